@@ -12,8 +12,8 @@ function namesIn(text: string): string[] {
     });
 }
 
-it('keeps every export, command, flag and route that has been released', async () => {
-  const present = new Set(namesIn(await surface()));
+it('keeps every command, flag and route that has been released', () => {
+  const present = new Set(namesIn(surface()));
   const released = namesIn(readFileSync(new URL('../fixtures/released.txt', import.meta.url), 'utf8'));
   expect(released).toContain('updraft up --yes');
   expect(released.filter((name) => !present.has(name))).toEqual([]);
