@@ -1,0 +1,215 @@
+// Table tests of the engine: this state and these goals give these steps. It joins the real engine and the real
+// `perform` to the simulator's model cloud, with no store, queue or process between them.
+import { describe, expect, it } from 'vitest';
+import type { Ticket, TicketNews } from '../../lib/engine/dispatch.ts';
+import { Engine } from '../../lib/engine/engine.ts';
+import { foldLedger } from '../../lib/engine/fold.ts';
+import { heldToItsPlan } from '../../lib/engine/gate.ts';
+import { integrityProblems } from '../../lib/engine/integrity.ts';
+import { Ledger } from '../../lib/engine/ledger.ts';
+import type { RunInputs } from '../../lib/engine/scope.ts';
+import { openTables, type PlanEntry } from '../../lib/engine/tables.ts';
+import { TERRAFORM_BUILTIN } from '../../lib/model/builtin.ts';
+import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
+import { UserError } from '../../lib/model/diagnostics.ts';
+import type { RunEvent } from '../../lib/model/events.ts';
+import { formatStackName, parseUrn, rootUrn } from '../../lib/model/names.ts';
+import type { Provider } from '../../lib/model/provider.ts';
+import type { RunOptions, RunResult, RunWork } from '../../lib/model/runs.ts';
+import { SecretTexts } from '../../lib/model/secret-texts.ts';
+import type { ValueMap } from '../../lib/model/values.ts';
+import { builtinProvider } from '../../lib/providers/builtin/provider.ts';
+import { describeBuiltin } from '../../lib/providers/builtin/schemas.ts';
+import { givenValues, perform } from '../../lib/runs/perform.ts';
+import { Cloud } from '../simulation/cloud.ts';
+import { describePackage, ModelProvider } from '../simulation/provider.ts';
+import { STACK } from '../simulation/world.ts';
+import { type Goals, programOf } from './goals.ts';
+
+const PINS = ['sim', 'tf-mock'].map((name) => ({
+  package: name,
+  source: name,
+  version: '1.0.0',
+  artifact: { kind: 'bundle', path: name } as const,
+}));
+
+export interface Request {
+  goals?: Goals;
+  outputs?: ValueMap;
+  /** The default providers' configuration. */
+  config?: ValueMap;
+  /** `up` with a plan and an apply, unless it says otherwise. */
+  work?: Partial<RunWork>;
+  options?: RunOptions;
+  /** Calls that the provider refuses, spelled as steps are. */
+  failing?: string[];
+  /** Laid over the engine's inputs: `gate`, `approved`, `pins`, `program` and so on. */
+  inputs?: Partial<RunInputs>;
+}
+
+export interface Ran {
+  /** The planned events as `ACTION NAME`, sorted. */
+  plan: string[];
+  /** The calls that changed the cloud as `OPERATION NAME`, in order. */
+  steps: string[];
+  /** As `NAME: SUMMARY`. */
+  errors: string[];
+  events: RunEvent[];
+  result: RunResult;
+  /** For a later run's `inputs.approved`. */
+  entries: Map<string, PlanEntry>;
+}
+
+const nameOf = (urn: string) => parseUrn(urn).name;
+
+/** A stack's state and its cloud. */
+export class TestStack {
+  state: Deployment = emptyDeployment();
+  readonly cloud = new Cloud();
+  /** The outputs of other stacks, by full name. */
+  readonly upstreams: Record<string, ValueMap> = {};
+  /** Replace this to give the model provider other behaviour. */
+  wrap = (provider: Provider, _packageName: string, _config: ValueMap): Provider => provider;
+  #runs = 0;
+
+  /** With `recovering`, a new engine is built from the journal after every entry. */
+  constructor(readonly recovering = false) {}
+
+  record(name: string): Resource | undefined {
+    return this.state.resources.find(({ urn, delete: isOldCopy }) => nameOf(urn) === name && !isOldCopy);
+  }
+
+  async run(request: Request): Promise<Ran> {
+    const runId = `run-${++this.#runs}`;
+    const base = this.state;
+    const work = { kind: 'up', mode: 'plan-and-apply', options: request.options ?? {}, ...request.work } as RunWork;
+    if (!['up', 'destroy', 'refresh'].includes(work.kind)) delete (work as { mode?: string }).mode;
+    const inputs: RunInputs = {
+      runId,
+      stack: STACK,
+      work: request.inputs?.gate ? heldToItsPlan(work) : work,
+      base,
+      pins: PINS,
+      seed: runId,
+      pools: { available: ['lambda', 'long'], routes: {}, workerSeconds: 900 },
+      program: { source: programOf(request), config: {} },
+      ...request.inputs,
+    };
+    const journal: string[] = [];
+    const [events, steps]: [RunEvent[], string[]] = [[], []];
+    let ledger = new Ledger();
+    let engine = new Engine(inputs, ledger);
+    const waiting: Ticket[] = [];
+    for (let tickets: TicketNews[] = []; ; ) {
+      const decision = engine.advance({ nowMs: this.#runs * 1_000, tickets });
+      journal.push(JSON.stringify(ledger.takeChanges()));
+      events.push(...decision.events);
+      waiting.push(...decision.tickets);
+      // A crash after any entry must leave a valid state.
+      const folded = foldLedger(base, ledger, { id: runId, root: rootUrn(STACK) });
+      expect(integrityProblems(folded)).toEqual([]);
+      const result = engine.status?.result;
+      if (result) {
+        this.state = JSON.parse(JSON.stringify(folded));
+        return { ...summaryOf(events), steps, events, result, entries: new Map(openTables(ledger).plan.entries()) };
+      }
+      const ticket = waiting.shift();
+      if (!ticket) throw new Error('the run has not ended, and waits for nothing');
+      tickets = [await this.#work(ticket, request.failing ?? [], steps)];
+      if (!this.recovering) continue;
+      ledger = new Ledger();
+      for (const entry of journal) ledger.fold(JSON.parse(entry));
+      engine = new Engine(inputs, ledger);
+    }
+  }
+
+  async #provider({ package: name = TERRAFORM_BUILTIN, config = {} }: Ticket, failing: string[], calls: string[]) {
+    if (name === TERRAFORM_BUILTIN) {
+      return builtinProvider(STACK, async (stack) => {
+        const outputs = this.upstreams[formatStackName(stack)];
+        if (!outputs) throw new UserError(`There is no stack ${formatStackName(stack)} to refer to`);
+        return outputs;
+      });
+    }
+    const process = {
+      query: async (_call, _urn, _quoted, answer) => answer(),
+      async change(change, _quoted, effect) {
+        const call = `${change.operation} ${nameOf(change.urn)}`;
+        if (failing.includes(call)) throw new UserError('The provider refuses');
+        calls.push(call);
+        return effect(change);
+      },
+    };
+    const provider = new ModelProvider(this.cloud, process as never, { pin: { package: name } } as never);
+    await provider.configure(config);
+    return this.wrap(provider, name, config);
+  }
+
+  async #work(ticket: Ticket, failing: string[], calls: string[]): Promise<TicketNews> {
+    const news: TicketNews = { pool: ticket.pool, ticket: ticket.ticket, claims: [], results: [], closed: false };
+    const provider = await this.#provider(ticket, failing, calls);
+    for (const { id, step } of JSON.parse(JSON.stringify(ticket.steps)) as Ticket['steps']) {
+      const diagnostics: TicketNews['results'][number]['diagnostics'] = [];
+      const outcome = await perform(step, {
+        provider: async () => provider,
+        describe: async (wanted) =>
+          ticket.package === TERRAFORM_BUILTIN
+            ? describeBuiltin(wanted)
+            : describePackage({ pin: { package: ticket.package } } as never, wanted),
+        claim: async (operation, claimed) => void news.claims.push({ step: id, operation, inputs: claimed }),
+        report: (diagnostic) => diagnostics.push(diagnostic),
+        config: ticket.config ?? {},
+        secrets: new SecretTexts(ticket.config, ...givenValues(step)),
+      }).catch((error) => {
+        if (!(error instanceof UserError)) throw error;
+        diagnostics.push(...error.diagnostics);
+        return { status: 'failed' } as const;
+      });
+      news.results.push({ step: id, outcome, diagnostics, elapsedMs: 0 });
+    }
+    return JSON.parse(JSON.stringify(news));
+  }
+}
+
+function summaryOf(events: RunEvent[]): Pick<Ran, 'plan' | 'errors'> {
+  return {
+    plan: events.flatMap((event) => (event.type === 'planned' ? [`${event.action} ${nameOf(event.urn)}`] : [])).sort(),
+    errors: events.flatMap((event) => {
+      if (event.type !== 'diagnostic' || event.diagnostic.severity !== 'error') return [];
+      const { urn, summary } = event.diagnostic;
+      return [urn ? `${nameOf(urn)}: ${summary}` : summary];
+    }),
+  };
+}
+
+export interface Row extends Request {
+  /** What was deployed before. */
+  state?: Goals;
+  /** Changes the state or the cloud by hand, or makes further runs, before the run under test. */
+  before?(stack: TestStack): unknown;
+  plan?: string[];
+  steps: string[];
+  /** None, unless it says otherwise. */
+  errors?: (string | RegExp)[];
+  /** Fields of the run's result. */
+  result?: Partial<RunResult>;
+  after?(stack: TestStack, ran: Ran): unknown;
+}
+
+/** Plays each row twice: straight through, and with a recovery from the journal after every entry. */
+export function table(title: string, rows: Record<string, Row>): void {
+  describe(title, () => {
+    it.each(Object.entries(rows))('%s', async (_name, row) => {
+      for (const stack of [new TestStack(), new TestStack(true)]) {
+        if (row.state) expect((await stack.run({ goals: row.state })).errors).toEqual([]);
+        await row.before?.(stack);
+        const ran = await stack.run(row);
+        expect(ran.errors).toEqual((row.errors ?? []).map((error) => expect.stringMatching(error)));
+        expect(ran.steps).toEqual(row.steps);
+        if (row.plan) expect(ran.plan).toEqual(row.plan.toSorted());
+        expect(ran.result).toMatchObject({ status: row.errors?.length ? 'failed' : 'succeeded', ...row.result });
+        await row.after?.(stack, ran);
+      }
+    });
+  });
+}
