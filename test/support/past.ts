@@ -12,6 +12,8 @@ export function nodeAt(date: string): string {
     globalThis.Date = new Proxy(Date, {
       construct: (real, args, target) => Reflect.construct(real, args.length > 0 ? args : [Date.now()], target),
     });
+    // Node dates its HTTP answers by the real clock, and the AWS SDK would set its own by them.
+    Object.defineProperty(require('node:http').ServerResponse.prototype, 'sendDate', { get: () => false, set() {} });
     process.execPath = ${JSON.stringify(node)};`;
   writeFileSync(clock, script);
   writeFileSync(node, `#!/bin/sh\nexec '${process.execPath}' --require '${clock}' "$@"\n`, { mode: 0o755 });
