@@ -68,7 +68,15 @@ const ENTRIES = new Map<string, Entry>([
 ]);
 
 /** These load native code or data files from their own folders. openpgp is LGPL, so it must stay replaceable. */
-const EXTERNAL = ['classic-level', 'dynalite', 'aws-cdk-lib', 'cdk-nag', 'constructs', 'openpgp'];
+const EXTERNAL = [
+  '@photostructure/sqlite',
+  'classic-level',
+  'dynalite',
+  'aws-cdk-lib',
+  'cdk-nag',
+  'constructs',
+  'openpgp',
+];
 const COMMON_INPUTS = ['scripts/build.ts', 'lib/cli/code-cache.ts', 'package-lock.json', 'tsconfig.json'];
 /** Bundled CommonJS packages still call `require` for Node's own modules. */
 const BANNER =
