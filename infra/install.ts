@@ -1,5 +1,6 @@
 // The installer. `updraft service` starts it with one argument, a request in JSON, so that the CLI never loads CDK.
 import { fileURLToPath } from 'node:url';
+import { isOn } from '../lib/cli/command-line.ts';
 import type { ServiceRequest } from '../lib/cli/commands/service.ts';
 import { CliContext } from '../lib/cli/context.ts';
 import { errorDiagnostic, messageOf, UserError } from '../lib/model/diagnostics.ts';
@@ -17,7 +18,7 @@ try {
   else if (request.command === 'synth') await synthesiseTo(context, request.flags);
   else await printWorkerEnvironment(context, request.flags);
 } catch (error) {
-  if (context.env.UPDRAFT_DEBUG) console.error(error);
+  if (isOn(context.env.UPDRAFT_DEBUG)) console.error(error);
   const diagnostics = error instanceof UserError ? error.diagnostics : [errorDiagnostic(messageOf(error))];
   for (const diagnostic of diagnostics) context.output.report(diagnostic);
   process.exitCode = 1;

@@ -2,6 +2,7 @@
 import { recordAudit } from '../lib/access/audit.ts';
 import { describeGrant } from '../lib/access/grants.ts';
 import { mintToken } from '../lib/access/tokens.ts';
+import { isOn } from '../lib/cli/command-line.ts';
 import type { RescueJob, RescueListFlags, RescueTokenFlags } from '../lib/cli/commands/rescue.ts';
 import type { CliContext } from '../lib/cli/context.ts';
 import { takePage } from '../lib/cli/paging.ts';
@@ -43,7 +44,7 @@ export async function rescue(context: CliContext, job: RescueJob): Promise<void>
     else if (job.command === 'export') await exportDirectly(context, operator, job.flags);
     else await makeToken(context, operator, job.flags);
   } catch (error) {
-    if (context.env.UPDRAFT_DEBUG) console.error(error);
+    if (isOn(context.env.UPDRAFT_DEBUG)) console.error(error);
     // The CLI and this are bundled apart, so each has a UserError of its own.
     const diagnostics = (error as Partial<UserError>).diagnostics ?? [errorDiagnostic(messageOf(error))];
     for (const diagnostic of diagnostics) context.output.report(diagnostic);

@@ -33,6 +33,8 @@ export class CliContext {
   readonly output = new Output(process.stdout, process.stderr, process.env);
   /** UPDRAFT_HOME. It may not exist yet. */
   readonly home = resolve(process.env.UPDRAFT_HOME || join(homedir(), '.updraft'));
+  /** The command line, with each switch that is on written in full. */
+  args: string[] = [];
   options: GlobalOptions = {};
   /** For a command that has already said why it failed. Any other throws a UserError. */
   exitCode = 0;

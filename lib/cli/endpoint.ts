@@ -15,6 +15,9 @@ export interface Endpoint {
 }
 
 export async function chooseEndpoint(context: CliContext): Promise<Endpoint> {
+  // A pipeline that lost a variable must not go on with another service, or as someone else.
+  const empty = ['UPDRAFT_URL', 'UPDRAFT_TOKEN', 'UPDRAFT_HOME'].find((name) => context.env[name] === '');
+  if (empty) throw new UserError(`${empty} is set, but empty`, `Give it a value, or run \`unset ${empty}\`.`);
   const { UPDRAFT_URL, UPDRAFT_TOKEN } = context.env;
   const url = UPDRAFT_URL ? serviceUrl(UPDRAFT_URL, 'UPDRAFT_URL') : readCredentials(context.home).current;
   if (url === undefined && UPDRAFT_TOKEN) {

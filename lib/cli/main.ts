@@ -2,16 +2,16 @@
 import './zod-settings.ts';
 import { CommanderError } from 'commander';
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
+import { isOn, readCommandLine } from './command-line.ts';
 import { CliContext, type ImportFile } from './context.ts';
 import { buildProgram } from './program.ts';
 import { chosenSuccessor } from './successor.ts';
-import { withPlainSwitches } from './switches.ts';
 
 function diagnosticsOf(error: unknown): Diagnostic[] {
   if (error instanceof UserError) return error.diagnostics;
   // The system's own errors name the file and the cause.
   if (error instanceof Error && 'syscall' in error) return [errorDiagnostic(error.message)];
-  const trace = process.env.UPDRAFT_DEBUG && error instanceof Error ? error.stack : undefined;
+  const trace = isOn(process.env.UPDRAFT_DEBUG) && error instanceof Error ? error.stack : undefined;
   return [errorDiagnostic(messageOf(error), trace ?? 'This is a fault in updraft. UPDRAFT_DEBUG=1 shows where.')];
 }
 
@@ -28,9 +28,12 @@ export async function main(distDir: string, importFile?: ImportFile): Promise<st
   }
   try {
     // Not an option of the program, where it would take `--version` away from every command.
-    const args = process.argv[2] === '--version' ? ['version'] : process.argv.slice(2);
+    const words = process.argv[2] === '--version' ? ['version'] : process.argv.slice(2);
     const program = buildProgram(context);
-    await program.parseAsync(withPlainSwitches(program, args), { from: 'user' });
+    const { args, command, fault } = readCommandLine(program, words);
+    context.args = args;
+    if (fault) command.error(`error: ${fault}`);
+    await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) for (const each of diagnosticsOf(error)) context.output.report(each);
     context.exitCode = error instanceof CommanderError ? error.exitCode : 1;

@@ -1,5 +1,6 @@
 // Results go to standard output; remarks and errors go to standard error.
 import type { Diagnostic } from '../model/diagnostics.ts';
+import { isOn } from './command-line.ts';
 import { renderDiagnostic } from './render/diagnostics.ts';
 import { type Paint, plain, toJson, withColor, withoutColor } from './render/text.ts';
 
@@ -71,7 +72,7 @@ export class Output {
 
   /** Whether standard output may be redrawn in place. */
   get live(): boolean {
-    return this.isTerminal(this.stdout) && ['', '0', 'false'].includes(this.env.CI ?? '');
+    return this.isTerminal(this.stdout) && !isOn(this.env.CI);
   }
 
   private isTerminal(stream: NodeJS.WriteStream): boolean {

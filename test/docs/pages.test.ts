@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import GithubSlugger from 'github-slugger';
 import { describe, expect, it } from 'vitest';
+import { readCommandLine } from '../../lib/cli/command-line.ts';
 import { CliContext } from '../../lib/cli/context.ts';
 import { buildProgram } from '../../lib/cli/program.ts';
-import { withPlainSwitches } from '../../lib/cli/switches.ts';
 import { commandsIn, PAGES, ROOT, readPage } from './pages.ts';
 
 const linksOf = (page) =>
@@ -38,7 +38,9 @@ const ABRIDGED = /missing required argument|required option|argument missing|'[A
 
 function faultOf(args: string[], excused?: RegExp): string[] {
   try {
-    program.parse(withPlainSwitches(program, args), { from: 'user' });
+    const line = readCommandLine(program, args);
+    if (line.fault) throw new Error(line.fault);
+    program.parse(line.args, { from: 'user' });
     return [];
   } catch (error) {
     return error.exitCode === 0 || excused?.test(error.message) ? [] : [`updraft ${args.join(' ')}: ${error.message}`];

@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { UserError } from '../../model/diagnostics.ts';
 import type { OidcFlags } from '../ci-login.ts';
+import { isOn } from '../command-line.ts';
 import type { CliContext } from '../context.ts';
 import { accessToken, isLoopback, readCredentials, serviceUrl, writeCredentials } from '../credentials.ts';
 import { expiryWords, grantWords } from '../grants.ts';
@@ -104,7 +105,7 @@ async function readToken(context: CliContext, url: string, flags: OidcFlags): Pr
   const { tokens } = readCredentials(context.home);
   if (tokens[url] !== undefined) return tokens[url];
   // This says what the job lacks.
-  if (GITHUB_ACTIONS || GITLAB_CI) return exchange();
+  if (isOn(GITHUB_ACTIONS) || isOn(GITLAB_CI)) return exchange();
   throw new UserError('No token was given', `Set UPDRAFT_TOKEN, or send it on standard input. ${TOKEN_SOURCES}`);
 }
 

@@ -51,7 +51,7 @@ const MAX_PARALLEL = 100_000;
 export function addJsonOption(command: Command, context: CliContext): Command {
   return command.option('-j, --json', 'print one JSON message per line').configureOutput({
     outputError: (text, write) => {
-      if (!process.argv.some((argument) => argument === '--json' || argument === '-j')) return write(plain(text));
+      if (!context.args.includes('--json')) return write(plain(text));
       const message = diagnosticMessage(errorDiagnostic(text.replace(/^error: /, '').trim()));
       context.output.printRendered([toJson(envelope(message, Date.now()))]);
     },

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Provenance } from '../../model/provenance.ts';
+import { isOn } from '../command-line.ts';
 
 type Env = NodeJS.ProcessEnv;
 
@@ -18,7 +19,7 @@ export function withoutCredentials(url: string | undefined): string | undefined 
 }
 
 function fromCi(env: Env): Provenance {
-  if (env.GITHUB_ACTIONS) {
+  if (isOn(env.GITHUB_ACTIONS)) {
     const repository =
       env.GITHUB_REPOSITORY && `${env.GITHUB_SERVER_URL ?? 'https://github.com'}/${env.GITHUB_REPOSITORY}`;
     const build = env.GITHUB_RUN_ID;
@@ -29,13 +30,13 @@ function fromCi(env: Env): Provenance {
       ci: { system: 'GitHub Actions', build, url, pullRequest },
     };
   }
-  if (env.GITLAB_CI) {
+  if (isOn(env.GITLAB_CI)) {
     return {
       git: { repository: env.CI_PROJECT_URL, branch: env.CI_COMMIT_REF_NAME, commit: env.CI_COMMIT_SHA },
       ci: { system: 'GitLab', build: env.CI_JOB_ID, url: env.CI_JOB_URL, pullRequest: env.CI_MERGE_REQUEST_IID },
     };
   }
-  if (env.CIRCLECI) {
+  if (isOn(env.CIRCLECI)) {
     const pullRequest = /\/(\d+)$/.exec(env.CIRCLE_PULL_REQUEST ?? '')?.[1];
     return {
       git: { repository: env.CIRCLE_REPOSITORY_URL, branch: env.CIRCLE_BRANCH, commit: env.CIRCLE_SHA1 },

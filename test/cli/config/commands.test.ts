@@ -120,7 +120,7 @@ describe('env and stack settings', () => {
     const settings = async (...args) => JSON.parse(await p.ok(['stack', 'settings', '--json', ...args]));
     await settings('--deploy-role', role, '--pool', 'aws=long', '--pool', 'time_sleep=long');
     expect(await settings('--clear-pool', 'aws')).toEqual({ deployRole: role, pools: { time_sleep: 'long' } });
-    expect(await p.run(['stack', 'settings', '--deploy-role', ''])).toMatchObject(failure('not the ARN'));
+    expect(await p.run(['stack', 'settings', '--deploy-role', ''])).toMatchObject(failure('has an empty value'));
     expect(await settings('--clear-deploy-role')).toEqual({ pools: { time_sleep: 'long' } });
   });
 });
