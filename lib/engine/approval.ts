@@ -2,10 +2,24 @@
 import type { Urn } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
-import { isMap, isSecret, isUnknown, own, sameValue, type Value, type ValueMap } from '../model/values.ts';
+import {
+  isMap,
+  isSecret,
+  isUnknown,
+  mapChildren,
+  mapValues,
+  own,
+  sameValue,
+  UNKNOWN,
+  type Value,
+  type ValueMap,
+} from '../model/values.ts';
+import { optionChanges } from './options.ts';
 import type { Scope } from './scope.ts';
 import type { PlanEntry, Slot } from './tables.ts';
+import type { OpenTask } from './tasks.ts';
 
+const OUTPUTS = 'outputs';
 const PLAN_AGAIN = 'Nothing was done to it. Run the command again to see a new plan.';
 
 /** Whether `actual` has every value that was known in `planned`. */
@@ -108,6 +122,59 @@ export class Approval {
     if (!this.#strict || this.entry(urn)) return true;
     this.#scope.fail(urn, 'It needs an import that the plan did not show', PLAN_AGAIN);
     return false;
+  }
+
+  /** A plan notes how a resource's options change, and an apply may change them only so. */
+  holdOptions(task: OpenTask): boolean {
+    const { goal, row } = task;
+    const key = `options:${goal.urn}`;
+    const old = this.#scope.inventory.original(row.slot);
+    // A new resource has no guard to lose.
+    if (!old) return true;
+    const options = optionChanges(this.#scope, old, task.record({}, 'new'));
+    if (options.length > 0) this.note(key, { options });
+    // The plan never met what a program registers inside `apply`.
+    if (!this.binds || (!this.#strict && !this.entry(goal.urn) && this.entry(`slot:${row.slot}`))) return true;
+    const shown = this.entry(key)?.options ?? [];
+    const unseen = options.filter(
+      (change) => !shown.some((each) => sameValue(each.path, change.path) && sameValue(each.after, change.after)),
+    );
+    if (unseen.length === 0) return true;
+    const names = unseen.map(({ path }) => path[0]).join(', ');
+    this.#scope.fail(goal.urn, `Its options are not what the plan showed: ${names}`, PLAN_AGAIN);
+    return false;
+  }
+
+  /** A provider's settings may not change with what is read after the plan. Its secrets may have been renewed since. */
+  holdSettings(goal: Goal): boolean {
+    const forget = (value: Value): Value => (isSecret(value) ? UNKNOWN : mapChildren(value, forget));
+    this.note(goal.urn, { values: mapValues(goal.inputs, forget) });
+    const planned = this.entry(goal.urn)?.values;
+    return (
+      !planned || departures(planned, goal.inputs).length === 0 || !this.#hasReadOtherwise() || this.checkInputs(goal)
+    );
+  }
+
+  /** An output may differ from the plan's by a provider's doing, but not because what was read has changed since. */
+  checkOutputs(outputs: ValueMap): boolean {
+    this.note(OUTPUTS, { values: outputs });
+    const planned = this.entry(OUTPUTS)?.values;
+    const changed = planned ? departures(planned, outputs) : [];
+    if (changed.length === 0 || !this.#hasReadOtherwise()) return true;
+    const summary = `What the program reads has changed, so these outputs are not what the plan showed: ${changed.join(', ')}`;
+    this.#scope.fail(undefined, summary, 'The outputs are left as they were. Run the command again to see a new plan.');
+    return false;
+  }
+
+  #hasReadOtherwise(): boolean {
+    const { answers, added } = this.#scope.tables;
+    return answers.entries().some(([key, answer]) => {
+      const [planned, read] =
+        answer.status === 'invoked'
+          ? [this.entry(`invoke:${key}`)?.values, answer.outputs]
+          : [this.entry(`read:${key}`)?.values?.outputs, added.get(key)?.resource.outputs ?? {}];
+      return planned !== undefined && !sameValue(planned, read);
+    });
   }
 
   checkInputs(goal: Goal): boolean {

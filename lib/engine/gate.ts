@@ -2,9 +2,9 @@
 import type { RunResult, RunWork } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 
-export function needsApproval(rule: ApprovalRule | undefined, { changed, counts }: RunResult): boolean {
-  const destroys = Boolean(counts.delete || counts.replace || counts.forget);
-  return rule === 'all' ? changed : rule === 'destructive' && destroys;
+export function needsApproval(rule: ApprovalRule | undefined, { changed, counts, heldBy }: RunResult): boolean {
+  const destroys = Boolean(counts.delete || counts.replace || counts.forget) || heldBy === 'destructive';
+  return rule === 'all' ? changed || heldBy !== undefined : rule === 'destructive' && destroys;
 }
 
 /** For work that has no plan. To say that a create in doubt does not exist is to forget a resource, if it does. */

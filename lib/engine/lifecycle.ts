@@ -1,5 +1,6 @@
 // Takes a resource that a provider manages from what it is to what its goal says: create, same, update or replace.
 import { isDeepStrictEqual } from 'node:util';
+import type { Resource } from '../model/checkpoint.ts';
 import type { Action } from '../model/events.ts';
 import { packageOf, type Urn } from '../model/names.ts';
 import { formatPath } from '../model/paths.ts';
@@ -13,6 +14,7 @@ import { ignoreChanges, maskAgainst, maskBothSides } from './diff.ts';
 import { type Delivery, reportDelivery } from './dispatch.ts';
 import { recordDoubt } from './doubts.ts';
 import { traceToDrift } from './drift-report.ts';
+import { optionChanges } from './options.ts';
 import { changingPool, readingPool } from './pools.ts';
 import { providerIdOf, stateOf } from './records.ts';
 import type { Replacement, Slot } from './tables.ts';
@@ -23,10 +25,13 @@ import { OpenTask } from './tasks.ts';
 type Shown = Pick<Planned, 'changes' | 'values'>;
 
 /** Where no property changes, both sides are the stored inputs. What is secret in the record is masked as well. */
-function valuesToShow({ goal, old, row }: OpenTask, { changes, values }: Shown): Shown['values'] {
-  const record = row.imported ?? old;
+export function valuesToShow(
+  record: Pick<Resource, 'inputs' | 'outputs'> | undefined,
+  inputs: ValueMap,
+  { changes, values }: Shown,
+): Shown['values'] {
   if (!record || (!values && changes.length > 0)) return undefined;
-  const stored = maskBothSides(record.inputs ?? {}, goal.inputs).before;
+  const stored = maskBothSides(record.inputs ?? {}, inputs).before;
   const hide = (side: ValueMap): ValueMap => maskAgainst(side, record.outputs) as ValueMap;
   return { before: hide(values?.before ?? stored), after: hide(values?.after ?? stored) };
 }
@@ -199,6 +204,7 @@ export class Lifecycle {
       status: 'added',
       partial: plan?.partial || undefined,
       changing: (scope.planning && action === 'update') || undefined,
+      same: (action === 'same' && !moved && !row.imported) || undefined,
     });
   }
 
@@ -241,9 +247,11 @@ export class Lifecycle {
     const previousUrn = old && old.urn !== goal.urn ? old.urn : undefined;
     const { deleteFirst, reason } = row.replacement ?? {};
     const { changes } = shown;
-    const values = action === 'create' ? undefined : valuesToShow(task, shown);
+    const values = action === 'create' ? undefined : valuesToShow(row.imported ?? old, goal.inputs, shown);
     traceToDrift(scope, task, action, changes);
-    scope.emit({ type: 'planned', urn: goal.urn, action, changes, values, previousUrn, deleteFirst, reason });
+    const changed = optionChanges(scope, scope.inventory.original(row.slot), task.record({}, 'new'));
+    const options = changed.length > 0 ? changed : undefined;
+    scope.emit({ type: 'planned', urn: goal.urn, action, changes, options, values, previousUrn, deleteFirst, reason });
   }
 
   /** It was read again, and turns out to be gone. */

@@ -16,6 +16,7 @@ import {
   type Value,
   type ValueMap,
 } from '../model/values.ts';
+import type { Approval } from './approval.ts';
 import { maskAgainst } from './diff.ts';
 import { compact } from './records.ts';
 import type { Scope } from './scope.ts';
@@ -53,14 +54,14 @@ function asBefore(value: Value, old: Value | undefined): Value | undefined {
 }
 
 /** Outputs change only when the program has given them all. One that rests on a resource left out keeps its value. */
-export function commitOutputs(scope: Scope): OutputChanges {
+export function commitOutputs(scope: Scope, approval: Approval): OutputChanges {
   const { inventory, tables, root, planning } = scope;
   const slot = inventory.liveSlot(root);
   const before = inventory.original(slot)?.outputs ?? {};
   const added = tables.added.get(root);
   const written = tables.outputs.get(ONLY);
   const given = written && changesNothing(scope) ? (asBefore(written, before) as ValueMap) : written;
-  if (added && given) {
+  if (added && written && given && approval.checkOutputs(written)) {
     const entries = Object.entries(given).flatMap(([name, value]): [string, Value][] => {
       const known = planning || !containsUnknown(value) ? value : own(before, name);
       return known === undefined ? [] : [[name, known]];

@@ -1,6 +1,6 @@
 // Which pool of workers runs a step.
 import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
-import { displayType, localPackageName, packageOf } from '../model/names.ts';
+import { BUILTIN_PACKAGE, displayType, localPackageName, packageOf } from '../model/names.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../model/topology.ts';
 import { own } from '../model/values.ts';
 
@@ -38,7 +38,7 @@ const SLOW_TYPES = [
 ];
 
 function chosenPool(rules: PoolRules, token: string, option: string | undefined): string | undefined {
-  if (packageOf(token) === TERRAFORM_BUILTIN) return BUILTIN_POOL;
+  if ([TERRAFORM_BUILTIN, BUILTIN_PACKAGE].includes(packageOf(token))) return BUILTIN_POOL;
   const packageName = localPackageName(packageOf(token));
   const routed = option ?? own(rules.routes, displayType(token)) ?? own(rules.routes, packageName);
   return routed ?? (TOOL_PACKAGES.has(packageName) ? LONG_POOL : undefined);

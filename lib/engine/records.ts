@@ -1,14 +1,14 @@
 // Reading and building the records of a checkpoint.
 import type { Resource } from '../model/checkpoint.ts';
-import { isProviderType, providerUrnOf, STASH_TYPE, type Urn } from '../model/names.ts';
+import { isProviderType, providerUrnOf, type Urn } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { mapValues, own, sameValue, type Value } from '../model/values.ts';
 import { idValue } from './secrecy.ts';
 
-/** Whether a provider makes and deletes it: not the root, a component, a provider, a stash or a read. */
+/** Whether a provider makes and deletes it: not the root, a component, a provider or a read. */
 export function isManaged(resource: Resource): boolean {
-  return resource.custom && !resource.external && !isProviderType(resource.type) && resource.type !== STASH_TYPE;
+  return resource.custom && !resource.external && !isProviderType(resource.type);
 }
 
 export const providerIdOf = (reference: string): string => reference.slice(providerUrnOf(reference).length + 2);

@@ -9,7 +9,6 @@ import {
   localPackageName,
   packageOf,
   STACK_REFERENCE_TYPE,
-  STASH_TYPE,
   type Urn,
 } from '../model/names.ts';
 import { DYNAMIC_PACKAGE } from '../model/pins.ts';
@@ -22,12 +21,11 @@ import type { Approval } from './approval.ts';
 import type { Deletions } from './deletions.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import { BUILTIN_POOL, readingPool } from './pools.ts';
+import { readingPool } from './pools.ts';
 import { defaultProviderGoal, defaultProviderUrn, type Providers, referenceTo } from './providers.ts';
 import { hasImported, isManaged, isSameResource, stateOf, usedBy } from './records.ts';
 import type { Scope } from './scope.ts';
 import { idValue } from './secrecy.ts';
-import { recordStash } from './stash.ts';
 import type { Slot } from './tables.ts';
 import { isNarrowed, isTargeted } from './targets.ts';
 import { OpenTask } from './tasks.ts';
@@ -192,16 +190,16 @@ export class Registry {
   }
 
   #begin(task: OpenTask, slot: Slot | undefined, provider?: string): void {
-    const { scope, providers, lifecycle } = this.#parts;
+    const { scope, providers, lifecycle, approval } = this.#parts;
     task.set({ slot, provider, stage: 'plan' });
     const { goal, old } = task;
     if (old && old.custom !== goal.custom)
       task.fail("A component and a resource cannot take each other's place", 'Remove the alias.');
+    else if (!approval.holdOptions(task) || (isProviderType(goal.type) && !approval.holdSettings(goal))) task.fail();
     else if (!goal.custom) {
       scope.inventory.add(task.record({ inputs: goal.inputs }, 'same'), slot);
       task.finish({ status: 'added' });
     } else if (isProviderType(goal.type)) providers.begin(task);
-    else if (goal.type === STASH_TYPE) recordStash(scope, task);
     else if (goal.readId !== undefined) {
       if (slot !== undefined) this.#parts.deletions.dropUnreplaced(slot);
       this.#find(task, 'read', goal.readId);
@@ -228,12 +226,14 @@ export class Registry {
         const { old, row } = task;
         if (old && isManaged(old) && !sameValue(id, idValue(stateOf(old))))
           scope.inventory.supersede(task.record({ inputs }, 'new'), row.slot);
-        else scope.inventory.add(task.record({ inputs }, 'new'), row.slot);
+        else {
+          this.#letGo(task);
+          scope.inventory.add(task.record({ inputs }, 'new'), row.slot);
+        }
         task.finish({ status: 'added', partial: true, unborn: true, changing: true });
       }
       return;
     }
-    const builtIn = type === STACK_REFERENCE_TYPE;
     task.set({ stage });
     const planned = stage === 'read' ? this.#parts.approval.readInThisRun(urn) : undefined;
     if (planned) {
@@ -243,8 +243,8 @@ export class Registry {
     dispatcher.enqueue({
       step: { kind: 'find', urn, type, id, hints, secretOutputs: options.additionalSecretOutputs },
       owner: { kind: 'task', urn },
-      pool: builtIn ? BUILTIN_POOL : readingPool(scope.inputs.pools, type, options.pool),
-      package: builtIn ? undefined : packageOf(type),
+      pool: readingPool(scope.inputs.pools, type, options.pool),
+      package: packageOf(type),
       provider: task.row.provider,
     });
   }
@@ -278,6 +278,17 @@ export class Registry {
     else this.#adopt(task, outcome.state);
   }
 
+  /** A resource that was managed until now, and is now only read, is forgotten. False if the plan did not show that. */
+  #letGo({ old, row }: OpenTask): boolean {
+    const { scope, approval } = this.#parts;
+    if (!old || !isManaged(old) || old.pendingReplacement || row.slot === undefined) return true;
+    approval.noteDelete(row.slot);
+    if (!approval.checkDelete(row.slot)) return false;
+    scope.count('forget');
+    if (scope.planning) scope.emit({ type: 'planned', urn: old.urn, action: 'forget', changes: [] });
+    return true;
+  }
+
   /** Naming the very resource that was managed until now keeps it or lets go of it; any other is deleted as usual. */
   #adopt(task: OpenTask, state: ResourceState): void {
     const { scope, lifecycle } = this.#parts;
@@ -289,7 +300,8 @@ export class Registry {
     else if (row.stage === 'import') {
       if (displaces || !wasManaged || old.pendingReplacement) this.#import(task, state);
       else lifecycle.begin(task);
-    } else {
+    } else if (!displaces && !this.#letGo(task)) task.fail();
+    else {
       this.#parts.approval.noteRead(task.goal.urn, state);
       if (displaces) scope.inventory.supersede(task.record(state, 'new'), row.slot);
       else scope.inventory.add(task.record(state, 'same'), row.slot);

@@ -49,8 +49,8 @@ export interface Task {
 }
 
 export type AnswerRow =
-  /** The resource is in `added`. */
-  | { status: 'added'; partial?: boolean; changing?: boolean; unborn?: boolean }
+  /** The resource is in `added`. With `same`, it has kept its name and its provider had nothing to do. */
+  | { status: 'added'; partial?: boolean; changing?: boolean; unborn?: boolean; same?: boolean }
   /** Left as it was. */
   | { status: 'kept'; slot: Slot }
   /** Left out of the run, and not in the state. */
@@ -137,12 +137,13 @@ export interface Reading {
   relevant?: true;
 }
 
-/** Keyed by URN, by `slot:N` for a delete, and by `invoke:KEY` or `read:URN` for what was read. */
+/** Keyed by URN, by `slot:N` for a delete, by `invoke:KEY` or `read:URN` for what was read, by `options:URN`, and by `outputs`. */
 export interface PlanEntry {
   action?: 'create' | 'same' | 'update' | 'replace';
   values?: ValueMap;
   /** Planning it again with the same inputs would change not a byte of its state. */
   settled?: boolean;
+  options?: PropertyChange[];
 }
 
 /** Rows that last for the whole run. */

@@ -6,6 +6,7 @@ import { reportDrift } from './drift-report.ts';
 import { commitOutputs } from './outputs.ts';
 import type { Parts } from './parts.ts';
 import type { Scope } from './scope.ts';
+import { showStateChanges } from './state-changes.ts';
 
 function explainUnfinished(scope: Scope, changed: boolean): void {
   const { phase, blocked } = scope.status;
@@ -40,8 +41,9 @@ function judgeRefresh({ scope, refresh }: Parts): boolean {
   return drifted;
 }
 
-function judgeChanges(scope: Scope, outputs: ReturnType<typeof commitOutputs>): boolean {
+function judgeChanges(scope: Scope, outputs: ReturnType<typeof commitOutputs>, records: number): boolean {
   const changed =
+    records > 0 ||
     scope.status.redirected === true ||
     Object.keys(scope.status.counts).some((action) => action !== 'same') ||
     Object.values(outputs).some(({ action }) => action !== 'same') ||
@@ -54,12 +56,23 @@ export function closePass(parts: Parts): RunResult {
   const { scope, deletions, approval } = parts;
   deletions.dropUnused();
   if (scope.planning && scope.status.errors === 0) deletions.showUnreplaced();
-  const outputs = commitOutputs(scope);
+  const outputs = commitOutputs(scope, approval);
   const drift = driftToTell(parts);
-  const changed = scope.inputs.work.kind === 'refresh' ? judgeRefresh(parts) : judgeChanges(scope, outputs);
+  const isRefresh = scope.inputs.work.kind === 'refresh';
+  const drifted = isRefresh && judgeRefresh(parts);
+  const { records, heldBy } = showStateChanges(scope);
+  const changed = isRefresh ? drifted : judgeChanges(scope, outputs, records);
   const { pass, counts } = scope.status;
   const status = scope.status.stop ?? (scope.status.errors > 0 ? 'failed' : 'succeeded');
-  scope.emit({ type: 'summary', pass, succeeded: status === 'succeeded', counts, outputs, drift });
+  scope.emit({
+    type: 'summary',
+    pass,
+    succeeded: status === 'succeeded',
+    counts,
+    records: records || undefined,
+    outputs,
+    drift,
+  });
   if (pass === 'plan') approval.seal();
-  return { status, atMs: scope.nowMs, counts, changed };
+  return { status, atMs: scope.nowMs, counts, changed, ...(heldBy && { heldBy }) };
 }

@@ -69,6 +69,12 @@ export const PlannedEventSchema = z.object({
   reason: z.enum(['tainted', 'requested', 'dependency', 'provider', 'interrupted']).optional(),
   /** An old copy that an earlier run left behind. */
   deposed: z.boolean().optional(),
+  /** The resource options that change, such as `protect`, by their names in a program. */
+  options: z.array(PropertyChangeSchema).optional(),
+  /** Only the state changes: no provider is called. */
+  stateOnly: z.boolean().optional(),
+  /** It is a component, a provider or a read, which `counts` leaves out. */
+  unmanaged: z.boolean().optional(),
 });
 
 /** The last event of a pass. */
@@ -78,6 +84,8 @@ export const SummaryEventSchema = z.object({
   pass: PassSchema,
   succeeded: z.boolean(),
   counts: CountsSchema,
+  /** How many components, providers and reads are added, changed or removed. */
+  records: z.int().optional(),
   outputs: mapOf(
     z.object({
       action: z.enum(['create', 'update', 'delete', 'same']),

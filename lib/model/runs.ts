@@ -112,8 +112,10 @@ export const RunResultSchema = z.object({
   status: z.enum(['succeeded', 'failed', 'cancelled', 'stale', 'refused']),
   atMs: z.number(),
   counts: CountsSchema,
-  /** Whether the run's last pass found any change to resources or outputs. */
+  /** Whether the run's last pass found any change to resources, their options or outputs. */
   changed: z.boolean(),
+  /** The most lenient approval rule that holds it for what `counts` and `changed` do not say, such as a dropped `protect`. */
+  heldBy: z.enum(['destructive', 'all']).optional(),
   /** Why it ended, when no event says so. */
   message: z.string().optional(),
   /** It ended as a proposal, and `counts` are its plan's. The run's `decision` says what became of it. */

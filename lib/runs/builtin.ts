@@ -66,9 +66,3 @@ export async function performBuiltins(
   const claims: Claim[] = [];
   return { claims, results: await Promise.all(steps.map(({ id, step }) => performStep(provider, id, step, claims))) };
 }
-
-/** @deprecated Use `performBuiltins`, which also gives the claims. */
-export async function performBuiltin(store: Store, from: StackName, id: string, step: Step): Promise<StepResult> {
-  const provider = builtinProvider(from, (name) => readOutputs(store, from, name));
-  return performStep(provider, id, step, []);
-}

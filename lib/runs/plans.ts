@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { OpenConfig } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
+import { PropertyChangeSchema } from '../model/events.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { sha256Of } from '../model/hashes.ts';
 import type { RunRequest } from '../model/runs.ts';
@@ -24,6 +25,7 @@ const PlanSchema = z.object({
         action: z.enum(['create', 'same', 'update', 'replace']).optional(),
         values: ValueMapSchema.optional(),
         settled: z.boolean().optional(),
+        options: z.array(PropertyChangeSchema).optional(),
       }),
     ]),
   ),

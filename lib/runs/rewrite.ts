@@ -43,7 +43,9 @@ export async function rewrite(
     version,
     state: summarize(deployment, atMs),
   };
-  const deployed = changed && !done.keepsProgram ? null : undefined;
+  const overruled =
+    changed && done.overrulesProgram && stack.deployed ? { ...stack.deployed, partial: true } : undefined;
+  const deployed = changed && !done.keepsProgram ? null : overruled;
   const commit = { checkpoint, watched: stack.watched, rename, remove, deployed };
   return { events, end: { result: { status: 'succeeded', atMs, counts, changed }, commit, ticketCounts: {} } };
 }

@@ -22,7 +22,7 @@ function edit(rewriting: Rewriting, before: Deployment, work: StateEdit): Promis
     case 'state-delete':
       return { ...deleteRecords(before, work), destructive: true };
     case 'state-protect':
-      return { ...protectRecords(before, work), destructive: false, keepsProgram: true };
+      return { ...protectRecords(before, work), destructive: false, keepsProgram: true, overrulesProgram: true };
     case 'state-unprotect':
       return { ...protectRecords(before, work), destructive: true, keepsProgram: true };
     case 'state-rename':

@@ -31,4 +31,6 @@ export interface Rewritten {
   destructive: boolean;
   /** The last deployed program still describes the state, so triggers may go on running it. */
   keepsProgram?: boolean;
+  /** Running that program again would undo this, so a trigger asks for approval first. */
+  overrulesProgram?: boolean;
 }

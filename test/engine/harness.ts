@@ -13,7 +13,7 @@ import { TERRAFORM_BUILTIN } from '../../lib/model/builtin.ts';
 import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import type { RunEvent } from '../../lib/model/events.ts';
-import { formatStackName, parseUrn, rootUrn } from '../../lib/model/names.ts';
+import { BUILTIN_PACKAGE, formatStackName, parseUrn, rootUrn } from '../../lib/model/names.ts';
 import type { Provider } from '../../lib/model/provider.ts';
 import type { RunOptions, RunResult, RunWork } from '../../lib/model/runs.ts';
 import { SecretTexts } from '../../lib/model/secret-texts.ts';
@@ -124,7 +124,7 @@ export class TestStack {
   }
 
   async #provider({ package: name = TERRAFORM_BUILTIN, config = {} }: Ticket, failing: string[], calls: string[]) {
-    if (name === TERRAFORM_BUILTIN) {
+    if (name === TERRAFORM_BUILTIN || name === BUILTIN_PACKAGE) {
       return builtinProvider(STACK, async (stack) => {
         const outputs = this.upstreams[formatStackName(stack)];
         if (!outputs) throw new UserError(`There is no stack ${formatStackName(stack)} to refer to`);

@@ -15,7 +15,7 @@ export {
 } from '../../model/display/steps.ts';
 
 /** All that a preview which succeeded has to show. */
-export type PlanReport = Pick<Summary, 'counts' | 'outputs' | 'drift'> & { changes: Planned[] };
+export type PlanReport = Pick<Summary, 'counts' | 'records' | 'outputs' | 'drift'> & { changes: Planned[] };
 
 export const resourceLabel = (urn: string): string => oneLine(visible(displayUrn(urn)));
 

@@ -90,7 +90,7 @@ export function renderMarkdown({ stack, plan, diagnostics }: Comment): string[] 
   return [
     `### updraft preview${stack ? ` of \`${stack}\`` : ''}`,
     '',
-    plan ? renderCounts('plan', plan.counts, bold, plan.outputs) : '**The preview failed.**',
+    plan ? renderCounts('plan', plan.counts, bold, plan) : '**The preview failed.**',
     ...(remark ? ['', remark] : []),
     ...body,
   ];

@@ -87,12 +87,14 @@ const BodySchema = z.discriminatedUnion('type', [
   message(['drift_summary'], {
     not_shown: z.object({ attributes: count, deleted: count }).describe('Drift that leads to no planned change.'),
   }),
-  message(['planned_change'], {
+  message(['planned_change', 'planned_record'], {
     change: z.object({
       ...change,
       action: z.enum(['create', 'update', 'replace', 'delete', 'remove', 'import', 'move']),
       reason: z.enum(['tainted', 'requested', 'cannot_update']).optional(),
       delete_first: z.boolean().optional(),
+      options: z.array(Property).optional().describe('The resource options that change, such as `protect`.'),
+      state_only: z.boolean().optional().describe('No provider is called.'),
     }),
   }),
   message(['apply_start', 'apply_complete', 'apply_errored'], { hook: Hook }),

@@ -38,11 +38,12 @@ function address(urn: string): Address {
   };
 }
 
-export function plannedMessage({ urn, action, previousUrn, reason, changes, deleteFirst, deposed }: Planned): Message {
+export function plannedMessage(step: Planned): Message {
+  const { urn, action, previousUrn, reason, changes, deleteFirst, deposed } = step;
   const replacing = action === 'replace';
   return {
     '@message': `${urn}: Plan to ${action}`,
-    type: 'planned_change',
+    type: step.unmanaged ? 'planned_record' : 'planned_change',
     change: {
       resource: address(urn),
       previous_resource: previousUrn === undefined ? undefined : address(previousUrn),
@@ -51,6 +52,8 @@ export function plannedMessage({ urn, action, previousUrn, reason, changes, dele
       delete_first: replacing ? (deleteFirst ?? false) : undefined,
       deposed,
       properties: sortChanges(changes).map(hideBothSides).map(propertyChange),
+      options: step.options && sortChanges(step.options).map(propertyChange),
+      state_only: step.stateOnly,
     },
   };
 }

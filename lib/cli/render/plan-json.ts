@@ -50,9 +50,9 @@ function valuesOf(changes: PropertyChange[]): BeforeAndAfter {
   return { before: side('before'), after: side('after') };
 }
 
-function actionsOf({ action, deleteFirst, changes }: Planned): string[] {
+function actionsOf({ action, deleteFirst, changes, options }: Planned): string[] {
   if (action === 'replace') return deleteFirst ? ['delete', 'create'] : ['create', 'delete'];
-  if (action === 'move' || action === 'import') return [changes.length > 0 ? 'update' : 'no-op'];
+  if (action === 'move' || action === 'import') return [changes.length > 0 || options ? 'update' : 'no-op'];
   return [action];
 }
 
@@ -67,6 +67,8 @@ function resourceChange(step: Planned): object {
       ...changeOf(actionsOf(step), action === 'create' ? null : before, leaves ? null : after),
       replace_paths: sortChanges(changes).flatMap(({ path, forcesReplacement }) => (forcesReplacement ? [path] : [])),
       importing: action === 'import' ? {} : undefined,
+      options: step.options && sortChanges(step.options).map(propertyChange),
+      state_only: step.stateOnly,
     },
   };
 }
@@ -77,12 +79,14 @@ function resourceDrift(drift: Drift): object {
 }
 
 export function planJson(plan: PlanReport & { stack: string; run: string }): object {
+  const steps = sortPlan(plan.changes);
   return {
     format_version: FORMAT,
     stack: plan.stack,
     run: plan.run,
     resource_drift: sortPlan(plan.drift ?? []).map(resourceDrift),
-    resource_changes: sortPlan(plan.changes).map(resourceChange),
+    resource_changes: steps.filter(({ unmanaged }) => !unmanaged).map(resourceChange),
+    record_changes: steps.filter(({ unmanaged }) => unmanaged).map(resourceChange),
     output_changes: mapValues(plan.outputs, ({ action, before, value }) => {
       if (action === 'same') return changeOf(['no-op'], value, value);
       // What was secret until now may be the same text.

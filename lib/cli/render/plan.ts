@@ -1,5 +1,5 @@
 // A plan, as the person who must approve it reads it.
-import { ACTION_MARKS, describeAction, REASONS, signOf } from '../../model/display/steps.ts';
+import { ACTION_MARKS, describeAction, optionsOf, REASONS, signOf } from '../../model/display/steps.ts';
 import { renderChanges } from './changes.ts';
 import { type Planned, resourceLabel, sortPlan } from './events.ts';
 import { indent, oneLine, type Paint, visible } from './text.ts';
@@ -27,6 +27,7 @@ export function renderPlanSteps(plan: Planned[], paint: Paint): string[][] {
     const body = [
       ...remarks.map((remark) => paint('dim', `# ${oneLine(remark)}`)),
       ...renderChanges(step.changes, paint),
+      ...renderChanges(optionsOf(step), paint),
     ];
     return [`${paint(style, mark)} ${paint('bold', label)}: ${paint(style, describeAction(step))}`, ...indent(body, 6)];
   });

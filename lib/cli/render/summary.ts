@@ -13,13 +13,19 @@ export { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../../model/d
 
 const ORIGINS = { layer: 'a layer', store: 'the plugin store', bundle: 'the project' } as const;
 
-export function renderCounts(pass: Pass, counts: Counts, paint: Paint, outputs: Summary['outputs'] = {}): string {
+export function renderCounts(
+  pass: Pass,
+  counts: Counts,
+  paint: Paint,
+  { outputs = {}, records }: Partial<Summary> = {},
+): string {
   const changes = ActionSchema.options
     .filter((action) => counts[action])
     .map((action) =>
       paint(ACTION_MARKS[action].style, `${counts[action]} ${pass === 'plan' ? `to ${action}` : DONE[action]}`),
     );
-  const rest = Object.values(outputs).some(({ action }) => action !== 'same') ? 'only outputs change' : 'no changes';
+  const outputsChange = Object.values(outputs).some(({ action }) => action !== 'same');
+  const rest = records ? 'only the state changes' : outputsChange ? 'only outputs change' : 'no changes';
   const parts = [...(changes.length > 0 ? changes : [rest]), counts.same && `${counts.same} unchanged`];
   return `${paint('bold', pass === 'plan' ? 'Plan:' : 'Resources:')} ${parts.filter(Boolean).join(', ')}`;
 }

@@ -115,7 +115,7 @@ async function askThenApply(
   for (;;) {
     const plan = await session.perform({ ...work, mode: 'preview' });
     if (plan.result.status !== 'succeeded' || plan.interrupted) return FAILED;
-    // A plan with no changes is applied unasked: options such as `protect` may still have to reach the state.
+    // A plan with no changes is applied unasked, so that triggers repeat this program and a rotated token is stored.
     if (plan.result.changed && !(await confirm(context, question))) {
       context.output.note('Nothing was changed.');
       return FAILED;

@@ -15,7 +15,7 @@ import { toJson } from '../render/text.ts';
 const MAX_PLAN_BYTES = 256 * 2 ** 20;
 const CODE = /\.[cm]?[jt]sx?$/;
 
-const PlanFileSchema = SummaryEventSchema.pick({ counts: true, outputs: true, drift: true }).extend({
+const PlanFileSchema = SummaryEventSchema.pick({ counts: true, records: true, outputs: true, drift: true }).extend({
   v: FormatVersion,
   kind: z.literal('updraft-plan'),
   stack: StackNameSchema,

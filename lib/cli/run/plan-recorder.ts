@@ -32,8 +32,8 @@ export class PlanRecorder implements RunView {
       if (event.type === 'diagnostic') this.said.push(event.diagnostic);
       if (event.type === 'in-doubt') this.said.push(inDoubtDiagnostic(event.urn, event.inputs));
       if (event.type === 'summary' && event.succeeded) {
-        const { counts, outputs, drift } = event;
-        this.plan = { changes: sortPlan(this.changes), counts, outputs, drift };
+        const { counts, records, outputs, drift } = event;
+        this.plan = { changes: sortPlan(this.changes), counts, records, outputs, drift };
       }
     }
     this.view.show(events, waitingFor);

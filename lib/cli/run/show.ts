@@ -20,6 +20,6 @@ export function showPlan(context: CliContext, file: string, flags: { json?: bool
     screen.block([paint('bold', `Plan for ${stack}`) + paint('dim', ` (run ${plan.run})`)]);
     screen.block(renderDriftAndPlan(plan.drift, plan.changes, paint));
     screen.block(renderOutputChanges(plan.outputs, paint));
-    screen.print([renderCounts('plan', plan.counts, paint, plan.outputs)]);
+    screen.print([renderCounts('plan', plan.counts, paint, plan)]);
   }
 }

@@ -121,7 +121,7 @@ export class TextView implements RunView {
     const failure = story.errors > 0 ? ` with ${plural(story.errors, 'error')}` : '';
     const verdict = result.status === 'cancelled' ? 'Cancelled' : `Failed${failure}`;
     if (applied && ['up', 'destroy', 'import'].includes(run.kind))
-      screen.print([renderCounts('apply', applied.counts, paint)]);
+      screen.print([renderCounts('apply', applied.counts, paint, { records: applied.records })]);
     if (applied && run.kind === 'refresh') screen.print([renderDriftCounts('apply', applied.counts, paint)]);
     screen.print(renderPlugins(story.plugins, paint));
     if (!succeeded) screen.print([paint('red', `${verdict} after ${elapsed}`)]);
@@ -188,7 +188,7 @@ export class TextView implements RunView {
       if (story.run.readOnly) this.screen.print([renderDriftCounts('plan', summary.counts, paint)]);
     } else if (summary.succeeded && ['up', 'destroy'].includes(story.run.kind)) {
       if (!this.options.suppressOutputs) this.screen.block(renderOutputChanges(summary.outputs, paint));
-      this.screen.print([renderCounts('plan', summary.counts, paint, summary.outputs)]);
+      this.screen.print([renderCounts('plan', summary.counts, paint, summary)]);
       if (!story.run.readOnly) this.screen.gap();
     }
   }

@@ -5,6 +5,7 @@ import {
   ACTION_MARKS,
   DRIFT_WORDS,
   describeAction,
+  optionsOf,
   REASONS,
   type Summary,
   siftDrift,
@@ -70,6 +71,7 @@ function Step({ urn, action, sign, words, aside, startsOpen, body }: StepProps):
 
 function Particulars({ urn, planned }: Change): JSX.Element {
   if (!planned) return <p class="muted">There is no plan of this change, and so no diff. {visible(urn)}</p>;
+  const changes = [...planned.changes, ...optionsOf(planned)];
   const remarks = [
     describeAction(planned) !== planned.action && capitalized(describeAction(planned)),
     planned.reason && `Because ${REASONS[planned.reason]}`,
@@ -82,15 +84,19 @@ function Particulars({ urn, planned }: Change): JSX.Element {
           <Prose text={remark} />
         </p>
       ))}
-      <Diff changes={planned.changes} />
-      {remarks.length + planned.changes.length === 0 && <p class="muted">No property is set.</p>}
+      <Diff changes={changes} />
+      {remarks.length + changes.length === 0 && <p class="muted">No property is set.</p>}
     </>
   );
 }
 
 /** What a create sets matters while there is still time to think again. What a delete had seldom does. */
 const isWorthReading = ({ planned, action, progress }: Change, among: number): boolean =>
-  !!planned && (action === 'update' || action === 'replace' || (action !== 'delete' && !progress && among <= FEW));
+  !!planned &&
+  (action === 'update' ||
+    action === 'replace' ||
+    !!planned.options?.some(({ before }) => before) ||
+    (action !== 'delete' && !progress && among <= FEW));
 
 export function Changes({ changes, cutOff }: { changes: Change[]; cutOff: Set<string> }): JSX.Element {
   const [query, setQuery] = useState('');
@@ -127,7 +133,7 @@ export function Changes({ changes, cutOff }: { changes: Change[]; cutOff: Set<st
               key={`${urn} ${planned?.deposed && at}`}
               {...{ urn, action, aside }}
               sign={planned && signOf(planned)}
-              words={planned?.deposed ? 'delete an old copy' : action}
+              words={planned?.deposed ? 'delete an old copy' : planned?.stateOnly ? describeAction(planned) : action}
               startsOpen={at < FEW && isWorthReading(change, changes.length)}
               body={() => <Particulars {...change} />}
             />

@@ -52,11 +52,16 @@ export interface Change {
 /** What an approver must not miss comes first. */
 export const ACTIONS: Action[] = ['delete', 'replace', 'update', 'create', 'import', 'forget', 'move'];
 
-function progressOf(action: Action, spans: Span[], { result }: RunInfo): Progress | undefined {
+function progressOf(
+  action: Action,
+  stateOnly: boolean | undefined,
+  spans: Span[],
+  { result }: RunInfo,
+): Progress | undefined {
   if (spans.some(({ outcome }) => outcome === 'errored')) return 'failed';
   if (result?.status === 'succeeded') return 'done';
   // No event says when one of these has reached the state.
-  if (spans.length === 0 && ['import', 'forget', 'move'].includes(action)) return undefined;
+  if (spans.length === 0 && (stateOnly || ['import', 'forget', 'move'].includes(action))) return undefined;
   if (spans.length === 0) return result ? 'not run' : 'waiting';
   if (spans.some(({ outcome }) => outcome === 'running')) return result ? 'unfinished' : 'running';
   if (action !== 'replace' || spans.length > 1 || spans[0]?.operation === 'update') return 'done';
@@ -77,7 +82,13 @@ export function changesOf(run: RunInfo, plan: Planned[], spans: Span[], applies:
     (all.length > 0 ? all : [undefined]).map((planned): Change => {
       const action = planned?.action ?? (own[0]?.replacing ? 'replace' : (own[0]?.operation ?? 'update'));
       const elapsedMs = own.reduce((sum, { startMs, endMs }) => sum + endMs - startMs, 0);
-      return { urn, action, planned, progress: applies ? progressOf(action, own, run) : undefined, elapsedMs };
+      return {
+        urn,
+        action,
+        planned,
+        progress: applies ? progressOf(action, planned?.stateOnly, own, run) : undefined,
+        elapsedMs,
+      };
     }),
   );
   const rank = ({ action, progress }: Change): number =>

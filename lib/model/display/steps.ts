@@ -1,5 +1,5 @@
 // The words for what a run plans, finds and does.
-import type { Action, Drift, RunEvent } from '../events.ts';
+import type { Action, Drift, PropertyChange, RunEvent } from '../events.ts';
 import { compareText, plural, type Style } from './text.ts';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
@@ -33,13 +33,20 @@ export const REASONS: Record<NonNullable<Planned['reason']>, string> = {
   interrupted: 'an earlier run broke off its replacement',
 };
 
-export function describeAction({ action, deleteFirst, deposed }: Planned): string {
+const IN_THE_STATE: Partial<Record<Action, string>> = { create: 'add to the state', delete: 'remove from the state' };
+
+export function describeAction({ action, deleteFirst, deposed, stateOnly }: Planned): string {
+  if (stateOnly) return IN_THE_STATE[action] ?? `${action} (only in the state)`;
   if (action === 'replace') {
     return `replace (${deleteFirst ? 'delete the old, then create the new' : 'create the new, then delete the old'})`;
   }
   if (action === 'forget') return 'forget (it leaves the state and is not deleted)';
   return deposed ? `${action} a deposed copy, which an earlier run left behind` : action;
 }
+
+/** A step's changes of options, set apart from its properties as a program has them. */
+export const optionsOf = ({ options = [] }: Planned): PropertyChange[] =>
+  options.map((change) => ({ ...change, path: ['options', ...change.path] }));
 
 export const signOf = ({ action, deleteFirst }: Planned): string =>
   action === 'replace' && deleteFirst ? '-/+' : ACTION_MARKS[action].sign;

@@ -1,12 +1,13 @@
-// Stack references and Terraform's built-in types, behind the Provider interface. Nothing here changes the world,
+// Stack references, stashes and Terraform's built-in types, behind the Provider interface. Nothing here changes the world,
 // so any call may be repeated.
 import { TERRAFORM_DATA, TERRAFORM_REMOTE_STATE } from '../../model/builtin.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { displayType, parseStackName, STACK_REFERENCE_TYPE, type StackName } from '../../model/names.ts';
+import { displayType, parseStackName, STACK_REFERENCE_TYPE, STASH_TYPE, type StackName } from '../../model/names.ts';
 import type { Provider, ResourceState } from '../../model/provider.ts';
 import { containsSecret } from '../../model/values.ts';
 import { dataState, planData } from './data.ts';
 import { type OutputReader, readRemoteState } from './remote-state.ts';
+import { planStash } from './stash.ts';
 
 async function readStackReference(written: string, from: StackName, outputsOf: OutputReader): Promise<ResourceState> {
   const outputs = await outputsOf(parseStackName(written, from));
@@ -24,6 +25,7 @@ export function builtinProvider(from: StackName, outputsOf: OutputReader): Provi
     checkConfig: async ({ config }) => ({ config, replaces: false }),
     configure: async () => undefined,
     async plan(request) {
+      if (request.type === STASH_TYPE) return planStash(request);
       expectType(request.type, TERRAFORM_DATA);
       return planData(request);
     },
@@ -31,6 +33,7 @@ export function builtinProvider(from: StackName, outputsOf: OutputReader): Provi
     refresh: async ({ old }) => old,
     async find({ type, id }) {
       if (type === STACK_REFERENCE_TYPE) return readStackReference(id, from, outputsOf);
+      if (type === STASH_TYPE) throw new UserError('A stash cannot be read or imported', 'Give it an `input` instead.');
       expectType(type, TERRAFORM_DATA);
       return dataState(id, {});
     },
