@@ -1,9 +1,10 @@
 // Reads a project's program, and says which plugins and files it needs.
+import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
 import type { PluginRequirement } from '../model/pins.ts';
 import type { ProgramContext, ProgramSource, ProjectFiles } from '../model/program.ts';
 import type { NodeTask } from '../model/sessions.ts';
 import { NodeProgram } from './nodejs/program.ts';
-import { pathsOf, readNodeTask } from './nodejs/task.ts';
+import { blankEntry, pathsOf, readNodeTask } from './nodejs/task.ts';
 import { Problems } from './places.ts';
 import { readProjectFile } from './project.ts';
 import type { Template } from './yaml/declarations.ts';
@@ -11,11 +12,16 @@ import { outputsRead } from './yaml/outputs-read.ts';
 import { YamlProgram } from './yaml/program.ts';
 import { TemplateReader } from './yaml/read-template.ts';
 import { referencedPaths } from './yaml/referenced-paths.ts';
+import { misspeltConfig } from './yaml/unread-config.ts';
 
 export type LoadedProgram = ProgramSource & {
   requirements: PluginRequirement[];
   /** The files and folders that the bundle must hold, ignored or not. From the project's root. */
   referencedPaths: string[];
+  /** Set if it looks emptied or cut short. That is an error for a stack that has resources to lose. */
+  blank?: Diagnostic;
+  /** What a run would say of these config keys, as far as that can be told without the plugins. */
+  misspeltConfig(keys: string[]): Diagnostic[];
   /** By the name of a stack reference, the outputs that it is used for. One that is left out may be used for any. */
   outputsRead(): Map<string, string[]>;
 };
@@ -28,12 +34,14 @@ export function loadProgram(files: ProjectFiles): LoadedProgram {
     source.readSettings();
     const task = readNodeTask(files, project, root, source.reader.problems);
     for (const path of pathsOf(task)) source.paths.add(path);
-    return onNode(loaded(files, source, source.template), task);
+    return { ...onNode(loaded(files, source, source.template), task), blank: blankEntry(files, task) };
   }
   source.readProgram();
   const { problems, findings } = source.reader;
   if (problems.failed) problems.include(findings);
-  return loaded(files, source, source.template);
+  const detail = 'Restore it. If that is meant, write `resources: {}`, or run `updraft destroy`.';
+  const blank = source.hasResources ? undefined : errorDiagnostic('The program has no `resources`', detail);
+  return { ...loaded(files, source, source.template), blank };
 }
 
 /** The project file's config and plugins alone: it registers nothing, and works while the program is broken. */
@@ -67,6 +75,7 @@ function loaded(files: ProjectFiles, { reader, paths }: TemplateReader, template
   return {
     wantedTypes: Object.fromEntries(wanted),
     outputsRead: () => outputsRead(template),
+    misspeltConfig: (keys) => misspeltConfig(keys, { template, files, packages: {} }),
     requirements,
     referencedPaths: [...new Set([...paths, ...pluginFolders, ...referencedPaths(template, reader.fileCalls)])].sort(),
     instantiate: (context) => new YamlProgram({ ...context, template, files }),

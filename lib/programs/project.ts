@@ -8,7 +8,6 @@ import { parseYamlFile } from './documents.ts';
 import { describeNode, isNull, type MapNode, type YamlNode } from './nodes.ts';
 import { errorAt, Problems } from './places.ts';
 
-/** In the order in which they are tried. */
 export const PROJECT_FILE_NAMES = ['Pulumi.yaml', 'Pulumi.yml', 'Pulumi.json'] as const;
 
 export interface Project {
@@ -33,15 +32,18 @@ export function loadProject(files: ProjectFiles): Project {
 }
 
 export function readProjectFile(files: ProjectFiles): { project: Project; root: MapNode } {
-  for (const file of PROJECT_FILE_NAMES) {
+  const [found, other] = PROJECT_FILE_NAMES.flatMap((file) => {
     const bytes = files.read(file);
-    if (!bytes) continue;
-    const last = lastParsed.get(files);
-    const root = last?.file === file && Buffer.compare(last.bytes, bytes) === 0 ? last.root : parseMapFile(file, bytes);
-    lastParsed.set(files, { file, bytes, root });
-    return { project: readProject(file, root), root };
-  }
-  throw new UserError('There is no Pulumi.yaml here', 'Change to a project folder, or start one with `updraft new`.');
+    return bytes ? [{ file, bytes }] : [];
+  });
+  if (!found)
+    throw new UserError('There is no Pulumi.yaml here', 'Change to a project folder, or start one with `updraft new`.');
+  const { file, bytes } = found;
+  if (other) throw new UserError(`The project has both ${file} and ${other.file}`, 'Merge them into one.');
+  const last = lastParsed.get(files);
+  const root = last?.file === file && Buffer.compare(last.bytes, bytes) === 0 ? last.root : parseMapFile(file, bytes);
+  lastParsed.set(files, { file, bytes, root });
+  return { project: readProject(file, root), root };
 }
 
 /** Parses a file whose top level is a map. An empty file is an empty map. */

@@ -50,7 +50,6 @@ test.each([
   ['[{ fn::length: "${m}" }, { fn::length: [] }]', [2, 0]],
   ['[{ fn::singleOrNone: [] }, { fn::singleOrNone: [a] }]', [null, 'a']],
   ['[{ fn::equals: [3, "3"] }, { fn::equals: [[a], [b]] }, { fn::equals: ["${none}", null] }]', [true, false, true]],
-  ['{ fn::join: a, other: b }', { 'fn::join': 'a', other: 'b' }],
   ['{ Fn::GetAtt: [a, b] }', { 'Fn::GetAtt': ['a', 'b'] }],
   ['{ Fn::ToBase64: a }', 'YQ=='],
 ])('%s is %j', (expression, value) => {

@@ -66,12 +66,9 @@ test("Main.yaml is the program, with the project's config, and paths start at it
       'outputs: { a: "${size}", b: { fn::readFile: n.txt }, c: { fn::readFile: "${pulumi.cwd}/n.txt" } }',
     'infra/n.txt': 'note',
   };
-  const { outputs, warnings } = succeed('\nmain: infra\nconfig: { size: 3 }\noutputs: { z: 1 }', { files });
+  const { outputs } = succeed('\nmain: infra\nconfig: { size: 3 }', { files });
   expect(outputs).toEqual({ a: 3, b: 'note', c: 'note' });
-  expect(warnings).toEqual([expect.stringContaining('The program is in infra/Main.yaml')]);
-  expect(
-    succeed('', { files: { 'Main.json': '{"outputs": {"a": 1}}', 'Main.yaml': 'outputs: {a: 2}' } }).outputs,
-  ).toEqual({ a: 1 });
+  expect(succeed('', { files: { 'Main.json': '{"outputs": {"a": 1}}' } }).outputs).toEqual({ a: 1 });
 });
 
 test('included files and folders share one namespace', () => {

@@ -60,7 +60,7 @@ resources:
   b: { type: random_pet, properties: { prefix: "\${a.input[3]}" } }
   c: { type: random_pet, properties: { prefix: "\${b.id}" } }
   d: { type: random_pet, properties: { prefix: "\${a.id}" } }`);
-    expect(errors).toEqual(['5: ${a.input[3]}: the list has no item 3. Its length is 1.']);
+    expect(errors).toEqual([expect.stringContaining('5: ${a.input[3]}: the list has no item 3. Its length is 1.')]);
     expect([Object.keys(goals), end]).toEqual([['a', 'd'], 'failed']);
   });
 
@@ -108,7 +108,7 @@ outputs: { a: 1 }`;
     const { outputs, goals } = succeed(`
 variables: { __proto__: { __proto__: 1, constructor: 2 } }
 resources: { constructor: { type: random_pet, properties: { keepers: "\${__proto__}" } } }
-outputs: { __proto__: "\${constructor.keepers.__proto__}", none: "\${constructor.keepers.toString}" }`);
+outputs: { __proto__: "\${constructor.keepers.__proto__}", none: { fn::default: ["\${constructor.keepers.toString}", null] } }`);
     expect(JSON.stringify(goals.constructor.inputs)).toBe('{"keepers":{"__proto__":"1","constructor":"2"}}');
     expect(JSON.stringify(outputs)).toBe('{"__proto__":"1","none":null}');
   });
@@ -213,7 +213,7 @@ resources:
     type: random_pet
     forEach: [{ n: a, on: true }, { n: b, on: false }, { n: c }]
     key: \${each.value.n}
-    when: \${each.value["on"]}
+    when: { fn::default: ["\${each.value.on}", false] }
     name: pet.\${each.key}
   files: { type: local_file, forEach: "\${pets}", properties: { content: "\${each.value.id}" } }`);
     expect(Object.keys(goals)).toEqual(['pet.a', 'files-a']);

@@ -1,5 +1,6 @@
 // Reads what the project file says of a Node.js program.
 import { posix } from 'node:path';
+import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { NodeTask } from '../../model/sessions.ts';
 import type { MapNode } from '../nodes.ts';
@@ -44,6 +45,17 @@ export function readNodeTask(files: ProjectFiles, project: Project, root: MapNod
     tsconfig: textOf(options.tsconfig, 'tsconfig', problems),
     nodeArguments: wordsOf(textOf(options.nodeargs, 'nodeargs', problems) ?? ''),
   };
+}
+
+/** An empty file is a program that ends well and has no resources. */
+export function blankEntry(files: ProjectFiles, { folder, entry }: NodeTask): Diagnostic | undefined {
+  const found = (entry === '.' ? ['index.js', 'index.ts'] : [entry]).flatMap((name) => {
+    const path = posix.join(folder, name);
+    const bytes = files.read(path);
+    return bytes ? [{ path, isEmpty: new TextDecoder().decode(bytes).trim() === '' }] : [];
+  });
+  const detail = 'Restore it, or if that is meant, run `updraft destroy`.';
+  return found[0]?.isEmpty ? errorDiagnostic(`${found[0].path} is empty`, detail) : undefined;
 }
 
 /** What must be in the bundle even if it is ignored, as a build's output is. */

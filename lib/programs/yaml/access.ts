@@ -1,12 +1,13 @@
 // Follows a reference's keys and indexes into a value.
-import { isTerraformPackage } from '../../model/names.ts';
+import { isTerraformPackage, STACK_REFERENCE_TYPE } from '../../model/names.ts';
 import type { Answer } from '../../model/program.ts';
 import type { Property } from '../../model/schemas.ts';
 import { isReference, isSecret, own } from '../../model/values.ts';
 import { Absent, asSecret, type Datum, type DatumMap, describe, isDatumMap, Later, Marks, Resource } from './data.ts';
 import { EVERY, type Step } from './interpolation.ts';
+import { noteOrigins, noteStackOutputs, origins } from './origins.ts';
 import { ANY, listOf, STRING } from './shapes.ts';
-import { quote, suggest } from './suggestions.ts';
+import { quote, suggest, suggestAndList } from './suggestions.ts';
 
 export type Answers = ReadonlyMap<string, Answer>;
 
@@ -20,26 +21,42 @@ export class AccessError extends Error {
   }
 }
 
-/** Maps whose keys the program spells out, so that asking for another is a mistake. Elsewhere it gives null. */
-export const closedMaps = new WeakSet<DatumMap>();
+/** The value is not there, which `fn::default` allows. */
+export class MissingError extends AccessError {}
 
-export function access(datum: Datum, steps: readonly Step[], answers: Answers): Datum {
+/** If `optional`, what is missing is null. */
+export function access(datum: Datum, steps: readonly Step[], answers: Answers, optional = false): Datum {
   const marks = new Marks();
   let current = datum;
-  for (const [index, step] of steps.entries()) {
-    const opened = marks.open(current);
-    if (step === EVERY) return marks.on(accessEvery(opened, steps.slice(index + 1), answers));
-    current = accessOne(opened, step, answers, marks.secret);
+  try {
+    for (const [index, step] of steps.entries()) {
+      const opened = marks.open(current);
+      if (step === EVERY) return marks.on(accessEvery(opened, steps.slice(index + 1), answers, optional));
+      current = accessOne(opened, step, answers, marks.secret);
+    }
+    refuseEmptyStack(new Marks().open(current));
+  } catch (error) {
+    if (optional && error instanceof MissingError) return marks.on(null);
+    throw error;
   }
   return marks.on(current);
 }
 
+/** Otherwise a `forEach` over the outputs of a destroyed stack would delete all of its resources. */
+function refuseEmptyStack(datum: Datum): void {
+  const stack = isDatumMap(datum) ? origins.get(datum)?.stack : undefined;
+  if (stack !== undefined && Object.keys(datum ?? {}).length === 0)
+    throw new MissingError(`the stack ${stack} has no outputs`, 'It may be new, or have been destroyed.');
+}
+
 /** A map's items come in the order of its keys. */
-function accessEvery(datum: Datum, rest: readonly Step[], answers: Answers): Datum {
+function accessEvery(datum: Datum, rest: readonly Step[], answers: Answers, optional: boolean): Datum {
   if (datum instanceof Absent) return [];
+  if (datum === null) throw new MissingError('[*] needs a list or a map, and this is null');
+  refuseEmptyStack(datum);
   if (datum instanceof Later && ['any', 'union', 'list', 'map'].includes(datum.shape.kind)) {
     const marks = new Marks();
-    const item = marks.open(access(itemOf(datum), rest, answers));
+    const item = marks.open(access(itemOf(datum), rest, answers, optional));
     if (item instanceof Resource) return marks.on(new Later(listOf(ANY), undefined, item));
     return marks.on(item instanceof Later ? new Later(listOf(item.shape), item.definitions) : new Later(listOf(ANY)));
   }
@@ -49,7 +66,7 @@ function accessEvery(datum: Datum, rest: readonly Step[], answers: Answers): Dat
       ? sortedEntries(datum).map(([, item]) => item)
       : undefined;
   if (!items) throw new AccessError(`[*] needs a list or a map, and this is ${describe(datum)}`);
-  return items.map((item) => access(item, rest, answers));
+  return items.map((item) => access(item, rest, answers, optional));
 }
 
 export function sortedEntries<T>(map: Record<string, T>): [string, T][] {
@@ -60,27 +77,39 @@ export function itemOf(later: Later): Datum {
   return later.item ?? new Later('item' in later.shape ? later.shape.item : ANY, later.definitions);
 }
 
-function accessOne(datum: Datum, step: Exclude<Step, typeof EVERY>, answers: Answers, hidden: boolean): Datum {
+/** `datum` has been opened. If it was `hidden`, no message shows its keys. */
+export function accessOne(datum: Datum, step: Exclude<Step, typeof EVERY>, answers: Answers, hidden: boolean): Datum {
   if (datum instanceof Absent) {
     if (datum.like && typeof step === 'object') outputOf(datum.like, step.key, answers);
     return new Absent();
   }
   if (datum instanceof Later) return accessLater(datum, step);
+  if (datum === null)
+    throw new MissingError(`null has no ${typeof step === 'number' ? `item ${step}` : `key ${quote(step.key)}`}`);
   if (typeof step === 'number') {
     if (!Array.isArray(datum)) throw new AccessError(`[${step}] needs a list, and this is ${describe(datum)}`);
     const item = datum[step];
     if (item === undefined)
-      throw new AccessError(`the list has no item ${step}`, hidden ? undefined : `Its length is ${datum.length}.`);
+      throw new MissingError(`the list has no item ${step}`, hidden ? undefined : `Its length is ${datum.length}.`);
     return item;
   }
   if (datum instanceof Resource) return outputOf(datum, step.key, answers);
   if (isReference(datum) && (step.key === 'id' || step.key === 'urn')) return datum[step.key] ?? null;
   if (!isDatumMap(datum)) throw noKeys(datum, step.key);
-  const item = own(datum, step.key);
-  if (item !== undefined || step.quoted || !closedMaps.has(datum)) return item ?? null;
-  const optional = `If it is optional, [${quote(step.key)}] gives null.`;
-  const detail = hidden ? optional : `${suggest(step.key, Object.keys(datum), 'keys')} ${optional}`;
-  throw new AccessError(`there is no key ${quote(step.key)}`, detail);
+  return entryOf(datum, step.key, hidden);
+}
+
+export function entryOf(map: DatumMap, key: string, hidden: boolean): Datum {
+  const item = own(map, key);
+  if (item !== undefined) return item;
+  const { optional, partial, stack } = origins.get(map) ?? {};
+  if (optional && Object.hasOwn(optional, key)) return null;
+  if (partial) return new Later();
+  refuseEmptyStack(map);
+  const keys = Object.keys({ ...optional, ...map });
+  if (stack === undefined)
+    throw new MissingError(`there is no key ${quote(key)}`, hidden ? undefined : suggest(key, keys, 'keys'));
+  throw new MissingError(`the stack ${stack} has no output ${quote(key)}`, suggestAndList(key, keys.sort(), 'outputs'));
 }
 
 function noKeys(datum: Datum, key: string): AccessError {
@@ -140,5 +169,12 @@ function readOutput(resource: Resource, key: string, answers: Answers): Datum {
   const value = own(answer?.outputs, key);
   if (value === undefined && (!answer || answer.partial))
     return laterOf(property ?? { shape: ANY }, schema.definitions);
-  return value !== undefined && value !== null && property?.secret ? asSecret(value) : (value ?? null);
+  if (value === undefined && !property) {
+    const names = Object.keys(answer?.outputs ?? {}).filter((name) => !name.startsWith('__'));
+    throw new MissingError(`${declaration.type.written} has no output ${quote(key)}`, suggest(key, names, 'outputs'));
+  }
+  if (value === undefined || value === null) return null;
+  if (schema.token === STACK_REFERENCE_TYPE) noteStackOutputs(value, own(answer?.outputs, 'name'));
+  else noteOrigins(value, property?.shape ?? ANY, schema.definitions, answer?.partial);
+  return property?.secret ? asSecret(value) : value;
 }

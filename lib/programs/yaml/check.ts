@@ -10,6 +10,7 @@ import { Graph, type Vertex } from './graph.ts';
 import { claimUrn, evaluateDeclaration } from './outcome.ts';
 import { checkProviderConfig } from './provider-config.ts';
 import type { Instance } from './resources.ts';
+import { misspeltConfig } from './unread-config.ts';
 
 export interface Checked {
   problems: Problems;
@@ -65,6 +66,8 @@ export function checkProgram(setting: Setting): Checked {
   if (order.length > 0 || scope === 'all') problems.include(template.findings);
   for (const vertex of order) problems.include(found.get(vertex)?.problems ?? new Problems());
   checkProviderConfig(setting, problems);
+  for (const { summary, detail } of scope === 'all' ? misspeltConfig(Object.keys(setting.config), setting) : [])
+    problems.error(undefined, summary, detail);
   const instances = order.flatMap((vertex) => found.get(vertex)?.instances ?? []);
   const renames = new Map<Urn, Urn>();
   for (const { goal, tentative } of [...found.values()].flatMap((each) => each.instances))

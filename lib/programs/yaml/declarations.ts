@@ -93,6 +93,7 @@ export type Declaration = ConfigDeclaration | ValueDeclaration | ResourceDeclara
 
 export interface Template {
   project: string;
+  runtime: string;
   /** The program's folder, from the project's root. */
   folder: string;
   /** Config, variables and resources, which share one namespace. */

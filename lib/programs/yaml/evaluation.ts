@@ -5,20 +5,10 @@ import type { InvokeRequest, ProgramContext, ProjectFiles } from '../../model/pr
 import type { Shape } from '../../model/schemas.ts';
 import { own, SIGNATURE, UNKNOWN, type Value } from '../../model/values.ts';
 import { type Place, Problems } from '../places.ts';
-import { AccessError, type Answers, access, closedMaps, idOf } from './access.ts';
+import { AccessError, type Answers, access, idOf, MissingError } from './access.ts';
 import { configDatum } from './config.ts';
 import { Conformer, type Taker } from './conform.ts';
-import {
-  type Datum,
-  type DatumMap,
-  describe,
-  Later,
-  Marks,
-  type Resource,
-  RootedPath,
-  scalarText,
-  sizeOf,
-} from './data.ts';
+import { type Datum, describe, Later, Marks, type Resource, RootedPath, scalarText, sizeOf } from './data.ts';
 import type { Declaration, Expression, MapExpression, Reference, Template } from './declarations.ts';
 import { evaluateCall } from './functions.ts';
 import { evaluateInvoke } from './invoke.ts';
@@ -72,9 +62,10 @@ export class Evaluation {
     this.setting = world.setting;
   }
 
-  evaluate(expression: Expression): Datum {
+  /** If `optional`, a reference or an `fn::select` that finds nothing gives null. */
+  evaluate(expression: Expression, optional = false): Datum {
     if (expression.kind === 'literal') return expression.value;
-    const datum = this.#evaluate(expression);
+    const datum = this.#evaluate(expression, optional);
     const { values, characters, depth } = sizeOf(datum);
     if (values <= MAX_EXPANDED_VALUES && characters <= MAX_EXPANDED_CHARACTERS && depth <= MAX_DOCUMENT_DEPTH)
       return datum;
@@ -89,6 +80,12 @@ export class Evaluation {
   fail(at: Place, summary: string, detail?: string): Later {
     this.problems.error(at, summary, detail);
     return new Later();
+  }
+
+  /** A resource that this stack leaves out may rest on values that the stack lacks. */
+  missing(at: Place, summary: string, detail: string | undefined, written: string): Later {
+    const remedy = `If it may be missing, write fn::default: [${written}, DEFAULT].`;
+    return this.dormant ? new Later() : this.fail(at, summary, detail ? `${detail} ${remedy}` : remedy);
   }
 
   conformer(taker: Omit<Taker, 'idOf'>): Conformer {
@@ -122,10 +119,10 @@ export class Evaluation {
     return all;
   }
 
-  #evaluate(expression: Exclude<Expression, { kind: 'literal' }>): Datum {
+  #evaluate(expression: Exclude<Expression, { kind: 'literal' }>, optional: boolean): Datum {
     switch (expression.kind) {
       case 'reference':
-        return this.#reference(expression);
+        return this.#reference(expression, optional);
       case 'template':
         return this.#template(expression.at, expression.parts);
       case 'list':
@@ -133,13 +130,13 @@ export class Evaluation {
       case 'map':
         return this.#map(expression);
       case 'call':
-        return evaluateCall(this, expression);
+        return evaluateCall(this, expression, optional);
       case 'invoke':
         return evaluateInvoke(this, expression);
     }
   }
 
-  #reference(reference: Reference): Datum {
+  #reference(reference: Reference, optional = false): Datum {
     const root = this.#root(reference.root);
     if (root === undefined && reference.inSecret) {
       // What looks like a name may be a piece of a password.
@@ -150,16 +147,19 @@ export class Evaluation {
     if (root === undefined)
       return this.fail(reference.at, `Nothing is named ${quote(reference.root)}`, this.#whyUnknown(reference.root));
     try {
-      return access(root, reference.steps, this.world.answers);
+      return access(root, reference.steps, this.world.answers, optional);
     } catch (error) {
       if (!(error instanceof AccessError)) throw error;
-      return this.fail(reference.at, `${reference.written}: ${error.message}`, error.detail);
+      const summary = `${reference.written}: ${error.message}`;
+      const isBuiltin = reference.root === 'pulumi' || (reference.root === 'each' && reference.steps.length === 1);
+      if (!(error instanceof MissingError) || isBuiltin) return this.fail(reference.at, summary, error.detail);
+      return this.missing(reference.at, summary, error.detail, `'${reference.written}'`);
     }
   }
 
   #root(name: string): Datum | undefined {
     const { template, config } = this.setting;
-    if (name === 'each' && this.each) return closed({ key: this.each.key, value: this.each.value });
+    if (name === 'each' && this.each) return { key: this.each.key, value: this.each.value };
     if (name === 'pulumi') return this.#builtins();
     const declaration = declarationNamed(template, name);
     if (declaration)
@@ -173,7 +173,7 @@ export class Evaluation {
   #builtins(): Datum {
     const { stack, template } = this.setting;
     const paths = { cwd: new RootedPath(template.folder), rootDirectory: new RootedPath('.') };
-    return closed({ ...paths, project: stack.project, stack: stack.stack, organization: stack.org });
+    return { ...paths, project: stack.project, stack: stack.stack, organization: stack.org };
   }
 
   #whyUnknown(name: string): string {
@@ -210,7 +210,7 @@ export class Evaluation {
     const kind = describe(value);
     const remedies: Record<string, string> = {
       'a resource': 'Name one of its outputs, such as id.',
-      null: 'Give it a value.',
+      null: 'Give it a value, or a default with fn::default.',
     };
     const detail = remedies[kind] ?? 'Pick one item, or use fn::toJSON or fn::join.';
     return this.fail(reference.at, `${reference.written} is ${kind}, and cannot be part of a string`, detail);
@@ -231,17 +231,12 @@ export class Evaluation {
       known &&= text !== undefined && text !== SIGNATURE;
       map.set(text ?? `${SIGNATURE} ${map.size}`, value);
     }
-    if (known) return marks.on(closed(Object.fromEntries(map)));
+    if (known) return marks.on(Object.fromEntries(map));
     const first = entries[0]?.key;
     // With a key unknown the whole map is, and it still rests on its values.
     if (first) this.conform([...map.values()], { kind: 'any' }, { subject: 'The map', from: first, marks });
     return marks.on(new Later({ kind: 'map', item: { kind: 'any' } }));
   }
-}
-
-function closed(map: DatumMap): DatumMap {
-  closedMaps.add(map);
-  return map;
 }
 
 /** `${project:key}` is another name for the config `${key}`. */

@@ -7,17 +7,28 @@ import {
   isBigNumber,
   isMap,
   mapValues,
-  own,
   reveal,
   sameValue,
   type Value,
 } from '../../model/values.ts';
 import { decodeText } from '../documents.ts';
-import { itemOf, sortedEntries } from './access.ts';
+import { entryOf, itemOf, MissingError, sortedEntries } from './access.ts';
 import { ASSET_FUNCTIONS } from './assets.ts';
-import { asSecret, type Datum, describe, isDatumMap, Later, Marks, Resource, Spelled, scalarText } from './data.ts';
+import {
+  asSecret,
+  type Datum,
+  describe,
+  isDatumMap,
+  isNothing,
+  Later,
+  Marks,
+  Resource,
+  Spelled,
+  scalarText,
+} from './data.ts';
 import type { Call } from './declarations.ts';
 import type { Evaluation } from './evaluation.ts';
+import { origins } from './origins.ts';
 import { numberToText } from './scalars.ts';
 import { ANY, BOOLEAN, INTEGER, listOf, STRING } from './shapes.ts';
 import { type Builtin, joinText, pair, strict } from './signatures.ts';
@@ -51,7 +62,8 @@ const BUILTINS: Record<string, Builtin> = {
   sha1: strict<string>(STRING, STRING, (text) => createHash('sha1').update(text).digest('hex')),
   not: strict<boolean>(BOOLEAN, BOOLEAN, (value) => !value),
   equals,
-  select,
+  select: (argument) => select(argument, false),
+  default: orDefault,
   length,
   singleOrNone,
   secret: (argument) => asSecret(argument),
@@ -62,20 +74,37 @@ const BUILTINS: Record<string, Builtin> = {
 
 export const FUNCTION_NAMES = Object.keys(BUILTINS);
 export const FILE_FUNCTIONS = ['readFile', 'filebase64', 'filebase64sha256', 'fileAsset', 'fileArchive'];
-/** Beside other keys these are an error, where the rest are plain data. */
-export const SOLITARY_FUNCTIONS = ['stringAsset', 'fileAsset', 'remoteAsset', 'fileArchive', 'remoteArchive'];
 
-export function evaluateCall(evaluation: Evaluation, call: Call): Datum {
-  const argument = evaluation.evaluate(call.argument);
+/** `fn::default` allows its first item to be missing, and so the collection of an `fn::select` in that place. */
+function argumentOf(evaluation: Evaluation, { name, argument }: Call, optional: boolean): Datum {
+  const lenient = name === 'default' ? 0 : name === 'select' && optional ? 1 : undefined;
+  if (lenient === undefined || argument.kind !== 'list') return evaluation.evaluate(argument);
+  return argument.items.map((item, index) => evaluation.evaluate(item, index === lenient));
+}
+
+export function evaluateCall(evaluation: Evaluation, call: Call, optional: boolean): Datum {
+  const argument = argumentOf(evaluation, call, optional);
   try {
+    if (optional && call.name === 'select') return select(argument, true);
     return BUILTINS[call.name]?.(argument, evaluation, call) ?? null;
   } catch (error) {
+    if (error instanceof MissingError)
+      return evaluation.missing(call.at, `fn::${call.name}: ${error.message}`, error.detail, '{ fn::select: ... }');
     if (!(error instanceof UserError)) throw error;
     for (const { summary, detail } of error.diagnostics) {
       evaluation.problems.error(call.at, `fn::${call.name}: ${summary}`, detail);
     }
     return new Later();
   }
+}
+
+function orDefault(argument: Datum, evaluation: Evaluation, call: Call): Datum {
+  const marks = new Marks();
+  const [first = null, fallback = null] = pair(marks.open(argument), '[value, default]');
+  const value = marks.open(first);
+  // Either may be the one, so the result rests on both.
+  if (value instanceof Later) evaluation.conform(fallback, ANY, { subject: 'The default', from: call.argument, marks });
+  return marks.on(isNothing(value) ? fallback : value);
 }
 
 /** As Go's encoder writes it, so that a stack that moves in from Pulumi shows no change. */
@@ -104,10 +133,21 @@ function equals(argument: Datum, evaluation: Evaluation, call: Call): Datum {
   return marks.on(containsUnknown(values) ? new Later(BOOLEAN) : sameValue(reveal(values[0] ?? null), values[1]));
 }
 
-function select(argument: Datum): Datum {
+function select(argument: Datum, optional: boolean): Datum {
   const marks = new Marks();
+  try {
+    return marks.on(selected(argument, marks));
+  } catch (error) {
+    if (optional && error instanceof MissingError) return marks.on(null);
+    // The key, or the keys beside it, would show in the message.
+    throw error instanceof MissingError && marks.secret ? new MissingError('there is no such item') : error;
+  }
+}
+
+function selected(argument: Datum, marks: Marks): Datum {
   const [index = null, items = null] = pair(marks.open(argument), '[index, list]').map((each) => marks.open(each));
-  if (items instanceof Later) return marks.on(itemOf(items));
+  if (items instanceof Later) return itemOf(items);
+  if (isNothing(items)) throw new MissingError('it needs a list or a map, not null');
   if (!Array.isArray(items) && !isDatumMap(items))
     throw new UserError(`it needs a list or a map, not ${describe(items)}`);
   if (index instanceof Later) {
@@ -115,19 +155,18 @@ function select(argument: Datum): Datum {
     for (const item of Object.values(items).map((each) => marks.open(each))) {
       if (item instanceof Resource) marks.sources.add(item);
     }
-    return marks.on(new Later());
+    return new Later();
   }
   if (!Array.isArray(items)) {
     const key = scalarText(index);
     if (key === undefined) throw new UserError(`the key must be a string, not ${describe(index)}`);
-    return marks.on(own(items, key) ?? null);
+    return entryOf(items, key, marks.secret);
   }
   const position = index instanceof Spelled ? index.number : index;
   if (typeof position !== 'number') throw new UserError(`the index must be a number, not ${describe(index)}`);
   const item = items[position];
-  if (item !== undefined) return marks.on(item);
-  if (marks.secret) throw new UserError('the list has no such item');
-  throw new UserError(`the list has no item ${position}`, `Items count from 0, and its length is ${items.length}.`);
+  if (item !== undefined) return item;
+  throw new MissingError(`the list has no item ${position}`, `Items count from 0, and its length is ${items.length}.`);
 }
 
 function length(argument: Datum): Datum {
@@ -155,9 +194,10 @@ function unsecret(argument: Datum): Datum {
   const marks = new Marks();
   const opened = marks.open(argument);
   marks.secret = false;
-  return marks.on(
-    Array.isArray(opened) ? opened.map(unsecret) : isDatumMap(opened) ? mapValues(opened, unsecret) : opened,
-  );
+  if (!isDatumMap(opened)) return marks.on(Array.isArray(opened) ? opened.map(unsecret) : opened);
+  const copy = mapValues(opened, unsecret);
+  origins.set(copy, origins.get(opened) ?? {});
+  return marks.on(copy);
 }
 
 function ofResource(read: (resource: Resource) => string | undefined): Builtin {

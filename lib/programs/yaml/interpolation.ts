@@ -2,7 +2,7 @@
 
 /** `[*]`: the rest of the path applies to every item. */
 export const EVERY = Symbol('every');
-export type Step = { key: string; quoted: boolean } | number | typeof EVERY;
+export type Step = { key: string } | number | typeof EVERY;
 
 export interface Access {
   root: string;
@@ -41,7 +41,7 @@ function parseAccess(text: string, start: number): Access {
   const steps: Step[] = [];
   BARE_ROOT.lastIndex = start + 2;
   const bare = BARE_ROOT.exec(text)?.[0];
-  if (bare !== undefined) steps.push({ key: bare, quoted: false });
+  if (bare !== undefined) steps.push({ key: bare });
   let position = start + 2 + (bare?.length ?? 0);
   while (text[position] !== '}') {
     if (position >= text.length) throw new InterpolationError('A ${ is never closed');
@@ -50,7 +50,7 @@ function parseAccess(text: string, start: number): Access {
     if (!match) throw new InterpolationError('A reference has a malformed key or index');
     const [, name, index, every, quoted] = match;
     if (index !== undefined || every) steps.push(every ? EVERY : Number(index));
-    else steps.push({ key: name ?? quoted?.replaceAll('\\"', '"') ?? '', quoted: name === undefined });
+    else steps.push({ key: name ?? quoted?.replaceAll('\\"', '"') ?? '' });
     position = STEP.lastIndex;
   }
   const [root, ...rest] = steps;

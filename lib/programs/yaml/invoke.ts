@@ -1,13 +1,24 @@
+import { TERRAFORM_REMOTE_STATE } from '../../model/builtin.ts';
 import { hashOfJson } from '../../model/hashes.ts';
 import type { InvokeRequest } from '../../model/program.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
-import { containsSecret, containsUnknown, mapValues, mask, own, type ValueMap } from '../../model/values.ts';
+import {
+  containsSecret,
+  containsUnknown,
+  isMap,
+  mapValues,
+  mask,
+  own,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
 import { rangeOf } from '../places.ts';
-import { AccessError, access } from './access.ts';
+import { AccessError, accessOne } from './access.ts';
 import { asSecret, type Datum, Later, Marks, type Resource } from './data.ts';
 import type { Invoke } from './declarations.ts';
 import type { Evaluation } from './evaluation.ts';
 import { takeInputs } from './inputs.ts';
+import { noteOrigins, noteStackOutputs, origins } from './origins.ts';
 import { chooseProvider, oneResource, resourceList } from './relations.ts';
 import { ANY, objectOf } from './shapes.ts';
 import { quote } from './suggestions.ts';
@@ -33,8 +44,8 @@ export function evaluateInvoke(evaluation: Evaluation, invoke: Invoke): Datum {
   const unknown = new Later(schema.open ? ANY : objectOf(schema.outputs), schema.definitions);
   if (!invoke.return) return marks.on(outputs ? resultOf(outputs, schema) : unknown);
   try {
-    const steps = [{ key: invoke.return.field, quoted: false }];
-    return marks.on(access(outputs ? resultOf(outputs, schema) : unknown, steps, evaluation.world.answers));
+    const step = { key: invoke.return.field };
+    return marks.on(accessOne(outputs ? resultOf(outputs, schema) : unknown, step, evaluation.world.answers, false));
   } catch (error) {
     if (!(error instanceof AccessError)) throw error;
     const summary = `${invoke.function.written} returns no ${quote(invoke.return.field)}`;
@@ -85,9 +96,20 @@ function keyOf(
   return hashOfJson(call);
 }
 
+const field = (value: unknown, key: string): Value | undefined => (isMap(value) ? own(value, key) : undefined);
+
 function resultOf(outputs: ValueMap, schema: TypeSchema): Datum {
   const visible = Object.fromEntries(Object.entries(outputs).filter(([name]) => !name.startsWith('__')));
-  return mapValues(visible, (value, name) =>
-    own(schema.outputs, name)?.secret && value !== null ? asSecret(value) : value,
-  );
+  const result = mapValues(visible, (value, name) => {
+    const property = own(schema.outputs, name);
+    if (property) noteOrigins(value, property.shape, schema.definitions);
+    return property?.secret && value !== null ? asSecret(value) : value;
+  });
+  origins.set(result, { optional: schema.outputs });
+  if (schema.token === TERRAFORM_REMOTE_STATE)
+    noteStackOutputs(
+      outputs.outputs,
+      field(outputs.config, 'name') ?? field(field(outputs.config, 'workspaces'), 'name'),
+    );
+  return result;
 }

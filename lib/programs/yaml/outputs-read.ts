@@ -49,7 +49,7 @@ function referencesIn(expression: Expression | undefined): Reference[] {
       const [choice, from] = name === 'select' && argument.kind === 'list' ? argument.items : [];
       const key = textOf(choice);
       if (key === undefined || from?.kind !== 'reference') return referencesIn(argument);
-      return [{ ...from, steps: [...from.steps, { key, quoted: true }] }];
+      return [{ ...from, steps: [...from.steps, { key }] }];
     }
   }
 }

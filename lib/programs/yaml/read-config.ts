@@ -52,8 +52,28 @@ export function readConfig(
   declaration.shape = readShape(fields, problems);
   // The project file's values are literal, as a stack file's are.
   if (given && !inProject) declaration.computed = new ExpressionReader(reader, usage).read(given);
-  else if (given) declaration.fallback = configValue(given, problems);
+  else if (given) {
+    refuseCalls(given, reader.findings);
+    declaration.fallback = configValue(given, problems);
+  }
   return declaration;
+}
+
+/** Config is literal, so a call in it would be deployed as a map, and that of `fn::secret` in clear. */
+export function refuseCalls(node: YamlNode, problems: Problems): void {
+  if (node.kind === 'list') for (const item of node.items) refuseCalls(item, problems);
+  for (const entry of node.kind === 'map' ? node.entries.values() : []) {
+    if (!entry.key.startsWith('fn::')) {
+      refuseCalls(entry.value, problems);
+      continue;
+    }
+    hideNode(entry.value);
+    const detail =
+      entry.key === 'fn::secret'
+        ? 'Set it with `updraft config set --secret`.'
+        : "Call it under the program's `variables`. If it is data, write the value as JSON text.";
+    problems.error(entry, `A config value cannot call ${quote(entry.key)}`, detail);
+  }
 }
 
 function reportKey(declaration: MapEntry, entry: MapEntry, problems: Problems): void {

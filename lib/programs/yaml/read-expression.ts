@@ -5,7 +5,7 @@ import type { Place } from '../places.ts';
 import { Later, scalarDatum } from './data.ts';
 import type { Call, Expression, Invoke, MapExpression, Reference } from './declarations.ts';
 import { type Fields, findName, readFields, textOf } from './fields.ts';
-import { FILE_FUNCTIONS, FUNCTION_NAMES, SOLITARY_FUNCTIONS } from './functions.ts';
+import { FILE_FUNCTIONS, FUNCTION_NAMES } from './functions.ts';
 import { InterpolationError, parseInterpolation } from './interpolation.ts';
 import { type Reader, type Usage, usageOf } from './reader.ts';
 import { nearest, quote } from './suggestions.ts';
@@ -13,6 +13,9 @@ import { readTypeName } from './tokens.ts';
 
 const PREFIX = 'fn::';
 const NAMES = [...FUNCTION_NAMES, 'invoke', 'stackReference'];
+/** A template that is written into a program keeps these as data. `Fn::Join` and its like are ours too. */
+const CLOUDFORMATION =
+  /^Fn::(And|Base64|Cidr|Contains|EachMember(Equals|In)|FindInMap|ForEach::.+|Get(Att|AZs|StackOutput)|If|ImportValue|Or|RefAll|Sub|ToJsonString|Transform|ValueOf(All)?)$/;
 const INVOKE_FIELDS = ['function', 'arguments', 'options', 'return'] as const;
 const INVOKE_OPTIONS = ['provider', 'parent', 'dependsOn', 'version', 'pluginDownloadURL'] as const;
 
@@ -22,7 +25,12 @@ const literal = (at: Place, value: string): Expression => ({ kind: 'literal', at
 const broken = (at: Place): Expression => ({ kind: 'literal', at, value: new Later() });
 
 const functionName = (key: string): string | undefined =>
-  key.slice(0, PREFIX.length).toLowerCase() === PREFIX ? key.slice(PREFIX.length) : undefined;
+  key.slice(0, PREFIX.length).toLowerCase() === PREFIX && !CLOUDFORMATION.test(key)
+    ? key.slice(PREFIX.length)
+    : undefined;
+const isShortInvoke = (name: string): boolean => /[:_]/.test(name);
+
+export const isCallKey = (key: string): boolean => functionName(key) !== undefined;
 
 /** Reads the expressions of one declaration, and notes in it what they use. */
 export class ExpressionReader {
@@ -87,7 +95,7 @@ export class ExpressionReader {
 
   #map(node: MapNode): Expression {
     const entries = [...node.entries.values()].map((entry) => {
-      this.#checkDataKey(entry, node.entries.size > 1);
+      this.#checkDataKey(entry);
       const { key: text, file, offset } = entry;
       const key = this.#scalar({ kind: 'scalar', type: 'string', text, file, offset, end: offset + text.length + 2 });
       return { key, value: this.read(entry.value) };
@@ -95,18 +103,19 @@ export class ExpressionReader {
     return { kind: 'map', at: node, entries };
   }
 
-  #checkDataKey(entry: MapEntry, hasSiblings: boolean): void {
-    const { findings } = this.#reader;
-    const name = findName(functionName(entry.key) ?? '', NAMES);
-    if (name === undefined || !hasSiblings) return;
-    const [summary, detail] = [
-      `fn::${name} must be the only key of its map`,
-      'Check the indentation of the keys beside it.',
-    ];
+  /** A call that is not made would be deployed as a map. */
+  #checkDataKey(entry: MapEntry): void {
+    const written = functionName(entry.key);
+    if (written === undefined) {
+      const oneColon = /^fn:(\w+)$/.exec(entry.key)?.[1];
+      if (oneColon !== undefined && findName(oneColon, NAMES)) this.#unknownCall(entry, oneColon);
+      return;
+    }
+    const name = findName(written, NAMES) ?? (isShortInvoke(written) ? written : undefined);
     if (name === 'secret') hideNode(entry.value);
-    if (name === 'secret' || name === 'invoke' || SOLITARY_FUNCTIONS.includes(name))
-      findings.error(entry, summary, detail);
-    else findings.warn(entry, `${summary}, so here it is plain data`, detail);
+    const detail = 'Check the indentation of the keys beside it.';
+    if (name === undefined) this.#unknownCall(entry, written);
+    else this.#reader.findings.error(entry, `fn::${name} must be the only key of its map`, detail);
   }
 
   #call(entry: MapEntry): Expression | undefined {
@@ -114,9 +123,7 @@ export class ExpressionReader {
     if (written === undefined) return undefined;
     const name = findName(written, NAMES);
     if (name === undefined)
-      return written.includes(':') || written.includes('_')
-        ? this.#shortInvoke(entry, written)
-        : this.#unknownCall(entry, written);
+      return isShortInvoke(written) ? this.#shortInvoke(entry, written) : this.#unknownCall(entry, written);
     if (entry.key !== PREFIX + name) this.#reader.findings.warn(entry, `${quote(entry.key)} is spelt "fn::${name}"`);
     if (name === 'invoke')
       return this.#invoke(entry, readFields(entry.value, 'fn::invoke', INVOKE_FIELDS, this.#reader.findings));
@@ -139,13 +146,14 @@ export class ExpressionReader {
     return expression;
   }
 
-  /** It stays data, as CloudFormation's `Fn::GetAtt` must. A near miss of one of ours is a mistake. */
-  #unknownCall(entry: MapEntry, written: string): Expression | undefined {
-    const near = entry.key.startsWith(PREFIX) ? nearest(written, NAMES) : undefined;
-    const summary = `There is no function ${quote(entry.key)}`;
-    if (near === undefined) return this.#reader.findings.warn(entry, `${summary}, so it is plain data`);
+  #unknownCall(entry: MapEntry, written: string): Expression {
+    const near = nearest(written, NAMES);
     if (near === 'secret') hideNode(entry.value);
-    this.#reader.findings.error(entry, summary, `Did you mean "fn::${near}"?`);
+    const detail =
+      near === undefined
+        ? `The functions are ${NAMES.toSorted().join(', ')}. To keep the key as data, put it in a variable and write "\${name}" here.`
+        : `Did you mean "fn::${near}"?`;
+    this.#reader.findings.error(entry, `There is no function ${quote(entry.key)}`, detail);
     return broken(entry);
   }
 
@@ -190,7 +198,7 @@ export class ExpressionReader {
       implied.set(root, { ...usageOf({ ...entry, key: root }), ...parts, kind: 'resource', defaultProvider: false });
     }
     this.#usage.uses.add(root);
-    const steps = [{ key: 'outputs', quoted: false }];
+    const steps = [{ key: 'outputs' }];
     const outputs: Reference = { kind: 'reference', at: entry, root, steps, written: root };
     const argument: Expression = { kind: 'list', at: entry, items: [this.read(output), outputs] };
     return { kind: 'call', at: entry, name: 'select', argument };

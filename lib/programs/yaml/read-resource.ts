@@ -84,9 +84,10 @@ function reportSlip(entry: MapEntry, above: string | undefined, findings: Proble
 function reportKey(what: string, entry: MapEntry, findings: Problems): void {
   const summary = `${what} has no key ${quote(entry.key)}`;
   const near = nearest(entry.key, RESOURCE_KEYS);
-  if (entry.key === 'condition' || entry.key === 'metadata') {
-    const detail = entry.key === 'condition' ? 'Use `when` to make a resource conditional.' : undefined;
-    findings.warn(entry, `${quote(entry.key)} has no effect`, detail);
+  if (entry.key === 'condition') {
+    findings.error(entry, summary, 'Use `when` to make a resource conditional.');
+  } else if (entry.key === 'metadata') {
+    findings.warn(entry, `${quote(entry.key)} has no effect`);
   } else if (findName(entry.key, [...ALL_OPTIONS, ...UNSUPPORTED_OPTIONS])) {
     findings.error(entry, summary, 'It belongs under "options".');
   } else if (entry.key === 'id' || entry.key === 'state') {

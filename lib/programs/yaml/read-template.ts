@@ -1,22 +1,23 @@
-// Finds a program's files and reads them into one template.
-import { posix } from 'node:path';
+// Reads a program's files into one template.
 import type { ProjectFiles } from '../../model/program.ts';
-import type { MapEntry, MapNode, YamlNode } from '../nodes.ts';
-import { type Place, rangeOf } from '../places.ts';
-import { type Project, parseMapFile, projectPath } from '../project.ts';
+import { hideNode, type MapEntry, type MapNode } from '../nodes.ts';
+import { rangeOf } from '../places.ts';
+import type { Project } from '../project.ts';
 import type { Declaration, Template, ValueDeclaration } from './declarations.ts';
-import { entriesOf, type Fields, findName, itemsOf, readFields, textOf } from './fields.ts';
+import { entriesOf, type Fields, findName, readFields } from './fields.ts';
+import { ProgramFiles } from './program-files.ts';
 import { readConfig } from './read-config.ts';
-import { ExpressionReader } from './read-expression.ts';
+import { ExpressionReader, isCallKey } from './read-expression.ts';
 import { readPlugins } from './read-plugins.ts';
 import { ALL_OPTIONS, readResource } from './read-resource.ts';
 import { Reader, usageOf } from './reader.ts';
-import { nearest, quote } from './suggestions.ts';
+import { editsBetween, nearest, quote, suggest } from './suggestions.ts';
 
-const MAIN_FILES = ['Main.json', 'Main.yaml', 'Main.yml'];
 const PROGRAM_KEYS = ['config', 'configuration', 'variables', 'resources', 'outputs', 'include'] as const;
 const PLUGIN_KEYS = ['requiredProviders', 'packages', 'plugins'] as const;
 const KEYS = [...PROGRAM_KEYS, ...PLUGIN_KEYS];
+/** The project's own keys that change what a run does. */
+const PROJECT_KEYS = ['runtime', 'main', 'stackConfigDir', 'options'];
 /** Nobody means these as keys of their own. */
 const RESOURCE_ONLY_KEYS = ['properties', 'protect', 'retainOnDelete', 'dependsOn', 'ignoreChanges', 'forEach'];
 type TopFields = Fields<(typeof KEYS)[number]>;
@@ -25,18 +26,22 @@ export class TemplateReader {
   readonly reader = new Reader();
   readonly template: Template;
   /** The program's own files and folders. */
-  readonly paths = new Set<string>();
-  readonly #files: ProjectFiles;
+  readonly paths: Set<string>;
+  /** Some file has a map of resources, if only an empty one. */
+  hasResources = false;
+  readonly #files: ProgramFiles;
   readonly #project: Project;
   readonly #root: MapNode;
   readonly #outputs = new Map<string, Declaration>();
 
   constructor(files: ProjectFiles, project: Project, root: MapNode) {
-    this.#files = files;
+    this.#files = new ProgramFiles(files, this.reader.problems);
+    this.paths = this.#files.paths;
     this.#project = project;
     this.#root = root;
     this.template = {
       project: project.name,
+      runtime: project.runtime,
       folder: '.',
       names: new Map(),
       outputs: [],
@@ -50,6 +55,7 @@ export class TemplateReader {
   readSettings(): TopFields {
     const fields = this.#topFields(this.#root);
     this.paths.add(this.#project.file);
+    this.#checkOptions();
     readPlugins(this.reader, fields);
     const config = fields.config?.kind === 'scalar' ? undefined : fields.config;
     for (const entry of entriesOf(config, 'config', this.reader.problems)) {
@@ -65,11 +71,15 @@ export class TemplateReader {
   readProgram(): void {
     const own = this.readSettings();
     this.#checkRuntime();
-    const main = this.#findMain();
-    const unused = main && (own.resources ?? own.variables ?? own.outputs ?? own.include);
-    if (unused) this.reader.findings.warn(unused, `The program is in ${main.file.name}, so this is not part of it`);
+    const main = this.#files.main(this.#project, this.#root);
+    this.template.folder = this.#files.folder;
     const fields = main ? this.#topFields(main) : own;
-    const parts = [fields, ...this.#included(fields.include)];
+    const included = this.#files.included(fields.include).map((root) => this.#topFields(root));
+    if (main) this.#files.checkRivals(main);
+    for (const { include } of included)
+      if (include) this.reader.problems.error(include, 'Only the main file may include others');
+    const parts = [fields, ...included];
+    this.hasResources = parts.some(({ resources }) => resources);
     for (const part of parts) this.#readPart(part);
     for (const part of parts) this.#readLegacyConfig(part);
     for (const declaration of this.reader.implied.values()) this.#declare(declaration);
@@ -84,7 +94,8 @@ export class TemplateReader {
     const { findings } = this.reader;
     const inside = entry.value.kind === 'map' ? [...entry.value.entries.keys()] : [];
     const anchored = /:\s*&/.test(entry.file.text.slice(entry.offset, entry.value.offset));
-    const near = nearest(entry.key, KEYS);
+    const known = root === this.#root ? [...KEYS, ...PROJECT_KEYS] : KEYS;
+    const near = entry.key.startsWith('x-') ? undefined : nearest(entry.key, known);
     const summary = `${root.file.name} has no key ${quote(entry.key)}`;
     if (entry.key === 'components' || entry.key === 'namespace') {
       findings.error(entry, `${quote(entry.key)} belongs to a component plugin in YAML, which updraft cannot run`);
@@ -98,8 +109,18 @@ export class TemplateReader {
       findings.error(entry, summary, 'It belongs inside a resource: indent it.');
     } else if (inside.includes('type')) {
       findings.error(entry, summary, 'A resource belongs under "resources": indent it.');
-    } else if (near) {
-      findings.warn(entry, summary, `Did you mean ${quote(near)}?`);
+    } else if (near && near !== entry.key && editsBetween(entry.key, near, 2) <= (near.length < 7 ? 1 : 2)) {
+      findings.error(entry, summary, `Did you mean ${quote(near)}? Start a key of your own with "x-".`);
+    }
+  }
+
+  #checkOptions(): void {
+    const { findings } = this.reader;
+    const entries = entriesOf(this.#root.entries.get('options')?.value, 'options', findings);
+    // A resource's options that have slipped to the top level are reported as such.
+    for (const entry of entries.some(({ key }) => findName(key, ALL_OPTIONS)) ? [] : entries) {
+      if (entry.key === 'refresh') continue;
+      findings.error(entry, `A project has no option ${quote(entry.key)}`, suggest(entry.key, ['refresh'], 'options'));
     }
   }
 
@@ -118,51 +139,6 @@ export class TemplateReader {
     const compiler = options?.kind === 'map' && options.entries.get('compiler');
     const detail = 'Run the compiler first, and save its output as Main.yaml.';
     if (compiler) problems.error(compiler, 'runtime.options.compiler is not supported', detail);
-  }
-
-  /** Undefined if the program is in the project file. */
-  #findMain(): MapNode | undefined {
-    const at = this.#root.entries.get('main') ?? this.#root;
-    const main = this.#inside(at, '.', this.#project.main ?? '.');
-    if (main === undefined || main === this.#project.file) return undefined;
-    const names = main === '.' ? MAIN_FILES : [...MAIN_FILES, 'Pulumi.yaml'];
-    for (const path of [...names.map((name) => posix.join(main, name)), ...(main === '.' ? [] : [main])]) {
-      const root = this.#parse(path);
-      if (!root) continue;
-      this.template.folder = posix.dirname(path);
-      return root;
-    }
-    if (main === '.') return undefined;
-    return this.reader.problems.error(at, `There is no program at ${quote(main)}`, 'Put a Main.yaml in that folder.');
-  }
-
-  #included(include: YamlNode | undefined): TopFields[] {
-    const { problems } = this.reader;
-    const parts: TopFields[] = [];
-    for (const item of include?.kind === 'scalar' ? [include] : itemsOf(include, 'include', problems)) {
-      const written = textOf(item, 'An included path', problems);
-      const path = written === undefined ? undefined : this.#inside(item, this.template.folder, written);
-      if (path === undefined) continue;
-      const found = this.#files.read(path) ? [path] : this.#files.list(path).filter(isProgramFile);
-      if (found.length === 0) problems.error(item, `There is no file or folder of YAML files at ${quote(path)}`);
-      for (const file of found) {
-        const root = this.paths.has(file) ? undefined : this.#parse(file);
-        if (root) parts.push(this.#topFields(root));
-      }
-    }
-    for (const { include } of parts) if (include) problems.error(include, 'Only the main file may include others');
-    return parts;
-  }
-
-  #inside(at: Place, folder: string, path: string): string | undefined {
-    const detail = "Only the project's folder is sent to the service.";
-    return projectPath(folder, path) ?? this.reader.problems.error(at, `${quote(path)} is outside the project`, detail);
-  }
-
-  #parse(path: string): MapNode | undefined {
-    const bytes = this.#files.read(path);
-    if (bytes) this.paths.add(path);
-    return bytes && parseMapFile(path, bytes);
   }
 
   #readPart(fields: TopFields): void {
@@ -203,6 +179,11 @@ export class TemplateReader {
 
   #readValue(kind: ValueDeclaration['kind'], entry: MapEntry): ValueDeclaration {
     const usage = usageOf(entry);
+    if (isCallKey(entry.key)) {
+      hideNode(entry.value);
+      const summary = `This ${kind} has no name: ${quote(entry.key)} is a call`;
+      this.reader.findings.error(entry, summary, 'Indent it under a name.');
+    }
     return { ...usage, kind, value: new ExpressionReader(this.reader, usage).read(entry.value) };
   }
 
@@ -220,8 +201,4 @@ export class TemplateReader {
     }
     return names.get(name) === declaration;
   }
-}
-
-function isProgramFile(path: string): boolean {
-  return /\.(ya?ml|json)$/.test(path) && !/^(Pulumi\.|updraft\.lock|\.)/.test(posix.basename(path));
 }

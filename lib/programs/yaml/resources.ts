@@ -5,12 +5,13 @@ import type { Goal } from '../../model/program.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { isSecret, mapValues, reveal, type Value, type ValueMap } from '../../model/values.ts';
 import { rangeOf } from '../places.ts';
-import { closedMaps, itemOf } from './access.ts';
+import { itemOf } from './access.ts';
 import { Absent, type Datum, describe, isDatumMap, isNothing, Later, Marks, Resource, scalarText } from './data.ts';
 import type { Expression, ResourceDeclaration } from './declarations.ts';
 import type { Each, Evaluation } from './evaluation.ts';
 import { takeInputs } from './inputs.ts';
 import { isKnown, providersFor, readOptions, settled } from './options.ts';
+import { origins } from './origins.ts';
 import { chooseProvider, oneResource, resourceList } from './relations.ts';
 import { ANY, BOOLEAN, STRING } from './shapes.ts';
 import { quote } from './suggestions.ts';
@@ -51,7 +52,8 @@ export class ResourceEvaluator {
     });
     if (resources.length === 0) this.#checkDormant();
     const map = Object.fromEntries(resources);
-    if (!this.#declaration.when) closedMaps.add(map);
+    // An item that `when` has switched off counts as null, as a single resource does.
+    origins.set(map, { optional: Object.fromEntries(items.map(({ key }) => [scalarText(key), null])) });
     return map;
   }
 
@@ -61,13 +63,23 @@ export class ResourceEvaluator {
     const { when } = this.#declaration;
     const marks = new Marks();
     [evaluation.each, evaluation.self] = [each, undefined];
-    const wanted = when ? evaluation.take(when, BOOLEAN, 'when', marks) : true;
+    const use = when && { subject: 'when', from: when, marks };
+    const wanted = use ? evaluation.conform(this.#decisive(use.from, 'when', 'false'), BOOLEAN, use) : true;
     if (when && isSecret(wanted)) evaluation.fail(when.at, 'when cannot be secret', 'Pass it through fn::unsecret.');
     if (!reveal(wanted)) return undefined;
     const tentative = (when && !isKnown(evaluation, wanted, when, 'when')) || each?.key instanceof Later;
     const instance = this.#build(each, marks);
     this.instances.push({ ...instance, each, tentative });
     return instance.resource;
+  }
+
+  /** A null would delete resources for want of a value. The output of a resource that is switched off is meant to. */
+  #decisive(from: Expression, key: string, none: string): Datum {
+    const value = this.#evaluation.evaluate(from);
+    if (new Marks().open(value) !== null) return value;
+    const written = from.kind === 'reference' ? `'${from.written}'` : 'VALUE';
+    const detail = `Give it a value. If null means no resource, write fn::default: [${written}, ${none}].`;
+    return this.#evaluation.fail(from.at, `${key} is null`, detail);
   }
 
   /** A resource that this stack leaves out is checked all the same, so that its mistakes do not wait for the next. */
@@ -86,7 +98,7 @@ export class ResourceEvaluator {
   #items(from: Expression): Each[] | Each {
     const evaluation = this.#evaluation;
     const marks = new Marks();
-    const collection = marks.open(evaluation.evaluate(from));
+    const collection = marks.open(this.#decisive(from, 'forEach', '[]'));
     const marked = (value: Datum): Datum => {
       const copy = new Marks();
       copy.add(marks);

@@ -1,6 +1,7 @@
 // "Did you mean": the names nearest to one that was not found.
 
 const NAMES_LISTED = 5;
+const KEYS_LISTED = 30;
 const NAMES_SOUGHT = 100;
 /** Bounds the work when thousands of names are wrong among thousands of candidates. */
 const CANDIDATES_COMPARED = 2000;
@@ -24,6 +25,12 @@ function distance(a: string, b: string, bound: number): number {
     [twoBack, previous] = [previous, row];
   }
   return previous[b.length] ?? 0;
+}
+
+/** Case and separators aside. Any number above `most` is given as one more than it. */
+export function editsBetween(a: string, b: string, most: number): number {
+  const [left, right] = [fold(a), fold(b)];
+  return Math.abs(left.length - right.length) > most ? most + 1 : distance(left, right, most + 1);
 }
 
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
@@ -56,11 +63,20 @@ export class NameFinder {
   }
 }
 
+function listing(candidates: readonly string[], plural: string, most: number): string {
+  if (candidates.length === 0) return `It has no ${plural}.`;
+  const more = candidates.length > most ? ` and ${candidates.length - most} more` : '';
+  return `Its ${plural} are ${candidates.slice(0, most).join(', ')}${more}.`;
+}
+
 /** The nearest name if one is near, else a few of those that exist. */
 export function suggest(name: string, candidates: readonly string[], plural: string): string {
   const near = nearest(name, candidates);
-  if (near !== undefined) return `Did you mean ${quote(near)}?`;
-  if (candidates.length === 0) return `It has no ${plural}.`;
-  const more = candidates.length > NAMES_LISTED ? ` and ${candidates.length - NAMES_LISTED} more` : '';
-  return `Its ${plural} are ${candidates.slice(0, NAMES_LISTED).join(', ')}${more}.`;
+  return near === undefined ? listing(candidates, plural, NAMES_LISTED) : `Did you mean ${quote(near)}?`;
+}
+
+/** For names that the user cannot look up in the program or in a provider's docs. */
+export function suggestAndList(name: string, candidates: readonly string[], plural: string): string {
+  const near = nearest(name, candidates);
+  return (near === undefined ? '' : `Did you mean ${quote(near)}? `) + listing(candidates, plural, KEYS_LISTED);
 }
