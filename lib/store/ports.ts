@@ -42,6 +42,14 @@ export interface Table {
   query(query: Query): AsyncIterable<Item>;
 }
 
+/** An object with its old versions and delete markers. Every put makes a version with a new id. */
+export interface VersionedObject {
+  key: string;
+  versions: string[];
+  /** Of the newest version. */
+  modifiedAtMs: number;
+}
+
 /** The S3 bucket. */
 export interface Blobs {
   get(key: string, range?: { start: number; bytes: number }): Promise<Uint8Array | undefined>;
@@ -49,15 +57,22 @@ export interface Blobs {
   put(key: string, body: Uint8Array): Promise<void>;
   /** Undefined if there is no such object. */
   size(key: string): Promise<number | undefined>;
+  /** Undefined if there is no such object. */
+  currentVersion(key: string): Promise<{ version: string; modifiedAtMs: number } | undefined>;
+  /** In the order of their keys, beginning after the key `after`. Fetches pages as they are consumed. */
+  listVersions(prefix: string, after?: string): AsyncIterable<VersionedObject>;
+  /** Deletes exactly these versions for good. However late the call lands, it spares what was put since. */
+  eraseVersions(objects: VersionedObject[]): Promise<void>;
   deleteUnder(prefix: string): Promise<void>;
   /** Deletes an object that was written once, and leaves no old version of it. */
   erase(key: string): Promise<void>;
   /** With `contentEncoding` the answer has that header, so that an HTTP client inflates the object by itself. */
   downloadUrl(key: string, contentEncoding?: 'gzip'): Promise<string>;
-  /** Good only for exactly this content, and only while the object does not exist. */
+  /** Good only for exactly this content. Without `replaces`, it is good only while the object does not exist. */
   uploadUrl(
     key: string,
     content: { sha256: string; bytes: number },
+    replaces?: boolean,
   ): Promise<{ url: string; headers: Record<string, string> }>;
 }
 

@@ -118,10 +118,11 @@ export class Objects {
     }
   }
 
-  delete(bucket: string, key: string): Promise<void> {
+  /** The name of an object's file is its version. Given another version, this leaves the object alone. */
+  delete(bucket: string, key: string, version?: string): Promise<void> {
     return this.inTurn(bucket, async () => {
       const existing = await this.find(bucket, key);
-      if (!existing) return;
+      if (!existing || (version !== undefined && version !== existing.file)) return;
       await this.records.delete(objectKey(bucket, key));
       await rm(join(this.folder, existing.file), { force: true });
     });

@@ -13,6 +13,8 @@ export interface S3Call {
   bucket: string;
   key: string;
   query: URLSearchParams;
+  /** Objects of the service's bucket have version ids, as on AWS. No old version is kept. */
+  versioned?: boolean;
 }
 
 const MAX_KEY_BYTES = 1024;
@@ -100,6 +102,7 @@ export async function getObject(objects: Objects, call: S3Call): Promise<void> {
     const range = rangeOf(request.headers.range, object.bytes);
     response.writeHead(range ? 206 : 200, {
       ...headersOf(object),
+      ...(call.versioned && { 'x-amz-version-id': object.file }),
       ...(encoding && { 'content-encoding': encoding }),
       'content-length': range ? range.end - range.start + 1 : object.bytes,
       ...(range && { 'content-range': `bytes ${range.start}-${range.end}/${object.bytes}` }),
@@ -111,7 +114,7 @@ export async function getObject(objects: Objects, call: S3Call): Promise<void> {
   }
 }
 
-export async function deleteObject(objects: Objects, { response, bucket, key }: S3Call): Promise<void> {
-  await objects.delete(bucket, key);
+export async function deleteObject(objects: Objects, { response, bucket, key, query }: S3Call): Promise<void> {
+  await objects.delete(bucket, key, query.get('versionId') ?? undefined);
   response.writeHead(204).end();
 }

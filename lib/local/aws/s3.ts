@@ -66,6 +66,18 @@ async function listObjects(objects: Objects, { response, bucket, query }: S3Call
   });
 }
 
+async function listVersions(objects: Objects, { response, bucket, query }: S3Call): Promise<void> {
+  const found = await objects.list(bucket, query.get('prefix') ?? '', query.get('key-marker') ?? '', MAX_KEYS + 1);
+  const Version = found.slice(0, MAX_KEYS).map(([Key, object]) => ({
+    Key,
+    VersionId: object.file,
+    LastModified: new Date(object.modifiedAtMs).toISOString(),
+  }));
+  const last = found.length > MAX_KEYS ? Version.at(-1) : undefined;
+  const next = { NextKeyMarker: last?.Key, NextVersionIdMarker: last?.VersionId };
+  sendXml(response, { ListVersionsResult: { Name: bucket, IsTruncated: last !== undefined, ...next, Version } });
+}
+
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 const fromXmlText = (text: string): string =>
   text.replace(
@@ -73,12 +85,13 @@ const fromXmlText = (text: string): string =>
     (_entity, name, code) => ENTITIES[name] ?? String.fromCodePoint(Number(`0${code}`)),
   );
 
-async function deleteObjects(objects: Objects, { request, response, bucket }: S3Call): Promise<void> {
+async function deleteObjects(objects: Objects, { request, response, bucket, versioned }: S3Call): Promise<void> {
   const body = (await readBody(request, MAX_DELETE_BYTES)) ?? Buffer.of();
-  const keys = [...body.toString().matchAll(/<Key>([^<]+)<\/Key>/g)].map((match) => fromXmlText(match[1] ?? ''));
+  const named = [...body.toString().matchAll(/<Key>([^<]+)<\/Key>(?:\s*<VersionId>([^<]+)<)?/g)];
+  const keys = named.map((match) => fromXmlText(match[1] ?? ''));
   if (keys.length === 0 || keys.length > MAX_KEYS) throw new AwsError('MalformedXML', `Name 1 to ${MAX_KEYS} keys`);
   checkPayloadHash(request, sha256Hex(body));
-  for (const key of keys) await objects.delete(bucket, key);
+  for (const [at, key] of keys.entries()) await objects.delete(bucket, key, versioned ? named[at]?.[2] : undefined);
   const quiet = body.includes('<Quiet>true</Quiet>');
   sendXml(response, { DeleteResult: { Deleted: quiet ? [] : keys.map((Key) => ({ Key })) } });
 }
@@ -95,19 +108,25 @@ const OPERATIONS = new Map([
   ['DELETE object', deleteObject],
 ]);
 
+const VERSION_OPERATIONS = new Map([
+  ['GET bucket?versions', listVersions],
+  ['DELETE object?versionId', deleteObject],
+]);
+
 function operationName({ request, caller, key, query }: S3Call): string {
   // Browsers add parameters of their own, and can only read.
   const parameters = caller ? [...query.keys()].filter((name) => !HARMLESS_PARAMETER.test(name)) : [];
-  const selector = parameters.includes('list-type') ? 'list-type' : parameters[0];
+  const selector = parameters.find((name) => name === 'list-type' || name === 'versions') ?? parameters[0];
   return `${request.method} ${key === '' ? 'bucket' : 'object'}${selector === undefined ? '' : `?${selector}`}`;
 }
 
 export async function answerS3(objects: Objects, serviceBucket: string, call: S3Call): Promise<void> {
   const name = operationName(call);
-  const operation = OPERATIONS.get(name);
-  if (call.bucket === serviceBucket && call.caller !== 'service') throw accessDenied();
+  const versioned = call.bucket === serviceBucket;
+  const operation = OPERATIONS.get(name) ?? (versioned ? VERSION_OPERATIONS.get(name) : undefined);
+  if (versioned && call.caller !== 'service') throw accessDenied();
   if (!call.caller && (operation !== getObject || !objects.hasBucket(call.bucket))) throw accessDenied();
   if (!operation) throw unsupported(`the S3 call ${name}`);
   if (operation !== createBucket) objects.requireBucket(call.bucket);
-  await operation(objects, call);
+  await operation(objects, { ...call, versioned });
 }

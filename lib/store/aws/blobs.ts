@@ -7,15 +7,21 @@ import {
   HeadObjectCommand,
   type HeadObjectCommandOutput,
   ListObjectsV2Command,
+  ListObjectVersionsCommand,
+  type ListObjectVersionsCommandOutput,
+  type ObjectIdentifier,
   PutObjectCommand,
   type S3Client,
 } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { PRESIGNED_URL_SECONDS } from '../../model/limits.ts';
-import type { Blobs } from '../ports.ts';
-import { finishBatch, isNamed } from './clients.ts';
+import type { Blobs, VersionedObject } from '../ports.ts';
+import { chunks, finishBatch, isNamed } from './clients.ts';
 
 const BODY_ATTEMPTS = 3;
+const DELETE_BATCH_KEYS = 1000;
+/** S3's id for an object that was put while the bucket kept no versions. */
+const NO_VERSION = 'null';
 const CHECKSUM_HEADER = 'x-amz-checksum-sha256';
 const PASSING_FAULTS = new Set(['InternalError', 'ServiceUnavailable', 'SlowDown', 'OperationAborted']);
 
@@ -48,6 +54,43 @@ export class S3Blobs implements Blobs {
     return (await this.head(key))?.ContentLength;
   }
 
+  async currentVersion(key: string): Promise<{ version: string; modifiedAtMs: number } | undefined> {
+    const found = await this.head(key);
+    return found && { version: found.VersionId ?? NO_VERSION, modifiedAtMs: Number(found.LastModified) };
+  }
+
+  async *listVersions(prefix: string, after?: string): AsyncIterable<VersionedObject> {
+    let marker: { KeyMarker?: string; VersionIdMarker?: string } | undefined = { KeyMarker: after };
+    const found = new Map<string, VersionedObject>();
+    while (marker) {
+      const page: ListObjectVersionsCommandOutput = await this.client.send(
+        new ListObjectVersionsCommand({ Bucket: this.bucket, Prefix: prefix, ...marker }),
+      );
+      const entries = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
+      for (const { Key: key = '', VersionId = NO_VERSION, LastModified } of entries) {
+        const object = found.get(key) ?? { key, versions: [], modifiedAtMs: 0 };
+        object.versions.push(VersionId);
+        object.modifiedAtMs = Math.max(object.modifiedAtMs, Number(LastModified));
+        found.set(key, object);
+      }
+      marker = page.IsTruncated
+        ? { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker }
+        : undefined;
+      for (const object of [...found.values()].sort((left, right) => (left.key < right.key ? -1 : 1))) {
+        // The versions of a page's last key may go on in the next page.
+        if (object.key === marker?.KeyMarker) continue;
+        found.delete(object.key);
+        yield object;
+      }
+    }
+  }
+
+  async eraseVersions(objects: VersionedObject[]): Promise<void> {
+    const versions = objects.flatMap(({ key, versions }) => versions.map((VersionId) => ({ Key: key, VersionId })));
+    for (const batch of chunks<ObjectIdentifier>(versions, DELETE_BATCH_KEYS))
+      await finishBatch('Erasing objects', batch, (left) => this.deleteObjects(left));
+  }
+
   async erase(key: string): Promise<void> {
     const found = await this.head(key);
     if (!found) return;
@@ -62,8 +105,8 @@ export class S3Blobs implements Blobs {
       const page = await this.client.send(
         new ListObjectsV2Command({ Bucket: this.bucket, Prefix: prefix, ContinuationToken: next }),
       );
-      const keys = (page.Contents ?? []).flatMap((object) => object.Key ?? []);
-      if (keys.length > 0) await finishBatch(`Deleting ${prefix}`, keys, (left) => this.deleteKeys(left));
+      const keys = (page.Contents ?? []).map(({ Key }): ObjectIdentifier => ({ Key }));
+      if (keys.length > 0) await finishBatch(`Deleting ${prefix}`, keys, (left) => this.deleteObjects(left));
       next = page.NextContinuationToken;
     } while (next);
   }
@@ -76,15 +119,20 @@ export class S3Blobs implements Blobs {
   async uploadUrl(
     key: string,
     content: { sha256: string; bytes: number },
+    replaces = false,
   ): Promise<{ url: string; headers: Record<string, string> }> {
     const checksum = Buffer.from(content.sha256, 'hex').toString('base64');
-    const headers = { 'content-length': String(content.bytes), 'if-none-match': '*', [CHECKSUM_HEADER]: checksum };
+    const headers = {
+      'content-length': String(content.bytes),
+      ...(!replaces && { 'if-none-match': '*' }),
+      [CHECKSUM_HEADER]: checksum,
+    };
     const command = new PutObjectCommand({
       Bucket: this.bucket,
       Key: key,
       ContentLength: content.bytes,
       ChecksumSHA256: checksum,
-      IfNoneMatch: '*',
+      IfNoneMatch: replaces ? undefined : '*',
     });
     const url = await getSignedUrl(this.client, command, {
       expiresIn: PRESIGNED_URL_SECONDS,
@@ -125,13 +173,13 @@ export class S3Blobs implements Blobs {
     }
   }
 
-  /** Returns the keys that are worth another try. */
-  private async deleteKeys(keys: string[]): Promise<string[]> {
+  /** Returns those that are worth another try. */
+  private async deleteObjects(objects: ObjectIdentifier[]): Promise<ObjectIdentifier[]> {
     const { Errors: errors = [] } = await this.client.send(
-      new DeleteObjectsCommand({ Bucket: this.bucket, Delete: { Objects: keys.map((Key) => ({ Key })), Quiet: true } }),
+      new DeleteObjectsCommand({ Bucket: this.bucket, Delete: { Objects: objects, Quiet: true } }),
     );
     const lasting = errors.find((error) => !PASSING_FAULTS.has(error.Code ?? ''));
     if (lasting) throw new Error(`S3 did not delete ${lasting.Key}: ${lasting.Code}: ${lasting.Message}`);
-    return errors.flatMap((error) => error.Key ?? []);
+    return errors.map(({ Key, VersionId }) => ({ Key, VersionId }));
   }
 }

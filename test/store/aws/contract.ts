@@ -134,6 +134,29 @@ export function blobsContract(blobs: () => Blobs) {
     expect(text(await blobs().get(beside))).toBe(beside);
   });
 
+  it('erases the versions that it listed, and spares one that was put since', async () => {
+    const prefix = `${randomUUID()}/`;
+    const [first, second, third] = ['a', 'b', 'c'].map((name) => prefix + name);
+    const list = (after?: string) => Array.fromAsync(blobs().listVersions(prefix, after));
+    for (const key of [third, first, second, second, `${prefix.slice(0, -1)}0`]) await blobs().put(key, Buffer.of(1));
+    await blobs().deleteUnder(third);
+    await blobs().put(third, Buffer.of(1));
+    const listed = await list();
+    expect(listed.map(({ key }) => key)).toEqual([first, second, third]);
+    expect(await list(first)).toEqual(listed.slice(1));
+    const current = await blobs().currentVersion(first);
+    expect(listed[0].versions).toEqual([current.version]);
+    for (const { modifiedAtMs } of [current, listed[0]]) expect(modifiedAtMs).toBeCloseTo(Date.now(), -6);
+
+    const content = { sha256: sha256(Buffer.from('new')), bytes: 3 };
+    const { url, headers } = await blobs().uploadUrl(first, content, true);
+    expect((await fetch(url, { method: 'PUT', headers, body: 'new' })).status).toBe(200);
+    await blobs().eraseVersions(listed);
+    await blobs().eraseVersions(listed);
+    expect((await list()).map(({ key, versions }) => [key, versions.length])).toEqual([[first, 1]]);
+    expect([text(await blobs().get(first)), await blobs().currentVersion(second)]).toEqual(['new', undefined]);
+  });
+
   it('takes an upload only of the promised content, and only once', async () => {
     const key = `bundles/${randomUUID()}`;
     const body = Buffer.from('the promised content');

@@ -15,6 +15,7 @@ import {
   DeleteObjectsCommand,
   HeadObjectCommand,
   ListObjectsV2Command,
+  ListObjectVersionsCommand,
   S3Client,
 } from '@aws-sdk/client-s3';
 import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
@@ -105,6 +106,26 @@ describe('S3', () => {
     const asked = inputsOf(s3, DeleteObjectsCommand).map((input) => input.Delete.Objects.map((each) => each.Key));
     expect(asked).toEqual([['p/a', 'p/b'], ['p/b'], ['p/c']]);
     await expect(aws.blobs.deleteUnder('')).rejects.toThrow('the whole bucket');
+  });
+
+  it('lists an object once, though its versions and delete markers span two pages', async () => {
+    const entry = (Key: string, VersionId: string, atMs: number) => ({ Key, VersionId, LastModified: new Date(atMs) });
+    const s3 = mock(S3Client);
+    s3.on(ListObjectVersionsCommand).resolves({
+      Versions: [entry('p/b', 'b1', 1), entry('p/c', 'c2', 2)],
+      DeleteMarkers: [entry('p/a', 'a1', 1), entry('p/c', 'c3', 3)],
+      IsTruncated: true,
+      NextKeyMarker: 'p/c',
+      NextVersionIdMarker: 'c2',
+    });
+    s3.on(ListObjectVersionsCommand, { KeyMarker: 'p/c', VersionIdMarker: 'c2' }).resolves({
+      Versions: [entry('p/c', 'c1', 1)],
+    });
+    expect(await Array.fromAsync(aws.blobs.listVersions('p/'))).toEqual([
+      { key: 'p/a', versions: ['a1'], modifiedAtMs: 1 },
+      { key: 'p/b', versions: ['b1'], modifiedAtMs: 1 },
+      { key: 'p/c', versions: ['c2', 'c3', 'c1'], modifiedAtMs: 3 },
+    ]);
   });
 
   it('erases the version itself, where the bucket keeps versions', async () => {

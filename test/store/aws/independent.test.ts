@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CreateKeyCommand, KMSClient } from '@aws-sdk/client-kms';
-import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, vi } from 'vitest';
 import { connectAws } from '../../../lib/store/aws/connect.ts';
@@ -46,6 +46,12 @@ describeWith(['minio'], 'MinIO', () => {
   beforeAll(async () => {
     const create = () => new S3Client(connection).send(new CreateBucketCommand({ Bucket: environment.UPDRAFT_BUCKET }));
     await vi.waitFor(create, { timeout: 60_000, interval: 100 });
+    await new S3Client(connection).send(
+      new PutBucketVersioningCommand({
+        Bucket: environment.UPDRAFT_BUCKET,
+        VersioningConfiguration: { Status: 'Enabled' },
+      }),
+    );
     aws = connectAws(environment, connection);
   });
   describe('S3', () => blobsContract(() => aws.blobs));
