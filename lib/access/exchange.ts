@@ -5,6 +5,7 @@ import type { Table } from '../store/ports.ts';
 import { recordAudit } from './audit.ts';
 import { covers, describeGrant, hasExpired } from './grants.ts';
 import { claimedIssuer, UntrustedError, verifyIdToken } from './id-tokens.ts';
+import { actorsOf } from './people.ts';
 import { mintToken } from './tokens.ts';
 import { findRule, listRules, matchesRule } from './trust-rules.ts';
 
@@ -30,7 +31,10 @@ function widestOf(rules: TrustRule[]): TrustRule {
   );
 }
 
-async function chooseRule(table: Table, exchange: Exchange): Promise<{ rule: TrustRule; subject: string }> {
+async function chooseRule(
+  table: Table,
+  exchange: Exchange,
+): Promise<{ rule: TrustRule; claims: Record<string, unknown> }> {
   const issuer = claimedIssuer(exchange.idToken);
   const rules = (await listRules(table)).filter((rule) => rule.issuer === issuer);
   if (rules.length === 0) {
@@ -41,7 +45,7 @@ async function chooseRule(table: Table, exchange: Exchange): Promise<{ rule: Tru
     (exchange.rule ?? name) === name && (!exchange.org || (orgOfScope(scope) ?? exchange.org) === exchange.org);
   const matching = rules.filter((rule) => isAskedFor(rule) && matchesRule(rule, claims));
   const live = matching.filter((rule) => !hasExpired(rule, exchange.nowMs));
-  if (live.length > 0) return { rule: widestOf(live), subject: String(claims.sub) };
+  if (live.length > 0) return { rule: widestOf(live), claims };
   if (matching[0])
     throw new UntrustedError(`The trust rule ${matching[0].name} has expired, with the token that made it.`);
   // The caller is a stranger, so this tells of its own token and nothing of the rules.
@@ -52,16 +56,26 @@ async function chooseRule(table: Table, exchange: Exchange): Promise<{ rule: Tru
 }
 
 export async function exchangeIdToken(table: Table, exchange: Exchange): Promise<NewToken> {
-  const { rule, subject } = await chooseRule(table, exchange);
+  const { rule, claims } = await chooseRule(table, exchange);
+  const [subject, actors] = [String(claims.sub), actorsOf(rule, claims)];
   const { user, role, scope, secrets } = rule;
   const { address, nowMs: atMs } = exchange;
   const seconds = Math.min(rule.lifetimeSeconds, exchange.lifetimeSeconds ?? Infinity);
   const expiresAtMs = Math.min(atMs + seconds * 1000, rule.expiresAtMs ?? Infinity);
   const description = subject.slice(0, 200);
-  const minted = await mintToken(table, { user, role, scope, secrets, expiresAtMs, rule: rule.name, description });
+  const minted = await mintToken(table, {
+    user,
+    role,
+    scope,
+    secrets,
+    expiresAtMs,
+    rule: rule.name,
+    actors,
+    description,
+  });
   // Removing a rule revokes the tokens that exist by then. One that came too late for that is never handed out.
   if (!(await findRule(table, rule.name))) throw new UntrustedError(`The trust rule ${rule.name} has been removed.`);
-  const detail = `${subject} by rule ${rule.name}: ${describeGrant(minted)}`;
+  const detail = `${subject} by rule ${rule.name}${actors ? `, for ${actors.join(' or ')}` : ''}: ${describeGrant(minted)}`;
   await recordAudit(table, {
     atMs,
     user,

@@ -8,7 +8,7 @@ import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.
 import { PARTITIONS } from '../model/topology.ts';
 import type { Key, Table } from '../store/ports.ts';
 import { hasExpired } from './grants.ts';
-import { type Holder, mintToken, revokeTokens, type StoredToken, tokenById, tokensWhere } from './tokens.ts';
+import { type Holder, mintTokenFrom, tokenById } from './tokens.ts';
 
 const CODE_MS = 2 * 60_000;
 const SIGN_IN_MS = 12 * 60 * 60_000;
@@ -49,7 +49,7 @@ export async function redeemCode(table: Table, code: string, nowMs: number): Pro
   const tokenId = await spend(table, code, nowMs);
   const buyer = tokenId === undefined ? undefined : (await tokenById(table, tokenId))?.holder;
   if (!buyer || hasExpired(buyer, nowMs)) return undefined;
-  const minted = await mintToken(table, {
+  return mintTokenFrom(table, buyer, {
     user: buyer.user,
     role: buyer.role === 'admin' ? 'deploy' : buyer.role,
     scope: buyer.scope,
@@ -57,18 +57,6 @@ export async function redeemCode(table: Table, code: string, nowMs: number): Pro
     expiresAtMs: Math.min(nowMs + SIGN_IN_MS, buyer.expiresAtMs ?? Infinity),
     description: 'console',
     parent: buyer.browser ? buyer.parent : buyer.id,
-    rule: buyer.rule,
     browser: true,
   });
-  // A revocation takes the sign-ins that exist by then. One that came too late for that is never handed out.
-  return (await tokenById(table, buyer.id)) && minted;
-}
-
-export async function revokeWithSignIns(table: Table, token: StoredToken): Promise<void> {
-  const revokeSignIns = async (): Promise<void> =>
-    revokeTokens(table, await tokensWhere(table, ({ browser, parent }) => !!browser && parent === token.holder.id));
-  // First so that a call which breaks off can be repeated, and then for those that were made meanwhile.
-  await revokeSignIns();
-  await revokeTokens(table, [token]);
-  await revokeSignIns();
 }

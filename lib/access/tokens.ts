@@ -19,8 +19,10 @@ const TokenRowSchema = TokenInfoSchema.omit({ id: true }).extend({
   v: FormatVersion,
   /** Absent from the tokens that installers make: those are admins', and have every right. */
   secrets: z.boolean().optional(),
+  /** As JSON, since an attribute cannot be a list. */
+  actors: z.string().optional(),
 });
-export type TokenTerms = Omit<z.infer<typeof TokenRowSchema>, 'v' | 'createdAtMs'>;
+export type TokenTerms = Omit<Holder, 'id' | 'createdAtMs' | 'secrets'> & { secrets?: boolean };
 
 /** The prefix lets secret scanners recognise a token that has leaked. */
 export const newToken = (): string => `upd_${randomBytes(32).toString('hex')}`;
@@ -29,12 +31,18 @@ export const newToken = (): string => `upd_${randomBytes(32).toString('hex')}`;
 const keyOf = (token: string): Key => ({ pk: PARTITIONS.token, sk: sha256Of(token) });
 
 function fromItem(item: Item): Holder {
-  const { v: _v, secrets, ...row } = parseVersioned(TokenRowSchema, 'record of a token', item);
-  return { id: item.sk.slice(0, TOKEN_ID_LENGTH), ...row, secrets: secrets ?? row.role === 'admin' };
+  const { v: _v, secrets, actors, ...row } = parseVersioned(TokenRowSchema, 'record of a token', item);
+  return {
+    id: item.sk.slice(0, TOKEN_ID_LENGTH),
+    ...row,
+    secrets: secrets ?? row.role === 'admin',
+    ...(actors && { actors: JSON.parse(actors) }),
+  };
 }
 
 function toItem(token: string, terms: TokenTerms): Item {
-  const row = TokenRowSchema.parse({ ...terms, v: FORMAT_VERSION, createdAtMs: Date.now() });
+  const actors = terms.actors && JSON.stringify(terms.actors);
+  const row = TokenRowSchema.parse({ ...terms, actors, v: FORMAT_VERSION, createdAtMs: Date.now() });
   const given = Object.entries(row).filter(([, value]) => value !== undefined);
   return { ...Object.fromEntries(given), ...keyOf(token) };
 }
@@ -94,6 +102,14 @@ export async function tokensWhere(table: Table, test: (holder: Holder) => boolea
   const found: StoredToken[] = [];
   for await (const token of storedTokens(table)) if (test(token.holder)) found.push(token);
   return found;
+}
+
+/** Undefined if the maker has been revoked. A revocation ends the tokens that exist by then, and would miss this one. */
+export async function mintTokenFrom(table: Table, maker: Holder, terms: TokenTerms): Promise<NewToken | undefined> {
+  const minted = await mintToken(table, { parent: maker.id, rule: maker.rule, actors: maker.actors, ...terms });
+  if (await tokenById(table, maker.id)) return minted;
+  await table.deleteMany([keyOf(minted.token)]);
+  return undefined;
 }
 
 /** The record goes, so that no release can take the token for a live one. The audit log remembers it. */

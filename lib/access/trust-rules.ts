@@ -79,7 +79,7 @@ export async function findRule(table: Table, name: string): Promise<TrustRule | 
 
 /** False if another rule has the name. Safe to repeat. */
 export function addRule(table: Table, rule: TrustRule): Promise<boolean> {
-  const terms = JSON.stringify({ ...rule, createdAtMs: undefined });
+  const terms = JSON.stringify({ ...rule, createdAtMs: undefined, parent: undefined });
   return table.put(
     { ...keyOf(rule.name), v: FORMAT_VERSION, terms, data: JSON.stringify(rule) },
     { any: [{ absent: 'pk' }, { equals: ['terms', terms] }] },

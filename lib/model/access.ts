@@ -59,7 +59,9 @@ export const TokenInfoSchema = GrantSchema.extend({
   parent: z.string().optional(),
   /** The trust rule that it came by, directly or through its parent. */
   rule: z.string().optional(),
-  /** The console keeps it in a browser. It is revoked with its parent. */
+  /** The names of whoever started the CI job that it came by. They count as authors of what it asks for. */
+  actors: z.array(z.string()).optional(),
+  /** The console keeps it in a browser. */
   browser: z.literal(true).optional(),
 });
 export type TokenInfo = z.infer<typeof TokenInfoSchema>;
@@ -88,13 +90,29 @@ export type TokenRequest = z.infer<typeof TokenRequestSchema>;
 export const NewTokenSchema = TokenInfoSchema.extend({ token: z.string() });
 export type NewToken = z.infer<typeof NewTokenSchema>;
 
-/** DELETE /v1/tokens/{tokenId}. `survivors` are the ids of live tokens that it made. */
-export const RevocationSchema = z.object({ revoked: TokenInfoSchema, survivors: z.array(z.string()) });
+/** What a token, or one that came of it, has set up. */
+const SetUpSchema = z.object({
+  rules: z.array(z.string()),
+  triggers: z.array(z.object({ stack: z.string(), name: z.string() })),
+});
+
+/** DELETE /v1/tokens/{tokenId}?all= */
+export const RevocationSchema = z.object({
+  revoked: TokenInfoSchema,
+  /** The ids of the tokens that came of it, and have ended with it. */
+  ended: z.array(z.string()),
+  /** The ids of those that still work. */
+  survivors: z.array(z.string()),
+  left: SetUpSchema,
+  removed: SetUpSchema,
+});
 export type Revocation = z.infer<typeof RevocationSchema>;
 
 /** In `pattern`, `*` stands for any text. */
 const ClaimSchema = z.strictObject({ name: z.string().min(1).max(200), pattern: z.string().min(1).max(500) });
 export type Claim = z.infer<typeof ClaimSchema>;
+
+const MAX_RULE_ACTORS = 200;
 
 /** PUT /v1/oidc/rules/{rule} */
 export const TrustRuleRequestSchema = z.strictObject({
@@ -106,6 +124,13 @@ export const TrustRuleRequestSchema = z.strictObject({
   scope: ScopeSchema.optional(),
   secrets: z.boolean().default(false),
   user: UserNameSchema.optional(),
+  /** The claim that names whoever started the job. By default GitHub's and GitLab's. */
+  actorClaim: ClaimSchema.shape.name.optional(),
+  /** From the issuer's name for a person to their user name here, where the two differ. */
+  actors: z
+    .record(z.string().min(1).max(200), UserNameSchema)
+    .refine((actors) => Object.keys(actors).length <= MAX_RULE_ACTORS, `expected at most ${MAX_RULE_ACTORS} actors`)
+    .optional(),
   lifetimeSeconds: z.int().min(1).max(MAX_CI_TOKEN_SECONDS).default(DEFAULT_CI_TOKEN_SECONDS),
 });
 export type TrustRuleRequest = z.infer<typeof TrustRuleRequestSchema>;
@@ -118,6 +143,8 @@ export const TrustRuleSchema = z.object({
   name: z.string(),
   user: z.string(),
   createdAtMs: z.number(),
+  /** The id of the token that made it. */
+  parent: z.string().optional(),
 });
 export type TrustRule = z.infer<typeof TrustRuleSchema>;
 export const TrustRulesSchema = z.object({ rules: z.array(TrustRuleSchema) });

@@ -18,6 +18,10 @@ const TriggerSchema = z.object({
   name: z.string(),
   spec: TriggerSpecSchema,
   author: z.string(),
+  /** The people behind the CI job that added it. */
+  coauthors: z.array(z.string()).optional(),
+  /** The token that added it. */
+  tokenId: z.string().optional(),
   createdAtMs: z.number(),
   /** A webhook's, encrypted with the stack's key. */
   secret: z.string().optional(),

@@ -1,4 +1,5 @@
 // Adding and removing a stack's triggers, and clearing the config that their events have set.
+import { encloses, type Scope, scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { compilePattern } from '../model/event-patterns.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
@@ -23,6 +24,8 @@ import { followProject } from './project-move.ts';
 import { idOf } from './runtime.ts';
 import { checkSchedule, nextDueMs } from './schedules.ts';
 import { ancestryOf, currentReads, describeCycle } from './upstreams.ts';
+
+const PAGE_STACKS = 100;
 
 function checkSettings(action: TriggerSpec['action'], paths: string[]): void {
   if (paths.length > MAX_TRIGGER_SETTINGS) throw new UserError(`A trigger may set ${MAX_TRIGGER_SETTINGS} config keys`);
@@ -76,15 +79,14 @@ async function subscribe(store: Store, stack: StackRecord, { id, name, spec }: T
   });
 }
 
-export interface Addition {
+export interface Addition extends Pick<Trigger, 'author' | 'coauthors' | 'tokenId'> {
   stack: StackRecord;
   name: string;
   request: AddTrigger;
-  author: string;
   nowMs: number;
 }
 
-async function newTrigger(store: Store, { stack, name, request, author, nowMs }: Addition): Promise<Trigger> {
+async function newTrigger(store: Store, { stack, name, request, nowMs, ...by }: Addition): Promise<Trigger> {
   const { spec, secret, requestId } = request;
   const nextAtMs = nextDueMs(spec, nowMs);
   if (spec.on === 'ttl' && nextAtMs === undefined)
@@ -93,7 +95,7 @@ async function newTrigger(store: Store, { stack, name, request, author, nowMs }:
       'To destroy the stack now, run `updraft destroy`.',
     );
   const sealed = secret && (await stackCipher(store, stack)).encryptText(secret);
-  return { id: idOf(stack.id, name, requestId), name, spec, author, createdAtMs: nowMs, secret: sealed, nextAtMs };
+  return { id: idOf(stack.id, name, requestId), name, spec, ...by, createdAtMs: nowMs, secret: sealed, nextAtMs };
 }
 
 /** Safe to repeat. The rule is made before the record, so a trigger that is listed is one that works. */
@@ -129,6 +131,26 @@ export async function removeTrigger(store: Store, stack: StackRecord, name: stri
     await unsubscribe(store, old);
     return old && { ...withdraw(automation, name), triggers: automation.triggers.filter((each) => each !== old) };
   });
+}
+
+/** The triggers within the scope that these tokens added. */
+export async function triggersAddedBy(
+  store: Store,
+  scope: Scope,
+  tokenIds: Set<string>,
+): Promise<{ stack: StackRecord; name: string }[]> {
+  const found: { stack: StackRecord; name: string }[] = [];
+  for (let after: string | undefined; ; ) {
+    const stacks = await store.stacks.list({ prefix: scope ?? '', after, limit: PAGE_STACKS });
+    const last = stacks.at(-1);
+    if (!last) return found.filter(({ stack }) => encloses(scope, scopeOf(stack.name)));
+    const automations = await new AutomationStore(store.aws.table).getMany(stacks.map(({ id }) => id));
+    for (const [at, stack] of stacks.entries()) {
+      for (const { name, tokenId = '' } of automations[at]?.triggers ?? [])
+        if (tokenIds.has(tokenId)) found.push({ stack, name });
+    }
+    after = formatStackName(last.name);
+  }
 }
 
 /** With no keys, all of them. It starts no run. */

@@ -5,7 +5,16 @@ import { findToken, mintToken, newToken, registerToken } from '../../lib/access/
 import { PARTITIONS } from '../../lib/model/topology.ts';
 import { DynamoTable } from '../../lib/store/aws/table.ts';
 import { JOB, startIssuer } from '../access/issuer.ts';
-import { BUNDLE, base64, runRequest, startApi, type TestApi, TOKEN } from './support.ts';
+import {
+  BUNDLE,
+  base64,
+  callerOf as callerWith,
+  refusal,
+  runRequest,
+  startApi,
+  type TestApi,
+  TOKEN,
+} from './support.ts';
 
 const S = '/v1/stacks/acme/shop/dev';
 const P = '/api/stacks/acme/shop/dev';
@@ -19,10 +28,10 @@ beforeAll(async () => {
 });
 afterAll(() => api.stop());
 
-function callerOf(token: string, headers = {}) {
-  return (method: string, path: string, body?: unknown) =>
-    api.call(method, path, { body, headers: { authorization: `token ${token}`, ...headers } });
-}
+const callerOf =
+  (token: string, headers = {}) =>
+  (method: string, path: string, body?: unknown) =>
+    callerWith(api, token, headers)(method, path, body);
 const admin = callerOf(TOKEN);
 
 async function holder(request, by = admin) {
@@ -32,10 +41,6 @@ async function holder(request, by = admin) {
 }
 
 const logged = async (query: string, by = admin) => (await by('GET', `/v1/audit?${query}`)).body.entries;
-const refusal = (status: number, text: string) => ({
-  status,
-  body: { code: status, message: expect.stringContaining(text) },
-});
 
 let failing: { mockRestore(): void } | undefined;
 afterEach(() => failing?.mockRestore());
@@ -88,7 +93,7 @@ describe('a token', () => {
       expect((await di('DELETE', `/v1/tokens/${other.made.id}`)).status).toBe(404);
       expect((await other('GET', '/v1/service')).status).toBe(200);
     }
-    expect((await di('DELETE', `/v1/tokens/${child.made.id}`)).body.survivors).toEqual([grandchild.made.id]);
+    expect((await di('DELETE', `/v1/tokens/${child.made.id}`)).body.ended).toEqual([grandchild.made.id]);
     expect(await child('GET', '/v1/service')).toEqual(refusal(401, 'revoked'));
     expect((await di('GET', '/v1/service')).body).toMatchObject({ defaultOrg: 'north', token: { role: 'deploy' } });
   });

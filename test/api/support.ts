@@ -1,7 +1,7 @@
 // The API's handler on local mode's stand-ins, called with events shaped like those in events/.
 import { readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { registerToken } from '../../lib/access/tokens.ts';
 import { Store } from '../../lib/store/store.ts';
 import { startAws } from '../support/aws.ts';
@@ -60,6 +60,17 @@ export async function startApi() {
 }
 
 export type TestApi = Awaited<ReturnType<typeof startApi>>;
+
+/** Calls the API with this token. */
+export function callerOf(api: TestApi, token: string, headers = {}) {
+  return (method: string, path: string, body?: unknown) =>
+    api.call(method, path, { body, headers: { authorization: `token ${token}`, ...headers } });
+}
+
+export const refusal = (status: number, text: string) => ({
+  status,
+  body: { code: status, message: expect.stringContaining(text) },
+});
 
 export const base64 = (text: string) => Buffer.from(text).toString('base64');
 

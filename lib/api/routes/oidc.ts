@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { type Exchange, exchangeIdToken } from '../../access/exchange.ts';
 import { covers, describeGrant, excessOf } from '../../access/grants.ts';
 import { IssuerError, UntrustedError } from '../../access/id-tokens.ts';
-import { revokeTokens, tokensWhere } from '../../access/tokens.ts';
-import { addRule, checkRule, findRule, listRules, MAX_TRUST_RULES, removeRule } from '../../access/trust-rules.ts';
+import { removeRuleAndTokens } from '../../access/revocation.ts';
+import { addRule, checkRule, findRule, listRules, MAX_TRUST_RULES } from '../../access/trust-rules.ts';
 import {
   type NewToken,
   NewTokenSchema,
@@ -47,8 +47,17 @@ async function add({ store, event, holder, trail, body }: WithBody<typeof TrustR
   const request = body();
   const { scope = holder.scope, user = `ci:${name}` } = request;
   // A rule makes tokens, so one that outlived its maker would be a way round that token's expiry.
-  const { expiresAtMs } = holder;
-  const rule: TrustRule = { v: FORMAT_VERSION, name, ...request, scope, user, expiresAtMs, createdAtMs: Date.now() };
+  const { expiresAtMs, id: parent } = holder;
+  const rule: TrustRule = {
+    v: FORMAT_VERSION,
+    name,
+    ...request,
+    scope,
+    user,
+    expiresAtMs,
+    parent,
+    createdAtMs: Date.now(),
+  };
   trail.concerns(scope);
   const excess = excessOf(rule, holder);
   if (excess) throw new HttpError(403, `A rule cannot go beyond the token that makes it, and this one ${excess}.`);
@@ -77,12 +86,7 @@ async function remove({ store, event, holder, trail }: Call): Promise<undefined>
       `There is no trust rule ${name} that this token may remove. \`updraft oidc ls\` lists those.`,
     );
   }
-  const revokeItsTokens = async (): Promise<void> =>
-    revokeTokens(table, await tokensWhere(table, (token) => token.rule === name));
-  // First so that a call which breaks off can be repeated, and then for those that were made meanwhile.
-  await revokeItsTokens();
-  await removeRule(table, name);
-  await revokeItsTokens();
+  await removeRuleAndTokens(table, name);
   await trail.add({ action: 'oidc.remove', target: rule.scope, detail: describeRule(rule) });
 }
 

@@ -1,8 +1,8 @@
 // Access tokens. A token makes, sees and revokes only those that lie within its own grant.
 import { z } from 'zod';
-import { covers, describeGrant, excessOf, hasExpired } from '../../access/grants.ts';
-import { revokeWithSignIns } from '../../access/sign-ins.ts';
-import { type Holder, mintToken, storedTokens, tokenById, tokensWhere } from '../../access/tokens.ts';
+import { covers, describeGrant, excessOf, hasExpired, hasRight } from '../../access/grants.ts';
+import { findRevocable, revoke } from '../../access/revocation.ts';
+import { type Holder, mintTokenFrom, storedTokens } from '../../access/tokens.ts';
 import {
   DEFAULT_TOKEN_SECONDS,
   type NewToken,
@@ -15,13 +15,17 @@ import {
   type TokenRequest,
   TokenRequestSchema,
 } from '../../model/access.ts';
+import { formatStackName } from '../../model/names.ts';
+import { removeTrigger, triggersAddedBy } from '../../triggers/manage.ts';
 import { HttpError } from '../errors.ts';
+import { demandOver } from '../guard.ts';
 import { readPath } from '../requests.ts';
-import { type Call, type Route, route, type WithBody, type WithQuery } from '../route.ts';
+import { type Route, route, type WithBody, type WithQuery } from '../route.ts';
 
 /** A page looks at this many, and so may hold none. */
 const PAGE_TOKENS = 500;
 const ListQuerySchema = z.object({ after: TokenIdSchema.optional(), all: z.stringbool().default(false) });
+const RevokeQuerySchema = ListQuerySchema.pick({ all: true });
 const TokenPathSchema = z.object({ tokenId: TokenIdSchema });
 
 /** Approvals tell people apart by their user names, so only an admin acts for another name. */
@@ -42,13 +46,8 @@ async function create({ store, holder, trail, body }: WithBody<typeof TokenReque
   const excess = excessOf(grant, holder);
   if (excess) throw new HttpError(403, `A token cannot make one that goes beyond itself, and this one ${excess}.`);
   if (!actsFor(holder, user)) throw new HttpError(403, 'Only an admin may make a token for another user.');
-  const minted = await mintToken(store.aws.table, {
-    ...grant,
-    user,
-    description,
-    parent: holder.id,
-    rule: holder.rule,
-  });
+  const minted = await mintTokenFrom(store.aws.table, holder, { ...grant, user, description });
+  if (!minted) throw new HttpError(401, 'The access token has just been revoked.');
   await trail.add({ action: 'token.create', detail: `${minted.id} for ${user}: ${describeGrant(grant)}` });
   return minted;
 }
@@ -62,9 +61,12 @@ async function list({ store, holder, query }: WithQuery<typeof ListQuerySchema>)
   return { tokens, next: seen.length === PAGE_TOKENS ? seen.at(-1)?.id : undefined };
 }
 
-async function revoke({ store, event, holder, trail }: Call): Promise<Revocation> {
+async function revokeToken(call: WithQuery<typeof RevokeQuerySchema>): Promise<Revocation> {
+  const { store, event, holder, trail } = call;
   const { tokenId } = readPath(event, TokenPathSchema);
-  const found = await tokenById(store.aws.table, tokenId);
+  const { all } = call.query();
+  if (all) demandOver(call, 'admin', holder.scope);
+  const found = await findRevocable(store.aws.table, tokenId);
   if (!found || !manages(holder, found.holder)) {
     throw new HttpError(
       404,
@@ -72,12 +74,26 @@ async function revoke({ store, event, holder, trail }: Call): Promise<Revocation
     );
   }
   const revoked = found.holder;
-  await revokeWithSignIns(store.aws.table, found);
-  const detail = `${tokenId} of ${revoked.user}: ${describeGrant(revoked)}`;
+  const settleTriggers = async (tokenIds: Set<string>): Promise<Revocation['left']['triggers']> => {
+    const added = hasRight(revoked, 'deploy') ? await triggersAddedBy(store, holder.scope, tokenIds) : [];
+    for (const { stack, name } of all ? added : []) await removeTrigger(store, stack, name);
+    return added.map(({ stack, name }) => ({ stack: formatStackName(stack.name), name }));
+  };
+  const outcome = await revoke(store.aws.table, found, { caller: holder, all }, settleTriggers);
+  const idsOf = (tokens: Holder[]): string[] =>
+    tokens.filter((token) => token.id !== tokenId && !hasExpired(token, Date.now())).map(({ id }) => id);
+  const ended = idsOf(outcome.ended);
+  const setUp = { rules: outcome.rules.map(({ name }) => name), triggers: outcome.others };
+  const nothing = { rules: [], triggers: [] };
+  const [removed, left] = all ? [setUp, nothing] : [nothing, setUp];
+  const also = [
+    ...removed.rules.map((name) => `rule ${name}`),
+    ...removed.triggers.map(({ stack, name }) => `trigger ${name} of ${stack}`),
+    ...ended,
+  ];
+  const detail = `${tokenId} of ${revoked.user}: ${describeGrant(revoked)}${also.length > 0 ? `; with it ${also.join(', ')}` : ''}`;
   await trail.add({ action: 'token.revoke', target: revoked.scope, detail });
-  const isSurvivor = (token: Holder): boolean =>
-    token.parent === tokenId && manages(holder, token) && !hasExpired(token, Date.now());
-  return { revoked, survivors: (await tokensWhere(store.aws.table, isSurvivor)).map((token) => token.holder.id) };
+  return { revoked, ended, survivors: idsOf(outcome.survivors), left, removed };
 }
 
 export const tokenRoutes: Route[] = [
@@ -106,10 +122,12 @@ export const tokenRoutes: Route[] = [
     method: 'DELETE',
     path: '/v1/tokens/{tokenId}',
     summary: 'Revoke a token',
-    notes: '`survivors` are the live tokens that it made.',
+    notes:
+      "The tokens that it made for its own user end with it, but for the caller's. `all=true` needs `admin`, also ends other users' tokens, trust rules and triggers that came of it, and may follow an earlier revocation.",
     needs: 'token',
     audit: 'token.revoke',
+    query: RevokeQuerySchema,
     gives: RevocationSchema,
-    answer: revoke,
+    answer: revokeToken,
   }),
 ];

@@ -40,7 +40,8 @@ async function add(call: WithBody<typeof AddTriggerSchema>): Promise<TriggerList
   const request = call.body();
   const stack = await stackOf(call);
   await audit(call, { action: 'trigger.add', detail: `${name}: ${request.spec.action} on ${request.spec.on}` });
-  await addTrigger(serviceOf(call), { stack, name, request, author: call.holder.user, nowMs: Date.now() });
+  const { user: author, actors: coauthors, id: tokenId } = call.holder;
+  await addTrigger(serviceOf(call), { stack, name, request, author, coauthors, tokenId, nowMs: Date.now() });
   return list(call);
 }
 

@@ -25,7 +25,15 @@ const KNOWN_ISSUERS = new Map([
   ['gitlab', 'https://gitlab.com'],
 ]);
 
-type AddFlags = GrantFlags & { issuer: string; audience?: string; claim?: Claim[]; lifetime?: number; json?: boolean };
+type AddFlags = GrantFlags & {
+  issuer: string;
+  audience?: string;
+  claim?: Claim[];
+  actor?: Record<string, string>;
+  actorClaim?: string;
+  lifetime?: number;
+  json?: boolean;
+};
 type ListFlags = PageFlags & { scope?: string; json?: boolean };
 
 function parseClaim(text: string, earlier: Claim[] = []): Claim[] {
@@ -33,6 +41,12 @@ function parseClaim(text: string, earlier: Claim[] = []): Claim[] {
   if (!name || !pattern) throw new InvalidArgumentError('Expected NAME=PATTERN, like repository=acme/shop.');
   if (earlier.every((claim) => claim.name !== name)) return [...earlier, { name, pattern }];
   throw new InvalidArgumentError(`Every claim must match, so ${name} may be given once. Add a rule for each value.`);
+}
+
+function parseActor(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, actor, user] = /^([^=\s]+)=(.+)$/.exec(text) ?? [];
+  if (!actor || !user) throw new InvalidArgumentError('Expected LOGIN=USER, like octo-ana=ana.');
+  return { ...earlier, [actor]: parseUser(user) };
 }
 
 function rulePath(name: string): string {
@@ -44,7 +58,18 @@ async function addRule(context: CliContext, name: string, flags: AddFlags): Prom
   const [path, client] = [rulePath(name), await context.client()];
   const { role, secrets, user, audience = client.url, claim: claims = [], lifetime: lifetimeSeconds } = flags;
   const [issuer, scope] = [KNOWN_ISSUERS.get(flags.issuer) ?? flags.issuer, await chosenScope(context, flags)];
-  const body = { issuer, audience, claims, role, scope, secrets, user, lifetimeSeconds };
+  const body = {
+    issuer,
+    audience,
+    claims,
+    role,
+    scope,
+    secrets,
+    user,
+    lifetimeSeconds,
+    actors: flags.actor,
+    actorClaim: flags.actorClaim,
+  };
   const rule = await client.call('PUT', path, { body, schema: TrustRuleSchema });
   if (flags.json) context.output.printJson(rule);
   else context.output.print(`Added rule ${name}. A job that it matches logs in as ${rule.user}: ${grantWords(rule)}.`);
@@ -98,6 +123,8 @@ export function registerOidc(program: Command, context: CliContext): void {
   addGrantOptions(add)
     .option('--lifetime <time>', 'how long each token lasts (default: 1h)', lifetime(MAX_CI_TOKEN_SECONDS))
     .option('--user <name>', 'whom the jobs act as (default: ci:NAME)', parseUser)
+    .option('--actor <login=user>', "a person's user name here, where the issuer has another (repeatable)", parseActor)
+    .option('--actor-claim <name>', "the claim that names who started a job (default: GitHub's or GitLab's)")
     .option('-j, --json', 'print JSON')
     .addHelpText('after', examples(example))
     .action((name: string, flags: AddFlags) => addRule(context, name, flags));

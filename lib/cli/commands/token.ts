@@ -4,6 +4,7 @@ import {
   encloses,
   MAX_TOKEN_SECONDS,
   NewTokenSchema,
+  type Revocation,
   RevocationSchema,
   TOKEN_ID_LENGTH,
   TokenIdSchema,
@@ -82,19 +83,39 @@ function idOf(text: string): string {
   return sha256Of(text).slice(0, TOKEN_ID_LENGTH);
 }
 
-async function revokeToken(context: CliContext, text: string, { force }: { force?: boolean }): Promise<void> {
+const describeSetUp = ({ rules, triggers }: Revocation['left']): string[] => [
+  ...rules.map((name) => `trust rule ${name}`),
+  ...triggers.map(({ stack, name }) => `trigger ${name} of ${stack}`),
+];
+
+export function reportRevocation(
+  { output }: CliContext,
+  { revoked, ended, survivors, left, removed }: Revocation,
+): void {
+  const listed = (tokens: string[], setUp: Revocation['left']): string[] =>
+    [...tokens.map((id) => `token ${id}`), ...describeSetUp(setUp)].map((each) => `  ${each}`);
+  const [gone, alive] = [listed(ended, removed), listed(survivors, left)];
+  output.print(`Revoked token ${revoked.id} of ${revoked.user}${gone.length > 0 ? ', and with it:' : '.'}`);
+  for (const line of gone) output.print(line);
+  if (alive.length === 0) return;
+  const remedy = `If it has leaked, an admin can end those too, with \`updraft token revoke ${revoked.id} --all\`.`;
+  output.warn('Some of what it set up still works', [...alive, remedy].join('\n'));
+}
+
+async function revokeToken(
+  context: CliContext,
+  text: string,
+  flags: { force?: boolean; all?: boolean },
+): Promise<void> {
   const [id, client] = [idOf(text), await context.client()];
-  if (id === client.info.token?.id && !force) {
-    throw new UserError(`${id} is the token that you are using`, 'Log in with another first, or pass --force.');
-  }
-  const { revoked, survivors } = await client.call('DELETE', `/v1/tokens/${id}`, { schema: RevocationSchema });
-  context.output.print(`Revoked token ${id} of ${revoked.user}.`);
-  if (survivors.length > 0) {
-    context.output.warn(
-      `Tokens that it made still work: ${survivors.join(', ')}`,
-      'If it has leaked, revoke those too.',
+  if (id === client.info.token?.id && !flags.force) {
+    throw new UserError(
+      `${id} is the token that you are using`,
+      'Log in with another first. Or pass --force, which also ends every token that this one made for you.',
     );
   }
+  const path = `/v1/tokens/${id}${flags.all ? '?all=true' : ''}`;
+  reportRevocation(context, await client.call('DELETE', path, { schema: RevocationSchema }));
 }
 
 export function registerToken(program: Command, context: CliContext): void {
@@ -119,9 +140,12 @@ export function registerToken(program: Command, context: CliContext): void {
 
   token
     .command('revoke')
-    .description('End a token at once')
+    .description(
+      'End a token at once, with the tokens that it made for its own user, but for the one that you are using',
+    )
     .argument('<id>', 'its id, or the token itself')
+    .option('--all', "also end other users' tokens, trust rules and triggers that came of it (needs an admin)")
     .option('-f, --force', 'even if it is the one that you are using')
     .addHelpText('after', examples('updraft token revoke 3f9a1c07be52d846'))
-    .action((id: string, flags: { force?: boolean }) => revokeToken(context, id, flags));
+    .action((id: string, flags: { force?: boolean; all?: boolean }) => revokeToken(context, id, flags));
 }
