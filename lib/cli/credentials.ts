@@ -10,6 +10,8 @@ const CredentialsSchema = z.object({
   current: z.string().optional(),
   /** By URL. */
   tokens: z.record(z.string(), z.string()),
+  /** The URLs whose token came of an ID token, so that nobody has another copy. */
+  exchanged: z.array(z.string()).optional(),
 });
 export type Credentials = z.infer<typeof CredentialsSchema>;
 

@@ -72,6 +72,10 @@ it('jobs in GitHub Actions and GitLab log in with no stored secret', async () =>
     run(['login'], { env: { ...NO_TOKEN, UPDRAFT_ID_TOKEN: await issuer.sign({ aud }) } });
   expect(await gitLab(service.url)).toMatchObject({ code: 0 });
   expect(await gitLab('another')).toMatchObject({ code: 1, stderr: expect.stringContaining('aud is another') });
+
+  const { token: last } = JSON.parse(await ok(['whoami', '--json'], { env: NO_TOKEN }));
+  expect(await ok(['logout'], { env: NO_TOKEN })).toContain(`Revoked token ${last.id}`);
+  expect((await api('GET', '/v1/tokens')).body.tokens.map(({ id }) => id)).not.toContain(last.id);
 });
 
 it('an operator with AWS credentials alone exports a stack and makes a token, and the log has it all', async () => {

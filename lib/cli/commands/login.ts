@@ -1,7 +1,9 @@
 // login, logout and whoami.
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { RevocationSchema } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { ApiError } from '../api.ts';
 import type { OidcFlags } from '../ci-login.ts';
 import { isOn } from '../command-line.ts';
 import type { CliContext } from '../context.ts';
@@ -9,6 +11,7 @@ import { accessToken, isLoopback, readCredentials, serviceUrl, writeCredentials 
 import { expiryWords, grantWords } from '../grants.ts';
 import { examples } from '../help.ts';
 import { askHidden } from '../prompt.ts';
+import { idOfToken, reportRevocation } from './token.ts';
 
 const TOKEN_SOURCES =
   'An admin makes you a token with `updraft token create`. `updraft service install` prints the first, ' +
@@ -34,11 +37,12 @@ export function registerLogin(program: Command, context: CliContext): void {
     .description("Forget a service's token, and go back to local mode")
     .argument('[url]', "the service's URL (default: the current one)")
     .option('--all', "forget every service's token")
-    .addHelpText('after', examples('updraft logout'))
-    .action((url: string | undefined, { all }: { all?: boolean }) => {
+    .option('--revoke', 'also revoke it, as is always done with one that came of an ID token')
+    .addHelpText('after', examples('updraft logout', 'updraft logout --revoke'))
+    .action(async (url: string | undefined, { all, revoke }: { all?: boolean; revoke?: boolean }) => {
       const named = url === undefined ? undefined : serviceUrl(url, 'The argument');
       const known = all ? Object.keys(readCredentials(context.home).tokens) : [];
-      for (const each of known.length > 0 ? known : [named]) logout(context, each);
+      for (const each of known.length > 0 ? known : [named]) await logout(context, each, revoke);
       if (context.env.UPDRAFT_TOKEN) context.output.warn('UPDRAFT_TOKEN is set, and is still used');
     });
 
@@ -72,11 +76,17 @@ function chooseUrl({ env, home }: CliContext, argument: string | undefined): str
 
 async function login(context: CliContext, url: string, flags: OidcFlags): Promise<void> {
   if (url.startsWith('http:') && !isLoopback(url)) context.output.warn(`The token travels to ${url} unencrypted`);
-  const token = await readToken(context, url, flags);
+  const { token, isExchanged } = await readToken(context, url, flags);
   const { Client } = await import('../client.ts');
   const { info } = await Client.connect({ url, token });
   const credentials = readCredentials(context.home);
-  writeCredentials(context.home, { ...credentials, current: url, tokens: { ...credentials.tokens, [url]: token } });
+  const others = (credentials.exchanged ?? []).filter((each) => each !== url || credentials.tokens[url] === token);
+  writeCredentials(context.home, {
+    ...credentials,
+    current: url,
+    tokens: { ...credentials.tokens, [url]: token },
+    exchanged: isExchanged ? [...others, url] : others,
+  });
   context.output.print(`Logged in to ${url} as ${info.user}.`);
   if (info.token) context.output.note(`Your token has ${grantWords(info.token)}. It ${expiryWords(info.token)}.`);
   if (context.env.UPDRAFT_TOKEN && context.env.UPDRAFT_TOKEN.trim() !== token)
@@ -86,11 +96,16 @@ async function login(context: CliContext, url: string, flags: OidcFlags): Promis
     context.output.warn('UPDRAFT_URL is set, and overrides this login');
 }
 
-async function readToken(context: CliContext, url: string, flags: OidcFlags): Promise<string> {
+type Obtained = { token: string; isExchanged?: true };
+
+async function readToken(context: CliContext, url: string, flags: OidcFlags): Promise<Obtained> {
   const { UPDRAFT_TOKEN, UPDRAFT_ID_TOKEN, ACTIONS_ID_TOKEN_REQUEST_URL, GITHUB_ACTIONS, GITLAB_CI } = context.env;
-  const exchange = async (): Promise<string> => (await import('../ci-login.ts')).exchangeIdToken(context, url, flags);
+  const exchange = async (): Promise<Obtained> => ({
+    token: await (await import('../ci-login.ts')).exchangeIdToken(context, url, flags),
+    isExchanged: true,
+  });
   if ((flags.oidcToken ?? flags.oidcRule ?? flags.oidcAudience) !== undefined) return exchange();
-  if (UPDRAFT_TOKEN) return accessToken(UPDRAFT_TOKEN, 'UPDRAFT_TOKEN');
+  if (UPDRAFT_TOKEN) return { token: accessToken(UPDRAFT_TOKEN, 'UPDRAFT_TOKEN') };
   if (UPDRAFT_ID_TOKEN) return exchange();
   let typed: string | undefined;
   if (context.interactive) {
@@ -100,23 +115,44 @@ async function readToken(context: CliContext, url: string, flags: OidcFlags): Pr
     const { decodeText } = await import('../../programs/documents.ts');
     typed = decodeText('Standard input', await buffer(context.stdin));
   }
-  if (typed?.trim()) return accessToken(typed, 'The input');
+  if (typed?.trim()) return { token: accessToken(typed, 'The input') };
   if (ACTIONS_ID_TOKEN_REQUEST_URL) return exchange();
   const { tokens } = readCredentials(context.home);
-  if (tokens[url] !== undefined) return tokens[url];
+  if (tokens[url] !== undefined) return { token: tokens[url] };
   // This says what the job lacks.
   if (isOn(GITHUB_ACTIONS) || isOn(GITLAB_CI)) return exchange();
   throw new UserError('No token was given', `Set UPDRAFT_TOKEN, or send it on standard input. ${TOKEN_SOURCES}`);
 }
 
-function logout(context: CliContext, named: string | undefined): void {
-  const { v, current, tokens } = readCredentials(context.home);
-  const url = named ?? current;
-  if (url === undefined || tokens[url] === undefined) {
-    context.output.print(url === undefined ? 'You are not logged in.' : `You are not logged in to ${url}.`);
-    return;
+async function revokeItself(context: CliContext, url: string, token: string): Promise<void> {
+  try {
+    const client = await (await import('../client.ts')).Client.connect({ url, token });
+    const path = `/v1/tokens/${idOfToken(token)}`;
+    reportRevocation(context, await client.call('DELETE', path, { schema: RevocationSchema }));
+  } catch (error) {
+    // The token is dead already.
+    if (!(error instanceof ApiError) || error.status !== 401) throw error;
   }
-  const { [url]: _forgotten, ...kept } = tokens;
-  writeCredentials(context.home, { v, current: current === url ? undefined : current, tokens: kept });
-  context.output.print(`Logged out of ${url}.`);
+}
+
+/** A token that was pasted in may be in use elsewhere, or be the only admin's, so it is revoked only on request. */
+async function logout(context: CliContext, named: string | undefined, revoke = false): Promise<void> {
+  const { output, home } = context;
+  const { v, current, tokens, exchanged = [] } = readCredentials(home);
+  const url = named ?? current;
+  if (url === undefined) return output.print('You are not logged in.');
+  const { [url]: token, ...kept } = tokens;
+  if (token === undefined) return output.print(`You are not logged in to ${url}.`);
+  const isExchanged = exchanged.includes(url);
+  if (revoke || isExchanged) {
+    await revokeItself(context, url, token).catch((error: unknown) => {
+      if (revoke || !(error instanceof UserError)) throw error;
+      output.warn('The token could not be revoked, and works until it expires', error.message);
+    });
+  }
+  const rest = { tokens: kept, exchanged: exchanged.filter((each) => each !== url) };
+  writeCredentials(home, { v, current: current === url ? undefined : current, ...rest });
+  output.print(`Logged out of ${url}.`);
+  if (!revoke && !isExchanged)
+    output.note(`Other copies of the token still work, until \`updraft token revoke ${idOfToken(token)}\`.`);
 }

@@ -75,12 +75,14 @@ async function listTokens(context: CliContext, flags: ListFlags): Promise<void> 
   context.output.printRendered(table([['ID', 'USER', ...GRANT_HEADINGS, 'DESCRIPTION'], ...rows]));
 }
 
+export const idOfToken = (token: string): string => sha256Of(token).slice(0, TOKEN_ID_LENGTH);
+
 /** Whoever finds a token that has leaked has the token, not its id. */
 function idOf(text: string): string {
   if (TokenIdSchema.safeParse(text).success) return text;
   if (!/^upd_\w+$/.test(text))
     throw new UserError('That is not a token or its id', '`updraft token ls` shows the ids.');
-  return sha256Of(text).slice(0, TOKEN_ID_LENGTH);
+  return idOfToken(text);
 }
 
 const describeSetUp = ({ rules, triggers }: Revocation['left']): string[] => [
