@@ -3,11 +3,13 @@ import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSyn
 import { join, posix, relative } from 'node:path';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { sha256Of } from '../model/hashes.ts';
+import type { LeftOut } from '../model/left-out.ts';
 import { MAX_BUNDLE_FILES } from '../model/limits.ts';
 import type { ProjectFiles } from '../model/program.ts';
-import { enclosingRules, type IgnoreRules, isAskedFor, isIgnored, rulesInside } from './ignored.ts';
-import { childPath, comparePaths, insidePath, isHousekeeping, isStackFile } from './paths.ts';
+import { enclosingRules, type IgnoreRules, isAskedFor, isIgnored, rulesInside, Wishes } from './ignored.ts';
+import { childPath, comparePaths, insidePath, isHousekeeping, isInPackages, isStackFile } from './paths.ts';
 import { projectFiles, type Tree, type TreeFile } from './tree.ts';
+import { reasonToWithhold } from './withheld.ts';
 import { isExecutable } from './zip.ts';
 
 export const directoryFiles = (root: string): ProjectFiles => projectFiles(new DirectoryTree(root));
@@ -19,12 +21,17 @@ interface Found {
   stats: Stats;
 }
 
-interface Walk {
+export interface Sorted {
   files: TreeFile[];
+  folders: string[];
+  leftOut: LeftOut[];
+}
+
+interface Walk extends Sorted {
   visited: number;
-  /** A folder's path ends in `/`. */
-  leftOut: string[];
   withoutPackages?: boolean;
+  /** It chooses files for a bundle, and so leaves states and credentials out. */
+  withholds?: boolean;
 }
 
 const PACKAGES = 'node_modules';
@@ -33,9 +40,18 @@ const LINK_HINT = "Only the project's folder is sent to the service. Put a copy 
 
 export class DirectoryTree implements Tree {
   readonly #root: string;
+  readonly #home: string | undefined;
+  #wishes: Wishes | undefined;
 
-  constructor(root: string) {
+  /** `home` is UPDRAFT_HOME. */
+  constructor(root: string, home?: string) {
     this.#root = reading(root, () => realpathSync.native(root));
+    this.#home = home && unlessAbsent(home, () => realpathSync.native(home));
+  }
+
+  get wishes(): Wishes {
+    this.#wishes ??= reading('.updraftignore', () => new Wishes(this.#root));
+    return this.#wishes;
   }
 
   file(path: string): TreeFile | undefined {
@@ -45,11 +61,13 @@ export class DirectoryTree implements Tree {
 
   /** All of a folder that the program needs: a link that cannot be followed is an error. */
   filesUnder(folder: string, { withoutPackages = false } = {}): TreeFile[] {
-    const found = this.#find(folder);
-    if (!found?.stats.isDirectory()) return [];
-    const walk: Walk = { files: [], visited: 0, leftOut: [], withoutPackages };
-    this.#walk(walk, found, [], undefined);
-    return walk.files.sort((left, right) => comparePaths(left.path, right.path));
+    const { files } = this.#walkFrom(folder, undefined, { withoutPackages });
+    return files.sort((left, right) => comparePaths(left.path, right.path));
+  }
+
+  /** The same but for its states and credentials. */
+  sortedOutUnder(folder: string, { withoutPackages = false } = {}): Sorted {
+    return this.#walkFrom(folder, undefined, { withoutPackages, withholds: true });
   }
 
   /** The files that no rule leaves out. They may never be needed, so a link that cannot be followed is passed over. */
@@ -57,11 +75,22 @@ export class DirectoryTree implements Tree {
     return this.sortedOut().files;
   }
 
-  /** Those files, and the paths that were left out. */
-  sortedOut(): Pick<Walk, 'files' | 'leftOut'> {
-    const walk: Walk = { files: [], visited: 0, leftOut: [] };
-    const root = { path: '', location: this.#root, stats: statSync(this.#root) };
-    this.#walk(walk, root, [], enclosingRules(this.#root));
+  /** Those files, and what was left out. */
+  sortedOut(): Sorted {
+    return this.#walkFrom('', enclosingRules(this.#root), { withholds: true });
+  }
+
+  /** The paths of a folder's own entries. A folder's ends in `/`. */
+  entriesOf(folder: string): string[] {
+    return reading(folder, () => readdirSync(join(this.#root, folder), { withFileTypes: true }))
+      .filter(({ name }) => !isHousekeeping(childPath(folder, name)))
+      .map((entry) => childPath(folder, entry.name) + (entry.isDirectory() ? '/' : ''));
+  }
+
+  #walkFrom(folder: string, rules: IgnoreRules | undefined, options: Partial<Walk>): Sorted {
+    const walk: Walk = { files: [], folders: [], leftOut: [], visited: 0, ...options };
+    const found = this.#find(folder);
+    if (found?.stats.isDirectory()) this.#walk(walk, found, [], rules);
     return walk;
   }
 
@@ -69,32 +98,57 @@ export class DirectoryTree implements Tree {
     const entries = reading(folder.path, () => readdirSync(folder.location, { withFileTypes: true }));
     const rules = outerRules && reading(folder.path, () => rulesInside(outerRules, join(this.#root, folder.path)));
     const chain = [...ancestors, folder.location];
+    walk.folders.push(folder.path);
     for (const entry of entries) {
       const path = childPath(folder.path, entry.name);
-      if (isHousekeeping(path) || (walk.withoutPackages && entry.name === PACKAGES)) continue;
-      const isLeftOut = (isFolder: boolean): boolean => rules !== undefined && this.#leftOut(rules, path, isFolder);
-      const find = (): Found | undefined => (rules ? this.#findIfInside(path) : this.#find(path));
-      const found = isLeftOut(entry.isDirectory()) ? undefined : find();
-      if (!found || (entry.isSymbolicLink() && found.stats.isDirectory() && isLeftOut(true))) {
-        walk.leftOut.push(entry.isDirectory() ? `${path}/` : path);
+      const leaveOut = (reason: LeftOut['reason'], isFolder = entry.isDirectory()): void =>
+        void walk.leftOut.push({ path: isFolder ? `${path}/` : path, reason });
+      if (isStackFile(entry.name) && (rules || isHousekeeping(path))) {
+        leaveOut('tool');
+        continue;
+      }
+      if (isHousekeeping(path) || (walk.withoutPackages && entry.name === PACKAGES) || (rules && path === PACKAGES))
+        continue;
+      const isLeftOut = (isFolder: boolean): boolean => rules !== undefined && this.#isIgnored(rules, path, isFolder);
+      if (isLeftOut(entry.isDirectory())) {
+        leaveOut(this.#isTools(path) ? 'tool' : 'ignored');
+        continue;
+      }
+      const found = rules ? this.#findIfInside(path) : this.#find(path);
+      if (!found) {
+        leaveOut('link');
+        continue;
+      }
+      const isFolder = found.stats.isDirectory();
+      if (!isFolder && !found.stats.isFile()) continue;
+      const withheld = walk.withholds ? this.#reasonToWithhold(found) : undefined;
+      if (withheld || (entry.isSymbolicLink() && isFolder && isLeftOut(true))) {
+        leaveOut(withheld ?? 'ignored', isFolder);
         continue;
       }
       if (++walk.visited > MAX_BUNDLE_FILES) throw tooManyFiles();
-      if (found.stats.isFile()) walk.files.push(treeFile(found));
-      if (!found.stats.isDirectory()) continue;
+      if (!isFolder) walk.files.push(treeFile(found));
       // Packages that were asked for come whole: a rule such as `dist/` is not meant for them.
-      if (!chain.includes(found.location)) this.#walk(walk, found, chain, entry.name === PACKAGES ? undefined : rules);
-      else if (!rules)
-        throw new UserError(`The link ${JSON.stringify(path)} leads to a folder that holds it`, LINK_HINT);
+      else if (!chain.includes(found.location))
+        this.#walk(walk, found, chain, entry.name === PACKAGES ? undefined : rules);
+      else if (rules) leaveOut('link', true);
+      else throw new UserError(`The link ${JSON.stringify(path)} leads to a folder that holds it`, LINK_HINT);
     }
   }
 
-  #leftOut(rules: IgnoreRules, path: string, isFolder: boolean): boolean {
-    const name = posix.basename(path);
-    // A project that moved in from Terraform may still hold its providers, and its state with secrets in clear.
-    const isTerraforms = /^\.terraform$|\.tfstate(\.|$)/.test(name);
-    if (path === PACKAGES || isStackFile(name) || isTerraforms) return true;
-    if (name === PACKAGES) return !isAskedFor(rules, join(this.#root, path));
+  #isTools(path: string): boolean {
+    return posix.basename(path) === '.terraform' || join(this.#root, path) === this.#home;
+  }
+
+  /** What a package has published is no secret of the user's, though its tests may hold keys. */
+  #reasonToWithhold({ path, location, stats }: Found): LeftOut['reason'] | undefined {
+    if (this.#isTools(path) || location === this.#home) return 'tool';
+    if (isInPackages(relative(this.#root, location))) return undefined;
+    return reading(path, () => reasonToWithhold(path, location, stats.isDirectory()));
+  }
+
+  #isIgnored(rules: IgnoreRules, path: string, isFolder: boolean): boolean {
+    if (posix.basename(path) === PACKAGES) return !isAskedFor(rules, join(this.#root, path));
     return isIgnored(rules, join(this.#root, path), isFolder);
   }
 

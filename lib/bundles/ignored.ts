@@ -65,3 +65,27 @@ export function enclosingRules(root: string): IgnoreRules {
   }
   return rules;
 }
+
+/** What the .updraftignore at the root of a project or a package says besides git's rules. */
+export class Wishes {
+  readonly #named: Set<string>;
+  readonly #absent: Ignore;
+
+  constructor(root: string) {
+    const file = join(root, '.updraftignore');
+    const text = statSync(file, { throwIfNoEntry: false })?.isFile() ? readPatterns(file) : '';
+    const linesLike = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, rest = '']) => rest.trim());
+    this.#named = new Set(linesLike(/^!(.+)$/gm).map((path) => path.replace(/^\.?\/|\/$/g, '')));
+    this.#absent = newPatterns().add(linesLike(/^# *absent:(.+)$/gm));
+  }
+
+  /** Whether a `!` line spells out this very path. A pattern, or a folder above it, does not name it. */
+  names(path: string): boolean {
+    return this.#named.has(path);
+  }
+
+  /** Whether a run is to go on as if this path, which is not sent, did not exist. A folder's ends in `/`. */
+  callsAbsent(path: string): boolean {
+    return this.#absent.ignores(path);
+  }
+}

@@ -1,6 +1,7 @@
 // A bundle is a zip of `manifest.json` and, for each file that it lists, `files/PATH`.
 import { z } from 'zod';
 import { FormatVersion } from '../model/formats.ts';
+import { LeftOutSchema } from '../model/left-out.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../model/limits.ts';
 import { Sha256Schema } from '../model/names.ts';
 import { foldersAbove, insidePath } from './paths.ts';
@@ -38,5 +39,8 @@ export const ManifestSchema = z.object({
     .max(MAX_BUNDLE_FILES)
     .refine((files) => totalSize(files) <= MAX_BUNDLE_BYTES, `expected at most ${MAX_BUNDLE_BYTES} bytes in all`),
   links: z.array(LinkSchema).max(MAX_BUNDLE_FILES).refine(noneInsideAnother, 'expected no link in a link').optional(),
+  /** Those that hold no file. */
+  folders: z.array(EntrySchema).max(MAX_BUNDLE_FILES).optional(),
+  leftOut: z.array(LeftOutSchema).optional(),
 });
 export type Manifest = z.infer<typeof ManifestSchema>;

@@ -3,17 +3,20 @@ import { inflateRawSync } from 'node:zlib';
 import { UserError } from '../model/diagnostics.ts';
 import { parseVersioned } from '../model/formats.ts';
 import { sha256Of } from '../model/hashes.ts';
+import { indexLeftOut } from '../model/left-out.ts';
 import { MAX_BUNDLE_BYTES } from '../model/limits.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import { type BundledFile, type Link, MANIFEST_NAME, ManifestSchema, memberName } from './manifest.ts';
 import { comparePaths, isHousekeeping, isInPackages, pathUnder } from './paths.ts';
+import type { Gaps } from './selection.ts';
 import { projectFiles, type TreeFile } from './tree.ts';
 import { indexZip } from './zip.ts';
 
 export function openBundle(bytes: Uint8Array): ProjectFiles {
-  const files = bundledFiles(bytes);
+  const { files, leftOut } = bundleContents(bytes);
   const byPath = new Map(files.map((file) => [file.path, file]));
   return projectFiles({
+    leftOut: indexLeftOut(leftOut),
     file: (path) => byPath.get(path),
     filesUnder: (folder, options) =>
       files
@@ -25,16 +28,18 @@ export function openBundle(bytes: Uint8Array): ProjectFiles {
 /** Sorted by path. Reading one checks it against the manifest. */
 export const bundledFiles = (bundle: Uint8Array): TreeFile[] => bundleContents(bundle).files;
 
-export function bundleContents(bundle: Uint8Array): { files: TreeFile[]; links: Link[] } {
+export function bundleContents(bundle: Uint8Array): Gaps & { files: TreeFile[]; links: Link[] } {
   const members = indexZip(bundle);
   const read = (file: BundledFile): Uint8Array => {
     const bytes = inflate(members.get(memberName(file.path)), file.size);
     if (bytes && sha256Of(bytes) === file.sha256) return bytes;
     throw damaged(`${JSON.stringify(file.path)} is not as its manifest says`);
   };
-  const { files, links = [] } = parseVersioned(ManifestSchema, "bundle's manifest", manifestData(members));
+  const manifest = parseVersioned(ManifestSchema, "bundle's manifest", manifestData(members));
+  const { files, links = [], folders = [], leftOut = [] } = manifest;
   files.sort((left, right) => comparePaths(left.path, right.path));
-  return { files: files.map((file) => ({ ...file, sha256: () => file.sha256, read: () => read(file) })), links };
+  const readable = files.map((file) => ({ ...file, sha256: () => file.sha256, read: () => read(file) }));
+  return { files: readable, links, folders, leftOut };
 }
 
 function manifestData(members: Map<string, Uint8Array>): unknown {

@@ -1,11 +1,13 @@
-// Packs a project into a bundle, whose bytes depend on nothing but its files' paths, contents and exec bits.
+// Packs a project into a bundle, whose bytes depend on nothing but its files' paths, contents and exec bits,
+// and on the paths of what it leaves out.
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { sha256Of } from '../model/hashes.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../model/limits.ts';
-import { DirectoryTree, tooManyFiles } from './directory.ts';
+import { tooManyFiles } from './directory.ts';
 import { type Link, MANIFEST_NAME, type Manifest, memberName, totalSize } from './manifest.ts';
 import { comparePaths, requireInside } from './paths.ts';
+import { type Gaps, Selection } from './selection.ts';
 import type { TreeFile } from './tree.ts';
 import { FILE_MODE, fileMode, type Member, writeZip } from './zip.ts';
 
@@ -19,14 +21,21 @@ export interface Bundle {
 
 export type PackedFile = Omit<TreeFile, 'sha256'>;
 
-/** `alwaysInclude` names files and folders that go in whole, ignored or not. One that is missing is passed over. */
-export async function packBundle(root: string, alwaysInclude: string[]): Promise<Bundle> {
-  return packFiles(chooseFiles(new DirectoryTree(root), alwaysInclude));
+/** `named` are the files and folders that the program names. `home` is UPDRAFT_HOME. */
+export async function packBundle(root: string, named: string[], home?: string): Promise<Bundle> {
+  const selection = new Selection(root, home);
+  for (const path of new Set([...PROJECT_FILES, ...named].map(requireInside))) selection.take(path);
+  const { leftOut, folders } = selection.gaps();
+  // Only a program in code can ask whether a tool's file exists, so here they need not change the hash.
+  const gaps = { leftOut: leftOut.filter(({ reason }) => reason !== 'tool'), folders };
+  return packFiles([...selection.files.values()], [], gaps);
 }
 
-export function packFiles(files: PackedFile[], links: Link[] = []): Bundle {
+export function packFiles(files: PackedFile[], links: Link[] = [], gaps?: Gaps): Bundle {
   checkSize(files);
   const manifest: Manifest = { v: FORMAT_VERSION, files: [], ...(links.length > 0 && { links: byPath(links) }) };
+  if (gaps?.folders.length) manifest.folders = gaps.folders.toSorted();
+  if (gaps?.leftOut.length) manifest.leftOut = byPath(gaps.leftOut);
   const members = new Map<string, Member>();
   for (const { path, executable, read } of byPath(files)) {
     const bytes = read();
@@ -40,13 +49,6 @@ export function packFiles(files: PackedFile[], links: Link[] = []): Bundle {
 
 function byPath<T extends { path: string }>(entries: T[]): T[] {
   return entries.toSorted((left, right) => comparePaths(left.path, right.path));
-}
-
-function chooseFiles(tree: DirectoryTree, alwaysInclude: string[]): TreeFile[] {
-  const needed = [...new Set([...PROJECT_FILES, ...alwaysInclude].map(requireInside))].flatMap(
-    (path) => tree.file(path) ?? tree.filesUnder(path),
-  );
-  return [...new Map([...tree.unignoredFiles(), ...needed].map((file) => [file.path, file])).values()];
 }
 
 /** From sizes alone, before any file is read. */

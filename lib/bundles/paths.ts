@@ -23,6 +23,8 @@ export function requireInside(path: string): string {
 
 export const childPath = (folder: string, name: string): string => (folder === '' ? name : `${folder}/${name}`);
 
+export const withoutSlash = (path: string): string => path.replace(/\/$/, '');
+
 /** The rest of a path that lies under a folder. */
 export const pathUnder = (folder: string, path: string): string => path.slice(folder === '' ? 0 : folder.length + 1);
 

@@ -1,6 +1,7 @@
 // What a folder on disk and a bundle have in common. Hashes are made here alone, so both give the same.
 import { UserError } from '../model/diagnostics.ts';
 import { sha256Of } from '../model/hashes.ts';
+import { explainLeftOut, type LeftOut, type LeftOutIndex } from '../model/left-out.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import { type Archive, type Asset, isAsset } from '../model/values.ts';
 import { comparePaths, insidePath, pathUnder, requireInside } from './paths.ts';
@@ -15,6 +16,8 @@ export interface TreeFile {
 
 /** Takes only paths as `insidePath` spells them. */
 export interface Tree {
+  /** Of a bundle. */
+  leftOut?: LeftOutIndex;
   file(path: string): TreeFile | undefined;
   /** At any depth, sorted by path. */
   filesUnder(folder: string, options?: { withoutPackages: boolean }): TreeFile[];
@@ -22,10 +25,28 @@ export interface Tree {
 
 const BUILD_HINT = "Paths start at the project's root. If a build makes it, run the build first.";
 
+export function leftOutError(missing: LeftOut, action: string): UserError {
+  const { summary, detail } = explainLeftOut(missing, action);
+  return new UserError(summary, detail);
+}
+
+/** Call it for a path at which no file was found. */
+export function refuseLeftOutFile(index: LeftOutIndex | undefined, path: string): void {
+  const missing = index?.at(path);
+  if (missing) throw leftOutError(missing, `The program reads ${JSON.stringify(path)}`);
+}
+
+/** An archive that lacked a file would be deployed in place of the whole one. */
+export function refuseIncompleteArchive(index: LeftOutIndex | undefined, folder: string): void {
+  const missing = index?.missingFrom(folder, true);
+  if (missing) throw leftOutError(missing, `The program makes an archive of ${JSON.stringify(folder || '.')}`);
+}
+
 export function requireFile(tree: Tree, path: string): TreeFile {
   const clean = requireInside(path);
   const file = tree.file(clean);
   if (file) return file;
+  refuseLeftOutFile(tree.leftOut, clean);
   if (tree.filesUnder(clean).length > 0) {
     throw new UserError(`${JSON.stringify(path)} is a folder, not a file`, 'Use fn::fileArchive for a folder.');
   }
@@ -37,6 +58,7 @@ export function requireArchive(tree: Tree, path: string): TreeFile | Map<string,
   const clean = requireInside(path);
   const file = tree.file(clean);
   if (file) return file;
+  refuseIncompleteArchive(tree.leftOut, clean);
   const files = tree.filesUnder(clean);
   if (files.length > 0) return new Map(files.map((each) => [pathUnder(clean, each.path), each]));
   throw new UserError(`The project has no archive ${JSON.stringify(path)}, and no files in such a folder`, BUILD_HINT);
@@ -84,6 +106,7 @@ export function projectFiles(tree: Tree): ProjectFiles {
       // A node_modules is no part of a program's folder, and its links may lead anywhere.
       return clean === undefined ? [] : tree.filesUnder(clean, { withoutPackages: true }).map((file) => file.path);
     },
+    refuseLeftOut: (path) => refuseLeftOutFile(tree.leftOut, insidePath(path) ?? ''),
     hash: (asset) => hashOf(tree, asset),
   };
 }

@@ -7,9 +7,10 @@ import { bundleContents } from './open.ts';
 
 /** `directory` must be empty or absent. */
 export async function unpackBundle(bytes: Uint8Array, directory: string): Promise<void> {
-  const { files, links } = bundleContents(bytes);
+  const { files, links, folders: empty } = bundleContents(bytes);
   const folders = [...files, ...links].map(({ path }) => dirname(join(directory, path)));
-  for (const folder of new Set([directory, ...folders])) await mkdir(folder, { recursive: true });
+  for (const folder of new Set([directory, ...folders, ...empty.map((path) => join(directory, path))]))
+    await mkdir(folder, { recursive: true });
   // Dependencies are many small files, and each write is three trips to another thread.
   await pLimit(16).map(files, (file) =>
     writeFile(join(directory, file.path), file.read(), { mode: file.executable ? 0o755 : 0o644, flag: 'wx' }),

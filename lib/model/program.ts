@@ -11,6 +11,8 @@ export interface ProjectFiles {
   read(path: string): Uint8Array | undefined;
   /** Every file under a folder, at any depth, sorted. */
   list(folder: string): string[];
+  /** Throws a UserError that says how to send a missing file, if it is missing only from the bundle. */
+  refuseLeftOut?(path: string): void;
   /** A hash that changes exactly when the content does. Throws a UserError for a missing file. */
   hash(asset: Asset | Archive): string;
 }

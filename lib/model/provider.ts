@@ -1,6 +1,7 @@
 // The one interface that every kind of provider plugin is driven through.
 import { z } from 'zod';
 import { type Diagnostic, UserError } from './diagnostics.ts';
+import type { LeftOutIndex } from './left-out.ts';
 import type { Urn } from './names.ts';
 import type { Path } from './paths.ts';
 import type { Pin } from './pins.ts';
@@ -146,6 +147,9 @@ export interface PluginContext {
 export interface Workplace {
   directory: string;
   environment: Record<string, string>;
+  leftOut: LeftOutIndex;
+  /** The argument that has Node.js refuse to miss what was left out. */
+  guard: string;
   /** Whether the file at this path from `directory` came in a bundle with this content, so that workers have it too. */
   isBundled(path: string, sha256: string): boolean;
   close(): Promise<void>;

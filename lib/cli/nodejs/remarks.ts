@@ -1,6 +1,6 @@
 // What the user is told about a Node.js project before it is sent.
 import { posix } from 'node:path';
-import { isStackFile } from '../../bundles/paths.ts';
+import { withoutSlash } from '../../bundles/paths.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { nodePlatform, platformName } from './native.ts';
 import { labelOf } from './packages.ts';
@@ -8,20 +8,19 @@ import { sdkClashes } from './plugins.ts';
 import { installerOf, type Survey } from './survey.ts';
 
 const MAX_NAMED = 10;
-/** No program looks for these. */
-const UNREMARKABLE = /(^|\/)(\.DS_Store|\.idea\/|\.vscode\/|[^/]+\.(d\.ts|tsbuildinfo))$/;
 
 function some(names: string[]): string {
   const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '';
   return names.slice(0, MAX_NAMED).join(', ') + more;
 }
 
-/** A program that makes a resource of each file in a folder would take a missing file for a deleted one. */
+/** The service stops a program that misses one of these, but cannot see what a command that it starts misses. */
 export function leftOutNote({ root, sources, packages }: Survey): string | undefined {
   const packed = new Set(packages.map(({ folder }) => posix.relative(root, posix.join(folder, 'node_modules'))));
-  const paths = sources.leftOut.filter(
-    (path) => !packed.has(path.replace(/\/$/, '')) && !UNREMARKABLE.test(path) && !isStackFile(posix.basename(path)),
-  );
+  const paths = sources.gaps.leftOut
+    .filter(({ reason }) => reason !== 'tool' && reason !== 'outside')
+    .map(({ path }) => path)
+    .filter((path) => !packed.has(withoutSlash(path)) && !path.endsWith('.d.ts'));
   if (paths.length === 0) return undefined;
   // One folder full of ignored files must not push the others off the list.
   const groups = new Map<string, string[]>();
@@ -63,7 +62,7 @@ export function warningsOf(survey: Survey): Diagnostic[] {
     warnings.push({
       severity: 'warning',
       summary: `These paths lead out of the project, and the service has nothing there: ${some([...outside])}`,
-      detail: 'A program that lists files there would plan to delete what it made of them. Copy them into the project.',
+      detail: 'A program that looks there fails. Copy what it needs into the project.',
     });
   }
   return warnings;

@@ -16,7 +16,7 @@ export interface NodeNeeds {
 }
 
 async function survey(context: CliContext, program: ProgramNeeds): Promise<Survey> {
-  return surveyProject(await context.project(), program, (await context.client()).info.platform);
+  return surveyProject(await context.project(), program, (await context.client()).info.platform, context.home);
 }
 
 export async function prepareNode(

@@ -1,9 +1,12 @@
 // The files that are sent of a project or a workspace package, and the packages that their code names.
 // Code is searched as text: a name too many costs some bytes, and a computed one must be declared.
-import { posix } from 'node:path';
-import { DirectoryTree } from '../../bundles/directory.ts';
-import { foldersAbove, insidePath, isInPackages } from '../../bundles/paths.ts';
+import { statSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { unlessAbsent } from '../../bundles/directory.ts';
+import { foldersAbove, insidePath, isInPackages, withoutSlash } from '../../bundles/paths.ts';
+import { type Gaps, Selection } from '../../bundles/selection.ts';
 import type { TreeFile } from '../../bundles/tree.ts';
+import type { LeftOut } from '../../model/left-out.ts';
 import { type PackageFile, packageNameIn } from './package-file.ts';
 
 const CODE = /(?<!\.d)\.[cm]?[jt]sx?$/;
@@ -13,6 +16,8 @@ const TOOLING = /(^|\/)(__tests__|tests?|\.[^/]+)(\/|$)|\.(test|spec|config)\.\w
 const IMPORT =
   /\b(?:import|export)\s+type\s*(?:\{[^{}]*\}|\*\s*as\s+\w+|\w+)\s*from\b|\b(?:from|import|require(?:\.resolve)?)\s*(?:\(\s*)?(['"`])([^'"`\s$]+)\1/g;
 const ASSET = /\bFile(?:Archive|Asset)\(\s*([\w.]+\(\s*__dirname\s*,\s*)?(['"`])([^'"`\n$]+)\2\s*\)/g;
+const READ = /\breadFile(?:Sync)?\(\s*([\w.]+\(\s*__dirname\s*,\s*)?(['"`])([^'"`\n$]+)\2\s*[,)]/g;
+const COMMENT_LINE = /^[ \t]*(\/\/|\/?\*).*$/gm;
 const PACKAGE_PATH = /['"`](?:[./]*\/)?node_modules\/([^'"`\s]+)/g;
 /** A text that begins with `../`, up to any pattern or variable in it. */
 const UPWARD_PATH = /(?<!from\s?)['"`](\.\.\/[^'"`\s$*?{]*)/g;
@@ -29,10 +34,13 @@ export interface Wanted {
   running: string[];
   /** Where the relative paths of assets start. */
   workingFolder?: string;
+  /** UPDRAFT_HOME. */
+  home?: string;
 }
 
 export class Sources {
-  readonly files = new Map<string, TreeFile>();
+  readonly files: Map<string, TreeFile>;
+  readonly gaps: Gaps;
   /** By the folder of the nearest package.json. */
   readonly imports = new Map<string, Set<string>>();
   /** Packages that the code names by a path, perhaps to deploy their files. */
@@ -40,39 +48,44 @@ export class Sources {
   readonly strayImports: { file: string; specifier: string }[] = [];
   /** Paths that lead out of the folder, where the code may look for files. */
   readonly strayPaths: { file: string; specifier: string }[] = [];
-  readonly #tree: DirectoryTree;
-  readonly #ignored: string[];
-  readonly #taken = new Set<string>();
+  readonly #selection: Selection;
+  /** Where those paths lead, from the folder. */
+  readonly #outside = new Set<string>();
   readonly #code = new Set<TreeFile>();
 
   constructor(folder: string, wanted: Wanted) {
-    this.#tree = new DirectoryTree(folder);
-    const { files, leftOut } = this.#tree.sortedOut();
-    this.#ignored = leftOut;
-    for (const file of files) this.files.set(file.path, file);
+    this.#selection = new Selection(folder, wanted.home);
+    this.files = this.#selection.files;
     for (const path of wanted.paths) this.#take(path, { withoutPackages: true });
     for (const path of wanted.modules.flatMap((each) => insidePath(each) ?? [])) this.#takeModule(path);
+    // Reading a file may add to the set. So far it holds what is sure to be the program, and not a script beside it.
+    for (const file of this.#code) this.#read(file, wanted.workingFolder, true);
+    const program = new Set(this.#code);
     const running = new Set(wanted.running.map((each) => this.packageFolderOf(posix.join(each, '-'))));
     for (const file of this.files.values()) {
       const isRun = CODE.test(file.path) && !TOOLING.test(file.path) && !isInPackages(file.path);
       if (isRun && running.has(this.packageFolderOf(file.path))) this.#code.add(file);
     }
-    // Reading a file may add to the set.
-    for (const file of this.#code) if (CODE.test(file.path)) this.#read(file, wanted.workingFolder);
+    for (const file of this.#code) if (!program.has(file)) this.#read(file, wanted.workingFolder, false);
+    this.gaps = this.#selection.gaps();
+    this.gaps.leftOut.push(...this.#foundOutside(folder));
   }
 
-  /** A folder's path ends in `/`. */
-  get leftOut(): string[] {
-    const isTaken = (path: string): boolean =>
-      this.files.has(path) || foldersAbove(`${path}-`).some((folder) => this.#taken.has(folder));
-    return this.#ignored.filter((path) => !isTaken(path)).sort();
+  /** The folders above this one are passed over, since everything is in them. */
+  #foundOutside(folder: string): LeftOut[] {
+    return [...this.#outside].flatMap((stray) => {
+      const stats = stray.endsWith('..') ? undefined : unlessAbsent(stray, () => statSync(join(folder, stray)));
+      const path = stats?.isDirectory() ? `${stray}/` : stray;
+      return stats && !this.#selection.tree.wishes.callsAbsent(path) ? { path, reason: 'outside' } : [];
+    });
   }
 
   packageFolderOf(path: string): string {
     return foldersAbove(path).find((folder) => this.files.has(posix.join(folder, 'package.json'))) ?? '';
   }
 
-  #read({ path, read }: TreeFile, workingFolder: string | undefined): void {
+  #read({ path, read }: TreeFile, workingFolder: string | undefined, isProgram: boolean): void {
+    if (!CODE.test(path)) return;
     const text = new TextDecoder().decode(read());
     const home = this.packageFolderOf(path);
     const names = this.imports.get(home) ?? new Set();
@@ -89,17 +102,23 @@ export class Sources {
       const name = packageNameIn(rest);
       if (name) for (const set of [names, this.packagesAsFiles]) set.add(name);
     }
-    for (const [, besideFile, , written = ''] of text.matchAll(ASSET)) {
-      const start = besideFile ? posix.dirname(path) : workingFolder;
-      // The whole project as an archive is no reason to send what it ignores.
-      const asset = start !== undefined && insidePath(posix.join(start, written));
-      if (asset) this.#take(asset, { withoutPackages: false });
-    }
+    const code = text.replace(COMMENT_LINE, '');
+    const pathsLike = (pattern: RegExp): string[] =>
+      [...code.matchAll(pattern)].flatMap(([, besideFile, , written = '']) => {
+        const start = besideFile ? posix.dirname(path) : workingFolder;
+        // The whole project as an archive is no reason to send what it ignores.
+        return (start !== undefined && insidePath(posix.join(start, written))) || [];
+      });
+    for (const asset of pathsLike(ASSET))
+      if (isProgram || !this.#selection.isWithheld(asset)) this.#take(asset, { withoutPackages: false });
+    for (const file of isProgram ? pathsLike(READ) : [])
+      if (this.#selection.isWithheld(file)) this.#selection.take(file);
     if (workingFolder === undefined) return;
     const note = (start: string, written: string): string => {
       const specifier = written.replace(/['"],\s*['"]/g, '/');
       const isStray = insidePath(posix.join(start, specifier)) === undefined && !specifier.includes('node_modules');
       if (isStray) this.strayPaths.push({ file: path, specifier });
+      if (isStray) this.#outside.add(withoutSlash(posix.join(start, specifier)));
       return '';
     };
     text
@@ -110,12 +129,7 @@ export class Sources {
 
   #take(written: string, options: { withoutPackages: boolean }): void {
     const path = insidePath(written);
-    if (path === undefined || isInPackages(path)) return;
-    const file = this.#tree.file(path);
-    for (const each of file ? [file] : this.#tree.filesUnder(path, options)) {
-      if (!this.files.has(each.path)) this.files.set(each.path, each);
-    }
-    this.#taken.add(path);
+    if (path !== undefined && !isInPackages(path)) this.#selection.take(path, options);
   }
 
   #takeModule(path: string): void {
@@ -124,7 +138,7 @@ export class Sources {
     const candidates = spellings.map((each) => each.replace(/^\//, ''));
     const first = (find: (each: string) => TreeFile | undefined): TreeFile | undefined =>
       candidates.map(find).find(Boolean);
-    const file = first((each) => this.files.get(each)) ?? first((each) => this.#tree.file(each));
+    const file = first((each) => this.files.get(each)) ?? first((each) => this.#selection.tree.file(each));
     if (!file) return;
     this.#code.add(file);
     if (this.files.has(file.path)) return;

@@ -31,20 +31,24 @@ export interface Survey {
 
 const COMPILERS = ['typescript', 'ts-node'];
 
-export function surveyProject(current: CurrentProject, needs: ProgramNeeds, platform: string): Survey {
+export function surveyProject(current: CurrentProject, needs: ProgramNeeds, platform: string, home?: string): Survey {
   const root = realpathSync.native(current.root);
   const { project, root: node } = readProjectFile(current.files);
   const task = readNodeTask(current.files, project, node, new Problems());
   const plugins = needs.requirements.flatMap(({ path }) => (path === undefined ? [] : (insidePath(path) ?? [])));
   const preloaded = task.nodeArguments.map((word) => word.replace(/^-[^=]*=?/, ''));
+  const envFiles = [...task.nodeArguments.join('\n').matchAll(/^--env-file[\w-]*[=\n](.+)$/gm)].map(
+    ([, file = '']) => file,
+  );
   const modules = [task.entry, readPackageFile(join(root, task.folder)).main ?? '.'];
   const sources = new Sources(root, {
-    paths: [project.file, ...needs.referencedPaths],
+    paths: [project.file, ...needs.referencedPaths, ...envFiles.map((each) => posix.join(task.folder, each))],
     modules: [...modules, ...preloaded.filter((word) => word.startsWith('.'))].map((each) =>
       posix.join(task.folder, each),
     ),
     running: [task.folder, ...plugins],
     workingFolder: task.folder,
+    home,
   });
   const tsconfig = gatherTsconfig(root, posix.join(task.folder, task.tsconfig ?? 'tsconfig.json'));
 

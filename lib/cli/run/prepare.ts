@@ -62,7 +62,8 @@ export async function prepareRun(
     frozenLockfile: flags.frozenLockfile,
   });
   const ownPlugins = pins.flatMap(({ artifact }) => (artifact.kind === 'bundle' ? [artifact.path] : []));
-  const sent = node?.sent ?? (await sendBundle(client, root, [...program.referencedPaths, ...ownPlugins]));
+  const sent =
+    node?.sent ?? (await sendBundle(client, root, [...program.referencedPaths, ...ownPlugins], context.home));
   const admission = { noWait: flags.wait === false || undefined, overrideFreeze: flags.overrideFreeze };
   return {
     stack,
@@ -79,8 +80,8 @@ export async function prepareRun(
   };
 }
 
-async function sendBundle(client: Client, root: string, alwaysInclude: string[]): Promise<{ bundle: string }> {
-  const { sha256, bytes } = await packBundle(root, alwaysInclude);
+async function sendBundle(client: Client, root: string, named: string[], home: string): Promise<{ bundle: string }> {
+  const { sha256, bytes } = await packBundle(root, named, home);
   await client.upload('bundle', sha256, bytes);
   return { bundle: sha256 };
 }

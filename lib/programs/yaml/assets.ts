@@ -14,9 +14,7 @@ import { quote } from './suggestions.ts';
 
 const ASSET: Shape = { kind: 'asset' };
 const ARCHIVE: Shape = { kind: 'archive' };
-const MISSING_HINT =
-  "Paths start at the program's folder. If a build makes the file, run it first. " +
-  'If the file is ignored, write out at least its folder, so that it is bundled.';
+const MISSING_HINT = "Paths start at the program's folder. If a build makes the file, run it first.";
 
 export const ASSET_FUNCTIONS: Record<string, Builtin> = {
   readFile: ofFile('text', STRING, (files, path) => decodeText(quote(path), read(files, path), { keepBom: true })),
@@ -45,6 +43,7 @@ function making<Argument>(takes: Shape, gives: Shape, make: (argument: Argument)
 
 function read(files: ProjectFiles, path: string, limit = MAX_EXPANDED_CHARACTERS): Uint8Array {
   const bytes = files.read(path);
+  if (!bytes) files.refuseLeftOut?.(path);
   if (!bytes) throw new UserError(`the project has no file ${quote(path)}`, MISSING_HINT);
   if (bytes.length <= limit) return bytes;
   throw new UserError(`${quote(path)} is larger than the limit of ${limit} bytes`, 'Pass it as a fn::fileAsset.');
@@ -65,7 +64,10 @@ function ofFile(form: string, gives: Shape, compute: (files: ProjectFiles, path:
       return result;
     } catch (error) {
       if (!secret || !(error instanceof UserError)) throw error;
-      throw new UserError('the file at a secret path cannot be read', MISSING_HINT);
+      throw new UserError(
+        'the file at a secret path cannot be read',
+        `${MISSING_HINT} If it is ignored, name it in a \`!\` line of .updraftignore.`,
+      );
     }
   });
 }

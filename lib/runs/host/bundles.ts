@@ -1,13 +1,15 @@
 // Unpacked bundles, in which plugins and programs run. They may write there, so each worker has its own.
-import { link, mkdir, mkdtemp, realpath } from 'node:fs/promises';
+import { link, mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { bundledFiles } from '../../bundles/open.ts';
+import { bundleContents } from '../../bundles/open.ts';
 import { unpackBundle } from '../../bundles/unpack.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { sha256Of } from '../../model/hashes.ts';
+import { indexLeftOut, type LeftOutIndex } from '../../model/left-out.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import { removeTree } from '../../plugins/disk.ts';
 import type { Blobs } from '../../store/ports.ts';
+import { guardSource } from './file-guard.ts';
 
 /** Beyond those in use. */
 const SPARE_BUNDLES = 3;
@@ -21,6 +23,14 @@ export interface Copy {
   directory: string;
   /** By path: each file's SHA-256 as it was unpacked. */
   hashes: Map<string, string>;
+  leftOut: LeftOutIndex;
+}
+
+/** It lies beside the copy, where no listing of the project meets it. */
+export const guardFileOf = (directory: string): string => `${directory}.guard.mjs`;
+
+async function removeCopy(directory: string): Promise<void> {
+  await Promise.all([removeTree(directory), rm(guardFileOf(directory), { force: true })]);
 }
 
 /** The names of the copies that a project needs on disk, its own last. */
@@ -73,11 +83,14 @@ export class Bundles {
     const directory = await realpath(await mkdtemp(join(this.parent, 'bundle-')));
     try {
       await unpackBundle(bytes, directory);
-      const copy = { directory, hashes: new Map(bundledFiles(bytes).map((file) => [file.path, file.sha256()])) };
+      const { files, leftOut } = bundleContents(bytes);
+      await writeFile(guardFileOf(directory), guardSource(directory, leftOut));
+      const hashes = new Map(files.map((file) => [file.path, file.sha256()]));
+      const copy = { directory, hashes, leftOut: indexLeftOut(leftOut) };
       if (overlay) await linkInto(copy, overlay);
       return copy;
     } catch (error) {
-      await removeTree(directory);
+      await removeCopy(directory);
       throw error;
     }
   }
@@ -85,7 +98,7 @@ export class Bundles {
   private async dropUnused(): Promise<void> {
     const unused = [...this.copies].filter(([name]) => !this.inUse(name)).slice(0, -SPARE_BUNDLES);
     for (const [name] of unused) this.copies.delete(name);
-    await Promise.allSettled(unused.map(async ([, copy]) => removeTree((await copy).directory)));
+    await Promise.allSettled(unused.map(async ([, copy]) => removeCopy((await copy).directory)));
   }
 }
 

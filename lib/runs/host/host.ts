@@ -3,6 +3,7 @@ import { realpathSync } from 'node:fs';
 import { chmod } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, posix, relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { placeAsset } from '../../bundles/assets.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage } from '../../model/names.ts';
@@ -19,10 +20,11 @@ import { schemaEntries } from '../../providers/pulumi/schema.ts';
 import { assumeRole } from '../../store/aws/roles.ts';
 import type { Blobs } from '../../store/ports.ts';
 import { Binaries, labelOf, pinnedHash } from './binaries.ts';
-import { Bundles, copyNames } from './bundles.ts';
+import { Bundles, copyNames, guardFileOf } from './bundles.ts';
 import { type AssumeRole, RoleSession } from './credentials.ts';
 import { describeTypes } from './describe.ts';
 import { pluginEnvironment } from './environment.ts';
+import { checkHandedPaths } from './handed-paths.ts';
 import { Processes, type Running } from './processes.ts';
 import { Schemas, type StoredSchema } from './schemas.ts';
 import { openWorkspace, type Workspace } from './workspace.ts';
@@ -102,7 +104,10 @@ class Host implements SessionHost {
     const running = ready ?? this.processes.take(processKey(context)) ?? (await this.start(context));
     try {
       await running.role?.renew();
-      if (config && !ready) await running.plugin.configure(config);
+      if (config && !ready) {
+        checkHandedPaths(running.leftOut, [config, context.environment], { settings: true });
+        await running.plugin.configure(config);
+      }
     } catch (error) {
       await this.processes.end(running);
       throw error;
@@ -122,7 +127,7 @@ class Host implements SessionHost {
     try {
       const assume = this.options.assumeRole ?? assumeRole;
       if (context.role) role = await RoleSession.open(assume, context.role, context.runId, this.workspace.own);
-      const { directory, hashes } = await this.bundles.copy(context);
+      const { directory, hashes, leftOut } = await this.bundles.copy(context);
       const environment = pluginEnvironment({
         worker: this.options.environment,
         folders: this.workspace,
@@ -131,7 +136,8 @@ class Host implements SessionHost {
       });
       const isBundled = (path: string, sha256: string): boolean =>
         hashes.get(relative(directory, realpathSync(join(directory, path)))) === sha256;
-      return { directory, environment, role, close, isBundled };
+      const guard = `--import=${pathToFileURL(guardFileOf(directory))}`;
+      return { directory, environment, role, close, isBundled, leftOut, guard };
     } catch (error) {
       await close();
       throw error;
@@ -197,19 +203,19 @@ class Host implements SessionHost {
     const place = await this.workplace(context, this.hashOf(context));
     try {
       const plugin = await startPlugin(await this.launchOf(context, place));
-      return this.processes.add({ plugin, role: place.role, close: place.close });
+      return this.processes.add({ plugin, role: place.role, leftOut: place.leftOut, close: place.close });
     } catch (error) {
       await place.close();
       throw error;
     }
   }
 
-  private async launchOf(context: PluginContext, { directory, environment }: Workplace): Promise<PluginLaunch> {
+  private async launchOf(context: PluginContext, { directory, environment, guard }: Workplace): Promise<PluginLaunch> {
     const { file, node } = await this.locate(context);
     return {
       pin: context.pin,
       command: node ? process.execPath : file,
-      args: node ? [file] : [],
+      args: node ? [guard, file] : [],
       directory,
       environment,
       schemaOf: async (kind, token) => (await this.schemaOf(context)).entry(kind, token),

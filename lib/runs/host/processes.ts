@@ -1,11 +1,15 @@
 // The plugin processes of one worker: those lent to steps, and a few idle ones kept for the next.
+import type { LeftOutIndex } from '../../model/left-out.ts';
 import { IDLE_PROVIDER_MS, MAX_IDLE_PROVIDERS, MAX_STEPS_PER_PROVIDER } from '../../model/limits.ts';
 import type { PluginProcess, Provider, ProviderLease } from '../../model/provider.ts';
 import type { RoleSession } from './credentials.ts';
+import { planWithWholePaths, withWholePaths } from './handed-paths.ts';
 
 export interface Running {
   plugin: PluginProcess;
   role: RoleSession | undefined;
+  /** What its copy of the project lacks. */
+  leftOut: LeftOutIndex;
   /** Lets go of its role, and of the files that it needed. */
   close(): Promise<void>;
 }
@@ -45,7 +49,7 @@ export class Processes {
       if (state && ++state.steps >= MAX_STEPS_PER_PROVIDER) spoil();
     };
     return {
-      provider: watched(running.plugin, spoil, countStep),
+      provider: watched(running, spoil, countStep),
       release: () => {
         if (returned) return;
         returned = true;
@@ -89,7 +93,7 @@ export class Processes {
   }
 }
 
-function watched(plugin: Provider, onSpoiled: () => void, onStep: () => void): Provider {
+function watched({ plugin, leftOut }: Running, onSpoiled: () => void, onStep: () => void): Provider {
   const counted = <T>(step: T): T => {
     onStep();
     return step;
@@ -101,11 +105,11 @@ function watched(plugin: Provider, onSpoiled: () => void, onStep: () => void): P
       onSpoiled();
       return plugin.configure(config);
     },
-    plan: (request) => counted(plugin.plan(request)),
+    plan: (request) => counted(planWithWholePaths(leftOut, plugin, request)),
     delete: (call) => counted(plugin.delete(call)),
     refresh: (call) => counted(plugin.refresh(call)),
     find: (call) => counted(plugin.find(call)),
-    invoke: (call) => counted(plugin.invoke(call)),
+    invoke: (call) => counted(withWholePaths(leftOut, call.args, () => plugin.invoke(call))),
     get components() {
       // Constructing runs the plugin as a program, and what that leaves in memory is for no other pass to find.
       onSpoiled();

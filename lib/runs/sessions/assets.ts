@@ -7,7 +7,7 @@ import { readArchive } from '../../bundles/archives.ts';
 import { DirectoryTree } from '../../bundles/directory.ts';
 import { insidePath } from '../../bundles/paths.ts';
 import { displayUrl, fetchRemote } from '../../bundles/remote.ts';
-import type { TreeFile } from '../../bundles/tree.ts';
+import { refuseIncompleteArchive, refuseLeftOutFile, type TreeFile } from '../../bundles/tree.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { Workplace } from '../../model/provider.ts';
 import { type Archive, type Asset, isAsset } from '../../model/values.ts';
@@ -82,11 +82,13 @@ export class Assets {
   #read(path: string, mayBeFolder: boolean): Uint8Array | Members {
     const file = this.#tree.file(path);
     if (file) return this.#bundled(file);
-    const files = mayBeFolder ? this.#tree.filesUnder(path === '.' ? '' : path).sort(inWalkOrder) : [];
+    const folder = path === '.' ? '' : path;
+    (mayBeFolder ? refuseIncompleteArchive : refuseLeftOutFile)(this.#place.leftOut, folder);
+    const files = mayBeFolder ? this.#tree.filesUnder(folder).sort(inWalkOrder) : [];
     if (files.length > 0) return files.map((each) => [posix.relative(path, each.path), this.#bundled(each)]);
     throw new UserError(
       `The project has no ${mayBeFolder ? 'archive or folder' : 'file'} ${JSON.stringify(path)}`,
-      'If a build makes it, run the build first. If it is ignored, bring it back with a `!` line in .updraftignore.',
+      'If a build makes it, run the build first.',
     );
   }
 

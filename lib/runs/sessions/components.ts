@@ -1,5 +1,6 @@
 // Component plugins. They run beside the monitor, and register their children at it as a program does.
 import { UserError } from '../../model/diagnostics.ts';
+import type { LeftOutIndex } from '../../model/left-out.ts';
 import { packageOf, parseUrn, providerUrnOf, rootUrn, type Urn } from '../../model/names.ts';
 import { findPin } from '../../model/pins.ts';
 import type { Goal } from '../../model/program.ts';
@@ -10,6 +11,7 @@ import type { MonitorRequests } from '../../providers/pulumi/monitor-protocol.ts
 import type { CallResponse, ConstructResponse } from '../../providers/pulumi/protocol.ts';
 import { encodeStruct, type Json } from '../../providers/pulumi/struct.ts';
 import { OUTPUT_TAG, UNKNOWN_STRING } from '../../providers/pulumi/values.ts';
+import { checkHandedPaths } from '../host/handed-paths.ts';
 import type { Codec } from './codec.ts';
 import type { Printer } from './printer.ts';
 import type { Questioner } from './questioner.ts';
@@ -47,21 +49,31 @@ function asOutputs(json: Json, dependencies: Urn[], inMap = false): Json {
   return json[SIGNATURE] ? json : mapValues(json, (item) => asOutputs(item, dependencies, true));
 }
 
+interface Parts {
+  job: Job;
+  host: ProviderHost;
+  questioner: Questioner;
+  codec: Codec;
+  printer: Printer;
+  leftOut: LeftOutIndex;
+}
+
 export class ComponentPlugins {
-  readonly #parts: { job: Job; host: ProviderHost; questioner: Questioner; codec: Codec; printer: Printer };
+  readonly #parts: Parts;
   /** By package and provider. Undefined while the provider's configuration is not known. */
   readonly #leases = new Map<string, Promise<ProviderLease | undefined>>();
   readonly #started = new Set<ProviderLease>();
   #closed = false;
   monitorAddress = '';
 
-  constructor(parts: { job: Job; host: ProviderHost; questioner: Questioner; codec: Codec; printer: Printer }) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 
   /** Undefined if the plugin cannot be configured yet. */
   async construct({ goal, providers, inputs }: Construction): Promise<ConstructResponse | undefined> {
-    const { job, codec } = this.#parts;
+    const { job, codec, leftOut } = this.#parts;
+    checkHandedPaths(leftOut, goal.inputs);
     const plugin = await this.#open(packageOf(goal.type), goal.provider);
     if (!plugin) return undefined;
     const { deleteBeforeReplace, customTimeouts, aliases: _aliases, ...options } = goal.options;

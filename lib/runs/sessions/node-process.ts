@@ -1,12 +1,14 @@
 // Runs a Node.js program as Pulumi's own language host would, and says how it ended.
-import { readFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errorDiagnostic } from '../../model/diagnostics.ts';
+import { type Diagnostic, DiagnosticSchema, errorDiagnostic } from '../../model/diagnostics.ts';
 import type { Workplace } from '../../model/provider.ts';
 import type { NodeTask } from '../../model/sessions.ts';
 import { FUNCTIONS } from '../../model/topology.ts';
 import { describeExit, exitOf, spawnWatched } from '../../providers/process/spawn.ts';
 import { sdkCommand, sdkVariables } from '../../providers/pulumi/dynamic.ts';
+import { REPORT_VARIABLE } from '../host/file-guard.ts';
 import { PARALLEL } from './components.ts';
 import { cutOff, type Ending, failure } from './line.ts';
 import type { Monitor } from './monitor.ts';
@@ -34,7 +36,7 @@ export interface Launch {
   printer: Printer;
 }
 
-function start({ job, task, place, address }: Launch): ReturnType<typeof spawnWatched> {
+function start({ job, task, place, address }: Launch, reportFile: string): ReturnType<typeof spawnWatched> {
   const { stack, config, preview } = job.step;
   const directory = join(place.directory, task.folder);
   const flags = {
@@ -51,6 +53,7 @@ function start({ job, task, place, address }: Launch): ReturnType<typeof spawnWa
     command: process.execPath,
     args: [
       `--max-old-space-size=${HEAP_MB}`,
+      place.guard,
       PRELOAD_ARGUMENT,
       ...task.nodeArguments,
       sdkCommand(place.directory, 'run'),
@@ -62,6 +65,7 @@ function start({ job, task, place, address }: Launch): ReturnType<typeof spawnWa
     environment: {
       ...place.environment,
       ...sdkVariables(stack, config),
+      [REPORT_VARIABLE]: reportFile,
       PULUMI_NODEJS_TYPESCRIPT: String(task.typescript),
       // Checking types takes ten seconds or more, in every pass and every replay.
       PULUMI_NODEJS_TRANSPILE_ONLY: 'true',
@@ -78,10 +82,19 @@ async function residentMb(pid: number | undefined): Promise<number> {
   return Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0) / 1024;
 }
 
+/** What the file guard has written, if it stopped the program. */
+async function takeReport(file: string): Promise<Diagnostic | undefined> {
+  const text = await readFile(file, 'utf8').catch(() => undefined);
+  if (text === undefined) return undefined;
+  await rm(file);
+  return DiagnosticSchema.parse(JSON.parse(text));
+}
+
 export async function runNodeProgram(launch: Launch): Promise<Ending> {
   const { job, monitor, printer } = launch;
   const { line } = job;
-  const child = start(launch);
+  const reportFile = `${launch.place.directory}.${randomUUID()}.json`;
+  const child = start(launch, reportFile);
   const kill = (): void => {
     child.kill('SIGKILL');
     child.stdin.destroy();
@@ -100,6 +113,8 @@ export async function runNodeProgram(launch: Launch): Promise<Ending> {
   }, MEMORY_CHECK_MS);
   const exit = await exitOf(child);
   clearInterval(watch);
+  const report = await takeReport(reportFile);
+  if (report) return failure(printer.present(report));
   if (exit.signal === 'SIGKILL' || exit.signal === 'SIGTERM') return cutOff(`It was ended by ${describeExit(exit)}`);
   if (printer.hasLoggedError) return failure();
   if (exit.code !== 0) return failure(errorDiagnostic(`The program failed (${describeExit(exit)})`));

@@ -65,7 +65,7 @@ async function runIn(place: Workplace, host: SessionHost, job: Job): Promise<End
   printer.learn(payload.secretVariables.map((name) => secret(payload.environment[name] ?? null)));
   printer.learn(configSecrets(step.config));
   const shared = { job, printer, questioner: new Questioner(job), codec: new Codec(place, folder, printer) };
-  const parts = { ...shared, sources, plugins: new ComponentPlugins({ ...shared, host }) };
+  const parts = { ...shared, sources, plugins: new ComponentPlugins({ ...shared, host, leftOut: place.leftOut }) };
   const monitor = new Monitor(parts);
   const logs = engineHandlers((request) => {
     const diagnostic = readLogLine(request);

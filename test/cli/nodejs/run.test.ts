@@ -69,13 +69,13 @@ describe('what is sent', () => {
     });
     const { own, said } = await machine.pack();
     expect(own).toEqual(expect.arrayContaining(['built/a.ts', 'dist/x', 'fn/node_modules/x/index.js']));
-    expect(said).toContain('Left out: .env, *.log (3 files), built/, dist/, other/node_modules/, www/. If');
+    expect(said).toContain('Left out: .env, *.log (3 files), other/node_modules/, www/. If');
     expect(said).toContain('fail if they are run: ../up in index.ts');
 
     machine.write({ '.updraftignore': '!www/\n!other/node_modules/\n' });
     const again = await machine.pack();
     expect(again.own).toEqual(expect.arrayContaining(['www/index.html', 'other/node_modules/y/dist/y.js']));
-    expect(again.said).toContain('built/, dist/. If');
+    expect(again.said).toContain('Left out: .env, *.log (3 files). If');
 
     machine.write({ '.updraftignore': '!*/\n' });
     expect((await machine.pack()).said).toContain('other/node_modules/');

@@ -10,6 +10,17 @@ describe('a program that goes wrong', () => {
     expect((await failing('process.exit(0)')).errors[0].summary).toMatch(/exited before|failed/);
   });
 
+  it('fails when it lists a folder that lacks an ignored file, though it catches every error', async () => {
+    trial.project.write({ 'www/.gitignore': '*.min.js', 'www/a.min.js': '' });
+    const { errors } = await failing(`try { require('fs').readdirSync('www'); } catch {}`);
+    expect(errors).toMatchObject([
+      {
+        summary: 'The program lists "www", but "www/a.min.js" was not sent to the service: it is ignored',
+        detail: expect.stringContaining('`!www/a.min.js`'),
+      },
+    ]);
+  });
+
   it('is told by name of a feature that is missing', async () => {
     const { errors } = await failing(`thing('new', {}, { transforms: [() => undefined] })`);
     expect(errors[0].summary).toBe('updraft does not support transforms');
