@@ -32,6 +32,12 @@ export class Output {
     else this.stdout.write(`${text}\n`);
   }
 
+  /** One value. A single line gets its ending. Several lines are a file, such as a key, and get nothing added. */
+  printValue(text: string): void {
+    if (text.includes('\n') && !this.stdout.isTTY) this.stdout.write(text);
+    else this.printExact(text);
+  }
+
   printJson(value: unknown): void {
     this.stdout.write(`${toJson(value, 2)}\n`);
   }

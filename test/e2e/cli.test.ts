@@ -67,7 +67,7 @@ it('speaks JSON alone under --json, hides secrets, and tells changes by its exit
     id: { sensitive: false, type: 'string', value: 'a' },
     hidden: { sensitive: true },
   });
-  expect(JSON.parse(await ok(['stack', 'output', '--json']))).toEqual({ id: 'a', hidden: '[secret]' });
+  expect(JSON.parse(await ok(['stack', 'output', '--json']))).toEqual({ id: 'a' });
   expect(preview.stdout + up + (await ok(['stack'])) + (await ok(['stack', 'export']))).not.toContain('marker-secret');
   expect(await ok(['stack', 'output', 'hidden', '--show-secrets'])).toBe('marker-secret\n');
   expect(await ok(['up', '--skip-preview', '--show-secrets', '--detailed-exitcode'])).toContain('marker-secret');

@@ -30,7 +30,9 @@ async function setVariable(
 ): Promise<void> {
   checkName(name);
   const path = await variablesPath(context);
-  const value = given ?? (await (await import('../config/input.ts')).readValue(context, name));
+  const { readValue, refuseMask } = await import('../config/input.ts');
+  const value = given ?? (await readValue(context, name));
+  refuseMask(name, value);
   await (await context.client()).call('PUT', `${path}/${name}`, { body: { value, secret } });
 }
 

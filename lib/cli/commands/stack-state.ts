@@ -3,7 +3,16 @@ import { type Command, Option } from 'commander';
 import type { StackInfo } from '../../model/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
-import { mapValues, own, reveal, type Value, type ValueMap } from '../../model/values.ts';
+import {
+  containsSecret,
+  isMap,
+  isSecret,
+  mapValues,
+  own,
+  reveal,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
 import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
@@ -81,7 +90,7 @@ async function showOutputs(context: CliContext, only: string | undefined, flags:
   const outputs = flags.showSecrets ? mapValues(marked, reveal) : marked;
   if (only === undefined) {
     if (flags.shell) return printAssignments(context, outputs);
-    if (flags.json) return output.printJson(mapValues(outputs, jsonValue));
+    if (flags.json) return printAll(context, outputs);
     if (Object.keys(outputs).length === 0) return output.note(`${formatStackName(name)} has no outputs.`);
     return output.printRendered(renderEntries(outputs));
   }
@@ -92,13 +101,35 @@ async function showOutputs(context: CliContext, only: string | undefined, flags:
       '`updraft stack output` lists those it has.',
     );
   }
+  // A script would take the mask for the value.
+  if (containsSecret(found))
+    throw new UserError(`The output ${JSON.stringify(only)} ${secrecyOf(found)}`, 'Pass --show-secrets to print it.');
   if (flags.shell) printAssignments(context, outputs);
   else printOutput(context, jsonValue(found), flags);
 }
 
+const secrecyOf = (value: Value): string => (isSecret(value) ? 'is a secret' : 'holds a secret');
+
+/** A map loses the key. A list has null in its place, so that the other items keep theirs. */
+function withoutSecrets(value: Value): Value {
+  if (Array.isArray(value)) return value.map((item) => (isSecret(item) ? null : withoutSecrets(item)));
+  if (!isMap(value)) return value;
+  return mapValues(Object.fromEntries(Object.entries(value).filter(([, item]) => !isSecret(item))), withoutSecrets);
+}
+
+function printAll({ output }: CliContext, outputs: ValueMap): void {
+  output.printJson(jsonValue(withoutSecrets(outputs)));
+  const names = sortedEntries(outputs).flatMap(([name, value]) => (containsSecret(value) ? [name] : []));
+  if (names.length > 0) output.warn(`Secrets are left out: ${names.join(', ')}`, 'Pass --show-secrets to print them.');
+}
+
 function printAssignments({ output }: CliContext, outputs: ValueMap): void {
-  for (const [name, value] of sortedEntries(mapValues(outputs, jsonValue))) {
-    if (/^[A-Za-z_]\w*$/.test(name)) {
+  for (const [name, marked] of sortedEntries(outputs)) {
+    if (containsSecret(marked)) {
+      const summary = `The output ${JSON.stringify(name)} is left out, as it ${secrecyOf(marked)}`;
+      output.warn(summary, 'Pass --show-secrets to print it.');
+    } else if (/^[A-Za-z_]\w*$/.test(name)) {
+      const value = jsonValue(marked);
       output.printExact(`${name}=${shellWord(typeof value === 'string' ? value : toJson(value))}`);
     } else {
       output.warn(`The output ${JSON.stringify(name)} is left out, as no shell variable can have that name`);
@@ -109,5 +140,5 @@ function printAssignments({ output }: CliContext, outputs: ValueMap): void {
 function printOutput({ output }: CliContext, value: Value, { json }: OutputFlags): void {
   if (json) output.printJson(value);
   else if (typeof value !== 'string') output.print(toJson(value));
-  else output.printExact(value);
+  else output.printValue(value);
 }

@@ -4,7 +4,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import { own } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { editedBytes, rewriteFile } from './edit.ts';
-import { readValue } from './input.ts';
+import { readValue, refuseMask } from './input.ts';
 import { type Address, parseAddress } from './keys.ts';
 import { cipherOf } from './secrets.ts';
 import { openStack } from './target.ts';
@@ -58,19 +58,19 @@ export async function setConfig(
   const { project } = await context.project();
   const address = parseAddress(key, project.name, options.path === true);
   const { stack, path, file } = await openStack(context, options.configFile, { create: true });
+  const old = valueAt(own(file.config, address.key), address.path);
+  if (old && ciphertextsIn(old).length > 0 && !options.secret && !options.plaintext) {
+    throw new UserError(
+      `${key} is a secret, and its new value would be in clear in ${file.name}`,
+      'Pass --secret to encrypt it, or --plaintext to store it in clear.',
+    );
+  }
   const text = given ?? (await readValue(context, key));
+  if (!options.plaintext) refuseMask(key, text);
   const value: ConfigValue = options.secret
     ? { kind: 'secure', ciphertext: await (await cipherOf(context, stack, file)).encrypt(text) }
     : clearValue(address, text, options);
   await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, value));
-
-  const old = valueAt(own(file.config, address.key), address.path);
-  if (old && ciphertextsIn(old).length > 0 && !options.secret && !options.plaintext) {
-    context.output.warn(
-      `${key} was a secret, and is now in clear in ${file.name}`,
-      'Set it with --secret to encrypt it.',
-    );
-  }
 }
 
 export async function removeConfig(context: CliContext, key: string, options: ChangeOptions): Promise<void> {

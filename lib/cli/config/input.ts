@@ -1,7 +1,8 @@
-// A value that was left off the command line, so that it stays out of the shell's history.
+// A value to set. It may be left off the command line, so that it stays out of the shell's history.
 import { UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
 import { MAX_SECRET_BYTES } from '../../model/limits.ts';
-import { decodeText } from '../../programs/documents.ts';
+import { MASK } from '../../model/secret-texts.ts';
 import type { CliContext } from '../context.ts';
 import { askHidden } from '../prompt.ts';
 
@@ -17,16 +18,25 @@ async function readStandardInput(context: CliContext): Promise<string> {
   return decodeText('Standard input', Buffer.concat(chunks));
 }
 
-/** As in `pulumi`, the one line ending that `echo` adds is dropped. */
+/** A single line loses the ending that `echo` adds. Several lines are a file, such as a key, and every byte counts. */
 export async function readValue(context: CliContext, name: string): Promise<string> {
   let text = '';
   if (context.interactive) text = await askHidden(context, `Value of ${name}: `);
-  else if (!context.stdin.isTTY) text = await readStandardInput(context);
+  else if (!context.stdin.isTTY) text = (await readStandardInput(context)).replace(/^([^\n]*?)\r?\n$/, '$1');
   // Most often an unset shell variable, which must not wipe a value.
   if (text === '')
     throw new UserError(
       `No value was given for ${name}`,
       "Pass it as an argument or on standard input. For an empty one, pass ''.",
     );
-  return text.replace(/\r?\n$/, '');
+  return text;
+}
+
+/** A listing shows the mask in place of a secret, and a script may have copied that. */
+export function refuseMask(name: string, text: string): void {
+  if (text !== MASK && !text.includes(JSON.stringify(MASK))) return;
+  throw new UserError(
+    `The value for ${name} holds ${MASK}, which only stands for a secret that was not shown`,
+    'Get the real value with --show-secrets, and set that.',
+  );
 }

@@ -107,5 +107,5 @@ export async function getConfig(context: CliContext, key: string, options: ShowO
   // A script would take the mask for the value.
   if (!opened && ciphertextsIn(value).length > 0)
     throw new UserError(`${key} is a secret`, 'Pass --show-secrets to print it.');
-  output.printExact(textOf(value, opened));
+  output.printValue(textOf(value, opened));
 }

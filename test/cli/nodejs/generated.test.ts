@@ -136,11 +136,12 @@ describeWith(['random', 'tls'], 'a program on generated types', () => {
     expect(typeErrors(infra, ['index.ts', 'wrong.ts'])).toEqual([2, 3, 4, 5, 6].map((line) => `wrong.ts:${line}`));
 
     expect(await cli('up', '--yes')).toContain('from-shared');
+    const listed = await cli('stack', 'output');
+    expect(listed).toMatch(/^passwords: [^\n]*\[secret\]/m);
+    expect(listed).toContain('algorithm: [secret]');
     expect(JSON.parse(await cli('stack', 'output', '--json'))).toMatchObject({
       hosts: [expect.stringMatching(/^api-\w+-\w+\.example\.com$/), expect.stringMatching(/^web-/)],
       fingerprints: [expect.stringMatching(/^SHA256:/), expect.any(String)],
-      passwords: expect.toSatisfy((value) => JSON.stringify(value).includes('[secret]')),
-      algorithm: '[secret]',
       found: 7,
     });
     project.remove();
