@@ -1,7 +1,9 @@
 // Reads the parts of a request. Whatever is wrong with one is a 4xx that says what.
+
 import { gunzipSync } from 'node:zlib';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { z } from 'zod';
+import { decodeText } from '../model/encodings.ts';
 import { parseVersioned } from '../model/formats.ts';
 import { MAX_API_BODY_BYTES, MAX_VALUE_DEPTH } from '../model/limits.ts';
 import { HttpError } from './errors.ts';
@@ -39,7 +41,7 @@ export function bodyBytes(event: APIGatewayProxyEventV2): Buffer {
 
 function parseJson(bytes: Buffer): unknown {
   try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    return JSON.parse(decodeText('The request body', bytes));
   } catch {
     // The parser's own message quotes the body, which may hold a secret.
     throw new HttpError(400, 'The request body is not JSON in UTF-8.');

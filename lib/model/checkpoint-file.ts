@@ -1,6 +1,7 @@
 // A checkpoint's bytes: gzip JSON, laid out so that a big one is never handled in one piece. Each resource has a
 // line of its own. The closing brackets are a gzip member of their own, which can be swapped for one that names a
 // secrets provider without inflating the rest. Any gzip and JSON reader takes the result.
+
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parse as parseSlowly } from 'lossless-json';
 import { z } from 'zod';
@@ -13,6 +14,7 @@ import {
   ResourceSchema,
 } from './checkpoint.ts';
 import { messageOf, UserError } from './diagnostics.ts';
+import { decodeLoosely } from './encodings.ts';
 import { parseExactJson, toExactJson } from './exact-json.ts';
 import { atOnce, type Sliced } from './slices.ts';
 import { SECRET_TAG } from './values.ts';
@@ -161,7 +163,7 @@ export function* decodeInSlices(
 ): Sliced<Deployment> {
   const json = inflate(bytes, jsonBytes);
   const piece = (start: number, end: number): string => {
-    if (end - start <= pieceBytes) return json.toString('utf8', start, end);
+    if (end - start <= pieceBytes) return decodeLoosely(json.subarray(start, end));
     throw new CheckpointFault(
       `has more than the limit of ${megabytes(pieceBytes)} in one resource, or does not give each a line of its own`,
     );

@@ -1,8 +1,10 @@
 // Which of a plugin's files is run, and by what.
+
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import { messageOf, UserError } from '../model/diagnostics.ts';
+import { decodeLoosely } from '../model/encodings.ts';
 import { isTerraformPackage, localPackageName } from '../model/names.ts';
 import { namesIn, statIfPresent } from './disk.ts';
 
@@ -21,7 +23,7 @@ async function readSettings<T>(label: string, directory: string, name: string, s
     // JSON is YAML too.
     // Most workers never need it.
     const { parse } = await import('yaml');
-    return schema.parse(parse(await readFile(join(directory, name), 'utf8'), { logLevel: 'error' }));
+    return schema.parse(parse(decodeLoosely(await readFile(join(directory, name))), { logLevel: 'error' }));
   } catch (error) {
     const detail = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw new UserError(`Cannot read ${name} of ${label}`, detail);

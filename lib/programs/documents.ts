@@ -1,9 +1,13 @@
-// The one place where a user's YAML or JSON file is decoded, bounded and parsed.
+// The one place where a user's YAML or JSON file is bounded and parsed.
+
 import { Composer, type CST, type Document, type ErrorCode, Lexer, Parser, type YAMLError } from 'yaml';
 import { UserError } from '../model/diagnostics.ts';
+import { decodeText, notText } from '../model/encodings.ts';
 import { MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH } from '../model/limits.ts';
 import { isNull, NodeBuilder, tooDeep, type YamlNode } from './nodes.ts';
 import { Problems, SourceFile } from './places.ts';
+
+export { decodeText };
 
 export interface YamlFile {
   /** Its name, and its text without a byte order mark. */
@@ -46,7 +50,7 @@ export function parseYamlFile(name: string, bytes: Uint8Array): YamlFile {
     throw new UserError(summary, 'Move large values into files of their own.');
   }
   const text = decodeText(name, bytes);
-  if (text.includes('\0')) throw notUtf8(name);
+  if (text.includes('\0')) throw notText(name);
   // A lone carriage return ends a line in YAML, but not for the parser.
   const source = new SourceFile(name, text.replace(/\r(?!\n)/g, '\n'));
   try {
@@ -60,19 +64,6 @@ export function parseYamlFile(name: string, bytes: Uint8Array): YamlFile {
     }
     throw error;
   }
-}
-
-export function decodeText(name: string, bytes: Uint8Array, options: { keepBom?: boolean } = {}): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: options.keepBom }).decode(bytes);
-  } catch {
-    throw notUtf8(name);
-  }
-}
-
-function notUtf8(name: string): UserError {
-  const detail = 'It may be in UTF-16, as Windows PowerShell writes, or in a legacy code page. Save it as UTF-8.';
-  return new UserError(`${name} is not UTF-8 text`, detail);
 }
 
 function parse(source: SourceFile): YamlFile {

@@ -1,7 +1,9 @@
 // Firings that come through the API: webhooks, and events that a person fires by hand. They go by the triggers
 // queue like any other, so once the sender has its answer nothing can lose them.
+
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
+import { decodeLoosely } from '../model/encodings.ts';
 import { compilePattern } from '../model/event-patterns.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { NOTICE_SOURCE } from '../model/notices.ts';
@@ -25,7 +27,7 @@ export interface Addressed {
 
 export function parseWebhookBody(body: Uint8Array): unknown {
   try {
-    return JSON.parse(new TextDecoder().decode(body));
+    return JSON.parse(decodeLoosely(body));
   } catch {
     throw new UserError('The body of the webhook is not JSON', 'On GitHub, choose the content type application/json.');
   }

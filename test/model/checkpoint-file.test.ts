@@ -114,7 +114,7 @@ describe('a state file', () => {
     ['truncated: its gzip data ends early', gzipSync(text).subarray(0, -20)],
     ['not valid JSON at line 3', text.replace('3,', '3')],
     [/not valid JSON at line \d\d/, text.replace('"marker"', 'marker')],
-    ['not UTF-8', Buffer.from(`\ufeff${text}`, 'utf16le')],
+    ['not UTF-8', Buffer.from(text.replace('marker', 'marqué'), 'latin1')],
     ['is not a state', '[]'],
     ['of version 2, and updraft reads versions 3 and 4', '{"version":2,"deployment":{}}'],
     ['of version 5', '{"version":5,"deployment":{}}'],

@@ -51,7 +51,7 @@ const laughs = Array.from({ length: 30 }, (_, i) => `a${i + 1}: &a${i + 1} [*a${
 const tower = Array.from({ length: 200 }, (_, i) => `a${i + 1}: &a${i + 1} [*a${i}]`).join('\n');
 
 test.each([
-  ['UTF-16', Buffer.from('\ufeffa: 1', 'utf16le'), /not UTF-8.*UTF-16.*Save it as UTF-8/],
+  ['UTF-16 that is cut short', Buffer.from('\ufeffa: 12', 'utf16le').subarray(0, -1), /not UTF-8.*Save it as UTF-8/],
   ['UTF-16 with no mark', Buffer.from('a: 1', 'utf16le'), /not UTF-8/],
   ['Latin-1', Buffer.from('a: café', 'latin1'), /not UTF-8/],
   ['a repeated key', 'a: 1\nb: 2\na: 3', /^3: The key "a" is given twice.*line 1/],

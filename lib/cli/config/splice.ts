@@ -29,12 +29,7 @@ export const sourceOf = ({ source: { name, text }, document }: YamlFile): Source
   json: name.endsWith('.json'),
 });
 
-const BOM = Buffer.from('\ufeff');
-
-/** A source's text has no byte order mark. This puts back the one that its file had. */
-export function encodeLike(original: Buffer, text: string): Buffer {
-  return Buffer.concat([...(original.subarray(0, BOM.length).equals(BOM) ? [BOM] : []), Buffer.from(text)]);
-}
+export { encodeLike } from '../../model/encodings.ts';
 
 type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 type Member = ParsedNode | Pair<ParsedNode, ParsedNode | null>;

@@ -1,9 +1,11 @@
 // The files that a tsconfig extends. In a monorepo they are often outside the project, so copies go in the bundle.
+
 import { readFileSync } from 'node:fs';
 import { basename, dirname, posix, relative, resolve } from 'node:path';
 import { unlessAbsent } from '../../bundles/directory.ts';
 import type { PackedFile } from '../../bundles/pack.ts';
 import { insidePath } from '../../bundles/paths.ts';
+import { decodeLoosely } from '../../model/encodings.ts';
 import { LINKED_FOLDER } from './layout.ts';
 import { packageNameIn } from './package-file.ts';
 
@@ -34,7 +36,7 @@ export function gatherTsconfig(root: string, path: string): { files: PackedFile[
       if (found === undefined || (place !== outside && !found.startsWith(`${LINKED_FOLDER}/`))) return quoted;
       return JSON.stringify(`./${posix.relative(posix.dirname(`/${place}`), `/${found}`)}`);
     };
-    const text = original.toString();
+    const text = decodeLoosely(original);
     const changed = text.replace(REFERENCES, (reference) => reference.replace(VALUE, moved));
     const bytes = changed === text ? original : Buffer.from(changed);
     files.push({ path: place, size: bytes.length, executable: false, read: () => bytes });

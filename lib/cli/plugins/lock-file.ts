@@ -1,8 +1,10 @@
 // Reads and writes updraft.lock.json.
+
 import { readFile, realpath } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
+import { decodeLoosely } from '../../model/encodings.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
 import { own } from '../../model/values.ts';
 import { codeOf, replaceFile } from '../../plugins/disk.ts';
@@ -21,7 +23,7 @@ function withRemedy(fault: Diagnostic): Diagnostic {
 }
 
 function parseLock(name: string, bytes: Buffer): Lock {
-  const lines = bytes.toString().split('\n');
+  const lines = decodeLoosely(bytes).split('\n');
   const conflict = lines.findIndex((line) => CONFLICT_MARKER.test(line));
   if (conflict >= 0) {
     throw new UserError([
