@@ -72,6 +72,8 @@ export const PARTITIONS = {
   outbox: 'outbox#',
   trust: 'trust#',
   audit: 'audit#',
+  upload: 'upload#',
+  cleanup: 'cleanup#',
 } as const;
 
 const list = z.string().transform((text) => text.split(',').filter(Boolean));

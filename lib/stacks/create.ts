@@ -1,7 +1,8 @@
 // A new stack, and its key.
 import { randomUUID } from 'node:crypto';
+import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
-import type { StackName } from '../model/names.ts';
+import { formatStackName, type StackName } from '../model/names.ts';
 import { Cipher } from '../secrets/cipher.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
@@ -29,5 +30,6 @@ export async function createStack(
 }
 
 export async function stackCipher(store: Store, stack: StackRecord): Promise<Cipher> {
+  if (stack.erased) throw new UserError(`${formatStackName(stack.name)} has been erased`);
   return new Cipher(await store.unwrapKey(stack.wrappedKey, { stack: stack.id }));
 }

@@ -26,6 +26,9 @@ export interface HistoryQuery {
 /** A checkpoint's key ends in `/VERSION-HASH.json.gz`. */
 export const versionOfKey = (key: string): number => Number.parseInt(key.slice(key.lastIndexOf('/') + 1), 10);
 
+export const isErasedVersion = ({ oldestVersion = 0 }: StackRecord, version: number): boolean =>
+  version < oldestVersion;
+
 /** Newest first. A client hears of a run's end just before its row is written, so the last run is always added. */
 export async function* historyRows(store: Store, stack: StackRecord, after?: string): AsyncIterable<HistoryRow> {
   const run = stack.lastRun === undefined || after !== undefined ? undefined : await store.runs.get(stack.lastRun);
@@ -35,7 +38,7 @@ export async function* historyRows(store: Store, stack: StackRecord, after?: str
       if (row.position < last.position) yield last;
       last = undefined;
     }
-    yield row;
+    if (!row.checkpoint || !isErasedVersion(stack, versionOfKey(row.checkpoint))) yield row;
   }
   if (last) yield last;
 }
@@ -68,6 +71,12 @@ export async function readHistory(
 
 /** The row of the run that made a version. Throws a UserError if the stack has no such version. */
 export async function rowOfVersion(store: Store, stack: StackRecord, version: number): Promise<Required<HistoryRow>> {
+  if (version >= 1 && isErasedVersion(stack, version)) {
+    throw new UserError(
+      `Version ${version} of ${formatStackName(stack.name)} was past the installation's retention, and has been erased`,
+      `The oldest that is kept is ${stack.oldestVersion}, and \`updraft stack history\` lists the rest.`,
+    );
+  }
   if (version >= 1 && version <= stack.version) {
     for await (const { checkpoint, ...row } of historyRows(store, stack)) {
       if (checkpoint && versionOfKey(checkpoint) === version) return { ...row, checkpoint };

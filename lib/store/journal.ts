@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { INLINE_BYTES } from '../model/limits.ts';
 import { FOLDERS, PARTITIONS } from '../model/topology.ts';
+import { eraseFolder, erasePartition } from './erasing.ts';
 import type { Blobs, Item, Key, Table } from './ports.ts';
 
 /** The bytes themselves, or the S3 key that they are under. */
@@ -74,6 +75,12 @@ export class JournalStore {
     const bytes = typeof part === 'string' ? await this.#blobs.get(part) : part;
     if (!bytes) throw new Error(`${part} is missing from the bucket`);
     return bytes;
+  }
+
+  /** Erases its entries and all that lies in its folder. What one call leaves, the next finds. */
+  async erase(runId: string): Promise<void> {
+    await erasePartition(this.#table, entryKey(runId, 0).pk);
+    await eraseFolder(this.#blobs, `${FOLDERS.journals}${runId}/`);
   }
 
   putSnapshot(runId: string, position: number, sealed: Uint8Array): Promise<void> {

@@ -5,7 +5,7 @@ import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.
 import { NoticeTypeSchema } from '../model/notices.ts';
 import { PARTITIONS, TRIGGERS_QUEUE } from '../model/topology.ts';
 import type { TriggerMessage } from '../model/triggers.ts';
-import type { Aws, Condition, Key } from './ports.ts';
+import type { Aws, Condition, Item, Key } from './ports.ts';
 
 const TaskSchema = z.discriminatedUnion('kind', [
   // A run has ended.
@@ -29,6 +29,7 @@ const RowSchema = z.object({ v: FormatVersion, task: z.string() });
 const SWEEP_ROWS = 1000;
 
 const rowKey = (key: string): Key => ({ pk: PARTITIONS.outbox, sk: key });
+const taskOf = (row: Item): Task => TaskSchema.parse(JSON.parse(parseVersioned(RowSchema, 'outbox row', row).task));
 const unclaimed = (nowMs: number): Condition => ({
   any: [{ absent: 'claimedUntilMs' }, { below: ['claimedUntilMs', nowMs] }],
 });
@@ -58,11 +59,16 @@ export class Outbox {
   async claim(key: string, nowMs: number, forMs: number): Promise<Task | undefined> {
     const free: Condition = { all: [{ present: 'pk' }, unclaimed(nowMs)] };
     const row = await this.#aws.table.update(rowKey(key), { set: { claimedUntilMs: nowMs + forMs } }, free);
-    return row && TaskSchema.parse(JSON.parse(parseVersioned(RowSchema, 'outbox row', row).task));
+    return row && taskOf(row);
   }
 
   async remove(key: string): Promise<void> {
     await this.#aws.table.deleteMany([rowKey(key)]);
+  }
+
+  /** A task that is put off gets its later row before it loses this one, so reading in order misses none. */
+  async *tasks(): AsyncIterable<Task> {
+    for await (const row of this.#aws.table.query({ pk: PARTITIONS.outbox })) yield taskOf(row);
   }
 
   /** The keys of rows that are due and that nobody is working on. Rows of the future are not read. */

@@ -1,7 +1,9 @@
 // Run records, the coordinator's lease on them, and the sweeper's list of active runs.
 import { z } from 'zod';
+import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { StackNameSchema } from '../model/names.ts';
+import { noSuchRun } from '../model/retention.ts';
 import {
   type Cancel,
   CancelSchema,
@@ -73,6 +75,12 @@ const RunItemSchema = z.object({
   snapshot: z.int().optional(),
   end: json(RunEndSchema).optional(),
   decision: json(DecisionSchema).optional(),
+  /** When a run last set out to follow its plan. */
+  followedAtMs: z.number().optional(),
+  /** The stack's version when a run that follows its plan last began to wait for approval. */
+  awaitedAtVersion: z.int().optional(),
+  /** Clean-up has begun to erase it. From then on it is missing for everyone else. */
+  condemned: z.literal(true).optional(),
 });
 export type RunRecord = RunHead & Omit<z.infer<typeof RunItemSchema>, 'head'>;
 
@@ -107,16 +115,20 @@ export class RunStore {
 
   async get(id: string): Promise<RunRecord | undefined> {
     const item = await this.#table.get(runKey(id));
-    return item && fromItem(item);
+    return item && !item.condemned ? fromItem(item) : undefined;
   }
 
   async require(id: string): Promise<RunRecord> {
     const run = await this.get(id);
-    if (!run) throw new Error(`the record of run ${id} is missing`);
+    if (!run) throw new UserError(noSuchRun(id));
     return run;
   }
 
   async getMany(ids: string[]): Promise<RunRecord[]> {
+    return (await this.getManyWithCondemned(ids)).filter((run) => !run.condemned);
+  }
+
+  async getManyWithCondemned(ids: string[]): Promise<RunRecord[]> {
     return (await this.#table.getMany(ids.map(runKey))).flatMap((item) => (item ? [fromItem(item)] : []));
   }
 
@@ -175,6 +187,25 @@ export class RunStore {
     const undecided: Condition = { all: [exists, { absent: 'decision' }] };
     await this.#table.update(runKey(id), { set: { decision: JSON.stringify(decision) } }, undecided);
     return (await this.require(id)).decision ?? decision;
+  }
+
+  /** Keeps clean-up from a run whose plan another needs. False if the run is missing. */
+  async holdPlan(id: string, set: { followedAtMs: number } | { awaitedAtVersion: number }): Promise<boolean> {
+    return (await this.#table.update(runKey(id), { set }, { all: [exists, { absent: 'condemned' }] })) !== undefined;
+  }
+
+  /** False if the run has been decided on, or its plan held, since it was read. */
+  async condemn({ id, followedAtMs, awaitedAtVersion, decision }: RunRecord): Promise<boolean> {
+    const unchanged = Object.entries({ followedAtMs, awaitedAtVersion }).map(
+      ([name, value]): Condition => (value === undefined ? { absent: name } : { equals: [name, value] }),
+    );
+    const all = [exists, ...unchanged, ...(decision ? [] : [{ absent: 'decision' }])];
+    return (await this.#table.update(runKey(id), { set: { condemned: true } }, { all })) !== undefined;
+  }
+
+  /** Only for a run that is condemned. A later run that has been given its id stays. */
+  erase(id: string): Promise<void> {
+    return this.#table.deleteIf(runKey(id), { present: 'condemned' });
   }
 
   async activate(id: string): Promise<void> {

@@ -37,6 +37,10 @@ const StackRecordSchema = z.object({
   /** Runs that wait for approval, oldest first. */
   proposals: z.array(z.string()).optional(),
   removed: z.object({ atMs: z.number(), by: z.string() }).optional(),
+  /** Earlier versions are past retention. It is raised before they are erased, and never lowered. */
+  oldestVersion: z.int().optional(),
+  /** It was removed and then erased. Only its id and name stay, so that late messages about it can be answered. */
+  erased: z.literal(true).optional(),
 });
 export type StackRecord = z.infer<typeof StackRecordSchema>;
 
@@ -165,7 +169,7 @@ export class StackStore {
     await this.#table.put({ pk: REMOVALS, sk, v: FORMAT_VERSION, id, name: formatStackName(name) });
   }
 
-  /** Stacks that are removed now, of those whose removal was noted since then under a name that starts with `prefix`. */
+  /** Stacks that are removed and not erased, of those whose removal was noted since then under the name's `prefix`. */
   async listRemoved(prefix: string, sinceMs: number): Promise<StackRecord[]> {
     const ids = new Set<string>();
     for await (const item of this.#table.query({ pk: REMOVALS, from: new Date(sinceMs).toISOString() })) {
@@ -173,8 +177,24 @@ export class StackStore {
       if (name.startsWith(prefix)) ids.add(id);
     }
     return (await this.#readMany([...ids])).flatMap((stack) =>
-      stack?.removed && formatStackName(stack.name).startsWith(prefix) ? [stack] : [],
+      stack?.removed && !stack.erased && formatStackName(stack.name).startsWith(prefix) ? [stack] : [],
     );
+  }
+
+  /** The notes of removals, oldest first, from the position `from` on. */
+  async *removals(from?: string, limit?: number): AsyncIterable<{ position: string; id: string; atMs: number }> {
+    for await (const item of this.#table.query({ pk: REMOVALS, from, limit })) {
+      const { id } = parseVersioned(RemovalItemSchema, 'stack removal record', item);
+      yield { position: item.sk, id, atMs: Date.parse(item.sk.slice(0, item.sk.indexOf('#'))) };
+    }
+  }
+
+  dropRemoval(position: string): Promise<void> {
+    return this.#table.deleteMany([{ pk: REMOVALS, sk: position }]);
+  }
+
+  dropHistory(stackId: string, run: { id: string; endedAtMs: number }): Promise<void> {
+    return this.#table.deleteMany([{ pk: PARTITIONS.history + stackId, sk: historyRow(run).position }]);
   }
 
   /** One row for each run that has held the lock, under a key that makes writing it twice harmless. */

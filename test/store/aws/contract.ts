@@ -1,5 +1,7 @@
 // What every implementation behind the ports must do. It runs on our stand-ins and on independent ones.
+
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, it, vi } from 'vitest';
 import type { Connection } from '../../../lib/store/aws/clients.ts';
@@ -137,7 +139,7 @@ export function blobsContract(blobs: () => Blobs) {
   it('erases the versions that it listed, and spares one that was put since', async () => {
     const prefix = `${randomUUID()}/`;
     const [first, second, third] = ['a', 'b', 'c'].map((name) => prefix + name);
-    const list = (after?: string) => Array.fromAsync(blobs().listVersions(prefix, after));
+    const list = (after?: string) => Readable.from(blobs().listVersions(prefix, after)).toArray();
     for (const key of [third, first, second, second, `${prefix.slice(0, -1)}0`]) await blobs().put(key, Buffer.of(1));
     await blobs().deleteUnder(third);
     await blobs().put(third, Buffer.of(1));

@@ -1,6 +1,8 @@
 // Answers that AWS gives under load, and the stand-ins never do.
+
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
+import { Readable } from 'node:stream';
 import {
   AccountLimitExceededException,
   BatchGetBuildsCommand,
@@ -121,7 +123,7 @@ describe('S3', () => {
     s3.on(ListObjectVersionsCommand, { KeyMarker: 'p/c', VersionIdMarker: 'c2' }).resolves({
       Versions: [entry('p/c', 'c1', 1)],
     });
-    expect(await Array.fromAsync(aws.blobs.listVersions('p/'))).toEqual([
+    expect(await Readable.from(aws.blobs.listVersions('p/')).toArray()).toEqual([
       { key: 'p/a', versions: ['a1'], modifiedAtMs: 1 },
       { key: 'p/b', versions: ['b1'], modifiedAtMs: 1 },
       { key: 'p/c', versions: ['c2', 'c3', 'c1'], modifiedAtMs: 3 },

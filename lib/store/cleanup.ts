@@ -1,0 +1,70 @@
+// The retention setting, and how far clean-up has come. They share a record, so that a new setting stops a clean-up
+// that began under the old one.
+import { z } from 'zod';
+import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
+import { RetentionSchema } from '../model/retention.ts';
+import { PARTITIONS } from '../model/topology.ts';
+import type { Condition, Key, Table } from './ports.ts';
+
+/** One walk over all that the service keeps. */
+const PassSchema = z.object({
+  number: z.int(),
+  startedAtMs: z.number(),
+  /** Whether it also finds and erases the shared objects that no run names. */
+  collects: z.boolean(),
+  stage: z.string(),
+  /** The last key of the stage that is done. */
+  after: z.string().optional(),
+  problem: z.string().optional(),
+});
+export type Pass = z.infer<typeof PassSchema>;
+
+const CleanupSchema = z.object({
+  v: FormatVersion,
+  /** Raised by every write. 0 stands for an installation that has no record. */
+  revision: z.int(),
+  /** Absent keeps everything. */
+  retention: RetentionSchema.optional(),
+  /** How many passes have begun. */
+  passes: z.int(),
+  pass: PassSchema.optional(),
+  /** The last pass that finished under this setting. */
+  last: PassSchema.pick({ startedAtMs: true, problem: true }).optional(),
+  /** When the last pass that collected began. */
+  collectedAtMs: z.number().optional(),
+  /** Stacks that an admin has asked to erase. Each is listed before it is marked, which may then not happen. */
+  erasures: z.array(z.object({ stackId: z.string(), atMs: z.number() })),
+  /** When the last of them was finished. */
+  erasedAtMs: z.number().optional(),
+});
+export type Cleanup = z.infer<typeof CleanupSchema>;
+
+const KEY: Key = { pk: PARTITIONS.cleanup, sk: 'cleanup' };
+
+export class CleanupStore {
+  readonly #table: Table;
+
+  constructor(table: Table) {
+    this.#table = table;
+  }
+
+  async get(): Promise<Cleanup> {
+    const item = await this.#table.get(KEY);
+    if (!item) return { v: FORMAT_VERSION, revision: 0, passes: 0, erasures: [] };
+    return parseVersioned(CleanupSchema, 'record of clean-up', JSON.parse(String(item.data)));
+  }
+
+  /** `edit` may meet its own earlier result. Undefined writes nothing. */
+  async change(edit: (cleanup: Cleanup) => Cleanup | undefined): Promise<Cleanup> {
+    for (;;) {
+      const cleanup = await this.get();
+      const edited = edit(cleanup);
+      if (!edited) return cleanup;
+      const { revision } = cleanup;
+      const next = { ...edited, revision: revision + 1 };
+      const unchanged: Condition = revision === 0 ? { absent: 'pk' } : { equals: ['revision', revision] };
+      const item = { ...KEY, v: FORMAT_VERSION, revision: next.revision, data: JSON.stringify(next) };
+      if (await this.#table.put(item, unchanged)) return next;
+    }
+  }
+}

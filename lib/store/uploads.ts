@@ -1,0 +1,119 @@
+// Bundles, plugins and other objects that runs share, and how clean-up erases one without racing a run that wants it.
+//
+// Each has a row that says when a client last wanted it, and which clean-up last found a run that names it. Clean-up
+// condemns the versions that it saw, by a write that fails if either is recent, and only then erases them. So whoever
+// has noted a use and then finds the current version not condemned can count on it for HOLD_MS.
+import { z } from 'zod';
+import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
+import { DAY_MS } from '../model/retention.ts';
+import { NO_BUNDLE, type RunRequest } from '../model/runs.ts';
+import { FOLDERS, PARTITIONS } from '../model/topology.ts';
+import type { Aws, Condition, Item, Key, VersionedObject } from './ports.ts';
+
+/** It is far longer than clocks can disagree: AWS refuses a request from one that is 15 minutes off. */
+export const HOLD_MS = DAY_MS;
+/** A use is not written down again within this time, so that most requests write nothing. */
+const NOTED_MS = 60 * 60 * 1000;
+
+const RowSchema = z.object({
+  v: FormatVersion,
+  usedAtMs: z.number().default(0),
+  /** The number of a clean-up. */
+  keptIn: z.int().default(0),
+  /** Version ids, with spaces between them. */
+  condemned: z.string().default(''),
+});
+type Row = z.infer<typeof RowSchema>;
+
+/** What a clean-up may erase: whatever it found no run for, and nobody has used since a time. */
+export interface Unused {
+  pass: number;
+  sinceMs: number;
+}
+
+const rowKey = (key: string): Key => ({ pk: PARTITIONS.upload, sk: key });
+const fromItem = (item: Item | undefined): Row =>
+  parseVersioned(RowSchema, 'record of an upload', item ?? { v: FORMAT_VERSION });
+const under = (name: string, value: number): Condition => ({ any: [{ absent: name }, { below: [name, value] }] });
+const stillUnused = ({ pass, sinceMs }: Unused): Condition => ({
+  all: [under('keptIn', pass), under('usedAtMs', sinceMs)],
+});
+const isUnused = ({ keptIn, usedAtMs }: Row, { pass, sinceMs }: Unused): boolean => keptIn < pass && usedAtMs < sinceMs;
+
+/** The keys of a program's bundles, and of its plugins for every platform. */
+export function uploadsOf({
+  bundle,
+  dependencies,
+  pins,
+}: Pick<RunRequest, 'bundle' | 'dependencies' | 'pins'>): string[] {
+  const plugins = pins.flatMap(({ artifact }) => (artifact.kind === 'store' ? Object.values(artifact.sha256) : []));
+  const bundles = [bundle, dependencies ?? []].flat().filter((hash) => hash !== NO_BUNDLE);
+  return [...bundles.map((hash) => FOLDERS.bundles + hash), ...plugins.map((hash) => FOLDERS.plugins + hash)];
+}
+
+export class UploadStore {
+  readonly #aws: Aws;
+
+  constructor(aws: Aws) {
+    this.#aws = aws;
+  }
+
+  /** One that is `present` stays for HOLD_MS. One that is `condemned` must be uploaded again, over what is there. */
+  async hold(key: string, nowMs: number): Promise<'present' | 'absent' | 'condemned'> {
+    const look = async (): Promise<{ state: 'present' | 'absent' | 'condemned'; usedAtMs: number }> => {
+      const [object, item] = await Promise.all([this.#aws.blobs.currentVersion(key), this.#aws.table.get(rowKey(key))]);
+      const { condemned, usedAtMs } = fromItem(item);
+      if (!object) return { state: 'absent', usedAtMs: nowMs };
+      const state = condemned.split(' ').includes(object.version) ? 'condemned' : 'present';
+      return { state, usedAtMs: Math.max(usedAtMs, object.modifiedAtMs) };
+    };
+    const { state, usedAtMs } = await look();
+    if (usedAtMs > nowMs - NOTED_MS) return state;
+    await this.#raise(key, 'usedAtMs', nowMs);
+    return (await look()).state;
+  }
+
+  /** For objects that a kept run names, so that they outlast it by HOLD_MS. */
+  async noteUse(keys: string[], nowMs: number): Promise<void> {
+    await Promise.all(keys.map((key) => this.#raise(key, 'usedAtMs', nowMs)));
+  }
+
+  /** Says that a run which this clean-up keeps names the object. */
+  keep(key: string, pass: number): Promise<void> {
+    return this.#raise(key, 'keptIn', pass);
+  }
+
+  /** Call only once the clean-up has looked at every run. */
+  async eraseUnused(objects: VersionedObject[], unused: Unused): Promise<void> {
+    const { table, blobs } = this.#aws;
+    const old = objects.filter(({ modifiedAtMs }) => modifiedAtMs < unused.sinceMs);
+    const rows = await table.getMany(old.map(({ key }) => rowKey(key)));
+    const condemned: VersionedObject[] = [];
+    for (const [at, object] of old.entries()) {
+      if (!isUnused(fromItem(rows[at]), unused)) continue;
+      const set = { v: FORMAT_VERSION, condemned: object.versions.join(' ') };
+      if (await table.update(rowKey(object.key), { set }, stillUnused(unused))) condemned.push(object);
+    }
+    await blobs.eraseVersions(condemned);
+  }
+
+  /** Whether the clean-up has found a run that names each. */
+  async areKept(keys: string[], pass: number): Promise<boolean[]> {
+    return (await this.#aws.table.getMany(keys.map(rowKey))).map((item) => fromItem(item).keptIn >= pass);
+  }
+
+  /** Drops some of the rows that say nothing any more. Gives the key to go on after, or nothing at the end. */
+  async dropRows(unused: Unused, after: string | undefined, limit: number): Promise<string | undefined> {
+    const { table } = this.#aws;
+    let [last, count] = [after, 0];
+    for await (const item of table.query({ pk: PARTITIONS.upload, from: after, limit })) {
+      if (isUnused(fromItem(item), unused)) await table.deleteIf(rowKey(item.sk), stillUnused(unused));
+      [last, count] = [item.sk, count + 1];
+    }
+    return count < limit ? undefined : last;
+  }
+
+  async #raise(key: string, name: 'usedAtMs' | 'keptIn', value: number): Promise<void> {
+    await this.#aws.table.update(rowKey(key), { set: { v: FORMAT_VERSION, [name]: value } }, under(name, value));
+  }
+}
