@@ -68,7 +68,14 @@ export class Approval {
   }
 
   noteRead(urn: Urn, { id, inputs, outputs }: ResourceState): void {
-    this.note(`read:${urn}`, { values: { id, inputs, outputs } });
+    this.noteFinding(`read:${urn}`, { id, inputs, outputs });
+  }
+
+  /** A plan keeps what a read or a call found. An apply notices when that has changed since. */
+  noteFinding(key: string, values: ValueMap): void {
+    const planned = this.entry(key)?.values;
+    if (planned && !sameValue(planned, values)) this.#scope.update({ readOtherwise: true });
+    this.note(key, { values });
   }
 
   /** A run reads a thing once for both its passes. A later run reads it afresh, and is held to the plan. */
@@ -83,7 +90,7 @@ export class Approval {
   /** Whether nothing at all may be done to a resource that the plan never met. Otherwise it may be created. */
   get #strict(): boolean {
     const { work } = this.#scope.inputs;
-    return this.binds && 'strict' in work && work.strict === true;
+    return this.binds && (('strict' in work && work.strict === true) || this.#scope.status.readOtherwise === true);
   }
 
   /** An update may shrink to same, and a replace to either. */
@@ -129,12 +136,12 @@ export class Approval {
     const { goal, row } = task;
     const key = `options:${goal.urn}`;
     const old = this.#scope.inventory.original(row.slot);
-    // A new resource has no guard to lose.
-    if (!old) return true;
     const options = optionChanges(this.#scope, old, task.record({}, 'new'));
     if (options.length > 0) this.note(key, { options });
+    // A new resource's options can have changed only with what was read. Plans of the first release do not note them.
+    if (!this.binds || (!old && !this.#scope.status.readOtherwise)) return true;
     // The plan never met what a program registers inside `apply`.
-    if (!this.binds || (!this.#strict && !this.entry(goal.urn) && this.entry(`slot:${row.slot}`))) return true;
+    if (!this.#strict && !this.entry(goal.urn) && this.entry(`slot:${row.slot}`)) return true;
     const shown = this.entry(key)?.options ?? [];
     const unseen = options.filter(
       (change) => !shown.some((each) => sameValue(each.path, change.path) && sameValue(each.after, change.after)),
@@ -151,7 +158,10 @@ export class Approval {
     this.note(goal.urn, { values: mapValues(goal.inputs, forget) });
     const planned = this.entry(goal.urn)?.values;
     return (
-      !planned || departures(planned, goal.inputs).length === 0 || !this.#hasReadOtherwise() || this.checkInputs(goal)
+      !planned ||
+      departures(planned, goal.inputs).length === 0 ||
+      !this.#scope.status.readOtherwise ||
+      this.checkInputs(goal)
     );
   }
 
@@ -160,21 +170,10 @@ export class Approval {
     this.note(OUTPUTS, { values: outputs });
     const planned = this.entry(OUTPUTS)?.values;
     const changed = planned ? departures(planned, outputs) : [];
-    if (changed.length === 0 || !this.#hasReadOtherwise()) return true;
+    if (changed.length === 0 || !this.#scope.status.readOtherwise) return true;
     const summary = `What the program reads has changed, so these outputs are not what the plan showed: ${changed.join(', ')}`;
     this.#scope.fail(undefined, summary, 'The outputs are left as they were. Run the command again to see a new plan.');
     return false;
-  }
-
-  #hasReadOtherwise(): boolean {
-    const { answers, added } = this.#scope.tables;
-    return answers.entries().some(([key, answer]) => {
-      const [planned, read] =
-        answer.status === 'invoked'
-          ? [this.entry(`invoke:${key}`)?.values, answer.outputs]
-          : [this.entry(`read:${key}`)?.values?.outputs, added.get(key)?.resource.outputs ?? {}];
-      return planned !== undefined && !sameValue(planned, read);
-    });
   }
 
   checkInputs(goal: Goal): boolean {

@@ -93,7 +93,7 @@ export class Conversation {
       this.#settle(key, { status: 'failed', ...(caught.length > 0 && { message: new UserError(caught).message }) });
       return;
     }
-    if (!fleeting) this.#approval.note(`invoke:${key}`, { values: outcome.outputs });
+    if (!fleeting) this.#approval.noteFinding(`invoke:${key}`, outcome.outputs);
     this.#settle(key, { status: 'invoked', outputs: outcome.outputs });
   }
 

@@ -26,6 +26,8 @@ export interface Status {
   counts: Counts;
   /** A provider's configuration has changed, and in more than its secrets or its version. */
   redirected?: true;
+  /** A read has found something other than the plan did, so the program may now ask for other things. */
+  readOtherwise?: true;
   nextStep: number;
   result?: RunResult;
 }

@@ -197,6 +197,13 @@ table('what is read after the plan', {
     errors: ['these outputs are not what the plan showed: region'],
     after: (stack) => expect(stack.record('shop-dev').outputs).toBeUndefined(),
   },
+  'does not add a resource, even where the plan is not strict': {
+    ...following({ goals: network }, moveUpstream),
+    work: { mode: 'apply', plan: 'the-plan' },
+    goals: { ...network, a: { inputs: { key: region } } },
+    steps: [],
+    errors: ['a: It needs a create that the plan did not show'],
+  },
   'may differ where the program does not use it': {
     ...following({ goals: network, outputs: { fixed: 1 } }, moveUpstream),
     goals: network,

@@ -1,7 +1,7 @@
 // Draws programs and edits to them. Any option may meet any other; only what the language refuses is left out.
 import { INLINE_BYTES } from '../../lib/model/limits.ts';
 import type { Cloud } from './cloud.ts';
-import { type Design, type Entry, find, type Package, urnOf } from './programs.ts';
+import { type Design, type Entry, FIRST_KEY, find, isOn, type Package, urnOf } from './programs.ts';
 import type { Random } from './random.ts';
 import { MARKER } from './world.ts';
 
@@ -14,12 +14,15 @@ export class Author {
   readonly #packages: Package[];
   /** How likely each option is, which differs by seed so that some programs are thick with one or two. */
   readonly #taste = new Map<string, number>();
+  /** Whether its programs refer to another stack. */
+  readonly #refers: boolean;
   #labels = 0;
 
   constructor(random: Random, cloud: Cloud) {
     this.#random = random;
     this.#cloud = cloud;
     this.#packages = random.pick<Package[]>([['sim'], ['sim'], ['tf-mock'], ['tf-mock'], ['sim', 'tf-mock']]);
+    this.#refers = random.chance(0.15);
   }
 
   first(): Design {
@@ -28,6 +31,7 @@ export class Author {
       entries: [],
       packages: this.#packages,
       config: { region: 'north', token: `${MARKER}-t0`, password: `${MARKER}-p0` },
+      upstream: this.#refers ? this.upstream() : undefined,
     };
     for (let count = random.int(2, random.pick([3, 4, 7])); count > 0; count--)
       this.#add(design, design.entries.length);
@@ -41,14 +45,35 @@ export class Author {
     const random = this.#random;
     const design = structuredClone(previous);
     for (let count = random.int(1, 4); count > 0; count--) this.#editOnce(design);
+    if (this.#refers && random.chance(0.5)) design.upstream = this.upstream();
     this.#mend(design);
     for (const entry of design.entries) {
       const before = find(previous, entry.label);
       const oldUrn = before && urnOf(previous, before);
       if (oldUrn && oldUrn !== urnOf(design, entry) && random.chance(0.75))
         entry.options.aliases = [...(entry.options.aliases ?? []), oldUrn];
+      // Each key claims the old resource of that key, and so none can claim one that had no key.
+      if (entry.forEach) entry.options.aliases = entry.options.aliases?.filter((urn) => urn.endsWith(`-${FIRST_KEY}`));
     }
     return design;
+  }
+
+  upstream(): Design['upstream'] {
+    const random = this.#random;
+    const [text, secret] = [`u${random.int(1, 2)}`, `${MARKER}-u${random.int(1, 2)}`];
+    return { text, secret, flag: random.chance(0.6), keys: this.#keys() };
+  }
+
+  #keys(): string[] {
+    return [FIRST_KEY, ...this.#random.some(['y', 'z'], 0.5)];
+  }
+
+  #drawRepetition(entry: Entry): void {
+    const random = this.#random;
+    const orUpstream = <T>(value: T) => (this.#refers && random.chance(0.5) ? 'upstream' : value);
+    entry.forEach = this.#likes('forEach', 0.5) ? orUpstream(this.#keys()) : undefined;
+    entry.when = this.#likes('when', 0.7) ? orUpstream(random.chance(0.5)) : undefined;
+    if (entry.forEach && random.chance(0.5)) entry.properties[random.pick(['key', 'value'])] = '${each.key}';
   }
 
   #likes(option: string, weight = 1): boolean {
@@ -65,6 +90,8 @@ export class Author {
     const random = this.#random;
     const source = random.maybe(0.55, () => random.pick(earlier.filter((entry) => entry.kind === 'thing')));
     if (source) return `\${${source.label}.${random.pick(fields)}}`;
+    if (this.#refers && fields.length > 1 && random.chance(0.4))
+      return `\${up.outputs.${random.pick(['text', 'text', 'secret'])}}`;
     return fields.length > 1 && this.#likes('secret')
       ? random.pick(['${password}', 'x-${password}'])
       : `v${random.int(1, 3)}`;
@@ -80,6 +107,7 @@ export class Author {
     if (kind === 'thing') {
       entry.properties = { key: this.#text(earlier), value: this.#text(earlier) };
       if (random.chance(0.3)) entry.properties.tags = { a: this.#text(earlier), b: 'v1' };
+      this.#drawRepetition(entry);
       entry.invokes = this.#likes('invoke', 0.5);
       if (this.#likes('get', 0.4)) entry.get = this.#stranger(entry);
       else if (this.#likes('import', 0.6)) entry.options.import = this.#stranger(entry);
@@ -159,6 +187,9 @@ export class Author {
       () => Object.assign(entry, { name: this.#freeName(design) }),
       () => Object.assign(entry, { name: this.#freeName(design) }),
       () => this.#drawOptions(entry),
+      () => this.#drawOptions(entry),
+      () => this.#flipGuard(entry),
+      () => isThing && this.#drawRepetition(entry),
       () => this.#drawRelations(entry, earlier),
       () => this.#reverse(design, place),
       () => this.#reverse(design, place),
@@ -174,6 +205,11 @@ export class Author {
         ),
     ];
     random.pick(edits)();
+  }
+
+  #flipGuard({ options }: Entry): void {
+    const guard = this.#random.pick(['protect', 'retainOnDelete'] as const);
+    options[guard] = options[guard] ? undefined : true;
   }
 
   /** Moves an entry ahead of an earlier one, which then uses it. */
@@ -196,10 +232,12 @@ export class Author {
     const seen = new Set<string | undefined>();
     const mendText = (text: string) => text.replace(REFERENCE, (whole, label) => (seen.has(label) ? whole : 'v1'));
     for (const entry of design.entries) {
-      entry.properties = JSON.parse(mendText(JSON.stringify(entry.properties)));
+      if (entry.get || entry.options.import) entry.forEach = undefined;
+      const text = mendText(JSON.stringify(entry.properties));
+      entry.properties = JSON.parse(entry.forEach ? text : text.replaceAll('${each.key}', 'v1'));
       for (const relation of ['parent', 'provider', 'deletedWith'] as const)
         if (!seen.has(entry[relation])) entry[relation] = undefined;
-      seen.add(entry.label);
+      if (isOn(design, entry)) seen.add(entry.label);
     }
     const isUnder = (entry: Entry | undefined, label: string): boolean =>
       entry !== undefined && (entry.label === label || isUnder(find(design, entry.parent), label));
@@ -207,7 +245,7 @@ export class Author {
       // Depending on a group is depending on all that is in it, so all of that must come first.
       const later = design.entries.slice(place);
       const comesFirst = (label: string) =>
-        seen.has(label) &&
+        find(design, label) !== undefined &&
         !later.some((each) => (find(design, label)?.kind === 'group' ? isUnder(each, label) : each.label === label));
       entry.dependsOn = entry.dependsOn?.filter(comesFirst);
     }

@@ -5,7 +5,7 @@ import type { Deployment, Resource } from '../../lib/model/checkpoint.ts';
 import { providerReference } from '../../lib/model/names.ts';
 import { reveal, type ValueMap } from '../../lib/model/values.ts';
 import { driftOf } from './drift.ts';
-import { type Design, type Entry, find, propertiesOf, urnOf } from './programs.ts';
+import { type Design, type Entry, expanded, find, propertiesOf, urnOf } from './programs.ts';
 import { echoOf, regionOf } from './provider.ts';
 import type { Run } from './records.ts';
 import type { Simulation } from './simulation.ts';
@@ -91,7 +91,7 @@ async function deployUntilSettled(simulation: Simulation, wanted: Design): Promi
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     let run = await up(design);
     if (succeeded(run)) {
-      checkCloud(simulation, design);
+      checkCloud(simulation, expanded(design));
       if (meddled) return checkNoDrift(simulation, design);
       const before = simulation.records.committed;
       run = await simulation.perform(design, { kind: 'up', mode: 'apply', options: {} });
@@ -195,6 +195,7 @@ export async function converge(simulation: Simulation, wanted: Design): Promise<
   world.faults.stop();
   world.timeline.trace?.('THE FAULTS STOP');
   await awaitEveryRun(simulation);
+  await simulation.publish(wanted.upstream);
   await settleDoubts(simulation, wanted);
   const design = await deployUntilSettled(simulation, wanted);
   const told = simulation.referee.reportedOrphans();

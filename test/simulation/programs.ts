@@ -1,9 +1,9 @@
 // A program as the simulator thinks of it, and as the YAML evaluator is given it.
 import { createHash } from 'node:crypto';
-import { makeUrn, type Urn } from '../../lib/model/names.ts';
+import { formatStackName, makeUrn, STACK_REFERENCE_TYPE, type Urn } from '../../lib/model/names.ts';
 import type { ProgramSource } from '../../lib/model/program.ts';
 import { loadProgram } from '../../lib/programs/load.ts';
-import { STACK } from './world.ts';
+import { STACK, UPSTREAM } from './world.ts';
 
 export type Package = 'sim' | 'tf-mock';
 
@@ -25,6 +25,9 @@ export interface Entry {
   provider?: string;
   deletedWith?: string;
   dependsOn?: string[];
+  /** One thing for each key, or for each that the upstream stack gives. Others refer to that of `FIRST_KEY`. */
+  forEach?: string[] | 'upstream';
+  when?: boolean | 'upstream';
   /** The id of a thing to read. */
   get?: string;
   options: {
@@ -48,7 +51,14 @@ export interface Design {
   packages: Package[];
   /** The stack's config. `password` and `token` are secrets. */
   config: { region: string; token: string; password: string; noDefaults?: string };
+  /** The outputs of the stack that the program refers to, if it does. `secret` is one. */
+  upstream?: { text: string; secret: string; flag: boolean; keys: string[] };
 }
+
+/** Every `forEach` has this key. */
+export const FIRST_KEY = 'x';
+
+export const isOn = ({ upstream }: Design, { when = true }: Entry) => (when === 'upstream' ? upstream?.flag : when);
 
 export const find = (design: Design, label: string | undefined) =>
   design.entries.find((entry) => entry.label === label);
@@ -61,7 +71,24 @@ export function typeOf({ kind, package: name }: Pick<Entry, 'kind' | 'package'>)
 
 export function urnOf(design: Design, entry: Entry): Urn {
   const parent = find(design, entry.parent);
-  return makeUrn(STACK, typeOf(entry), entry.name, parent && urnOf(design, parent));
+  const name = entry.forEach ? `${entry.name}-${FIRST_KEY}` : entry.name;
+  return makeUrn(STACK, typeOf(entry), name, parent && urnOf(design, parent));
+}
+
+/** The same resources, written out with no `forEach`, `when` or stack reference. */
+export function expanded(design: Design): Design {
+  const { upstream } = design;
+  const entries = design.entries
+    .filter((entry) => isOn(design, entry))
+    .flatMap(({ forEach, when: _when, ...entry }) =>
+      ((forEach === 'upstream' ? upstream?.keys : forEach) ?? [undefined]).map((key): Entry => {
+        const fill = (_whole, output) => (output ? upstream?.[output] : key);
+        const text = JSON.stringify(entry.properties).replace(/\$\{(?:each\.key|up\.outputs\.(\w+))\}/g, fill);
+        const label = key === undefined || key === FIRST_KEY ? entry.label : `${entry.label}_${key}`;
+        return { ...entry, label, name: key ? `${entry.name}-${key}` : entry.name, properties: JSON.parse(text) };
+      }),
+    );
+  return { ...design, entries };
 }
 
 /** `deletedWith` is a promise about the cloud, and children inherit it. The property `home` makes it true. */
@@ -73,10 +100,14 @@ export function propertiesOf(design: Design, entry: Entry): Entry['properties'] 
     : entry.properties;
 }
 
+const instanceOf = (design: Design, label: string) => (find(design, label)?.forEach ? `${label}.${FIRST_KEY}` : label);
+
 function declaration(design: Design, entry: Entry): object {
-  const refer = (label: string | undefined) => label && `\${${label}}`;
-  const { name, kind, get, parent, provider, deletedWith, dependsOn } = entry;
-  const properties: Record<string, unknown> = { ...propertiesOf(design, entry) };
+  const refer = (label: string | undefined) => label && `\${${instanceOf(design, label)}}`;
+  const { kind, get, parent, provider, deletedWith, dependsOn, forEach, when } = entry;
+  const written = JSON.stringify(propertiesOf(design, entry));
+  const properties = JSON.parse(written.replace(/(?<=\$\{)n\d+/g, (label) => instanceOf(design, label)));
+  const forKey = (text: string) => (forEach ? text.replace(/(-\w)?$/, '-$${each.key}') : text);
   if (entry.invokes) {
     const call = { function: entry.package === 'sim' ? 'sim:index:echo' : 'mock_echo', return: 'echo' };
     const options = provider && { provider: refer(provider) };
@@ -84,18 +115,27 @@ function declaration(design: Design, entry: Entry): object {
   }
   const options = {
     ...entry.options,
+    aliases: entry.options.aliases?.map(forKey),
     ...(kind === 'group' ? { providers: provider && [refer(provider)] } : { provider: refer(provider) }),
     parent: refer(parent),
     deletedWith: refer(deletedWith),
-    dependsOn: dependsOn?.map(refer),
+    dependsOn: dependsOn?.map((label) => `\${${label}}`),
   };
-  return { type: typeOf(entry), name, ...(get ? { get: { id: get } } : kind !== 'group' && { properties }), options };
+  return {
+    type: typeOf(entry),
+    name: forKey(entry.name),
+    forEach: forEach === 'upstream' ? '${up.outputs.keys}' : forEach,
+    when: when === 'upstream' ? '${up.outputs.flag}' : when,
+    ...(get ? { get: { id: get } } : kind !== 'group' && { properties }),
+    options,
+  };
 }
 
 export function programText(design: Design): string {
   const resources = Object.fromEntries(design.entries.map((entry) => [entry.label, declaration(design, entry)]));
-  const last = design.entries.findLast((entry) => entry.kind === 'thing');
-  const outputs = last && { last: `\${${last.label}.echo}` };
+  if (design.upstream) resources.up = { type: STACK_REFERENCE_TYPE, properties: { name: formatStackName(UPSTREAM) } };
+  const last = design.entries.findLast((entry) => entry.kind === 'thing' && isOn(design, entry));
+  const outputs = last && { last: `\${${instanceOf(design, last.label)}.echo}` };
   const config = { password: { type: 'string', secret: true } };
   return JSON.stringify({ name: STACK.project, runtime: 'yaml', config, resources, outputs });
 }

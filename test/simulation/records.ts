@@ -79,7 +79,7 @@ export class Records {
   constructor(world: World) {
     this.#world = world;
     world.table.listeners.push((item, previous) => {
-      if (item.pk.startsWith(PARTITIONS.stack)) this.#stackWritten(JSON.parse(String(item.data)));
+      if (item.pk === PARTITIONS.stack + STACK_ID) this.#stackWritten(JSON.parse(String(item.data)));
       if (!item.pk.startsWith(PARTITIONS.journal)) return;
       if (!previous) this.#appended(item);
       else if (previous.writer !== item.writer)

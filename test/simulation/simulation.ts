@@ -1,15 +1,18 @@
 // One installation with one stack, wired to its model cloud and its checks, and what a person can do with it.
-import type { PendingOperation } from '../../lib/model/checkpoint.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { emptyDeployment, type PendingOperation } from '../../lib/model/checkpoint.ts';
 import type { Config } from '../../lib/model/config.ts';
 import { FORMAT_VERSION } from '../../lib/model/formats.ts';
+import { rootUrn, STACK_TYPE } from '../../lib/model/names.ts';
 import type { Cancel, RunRequest, RunWork } from '../../lib/model/runs.ts';
 import type { ApprovalRule } from '../../lib/model/stacks.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
+import { secret } from '../../lib/model/values.ts';
 import { cancelRun } from '../../lib/runs/cancel.ts';
 import { approvedRunId, approveRun } from '../../lib/runs/proposals.ts';
 import { RunConflictError, submitRun } from '../../lib/runs/submit.ts';
 import { encryptDeployment } from '../../lib/secrets/deployments.ts';
-import { createStack } from '../../lib/stacks/create.ts';
+import { createStack, stackCipher } from '../../lib/stacks/create.ts';
 import { Books } from './books.ts';
 import { Cloud } from './cloud.ts';
 import { DriftAuditor } from './drift.ts';
@@ -20,7 +23,8 @@ import { Records, Run } from './records.ts';
 import { Referee } from './referee.ts';
 import { Service } from './service.ts';
 import { HostedPrograms } from './sessions.ts';
-import { STACK, STACK_ID, World } from './world.ts';
+import { UnseenAuditor } from './unseen.ts';
+import { STACK, STACK_ID, UPSTREAM, World } from './world.ts';
 
 /** Less than the visibility timeout of the workers' queue, so that recovery cannot rest on SQS. */
 const PATIENCE_MS = 14 * 60_000;
@@ -34,6 +38,7 @@ export class Simulation {
   readonly drift: DriftAuditor;
   readonly service: Service;
   readonly #bundles = new Bundles();
+  #published: Design['upstream'];
   #waiting: (() => boolean)[] = [];
 
   /** With `hosted` its programs run in the program function. */
@@ -44,6 +49,7 @@ export class Simulation {
     this.books = new Books(world, this.cloud, this.records);
     this.referee = new Referee(world, this.cloud, this.records, this.books);
     this.drift = new DriftAuditor(world, this.cloud, this.records);
+    new UnseenAuditor(world, this.records);
     const around = { world, cloud: this.cloud, witness: this.referee };
     const programs = new HostedPrograms();
     this.service = new Service(world, {
@@ -142,6 +148,25 @@ export class Simulation {
   async cancel({ id }: Run, cancel: Cancel): Promise<void> {
     this.world.timeline.trace?.(`CANCEL ${id} ${cancel}`);
     await this.service.request(async ({ store }) => cancelRun(store, await store.runs.require(id), cancel));
+  }
+
+  /** Gives the upstream stack these outputs. Like a fault, that is an excuse for an apply that departs from its plan. */
+  async publish(upstream: Design['upstream']): Promise<void> {
+    if (!upstream || isDeepStrictEqual(upstream, this.#published)) return;
+    this.#published = upstream;
+    const outputs = { ...upstream, secret: secret(upstream.secret) };
+    const resources = [{ urn: rootUrn(UPSTREAM), type: STACK_TYPE, custom: false, outputs }];
+    this.world.timeline.trace?.(`PUBLISH ${JSON.stringify(upstream)}`);
+    this.world.faults.count++;
+    await this.service.request(async ({ store }) => {
+      await createStack(store, UPSTREAM, 'upstream');
+      await store.stacks.change('upstream', async (stack) => {
+        const deployment = encryptDeployment({ ...emptyDeployment(), resources }, await stackCipher(store, stack));
+        const version = stack.version + 1;
+        return { ...stack, version, checkpoint: await store.checkpoints.write(stack.id, version, deployment) };
+      });
+    });
+    this.world.faults.count++;
   }
 
   async freeze(frozen: boolean): Promise<void> {

@@ -6,7 +6,7 @@ import { currentDeployment } from '../../lib/runs/export.ts';
 import { Author } from './author.ts';
 import { exists } from './books.ts';
 import { converge } from './convergence.ts';
-import { type Design, typeOf, urnOf } from './programs.ts';
+import { type Design, expanded, typeOf, urnOf } from './programs.ts';
 import type { Random } from './random.ts';
 import type { Run } from './records.ts';
 import type { Simulation } from './simulation.ts';
@@ -40,9 +40,11 @@ function drawOptions(random: Random, urns: Urn[]): RunOptions {
 class Team {
   readonly #simulation: Simulation;
   readonly #random: Random;
+  readonly #author: Author;
   readonly #meddles: boolean;
 
-  constructor(simulation: Simulation, random: Random) {
+  constructor(simulation: Simulation, random: Random, author: Author) {
+    this.#author = author;
     this.#simulation = simulation;
     this.#random = random;
     this.#meddles = hasDrift(simulation.world.seed);
@@ -54,7 +56,8 @@ class Team {
     if (meddles) this.#simulation.drift.meddle(random);
     const kind = meddles && random.chance(0.5) ? 'refresh' : !isFirst && random.chance(0.12) ? 'destroy' : 'up';
     const recorded = records.committed.resources.filter(({ parent }) => parent).map(({ urn }) => urn);
-    const urns = [...recorded, ...(kind === 'up' ? design.entries.map((entry) => urnOf(design, entry)) : [])];
+    const flat = expanded(design);
+    const urns = [...recorded, ...(kind === 'up' ? flat.entries.map((entry) => urnOf(flat, entry)) : [])];
     const options = isFirst && random.chance(0.8) ? {} : drawOptions(random, urns);
     if (meddles) options.refresh = random.chance(0.7);
     const mode = random.pick(
@@ -63,8 +66,11 @@ class Team {
         : (['apply', 'plan-and-apply', 'preview'] as const),
     );
     const run = await this.#run(design, { kind, mode, options });
-    if (mode === 'preview' && run?.end?.result.status === 'succeeded' && random.chance(0.9))
+    if (mode === 'preview' && run?.end?.result.status === 'succeeded' && random.chance(0.9)) {
+      // The upstream stack may be deployed while a person reads the plan.
+      if (design.upstream && random.chance(0.3)) await this.#simulation.publish(this.#author.upstream());
       await this.#run(design, { kind, mode: 'apply', plan: run.id, strict: meddles, options });
+    }
   }
 
   /** A hasty person settles a doubt while its create may still be under way, or keeps a tainted resource. */
@@ -145,7 +151,7 @@ export async function randomStory(simulation: Simulation): Promise<void> {
   const { faults, timeline } = simulation.world;
   const random = simulation.world.random.fork();
   const author = new Author(random.fork(), simulation.cloud);
-  const team = new Team(simulation, random.fork());
+  const team = new Team(simulation, random.fork(), author);
   const rounds = random.pick([2, 2, 3, 4]);
   const firstFaultyRound = random.pick([0, 1, 1, rounds]);
   const underWay: Promise<void>[] = [];
@@ -155,6 +161,7 @@ export async function randomStory(simulation: Simulation): Promise<void> {
   for (let round = 0; round < rounds; round++) {
     if (round === firstFaultyRound) faults.start();
     if (round > 0 && random.chance(0.9)) design = author.edit(design);
+    await simulation.publish(design.upstream);
     if (round > 0 && random.chance(0.05)) underWay.push(team.freezeAWhile());
     if (random.chance(0.02)) await team.importSomething(design);
     const deployed = team.deploy(design, round === 0);

@@ -7,6 +7,8 @@ import { Timeline } from './timeline.ts';
 
 export const STACK = { org: 'acme', project: 'shop', stack: 'dev' };
 export const STACK_ID = 'the-stack';
+/** The stack that programs may refer to. */
+export const UPSTREAM = { org: 'acme', project: 'net', stack: 'dev' };
 /** Every secret holds this text. */
 export const MARKER = 'hunter2';
 
