@@ -73,7 +73,9 @@ describe('a plan', () => {
       'Plan: 2 to create, 1 to delete, 3 unchanged',
     );
     expect(renderCounts('apply', { create: 0 }, withoutColor)).toBe('Resources: no changes');
-    expect(renderCounts('plan', {}, withoutColor, { url: { action: 'update' } })).toBe('Plan: only outputs change');
+    expect(renderCounts('plan', {}, withoutColor, { outputs: { url: { action: 'update' } } })).toBe(
+      'Plan: only outputs change',
+    );
   });
 });
 
