@@ -48,3 +48,13 @@ it('tells a Node.js program that has been emptied', () => {
   const load = (source) => loadProgram(memoryFiles({ 'Pulumi.yaml': 'name: a\nruntime: nodejs', 'index.ts': source }));
   expect([load('\n').blank?.summary, load('export {};').blank]).toEqual(['index.ts is empty', undefined]);
 });
+
+it('refuses to run an old build in place of a TypeScript program', () => {
+  const load = (settings, files = {}) =>
+    loadProgram(
+      memoryFiles({ 'Pulumi.yaml': `name: a\nruntime: nodejs${settings}`, 'index.ts': 'a', 'index.js': 'b', ...files }),
+    );
+  expect(() => load('')).toThrow('There is a program in both index.js and index.ts');
+  expect(load('\nmain: index.ts').referencedPaths).toContain('index.ts');
+  expect(load('', { 'package.json': '{ "main": "index.ts" }' }).referencedPaths).toContain('package.json');
+});

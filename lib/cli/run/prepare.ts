@@ -14,7 +14,7 @@ import { preparePlugins } from '../plugins/prepare.ts';
 import type { RunFlags } from './flags.ts';
 import { gatherProvenance } from './provenance.ts';
 
-type ProgramNeeds = Pick<LoadedProgram, 'requirements' | 'referencedPaths'>;
+type ProgramNeeds = Pick<LoadedProgram, 'requirements' | 'referencedPaths' | 'blank'>;
 
 export interface Prepared {
   stack: StackName;
@@ -42,6 +42,7 @@ export async function prepareRun(
     client.stack(stack),
     gatherProvenance(root, context.env),
   ]);
+  if (kind === 'up' && program.blank && state?.resourceCount) throw new UserError([program.blank]);
   if (heldConfig && kind === 'up') {
     const keys = heldConfig.join(', ');
     context.output.note(`Events have set ${keys}, whatever the stack file says: see \`updraft trigger config ls\`.`);

@@ -37,7 +37,7 @@ export function readNodeTask(files: ProjectFiles, project: Project, root: MapNod
   const written = runtime?.kind === 'map' ? runtime.entries.get('options')?.value : undefined;
   const options = readFields(written, 'runtime.options', OPTIONS, problems);
   const [folder, entry] = locate(files, project, root, problems);
-  return {
+  const task: NodeTask = {
     kind: 'nodejs',
     folder,
     entry,
@@ -45,17 +45,32 @@ export function readNodeTask(files: ProjectFiles, project: Project, root: MapNod
     tsconfig: textOf(options.tsconfig, 'tsconfig', problems),
     nodeArguments: wordsOf(textOf(options.nodeargs, 'nodeargs', problems) ?? ''),
   };
+  // What `tsc` wrote some time ago would run in place of the program.
+  const [first, second] = task.typescript ? entryFiles(files, task) : [];
+  if (first && second) {
+    const detail = `Only ${first.path} would run. Remove it, or name the one to run as \`main\` in ${project.file}.`;
+    problems.error(undefined, `There is a program in both ${first.path} and ${second.path}`, detail);
+  }
+  return task;
+}
+
+/** The files that Node tries for the program, in its order. None if a package.json chooses instead. */
+function entryFiles(files: ProjectFiles, { folder, entry }: NodeTask): { path: string; text: string }[] {
+  const read = (name: string): { path: string; text: string }[] => {
+    const path = posix.join(folder, name);
+    const bytes = files.read(path);
+    return bytes ? [{ path, text: new TextDecoder().decode(bytes) }] : [];
+  };
+  if (entry !== '.') return read(entry);
+  const chooses = read('package.json').some(({ text }) => /"(main|exports)"\s*:/.test(text));
+  return chooses ? [] : ['index.js', 'index.ts'].flatMap(read);
 }
 
 /** An empty file is a program that ends well and has no resources. */
-export function blankEntry(files: ProjectFiles, { folder, entry }: NodeTask): Diagnostic | undefined {
-  const found = (entry === '.' ? ['index.js', 'index.ts'] : [entry]).flatMap((name) => {
-    const path = posix.join(folder, name);
-    const bytes = files.read(path);
-    return bytes ? [{ path, isEmpty: new TextDecoder().decode(bytes).trim() === '' }] : [];
-  });
+export function blankEntry(files: ProjectFiles, task: NodeTask): Diagnostic | undefined {
+  const [first] = entryFiles(files, task);
   const detail = 'Restore it, or if that is meant, run `updraft destroy`.';
-  return found[0]?.isEmpty ? errorDiagnostic(`${found[0].path} is empty`, detail) : undefined;
+  return first?.text.trim() === '' ? errorDiagnostic(`${first.path} is empty`, detail) : undefined;
 }
 
 /** What must be in the bundle even if it is ignored, as a build's output is. */
