@@ -1,9 +1,10 @@
 // The worker: runs one ticket's steps side by side on one provider, and stops that provider in good time.
-import { SecretTexts } from '../engine/secrecy.ts';
+
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
 import type { TicketMessage } from '../model/messages.ts';
 import { type PluginContext, type ProviderHost, type ProviderLease, ProviderLostError } from '../model/provider.ts';
+import { SecretTexts } from '../model/secret-texts.ts';
 import { type Outcome, type Step, type StepResult, StepResultSchema, type TicketPayload } from '../model/steps.ts';
 import { secret } from '../model/values.ts';
 import { dynamicVariables } from '../providers/pulumi/dynamic.ts';
@@ -52,6 +53,8 @@ class Shift {
   readonly #remainingMs: RemainingMs;
   readonly #margins: ReturnType<typeof marginsOf>;
   readonly #calls = new Map<string, Operation>();
+  /** Those of the provider's configuration and the stack's variables. */
+  readonly #secrets: SecretTexts;
   #lease: Promise<ProviderLease> | undefined;
   #stopped: { atMs: number; why: 'deadline' | 'cancel' } | undefined;
   #killed = false;
@@ -69,6 +72,8 @@ class Shift {
     this.#writer = writer;
     this.#remainingMs = remainingMs;
     this.#margins = marginsOf(remainingMs());
+    const variables = payload.secretVariables.map((name) => secret(payload.environment[name] ?? null));
+    this.#secrets = new SecretTexts().learnAmbient([payload.config ?? null, variables]);
   }
 
   async run(): Promise<void> {
@@ -147,9 +152,7 @@ class Shift {
 
   async #runStep(id: string, step: Step): Promise<StepResult> {
     const { clock } = this.#runtime;
-    const { config, environment, secretVariables } = this.#payload;
-    const variables = secretVariables.map((name) => secret(environment[name] ?? null));
-    const secrets = new SecretTexts(config, variables, ...givenValues(step));
+    const secrets = this.#secrets.with(...givenValues(step));
     const startedAtMs = clock.nowMs();
     const diagnostics: Diagnostic[] = [];
     const report = (diagnostic: Diagnostic): void => {

@@ -1,5 +1,6 @@
 // Takes from an event, or the body of a webhook, the little that a trigger needs of it.
 import { z } from 'zod';
+import { holdsCredential } from '../model/credentials.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NOTICE_SOURCE } from '../model/notices.ts';
 import { parsePath } from '../model/paths.ts';
@@ -25,6 +26,8 @@ function scalarAt(document: unknown, path: string): Firing['values'][string] {
   if (typeof value === 'object') throw new UserError(`The event has no single value at ${path}`);
   if (Buffer.byteLength(String(value)) > MAX_HELD_VALUE_BYTES)
     throw new UserError(`The event has more than ${MAX_HELD_VALUE_BYTES} bytes at ${path}`);
+  if (holdsCredential(String(value)))
+    throw new UserError(`The event has a credential at ${path}, and a value that a trigger sets is not secret`);
   // Its digits were lost when it was parsed.
   if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER)
     throw new UserError(`The event has a number at ${path} that is too big to be read exactly`);

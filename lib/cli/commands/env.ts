@@ -1,5 +1,5 @@
 // `updraft env`: the environment variables that a stack's plugins get. The service keeps them, encrypted.
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { EnvironmentSchema } from '../../model/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
@@ -26,14 +26,20 @@ async function setVariable(
   context: CliContext,
   name: string,
   given: string | undefined,
-  secret: boolean,
+  { secret = false, plaintext = false },
 ): Promise<void> {
   checkName(name);
   const path = await variablesPath(context);
   const { readValue, refuseMask } = await import('../config/input.ts');
   const value = given ?? (await readValue(context, name));
-  refuseMask(name, value);
-  await (await context.client()).call('PUT', `${path}/${name}`, { body: { value, secret } });
+  if (!plaintext) refuseMask(name, value);
+  const client = await context.client();
+  if (!secret && !plaintext) {
+    const { variables } = await client.get(path, EnvironmentSchema);
+    const wasSecret = variables.some((each) => each.name === name && each.secret);
+    (await import('../config/guard.ts')).refuseLikelySecret({ label: name, name, text: value, wasSecret });
+  }
+  await client.call('PUT', `${path}/${name}`, { body: { value, secret } });
 }
 
 async function removeVariable(context: CliContext, name: string): Promise<void> {
@@ -60,11 +66,14 @@ export function registerEnv(program: Command, context: CliContext): void {
     .command('set <name> [value]')
     .description('Set a variable; with no value given, read it from standard input')
     .option('--secret', 'never show the value again')
+    .addOption(
+      new Option('--plaintext', 'let `env ls` show the value, even if it looks like a secret').conflicts('secret'),
+    )
     .addHelpText(
       'after',
       examples('updraft env set AWS_REGION eu-west-1', 'updraft env set --secret GITHUB_TOKEN < token.txt'),
     )
-    .action((name, value, options) => setVariable(context, name, value, options.secret === true));
+    .action((name, value, options) => setVariable(context, name, value, options));
   env
     .command('rm <name>')
     .description('Remove a variable')

@@ -4,8 +4,9 @@ import { UserError } from '../../model/diagnostics.ts';
 import { own } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { editedBytes, rewriteFile } from './edit.ts';
+import { refuseLikelySecret } from './guard.ts';
 import { readValue, refuseMask } from './input.ts';
-import { type Address, parseAddress } from './keys.ts';
+import { parseAddress } from './keys.ts';
 import { cipherOf } from './secrets.ts';
 import { openStack } from './target.ts';
 import { ciphertextsIn, valueAt } from './trees.ts';
@@ -25,23 +26,10 @@ export interface ChangeOptions {
   type?: 'string' | keyof typeof TYPES;
 }
 
-function looksLikeSecret({ key, path }: Address, text: string): boolean {
-  const name = String(path.at(-1) ?? key);
-  const isRandom =
-    /^\S{12,}$/.test(text) && /\d/.test(text) && /[a-z]/i.test(text) && !/^(arn:|\/|\w+:\/\/)/.test(text);
-  return isRandom && /(passw(or)?d|passphrase|secret|token|(api|secret|private)[-_]?key)$/i.test(name);
-}
-
-function clearValue(address: Address, text: string, { type = 'string', plaintext }: ChangeOptions): ConfigValue {
+function clearValue(text: string, { type = 'string' }: ChangeOptions): ConfigValue {
   if (type !== 'string') {
     if (TYPES[type].form.test(text)) return { kind: 'plain', text };
     throw new UserError(`The value is not of type ${type}`, `Write ${TYPES[type].example}.`);
-  }
-  if (!plaintext && looksLikeSecret(address, text)) {
-    throw new UserError(
-      `The value of ${address.key} looks like a secret`,
-      'Pass --secret to encrypt it, or --plaintext to store it in clear.',
-    );
   }
   return { kind: 'string', text };
 }
@@ -59,17 +47,14 @@ export async function setConfig(
   const address = parseAddress(key, project.name, options.path === true);
   const { stack, path, file } = await openStack(context, options.configFile, { create: true });
   const old = valueAt(own(file.config, address.key), address.path);
-  if (old && ciphertextsIn(old).length > 0 && !options.secret && !options.plaintext) {
-    throw new UserError(
-      `${key} is a secret, and its new value would be in clear in ${file.name}`,
-      'Pass --secret to encrypt it, or --plaintext to store it in clear.',
-    );
-  }
+  const wasSecret = old !== undefined && ciphertextsIn(old).length > 0;
   const text = given ?? (await readValue(context, key));
   if (!options.plaintext) refuseMask(key, text);
+  if (!options.secret && !options.plaintext)
+    refuseLikelySecret({ label: key, name: String(address.path.at(-1) ?? address.key), text, wasSecret });
   const value: ConfigValue = options.secret
     ? { kind: 'secure', ciphertext: await (await cipherOf(context, stack, file)).encrypt(text) }
-    : clearValue(address, text, options);
+    : clearValue(text, options);
   await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, value));
 }
 

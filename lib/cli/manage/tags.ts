@@ -1,4 +1,5 @@
 // `stack tag`.
+import { holdsCredential } from '../../model/credentials.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
@@ -14,6 +15,12 @@ async function readTags(context: CliContext): Promise<{ name: StackName; tags: R
 
 /** Null removes it. */
 export async function setTag(context: CliContext, tag: string, value: string | null): Promise<void> {
+  if (holdsCredential(value ?? '')) {
+    throw new UserError(
+      `The value of the tag ${tag} holds a credential, and whoever can list stacks reads their tags`,
+      'Leave it out of the value, or keep it with `updraft config set --secret`.',
+    );
+  }
   const { name, tags } = await readTags(context);
   if (value === null && own(tags, tag) === undefined) {
     return context.output.note(`${formatStackName(name)} has no tag named ${JSON.stringify(tag)}.`);

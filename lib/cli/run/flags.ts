@@ -1,5 +1,6 @@
 // The options of commands that start or show a run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { withoutCredentials } from '../../model/credentials.ts';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { DEFAULT_PARALLEL } from '../../model/limits.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
@@ -64,7 +65,8 @@ export function addProjectOptions(command: Command): Command {
 }
 
 function shortText(text: string): string {
-  if (text.length <= MAX_MESSAGE_LENGTH) return text;
+  // A pipeline often passes a commit's message, which is no reason to refuse the run.
+  if (text.length <= MAX_MESSAGE_LENGTH) return withoutCredentials(text).slice(0, MAX_MESSAGE_LENGTH);
   throw new InvalidArgumentError(`Expected at most ${MAX_MESSAGE_LENGTH} characters.`);
 }
 

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { MASK, SecretTexts } from '../../model/secret-texts.ts';
 import { MAX_OUTPUT_BYTES, SHOWN_OUTPUT_BYTES } from '../../model/sessions.ts';
-import { isAsset, isMap, isSecret, secret, type Value } from '../../model/values.ts';
+import { isAsset, isMap, isSecret, type Value } from '../../model/values.ts';
 import { shorten } from '../worker.ts';
 import { failure, type Line } from './line.ts';
 import { CALLER_MARK } from './preload.ts';
@@ -29,8 +29,7 @@ const CUT_SHORT: Diagnostic = {
 export class Printer {
   readonly #line: Line;
   readonly #sources: Sources;
-  readonly #secrets = new Set<string>();
-  #texts: SecretTexts | undefined;
+  readonly texts = new SecretTexts();
   readonly #repeats = new Map<string, number>();
   readonly #pending: Diagnostic[] = [];
   #timer: NodeJS.Timeout | undefined;
@@ -51,19 +50,11 @@ export class Printer {
     else if (isMap(value)) {
       // A dynamic provider's code is secret only for the secrets that it has captured.
       for (const [key, item] of Object.entries(value)) if (key !== '__provider') this.learn(item, hidden);
-    } else if (hidden && (typeof value === 'string' || typeof value === 'number')) {
-      if (!this.#secrets.has(String(value))) this.#texts = undefined;
-      this.#secrets.add(String(value));
-    }
+    } else if (hidden && (typeof value === 'string' || typeof value === 'number')) this.texts.learn(value, true);
   }
 
   isSecret(text: string): boolean {
-    return this.#secrets.has(text);
-  }
-
-  get texts(): SecretTexts {
-    this.#texts ??= new SecretTexts(secret([...this.#secrets]));
-    return this.#texts;
+    return this.texts.has(text);
   }
 
   /** Takes one of a process's streams. */

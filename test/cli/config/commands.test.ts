@@ -114,6 +114,17 @@ describe('env and stack settings', () => {
     expect(JSON.parse(await p.ok(['env', 'ls', '--json']))).toEqual([{ name: 'TOKEN', secret: true }]);
   });
 
+  it('refuse to keep a credential in clear unless they are told to', async () => {
+    const p = await project('guarded');
+    const token = ['env', 'set', 'CLOUDFLARE_API_TOKEN', 'Zx81kQ0vLm3Np7Rt5Ws2Yb4Dc6Fg9Hj'];
+    expect(await p.run(token)).toMatchObject(failure('looks like a secret'));
+    await p.ok([...token, '--plaintext']);
+    await p.ok([...token, '--secret']);
+    expect(await p.run([...token.slice(0, 3), 'new'])).toMatchObject(failure('would be in clear'));
+    const tag = ['stack', 'tag', 'set', 'db', 'postgres://app:hunter2@db.example'];
+    expect(await p.run(tag)).toMatchObject(failure('holds a credential'));
+  });
+
   it('change only the settings that are named', async () => {
     const p = await project('settings');
     const role = 'arn:aws:iam::123456789012:role/deploy';
