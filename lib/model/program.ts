@@ -132,6 +132,8 @@ export interface ProgramContext {
   packages: Record<string, PackageDescription>;
   /** `providers` registers only explicit providers and what they rest on, which is all that a destroy needs. */
   scope: 'all' | 'providers';
+  /** Tells the engine of a text that the program has passed through `unsecret`. */
+  disclose?(text: string): void;
 }
 
 /** A program as read from its files. */

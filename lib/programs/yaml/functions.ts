@@ -190,12 +190,15 @@ function singleOrNone(argument: Datum): Datum {
   return marks.on(items[0] ?? null);
 }
 
-function unsecret(argument: Datum): Datum {
+function unsecret(argument: Datum, evaluation: Evaluation): Datum {
   const marks = new Marks();
   const opened = marks.open(argument);
   marks.secret = false;
-  if (!isDatumMap(opened)) return marks.on(Array.isArray(opened) ? opened.map(unsecret) : opened);
-  const copy = mapValues(opened, unsecret);
+  const text = scalarText(opened);
+  if (text !== undefined && !evaluation.dormant) evaluation.setting.disclose?.(text);
+  const inner = (item: Datum): Datum => unsecret(item, evaluation);
+  if (!isDatumMap(opened)) return marks.on(Array.isArray(opened) ? opened.map(inner) : opened);
+  const copy = mapValues(opened, inner);
   origins.set(copy, origins.get(opened) ?? {});
   return marks.on(copy);
 }

@@ -2,7 +2,8 @@
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { parseUrn, type Urn } from '../../model/names.ts';
 import { ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
-import type { ValueMap } from '../../model/values.ts';
+import type { SecretTexts } from '../../model/secret-texts.ts';
+import { reveal, type ValueMap } from '../../model/values.ts';
 import { RPC_STATUS, type RpcClient, RpcError } from '../process/rpc.ts';
 import {
   type Abilities,
@@ -14,7 +15,6 @@ import {
   providerMethod,
   type Responses,
 } from './protocol.ts';
-import type { SecretTexts } from './secrecy.ts';
 import { decodeStruct, encodeStruct } from './struct.ts';
 import { fromWire, toWire } from './values.ts';
 
@@ -42,6 +42,12 @@ export class Connection {
     this.name = name;
     this.#rpc = rpc;
     this.secrets = secrets;
+  }
+
+  /** A plugin that compared a marked value with the same one in clear would see a change, and might replace the resource. */
+  encodeForDiff(values: ValueMap): Uint8Array {
+    this.secrets.learn(values);
+    return this.encode(reveal(values) as ValueMap);
   }
 
   encode(values: ValueMap): Uint8Array {

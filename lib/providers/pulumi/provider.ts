@@ -15,6 +15,7 @@ import {
   type ResourceState,
 } from '../../model/provider.ts';
 import type { SchemaEntry, TypeKind, TypeSchema } from '../../model/schemas.ts';
+import { markLike } from '../../model/secret-marks.ts';
 import { containsSecret, containsUnknown, mapValues, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
 import type { SpawnedPlugin } from '../process/spawn.ts';
 import { legacyVariables, typedConfig } from './config.ts';
@@ -23,7 +24,7 @@ import { readDiff } from './diff.ts';
 import type { LogRouter } from './logs.ts';
 import { BARE_PLAN, Resource } from './resource.ts';
 import { schemaEntries } from './schema.ts';
-import { markBySchema, markLike } from './secrecy.ts';
+import { markBySchema } from './secrecy.ts';
 import { toWire } from './values.ts';
 
 export class PulumiProvider implements PluginProcess {
@@ -81,9 +82,12 @@ export class PulumiProvider implements PluginProcess {
       });
       const config = checked ? convert(markLike(this.#plugin.accepted(checked), given)) : given;
       if (!call.previous) return { config, replaces: false };
+      const previous = this.#plugin.encodeForDiff(call.previous);
       const diff = await this.#plugin.callIfImplemented('DiffConfig', {
-        ...request,
-        inputs: this.#plugin.encode(config),
+        ...naming(call.urn),
+        oldInputs: previous,
+        oldOutputs: previous,
+        inputs: this.#plugin.encodeForDiff(config),
       });
       return { config, replaces: readDiff(diff, call.previous, config).action === 'replace' };
     });

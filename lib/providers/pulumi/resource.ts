@@ -9,12 +9,13 @@ import {
   type ResourceState,
 } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
-import { type ValueMap, withoutUnknowns } from '../../model/values.ts';
+import { markLike } from '../../model/secret-marks.ts';
+import { mapValues, type ValueMap, withoutUnknowns } from '../../model/values.ts';
 import { type Connection, naming } from './connection.ts';
 import { readDiff, stableOutputs } from './diff.ts';
 import type { LogRouter } from './logs.ts';
 import type { InitFailed, Responses } from './protocol.ts';
-import { markBySchema, markLike } from './secrecy.ts';
+import { markBySchema } from './secrecy.ts';
 
 /** What every plan says until more is known. */
 export const BARE_PLAN = {
@@ -42,7 +43,14 @@ export class Resource {
     const { old } = request;
     const inputs = await this.#check(request, old?.inputs);
     if (!old) return this.#planCreate(request, inputs);
-    const diff = await this.#plugin.callIfImplemented('Diff', this.#change(request, old, inputs));
+    const diff = await this.#plugin.callIfImplemented('Diff', {
+      ...naming(request.urn),
+      id: old.id,
+      ignoreChanges: request.ignoreChanges,
+      ...mapValues({ oldInputs: old.inputs, oldOutputs: old.outputs, inputs }, (each) =>
+        this.#plugin.encodeForDiff(each),
+      ),
+    });
     const { action, replacePaths } = readDiff(diff, old.inputs, inputs);
     // It counts too where the replacement is the engine's idea, as with `replaceOnChanges`.
     const deleteBeforeReplace = diff?.deleteBeforeReplace ?? false;

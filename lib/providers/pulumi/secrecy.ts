@@ -1,36 +1,6 @@
-// Keeps secrets secret whether or not a plugin knows of them.
+// Keeps secret what a plugin's schema calls secret, whether or not the plugin marks it.
 import type { Properties, Shape, TypeSchema } from '../../model/schemas.ts';
-import {
-  containsSecret,
-  isMap,
-  mapValues,
-  own,
-  sameValue,
-  secret,
-  type Value,
-  type ValueMap,
-} from '../../model/values.ts';
-
-export { SecretTexts } from '../../model/secret-texts.ts';
-
-/** Marks each value whose namesake in one of `sources` is secret. */
-export function markLike(values: ValueMap, ...sources: ValueMap[]): ValueMap {
-  const mark = (value: Value, source: Value | undefined): Value => {
-    if (source === undefined || !containsSecret(source)) return value;
-    if (
-      Array.isArray(value) &&
-      Array.isArray(source) &&
-      (sameValue(value, source) || value.length * source.length === 1)
-    ) {
-      return value.map((item, index) => mark(item, source[index]));
-    }
-    // A plugin may reorder a list, so any other that held a secret is secret as a whole.
-    return isMap(value) && isMap(source) ? markLike(value, source) : secret(value);
-  };
-  return mapValues(values, (value, key) =>
-    sources.reduce<Value>((marked, source) => mark(marked, own(source, key)), value),
-  );
-}
+import { isMap, mapValues, own, secret, type Value, type ValueMap } from '../../model/values.ts';
 
 /** Marks each property that the schema calls secret, at any depth. */
 export function markBySchema(values: ValueMap, schema: TypeSchema | undefined, side: 'inputs' | 'outputs'): ValueMap {
