@@ -66,10 +66,16 @@ test('every change waits for someone other than its author, and holds no lock me
   expect(stack.cloud.names()).toEqual(['b']);
 });
 
-test('under the destructive rule only deletes and replacements wait', async () => {
+test('under the destructive rule only deletes, replacements and dropped guards wait', async () => {
   const stack = await makeStack(service, { toy: true });
   await stack.ok(['stack', 'settings', '--approval', 'destructive']);
-  await stack.up(things('a', 'b'));
+  const guarded = things('a', 'b');
+  guarded.resources.a.options = { protect: true, retainOnDelete: true };
+  await stack.up(guarded);
+  stack.program(things('a', 'b'));
+  const unguard = await propose(stack, 'up', '--yes');
+  expect(await stack.records('a')).toMatchObject([{ protect: true, retainOnDelete: true }]);
+  expect(await stack.ok(['approve', unguard], bo)).toMatch(/- options.protect: true\s+- options.retainOnDelete: true/);
   await propose(stack, 'up', '--yes', '--replace', 'a');
   await propose(stack, 'destroy', '--skip-preview');
   await propose(stack, 'stack', 'rm', '--force', '--yes');
