@@ -2,14 +2,13 @@
 import { z } from 'zod';
 import { UserError } from '../lib/model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../lib/model/formats.ts';
+import { MAX_EXTRA_POOLS } from '../lib/model/limits.ts';
 import { localPackageName, NameSchema, PoolNameSchema } from '../lib/model/names.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../lib/model/topology.ts';
 import { LockFileSchema } from '../lib/plugins/lock.ts';
 
 /** Where the functions and the long pool run. */
 export const SERVICE_PLATFORM = 'linux_amd64';
-/** Every pool is named in the coordinator's policy, which IAM holds to 10 KB. */
-export const MAX_EXTRA_POOLS = 20;
 
 const CONCURRENCY_RULE = 'expected a whole number from 2 to 1000';
 const ConcurrencySchema = z.coerce

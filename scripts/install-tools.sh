@@ -2,7 +2,7 @@
 # Installs the outside programs that the tests use, from conda-forge into .tools:
 #   .tools/bin       tofu, pulumi, minio, moto_server, cfn-lint, actionlint, node24
 #   .tools/plugins   Terraform providers, in the unpacked mirror layout
-# conda-forge has no Chromium. As root on Debian, which is how CI runs, this installs Debian's.
+# Chromium and strace are the system's. As root on Debian, which is how CI runs, this installs Debian's.
 # What is already there is left alone. Files are hard links into micromamba's package cache where the disk allows it.
 set -eu
 
@@ -13,19 +13,21 @@ if ! command -v micromamba >/dev/null; then
   exit 1
 fi
 
-# chromium_package: it runs beside the other installs.
-chromium_package() {
-  command -v chromium >/dev/null && return
+# system_packages: it runs beside the other installs.
+system_packages() {
+  missing=
+  for name in chromium strace; do command -v $name >/dev/null || missing="$missing $name"; done
+  [ -z "$missing" ] && return
   if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
-    echo "The console's tests need chromium on your PATH. Install it from your system's packages."
+    echo "Some tests need these on your PATH, from your system's packages:$missing"
     return
   fi
-  echo 'Installing chromium'
+  echo "Installing$missing"
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
 }
-chromium_package &
-chromium=$!
+system_packages &
+system=$!
 
 case $(uname -m) in
   x86_64) arch=amd64 ;;
@@ -93,5 +95,5 @@ program runtimes node node24
 environment aws terraform-provider-aws=6.46.0
 providers aws
 
-wait "$chromium"
+wait "$system"
 echo "The tools are in $tools"

@@ -1,17 +1,28 @@
 // The data folder: its lock, its secrets, and the files that tell others about the running server.
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, readdir, readFile, rename, rm, symlink, unlink, writeFile } from 'node:fs/promises';
+import { appendFile, chmod, readdir, readFile, rm, symlink, unlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { newToken } from '../access/tokens.ts';
+import { makeFolder, saveFile } from '../disk/files.ts';
 import { ambientDigest } from '../model/ambient.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { FolderLockedError, Records } from './aws/records.ts';
+import { Records } from './aws/records.ts';
+import { tryLock } from './storage/database.ts';
+import { DATABASE_FOLDER, FolderLockedError, prepareStorage } from './storage/prepare.ts';
 
-const InstallationSchema = z.object({ v: FormatVersion, token: z.string().min(16), secret: z.string().min(32) });
+/** installation.json's `v` stands for the whole folder, so that a release refuses a layout that it does not know. */
+const FOLDER_FORMAT = 2;
+const INSTALLATION = 'installation.json';
+const InstallationSchema = z.object({
+  v: z.literal([1, FOLDER_FORMAT]),
+  token: z.string().min(16),
+  secret: z.string().min(32),
+});
 export type Installation = z.infer<typeof InstallationSchema>;
 
 const LastStartSchema = z.object({
@@ -26,49 +37,66 @@ export type LastStart = z.infer<typeof LastStartSchema>;
 const ServiceSchema = z.object({ v: FormatVersion, url: z.string(), pid: z.int() });
 
 const SCRATCH = 'function-tmp';
-const SUBFOLDERS = ['records', 'dynamodb', 'objects', 'logs', SCRATCH];
+const SUBFOLDERS = [DATABASE_FOLDER, 'objects', 'logs', SCRATCH];
 /** macOS's own temporary folder has a long name. */
 const SHORT_TMP = process.platform === 'darwin' ? '/tmp' : tmpdir();
 
-async function readRecord<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-  return parseVersioned(schema, `file ${path}`, JSON.parse(await readFile(path, 'utf8')));
+/** Long enough for a server that is just stopping to let go. */
+const LOCK_WAIT_MS = 1_500;
+const LOCK_RETRY_MS = 50;
+
+export interface FolderOptions {
+  /** Goes on with what can be read of a damaged folder. */
+  salvage?: boolean;
+  /** Hears what the user should know, such as that the disk is full. */
+  report?: (news: string) => void;
 }
 
-/** Whole or not at all, and for its owner alone. */
-async function writePrivate(path: string, text: string): Promise<void> {
-  await writeFile(`${path}.new`, text, { mode: 0o600, flush: true });
-  await rename(`${path}.new`, path);
+async function readRecord<T>(path: string, schema: z.ZodType<T>, newest?: number): Promise<T> {
+  return parseVersioned(schema, `file ${path}`, JSON.parse(await readFile(path, 'utf8')), newest);
 }
 
-const writeRecord = (path: string, record: object): Promise<void> =>
+const writePrivate = (path: string, text: string): void => saveFile(path, text, 0o600);
+
+const writeRecord = (path: string, record: object): void =>
   writePrivate(path, `${JSON.stringify({ v: FORMAT_VERSION, ...record })}\n`);
 
-async function lock(folder: string): Promise<Records> {
+async function inUse(folder: string): Promise<UserError> {
+  const holder = await readRecord(join(folder, 'service.json'), ServiceSchema).catch(() => undefined);
+  return new UserError(
+    `Another updraft serve is already using ${folder}${holder ? ` (process ${holder.pid}, at ${holder.url})` : ''}`,
+    'Use that one, stop it, or choose another folder with --data.',
+  );
+}
+
+/** The result lets go of the folder. */
+async function lock(folder: string): Promise<() => void> {
+  const path = join(folder, 'server.lock');
   try {
-    await mkdir(folder, { recursive: true, mode: 0o700 });
+    makeFolder(folder, 0o700);
     // A folder that holds other things too, such as /tmp, keeps its mode. All that we put there is private anyway.
     if ((await readdir(folder)).length === 0) await chmod(folder, 0o700);
-    return await Records.open(join(folder, 'records'));
-  } catch (error) {
-    if (!(error instanceof FolderLockedError)) {
-      throw new UserError(`Cannot keep data in ${folder}: ${messageOf(error)}`, 'Choose another folder with --data.');
+    if (!existsSync(path)) await appendFile(path, '', { mode: 0o600 });
+    for (let waitedMs = 0; waitedMs < LOCK_WAIT_MS; waitedMs += LOCK_RETRY_MS) {
+      const unlock = tryLock(path);
+      if (unlock) return unlock;
+      await sleep(LOCK_RETRY_MS);
     }
-    const holder = await readRecord(join(folder, 'service.json'), ServiceSchema).catch(() => undefined);
-    throw new UserError(
-      `Another updraft serve is already using ${folder}${holder ? ` (process ${holder.pid}, at ${holder.url})` : ''}`,
-      'Use that one, stop it, or choose another folder with --data.',
-    );
+  } catch (error) {
+    const cause = messageOf(error).replace(/\.$/, '');
+    throw new UserError(`Cannot keep data in ${folder}: ${cause}`, 'Choose another folder with --data.');
   }
+  throw await inUse(folder);
 }
 
 async function installationOf(folder: string): Promise<Installation> {
-  const path = join(folder, 'installation.json');
+  const path = join(folder, INSTALLATION);
   // A new key would make every stored secret unreadable, so only a new folder gets one.
-  if (!existsSync(path) && !existsSync(join(folder, 'dynamodb'))) {
-    await writeRecord(path, { token: newToken(), secret: randomBytes(32).toString('hex') });
+  if (![INSTALLATION, 'dynamodb', DATABASE_FOLDER, 'objects/incoming'].some((name) => existsSync(join(folder, name)))) {
+    writeRecord(path, { token: newToken(), secret: randomBytes(32).toString('hex') });
   }
   try {
-    return await readRecord(path, InstallationSchema);
+    return await readRecord(path, InstallationSchema, FOLDER_FORMAT);
   } catch (error) {
     if (error instanceof UserError) throw error;
     // A syntax error quotes the text around it, which is secret.
@@ -77,6 +105,34 @@ async function installationOf(folder: string): Promise<Installation> {
       "It holds the key to this folder's secrets. Restore it from a backup.",
     );
   }
+}
+
+/** Leaves the folder checked, and in the present format. */
+async function prepare(folder: string, { salvage, report }: FolderOptions): Promise<Installation> {
+  const found = await installationOf(folder);
+  const installation: Installation = { ...found, v: FOLDER_FORMAT };
+  const markUpgraded = (): void => writeRecord(join(folder, INSTALLATION), installation);
+  const salvaged = await prepareStorage(folder, { isUpgraded: found.v === FOLDER_FORMAT, markUpgraded, salvage }).catch(
+    async (error: unknown) => {
+      throw error instanceof FolderLockedError ? await inUse(folder) : error;
+    },
+  );
+  if (salvaged) {
+    report?.(
+      [
+        'Salvaged what could be read. This was damaged:',
+        ...new Set(salvaged.damage.map((each) => `  ${each}`)),
+        `The database as it was is in ${salvaged.keptIn}. Stacks may be missing or out of date, so hold each one's \`updraft preview\` against what exists before you deploy it.`,
+      ].join('\n'),
+    );
+  }
+  return installation;
+}
+
+async function removeScratch(folder: string, link: string | undefined): Promise<void> {
+  // The link may be gone with a reboot. Plugins that are just dying may still be changing the folder.
+  if (link) await unlink(link).catch(() => undefined);
+  await rm(join(folder, SCRATCH), { recursive: true, force: true, maxRetries: 5 });
 }
 
 export class DataFolder {
@@ -93,23 +149,31 @@ export class DataFolder {
     readonly records: Records,
     readonly installation: Installation,
     readonly lastStart: LastStart | undefined,
+    private readonly unlock: () => void,
   ) {
     this.ambient = ambientDigest(installation.token);
   }
 
-  static async open(path: string): Promise<DataFolder> {
-    const records = await lock(path);
-    // Without it the port changes and unfinished runs are cancelled, which is not worth refusing to start over.
-    const lastStart = await readRecord(join(path, 'last-start.json'), LastStartSchema).catch(() => undefined);
-    const folder = new DataFolder(path, records, await installationOf(path), lastStart);
-    await folder.withdraw();
-    await folder.removeScratch(lastStart?.temporary);
-    for (const name of SUBFOLDERS) {
-      await mkdir(join(path, name), { recursive: true });
-      await chmod(join(path, name), 0o700);
+  static async open(path: string, options: FolderOptions = {}): Promise<DataFolder> {
+    const unlock = await lock(path);
+    try {
+      // Without it the port changes and unfinished runs are cancelled, which is not worth refusing to start over.
+      const lastStart = await readRecord(join(path, 'last-start.json'), LastStartSchema).catch(() => undefined);
+      const installation = await prepare(path, options);
+      await removeScratch(path, lastStart?.temporary);
+      for (const name of SUBFOLDERS) {
+        makeFolder(join(path, name));
+        await chmod(join(path, name), 0o700);
+      }
+      const records = Records.open(join(path, DATABASE_FOLDER), options.report);
+      const folder = new DataFolder(path, records, installation, lastStart, unlock);
+      await folder.withdraw();
+      await symlink(join(path, SCRATCH), folder.temporary);
+      return folder;
+    } catch (error) {
+      unlock();
+      throw error;
     }
-    await symlink(join(path, SCRATCH), folder.temporary);
-    return folder;
   }
 
   logPath(name: string): string {
@@ -117,13 +181,13 @@ export class DataFolder {
   }
 
   /** Says that the server is ready. */
-  async announce(service: { url: string; awsUrl: string; workerEnv: string }): Promise<void> {
+  announce(service: { url: string; awsUrl: string; workerEnv: string }): void {
     const [apiPort, awsPort] = [service.url, service.awsUrl].map((url) => Number(new URL(url).port));
     const { temporary, ambient } = this;
-    await writeRecord(join(this.path, 'last-start.json'), { apiPort, awsPort, temporary, ambient });
-    await writePrivate(join(this.path, 'worker.env'), service.workerEnv);
+    writeRecord(join(this.path, 'last-start.json'), { apiPort, awsPort, temporary, ambient });
+    writePrivate(join(this.path, 'worker.env'), service.workerEnv);
     const { token } = this.installation;
-    await writeRecord(join(this.path, 'service.json'), { url: service.url, token, pid: process.pid });
+    writeRecord(join(this.path, 'service.json'), { url: service.url, token, pid: process.pid });
   }
 
   withdraw(): Promise<void> {
@@ -131,13 +195,8 @@ export class DataFolder {
   }
 
   async close(): Promise<void> {
-    await this.removeScratch(this.temporary);
-    await this.records.close();
-  }
-
-  private async removeScratch(link: string | undefined): Promise<void> {
-    // The link may be gone with a reboot. Plugins that are just dying may still be changing the folder.
-    if (link) await unlink(link).catch(() => undefined);
-    await rm(join(this.path, SCRATCH), { recursive: true, force: true, maxRetries: 5 });
+    await removeScratch(this.path, this.temporary);
+    this.records.close();
+    this.unlock();
   }
 }

@@ -4,13 +4,14 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { LAMBDA_MAX_SECONDS } from '../model/limits.ts';
+import { LAMBDA_MAX_SECONDS, MAX_EXTRA_POOLS } from '../model/limits.ts';
 import { PoolNameSchema } from '../model/names.ts';
 
 export interface ServeOptions {
   data: string;
   port: number;
   json: boolean;
+  salvage: boolean;
   /** The CLI started it unasked, and may replace it. */
   background: boolean;
   idleSeconds?: number;
@@ -21,7 +22,7 @@ export interface ServeOptions {
 }
 
 const USAGE =
-  'Usage: updraft serve [--data DIR] [--port N] [--json] [--idle-seconds N] [--function-seconds N] [--pool NAME]... [--queue-chaos SEED] [--record-calls]';
+  'Usage: updraft serve [--data DIR] [--port N] [--json] [--salvage] [--idle-seconds N] [--function-seconds N] [--pool NAME]... [--queue-chaos SEED] [--record-calls]';
 
 function wholeNumber(least: number, most: number): z.ZodType<number, string> {
   const expected = `expected a whole number from ${least} to ${most}`;
@@ -36,10 +37,14 @@ const FlagsSchema = z.object({
   data: z.string().min(1, 'expected a folder').optional(),
   port: wholeNumber(0, 65_535).default(0),
   json: z.boolean().default(false),
+  salvage: z.boolean().default(false),
   background: z.boolean().default(false),
   'idle-seconds': wholeNumber(1, 31_536_000).optional(),
   'function-seconds': wholeNumber(1, LAMBDA_MAX_SECONDS).optional(),
-  pool: z.array(PoolNameSchema).default([]),
+  pool: z
+    .array(PoolNameSchema)
+    .refine((pools) => new Set(pools).size <= MAX_EXTRA_POOLS, `expected at most ${MAX_EXTRA_POOLS} pools`)
+    .default([]),
   'queue-chaos': z.string().optional(),
   'record-calls': z.boolean().default(false),
 });
@@ -53,6 +58,7 @@ function readFlags(args: string[]): unknown {
         data: text,
         port: text,
         json: { type: 'boolean' },
+        salvage: { type: 'boolean' },
         background: { type: 'boolean' },
         'idle-seconds': text,
         'function-seconds': text,
@@ -74,6 +80,7 @@ export function parseOptions(args: string[]): ServeOptions {
     data: resolve(flags.data ?? join(process.env.UPDRAFT_HOME || join(homedir(), '.updraft'), 'local')),
     port: flags.port,
     json: flags.json,
+    salvage: flags.salvage,
     background: flags.background,
     idleSeconds: flags['idle-seconds'],
     functionSeconds: flags['function-seconds'],

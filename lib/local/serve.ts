@@ -12,6 +12,8 @@ const QUIET_STOP_MS = 500;
 /** Ctrl-C reaches us twice when the CLI that started us passes it on. */
 const ECHO_MS = 200;
 
+const printError = (text: string): void => console.error(text.replace(/(?!\n)\p{Cc}/gu, '?'));
+
 function nextSignal(afterMs = 0): Promise<void> {
   const fromMs = performance.now() + afterMs;
   return new Promise((resolve) => {
@@ -42,7 +44,7 @@ async function serve(options: ServeOptions): Promise<void> {
   const signalled = nextSignal();
   const outdated = new AbortController();
   const unwanted = once(outdated.signal, 'abort');
-  const folder = await DataFolder.open(options.data);
+  const folder = await DataFolder.open(options.data, { salvage: options.salvage, report: printError });
   try {
     const dist = fileURLToPath(new URL('..', import.meta.url));
     // The CLI that this server makes way for starts the next one.
@@ -65,6 +67,6 @@ try {
   await serve(parseOptions(process.argv.slice(2)));
   process.exit(0);
 } catch (error) {
-  console.error(`error: ${messageOf(error).replace(/(?!\n)\p{Cc}/gu, '?')}`);
+  printError(`error: ${messageOf(error)}`);
   process.exit(1);
 }

@@ -130,7 +130,11 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   await registerToken(store.aws.table, folder.installation.token, ADMIN);
   const guard = new AmbientGuard(store, folder, options.makeWay);
   await guard.cancelInherited(standIns.queues.values());
-  const gateway = createGateway(functions.api, (request) => guard.check(request), activity);
+  const gateway = createGateway(
+    functions.api,
+    { check: (request) => guard.check(request), outage: () => folder.records.outage?.message },
+    activity,
+  );
   const url = await listen(gateway, { required: options.port, preferred: folder.lastStart?.apiPort });
 
   const draining = new AbortController();
@@ -146,7 +150,7 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   const running = new Map((Object.keys(FUNCTIONS) as FunctionName[]).map((name) => [name, triggers(name)]));
 
   const workerEnv = workerEnvFile(standIns, secondsFor('worker', options));
-  await folder.announce({ url, awsUrl: standIns.connection.endpoint, workerEnv });
+  folder.announce({ url, awsUrl: standIns.connection.endpoint, workerEnv });
   activity.touch();
 
   return {

@@ -8,11 +8,11 @@ export const FormatVersion = z.literal(FORMAT_VERSION);
 export class NewerFormatError extends UserError {}
 
 /** Parses a stored record or a message. One from a later release is refused, never half read. */
-export function parseVersioned<T>(schema: z.ZodType<T>, what: string, data: unknown): T {
+export function parseVersioned<T>(schema: z.ZodType<T>, what: string, data: unknown, newest = FORMAT_VERSION): T {
   const version = (data as { v?: unknown } | null | undefined)?.v;
-  if (typeof version === 'number' && version > FORMAT_VERSION) {
+  if (typeof version === 'number' && version > newest) {
     throw new NewerFormatError(
-      `The ${what} has format ${version}, and this release of updraft reads up to format ${FORMAT_VERSION}`,
+      `The ${what} has format ${version}, and this release of updraft reads up to format ${newest}`,
       'Install the newest updraft, then upgrade the service with `updraft service install`.',
     );
   }

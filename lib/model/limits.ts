@@ -54,6 +54,8 @@ export const MAX_SECRET_BYTES = MB;
 export const MAX_STACK_ENV_BYTES = 32 * KB;
 export const MAX_STACK_VARIABLES = 200;
 export const MAX_POOL_RULES = 100;
+/** Every pool is named in the coordinator's policy, which IAM holds to 10 KB. */
+export const MAX_EXTRA_POOLS = 20;
 /** An imported state, as JSON with no indentation. The coordinator must hold all of it. */
 export const MAX_STATE_BYTES = 256 * MB;
 /** The file that it comes from, once inflated. Node holds no text longer than 512 MB. */

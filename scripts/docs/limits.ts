@@ -1,5 +1,4 @@
 // The limits that a user can meet, each with the value that the code enforces.
-import { MAX_EXTRA_POOLS } from '../../infra/options.ts';
 import { MAX_TRUST_RULES } from '../../lib/access/trust-rules.ts';
 import { MAX_CI_TOKEN_SECONDS } from '../../lib/model/access.ts';
 import { MAX_PATTERN_CHARACTERS } from '../../lib/model/event-patterns.ts';
@@ -84,7 +83,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['An answer', size(limits.LAMBDA_PAYLOAD_BYTES)],
     ['A presigned URL', `${limits.PRESIGNED_URL_SECONDS / 60} minutes`],
     ['Trust rules', `${MAX_TRUST_RULES}, whose tokens last up to ${hours(MAX_CI_TOKEN_SECONDS)}`],
-    ['Pools of your own', count(MAX_EXTRA_POOLS)],
+    ['Pools of your own', count(limits.MAX_EXTRA_POOLS)],
   ],
 };
 

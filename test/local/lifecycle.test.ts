@@ -99,8 +99,8 @@ describe('starting and stopping', () => {
     const path = join(local.data, 'installation.json');
     writeFileSync(path, '{"secret": oops');
     await expect(startService({ data: local.data })).rejects.toThrow('it is not JSON');
-    writeFileSync(path, '{"v": 2}');
-    await expect(startService({ data: local.data })).rejects.toThrow('has format 2');
+    writeFileSync(path, '{"v": 3}');
+    await expect(startService({ data: local.data })).rejects.toThrow('has format 3');
     rmSync(path);
     await expect(startService({ data: local.data })).rejects.toThrow('Restore it from a backup');
   });

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Records } from '../../lib/local/aws/records.ts';
 import { type StandInOptions, startStandIns } from '../../lib/local/aws/stand-ins.ts';
+import { createDatabase } from '../../lib/local/storage/database.ts';
 import { EnvironmentVariablesSchema } from '../../lib/model/topology.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
 
@@ -13,7 +14,8 @@ export type TestAws = Awaited<ReturnType<typeof startAws>>;
 /** To test a handler, put `variables` into process.env before importing it. */
 export async function startAws(options: Partial<Pick<StandInOptions, 'pools' | 'runBuild' | 'chaosSeed'>> = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'updraft-aws-'));
-  const records = await Records.open(join(folder, 'records'));
+  await createDatabase(join(folder, 'sqlite'), []);
+  const records = Records.open(join(folder, 'sqlite'));
   const standIns = await startStandIns({
     folder,
     records,
@@ -29,7 +31,7 @@ export async function startAws(options: Partial<Pick<StandInOptions, 'pools' | '
     environment,
     async stop() {
       await standIns.stop();
-      await records.close();
+      records.close();
       await rm(folder, { recursive: true, force: true });
     },
   };

@@ -21,7 +21,8 @@ export const providerVersions = {
 const programs = ['tofu', 'pulumi', 'minio', 'moto_server', 'cfn-lint', 'actionlint', 'node24'];
 const packageNames = { opentofu: 'tofu', moto: 'moto_server', 'minio-server': 'minio' };
 
-/** conda-forge has no Chromium, so it is the system's. */
+const systemPrograms = ['chromium', 'strace', 'prlimit'];
+
 const onPath = (name: string): string =>
   (process.env.PATH ?? '')
     .split(delimiter)
@@ -30,7 +31,7 @@ const onPath = (name: string): string =>
 
 /** A program's name, or a provider's: `random` for the newest, `random@3.6.3` for another. */
 export function toolPath(name: string): string {
-  if (name === 'chromium') return onPath(name);
+  if (systemPrograms.includes(name)) return onPath(name);
   const program = packageNames[name] ?? name;
   if (programs.includes(program)) return join(tools, 'bin', program);
   const [type, version = providerVersions[type]] = name.replace(/^terraform-provider-/, '').split('@');

@@ -21,6 +21,7 @@ interface ServeFlags {
   idleSeconds?: number;
   pool?: string[];
   queueChaos?: string;
+  salvage?: boolean;
   stop?: boolean;
 }
 
@@ -44,9 +45,12 @@ export function registerServe(program: Command, context: CliContext): void {
     .option('--json', 'when ready, print one line: {"url": ..., "token": ...}')
     .option('--function-seconds <n>', "the functions' time limit", wholeNumber(1, LAMBDA_MAX_SECONDS))
     .option('--pool <name>', 'add a pool for `updraft worker` to serve (repeatable)', repeated)
+    .option('--salvage', 'if the data folder is damaged, go on with what can still be read')
     .addOption(idleOption())
     .addOption(new Option('--queue-chaos <seed>', 'deliver messages late, twice and out of order').hideHelp())
-    .addOption(new Option('--stop', 'stop the service that uses the data folder').conflicts(['port', 'pool']))
+    .addOption(
+      new Option('--stop', 'stop the service that uses the data folder').conflicts(['port', 'pool', 'salvage']),
+    )
     .addHelpText('after', examples('updraft serve --data ./data --port 8080', 'updraft serve --stop'))
     .action(({ data, stop, ...flags }: ServeFlags) => {
       const dataDir = data === undefined ? localDataDir(context.home) : resolve(context.cwd, data);

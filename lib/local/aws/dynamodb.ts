@@ -1,16 +1,29 @@
 // DynamoDB, by dynalite. Its own server checks no signatures, so ours calls its operations directly.
+// Its own database syncs nothing, so its items are kept in our records.
 import { createRequire } from 'node:module';
+import { Readable } from 'node:stream';
 import { callbackify, promisify } from 'node:util';
+import { justAfter, type Records } from './records.ts';
 import { AwsError, type JsonService, unsupported } from './wire.ts';
 
 type Callback<T> = (error: unknown, value?: T) => void;
 
+/** As in LevelDB, `gte` and `lte` win over `gt` and `lt`, and a limit of -1 is none. */
+interface Bounds {
+  gt?: string;
+  gte?: string;
+  lt?: string;
+  lte?: string;
+  limit: number;
+  reverse?: boolean;
+}
+
 interface Store {
   db: {
-    open(): Promise<void>;
-    close(done: Callback<void>): void;
     get(key: string, done: Callback<unknown>): void;
-    getSync(key: string): unknown;
+    put(key: string, item: object, done: Callback<void>): void;
+    del(key: string, done: Callback<void>): void;
+    createValueStream(bounds: Bounds): Readable;
   };
   getTable(name: string, done: Callback<object>): void;
 }
@@ -22,7 +35,7 @@ interface Rules {
 
 // dynalite ships no types.
 const load = createRequire(import.meta.url);
-const database: { create(options: { path: string }): Store } = load('dynalite/db');
+const database: { create(options: object): Store } = load('dynalite/db');
 const validations: {
   checkTypes(input: unknown, types: object): unknown;
   checkValidations(input: unknown, types: object, custom: unknown, store: Store): void;
@@ -50,20 +63,24 @@ function asAwsError(error: unknown): unknown {
   return body ? new AwsError(body.__type, body.message ?? '', statusCode) : error;
 }
 
-export async function openDynamoDb(
-  path: string,
-  tableNames: string[],
-): Promise<{ service: JsonService; close(): Promise<void> }> {
-  const store = database.create({ path });
-  await store.db.open();
-  // The trip to another thread and back costs several times what the read does.
-  store.db.get = callbackify(async (key: string) => store.db.getSync(key));
+function itemsWithin(records: Records, { gt = '', gte, lt = '', lte, limit, reverse = false }: Bounds): Readable {
+  const from = gte === undefined ? justAfter(gt) : Buffer.from(gte);
+  const below = lte === undefined ? Buffer.from(lt) : justAfter(lte);
+  return Readable.from(records.scan({ from, below }, limit < 0 ? Number.POSITIVE_INFINITY : limit, reverse));
+}
+
+export function dynamoDbService(records: Records, tableNames: string[]): JsonService {
+  const store = database.create({});
+  store.db.get = callbackify(async (key: string) => records.get(key));
+  store.db.put = callbackify((key: string, item: object) => records.put(key, item));
+  store.db.del = callbackify((key: string) => records.delete(key));
+  store.db.createValueStream = (bounds) => itemsWithin(records, bounds);
   // The tables are given, never created: one that dynalite is killed while creating stays unusable for ever.
   const tables = new Map(tableNames.map((name) => [name, describeTable(name)]));
   store.getTable = (name, done) =>
     done(tables.has(name) ? null : new AwsError('ResourceNotFoundException', `No table ${name}`), tables.get(name));
 
-  const service: JsonService = async (name, input) => {
+  return async (name, input) => {
     const operation = OPERATIONS.get(name);
     if (!operation) throw unsupported(`DynamoDB's ${name}`);
     try {
@@ -74,5 +91,4 @@ export async function openDynamoDb(
       throw asAwsError(error);
     }
   };
-  return { service, close: promisify<void>((done) => store.db.close(done)) };
 }

@@ -1,5 +1,6 @@
 // The EventBridge calls that updraft makes, for the default bus, with queues as the only targets.
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { messageOf } from '../../model/diagnostics.ts';
 import { compilePattern, type Matcher } from '../../model/event-patterns.ts';
@@ -46,16 +47,17 @@ function matcherOf(pattern: string): Matcher {
   }
 }
 
-export async function eventBridgeService(records: Records, queues: Map<string, Queue>): Promise<JsonService> {
+export function eventBridgeService(records: Records, queues: Map<string, Queue>): JsonService {
   const rules = new Map<string, { rule: Rule; matches: Matcher }>();
-  for (const [name, stored] of await records.list(RULES)) {
+  for (const [name, stored] of records.list(RULES)) {
     const rule = parseVersioned(RuleSchema, 'EventBridge rule', stored);
     rules.set(name, { rule, matches: matcherOf(rule.pattern) });
   }
 
   async function keep(name: string, rule: Rule): Promise<void> {
-    rules.set(name, { rule, matches: matcherOf(rule.pattern) });
+    const matches = matcherOf(rule.pattern);
     await records.put(RULES + name, rule);
+    rules.set(name, { rule, matches });
   }
 
   async function retarget(input: unknown, dropped: string[], added: Rule['targets']): Promise<object> {
@@ -77,7 +79,7 @@ export async function eventBridgeService(records: Records, queues: Map<string, Q
     return { EventId: event.id };
   }
 
-  return async (operation, input) => {
+  async function answer(operation: string, input: unknown): Promise<object> {
     const bus = parseInput(BusSchema, input).EventBusName;
     if (bus !== 'default') throw new AwsError('ResourceNotFoundException', `Local mode has no event bus ${bus}`);
     switch (operation) {
@@ -105,12 +107,16 @@ export async function eventBridgeService(records: Records, queues: Map<string, Q
         const { Name } = parseInput(z.object({ Name: NameSchema }), input);
         if (rules.get(Name)?.rule.targets.length)
           throw new AwsError('ValidationException', 'The rule still has targets');
-        rules.delete(Name);
         await records.delete(RULES + Name);
+        rules.delete(Name);
         return {};
       }
       default:
         throw unsupported(`EventBridge's ${operation}`);
     }
-  };
+  }
+
+  // A change to a rule shows only once it is on the disk, so the next must wait for it.
+  const inTurn = pLimit(1);
+  return (operation, input) => inTurn(answer, operation, input);
 }

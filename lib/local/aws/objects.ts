@@ -1,24 +1,22 @@
 // S3's buckets and objects on disk. An object is a file under a random name, and a record that points to it.
-// The file is whole before the record is written, so a crash leaves the old object or the new one.
-import { createHash, randomUUID } from 'node:crypto';
-import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+// The file is on the disk before the record is written, so a crash leaves the old object or the new one.
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { type FileHandle, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
-import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
+import { makeFolder, WriteError } from '../../disk/files.ts';
+import { FORMAT_VERSION } from '../../model/formats.ts';
+import {
+  CHECKED_AT_START_BYTES,
+  etagOf,
+  etagOfFile,
+  OBJECT_PREFIX,
+  parseObject,
+  type StoredObject,
+  saveBody,
+} from './object-files.ts';
 import type { Records } from './records.ts';
 import { AwsError } from './wire.ts';
-
-const ObjectSchema = z.object({
-  v: FormatVersion,
-  file: z.string(),
-  bytes: z.int(),
-  etag: z.string(),
-  modifiedAtMs: z.number(),
-  /** Those that it was put with and is served with, such as `content-type`. */
-  headers: z.record(z.string(), z.string()),
-  public: z.boolean(),
-});
-export type StoredObject = z.infer<typeof ObjectSchema>;
 
 export interface Upload {
   body: AsyncIterable<Buffer>;
@@ -29,11 +27,14 @@ export interface Upload {
 }
 
 const bucketKey = (bucket: string): string => `bucket/${bucket}`;
-const objectKey = (bucket: string, key: string): string => `object/${bucket}/${key}`;
-const parseObject = (record: unknown): StoredObject => parseVersioned(ObjectSchema, 'S3 object record', record);
+const objectKey = (bucket: string, key: string): string => `${OBJECT_PREFIX}${bucket}/${key}`;
+/** A file that no record points to does no harm if it stays. */
+const discard = (path: string): Promise<void> => rm(path, { force: true }).catch(() => undefined);
 
 export class Objects {
   private readonly turns = new Map<string, Promise<unknown>>();
+  /** The large files that are known to be whole. */
+  private readonly checked = new Set<string>();
 
   private constructor(
     private readonly records: Records,
@@ -41,10 +42,10 @@ export class Objects {
     private readonly buckets: Set<string>,
   ) {}
 
-  static async open(records: Records, folder: string): Promise<Objects> {
-    await rm(join(folder, 'incoming'), { recursive: true, force: true });
-    await mkdir(join(folder, 'incoming'), { recursive: true });
-    return new Objects(records, folder, new Set((await records.list(bucketKey(''))).map(([name]) => name)));
+  static open(records: Records, folder: string): Objects {
+    rmSync(join(folder, 'incoming'), { recursive: true, force: true });
+    makeFolder(join(folder, 'incoming'));
+    return new Objects(records, folder, new Set(records.list(bucketKey('')).map(([name]) => name)));
   }
 
   hasBucket(bucket: string): boolean {
@@ -59,7 +60,7 @@ export class Objects {
   createBucket(bucket: string): Promise<boolean> {
     return this.inTurn(bucket, async () => {
       if (this.hasBucket(bucket)) return false;
-      await this.records.put(bucketKey(bucket), { v: FORMAT_VERSION }, { sync: true });
+      await this.records.put(bucketKey(bucket), { v: FORMAT_VERSION });
       this.buckets.add(bucket);
       return true;
     });
@@ -75,45 +76,63 @@ export class Objects {
     });
   }
 
-  async find(bucket: string, key: string): Promise<StoredObject | undefined> {
-    const record = await this.records.get(objectKey(bucket, key));
+  find(bucket: string, key: string): StoredObject | undefined {
+    const record = this.records.get(objectKey(bucket, key));
     return record === undefined ? undefined : parseObject(record);
   }
 
   /** The caller closes `content`. It stays readable even if the object is replaced meanwhile. */
-  read(bucket: string, key: string): Promise<{ object: StoredObject; content: FileHandle } | undefined> {
-    return this.inTurn(bucket, async () => {
-      const object = await this.find(bucket, key);
+  async read(bucket: string, key: string): Promise<{ object: StoredObject; content: FileHandle } | undefined> {
+    const found = await this.inTurn(bucket, async () => {
+      const object = this.find(bucket, key);
       return object && { object, content: await open(join(this.folder, object.file)) };
     });
+    if (!found || found.object.bytes <= CHECKED_AT_START_BYTES || this.checked.has(found.object.file)) return found;
+    try {
+      const { file, etag } = found.object;
+      if ((await etagOfFile(found.content)) !== etag) {
+        const remedy = 'Stop local mode, then restore a backup or start it with `updraft serve --salvage`';
+        throw new AwsError('InvalidObjectState', `${join(this.folder, file)} is altered. ${remedy}.`, 409);
+      }
+      this.checked.add(file);
+      return found;
+    } catch (error) {
+      await found.content.close();
+      throw error;
+    }
   }
 
   async put(bucket: string, key: string, upload: Upload): Promise<StoredObject> {
     const file = randomUUID();
-    const incoming = join(this.folder, 'incoming', file);
+    const [incoming, path] = [join(this.folder, 'incoming', file), join(this.folder, file)];
+    let mayBeRecorded = false;
     try {
-      const { bytes, ...digests } = await saveBody(upload.body, incoming);
+      const { bytes, ...digests } = await saveBody(upload.body, incoming, path);
       return await this.inTurn(bucket, async () => {
         this.requireBucket(bucket);
-        const existing = await this.find(bucket, key);
+        const existing = this.find(bucket, key);
         upload.check(digests, existing);
         const object: StoredObject = {
           v: FORMAT_VERSION,
           file,
           bytes,
-          etag: `"${digests.md5.toString('hex')}"`,
+          etag: etagOf(digests.md5),
           modifiedAtMs: Date.now(),
           headers: upload.headers,
           public: upload.public,
         };
-        await rename(incoming, join(this.folder, file));
-        // Flushed, so that after a power cut no stack points to a checkpoint that is not there.
-        await this.records.put(objectKey(bucket, key), object, { sync: true });
-        if (existing) await rm(join(this.folder, existing.file), { force: true });
+        mayBeRecorded = !this.records.outage;
+        await this.records.put(objectKey(bucket, key), object);
+        if (bytes > CHECKED_AT_START_BYTES) this.checked.add(file);
+        if (existing) await discard(join(this.folder, existing.file));
         return object;
       });
     } catch (error) {
-      await rm(incoming, { force: true });
+      if (error instanceof WriteError) this.records.fail(error);
+      await discard(incoming);
+      // Until the outage ends, a crash could bring back a record whose commit failed.
+      if (mayBeRecorded) void this.records.writable().then(() => discard(path));
+      else await discard(path);
       throw error;
     }
   }
@@ -121,10 +140,10 @@ export class Objects {
   /** The name of an object's file is its version. Given another version, this leaves the object alone. */
   delete(bucket: string, key: string, version?: string): Promise<void> {
     return this.inTurn(bucket, async () => {
-      const existing = await this.find(bucket, key);
+      const existing = this.find(bucket, key);
       if (!existing || (version !== undefined && version !== existing.file)) return;
       await this.records.delete(objectKey(bucket, key));
-      await rm(join(this.folder, existing.file), { force: true });
+      await discard(join(this.folder, existing.file));
     });
   }
 
@@ -133,7 +152,7 @@ export class Objects {
     const within = after.startsWith(prefix);
     if (!within && Buffer.compare(Buffer.from(after), Buffer.from(prefix)) > 0) return [];
     const from = within ? `${after.slice(prefix.length)}\0` : '';
-    const found = await this.records.list(objectKey(bucket, prefix), { from, limit });
+    const found = this.records.list(objectKey(bucket, prefix), { from, limit });
     return found.map(([rest, record]) => [prefix + rest, parseObject(record)]);
   }
 
@@ -143,26 +162,4 @@ export class Objects {
     this.turns.set(bucket, result);
     return result;
   }
-}
-
-async function saveBody(
-  body: AsyncIterable<Buffer>,
-  path: string,
-): Promise<{ bytes: number; sha256: Buffer; md5: Buffer }> {
-  const sha256 = createHash('sha256');
-  const md5 = createHash('md5');
-  let bytes = 0;
-  const file = await open(path, 'wx', 0o600);
-  try {
-    for await (const part of body) {
-      sha256.update(part);
-      md5.update(part);
-      bytes += part.length;
-      await file.writeFile(part);
-    }
-    await file.sync();
-  } finally {
-    await file.close();
-  }
-  return { bytes, sha256: sha256.digest(), md5: md5.digest() };
 }

@@ -8,6 +8,8 @@ import type { Chaos } from './chaos.ts';
 import type { Records } from './records.ts';
 
 const RETENTION_MS = 4 * 24 * 60 * 60_000;
+/** A dead letter that could not be written is tried again after this long. */
+const RETRY_MS = 1_000;
 
 const StoredSchema = z.object({ v: FormatVersion, body: z.string(), sentAtMs: z.number(), dueAtMs: z.number() });
 type Stored = z.infer<typeof StoredSchema>;
@@ -41,7 +43,7 @@ export class Queue {
 
   static async open(records: Records, options: QueueOptions): Promise<Queue> {
     const queue = new Queue(records, options);
-    const kept = (await records.list(queue.keyOf(''))).map(([id, record]) => ({
+    const kept = records.list(queue.keyOf('')).map(([id, record]) => ({
       id,
       ...parseVersioned(StoredSchema, 'queued message', record),
     }));
@@ -103,12 +105,17 @@ export class Queue {
   }
 
   async delete(id: string): Promise<void> {
-    this.forget(id);
     await this.records.delete(this.keyOf(id));
+    this.forget(id);
   }
 
   async purge(): Promise<void> {
-    for (const id of [...this.visible.keys(), ...this.hidden.keys()]) await this.delete(id);
+    await Promise.all([...this.visible.keys(), ...this.hidden.keys()].map((id) => this.delete(id)));
+  }
+
+  /** Resolves once the data folder takes writes, or `stop` aborts. */
+  writable(stop: AbortSignal): Promise<void> {
+    return this.records.writable(stop);
   }
 
   close(): void {
@@ -141,11 +148,10 @@ export class Queue {
     this.forget(message.id);
     const { deadLetters } = this.options;
     if (deadLetters && message.receiveCount >= MAX_RECEIVE_COUNT) {
-      // If either write fails the message is still on disk here, and comes back at the next start.
       deadLetters
         .send(message.body, 0)
         .then(() => this.delete(message.id))
-        .catch(() => undefined);
+        .catch(() => this.hide(message, RETRY_MS, true));
       return;
     }
     const [receiver] = this.receivers;

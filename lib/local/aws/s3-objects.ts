@@ -1,7 +1,8 @@
 // S3's calls on one object.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
-import type { Objects, StoredObject, Upload } from './objects.ts';
+import type { StoredObject } from './object-files.ts';
+import type { Objects, Upload } from './objects.ts';
 import { type Caller, UNSIGNED_PAYLOAD } from './signatures.ts';
 import { AwsError, unsupported } from './wire.ts';
 

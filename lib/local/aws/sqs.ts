@@ -27,11 +27,14 @@ async function sendBatch(queue: Queue, input: unknown): Promise<object> {
     throw new AwsError('BatchRequestTooLong', `A batch may hold ${SQS_MESSAGE_BYTES} bytes`);
   }
   const illegal = entries.filter((entry) => ILLEGAL_CHARACTER.test(entry.MessageBody));
-  const Successful = [];
-  for (const { Id, MessageBody, DelaySeconds } of entries.filter((entry) => !illegal.includes(entry))) {
-    const MessageId = await queue.send(MessageBody, DelaySeconds * 1000);
-    Successful.push({ Id, MessageId, MD5OfMessageBody: md5Hex(MessageBody) });
-  }
+  const legal = entries.filter((entry) => !illegal.includes(entry));
+  // They are sent together, so that they share one sync.
+  const Successful = await Promise.all(
+    legal.map(async ({ Id, MessageBody, DelaySeconds }) => {
+      const MessageId = await queue.send(MessageBody, DelaySeconds * 1000);
+      return { Id, MessageId, MD5OfMessageBody: md5Hex(MessageBody) };
+    }),
+  );
   const failure = { SenderFault: true, Code: 'InvalidMessageContents', Message: 'It holds an illegal character' };
   return { Successful, Failed: illegal.map(({ Id }) => ({ Id, ...failure })) };
 }

@@ -16,7 +16,7 @@ import { hostPlatform } from '../../plugins/names.ts';
 import { closeServer, listen } from '../http.ts';
 import { seededChaos } from './chaos.ts';
 import { type BuildRunner, codeBuildService } from './codebuild.ts';
-import { openDynamoDb } from './dynamodb.ts';
+import { dynamoDbService } from './dynamodb.ts';
 import { eventBridgeService } from './eventbridge.ts';
 import { kmsService } from './kms.ts';
 import { Objects } from './objects.ts';
@@ -109,16 +109,15 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
   const { folder, records, secret, onTransfer, onCall } = options;
   const pools = [...new Set([DEFAULT_POOL, LONG_POOL, ...options.pools])];
   const credentials = { service: credentialsOf(secret, 'service'), plugin: credentialsOf(secret, 'plugin') };
-  const dynamoDb = await openDynamoDb(join(folder, 'dynamodb'), TABLES.map(tableName));
   const queues = await openQueues(options, pools);
-  const objects = await Objects.open(records, join(folder, 'objects'));
+  const objects = Objects.open(records, join(folder, 'objects'));
   await objects.createBucket(BUCKET);
 
   const json = new Map([
-    ['DynamoDB_20120810', dynamoDb.service],
+    ['DynamoDB_20120810', dynamoDbService(records, TABLES.map(tableName))],
     ['AmazonSQS', sqsService(queues)],
     ['TrentService', kmsService(KEY_ID, derive(secret, 'kms key'))],
-    ['AWSEvents', await eventBridgeService(records, queues)],
+    ['AWSEvents', eventBridgeService(records, queues)],
     ['CodeBuild_20161006', codeBuildService(LONG_POOL_PROJECT, options.runBuild)],
   ]);
   const server = createServer(routeRequests({ credentials, json, objects, serviceBucket: BUCKET, onTransfer, onCall }));
@@ -133,7 +132,6 @@ export async function startStandIns(options: StandInOptions): Promise<StandIns> 
     async stop() {
       await closeServer(server);
       for (const queue of queues.values()) queue.close();
-      await dynamoDb.close();
     },
   };
 }

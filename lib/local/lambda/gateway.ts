@@ -27,8 +27,16 @@ export interface Refusal {
   message: string;
 }
 
-/** Sees each request before the function does, as an authorizer would. */
-export type Guard = (request: IncomingMessage) => Promise<Refusal | undefined>;
+export interface Guard {
+  /** Sees each request before the function does, as an authorizer would. */
+  check(request: IncomingMessage): Promise<Refusal | undefined>;
+  /** Why the service cannot write, if it cannot. */
+  outage(): string | undefined;
+}
+
+/** A client that follows a run would otherwise wait out an outage in silence. */
+const needsWrites = ({ method }: IncomingMessage, path: string): boolean =>
+  (method !== 'GET' && method !== 'HEAD') || /^\/v1\/runs\/[^/]+\/events$/.test(path);
 
 /** Repeated names become one, with their values joined by commas. */
 function joinRepeats(pairs: Iterable<[string, string]>): Record<string, string> {
@@ -88,8 +96,14 @@ function refuse(response: ServerResponse, status: number, body: object = { messa
   response.end(JSON.stringify(body));
 }
 
-function respond(response: ServerResponse, result: unknown): void {
-  const { statusCode, headers, cookies, body, isBase64Encoded } = ResponseSchema.parse(result);
+function refuseForOutage(guard: Guard, response: ServerResponse): boolean {
+  const message = guard.outage();
+  if (message !== undefined) refuse(response, 503, { code: 503, message });
+  return message !== undefined;
+}
+
+function respond(response: ServerResponse, result: z.infer<typeof ResponseSchema>): void {
+  const { statusCode, headers, cookies, body, isBase64Encoded } = result;
   for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
   if (cookies.length > 0) response.setHeader('set-cookie', cookies);
   response.statusCode = statusCode;
@@ -109,10 +123,13 @@ async function answer(
   if (!METHODS.has(request.method ?? '')) return refuse(response, 405);
   const body = await readBody(request, LAMBDA_PAYLOAD_BYTES);
   if (!body) return refuse(response, 413);
-  const refusal = await guard(request);
+  if (needsWrites(request, decoded) && refuseForOutage(guard, response)) return;
+  const refusal = await guard.check(request);
   if (refusal) return refuse(response, refusal.code, refusal);
   const outcome = await api.invoke(eventOf(request, decoded, query, body));
-  if (outcome.kind === 'returned') respond(response, outcome.result);
+  const result = outcome.kind === 'returned' ? ResponseSchema.parse(outcome.result) : undefined;
+  if ((result?.statusCode ?? 500) >= 500 && refuseForOutage(guard, response)) return;
+  if (result) respond(response, result);
   else refuse(response, outcome.kind === 'request-too-large' ? 413 : 500);
 }
 

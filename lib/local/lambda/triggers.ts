@@ -41,10 +41,15 @@ export async function pollQueue(
 ): Promise<void> {
   async function poll(): Promise<void> {
     for (let message = await queue.receive(stop); message; message = await queue.receive(stop)) {
+      // An invocation that can record nothing would only use up the message's receives.
+      await queue.writable(stop);
+      if (stop.aborted) return;
       const end = activity.begin();
       const backoffMs = Math.min(FIRST_REDELIVERY_MS * 2 ** (message.receiveCount - 1), MAX_REDELIVERY_MS);
-      if (succeeded(await target.invoke(sqsEvent(queue, message)))) await queue.delete(message.id);
-      else queue.setVisibility(message.id, backoffMs);
+      const { id } = message;
+      const putBack = (): boolean => queue.setVisibility(id, backoffMs);
+      if (succeeded(await target.invoke(sqsEvent(queue, message)))) await queue.delete(id).catch(putBack);
+      else putBack();
       end();
     }
   }
