@@ -83,7 +83,7 @@ function coordinatorRights(pools: string[]): Rights {
   return {
     main: {
       GetItem: [run, stack, names],
-      Query: [journal, active],
+      Query: [journal, active, history],
       DeleteItem: [names],
       PutItem: [journal, stack, names, history, outbox],
       UpdateItem: [run],

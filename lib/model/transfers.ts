@@ -9,6 +9,12 @@ export const StateImportSchema = z.strictObject({
   upload: Sha256Schema,
   /** What becomes of URNs that name another stack or project. Without this the import is refused. */
   otherUrns: z.enum(['rewrite', 'keep']).optional(),
+  /** Without this, a state that leaves out a resource of the stack, or a create in doubt, is refused. */
+  allowForget: z.boolean().optional(),
+  /** Without this, a state that drops `protect` or `retainOnDelete`, or a protected resource, is refused. */
+  allowUnprotect: z.boolean().optional(),
+  /** The pulumi CLI has neither flag. Its import is judged by the version that it was exported from. */
+  byPulumi: z.boolean().optional(),
 });
 export type StateImport = z.infer<typeof StateImportSchema>;
 

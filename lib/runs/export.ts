@@ -1,11 +1,12 @@
-// A stack's state for download. The API has little memory and time, so it parses a checkpoint only to lay a run in
-// progress over it, and only a small one.
+// A stack's state for download. The API has little memory and time, so it parses only a small checkpoint, and only
+// to lay a run in progress over it or to mark its version for the pulumi CLI.
 import { foldLedger } from '../engine/fold.ts';
 import { type Deployment, emptyDeployment } from '../model/checkpoint.ts';
 import { rootUrn } from '../model/names.ts';
 import { type ExportAnswer, serviceSecretsProvider } from '../model/transfers.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { stackCipher } from '../stacks/create.ts';
+import { markVersion, readForPulumi } from '../stacks/exported-version.ts';
 import { checkpointOfVersion } from '../stacks/history.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
@@ -42,19 +43,14 @@ export async function currentDeployment(store: Store, stack: StackRecord): Promi
 }
 
 /** A presigned URL of the gzip checkpoint. */
-export async function prepareExport(
-  store: Store,
-  stack: StackRecord,
-  options: ExportOptions,
-  contentEncoding?: 'gzip',
-): Promise<ExportAnswer> {
+export async function prepareExport(store: Store, stack: StackRecord, options: ExportOptions): Promise<ExportAnswer> {
   const { serviceUrl, committedOnly, version } = options;
   const key = version === undefined ? stack.checkpoint : await checkpointOfVersion(store, stack, version);
   const run = committedOnly || version !== undefined ? undefined : stack.queue[0];
   const folds = run !== undefined && (await store.checkpoints.isSmall(key));
   const source = (folds ? await withRunSoFar(store, stack) : undefined) ?? key ?? emptyDeployment();
   const provider = serviceUrl === undefined ? undefined : serviceSecretsProvider(serviceUrl, stack.name);
-  const url = await store.checkpoints.exportUrl(stack.id, source, { provider, contentEncoding });
+  const url = await store.checkpoints.exportUrl(stack.id, source, { provider });
   return { url, leavesOutRun: folds ? undefined : run };
 }
 
@@ -67,7 +63,12 @@ export async function pulumiExportUrl(
   stack: StackRecord,
   options: { serviceUrl: string; version?: number },
 ): Promise<string> {
-  return (await prepareExport(store, stack, { ...options, committedOnly: true }, 'gzip')).url;
+  const { serviceUrl, version } = options;
+  const key = version === undefined ? stack.checkpoint : await checkpointOfVersion(store, stack, version);
+  const deployment = await readForPulumi(store, key);
+  const source = deployment ? markVersion(deployment, stack, version ?? stack.version) : (key ?? emptyDeployment());
+  const provider = serviceSecretsProvider(serviceUrl, stack.name);
+  return store.checkpoints.exportUrl(stack.id, source, { provider, contentEncoding: 'gzip' });
 }
 
 /** @deprecated Use `prepareExport`, which also says if a run was left out. */

@@ -1,9 +1,9 @@
 // Replaces a stack's state with an uploaded one, which is checked whole first.
 import { summarize } from '../engine/fold.ts';
 import { integrityProblems } from '../engine/integrity.ts';
-import { isManaged } from '../engine/records.ts';
-import { type Deployment, outsideSecretsProvider, type Resource, resourcesInDoubt } from '../model/checkpoint.ts';
+import { type Deployment, outsideSecretsProvider, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
+import { plural } from '../model/display/text.ts';
 import { displayUrn, formatStackName } from '../model/names.ts';
 import { inTurns } from '../model/slices.ts';
 import { setCiphertext, storedSecretsIn } from '../model/stored-secrets.ts';
@@ -11,19 +11,18 @@ import { otherStacksIn, type StateImport } from '../model/transfers.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { stackCipher } from './create.ts';
+import { isEditOfPresent, unmarkVersion } from './exported-version.ts';
+import { admitLosses, type Holdings, holdingsOf, lossesBetween } from './import-losses.ts';
 import { checkSecrets } from './import-secrets.ts';
-import { listed } from './listed.ts';
+import { listed, MAX_LINE_CHARACTERS } from './listed.ts';
 import type { Rewriting, Rewritten } from './rewriting.ts';
 import { moveToStack } from './urns.ts';
 
-const MAX_LINE_CHARACTERS = 1000;
 /** The list of a state's plugins lives in the stack's record. */
 const MAX_PLUGIN_LIST_CHARACTERS = 64 * 1024;
 
-const list = (lines: string[]): string => listed(lines.map((line) => line.slice(0, MAX_LINE_CHARACTERS))).slice(1);
+const list = (lines: string[]): string => listed(lines).slice(1);
 const warning = (summary: string, detail: string): Diagnostic => ({ severity: 'warning', summary, detail });
-const identityOf = ({ urn, id }: Resource): string => `${urn} (id ${id})`;
-const identitiesIn = ({ resources }: Deployment): Set<string> => new Set(resources.filter(isManaged).map(identityOf));
 
 /** For a deployment that came through the API. The pulumi CLI has judged the stack's name in its URNs already. */
 export async function stageImport(store: Store, stack: StackRecord, deployment: Deployment): Promise<StateImport> {
@@ -34,17 +33,18 @@ export async function stageImport(store: Store, stack: StackRecord, deployment: 
       setCiphertext(secret, cipher.encryptText(secret.plaintext));
   }
   await inTurns(checkSecrets(staged, cipher));
-  return { kind: 'import-state', upload: await store.checkpoints.writeUpload(stack.id, staged), otherUrns: 'keep' };
+  const upload = await store.checkpoints.writeUpload(stack.id, staged);
+  return { kind: 'import-state', upload, otherUrns: 'keep', byPulumi: true };
 }
 
 /** An import is also how a damaged checkpoint is replaced, so that must not stand in its way. */
-async function presentResources({ store, stack }: Rewriting, notes: Diagnostic[]): Promise<Set<string>> {
+async function presentResources({ store, stack }: Rewriting, notes: Diagnostic[]): Promise<Holdings> {
   try {
-    return identitiesIn(await store.checkpoints.read(stack.checkpoint, { withoutValues: true }));
+    return holdingsOf(await store.checkpoints.read(stack.checkpoint, { withoutValues: true }));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     notes.push(warning('The state that this replaces could not be read', error.message));
-    return new Set();
+    return { managed: [], inDoubt: [] };
   }
 }
 
@@ -127,19 +127,29 @@ export async function importState(rewriting: Rewriting, work: StateImport): Prom
   const notes: Diagnostic[] = [];
   // First, and only by name, so that two big states are never in memory together.
   const before = await presentResources(rewriting, notes);
-  const deployment = underOwnName(rewriting, await readSealedUpload(rewriting, work.upload), work, notes);
+  const { deployment: uploaded, version } = unmarkVersion(
+    await readSealedUpload(rewriting, work.upload),
+    rewriting.stack,
+  );
+  const deployment = underOwnName(rewriting, uploaded, work, notes);
   checkIntegrity(deployment);
 
-  const after = identitiesIn(deployment);
-  const lost = [...before].filter((identity) => !after.has(identity));
-  if (lost.length > 0) {
-    const remedy = `They are not deleted. \`updraft stack export --version ${rewriting.stack.version}\` has the state that held them.`;
-    notes.push(warning('The imported state leaves out resources that the stack had', `${list(lost)}\n${remedy}`));
-  }
-  const size = `${after.size} ${after.size === 1 ? 'resource' : 'resources'}`;
-  notes.unshift({ severity: 'info', summary: `The state to import has ${size}, and passes its checks` });
-  const same = before.size - lost.length;
-  const counts = Object.entries({ import: after.size - same, forget: lost.length, same }).filter(
+  const exported = work.byPulumi ? version : undefined;
+  // Whoever edits the present state has seen all that they take out of it.
+  const isEdit = exported !== undefined && (await isEditOfPresent(rewriting, deployment, exported));
+  const after = holdingsOf(deployment);
+  // An earlier export that has a resource under another name would undo a rename.
+  const losses = lossesBetween(before, after, { followMoves: isEdit || exported === undefined });
+  notes.push(
+    ...admitLosses(losses, isEdit ? { allowForget: true, allowUnprotect: true } : work, rewriting.stack.version),
+  );
+  const size = after.managed.length;
+  notes.unshift({
+    severity: 'info',
+    summary: `The state to import has ${plural(size, 'resource')}, and passes its checks`,
+  });
+  const same = losses.kept;
+  const counts = Object.entries({ import: size - same, forget: before.managed.length - same, same }).filter(
     ([, count]) => count > 0,
   );
   // Even with nothing left out, it may drop a protection, or add a resource that the next update deletes.

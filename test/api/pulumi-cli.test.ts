@@ -106,6 +106,37 @@ outputs:
     await updraft('preview --expect-no-changes');
   });
 
+  it('never overwrites a run that ended between its export and its import', async () => {
+    const program = (...names) =>
+      `runtime: yaml\nresources:\n${names.map((each) => `  ${each[0]}: { type: terraform_data, properties: { input: ${each} } }\n`).join('')}`;
+    const { pulumi, refusal, updraft, urn, write, read } = project('raced', { program: program('a1', 'b1') });
+    const deploy = (...names) => {
+      write({ 'Pulumi.yaml': `name: raced\n${program(...names)}` });
+      return updraft('up --yes');
+    };
+    const records = async () => JSON.parse(await updraft('stack export')).deployment.resources.slice(2);
+    await updraft('stack init');
+    await updraft('up --yes');
+    await pulumi('stack export --stack dev --file backup.json');
+    const edited = JSON.parse(read('backup.json'));
+    edited.deployment.resources.at(-1).protect = true;
+    write({ 'edited.json': JSON.stringify(edited) });
+
+    // The edit would lose no resource, but it would undo the update.
+    await deploy('a2', 'b1');
+    expect(await refusal('stack import --stack dev --file edited.json')).toMatch(
+      /exported at version 1, and run .*up by/,
+    );
+    await pulumi('stack import --stack dev --file backup.json');
+    expect((await records()).map(({ inputs }) => inputs.input).sort()).toEqual(['a1', 'b1']);
+
+    await deploy('a1', 'b1', 'c1');
+    expect(await refusal('stack import --stack dev --file backup.json')).toMatch(/leaves out.*::c .*--allow-forget/s);
+    const { type } = (await records())[0];
+    await pulumi(`state rename --yes --stack dev ${urn(`${type}::c`)} d`);
+    expect((await records()).map(nameOf).sort()).toEqual(['a', 'b', 'd']);
+  });
+
   it('holds the one lock, and loses nothing when it is killed', async () => {
     const { pulumi, start, json, refusal, updraft, cloud, urn } = project('busy');
     await pulumi('stack init dev');

@@ -112,10 +112,42 @@ it.each([
 it('names the resources that an import leaves out, and can replace a checkpoint that is lost', async () => {
   const checkpoint = await api.store.checkpoints.write(stack.id, 4, deployment([thing('kept'), thing('dropped')]));
   const work = { upload: await upload(deployment([thing('kept'), thing('new')])) };
-  const { counts, notes } = await judge(work, { checkpoint, version: 4 });
+  const { counts, notes } = await judge({ ...work, allowForget: true }, { checkpoint, version: 4 });
   expect(counts).toEqual({ import: 1, forget: 1, same: 1 });
   expect(notes?.[1].detail).toMatch(/::dropped \(id dropped\)\n.*--version 4/);
   expect((await judge(work, { checkpoint: 'checkpoints/lost' })).counts).toEqual({ import: 2 });
+});
+
+const inDoubt = (name) => ({ pending_operations: [{ type: 'creating', resource: thing(name, { id: undefined }) }] });
+const [a, guarded] = [thing('a'), thing('a', { protect: true })];
+const noId = (name) => thing(name, { id: 'none', outputs: { name } });
+const BOTH = ['allowForget', 'allowUnprotect'];
+
+it.each([
+  ['a resource left out', [[a]], [[]], ['allowForget']],
+  ['another id under the same name', [[a]], [[thing('a', { id: 'other' })]], ['allowForget']],
+  ['a resource that turns into a read', [[a]], [[thing('a', { external: true })]], ['allowForget']],
+  ['an old copy left out', [[a, thing('a', { id: 'old', delete: true })]], [[a]], ['allowForget']],
+  ['one of two that share an id', [[a, thing('b', { id: 'a' })]], [[a]], ['allowForget']],
+  ['another resource with no id', [[noId('a')]], [[noId('b')]], ['allowForget']],
+  ['a create in doubt left out', [[], {}, inDoubt('a')], [[]], ['allowForget']],
+  ['a replacement in doubt left out', [[a], {}, inDoubt('a')], [[a]], ['allowForget']],
+  ['a protected resource left out', [[guarded]], [[]], BOTH],
+  ['protect dropped', [[guarded]], [[a]], ['allowUnprotect']],
+  ['protect dropped in a rename', [[guarded]], [[thing('b', { id: 'a' })]], ['allowUnprotect']],
+  ['retainOnDelete dropped', [[thing('a', { retainOnDelete: true })]], [[a]], ['allowUnprotect']],
+  ['a rename', [[a]], [[thing('b', { id: 'a' })]], []],
+  ['a doubt settled with a record', [[], {}, inDoubt('a')], [[a]], []],
+  ['protect and a resource added', [[a]], [[guarded, thing('b')]], []],
+])('asks whether it is meant, or does not: %s', async (_, before, after, needs) => {
+  const at = { checkpoint: await api.store.checkpoints.write(stack.id, 4, deployment(...before)), version: 4 };
+  const work = { upload: await upload(deployment(...after)) };
+  const given = (flags) => judge({ ...work, ...Object.fromEntries(flags.map((flag) => [flag, true])) }, at);
+  for (const flag of needs) {
+    const others = BOTH.filter((each) => each !== flag);
+    await expect(given(others)).rejects.toThrow(new RegExp(`Nothing was changed.*${flag.replace('w', 'w-')}`, 'is'));
+  }
+  expect((await given(needs)).deployment).toEqual(deployment(...after));
 });
 
 it('rewrites URNs inside secrets too, and opens a secret that Pulumi nested in another', async () => {
@@ -139,7 +171,12 @@ it('hands out the stored object, a copy that the pulumi CLI can follow, and no r
     await fetch(await pulumiExportUrl(api.store, at, { serviceUrl: 'https://here.test' }))
   ).json();
   const named = { url: 'https://here.test', owner: 'acme', project: 'shop', stack: 'dev' };
-  expect(followed).toHaveProperty('deployment', { ...state, secrets_providers: { type: 'service', state: named } });
+  const manifest = { ...state.manifest, time: expect.stringMatching(/^2026-01-02T03:04:05\.\d{9}Z$/) };
+  expect(followed).toHaveProperty('deployment', {
+    ...state,
+    manifest,
+    secrets_providers: { type: 'service', state: named },
+  });
 
   await api.store.aws.blobs.put('checkpoints/big', Buffer.concat(Array(33).fill(gzipSync(Buffer.alloc(2 ** 20)))));
   const busy = await prepareExport(api.store, { ...at, checkpoint: 'checkpoints/big', queue: ['some-run'] }, {});

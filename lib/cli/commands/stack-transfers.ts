@@ -9,6 +9,12 @@ import type { ImportFlags } from '../state/import.ts';
 import type { MigrateFlags } from '../state/migrate.ts';
 import { addTerraformImportOptions } from '../terraform/flags.ts';
 
+function addLossOptions(command: Command): Command {
+  return command
+    .option('--allow-forget', 'go ahead although the state leaves out resources that the stack has')
+    .option('--allow-unprotect', 'go ahead although it drops `protect` or `retainOnDelete`, or a protected resource');
+}
+
 export function registerTransfers(stack: Command, context: CliContext): void {
   stack
     .command('export')
@@ -31,7 +37,7 @@ export function registerTransfers(stack: Command, context: CliContext): void {
       examples('updraft stack import --file state.json', 'pulumi stack export --show-secrets | updraft stack import'),
     )
     .action(async (flags: ImportFlags) => (await import('../state/import.ts')).importState(context, flags));
-  addTerraformImportOptions(addLockOptions(addJsonOption(importing, context)));
+  addTerraformImportOptions(addLockOptions(addJsonOption(addLossOptions(importing), context)));
 
   const migrating = stack
     .command('migrate')
@@ -46,5 +52,5 @@ export function registerTransfers(stack: Command, context: CliContext): void {
     .action(async (source: string | undefined, flags: MigrateFlags) =>
       (await import('../state/migrate.ts')).migrateStack(context, source, flags),
     );
-  addLockOptions(migrating);
+  addLockOptions(addLossOptions(migrating));
 }

@@ -24,7 +24,9 @@ import { isTerraformState } from '../terraform/state-file.ts';
 import { reseal } from './reseal.ts';
 import { pulumiDeploymentOf, readStateFile } from './state-file.ts';
 
-export interface ImportFlags extends RunFlags, TerraformImportFlags {
+export type LossFlags = Pick<StateImport, 'allowForget' | 'allowUnprotect'>;
+
+export interface ImportFlags extends RunFlags, LossFlags, TerraformImportFlags {
   file?: string;
   force?: boolean;
   rewriteUrns?: boolean;
@@ -68,9 +70,16 @@ export async function importDeployment(
   const otherUrns: StateImport['otherUrns'] = flags.rewriteUrns ? 'rewrite' : flags.force ? 'keep' : undefined;
   if (!otherUrns) refuseOtherStack(deployment, name);
   await reseal(context, name, deployment);
+  const { allowForget, allowUnprotect } = flags;
   const request: RunRequest = {
     v: FORMAT_VERSION,
-    work: { kind: 'import-state', upload: await upload(client, name, deployment), otherUrns },
+    work: {
+      kind: 'import-state',
+      upload: await upload(client, name, deployment),
+      otherUrns,
+      allowForget,
+      allowUnprotect,
+    },
     bundle: NO_BUNDLE,
     config: {},
     pins: [],

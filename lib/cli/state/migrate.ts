@@ -11,7 +11,7 @@ import type { CliContext } from '../context.ts';
 import { plural, shellWord } from '../render/text.ts';
 import type { RunFlags } from '../run/flags.ts';
 import { openView } from '../run/session.ts';
-import { importDeployment, isAccepted } from './import.ts';
+import { importDeployment, isAccepted, type LossFlags } from './import.ts';
 import {
   type BareStackFile,
   ciphertextsOf,
@@ -25,7 +25,7 @@ import { askPulumi, type Pulumi } from './pulumi-cli.ts';
 import { encryptTexts } from './secrets.ts';
 import { parseStateFile, pulumiDeploymentOf } from './state-file.ts';
 
-export interface MigrateFlags extends RunFlags {
+export interface MigrateFlags extends RunFlags, LossFlags {
   from?: string;
   force?: boolean;
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { serviceSecretsProvider } from '../../../model/transfers.ts';
 import { pulumiExportUrl } from '../../../runs/export.ts';
 import { uploadSoFar, withCommittedOutputs } from '../../../runs/outside/uploads.ts';
+import { markVersion } from '../../../stacks/exported-version.ts';
 import { stageImport } from '../../../stacks/import.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
 import { audit } from '../../guard.ts';
@@ -30,7 +31,8 @@ async function uploadUrl({ store, event }: Call, stack: StackRecord): Promise<st
   const deployment = key && (await withCommittedOutputs(store, stack, key));
   if (!deployment) return undefined;
   const provider = serviceSecretsProvider(originOf(event), stack.name);
-  return store.checkpoints.exportUrl(stack.id, deployment, { provider, contentEncoding: 'gzip' });
+  const marked = markVersion(deployment, stack, stack.version);
+  return store.checkpoints.exportUrl(stack.id, marked, { provider, contentEncoding: 'gzip' });
 }
 
 async function exportState(call: Call): Promise<Reply<undefined>> {
