@@ -1,11 +1,11 @@
 // Text on its way to a terminal. Whatever users or providers wrote passes through `plain` or `oneLine`.
 import { stripVTControlCharacters } from 'node:util';
-import { type Paint, UNPRINTABLE } from '../../model/display/text.ts';
+import { type Paint, printed } from '../../model/display/text.ts';
 
 export * from '../../model/display/text.ts';
 
 export function plain(text: string): string {
-  return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
+  return printed(stripVTControlCharacters(text));
 }
 
 export function oneLine(text: string): string {

@@ -3,7 +3,7 @@ import { diffArrays } from 'diff';
 import type { PropertyChange } from '../events.ts';
 import { formatPath, type Path } from '../paths.ts';
 import { bigNumber, isMap, isSecret, isUnknown, secret, type Value, ValueSchema } from '../values.ts';
-import { compareText, indent, type Paint, plural, visible } from './text.ts';
+import { compareText, escapeUnits, indent, type Paint, plural, toJson, visible } from './text.ts';
 import { expandValue, isMultiLine, labelled, renderValue, textLines } from './values.ts';
 
 const CONTEXT_LINES = 3;
@@ -50,10 +50,30 @@ function renderChange({ path, before, after }: PropertyChange, paint: Paint): st
   return marked(paint('yellow', '~'), [name]);
 }
 
+/** The same for texts that a reader cannot tell apart. */
+const appearanceOf = (line: string): string =>
+  line
+    .normalize('NFKC')
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, '')
+    .replace(/\s/g, ' ')
+    .trimEnd();
+
+/** Leaves only what can be seen for what it is: ASCII, with no tab, and no space at the end. */
+const spelledOut = (line: string): string => line.replace(/[^ -~]| $/g, escapeUnits);
+
+/** Both sides of a change, with each line spelled out that looks like a different one on the other side. */
+function toldApart(before: string[], after: string[]): [string[], string[]] {
+  const spell = (lines: string[], others: string[]): string[] => {
+    const [looks, same] = [new Set(others.map(appearanceOf)), new Set(others)];
+    return lines.map((line) => (!same.has(line) && looks.has(appearanceOf(line)) ? spelledOut(line) : line));
+  };
+  return [spell(before, after), spell(after, before)];
+}
+
 function renderDifference(before: Value, after: Value, paint: Paint): string[] {
   const inside = (kind: string, old: string[], fresh: string[]): string[] => [
     paint('dim', `(${kind})`),
-    ...indent(diffLines(old, fresh, paint), 2),
+    ...indent(diffLines(...toldApart(old, fresh), paint), 2),
   ];
   const [oldJson, newJson] = [embeddedJson(before), embeddedJson(after)];
   if (oldJson !== undefined && newJson !== undefined) {
@@ -62,11 +82,13 @@ function renderDifference(before: Value, after: Value, paint: Paint): string[] {
   }
   if (typeof before === 'string' && typeof after === 'string' && [before, after].some(isMultiLine)) {
     const [old, fresh] = [textLines(before), textLines(after)];
+    // One side holds an escape's own letters where the other has the character.
+    if (before !== after && visible(before) === visible(after)) return [`${toJson(before)} => ${toJson(after)}`];
     return old.at(-1) === '' && fresh.at(-1) === ''
       ? inside('text', old.slice(0, -1), fresh.slice(0, -1))
       : inside('text', old, fresh);
   }
-  const [old, fresh] = [renderValue(before), renderValue(after)];
+  const [old, fresh] = toldApart(renderValue(before), renderValue(after));
   if (old.length + fresh.length > 2) {
     if (Array.isArray(before) && Array.isArray(after)) return inside('list', expandValue(before), expandValue(after));
     if (isMap(before) && isMap(after)) return inside('map', expandValue(before), expandValue(after));

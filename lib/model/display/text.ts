@@ -1,12 +1,15 @@
 // Small pieces of wording that the terminal and the console share.
 
-// Control characters other than tab and line feed, and the marks that reorder text.
-export const UNPRINTABLE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+// Control characters other than tab and line feed, and those that take no room or reorder text. The two joiners are
+// left, since emoji and some scripts are written with them.
+const UNPRINTABLE = /[^\P{Cc}\t\n]|[^\P{Cf}\u200c\u200d]|[\p{Zl}\p{Zp}\p{Cs}]/gu;
 
-/** Spells control characters out, where dropping them would hide a difference. */
-export function visible(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
+/** As JSON and YAML escape it. */
+export const escapeUnits = (text: string): string =>
+  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** Spells such characters out, since dropping them would hide a difference. */
+export const visible = (text: string): string => text.replace(UNPRINTABLE, escapeUnits);
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour begins with the escape character
 const COLOUR_OR_RETURN = /\x1b\[[\d;]*m|\r/g;
