@@ -12,6 +12,7 @@ import { readingPool } from './pools.ts';
 import { isManaged, stateOf } from './records.ts';
 import type { Refresh } from './refresh.ts';
 import type { Scope } from './scope.ts';
+import { checkNoStandIn } from './stand-ins.ts';
 import type { Probe, Slot } from './tables.ts';
 import { isTargeted, matchesAny } from './targets.ts';
 
@@ -198,7 +199,7 @@ export class Cascade {
   #mayDelete(slot: Slot): boolean {
     const { scope, approval } = this.#parts;
     const old = scope.inventory.requireOld(slot);
-    const { options, readId, renamedTo } = this.#foresee(old) ?? {};
+    const { inputs = {}, options, readId, renamedTo } = this.#foresee(old) ?? {};
     const refuse = (obstacle: string, remedy: string): false => {
       const summary = `Replacing ${displayUrn(this.#goal.urn)} would delete it first, but ${obstacle}`;
       scope.fail(
@@ -216,7 +217,8 @@ export class Cascade {
       return refuse('it says `deleteBeforeReplace: false`', 'Remove that option');
     if (matchesAny(scope.options.excludes, old.urn)) return refuse('it is excluded', 'Do not exclude it');
     if (!this.#isTargeted(old)) return refuse('it is not a target', 'Target it too, pass --target-dependents');
-    return approval.checkDelete(slot);
+    const future = { urn: renamedTo ?? old.urn, options: options ?? {} };
+    return checkNoStandIn(scope, future, inputs, old.inputs) && approval.checkDelete(slot);
   }
 
   #end(members: Slot[] | undefined): void {

@@ -17,6 +17,7 @@ import { traceToDrift } from './drift-report.ts';
 import { optionChanges } from './options.ts';
 import { changingPool, readingPool } from './pools.ts';
 import { providerIdOf, stateOf } from './records.ts';
+import { checkNoStandIn } from './stand-ins.ts';
 import type { Replacement, Slot } from './tables.ts';
 import { matchesAny } from './targets.ts';
 import { OpenTask } from './tasks.ts';
@@ -138,11 +139,16 @@ export class Lifecycle {
     const allow = scope.planning ? undefined : stage === 'plan' ? (mayUpdate ? 'update' : undefined) : stage;
     // A replacement starts afresh, so it takes the program's values even where changes are ignored.
     const current = stage === 'create' ? undefined : (row.imported ?? (old && stateOf(old)));
+    const inputs = current ? ignoreChanges(goal.inputs, current.inputs, options.ignoreChanges) : goal.inputs;
+    if (!checkNoStandIn(scope, goal, inputs, (row.imported ?? old)?.inputs)) {
+      task.fail();
+      return;
+    }
     const step: ApplyStep = {
       kind: 'apply',
       urn,
       type,
-      inputs: current ? ignoreChanges(goal.inputs, current.inputs, options.ignoreChanges) : goal.inputs,
+      inputs,
       allow,
       preview: scope.planning,
       secretOutputs: options.additionalSecretOutputs,
@@ -287,6 +293,10 @@ export class Lifecycle {
       scope.fail(goal.urn, `It says \`import\`, and ${cause} would replace it`, 'To allow that, remove `import`.');
     // A plan goes on past these, so that it shows every obstacle at once.
     if (((isProtected || isAdopted) && !scope.planning) || !approval.check(goal.urn, 'replace')) {
+      task.fail();
+      return;
+    }
+    if (!checkNoStandIn(scope, goal, goal.inputs, old.inputs)) {
       task.fail();
       return;
     }

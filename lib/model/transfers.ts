@@ -21,6 +21,13 @@ export type StateImport = z.infer<typeof StateImportSchema>;
 /** POST S/imports describes a gzip checkpoint whose secrets are under the stack's key, and gives an UploadAnswer. */
 export const ImportRequestSchema = z.strictObject({ sha256: Sha256Schema, bytes: z.int().min(1) });
 
+/** POST S/config-secret takes the ciphertext of a state's secret, and gives the same value as config holds it. */
+export const ConfigSecretSchema = z.object({
+  type: z.enum(['string', 'number', 'boolean', 'array', 'object']),
+  ciphertext: z.string(),
+});
+export type ConfigSecret = z.infer<typeof ConfigSecretSchema>;
+
 /** GET S/export */
 export const ExportAnswerSchema = z.object({
   url: z.string(),

@@ -1,10 +1,12 @@
-// The secrets of a state that is being imported. None may be stored in clear, or so that nobody can open it.
+// The secrets of a state or a resource that is being imported. None may be stored in clear, or so that nobody can open it.
 import { type Deployment, outsideSecretsProvider } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
+import { toExactJson } from '../model/exact-json.ts';
 import { displayUrn } from '../model/names.ts';
 import type { Sliced } from '../model/slices.ts';
 import { type StoredSecret, storedSecretsIn } from '../model/stored-secrets.ts';
-import { type Value, ValueSchema } from '../model/values.ts';
+import type { ConfigSecret } from '../model/transfers.ts';
+import { isBigNumber, reveal, SECRET_TAG, SIGNATURE, type Value, ValueSchema } from '../model/values.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { decryptValue } from '../secrets/deployments.ts';
 import { isPassphraseCiphertext } from '../secrets/passphrase.ts';
@@ -44,4 +46,20 @@ export function* checkSecrets(deployment: Deployment, cipher: Cipher): Sliced<vo
     if (index % RESOURCES_PER_SLICE === 0) yield;
   }
   check({ ...deployment, resources: [] }, () => "outside the state's resources");
+}
+
+function configTypeOf(value: Value): ConfigSecret['type'] {
+  if (typeof value === 'number' || isBigNumber(value)) return 'number';
+  if (typeof value === 'object') return Array.isArray(value) ? 'array' : 'object';
+  return typeof value === 'boolean' ? 'boolean' : 'string';
+}
+
+/** A state encrypts a value's JSON, and config its text. Done here, the change needs no right to read secrets. */
+export function toConfigSecret(ciphertext: string, cipher: Cipher): ConfigSecret {
+  const stored = { [SIGNATURE]: SECRET_TAG, ciphertext } as const;
+  const fault = faultOf(stored, undefined, cipher);
+  if (fault) throw new UserError(`That secret ${fault}`, "Give the `ciphertext` of a secret in this stack's state.");
+  const value = reveal(decryptValue(stored, cipher));
+  const text = typeof value === 'string' ? value : toExactJson(value);
+  return { type: configTypeOf(value), ciphertext: cipher.encryptText(text) };
 }

@@ -2,8 +2,16 @@
 import { z } from 'zod';
 import { type UploadAnswer, UploadAnswerSchema } from '../../model/api.ts';
 import { MAX_STATE_BYTES } from '../../model/limits.ts';
-import { type ExportAnswer, ExportAnswerSchema, ImportRequestSchema } from '../../model/transfers.ts';
+import {
+  type ConfigSecret,
+  ConfigSecretSchema,
+  type ExportAnswer,
+  ExportAnswerSchema,
+  ImportRequestSchema,
+} from '../../model/transfers.ts';
 import { prepareExport } from '../../runs/export.ts';
+import { stackCipher } from '../../stacks/create.ts';
+import { toConfigSecret } from '../../stacks/import-secrets.ts';
 import { HttpError } from '../errors.ts';
 import { digitsSchema, originOf } from '../requests.ts';
 import { type Route, route, STACK_PATH, stackOf, type WithBody, type WithQuery } from '../route.ts';
@@ -26,6 +34,13 @@ async function offerImport(call: WithBody<typeof ImportRequestSchema>): Promise<
     throw new HttpError(413, `The state has ${content.bytes} bytes, and the limit is ${MAX_STATE_BYTES}.`);
   const put = await call.store.checkpoints.uploadUrl((await stackOf(call)).id, content);
   return { present: put === undefined, put };
+}
+
+const StateSecretSchema = z.strictObject({ ciphertext: z.base64() });
+
+async function copySecret(call: WithBody<typeof StateSecretSchema>): Promise<ConfigSecret> {
+  const { ciphertext } = call.body();
+  return toConfigSecret(ciphertext, await stackCipher(call.store, await stackOf(call)));
 }
 
 export const transferRoutes: Route[] = [
@@ -51,5 +66,16 @@ export const transferRoutes: Route[] = [
     body: ImportRequestSchema,
     gives: UploadAnswerSchema,
     answer: offerImport,
+  }),
+  route({
+    method: 'POST',
+    path: `${STACK_PATH}/config-secret`,
+    summary: "Encrypt a secret of the stack's state again, as a config value",
+    notes: 'It needs no right to read secrets. A value that is not text is written as JSON.',
+    needs: 'deploy',
+    unaudited: 'it stores nothing, and reveals only the type',
+    body: StateSecretSchema,
+    gives: ConfigSecretSchema,
+    answer: copySecret,
   }),
 ];

@@ -23,7 +23,7 @@ export function registerState(program: Command, context: CliContext): void {
     .argument('<id>', "its id, in the form that the provider's documentation gives for imports")
     .addOption(alreadySo('--protect').default(true))
     .option('--no-protect', 'do not protect it from deletion')
-    .option('--show-secrets', 'write its secret properties into the YAML')
+    .option('--show-secrets', "write its secret properties into the YAML in clear, and not into the stack's config")
     .addOption(alreadySo('-y, --yes'))
     .addOption(alreadySo('--skip-preview'))
     .addHelpText('after', examples('updraft import aws_s3_bucket logs acme-logs'))

@@ -1,11 +1,17 @@
 // `updraft import`: one run that adopts a resource, then the YAML to keep it.
+import type { Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isProviderType, packageOf, parseUrn } from '../../model/names.ts';
+import { type ConfigSecret, ConfigSecretSchema } from '../../model/transfers.ts';
 import { isBuiltinPackage, resolveTypeName } from '../../programs/yaml/tokens.ts';
+import { stackPath } from '../api.ts';
+import { editedBytes, rewriteFile } from '../config/edit.ts';
+import { cipherOf, serviceCipher } from '../config/secrets.ts';
+import { openStack } from '../config/target.ts';
 import type { CliContext } from '../context.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
 import { declarationOf } from '../state/declaration.ts';
-import { decryptSecrets, toValues } from '../state/secrets.ts';
+import { decryptSecrets, sealedSecretsIn, toValues } from '../state/secrets.ts';
 import type { RunFlags } from './flags.ts';
 import { Session, viewOptions } from './session.ts';
 import { TextView } from './text-view.ts';
@@ -48,9 +54,45 @@ export async function importResource(
     (each) => parseUrn(each.urn).name === name && packageOf(each.type) === type.package && !each.delete,
   );
   if (!resource) throw new UserError('The resource was imported, and a later run has removed it again');
-  // A secret is opened to learn its type. A token that may not read it gets a stand-in of text.
-  const opens = flags.showSecrets || client.info.token?.secrets !== false;
-  const inputs = toValues(opens ? await decryptSecrets(client, stack, resource.inputs ?? {}) : (resource.inputs ?? {}));
-  context.output.note('\nAdd this to the program, or the next `updraft up` will want to delete the resource:\n');
-  context.output.print(declarationOf(resource, inputs, flags.showSecrets ?? false).trimEnd());
+  await declare(context, resource, flags);
+}
+
+async function declare(
+  context: CliContext,
+  resource: Resource,
+  { configFile, showSecrets }: ImportFlags,
+): Promise<void> {
+  const [{ output }, client, { project }] = [context, await context.client(), await context.project()];
+  const { stack, path, file } = await openStack(context, configFile);
+  const keyOf = (name: string): string => `${project.name}:${name}`;
+  const stored = resource.inputs ?? {};
+  const copies = new Map<unknown, ConfigSecret>();
+  for (const sealed of showSecrets ? [] : sealedSecretsIn(stored)) {
+    const request = { body: { ciphertext: sealed.ciphertext }, schema: ConfigSecretSchema, idempotent: true };
+    copies.set(sealed, await client.call('POST', `${stackPath(stack)}/config-secret`, request));
+  }
+  const inputs = showSecrets ? toValues(await decryptSecrets(client, stack, stored)) : stored;
+  const { yaml, secrets } = declarationOf(resource, inputs, {
+    inConfig: showSecrets ? undefined : (sealed) => copies.get(sealed) as ConfigSecret,
+    isTaken: (name) => Object.hasOwn(file.config, keyOf(name)),
+  });
+  output.note('\nAdd this to the program, or the next `updraft up` will want to delete the resource:\n');
+  output.print(yaml.slice(0, -1));
+  if (secrets.size === 0) return;
+
+  const names = [...secrets.keys()].join(', ');
+  if (file.salt !== undefined && client.info.token?.secrets === false) {
+    throw new UserError(
+      `The resource is imported, but ${file.name} is under a passphrase, and this token may not read secrets to encrypt them with it`,
+      `Set each of these with \`updraft config set --secret\`: ${names}.`,
+    );
+  }
+  const passphraseCipher = file.salt === undefined ? undefined : await cipherOf(context, stack, file);
+  for (const [name, copy] of secrets) {
+    const text = passphraseCipher && (await serviceCipher(context, stack).decrypt(copy.ciphertext));
+    const ciphertext = passphraseCipher && text !== undefined ? await passphraseCipher.encrypt(text) : copy.ciphertext;
+    const address = { key: keyOf(name), path: [] };
+    await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, { kind: 'secure', ciphertext }));
+  }
+  output.note(`\nIts secrets are now in ${file.name}, encrypted: ${names}.`);
 }

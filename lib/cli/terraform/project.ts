@@ -17,10 +17,11 @@ import { cipherOf } from '../config/secrets.ts';
 import { append, encodeLike, sourceOf, spliceIn } from '../config/splice.ts';
 import type { StackFile } from '../config/stack-file.ts';
 import type { CliContext } from '../context.ts';
+import { toYaml } from '../state/declaration.ts';
 import { shortSource } from './addresses.ts';
 import type { ConfigSecret } from './expressions.ts';
 import { Names } from './layout.ts';
-import { programTexts, toYaml } from './program-text.ts';
+import { programTexts } from './program-text.ts';
 import type { ProgramParts } from './translate.ts';
 
 const PARALLEL_REQUESTS = 8;
