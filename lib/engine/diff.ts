@@ -11,20 +11,39 @@ import {
   own,
   sameValue,
   secret,
+  UNKNOWN,
   type Value,
   type ValueMap,
 } from '../model/values.ts';
+import { inOrder, matchItems, type Pair, pairAsList, pairAsSet, valuesByKey } from './pairing.ts';
 
 const isAbsent = (value: Value | undefined): value is null | undefined => value === undefined || value === null;
 const isBlank = (value: Value | undefined): boolean =>
   isAbsent(value) || (Array.isArray(value) ? value.length === 0 : isMap(value) && Object.keys(value).length === 0);
 
+/** One value that is secret wherever any of these is. It holds nothing else, and equals nothing. */
+function secrecyOf(values: Value[]): Value {
+  const hiding = values.filter(containsSecret);
+  if (hiding.length === 0) return null;
+  if (hiding.every(Array.isArray)) return [secrecyOf(hiding.flat())];
+  if (!hiding.every(isMap)) return secret(UNKNOWN);
+  return Object.fromEntries([...valuesByKey(hiding)].map(([key, items]) => [key, secrecyOf(items)]));
+}
+
+/** Items move, so one that the other side lacks may be the forerunner of any that only the other side has. */
+function maskItems(items: Value[], others: Value[]): Value[] {
+  const { partners, removed } = matchItems(others, items);
+  const strangers = secrecyOf(removed.map((at) => others[at] ?? null));
+  return items.map((item, at) =>
+    maskAgainst(item, others[partners.get(at) ?? -1] ?? (partners.has(at) ? null : strangers)),
+  );
+}
+
 /** What is secret on one side is hidden on the other too: the old value may be the same secret, or its forerunner. */
 export function maskAgainst(value: Value, other: Value | undefined): Value {
+  if (isUnknown(value) || !containsSecret(other ?? null)) return mask(value);
   if (isMap(value) && isMap(other)) return mapValues(value, (item, key) => maskAgainst(item, own(other, key)));
-  if (Array.isArray(value) && Array.isArray(other) && containsSecret(value) === containsSecret(other))
-    return value.map((item, index) => maskAgainst(item, other[index]));
-  return containsSecret(other ?? null) && !isUnknown(value) ? secret(null) : mask(value);
+  return Array.isArray(value) && Array.isArray(other) && containsSecret(value) ? maskItems(value, other) : secret(null);
 }
 
 export function maskBothSides(before: ValueMap, after: ValueMap): BeforeAndAfter {
@@ -33,29 +52,98 @@ export function maskBothSides(before: ValueMap, after: ValueMap): BeforeAndAfter
   return { before: show(before, after), after: show(after, before) };
 }
 
-function collect(path: Path, before: Value | undefined, after: Value | undefined, into: PropertyChange[]): void {
-  if ((isBlank(before) && isBlank(after)) || sameValue(before, after)) return;
-  if (isMap(before) && isMap(after)) {
-    const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])].sort();
-    for (const key of keys) {
-      if (path.length > 0 || !key.startsWith('__')) collect([...path, key], own(before, key), own(after, key), into);
-    }
-  } else if (Array.isArray(before) && Array.isArray(after) && containsSecret(before) === containsSecret(after)) {
-    for (let index = 0; index < Math.max(before.length, after.length); index++) {
-      collect([...path, index], before[index], after[index], into);
-    }
-  } else {
-    into.push({
-      path,
-      ...(isAbsent(before) ? {} : { before: maskAgainst(before, after) }),
-      ...(isAbsent(after) ? {} : { after: maskAgainst(after, before) }),
-    });
-  }
+/** A change, with the values that it masks. */
+export interface Difference {
+  change: PropertyChange;
+  before: Value | undefined;
+  after: Value | undefined;
 }
 
-export function diffProperties(before: ValueMap, after: ValueMap, replacePaths: Path[] = []): PropertyChange[] {
-  const changes: PropertyChange[] = [];
-  collect([], before, after, changes);
+export interface Comparison {
+  /** Where the lists are sets. A wildcard stands for any item or key. */
+  sets?: Path[];
+  /** Says what changed inside items, for paths that users write, and never that an item came or went in between. */
+  asEdits?: boolean;
+}
+
+const isSetAt = (sets: Path[], path: Path): boolean =>
+  sets.some((set) => set.length === path.length && pathsOverlap(set, path));
+
+function pairItems(
+  path: Path,
+  before: Value[],
+  after: Value[],
+  { sets = [], asEdits = false }: Comparison,
+): Pair[] | undefined {
+  if (isSetAt(sets, path)) return pairAsSet(before, after, asEdits);
+  if (containsSecret(before) !== containsSecret(after)) return undefined;
+  return asEdits ? inOrder([...before.keys()], [...after.keys()]) : pairAsList(before, after);
+}
+
+/** An item's path has its new place, unless it was removed. */
+export function differencesBetween(old: ValueMap, now: ValueMap, comparison: Comparison = {}): Difference[] {
+  const found: Difference[] = [];
+  type Side = Value | undefined;
+  /** `shown` are the two values as they may be shown, once a list has been masked as a whole. */
+  function collect(path: Path, before: Side, after: Side, shown: [Side, Side]): void {
+    if ((isBlank(before) && isBlank(after)) || sameValue(before, after)) return;
+    const part = (side: Side, key: Path[number] | undefined): Side =>
+      key === undefined || isAbsent(side) ? undefined : isSecret(side) ? side : own(side as ValueMap, String(key));
+    const into = (from: Path[number] | undefined, to: Path[number] | undefined, masked: [Side, Side]): void =>
+      collect([...path, to ?? from ?? 0], part(before, from), part(after, to), [
+        part(masked[0], from),
+        part(masked[1], to),
+      ]);
+    if (isMap(before) && isMap(after)) {
+      const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])].sort();
+      for (const key of keys) if (path.length > 0 || !key.startsWith('__')) into(key, key, shown);
+      return;
+    }
+    const [was, is] = [shown[0] ?? before, shown[1] ?? after];
+    if (Array.isArray(before) && Array.isArray(after)) {
+      const pairs = pairItems(path, before, after, comparison);
+      if (pairs) {
+        const masked: [Side, Side] = [shown[0] ?? maskItems(before, after), shown[1] ?? maskItems(after, before)];
+        for (const [from, to] of pairs) into(from, to, masked);
+        return;
+      }
+    }
+    const change = {
+      path,
+      ...(isAbsent(before) ? {} : { before: maskAgainst(was ?? null, after) }),
+      ...(isAbsent(after) ? {} : { after: maskAgainst(is ?? null, before) }),
+    };
+    found.push({ change, before, after });
+  }
+  collect([], old, now, [undefined, undefined]);
+  return found;
+}
+
+/** Marks the changes that have a part in what changed at one of `paths`, which count the items of a list by place. */
+export function markForcing(changes: PropertyChange[], paths: Path[], sets: Path[] = []): PropertyChange[] {
+  const forcing = new Set<PropertyChange>();
+  for (const whole of paths) {
+    // The items of a set have no address, so all of it is meant.
+    const setAt = whole.findIndex((_, length) => isSetAt(sets, whole.slice(0, length)));
+    const path = setAt < 0 ? whole : whole.slice(0, setAt);
+    const direct = changes.filter((change) => pathsOverlap(path, change.path));
+    // Otherwise it has changed because an item came or went ahead of it.
+    const shifting = ({ path: at, before, after }: PropertyChange): boolean =>
+      (before === undefined || after === undefined) &&
+      typeof at.at(-1) === 'number' &&
+      pathsOverlap(at.slice(0, -1), path);
+    for (const change of direct.length > 0 ? direct : changes.filter(shifting)) forcing.add(change);
+  }
+  return changes.map((change) => (forcing.has(change) ? { ...change, forcesReplacement: true } : change));
+}
+
+export function diffProperties(
+  before: ValueMap,
+  after: ValueMap,
+  replacePaths: Path[] = [],
+  comparison: Comparison = {},
+): PropertyChange[] {
+  const changes = differencesBetween(before, after, comparison).map(({ change }) => change);
   // Null against empty is no change worth showing, unless it is what forces the replacement.
   for (const path of replacePaths.filter(
     (each) => each.length === 1 && !changes.some((change) => pathsOverlap(each, change.path)),
@@ -63,9 +151,7 @@ export function diffProperties(before: ValueMap, after: ValueMap, replacePaths: 
     const [old = null, now = null] = [before, after].map((side) => own(side, String(path[0])));
     if (!sameValue(old, now) && isBlank(old) && isBlank(now)) changes.push({ path, before: old, after: now });
   }
-  return changes.map((change) =>
-    replacePaths.some((path) => pathsOverlap(path, change.path)) ? { ...change, forcesReplacement: true } : change,
-  );
+  return markForcing(changes, replacePaths, comparison.sets);
 }
 
 function keepOld(path: Path, value: Value | undefined, old: Value | undefined): Value | undefined {

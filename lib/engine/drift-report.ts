@@ -13,7 +13,7 @@ function markRelevant(scope: Scope, slot: Slot, test: DriftTest): void {
   const original = scope.inventory.original(slot);
   if (!reading?.drift || !reading.state || !original) return;
   const sides = sidesOf(stateOf(original), reading.state);
-  const found = new Set(reading.drift.filter((change) => !change.relevant && test(change.path, sides)));
+  const found = new Set(reading.drift.filter((change) => !change.relevant && test(change, sides)));
   if (found.size === 0) return;
   const drift = reading.drift.map((change) => (found.has(change) ? { ...change, relevant: true } : change));
   scope.tables.readings.set(slot, { ...reading, drift, relevant: true });
@@ -27,7 +27,7 @@ export function traceToDrift(scope: Scope, task: OpenTask, action: Action, chang
   const reading = readings.get(row.slot ?? -1);
   if (row.slot !== undefined && reading) {
     if (reading.gone || reading.drift?.length === 0) readings.set(row.slot, { ...reading, relevant: true });
-    markRelevant(scope, row.slot, (path) => isPlannedAt(path, changes));
+    markRelevant(scope, row.slot, ({ path }) => isPlannedAt(path, changes));
   }
   for (const [key, sources] of Object.entries(goal.propertyDependencies)) {
     const drifted = sources.map((urn) => added.get(urn)?.from ?? -1).filter((slot) => readings.get(slot)?.drift);

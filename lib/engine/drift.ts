@@ -4,8 +4,18 @@ import { asStored } from '../model/checkpoint.ts';
 import type { PropertyChange } from '../model/events.ts';
 import { type Path, pathsOverlap } from '../model/paths.ts';
 import type { ResourceState } from '../model/provider.ts';
-import { isMap, isSecret, isUnknown, own, reveal, sameValue, type Value, type ValueMap } from '../model/values.ts';
-import { diffProperties } from './diff.ts';
+import {
+  containsSecret,
+  isMap,
+  isSecret,
+  isUnknown,
+  own,
+  reveal,
+  sameValue,
+  type Value,
+  type ValueMap,
+} from '../model/values.ts';
+import { differencesBetween } from './diff.ts';
 import { idValue } from './secrecy.ts';
 
 /** A resource before and after a read, each as one map. */
@@ -44,13 +54,12 @@ function meansTheSame(left: Value | undefined, right: Value | undefined): boolea
 }
 
 /** Masked. Reading often turns what was unset into something empty, or the reverse, and that is left out. */
-export function driftBetween({ before, after }: Sides): PropertyChange[] {
-  return diffProperties(before, after).filter(({ path }) => {
-    const [old, now] = [before, after].map((side) => {
-      const value = valueAt(side, path);
-      return value === undefined ? (path.length === 1 ? null : undefined) : asStored(reveal(value));
-    });
-    return !meansTheSame(old, now);
+export function driftBetween(sides: Sides, sets?: Path[]): PropertyChange[] {
+  return differencesBetween(sides.before, sides.after, { sets }).flatMap(({ change, before, after }) => {
+    const [old, now] = [before, after].map((value) =>
+      value === undefined ? (change.path.length === 1 ? null : undefined) : asStored(reveal(value)),
+    );
+    return meansTheSame(old, now) ? [] : [change];
   });
 }
 
@@ -69,7 +78,7 @@ function textsIn(value: Value | undefined): string[] {
   return typeof open === 'object' ? Object.values(open as ValueMap).flatMap(textsIn) : [String(open)];
 }
 
-export type DriftTest = (path: Path, sides: Sides) => boolean;
+export type DriftTest = (drifted: PropertyChange, sides: Sides) => boolean;
 
 /**
  * Tells whether a value that changes from `old` to `now` follows what drifted at a path. A program says which
@@ -78,8 +87,11 @@ export type DriftTest = (path: Path, sides: Sides) => boolean;
 export function followsDrift(old: Value | undefined, now: Value | undefined): DriftTest {
   if (sameValue(old, now)) return () => false;
   const [oldText = '', newText = ''] = [old, now].map((value) => textsIn(value).join('\0'));
-  return (path, sides) => {
-    const [lost, gained] = [textsIn(valueAt(sides.before, path)), textsIn(valueAt(sides.after, path))];
+  return (drifted, sides) => {
+    // A path names an item's place on one side only, so it is followed only to what the change has masked.
+    const [lost = [], gained = []] = (['before', 'after'] as const).map((side) =>
+      textsIn(containsSecret(drifted[side] ?? null) ? valueAt(sides[side], drifted.path) : drifted[side]),
+    );
     const hadOld = lost.some((text) => oldText.includes(text));
     if (gained.length === 0) return hadOld;
     return gained.some((text) => newText.includes(text)) && (hadOld || old === undefined || lost.length === 0);

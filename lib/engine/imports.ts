@@ -37,7 +37,7 @@ export function beginImport({ scope, dispatcher }: Parts, work: ImportWork): voi
     scope.fail(undefined, `The state has a ${displayUrn(urn)} already`, 'Import this one under another name.');
     return;
   }
-  const step = { kind: 'find', urn, type, id: work.id, hints: {} } as const;
+  const step = { kind: 'find', urn, type, id: work.id, hints: {}, toDeclare: true } as const;
   dispatcher.enqueue({
     step,
     owner: { kind: 'edit' },

@@ -63,8 +63,8 @@ export class Refresh {
     reportDelivery(this.#scope, delivery, resource.urn);
     if (outcome.status === 'gone' && this.#mayBeGone(slot, resource)) this.#record(slot, { gone: true });
     if (outcome.status !== 'refreshed') return;
-    const { state } = outcome;
-    const changes = state ? driftBetween(sidesOf(stateOf(resource), state)) : [];
+    const { state, sets } = outcome;
+    const changes = state ? driftBetween(sidesOf(stateOf(resource), state), sets) : [];
     const hasDrifted = changes.length > 0 || (state?.tainted && !resource.initErrors?.length);
     this.#record(slot, { state, drift: hasDrifted ? changes : undefined });
   }

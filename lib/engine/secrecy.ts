@@ -15,6 +15,7 @@ import {
   type Value,
   type ValueMap,
 } from '../model/values.ts';
+import { contentKey, valuesByKey } from './pairing.ts';
 
 export { SecretTexts } from '../model/secret-texts.ts';
 
@@ -48,11 +49,21 @@ function secretsIn(value: Value): Value[] {
 }
 
 /** What was secret stays so for as long as it does not change, even when nothing says any more why it was. */
-function keepMarks(value: Value, old: Value | undefined): Value {
-  if (value === null || isSecret(value) || !containsSecret(old ?? null)) return value;
-  if (isSecret(old)) return sameValue(value, old) ? secret(value) : value;
-  if (Array.isArray(value) && Array.isArray(old)) return value.map((item, index) => keepMarks(item, old[index]));
-  return isMap(value) && isMap(old) ? mapValues(value, (item, key) => keepMarks(item, own(old, key))) : value;
+const keepMarks = (value: Value, old: Value = null): Value => markerOf([old])(value);
+
+/** The items of a list can move, so `olds` are what any of them held at one place. */
+function markerOf(olds: Value[]): (value: Value) => Value {
+  const hiding = olds.filter(containsSecret);
+  if (hiding.length === 0) return (value) => value;
+  const known = new Set(hiding.filter(isSecret).map(contentKey));
+  const markItem = markerOf(hiding.filter(Array.isArray).flat());
+  const markers = new Map([...valuesByKey(hiding.filter(isMap))].map(([key, items]) => [key, markerOf(items)]));
+  return (value) => {
+    if (value === null || isSecret(value)) return value;
+    if (known.size > 0 && known.has(contentKey(value))) return secret(value);
+    if (Array.isArray(value)) return value.map(markItem);
+    return isMap(value) ? mapValues(value, (item, key) => markers.get(key)?.(item) ?? item) : value;
+  };
 }
 
 /**

@@ -84,8 +84,13 @@ export interface Provider {
   delete(call: ResourceCall & { old: ResourceState; timeoutSeconds?: number }): Promise<void>;
   /** Reads a known resource again. Undefined means that it is gone. */
   refresh(call: ResourceCall & { old: ResourceState }): Promise<ResourceState | undefined>;
-  /** Finds a live resource by id, with inputs that would plan as no change. `hints` are outputs known already. */
-  find(call: ResourceCall & { id: string; hints: ValueMap }): Promise<ResourceState | undefined>;
+  /**
+   * Finds a live resource by id, with inputs that would plan as no change. `hints` are outputs known already. With
+   * `toDeclare` the inputs will be printed as a program, so whatever they lack is reported.
+   */
+  find(call: ResourceCall & { id: string; hints: ValueMap; toDeclare?: boolean }): Promise<ResourceState | undefined>;
+  /** Where the lists in these properties of a type are sets. A wildcard stands for any item or key. */
+  setsIn?(call: ResourceCall & { values: ValueMap[] }): Promise<Path[]>;
   invoke(call: { token: string; args: ValueMap; report: Report }): Promise<ValueMap>;
   /** Only a Pulumi plugin has components. */
   components?: Components;

@@ -1,9 +1,11 @@
 // What a coordinator asks of a worker, and what the worker answers. All of it travels sealed.
+
 import { z } from 'zod';
 import { DiagnosticSchema } from './diagnostics.ts';
 import { BeforeAndAfterSchema, OperationSchema, PropertyChangeSchema } from './events.ts';
 import { FormatVersion } from './formats.ts';
 import { PoolNameSchema, RunIdSchema, Sha256Schema, StackNameSchema } from './names.ts';
+import { PathSchema } from './paths.ts';
 import { PinSchema } from './pins.ts';
 import { ResourceStateSchema } from './provider.ts';
 import { PackageDescriptionSchema, WantedTypesSchema } from './schemas.ts';
@@ -58,6 +60,8 @@ export const StepSchema = z.discriminatedUnion('kind', [
   }),
   z.object({
     kind: z.literal('find'),
+    /** Its inputs will be printed as a program. */
+    toDeclare: z.boolean().optional(),
     ...resource,
     id: ValueSchema,
     hints: ValueMapSchema,
@@ -93,7 +97,12 @@ export const OutcomeSchema = z.discriminatedUnion('status', [
   z.object({ status: z.literal('applied'), state: ResourceStateSchema }),
   z.object({ status: z.literal('found'), state: ResourceStateSchema }),
   /** `state` is absent when the record is right as it is. */
-  z.object({ status: z.literal('refreshed'), state: ResourceStateSchema.optional() }),
+  z.object({
+    status: z.literal('refreshed'),
+    state: ResourceStateSchema.optional(),
+    /** Where the lists of the old and the new state are sets. */
+    sets: z.array(PathSchema).optional(),
+  }),
   /** The resource does not exist: it was deleted, or a read did not find it. */
   z.object({ status: z.literal('gone') }),
   z.object({ status: z.literal('answered'), outputs: ValueMapSchema }),

@@ -1,9 +1,9 @@
 // Carries out one step against a provider, and keeps its secrets secret on the way back.
-import { diffProperties, maskBothSides } from '../engine/diff.ts';
+import { diffProperties, markForcing, maskBothSides } from '../engine/diff.ts';
 import { lingeringSecrets, markSecrets, markState, type SecretTexts, withRealId } from '../engine/secrecy.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
-import { parsePath, pathsOverlap } from '../model/paths.ts';
+import { type Path, parsePath, pathsOverlap } from '../model/paths.ts';
 import { type Provider, ProviderError, type Report, type ResourcePlan, type ResourceState } from '../model/provider.ts';
 import type { PackageDescription, WantedTypes } from '../model/schemas.ts';
 import type { ApplyStep, Outcome, Planned, Step } from '../model/steps.ts';
@@ -46,25 +46,32 @@ function storable(state: ResourceState, step: ApplyStep, tools: StepTools): Reso
   return markAnswer(known, step, tools);
 }
 
-function planned(step: ApplyStep, old: ResourceState | undefined, plan: ResourcePlan, tools: StepTools): Planned {
+function planned(
+  step: ApplyStep,
+  old: ResourceState | undefined,
+  plan: ResourcePlan,
+  tools: StepTools,
+  sets?: Path[],
+): Planned {
   const mark = (values: ValueMap, inputs: ValueMap): ValueMap =>
     markSecrets(values, inputs, secretsToHide(step, tools.secrets), step.secretOutputs);
   const { before, after } = plan.view ?? { before: old?.inputs ?? {}, after: plan.inputs };
   const forcing = (step.replaceOnChanges ?? []).map(parsePath);
   const sides =
     plan.action === 'same' ? undefined : ([mark(before, old?.inputs ?? {}), mark(after, step.inputs)] as const);
-  const changes = sides ? diffProperties(...sides, plan.replacePaths) : [];
+  const changes = sides ? diffProperties(...sides, plan.replacePaths, { sets }) : [];
   // An attribute that merely turns unknown is not a change that the program made.
-  const asked = plan.action === 'update' && forcing.length > 0 ? diffProperties(old?.inputs ?? {}, plan.inputs) : [];
+  const asked =
+    plan.action === 'update' && forcing.length > 0
+      ? diffProperties(old?.inputs ?? {}, plan.inputs, [], { sets, asEdits: true })
+      : [];
   const forced = asked.map(({ path }) => path).filter((path) => forcing.some((pattern) => pathsOverlap(pattern, path)));
   return {
     status: 'planned',
     action: forced.length > 0 ? 'replace' : plan.action,
     state: markAnswer({ id: old?.id ?? '(not yet known)', inputs: plan.inputs, outputs: plan.outputs }, step, tools),
     partial: plan.partial,
-    changes: changes.map((change) =>
-      forced.some((path) => pathsOverlap(path, change.path)) ? { ...change, forcesReplacement: true } : change,
-    ),
+    changes: markForcing(changes, forced, sets),
     values: sides && old && step.preview ? maskBothSides(...sides) : undefined,
     deleteBeforeReplace: plan.deleteBeforeReplace,
   };
@@ -95,7 +102,11 @@ async function apply(step: ApplyStep, tools: StepTools): Promise<Outcome> {
     timeouts: step.timeouts ?? {},
   };
   const plan = await provider.plan(request);
-  const outcome = planned(step, old, plan, tools);
+  const isChange = old && plan.view && plan.action !== 'same';
+  const sets = isChange
+    ? await provider.setsIn?.({ urn, type, report, values: Object.values(plan.view ?? {}) })
+    : undefined;
+  const outcome = planned(step, old, plan, tools, sets);
   if (moves) return { ...outcome, action: 'replace', providerChanged: true };
   if (outcome.action !== step.allow) return outcome;
   await tools.claim(step.allow, outcome.state.inputs);
@@ -139,8 +150,15 @@ export async function perform(step: Step, tools: StepTools): Promise<Outcome> {
     case 'refresh':
       return refreshStep(step, await tools.provider(), secretsToHide(step, secrets), report);
     case 'find': {
-      const { urn, type, hints } = step;
-      const state = await (await tools.provider()).find({ urn, type, hints, id: String(reveal(step.id)), report });
+      const { urn, type, hints, toDeclare } = step;
+      const state = await (await tools.provider()).find({
+        urn,
+        type,
+        hints,
+        toDeclare,
+        id: String(reveal(step.id)),
+        report,
+      });
       return state
         ? {
             status: 'found',

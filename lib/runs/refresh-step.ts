@@ -41,5 +41,12 @@ export async function refreshStep(
   const live = await provider.refresh({ urn: step.urn, type: step.type, old: withRealId(step.old), report });
   if (!live) return { status: 'gone' };
   const state = storable(live, step, texts);
-  return { status: 'refreshed', state: isDeepStrictEqual(state, step.old) ? undefined : state };
+  if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed' };
+  const sets = await provider.setsIn?.({
+    urn: step.urn,
+    type: step.type,
+    report,
+    values: [step.old.outputs, state.outputs],
+  });
+  return { status: 'refreshed', state, sets };
 }

@@ -15,6 +15,7 @@ import { describeWith, pluginDir } from '../support/tools.ts';
 
 const DEPLOY_ROLE = `arn:aws:iam::${MOTO_ACCOUNT}:role/deploy`;
 const RESOURCES = 9;
+const IMPORTED = 3;
 
 describeWith(['aws', 'moto_server'], 'examples/aws', () => {
   let moto: Awaited<ReturnType<typeof startMoto>>;
@@ -60,7 +61,7 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
   aws:skip_credentials_validation: true
   aws:skip_metadata_api_check: "true"
   aws:endpoints:
-    - { ${['dynamodb', 'ec2', 'iam', 'lambda', 's3', 's3control', 'sts'].map((name) => `${name}: "${endpoint}"`).join(', ')} }
+    - { ${['dynamodb', 'ec2', 'elbv2', 'iam', 'lambda', 's3', 's3control', 'ssm', 'sts'].map((name) => `${name}: "${endpoint}"`).join(', ')} }
 `,
     });
     const variables = {
@@ -87,9 +88,11 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
   }
 
   /** What moto answers to a plain call, signed for a service. */
-  async function ask(name: string, path: string) {
+  async function ask(name: string, path: string, call?: { target: string; body: object }) {
     const authorization = `AWS4-HMAC-SHA256 Credential=dummy/20260101/us-east-1/${name}/aws4_request`;
-    return fetch(moto.connection.endpoint + path, { headers: { authorization } });
+    if (!call) return fetch(moto.connection.endpoint + path, { headers: { authorization } });
+    const headers = { authorization, 'x-amz-target': call.target, 'content-type': 'application/x-amz-json-1.1' };
+    return fetch(moto.connection.endpoint + path, { method: 'POST', headers, body: JSON.stringify(call.body) });
   }
   const greeter = () => ask('lambda', `/2015-03-31/functions/${outputs.function}/configuration`);
   const network = async (action: string) => (await ask('ec2', `/?Action=${action}&Version=2016-11-15`)).text();
@@ -171,9 +174,63 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
     expect([...signers]).toEqual([expect.stringMatching(/^LOCAL/)]);
   });
 
+  it('imports programs that plan as no change, keeps a secret through a replacement, and compares sets as sets', async () => {
+    const ssm = async (action, body) => (await ask('ssm', '/', { target: `AmazonSSM.${action}`, body })).json();
+    const found = async (pattern, answer) => pattern.exec(await answer)[1];
+    const Value = 'marker ${a} "b"\n';
+    await ssm('PutParameter', { Name: '/old', Type: 'SecureString', Value });
+    const query = `/?Action=CreateTargetGroup&Version=2015-12-01&Name=web&Protocol=HTTP&Port=80&VpcId=${outputs.vpcId}`;
+    const targets = await found(/<TargetGroupArn>(.*?)</, (await ask('elasticloadbalancing', query)).text());
+    const group = await found(
+      /<groupId>(.*?)</,
+      network(`CreateSecurityGroup&GroupName=g&GroupDescription=g&VpcId=${outputs.vpcId}`),
+    );
+    const allow = (port) => {
+      const rule = ['IpProtocol=tcp', `FromPort=${port}`, `ToPort=${port}`, 'IpRanges.1.CidrIp=10.0.0.0/8'];
+      return network(
+        `AuthorizeSecurityGroupIngress&GroupId=${group}${rule.map((each) => `&IpPermissions.1.${each}`).join('')}`,
+      );
+    };
+    await allow(443);
+
+    // This token may not read secrets.
+    const env = {
+      UPDRAFT_TOKEN: JSON.parse(await project.ok(['token', 'create', '--role', 'deploy', '--json'])).token,
+    };
+    let yaml = '';
+    for (const args of [
+      ['aws_ssm_parameter', 'key', '/old'],
+      ['aws_lb_target_group', 'targets', targets],
+      ['aws_security_group', 'group', group],
+    ])
+      yaml += (await project.ok(['import', '--no-protect', ...args], { env })).replace('resources:\n', '');
+    expect(yaml + project.read('Pulumi.test.yaml')).not.toContain('marker');
+    const program = project.read('Pulumi.yaml').replace('\nresources:\n', () => `\nresources:\n${yaml}`);
+    project.write({ 'Pulumi.yaml': program.replace('name: /old', 'name: /new') });
+    await allow(22);
+
+    const { messages } = await deploy('up', '--yes', '--refresh');
+    const changesTo = (kind, name) =>
+      messages.find(({ type, change }) => type === kind && change.resource.resource_name === name).change.properties;
+    const ssh = expect.objectContaining({ from_port: 22 });
+    expect(
+      messages
+        .filter(({ type }) => type === 'planned_change')
+        .map(({ change }) => change.resource.resource_name)
+        .sort(),
+    ).toEqual(['group', 'key']);
+    expect(changesTo('resource_drift', 'group')).toEqual([
+      { path: 'ingress[0]', after: ssh, forces_replacement: false },
+    ]);
+    expect(changesTo('planned_change', 'group')).toEqual([
+      { path: 'ingress[0]', before: ssh, forces_replacement: false },
+    ]);
+    expect((await ssm('GetParameter', { Name: '/new', WithDecryption: true })).Parameter.Value).toBe(Value);
+  });
+
   it('is destroyed', async () => {
     const { changes } = await deploy('destroy', '--yes', '--skip-preview');
-    expect(changes).toMatchObject({ add: 0, change: 0, remove: RESOURCES });
+    expect(changes).toMatchObject({ add: 0, change: 0, remove: RESOURCES + IMPORTED });
     expect(await network('DescribeVpcs')).not.toContain(outputs.vpcId);
     expect(await buckets()).toEqual([]);
     await expect(table()).rejects.toThrow(/not found/);

@@ -59,6 +59,11 @@ function resourceNotes({ blocks, layout, objects }: Outcome): string[] {
   const objections = objects.objections.map(({ instance, text }) => `${instance.key}: ${text}`);
   return [
     ...(objections.length > 0 ? [`Complete these by hand, as their provider objects:\n${some(objections, '\n')}`] : []),
+    ...(objects.leftOut.length > 0
+      ? [
+          `These are left out, as their provider has deprecated them or does not take them: ${objects.leftOut.join(', ')}.`,
+        ]
+      : []),
     ...about(
       blocks.filter(({ resource }) => resource.mode === 'data').map(({ address }) => address),
       (list) => `Data sources are not in the program, and the values that they gave are written out: ${list}.`,

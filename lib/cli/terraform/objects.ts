@@ -21,6 +21,8 @@ export interface Objects {
   states: Map<Instance, ResourceState>;
   /** What providers have against the inputs that were made for current objects. */
   objections: { instance: Instance; text: string }[];
+  /** The attributes that the program does not set, each after its resource's key. */
+  leftOut: string[];
   /** By package, the schema of the provider's configuration. */
   settings: Map<string, TypeSchema>;
   secrecy: Secrecy;
@@ -58,7 +60,13 @@ export async function readObjects(
   plugins: LocalPlugin[],
   { blocks, layout }: { blocks: Block[]; layout: Layout },
 ): Promise<Objects> {
-  const objects: Objects = { states: new Map(), objections: [], settings: new Map(), secrecy: new Secrecy() };
+  const objects: Objects = {
+    states: new Map(),
+    objections: [],
+    leftOut: [],
+    settings: new Map(),
+    secrecy: new Secrecy(),
+  };
   const adopted = new Map<Instance, Adopted>();
   const data = blocks.filter(({ resource }) => resource.mode === 'data');
   const sourceOf = ({ resource }: Block): string =>
@@ -78,6 +86,7 @@ export async function readObjects(
     const read = provider.package === TERRAFORM_BUILTIN ? adoptBuiltin(instance) : (adopted.get(instance) as Adopted);
     objects.states.set(instance, objects.secrecy.mark(block, object, read.state));
     if (!object.deposed) objects.objections.push(...read.objections.map((text) => ({ instance, text })));
+    if (!object.deposed) objects.leftOut.push(...(read.leftOut ?? []).map((path) => `${instance.key}.${path}`));
   }
   dropOverlaps(objects.states);
   return objects;

@@ -2,6 +2,7 @@
 import { UserError } from '../../model/diagnostics.ts';
 import { toExactJson } from '../../model/exact-json.ts';
 import { providerType, terraformToken } from '../../model/names.ts';
+import { formatPath } from '../../model/paths.ts';
 import type { PluginLaunch, ResourceState } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { own, type ValueMap } from '../../model/values.ts';
@@ -30,6 +31,8 @@ export interface Adopted {
   state: ResourceState;
   /** What the provider still has against the inputs. */
   objections: string[];
+  /** The attributes that the object has and the inputs do not. */
+  leftOut?: string[];
 }
 
 export interface StateReader {
@@ -65,12 +68,14 @@ async function adopt(exchange: Exchange, object: FiledObject): Promise<Adopted> 
     identity: await identityOf(exchange, object),
   };
   exchange.subject.values.push(live.value);
-  const { inputs, objections } = await negotiateInputs(exchange, live.value);
+  const { inputs, objections, missing, leftOut } = await negotiateInputs(exchange, live.value);
   return {
     state: resourceState(exchange, live, inputs),
-    objections: exchange
-      .errorsOf(objections)
-      .map(({ summary, detail }) => [summary, detail].filter(Boolean).join(': ')),
+    objections: [
+      ...exchange.errorsOf(objections).map(({ summary, detail }) => [summary, detail].filter(Boolean).join(': ')),
+      ...missing.map((path) => `${formatPath(path)}: is required`),
+    ],
+    leftOut: leftOut.map(formatPath),
   };
 }
 

@@ -1,8 +1,8 @@
 // ignoreChanges: at each path, the configuration takes the value that the resource has in its state.
 import { type Path, WILDCARD } from '../../model/paths.ts';
-import { isMap, mapValues, own, type Value, type ValueMap } from '../../model/values.ts';
+import { isMap, mapValues, own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
 import type { Dynamic, TypeNotation } from './types.ts';
-import { childOf, type Field, isOpaque, isSettable, mapTyped, parseType, type Type } from './types.ts';
+import { childOf, childrenOf, type Field, isOpaque, isSettable, mapTyped, parseType, type Type } from './types.ts';
 
 /** A state as a configuration could say it: without what only the provider can set. */
 export function settablePart(type: Type, state: Value): Value {
@@ -20,6 +20,26 @@ export function canIgnore(type: Type, path: Path): boolean {
   if (type.kind !== 'object') return false;
   const field = own(type.fields, String(step));
   return step === 0 ? canIgnore(type, rest) : field !== undefined && canIgnore(field.type, rest);
+}
+
+/**
+ * The engine ignores a path in a list by place. Gives the path of a set in which that may have put one item's values
+ * into another, as it may unless the set has a single item, or the items that are covered are just as they were.
+ */
+export function muddledSet(type: Type, inputs: Value, old: Value, path: Path, at: Path = []): Path | undefined {
+  const [step, ...rest] = path;
+  if (step === undefined || (step === WILDCARD && rest.length === 0)) return undefined;
+  const covered = (key: Path[number]): boolean => step === WILDCARD || step === key;
+  if (type.kind === 'set' && Array.isArray(inputs) && Array.isArray(old) && inputs.length * old.length > 1)
+    return inputs.some((item, key) => covered(key) && key < old.length && !sameValue(item, old[key])) ? at : undefined;
+  // These are inputs as they were written, so a block may be bare.
+  if (Array.isArray(inputs) ? !('item' in type) : !isMap(inputs) || type.kind === 'list' || type.kind === 'set')
+    return undefined;
+  for (const child of childrenOf(type, inputs).filter(({ key }) => covered(key))) {
+    const found = muddledSet(child.type, child.value, childOf(old, child.key), rest, [...at, child.key]);
+    if (found) return found;
+  }
+  return undefined;
 }
 
 /** `take` picks what to keep of a prior value. */

@@ -5,7 +5,17 @@ import { isMap, type Value, type ValueMap } from '../../model/values.ts';
 import { type Exchange, isError, pathFrom } from './exchange.ts';
 import { settablePart } from './ignore.ts';
 import type { WireDiagnostic } from './messages.ts';
-import { absentValue, type Child, isBlock, isEmpty, mapTyped, type Type, valueAt } from './types.ts';
+import {
+  absentValue,
+  type Child,
+  childOf,
+  childrenOf,
+  isBlock,
+  isEmpty,
+  mapTyped,
+  type Type,
+  valueAt,
+} from './types.ts';
 
 /** Drops the attributes that are not set, from a value whose dynamic parts are bare. */
 export function withoutUnset(type: Type, value: Value): Value {
@@ -30,34 +40,75 @@ function unset(type: Type, value: Value, test: (child: Child, path: Path) => boo
   });
 }
 
+const isDerived = (path: Path): boolean => isDeepStrictEqual(path, ['id']) || path.at(-1) === 'tags_all';
+
 /** The provider would fill these in again by itself. */
 function isNeedless({ field, value }: Child, path: Path): boolean {
-  const isDerived = isDeepStrictEqual(path, ['id']) || path.at(-1) === 'tags_all';
-  return Boolean(field?.computed && (field.deprecated || isEmpty(value) || isDerived));
+  return Boolean(field?.computed && (field.deprecated || isEmpty(value) || isDerived(path)));
+}
+
+/** Whether it says anything: the older SDK fills what is unset with zeros. */
+export function isTelling(value: Value): boolean {
+  return Array.isArray(value) || isMap(value) ? Object.values(value).some(isTelling) : Boolean(value);
+}
+
+/** The older SDK reads a block that is not there as one that holds nothing, not even what it requires. */
+function withoutHollowBlocks(type: Type, value: Value): Value {
+  const kept = mapTyped(type, value, (child) => withoutHollowBlocks(child.type, child.value));
+  if (!Array.isArray(kept) || !('item' in type)) return kept;
+  return kept.filter((item) => isTelling(item) || missingIn(type.item, item).length === 0);
+}
+
+/** The attributes that are required, and that a read did not give. */
+function missingIn(type: Type, value: Value, path: Path = []): Path[] {
+  return childrenOf(type, value).flatMap((child) => {
+    const here = [...path, child.key];
+    return child.field?.required && child.value === null ? [here] : missingIn(child.type, child.value, here);
+  });
+}
+
+/** The attributes that say something in `whole`, and that `config` leaves unset. */
+function leftOutOf(type: Type, whole: Value, config: Value, path: Path = []): Path[] {
+  return childrenOf(type, whole).flatMap(({ key, type, value, field }) => {
+    const [here, kept] = [[...path, key], childOf(config, key)];
+    if (!isTelling(value) || isDerived(here)) return [];
+    if (field && isEmpty(kept)) return [here];
+    return leftOutOf(type, value, kept, here);
+  });
+}
+
+export interface Negotiated {
+  inputs: ValueMap;
+  /** What the provider still has against them. */
+  objections: WireDiagnostic[];
+  /** What has to be filled in by hand. */
+  missing: Path[];
+  /** What the resource has and the inputs do not. */
+  leftOut: Path[];
+}
+
+async function objectionsTo(exchange: Exchange, config: Value): Promise<WireDiagnostic[]> {
+  const { diagnostics = [] } = await exchange.send('validate', { config: exchange.pack(config) });
+  return diagnostics.filter(isError);
 }
 
 /**
  * A state holds values that a configuration may not: zeros that stand for "unset", and both of two attributes that
  * exclude each other. Those that the provider objects to are taken out one at a time, the least telling first.
  */
-export async function negotiateInputs(
-  exchange: Exchange,
-  state: ValueMap,
-): Promise<{ inputs: ValueMap; objections: WireDiagnostic[] }> {
+export async function negotiateInputs(exchange: Exchange, state: ValueMap): Promise<Negotiated> {
   const { type } = exchange.schema;
-  let config = unset(type, settablePart(type, state), isNeedless);
-  for (;;) {
-    const { diagnostics = [] } = await exchange.send('validate', { config: exchange.pack(config) });
-    const objections = diagnostics.filter(isError);
+  const whole = withoutHollowBlocks(type, settablePart(type, state));
+  for (let config = unset(type, whole, isNeedless); ; ) {
+    const objections = await objectionsTo(exchange, config);
     const faults = objections.map((each) => pathFrom(each.path));
     const next = withoutOneOf(type, config, faults);
-    if (!next) return { inputs: withoutUnset(type, exchange.bare(config as ValueMap)) as ValueMap, objections };
+    if (!next) {
+      const inputs = withoutUnset(type, exchange.bare(config as ValueMap)) as ValueMap;
+      return { inputs, objections, missing: missingIn(type, config), leftOut: leftOutOf(type, whole, config) };
+    }
     config = next;
   }
-}
-
-export async function inputsFor(exchange: Exchange, state: ValueMap): Promise<ValueMap> {
-  return (await negotiateInputs(exchange, state)).inputs;
 }
 
 function withoutOneOf(type: Type, config: Value, faults: Path[]): Value | undefined {

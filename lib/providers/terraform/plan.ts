@@ -1,12 +1,13 @@
 // Plans a resource: validate, propose, ask the provider, and decide what its answer amounts to.
 import { isDeepStrictEqual } from 'node:util';
+import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path, parsePath } from '../../model/paths.ts';
 import { type PlanRequest, ProviderError, type ResourcePlan } from '../../model/provider.ts';
-import { containsUnknown, isUnknown, sameValue, type Value, type ValueMap } from '../../model/values.ts';
+import { containsUnknown, isUnknown, reveal, sameValue, type Value, type ValueMap } from '../../model/values.ts';
 import { applyChange, type Change } from './apply.ts';
 import { invalidPlanPaths } from './checks.ts';
 import { type Exchange, pathFrom } from './exchange.ts';
-import { canIgnore, keepPrior } from './ignore.ts';
+import { canIgnore, keepPrior, muddledSet } from './ignore.ts';
 import { withoutUnset } from './imports.ts';
 import { PACKED_NULL } from './packing.ts';
 import { propose } from './propose.ts';
@@ -68,6 +69,15 @@ async function decide(
 
 function ignoredPaths(exchange: Exchange, request: PlanRequest): Path[] {
   return request.ignoreChanges.map(parsePath).filter((path) => {
+    const set = muddledSet(exchange.schema.type, reveal(request.inputs), reveal(request.old?.inputs ?? {}), path);
+    if (set) {
+      throw new ProviderError([
+        errorDiagnostic(
+          `ignoreChanges: ${formatPath(path)} lies inside a set whose items have changed`,
+          `The items of a set have no places, so it cannot tell which is which. Ignore all of ${formatPath(set)}, or take this path out.`,
+        ),
+      ]);
+    }
     if (canIgnore(exchange.schema.type, path)) return true;
     request.report({
       severity: 'warning',

@@ -4,7 +4,7 @@ import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { ProviderError, type ResourceState } from '../../model/provider.ts';
 import { containsUnknown, isMap, mapValues, UNKNOWN, type Value, type ValueMap } from '../../model/values.ts';
 import type { Exchange } from './exchange.ts';
-import { inputsFor } from './imports.ts';
+import { type Negotiated, negotiateInputs } from './imports.ts';
 import type { WireObject } from './messages.ts';
 import { type LiveObject, resourceState, storedObject } from './state.ts';
 import { childOf, isEmpty } from './types.ts';
@@ -67,7 +67,9 @@ export async function refreshResource(exchange: Exchange, old: ResourceState): P
   return { ...resourceState(exchange, { ...live, value }, old.inputs), ...(old.tainted ? { tainted: true } : {}) };
 }
 
-export async function findResource(exchange: Exchange, id: string): Promise<ResourceState | undefined> {
+export type Found = Omit<Negotiated, 'inputs'> & { state: ResourceState };
+
+export async function findResource(exchange: Exchange, id: string): Promise<Found | undefined> {
   if (containsUnknown(exchange.session.config)) {
     const advice = 'Deploy what that configuration depends on first.';
     throw new ProviderError([errorDiagnostic("It cannot be read until its provider's configuration is known", advice)]);
@@ -79,7 +81,9 @@ export async function findResource(exchange: Exchange, id: string): Promise<Reso
   }
   // An import may succeed for any id at all. Only a read tells whether the object exists.
   const live = stub && (await read(exchange, stub));
-  return live && resourceState(exchange, live, await inputsFor(exchange, live.value));
+  if (!live) return undefined;
+  const { inputs, ...remarks } = await negotiateInputs(exchange, live.value);
+  return { state: resourceState(exchange, live, inputs), ...remarks };
 }
 
 export async function readDataSource(exchange: Exchange, args: ValueMap): Promise<ValueMap> {

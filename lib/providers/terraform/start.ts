@@ -1,6 +1,8 @@
 // A Terraform provider, of plugin protocol 5 or 6, behind the Provider interface.
+
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayType, providerType } from '../../model/names.ts';
+import type { Path } from '../../model/paths.ts';
 import {
   type PlanRequest,
   type PluginLaunch,
@@ -16,11 +18,13 @@ import type { SchemaEntry, TypeKind } from '../../model/schemas.ts';
 import { containsUnknown, sameValue, type ValueMap } from '../../model/values.ts';
 import { deleteResource } from './apply.ts';
 import { connect } from './connection.ts';
+import { settleInputs } from './declare.ts';
 import { Exchange, isError, type Session } from './exchange.ts';
 import { planResource } from './plan.ts';
 import { findResource, readDataSource, refreshResource } from './read.ts';
 import { type Native, nativeOf, schemaEntries } from './schemas.ts';
 import { markSensitive } from './sensitive.ts';
+import { setPaths } from './types.ts';
 
 /** The Terraform release whose features we offer. Providers check it, and put it in their user agent. */
 const CLIENT_VERSION = '1.11.0';
@@ -95,7 +99,13 @@ class TerraformPlugin implements PluginProcess {
   }
 
   async find(call: Parameters<Provider['find']>[0]): Promise<ResourceState | undefined> {
-    return findResource(await this.resourceExchange(call), call.id);
+    const exchange = await this.resourceExchange(call);
+    const found = await findResource(exchange, call.id);
+    return found && call.toDeclare ? settleInputs(exchange, call, found) : found?.state;
+  }
+
+  async setsIn({ type, values }: ResourceCall & { values: ValueMap[] }): Promise<Path[]> {
+    return setPaths((await this.schemaOf('resource', type)).type, values);
   }
 
   async invoke({ token, args, report }: Parameters<Provider['invoke']>[0]): Promise<ValueMap> {

@@ -2,7 +2,7 @@
 //
 // A "typed value" is a Value that fits its type exactly: it holds no secrets or assets, an object has every field,
 // a set is sorted, and a dynamic value is a `Dynamic`. Two typed values are equal if they are deeply equal.
-import type { Path } from '../../model/paths.ts';
+import { type Path, WILDCARD } from '../../model/paths.ts';
 import {
   containsUnknown,
   isMap,
@@ -138,6 +138,28 @@ export function asSet(items: Value[]): Value[] {
   return keyed
     .filter(({ item, key }, at) => key !== keyed[at - 1]?.key || containsUnknown(item))
     .map(({ item }) => item);
+}
+
+/** The paths of the sets that any of `values` holds. It follows the values, since a type can run to megabytes. */
+export function setPaths(type: Type, values: Value[], path: Path = []): Path[] {
+  const present = values.filter((value) => Array.isArray(value) || isMap(value));
+  if (present.length === 0) return [];
+  if (type.kind === 'object' || type.kind === 'tuple') {
+    return childrenOf(type, {}).flatMap((child) =>
+      setPaths(
+        child.type,
+        present.map((value) => childOf(value, child.key)),
+        [...path, child.key],
+      ),
+    );
+  }
+  if (!('item' in type)) return [];
+  const inside = setPaths(
+    type.item,
+    present.flatMap((value) => Object.values(value)),
+    [...path, WILDCARD],
+  );
+  return type.kind === 'set' ? [path, ...inside] : inside;
 }
 
 /** A set with an unknown item sorts differently once that is known, so nothing can be promised about any place in it. */

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { ignoreChanges as keepOld } from '../../../lib/engine/diff.ts';
 import { ProviderError, ProviderLostError } from '../../../lib/model/provider.ts';
 import { mask, reveal, secret, UNKNOWN } from '../../../lib/model/values.ts';
 import { installNestedProvider } from '../../fixtures/plugins/nested/install.ts';
@@ -63,6 +64,19 @@ describe('nested attributes', () => {
     const ignoreChanges = ['size', 'rules[*].label', 'limit.max', 'anything.flag', 'sise'];
     expect((await nested.plan(THING, changed, thing, { ignoreChanges })).action).toBe('same');
     expect(nested.warnings.pop().summary).toBe('ignoreChanges: sise has no effect');
+  });
+
+  it('says where its sets are, and refuses to ignore by place in one whose items have changed', async () => {
+    const thing = await nested.up(THING, inputs);
+    expect(await nested.plugin.setsIn({ type: `tf-nested:index:${THING}`, values: [thing.outputs] })).toEqual([
+      ['members'],
+    ]);
+    const ignoreChanges = ['members[*].key'];
+    const plan = (members) =>
+      nested.plan(THING, keepOld({ ...inputs, members }, thing.inputs, ignoreChanges), thing, { ignoreChanges });
+    expect((await plan([...inputs.members, { label: 'z' }])).action).toBe('update');
+    // By place, x would be given the key of y.
+    expect((await failure(plan(inputs.members.toReversed()))).message).toContain('Ignore all of members');
   });
 
   it('lists every misfit with its path', async () => {
