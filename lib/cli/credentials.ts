@@ -1,8 +1,10 @@
 // What `updraft login` remembers: a token for each service, and which service is current.
+
 import { join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
+import { isOn } from './command-line.ts';
 import { readRecord, writeRecord } from './records.ts';
 
 const CredentialsSchema = z.object({
@@ -39,6 +41,14 @@ export function serviceUrl(text: string, source: string): string {
 
 export function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
+export function refusePlainHttp(url: string, env: NodeJS.ProcessEnv): void {
+  if (!url.startsWith('http:') || isLoopback(url) || isOn(env.UPDRAFT_ALLOW_HTTP)) return;
+  throw new UserError(
+    `Your token and secrets would travel to ${url} unencrypted`,
+    'Write https://. If you trust the network on the way, set UPDRAFT_ALLOW_HTTP=1.',
+  );
 }
 
 export function accessToken(text: string, source: string): string {

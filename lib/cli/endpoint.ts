@@ -3,7 +3,7 @@ import { AMBIENT_HEADER, ambientDigest } from '../model/ambient.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
 import type { CliContext } from './context.ts';
-import { accessToken, isLoopback, readCredentials, serviceUrl } from './credentials.ts';
+import { accessToken, isLoopback, readCredentials, refusePlainHttp, serviceUrl } from './credentials.ts';
 import { findLocalService, findOrStartLocalService, localDataDir } from './local-mode.ts';
 
 export interface Endpoint {
@@ -28,6 +28,7 @@ export async function chooseEndpoint(context: CliContext): Promise<Endpoint> {
     );
   }
   if (url === undefined) return ownLocalMode(context);
+  refusePlainHttp(url, context.env);
   if (UPDRAFT_TOKEN) return { url, token: accessToken(UPDRAFT_TOKEN, 'UPDRAFT_TOKEN') };
 
   const stored = own(readCredentials(context.home).tokens, url);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { isOn, readCommandLine } from '../../lib/cli/command-line.ts';
 import { CliContext } from '../../lib/cli/context.ts';
+import { refusePlainHttp } from '../../lib/cli/credentials.ts';
 import { buildProgram } from '../../lib/cli/program.ts';
 import { jsonLines, makeProject } from '../support/cli.ts';
 
@@ -87,6 +88,13 @@ it.for(['UPDRAFT_URL', 'UPDRAFT_TOKEN', 'UPDRAFT_HOME'])('goes to no service whe
   const { code, stderr } = await project.run(['whoami'], { env: { HOME: project.home, [name]: '' } });
   expect({ code, stderr }).toMatchObject({ code: 1, stderr: expect.stringContaining(`${name} is set, but empty`) });
   project.remove();
+});
+
+it('sends a token over plain HTTP only to this machine, unless told to', () => {
+  expect(() => refusePlainHttp('http://updraft.test', { UPDRAFT_ALLOW_HTTP: 'false' })).toThrow('unencrypted');
+  expect(() => refusePlainHttp('http://updraft.test', { UPDRAFT_ALLOW_HTTP: '1' })).not.toThrow();
+  for (const url of ['https://updraft.test', 'http://127.0.0.1:80'])
+    expect(() => refusePlainHttp(url, {})).not.toThrow();
 });
 
 it('reports a slip as a message under --json, however that is spelled', async () => {

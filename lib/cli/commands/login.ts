@@ -7,7 +7,7 @@ import { ApiError } from '../api.ts';
 import type { OidcFlags } from '../ci-login.ts';
 import { isOn } from '../command-line.ts';
 import type { CliContext } from '../context.ts';
-import { accessToken, isLoopback, readCredentials, serviceUrl, writeCredentials } from '../credentials.ts';
+import { accessToken, readCredentials, refusePlainHttp, serviceUrl, writeCredentials } from '../credentials.ts';
 import { expiryWords, grantWords } from '../grants.ts';
 import { examples } from '../help.ts';
 import { askHidden } from '../prompt.ts';
@@ -75,7 +75,7 @@ function chooseUrl({ env, home }: CliContext, argument: string | undefined): str
 }
 
 async function login(context: CliContext, url: string, flags: OidcFlags): Promise<void> {
-  if (url.startsWith('http:') && !isLoopback(url)) context.output.warn(`The token travels to ${url} unencrypted`);
+  refusePlainHttp(url, context.env);
   const { token, isExchanged } = await readToken(context, url, flags);
   const { Client } = await import('../client.ts');
   const { info } = await Client.connect({ url, token });
