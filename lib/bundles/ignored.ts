@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { UserError } from '../model/diagnostics.ts';
+import { decodeLoosely, notText } from '../model/encodings.ts';
 
 /** In this order, so that `!dist/` in the second brings back what the first leaves out. */
 const IGNORE_FILES = ['.gitignore', '.updraftignore'];
@@ -13,9 +13,9 @@ export type IgnoreRules = readonly { folder: string; patterns: Ignore }[];
 const newPatterns = (): Ignore => ignore({ ignoreCase: false, allowRelativePaths: true });
 
 export function readPatterns(file: string): string {
-  const text = new TextDecoder().decode(readFileSync(file));
+  const text = decodeLoosely(readFileSync(file));
   // Reading it as noise would send the very files that it is meant to keep back.
-  if (text.includes('\0')) throw new UserError(`${file} is not UTF-8 text`, 'If it is UTF-16, save it as UTF-8.');
+  if (text.includes('\0')) throw notText(file);
   return text.replace(/\r\n?/g, '\n');
 }
 

@@ -66,8 +66,10 @@ describe('what goes in', () => {
     expect(await packed(join(repository, 'scratch/infra'))).toEqual(['a.txt']);
   });
 
-  it('refuses an ignore file in UTF-16, which would let everything through', async () => {
-    const root = folderWith({ '.gitignore': Buffer.from('\uFEFF.env', 'utf16le'), '.env': '' });
+  it('reads an ignore file in UTF-16, and refuses one with no mark, which would let everything through', async () => {
+    const marked = folderWith({ '.gitignore': Buffer.from('\uFEFFb.txt\r\n', 'utf16le'), 'a.txt': '', 'b.txt': '' });
+    expect((await packed(marked)).filter((path) => path.endsWith('.txt'))).toEqual(['a.txt']);
+    const root = folderWith({ '.gitignore': Buffer.from('.env', 'utf16le'), '.env': '' });
     await expect(packed(root)).rejects.toThrow(/\.gitignore is not UTF-8/);
   });
 
