@@ -22,8 +22,6 @@ import { compact } from './records.ts';
 import type { Scope } from './scope.ts';
 import { type AnswerRow, ONLY } from './tables.ts';
 
-export { asStored } from '../model/checkpoint.ts';
-
 type OutputChanges = Extract<RunEvent, { type: 'summary' }>['outputs'];
 
 export function addRoot(scope: Scope): void {
@@ -76,7 +74,7 @@ function compareOutputs(before: ValueMap, after: ValueMap): OutputChanges {
   const compare = (old: Value | undefined, now: Value | undefined): OutputChanges[string] => {
     if (now === undefined) return { action: 'delete', before: mask(old ?? null) };
     if (old === undefined) return { action: 'create', value: mask(now) };
-    const same = sameValue(old, asStored(reveal(now))) && containsSecret(old) === containsSecret(now);
+    const same = sameValue(asStored(reveal(old)), asStored(reveal(now))) && containsSecret(old) === containsSecret(now);
     return same
       ? { action: 'same', value: mask(now) }
       : { action: 'update', value: mask(now), before: maskAgainst(old, now) };

@@ -75,8 +75,11 @@ export function outsideSecretsProvider({ secrets_providers }: Deployment): Deplo
   return secrets_providers?.type && secrets_providers.type !== 'service' ? secrets_providers : undefined;
 }
 
-/** A checkpoint keeps a big number as its digits. */
-export const asStored = (value: Value): Value => (isBigNumber(value) ? value.digits : mapChildren(value, asStored));
+/** For both sides of a comparison with a state. Release 0.1.0 stored a big number as text, which is no change. */
+export function asStored(value: Value): Value {
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) return String(value);
+  return isBigNumber(value) ? value.digits : mapChildren(value, asStored);
+}
 
 /** The one that holds the stack's outputs. */
 export const isRoot = ({ type, parent }: Resource): boolean => type === STACK_TYPE && !parent;

@@ -1,6 +1,6 @@
 // JSON in which a number that a double cannot hold keeps its digits. In memory it is a BigNumber.
 import { isSafeNumber } from 'lossless-json';
-import { bigNumber, mapChildren, SIGNATURE, type Value } from './values.ts';
+import { type BigNumber, bigNumber, mapChildren, SIGNATURE, type Value } from './values.ts';
 
 const NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
 /** Every number that may be inexact matches, and little else does. */
@@ -24,6 +24,9 @@ export function parseExactJson(text: string): unknown {
   }
   return end === 0 ? rounded : JSON.parse(pieces.join('') + text.slice(end));
 }
+
+/** JSON has no infinity, and Pulumi cannot read a state with a number past a double's range, so those become text. */
+export const inJson = (value: BigNumber): Value => (Number.isFinite(Number(value.digits)) ? value : value.digits);
 
 export function toExactJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(TAGGED_NUMBER, '$1');

@@ -107,6 +107,9 @@ export const containsUnknown = (value: Value): boolean => contains(value, isUnkn
 export function sameValue(left: Value | undefined, right: Value | undefined): boolean {
   if (isSecret(left)) return sameValue(left.value, right);
   if (isSecret(right)) return sameValue(left, right.value);
+  // One that a double prints the same way is read back from a checkpoint as that double.
+  if (isBigNumber(left) && typeof right === 'number') return left.digits === String(right);
+  if (isBigNumber(right) && typeof left === 'number') return right.digits === String(left);
   if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return left === right;
   if (isUnknown(left) || tagOf(left) !== tagOf(right) || Array.isArray(left) !== Array.isArray(right)) return false;
   const [a, b] = [left as ValueMap, right as ValueMap];

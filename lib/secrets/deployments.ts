@@ -2,7 +2,7 @@
 import { type Deployment, outsideSecretsProvider, type Resource } from '../model/checkpoint.ts';
 import type { Config, ConfigValue, OpenConfig, OpenConfigValue } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { parseExactJson } from '../model/exact-json.ts';
+import { inJson, parseExactJson, toExactJson } from '../model/exact-json.ts';
 import { type StoredSecret, storedSecretsIn } from '../model/stored-secrets.ts';
 import {
   isBigNumber,
@@ -17,9 +17,9 @@ import {
 import { type Cipher, mayBeOurs } from './cipher.ts';
 
 function encryptValue(value: Value, cipher: Cipher): Value {
-  if (isBigNumber(value)) return value.digits;
+  if (isBigNumber(value)) return inJson(value);
   if (!isSecret(value)) return mapChildren(value, (child) => encryptValue(child, cipher));
-  return { [SIGNATURE]: SECRET_TAG, ciphertext: cipher.encryptText(JSON.stringify(encryptValue(value.value, cipher))) };
+  return { [SIGNATURE]: SECRET_TAG, ciphertext: cipher.encryptText(toExactJson(encryptValue(value.value, cipher))) };
 }
 
 export function decryptValue(value: Value, cipher: Cipher, insideSecret = false): Value {
@@ -55,16 +55,16 @@ export function encryptDeployment(deployment: Deployment, cipher: Cipher): Deplo
 /** As `pulumi stack export --show-secrets` would write it. */
 export function showSecrets(deployment: Deployment): Deployment {
   const show = (value: Value): Value => {
-    if (isBigNumber(value)) return value.digits;
+    if (isBigNumber(value)) return inJson(value);
     if (!isSecret(value)) return mapChildren(value, show);
-    return { [SIGNATURE]: SECRET_TAG, plaintext: JSON.stringify(show(value.value)) };
+    return { [SIGNATURE]: SECRET_TAG, plaintext: toExactJson(show(value.value)) };
   };
   return mapProperties(deployment, show);
 }
 
 export function outsideSecretsError(provider: string): UserError {
   return new UserError(
-    `The state's secrets are under Pulumi's ${JSON.stringify(provider.slice(0, 100))} secrets provider, which the service cannot open`,
+    `The state's secrets are under Pulumi's ${toExactJson(provider.slice(0, 100))} secrets provider, which the service cannot open`,
     "Put them under the stack's own key with `pulumi stack change-secrets-provider default`, or `updraft stack migrate --force`.",
   );
 }

@@ -1,5 +1,7 @@
 // Changes URNs wherever a checkpoint holds one, and nothing else.
+
 import type { Deployment, Resource } from '../model/checkpoint.ts';
+import { parseExactJson, toExactJson } from '../model/exact-json.ts';
 import { parseUrn, providerUrnOf, rootUrn, STACK_TYPE, type StackName, type Urn } from '../model/names.ts';
 import {
   isReference,
@@ -37,8 +39,8 @@ function moveInValue(value: Value, move: Move, cipher: Cipher): Value {
   const text = textOf(value, cipher);
   // The key of a special value, in quotes that are not escaped, so not inside a string.
   if (!text?.includes(`"${SIGNATURE}"`)) return value;
-  const moved = moveInValue(JSON.parse(text), move, cipher);
-  return { ...(value as ValueMap), ciphertext: cipher.encryptText(JSON.stringify(moved)) };
+  const moved = moveInValue(parseExactJson(text) as Value, move, cipher);
+  return { ...(value as ValueMap), ciphertext: cipher.encryptText(toExactJson(moved)) };
 }
 
 function moveInResource(resource: Resource, move: Move, cipher: Cipher): Resource {

@@ -1,6 +1,8 @@
 // `config` and `config get`, in the shapes that `pulumi` prints.
-import { type Config, type ConfigValue, shortConfigKey } from '../../model/config.ts';
+
+import { type Config, type ConfigValue, plainToJson, shortConfigKey } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { parseExactJson, toExactJson } from '../../model/exact-json.ts';
 import { formatStackName } from '../../model/names.ts';
 import { MASK } from '../../model/secret-texts.ts';
 import { mapValues, own } from '../../model/values.ts';
@@ -25,24 +27,17 @@ export interface ShowOptions {
 /** From ciphertext to text. Absent while secrets are masked. */
 type Opened = Map<string, string> | undefined;
 
-/** A number that a double would change stays text. */
-function plainData(value: ConfigValue & { text: string }): unknown {
-  if (isNull(value)) return null;
-  if (/^(true|false)$/i.test(value.text)) return value.text.toLowerCase() === 'true';
-  return /^-?\d/.test(value.text) && String(Number(value.text)) === value.text ? Number(value.text) : value.text;
-}
-
 function dataOf(value: ConfigValue, opened: Opened): unknown {
   if (value.kind === 'secure') return opened?.get(value.ciphertext) ?? MASK;
   if (value.kind === 'list') return value.items.map((item) => dataOf(item, opened));
   if (value.kind === 'map') return mapValues(value.entries, (child) => dataOf(child, opened));
-  return value.kind === 'plain' ? plainData(value) : value.text;
+  return value.kind === 'plain' ? parseExactJson(plainToJson(value.text)) : value.text;
 }
 
 function textOf(value: ConfigValue, opened: Opened): string {
   if (value.kind === 'plain') return value.text;
   const data = dataOf(value, opened);
-  return typeof data === 'string' ? data : JSON.stringify(data);
+  return typeof data === 'string' ? data : toExactJson(data);
 }
 
 function jsonOf(value: ConfigValue, opened: Opened): object {

@@ -3,7 +3,15 @@ import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Counts, Drift, PropertyChange } from '../../model/events.ts';
 import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
-import { containsSecret, isMap, mapValues, reveal, type Value, type ValueMap } from '../../model/values.ts';
+import {
+  containsSecret,
+  isBigNumber,
+  isMap,
+  mapValues,
+  reveal,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
 import { hideBothSides, sortChanges } from './changes.ts';
 import { siftDrift } from './drift.ts';
 import type { CallEvent, Planned, Summary } from './events.ts';
@@ -171,5 +179,6 @@ function terraformType(value: Value): unknown {
   if (Array.isArray(value)) return ['tuple', value.map(terraformType)];
   if (isMap(value)) return ['object', mapValues(value, terraformType)];
   if (typeof value === 'boolean') return 'bool';
+  if (isBigNumber(value)) return 'number';
   return typeof value === 'object' ? 'dynamic' : typeof value;
 }

@@ -3,12 +3,13 @@ import { relative, resolve } from 'node:path';
 import { z } from 'zod';
 import { DirectoryTree } from '../../bundles/directory.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
 import { PlannedEventSchema, SummaryEventSchema } from '../../model/events.ts';
+import { parseExactJson } from '../../model/exact-json.ts';
 import { FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import { RunIdSchema, Sha256Schema, StackNameSchema } from '../../model/names.ts';
 import { RunOptionsSchema } from '../../model/runs.ts';
-import { decodeText } from '../../programs/documents.ts';
 import type { CliContext } from '../context.ts';
 import { toJson } from '../render/text.ts';
 
@@ -46,7 +47,7 @@ export function readPlanFile(context: CliContext, file: string): PlanFile {
   const text = decodeText(file, readFileSync(path));
   let data: { kind?: unknown } | null;
   try {
-    data = JSON.parse(text);
+    data = parseExactJson(text) as typeof data;
   } catch {
     throw new UserError(`${file} is not a plan: it is not JSON, or is cut short`, remedy);
   }

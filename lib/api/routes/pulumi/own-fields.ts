@@ -1,35 +1,48 @@
 // The pulumi CLI edits a state by exporting and importing it, and drops the fields that it does not know on the way.
 // Those that our engine acts on are put back from the state that the import replaces.
+
 import type { Deployment, PendingOperation, Resource } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';
+import { stackCipher } from '../../../stacks/create.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
 import type { Store } from '../../../store/store.ts';
+import { type DigitRestorer, digitRestorer } from './digits.ts';
 
-type OwnFields = Map<string, Pick<Resource, 'pool' | 'deletedWithID'> & Pick<PendingOperation, 'step'>>;
+interface OwnFields {
+  fields: Map<string, Pick<Resource, 'pool' | 'deletedWithID'> & Pick<PendingOperation, 'step'>>;
+  restoreDigits?: DigitRestorer;
+}
 
 const keyOf = ({ urn, id }: Resource): string => JSON.stringify([urn, id]);
 
 /** An import is also how a damaged or oversized state is replaced, so such a one gives nothing. */
-export async function ownFieldsOf(store: Store, { checkpoint }: StackRecord): Promise<OwnFields> {
+export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<OwnFields> {
+  const { checkpoint } = stack;
   try {
-    if (!(await store.checkpoints.isSmall(checkpoint))) return new Map();
+    if (!(await store.checkpoints.isSmall(checkpoint))) return { fields: new Map() };
     const { resources, pending_operations } = await store.checkpoints.read(checkpoint);
     const records = [...resources.map((resource) => ({ resource, step: undefined })), ...pending_operations];
-    return new Map(
+    const fields = new Map(
       records.flatMap(({ resource, step }) => {
         const { pool, deletedWithID } = resource;
         return pool || deletedWithID || step ? [[keyOf(resource), { pool, deletedWithID, step }]] : [];
       }),
     );
+    const before = records.map(({ resource }) => resource);
+    return { fields, restoreDigits: await digitRestorer(before, () => stackCipher(store, stack)) };
   } catch (error) {
-    if (error instanceof UserError) return new Map();
+    if (error instanceof UserError) return { fields: new Map() };
     throw error;
   }
 }
 
-export function restoreOwnFields({ resources, pending_operations }: Deployment, fields: OwnFields): void {
+export function restoreOwnFields(
+  { resources, pending_operations }: Deployment,
+  { fields, restoreDigits }: OwnFields,
+): void {
   for (const resource of [...resources, ...pending_operations.map((operation) => operation.resource)]) {
     const { pool, deletedWithID } = fields.get(keyOf(resource)) ?? {};
+    restoreDigits?.(resource);
     if (pool) resource.pool ??= pool;
     if (deletedWithID && resource.deletedWith) resource.deletedWithID ??= deletedWithID;
   }
