@@ -7,7 +7,7 @@ import type { ApprovalRule } from '../model/stacks.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { readLateResults } from './late-results.ts';
 import { configOf, type OpenRun, planToFollow } from './load.ts';
-import { fingerprintOf } from './plans.ts';
+import { fingerprintOf, noSuchPlan } from './plans.ts';
 import type { Runtime } from './runtime.ts';
 import type { Setup } from './setup.ts';
 import { frozenMessage } from './submit.ts';
@@ -70,7 +70,12 @@ export async function admit({ store, clock }: Runtime, open: OpenRun, stack: Sta
   const { version, settings, environment } = stack;
   const overrides = request.ignoreOverrides && !request.basedOn ? undefined : stack.overrides;
   const { late, watched } = await readLateResults(store, stack.watched, clock.nowMs());
-  const plan = await planToFollow(store, open);
+  const { follows } = open.run;
+  const [plan, isHeld] = await Promise.all([
+    planToFollow(store, open),
+    follows && store.runs.holdPlan(follows, { followedAtMs: clock.nowMs() }),
+  ]);
+  if (plan && follows && !isHeld) throw noSuchPlan(follows);
   if (plan && plan.fingerprint !== fingerprintOf(request, configOf(open, { overrides }))) {
     throw new Refusal('stale', 'The program, config, plugins or options differ from those that were planned.');
   }
@@ -81,7 +86,10 @@ export async function admit({ store, clock }: Runtime, open: OpenRun, stack: Sta
   if (!('mode' in work) && editNeedsApproval(gate, work)) throw new ApprovalNeeded(describeEdit(work));
   if (gate && plan && 'mode' in work && work.plan) {
     const planned = (await store.runs.require(work.plan)).end?.result;
-    if (!planned || needsApproval(gate, planned)) throw new ApprovalNeeded('', planned);
+    if (!planned || needsApproval(gate, planned)) {
+      await store.runs.holdPlan(work.plan, { awaitedAtVersion: version });
+      throw new ApprovalNeeded('', planned);
+    }
   }
   return {
     checkpoint: work.kind === 'probe' ? undefined : stack.checkpoint,

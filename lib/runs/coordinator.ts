@@ -3,6 +3,7 @@ import { UserError } from '../model/diagnostics.ts';
 import type { RunEvent } from '../model/events.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import type { WakeMessage } from '../model/messages.ts';
+import { formatStackName } from '../model/names.ts';
 import { isRewrite } from '../model/runs.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { stackCipher } from '../stacks/create.ts';
@@ -94,6 +95,11 @@ async function takeTurn(
   const { run } = lease;
   const startedAtMs = runtime.clock.nowMs();
   const stack = await joinQueue(store, run);
+  if (stack.erased) {
+    // The journal's key is gone. No run of such a stack can begin, so this one may end without an entry.
+    const message = `${formatStackName(stack.name)} was erased while the run waited.`;
+    return { result: { status: 'refused', message, atMs: startedAtMs, counts: {}, changed: false }, ticketCounts: {} };
+  }
   const cipher = await stackCipher(store, stack);
   const journal = await RunJournal.load(store, cipher, run);
   if (journal.end) return journal.end;

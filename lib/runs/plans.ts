@@ -4,6 +4,7 @@ import { UserError } from '../model/diagnostics.ts';
 import { PropertyChangeSchema } from '../model/events.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { sha256Of } from '../model/hashes.ts';
+import { PLAN_DAYS } from '../model/retention.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { ValueMapSchema } from '../model/values.ts';
@@ -32,7 +33,7 @@ const PlanSchema = z.object({
 });
 export type SavedPlan = z.infer<typeof PlanSchema>;
 
-const keyOf = (stackId: string, runId: string): string => `${FOLDERS.plans}${stackId}/${runId}`;
+export const planKey = (stackId: string, runId: string): string => `${FOLDERS.plans}${stackId}/${runId}`;
 
 export function fingerprintOf({ work, bundle, dependencies, pins }: RunRequest, config: OpenConfig): string {
   const { targets, targetDependents, excludes, replaces, refresh } =
@@ -48,14 +49,18 @@ export function savePlan(
   run: { id: string; stackId: string },
   plan: Omit<SavedPlan, 'v'>,
 ): Promise<void> {
-  const key = keyOf(run.stackId, run.id);
+  const key = planKey(run.stackId, run.id);
   return store.aws.blobs.put(key, cipher.seal({ v: FORMAT_VERSION, ...plan }, key));
 }
 
+export function noSuchPlan(runId: string): UserError {
+  const remedy = `Name a preview of this stack that succeeded. A plan may be erased once it is ${PLAN_DAYS} days old.`;
+  return new UserError(`This stack has no plan from run ${runId}`, remedy);
+}
+
 export async function loadPlan(store: Store, cipher: Cipher, stackId: string, runId: string): Promise<SavedPlan> {
-  const key = keyOf(stackId, runId);
+  const key = planKey(stackId, runId);
   const sealed = await store.aws.blobs.get(key);
-  if (!sealed)
-    throw new UserError(`This stack has no plan from run ${runId}`, 'Name a preview of this stack that succeeded.');
+  if (!sealed) throw noSuchPlan(runId);
   return parseVersioned(PlanSchema, 'plan', cipher.unseal(sealed, key));
 }

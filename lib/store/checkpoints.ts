@@ -17,7 +17,7 @@ import type { Blobs } from './ports.ts';
 
 const RESTORE = 'The bucket keeps old versions: restore that object, then try again.';
 
-const uploadKey = (stackId: string, sha256: string): string => `${FOLDERS.imports}${stackId}/${sha256}.json.gz`;
+export const uploadKey = (stackId: string, sha256: string): string => `${FOLDERS.imports}${stackId}/${sha256}.json.gz`;
 
 export interface ExportForm {
   /** Named in the download, if it has secrets under the stack's key. */

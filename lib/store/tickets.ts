@@ -6,6 +6,7 @@ import { INLINE_BYTES } from '../model/limits.ts';
 import type { Outgoing } from '../model/sessions.ts';
 import type { TicketAddress } from '../model/steps.ts';
 import { FOLDERS } from '../model/topology.ts';
+import { eraseFolder } from './erasing.ts';
 import { countAttribute, letterKey, type Mail, mailIn, type Side, storeLetter } from './letters.ts';
 import type { Attribute, Blobs, Condition, Item, Key, Table } from './ports.ts';
 
@@ -99,6 +100,13 @@ export class TicketStore {
 
   deleteMany(addresses: TicketAddress[]): Promise<void> {
     return addresses.length === 0 ? Promise.resolve() : this.#table.deleteMany(addresses.map(keyOf));
+  }
+
+  /** Erases all that a run's tickets for one pool have left. */
+  async erase(pool: string, runId: string, count: number): Promise<void> {
+    await this.deleteMany(Array.from({ length: count }, (_, index) => ({ pool, runId, ticket: index + 1 })));
+    for (const folder of [FOLDERS.tickets, FOLDERS.results])
+      await eraseFolder(this.#blobs, `${folder}${pool}/${runId}/`);
   }
 
   /** Puts a chunk in S3 if the record, which holds `inlineBytes` already, has no room for it. */

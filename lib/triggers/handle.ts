@@ -44,7 +44,9 @@ async function afterRun(runtime: TriggerRuntime, run: RunRecord): Promise<void> 
 
 async function perform(runtime: TriggerRuntime, task: Task, dueAtMs: number): Promise<void> {
   if (task.kind === 'stack') return advance(runtime, task.stackId);
-  const run = await runtime.store.runs.require(task.runId);
+  const run = await runtime.store.runs.get(task.runId);
+  // It has been erased with its stack.
+  if (!run) return;
   return task.kind === 'run' ? afterRun(runtime, run) : deliver(runtime, run, task, dueAtMs);
 }
 

@@ -26,7 +26,7 @@ import { describeTypes } from './describe.ts';
 import { pluginEnvironment } from './environment.ts';
 import { checkHandedPaths } from './handed-paths.ts';
 import { Processes, type Running } from './processes.ts';
-import { Schemas, type StoredSchema } from './schemas.ts';
+import { Schemas, type StoredSchema, schemaFolder } from './schemas.ts';
 import { openWorkspace, type Workspace } from './workspace.ts';
 
 export interface HostOptions {
@@ -158,11 +158,8 @@ class Host implements SessionHost {
 
   private schemaOf(context: PluginContext): Promise<StoredSchema> {
     const { pin } = context;
-    // A project's own plugin may load any file of the project. Tokens hold the package's name.
-    const isDynamic = pin.package === DYNAMIC_PACKAGE;
-    const content = pin.artifact.kind === 'bundle' ? [...copyNames(context), pin.artifact.path] : this.hashOf(context);
-    return this.schemas.get(sha256Of(JSON.stringify([pin.package, !isDynamic && content])), async () => {
-      if (isDynamic) return schemaEntries(pin.package, '');
+    return this.schemas.get(schemaFolder(pin, context, this.hashOf(context)), async () => {
+      if (pin.package === DYNAMIC_PACKAGE) return schemaEntries(pin.package, '');
       // This process is not kept, since a big provider never gives back the memory that its schema took.
       const running = await this.start({ ...context, role: undefined });
       try {

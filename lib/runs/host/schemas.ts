@@ -6,13 +6,15 @@
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import { z } from 'zod';
-import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import { Sha256Schema } from '../../model/names.ts';
+import { DYNAMIC_PACKAGE, type Pin } from '../../model/pins.ts';
+import type { RunRequest } from '../../model/runs.ts';
 import { type SchemaEntry, type TypeKind, TypeSchemaSchema } from '../../model/schemas.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import type { Blobs } from '../../store/ports.ts';
+import { copyNames } from './bundles.ts';
 import { Memo } from './memo.ts';
 
 /** Raise it when an adapter changes what it makes of a plugin's schema, so that schemas are fetched anew. */
@@ -33,42 +35,75 @@ const EntrySchema = z.object({ kind: KindSchema, schema: TypeSchemaSchema, nativ
 const compress = (data: unknown): Promise<Buffer> => promisify(gzip)(JSON.stringify(data));
 const inflate = (bytes: Uint8Array): unknown => JSON.parse(gunzipSync(bytes).toString());
 
+type Contents = Pick<RunRequest, 'bundle' | 'dependencies'>;
+type Range = { start: number; bytes: number };
+
+/** `hash` is that of the plugin, if it is in the store. */
+export function schemaFolder(pin: Pin, contents: Contents, hash: string): string {
+  // A project's own plugin may load any file of the project. Tokens hold the package's name.
+  const content = pin.artifact.kind === 'bundle' ? [...copyNames(contents), pin.artifact.path] : hash;
+  const id = sha256Of(JSON.stringify([pin.package, pin.package !== DYNAMIC_PACKAGE && content]));
+  return `${FOLDERS.schemas}${EDITION}/${id}/`;
+}
+
+/** Where the schemas of a run's plugins are, on any platform. */
+export function schemaFoldersOf(request: RunRequest): string[] {
+  return request.pins.flatMap((pin) => {
+    const hashes = pin.artifact.kind === 'store' ? Object.values(pin.artifact.sha256) : [request.bundle];
+    return hashes.map((hash) => schemaFolder(pin, request, hash));
+  });
+}
+
+function layoutOf({ pack, types }: Index): { pack: string; ranges: Record<TypeKind, Map<string, Range>> } {
+  const ranges = { provider: new Map(), resource: new Map(), function: new Map() };
+  let start = 0;
+  for (const [kind, token, bytes] of types) {
+    ranges[kind].set(kind === 'provider' ? '' : token, { start, bytes });
+    start += bytes;
+  }
+  return { pack, ranges };
+}
+
 export class StoredSchema {
   private readonly entries = new Memo<SchemaEntry>(TYPES_IN_MEMORY);
-  private readonly ranges: Record<TypeKind, Map<string, { start: number; bytes: number }>> = {
-    provider: new Map(),
-    resource: new Map(),
-    function: new Map(),
-  };
+  private readonly renewals = new Memo<void>(0);
+  private layout: ReturnType<typeof layoutOf>;
 
+  /** `storeAgain` is called if clean-up has erased the pack while this worker had the index. */
   constructor(
     private readonly blobs: Blobs,
     private readonly folder: string,
-    private readonly index: Index,
+    index: Index,
+    public storeAgain: () => Promise<Index>,
   ) {
-    let start = 0;
-    for (const [kind, token, bytes] of index.types) {
-      this.ranges[kind].set(kind === 'provider' ? '' : token, { start, bytes });
-      start += bytes;
-    }
+    this.layout = layoutOf(index);
   }
 
   tokens(kind: TypeKind): string[] {
-    return [...this.ranges[kind].keys()];
+    return [...this.layout.ranges[kind].keys()];
   }
 
   /** A plugin has one provider, so that kind needs no token. */
   async entry(kind: TypeKind, token = ''): Promise<SchemaEntry | undefined> {
-    const range = this.ranges[kind].get(kind === 'provider' ? '' : token);
-    if (!range) return undefined;
-    return this.entries.get(String(range.start), async () => {
-      const member = await this.blobs.get(this.folder + this.index.pack, range);
-      if (member) return EntrySchema.parse(inflate(member));
-      throw new UserError(
-        "A plugin's stored schema is incomplete",
-        `Delete ${this.folder} from the service's bucket, and a new worker will fetch it again.`,
-      );
+    const name = kind === 'provider' ? '' : token;
+    if (!this.layout.ranges[kind].has(name)) return undefined;
+    return this.entries.get(`${kind}/${name}`, async () => {
+      const found = await this.read(kind, name);
+      if (found) return found;
+      await this.renewals.get('', async () => {
+        this.layout = layoutOf(await this.storeAgain());
+      });
+      const renewed = await this.read(kind, name);
+      if (!renewed) throw new Error(`${this.folder} lacks a type, though it has just been stored`);
+      return renewed;
     });
+  }
+
+  private async read(kind: TypeKind, name: string): Promise<SchemaEntry | undefined> {
+    const { pack, ranges } = this.layout;
+    const range = ranges[kind].get(name);
+    const member = range && (await this.blobs.get(this.folder + pack, range));
+    return member && EntrySchema.parse(inflate(member));
   }
 }
 
@@ -77,16 +112,17 @@ export class Schemas {
 
   constructor(private readonly blobs: Blobs) {}
 
-  /** `fetch` is called only if no worker has stored this schema before. */
-  get(id: string, fetch: () => Promise<Iterable<SchemaEntry>>): Promise<StoredSchema> {
-    return this.loaded.get(id, async () => {
-      const folder = `${FOLDERS.schemas}${EDITION}/${id}/`;
+  /** `fetch` is called only if the bucket lacks this schema. */
+  async get(folder: string, fetch: () => Promise<Iterable<SchemaEntry>>): Promise<StoredSchema> {
+    const store = async (): Promise<Index> => this.store(folder, await fetch());
+    const schema = await this.loaded.get(folder, async () => {
       const stored = await this.blobs.get(`${folder}index`);
-      const index = stored
-        ? parseVersioned(IndexSchema, 'stored schema', inflate(stored))
-        : await this.store(folder, await fetch());
-      return new StoredSchema(this.blobs, folder, index);
+      const index = stored ? parseVersioned(IndexSchema, 'stored schema', inflate(stored)) : await store();
+      return new StoredSchema(this.blobs, folder, index, store);
     });
+    // An earlier caller's `fetch` would start the plugin in a bundle that may be gone too.
+    schema.storeAgain = store;
+    return schema;
   }
 
   private async store(folder: string, entries: Iterable<SchemaEntry>): Promise<Index> {

@@ -171,6 +171,17 @@ describe('finding a plugin', () => {
 });
 
 describe('schemas', () => {
+  it('are stored again if clean-up erases them under a warm worker', async () => {
+    const { context } = await newToy();
+    const { host, calls } = worker();
+    await host.describe(context, NOTHING);
+    await standIns.aws.blobs.deleteUnder('schemas/');
+    calls.length = 0;
+    const { resources } = await host.describe(context, { resources: ['toy:index:Thing'], functions: [] });
+    expect(resources['toy:index:Thing']).toMatchObject({ found: { token: 'toy:index:Thing' } });
+    expect(calls).toContain('put schemas');
+  });
+
   it('are fetched once for all workers, and read once by each', async () => {
     const { context } = await newToy();
     const wanted = { resources: ['toy:Thing', 'toy:index:thing', 'toy:index:Thnig'], functions: ['toy:echo'] };
