@@ -1,7 +1,9 @@
 // Turns an asset into a file, or an archive into a zip, inside a worker's copy of the bundle.
+
 import { randomUUID } from 'node:crypto';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { asWriteError } from '../disk/files.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { sha256Of } from '../model/hashes.ts';
 import { type Archive, type Asset, isAsset } from '../model/values.ts';
@@ -28,7 +30,9 @@ export async function placeAsset(directory: string, asset: Asset | Archive): Pro
   const draft = join(directory, `${path}.${randomUUID()}`);
   await mkdir(join(directory, ASSET_FOLDER), { recursive: true });
   try {
-    await writeFile(draft, bytes, { mode: 0o600 });
+    await writeFile(draft, bytes, { mode: 0o600 }).catch((error) => {
+      throw asWriteError(draft, error);
+    });
     await rename(draft, join(directory, path));
   } finally {
     await rm(draft, { force: true });

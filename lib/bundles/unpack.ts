@@ -1,8 +1,10 @@
 // Writes a bundle's files into a folder. The manifest's schema holds every path inside the project, and links
 // are made last, so nothing can land outside it.
+
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import pLimit from 'p-limit';
+import { asWriteError } from '../disk/files.ts';
 import { bundleContents } from './open.ts';
 
 /** `directory` must be empty or absent. */
@@ -13,7 +15,11 @@ export async function unpackBundle(bytes: Uint8Array, directory: string): Promis
     await mkdir(folder, { recursive: true });
   // Dependencies are many small files, and each write is three trips to another thread.
   await pLimit(16).map(files, (file) =>
-    writeFile(join(directory, file.path), file.read(), { mode: file.executable ? 0o755 : 0o644, flag: 'wx' }),
+    writeFile(join(directory, file.path), file.read(), { mode: file.executable ? 0o755 : 0o644, flag: 'wx' }).catch(
+      (error) => {
+        throw error.syscall === 'write' ? asWriteError(join(directory, file.path), error) : error;
+      },
+    ),
   );
   for (const { path, target } of links) {
     await symlink(relative(dirname(join(directory, path)), join(directory, target)), join(directory, path));

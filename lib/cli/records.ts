@@ -1,8 +1,9 @@
 // The CLI's own small files under UPDRAFT_HOME.
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+
+import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { z } from 'zod';
+import { makeFolder, saveFile } from '../disk/files.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { parseVersioned } from '../model/formats.ts';
 
@@ -21,8 +22,6 @@ export function readRecord<T>(file: string, schema: z.ZodType<T>): T | undefined
 
 /** Replaces the file in one step, readable by its owner alone. */
 export function writeRecord(file: string, record: { v: number }): void {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.${randomUUID()}`;
-  writeFileSync(draft, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 });
-  renameSync(draft, file);
+  makeFolder(dirname(file), 0o700);
+  saveFile(file, `${JSON.stringify(record, null, 2)}\n`, 0o600);
 }

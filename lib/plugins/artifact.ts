@@ -5,12 +5,14 @@
 // bare binary are the same plugin. One file has its own SHA-256, as `sha256sum` prints it. Several have
 // the SHA-256 of a manifest: the JSON list of `[path, sha256]` pairs, sorted by path.
 // A store object is a gzip tar of those files. Changing any of this would break every lock file.
+
 import { constants, createReadStream, createWriteStream } from 'node:fs';
 import { chmod, copyFile, mkdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { Header, Pax } from 'tar';
+import { asWriteError } from '../disk/files.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { sha256Of } from '../model/hashes.ts';
 import { localPackageName } from '../model/names.ts';
@@ -138,5 +140,9 @@ async function* tarOf({ directory, files }: PluginContent): AsyncIterable<Uint8A
 /** Writes the plugin's store object to a file. */
 export async function packContent(content: PluginContent, file: string): Promise<void> {
   // Someone is waiting for this, and a provider can be over a gigabyte: speed matters more than size.
-  await pipeline(tarOf(content), createGzip({ level: 1, chunkSize: CHUNK_BYTES }), createWriteStream(file));
+  await pipeline(tarOf(content), createGzip({ level: 1, chunkSize: CHUNK_BYTES }), createWriteStream(file)).catch(
+    (error) => {
+      throw error.syscall === 'write' ? asWriteError(file, error) : error;
+    },
+  );
 }

@@ -1,9 +1,11 @@
 // The plugins installed on this machine: `KIND-NAME-VERSION-PLATFORM-KEY/files`, with a receipt beside them.
 // Each is made aside and renamed into place, so it is whole or absent, and commands need no lock.
+
 import { createReadStream, rmSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { saveFile } from '../disk/files.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { sha256Of } from '../model/hashes.ts';
@@ -116,7 +118,7 @@ export class PluginCache {
         borrowed,
         installedAtMs: Date.now(),
       };
-      await writeFile(join(aside, RECEIPT), `${JSON.stringify(receipt, null, 2)}\n`);
+      saveFile(join(aside, RECEIPT), `${JSON.stringify(receipt, null, 2)}\n`);
       await publishFolder(aside, folder);
       // What is in the way has no receipt that can be read, so it is the remains of something else.
       if (!(await this.read(folder))) await this.remove(folder).then(() => publishFolder(aside, folder));

@@ -1,5 +1,6 @@
 // Unpacks plugin archives as streams. Only plain files are ever written, at paths checked to lie inside the
 // folder, so there is no link on disk for a later member to escape through.
+
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
 import { cp, mkdir, stat } from 'node:fs/promises';
@@ -10,6 +11,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { openPromise as openZip } from 'yauzl';
+import { asWriteError } from '../disk/files.ts';
 import { MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES } from '../model/limits.ts';
 import { contentAt, sizeOf } from './artifact.ts';
 import { statIfPresent } from './disk.ts';
@@ -37,7 +39,9 @@ class FolderWriter {
     const path = join(this.directory, inside(name, name));
     this.count(about.bytes, 1);
     await mkdir(dirname(path), { recursive: true });
-    await pipeline(body, createWriteStream(path, { mode: about.mode & 0o100 ? 0o755 : 0o644 }));
+    await pipeline(body, createWriteStream(path, { mode: about.mode & 0o100 ? 0o755 : 0o644 })).catch((error) => {
+      throw error.syscall === 'write' ? asWriteError(path, error) : error;
+    });
   }
 
   /** `from` is the folder that a relative target starts in. */

@@ -46,7 +46,7 @@ export async function bundle(source: URL, folder: string): Promise<string> {
   symlinkSync(fileURLToPath(new URL('../../node_modules', import.meta.url)), join(folder, 'node_modules'));
   const outfile = join(folder, 'program.mjs');
   const entryPoints = [fileURLToPath(source)];
-  const external = ['@photostructure/sqlite', 'classic-level'];
+  const external = ['@photostructure/sqlite', 'classic-level', 'yaml', 'openpgp'];
   await build({ entryPoints, outfile, external, bundle: true, platform: 'node', format: 'esm' });
   return outfile;
 }

@@ -1,7 +1,9 @@
 // `updraft new`: starts a project. It never overwrites a file and never deploys.
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+
+import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';
+import { createFile, makeFolder } from '../../disk/files.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, NAME_RULE, NameSchema, parseStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
@@ -71,10 +73,19 @@ async function startProject(context: CliContext, templateName: string, options: 
 
   const runtime = template.code === undefined ? 'yaml' : 'nodejs';
   const header = `name: ${blockText(name)}\nruntime: ${runtime}\ndescription: ${blockText(options.description ?? template.description)}\n`;
-  mkdirSync(cwd, { recursive: true });
-  writeFileSync(join(cwd, PROJECT_FILE_NAMES[0]), header + template.program, { flag: 'wx' });
+  makeFolder(cwd);
   if (runtime === 'nodejs' && !existsSync(join(cwd, '.gitignore'))) files['.gitignore'] = 'node_modules/\n';
-  for (const [file, text] of Object.entries(files)) writeFileSync(join(cwd, file), text, { flag: 'wx' });
+  const written: string[] = [];
+  try {
+    for (const [file, text] of Object.entries({ ...files, [PROJECT_FILE_NAMES[0]]: header + template.program })) {
+      createFile(join(cwd, file), text);
+      written.push(join(cwd, file));
+    }
+  } catch (error) {
+    // Half a project would stand in the way of the next try.
+    for (const path of written) rmSync(path);
+    throw error;
+  }
   output.print(`Created project ${name} in ${join(cwd, PROJECT_FILE_NAMES[0])}`);
   if (stack) {
     await (await context.client()).call('POST', stackPath(stack));

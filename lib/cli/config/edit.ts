@@ -1,22 +1,10 @@
 // Changes a stack file: one value at a time, checked by reading the result, and written in one step.
-import {
-  accessSync,
-  closeSync,
-  constants,
-  existsSync,
-  fchmodSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+
+import { openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { makeFolder, publishDraft, targetOf, WriteError } from '../../disk/files.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { Address } from './keys.ts';
@@ -65,7 +53,7 @@ async function openDraft(draft: string): Promise<number> {
     try {
       return openSync(draft, 'wx');
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw new WriteError(draft, error);
     }
   }
   throw new UserError('Another command is changing the stack file', `If none is running, delete ${draft}.`);
@@ -73,22 +61,8 @@ async function openDraft(draft: string): Promise<number> {
 
 /** Readers see the old file or the new one. A link is followed, and the file's mode is kept. */
 export async function rewriteFile(path: string, change: (bytes: Buffer) => Buffer): Promise<void> {
-  mkdirSync(dirname(path), { recursive: true });
-  const target = existsSync(path) ? realpathSync(path) : path;
+  makeFolder(dirname(path));
+  const target = targetOf(path);
   const draft = `${target}.lock`;
-  const descriptor = await openDraft(draft);
-  try {
-    if (existsSync(target)) {
-      accessSync(target, constants.W_OK);
-      fchmodSync(descriptor, statSync(target).mode);
-    }
-    writeFileSync(descriptor, change(readStackBytes(target)));
-    fsyncSync(descriptor);
-    renameSync(draft, target);
-  } catch (error) {
-    rmSync(draft);
-    throw error;
-  } finally {
-    closeSync(descriptor);
-  }
+  publishDraft({ path: draft, descriptor: await openDraft(draft) }, target, () => change(readStackBytes(target)));
 }

@@ -1,7 +1,7 @@
 // `stack history` and `stack graph`.
-import { writeFileSync } from 'node:fs';
+
 import { resolve } from 'node:path';
-import { messageOf, UserError } from '../../model/diagnostics.ts';
+import { saveFile } from '../../disk/files.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { HistoryPageSchema } from '../../model/stack-api.ts';
 import { stackPath } from '../api.ts';
@@ -52,10 +52,6 @@ export async function showGraph(context: CliContext, file: string | undefined, f
   const { format = /\.(mmd|mermaid)$/i.test(file ?? '') ? 'mermaid' : 'dot' } = flags;
   const lines = renderGraph(resources, { ...flags, format });
   if (file === undefined || file === '-') return context.output.printRendered(lines);
-  try {
-    writeFileSync(resolve(context.cwd, file), `${lines.join('\n')}\n`);
-  } catch (error) {
-    throw new UserError(`Cannot write ${file}`, messageOf(error));
-  }
+  saveFile(resolve(context.cwd, file), `${lines.join('\n')}\n`);
   context.output.print(`Wrote the graph of ${formatStackName(stack)} to ${file}.`);
 }

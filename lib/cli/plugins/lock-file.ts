@@ -1,13 +1,14 @@
 // Reads and writes updraft.lock.json.
 
-import { readFile, realpath } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { saveFile } from '../../disk/files.ts';
 import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
 import { decodeLoosely } from '../../model/encodings.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
 import { own } from '../../model/values.ts';
-import { codeOf, replaceFile } from '../../plugins/disk.ts';
+import { codeOf } from '../../plugins/disk.ts';
 import { formatLock, LOCK_FILE, type Lock, LockFileSchema } from '../../plugins/lock.ts';
 import { parseYamlFile } from '../../programs/documents.ts';
 
@@ -63,9 +64,6 @@ export async function updateLock(path: string, before: Lock, after: Lock): Promi
     if (entry) lock.set(name, entry);
     else lock.delete(name);
   }
-  const file = await realpath(path).catch(() => path);
-  await replaceFile(file, formatLock(Object.fromEntries(lock))).catch((error: unknown) => {
-    throw new UserError(`Cannot write ${path}`, messageOf(error));
-  });
+  saveFile(path, formatLock(Object.fromEntries(lock)));
   return true;
 }

@@ -1,9 +1,9 @@
 // `updraft trace`: where a run's time went.
-import { mkdirSync, writeFileSync } from 'node:fs';
+
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { makeFolder, saveFile } from '../../disk/files.ts';
 import { EventPageSchema } from '../../model/api.ts';
-import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
 import type { RunResult } from '../../model/runs.ts';
 import { buildTimeline } from '../../model/timeline.ts';
@@ -37,12 +37,8 @@ export async function trace(context: CliContext, id: string | undefined, { file,
   const timeline = buildTimeline(run, events, Date.now());
   // Not in the project by default, where it would become part of the next bundle.
   const path = file === undefined ? join(context.home, 'traces', `${run.id}.json`) : resolve(context.cwd, file);
-  try {
-    if (file === undefined) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(path, `${JSON.stringify(chromeTrace(run, timeline))}\n`);
-  } catch (error) {
-    throw new UserError(`Cannot write the timeline to ${path}`, `${messageOf(error)}. Name another place with --file.`);
-  }
+  if (file === undefined) makeFolder(dirname(path), 0o700);
+  saveFile(path, `${JSON.stringify(chromeTrace(run, timeline))}\n`);
   if (json) output.printJson({ run: run.id, file: path, ...timeline });
   else {
     output.printRendered(renderTrace(run, timeline, output.paint));

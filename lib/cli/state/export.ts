@@ -1,7 +1,8 @@
 // `stack export`: a checkpoint in the form that `pulumi stack import` takes.
-import { chmodSync, statSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { saveFile } from '../../disk/files.ts';
 import { type Checkpoint, DEPLOYMENT_VERSION, type Deployment } from '../../model/checkpoint.ts';
 import { checkpointText } from '../../model/checkpoint-file.ts';
 import { toExactJson } from '../../model/exact-json.ts';
@@ -75,9 +76,8 @@ export async function writeState(context: CliContext, state: Deployment, flags: 
     return;
   }
   const path = resolve(context.cwd, file);
-  // A file that is already there would keep its mode.
-  if (showSecrets && statSync(path, { throwIfNoEntry: false })?.isFile()) chmodSync(path, 0o600);
-  await writeFile(path, text, { mode: 0o600 });
+  // A file that is already there keeps its mode, unless it is to hold secrets.
+  saveFile(path, text, showSecrets || !existsSync(path) ? 0o600 : undefined);
 }
 
 export interface ExportOptions {

@@ -1,6 +1,8 @@
 // `stack migrate`: a stack's state and stack file, in from Pulumi. Nothing in Pulumi's backend is changed.
-import { existsSync, writeFileSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { basename, extname, relative } from 'node:path';
+import { saveFile } from '../../disk/files.ts';
 import type { StackInfo } from '../../model/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
@@ -71,7 +73,7 @@ async function writeStackFile(context: CliContext, file: StackFileMove, bytes: B
       `To have it made anew, copy ${basename(keptAs ?? file.bare.path)} over it and migrate again with --force.`,
     );
   if (original.length === 0 || (keptAs && bytes.equals(original))) return;
-  if (keptAs) writeFileSync(keptAs, original);
+  if (keptAs) saveFile(keptAs, original);
   await rewriteFile(path, () => bytes);
   output.print(
     `Wrote ${basename(path)}, with ${plural(ciphertextsOf(file.bare.config).length, 'secret')} under this service's key.`,

@@ -1,8 +1,10 @@
 // The project that an imported state's program goes into. A file that is there is added to or left alone.
-import { existsSync, writeFileSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { isMap as isYamlMap, type YAMLMap } from 'yaml';
+import { createFile } from '../../disk/files.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, localPackageName, type StackName } from '../../model/names.ts';
@@ -81,7 +83,7 @@ export function writeProgram({ root, hasProgram }: Target, program: ProgramParts
   const isThere = (stem: string): boolean => existsSync(join(root, `${stem}.yaml`));
   const write = (stem: string, text: string): string => {
     const name = `${names.take(stem, isThere)}.yaml`;
-    writeFileSync(join(root, name), HEADER + text, { flag: 'wx' });
+    createFile(join(root, name), HEADER + text);
     return name;
   };
   const [first, ...rest] = programTexts(program);
@@ -106,7 +108,7 @@ function withEntries(name: string, bytes: Buffer, key: string, entries: [string,
 
 export async function writeRequirements({ root, project, files }: Target, pins: Pin[]): Promise<void> {
   const path = join(root, project.file);
-  if (!files) writeFileSync(path, toYaml({ name: project.name, runtime: project.runtime }), { flag: 'wx' });
+  if (!files) createFile(path, toYaml({ name: project.name, runtime: project.runtime }));
   const entries = pins.map(({ package: name, source, version }): [string, ConfigValue] => [
     localPackageName(name),
     mapOf([

@@ -1,10 +1,12 @@
 // GET requests to the places that publish plugins.
+
 import { createHash } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import { unescape as percentDecode } from 'node:querystring';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { asWriteError } from '../../disk/files.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { MAX_PLUGIN_UPLOAD_BYTES } from '../../model/limits.ts';
 
@@ -100,7 +102,9 @@ export class Web {
           yield chunk;
         }
       }
-      await pipeline(measured, createWriteStream(file));
+      await pipeline(measured, createWriteStream(file)).catch((error) => {
+        throw error.syscall === 'write' ? asWriteError(file, error) : error;
+      });
       return hash.digest('hex');
     });
   }
