@@ -107,6 +107,7 @@ export class Conversation {
         config: inputs.program.config,
         packages: Object.fromEntries(tables.packages.entries()),
         scope: inputs.work.kind === 'up' || inputs.work.kind === 'validate' ? 'all' : 'providers',
+        disclose: (text) => this.#scope.secrets.disclose(text),
       });
       return question(this.#program);
     } catch (error) {
@@ -136,7 +137,7 @@ export class Conversation {
       else if (request.kind === 'run') this.#open(PROGRAM_KEY, request.task);
       else if (request.kind === 'diagnostic') this.#report(request.diagnostic);
       else if (request.kind === 'outputs') {
-        if (!scope.tables.outputs.has(ONLY)) scope.tables.outputs.set(ONLY, request.outputs);
+        if (!scope.tables.outputs.has(ONLY)) scope.tables.outputs.set(ONLY, scope.secrets.mark(request.outputs));
       } else if (!scope.status.program) scope.update({ program: request.kind });
     }
   }

@@ -140,8 +140,9 @@ export class Engine {
     }
   }
 
-  #deliver(delivery: Delivery): void {
+  #deliver(unmarked: Delivery): void {
     const { scope, providers, registry, conversation, lifecycle, deletions, refresh } = this.#parts;
+    const delivery = { ...unmarked, outcome: scope.secrets.markOutcome(unmarked.row.step, unmarked.outcome) };
     const { owner } = delivery.row;
     const { work } = this.#inputs;
     if (owner.kind === 'package') this.#described(owner.name, delivery);

@@ -1,7 +1,7 @@
 // What sessions mean to a run. Their code is the user's, so each question is checked before the engine acts on it,
 // and only one that ended cleanly can say that the program, or a component, is whole.
 import { MAX_STEP_ATTEMPTS } from '../model/limits.ts';
-import { displayUrn, makeUrn, parseUrn, providerType, type Urn } from '../model/names.ts';
+import { displayType, displayUrn, makeUrn, parseUrn, providerType, type Urn } from '../model/names.ts';
 import type { Answer, Goal, InvokeRequest } from '../model/program.ts';
 import type { Question, Reply, SessionStep, SessionTask, TextConfig } from '../model/sessions.ts';
 import { containsUnknown, mapValues } from '../model/values.ts';
@@ -15,6 +15,8 @@ import { isDefaultProvider } from './tasks.ts';
 
 export const PROGRAM_KEY = 'program';
 export const constructKey = (urn: Urn): string => `construct ${urn}`;
+
+const NAME_REMEDY = 'Names are shown in clear. Choose another, or pass the secret through pulumi.unsecret.';
 
 export interface GuestParts {
   scope: Scope;
@@ -124,6 +126,10 @@ export class Guests implements Answerer {
     for (const diagnostic of diagnostics) scope.report({ urn, range, ...diagnostic });
     const made = [...this.sessions.resourcesOf(name), ...(urn === undefined ? [] : [urn])];
     const isWhole = made.every((each) => (answers.get(each)?.status ?? 'failed') !== 'failed');
+    if (outcome.status === 'answered' && Object.keys(outcome.outputs).some((each) => scope.secrets.isInName(each))) {
+      fail('The name of an output holds a secret', NAME_REMEDY);
+      return { status: 'failed' };
+    }
     if (outcome.status === 'answered' && isWhole) return { status: 'invoked', outputs: outcome.outputs };
     if (scope.status.errors + scope.status.blocked === 0) fail('It ended before it had registered all its resources');
     return { status: 'failed' };
@@ -142,6 +148,9 @@ export class Guests implements Answerer {
       return refuse('Its type or name cannot be part of a URN', 'A type may hold neither "::" nor "$".');
     if (isDefaultProvider(urn))
       return refuse('That name is kept for default providers', 'Give this provider another name.');
+    const isNew = scope.inventory.liveSlot(urn) === undefined;
+    if (isNew && [parseUrn(urn).name, ...Object.keys(goal.inputs)].some((name) => scope.secrets.isInName(name)))
+      return refuse(`The name of a ${displayType(type)}, or of one of its inputs, holds a secret`, NAME_REMEDY);
     const used = [...usedBy(goal), ...Object.values(goal.propertyDependencies).flat()];
     const stranger = used.find((each) => !answers.has(each));
     if (stranger !== undefined) return refuse(`It refers to ${displayUrn(stranger)}, which is not registered`);

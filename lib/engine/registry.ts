@@ -63,9 +63,9 @@ export class Registry {
 
   /** Does nothing for a resource that this pass has met already. */
   register(goal: Goal): void {
-    const { tables, agenda } = this.#parts.scope;
+    const { tables, agenda, secrets } = this.#parts.scope;
     if (tables.tasks.has(goal.urn) || tables.answers.has(goal.urn)) return;
-    tables.goals.set(goal.urn, goal);
+    tables.goals.set(goal.urn, secrets.markGoal(goal));
     tables.tasks.set(goal.urn, { stage: 'waiting' });
     agenda.soon(() => this.#start(goal.urn));
   }

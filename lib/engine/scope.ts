@@ -13,6 +13,7 @@ import { Agenda, answerTopic } from './agenda.ts';
 import { Causes } from './causes.ts';
 import { Inventory } from './inventory.ts';
 import type { PoolRules } from './pools.ts';
+import { RunSecrets } from './run-secrets.ts';
 import { type AnswerRow, ONLY, type PlanEntry, type Slot, type Status, type Tables } from './tables.ts';
 
 /** Everything that the engine's decisions rest on, besides its ledger, the time and the news from workers. */
@@ -26,6 +27,8 @@ export interface RunInputs {
   pools: PoolRules;
   /** Absent for a run that needs no program, or that is only winding down. */
   program?: { source: ProgramSource; config: OpenConfig };
+  /** The texts of the stack's secret config and secret variables. */
+  secrets?: string[];
   /** An earlier run's plan, for this one to follow. */
   approved?: Map<string, PlanEntry>;
   /** A plan that needs approval under this rule ends the run. */
@@ -39,6 +42,7 @@ export class Scope {
   readonly tables: Tables;
   readonly inventory: Inventory;
   readonly causes: Causes;
+  readonly secrets: RunSecrets;
   readonly agenda = new Agenda();
   readonly options: RunOptions;
   readonly root: Urn;
@@ -56,6 +60,7 @@ export class Scope {
     this.causes = new Causes(tables, this.inventory);
     this.options = 'options' in inputs.work ? inputs.work.options : {};
     this.root = rootUrn(inputs.stack);
+    this.secrets = new RunSecrets(this);
     for (const [, { slot }] of tables.tasks.entries()) if (slot !== undefined) this.busy.add(slot);
   }
 
@@ -85,7 +90,7 @@ export class Scope {
   }
 
   emit(event: Timeless<RunEvent>): void {
-    this.events.push({ ...event, atMs: this.nowMs } as RunEvent);
+    this.events.push(this.secrets.hideIn({ ...event, atMs: this.nowMs } as RunEvent));
   }
 
   count(action: keyof Counts): void {

@@ -195,13 +195,14 @@ export class Sessions implements Correspondent {
   }
 
   #take(name: string, note: Note): void {
-    const { tables, planning } = this.#scope;
+    const { tables, planning, secrets } = this.#scope;
     if (note.kind === 'log') this.#say(note.diagnostic, note.repeat);
+    else if (note.kind === 'disclosed') secrets.disclose(note.value);
     else if (note.kind === 'stalled') this.#amend(name, { stalls: tables.sessions.require(name).stalls + 1 });
     else {
       const added = tables.added.get(note.urn);
       if (!added || added.resource.custom || tables.asked.get(note.urn)?.session !== name) return;
-      const outputs = planning ? note.outputs : withoutUnknowns(note.outputs);
+      const outputs = secrets.mark(planning ? note.outputs : withoutUnknowns(note.outputs));
       tables.added.set(note.urn, { ...added, resource: compact({ ...added.resource, outputs }) });
     }
   }

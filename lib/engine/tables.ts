@@ -159,6 +159,8 @@ interface RunRows {
   abandoned: Pick<TicketRow, 'pool' | 'ticket' | 'steps'>;
   /** Hashes of the diagnostics reported so far. */
   said: true;
+  /** By hash: the texts that the run has found to be secret, and those that its program has `disclosed`. */
+  secrets: { text: string; disclosed?: true };
   /** By slot. */
   readings: Reading;
 }
@@ -208,6 +210,7 @@ const RUN_TABLES = [
   'ticketCounts',
   'abandoned',
   'said',
+  'secrets',
   'readings',
 ] satisfies (keyof RunRows)[];
 const PASS_TABLES = [

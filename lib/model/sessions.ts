@@ -121,6 +121,8 @@ const NoteSchema = z.discriminatedUnion('kind', [
   /** `repeat` counts the times that it was said before, which tells a second such line from a replayed one. */
   z.object({ kind: z.literal('log'), diagnostic: DiagnosticSchema, repeat: z.int() }),
   z.object({ kind: z.literal('stalled') }),
+  /** The program has passed these texts through `unsecret`. */
+  z.object({ kind: z.literal('disclosed'), value: ValueSchema }),
 ]);
 export type Note = z.infer<typeof NoteSchema>;
 

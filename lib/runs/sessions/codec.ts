@@ -1,6 +1,5 @@
 // Values between a program and the engine. Every secret that passes is made known to the printer.
 import { posix } from 'node:path';
-import { markSecrets, SecretTexts } from '../../engine/secrecy.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_VALUE_DEPTH } from '../../model/limits.ts';
 import { isTerraformPackage, packageOf } from '../../model/names.ts';
@@ -43,8 +42,6 @@ export class Codec {
   readonly #folder: string;
   readonly #assets: Assets;
   readonly #printer: Printer;
-  /** The protocol cannot mark an id as secret, so it is known again by its text. */
-  #secretIds: SecretTexts | undefined;
 
   constructor(place: Workplace, folder: string, printer: Printer) {
     this.#root = place.directory;
@@ -82,7 +79,7 @@ export class Codec {
     let values = rebuild(this.peek(bytes), convert) as ValueMap;
     for (const asset of assets.keys()) assets.set(asset, await this.#assets.settle(asset as Asset | Archive));
     if (assets.size > 0) values = rebuild(values, (value) => assets.get(value)) as ValueMap;
-    return this.#secretIds ? markSecrets(values, {}, this.#secretIds) : values;
+    return values;
   }
 
   toJson(values: ValueMap): JsonObject {
@@ -102,11 +99,10 @@ export class Codec {
     return encodeStruct(this.toJson(values));
   }
 
-  /** Empty while it is unknown. */
+  /** Empty while it is unknown. The protocol cannot mark an id as secret, so the engine knows it again by its text. */
   encodeId(id: Value | undefined): string {
     if (!isSecret(id)) return typeof id === 'string' ? id : '';
     this.#printer.learn(id);
-    this.#secretIds = (this.#secretIds ?? new SecretTexts()).with(id);
     return this.encodeId(id.value);
   }
 }

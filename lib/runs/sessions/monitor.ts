@@ -1,8 +1,10 @@
 // The resource monitor: the service at which a program, or a component's plugin, registers resources.
-import { markSecrets, SecretTexts } from '../../engine/secrecy.ts';
+
 import { messageOf, type SourceRange, UserError } from '../../model/diagnostics.ts';
 import { packageOf, providerUrnOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../../model/names.ts';
 import type { Goal } from '../../model/program.ts';
+import { markSecrets } from '../../model/secret-marks.ts';
+import { SecretTexts } from '../../model/secret-texts.ts';
 import type { Reply } from '../../model/sessions.ts';
 import { containsSecret, isMap, isUnknown, reveal, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
 import type { Handler } from '../../providers/process/serve.ts';
@@ -30,6 +32,7 @@ import {
   withSoundAliases,
 } from './goals.ts';
 import { cutOff, failure } from './line.ts';
+import { DISCLOSE_TOKEN } from './preload.ts';
 import type { Printer } from './printer.ts';
 import { CallFailure, type Questioner } from './questioner.ts';
 import { digestOf } from './replay.ts';
@@ -198,6 +201,10 @@ export class Monitor {
   async #invoke({ token, args: bytes, provider }: InvokeRequest): Promise<object> {
     const { job, codec, printer, questioner } = this.#parts;
     const args = await codec.decode(bytes, token);
+    if (token === DISCLOSE_TOKEN) {
+      job.line.note({ kind: 'disclosed', value: args.texts ?? null });
+      return {};
+    }
     if (token === GET_RESOURCE) return { values: codec.encode(await this.#lookUp(String(reveal(args.urn ?? '')))) };
     if (packageOf(token) === 'pulumi') throw new UserError([unsupported(`the function ${token}`)]);
     const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;

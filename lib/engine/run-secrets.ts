@@ -1,0 +1,271 @@
+// The secrets of a whole run. A step knows only its own, and a program can take the mark off any, so the engine looks
+// for their text in all that it records or shows.
+import type { Resource } from '../model/checkpoint.ts';
+import type { OpenConfigValue } from '../model/config.ts';
+import { looksLikeCredential } from '../model/credentials.ts';
+import type { Diagnostic } from '../model/diagnostics.ts';
+import type { PropertyChange, RunEvent } from '../model/events.ts';
+import { STACK_REFERENCE_TYPE } from '../model/names.ts';
+import type { Goal } from '../model/program.ts';
+import type { ResourceState } from '../model/provider.ts';
+import { markSecrets, markValue, type SecretFinder } from '../model/secret-marks.ts';
+import { isCommonText, MASK, SecretTexts } from '../model/secret-texts.ts';
+import type { Outcome, Step } from '../model/steps.ts';
+import {
+  isAsset,
+  isMap,
+  isSecret,
+  mapValues,
+  mask,
+  own,
+  sameValue,
+  secret,
+  type Value,
+  type ValueMap,
+} from '../model/values.ts';
+import { maskAgainst } from './diff.ts';
+import type { Scope } from './scope.ts';
+
+/** Much that is marked in a run was only derived from a secret, and a short text of that kind is likely to be a word. */
+const MIN_LEARNT_LENGTH = 6;
+/** Nobody would choose such a text as a name: it mixes cases and digits, or is a long run of digits and letters. */
+const RANDOM = /^(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])[^\s:]{10,}|(?=.*[a-z])[a-z\d]{20,})$/;
+/** No person would take this for a word of a name. */
+const UNLIKE_A_WORD = /^(?=.*\d)(?=.*[a-zA-Z]).{8}|^.{20}/s;
+
+function parsed(text: string): Value {
+  try {
+    return /^\s*[{[]/.test(text) ? JSON.parse(text) : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Each text, number or asset's text in a value, with the key that it stands under. */
+function* leavesOf(value: Value, key = ''): Generator<[key: string, text: string]> {
+  if (typeof value === 'string' || typeof value === 'number') yield [key, String(value)];
+  else if (isSecret(value)) yield* leavesOf(value.value, key);
+  else if (isAsset(value)) yield* leavesOf(value.text ?? null, key);
+  else if (Array.isArray(value)) for (const item of value) yield* leavesOf(item, key);
+  else if (isMap(value)) for (const [name, item] of Object.entries(value)) yield* leavesOf(item, name);
+}
+
+/** A map, a list or a JSON text is secret as a whole for the sake of a few of its parts, so only those count. */
+function* textsOfSecret(value: Value, key = ''): Generator<string> {
+  const isScalar = typeof value === 'string' || typeof value === 'number';
+  if (isScalar) yield String(value);
+  for (const [name, text] of leavesOf(isScalar ? parsed(String(value)) : value, key))
+    if (RANDOM.test(text) || looksLikeCredential(name, text)) yield text;
+}
+
+/** An adapter's bookkeeping and a dynamic provider's code are secret only for what they may hold. */
+function* secretTextsIn(value: Value, key = ''): Generator<string> {
+  if (key.startsWith('__') && key !== '__id') return;
+  if (isSecret(value)) yield* textsOfSecret(value.value, key);
+  else if (Array.isArray(value)) for (const item of value) yield* secretTextsIn(item, key);
+  else if (isMap(value)) for (const [name, item] of Object.entries(value)) yield* secretTextsIn(item, name);
+}
+
+/**
+ * The secrets that a resource has made or read. One that it was given is the program's to call secret: a schema calls
+ * every parameter's value sensitive, and the name of a bucket must not become a secret by being stored in one.
+ */
+function* secretsMadeBy({ inputs = {}, outputs = {} }: Pick<Resource, 'inputs' | 'outputs'>): Generator<string> {
+  const made = [...secretTextsIn(outputs)];
+  const given = made.length > 0 && new Set([...leavesOf(inputs)].map(([, text]) => text));
+  if (given) yield* made.filter((text) => !given.has(text));
+}
+
+function withSecretId(state: ResourceState, texts: SecretFinder): ResourceState {
+  if (state.id === MASK || !texts.isIn(state.id)) return state;
+  return { ...state, id: MASK, outputs: { ...state.outputs, __id: secret(state.id) } };
+}
+
+export function secretsOfConfig(value: OpenConfigValue): string[] {
+  if (value.kind === 'list') return value.items.flatMap(secretsOfConfig);
+  if (value.kind === 'map') return Object.values(value.entries).flatMap(secretsOfConfig);
+  return value.kind === 'secret' ? [value.text] : [];
+}
+
+export class RunSecrets {
+  readonly #scope: Scope;
+  readonly #texts = new SecretTexts();
+  readonly #disclosed = new Set<string>();
+  /** It passes over what the program has disclosed. */
+  readonly #undisclosed: SecretFinder = { isIn: (text) => this.#firstIn(text, () => true) };
+  #isEmpty = true;
+
+  /** What the run learns on its way is kept in the ledger, so a later pass or coordinator marks alike. */
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    const { secrets = [], base } = scope.inputs;
+    for (const text of secrets.flatMap((each) => [...textsOfSecret(each)])) this.#know(text);
+    for (const resource of base.resources) {
+      const texts = secretsMadeBy(resource.external ? { outputs: resource.outputs } : resource);
+      // The stack's outputs may be secret only because an earlier program said so.
+      if (resource.custom) for (const text of texts) if (text.length >= MIN_LEARNT_LENGTH) this.#know(text);
+    }
+    for (const [, { text, disclosed }] of scope.tables.secrets.entries()) {
+      if (disclosed) this.#disclosed.add(text);
+      else this.#know(text);
+    }
+  }
+
+  /** The program has passed this through `unsecret`, so what it makes of the secrets in it may be shown. */
+  disclose(value: Value): void {
+    for (const [, text] of leavesOf(value)) {
+      for (const each of [text, ...this.#texts.foundIn(text)]) {
+        if (this.#disclosed.has(each) || isCommonText(each)) continue;
+        this.#disclosed.add(each);
+        this.#scope.tables.secrets.set(this.#scope.hash(`disclosed ${each}`), { text: each, disclosed: true });
+      }
+    }
+  }
+
+  /** For the inputs or outputs that a program gives. */
+  mark(values: ValueMap): ValueMap {
+    this.#learn(secretTextsIn(values));
+    return this.#isEmpty ? values : markSecrets(values, {}, this.#undisclosed);
+  }
+
+  markGoal(goal: Goal): Goal {
+    if (goal.type === STACK_REFERENCE_TYPE) return goal;
+    const { readId, options } = goal;
+    const ids = this.mark({ readId: readId ?? null, import: options.import ?? null });
+    return {
+      ...goal,
+      inputs: this.mark(goal.inputs),
+      ...(readId !== undefined && { readId: ids.readId }),
+      ...(options.import !== undefined && { options: { ...options, import: ids.import } }),
+    };
+  }
+
+  /** A name cannot be marked, so one that holds a secret must be refused. A secret that reads as a word does not count. */
+  isInName(name: string): boolean {
+    return this.#firstIn(name, (text) => UNLIKE_A_WORD.test(text));
+  }
+
+  /** A step's outcome as it may be recorded. */
+  markOutcome(step: Step, outcome: Outcome): Outcome {
+    if (outcome.status === 'applied' || outcome.status === 'planned')
+      return { ...outcome, state: this.#own(outcome.state) };
+    if (outcome.status === 'failed' && outcome.partial) return { ...outcome, partial: this.#own(outcome.partial) };
+    if (outcome.status === 'found') {
+      this.#learn(secretTextsIn(outcome.state.outputs));
+      // What another stack keeps in clear is no secret.
+      const isReference = step.kind === 'find' && step.type === STACK_REFERENCE_TYPE;
+      return isReference ? outcome : { ...outcome, state: this.#markState(outcome.state, this.#texts) };
+    }
+    if (outcome.status === 'refreshed' && outcome.state && step.kind === 'refresh')
+      return { ...outcome, state: this.#refreshed(outcome.state, step.old) };
+    if (outcome.status !== 'answered') return outcome;
+    if (step.kind !== 'invoke') return { ...outcome, outputs: this.mark(outcome.outputs) };
+    // A plugin's whole answer is secret if an argument was, which says nothing of its parts.
+    this.#learn(secretTextsIn([...secretTextsIn(step.args)].length > 0 ? secret(outcome.outputs) : outcome.outputs));
+    return this.#isEmpty ? outcome : { ...outcome, outputs: markSecrets(outcome.outputs, {}, this.#texts) };
+  }
+
+  /** Events also show old records, and what a worker has compared, in which a secret may lack its mark. */
+  hideIn(event: RunEvent): RunEvent {
+    if (this.#isEmpty) return event;
+    const hide = <T extends Value | undefined>(value: T): T =>
+      (value === undefined ? value : mask(markValue(value, undefined, this.#undisclosed))) as T;
+    const hideEach = (values: ValueMap): ValueMap => mapValues(values, hide);
+    const hideChange = <T extends PropertyChange>(change: T): T => {
+      const [before, after] = [hide(change.before), hide(change.after)];
+      return {
+        ...change,
+        path: change.path.map((step) => (typeof step === 'string' && this.#undisclosed.isIn(step) ? MASK : step)),
+        ...(before !== undefined && { before: maskAgainst(before, after) }),
+        ...(after !== undefined && { after }),
+      };
+    };
+    switch (event.type) {
+      case 'planned': {
+        const { changes, options, values } = event;
+        return {
+          ...event,
+          changes: changes.map(hideChange),
+          ...(options && { options: options.map(hideChange) }),
+          ...(values && { values: { before: hideEach(values.before), after: hideEach(values.after) } }),
+        };
+      }
+      case 'summary':
+        return {
+          ...event,
+          outputs: mapValues(event.outputs, (each) => (each.before ? { ...each, before: hide(each.before) } : each)),
+          ...(event.drift && {
+            drift: event.drift.map((each) => ({ ...each, changes: each.changes.map(hideChange) })),
+          }),
+        };
+      case 'in-doubt':
+        return { ...event, inputs: hideEach(event.inputs) };
+      case 'finished':
+        return event.id === undefined ? event : { ...event, id: hide(event.id) };
+      case 'diagnostic':
+        return { ...event, diagnostic: this.#scrub(event.diagnostic) };
+      default:
+        return event;
+    }
+  }
+
+  #scrub(diagnostic: Diagnostic): Diagnostic {
+    const { summary, detail, urn, range } = diagnostic;
+    const isNew = urn !== undefined && this.#scope.inventory.liveSlot(urn) === undefined;
+    return {
+      ...diagnostic,
+      summary: this.#texts.hide(summary),
+      ...(detail && { detail: this.#texts.hide(detail) }),
+      ...(isNew && this.isInName(urn.slice(urn.lastIndexOf('::'))) && { urn: undefined }),
+      ...(range?.source && { range: { ...range, source: this.#texts.hide(range.source) } }),
+    };
+  }
+
+  /** Of a resource that the program manages, which repeats the inputs that it was given in clear. */
+  #own(state: ResourceState): ResourceState {
+    this.#learn(secretsMadeBy(state));
+    return this.#markState(state, this.#undisclosed);
+  }
+
+  /** No program says here what it has disclosed, so a value that has not changed stays as it is. */
+  #refreshed(state: ResourceState, old: ResourceState): ResourceState {
+    this.#learn(secretsMadeBy(state));
+    const marked = this.#markState(state, this.#texts);
+    const changed = (side: 'inputs' | 'outputs'): ValueMap =>
+      mapValues(state[side], (value, key) =>
+        sameValue(value, own(old[side], key)) ? value : (own(marked[side], key) ?? value),
+      );
+    const secretId = state.id !== old.id && marked.id !== state.id && { __id: secret(state.id) };
+    return {
+      ...state,
+      id: secretId ? MASK : state.id,
+      inputs: changed('inputs'),
+      outputs: { ...changed('outputs'), ...secretId },
+    };
+  }
+
+  #markState(state: ResourceState, texts: SecretFinder): ResourceState {
+    if (this.#isEmpty) return state;
+    const [inputs, outputs] = [markSecrets(state.inputs, {}, texts), markSecrets(state.outputs, {}, texts)];
+    return withSecretId({ ...state, inputs, outputs }, texts);
+  }
+
+  #firstIn(text: string, counts: (secret: string) => boolean): boolean {
+    for (const each of this.#texts.foundIn(text)) if (!this.#disclosed.has(each) && counts(each)) return true;
+    return false;
+  }
+
+  #learn(texts: Iterable<string>): void {
+    for (const text of texts) {
+      if (text.length < MIN_LEARNT_LENGTH || isCommonText(text.trim()) || this.#texts.has(text)) continue;
+      this.#know(text);
+      this.#scope.tables.secrets.set(this.#scope.hash(`secret ${text}`), { text });
+    }
+  }
+
+  #know(text: string): void {
+    if (isCommonText(text.trim())) return;
+    this.#texts.learn(text, true);
+    this.#isEmpty = false;
+  }
+}
