@@ -25,6 +25,7 @@ import {
 } from '../model/values.ts';
 import { maskAgainst } from './diff.ts';
 import type { Scope } from './scope.ts';
+import { withSecretId } from './secrecy.ts';
 
 /** Much that is marked in a run was only derived from a secret, and a short text of that kind is likely to be a word. */
 const MIN_LEARNT_LENGTH = 6;
@@ -74,11 +75,6 @@ function* secretsMadeBy({ inputs = {}, outputs = {} }: Pick<Resource, 'inputs' |
   const made = [...secretTextsIn(outputs)];
   const given = made.length > 0 && new Set([...leavesOf(inputs)].map(([, text]) => text));
   if (given) yield* made.filter((text) => !given.has(text));
-}
-
-function withSecretId(state: ResourceState, texts: SecretFinder): ResourceState {
-  if (state.id === MASK || !texts.isIn(state.id)) return state;
-  return { ...state, id: MASK, outputs: { ...state.outputs, __id: secret(state.id) } };
 }
 
 export function secretsOfConfig(value: OpenConfigValue): string[] {

@@ -1,7 +1,8 @@
 // Secrecy follows a value through a provider, which knows nothing of it.
 import { isDeepStrictEqual } from 'node:util';
 import type { ResourceState } from '../model/provider.ts';
-import { MASK, MIN_EMBEDDED_LENGTH, type SecretTexts } from '../model/secret-texts.ts';
+import { markSecrets, type SecretFinder } from '../model/secret-marks.ts';
+import { MASK, type SecretTexts } from '../model/secret-texts.ts';
 import {
   containsSecret,
   isMap,
@@ -17,36 +18,10 @@ import {
 } from '../model/values.ts';
 import { contentKey, valuesByKey } from './pairing.ts';
 
-export { SecretTexts } from '../model/secret-texts.ts';
-
 /** Where the real id is kept when it holds a secret. */
 const SECRET_ID = '__id';
 /** The secrets of an update that has not reported: the resource may hold them when it is read again. */
 const SECRETS_SENT = '__sent';
-
-/** Marks what is secret at the same place in `input`, and whatever holds a secret's text. */
-function markValue(value: Value, input: Value | undefined, texts: SecretTexts): Value {
-  if (value === null || isSecret(value)) return value;
-  if (isSecret(input) || (typeof value === 'string' && texts.isIn(value))) return secret(value);
-  if (isMap(value) && Object.keys(value).some((key) => key.length >= MIN_EMBEDDED_LENGTH && texts.isIn(key)))
-    return secret(value);
-  if (isMap(value) && (isMap(input) || !containsSecret(input ?? null))) {
-    return mapValues(value, (item, key) => markValue(item, isMap(input) ? own(input, key) : undefined, texts));
-  }
-  const hadSecret = containsSecret(input ?? null);
-  if (!Array.isArray(value)) return hadSecret ? secret(value) : value;
-  // A provider may reorder a list, so places in it count only where that cannot have happened.
-  const inPlace = Array.isArray(input) && (sameValue(value, input) || (value.length === 1 && input.length === 1));
-  const marked = value.map((item, index) => markValue(item, inPlace ? input[index] : undefined, texts));
-  return inPlace || secretsIn(input ?? null).every((each) => secretsIn(marked).some((found) => sameValue(each, found)))
-    ? marked
-    : secret(value);
-}
-
-function secretsIn(value: Value): Value[] {
-  if (isSecret(value)) return [value];
-  return (Array.isArray(value) ? value : isMap(value) ? Object.values(value) : []).flatMap(secretsIn);
-}
 
 /** What was secret stays so for as long as it does not change, even when nothing says any more why it was. */
 const keepMarks = (value: Value, old: Value = null): Value => markerOf([old])(value);
@@ -75,12 +50,6 @@ export function lingeringSecrets({ inputs, outputs }: ResourceState, next: Value
   return [outputs[SECRET_ID] ?? null, outputs[SECRETS_SENT] ?? null, ...withdrawn.map(([, value]) => value)];
 }
 
-export function markSecrets(values: ValueMap, inputs: ValueMap, texts: SecretTexts, named: string[] = []): ValueMap {
-  return mapValues(values, (value, key) =>
-    named.includes(key) && value !== null ? secret(value) : markValue(value, own(inputs, key), texts),
-  );
-}
-
 export interface Given {
   inputs: ValueMap;
   texts: SecretTexts;
@@ -94,8 +63,13 @@ export function markState(state: ResourceState, { inputs, named = [], old, ...gi
   const texts = given.texts.with(named.map((key) => secret(own(state.outputs, key) ?? null)));
   const checked = keepMarks(markSecrets(state.inputs, inputs, texts), old?.inputs) as ValueMap;
   const outputs = keepMarks(markSecrets(state.outputs, checked, texts, named), old?.outputs) as ValueMap;
-  if (state.id === MASK || !texts.isIn(state.id)) return { ...state, inputs: checked, outputs };
-  return { ...state, id: MASK, inputs: checked, outputs: { ...outputs, [SECRET_ID]: secret(state.id) } };
+  return withSecretId({ ...state, inputs: checked, outputs }, texts);
+}
+
+/** An id cannot be marked, so one that holds a secret moves among the outputs. */
+export function withSecretId(state: ResourceState, texts: SecretFinder): ResourceState {
+  if (state.id === MASK || !texts.isIn(state.id)) return state;
+  return { ...state, id: MASK, outputs: { ...state.outputs, [SECRET_ID]: secret(state.id) } };
 }
 
 /** A stored state as its provider knows it. */

@@ -1,11 +1,13 @@
 // Carries out one step against a provider, and keeps its secrets secret on the way back.
 import { diffProperties, markForcing, maskBothSides } from '../engine/diff.ts';
-import { lingeringSecrets, markSecrets, markState, type SecretTexts, withRealId } from '../engine/secrecy.ts';
+import { lingeringSecrets, markState, withRealId } from '../engine/secrecy.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
 import { type Path, parsePath, pathsOverlap } from '../model/paths.ts';
 import { type Provider, ProviderError, type Report, type ResourcePlan, type ResourceState } from '../model/provider.ts';
 import type { PackageDescription, WantedTypes } from '../model/schemas.ts';
+import { markSecrets } from '../model/secret-marks.ts';
+import type { SecretTexts } from '../model/secret-texts.ts';
 import type { ApplyStep, Outcome, Planned, Step } from '../model/steps.ts';
 import { containsUnknown, reveal, type Value, type ValueMap, withoutUnknowns } from '../model/values.ts';
 import { refreshStep } from './refresh-step.ts';

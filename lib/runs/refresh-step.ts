@@ -1,8 +1,10 @@
 // A worker's read of one known resource.
 import { isDeepStrictEqual } from 'node:util';
-import { markSecrets, markState, type SecretTexts, withRealId } from '../engine/secrecy.ts';
+import { markState, withRealId } from '../engine/secrecy.ts';
 import { asStored } from '../model/checkpoint.ts';
 import type { Provider, Report, ResourceState } from '../model/provider.ts';
+import { markSecrets } from '../model/secret-marks.ts';
+import type { SecretTexts } from '../model/secret-texts.ts';
 import type { Outcome, Step } from '../model/steps.ts';
 import { containsSecret, mapValues, own, reveal, sameValue, type ValueMap } from '../model/values.ts';
 

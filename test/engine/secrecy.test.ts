@@ -1,7 +1,8 @@
 import { inspect } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { diffProperties, ignoreChanges } from '../../lib/engine/diff.ts';
-import { lingeringSecrets, markState, SecretTexts, withRealId } from '../../lib/engine/secrecy.ts';
+import { lingeringSecrets, markState, withRealId } from '../../lib/engine/secrecy.ts';
+import { SecretTexts } from '../../lib/model/secret-texts.ts';
 import { bigNumber, reveal, secret, UNKNOWN } from '../../lib/model/values.ts';
 import { withoutUnsettledSets } from '../../lib/providers/terraform/types.ts';
 

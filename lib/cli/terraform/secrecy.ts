@@ -1,7 +1,8 @@
 // What is secret in an imported object: what the file or the schema says, and whatever holds such a text.
-import { markState, SecretTexts } from '../../engine/secrecy.ts';
+import { markState } from '../../engine/secrecy.ts';
 import type { Path } from '../../model/paths.ts';
 import type { ResourceState } from '../../model/provider.ts';
+import { SecretTexts } from '../../model/secret-texts.ts';
 import { isMap, isSecret, mapValues, own, secret, type Value, type ValueMap } from '../../model/values.ts';
 import { childOf } from '../../providers/terraform/types.ts';
 import type { Block } from './blocks.ts';
