@@ -38,7 +38,7 @@ export class AmbientGuard {
 
   /** Only a new run is refused, so any shell may watch or cancel. */
   async check({ method, url = '', headers }: IncomingMessage): Promise<Refusal | undefined> {
-    const { ambient, installation } = this.folder;
+    const { clientAmbient: ambient, installation } = this.folder;
     if (method !== 'PUT' || !SUBMISSION.test(url) || (headers[AMBIENT_HEADER] ?? ambient) === ambient) return undefined;
     if (sha256Of(headers.authorization ?? '') !== sha256Of(`token ${installation.token}`)) return undefined;
     const [run] = await this.unfinishedRuns();

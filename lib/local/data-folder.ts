@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { newToken } from '../access/tokens.ts';
 import { makeFolder, saveFile } from '../disk/files.ts';
-import { ambientDigest } from '../model/ambient.ts';
+import { ambientDigest, ambientText } from '../model/ambient.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { Records } from './aws/records.ts';
@@ -21,6 +21,8 @@ const INSTALLATION = 'installation.json';
 const InstallationSchema = z.object({
   v: z.literal([1, FOLDER_FORMAT]),
   token: z.string().min(16),
+  /** The first token, once it has been replaced. Stored digests of AWS settings are keyed with it. */
+  ambientKey: z.string().optional(),
   secret: z.string().min(32),
 });
 export type Installation = z.infer<typeof InstallationSchema>;
@@ -143,15 +145,22 @@ export class DataFolder {
   readonly temporary = join(SHORT_TMP, `updraft-${randomBytes(4).toString('hex')}`);
   /** Stands for the AWS settings that this server gives to plugins. */
   readonly ambient: string;
+  readonly #ambientText = ambientText();
+  #url: string | undefined;
 
   private constructor(
     readonly path: string,
     readonly records: Records,
-    readonly installation: Installation,
+    public installation: Installation,
     readonly lastStart: LastStart | undefined,
     private readonly unlock: () => void,
   ) {
-    this.ambient = ambientDigest(installation.token);
+    this.ambient = ambientDigest(installation.ambientKey ?? installation.token, this.#ambientText);
+  }
+
+  /** The digest that a CLI sends if it has the same settings. It knows only the present token. */
+  get clientAmbient(): string {
+    return ambientDigest(this.installation.token, this.#ambientText);
   }
 
   static async open(path: string, options: FolderOptions = {}): Promise<DataFolder> {
@@ -186,11 +195,25 @@ export class DataFolder {
     const { temporary, ambient } = this;
     writeRecord(join(this.path, 'last-start.json'), { apiPort, awsPort, temporary, ambient });
     writePrivate(join(this.path, 'worker.env'), service.workerEnv);
-    const { token } = this.installation;
-    writeRecord(join(this.path, 'service.json'), { url: service.url, token, pid: process.pid });
+    this.#url = service.url;
+    this.#publish();
+  }
+
+  replaceToken(token: string): void {
+    const { ambientKey = this.installation.token } = this.installation;
+    const installation = { ...this.installation, token, ambientKey };
+    writeRecord(join(this.path, INSTALLATION), installation);
+    this.installation = installation;
+    this.#publish();
+  }
+
+  #publish(): void {
+    const record = { url: this.#url, token: this.installation.token, pid: process.pid };
+    if (this.#url) writeRecord(join(this.path, 'service.json'), record);
   }
 
   withdraw(): Promise<void> {
+    this.#url = undefined;
     return rm(join(this.path, 'service.json'), { force: true });
   }
 

@@ -1,7 +1,6 @@
 // Puts the whole service together from the topology: stand-ins, functions, and what invokes them.
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
-import { registerToken } from '../access/tokens.ts';
 import { MAX_RUN_MS } from '../model/limits.ts';
 import {
   EnvironmentVariablesSchema,
@@ -24,6 +23,7 @@ import { createGateway } from './lambda/gateway.ts';
 import { pollQueue, runOnSchedule } from './lambda/triggers.ts';
 import { Log } from './log.ts';
 import { LongPoolJob } from './long-pool.ts';
+import { OwnToken } from './own-token.ts';
 
 export interface ServiceOptions {
   dist: string;
@@ -59,7 +59,6 @@ const SHARED = new Map([
 ]);
 /** Every run waits for these. */
 const PREWARMED: FunctionName[] = ['api', 'coordinator', 'worker'];
-const ADMIN = { user: 'admin', role: 'admin' } as const;
 
 function secondsFor(name: FunctionName, { functionSeconds }: ServiceOptions): number {
   const { timeoutSeconds } = FUNCTIONS[name];
@@ -127,12 +126,17 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   const environment = EnvironmentVariablesSchema.parse(standIns.variables);
   const functions = startFunctions(folder, standIns, options);
   const store = new Store(connectAws(environment, standIns.connection));
-  await registerToken(store.aws.table, folder.installation.token, ADMIN);
+  const ownToken = new OwnToken(store.aws.table, folder);
+  await ownToken.ensure();
+  const handled = async (method: string | undefined, path: string): Promise<void> => {
+    if (method === 'DELETE' && path.startsWith('/v1/tokens/') && (await ownToken.ensure()))
+      console.error(`The server's token was revoked. Its new one is in service.json, in ${folder.path}.`);
+  };
   const guard = new AmbientGuard(store, folder, options.makeWay);
   await guard.cancelInherited(standIns.queues.values());
   const gateway = createGateway(
     functions.api,
-    { check: (request) => guard.check(request), outage: () => folder.records.outage?.message },
+    { check: (request) => guard.check(request), handled, outage: () => folder.records.outage?.message },
     activity,
   );
   const url = await listen(gateway, { required: options.port, preferred: folder.lastStart?.apiPort });

@@ -31,11 +31,14 @@ function contentOf(path = ''): string {
   }
 }
 
-/** Covers the files too, since a warm provider does not read them again. `key` keeps the digest from being guessed at. */
-export function ambientDigest(key: string): string {
+/** Covers the files too, since a warm provider does not read them again. It holds credentials. */
+export function ambientText(): string {
   const settings = ambientSettings();
   const files = [settings.AWS_CONFIG_FILE, settings.AWS_SHARED_CREDENTIALS_FILE].map((path) => contentOf(path));
-  return createHmac('sha256', key)
-    .update(JSON.stringify([Object.entries(settings).sort(), files]))
-    .digest('hex');
+  return JSON.stringify([Object.entries(settings).sort(), files]);
+}
+
+/** `key` keeps the digest from being guessed at. */
+export function ambientDigest(key: string, text = ambientText()): string {
+  return createHmac('sha256', key).update(text).digest('hex');
 }

@@ -30,6 +30,8 @@ export interface Refusal {
 export interface Guard {
   /** Sees each request before the function does, as an authorizer would. */
   check(request: IncomingMessage): Promise<Refusal | undefined>;
+  /** Is called once the function has handled a request, and before the client has the answer. */
+  handled(method: string | undefined, path: string): Promise<void>;
   /** Why the service cannot write, if it cannot. */
   outage(): string | undefined;
 }
@@ -127,6 +129,7 @@ async function answer(
   const refusal = await guard.check(request);
   if (refusal) return refuse(response, refusal.code, refusal);
   const outcome = await api.invoke(eventOf(request, decoded, query, body));
+  await guard.handled(request.method, decoded);
   const result = outcome.kind === 'returned' ? ResponseSchema.parse(outcome.result) : undefined;
   if ((result?.statusCode ?? 500) >= 500 && refuseForOutage(guard, response)) return;
   if (result) respond(response, result);
