@@ -73,6 +73,9 @@ export const isRewrite = (work: RunWork): work is Rewrite => REWRITE_KINDS.has(w
 export const NO_BUNDLE = '0'.repeat(64);
 export const MAX_MESSAGE_LENGTH = 2000;
 
+/** For each stack, paths of keys into its outputs. */
+export const ExpectedOutputsSchema = z.array(z.object({ stack: z.string(), keys: z.array(z.array(z.string())) }));
+
 export const RunRequestSchema = z.strictObject({
   v: FormatVersion,
   work: RunWorkSchema,
@@ -92,6 +95,8 @@ export const RunRequestSchema = z.strictObject({
   ignoreOverrides: z.boolean().optional(),
   /** Any change waits for approval, whatever the stack requires. */
   askApproval: z.boolean().optional(),
+  /** The run fails if it reads one of these stacks and finds one of these outputs gone. */
+  expectedOutputs: ExpectedOutputsSchema.optional(),
   message: z.string().max(MAX_MESSAGE_LENGTH).optional(),
   provenance: ProvenanceSchema.optional(),
   /** What the stock pulumi CLI says of where it runs, kept as it came for that CLI's history. */

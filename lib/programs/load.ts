@@ -1,5 +1,5 @@
 // Reads a project's program, and says which plugins and files it needs.
-import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
+import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import type { PluginRequirement } from '../model/pins.ts';
 import type { ProgramContext, ProgramSource, ProjectFiles } from '../model/program.ts';
 import type { NodeTask } from '../model/sessions.ts';
@@ -20,10 +20,8 @@ export type LoadedProgram = ProgramSource & {
   referencedPaths: string[];
   /** Set if it looks emptied or cut short. That is an error for a stack that has resources to lose. */
   blank?: Diagnostic;
-  /** What a run would say of these config keys, as far as that can be told without the plugins. */
-  misspeltConfig(keys: string[]): Diagnostic[];
-  /** By the name of a stack reference, the outputs that it is used for. One that is left out may be used for any. */
-  outputsRead(): Map<string, string[]>;
+  /** By the name of a stack reference, the paths into the outputs that it is used for. One that is left out may be used for any. */
+  outputsRead(): Map<string, string[][]>;
 };
 
 /** Throws a UserError if the program cannot be read. The mistakes of a readable one are reported by `start()`. */
@@ -53,6 +51,20 @@ export function configOnlyProgram(files: ProjectFiles): LoadedProgram {
   return project.runtime === 'nodejs' ? onNode(program, undefined) : program;
 }
 
+/** What a run would say of these config keys, as far as a program that can be read tells without its plugins. */
+export function misspeltKeys(files: ProjectFiles, keys: string[]): Diagnostic[] {
+  try {
+    const { project, root } = readProjectFile(files);
+    const source = new TemplateReader(files, project, root);
+    if (project.runtime === 'nodejs') source.readSettings();
+    else source.readProgram();
+    return misspeltConfig(keys, { template: source.template, files, packages: {} }, '');
+  } catch (error) {
+    if (error instanceof UserError) return [];
+    throw error;
+  }
+}
+
 type LoadedYaml = Omit<LoadedProgram, 'instantiate'> & { instantiate(context: ProgramContext): YamlProgram };
 
 function onNode(settings: LoadedYaml, task: NodeTask | undefined): LoadedProgram {
@@ -75,7 +87,6 @@ function loaded(files: ProjectFiles, { reader, paths }: TemplateReader, template
   return {
     wantedTypes: Object.fromEntries(wanted),
     outputsRead: () => outputsRead(template),
-    misspeltConfig: (keys) => misspeltConfig(keys, { template, files, packages: {} }),
     requirements,
     referencedPaths: [...new Set([...paths, ...pluginFolders, ...referencedPaths(template, reader.fileCalls)])].sort(),
     instantiate: (context) => new YamlProgram({ ...context, template, files }),

@@ -4,6 +4,7 @@ import { isRoot } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../model/names.ts';
 import type { Provider } from '../model/provider.ts';
+import type { RunRequest } from '../model/runs.ts';
 import { SecretTexts } from '../model/secret-texts.ts';
 import type { Claim, Outcome, Step, StepResult } from '../model/steps.ts';
 import type { ValueMap } from '../model/values.ts';
@@ -11,6 +12,7 @@ import { builtinProvider } from '../providers/builtin/provider.ts';
 import { describeBuiltin } from '../providers/builtin/schemas.ts';
 import { decryptDeployment } from '../secrets/deployments.ts';
 import { stackCipher } from '../stacks/create.ts';
+import { lostKeys } from '../stacks/output-keys.ts';
 import type { Store } from '../store/store.ts';
 import { givenValues, perform, type StepTools } from './perform.ts';
 
@@ -30,6 +32,17 @@ async function readOutputs(store: Store, from: StackName, name: StackName): Prom
     await stackCipher(store, stack),
   );
   return open.resources[0]?.outputs ?? {};
+}
+
+/** A trigger looks before it starts a run, but an output can go between that look and this read. */
+function checkExpected(name: StackName, outputs: ValueMap, expected: RunRequest['expectedOutputs']): ValueMap {
+  const stack = formatStackName(name);
+  const [lost] = lostKeys(expected?.find((each) => each.stack === stack)?.keys ?? [], outputs);
+  if (lost === undefined) return outputs;
+  throw new UserError(
+    `The output ${lost} of ${stack} has gone since this run was started`,
+    'A trigger does not apply that unattended. Run `updraft up` to see the plan.',
+  );
 }
 
 async function performStep(provider: Provider, id: string, step: Step, claims: Claim[]): Promise<StepResult> {
@@ -61,8 +74,11 @@ export async function performBuiltins(
   store: Store,
   from: StackName,
   steps: { id: string; step: Step }[],
+  expected?: RunRequest['expectedOutputs'],
 ): Promise<{ claims: Claim[]; results: StepResult[] }> {
-  const provider = builtinProvider(from, (name) => readOutputs(store, from, name));
+  const provider = builtinProvider(from, async (name) =>
+    checkExpected(name, await readOutputs(store, from, name), expected),
+  );
   const claims: Claim[] = [];
   return { claims, results: await Promise.all(steps.map(({ id, step }) => performStep(provider, id, step, claims))) };
 }

@@ -129,7 +129,7 @@ export async function drive(runtime: CoordinatorRuntime, turn: Turn): Promise<Ru
   const { engine, diagnostics } = await startEngine(runtime, turn);
   const keys = keysTable(journal.ledger);
   const sender = new TicketSender(store, turn, turn.setup, keys);
-  const watch = new TicketWatch(runtime, run, { engine, keys, silent: wake.timer?.beats ?? [] });
+  const watch = new TicketWatch(runtime, turn, { engine, keys, silent: wake.timer?.beats ?? [] });
   const polls = new PollPace();
   // The first decision comes with what is waiting, so that even the shortest turn moves the run on.
   const waiting = engine.status ? await watch.poll() : {};

@@ -5,12 +5,14 @@ import type { LedgerTable } from '../engine/ledger.ts';
 import { BUILTIN_POOL } from '../engine/pools.ts';
 import type { TicketRow } from '../engine/tables.ts';
 import type { WakeMessage } from '../model/messages.ts';
+import type { RunRequest } from '../model/runs.ts';
 import { AskingSchema } from '../model/sessions.ts';
 import type { TicketAddress } from '../model/steps.ts';
 import { LONG_POOL } from '../model/topology.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { TicketRecord } from '../store/tickets.ts';
 import { performBuiltins } from './builtin.ts';
+import type { OpenRun } from './load.ts';
 import type { Runtime } from './runtime.ts';
 import { isGarbled, poolCipher, readChunks, readLetters } from './ticket-reader.ts';
 
@@ -30,6 +32,7 @@ interface Seen {
 export class TicketWatch {
   readonly #runtime: Runtime;
   readonly #run: RunRecord;
+  readonly #request: RunRequest;
   readonly #engine: Engine;
   readonly #keys: LedgerTable<string>;
   readonly #seen = new Map<string, Seen>();
@@ -38,9 +41,14 @@ export class TicketWatch {
   #longPoolCheckedAtMs = Number.NEGATIVE_INFINITY;
 
   /** `silent` are heartbeats that were seen at least a whole silence ago. */
-  constructor(runtime: Runtime, run: RunRecord, parts: { engine: Engine; keys: LedgerTable<string>; silent: Beats }) {
+  constructor(
+    runtime: Runtime,
+    { run, request }: OpenRun,
+    parts: { engine: Engine; keys: LedgerTable<string>; silent: Beats },
+  ) {
     this.#runtime = runtime;
     this.#run = run;
+    this.#request = request;
     this.#engine = parts.engine;
     this.#keys = parts.keys;
     this.#resendAll = run.crashes > 0 && parts.engine.status !== undefined;
@@ -129,7 +137,7 @@ export class TicketWatch {
 
   async #performBuiltin(row: TicketRow): Promise<TicketNews> {
     const { steps } = this.#engine.describeTicket(row);
-    const done = await performBuiltins(this.#runtime.store, this.#run.stack, steps);
+    const done = await performBuiltins(this.#runtime.store, this.#run.stack, steps, this.#request.expectedOutputs);
     return { pool: row.pool, ticket: row.ticket, ...done, closed: true };
   }
 

@@ -2,6 +2,7 @@
 // others and turned into a run by conditional writes of one item. Beside it, who reads whom, and the events seen.
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
+import { ExpectedOutputsSchema } from '../model/runs.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import {
   FiringOutcomeSchema,
@@ -54,6 +55,9 @@ const LaunchSchema = z.object({
   action: TriggerActionSchema,
   basedOn: z.string(),
   askApproval: z.boolean(),
+  /** Which upstream outputs have gone, in words. */
+  losses: z.string().optional(),
+  expectedOutputs: ExpectedOutputsSchema.optional(),
   demands: z.array(DemandSchema),
   /** A proposal that this run takes the place of. */
   supersedes: z.string().optional(),
@@ -88,6 +92,12 @@ const UpstreamSchema = z.object({
   masked: z.boolean().optional(),
   /** It was destroyed, removed or renamed. */
   gone: z.boolean(),
+  /** The outputs that the reader was deployed with, and the keys inside them. Absent if they are too many. */
+  keys: z.array(z.array(z.string())).optional(),
+  /** Digests of the keys that are inside a secret. */
+  secretKeys: z.array(z.string()).optional(),
+  /** Some of those that the upstream stack lacks at that version, or that are null. Absent until it has been checked. */
+  lost: z.array(z.string()).optional(),
 });
 export type Upstream = z.infer<typeof UpstreamSchema>;
 

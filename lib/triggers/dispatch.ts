@@ -6,6 +6,7 @@ import { changesStack } from '../model/triggers.ts';
 import type { Automation, Demand, Launch, Trigger } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { addDemand, editTrigger, turnDown, withdraw } from './intake.ts';
+import { describeLosses } from './losses.ts';
 import { idOf } from './runtime.ts';
 import { type Ancestry, describeCycle } from './upstreams.ts';
 
@@ -103,11 +104,17 @@ function launchFor(
   );
   // A destroy applies neither that value nor the part of a program that was left out.
   const mustAsk = action !== 'destroy' && (stack.deployed.partial || isUnapproved || undoesRollback);
+  const deploys = action !== 'destroy' && changesStack(action);
+  const losses = deploys ? describeLosses(automation.reads) : undefined;
+  const expected = automation.reads.upstreams.map(({ stack, keys = [] }) => ({ stack, keys }));
   const launch = {
     runId,
     action,
     basedOn: stack.deployed.runId,
-    askApproval: changesStack(action) && (mustAsk || wishes.some(({ trigger }) => trigger.spec.approval)),
+    askApproval:
+      changesStack(action) && (mustAsk || losses !== undefined || wishes.some(({ trigger }) => trigger.spec.approval)),
+    losses,
+    expectedOutputs: deploys && !losses && expected.length > 0 ? expected : undefined,
     demands: wishes.map(({ demand }) => ({ ...demand, reason: undefined })),
     supersedes: automation.proposals[action],
     submitted: false,

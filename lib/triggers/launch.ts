@@ -39,16 +39,17 @@ export async function copyOverrides(store: Store, stackId: string): Promise<void
 async function requestFor(
   store: Store,
   stack: StackRecord,
-  { action, basedOn, askApproval }: Launch,
+  { action, basedOn, askApproval, expectedOutputs }: Launch,
 ): Promise<RunRequest> {
   const deployed = await loadRequest(store, await stackCipher(store, stack), await store.runs.require(basedOn));
   const { v, bundle, dependencies, config, pins } = deployed;
-  return { v, work: WORK[action], bundle, dependencies, config, pins, basedOn, askApproval };
+  return { v, work: WORK[action], bundle, dependencies, config, pins, basedOn, askApproval, expectedOutputs };
 }
 
-function causeOf({ demands }: Launch): string {
+function causeOf({ demands, losses }: Launch): string {
   const more = (count: number): string => (count > 1 ? `, the last of ${count}` : '');
-  return demands.map(({ trigger, what, count }) => `trigger ${trigger}: ${what}${more(count)}`).join('; ');
+  const firings = demands.map(({ trigger, what, count }) => `trigger ${trigger}: ${what}${more(count)}`);
+  return [...firings, ...(losses ? [losses] : [])].join('; ');
 }
 
 /** So that one proposal at most waits for each action, and it is the newest. */

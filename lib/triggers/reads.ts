@@ -7,17 +7,19 @@ import { type Deployment, outsideSecretsProvider } from '../model/checkpoint.ts'
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName, parseStackName, parseUrn, STACK_REFERENCE_TYPE } from '../model/names.ts';
 import { FOLDERS } from '../model/topology.ts';
-import { isMap, reveal, sameValue, type ValueMap } from '../model/values.ts';
+import { isMap, own, reveal, sameValue, type ValueMap } from '../model/values.ts';
 import { loadProgram } from '../programs/load.ts';
 import { readRemoteState } from '../providers/builtin/remote-state.ts';
 import { RunJournal } from '../runs/journal.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { stackCipher } from '../stacks/create.ts';
+import type { KeyPath } from '../stacks/output-keys.ts';
 import type { Reads, Upstream } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { committedOutputs, digesterFor, openValues } from './digests.ts';
+import { keysRead, recordKeys } from './losses.ts';
 
 /** These keep the record small. Past the first, every output of a stack counts; past the second, stacks are left out. */
 const MAX_NAMED_CHARACTERS = 500;
@@ -29,7 +31,9 @@ const MIXED = '';
 interface Reading {
   stack: string;
   /** Absent means all. */
-  names?: string[];
+  paths?: KeyPath[];
+  /** What came from the stack, and not from a default. */
+  given: ValueMap;
   /** Absent if it is known only that they are not the stack's present outputs. */
   values?: ValueMap;
 }
@@ -41,7 +45,7 @@ export const deployedWhole = ({ end }: RunRecord): boolean => end?.commit?.deplo
 const replacedState = ({ end }: RunRecord): boolean =>
   end?.commit?.deployed === null && end.result.status === 'succeeded';
 
-async function outputsReadBy(store: Store, stack: StackRecord, runId?: string): Promise<Map<string, string[]>> {
+async function outputsReadBy(store: Store, stack: StackRecord, runId?: string): Promise<Map<string, KeyPath[]>> {
   try {
     const run = runId === undefined ? undefined : await store.runs.get(runId);
     const request = run && (await loadRequest(store, await stackCipher(store, stack), run));
@@ -63,16 +67,27 @@ async function referenceReadings(
   const read = references.length > 0 ? await outputsReadBy(store, stack, program) : undefined;
   const readings: Reading[] = [];
   for (const { urn, id = '', outputs = {} } of references) {
-    const values = (await openValues(store, stack, state, outputs)).outputs;
+    const opened = (await openValues(store, stack, state, outputs)).outputs;
+    const values = isMap(opened) ? opened : {};
     try {
       const name = formatStackName(parseStackName(id, stack.name));
-      readings.push({ stack: name, names: read?.get(parseUrn(urn).name), values: isMap(values) ? values : {} });
+      readings.push({ stack: name, paths: read?.get(parseUrn(urn).name), values, given: values });
     } catch (error) {
       // An imported state may name a stack as only another backend would.
       if (!(error instanceof UserError)) throw error;
     }
   }
   return readings;
+}
+
+function withoutDefaults({ outputs, defaults }: ValueMap): ValueMap {
+  const fallbacks = reveal(defaults ?? null);
+  const entries = Object.entries(isMap(outputs) ? outputs : {});
+  return Object.fromEntries(
+    entries.filter(
+      ([name, value]) => !isMap(fallbacks) || !sameValue(own(fallbacks as ValueMap, name) ?? null, reveal(value)),
+    ),
+  );
 }
 
 /** A data source leaves nothing in the state, so its answer is taken from the run's journal. */
@@ -82,21 +97,22 @@ async function remoteStateReadings(store: Store, stack: StackRecord, run: RunRec
   for (const [, answer] of openTables(ledger).answers.entries()) {
     if (answer.status !== 'invoked') continue;
     if (String(Object.keys(answer.outputs).sort()) !== 'backend,config,defaults,outputs') continue;
-    let reading: Reading = { stack: '' };
+    let reading: Reading = { stack: '', given: withoutDefaults(answer.outputs) };
     const args = { ...answer.outputs, config: reveal(answer.outputs.config ?? null) };
     const again = await readRemoteState(args, stack.name, async (name) => {
       const values = (await committedOutputs(store, await store.stacks.find(name))) ?? {};
-      reading = { stack: formatStackName(name), values };
+      reading = { ...reading, stack: formatStackName(name), values };
       return values;
     }).catch((error) => (error instanceof UserError ? undefined : Promise.reject(error)));
-    if (again) readings.push(sameValue(again.outputs, answer.outputs.outputs) ? reading : { stack: reading.stack });
+    if (again)
+      readings.push(sameValue(again.outputs, answer.outputs.outputs) ? reading : { ...reading, values: undefined });
   }
   return readings;
 }
 
 function namesOf(readings: Reading[]): string[] | undefined {
-  const names = [...new Set(readings.flatMap((each) => each.names ?? []))].sort();
-  return readings.every((each) => each.names) && String(names).length <= MAX_NAMED_CHARACTERS ? names : undefined;
+  const names = [...new Set(readings.flatMap(({ paths = [] }) => paths.flatMap(([name]) => name ?? [])))].sort();
+  return readings.every((each) => each.paths) && String(names).length <= MAX_NAMED_CHARACTERS ? names : undefined;
 }
 
 const agreed = (digests: string[], others: string[] | undefined): string[] =>
@@ -118,7 +134,9 @@ async function upstreamsOf(
     const outputs = before ? before.outputs : namesOf(ofStack);
     const all = ofStack.map(({ values }) => (values ? digest(values, outputs) : digest({}, outputs).fill(MIXED)));
     const seen = [...all, ...(before ? [before.seen] : [])].reduce(agreed);
-    return { stack: name, outputs, seen, current: seen, gone: false };
+    const found = ofStack.flatMap(({ given, paths }) => keysRead(given, paths));
+    const { keys, secretKeys } = before?.keys ? before : recordKeys(found, digest, stacks.length);
+    return { stack: name, outputs, seen, current: seen, gone: false, keys, secretKeys };
   });
 }
 

@@ -7,6 +7,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { committedOutputs, digesterFor } from './digests.ts';
+import { lostFrom } from './losses.ts';
 import { changedOutputs, deployedWhole, learnReads } from './reads.ts';
 
 const findStack = (store: Store, name: string): Promise<StackRecord | undefined> =>
@@ -17,11 +18,17 @@ const stampOf = (stack: StackRecord | undefined): string => (stack ? `${stack.id
 
 async function check(store: Store, reader: StackRecord, upstream: Upstream): Promise<Upstream> {
   const stack = await findStack(store, upstream.stack);
-  if (upstream.checked === stampOf(stack)) return upstream;
+  if (upstream.checked === stampOf(stack) && upstream.lost) return upstream;
   const outputs = await committedOutputs(store, stack);
   const comparable = upstream.masked ? mapValues(outputs ?? {}, mask) : (outputs ?? {});
-  const current = (await digesterFor(store, reader))(comparable, upstream.outputs);
-  return { ...upstream, current, checked: stampOf(stack), gone: !outputs };
+  const digest = await digesterFor(store, reader);
+  const checked = {
+    ...upstream,
+    current: digest(comparable, upstream.outputs),
+    checked: stampOf(stack),
+    gone: !outputs,
+  };
+  return { ...checked, lost: lostFrom(upstream, outputs ?? {}, digest, changedOutputs(checked) !== undefined) };
 }
 
 /**
@@ -42,6 +49,9 @@ export async function currentReads(
   };
   if (ended && deployedWhole(ended) && ended.createdAtMs > reads.deployedAtMs) await learn(ended);
   if (stack.lastRun && reads.lastRun !== stack.lastRun) await learn(await store.runs.require(stack.lastRun));
+  // A record of 0.1.0 has no keys, and its last run tells them.
+  if (stack.lastRun && reads.upstreams.some(({ checked, lost }) => checked && !lost))
+    reads = await learnReads(store, stack, reads, await store.runs.require(stack.lastRun));
   const automations = new AutomationStore(store.aws.table);
   const upstreams: Upstream[] = [];
   for (const upstream of reads.upstreams) {

@@ -53,11 +53,12 @@ it.each([
 });
 
 it.each([
-  [{ outputs: { x: '${ref.outputs.a}-${ref.outputs["b.c"][0]}', y: '${ref.name}' } }, ['a', 'b.c']],
-  [{ variables: { x: { 'fn::select': ['a', '${ref.outputs}'] } } }, ['a']],
+  [{ outputs: { x: '${ref.outputs.a}-${ref.outputs["b.c"][0]}', y: '${ref.name}' } }, [['a'], ['b.c']]],
+  [{ outputs: { x: '${ref.outputs.a.b[*].c}' } }, [['a', 'b']]],
+  [{ variables: { x: { 'fn::select': ['a', '${ref.outputs}'] } } }, [['a']]],
   [
     { resources: { x: { type: 'terraform_data', when: '${ref.outputs.a}', options: { dependsOn: ['${ref}'] } } } },
-    ['a'],
+    [['a']],
   ],
   [{ variables: { alias: '${ref}' } }, undefined],
   [{ variables: { x: { 'fn::select': ['${key}', '${ref.outputs}'] }, key: 'a' } }, undefined],

@@ -21,8 +21,9 @@ import { decryptConfig } from '../../secrets/deployments.ts';
 import { stackCipher } from '../../stacks/create.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import { checkSameSettings } from '../../triggers/approvals.ts';
+import { brokenReaders } from '../../triggers/broken-readers.ts';
 import { HttpError } from '../errors.ts';
-import { audit, demand } from '../guard.ts';
+import { audit, demand, permits } from '../guard.ts';
 import { digitsSchema, readPath } from '../requests.ts';
 import {
   type Call,
@@ -100,7 +101,13 @@ async function submit(call: WithBody<typeof RunRequestSchema>): Promise<RunInfo>
 
 async function events(call: WithQuery<typeof EventsQuerySchema>): Promise<EventPage> {
   const { from } = call.query();
-  return readEventPage(call.store, await runOf(call, () => 'read'), from);
+  const run = await runOf(call, () => 'read');
+  const page = await readEventPage(call.store, run, from);
+  const warning = await brokenReaders(call.store, run, page, (stack) => permits(call, 'read', stack));
+  if (!warning) return page;
+  // A summary is the last event of its pass.
+  const at = page.events.findIndex(({ type }) => type === 'summary');
+  return { ...page, events: page.events.toSpliced(at < 0 ? page.events.length : at, 0, warning) };
 }
 
 async function cancel(call: WithBody<typeof CancelRequestSchema>): Promise<RunInfo> {

@@ -7,6 +7,7 @@ import { describeTrigger } from '../../model/display/triggers.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import { type AddTrigger, type TriggerAction, TriggerListSchema, type TriggerSpec } from '../../model/triggers.ts';
+import { misspeltKeys } from '../../programs/load.ts';
 import { stackPath } from '../api.ts';
 import type { TRIGGER_KINDS } from '../commands/trigger.ts';
 import { parseAddress } from '../config/keys.ts';
@@ -131,11 +132,20 @@ async function specOf(context: CliContext, flags: AddFlags, project: string): Pr
   }
 }
 
+/** A misspelt key would be held, and fail every run until it was cleared. */
+async function checkKeys(context: CliContext, name: string, spec: TriggerSpec): Promise<void> {
+  const found = 'set' in spec && spec.set ? await context.findProject() : undefined;
+  if (found?.project.name !== name || !('set' in spec)) return;
+  const [slip] = misspeltKeys(found.files, Object.keys(spec.set ?? {}));
+  if (slip) throw new UserError([slip]);
+}
+
 export async function addTrigger(context: CliContext, given: string | undefined, flags: AddFlags): Promise<void> {
   checkFlags(flags);
   const [{ output }, name] = [context, checkName(given ?? flags.on)];
   const [client, stack] = [await context.client(), await context.stack()];
   const spec = await specOf(context, flags, stack.project);
+  await checkKeys(context, stack.project, spec);
   const secret = spec.on === 'webhook' ? await signingSecret(context, flags.secretStdin) : undefined;
   const body: AddTrigger = { v: FORMAT_VERSION, requestId: randomUUID(), spec, secret, replace: flags.replace };
   const list = await client.call('PUT', `${stackPath(stack)}/triggers/${name}`, { body, schema: TriggerListSchema });

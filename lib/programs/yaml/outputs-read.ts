@@ -54,32 +54,33 @@ function referencesIn(expression: Expression | undefined): Reference[] {
   }
 }
 
-/** Undefined if any of the references may read any output. */
-function namesRead(references: Reference[]): string[] | undefined {
-  const names = new Set<string>();
+/** Each as far as its keys are written out. Undefined if any of the references may read any output. */
+function pathsRead(references: Reference[]): string[][] | undefined {
+  const paths = new Map<string, string[]>();
   for (const { steps } of references) {
-    const [property = '', name] = [keyOf(steps[0]), keyOf(steps[1])];
-    if (property === 'outputs' && name !== undefined) names.add(name);
+    const end = steps.findIndex((step) => keyOf(step) === undefined);
+    const [property = '', ...path] = (end < 0 ? steps : steps.slice(0, end)).map((step) => keyOf(step) ?? '');
+    if (property === 'outputs' && path.length > 0) paths.set(JSON.stringify(path), path);
     else if (!OWN_PROPERTIES.includes(property)) return undefined;
   }
-  return [...names];
+  return [...paths.values()];
 }
 
 const urnNameOf = ({ name, urnName, forEach }: ResourceDeclaration): string | undefined =>
   forEach ? undefined : urnName ? textOf(urnName) : name;
 
 /** By the name in a stack reference's URN. A reference that is left out may read any output. */
-export function outputsRead(template: Template): Map<string, string[]> {
+export function outputsRead(template: Template): Map<string, string[][]> {
   const declarations = [...template.names.values(), ...template.outputs];
   const references = declarations.flatMap(expressionsOf).flatMap(referencesIn);
-  const read = new Map<string, string[] | undefined>();
+  const read = new Map<string, string[][] | undefined>();
   for (const declaration of declarations) {
     if (declaration.kind !== 'resource' || declaration.type.written !== STACK_REFERENCE_TYPE) continue;
     const urnName = urnNameOf(declaration);
     if (urnName === undefined) continue;
     // Two of one name, under different parents, cannot be told apart here.
-    const names = read.has(urnName) ? undefined : namesRead(references.filter(({ root }) => root === declaration.name));
-    read.set(urnName, names);
+    const paths = read.has(urnName) ? undefined : pathsRead(references.filter(({ root }) => root === declaration.name));
+    read.set(urnName, paths);
   }
-  return new Map([...read].flatMap(([urnName, names]) => (names ? [[urnName, names]] : [])));
+  return new Map([...read].flatMap(([urnName, paths]) => (paths ? [[urnName, paths]] : [])));
 }

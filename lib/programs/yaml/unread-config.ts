@@ -14,6 +14,8 @@ const SOURCE_FILE = /(?<!\.d)\.[cm]?[jt]sx?$/;
 const CONFIG_CALL =
   /\.(?:get|require)(?:Secret)?(?:Boolean|Number|Object)?(?:<[^()\n]{0,200}>)?\(\s*["'`]([\w.-]+)["'`]/g;
 
+const REMEDY = 'Correct it in the stack file, or if an event set it, clear it with `updraft trigger config rm`. ';
+
 interface Readers {
   template: Template;
   files: ProjectFiles;
@@ -56,7 +58,7 @@ function isSlip(key: string, meant: string, isSet: boolean): boolean {
   return editsBetween(spelt, meantNamespace, 1) <= 1 && editsBetween(name, meantName, allowed) <= allowed;
 }
 
-export function misspeltConfig(keys: string[], { template, files, packages }: Readers): Diagnostic[] {
+export function misspeltConfig(keys: string[], { template, files, packages }: Readers, remedy = REMEDY): Diagnostic[] {
   const { project, runtime } = template;
   const read = new Set([...keysOfProgram(template), ...keysOfProviders(packages), DISABLE_DEFAULT_PROVIDERS]);
   // A Terraform provider's namespace is checked against its schema, where any unknown setting is an error.
@@ -72,9 +74,7 @@ export function misspeltConfig(keys: string[], { template, files, packages }: Re
     const [namespace, name] = partsOf(key);
     const meant = read.has(key) ? undefined : candidates.find((each) => isSlip(key, each, given.has(each)));
     if (!meant || isMentioned(key) || isMentioned(namespace === partsOf(meant)[0] ? name : namespace)) return [];
-    const detail =
-      `Did you mean ${quote(meant)}? Correct it in the stack file, or if an event set it, clear it with ` +
-      '`updraft trigger config rm`. If it is right, declare it under `config` in the project file.';
+    const detail = `Did you mean ${quote(meant)}? ${remedy}If it is right, declare it under \`config\` in the project file.`;
     return errorDiagnostic(`Nothing reads the config ${quote(key)}`, detail);
   });
 }
