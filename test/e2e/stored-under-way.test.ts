@@ -81,6 +81,12 @@ describeWith(['random'], 'large numbers, which were stored as text', () => {
   it.for(['reader', 'numbers'])('plan no change in %s', async (name) => {
     await cli(name, 'preview', '--expect-no-changes', '--plugin-dir', pluginDir);
   });
+
+  it('become numbers at the next up, which replaces nothing in the stack that reads them', async () => {
+    await cli('numbers', 'up', '--yes', '--plugin-dir', pluginDir);
+    expect(await cli('numbers', 'stack', 'output', 'pick', '--json')).toBe('9007199254740993\n');
+    await cli('reader', 'preview', '--expect-no-changes');
+  });
 });
 
 it('finishes a run that was killed in mid-apply, and repeats only the step that was cut off', async () => {

@@ -144,7 +144,8 @@ describeWith(['tofu', 'random', 'tls', 'local', 'null', 'time'], 'moving from Te
     expect(applied).toEqual(expect.arrayContaining(['create name', 'create shard-4', 'create settings']));
     expect(applied.join()).not.toMatch(/site|db-a|born|last/);
     const after = await stack.outputs();
-    expect(after).toMatchObject({ password: secrets[1], login: state.outputs.login.value, big: '9007199254740993' });
+    expect(after).toMatchObject({ password: secrets[1], login: state.outputs.login.value });
+    expect(await stack.ok(['stack', 'output', 'big', '--json'])).toBe('9007199254740993\n');
     expect(readFileSync(join(folder, 'dev.txt'), 'utf8')).toBe(`for ${after.pet}\n`);
     expect(after.pet.split('-')).toHaveLength(3);
 

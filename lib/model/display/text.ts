@@ -1,4 +1,5 @@
 // Small pieces of wording that the terminal and the console share.
+import { toExactJson } from '../exact-json.ts';
 
 // Control characters other than tab and line feed, and those that take no room or reorder text. The two joiners are
 // left, since emoji and some scripts are written with them.
@@ -18,7 +19,7 @@ const COLOUR_OR_RETURN = /\x1b\[[\d;]*m|\r/g;
 export const printed = (text: string): string => visible(text.replace(COLOUR_OR_RETURN, ''));
 
 /** JSON that a terminal cannot act on. JSON.stringify alone lets the C1 controls through. */
-export const toJson = (value: unknown, indent?: number): string => visible(JSON.stringify(value, null, indent));
+export const toJson = (value: unknown, indent?: number): string => visible(toExactJson(value, indent));
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'magenta' | 'cyan';
 export type Paint = (style: Style, text: string) => string;

@@ -1,4 +1,5 @@
 // Values as people and scripts see them. A secret never shows: reveal it first if that is wanted.
+import { inJson } from '../exact-json.ts';
 import {
   type Archive,
   type Asset,
@@ -72,9 +73,9 @@ export function renderEntries(map: Readonly<Record<string, Value>>): string[] {
   return sortedEntries(map).flatMap(([key, value]) => labelled(renderKey(key), renderValue(value)));
 }
 
-/** Plain JSON. A number too big for a double becomes its digits, as in a checkpoint. */
+/** For `toJson`, which writes a big number with all its digits. */
 export function jsonValue(value: Value): Value {
   if (isSecret(value)) return SECRET_TEXT;
   if (isUnknown(value)) return UNKNOWN_TEXT;
-  return isBigNumber(value) ? value.digits : mapChildren(value, jsonValue);
+  return isBigNumber(value) ? inJson(value) : mapChildren(value, jsonValue);
 }
