@@ -1,6 +1,6 @@
 // What counts as drift, and which of it has a part in a planned change.
 
-import { asStored } from '../model/checkpoint.ts';
+import { bigNumbersAsText } from '../model/checkpoint.ts';
 import type { PropertyChange } from '../model/events.ts';
 import { type Path, pathsOverlap } from '../model/paths.ts';
 import type { ResourceState } from '../model/provider.ts';
@@ -57,7 +57,7 @@ function meansTheSame(left: Value | undefined, right: Value | undefined): boolea
 export function driftBetween(sides: Sides, sets?: Path[]): PropertyChange[] {
   return differencesBetween(sides.before, sides.after, { sets }).flatMap(({ change, before, after }) => {
     const [old, now] = [before, after].map((value) =>
-      value === undefined ? (change.path.length === 1 ? null : undefined) : asStored(reveal(value)),
+      value === undefined ? (change.path.length === 1 ? null : undefined) : bigNumbersAsText(reveal(value)),
     );
     return meansTheSame(old, now) ? [] : [change];
   });
@@ -74,7 +74,7 @@ export function isPlannedAt(path: Path, planned: PropertyChange[]): boolean {
 
 function textsIn(value: Value | undefined): string[] {
   if (value === undefined || value === null || value === '' || isUnknown(value)) return [];
-  const open = asStored(reveal(value));
+  const open = bigNumbersAsText(reveal(value));
   return typeof open === 'object' ? Object.values(open as ValueMap).flatMap(textsIn) : [String(open)];
 }
 

@@ -1,6 +1,6 @@
 // The root resource, which holds the stack's outputs.
 
-import { asStored } from '../model/checkpoint.ts';
+import { bigNumbersAsText } from '../model/checkpoint.ts';
 import type { RunEvent } from '../model/events.ts';
 import { STACK_TYPE } from '../model/names.ts';
 import {
@@ -74,7 +74,9 @@ function compareOutputs(before: ValueMap, after: ValueMap): OutputChanges {
   const compare = (old: Value | undefined, now: Value | undefined): OutputChanges[string] => {
     if (now === undefined) return { action: 'delete', before: mask(old ?? null) };
     if (old === undefined) return { action: 'create', value: mask(now) };
-    const same = sameValue(asStored(reveal(old)), asStored(reveal(now))) && containsSecret(old) === containsSecret(now);
+    const same =
+      sameValue(bigNumbersAsText(reveal(old)), bigNumbersAsText(reveal(now))) &&
+      containsSecret(old) === containsSecret(now);
     return same
       ? { action: 'same', value: mask(now) }
       : { action: 'update', value: mask(now), before: maskAgainst(old, now) };

@@ -76,9 +76,9 @@ export function outsideSecretsProvider({ secrets_providers }: Deployment): Deplo
 }
 
 /** For both sides of a comparison with a state. Release 0.1.0 stored a big number as text, which is no change. */
-export function asStored(value: Value): Value {
+export function bigNumbersAsText(value: Value): Value {
   if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) return String(value);
-  return isBigNumber(value) ? value.digits : mapChildren(value, asStored);
+  return isBigNumber(value) ? value.digits : mapChildren(value, bigNumbersAsText);
 }
 
 /** The one that holds the stack's outputs. */

@@ -1,7 +1,7 @@
 // A worker's read of one known resource.
 import { isDeepStrictEqual } from 'node:util';
 import { markState, withRealId } from '../engine/secrecy.ts';
-import { asStored } from '../model/checkpoint.ts';
+import { bigNumbersAsText } from '../model/checkpoint.ts';
 import type { Provider, Report, ResourceState } from '../model/provider.ts';
 import { markSecrets } from '../model/secret-marks.ts';
 import type { SecretTexts } from '../model/secret-texts.ts';
@@ -15,7 +15,7 @@ function keepUnchanged(marked: ValueMap, read: ValueMap, old: ValueMap): ValueMa
   return mapValues(marked, (value, key) => {
     const [before, now] = [own(old, key), own(read, key) ?? value];
     if (before === undefined || (containsSecret(now) && !containsSecret(before))) return value;
-    return sameValue(asStored(reveal(before)), asStored(reveal(now))) ? before : value;
+    return sameValue(bigNumbersAsText(reveal(before)), bigNumbersAsText(reveal(now))) ? before : value;
   });
 }
 

@@ -87,6 +87,7 @@ resources:
   big: { type: random_integer, properties: { min: 9007199254740993, max: 9007199254740993 } }
 outputs:
   pin: \${pin.result}
+  big: ["\${big.result}", { fn::secret: 9007199254740993 }]
 `;
     const { pulumi, json, updraft, urn } = project('ours', { program });
     await updraft('stack init');
@@ -103,6 +104,8 @@ outputs:
       { kind: 'import' },
       { kind: 'update', resourceChanges: { create: 2 }, config: { 'ours:word': { value: 'marker-3' } } },
     ]);
+    expect(await updraft('stack output big --show-secrets')).toBe('[9007199254740993,9007199254740993]\n');
+    await updraft('state protect --yes pin');
     await updraft('preview --expect-no-changes');
   });
 

@@ -12,6 +12,35 @@ afterAll(() => service.stop());
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
 const refusal = (text) => ({ code: 1, stdout: '', stderr: expect.stringContaining(text) });
 
+it('keeps every digit of a number, as a number', async () => {
+  const [stack, reader] = [await makeStack(service), await makeStack(service)];
+  const numbers = '[9007199254740993,1.7976931348623157e+308,10000000000000000,0.10000000000000000001]';
+  const packed = async (from, ...args) => (await from.ok(args)).replace(/\s/g, '');
+  stack.write({ 'Pulumi.dev.yaml': `config: { limits: ${numbers} }` });
+  expect(await packed(stack, 'config', 'get', 'limits', '--json')).toContain(`"objectValue":${numbers}`);
+
+  stack.program(`resources:\n  kept: { type: terraform_data, properties: { triggers_replace: ${numbers} } }
+outputs: { open: "\${kept.triggers_replace}", hidden: { fn::secret: ${numbers} }, text: "9007199254740993" }`);
+  expect(await packed(stack, 'preview', '--json', '--save-plan', 'plan.json')).toContain(`"after":${numbers}`);
+  expect(await packed(stack, 'show', 'plan.json', '--json')).toContain(`"triggers_replace":${numbers}`);
+  expect(await packed(stack, 'up', '--yes', '--plan', 'plan.json', '--json')).toContain(
+    `"type":["tuple",["number","number","number","number"]],"value":${numbers}`,
+  );
+  await stack.ok(['stack', 'import'], { input: await stack.ok(['stack', 'export', '--show-secrets']) });
+  expect(await packed(stack, 'stack', 'output', '--json', '--show-secrets')).toBe(
+    `{"open":${numbers},"hidden":${numbers},"text":"9007199254740993"}`,
+  );
+  await stack.ok(['preview', '--refresh', '--expect-no-changes']);
+
+  const name = `organization/${stack.name}/dev`;
+  await reader.up({
+    resources: { other: { type: 'pulumi:pulumi:StackReference', properties: { name } } },
+    variables: { remote: { 'fn::invoke': { function: 'terraform_remote_state', arguments: { config: { name } } } } },
+    outputs: { both: ['${other.outputs.open}', '${remote.outputs.open}'] },
+  });
+  expect(await reader.ok(['stack', 'output', 'both'])).toBe(`[${numbers},${numbers}]\n`);
+});
+
 describe('a stack whose files are in UTF-16', () => {
   const KEY = '-----BEGIN KEY-----\r\nabc\n-----END KEY-----\n';
   let stack;
@@ -41,6 +70,12 @@ describe('a stack whose files are in UTF-16', () => {
     await stack.ok(['env', 'set', 'LINES'], { input: 'a\nb\n' });
     expect(JSON.parse(await stack.ok(['env', 'ls', '--json']))).toMatchObject([{ value: 'a\nb\n' }]);
     expect(await stack.run(['config', 'set', 'line'], { input: '\n' })).toMatchObject(refusal('No value was given'));
+  });
+
+  it('stores false inside an object as a boolean, unless it is to be text', async () => {
+    await stack.ok(['config', 'set', '--path', 'flags.a', 'false']);
+    await stack.ok(['config', 'set', '--path', 'flags.b', 'false', '--type', 'string']);
+    expect(await stack.ok(['config', 'get', 'flags'])).toBe('{"a":false,"b":"false"}\n');
   });
 
   it('gives a script no mask', async () => {

@@ -6,7 +6,7 @@ import type { CliContext } from '../context.ts';
 import { editedBytes, rewriteFile } from './edit.ts';
 import { refuseLikelySecret } from './guard.ts';
 import { readValue, refuseMask } from './input.ts';
-import { parseAddress } from './keys.ts';
+import { type Address, parseAddress } from './keys.ts';
 import { cipherOf } from './secrets.ts';
 import { openStack } from './target.ts';
 import { ciphertextsIn, valueAt } from './trees.ts';
@@ -26,8 +26,10 @@ export interface ChangeOptions {
   type?: 'string' | keyof typeof TYPES;
 }
 
-function clearValue(text: string, { type = 'string' }: ChangeOptions): ConfigValue {
-  if (type !== 'string') {
+function clearValue({ path }: Address, text: string, { type }: ChangeOptions): ConfigValue {
+  // Nothing declares a type inside an object, and a program would take the text "false" for true.
+  if (!type && path.length > 0 && TYPES.bool.form.test(text)) return { kind: 'plain', text };
+  if (type && type !== 'string') {
     if (TYPES[type].form.test(text)) return { kind: 'plain', text };
     throw new UserError(`The value is not of type ${type}`, `Write ${TYPES[type].example}.`);
   }
@@ -54,7 +56,7 @@ export async function setConfig(
     refuseLikelySecret({ label: key, name: String(address.path.at(-1) ?? address.key), text, wasSecret });
   const value: ConfigValue = options.secret
     ? { kind: 'secure', ciphertext: await (await cipherOf(context, stack, file)).encrypt(text) }
-    : clearValue(text, options);
+    : clearValue(address, text, options);
   await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, value));
 }
 

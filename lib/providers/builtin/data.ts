@@ -1,4 +1,4 @@
-import { asStored } from '../../model/checkpoint.ts';
+import { bigNumbersAsText } from '../../model/checkpoint.ts';
 import { uuidFrom } from '../../model/hashes.ts';
 import type { PlanRequest, ResourcePlan, ResourceState } from '../../model/provider.ts';
 import { reveal, sameValue, UNKNOWN, type ValueMap } from '../../model/values.ts';
@@ -16,7 +16,7 @@ function actionFor(old: ResourceState | undefined, differs: (name: string) => bo
 
 export function planData({ old, inputs, seed }: PlanRequest): ResourcePlan {
   const differs = (name: string): boolean =>
-    !sameValue(asStored(reveal(old?.outputs[name] ?? null)), asStored(reveal(inputs[name] ?? null)));
+    !sameValue(bigNumbersAsText(reveal(old?.outputs[name] ?? null)), bigNumbersAsText(reveal(inputs[name] ?? null)));
   const action = actionFor(old, differs);
   const keepsId = old && action !== 'replace';
   const state = dataState(keepsId ? old.id : uuidFrom(seed), inputs);

@@ -1,11 +1,11 @@
 // A stash lives only in the state. Its output is the first input that it was given, until it is replaced.
-import { asStored } from '../../model/checkpoint.ts';
+import { bigNumbersAsText } from '../../model/checkpoint.ts';
 import type { PlanRequest, ResourcePlan } from '../../model/provider.ts';
 import { reveal, sameValue } from '../../model/values.ts';
 
 export function planStash({ old, inputs, seed }: PlanRequest): ResourcePlan {
   const input = inputs.input ?? null;
-  const isSame = sameValue(asStored(reveal(old?.inputs.input ?? null)), asStored(reveal(input)));
+  const isSame = sameValue(bigNumbersAsText(reveal(old?.inputs.input ?? null)), bigNumbersAsText(reveal(input)));
   const outputs = { input, output: old ? (old.outputs.output ?? null) : input };
   return {
     action: !old ? 'create' : isSame ? 'same' : 'update',

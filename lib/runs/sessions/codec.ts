@@ -91,7 +91,12 @@ export class Codec {
         ? ({ ...value, assets: mapValues(value.assets, relocate) } as Value)
         : value;
     };
-    const plain = (value: Value): Value | undefined => (isBigNumber(value) ? value.digits : relocate(value));
+    // A program's numbers are doubles, so one that would lose a digit is given as text.
+    const plain = (value: Value): Value | undefined => {
+      if (!isBigNumber(value)) return relocate(value);
+      const double = Number(value.digits);
+      return String(double) === value.digits ? double : value.digits;
+    };
     return toWire(rebuild(values, plain) as ValueMap, EVERYTHING);
   }
 
