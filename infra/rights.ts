@@ -62,7 +62,7 @@ function apiRights(): Rights {
       GetItem: [run, stack, names, token, trust, trigger],
       BatchGetItem: [run, stack, trigger],
       DeleteItem: [stack],
-      Query: [journal, history, names, token, trust, audit, webhook],
+      Query: [journal, history, names, token, trust, audit, trigger, webhook],
       // With `journal` and `history` it keeps and finishes the pulumi CLI's runs.
       PutItem: [journal, history, run, active, stack, names, token, trust, audit, trigger, webhook, outbox],
       UpdateItem: [run],
