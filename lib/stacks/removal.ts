@@ -1,8 +1,9 @@
-// Removing a stack frees its name and keeps all the rest, so that it can be restored.
+// Removing a stack frees its name and keeps all the rest until it is erased, so that it can be restored.
 import { isManaged } from '../engine/records.ts';
 import { type Deployment, emptyDeployment, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName } from '../model/names.ts';
+import { DAY_MS } from '../model/retention.ts';
 import type { RemovedStack } from '../model/stack-api.ts';
 import { RESTORABLE_DAYS, type StateEdit } from '../model/state-edits.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -11,7 +12,6 @@ import { listed } from './listed.ts';
 import { takeName } from './rename.ts';
 import type { Rewriting, Rewritten } from './rewriting.ts';
 
-const DAY_MS = 24 * 60 * 60 * 1000;
 const RESTORABLE_MS = RESTORABLE_DAYS * DAY_MS;
 
 /** As in Pulumi, any record counts: even the root holds outputs that other stacks may read. */
@@ -76,12 +76,12 @@ function describe({ id, name, removed, state }: StackRecord): RemovedStack[] {
   return [{ id, name, ...times, removedBy: removed.by, resourceCount: state?.resourceCount ?? 0 }];
 }
 
-/** Those whose full name starts with `prefix`, the latest removal first. */
-export async function restorableStacks(store: Store, prefix: string, nowMs: number): Promise<RemovedStack[]> {
+/** Those that could still be restored at a time, and whose full name starts with `prefix`. The latest removal is first. */
+export async function restorableStacks(store: Store, prefix: string, atMs: number): Promise<RemovedStack[]> {
   // A removal is noted shortly before it happens.
-  const stacks = await store.stacks.listRemoved(prefix, nowMs - RESTORABLE_MS - DAY_MS);
+  const stacks = await store.stacks.listRemoved(prefix, atMs - RESTORABLE_MS - DAY_MS);
   return stacks
     .flatMap(describe)
-    .filter(({ restorableUntilMs }) => restorableUntilMs >= nowMs)
+    .filter(({ restorableUntilMs }) => restorableUntilMs >= atMs)
     .sort((left, right) => right.removedAtMs - left.removedAtMs);
 }

@@ -8,6 +8,7 @@ import { submitRun } from '../../lib/runs/submit.ts';
 import { createStack } from '../../lib/stacks/create.ts';
 import { Store } from '../../lib/store/store.ts';
 import { MemoryBlobs, MemoryTable } from '../simulation/storage.ts';
+import { MemoryVersions } from '../support/versions.ts';
 
 export const named = (text: string) => parseStackName(text, { org: 'acme', project: 'shop' });
 
@@ -15,8 +16,9 @@ export const named = (text: string) => parseStackName(text, { org: 'acme', proje
 export type Gate = (kind: 'read' | 'write', effect: () => unknown) => Promise<unknown>;
 
 export function memoryService() {
-  const [table, blobs] = [new MemoryTable(), new MemoryBlobs()];
+  const [table, tickets, blobs] = [new MemoryTable(), new MemoryTable(), new MemoryBlobs()];
   const time = { nowMs: Date.UTC(2030, 0, 1) };
+  const versions = new MemoryVersions(blobs, () => time.nowMs);
   let ids = 0;
   const clock = {
     nowMs: () => ++time.nowMs,
@@ -43,11 +45,20 @@ export function memoryService() {
           yield* (await gate('read', () => table.query(query))) as unknown[];
         },
       },
-      tickets: { deleteMany: async () => {} },
+      tickets: {
+        getMany: async (keys) => keys.map((key) => tickets.get(key)),
+        update: async (key, update, condition) => tickets.update(undefined, key, update, condition),
+        deleteMany: async (keys) => keys.map((key) => tickets.delete(key)),
+      },
       blobs: {
         get: read((key) => blobs.read(key)),
         size: read((key) => blobs.objects.get(key)?.length),
         put: write((key, body) => blobs.put(key, body)),
+        currentVersion: read((key) => versions.current(key)),
+        eraseVersions: write((objects) => versions.erase(objects)),
+        async *listVersions(prefix, after) {
+          yield* (await gate('read', () => versions.list(prefix, after))) as unknown[];
+        },
       },
       queues: { send: write(() => {}) },
       keys: {
@@ -80,7 +91,15 @@ export function memoryService() {
       await wake(id);
       return outcome(id);
     }
-    return { store, wake, submit, outcome, perform, create: (name: string) => createStack(store, named(name)) };
+    return {
+      store,
+      runtime,
+      wake,
+      submit,
+      outcome,
+      perform,
+      create: (name: string) => createStack(store, named(name)),
+    };
   }
 
   const sound = connect();
@@ -103,5 +122,5 @@ export function memoryService() {
     const checkpoint = await sound.store.checkpoints.write(id, 1, deployment);
     return sound.store.stacks.change(id, (stack) => ({ ...stack, version: 1, checkpoint, ...fields }));
   }
-  return { ...sound, table, time, connect, recover, deployed };
+  return { ...sound, table, tickets, blobs, time, connect, recover, deployed };
 }
