@@ -224,6 +224,8 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
     ]);
     expect(changesTo('planned_change', 'group')).toEqual([
       { path: 'ingress[0]', before: ssh, forces_replacement: false },
+      // A default that no read gives, which the provider fills in with the first update.
+      { path: 'revoke_rules_on_delete', after: false, forces_replacement: false },
     ]);
     expect((await ssm('GetParameter', { Name: '/new', WithDecryption: true })).Parameter.Value).toBe(Value);
   });
