@@ -1,6 +1,7 @@
 // Shapes of the routes that manage stacks: tags, history, removed stacks and past programs.
 import { z } from 'zod';
 import { RunInfoSchema } from './api.ts';
+import { ConfigSchema } from './config.ts';
 import { RunIdSchema, StackNameSchema } from './names.ts';
 import { RunRequestSchema, RunResultSchema } from './runs.ts';
 import { mapOf } from './values.ts';
@@ -29,6 +30,9 @@ export const PastProgramSchema = z.object({
   program: z.object(RunRequestSchema.pick({ bundle: true, dependencies: true, config: true, pins: true }).shape),
 });
 export type PastProgram = z.infer<typeof PastProgramSchema>;
+
+/** GET S/config. There is none if no run has deployed the state, as after an import of it. */
+export const DeployedConfigSchema = z.object({ config: ConfigSchema.optional() });
 
 /** GET S/referrers: the stacks whose state holds a reference to this one. */
 export const ReferrersSchema = z.object({

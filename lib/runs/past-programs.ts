@@ -1,4 +1,5 @@
 // What the `up` that made a version was given, so that it can be run again.
+import type { Config } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
@@ -67,6 +68,34 @@ async function laterPins(store: Store, stack: StackRecord, cipher: Cipher, pins:
     if (missing.size === 0) break;
   }
   return found;
+}
+
+async function configOfRun(store: Store, stack: StackRecord, run: RunRecord): Promise<Config> {
+  const { config } = await loadRequest(store, await stackCipher(store, stack), run);
+  // The stack may have moved to another project since.
+  const [before, now] = [`${run.stack.project}:`, `${stack.name.project}:`];
+  const rekey = (key: string): string => (key.startsWith(before) ? now + key.slice(before.length) : key);
+  return Object.fromEntries(Object.entries(config).map(([key, value]) => [rekey(key), value]));
+}
+
+/**
+ * What the stack file said at the last `up`, or import of a resource, that succeeded. One that failed since may have
+ * failed for its config, so it counts only if it changed the state and there is no other config.
+ */
+export async function deployedConfig(store: Store, stack: StackRecord): Promise<Config | undefined> {
+  let [searched, failed]: [number, RunRecord?] = [0];
+  for await (const { runId, checkpoint } of historyRows(store, stack)) {
+    if (++searched > MAX_RUNS_SEARCHED) break;
+    const run = await store.runs.require(runId);
+    if (run.kind !== 'up' && run.kind !== 'import') continue;
+    if (run.end?.result.status === 'succeeded') {
+      const config = await configOfRun(store, stack, run);
+      if (!failed || Object.keys(config).length > 0) return config;
+      break;
+    }
+    if (checkpoint) failed ??= run;
+  }
+  return failed && configOfRun(store, stack, failed);
 }
 
 /** Without a version, the newest that has a program. */

@@ -1,5 +1,5 @@
 // Managing stacks through the built CLI: a few stories on one service.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { makeProject } from '../support/cli.ts';
@@ -153,4 +153,29 @@ it("points at a stack that the pulumi CLI made in the user's own org", async () 
   expect(made.headers.get('x-pulumi-warning')).toContain('pulumi org set-default organization');
   expect(await project.run(['stack', 'select', 'dev'])).toMatchObject(refused(/Did you mean admin\/mine\/dev/));
   project.remove();
+});
+
+it('leaves a stack file that another stack uses', async () => {
+  const stack = await makeStack(service, { name: 'c' });
+  const text = 'config: {size: large}\n';
+  stack.write({ 'Pulumi.dev.yaml': text });
+  const made = await stack.run(['stack', 'init', 'other/c/dev']);
+  const removed = await stack.run(['stack', 'rm', 'other/c/dev', '--yes']);
+  expect(stack.read('Pulumi.dev.yaml')).toBe(text);
+  expect(made.stderr).toMatch(/shares Pulumi.dev.yaml with organization\/c\/dev/);
+  expect(removed.stderr).toContain('Kept Pulumi.dev.yaml');
+
+  await stack.ok(['stack', 'restore', 'other/c/dev']);
+  await stack.ok(['stack', 'rename', '--stack', 'other/c/dev', 'test']);
+  expect(['dev', 'test'].map((name) => stack.read(`Pulumi.${name}.yaml`))).toEqual([text, text]);
+  rmSync(join(stack.dir, 'Pulumi.test.yaml'));
+  expect(await stack.run(['stack', 'rename', '--stack', 'other/c/test', 'dev'])).toMatchObject(
+    refused(/Pulumi.dev.yaml is the file of organization\/c\/dev/),
+  );
+
+  // To the CLI, another address is another service.
+  const env = { UPDRAFT_URL: service.url.replace('127.0.0.1', 'localhost') };
+  const { stderr } = await stack.run(['stack', 'rm', 'organization/c/dev', '--yes'], { env });
+  expect(stderr).toContain(`c/dev at ${service.url}`);
+  expect(stack.read('Pulumi.dev.yaml')).toBe(text);
 });

@@ -5,6 +5,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName, NameSchema, RunIdSchema, StackNameSchema } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest } from '../../model/runs.ts';
 import {
+  DeployedConfigSchema,
   type HistoryPage,
   HistoryPageSchema,
   type PastProgram,
@@ -14,7 +15,7 @@ import {
   RestoreRequestSchema,
 } from '../../model/stack-api.ts';
 import { runInfo } from '../../runs/event-pages.ts';
-import { pastProgram } from '../../runs/past-programs.ts';
+import { deployedConfig, pastProgram } from '../../runs/past-programs.ts';
 import { submitRun } from '../../runs/submit.ts';
 import { readHistory } from '../../stacks/history.ts';
 import { restorableStacks } from '../../stacks/removal.ts';
@@ -104,6 +105,15 @@ export const stackHistoryRoutes: Route[] = [
     query: ProgramQuerySchema,
     gives: PastProgramSchema,
     answer: program,
+  }),
+  route({
+    method: 'GET',
+    path: `${STACK_PATH}/config`,
+    summary: 'Read the config that a stack was last deployed with',
+    notes: 'Values that events have set are left out. Secrets stay encrypted.',
+    needs: 'plan',
+    gives: DeployedConfigSchema,
+    answer: async (call) => ({ config: await deployedConfig(call.store, await stackOf(call)) }),
   }),
   route({
     method: 'GET',

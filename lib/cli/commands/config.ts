@@ -21,7 +21,10 @@ export function registerConfig(program: Command, context: CliContext): void {
     .usage('[options] [command]')
     .action(async ([unknown]: string[], options) => {
       if (unknown === undefined) return (await import('../config/show.ts')).listConfig(context, options);
-      throw new UserError(`There is no command \`updraft config ${unknown}\``, 'Its commands are get, set and rm.');
+      throw new UserError(
+        `There is no command \`updraft config ${unknown}\``,
+        'Its commands are get, set, rm and refresh.',
+      );
     });
 
   // `config` takes its own options wherever they stand on the line, and help lists them as global ones.
@@ -67,5 +70,13 @@ export function registerConfig(program: Command, context: CliContext): void {
     .addHelpText('after', examples('updraft config rm size'))
     .action(async (key, _options, command) =>
       (await import('../config/change.ts')).removeConfig(context, key, command.optsWithGlobals()),
+    );
+
+  config
+    .command('refresh')
+    .description('Write a missing stack file again, from the config that was last deployed')
+    .addHelpText('after', examples('updraft config refresh --stack prod'))
+    .action(async (_options, command) =>
+      (await import('../config/deployed.ts')).refreshConfig(context, command.optsWithGlobals()),
     );
 }

@@ -32,7 +32,11 @@ export function registerStack(program: Command, context: CliContext): void {
           `Choose it with \`updraft stack select ${text ?? name.stack}\`.`,
         );
       }
-      if (select && (await context.findProject())?.project.name === name.project) await context.selectStack(name);
+      const here = await context.findProject();
+      if (here?.project.name === name.project) {
+        if (select) await context.selectStack(name);
+        await (await import('../config/file-users.ts')).adoptStackFile(context, { ...here, stack: name });
+      }
       context.output.print(`Created stack ${formatStackName(name)}.`);
     });
 
@@ -90,7 +94,7 @@ async function createStack(client: Client, name: StackName): Promise<boolean> {
 }
 
 async function selectStack(context: CliContext, text: string | undefined, create = false): Promise<void> {
-  const { project } = await context.project();
+  const { root, project } = await context.project();
   const name = await namedStack(context, text, 'select');
   if (name.project !== project.name) {
     throw new UserError(`${formatStackName(name)} is not a stack of project ${project.name}`, 'Pass it as --stack.');
@@ -99,6 +103,7 @@ async function selectStack(context: CliContext, text: string | undefined, create
   const created = create && (await client.retrying(() => createStack(client, name)));
   if (!create) await client.stack(name);
   await context.selectStack(name);
+  if (created) await (await import('../config/file-users.ts')).adoptStackFile(context, { root, project, stack: name });
   context.output.print(`${created ? 'Created and selected' : 'Selected'} stack ${formatStackName(name)}.`);
 }
 

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import type { StackName } from '../../model/names.ts';
 import { mapValues } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { openSecrets, serviceCipher } from './secrets.ts';
@@ -15,28 +16,34 @@ export function loadStackFile(
   target: StackFileTarget,
   { create = false } = {},
 ): { path: string; file: StackFile } {
-  const [path, ...ignored] =
+  const [path, other] =
     target.configFile === undefined ? stackFilePaths(target) : [resolve(context.cwd, target.configFile)];
   if (target.configFile !== undefined && !create && !existsSync(path)) {
     throw new UserError(`There is no file ${path}`, 'Check the path given to --config-file.');
   }
-  for (const other of ignored)
-    context.output.warn(`${basename(other)} is ignored, because there is a ${basename(path)}`);
+  if (other !== undefined) {
+    throw new UserError(
+      `Both ${basename(path)} and ${basename(other)} are files of the stack ${target.stack.stack}`,
+      'Keep its config in one of them, and delete the other.',
+    );
+  }
   const file = parseStackFile(path, readStackBytes(path), target.project.name);
   for (const warning of file.warnings) context.output.report(warning);
   return { path, file };
 }
 
 /** Config for a run: every secret under the service's cipher, because the service never sees a passphrase. */
-export async function readStackConfig(context: CliContext, target: StackFileTarget): Promise<Config> {
-  const { file } = loadStackFile(context, target);
+export async function configForService(context: CliContext, stack: StackName, file: StackFile): Promise<Config> {
   if (file.salt === undefined) return file.config;
-  const cipher = serviceCipher(context, target.stack);
+  const cipher = serviceCipher(context, stack);
   const encrypted = new Map<string, string>();
-  for (const [ciphertext, text] of await openSecrets(context, target.stack, file, file.config)) {
+  for (const [ciphertext, text] of await openSecrets(context, stack, file, file.config)) {
     encrypted.set(ciphertext, await cipher.encrypt(text));
   }
   return mapValues(file.config, (value) =>
     mapSecrets(value, (old) => ({ kind: 'secure', ciphertext: encrypted.get(old) ?? old })),
   );
 }
+
+export const readStackConfig = (context: CliContext, target: StackFileTarget): Promise<Config> =>
+  configForService(context, target.stack, loadStackFile(context, target).file);

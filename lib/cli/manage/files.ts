@@ -1,13 +1,12 @@
 // What a project folder holds of a stack: its stack file, and whether it is the selected one.
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import { directoryFiles } from '../../bundles/directory.ts';
-import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isSameStack, type StackName } from '../../model/names.ts';
 import { loadProject } from '../../programs/project.ts';
 import { rewriteFile } from '../config/edit.ts';
-import { blockLines, jsonLines } from '../config/render.ts';
+import { otherUsers } from '../config/file-users.ts';
 import { parseStackFile, readStackBytes, stackFilePaths } from '../config/stack-file.ts';
 import type { CliContext, CurrentProject } from '../context.ts';
 import { clearSelection, selectionFile } from '../selection.ts';
@@ -16,7 +15,7 @@ import { projectFileOfProject, stackFileOfProject } from './project-names.ts';
 /** One change to the folder, which says what it did. */
 export type FileStep = () => Promise<string>;
 
-const stackFileOf = (here: CurrentProject, stack: StackName): string => stackFilePaths({ ...here, stack })[0];
+export const stackFileOf = (here: CurrentProject, stack: StackName): string => stackFilePaths({ ...here, stack })[0];
 
 export async function projectOf(context: CliContext, stack: StackName): Promise<CurrentProject | undefined> {
   const here = await context.findProject();
@@ -28,33 +27,67 @@ export async function isSelected(context: CliContext, stack: StackName): Promise
   return isSameStack(stack, selected);
 }
 
-function stackFileSteps(here: CurrentProject, from: StackName, to: StackName): FileStep[] {
+interface Rename {
+  from: StackName;
+  to: StackName;
+  /** The service has renamed the stack already. */
+  isDone: boolean;
+}
+
+/** A stack that has no file must not come by another's through its new name. */
+async function refuseToShare(context: CliContext, here: CurrentProject, { from, to, isDone }: Rename): Promise<void> {
+  const taken = stackFileOf(here, to);
+  if (isDone || !existsSync(taken)) return;
+  const users = await otherUsers(context, { ...here, stack: from }, taken);
+  if (users.length > 0)
+    throw new UserError(`${basename(taken)} is the file of ${users.join(', ')}`, 'Choose another name.');
+}
+
+function moveOrCopy(path: string, target: string, users: string[]): string {
+  const names = `${basename(path)} to ${basename(target)}`;
+  if (users.length === 0) {
+    renameSync(path, target);
+    return `Moved ${names}`;
+  }
+  copyFileSync(path, target);
+  return `Copied ${names}, since it is also the file of ${users.join(', ')}`;
+}
+
+async function stackFileSteps(context: CliContext, here: CurrentProject, rename: Rename): Promise<FileStep[]> {
+  const { from, to, isDone } = rename;
   const path = stackFileOf(here, from);
-  if (!existsSync(path)) return [];
+  if (!existsSync(path)) {
+    await refuseToShare(context, here, rename);
+    return [];
+  }
   const [name, target] = [basename(path), join(dirname(path), `Pulumi.${to.stack}${extname(path)}`)];
   const steps: FileStep[] = [];
+  const users = from.stack === to.stack ? [] : await otherUsers(context, { ...here, stack: from }, path);
+  const isShared = users.length > 0;
+  if (from.stack !== to.stack) {
+    const taken = stackFileOf(here, to);
+    // Where case does not count, a name that differs only by case finds the same file.
+    const isTaken = existsSync(taken) && (isShared || from.stack.toLowerCase() !== to.stack.toLowerCase());
+    if (isTaken && !(isDone && isShared)) {
+      throw new UserError(
+        `There is a ${basename(taken)} already, so ${name} cannot take its place`,
+        'Choose another name, or delete or move the file that no stack needs, then try again.',
+      );
+    }
+    if (!isTaken) steps.push(async () => moveOrCopy(path, target, users));
+  }
   if (from.project !== to.project) {
     const rekey = (bytes: Buffer): Buffer => stackFileOfProject(name, bytes, from.project, to.project);
     parseStackFile(path, rekey(readStackBytes(path)), to.project);
-    steps.push(async () => {
-      await rewriteFile(path, rekey);
-      return `Moved the config keys in ${name} from ${from.project} to ${to.project}`;
-    });
+    const rekeyed = isShared ? target : path;
+    const step: FileStep = async () => {
+      await rewriteFile(rekeyed, rekey);
+      return `Moved the config keys in ${basename(rekeyed)} from ${from.project} to ${to.project}`;
+    };
+    // A file that is moved is changed first, so that a repeat finds whatever is left to do under the old name.
+    return isShared ? [...steps, step] : [step, ...steps];
   }
-  if (from.stack === to.stack) return steps;
-  const taken = stackFileOf(here, to);
-  // Where case does not count, a name that differs only by case finds the same file.
-  if (existsSync(taken) && from.stack.toLowerCase() !== to.stack.toLowerCase()) {
-    throw new UserError(
-      `There is a ${basename(taken)} already, so ${name} cannot take its place`,
-      'Delete or move the one that you do not need, then try again.',
-    );
-  }
-  const move: FileStep = async () => {
-    renameSync(path, target);
-    return `Moved ${name} to ${basename(target)}`;
-  };
-  return [...steps, move];
+  return steps;
 }
 
 function projectFileStep({ root, project }: CurrentProject, to: string): FileStep {
@@ -73,9 +106,10 @@ function projectFileStep({ root, project }: CurrentProject, to: string): FileSte
 }
 
 /** Checks that the folder can follow a rename, before the stack is touched. Each step is safe to repeat. */
-export function renameSteps(here: CurrentProject, from: StackName, to: StackName): FileStep[] {
+export async function renameSteps(context: CliContext, here: CurrentProject, rename: Rename): Promise<FileStep[]> {
+  const { to } = rename;
   return [
-    ...stackFileSteps(here, from, to),
+    ...(await stackFileSteps(context, here, rename)),
     ...(here.project.name === to.project ? [] : [projectFileStep(here, to.project)]),
   ];
 }
@@ -85,22 +119,16 @@ export async function forgetSelection(context: CliContext, stack: StackName): Pr
   clearSelection(selectionFile(context.home, (await context.project()).root, (await context.client()).url));
 }
 
-/** Returns the file's name, if there was one. */
-export function deleteStackFile(here: CurrentProject, stack: StackName): string | undefined {
+/** Deletes the file of a stack that has been removed, unless another stack uses it. Returns what to tell the user. */
+export async function deleteStackFile(
+  context: CliContext,
+  here: CurrentProject,
+  stack: StackName,
+): Promise<string | undefined> {
   const path = stackFileOf(here, stack);
   if (!existsSync(path)) return undefined;
+  const users = await otherUsers(context, { ...here, stack }, path);
+  if (users.length > 0) return `Kept ${basename(path)}, which is also the file of ${users.join(', ')}.`;
   rmSync(path);
-  return basename(path);
-}
-
-export const hasStackFile = (here: CurrentProject, stack: StackName): boolean => existsSync(stackFileOf(here, stack));
-
-/** Never replaces a file. Returns its name. */
-export function createStackFile(here: CurrentProject, stack: StackName, config: Config): string {
-  const path = stackFileOf(here, stack);
-  const render = path.endsWith('.json') ? jsonLines : blockLines;
-  const lines = render({ kind: 'map', entries: { config: { kind: 'map', entries: config } } });
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, `${lines.join('\n')}\n`, { flag: 'wx' });
-  return basename(path);
+  return `Deleted ${basename(path)}.`;
 }

@@ -1,19 +1,23 @@
 // `stack rm` and `stack restore`.
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { RunInfoSchema } from '../../model/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../../model/names.ts';
-import { PastProgramSchema, type RemovedStack } from '../../model/stack-api.ts';
+import type { RemovedStack } from '../../model/stack-api.ts';
 import { RESTORABLE_DAYS } from '../../model/state-edits.ts';
-import { ApiError, stackPath } from '../api.ts';
+import { stackPath } from '../api.ts';
 import type { Client } from '../client.ts';
-import type { CliContext, CurrentProject } from '../context.ts';
+import { writeDeployedConfig } from '../config/deployed.ts';
+import { adoptStackFile, forgetUse } from '../config/file-users.ts';
+import type { CliContext } from '../context.ts';
 import { plural } from '../render/text.ts';
 import { followRun } from '../run/follow.ts';
 import { concludeEdit, declines, type EditFlags, performEdit, runOptionsOf } from '../run/rewrite.ts';
 import { openView } from '../run/session.ts';
 import type { RunView } from '../run/view.ts';
-import { createStackFile, deleteStackFile, forgetSelection, hasStackFile, projectOf } from './files.ts';
+import { deleteStackFile, forgetSelection, projectOf, stackFileOf } from './files.ts';
 import { fetchRemoved } from './list.ts';
 import { referrerWarnings } from './referrers.ts';
 
@@ -58,8 +62,9 @@ export async function removeStack(context: CliContext, text: string | undefined,
   if (await declines(context, flags, `Remove ${name}${loss}?`)) return;
   if ((await performEdit(context, view, stack, { kind: 'remove-stack', force }, flags)).status !== 'succeeded') return;
   await forgetSelection(context, stack);
-  const deleted = here && !flags.preserveConfig && deleteStackFile(here, stack);
-  if (deleted) view.notice(`Deleted ${deleted}.`);
+  if (here) await forgetUse(context, stackFileOf(here, stack), stack);
+  const fate = here && !flags.preserveConfig && (await deleteStackFile(context, here, stack));
+  if (fate) view.notice(fate);
   view.notice(`For ${RESTORABLE_DAYS} days, \`updraft stack restore ${name}\` brings the stack back.`);
 }
 
@@ -79,18 +84,6 @@ async function findRemoved(client: Client, view: RunView, stack: StackName, id?:
   return found;
 }
 
-/** `stack rm` deleted the stack file, but the service has the config that was last deployed. */
-async function recoverStackFile(client: Client, view: RunView, here: CurrentProject, stack: StackName): Promise<void> {
-  try {
-    const { version, program } = await client.get(`${stackPath(stack)}/program`, PastProgramSchema);
-    if (Object.keys(program.config).length === 0) return;
-    view.notice(`Wrote ${createStackFile(here, stack, program.config)} with the config of version ${version}.`);
-  } catch (error) {
-    // No version has a program.
-    if (!(error instanceof ApiError && error.status === 400)) throw error;
-  }
-}
-
 export async function restoreStack(context: CliContext, from: StackName, flags: RestoreFlags): Promise<void> {
   const view = openView(context, flags);
   const client = await context.client();
@@ -105,6 +98,9 @@ export async function restoreStack(context: CliContext, from: StackName, flags: 
   });
   view.begin(run);
   if (concludeEdit(context, view, await followRun(client, run.id, view)).status !== 'succeeded' || !here) return;
-  if (!hasStackFile(here, to)) await recoverStackFile(client, view, here, to);
+  const path = stackFileOf(here, to);
+  if (!existsSync(path) && (await writeDeployedConfig(client, to, path)))
+    view.notice(`Wrote ${basename(path)} with the config that was last deployed.`);
+  await adoptStackFile(context, { ...here, stack: to });
   if (!(await context.selectedStack())) await context.selectStack(to);
 }

@@ -2,11 +2,12 @@
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../../model/names.ts';
 import type { Client } from '../client.ts';
+import { forgetUse, rememberUse } from '../config/file-users.ts';
 import type { CliContext, CurrentProject } from '../context.ts';
 import { type EditFlags, performEdit } from '../run/rewrite.ts';
 import { openView } from '../run/session.ts';
 import type { RunView } from '../run/view.ts';
-import { type FileStep, isSelected, renameSteps } from './files.ts';
+import { type FileStep, isSelected, renameSteps, stackFileOf } from './files.ts';
 import { fetchHistory } from './history.ts';
 import { fetchStacks } from './list.ts';
 import { referrerWarnings } from './referrers.ts';
@@ -30,7 +31,7 @@ async function folderOf(context: CliContext, from: StackName, to: StackName): Pr
 }
 
 async function warnOfStacksLeft(client: Client, view: RunView, from: StackName, to: StackName): Promise<void> {
-  const left = await fetchStacks(client, { org: from.org, project: from.project });
+  const left = await fetchStacks(client, { project: from.project });
   if (left.length === 0) return;
   const commands = left.map(
     ({ name }) =>
@@ -72,14 +73,16 @@ export async function renameStack(context: CliContext, text: string, flags: Edit
     );
   }
   const here = await folderOf(context, from, to);
-  const steps: FileStep[] = here ? renameSteps(here, from, to) : [];
+  const steps: FileStep[] = here ? await renameSteps(context, here, { from, to, isDone }) : [];
   if (isDone) view.notice(`The service has renamed ${formatStackName(from)} to ${formatStackName(to)} already.`);
   else if (!(await renameInService(context, view, [from, to], flags))) return;
   if (!here) {
     view.notice("No file was changed. To move the stack file, run this command again in the project's folder.");
     return;
   }
+  await forgetUse(context, stackFileOf(here, from), from);
   for (const step of steps) view.notice(`${await step()}.`);
+  await rememberUse(context, stackFileOf(here, to), to);
   if (await isSelected(context, from)) await context.selectStack(to);
   if (from.project !== to.project) await warnOfStacksLeft(client, view, from, to);
 }
