@@ -1,7 +1,9 @@
 // What a project folder holds of a stack: its stack file, and whether it is the selected one.
-import { copyFileSync, existsSync, renameSync, rmSync } from 'node:fs';
+
+import { copyFileSync, existsSync, rmSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import { directoryFiles } from '../../bundles/directory.ts';
+import { move as moveFile } from '../../disk/files.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isSameStack, type StackName } from '../../model/names.ts';
 import { loadProject } from '../../programs/project.ts';
@@ -46,7 +48,7 @@ async function refuseToShare(context: CliContext, here: CurrentProject, { from, 
 function moveOrCopy(path: string, target: string, users: string[]): string {
   const names = `${basename(path)} to ${basename(target)}`;
   if (users.length === 0) {
-    renameSync(path, target);
+    moveFile(path, target);
     return `Moved ${names}`;
   }
   copyFileSync(path, target);

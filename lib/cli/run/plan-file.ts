@@ -1,8 +1,9 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { z } from 'zod';
 import { DirectoryTree } from '../../bundles/directory.ts';
-import { messageOf, UserError } from '../../model/diagnostics.ts';
+import { saveFile } from '../../disk/files.ts';
+import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
 import { PlannedEventSchema, SummaryEventSchema } from '../../model/events.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
@@ -31,11 +32,7 @@ const PlanFileSchema = SummaryEventSchema.pick({ counts: true, records: true, ou
 export type PlanFile = z.infer<typeof PlanFileSchema>;
 
 export function writePlanFile(context: CliContext, file: string, plan: PlanFile): void {
-  try {
-    writeFileSync(resolve(context.cwd, file), `${toJson(plan, 2)}\n`);
-  } catch (error) {
-    throw new UserError(`Cannot write the plan to ${file}`, messageOf(error));
-  }
+  saveFile(resolve(context.cwd, file), `${toJson(plan, 2)}\n`);
 }
 
 export function readPlanFile(context: CliContext, file: string): PlanFile {

@@ -102,7 +102,9 @@ function acknowledgedCommits(folder: string, damage: string[]): number {
     if (text === countText(Number.parseInt(text, 10))) return Number(text);
     damage.push(`${countIn(folder)} does not hold a number`);
   } catch (error) {
-    damage.push(`${countIn(folder)} cannot be read (${messageOf(error)})`);
+    damage.push(
+      `${countIn(folder)} ${existsSync(countIn(folder)) ? `cannot be read (${messageOf(error)})` : 'is missing'}`,
+    );
   }
   return 0;
 }

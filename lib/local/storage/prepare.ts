@@ -1,7 +1,7 @@
 // What happens to a data folder before it is served: it is checked for damage, upgraded from format 1, or salvaged.
 // A new database is built beside the old data, and takes its place only when it is whole and on the disk.
-import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { makeFolder, move, syncFolder } from '../../disk/files.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { shellWord } from '../../model/display/text.ts';
@@ -65,6 +65,14 @@ function keepingPlace(folder: string): string {
   return path;
 }
 
+/** Another command may just have made the folders around a new data folder, and synced none. */
+function syncParents(folder: string): void {
+  const parent = dirname(folder);
+  if (parent === folder || statSync(parent).dev !== statSync(folder).dev) return;
+  syncFolder(parent);
+  syncParents(parent);
+}
+
 /** Until the mark is made, the folder is still whole in format 1. After it, the draft is what counts. */
 async function upgrade(folder: string, { markUpgraded, salvage }: Preparation): Promise<Salvage | undefined> {
   const unlock = await lockLevelDbs(folder, scratchIn(folder));
@@ -77,6 +85,7 @@ async function upgrade(folder: string, { markUpgraded, salvage }: Preparation): 
     if (damage.length > 0 && !salvage) throw damageError(folder, damage);
     const keptIn = damage.length > 0 ? keepingPlace(folder) : undefined;
     if (keptIn) for (const name of LEVELDB_FOLDERS) copyLevelDb(join(folder, name), join(keptIn, name));
+    syncParents(folder);
     move(builtIn(folder), draftIn(folder));
     markUpgraded();
     return keptIn === undefined ? undefined : { damage, keptIn };
