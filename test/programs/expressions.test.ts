@@ -176,6 +176,6 @@ test.each([
   ['strings', (name) => `"\${${name}}\${${name}}"`],
   ['depth', (name) => `["\${${name}}"]`],
 ])('variables that explode in %s are refused', (_, double) => {
-  const lines = Array.from({ length: 110 }, (_, i) => `  v${i + 1}: ${double(`v${i}`)}`);
-  expect(refusals(`\nvariables:\n  v0: x\n${lines.join('\n')}\noutputs: { a: "\${v110}" }`)[0]).toMatch(/too large/);
+  const lines = Array.from({ length: 201 }, (_, i) => `  v${i + 1}: ${double(`v${i}`)}`);
+  expect(refusals(`\nvariables:\n  v0: x\n${lines.join('\n')}\noutputs: { a: "\${v201}" }`)[0]).toMatch(/too large/);
 });

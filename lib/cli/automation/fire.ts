@@ -41,21 +41,18 @@ export async function fire(
       `${file} does not hold an event, or a list of events`,
       'docs/triggers.md shows what one looks like.',
     );
-  const all = flags.fresh ? given.map(freshened) : given;
+  if (given.length > MAX_FIRED_EVENTS)
+    throw new UserError(
+      `${file} holds ${given.length} events, and the limit is ${MAX_FIRED_EVENTS}`,
+      'None was delivered. Split the list, and fire each part.',
+    );
   const [client, stack] = [await context.client(), await context.stack()];
-  const deliveries: FireAnswer['deliveries'] = [];
-  for (let from = 0; from < all.length; from += MAX_FIRED_EVENTS) {
-    const body = {
-      events: all.slice(from, from + MAX_FIRED_EVENTS),
-      trigger: flags.trigger && checkName(flags.trigger),
-    };
-    const options = { body, schema: FireAnswerSchema, idempotent: true };
-    const answer = await client.call('POST', `${stackPath(stack)}/trigger-events`, options).catch((error) => {
-      if (from > 0) context.output.note(`The first ${from} events were delivered. What follows counts from the next.`);
-      throw error;
-    });
-    deliveries.push(...answer.deliveries.map((each) => ({ ...each, event: from + each.event })));
-  }
+  const body = {
+    events: flags.fresh ? given.map(freshened) : given,
+    trigger: flags.trigger && checkName(flags.trigger),
+  };
+  const options = { body, schema: FireAnswerSchema, idempotent: true };
+  const { deliveries } = await client.call('POST', `${stackPath(stack)}/trigger-events`, options);
   if (deliveries.length === 0) {
     const summary = `No trigger of ${formatStackName(stack)} takes what is in ${file}`;
     context.output.warn(summary, '`updraft trigger ls` shows their patterns.');

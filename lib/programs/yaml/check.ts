@@ -5,7 +5,7 @@ import { Problems } from '../places.ts';
 import { awaitDefaultProviders } from './components.ts';
 import { type Datum, Later } from './data.ts';
 import type { Declaration } from './declarations.ts';
-import type { Setting, World } from './evaluation.ts';
+import type { Evaluation, Setting, World } from './evaluation.ts';
 import { Graph, type Vertex } from './graph.ts';
 import { claimUrn, evaluateDeclaration } from './outcome.ts';
 import { checkProviderConfig } from './provider-config.ts';
@@ -51,12 +51,7 @@ export function checkProgram(setting: Setting): Checked {
     for (const { resource } of instances)
       if (resource.parent) graph.addChild(resource.parent.declaration, resource.declaration);
     count += instances.length;
-    if (count > MAX_PROGRAM_RESOURCES)
-      evaluation.fail(
-        declaration.at,
-        `The program has more than the limit of ${MAX_PROGRAM_RESOURCES} resources`,
-        'Split it into stacks.',
-      );
+    if (count > MAX_PROGRAM_RESOURCES) failAsTooMany(evaluation, declaration);
   }
 
   const problems = new Problems();
@@ -107,4 +102,12 @@ function checkAliases(certain: Map<Urn, Instance>, problems: Problems): void {
       claimed.set(alias, urn);
     }
   }
+}
+
+export function failAsTooMany(evaluation: Evaluation, { at }: Declaration): void {
+  evaluation.fail(
+    at,
+    `The program has more than the limit of ${MAX_PROGRAM_RESOURCES} resources`,
+    'Split it into stacks.',
+  );
 }

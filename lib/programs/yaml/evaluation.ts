@@ -1,6 +1,6 @@
 // Evaluates the expressions of one declaration. A mistake is noted and gives an unknown, so that one pass finds them all.
 import { UserError } from '../../model/diagnostics.ts';
-import { MAX_DOCUMENT_DEPTH, MAX_EXPANDED_CHARACTERS, MAX_EXPANDED_VALUES } from '../../model/limits.ts';
+import { MAX_EXPANDED_CHARACTERS, MAX_EXPANDED_VALUES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
 import type { InvokeRequest, ProgramContext, ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { own, SIGNATURE, UNKNOWN, type Value } from '../../model/values.ts';
@@ -67,9 +67,9 @@ export class Evaluation {
     if (expression.kind === 'literal') return expression.value;
     const datum = this.#evaluate(expression, optional);
     const { values, characters, depth } = sizeOf(datum);
-    if (values <= MAX_EXPANDED_VALUES && characters <= MAX_EXPANDED_CHARACTERS && depth <= MAX_DOCUMENT_DEPTH)
+    if (values <= MAX_EXPANDED_VALUES && characters <= MAX_EXPANDED_CHARACTERS && depth <= MAX_VALUE_DEPTH)
       return datum;
-    const limits = `${MAX_EXPANDED_VALUES} values, ${MAX_EXPANDED_CHARACTERS} characters and ${MAX_DOCUMENT_DEPTH} levels`;
+    const limits = `${MAX_EXPANDED_VALUES} values, ${MAX_EXPANDED_CHARACTERS} characters and ${MAX_VALUE_DEPTH} levels`;
     return this.fail(
       expression.at,
       'This value is too large',

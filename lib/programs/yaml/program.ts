@@ -1,11 +1,12 @@
 // Runs a checked program: each declaration is evaluated once all that it needs is done, and never looked at again.
+import { MAX_PROGRAM_RESOURCES } from '../../model/limits.ts';
 import type { Urn } from '../../model/names.ts';
 import type { Answer, Program, ProgramRequest } from '../../model/program.ts';
 import type { TextConfig } from '../../model/sessions.ts';
 import type { Value, ValueMap } from '../../model/values.ts';
 import type { Problems } from '../places.ts';
 import { textConfig } from '../text-config.ts';
-import { type Checked, checkProgram } from './check.ts';
+import { type Checked, checkProgram, failAsTooMany } from './check.ts';
 import type { Datum, Resource } from './data.ts';
 import type { Declaration } from './declarations.ts';
 import type { Setting, World } from './evaluation.ts';
@@ -129,6 +130,8 @@ export class YamlProgram implements Program {
     }
     for (const instance of evaluation.blocked ? [] : instances)
       claimUrn(this.#registered, instance, evaluation.problems);
+    // The check before the run could not count a `forEach` whose items were not yet known.
+    if (instances.length > 0 && this.#registered.size > MAX_PROGRAM_RESOURCES) failAsTooMany(evaluation, declaration);
     if (!evaluation.blocked) this.#report(evaluation.problems);
     progress.failed = evaluation.blocked || evaluation.problems.failed;
     if (progress.failed) return;
