@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { newToken } from '../access/tokens.ts';
 import { makeFolder, saveFile } from '../disk/files.ts';
-import { ambientDigest, ambientText } from '../model/ambient.ts';
+import { ambientDigest, ambientDigests, ambientText } from '../model/ambient.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { Records } from './aws/records.ts';
@@ -145,6 +145,7 @@ export class DataFolder {
   readonly temporary = join(SHORT_TMP, `updraft-${randomBytes(4).toString('hex')}`);
   /** Stands for the AWS settings that this server gives to plugins. */
   readonly ambient: string;
+  readonly ambientSettings: string;
   readonly #ambientText = ambientText();
   #url: string | undefined;
 
@@ -156,6 +157,7 @@ export class DataFolder {
     private readonly unlock: () => void,
   ) {
     this.ambient = ambientDigest(installation.ambientKey ?? installation.token, this.#ambientText);
+    this.ambientSettings = ambientDigests(installation.ambientKey ?? installation.token);
   }
 
   /** The digest that a CLI sends if it has the same settings. It knows only the present token. */

@@ -31,6 +31,16 @@ function contentOf(path = ''): string {
   }
 }
 
+/** A digest of each `AWS_*` variable, so that a run can tell which one has changed. A file counts by its content. */
+export function ambientDigests(key: string): string {
+  const { HOME: _home, ...settings } = ambientSettings();
+  const digests = Object.entries(settings).flatMap(([name, value]) => {
+    const text = /^AWS_(CONFIG|SHARED_CREDENTIALS)_FILE$/.test(name) ? contentOf(value) : value;
+    return text ? [`${name}=${createHmac('sha256', key).update(text).digest('hex')}`] : [];
+  });
+  return digests.join(',');
+}
+
 /** Covers the files too, since a warm provider does not read them again. It holds credentials. */
 export function ambientText(): string {
   const settings = ambientSettings();

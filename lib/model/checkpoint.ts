@@ -39,6 +39,8 @@ export const ResourceSchema = z.looseObject({
   importID: z.string().optional(),
   /** The pool that the program chose, so that its delete runs there too. */
   pool: z.string().optional(),
+  /** For a provider: keyed digests of the variables and the role under which it last found its resources. */
+  environment: mapOf(z.string()).optional(),
   created: z.string().optional(),
   modified: z.string().optional(),
 });

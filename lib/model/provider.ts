@@ -82,7 +82,7 @@ export interface Provider {
   configure(config: ValueMap): Promise<void>;
   plan(request: PlanRequest): Promise<ResourcePlan>;
   delete(call: ResourceCall & { old: ResourceState; timeoutSeconds?: number }): Promise<void>;
-  /** Reads a known resource again. Undefined means that it is gone. */
+  /** Reads a known resource again. Undefined means that it is gone, and `old` itself that the provider cannot look. */
   refresh(call: ResourceCall & { old: ResourceState }): Promise<ResourceState | undefined>;
   /**
    * Finds a live resource by id, with inputs that would plan as no change. `hints` are outputs known already. With

@@ -16,6 +16,8 @@ export const RunOptionsSchema = z.strictObject({
   targetDependents: z.boolean().optional(),
   excludes: z.array(z.string()).optional(),
   replaces: z.array(z.string()).optional(),
+  /** Providers, by name, whose change stands even if they cannot show that they still find their resources. */
+  acceptProviderChanges: z.array(z.string()).optional(),
   continueOnError: z.boolean().optional(),
   /** Read each resource again before planning or deleting it. */
   refresh: z.boolean().optional(),
@@ -83,6 +85,8 @@ export const RunRequestSchema = z.strictObject({
   /** A second bundle, of the packages that the program depends on. */
   dependencies: Sha256Schema.optional(),
   config: ConfigSchema,
+  /** There is no config to go by, so providers keep their stored configuration. An `up` or an import ignores this. */
+  storedProviders: z.boolean().optional(),
   pins: z.array(PinSchema).max(200),
   /** Refuse the run, instead of queueing it, if the stack is busy. */
   noWait: z.boolean().optional(),

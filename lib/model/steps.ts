@@ -14,6 +14,14 @@ import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 
 const resource = { urn: z.string(), type: z.string() };
 
+/** What has changed about a provider, in rising order of the evidence that it owes. It may not even read an `indirect` one. */
+export const CHANGE_KINDS = ['indirect', 'credential', 'unknown', 'place'] as const;
+export type ChangeKind = (typeof CHANGE_KINDS)[number];
+
+/** What a read has found: the recorded object, one of its name, nothing, or one in another account or project. */
+const SightingSchema = z.enum(['proven', 'found', 'missing', 'other']);
+export type Sighting = z.infer<typeof SightingSchema>;
+
 const ApplyStepSchema = z.object({
   kind: z.literal('apply'),
   ...resource,
@@ -26,6 +34,8 @@ const ApplyStepSchema = z.object({
   reread: z.boolean().optional(),
   /** The configuration of the provider that `old` was made by, when that is another one. */
   previousConfig: ValueMapSchema.optional(),
+  /** How this provider differs from that one. It must find `old` before it changes it. */
+  providerChange: z.enum(CHANGE_KINDS).optional(),
   ignoreChanges: z.array(z.string()).optional(),
   replaceOnChanges: z.array(z.string()).optional(),
   secretOutputs: z.array(z.string()).optional(),
@@ -87,6 +97,8 @@ const PlannedSchema = z.object({
   deleteBeforeReplace: z.boolean(),
   /** It is the move to another provider that replaces it. */
   providerChanged: z.boolean().optional(),
+  /** Its new provider has not shown that it finds it, and saw this instead. */
+  unconfirmed: SightingSchema.optional(),
 });
 export type Planned = z.infer<typeof PlannedSchema>;
 
@@ -102,6 +114,8 @@ export const OutcomeSchema = z.discriminatedUnion('status', [
     state: ResourceStateSchema.optional(),
     /** Where the lists of the old and the new state are sets. */
     sets: z.array(PathSchema).optional(),
+    /** The provider could not look. */
+    unread: z.boolean().optional(),
   }),
   /** The resource does not exist: it was deleted, or a read did not find it. */
   z.object({ status: z.literal('gone') }),

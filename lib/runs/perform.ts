@@ -1,5 +1,6 @@
 // Carries out one step against a provider, and keeps its secrets secret on the way back.
 import { diffProperties, markForcing, maskBothSides } from '../engine/diff.ts';
+import { firstDoubtful, sight } from '../engine/identity.ts';
 import { lingeringSecrets, markState, withRealId } from '../engine/secrecy.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
@@ -8,7 +9,7 @@ import { type Provider, ProviderError, type Report, type ResourcePlan, type Reso
 import type { PackageDescription, WantedTypes } from '../model/schemas.ts';
 import { markSecrets } from '../model/secret-marks.ts';
 import type { SecretTexts } from '../model/secret-texts.ts';
-import type { ApplyStep, Outcome, Planned, Step } from '../model/steps.ts';
+import type { ApplyStep, Outcome, Planned, Sighting, Step } from '../model/steps.ts';
 import { containsUnknown, reveal, type Value, type ValueMap, withoutUnknowns } from '../model/values.ts';
 import { refreshStep } from './refresh-step.ts';
 
@@ -79,6 +80,15 @@ function planned(
   };
 }
 
+/** What the resource's new provider sees of it, if that leaves room for its looking elsewhere than the old one. */
+async function lookAfterMove(step: ApplyStep, provider: Provider, report: Report): Promise<Sighting | undefined> {
+  if (!step.old || !step.providerChange) return undefined;
+  const old = withRealId(step.old);
+  const live = await provider.refresh({ urn: step.urn, type: step.type, old, report });
+  return firstDoubtful(step.providerChange, [{ state: old, sighting: live === old ? 'found' : sight(old, live) }])
+    ?.sighting;
+}
+
 async function apply(step: ApplyStep, tools: StepTools): Promise<Outcome> {
   const { urn, type, inputs, seed, preview, previousConfig: previous } = step;
   const { report, config } = tools;
@@ -86,7 +96,8 @@ async function apply(step: ApplyStep, tools: StepTools): Promise<Outcome> {
   let old = step.old && withRealId(step.old);
   const moves = previous !== undefined && (await provider.checkConfig({ urn, config, previous, report })).replaces;
   // From where it is moving to, it would look gone. Its delete reads it again, through the provider that made it.
-  if (old && step.reread && !moves) {
+  const unconfirmed = moves ? undefined : await lookAfterMove(step, provider, report);
+  if (old && step.reread && !moves && !unconfirmed) {
     const { tainted } = old;
     old = await provider.refresh({ urn, type, old, report });
     if (!old) return { status: 'gone' };
@@ -110,6 +121,7 @@ async function apply(step: ApplyStep, tools: StepTools): Promise<Outcome> {
     : undefined;
   const outcome = planned(step, old, plan, tools, sets);
   if (moves) return { ...outcome, action: 'replace', providerChanged: true };
+  if (unconfirmed) return { ...outcome, unconfirmed };
   if (outcome.action !== step.allow) return outcome;
   await tools.claim(step.allow, outcome.state.inputs);
   try {

@@ -40,6 +40,7 @@ export function fingerprintOf({ work, bundle, dependencies, pins }: RunRequest, 
     'options' in work ? work.options : ({} as Record<string, undefined>);
   const asked = [work.kind, bundle, pins, config, targets, targetDependents, excludes, replaces, refresh];
   if (dependencies) asked.push(dependencies);
+  if ('options' in work && work.options.acceptProviderChanges) asked.push(work.options.acceptProviderChanges);
   return sha256Of(JSON.stringify(asked));
 }
 

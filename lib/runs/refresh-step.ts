@@ -40,15 +40,17 @@ export async function refreshStep(
   texts: SecretTexts,
   report: Report,
 ): Promise<Outcome> {
-  const live = await provider.refresh({ urn: step.urn, type: step.type, old: withRealId(step.old), report });
+  const old = withRealId(step.old);
+  const live = await provider.refresh({ urn: step.urn, type: step.type, old, report });
   if (!live) return { status: 'gone' };
   const state = storable(live, step, texts);
-  if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed' };
+  const unread = live === old || undefined;
+  if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed', unread };
   const sets = await provider.setsIn?.({
     urn: step.urn,
     type: step.type,
     report,
     values: [step.old.outputs, state.outputs],
   });
-  return { status: 'refreshed', state, sets };
+  return { status: 'refreshed', state, sets, unread };
 }

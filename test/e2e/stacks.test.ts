@@ -1,5 +1,5 @@
 // Managing stacks through the built CLI: a few stories on one service.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { makeProject } from '../support/cli.ts';
@@ -178,4 +178,25 @@ it('leaves a stack file that another stack uses', async () => {
   const { stderr } = await stack.run(['stack', 'rm', 'organization/c/dev', '--yes'], { env });
   expect(stderr).toContain(`c/dev at ${service.url}`);
   expect(stack.read('Pulumi.dev.yaml')).toBe(text);
+});
+
+it('deploys nothing from a stack file that is missing, emptied or misnamed, and gives the file back', async () => {
+  const stack = await makeStack(service, { toy: true });
+  const [name, text] = ['Pulumi.dev.yaml', stack.read('Pulumi.dev.yaml')];
+  rmSync(join(stack.dir, name));
+  stack.write({ 'pulumi.Dev.yml': text });
+  expect(await stack.run(['preview'])).toMatchObject(refused(/no Pulumi.dev.yaml, and pulumi.Dev.yml would not/));
+  renameSync(join(stack.dir, 'pulumi.Dev.yml'), join(stack.dir, name));
+  await stack.up({ resources: { a: { type: 'toy:Thing' } } });
+
+  stack.write({ 'Pulumi.dev.yml': text });
+  expect(await stack.run(['preview'])).toMatchObject(refused(/Both Pulumi.dev.yaml and Pulumi.dev.yml/));
+  rmSync(join(stack.dir, 'Pulumi.dev.yml'));
+  stack.write({ [name]: '' });
+  expect(await stack.run(['up', '--yes'])).toMatchObject(refused(/is empty, but .*updraft config refresh/s));
+  rmSync(join(stack.dir, name));
+  expect(await stack.run(['preview'])).toMatchObject(refused(/is missing, but .*updraft config refresh/s));
+  await stack.ok(['config', 'refresh']);
+  await stack.ok(['preview', '--expect-no-changes']);
+  expect(await stack.run(['config', 'refresh'])).toMatchObject(refused(/already/));
 });

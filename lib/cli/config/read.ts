@@ -44,6 +44,3 @@ export async function configForService(context: CliContext, stack: StackName, fi
     mapSecrets(value, (old) => ({ kind: 'secure', ciphertext: encrypted.get(old) ?? old })),
   );
 }
-
-export const readStackConfig = (context: CliContext, target: StackFileTarget): Promise<Config> =>
-  configForService(context, target.stack, loadStackFile(context, target).file);

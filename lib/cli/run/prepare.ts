@@ -8,7 +8,7 @@ import type { ProjectFiles } from '../../model/program.ts';
 import type { RunRequest, RunWork } from '../../model/runs.ts';
 import { configOnlyProgram, type LoadedProgram, loadProgram } from '../../programs/load.ts';
 import type { Client } from '../client.ts';
-import { readStackConfig } from '../config/read.ts';
+import { configForRun } from '../config/deployed.ts';
 import type { CliContext } from '../context.ts';
 import { preparePlugins } from '../plugins/prepare.ts';
 import type { RunFlags } from './flags.ts';
@@ -47,7 +47,12 @@ export async function prepareRun(
     const keys = heldConfig.join(', ');
     context.output.note(`Events have set ${keys}, whatever the stack file says: see \`updraft trigger config ls\`.`);
   }
-  const config = await readStackConfig(context, { root, project, stack, configFile: flags.configFile });
+  const config = await configForRun(
+    context,
+    { root, project, stack, configFile: flags.configFile },
+    kind,
+    state !== undefined,
+  );
   const node =
     project.runtime === 'nodejs'
       ? await (await import('../nodejs/run.ts')).prepareNode(context, program, kind, state?.plugins ?? [])
@@ -71,7 +76,7 @@ export async function prepareRun(
     request: {
       v: FORMAT_VERSION,
       ...sent,
-      config,
+      ...config,
       pins,
       message: flags.message,
       provenance,

@@ -8,6 +8,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { stackPath } from '../api.ts';
 import { rewriteFile } from '../config/edit.ts';
+import { otherUsers } from '../config/file-users.ts';
 import { readStackBytes, stackFilePaths } from '../config/stack-file.ts';
 import type { CliContext } from '../context.ts';
 import { plural, shellWord } from '../render/text.ts';
@@ -54,7 +55,17 @@ async function planStackFile(context: CliContext, source: string, stack: StackNa
   const original = readStackBytes(keptAs && existsSync(keptAs) ? keptAs : theirs);
   const isDone = existsSync(ours) && !readStackBytes(ours).equals(original);
   const path = existsSync(ours) ? ours : ours.slice(0, -extname(ours).length) + extension;
-  return { original, bare: withoutProvider(theirs, original, project.name), path, keptAs, isDone };
+  const bare = withoutProvider(theirs, original, project.name);
+  // Its secrets can be under only one stack's key.
+  const canBeShared = !isDone && !bare.hadPassphrase && ciphertextsOf(bare.config).length === 0;
+  const users = canBeShared || !existsSync(ours) ? [] : await otherUsers(context, { root, project, stack }, ours);
+  if (users.length > 0) {
+    throw new UserError(
+      `${basename(ours)} is the file of ${users.join(', ')}, so nothing was moved`,
+      'Give this stack another name with --stack.',
+    );
+  }
+  return { original, bare, path, keptAs, isDone };
 }
 
 async function showConfigSecrets(pulumi: Pulumi, options: string[], file: StackFileMove): Promise<Map<string, string>> {

@@ -1,0 +1,91 @@
+// Whether what a provider has read is the object that a record stands for. An id alone rarely says so: many are
+// names, which another account or region can have too.
+import type { ResourceState } from '../model/provider.ts';
+import type { ChangeKind, Sighting } from '../model/steps.ts';
+import { isMap, reveal, sameValue, type ValueMap } from '../model/values.ts';
+import { driftBetween, sidesOf } from './drift.ts';
+import { snakeCase } from './provider-changes.ts';
+import { idValue } from './secrecy.ts';
+
+/** Outputs that name an object in full, with its account or project. */
+const ADDRESS = /^(arn|self_link)$/;
+const OWNER = /^(owner|account|tenant|subscription)_id$/;
+/** Outputs that an object is given when it is made, and keeps. */
+const BIRTHMARK = /^(uu?id|guid|(unique|node)_id|creat(e|ed|ion)(_at|_on|_date|_time|_timestamp))$/;
+
+function marksOf({ inputs, outputs }: ResourceState, names: RegExp): Map<string, string> {
+  // Kubernetes keeps these under `metadata`, which Terraform makes a list of one.
+  const [metadata] = [reveal(outputs.metadata ?? null)].flat();
+  const entries = Object.entries({ ...outputs, ...(isMap(metadata) && metadata) });
+  return new Map(
+    entries.flatMap(([key, value]): [string, string][] => {
+      const isMark = names.test(snakeCase(key)) && (names === ADDRESS || !Object.hasOwn(inputs, key));
+      const text = isMark && reveal(value);
+      return typeof text === 'string' && text !== '' ? [[key, text]] : [];
+    }),
+  );
+}
+
+export const addressOf = (state: ResourceState): string | undefined => [...marksOf(state, ADDRESS).values()][0];
+
+export const idText = (state: ResourceState): string => String(reveal(idValue(state)));
+
+/** The words of an id that its resource's inputs do not hold. With none, the id is a name that the program chose. */
+export function generatedWords(id: string, inputs: ValueMap): string[] {
+  const given = JSON.stringify(reveal(inputs));
+  return (id.match(/[a-z\d]+/gi) ?? []).filter((word) => !given.includes(word));
+}
+
+export function sight(record: ResourceState, live: ResourceState | undefined): Sighting {
+  if (!live) return 'missing';
+  const compare = (names: RegExp): boolean[] => {
+    const now = marksOf(live, names);
+    return [...marksOf(record, names)].flatMap(([key, text]) => (now.has(key) ? [now.get(key) === text] : []));
+  };
+  const [addresses, birthmarks] = [compare(ADDRESS), compare(BIRTHMARK)];
+  if ([...addresses, ...compare(OWNER)].includes(false)) return 'other';
+  // It may have been made again by hand, in the same place.
+  if (birthmarks.includes(false) || !sameValue(idValue(record), idValue(live))) return 'missing';
+  if (addresses.length + birthmarks.length > 0) return 'proven';
+  const numbers = generatedWords(idText(record), record.inputs).filter((word) => /\d/.test(word));
+  // A short number may be a row's, which another server has given to something else.
+  const isUnique = numbers.join('').length >= 8 || driftBetween(sidesOf(record, live)).length === 0;
+  return numbers.length > 0 && isUnique ? 'proven' : 'found';
+}
+
+export interface Witness {
+  state: ResourceState;
+  sighting: Sighting;
+}
+
+function arnOf(state: ResourceState): { region: string; account: string } | undefined {
+  const [, region = '', account] = /^arn:[^:]*:[^:]*:([^:]*):(\d+):/.exec(addressOf(state) ?? '') ?? [];
+  return account ? { region, account } : undefined;
+}
+
+/**
+ * The first witness that leaves room for the provider to be looking elsewhere after a change of this kind. One that
+ * is missing may have been deleted by hand, which the others can show.
+ */
+export function firstDoubtful<Each extends Witness>(kind: ChangeKind, witnesses: Each[]): Each | undefined {
+  const proven = witnesses.filter(({ sighting }) => sighting === 'proven');
+  const seen = new Set(
+    proven.flatMap(({ state }) => {
+      const arn = arnOf(state);
+      // What is looked up by its full name, as a queue is, can be readable from another account.
+      if (!arn || idText(state).includes(arn.account)) return [];
+      return [`${arn.account} `, `${arn.account} ${arn.region}`];
+    }),
+  );
+  const isAnyFound = witnesses.some(({ sighting }) => sighting !== 'missing');
+  const isDeletedByHand = ({ state }: Witness): boolean => {
+    const arn = arnOf(state);
+    if (arn) return seen.has(`${arn.account} ${kind === 'indirect' ? '' : arn.region}`);
+    return kind === 'indirect' ? isAnyFound : kind === 'credential' && proven.length > 0;
+  };
+  return (
+    witnesses.find(({ sighting }) => sighting === 'other') ??
+    witnesses.find((each) => each.sighting === 'missing' && !isDeletedByHand(each)) ??
+    (kind === 'place' && proven.length === 0 ? witnesses[0] : undefined)
+  );
+}
