@@ -1,9 +1,10 @@
 // Finding and starting the local mode that runs in the background when nobody has logged in.
 import { spawn } from 'node:child_process';
-import { closeSync, mkdirSync, openSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { makeFolder, writing } from '../disk/files.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FormatVersion } from '../model/formats.ts';
 import type { CliContext } from './context.ts';
@@ -46,7 +47,7 @@ export async function findOrStartLocalService(context: CliContext): Promise<Loca
   const found = await findLocalService(dataDir);
   if (found) return found;
 
-  mkdirSync(context.home, { recursive: true, mode: 0o700 });
+  makeFolder(context.home, 0o700);
   const log = join(context.home, 'local.log');
   const logStart = statSync(log, { throwIfNoEntry: false })?.size ?? 0;
   const said = (): string[] => readFileSync(log).subarray(logStart).toString().trim().split('\n');
@@ -56,12 +57,15 @@ export async function findOrStartLocalService(context: CliContext): Promise<Loca
     for (const line of said()) if (line.startsWith('Cancelled run ')) context.output.note(line);
     return service;
   }
+  // On a full disk the server cannot even write why it failed, but this write then names the cause.
+  if (!readFileSync(log).subarray(logStart).toString().endsWith('\n'))
+    writing(log, () => appendFileSync(log, '\nLocal mode ended without a word.\n'));
   throw new UserError('Local mode did not start', [...new Set(said().slice(-5)), `Its log is ${log}.`].join('\n'));
 }
 
 /** Two CLIs may both get here. The data folder admits one service, and both then find that one. */
 async function startAndWait(context: CliContext, dataDir: string, log: string): Promise<LocalService | undefined> {
-  const logFile = openSync(log, 'a', 0o600);
+  const logFile = writing(log, () => openSync(log, 'a', 0o600));
   const args = ['--data', dataDir, '--port', '0', '--background', '--idle-seconds', String(IDLE_SECONDS)];
   const child = spawn(process.execPath, [context.entryPoint('local/serve.js'), ...args], {
     cwd: context.home,
