@@ -12,6 +12,7 @@ import { markSecrets, markValue, type SecretFinder } from '../model/secret-marks
 import { isCommonText, MASK, SecretTexts } from '../model/secret-texts.ts';
 import type { Outcome, Step } from '../model/steps.ts';
 import {
+  containsSecret,
   isAsset,
   isMap,
   isSecret,
@@ -60,21 +61,23 @@ function* textsOfSecret(value: Value, key = ''): Generator<string> {
 }
 
 /** An adapter's bookkeeping and a dynamic provider's code are secret only for what they may hold. */
-function* secretTextsIn(value: Value, key = ''): Generator<string> {
-  if (key.startsWith('__') && key !== '__id') return;
-  if (isSecret(value)) yield* textsOfSecret(value.value, key);
-  else if (Array.isArray(value)) for (const item of value) yield* secretTextsIn(item, key);
-  else if (isMap(value)) for (const [name, item] of Object.entries(value)) yield* secretTextsIn(item, name);
+function secretTextsIn(value: Value, key = '', found: string[] = []): string[] {
+  if (typeof value !== 'object' || (key.startsWith('__') && key !== '__id')) return found;
+  if (isSecret(value)) for (const text of textsOfSecret(value.value, key)) found.push(text);
+  else if (Array.isArray(value)) for (const item of value) secretTextsIn(item, key, found);
+  else if (isMap(value)) for (const [name, item] of Object.entries(value)) secretTextsIn(item, name, found);
+  return found;
 }
 
 /**
  * The secrets that a resource has made or read. One that it was given is the program's to call secret: a schema calls
  * every parameter's value sensitive, and the name of a bucket must not become a secret by being stored in one.
  */
-function* secretsMadeBy({ inputs = {}, outputs = {} }: Pick<Resource, 'inputs' | 'outputs'>): Generator<string> {
-  const made = [...secretTextsIn(outputs)];
-  const given = made.length > 0 && new Set([...leavesOf(inputs)].map(([, text]) => text));
-  if (given) yield* made.filter((text) => !given.has(text));
+function secretsMadeBy({ inputs = {}, outputs = {} }: Pick<Resource, 'inputs' | 'outputs'>): string[] {
+  const made = secretTextsIn(outputs);
+  if (made.length === 0) return made;
+  const given = new Set([...leavesOf(inputs)].map(([, text]) => text));
+  return made.filter((text) => !given.has(text));
 }
 
 export function secretsOfConfig(value: OpenConfigValue): string[] {
@@ -96,10 +99,10 @@ export class RunSecrets {
     this.#scope = scope;
     const { secrets = [], base } = scope.inputs;
     for (const text of secrets.flatMap((each) => [...textsOfSecret(each)])) this.#know(text);
-    for (const resource of base.resources) {
+    // The outputs of the stack and of components may be secret only because an earlier program said so.
+    for (const resource of base.resources.filter(({ custom }) => custom)) {
       const texts = secretsMadeBy(resource.external ? { outputs: resource.outputs } : resource);
-      // The stack's outputs may be secret only because an earlier program said so.
-      if (resource.custom) for (const text of texts) if (text.length >= MIN_LEARNT_LENGTH) this.#know(text);
+      for (const text of texts) if (text.length >= MIN_LEARNT_LENGTH) this.#know(text);
     }
     for (const [, { text, disclosed }] of scope.tables.secrets.entries()) {
       if (disclosed) this.#disclosed.add(text);
@@ -146,6 +149,8 @@ export class RunSecrets {
     if (outcome.status === 'applied' || outcome.status === 'planned')
       return { ...outcome, state: this.#own(outcome.state) };
     if (outcome.status === 'failed' && outcome.partial) return { ...outcome, partial: this.#own(outcome.partial) };
+    if (outcome.status === 'configured')
+      return { ...outcome, config: markSecrets(outcome.config, {}, this.#undisclosed) };
     if (outcome.status === 'found') {
       this.#learn(secretTextsIn(outcome.state.outputs));
       // What another stack keeps in clear is no secret.
@@ -157,7 +162,7 @@ export class RunSecrets {
     if (outcome.status !== 'answered') return outcome;
     if (step.kind !== 'invoke') return { ...outcome, outputs: this.mark(outcome.outputs) };
     // A plugin's whole answer is secret if an argument was, which says nothing of its parts.
-    this.#learn(secretTextsIn([...secretTextsIn(step.args)].length > 0 ? secret(outcome.outputs) : outcome.outputs));
+    this.#learn(secretTextsIn(containsSecret(step.args) ? secret(outcome.outputs) : outcome.outputs));
     return this.#isEmpty ? outcome : { ...outcome, outputs: markSecrets(outcome.outputs, {}, this.#texts) };
   }
 

@@ -37,6 +37,7 @@ const REFUSED = [
   "fs.readdirSync('../computed')",
   "require('./conf/local')",
   "import('./conf/local.js')",
+  "(register('data:text/javascript,export const resolve = (s, c, next) => { if (s.endsWith(`l.js`)) throw new Error(); return next(s, c); }'), import('./conf/local.js'))",
   "require('ts-node')('./node_modules/dotenv')",
 ];
 const GLOBS = ["fs.globSync('www/**/*.js')", "Array.fromAsync(promises.glob('www/js/*'))"];
@@ -62,7 +63,7 @@ describe.each(NODES)('the file guard under %s', (node) => {
       'w/copy/node_modules/dotenv/index.js': "require('fs').readFileSync('conf/.env')",
       'w/copy/main.mjs': `import assert from 'node:assert';
         import fs, { promises, readdirSync } from 'node:fs';
-        import { createRequire } from 'node:module';
+        import { createRequire, register } from 'node:module';
         const require = createRequire(import.meta.url);
         ${program}`,
     })}/w/copy`;
