@@ -43,6 +43,7 @@ export function addFunctions(scope: Construct, props: FunctionsProps): Record<Fu
     // Component plugins run here.
     program: addFunction(scope, 'program', props, { layers, disk: WORKER_DISK }),
     sweeper: addFunction(scope, 'sweeper', props, {}),
+    cleaner: addFunction(scope, 'cleaner', props, {}),
   };
 }
 

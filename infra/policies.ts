@@ -56,7 +56,7 @@ function statementsOf(parts: Parts, rights: Rights): PolicyStatement[] {
   return [
     ...onTable(parts.tables.main, rights.main),
     ...onTable(parts.tables.tickets, rights.tickets),
-    ...onBucket(parts, rights.objects),
+    ...onBucket(parts, rights),
     ...onQueues(parts, ['sqs:SendMessage'], rights.sendTo),
     ...Object.entries(rights.keys).flatMap(([action, contexts]) => contexts.map((each) => onKey(parts, action, each))),
     ...(rights.startsLongPool ? [startLongPool(parts)] : []),
@@ -77,8 +77,8 @@ function onTable(table: ITable, rights: TableRights): PolicyStatement[] {
   );
 }
 
-function onBucket({ bucket }: Parts, rights: Rights['objects']): PolicyStatement[] {
-  const statements = Object.entries(rights).map(
+function onBucket({ bucket }: Parts, { objects, listsVersions }: Rights): PolicyStatement[] {
+  const statements = Object.entries(objects).map(
     ([action, folders]) =>
       new PolicyStatement({
         actions: [`s3:${action}`],
@@ -86,8 +86,9 @@ function onBucket({ bucket }: Parts, rights: Rights['objects']): PolicyStatement
       }),
   );
   if (statements.length === 0) return [];
-  // Without this a missing object is 403, not 404. AWS documents that for no grant narrowed by prefix.
-  return [...statements, new PolicyStatement({ actions: ['s3:ListBucket'], resources: [bucket.bucketArn] })];
+  const actions = ['s3:ListBucket', ...(listsVersions ? ['s3:ListBucketVersions'] : [])];
+  // Without ListBucket a missing object is 403, not 404. AWS documents that for no grant narrowed by prefix.
+  return [...statements, new PolicyStatement({ actions, resources: [bucket.bucketArn] })];
 }
 
 function onQueues({ queues }: Parts, actions: string[], names: readonly string[]): PolicyStatement[] {

@@ -23,6 +23,7 @@ export interface Rights {
   tickets: TableRights;
   /** From an S3 action to folders. A presigned URL has the rights of the function that signed it. */
   objects: Partial<Record<'GetObject' | 'PutObject' | 'DeleteObject' | 'DeleteObjectVersion', string[]>>;
+  listsVersions?: true;
   keys: Partial<Record<'GenerateDataKey' | 'Decrypt', KeyContext[]>>;
   sendTo: string[];
   startsLongPool?: true;
@@ -33,6 +34,7 @@ export interface Rights {
 }
 
 const { run, active, journal, stack, history, names, token, trust, audit, trigger, webhook, outbox } = PARTITIONS;
+const { upload, cleanup } = PARTITIONS;
 const { bundles, plugins, schemas, tickets, results, requests, journals, plans, checkpoints, exports } = FOLDERS;
 
 const STACK_KEY: KeyContext = { stack: '*' };
@@ -59,13 +61,13 @@ export function workerRights(pool: string): Rights {
 function apiRights(): Rights {
   return {
     main: {
-      GetItem: [run, stack, names, token, trust, trigger],
+      GetItem: [upload, cleanup, run, stack, names, token, trust, trigger],
       BatchGetItem: [run, stack, trigger],
       DeleteItem: [stack],
-      Query: [journal, history, names, token, trust, audit, trigger, webhook],
+      Query: [active, journal, history, names, token, trust, audit, trigger, webhook],
       // With `journal` and `history` it keeps and finishes the pulumi CLI's runs.
-      PutItem: [journal, history, run, active, stack, names, token, trust, audit, trigger, webhook, outbox],
-      UpdateItem: [run],
+      PutItem: [cleanup, journal, history, run, active, stack, names, token, trust, audit, trigger, webhook, outbox],
+      UpdateItem: [upload, run],
       BatchWriteItem: [active, token, trust, webhook],
     },
     tickets: {},
@@ -109,7 +111,7 @@ function triggerRights(): Rights {
       BatchGetItem: [trigger],
       Query: [journal, trigger, webhook],
       PutItem: [run, active, stack, trigger, outbox, audit],
-      UpdateItem: [run, webhook, outbox],
+      UpdateItem: [upload, run, webhook, outbox],
       BatchWriteItem: [trigger, outbox],
     },
     tickets: {},
@@ -131,6 +133,27 @@ function sweeperRights(): Rights {
   };
 }
 
+/** It opens requests, to learn which bundles and plugins they name. It cannot delete a stack's record or the audit log. */
+function cleanerRights(): Rights {
+  const removals = `${names}removed`;
+  return {
+    main: {
+      GetItem: [cleanup, run, stack, trigger],
+      BatchGetItem: [run, trigger, upload],
+      Query: [active, outbox, removals, history, journal, trigger, `${webhook}stack#`, upload],
+      PutItem: [cleanup, stack, active, audit],
+      UpdateItem: [run, upload],
+      DeleteItem: [run, upload],
+      BatchWriteItem: [active, removals, history, journal, trigger, `${webhook}stack#`],
+    },
+    tickets: { BatchWriteItem: ANY },
+    objects: { GetObject: [requests], DeleteObjectVersion: Object.values(FOLDERS) },
+    listsVersions: true,
+    keys: { Decrypt: [STACK_KEY] },
+    sendTo: [],
+  };
+}
+
 export function functionRights(name: FunctionName, pools: string[]): Rights {
   switch (name) {
     case 'api':
@@ -145,5 +168,7 @@ export function functionRights(name: FunctionName, pools: string[]): Rights {
       return workerRights(PROGRAM_POOL);
     case 'sweeper':
       return sweeperRights();
+    case 'cleaner':
+      return cleanerRights();
   }
 }

@@ -17,7 +17,6 @@ export const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
 
 /** A stack watches an abandoned ticket for 30 days from the end of its run, and may read its late result until then. */
 const TICKET_DAYS = 45;
-const PLAN_DAYS = 30;
 const OLD_VERSION_DAYS = 30;
 
 /** In a bucket with versions, expiry only makes an object an old version. */
@@ -25,11 +24,9 @@ function expiring(id: keyof typeof FOLDERS, days: number): LifecycleRule {
   return { id, prefix: FOLDERS[id], expiration: Duration.days(days), noncurrentVersionExpiration: Duration.days(1) };
 }
 
+/** Plans and uploaded states are left to the cleaner, since an approval may wait for one as long as it likes. */
 const LIFECYCLE: LifecycleRule[] = [
   expiring('exports', 1),
-  expiring('plans', PLAN_DAYS),
-  // An import may wait for approval as long as a plan.
-  expiring('imports', PLAN_DAYS),
   expiring('tickets', TICKET_DAYS),
   expiring('results', TICKET_DAYS),
   {

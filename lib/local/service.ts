@@ -9,7 +9,9 @@ import {
   type FunctionSpec,
   paceOf,
 } from '../model/topology.ts';
+import { hasWork } from '../retention/cleaner.ts';
 import { connectAws } from '../store/aws/connect.ts';
+import { CleanupStore } from '../store/cleanup.ts';
 import { Store } from '../store/store.ts';
 import { Activity } from './activity.ts';
 import { AmbientGuard } from './ambient-guard.ts';
@@ -143,12 +145,24 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
 
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
+  // The cleaner seldom has work, and a process that only finds that out would cost every user its memory.
+  const cleanerHasWork = async (): Promise<boolean> =>
+    hasWork(await new CleanupStore(store.aws.table).get(), Date.now());
   const triggers = (name: FunctionName): Promise<void>[] => {
     const spec: FunctionSpec = FUNCTIONS[name];
     const queues = [...standIns.queues.values()].filter((queue) => spec.queues.includes(queue.name));
     return [
       ...queues.map((queue) => pollQueue(queue, functions[name], activity, draining.signal)),
-      ...(spec.scheduled ? [runOnSchedule(functions[name], paceOf(environment).sweepMs, draining.signal)] : []),
+      ...(spec.scheduled
+        ? [
+            runOnSchedule(
+              functions[name],
+              paceOf(environment).sweepMs,
+              draining.signal,
+              name === 'cleaner' ? cleanerHasWork : undefined,
+            ),
+          ]
+        : []),
     ];
   };
   const running = new Map((Object.keys(FUNCTIONS) as FunctionName[]).map((name) => [name, triggers(name)]));

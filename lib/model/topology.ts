@@ -37,6 +37,8 @@ export const FUNCTIONS = {
   trigger: { timeoutSeconds: 120, memoryMb: 1769, queues: [TRIGGERS_QUEUE] },
   program: { timeoutSeconds: LAMBDA_MAX_SECONDS, memoryMb: 3008, queues: [PROGRAMS_QUEUE] },
   sweeper: { timeoutSeconds: 60, memoryMb: 256, queues: [DEAD_LETTER_QUEUE], scheduled: true },
+  // It is called every minute, so one call has ended before the next begins.
+  cleaner: { timeoutSeconds: 55, memoryMb: 256, queues: [], scheduled: true },
 } as const satisfies Record<string, FunctionSpec>;
 export type FunctionName = keyof typeof FUNCTIONS;
 

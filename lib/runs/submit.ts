@@ -7,6 +7,7 @@ import { stackCipher } from '../stacks/create.ts';
 import type { RunHead, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { UploadStore, uploadsOf } from '../store/uploads.ts';
 import { joinQueue } from './queue.ts';
 import { hashRequest, saveRequest } from './requests.ts';
 
@@ -68,6 +69,8 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
   let run = await store.runs.get(id);
   if (!run) {
     if (!head.readOnly) await refuseConflicts(store, submission);
+    // Such a run has its program from another, which clean-up may erase before it has seen this one.
+    if (cause ?? approvedBy) await new UploadStore(store.aws).noteUse(uploadsOf(request), nowMs);
     await saveRequest(store, await stackCipher(store, stack), head, request);
     run = await store.runs.create(head, nowMs + FIRST_WAKE_MS);
   }

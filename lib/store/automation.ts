@@ -11,6 +11,7 @@ import {
   TriggerActionSchema,
   TriggerSpecSchema,
 } from '../model/triggers.ts';
+import { erasePartition } from './erasing.ts';
 import type { Item, Key, Table } from './ports.ts';
 
 const TriggerSchema = z.object({
@@ -199,11 +200,16 @@ export class AutomationStore {
     );
   }
 
+  /** For a stack that has been erased. Its drift goes too, which is kept beside the record. */
+  async erase(stackId: string): Promise<void> {
+    for (const { pk } of [seenKey(stackId, ''), recordKey(stackId)]) await erasePartition(this.#table, pk);
+  }
+
   async haveSeen(stackId: string, events: string[]): Promise<boolean[]> {
     return (await this.#table.getMany(events.map((event) => seenKey(stackId, event)))).map(Boolean);
   }
 
-  /** Kept for good: a webhook from GitHub has no time in it, and could be replayed at any later one. */
+  /** Kept as long as the stack: a webhook from GitHub has no time in it, and could be replayed at any later one. */
   async markSeen(stackId: string, event: string): Promise<void> {
     await this.#table.put({ ...seenKey(stackId, event), v: FORMAT_VERSION });
   }

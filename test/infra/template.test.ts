@@ -150,9 +150,10 @@ describe('functions', () => {
     expect([Api.Properties.Layers, Coordinator.Properties.Layers]).toEqual([undefined, undefined]);
   });
 
-  it('include a sweeper that runs every minute', () => {
+  it('include a sweeper and a cleaner that run every minute', () => {
     expect(propertiesOf('AWS::Events::Rule')).toMatchObject([
       { ScheduleExpression: 'rate(1 minute)', State: 'ENABLED', Targets: [{ Arn: 'Sweeper' }] },
+      { ScheduleExpression: 'rate(1 minute)', State: 'ENABLED', Targets: [{ Arn: 'Cleaner' }] },
     ]);
   });
 });
@@ -197,13 +198,7 @@ describe('data', () => {
     const rules = stacks.defaults.Bucket.Properties.LifecycleConfiguration.Rules;
     const expiring = rules.filter((rule) => rule.ExpirationInDays).map((rule) => [rule.Prefix, rule.ExpirationInDays]);
     const days = Object.fromEntries(expiring);
-    expect(Object.keys(days)).toEqual([
-      FOLDERS.exports,
-      FOLDERS.plans,
-      FOLDERS.imports,
-      FOLDERS.tickets,
-      FOLDERS.results,
-    ]);
+    expect(Object.keys(days)).toEqual([FOLDERS.exports, FOLDERS.tickets, FOLDERS.results]);
     expect(days[FOLDERS.results]).toBeGreaterThan(30 + MAX_RUN_MS / 86_400_000);
     for (const { Prefix, NoncurrentVersionExpiration } of rules)
       expect(NoncurrentVersionExpiration).toEqual({ NoncurrentDays: Prefix ? 1 : 30 });
@@ -230,12 +225,27 @@ it('docs/operations.md names each alarm, with its threshold', () => {
 it('an idle month comes to under $3 at list prices', () => {
   const monthly = { 'AWS::KMS::Key': 1, 'AWS::Lambda::EventSourceMapping': 0.1, 'AWS::CloudWatch::Alarm': 0.1 };
   const free = /^AWS::(IAM|SQS|SNS|S3|Logs|Events|ApiGatewayV2|CodeBuild|DynamoDB|Lambda::(Function|Permission))\b/;
-  const sweeper = 0.2;
+  const [sweeper, cleaner] = [0.2, 0.05];
   const prices = Object.values(stacks.defaults).map(({ Type }) => monthly[Type] ?? (free.test(Type) ? 0 : Infinity));
   const morePollers =
     0.16 * propertiesOf('AWS::Lambda::EventSourceMapping').filter((each) => each.ScalingConfig).length;
-  expect(prices.reduce((sum, price) => sum + price, sweeper + morePollers)).toBeLessThan(3);
+  expect(prices.reduce((sum, price) => sum + price, sweeper + cleaner + morePollers)).toBeLessThan(3);
   for (const table of propertiesOf('AWS::DynamoDB::Table')) expect(table.BillingMode).toBe('PAY_PER_REQUEST');
+});
+
+it('only the cleaner may delete history, and it can read no state or journal object, and change no object', () => {
+  const may = (role: string, action: string) =>
+    Object.values(FOLDERS).filter((folder) =>
+      allows(statementsOf(stacks.defaults, role), { action, resource: arnOf.object(`${folder}a`) }),
+    );
+  expect(may('CleanerRole', 's3:DeleteObjectVersion')).toEqual(Object.values(FOLDERS));
+  expect([may('CleanerRole', 's3:GetObject'), may('CleanerRole', 's3:PutObject')]).toEqual([[FOLDERS.requests], []]);
+  for (const role of ['ApiRole', 'TriggerRole', 'SweeperRole']) expect(may(role, 's3:DeleteObjectVersion')).toEqual([]);
+  const cleaner = statementsOf(stacks.defaults, 'CleanerRole');
+  expect(allows(cleaner, { action: 's3:ListBucketVersions', resource: arnOf.bucket })).toBe(true);
+  for (const action of ['DeleteItem', 'BatchWriteItem', 'UpdateItem'])
+    for (const key of ['audit#', 'token#', 'trust#', 'stack#a'])
+      expect(allows(cleaner, onItems(action, 'MainTable', [key]))).toBe(false);
 });
 
 describe('the long pool', () => {

@@ -11,6 +11,7 @@ import {
 } from '../../model/api.ts';
 import { formatStackName, RunIdSchema } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
+import { noSuchRun } from '../../model/retention.ts';
 import { changesState, isRewrite, RunRequestSchema } from '../../model/runs.ts';
 import { own } from '../../model/values.ts';
 import { cancelRun } from '../../runs/cancel.ts';
@@ -47,7 +48,7 @@ export async function runOf(call: Call, role: (run: RunRecord) => Role): Promise
   const { store, event } = call;
   const { runId } = readPath(event, RunPathSchema);
   const run = await store.runs.get(runId);
-  if (!run) throw new HttpError(404, `There is no run with the id ${runId}.`);
+  if (!run) throw new HttpError(404, noSuchRun(runId));
   // Watchers poll, and a token with no scope may read any run whatever its stack is called.
   if (role(run) === 'read' && call.holder.scope === undefined) return run;
   demand(call, role(run), (await store.stacks.get(run.stackId)).name);

@@ -1,8 +1,10 @@
-// Bundles and plugins go straight to S3, by a presigned URL that is good for one content and no overwrite.
+// Bundles and plugins go straight to S3, by a presigned URL that is good for one content. It overwrites only what
+// clean-up is about to erase.
 import { type UploadAnswer, UploadAnswerSchema, type UploadRequest, UploadRequestSchema } from '../../model/api.ts';
 import { MAX_BUNDLE_BYTES, MAX_PLUGIN_UPLOAD_BYTES } from '../../model/limits.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import type { Store } from '../../store/store.ts';
+import { UploadStore } from '../../store/uploads.ts';
 import { HttpError } from '../errors.ts';
 import { type Route, route, type WithBody } from '../route.ts';
 
@@ -11,8 +13,9 @@ const KINDS = {
   plugin: { folder: FOLDERS.plugins, maxBytes: MAX_PLUGIN_UPLOAD_BYTES },
 };
 
+/** After a yes, clean-up leaves it for a day. */
 export async function isUploaded(store: Store, kind: UploadRequest['kind'], id: string): Promise<boolean> {
-  return (await store.aws.blobs.size(KINDS[kind].folder + id)) !== undefined;
+  return (await new UploadStore(store.aws).hold(KINDS[kind].folder + id, Date.now())) === 'present';
 }
 
 async function offerUpload({ store, body }: WithBody<typeof UploadRequestSchema>): Promise<UploadAnswer> {
@@ -25,8 +28,10 @@ async function offerUpload({ store, body }: WithBody<typeof UploadRequestSchema>
   if (content && kind === 'bundle' && content.sha256 !== id) {
     throw new HttpError(400, "A bundle's id must be the SHA-256 of its content.");
   }
-  const present = await isUploaded(store, kind, id);
-  return present || !content ? { present } : { present, put: await store.aws.blobs.uploadUrl(folder + id, content) };
+  const state = await new UploadStore(store.aws).hold(folder + id, Date.now());
+  const present = state === 'present';
+  if (present || !content) return { present };
+  return { present, put: await store.aws.blobs.uploadUrl(folder + id, content, state === 'condemned') };
 }
 
 export const uploadRoutes: Route[] = [
@@ -34,7 +39,8 @@ export const uploadRoutes: Route[] = [
     method: 'POST',
     path: '/v1/uploads',
     summary: 'Get a presigned URL to upload a bundle or a plugin to',
-    notes: 'Without `content` it only says whether the service has it.',
+    notes:
+      'Without `content` it only says whether the service has it. What the service has, it keeps for at least a day more.',
     needs: 'plan',
     unaudited: 'An upload does nothing until a run names it',
     body: UploadRequestSchema,

@@ -70,9 +70,16 @@ const scheduledEvent = (name: string): ScheduledEvent => ({
 });
 
 /** The first tick comes at once, to pick up the runs that a restart interrupted. */
-export async function runOnSchedule(target: LocalFunction, everyMs: number, stop: AbortSignal): Promise<void> {
+export async function runOnSchedule(
+  target: LocalFunction,
+  everyMs: number,
+  stop: AbortSignal,
+  hasWork = async (): Promise<boolean> => true,
+): Promise<void> {
   while (!stop.aborted) {
     const pause = sleep(everyMs, undefined, { signal: stop }).catch(() => undefined);
-    await Promise.all([target.invoke(scheduledEvent(target.options.name)), pause]);
+    // If the store cannot be read, the next tick asks again.
+    if (await hasWork().catch(() => false)) await target.invoke(scheduledEvent(target.options.name));
+    await pause;
   }
 }

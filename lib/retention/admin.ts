@@ -1,0 +1,61 @@
+// What an admin may ask of clean-up: a retention, and the erasure of a removed stack.
+import { isDeepStrictEqual } from 'node:util';
+import { DEFAULT_RETENTION, type Retention, type RetentionInfo } from '../model/retention.ts';
+import { PARTITIONS } from '../model/topology.ts';
+import { RunConflictError } from '../runs/submit.ts';
+import { CleanupStore } from '../store/cleanup.ts';
+import { firstOf } from '../store/erasing.ts';
+import type { Table } from '../store/ports.ts';
+import type { Store } from '../store/store.ts';
+import { markErased } from './erase.ts';
+
+/** They are listed in one record. */
+const MAX_ERASURES = 1000;
+
+/** Gives the retention that it replaces. A clean-up that is under way stops, and a new one begins. */
+export async function setRetention(table: Table, retention: Retention | undefined): Promise<Retention | undefined> {
+  let before = retention;
+  await new CleanupStore(table).change((cleanup) => {
+    if (isDeepStrictEqual(cleanup.retention, retention)) return undefined;
+    before = cleanup.retention;
+    return { ...cleanup, retention, pass: undefined, last: undefined };
+  });
+  return before;
+}
+
+/**
+ * Gives the default retention to an installation that nobody has used, and says whether it did. Call it before the
+ * first token is registered. An installation that an earlier release set up has a token or a trace of one.
+ */
+export async function startRetention(table: Table, nowMs: number): Promise<boolean> {
+  for (const pk of [PARTITIONS.token, PARTITIONS.names, PARTITIONS.audit])
+    if ((await firstOf(table.query({ pk, limit: 1 }), 1)).length > 0) return false;
+  // There is nothing to erase yet, so the first pass can wait for a day.
+  const { retention } = await new CleanupStore(table).change((cleanup) =>
+    cleanup.revision === 0 ? { ...cleanup, retention: DEFAULT_RETENTION, last: { startedAtMs: nowMs } } : undefined,
+  );
+  return retention !== undefined;
+}
+
+export async function retentionInfo(store: Store): Promise<RetentionInfo> {
+  const { retention = null, pass, last, erasures } = await new CleanupStore(store.aws.table).get();
+  const stacks = await Promise.all(erasures.map(({ stackId }) => store.stacks.read(stackId)));
+  return {
+    retention,
+    cleaningSinceMs: pass?.startedAtMs,
+    cleanedAtMs: last?.startedAtMs,
+    problem: last?.problem,
+    erasing: stacks.flatMap((stack) => (stack?.erased ? [stack.name] : [])),
+  };
+}
+
+/** Its secrets cannot be read once this returns, and the cleaner erases the rest. Safe to repeat. */
+export async function eraseStack(store: Store, stackId: string, nowMs: number): Promise<void> {
+  await new CleanupStore(store.aws.table).change((cleanup) => {
+    const others = cleanup.erasures.filter((each) => each.stackId !== stackId);
+    if (others.length >= MAX_ERASURES)
+      throw new RunConflictError(`${MAX_ERASURES} stacks are being erased`, 'Try again in a few minutes.');
+    return { ...cleanup, erasures: [...others, { stackId, atMs: nowMs }] };
+  });
+  await markErased(store, stackId, await store.runs.getMany(await store.runs.activeIds()));
+}

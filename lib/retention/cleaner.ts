@@ -1,0 +1,92 @@
+// The cleaner: erases the stacks that an admin has asked it to, and once a day whatever is past retention. It is called
+// every minute, works until its time is nearly up, and keeps its place in a record. Two at once only repeat each other.
+import { DAY_MS } from '../model/retention.ts';
+import type { RemainingMs, Runtime } from '../runs/runtime.ts';
+import { type Cleanup, CleanupStore, type Pass } from '../store/cleanup.ts';
+import { HOLD_MS } from '../store/uploads.ts';
+import { eraseSomeOf } from './erase.ts';
+import { readUnfinished, type Unfinished } from './needs.ts';
+import { STAGES, Walk } from './stages.ts';
+
+/** To find what no run names, a pass must open every request that is kept. So most passes leave that out. */
+const COLLECT_EVERY_MS = 7 * DAY_MS;
+/** No page is begun with less time left than this. */
+const RESERVE_MS = 15_000;
+/** The request that listed a stack for erasure has long ended by then. */
+const UNMARKED_MS = 60 * 60 * 1000;
+const [FIRST_STAGE = '', ...LATER_STAGES] = Object.keys(STAGES);
+
+/** An erased stack's bundles may have been held by its last runs, so a pass must collect once those holds are over. */
+const owesCollection = ({ erasedAtMs, collectedAtMs = 0 }: Cleanup): boolean =>
+  erasedAtMs !== undefined && collectedAtMs <= erasedAtMs + HOLD_MS;
+
+function isPassDue(cleanup: Cleanup, nowMs: number): boolean {
+  const { retention, last } = cleanup;
+  return (retention !== undefined || owesCollection(cleanup)) && (!last || nowMs - last.startedAtMs >= DAY_MS);
+}
+
+export const hasWork = (cleanup: Cleanup, nowMs: number): boolean =>
+  cleanup.erasures.length > 0 || cleanup.pass !== undefined || isPassDue(cleanup, nowMs);
+
+function withNewPass(cleanup: Cleanup, nowMs: number): Cleanup | undefined {
+  if (cleanup.pass || !isPassDue(cleanup, nowMs)) return undefined;
+  const collects = !cleanup.last || owesCollection(cleanup) || nowMs - (cleanup.collectedAtMs ?? 0) >= COLLECT_EVERY_MS;
+  const passes = cleanup.passes + 1;
+  return { ...cleanup, passes, pass: { number: passes, startedAtMs: nowMs, collects, stage: FIRST_STAGE } };
+}
+
+function movedOn(cleanup: Cleanup, pass: Pass, next: { after?: string } | undefined): Cleanup {
+  const stage = next ? pass.stage : LATER_STAGES[LATER_STAGES.indexOf(pass.stage) + 1];
+  if (stage) return { ...cleanup, pass: { ...pass, stage, after: next?.after } };
+  const { startedAtMs, problem, collects } = pass;
+  const collectedAtMs = collects ? startedAtMs : cleanup.collectedAtMs;
+  return { ...cleanup, pass: undefined, last: { startedAtMs, problem }, collectedAtMs };
+}
+
+async function eraseAsked(
+  { store, clock, observer }: Runtime,
+  { stackId, atMs }: Cleanup['erasures'][number],
+  unfinished: Unfinished,
+  hasTime: () => boolean,
+): Promise<void> {
+  const stack = await store.stacks.read(stackId);
+  if (stack?.erased) {
+    let state = await eraseSomeOf(store, stack, unfinished);
+    while (state === 'more' && hasTime()) state = await eraseSomeOf(store, stack, unfinished);
+    if (state !== 'done') return;
+    observer.log('info', 'a stack has been erased', { runId: '', stackId });
+  } else if (clock.nowMs() - atMs < UNMARKED_MS) return;
+  await new CleanupStore(store.aws.table).change((cleanup) => ({
+    ...cleanup,
+    erasures: cleanup.erasures.filter((each) => each.stackId !== stackId || each.atMs !== atMs),
+    ...(stack?.erased && { erasedAtMs: clock.nowMs() }),
+  }));
+}
+
+export async function cleanUp(runtime: Runtime, remainingMs: RemainingMs): Promise<void> {
+  const { store, clock, observer } = runtime;
+  const record = new CleanupStore(store.aws.table);
+  let cleanup = await record.change((each) => withNewPass(each, clock.nowMs()));
+  if (!hasWork(cleanup, clock.nowMs())) return;
+  const hasTime = (): boolean => remainingMs() > RESERVE_MS;
+  const unfinished = await readUnfinished(store);
+  for (const erasure of cleanup.erasures) {
+    await eraseAsked(runtime, erasure, unfinished, hasTime);
+    if (!hasTime()) return;
+  }
+  if (!cleanup.pass) return;
+  const walk = new Walk(store, cleanup.pass, cleanup.retention, unfinished);
+  do {
+    const pass: Pass = cleanup.pass;
+    walk.problem ??= pass.problem;
+    const next = await STAGES[pass.stage]?.(walk, pass.after);
+    const { problem } = walk;
+    if (problem !== pass.problem) observer.log('warn', 'clean-up has left something', { runId: '', problem });
+    // A new setting has dropped the pass, or another cleaner has moved it on, unless it stands where it stood.
+    const standsStill = (now?: Pass): boolean =>
+      now?.number === pass.number && now.stage === pass.stage && now.after === pass.after;
+    cleanup = await record.change((now) =>
+      standsStill(now.pass) ? movedOn(now, { ...pass, problem }, next) : undefined,
+    );
+  } while (cleanup.pass?.number === walk.pass.number && hasTime());
+}

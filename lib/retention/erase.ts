@@ -1,0 +1,98 @@
+// Erasing a run, and a removed stack. Whatever leads to a thing goes after it, so any call may be the last.
+import pLimit from 'p-limit';
+import { formatStackName } from '../model/names.ts';
+import { FOLDERS, PARTITIONS } from '../model/topology.ts';
+import { planKey } from '../runs/plans.ts';
+import { requestAt } from '../runs/requests.ts';
+import { RunConflictError } from '../runs/submit.ts';
+import { AutomationStore } from '../store/automation.ts';
+import { eraseFolder, erasePartition, firstOf } from '../store/erasing.ts';
+import type { VersionedObject } from '../store/ports.ts';
+import type { RunRecord } from '../store/runs.ts';
+import type { StackRecord } from '../store/stacks.ts';
+import type { Store } from '../store/store.ts';
+import { stackScope } from '../store/webhooks.ts';
+import type { Unfinished } from './needs.ts';
+
+/** How many things one step of clean-up takes, and how many of them at once. */
+export const PAGE = 100;
+export const AT_ONCE = 8;
+
+/** Every run has a request, which is saved before its record. So the requests are the list of a stack's runs. */
+export interface Listed {
+  request: VersionedObject;
+  /** Absent if the submission broke off, or the run has been erased. */
+  run?: RunRecord;
+}
+
+export async function withRuns(store: Store, requests: VersionedObject[]): Promise<Listed[]> {
+  const found = await store.runs.getManyWithCondemned(requests.map(({ key }) => requestAt(key).id));
+  const runs = new Map(found.map((run) => [run.id, run]));
+  return requests.map((request) => {
+    const { id, stackId, requestHash } = requestAt(request.key);
+    const run = runs.get(id);
+    return { request, run: run?.stackId === stackId && run.requestHash === requestHash ? run : undefined };
+  });
+}
+
+/** False if the run has come into use again since it was read. */
+export async function eraseRun(store: Store, { request, run }: Listed): Promise<boolean> {
+  const { blobs } = store.aws;
+  if (run) {
+    const { id, stackId, end } = run;
+    if (end?.commit) await store.stacks.dropHistory(stackId, { id, endedAtMs: end.result.atMs });
+    if (!run.condemned && !(await store.runs.condemn(run))) return false;
+    for (const [pool, count] of Object.entries(end?.ticketCounts ?? {})) await store.tickets.erase(pool, id, count);
+    await store.journal.erase(id);
+    const key = planKey(stackId, id);
+    // Another run's id may begin with this one's.
+    const [plan] = await firstOf(blobs.listVersions(key), 1);
+    if (plan?.key === key) await blobs.eraseVersions([plan]);
+    await store.runs.erase(id);
+  }
+  await blobs.eraseVersions([request]);
+  return true;
+}
+
+/**
+ * Takes away a removed stack's key and variables, in one write. That is the point of no return: a restore has either
+ * joined the queue before it, and stops it, or is refused.
+ */
+export async function markErased(store: Store, stackId: string, active: RunRecord[]): Promise<void> {
+  const busy = active.find((run) => run.stackId === stackId && !run.end)?.id;
+  await store.stacks.change(stackId, ({ v, id, name, revision, removed, erased, queue }) => {
+    if (erased) return undefined;
+    const [shown, running = busy] = [formatStackName(name), queue[0]];
+    if (!removed) throw new RunConflictError(`${shown} has been restored`, 'Only a removed stack can be erased.');
+    if (running) {
+      const remedy = `Let it finish, or end it with \`updraft cancel ${running}\`, and try again.`;
+      throw new RunConflictError(`Run ${running} of ${shown} is in progress`, remedy);
+    }
+    const emptied = { version: 0, wrappedKey: '', queue: [], watched: [], settings: {}, environment: [] };
+    return { v, id, name, revision, removed, erased: true, ...emptied };
+  });
+}
+
+/** Erases some of what is left of a stack that is marked. It waits while another function has work to do on it. */
+export async function eraseSomeOf(
+  store: Store,
+  { id }: StackRecord,
+  { active, unannounced }: Unfinished,
+): Promise<'done' | 'more' | 'waiting'> {
+  const { table, blobs } = store.aws;
+  const automations = new AutomationStore(table);
+  const { triggers, reads } = await automations.get(id);
+  // The trigger function needs the record to find the stack's EventBridge rules.
+  if (triggers.length + reads.upstreams.length > 0 || active.some(({ stackId }) => stackId === id)) return 'waiting';
+  const requests = await firstOf(blobs.listVersions(`${FOLDERS.requests}${id}/`), PAGE);
+  const listed = await withRuns(store, requests);
+  if (listed.some(({ run }) => run && unannounced.has(run.id))) return 'waiting';
+  await pLimit(AT_ONCE).map(listed, (each) => eraseRun(store, each));
+  if (requests.length > 0) return 'more';
+  for (const folder of [FOLDERS.checkpoints, FOLDERS.exports, FOLDERS.imports, FOLDERS.plans])
+    await eraseFolder(blobs, `${folder}${id}/`);
+  await erasePartition(table, PARTITIONS.history + id);
+  await erasePartition(table, PARTITIONS.webhook + stackScope(id));
+  await automations.erase(id);
+  return 'done';
+}

@@ -1,0 +1,240 @@
+// The stages of a pass of clean-up. Each takes one page of a listing at a time, and any page may be taken twice.
+import pLimit from 'p-limit';
+import { newAuditKey, recordAudit } from '../access/audit.ts';
+import { scopeOf } from '../model/access.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
+import type { RunRequest } from '../model/runs.ts';
+import { RESTORABLE_DAYS } from '../model/state-edits.ts';
+import { FOLDERS } from '../model/topology.ts';
+import { schemaFoldersOf } from '../runs/host/schemas.ts';
+import { readRequest, requestAt } from '../runs/requests.ts';
+import { RunConflictError } from '../runs/submit.ts';
+import { stackCipher } from '../stacks/create.ts';
+import { isErasedVersion, versionOfKey } from '../stacks/history.ts';
+import { uploadKey } from '../store/checkpoints.ts';
+import type { Pass } from '../store/cleanup.ts';
+import { firstOf } from '../store/erasing.ts';
+import type { VersionedObject } from '../store/ports.ts';
+import type { StackRecord } from '../store/stacks.ts';
+import type { Store } from '../store/store.ts';
+import { HOLD_MS, type Unused, UploadStore, uploadsOf } from '../store/uploads.ts';
+import { AT_ONCE, eraseRun, eraseSomeOf, type Listed, markErased, PAGE, withRuns } from './erase.ts';
+import { isPastRetention, type Needs, settleNeeds, type Unfinished } from './needs.ts';
+
+/** Does a page. Gives where to go on, or nothing at the end of the stage. */
+type Stage = (walk: Walk, after: string | undefined) => Promise<{ after?: string } | undefined>;
+
+/** The part of a pass that one invocation does, with what it has learnt on the way. */
+export class Walk {
+  readonly uploads: UploadStore;
+  /** Set once something could not be read. What that needs is then unknown, so nothing shared is erased. */
+  problem: string | undefined;
+  readonly #stacks = new Map<string, Promise<StackRecord | undefined>>();
+  readonly #needs = new Map<string, Promise<Needs>>();
+  readonly #kept = new Map<string, Promise<void>>();
+
+  constructor(
+    readonly store: Store,
+    readonly pass: Pass,
+    readonly retention: Retention | undefined,
+    readonly unfinished: Unfinished,
+  ) {
+    this.uploads = new UploadStore(store.aws);
+    this.problem = pass.problem;
+  }
+
+  get collects(): boolean {
+    return this.pass.collects && this.problem === undefined;
+  }
+
+  /** What is older than this may be past retention. */
+  get sinceMs(): number {
+    return this.pass.startedAtMs - (this.retention?.days ?? Number.POSITIVE_INFINITY) * DAY_MS;
+  }
+
+  unusedFor(ms: number): Unused {
+    return { pass: this.pass.number, sinceMs: this.pass.startedAtMs - ms };
+  }
+
+  /** The stack whose id follows the folder in an object's key. */
+  stackOf(key: string): Promise<StackRecord | undefined> {
+    const id = key.split('/')[1] ?? '';
+    return cached(this.#stacks, id, () => this.store.stacks.read(id));
+  }
+
+  needsOf(stack: StackRecord, retention: Retention): Promise<Needs> {
+    const { store, pass, unfinished } = this;
+    return cached(this.#needs, stack.id, async () => {
+      const needs = await settleNeeds(store, stack, { retention, nowMs: pass.startedAtMs, unfinished });
+      // The stack's oldest version may have risen, and its checkpoints go by that.
+      this.#stacks.set(stack.id, Promise.resolve(needs.stack));
+      return needs;
+    });
+  }
+
+  keep(key: string): Promise<void> {
+    return cached(this.#kept, key, () => this.uploads.keep(key, this.pass.number));
+  }
+
+  /** A record that is damaged would stop every pass at the same place, so it is left and reported. */
+  async sparing(what: string, work: () => Promise<unknown>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      this.problem ??= `${what}: ${error.diagnostics[0]?.summary}`.slice(0, 500);
+    }
+  }
+}
+
+function cached<T>(results: Map<string, T>, key: string, work: () => T): T {
+  const result = results.get(key) ?? work();
+  results.set(key, result);
+  return result;
+}
+
+/** A stage that goes through a folder of the bucket, if `applies` says so. */
+function through(
+  folder: string,
+  applies: (walk: Walk) => unknown,
+  visit: (walk: Walk, page: VersionedObject[]) => Promise<unknown>,
+): Stage {
+  return async (walk, after) => {
+    if (!applies(walk)) return undefined;
+    const page = await firstOf(walk.store.aws.blobs.listVersions(folder, after), PAGE);
+    if (page.length > 0) await visit(walk, page);
+    return page.length < PAGE ? undefined : { after: page.at(-1)?.key };
+  };
+}
+
+/** False if a run of the stack is in the way. */
+async function expire({ store, pass, unfinished }: Walk, { id, name }: StackRecord): Promise<boolean> {
+  const entry = { atMs: pass.startedAtMs, user: 'updraft', action: 'stack.erase', target: scopeOf(name) };
+  const record = (result: 'unknown' | 'done' | 'refused'): Promise<void> =>
+    recordAudit(
+      store.aws.table,
+      { ...entry, detail: `${id}, which was past retention`, result },
+      newAuditKey(entry.atMs, id),
+    );
+  await record('unknown');
+  const isMarked = await markErased(store, id, unfinished.active).then(
+    () => true,
+    (error) => (error instanceof RunConflictError ? false : Promise.reject(error)),
+  );
+  await record(isMarked ? 'done' : 'refused');
+  return isMarked;
+}
+
+/** A note of a removal stays until its stack is erased or back in use. */
+const removals: Stage = async (walk, from) => {
+  const { store, pass } = walk;
+  const sinceMs = Math.min(walk.sinceMs, pass.startedAtMs - RESTORABLE_DAYS * DAY_MS - HOLD_MS);
+  const page = await firstOf(store.stacks.removals(from, PAGE), PAGE);
+  for (const { position, id, atMs } of page) {
+    let hasMore = false;
+    await walk.sparing(`The removed stack ${id}`, async () => {
+      const stack = await store.stacks.read(id);
+      if (!stack?.removed) return atMs < sinceMs && !stack?.queue.length && store.stacks.dropRemoval(position);
+      if (!stack.erased && !(stack.removed.atMs < sinceMs && (await expire(walk, stack)))) return;
+      const state = await eraseSomeOf(store, stack, walk.unfinished);
+      if (state === 'done') await store.stacks.dropRemoval(position);
+      hasMore = state === 'more';
+    });
+    if (hasMore) return { after: position };
+  }
+  return page.length < PAGE ? undefined : { after: page.at(-1)?.position };
+};
+
+/** True if the run is gone. */
+async function tidyRun(walk: Walk, stack: StackRecord, listed: Listed): Promise<boolean> {
+  const { store, retention, unfinished } = walk;
+  const { run } = listed;
+  if (!run || run.condemned) return eraseRun(store, listed);
+  if (!retention || unfinished.unannounced.has(run.id) || unfinished.undelivered.has(run.id)) return false;
+  const needs = await walk.needsOf(stack, retention);
+  if (!run.end && !needs.runs.has(run.id)) {
+    // Its submission broke off, or the pulumi CLI never started it. The sweeper has it ended, and a later pass erases it.
+    await store.runs.cancel(run.id, 'finish');
+    await store.runs.activate(run.id);
+  }
+  return isPastRetention(run, needs) && eraseRun(store, listed);
+}
+
+function sharedObjectsOf(stackId: string, request: RunRequest): string[] {
+  const imported = request.work.kind === 'import-state' ? [uploadKey(stackId, request.work.upload)] : [];
+  return [...uploadsOf(request), ...schemaFoldersOf(request), ...imported];
+}
+
+async function visitRequests(walk: Walk, page: VersionedObject[]): Promise<void> {
+  const { store } = walk;
+  const old = page.filter(({ modifiedAtMs }) => modifiedAtMs < walk.sinceMs);
+  const byKey = new Map<string, Listed>();
+  await walk.sparing(`The runs from ${old[0]?.key} on`, async () => {
+    for (const listed of await withRuns(store, old)) byKey.set(listed.request.key, listed);
+  });
+  await pLimit(AT_ONCE).map(page, ({ key }) =>
+    walk.sparing(`Run ${requestAt(key).id}`, async () => {
+      const listed = byKey.get(key);
+      const stack = (listed || walk.collects) && (await walk.stackOf(key));
+      if (!stack || (listed && (await tidyRun(walk, stack, listed))) || stack.erased || !walk.collects) return;
+      const request = await readRequest(store, await stackCipher(store, stack), requestAt(key));
+      for (const shared of request ? sharedObjectsOf(stack.id, request) : []) await walk.keep(shared);
+    }),
+  );
+}
+
+/** This also takes the checkpoints that a coordinator wrote and never committed. */
+async function visitCheckpoints(walk: Walk, page: VersionedObject[]): Promise<void> {
+  const spent: VersionedObject[] = [];
+  for (const object of page.filter(({ modifiedAtMs }) => modifiedAtMs < walk.sinceMs)) {
+    await walk.sparing(object.key, async () => {
+      const stack = await walk.stackOf(object.key);
+      if (stack && (stack.erased || isErasedVersion(stack, versionOfKey(object.key)))) spent.push(object);
+    });
+  }
+  await walk.store.aws.blobs.eraseVersions(spent);
+}
+
+/** A worker that finds a schema gone fetches it again, so no run can lose by this. */
+async function visitSchemas({ store, uploads, pass, sinceMs }: Walk, page: VersionedObject[]): Promise<void> {
+  const old = page.filter(({ modifiedAtMs }) => modifiedAtMs < sinceMs);
+  const kept = await uploads.areKept(
+    old.map(({ key }) => key.slice(0, key.lastIndexOf('/') + 1)),
+    pass.number,
+  );
+  await store.aws.blobs.eraseVersions(old.filter((_object, at) => !kept[at]));
+}
+
+const hasRetention = ({ retention }: Walk): boolean => retention !== undefined;
+const collectsAll = (walk: Walk): boolean => walk.collects && hasRetention(walk);
+const retentionMs = ({ retention }: Walk): number => (retention?.days ?? 1) * DAY_MS;
+
+/** In order. Every run has been looked at before anything that runs share is erased. */
+export const STAGES: Record<string, Stage> = {
+  removals,
+  runs: through(FOLDERS.requests, (walk) => walk.retention || walk.collects, visitRequests),
+  checkpoints: through(FOLDERS.checkpoints, hasRetention, visitCheckpoints),
+  exports: through(FOLDERS.exports, hasRetention, ({ store, pass }, page) =>
+    store.aws.blobs.eraseVersions(page.filter(({ modifiedAtMs }) => modifiedAtMs < pass.startedAtMs - DAY_MS)),
+  ),
+  // A bundle that no run names is nobody's history, so it goes even where everything is kept.
+  bundles: through(
+    FOLDERS.bundles,
+    (walk) => walk.collects,
+    (walk, page) => walk.uploads.eraseUnused(page, walk.unusedFor(HOLD_MS)),
+  ),
+  imports: through(FOLDERS.imports, collectsAll, (walk, page) =>
+    walk.uploads.eraseUnused(page, walk.unusedFor(PLAN_DAYS * DAY_MS)),
+  ),
+  plugins: through(FOLDERS.plugins, collectsAll, (walk, page) =>
+    walk.uploads.eraseUnused(page, walk.unusedFor(retentionMs(walk))),
+  ),
+  schemas: through(FOLDERS.schemas, collectsAll, visitSchemas),
+  rows: async (walk, from) => {
+    const after = walk.collects
+      ? await walk.uploads.dropRows(walk.unusedFor(retentionMs(walk)), from, PAGE)
+      : undefined;
+    return after === undefined ? undefined : { after };
+  },
+};
