@@ -1,9 +1,9 @@
 // What a project folder holds of a stack: its stack file, and whether it is the selected one.
 
-import { copyFileSync, existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import { directoryFiles } from '../../bundles/directory.ts';
-import { move as moveFile } from '../../disk/files.ts';
+import { move as moveFile, saveFile } from '../../disk/files.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isSameStack, type StackName } from '../../model/names.ts';
 import { loadProject } from '../../programs/project.ts';
@@ -51,7 +51,7 @@ function moveOrCopy(path: string, target: string, users: string[]): string {
     moveFile(path, target);
     return `Moved ${names}`;
   }
-  copyFileSync(path, target);
+  saveFile(target, readFileSync(path), statSync(path).mode);
   return `Copied ${names}, since it is also the file of ${users.join(', ')}`;
 }
 
