@@ -1,5 +1,6 @@
 import { parseMessage, WakeMessageSchema } from '../lib/model/messages.ts';
 import { coordinate } from '../lib/runs/coordinator.ts';
+import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/runs/lease-keeper.ts';
 import { type CoordinatorRuntime, loadBundledProgram } from '../lib/runs/load.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
 import { connectRuntime, once } from '../lib/runs/wiring.ts';
@@ -14,6 +15,11 @@ const runtime = once((): CoordinatorRuntime => {
   return { ...rest, pools, coordinators: environment.UPDRAFT_COORDINATORS, loadProgram: loadBundledProgram };
 });
 
+const keeper = once(() => startLeaseKeeper(import.meta.url));
+
+/** The keeper's thread calls this. */
+export const keepLease = (lease: HeldLease): Promise<void> => renewForStalled(runtime(), lease);
+
 export const handler = queueHandler('coordinator', ({ body }, remainingMs) =>
-  coordinate(runtime(), parseMessage(WakeMessageSchema, body), remainingMs),
+  coordinate({ ...runtime(), keeper: keeper() }, parseMessage(WakeMessageSchema, body), remainingMs),
 );

@@ -10,6 +10,7 @@ import type { ValueMap } from '../model/values.ts';
 import { BUILTIN_POOL, workersForOneRun } from './pools.ts';
 import type { Scope } from './scope.ts';
 import { visibleId, withSecretsSent } from './secrecy.ts';
+import { sizeOf } from './sizes.ts';
 import type { StepProgress, StepRow, TicketRow } from './tables.ts';
 
 export interface Ticket {
@@ -57,6 +58,16 @@ export interface Delivery extends StepResult {
 /** Where a run has too few workers for its `parallel`, its tickets grow by up to this factor. */
 const MAX_TICKET_STRETCH = 2;
 
+/** A result is several times the size of its step, and a worker's write and a journal entry must each hold many. */
+const MAX_TICKET_BYTES = 16 * 2 ** 20;
+const MAX_BYTES_IN_FLIGHT = 32 * 2 ** 20;
+
+/** The steps of a ticket to be. */
+interface Batch {
+  ids: string[];
+  bytes: number;
+}
+
 export const ticketKey = (ticket: { pool: string; ticket: number }): string => `${ticket.pool}/${ticket.ticket}`;
 const bare = (step: string, outcome: Outcome, ...diagnostics: StepResult['diagnostics']): StepResult => ({
   step,
@@ -71,6 +82,7 @@ export class Dispatcher {
   readonly #queued = new Set<string>();
   /** They only wait for other steps, so `parallel` does not count them. Each has a ticket to itself. */
   readonly #sessions = new Set<string>();
+  readonly #sizes = new WeakMap<StepRow, number>();
   correspondent: Correspondent | undefined;
 
   constructor(scope: Scope, deliver: (delivery: Delivery) => void) {
@@ -134,7 +146,9 @@ export class Dispatcher {
 
   flush(): Ticket[] {
     const letters = this.correspondent?.letters() ?? [];
-    const sessions = [...this.#sessions].filter((id) => this.#queued.delete(id)).map((id) => this.#issue([id]));
+    const sessions = [...this.#sessions]
+      .filter((id) => this.#queued.delete(id))
+      .map((id) => this.#issue({ ids: [id], bytes: 0 }));
     return [...letters, ...sessions, ...this.#group()];
   }
 
@@ -149,10 +163,11 @@ export class Dispatcher {
     const stretched = Math.min(Math.ceil(parallel / share), MAX_TICKET_STRETCH * MAX_STEPS_PER_TICKET);
     const ticketSize = Math.max(stretched, MAX_STEPS_PER_TICKET);
     let freeWorkers = share - tables.tickets.entries().filter(([, { pool }]) => pool === DEFAULT_POOL).length;
-    const groups = new Map<string, string[][]>();
+    let bytesInFlight = tables.tickets.entries().reduce((sum, [, { bytes = 0 }]) => sum + bytes, 0);
+    const groups = new Map<string, Batch[]>();
     let taken = 0;
     for (const id of this.#queued) {
-      if (taken++ >= room) break;
+      if (taken++ >= room || bytesInFlight >= MAX_BYTES_IN_FLIGHT) break;
       const row = tables.steps.require(id);
       // A step that keeps dying travels alone, so that it cannot take others with it.
       const alone = tables.progress.require(id).attempts > 1 ? id : undefined;
@@ -160,13 +175,19 @@ export class Dispatcher {
       const batches = groups.get(name) ?? [];
       groups.set(name, batches);
       const last = batches.at(-1);
-      if (last && last.length < ticketSize) last.push(id);
+      const bytes = this.#sizes.get(row) ?? sizeOf(row.step);
+      this.#sizes.set(row, bytes);
+      if (last && last.ids.length < ticketSize && last.bytes + bytes <= MAX_TICKET_BYTES) {
+        last.ids.push(id);
+        last.bytes += bytes;
+      }
       // A step that finds no worker waits here and not in the queue, so it can share a ticket with those that follow.
       else if (row.pool === DEFAULT_POOL && freeWorkers-- <= 0) continue;
-      else batches.push([id]);
+      else batches.push({ ids: [id], bytes });
+      bytesInFlight += bytes;
       this.#queued.delete(id);
     }
-    return [...groups.values()].flat().map((ids) => this.#issue(ids));
+    return [...groups.values()].flat().map((batch) => this.#issue(batch));
   }
 
   /** The same ticket again, for one that no worker has taken. */
@@ -196,11 +217,11 @@ export class Dispatcher {
     };
   }
 
-  #issue(ids: string[]): Ticket {
+  #issue({ ids, bytes }: Batch): Ticket {
     const { tables, nowMs } = this.#scope;
     const { pool } = tables.steps.require(ids[0] ?? '');
     const ticket = (tables.ticketCounts.get(pool) ?? 0) + 1;
-    const row = { pool, ticket, steps: ids, firstSentAtMs: nowMs, sentAtMs: nowMs, sends: 1 };
+    const row = { pool, ticket, steps: ids, bytes, firstSentAtMs: nowMs, sentAtMs: nowMs, sends: 1 };
     tables.ticketCounts.set(pool, ticket);
     tables.tickets.set(ticketKey(row), row);
     for (const id of ids) tables.progress.set(id, { ...tables.progress.require(id), ticket: ticketKey(row) });

@@ -20,10 +20,14 @@ export function howToResolve(urn: Urn): string {
   return `Look whether it exists, then run one of:\n  ${command} --id ID\n  ${command} --absent`;
 }
 
+export function keepInDoubt(scope: Scope, task: OpenTask, claim: Claim): void {
+  const resource = task.record({ inputs: claim.inputs }, 'new');
+  scope.tables.doubts.set(task.goal.urn, { type: 'creating', resource, step: `${scope.inputs.runId}/${claim.step}` });
+}
+
 export function recordDoubt(scope: Scope, task: OpenTask, claim: Claim): void {
   const { urn } = task.goal;
-  const resource = task.record({ inputs: claim.inputs }, 'new');
-  scope.tables.doubts.set(urn, { type: 'creating', resource, step: `${scope.inputs.runId}/${claim.step}` });
+  keepInDoubt(scope, task, claim);
   scope.fail(urn, 'Its create was cut off, so it is in doubt: it may or may not exist', howToResolve(urn));
 }
 

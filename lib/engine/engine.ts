@@ -39,6 +39,9 @@ export interface Decision {
   events: RunEvent[];
 }
 
+/** What a coordinator drives: the engine, or its last resort. */
+export type Decider = Pick<Engine, 'status' | 'openTickets' | 'describeTicket' | 'advance'>;
+
 function firstPass(work: RunWork): Pass {
   if (!('mode' in work)) return work.kind === 'validate' || work.kind === 'probe' ? 'plan' : 'apply';
   // These can be judged only by a whole plan, and a misspelt --exclude must be caught before anything changes.

@@ -5,6 +5,7 @@ import { providerConfigOf } from '../model/pins.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { sameValue, type ValueMap } from '../model/values.ts';
 import { compact, isManaged, isSameResource, providerIdOf, referencesOf, stateOf } from './records.ts';
+import { recordSize } from './sizes.ts';
 import type { Slot, Tables } from './tables.ts';
 
 export class Inventory {
@@ -17,6 +18,7 @@ export class Inventory {
   readonly #newProviders = new Map<string, Resource>();
   readonly #baseDoubts = new Map<Urn, PendingOperation>();
   readonly #baseInterrupted = new Map<Slot, 'updating' | 'deleting'>();
+  #bytes: number | undefined;
   #dependents: Slot[][] | undefined;
 
   constructor(base: Deployment, tables: Tables) {
@@ -29,6 +31,16 @@ export class Inventory {
     }
     for (const [, { resource }] of tables.added.entries()) this.#indexAdded(resource);
     for (const operation of base.pending_operations) this.#indexPending(operation);
+  }
+
+  /** About how large the state is. It is measured when it is first asked for, and then kept up to date. */
+  get bytes(): number {
+    if (this.#bytes === undefined) {
+      const added = this.#tables.added.entries().map(([, { resource }]) => resource);
+      const records = [...this.remaining().map(([, resource]) => resource), ...added];
+      this.#bytes = records.reduce((sum, record) => sum + recordSize(record), 0);
+    }
+    return this.#bytes;
   }
 
   /** Undefined once it has left the state, or has been carried over into `added`. */
@@ -122,10 +134,13 @@ export class Inventory {
   }
 
   edit(slot: Slot, fields: Partial<Resource>): void {
-    this.#tables.edits.set(slot, compact({ ...this.requireOld(slot), ...fields }));
+    const edited = compact({ ...this.requireOld(slot), ...fields });
+    this.#resize(this.old(slot), edited);
+    this.#tables.edits.set(slot, edited);
   }
 
   remove(slot: Slot): void {
+    this.#resize(this.old(slot), undefined);
     this.#tables.edits.set(slot, null);
   }
 
@@ -163,8 +178,13 @@ export class Inventory {
   #add(resource: Resource, from: Slot | undefined): void {
     const previousUrn = this.original(from)?.urn;
     if (previousUrn && previousUrn !== resource.urn) this.#tables.moves.set(previousUrn, resource.urn);
+    this.#resize(this.#tables.added.get(resource.urn)?.resource, resource);
     this.#tables.added.set(resource.urn, { resource, from });
     this.#indexAdded(resource);
+  }
+
+  #resize(before: Resource | undefined, after: Resource | undefined): void {
+    if (this.#bytes !== undefined) this.#bytes += recordSize(after) - recordSize(before);
   }
 
   #indexId({ id }: Resource, place: Slot | Urn): void {

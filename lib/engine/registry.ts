@@ -63,10 +63,16 @@ export class Registry {
 
   /** Does nothing for a resource that this pass has met already. */
   register(goal: Goal): void {
-    const { tables, agenda, secrets } = this.#parts.scope;
+    const { scope } = this.#parts;
+    const { tables, agenda, secrets } = scope;
     if (tables.tasks.has(goal.urn) || tables.answers.has(goal.urn)) return;
+    const reserved = scope.room.reserve(goal);
+    if (reserved === undefined) {
+      scope.answer(goal.urn, { status: 'failed' });
+      return;
+    }
     tables.goals.set(goal.urn, secrets.markGoal(goal));
-    tables.tasks.set(goal.urn, { stage: 'waiting' });
+    tables.tasks.set(goal.urn, { stage: 'waiting', reserved: reserved || undefined });
     agenda.soon(() => this.#start(goal.urn));
   }
 

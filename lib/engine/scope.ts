@@ -14,6 +14,7 @@ import { Causes } from './causes.ts';
 import { Inventory } from './inventory.ts';
 import type { PoolRules } from './pools.ts';
 import { RunSecrets } from './run-secrets.ts';
+import { Room } from './sizes.ts';
 import { type AnswerRow, ONLY, type PlanEntry, type Slot, type Status, type Tables } from './tables.ts';
 
 /** Everything that the engine's decisions rest on, besides its ledger, the time and the news from workers. */
@@ -42,6 +43,7 @@ export class Scope {
   readonly tables: Tables;
   readonly inventory: Inventory;
   readonly causes: Causes;
+  readonly room: Room;
   readonly secrets: RunSecrets;
   readonly agenda = new Agenda();
   readonly options: RunOptions;
@@ -58,6 +60,7 @@ export class Scope {
     this.tables = tables;
     this.inventory = new Inventory(inputs.base, tables);
     this.causes = new Causes(tables, this.inventory);
+    this.room = new Room(this);
     this.options = 'options' in inputs.work ? inputs.work.options : {};
     this.root = rootUrn(inputs.stack);
     this.secrets = new RunSecrets(this);

@@ -48,6 +48,8 @@ export interface Task {
   /** The live resource that is being adopted. */
   imported?: ResourceState;
   replacement?: Replacement;
+  /** The bytes by which it is expected to grow the state. */
+  reserved?: number;
 }
 
 export type AnswerRow =
@@ -100,6 +102,8 @@ export interface TicketRow {
   pool: string;
   ticket: number;
   steps: string[];
+  /** About how large its steps are. */
+  bytes?: number;
   firstSentAtMs: number;
   sentAtMs: number;
   sends: number;

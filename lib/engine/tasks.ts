@@ -50,7 +50,8 @@ export class OpenTask {
 
   finish(answer: AnswerRow): void {
     const { tables, busy, agenda } = this.#scope;
-    const { slot } = this.row;
+    const { slot, reserved } = this.row;
+    this.#scope.room.release(reserved);
     tables.tasks.delete(this.goal.urn);
     tables.goals.delete(this.goal.urn);
     this.#scope.answer(this.goal.urn, answer);

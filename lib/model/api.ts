@@ -84,6 +84,8 @@ export const EventPageSchema = z.object({
   next: z.int(),
   /** While it is queued, the runs ahead of it. */
   waitingFor: z.array(RunInfoSchema),
+  /** Why its coordinators cannot get on with it, while they keep trying. */
+  heldUpBy: z.string().optional(),
   result: RunResultSchema.optional(),
 });
 export type EventPage = z.infer<typeof EventPageSchema>;

@@ -47,6 +47,8 @@ export const MAX_IDLE_PROVIDERS = 4;
 export const IDLE_PROVIDER_MS = 10 * 60 * 1000;
 /** A process is not kept after this many: Terraform's provider libraries hold on to some memory for every call. */
 export const MAX_STEPS_PER_PROVIDER = 3_000;
+/** The inputs of one resource. Its plan holds them several times over, and must fit in one text. */
+export const MAX_INPUT_BYTES = 64 * MB;
 export const MAX_CONFIG_DEPTH = 64;
 /** One secret, before it is encrypted. */
 export const MAX_SECRET_BYTES = MB;

@@ -63,10 +63,18 @@ function keepPlan({ store }: Runtime, ending: Ending): Promise<void> {
   });
 }
 
+export function ticketCountsOf(ledger: Ledger): RunEnd['ticketCounts'] {
+  return Object.fromEntries(
+    openTables(ledger)
+      .ticketCounts.entries()
+      .filter(([pool]) => pool !== BUILTIN_POOL),
+  );
+}
+
 export async function conclude(runtime: Runtime, ending: Ending): Promise<RunEnd> {
   const { run, request, setup, ledger, result } = ending;
   const tables = openTables(ledger);
-  const ticketCounts = Object.fromEntries(tables.ticketCounts.entries().filter(([pool]) => pool !== BUILTIN_POOL));
+  const ticketCounts = ticketCountsOf(ledger);
   if (run.readOnly || result.approval) {
     if ('mode' in request.work && result.status === 'succeeded') await keepPlan(runtime, ending);
     return { ...(result.approval ? proposalEnd(run, setup.version, result, run.id) : { result }), ticketCounts };

@@ -1,4 +1,5 @@
 // The coordinator: answers a wake-up by taking the run up wherever its journal stands.
+import { ONLY, openTables } from '../engine/tables.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { RunEvent } from '../model/events.ts';
 import { NewerFormatError } from '../model/formats.ts';
@@ -11,7 +12,9 @@ import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { ApprovalNeeded, admit, checkStack, Refusal } from './admission.ts';
+import { ticketCountsOf } from './conclude.ts';
 import { drive, handOverRule } from './drive.ts';
+import { failureDiagnostic, recourseOf } from './failures.ts';
 import { finishRun } from './finish.ts';
 import { FencedError, RunJournal } from './journal.ts';
 import { Lease } from './lease.ts';
@@ -85,6 +88,16 @@ async function begin(
   }
 }
 
+/** Ends a run that keeps failing before it has changed anything. That needs neither its request nor the state. */
+async function giveUp({ clock }: CoordinatorRuntime, lease: Lease, journal: RunJournal): Promise<RunEnd> {
+  const atMs = clock.nowMs();
+  const ticketCounts = ticketCountsOf(journal.ledger);
+  const end: RunEnd = { result: { status: 'failed', atMs, counts: {}, changed: false }, ticketCounts };
+  const diagnostic = failureDiagnostic(lease.run, 'Nothing was changed.');
+  await journal.append(lease.owner, [{ type: 'diagnostic', atMs, diagnostic }], end);
+  return end;
+}
+
 async function takeTurn(
   runtime: CoordinatorRuntime,
   lease: Lease,
@@ -103,7 +116,10 @@ async function takeTurn(
   const cipher = await stackCipher(store, stack);
   const journal = await RunJournal.load(store, cipher, run);
   if (journal.end) return journal.end;
-  const turn = { journal, lease, wake, startedAtMs, mustHandOver };
+  const recourse = recourseOf(run, journal.idleHops);
+  if (recourse !== 'go on' && openTables(journal.ledger).status.get(ONLY)?.pass !== 'apply')
+    return giveUp(runtime, lease, journal);
+  const turn = { recourse, journal, lease, wake, startedAtMs, mustHandOver };
   const setup = readSetup(journal.ledger);
   if (setup) {
     const request = await loadRequest(store, cipher, run);
@@ -139,8 +155,7 @@ export async function coordinate(
     if (end) await finishRun(runtime, run, end);
   } catch (error) {
     // What is in memory may be ahead of the journal now, so the run goes on only from the journal.
-    const outrun = error instanceof FencedError;
-    observer.log(outrun ? 'info' : 'error', 'handing the run over', { runId: run.id, error });
-    await lease.abandon({ outrun });
+    observer.log(error instanceof FencedError ? 'info' : 'error', 'handing the run over', { runId: run.id, error });
+    await lease.abandon(error);
   }
 }

@@ -1,13 +1,15 @@
 // One coordinator's turn at a run: decide, append, send, and wait for news, until the run ends or it is time to go.
 import type { TicketNews } from '../engine/dispatch.ts';
-import { Engine, type News } from '../engine/engine.ts';
+import { type Decider, Engine, type News } from '../engine/engine.ts';
 import { heldToItsPlan } from '../engine/gate.ts';
+import { Salvage } from '../engine/salvage.ts';
 import { ONLY, openTables } from '../engine/tables.ts';
 import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { conclude } from './conclude.ts';
+import { failureDiagnostic, type Recourse } from './failures.ts';
 import type { RunJournal } from './journal.ts';
 import type { Lease } from './lease.ts';
 import { type CoordinatorRuntime, loadIntent, type OpenRun } from './load.ts';
@@ -20,11 +22,10 @@ import { TicketWatch } from './ticket-watch.ts';
 
 /** A claim is safe in its ticket, and frees no step. So it waits this long for a result to share an entry with. */
 const CLAIM_HOLD_MS = 100;
-/** After this many coordinators in a row have died on a run, the next one only winds it down. */
-const MAX_CRASHES = 12;
 
 export interface Turn extends OpenRun, Base {
   setup: Setup;
+  recourse: Recourse;
   journal: RunJournal;
   lease: Lease;
   wake: WakeMessage;
@@ -38,9 +39,6 @@ export function handOverRule(remainingMs: RemainingMs): () => boolean {
   return () => remainingMs() < marginMs;
 }
 
-/** Coordinators whose clocks disagree push each other off the lease, but the run moves on. That is no crash loop. */
-const isCrashLoop = ({ run, journal }: Turn): boolean => Math.min(run.crashes, journal.idleHops) >= MAX_CRASHES;
-
 function brakes(turn: Turn, nowMs: number): Diagnostic[] {
   const { run, setup } = turn;
   const rest = 'What was done is recorded. Run the command again to go on.';
@@ -48,18 +46,18 @@ function brakes(turn: Turn, nowMs: number): Diagnostic[] {
     return [errorDiagnostic(`The run has outlasted its limit of ${MAX_RUN_MS / 3_600_000} hours`, rest)];
   if (run.hops > MAX_RUN_HOPS)
     return [errorDiagnostic(`The run has used up its ${MAX_RUN_HOPS} coordinator invocations`, rest)];
-  const whereToLook = `Its log says why, under the run id ${run.id}. ${rest}`;
-  return isCrashLoop(turn) ? [errorDiagnostic('The coordinator keeps failing on this run', whereToLook)] : [];
+  return turn.recourse === 'go on' ? [] : [failureDiagnostic(run, rest)];
 }
 
 async function startEngine(
   runtime: CoordinatorRuntime,
   turn: Turn,
-): Promise<{ engine: Engine; diagnostics: Diagnostic[] }> {
+): Promise<{ engine: Decider; diagnostics: Diagnostic[] }> {
   const { run, request, setup, base, journal } = turn;
   const stops = brakes(turn, runtime.clock.nowMs());
   // Without this a call that hangs, under a worker that still beats, would hold the lock for ever.
-  if (stops.length > 0 && !isCrashLoop(turn) && run.cancel !== 'now') await runtime.store.runs.cancel(run.id, 'now');
+  if (stops.length > 0 && turn.recourse === 'go on' && run.cancel !== 'now')
+    await runtime.store.runs.cancel(run.id, 'now');
   const windingDown = stops.length > 0 || run.cancel || openTables(journal.ledger).status.get(ONLY)?.stop;
   const { problems, ...intent } = windingDown ? { problems: stops } : await loadIntent(runtime, turn);
   const pools = { ...runtime.pools, routes: setup.settings.pools ?? {} };
@@ -74,7 +72,8 @@ async function startEngine(
     pools,
     ...intent,
   };
-  return { engine: new Engine(inputs, journal.ledger), diagnostics: [...turn.notes, ...problems] };
+  const engine = new (turn.recourse === 'salvage' ? Salvage : Engine)(inputs, journal.ledger);
+  return { engine, diagnostics: [...turn.notes, ...problems] };
 }
 
 const isOnlyClaims = ({ results, letters, closed }: TicketNews): boolean =>
@@ -84,7 +83,7 @@ const isOnlyClaims = ({ results, letters, closed }: TicketNews): boolean =>
 async function awaitNews(
   { clock, pace }: CoordinatorRuntime,
   turn: Turn,
-  engine: Engine,
+  engine: Decider,
   watch: TicketWatch,
   /** Without it there is one look, at once. */
   polls: PollPace | undefined,
@@ -113,7 +112,7 @@ async function awaitNews(
 async function leave(
   { store }: CoordinatorRuntime,
   { run, lease }: Turn,
-  engine: Engine,
+  engine: Decider,
   watch: TicketWatch,
 ): Promise<void> {
   const id = await lease.release();
@@ -132,7 +131,8 @@ export async function drive(runtime: CoordinatorRuntime, turn: Turn): Promise<Ru
   const watch = new TicketWatch(runtime, turn, { engine, keys, silent: wake.timer?.beats ?? [] });
   const polls = new PollPace();
   // The first decision comes with what is waiting, so that even the shortest turn moves the run on.
-  const waiting = engine.status ? await watch.poll() : {};
+  // One that keeps failing is stopped first, since reading its tickets may be what fails.
+  const waiting = engine.status && (turn.recourse === 'go on' || engine.status.stop) ? await watch.poll() : {};
   let news: News | undefined = { ...waiting, nowMs: clock.nowMs(), diagnostics, cancel: run.cancel !== undefined };
   let mustGiveWay: (() => Promise<boolean>) | undefined;
   while (news) {

@@ -32,7 +32,9 @@ export function runInfo(run: RunRecord): RunInfo {
 
 /** `run` must have been read before this call, so that an end in it comes after every event. */
 export async function readEventPage(store: Store, run: RunRecord, from: number): Promise<EventPage> {
-  const page: EventPage = { events: [], next: from, waitingFor: [] };
+  // One or two failures are routine.
+  const heldUpBy = !run.end && run.failure && run.failure.count > 2 ? run.failure.cause : undefined;
+  const page: EventPage = { events: [], next: from, waitingFor: [], heldUpBy };
   let bytes = 0;
   for await (const { position, events } of store.journal.read(run.id, from)) {
     page.next = position + 1;

@@ -1,18 +1,15 @@
 // A coordinator's lease on a run. It only saves work: the journal is what keeps two coordinators apart.
 import type { WakeMessage } from '../model/messages.ts';
-import { REWRITE_KINDS } from '../model/runs.ts';
 import type { RunRecord } from '../store/runs.ts';
+import { failureAfter, pauseSecondsAfter } from './failures.ts';
+import { FencedError } from './journal.ts';
+import type { LeaseKeeper } from './lease-keeper.ts';
 import { every, type Runtime } from './runtime.ts';
 
 /** Renewing is also how a coordinator hears of a cancel. */
 const RENEW_MS = 1_000;
-const MAX_RETRY_SECONDS = 60;
-const MAX_LEASE_MS = 120_000;
 
-/** A rewrite starts from nothing each time, and its lease may have lapsed only because the state is big. */
-function leaseMsOf({ pace }: Runtime, { kind, crashes }: RunRecord): number {
-  return REWRITE_KINDS.has(kind) ? Math.min(pace.leaseMs * 4 ** crashes, MAX_LEASE_MS) : pace.leaseMs;
-}
+type LeaseRuntime = Runtime & { keeper?: LeaseKeeper };
 
 export class Lease {
   readonly #runtime: Runtime;
@@ -22,23 +19,27 @@ export class Lease {
   run: RunRecord;
   lost = false;
 
-  private constructor(runtime: Runtime, run: RunRecord, owner: string) {
-    const { store, clock } = runtime;
+  private constructor(runtime: LeaseRuntime, run: RunRecord, owner: string) {
+    const { store, clock, pace, keeper } = runtime;
     this.#runtime = runtime;
     this.owner = owner;
     this.run = run;
-    this.#stopRenewing = every(clock, RENEW_MS, async () => {
-      const renewed = await store.runs.renewLease(run.id, owner, clock.nowMs() + leaseMsOf(runtime, run));
+    const stopKeeping = keeper?.({ runId: run.id, owner, cancelled: run.cancel !== undefined });
+    const stopRenewing = every(clock, RENEW_MS, async () => {
+      const renewed = await store.runs.renewLease(run.id, owner, clock.nowMs() + pace.leaseMs);
       this.lost = !renewed;
       this.run = renewed ?? this.run;
     });
+    this.#stopRenewing = () => {
+      stopKeeping?.();
+      return stopRenewing();
+    };
   }
 
-  static async take(runtime: Runtime, run: RunRecord): Promise<Lease | undefined> {
-    const { store, clock } = runtime;
+  static async take(runtime: LeaseRuntime, run: RunRecord): Promise<Lease | undefined> {
+    const { store, clock, pace } = runtime;
     const owner = clock.randomId();
-    const crashes = run.crashes + Number(run.leaseOwner !== undefined);
-    const taken = await store.runs.takeLease(run, owner, clock.nowMs(), leaseMsOf(runtime, { ...run, crashes }));
+    const taken = await store.runs.takeLease(run, owner, clock.nowMs(), pace.leaseMs);
     return taken && new Lease(runtime, taken, owner);
   }
 
@@ -66,12 +67,13 @@ export class Lease {
 
   /**
    * Lets it lapse at once, which the next coordinator counts as a crash, and calls that one after a pause.
-   * Being `outrun` by another coordinator shows that the run moves on, so the count starts afresh.
+   * Being outrun by another coordinator shows that the run moves on, so the counts start afresh.
    */
-  async abandon({ outrun = false } = {}): Promise<void> {
+  async abandon(error: unknown): Promise<void> {
     const { store } = this.#runtime;
     await this.#stopRenewing();
-    await store.runs.abandonLease(this.run.id, this.owner, outrun ? 0 : this.run.crashes);
-    await store.wake(this.run.id, undefined, Math.min(2 ** this.run.crashes - 1, MAX_RETRY_SECONDS));
+    const failure = error instanceof FencedError ? undefined : failureAfter(this.run, error);
+    await store.runs.abandonLease(this.run.id, this.owner, { crashes: failure ? this.run.crashes : 0, failure });
+    await store.wake(this.run.id, undefined, failure && pauseSecondsAfter(failure));
   }
 }

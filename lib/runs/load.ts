@@ -13,6 +13,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import * as admission from './admission.ts';
+import type { LeaseKeeper } from './lease-keeper.ts';
 import { loadPlan, type SavedPlan } from './plans.ts';
 import type { Runtime } from './runtime.ts';
 import type { Setup } from './setup.ts';
@@ -24,6 +25,7 @@ export interface CoordinatorRuntime extends Runtime {
   /** How many may run at once. */
   coordinators?: number;
   loadProgram: ProgramLoader;
+  keeper?: LeaseKeeper;
 }
 
 export interface OpenRun {

@@ -1,6 +1,5 @@
 // Runs that replace the checkpoint or the stack's name without the engine. Each is one journal entry, its last.
 import { summarize } from '../engine/fold.ts';
-import { UserError } from '../model/diagnostics.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Rewrite } from '../model/runs.ts';
 import { editStack } from '../stacks/edits.ts';
@@ -12,9 +11,6 @@ import type { OpenRun } from './load.ts';
 import { proposalEnd } from './proposals.ts';
 import type { Runtime } from './runtime.ts';
 
-/** A rewrite keeps nothing between attempts, so one that kills its coordinator would do so for ever. */
-const MAX_CRASHES = 6;
-
 export async function rewrite(
   { store, clock }: Runtime,
   open: OpenRun,
@@ -22,12 +18,6 @@ export async function rewrite(
   work: Rewrite,
 ): Promise<{ events: RunEvent[]; end: RunEnd }> {
   const { run, cipher } = open;
-  if (run.crashes >= MAX_CRASHES) {
-    throw new UserError(
-      'The coordinator keeps failing on this run, so nothing was changed',
-      `The state may be too large for its memory. Its log says why, under the run id ${run.id}.`,
-    );
-  }
   const rewriting = { store, run, stack, cipher, nowMs: clock.nowMs() };
   const done = await (work.kind === 'import-state' ? importState(rewriting, work) : editStack(rewriting, work));
   const { deployment, rename, remove, counts = {}, notes = [] } = done;

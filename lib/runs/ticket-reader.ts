@@ -62,8 +62,8 @@ export async function readChunks(
   const written: Written = { claims: [], results: [], garbled: false };
   for (const number of numbers.toSorted((a, b) => a - b)) {
     const cipher = await poolCipher(store, address, ticket.wrappedKey);
-    const sealed = await store.tickets.chunkBytes(address, record, number);
     try {
+      const sealed = await store.tickets.chunkBytes(address, record, number);
       const chunk = parseVersioned(ChunkSchema, 'step result', cipher.unseal(sealed, sealLabel(address, number)));
       written.claims.push(...chunk.claims);
       written.results.push(...chunk.results);

@@ -1,6 +1,6 @@
 // Reads a run's open tickets for the coordinator, and closes those that must stop or have gone silent.
 import { type TicketNews, ticketKey } from '../engine/dispatch.ts';
-import type { Engine } from '../engine/engine.ts';
+import type { Decider } from '../engine/engine.ts';
 import type { LedgerTable } from '../engine/ledger.ts';
 import { BUILTIN_POOL } from '../engine/pools.ts';
 import type { TicketRow } from '../engine/tables.ts';
@@ -33,7 +33,7 @@ export class TicketWatch {
   readonly #runtime: Runtime;
   readonly #run: RunRecord;
   readonly #request: RunRequest;
-  readonly #engine: Engine;
+  readonly #engine: Decider;
   readonly #keys: LedgerTable<string>;
   readonly #seen = new Map<string, Seen>();
   /** A coordinator that died may have journalled tickets and never sent them. */
@@ -44,7 +44,7 @@ export class TicketWatch {
   constructor(
     runtime: Runtime,
     { run, request }: OpenRun,
-    parts: { engine: Engine; keys: LedgerTable<string>; silent: Beats },
+    parts: { engine: Decider; keys: LedgerTable<string>; silent: Beats },
   ) {
     this.#runtime = runtime;
     this.#run = run;
@@ -136,7 +136,8 @@ export class TicketWatch {
   }
 
   async #performBuiltin(row: TicketRow): Promise<TicketNews> {
-    const { steps } = this.#engine.describeTicket(row);
+    // These change nothing outside the state, so a run that is stopping leaves them undone.
+    const steps = this.#engine.status?.stop ? [] : this.#engine.describeTicket(row).steps;
     const done = await performBuiltins(this.#runtime.store, this.#run.stack, steps, this.#request.expectedOutputs);
     return { pool: row.pool, ticket: row.ticket, ...done, closed: true };
   }

@@ -2,6 +2,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { UserError } from '../model/diagnostics.ts';
+import { jsonInLines, parseJsonInLines } from './json-lines.ts';
 
 const FORMAT = Buffer.of(1);
 const NONCE_BYTES = 12;
@@ -54,10 +55,11 @@ export class Cipher {
 
   /** Compresses and encrypts a whole JSON document. */
   seal(document: unknown, label: string): Buffer {
-    return this.encrypt(gzipSync(JSON.stringify(document), { level: 1 }), label);
+    const members = Array.from(jsonInLines(document), (text) => gzipSync(text, { level: 1 }));
+    return this.encrypt(Buffer.concat(members), label);
   }
 
   unseal(sealed: Uint8Array, label: string): unknown {
-    return JSON.parse(gunzipSync(this.decrypt(sealed, label)).toString());
+    return parseJsonInLines(gunzipSync(this.decrypt(sealed, label)));
   }
 }

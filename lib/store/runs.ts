@@ -15,7 +15,7 @@ import {
 import { DeployedSchema, StateSummarySchema } from '../model/stacks.ts';
 import { WatchedTicketSchema } from '../model/steps.ts';
 import { PARTITIONS } from '../model/topology.ts';
-import type { Condition, Item, Key, Table } from './ports.ts';
+import type { Condition, Item, Key, Table, Update } from './ports.ts';
 
 /** Fixed when the run is submitted. Workers can read it, so it holds nothing secret. */
 const RunHeadSchema = z.object({
@@ -57,6 +57,10 @@ export type RunEnd = z.infer<typeof RunEndSchema>;
 const json = <T>(schema: z.ZodType<T>): z.ZodType<T> =>
   z.preprocess((text) => (typeof text === 'string' ? JSON.parse(text) : text), schema);
 
+/** Why the last coordinator gave the run up, and how many in a row have. It quotes no value. */
+const RunFailureSchema = z.object({ cause: z.string(), outage: z.boolean(), count: z.int() });
+export type RunFailure = z.infer<typeof RunFailureSchema>;
+
 const RunItemSchema = z.object({
   v: FormatVersion,
   head: json(RunHeadSchema),
@@ -71,6 +75,7 @@ const RunItemSchema = z.object({
   hops: z.int(),
   /** How many coordinators in a row have died on it. */
   crashes: z.int(),
+  failure: json(RunFailureSchema).optional(),
   /** The journal position that the newest snapshot stands before. */
   snapshot: z.int().optional(),
   end: json(RunEndSchema).optional(),
@@ -157,13 +162,21 @@ export class RunStore {
     return item && fromItem(item);
   }
 
-  /** Lets it lapse at once, with this count of the crashes before it. */
-  async abandonLease(id: string, owner: string, crashes: number): Promise<void> {
-    await this.#table.update(runKey(id), { set: { leaseUntilMs: 0, crashes } }, leasedBy(owner));
+  /** Lets it lapse at once, with this count of the crashes before it. With no failure, the run is moving on. */
+  async abandonLease(
+    id: string,
+    owner: string,
+    { crashes, failure }: Pick<RunRecord, 'crashes' | 'failure'>,
+  ): Promise<void> {
+    const set = { leaseUntilMs: 0, crashes };
+    const update: Update = failure
+      ? { set: { ...set, failure: JSON.stringify(failure) } }
+      : { set, remove: ['failure'] };
+    await this.#table.update(runKey(id), update, leasedBy(owner));
   }
 
   async releaseLease(id: string, owner: string, next: { dueAtMs: number; timer: string }): Promise<void> {
-    const update = { set: { ...next, crashes: 0 }, remove: ['leaseOwner', 'leaseUntilMs'] };
+    const update = { set: { ...next, crashes: 0 }, remove: ['leaseOwner', 'leaseUntilMs', 'failure'] };
     await this.#table.update(runKey(id), update, leasedBy(owner));
   }
 

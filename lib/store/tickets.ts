@@ -155,7 +155,7 @@ export class TicketStore {
 
   async #require(key: string): Promise<Uint8Array> {
     const bytes = await this.#blobs.get(key);
-    if (!bytes) throw new Error(`${key} is missing from the bucket`);
+    if (!bytes) throw new UserError(`${key} is missing from the bucket`);
     return bytes;
   }
 }

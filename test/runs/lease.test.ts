@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { PACES } from '../../lib/model/limits.ts';
+import { FencedError } from '../../lib/runs/journal.ts';
 import { Lease } from '../../lib/runs/lease.ts';
 import { Store } from '../../lib/store/store.ts';
 import { Machine } from '../simulation/machine.ts';
@@ -25,9 +26,9 @@ async function crashesAfter(how) {
 }
 
 it('counts coordinators that fail in a row', async () => {
-  expect(await crashesAfter({})).toBe(12);
+  expect(await crashesAfter(new Error('no memory'))).toBe(12);
 });
 
 it('does not count up those that another has outrun, as clocks that disagree bring about', async () => {
-  expect(await crashesAfter({ outrun: true })).toBe(1);
+  expect(await crashesAfter(new FencedError())).toBe(1);
 });

@@ -24,8 +24,18 @@ export const FAULTS = [...new Set(Object.values(SITES).flatMap(({ kinds }) => ki
 /** Decides the faults of a scripted scenario. `what` names the call, such as `update r1` or `tickets.update`. */
 export type FaultScript = (site: Site, what: string) => Fault | undefined;
 
-/** The only error that production code may meet. */
-export class InjectedError extends Error {}
+/** The only error that production code may meet, unless its run is poisoned. */
+export class InjectedError extends Error {
+  /** The SDK's errors have this. */
+  readonly $metadata = {};
+}
+
+/** Stands for a bug or a limit, which every retry meets again. */
+export class PermanentError extends RangeError {}
+
+/** What a coordinator can never do for a poisoned run. */
+export const POISONS = ['send a ticket', 'journal a step', 'journal a resource', 'journal a removal'] as const;
+export type Poison = (typeof POISONS)[number];
 
 export class Faults {
   /** How many have struck so far. */
@@ -52,6 +62,11 @@ export class Faults {
   stop(): void {
     this.#strength = 0;
     this.script = undefined;
+  }
+
+  /** For a run that is submitted now. It lasts when the faults stop. */
+  poison(): Poison | undefined {
+    return this.#random.maybe(this.#strength > 0 ? 0.04 : 0, () => this.#random.pick(POISONS));
   }
 
   skewMs(): number {

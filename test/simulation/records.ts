@@ -18,6 +18,7 @@ import { decryptDeployment } from '../../lib/secrets/deployments.ts';
 import type { Attribute, Item } from '../../lib/store/ports.ts';
 import type { RunEnd } from '../../lib/store/runs.ts';
 import type { StackRecord } from '../../lib/store/stacks.ts';
+import type { Poison } from './faults.ts';
 import type { Design } from './programs.ts';
 import { MARKER, STACK, STACK_ID, type World } from './world.ts';
 
@@ -34,6 +35,7 @@ export class Run {
   pass: Pass = 'plan';
   isAccepted = false;
   isApproved = false;
+  poison: Poison | undefined;
   entries = 0;
   base: Deployment | undefined;
   end: RunEnd | undefined;

@@ -18,8 +18,9 @@ import type { Observer, RemainingMs, Runtime } from '../../lib/runs/runtime.ts';
 import { type RunTask, workSession } from '../../lib/runs/sessions/session.ts';
 import { buryDeadLetter, sweep } from '../../lib/runs/sweeper.ts';
 import { workTicket } from '../../lib/runs/worker.ts';
+import type { Aws } from '../../lib/store/ports.ts';
 import { Store } from '../../lib/store/store.ts';
-import { InjectedError } from './faults.ts';
+import { InjectedError, PermanentError } from './faults.ts';
 import { Machine } from './machine.ts';
 import { Messaging } from './messaging.ts';
 import { connect } from './ports.ts';
@@ -29,6 +30,8 @@ export interface Code {
   loadProgram: ProgramLoader;
   hostOn(machine: Machine): ProviderHost;
   runTask: RunTask;
+  /** Stands between the code and AWS. */
+  wrap?(aws: Aws): Aws;
 }
 
 type Role = keyof World['limitsMs'] | 'pool';
@@ -82,7 +85,7 @@ export class Service {
     const limitMs = role === 'pool' ? Number.POSITIVE_INFINITY : world.limitsMs[role];
     const deadlineMs = timeline.nowMs + limitMs;
     const limit = role === 'pool' ? undefined : timeline.after(limitMs, () => machine.end('runs out of time'));
-    const store = new Store(connect(world, this.messaging, machine));
+    const store = new Store((this.#code.wrap ?? ((aws) => aws))(connect(world, this.messaging, machine)));
     let succeeded = false;
     const ended = new Promise<boolean>((resolve) =>
       machine.onDeath.push(() => {
@@ -109,7 +112,7 @@ export class Service {
       count: () => undefined,
       log: (level, message, { error, ...fields }) => {
         const line = `${machine.name} logs ${level}: ${message} ${JSON.stringify(fields)} ${error ?? ''}`;
-        const isExpected = error instanceof InjectedError || error instanceof FencedError;
+        const isExpected = [InjectedError, PermanentError, FencedError].some((kind) => error instanceof kind);
         timeline.trace?.(line);
         if (line.includes(MARKER)) timeline.fail(`a secret is in the log: ${line}`);
         if ((error || level === 'error') && !isExpected) timeline.fail(`${line}\n${(error as Error)?.stack ?? ''}`);

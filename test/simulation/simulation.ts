@@ -16,8 +16,10 @@ import { createStack, stackCipher } from '../../lib/stacks/create.ts';
 import { Books } from './books.ts';
 import { Cloud } from './cloud.ts';
 import { DriftAuditor } from './drift.ts';
+import type { Poison } from './faults.ts';
 import { watchForLeaks } from './leaks.ts';
 import { hostOn } from './plugin-process.ts';
+import { Poisoner } from './poison.ts';
 import { Bundles, type Design, programText } from './programs.ts';
 import { Records, Run } from './records.ts';
 import { Referee } from './referee.ts';
@@ -38,6 +40,8 @@ export class Simulation {
   readonly drift: DriftAuditor;
   readonly service: Service;
   readonly #bundles = new Bundles();
+  /** For a scenario: what the next run is poisoned with. */
+  nextPoison: Poison | undefined;
   #published: Design['upstream'];
   #waiting: (() => boolean)[] = [];
 
@@ -58,6 +62,7 @@ export class Simulation {
         return hosted && source ? programs.wrap(bundle, source) : source;
       },
       runTask: programs.runTask,
+      wrap: new Poisoner(world, this.records).wrap,
       hostOn: (machine) => hostOn(around, machine),
     });
     watchForLeaks(world, this.service.messaging);
@@ -92,6 +97,8 @@ export class Simulation {
     const { records, world } = this;
     const run = new Run(`run-${String(records.runs.size + 1).padStart(4, '0')}`, work, design);
     run.faultsBefore = world.faults.count;
+    run.poison = this.nextPoison ?? world.faults.poison();
+    this.nextPoison = undefined;
     run.touchesBefore = this.cloud.touches;
     if ('mode' in work) run.planner = work.mode === 'plan-and-apply' ? run : records.runs.get(work.plan ?? '');
     records.runs.set(run.id, run);

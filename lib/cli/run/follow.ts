@@ -33,6 +33,7 @@ export function leastGapMs(followedMs: number): number {
 export async function followRun(client: Client, id: string, view: RunView): Promise<RunResult> {
   const startedAtMs = Date.now();
   let position = 0;
+  let heldUpBy: string | undefined;
   let lastNewsAtMs = startedAtMs;
   for (;;) {
     const askedAtMs = Date.now();
@@ -40,6 +41,9 @@ export async function followRun(client: Client, id: string, view: RunView): Prom
     const courtesyMs = Math.min(3 * (Date.now() - askedAtMs), MAX_COURTESY_MS);
     view.show(page.events, page.waitingFor);
     if (page.result) return page.result;
+    if (page.heldUpBy && page.heldUpBy !== heldUpBy)
+      view.notice(`The run is held up, and is tried again: ${page.heldUpBy}`);
+    heldUpBy = page.heldUpBy;
     if (page.next !== position) lastNewsAtMs = Date.now();
     position = page.next;
     if (page.events.length >= FULL_PAGE_EVENTS) continue;

@@ -1,0 +1,75 @@
+// How large the state is in the middle of a run, so that a run stops before the step that would pass the limit.
+import type { Resource } from '../model/checkpoint.ts';
+import type { Diagnostic } from '../model/diagnostics.ts';
+import { MAX_INPUT_BYTES, MAX_STATE_BYTES } from '../model/limits.ts';
+import type { Goal } from '../model/program.ts';
+import { isSecret } from '../model/values.ts';
+import type { Scope } from './scope.ts';
+
+/** A record's names, times and options. */
+const RECORD_BYTES = 400;
+/** The mark, nonce and tag of a stored secret. */
+const SECRET_BYTES = 150;
+
+/** About as many bytes as its JSON has once it is stored, found without building that. */
+export function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return Buffer.byteLength(value) + 3;
+  if (typeof value !== 'object' || value === null) return 6;
+  if (isSecret(value)) return SECRET_BYTES + Math.ceil((sizeOf(value.value) * 4) / 3);
+  let bytes = 2;
+  if (Array.isArray(value)) for (const item of value) bytes += sizeOf(item);
+  else for (const [key, item] of Object.entries(value)) bytes += key.length + 3 + sizeOf(item);
+  return bytes;
+}
+
+export function recordSize(record: Pick<Resource, 'inputs' | 'outputs'> | undefined): number {
+  return record ? RECORD_BYTES + sizeOf(record.inputs) + sizeOf(record.outputs) : 0;
+}
+
+const megabytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MB`;
+
+/** The room that is left in the state, once the resources under way have theirs. */
+export class Room {
+  readonly #scope: Scope;
+  #reserved = 0;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    for (const [, { reserved = 0 }] of scope.tables.tasks.entries()) this.#reserved += reserved;
+  }
+
+  /** The bytes that the goal is expected to add. If they do not fit, it stops the run and gives undefined. */
+  reserve({ urn, inputs, options, range }: Goal): number | undefined {
+    const { inventory, observing } = this.#scope;
+    const given = sizeOf(inputs);
+    if (given > MAX_INPUT_BYTES) {
+      const summary = `Its inputs take ${megabytes(given)}, over the limit of ${megabytes(MAX_INPUT_BYTES)} for one resource`;
+      this.#stop({ summary, urn, range });
+      return undefined;
+    }
+    const old = [urn, ...(options.aliases ?? [])].map((name) => inventory.old(inventory.liveSlot(name))).find(Boolean);
+    // Most providers give the inputs back among the outputs.
+    const growth = observing ? 0 : Math.max(old ? 2 * (given - sizeOf(old.inputs)) : RECORD_BYTES + 2 * given, 0);
+    this.#reserved += growth;
+    return growth > 0 && this.#isOverfull() ? undefined : growth;
+  }
+
+  /** A record can turn out larger than was expected, and leave no room for those to come. */
+  release(bytes = 0): void {
+    this.#reserved -= bytes;
+    if (bytes > 0 && this.#reserved > 0) this.#isOverfull();
+  }
+
+  #isOverfull(): boolean {
+    const isOver = this.#scope.inventory.bytes + this.#reserved > MAX_STATE_BYTES;
+    if (isOver) this.#stop({ summary: `The state would pass the limit of ${megabytes(MAX_STATE_BYTES)}` });
+    return isOver;
+  }
+
+  #stop(problem: Pick<Diagnostic, 'summary' | 'urn' | 'range'>): void {
+    const detail =
+      'The state keeps every input and output. Give a large file by its path or as an asset, or split the stack.';
+    this.#scope.report({ severity: 'error', detail, ...problem });
+    this.#scope.update({ stop: this.#scope.status.stop ?? 'failed' });
+  }
+}
