@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { NewTokenSchema } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { decodeText } from '../programs/documents.ts';
+import { decodeText } from '../model/encodings.ts';
 import { Client } from './client.ts';
 import type { CliContext } from './context.ts';
 import { send } from './http.ts';

@@ -7,8 +7,6 @@ import { MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH } from '../model/limits.ts';
 import { isNull, NodeBuilder, tooDeep, type YamlNode } from './nodes.ts';
 import { Problems, SourceFile } from './places.ts';
 
-export { decodeText };
-
 export interface YamlFile {
   /** Its name, and its text without a byte order mark. */
   source: SourceFile;

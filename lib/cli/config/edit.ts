@@ -7,8 +7,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { makeFolder, publishDraft, targetOf, WriteError } from '../../disk/files.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { encodeLike } from '../../model/encodings.ts';
 import type { Address } from './keys.ts';
-import { encodeLike, sourceOf, spliceIn, spliceOut } from './splice.ts';
+import { sourceOf, spliceIn, spliceOut } from './splice.ts';
 import { parseStackFile, readStackBytes } from './stack-file.ts';
 import { changeAt, describePath, valueAt } from './trees.ts';
 

@@ -29,8 +29,6 @@ export const sourceOf = ({ source: { name, text }, document }: YamlFile): Source
   json: name.endsWith('.json'),
 });
 
-export { encodeLike } from '../../model/encodings.ts';
-
 type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 type Member = ParsedNode | Pair<ParsedNode, ParsedNode | null>;
 

@@ -1,7 +1,7 @@
 // Where Pulumi's passphrase comes from. It never leaves the CLI.
 import { readFileSync } from 'node:fs';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
-import { decodeText } from '../../programs/documents.ts';
+import { decodeText } from '../../model/encodings.ts';
 import type { CliContext } from '../context.ts';
 import { askHidden } from '../prompt.ts';
 

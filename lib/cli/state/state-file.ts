@@ -4,10 +4,10 @@ import { resolve } from 'node:path';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment } from '../../model/checkpoint.ts';
 import { CheckpointFault, checkDeployment, inflate, megabytes, parseStateJson } from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
 import { MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
 import { type StoredSecret, storedSecretsIn } from '../../model/stored-secrets.ts';
 import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
-import { decodeText } from '../../programs/documents.ts';
 import type { CliContext } from '../context.ts';
 
 const NEWEST_VERSION = 4;

@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
 import type { Pin, PluginRequirement } from '../../model/pins.ts';
 import type { PluginLaunch } from '../../model/provider.ts';
 import { own } from '../../model/values.ts';
@@ -10,7 +11,6 @@ import type { Lock } from '../../plugins/lock.ts';
 import { hostPlatform } from '../../plugins/names.ts';
 import { gathering, mergeNeeds } from '../../plugins/needs.ts';
 import { type Pinned, pinPlugin } from '../../plugins/pinning.ts';
-import { decodeText } from '../../programs/documents.ts';
 import type { CliContext } from '../context.ts';
 import { pinOf } from '../plugins/project.ts';
 import type { PluginSession } from '../plugins/session.ts';

@@ -7,6 +7,7 @@ import { isMap as isYamlMap, type YAMLMap } from 'yaml';
 import { createFile } from '../../disk/files.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { encodeLike } from '../../model/encodings.ts';
 import { formatStackName, localPackageName, type StackName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
@@ -16,7 +17,7 @@ import { PROJECT_FILE_NAMES, type Project, readProjectFile } from '../../program
 import { rewriteFile } from '../config/edit.ts';
 import { loadStackFile } from '../config/read.ts';
 import { cipherOf } from '../config/secrets.ts';
-import { append, encodeLike, sourceOf, spliceIn } from '../config/splice.ts';
+import { append, sourceOf, spliceIn } from '../config/splice.ts';
 import type { StackFile } from '../config/stack-file.ts';
 import type { CliContext } from '../context.ts';
 import { toYaml } from '../state/declaration.ts';

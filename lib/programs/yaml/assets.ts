@@ -1,11 +1,11 @@
 // The functions that read the project's files, or make assets and archives.
 import { createHash } from 'node:crypto';
 import { UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
 import { MAX_EXPANDED_CHARACTERS } from '../../model/limits.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { ARCHIVE_TAG, type Archive, ASSET_TAG, type Asset, SIGNATURE, type Value } from '../../model/values.ts';
-import { decodeText } from '../documents.ts';
 import { projectPath } from '../project.ts';
 import { Later, RootedPath } from './data.ts';
 import { STRING } from './shapes.ts';

@@ -1,6 +1,7 @@
 // The `fn::` functions, apart from invoke.
 import { createHash } from 'node:crypto';
 import { UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
 import {
   containsSecret,
   containsUnknown,
@@ -11,7 +12,6 @@ import {
   sameValue,
   type Value,
 } from '../../model/values.ts';
-import { decodeText } from '../documents.ts';
 import { entryOf, itemOf, MissingError, sortedEntries } from './access.ts';
 import { ASSET_FUNCTIONS } from './assets.ts';
 import {
