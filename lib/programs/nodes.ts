@@ -27,6 +27,10 @@ export type YamlNode = ScalarNode | ListNode | MapNode;
 
 export const isNull = (node: YamlNode): boolean => node.kind === 'scalar' && node.type === 'null';
 
+/** Its value has an anchor, as in `key: &name value`. */
+export const isAnchored = ({ file, offset, value }: MapEntry): boolean =>
+  /:\s*&/.test(file.text.slice(offset, value.offset));
+
 export function describeNode(node: YamlNode): string {
   if (node.kind !== 'scalar') return `a ${node.kind}`;
   return node.type === 'null' ? 'nothing' : `a ${node.type}`;

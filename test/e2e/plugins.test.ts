@@ -87,7 +87,7 @@ describeWith(['random@3.6.3', 'random@3.7.2', 'random@3.9.0'], 'three versions o
 
     rewrite(pets('3.7.2'));
     expect(await refusal(UP)).toContain('Refusing to downgrade hashicorp/random from 3.9.0 to 3.7.2');
-    rewrite({});
+    rewrite({ resources: {} });
     rmSync(join(dir, 'updraft.lock.json'));
     await ok(UP);
     expect(await petId()).toBeUndefined();

@@ -10,7 +10,7 @@ import { openSecrets, serviceCipher } from './secrets.ts';
 import { parseStackFile, readStackBytes, type StackFile, type StackFileTarget, stackFilePaths } from './stack-file.ts';
 import { mapSecrets } from './trees.ts';
 
-/** Reads the stack file and shows its warnings. Only one that `--config-file` names has to exist. */
+/** Reads the stack file. Only one that `--config-file` names has to exist. */
 export function loadStackFile(
   context: CliContext,
   target: StackFileTarget,
@@ -28,7 +28,6 @@ export function loadStackFile(
     );
   }
   const file = parseStackFile(path, readStackBytes(path), target.project.name);
-  for (const warning of file.warnings) context.output.report(warning);
   return { path, file };
 }
 

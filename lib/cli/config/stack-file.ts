@@ -2,13 +2,23 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, extname, resolve } from 'node:path';
 import type { Config, ConfigValue } from '../../model/config.ts';
-import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
+import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { MAX_CONFIG_DEPTH } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
 import { parseYamlFile, type YamlFile } from '../../programs/documents.ts';
-import { describeNode, hideNode, isNull, type MapEntry, type ScalarNode, type YamlNode } from '../../programs/nodes.ts';
+import {
+  describeNode,
+  hideNode,
+  isAnchored,
+  isNull,
+  type MapEntry,
+  type ScalarNode,
+  type YamlNode,
+} from '../../programs/nodes.ts';
 import { Problems, rangeOf } from '../../programs/places.ts';
 import type { Project } from '../../programs/project.ts';
+import { refuseCalls } from '../../programs/yaml/read-config.ts';
+import { nearest } from '../../programs/yaml/suggestions.ts';
 import { fullKey, KEY_RULE } from './keys.ts';
 
 const EXTENSIONS = ['.yaml', '.yml', '.json'];
@@ -30,7 +40,6 @@ export interface StackFile {
   spellings: Map<string, string>;
   /** Present if its secrets are encrypted with a passphrase. */
   salt?: string;
-  warnings: Diagnostic[];
 }
 
 /** The files that are there, the one with the project file's extension first; or else the one to make. */
@@ -102,6 +111,7 @@ function readConfig(
 ): Pick<StackFile, 'config' | 'spellings'> {
   const entries = new Map<string, MapEntry>();
   for (const entry of entriesOf(node, 'config', problems).values()) {
+    refuseCalls(entry.value, problems);
     const key = fullKey(entry.key, project);
     const first = key === undefined ? undefined : entries.get(key);
     if (key === undefined) problems.error(entry, `${JSON.stringify(entry.key)} is not a config key`, KEY_RULE);
@@ -159,17 +169,14 @@ function checkTopLevel(top: Map<string, MapEntry>, problems: Problems): void {
         'Pulumi ESC environments are not supported',
         'Remove `environment`, and set its values with `updraft config set` or `updraft env set`.',
       );
-    } else if (key.includes(':') || key === 'secure' || (key !== 'config' && key.toLowerCase() === 'config')) {
+    } else if (!KNOWN_KEYS.includes(key) && !key.startsWith('x-') && (key.includes(':') || !isAnchored(entry))) {
       // Ignoring it would deploy a default in place of the value that was meant.
       hideNode(value);
-      problems.error(
-        entry,
-        `${JSON.stringify(key)} does not belong at the top level`,
-        'Config values go under `config:`, indented.',
-      );
-    } else if (!KNOWN_KEYS.includes(key) && !key.startsWith('x-')) {
-      hideNode(value);
-      problems.warn(entry, `${JSON.stringify(key)} is ignored`, 'Config values go under `config:`, indented.');
+      const near = nearest(key, KNOWN_KEYS);
+      const detail = near
+        ? `Did you mean "${near}"?`
+        : 'Config values go under `config:`, indented. Start a key of your own with "x-".';
+      problems.error(entry, `${JSON.stringify(key)} does not belong at the top level`, detail);
     }
   }
 }
@@ -184,5 +191,5 @@ export function parseStackFile(path: string, bytes: Uint8Array, project: string)
   const salt = readSalt(top, problems);
   const config = readConfig(top.get('config')?.value, project, problems);
   problems.throwIfFailed();
-  return { name, yaml, ...config, salt, warnings: problems.diagnostics() };
+  return { name, yaml, ...config, salt };
 }

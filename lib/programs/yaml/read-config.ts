@@ -70,7 +70,7 @@ export function refuseCalls(node: YamlNode, problems: Problems): void {
     hideNode(entry.value);
     const detail =
       entry.key === 'fn::secret'
-        ? 'Set it with `updraft config set --secret`.'
+        ? 'Remove it, and set the value with `updraft config set --secret`.'
         : "Call it under the program's `variables`. If it is data, write the value as JSON text.";
     problems.error(entry, `A config value cannot call ${quote(entry.key)}`, detail);
   }

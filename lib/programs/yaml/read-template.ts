@@ -1,6 +1,6 @@
 // Reads a program's files into one template.
 import type { ProjectFiles } from '../../model/program.ts';
-import { hideNode, type MapEntry, type MapNode } from '../nodes.ts';
+import { hideNode, isAnchored, type MapEntry, type MapNode } from '../nodes.ts';
 import { rangeOf } from '../places.ts';
 import type { Project } from '../project.ts';
 import type { Declaration, Template, ValueDeclaration } from './declarations.ts';
@@ -93,13 +93,12 @@ export class TemplateReader {
   #checkOtherKey(root: MapNode, entry: MapEntry): void {
     const { findings } = this.reader;
     const inside = entry.value.kind === 'map' ? [...entry.value.entries.keys()] : [];
-    const anchored = /:\s*&/.test(entry.file.text.slice(entry.offset, entry.value.offset));
     const known = root === this.#root ? [...KEYS, ...PROJECT_KEYS] : KEYS;
     const near = entry.key.startsWith('x-') ? undefined : nearest(entry.key, known);
     const summary = `${root.file.name} has no key ${quote(entry.key)}`;
     if (entry.key === 'components' || entry.key === 'namespace') {
       findings.error(entry, `${quote(entry.key)} belongs to a component plugin in YAML, which updraft cannot run`);
-    } else if (anchored) {
+    } else if (isAnchored(entry)) {
       return;
     } else if (near === 'resources' && !root.entries.has(near)) {
       findings.error(entry, summary, `Did you mean ${quote(near)}?`);

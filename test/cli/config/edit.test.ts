@@ -214,11 +214,16 @@ describe('reading', () => {
     ['secretsprovider: awskms://alias/key\n', '"awskms" is not supported'],
     ['secretsprovider: passphrase\n', 'encryptionsalt'],
     [`config:\n  a: ${'['.repeat(70)}${']'.repeat(70)}\n`, 'at most 64 levels'],
+    ['size: small\n', '"size" does not belong at the top level'],
+    ['confg:\n  size: small\n', 'Did you mean "config"?'],
+    ['encryptionSalt: v1:a\n', 'Did you mean "encryptionsalt"?'],
+    ['config:\n  a: { fn::secret: hunter2 }\n', 'A config value cannot call "fn::secret"'],
   ])('refuses %j', (file, message) => {
     expect(() => read(file)).toThrow(message);
   });
 
-  it('warns of a top-level key that it does not know', () => {
-    expect(read('size: small\nx-shared: 1\n').warnings).toMatchObject([{ summary: '"size" is ignored' }]);
+  it('allows a top-level key that is a home for anchors', () => {
+    const { config } = read('shared: &size small\nx-notes: 1\nconfig:\n  size: *size\n');
+    expect(Object.values(config)).toEqual([{ kind: 'string', text: 'small' }]);
   });
 });
