@@ -5,9 +5,8 @@ import type { Table } from '../store/ports.ts';
 import { recordAudit } from './audit.ts';
 import { covers, describeGrant, hasExpired } from './grants.ts';
 import { claimedIssuer, UntrustedError, verifyIdToken } from './id-tokens.ts';
-import { actorsOf } from './people.ts';
 import { mintToken } from './tokens.ts';
-import { findRule, listRules, matchesRule } from './trust-rules.ts';
+import { actorsOf, findRule, listRules, matchesRule } from './trust-rules.ts';
 
 export interface Exchange {
   idToken: string;

@@ -10,6 +10,9 @@ import type { Item, Key, Table } from '../store/ports.ts';
 /** Every exchange reads them all. */
 export const MAX_TRUST_RULES = 500;
 
+/** The claims that name whoever started a job: GitHub's, and then GitLab's. */
+const ACTOR_CLAIMS = ['actor', 'user_login', 'user_email'];
+
 /** Anyone can open an account with these, and have ID tokens signed for any audience. */
 const PUBLIC_ISSUERS = new Set(['token.actions.githubusercontent.com', 'gitlab.com']);
 const EXACT = /^[^*]+$/;
@@ -60,6 +63,16 @@ export function matchesRule(rule: TrustRule, claims: Record<string, unknown>): b
     texts('aud').includes(rule.audience) &&
     rule.claims.every(({ name, pattern }) => texts(name).some((text) => matchesAny([pattern], text)))
   );
+}
+
+/** The names of the person who started the job: the issuer's, unless the rule says which user that is. */
+export function actorsOf(rule: TrustRule, claims: Record<string, unknown>): string[] | undefined {
+  const users = new Map(Object.entries(rule.actors ?? {}).map(([actor, user]) => [actor.toLowerCase(), user]));
+  const actors = (rule.actorClaim ? [rule.actorClaim] : ACTOR_CLAIMS)
+    .map((name) => own(claims, name))
+    .flatMap((value) => (typeof value === 'string' || typeof value === 'number' ? String(value) : []))
+    .map((actor) => users.get(actor.toLowerCase()) ?? actor);
+  return actors.length > 0 ? [...new Set(actors)] : undefined;
 }
 
 const keyOf = (name: string): Key => ({ pk: PARTITIONS.trust, sk: name });

@@ -8,6 +8,7 @@ import { PinSchema } from './pins.ts';
 import { ProvenanceSchema } from './provenance.ts';
 import { type StateEdit, StateEditSchema } from './state-edits.ts';
 import { type StateImport, StateImportSchema } from './transfers.ts';
+import { EventValuesSchema, MAX_HELD_VALUES } from './triggers.ts';
 
 export const RunOptionsSchema = z.strictObject({
   parallel: z.int().min(1).max(100_000).optional(),
@@ -95,8 +96,10 @@ export const RunRequestSchema = z.strictObject({
   expectedVersion: z.int().min(0).optional(),
   /** The run whose program this one repeats. It ends as stale unless that is still the last one deployed. */
   basedOn: RunIdSchema.optional(),
-  /** The config that events have set is not laid over this run's. A run that repeats this one gets it again. */
+  /** It is a rollback: the config that events have set is not laid over this run's, and stops holding. */
   ignoreOverrides: z.boolean().optional(),
+  /** For a rollback: the keys of `config` that events had set. Those that still hold go back to these values. */
+  heldKeys: z.array(z.string().max(201)).max(MAX_HELD_VALUES).optional(),
   /** Any change waits for approval, whatever the stack requires. */
   askApproval: z.boolean().optional(),
   /** The run fails if it reads one of these stacks and finds one of these outputs gone. */
@@ -106,7 +109,13 @@ export const RunRequestSchema = z.strictObject({
   /** What the stock pulumi CLI says of where it runs, kept as it came for that CLI's history. */
   surroundings: z.record(z.string(), z.string()).optional(),
 });
-export type RunRequest = z.infer<typeof RunRequestSchema>;
+
+/** With what only the service may ask for. */
+export const StoredRequestSchema = RunRequestSchema.extend({
+  /** What the events that started the run have set. It is laid over the config, and holds once the run succeeds. */
+  eventValues: EventValuesSchema.optional(),
+});
+export type RunRequest = z.infer<typeof StoredRequestSchema>;
 
 export function changesState(work: RunWork): boolean {
   return 'mode' in work ? work.mode !== 'preview' : work.kind !== 'validate' && work.kind !== 'probe';
@@ -148,6 +157,8 @@ export const RunOriginSchema = z.object({
   provenance: ProvenanceSchema.optional(),
   /** What started it, when no person did. */
   cause: z.string().optional(),
+  /** Others who count as its author, such as whoever started the CI job that asked for it. */
+  coauthors: z.array(z.string()).optional(),
   approvedBy: z.string().optional(),
   /** The run whose plan this one is held to. It has no plan pass of its own. */
   follows: z.string().optional(),

@@ -85,7 +85,7 @@ export const HeldValueInfoSchema = z.object({
   trigger: z.string(),
   /** When its event happened. */
   atMs: z.number(),
-  /** False until the run that it waits for starts. */
+  /** False while its run has yet to succeed. Meanwhile the key may be listed twice. */
   inForce: z.boolean(),
 });
 
@@ -132,6 +132,10 @@ export type BusEvent = z.infer<typeof BusEventSchema>;
 
 export const ScalarSchema = z.object({ kind: z.enum(['string', 'plain']), text: z.string() });
 
+/** By config key: what an event has set, by which trigger, and when the event happened. */
+export const EventValuesSchema = mapOf(z.object({ value: ScalarSchema, trigger: z.string(), atMs: z.number() }));
+export type EventValues = z.infer<typeof EventValuesSchema>;
+
 /** One occasion for a trigger to act, with all that matters taken from its event. */
 export const FiringSchema = z.object({
   /** The same for each copy of the event. */
@@ -145,6 +149,7 @@ export const FiringSchema = z.object({
   values: mapOf(ScalarSchema),
   /** Who fired it by hand. */
   author: z.string().optional(),
+  coauthors: z.array(z.string()).optional(),
 });
 export type Firing = z.infer<typeof FiringSchema>;
 

@@ -5,9 +5,10 @@ import { displayType, displayUrn, formatStackName } from '../model/names.ts';
 import type { RunResult, RunWork } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 import type { StackRecord } from '../store/stacks.ts';
+import { overridesFor } from './held-values.ts';
 import { readLateResults } from './late-results.ts';
 import { configOf, type OpenRun, planToFollow } from './load.ts';
-import { fingerprintOf, noSuchPlan } from './plans.ts';
+import { fingerprintOf, noSuchPlan, type Versions, whyStale } from './plans.ts';
 import type { Runtime } from './runtime.ts';
 import type { Setup } from './setup.ts';
 import { frozenMessage } from './submit.ts';
@@ -47,6 +48,11 @@ export function approvalRule({ run, request }: OpenRun, stack: StackRecord): App
   return request.askApproval ? 'all' : stack.settings.approval;
 }
 
+function checkPlanned(planned: Versions, stack: StackRecord): void {
+  const why = whyStale(planned, stack);
+  if (why) throw new Refusal('stale', `Since the plan was made, ${why}. Run the command again for a new one.`);
+}
+
 /** Throws a Refusal if the stack is no longer as the run's author saw it, or may not be changed. */
 export function checkStack({ run, request }: OpenRun, stack: StackRecord): void {
   const [asked, name] = [formatStackName(run.stack), formatStackName(stack.name)];
@@ -60,6 +66,8 @@ export function checkStack({ run, request }: OpenRun, stack: StackRecord): void 
     const versions = `it is at version ${stack.version}, not ${expectedVersion}`;
     throw new Refusal('stale', `The stack has changed since this began: ${versions}. Run the command again.`);
   }
+  if (run.approvedBy !== undefined)
+    checkPlanned({ version: stack.version, settingsVersion: run.settingsVersion }, stack);
   if (basedOn !== stack.deployed?.runId)
     throw new Refusal('stale', 'The program that this run repeats is no longer the last one deployed.');
 }
@@ -67,8 +75,8 @@ export function checkStack({ run, request }: OpenRun, stack: StackRecord): void 
 export async function admit({ store, clock }: Runtime, open: OpenRun, stack: StackRecord): Promise<Setup> {
   const { request } = open;
   const { work } = request;
-  const { version, settings, environment } = stack;
-  const overrides = request.ignoreOverrides && !request.basedOn ? undefined : stack.overrides;
+  const { version, settingsVersion, settings, environment } = stack;
+  const overrides = await overridesFor(store, stack, request);
   const { late, watched } = await readLateResults(store, stack.watched, clock.nowMs());
   const { follows } = open.run;
   const [plan, isHeld] = await Promise.all([
@@ -82,6 +90,7 @@ export async function admit({ store, clock }: Runtime, open: OpenRun, stack: Sta
   if (plan && (plan.version !== stack.version || String(plan.late) !== String(late.map(({ step }) => step)))) {
     throw new Refusal('stale', 'The stack has changed since the plan was made.');
   }
+  if (plan) checkPlanned(plan, stack);
   const gate = approvalRule(open, stack);
   if (!('mode' in work) && editNeedsApproval(gate, work)) throw new ApprovalNeeded(describeEdit(work));
   if (gate && plan && 'mode' in work && work.plan) {
@@ -94,6 +103,7 @@ export async function admit({ store, clock }: Runtime, open: OpenRun, stack: Sta
   return {
     checkpoint: work.kind === 'probe' ? undefined : stack.checkpoint,
     version,
+    settingsVersion,
     settings,
     environment,
     overrides,

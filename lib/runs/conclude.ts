@@ -10,6 +10,7 @@ import type { RunResult } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import type { RunEnd } from '../store/runs.ts';
+import { heldChangeOf } from './held-values.ts';
 import { configOf, type OpenRun } from './load.ts';
 import { fingerprintOf, savePlan } from './plans.ts';
 import { proposalEnd } from './proposals.ts';
@@ -58,6 +59,7 @@ function keepPlan({ store }: Runtime, ending: Ending): Promise<void> {
     fingerprint: fingerprintOf(request, configOf(ending, setup)),
     late: setup.late.map(({ step }) => step),
     version: setup.version,
+    settingsVersion: setup.settingsVersion,
     seed: setup.seed,
     entries: openTables(ledger).plan.entries(),
   });
@@ -77,7 +79,7 @@ export async function conclude(runtime: Runtime, ending: Ending): Promise<RunEnd
   const ticketCounts = ticketCountsOf(ledger);
   if (run.readOnly || result.approval) {
     if ('mode' in request.work && result.status === 'succeeded') await keepPlan(runtime, ending);
-    return { ...(result.approval ? proposalEnd(run, setup.version, result, run.id) : { result }), ticketCounts };
+    return { ...(result.approval ? proposalEnd(run, setup, result, run.id) : { result }), ticketCounts };
   }
   const abandoned = tables.abandoned.entries().map(([, ticket]) => ({
     ...ticket,
@@ -87,5 +89,6 @@ export async function conclude(runtime: Runtime, ending: Ending): Promise<RunEnd
   }));
   const checkpoint = await writeCheckpoint(runtime, ending);
   const deployed = deployedAfter(ending, checkpoint !== undefined);
-  return { result, ticketCounts, commit: { checkpoint, watched: [...setup.watched, ...abandoned], deployed } };
+  const held = deployed ? heldChangeOf(request, setup, result.status === 'succeeded') : undefined;
+  return { result, ticketCounts, commit: { checkpoint, watched: [...setup.watched, ...abandoned], deployed, held } };
 }

@@ -4,7 +4,9 @@ import type { TicketAddress } from '../model/steps.ts';
 import { underName } from '../stacks/rename.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
+import { applyHeldChange } from './held-values.ts';
 import { announceEnd } from './outbox.ts';
+import { whyStale } from './plans.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Older proposals leave the list, and can still be approved by their ids. */
@@ -13,12 +15,12 @@ const MAX_LISTED_PROPOSALS = 20;
 function afterRun(stack: StackRecord, run: RunRecord, { commit, proposal, result }: RunEnd): StackRecord {
   const queue = stack.queue.filter((id) => id !== run.id);
   if (stack.queue[0] !== run.id) return { ...stack, queue };
-  if (proposal)
+  if (proposal && !whyStale(proposal, stack))
     return { ...stack, queue, proposals: [...(stack.proposals ?? []), run.id].slice(-MAX_LISTED_PROPOSALS) };
   if (!commit) return { ...stack, queue };
-  const { checkpoint, watched, rename, remove, deployed } = commit;
+  const { checkpoint, watched, rename, remove, held, deployed } = commit;
   return {
-    ...stack,
+    ...(held ? applyHeldChange(stack, held, result.atMs) : stack),
     // A new version makes every proposal stale.
     ...(checkpoint && {
       checkpoint: checkpoint.key,

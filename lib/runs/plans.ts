@@ -9,6 +9,7 @@ import type { RunRequest } from '../model/runs.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { ValueMapSchema } from '../model/values.ts';
 import type { Cipher } from '../secrets/cipher.ts';
+import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
 const PlanSchema = z.object({
@@ -18,6 +19,7 @@ const PlanSchema = z.object({
   /** The checkpoint's version, and the late results that were laid over it. */
   version: z.int(),
   late: z.array(z.string()),
+  settingsVersion: z.int().optional(),
   seed: z.string(),
   entries: z.array(
     z.tuple([
@@ -42,6 +44,21 @@ export function fingerprintOf({ work, bundle, dependencies, pins }: RunRequest, 
   if (dependencies) asked.push(dependencies);
   if ('options' in work && work.options.acceptProviderChanges) asked.push(work.options.acceptProviderChanges);
   return sha256Of(JSON.stringify(asked));
+}
+
+/** A stack as a plan found it. */
+export type Versions = Pick<StackRecord, 'version' | 'settingsVersion'>;
+
+/** Why a plan no longer says what a run would do, as a clause. */
+export function whyStale(planned: Versions, stack: Versions): string | undefined {
+  if (planned.version !== stack.version) return 'the stack has changed';
+  if ((planned.settingsVersion ?? 0) === (stack.settingsVersion ?? 0)) return undefined;
+  return "the stack's variables, roles, pools or held config have changed";
+}
+
+/** Makes every plan stale that has been made so far, whether it was saved, proposed or approved. */
+export function outdatePlans(stack: StackRecord): StackRecord {
+  return { ...stack, settingsVersion: (stack.settingsVersion ?? 0) + 1, proposals: undefined };
 }
 
 export function savePlan(

@@ -1,22 +1,24 @@
 import { uuidFrom } from '../model/hashes.ts';
 import { formatStackName } from '../model/names.ts';
+import { authorAmong } from '../model/people.ts';
 import type { Decision, RunRequest, RunResult } from '../model/runs.ts';
 import { stackCipher } from '../stacks/create.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { type Versions, whyStale } from './plans.ts';
 import { loadRequest } from './requests.ts';
 import { frozenMessage, RunConflictError, submitRun } from './submit.ts';
 
 export function proposalEnd(
   run: RunRecord,
-  version: number,
+  { version, settingsVersion }: Versions,
   { atMs, counts, changed }: Pick<RunResult, 'atMs' | 'counts' | 'changed'>,
   plan?: string,
 ): RunEnd {
   const message = `Nothing was changed: this needs approval. To give it, run \`updraft approve ${run.id}\`.`;
   const result = { status: 'refused', approval: 'waiting', atMs, counts, changed, message } as const;
-  return { result, proposal: { version, plan }, ticketCounts: {} };
+  return { result, proposal: { version, settingsVersion, plan }, ticketCounts: {} };
 }
 
 /** Fixed, so that however often an approval is repeated it starts one run. */
@@ -56,33 +58,45 @@ async function unlist(store: Store, run: RunRecord): Promise<void> {
   );
 }
 
-function checkApprovable(run: RunRecord, request: RunRequest, stack: StackRecord, by: string): void {
-  if (stack.settings.approval && by === run.author) {
+/** `approver` is every name that the approver is known by. */
+function checkApprovable(run: RunRecord, request: RunRequest, stack: StackRecord, approver: string[]): void {
+  const author = authorAmong(approver, run);
+  if (stack.settings.approval && author) {
+    const part = author === run.author ? '' : ` (the run of ${run.author} counts as theirs)`;
     throw new RunConflictError(
-      `${formatStackName(stack.name)} needs approval by someone other than the run's author, ${run.author}`,
+      `${formatStackName(stack.name)} needs approval by someone other than the run's author, ${author}${part}`,
       `Ask a colleague to run \`updraft approve ${run.id}\`.`,
     );
   }
-  if (proposalOf(run).version !== stack.version) {
+  const why = whyStale(proposalOf(run), stack);
+  if (why) {
     throw new RunConflictError(
-      `The plan of run ${run.id} is stale: the stack has changed since it was made`,
-      'Its author can run the command again for a new plan.',
+      `The plan of run ${run.id} is stale: ${why} since it was made`,
+      run.cause
+        ? 'Its trigger makes a new plan when it next fires.'
+        : 'Its author can run the command again for a new plan.',
     );
   }
   if (stack.freeze && !request.overrideFreeze) throw new RunConflictError(frozenMessage(stack, stack.freeze));
 }
 
-/** Returns the run that carries the proposal out. */
-export async function approveRun(store: Store, run: RunRecord, by: string, nowMs: number): Promise<RunRecord> {
+/** Returns the run that carries the proposal out. `actors` are the people behind an approver that is a CI job. */
+export async function approveRun(
+  store: Store,
+  run: RunRecord,
+  by: string,
+  nowMs: number,
+  actors: string[] = [],
+): Promise<RunRecord> {
   const proposal = proposalOf(run);
   const stack = await store.stacks.get(run.stackId);
   const request = await loadRequest(store, await stackCipher(store, stack), run);
-  if (!run.decision) checkApprovable(run, request, stack, by);
+  if (!run.decision) checkApprovable(run, request, stack, [by, ...actors]);
   const id = approvedRunId(run.id);
   const decision = await decide(store, run, { verdict: 'approved', by, atMs: nowMs, run: id });
-  const { author, cause } = run;
-  const approved = approvedRequest(request, proposal);
-  const next = await submitRun(store, { id, stack, request: approved, author, cause, approvedBy: decision.by, nowMs });
+  const { author, coauthors, cause } = run;
+  const origin = { author, coauthors, cause, approvedBy: decision.by, settingsVersion: proposal.settingsVersion };
+  const next = await submitRun(store, { id, stack, request: approvedRequest(request, proposal), ...origin, nowMs });
   await unlist(store, run);
   return next;
 }

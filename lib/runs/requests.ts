@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { UserError } from '../model/diagnostics.ts';
 import { parseVersioned } from '../model/formats.ts';
-import { type RunRequest, RunRequestSchema } from '../model/runs.ts';
+import { type RunRequest, StoredRequestSchema } from '../model/runs.ts';
 import { FOLDERS } from '../model/topology.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import type { RunHead } from '../store/runs.ts';
@@ -30,7 +30,7 @@ export function saveRequest(store: Store, cipher: Cipher, run: RunHead, request:
 
 export async function readRequest(store: Store, cipher: Cipher, run: RequestName): Promise<RunRequest | undefined> {
   const sealed = await store.aws.blobs.get(keyOf(run));
-  return sealed && parseVersioned(RunRequestSchema, 'run request', cipher.unseal(sealed, keyOf(run)));
+  return sealed && parseVersioned(StoredRequestSchema, 'run request', cipher.unseal(sealed, keyOf(run)));
 }
 
 export async function loadRequest(store: Store, cipher: Cipher, run: RunHead): Promise<RunRequest> {

@@ -26,7 +26,7 @@ export async function rewrite(
   const changed = Boolean(deployment || rename || remove);
   const rule = approvalRule(open, stack);
   if (changed && (rule === 'all' || (rule && done.destructive)))
-    return { events, end: proposalEnd(run, stack.version, { atMs, counts, changed }) };
+    return { events, end: proposalEnd(run, stack, { atMs, counts, changed }) };
   const version = stack.version + 1;
   const checkpoint = deployment && {
     key: await store.checkpoints.write(stack.id, version, deployment),

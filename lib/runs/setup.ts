@@ -11,7 +11,8 @@ import { decryptDeployment } from '../secrets/deployments.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
-export interface Setup extends Pick<StackRecord, 'checkpoint' | 'version' | 'settings' | 'environment' | 'overrides'> {
+export interface Setup
+  extends Pick<StackRecord, 'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides'> {
   /** The rule that the run's plan has to satisfy before it is applied. */
   gate?: ApprovalRule;
   seed: string;

@@ -18,7 +18,7 @@ const FIRST_WAKE_MS = 3_000;
 /** The stack cannot take the run as things stand. */
 export class RunConflictError extends UserError {}
 
-export interface Submission {
+export interface Submission extends Pick<RunHead, 'coauthors' | 'settingsVersion' | 'ambient'> {
   id: string;
   stack: StackRecord;
   request: RunRequest;
@@ -49,7 +49,7 @@ async function refuseConflicts(store: Store, { stack, request }: Submission): Pr
 }
 
 export async function submitRun(store: Store, submission: Submission): Promise<RunRecord> {
-  const { id, stack, request, author, cause, approvedBy, nowMs } = submission;
+  const { id, stack, request, nowMs, ...origin } = submission;
   const head: RunHead = {
     id,
     stackId: stack.id,
@@ -57,20 +57,18 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
     kind: request.work.kind,
     readOnly: !changesState(request.work),
     noWait: request.noWait ?? false,
-    author,
+    ...origin,
     createdAtMs: nowMs,
     requestHash: hashRequest(request, stack.wrappedKey),
     message: request.message,
     provenance: request.provenance,
-    cause,
-    approvedBy,
     follows: 'plan' in request.work ? request.work.plan : undefined,
   };
   let run = await store.runs.get(id);
   if (!run) {
     if (!head.readOnly) await refuseConflicts(store, submission);
     // Such a run has its program from another, which clean-up may erase before it has seen this one.
-    if (cause ?? approvedBy) await new UploadStore(store.aws).noteUse(uploadsOf(request), nowMs);
+    if (head.cause ?? head.approvedBy) await new UploadStore(store.aws).noteUse(uploadsOf(request), nowMs);
     await saveRequest(store, await stackCipher(store, stack), head, request);
     run = await store.runs.create(head, nowMs + FIRST_WAKE_MS);
   }

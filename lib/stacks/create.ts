@@ -3,9 +3,21 @@ import { randomUUID } from 'node:crypto';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
+import type { StackSettings } from '../model/stacks.ts';
+import { RESTORABLE_DAYS } from '../model/state-edits.ts';
 import { Cipher } from '../secrets/cipher.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+
+/** Otherwise a job that makes its stack when it finds none would deploy with no approval after a removal. */
+async function inheritedSettings(store: Store, name: StackName): Promise<StackSettings> {
+  const fullName = formatStackName(name);
+  const removed = await store.stacks.listRemoved(fullName, Date.now() - RESTORABLE_DAYS * 24 * 60 * 60_000);
+  const [last] = removed
+    .filter((stack) => formatStackName(stack.name) === fullName)
+    .sort((left, right) => (right.removed?.atMs ?? 0) - (left.removed?.atMs ?? 0));
+  return last?.settings.approval ? { approval: last.settings.approval } : {};
+}
 
 /** Undefined if a stack of that name exists. */
 export async function createStack(
@@ -23,7 +35,7 @@ export async function createStack(
     wrappedKey: await store.newKey({ stack: id }),
     queue: [],
     watched: [],
-    settings: {},
+    settings: await inheritedSettings(store, name),
     environment: [],
   };
   return (await store.stacks.create(stack)) ? stack : undefined;

@@ -28,7 +28,8 @@ export async function takeName(
     deployment: moveToStack(deployment, cipher, stack.name, to),
     rename: to,
     notes,
-    destructive: false,
+    // The old name is left free for a stack with no approval rule, and references to it lead nowhere.
+    destructive: formatStackName(to) !== formatStackName(stack.name),
     // Otherwise the program would now change resources, which a person must see before any trigger runs it.
     keepsProgram: to.project === stack.name.project && notes.length === 0,
   };
@@ -50,11 +51,15 @@ export function keysInProject<T>(config: Record<string, T>, from: string, to: st
 }
 
 /** The fields of the record that change when it takes a name. */
-export function underName({ name, overrides, tags }: StackRecord, to: StackName): Partial<StackRecord> {
+export function underName(
+  { name, overrides, overrideOrigins, tags }: StackRecord,
+  to: StackName,
+): Partial<StackRecord> {
   return {
     name: to,
     removed: undefined,
     overrides: overrides && keysInProject(overrides, name.project, to.project),
+    overrideOrigins: overrideOrigins && keysInProject(overrideOrigins, name.project, to.project),
     tags: tags?.['pulumi:project'] === undefined ? tags : { ...tags, 'pulumi:project': to.project },
   };
 }

@@ -5,6 +5,7 @@ import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.
 import { ExpectedOutputsSchema } from '../model/runs.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import {
+  EventValuesSchema,
   FiringOutcomeSchema,
   FiringSchema,
   ScalarSchema,
@@ -40,6 +41,8 @@ const DemandSchema = z.object({
   what: z.string(),
   count: z.int(),
   author: z.string(),
+  /** Also the authors of the firings that were merged into it. */
+  coauthors: z.array(z.string()).optional(),
   sinceMs: z.number(),
   /** It came close on another event, so it waits for the events to stop. */
   inBurst: z.boolean().optional(),
@@ -60,23 +63,31 @@ const LaunchSchema = z.object({
   losses: z.string().optional(),
   expectedOutputs: ExpectedOutputsSchema.optional(),
   demands: z.array(DemandSchema),
+  eventValues: EventValuesSchema.optional(),
   /** A proposal that this run takes the place of. */
   supersedes: z.string().optional(),
   submitted: z.boolean(),
 });
 export type Launch = z.infer<typeof LaunchSchema>;
 
-const HeldValueSchema = z.object({
-  key: z.string(),
-  value: ScalarSchema,
-  trigger: z.string(),
-  atMs: z.number(),
-  sequence: FiringSchema.shape.sequence,
-  receivedAtMs: z.number(),
-  needsApproval: z.boolean(),
-  /** When it was passed on to the stack's `overrides`. */
-  inForceSinceMs: z.number().optional(),
-});
+/** The newest value that an event has brought for a key. It keeps older events out, whether or not it came to hold. */
+const HeldValueSchema = z
+  .object({
+    key: z.string(),
+    value: ScalarSchema,
+    trigger: z.string(),
+    atMs: z.number(),
+    sequence: FiringSchema.shape.sequence,
+    receivedAtMs: z.number(),
+    needsApproval: z.boolean(),
+    /** The run that took it up, or the empty text if it will have none. Absent while it waits for one. */
+    takenBy: z.string().optional(),
+    /** It is to hold without a run, and may not have reached the stack's `overrides` yet. */
+    owed: z.boolean().optional(),
+    /** Release 0.1.0 wrote this in place of `takenBy`. */
+    inForceSinceMs: z.number().optional(),
+  })
+  .transform(({ inForceSinceMs, ...value }) => (inForceSinceMs === undefined ? value : { ...value, takenBy: '' }));
 export type HeldValue = z.infer<typeof HeldValueSchema>;
 
 /** Digests are keyed with the reader's data key, so they give nothing away. */
@@ -122,8 +133,6 @@ const AutomationSchema = z.object({
   values: z.array(HeldValueSchema),
   /** The project whose config keys `triggers` and `values` are spelt with. */
   project: z.string().optional(),
-  /** The stack's `overrides` may lag behind `values`. */
-  overridesOwed: z.boolean().optional(),
   waiting: z.array(DemandSchema),
   launch: LaunchSchema.optional(),
   /** By action, the last run that was left waiting for approval. */
@@ -193,10 +202,12 @@ export class AutomationStore {
     }
   }
 
-  /** Keeps held values. The revision goes on rising, since run ids are made from it and the stack may be restored. */
+  /** Keeps the order of events, and drops the values that wait. The revision goes on rising, since run ids are made from it and the stack may be restored. */
   async empty(stackId: string): Promise<void> {
     await this.change(stackId, ({ revision, project, values }) =>
-      revision > 0 ? { ...blank(), revision, project, values } : undefined,
+      revision > 0
+        ? { ...blank(), revision, project, values: values.map((each) => ({ takenBy: '', ...each })) }
+        : undefined,
     );
   }
 

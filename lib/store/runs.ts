@@ -1,5 +1,6 @@
 // Run records, the coordinator's lease on them, and the sweeper's list of active runs.
 import { z } from 'zod';
+import { ConfigSchema } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { StackNameSchema } from '../model/names.ts';
@@ -15,6 +16,7 @@ import {
 import { DeployedSchema, StateSummarySchema } from '../model/stacks.ts';
 import { WatchedTicketSchema } from '../model/steps.ts';
 import { PARTITIONS } from '../model/topology.ts';
+import { EventValuesSchema } from '../model/triggers.ts';
 import type { Condition, Item, Key, Table, Update } from './ports.ts';
 
 /** Fixed when the run is submitted. Workers can read it, so it holds nothing secret. */
@@ -29,9 +31,22 @@ const RunHeadSchema = z.object({
   createdAtMs: z.number(),
   /** Names the sealed request in S3. */
   requestHash: z.string(),
+  /** For an approved run: the stack's, when the proposal was made. */
+  settingsVersion: z.int().optional(),
+  /** In local mode: a keyed digest of the AWS settings that its plugins inherit. */
+  ambient: z.string().optional(),
   ...RunOriginSchema.shape,
 });
 export type RunHead = z.infer<typeof RunHeadSchema>;
+
+/** What a deployment does to the config that events have set. */
+const HeldChangeSchema = z.object({
+  /** The held values that it was deployed with. */
+  deployed: ConfigSchema,
+  added: EventValuesSchema.optional(),
+  isRollback: z.boolean().optional(),
+});
+export type HeldChange = z.infer<typeof HeldChangeSchema>;
 
 /** All that is needed to finish a run, by anyone and any number of times. */
 export const RunEndSchema = z.object({
@@ -45,10 +60,11 @@ export const RunEndSchema = z.object({
       remove: z.literal(true).optional(),
       /** Null: no program is known to describe the state any more. Absent: no change. */
       deployed: DeployedSchema.nullable().optional(),
+      held: HeldChangeSchema.optional(),
     })
     .optional(),
-  /** Present if it waits for approval: the stack's version at the time, and the run that saved its plan. */
-  proposal: z.object({ version: z.int(), plan: z.string().optional() }).optional(),
+  /** Present if it waits for approval: the stack's versions at the time, and the run that saved its plan. */
+  proposal: z.object({ version: z.int(), settingsVersion: z.int().optional(), plan: z.string().optional() }).optional(),
   /** By pool: tickets are numbered from 1. */
   ticketCounts: z.record(z.string(), z.int()),
 });

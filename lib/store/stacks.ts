@@ -18,6 +18,8 @@ const StackRecordSchema = z.object({
   revision: z.int(),
   /** Raised by every committed checkpoint. */
   version: z.int(),
+  /** Raised by every change to what else decides what a run does: variables, roles, pools and held config. */
+  settingsVersion: z.int().optional(),
   /** The S3 key of the committed checkpoint. */
   checkpoint: z.string().optional(),
   state: StateSummarySchema.optional(),
@@ -34,6 +36,8 @@ const StackRecordSchema = z.object({
   deployed: DeployedSchema.optional(),
   /** Config that events have set. It is laid over every run's own. */
   overrides: ConfigSchema.optional(),
+  /** Where each of those came from. One that has no entry is not known to have been deployed. */
+  overrideOrigins: mapOf(z.object({ trigger: z.string(), atMs: z.number() }).partial()).optional(),
   /** Runs that wait for approval, oldest first. */
   proposals: z.array(z.string()).optional(),
   removed: z.object({ atMs: z.number(), by: z.string() }).optional(),

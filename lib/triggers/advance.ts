@@ -7,7 +7,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { dispatch, land } from './dispatch.ts';
 import { takeStandingDemands, turnDown } from './intake.ts';
-import { copyOverrides, submitLaunch } from './launch.ts';
+import { holdOwedValues, submitLaunch } from './launch.ts';
 import { dismantle } from './manage.ts';
 import { followProject } from './project-move.ts';
 import { wouldUndoRollback } from './rollbacks.ts';
@@ -87,15 +87,7 @@ async function act(
   decided: Automation,
 ): Promise<boolean> {
   const automations = new AutomationStore(store.aws.table);
-  if (decided.overridesOwed) {
-    await copyOverrides(store, stack.id);
-    const inForce = ({ values }: Automation): unknown => values.filter((each) => each.inForceSinceMs !== undefined);
-    await automations.change(stack.id, (automation) =>
-      isDeepStrictEqual(asStored(inForce(automation)), asStored(inForce(decided)))
-        ? { ...automation, overridesOwed: undefined }
-        : undefined,
-    );
-  }
+  if (decided.values.some((each) => each.owed)) await holdOwedValues(store, stack.id);
   const { launch } = decided;
   if (!launch || launch.submitted) return false;
   const outcome = await submitLaunch(store, stack, launch, clock.nowMs());

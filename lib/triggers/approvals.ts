@@ -1,19 +1,25 @@
-// A trigger's proposal can outlive the local server that planned it, and the next one may act on another account.
+// A plan can outlive the local server that made it, and the next one may act on another account.
+import { REWRITE_KINDS } from '../model/runs.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { AutomationStore } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 
-/** Call before approving a run. */
+/** Call before approving a run, or following its plan. */
 export async function checkSameSettings(
   { store, ambient }: { store: Store; ambient?: string },
-  { id, stackId, cause, decision, end }: RunRecord,
+  run: RunRecord,
 ): Promise<void> {
-  if (ambient === undefined || cause === undefined || decision || !end?.proposal) return;
-  const { reads } = await new AutomationStore(store.aws.table).get(stackId);
-  if (reads.lastRun === undefined || reads.ambient === ambient) return;
+  if (ambient === undefined || run.decision || !run.end || REWRITE_KINDS.has(run.kind)) return;
+  // A trigger starts a run only under the settings of the last `up`.
+  const reads =
+    run.cause === undefined ? undefined : (await new AutomationStore(store.aws.table).get(run.stackId)).reads;
+  const isSame = reads
+    ? reads.lastRun === undefined || reads.ambient === ambient
+    : (run.ambient ?? ambient) === ambient;
+  if (isSame) return;
   throw new RunConflictError(
-    `The service has other AWS settings than when run ${id} was planned`,
-    'Stop it with `updraft serve --stop`, and approve from a shell that has those settings.',
+    `The service has other AWS settings than when run ${run.id} was planned`,
+    'Make a new plan. Or stop the service with `updraft serve --stop`, and go on from a shell that has those settings.',
   );
 }

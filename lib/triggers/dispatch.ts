@@ -5,7 +5,7 @@ import type { RunResult } from '../model/runs.ts';
 import { changesStack } from '../model/triggers.ts';
 import type { Automation, Demand, Launch, Trigger } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
-import { addDemand, editTrigger, turnDown, withdraw } from './intake.ts';
+import { addDemand, editTrigger, eventValuesOf, isWaiting, turnDown, withdraw } from './intake.ts';
 import { describeLosses } from './losses.ts';
 import { idOf } from './runtime.ts';
 import { type Ancestry, describeCycle } from './upstreams.ts';
@@ -16,7 +16,7 @@ const MAX_REFUSALS = 10;
 const RECHECK_MS = { least: 1_000, most: 60_000, mostWhenHeld: 60 * 60_000 };
 
 export interface Circumstances {
-  stack: Pick<StackRecord, 'id' | 'queue' | 'freeze' | 'deployed'>;
+  stack: Pick<StackRecord, 'id' | 'queue' | 'freeze' | 'deployed' | 'settings'>;
   /** Looked up only when an upstream trigger has a demand. */
   ancestry: Ancestry;
   /** Looked up only when there is a demand. */
@@ -58,7 +58,12 @@ export function land(automation: Automation, result: Pick<RunResult, 'status' | 
         refusals < MAX_REFUSALS &&
         automation.triggers.some((each) => each.name === trigger && stillWants(each, launch)),
     );
-  return [...wanted, ...automation.waiting].reduce(addDemand, { ...landed, waiting: [] });
+  const values = automation.values.map((each) =>
+    each.takenBy === launch.runId && wanted.some(({ trigger }) => trigger === each.trigger)
+      ? { ...each, takenBy: undefined }
+      : each,
+  );
+  return [...wanted, ...automation.waiting].reduce(addDemand, { ...landed, values, waiting: [] });
 }
 
 function reasonToWait(
@@ -78,12 +83,6 @@ function reasonToWait(
   return spec.on === 'upstream' && unsettled && waitedMs < MAX_RUN_MS ? `${unsettled} goes first` : undefined;
 }
 
-function putInForce(automation: Automation, nowMs: number): Automation {
-  if (automation.values.every((each) => each.inForceSinceMs !== undefined)) return automation;
-  const values = automation.values.map((each) => ({ ...each, inForceSinceMs: each.inForceSinceMs ?? nowMs }));
-  return { ...automation, values, overridesOwed: true };
-}
-
 type Wish = { demand: Demand; trigger: Trigger };
 
 function launchFor(
@@ -91,19 +90,25 @@ function launchFor(
   wishes: [Wish, ...Wish[]],
   { stack, undoesRollback, nowMs }: Circumstances,
 ): Automation {
-  let automation = putInForce(before, nowMs);
-  const runId = `auto-${idOf(stack.id, automation.revision)}`;
+  const runId = `auto-${idOf(stack.id, before.revision)}`;
+  const brought = before.values.filter(
+    (each) => isWaiting(each) && wishes.some(({ trigger }) => trigger.name === each.trigger),
+  );
+  const wantsApproval =
+    brought.some((each) => each.needsApproval) || wishes.some(({ trigger }) => trigger.spec.approval);
+  // With no program to run, a value is left for the next `up`, unless it needs an approval that no run can ask for.
+  const fate = stack.deployed ? { takenBy: runId } : { takenBy: '', owed: !wantsApproval && !stack.settings.approval };
+  let automation = {
+    ...before,
+    values: before.values.map((each) => (brought.includes(each) ? { ...each, ...fate } : each)),
+  };
   const last = stack.deployed ? { atMs: nowMs, run: runId } : { atMs: nowMs, problem: NOT_DEPLOYED };
   for (const { trigger } of wishes)
     automation = editTrigger(withdraw(automation, trigger.name), trigger.name, { last });
   if (!stack.deployed) return automation;
   const { action } = wishes[0].trigger.spec;
-  // Otherwise one trigger would deploy a value that another had put up for approval.
-  const isUnapproved = automation.values.some(
-    ({ needsApproval, inForceSinceMs = nowMs }) => needsApproval && inForceSinceMs > automation.reads.deployedAtMs,
-  );
-  // A destroy applies neither that value nor the part of a program that was left out.
-  const mustAsk = action !== 'destroy' && (stack.deployed.partial || isUnapproved || undoesRollback);
+  // A destroy does not apply the part of a program that was left out.
+  const mustAsk = action !== 'destroy' && (stack.deployed.partial || (undoesRollback && brought.length > 0));
   const deploys = action !== 'destroy' && changesStack(action);
   const losses = deploys ? describeLosses(automation.reads) : undefined;
   const expected = automation.reads.upstreams.map(({ stack, keys = [] }) => ({ stack, keys }));
@@ -111,11 +116,11 @@ function launchFor(
     runId,
     action,
     basedOn: stack.deployed.runId,
-    askApproval:
-      changesStack(action) && (mustAsk || losses !== undefined || wishes.some(({ trigger }) => trigger.spec.approval)),
+    askApproval: changesStack(action) && (mustAsk || losses !== undefined || wantsApproval),
     losses,
     expectedOutputs: deploys && !losses && expected.length > 0 ? expected : undefined,
     demands: wishes.map(({ demand }) => ({ ...demand, reason: undefined })),
+    eventValues: eventValuesOf(brought),
     supersedes: automation.proposals[action],
     submitted: false,
   };

@@ -1,5 +1,6 @@
 // How firings become demands for a run. Pure: any number of them come to one demand for each trigger.
-import { type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
+import { coauthorsOf } from '../model/people.ts';
+import { type EventValues, type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
 import type { Automation, Demand, HeldValue, Trigger } from '../store/automation.ts';
 import { changedOutputs } from './reads.ts';
 import { idOf } from './runtime.ts';
@@ -17,8 +18,16 @@ export function editTrigger(automation: Automation, name: string, fields: Partia
   };
 }
 
+/** It has come, and no run has taken it up. */
+export const isWaiting = ({ takenBy }: HeldValue): boolean => takenBy === undefined;
+
+export const eventValuesOf = (values: HeldValue[]): EventValues =>
+  Object.fromEntries(values.map(({ key, value, trigger, atMs }) => [key, { value, trigger, atMs }]));
+
+/** The values that wait go with the demand, so that no later run brings them. */
 export const withdraw = (automation: Automation, name: string): Automation => ({
   ...automation,
+  values: automation.values.map((each) => (each.trigger === name && isWaiting(each) ? { ...each, takenBy: '' } : each)),
   waiting: automation.waiting.filter((each) => each.trigger !== name),
 });
 
@@ -30,15 +39,21 @@ export const turnDown = (automation: Automation, name: string, problem: string, 
 export function addDemand(automation: Automation, demand: Demand): Automation {
   const earlier = automation.waiting.find((each) => each.trigger === demand.trigger);
   if (!earlier) return { ...automation, waiting: [...automation.waiting, demand] };
-  const merged = { ...demand, count: earlier.count + demand.count, sinceMs: Math.min(earlier.sinceMs, demand.sinceMs) };
+  const merged = {
+    ...demand,
+    coauthors: coauthorsOf(demand.author, [demand, earlier]),
+    count: earlier.count + demand.count,
+    sinceMs: Math.min(earlier.sinceMs, demand.sinceMs),
+  };
   return { ...automation, waiting: automation.waiting.map((each) => (each === earlier ? merged : each)) };
 }
 
-const demandOf = ({ name, author }: Trigger, what: string, sinceMs: number): Demand => ({
+const demandOf = ({ name, author, coauthors }: Trigger, what: string, sinceMs: number): Demand => ({
   trigger: name,
   what,
   count: 1,
   author,
+  coauthors,
   sinceMs,
 });
 
@@ -86,11 +101,12 @@ export function takeFiring(before: Automation, arrival: Arrival, nowMs: number, 
   if (fresh.length === 0 && Object.keys(firing.values).length > 0) return automation;
   const values = [...automation.values.filter(({ key }) => !fresh.some((each) => each.key === key)), ...fresh];
   if (values.length > MAX_HELD_VALUES) {
-    const problem = `Events already hold ${MAX_HELD_VALUES} config values. Clear some with \`updraft trigger config rm\`.`;
+    const problem = `Events already hold ${MAX_HELD_VALUES} config values. Clear some with \`updraft trigger config rm\`, or all with its --all.`;
     return turnDown(automation, trigger.name, problem, nowMs);
   }
   const inBurst = nowMs < before.lastEventAtMs + quietMs;
-  const demand = { ...demandOf(trigger, firing.what, nowMs), author: firing.author ?? trigger.author, inBurst };
+  const { author, coauthors } = firing.author === undefined ? trigger : { ...firing, author: firing.author };
+  const demand = { ...demandOf(trigger, firing.what, nowMs), author, coauthors, inBurst };
   return addDemand({ ...automation, values }, demand);
 }
 

@@ -1,17 +1,21 @@
-// Carries out what has been decided: puts held values in force, and submits the run. All of it may be repeated.
+// Carries out what has been decided: submits the run, or holds the values that can have none. All of it may be repeated.
+import { isDeepStrictEqual } from 'node:util';
 import { newAuditKey, recordAudit } from '../access/audit.ts';
 import { scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
+import { coauthorsOf } from '../model/people.ts';
 import type { RunRequest, RunWork } from '../model/runs.ts';
 import type { TriggerAction } from '../model/triggers.ts';
+import { holdValues } from '../runs/held-values.ts';
 import { rejectRun } from '../runs/proposals.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError, submitRun } from '../runs/submit.ts';
 import { stackCipher } from '../stacks/create.ts';
-import { AutomationStore, type Launch } from '../store/automation.ts';
+import { AutomationStore, type HeldValue, type Launch } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { eventValuesOf } from './intake.ts';
 
 const WORK = {
   preview: { kind: 'up', mode: 'preview', options: {} },
@@ -21,29 +25,40 @@ const WORK = {
   destroy: { kind: 'destroy', mode: 'plan-and-apply', options: {} },
 } satisfies Record<TriggerAction, RunWork>;
 
-/**
- * Makes the stack's `overrides` those of the held values that are in force. A value that still waits leaves the
- * one before it. The values are read after the stack, and it is always written, so a slow copier cannot undo a quick one.
- */
-export async function copyOverrides(store: Store, stackId: string): Promise<void> {
+/** The values are read after the stack, and it is always written, so a slow copier cannot undo a quick one. */
+export async function holdOwedValues(store: Store, stackId: string): Promise<void> {
+  const automations = new AutomationStore(store.aws.table);
+  let owed: HeldValue[] = [];
   await store.stacks.change(stackId, async (stack) => {
-    const { values } = await new AutomationStore(store.aws.table).get(stackId);
-    const entries = values.flatMap(({ key, value, inForceSinceMs }) => {
-      const inForce = inForceSinceMs === undefined ? stack.overrides?.[key] : value;
-      return inForce ? [[key, inForce]] : [];
-    });
-    return { ...stack, overrides: entries.length > 0 ? Object.fromEntries(entries) : undefined };
+    owed = (await automations.get(stackId)).values.filter((each) => each.owed);
+    return holdValues(stack, eventValuesOf(owed));
   });
+  const isPaid = (value: HeldValue): boolean => owed.some((each) => isDeepStrictEqual(each, value));
+  await automations.change(stackId, (automation) => ({
+    ...automation,
+    values: automation.values.map((each) => (isPaid(each) ? { ...each, owed: undefined } : each)),
+  }));
 }
 
 async function requestFor(
   store: Store,
   stack: StackRecord,
-  { action, basedOn, askApproval, expectedOutputs }: Launch,
+  { action, basedOn, askApproval, eventValues, expectedOutputs }: Launch,
 ): Promise<RunRequest> {
   const deployed = await loadRequest(store, await stackCipher(store, stack), await store.runs.require(basedOn));
   const { v, bundle, dependencies, config, pins } = deployed;
-  return { v, work: WORK[action], bundle, dependencies, config, pins, basedOn, askApproval, expectedOutputs };
+  return {
+    v,
+    work: WORK[action],
+    bundle,
+    dependencies,
+    config,
+    pins,
+    basedOn,
+    askApproval,
+    eventValues,
+    expectedOutputs,
+  };
 }
 
 function causeOf({ demands, losses }: Launch): string {
@@ -71,7 +86,19 @@ export async function submitLaunch(
   try {
     await supersede(store, launch, nowMs);
     const [request, author] = [await requestFor(store, stack, launch), launch.demands.at(-1)?.author ?? 'updraft'];
-    const run = await submitRun(store, { id: launch.runId, stack, request, author, cause: causeOf(launch), nowMs });
+    // The run would apply the part of a program that was left out, which is still the work of that program's author.
+    const unapplied =
+      stack.deployed?.partial && launch.action !== 'destroy' ? [await store.runs.require(launch.basedOn)] : [];
+    const coauthors = coauthorsOf(author, [...launch.demands, ...unapplied]);
+    const run = await submitRun(store, {
+      id: launch.runId,
+      stack,
+      request,
+      author,
+      coauthors,
+      cause: causeOf(launch),
+      nowMs,
+    });
     if (!run.readOnly) {
       const entry = { atMs: run.createdAtMs, user: run.author, action: 'run.submit', target: scopeOf(run.stack) };
       const detail = `${run.kind} ${run.id}, by ${run.cause}`;

@@ -1,6 +1,9 @@
 // What a client sees of a stack's triggers.
 import type { TriggerInfo, TriggerList } from '../model/triggers.ts';
-import { AutomationStore } from '../store/automation.ts';
+import { heldConfig } from '../runs/held-values.ts';
+import { whyStale } from '../runs/plans.ts';
+import { approvedRunId } from '../runs/proposals.ts';
+import { type Automation, AutomationStore, type HeldValue } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
@@ -12,10 +15,32 @@ export const hookPath = (stackId: string, trigger: string): string => `/v1/hooks
 
 function statusOf(run: RunRecord | undefined, stack: StackRecord): string {
   if (!run?.end) return 'running';
-  const { approval, status, changed } = run.end.result;
-  if (approval)
-    return run.decision?.verdict ?? (run.end.proposal?.version === stack.version ? 'awaiting approval' : 'stale');
+  const [{ proposal }, { status, changed }] = [run.end, run.end.result];
+  if (proposal) return run.decision?.verdict ?? (whyStale(proposal, stack) ? 'stale' : 'awaiting approval');
   return status === 'succeeded' && run.kind === 'refresh' && changed ? 'drifted' : status;
+}
+
+/** The values that hold, and then those that still may. */
+async function listValues(
+  store: Store,
+  stack: StackRecord,
+  { values, launch }: Automation,
+): Promise<TriggerList['config']> {
+  const held = Object.entries((await heldConfig(store, stack)) ?? {}).map(([key, value]) => {
+    const { trigger = '', atMs = 0 } = { ...values.find((each) => each.key === key), ...stack.overrideOrigins?.[key] };
+    return { key, value: 'text' in value ? value.text : '', trigger, atMs, inForce: true };
+  });
+  const mayHold = ({ takenBy, owed }: HeldValue): boolean =>
+    takenBy === undefined ||
+    Boolean(owed) ||
+    takenBy === launch?.runId ||
+    Boolean(stack.proposals?.includes(takenBy)) ||
+    stack.queue.includes(approvedRunId(takenBy));
+  const coming = values
+    .filter(mayHold)
+    .map(({ key, value, trigger, atMs }) => ({ key, value: value.text, trigger, atMs, inForce: false }))
+    .filter(({ key, value }) => !held.some((each) => each.key === key && each.value === value));
+  return [...held, ...coming];
 }
 
 export async function listTriggers(
@@ -45,18 +70,12 @@ export async function listTriggers(
         : last,
     }),
   );
-  const { values, reads } = automation;
+  const { reads } = automation;
   // The settings of the last `up` are not known until the trigger function has looked at the stack.
   const hold = holdOn(automation, { stack, ambient: reads.lastRun ? ambient : reads.ambient });
   return {
     triggers,
-    config: values.map(({ key, value, trigger, atMs, inForceSinceMs }) => ({
-      key,
-      value: value.text,
-      trigger,
-      atMs,
-      inForce: inForceSinceMs !== undefined,
-    })),
+    config: await listValues(store, stack, automation),
     upstreams: reads.upstreams.map((each) => ({
       stack: each.stack,
       outputs: each.outputs,

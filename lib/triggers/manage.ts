@@ -12,14 +12,16 @@ import {
   MAX_TRIGGERS,
   type TriggerSpec,
 } from '../model/triggers.ts';
+import { dropValues } from '../runs/held-values.ts';
 import { nudgeTriggers } from '../runs/outbox.ts';
+import { outdatePlans } from '../runs/plans.ts';
+import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { stackCipher } from '../stacks/create.ts';
 import { type Automation, AutomationStore, type Trigger } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { withdraw } from './intake.ts';
-import { copyOverrides } from './launch.ts';
 import { followProject } from './project-move.ts';
 import { idOf } from './runtime.ts';
 import { checkSchedule, nextDueMs } from './schedules.ts';
@@ -47,6 +49,20 @@ function checkRequest({ spec, secret }: AddTrigger, nowMs: number): void {
   if (spec.on === 'schedule') checkSchedule(spec, nowMs);
   if (spec.on === 'event' || (spec.on === 'webhook' && spec.pattern !== undefined)) compilePattern(spec.pattern);
   if ('set' in spec) checkSettings(spec.action, Object.values(spec.set ?? {}));
+}
+
+/** An event's value is stored and shown in clear. */
+async function refuseSecretKeys(store: Store, stack: StackRecord, spec: TriggerSpec): Promise<void> {
+  const keys = Object.keys(('set' in spec && spec.set) || {});
+  if (keys.length === 0 || !stack.deployed) return;
+  const run = await store.runs.require(stack.deployed.runId);
+  const { config } = await loadRequest(store, await stackCipher(store, stack), run);
+  const secret = keys.find((key) => config[key]?.kind === 'secure');
+  if (secret) {
+    const remedy =
+      "Have the event set the secret's name or version under another key, and the program read it by that.";
+    throw new UserError(`${secret} is a secret, and a value from an event is stored and shown in clear`, remedy);
+  }
 }
 
 function withTrigger(automation: Automation, trigger: Trigger, replace = false): Automation {
@@ -103,6 +119,7 @@ export async function addTrigger(service: { store: Store; ambient?: string }, ad
   const [{ store }, { stack, request, nowMs }] = [service, addition];
   const automations = new AutomationStore(store.aws.table);
   checkRequest(request, nowMs);
+  await refuseSecretKeys(store, stack, request.spec);
   const trigger = await newTrigger(store, addition);
   let old: Trigger | undefined;
   await automations.change(stack.id, async (automation) => {
@@ -155,11 +172,17 @@ export async function triggersAddedBy(
 
 /** With no keys, all of them. It starts no run. */
 export async function clearHeldValues(store: Store, stack: StackRecord, keys?: string[]): Promise<void> {
+  const takers = new Set<string | undefined>();
   await new AutomationStore(store.aws.table).change(stack.id, (automation) => {
-    const values = automation.values.filter(({ key }) => keys && !keys.includes(key));
-    return values.length < automation.values.length ? { ...automation, values } : undefined;
+    const cleared = automation.values.filter(({ key }) => keys?.includes(key) ?? true);
+    for (const { takenBy } of cleared) takers.add(takenBy);
+    const values = automation.values.filter((each) => !cleared.includes(each));
+    return cleared.length > 0 ? { ...automation, values } : undefined;
   });
-  await copyOverrides(store, stack.id);
+  await store.stacks.change(stack.id, (before) => {
+    const after = dropValues(before, keys ?? Object.keys(before.overrides ?? {}));
+    return before.proposals?.some((id) => takers.has(id)) ? outdatePlans(after) : after;
+  });
 }
 
 /** A removed stack loses its triggers for good, so that restoring it sets nothing off. What events set stays. */

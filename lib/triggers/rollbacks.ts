@@ -1,4 +1,4 @@
-// A rollback ignores the config that events hold, but does not clear it, so the next run would put it back.
+// A value can still be waiting for its run when a rollback overtakes it, as while the stack is frozen.
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
@@ -7,16 +7,18 @@ import { stackCipher } from '../stacks/create.ts';
 import type { Automation } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { isWaiting } from './intake.ts';
 
-/** True if the last deployment was a rollback, and a value that it set aside is still held. */
+/** True if the last deployment was a rollback, and a value that came before it still waits. */
 export async function wouldUndoRollback(
   store: Store,
   stack: StackRecord,
   { values, reads }: Automation,
 ): Promise<boolean> {
-  const run = values.length > 0 && stack.deployed && (await store.runs.get(stack.deployed.runId));
+  const waiting = values.filter(isWaiting);
+  const run = waiting.length > 0 && stack.deployed && (await store.runs.get(stack.deployed.runId));
   if (!run || run.createdAtMs < reads.deployedAtMs) return false;
-  const older = values.filter(({ receivedAtMs }) => receivedAtMs <= run.createdAtMs);
+  const older = waiting.filter(({ receivedAtMs }) => receivedAtMs <= run.createdAtMs);
   if (older.length === 0) return false;
   try {
     const { ignoreOverrides = false, config } = await loadRequest(store, await stackCipher(store, stack), run);

@@ -131,7 +131,7 @@ describe('roles', () => {
 
   it('of the settings, deploy changes only the pools', async () => {
     const deploy = await holder({ role: 'deploy' });
-    const settings = { approval: 'all', readers: ['acme/web/*'] };
+    const settings = { approval: 'destructive', readers: ['acme/web/*'] };
     await admin('PUT', `${S}/settings`, settings);
     expect((await deploy('PUT', `${S}/settings`, { ...settings, pools: { aws: 'long' } })).status).toBe(200);
     for (const change of [

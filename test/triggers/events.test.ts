@@ -170,11 +170,13 @@ it('keeps one proposal waiting, and lets no other trigger deploy its value', asy
   const service = await deployed({ ...IMAGES, approval: true });
   await service.add('app', 'other', { on: 'event', pattern: { source: ['other'] } });
   await push(service, 'v2');
-  await push(service, 'v3');
+  await push(service, 'v2.1');
   await push(service, '', { source: 'other' });
+  await push(service, 'v3');
   expect(service.triggered.map(({ approval, decision }) => decision?.verdict ?? approval)).toEqual([
     'rejected',
     'rejected',
+    undefined,
     'waiting',
   ]);
   expect(await service.outputs('app')).toMatchObject({ tag: 'none' });
@@ -187,14 +189,14 @@ it('keeps one proposal waiting, and lets no other trigger deploy its value', asy
   expect(service.triggered.at(-1)).toMatchObject({ status: 'succeeded' });
 });
 
-it('asks before it puts back a value that a rollback set aside, but not for a newer one', async () => {
+it('puts back no value that a rollback set aside, and takes a newer one', async () => {
   const service = await deployed();
   await service.add('app', 'other', { on: 'event', pattern: { source: ['other'] }, action: 'repair' });
   await push(service, 'broken');
   await service.run('app', app(), { config: { tag: 'good' }, fields: { ignoreOverrides: true } });
   await push(service, '', { source: 'other' });
   expect([service.triggered.at(-1), await service.outputs('app')]).toMatchObject([
-    { approval: 'waiting' },
+    { status: 'succeeded' },
     { tag: 'good' },
   ]);
   await push(service, 'mended');

@@ -97,7 +97,20 @@ async function submit(call: WithBody<typeof RunRequestSchema>): Promise<RunInfo>
     ...request.pins.map((pin) => checkPin(call, pin)),
   ]);
   decryptConfig(request.config, await stackCipher(store, stack));
-  return runInfo(await submitRun(store, { id, stack, request, author: holder.user, nowMs: Date.now() }));
+  const ambient = call.environment.UPDRAFT_AMBIENT_DIGEST;
+  const planned = 'plan' in request.work && request.work.plan && (await store.runs.get(request.work.plan));
+  if (planned) await checkSameSettings({ store, ambient }, planned);
+  return runInfo(
+    await submitRun(store, {
+      id,
+      stack,
+      request,
+      author: holder.user,
+      coauthors: holder.actors,
+      ambient,
+      nowMs: Date.now(),
+    }),
+  );
 }
 
 async function events(call: WithQuery<typeof EventsQuerySchema>): Promise<EventPage> {
@@ -122,7 +135,7 @@ async function approve(call: Call): Promise<RunInfo> {
   const { store, environment, holder } = call;
   const run = await runOf(call, () => 'deploy');
   await checkSameSettings({ store, ambient: environment.UPDRAFT_AMBIENT_DIGEST }, run);
-  return runInfo(await approveRun(store, run, holder.user, Date.now()));
+  return runInfo(await approveRun(store, run, holder.user, Date.now(), holder.actors));
 }
 
 async function reject(call: WithBody<typeof RejectRequestSchema>): Promise<RunInfo> {

@@ -1,13 +1,15 @@
 // Stacks: making, listing, tags, settings and freezes.
 import { z } from 'zod';
-import { describeChange, roleToChange } from '../../access/settings.ts';
+import { describeChange, redirectsRuns, roleToChange } from '../../access/settings.ts';
 import { type StackInfo, StackInfoSchema, StackPageSchema } from '../../model/api.ts';
 import { MAX_POOL_RULES } from '../../model/limits.ts';
 import { formatStackName, NameSchema, StackNameSchema } from '../../model/names.ts';
 import { type Referrers, ReferrersSchema, TagChangesSchema } from '../../model/stack-api.ts';
 import { FreezeSchema, StackSettingsSchema } from '../../model/stacks.ts';
 import { runInfo } from '../../runs/event-pages.ts';
+import { heldConfig } from '../../runs/held-values.ts';
 import { nudgeTriggers } from '../../runs/outbox.ts';
+import { outdatePlans } from '../../runs/plans.ts';
 import { createStack } from '../../stacks/create.ts';
 import { referrersOf } from '../../stacks/referrers.ts';
 import { changeTags, type Tags } from '../../stacks/tags.ts';
@@ -80,6 +82,12 @@ async function create({ store, event }: Call): Promise<StackInfo> {
   return stackInfo(store, stack);
 }
 
+async function read(call: Call): Promise<StackInfo> {
+  const stack = await stackOf(call);
+  const overrides = (await heldConfig(call.store, stack)) ?? {};
+  return stackInfo(call.store, { ...stack, overrides: Object.keys(overrides).length > 0 ? overrides : undefined });
+}
+
 async function change(call: Call, fields: Partial<StackRecord>): Promise<StackInfo> {
   const { id } = await stackOf(call);
   return stackInfo(call.store, await call.store.stacks.change(id, (stack) => ({ ...stack, ...fields })));
@@ -104,7 +112,7 @@ async function putSettings(call: WithBody<typeof StackSettingsSchema>): Promise<
   const changed = await call.store.stacks.change((await stackOf(call)).id, (stack) => {
     demand(call, roleToChange(stack.settings, settings), stack.name);
     detail ||= describeChange(stack.settings, settings);
-    return { ...stack, settings };
+    return { ...(redirectsRuns(stack.settings, settings) ? outdatePlans(stack) : stack), settings };
   });
   await audit(call, { action: 'stack.settings', detail });
   return stackInfo(call.store, changed);
@@ -159,13 +167,13 @@ export const stackRoutes: Route[] = [
     notes: 'The first run in `queue` holds the lock.',
     needs: 'read',
     gives: StackInfoSchema,
-    answer: async (call) => stackInfo(call.store, await stackOf(call)),
+    answer: read,
   }),
   route({
     method: 'PUT',
     path: `${STACK_PATH}/settings`,
     summary: "Replace a stack's settings",
-    notes: 'Some changes need `admin`.',
+    notes: 'Some changes need `admin`. One to the roles or pools makes waiting plans stale.',
     needs: 'deploy',
     audit: 'stack.settings',
     body: StackSettingsSchema,

@@ -66,7 +66,11 @@ async function fire(call: WithBody<typeof FireRequestSchema>): Promise<FireAnswe
   if (only && triggers.length === 0) throw new HttpError(404, `The stack has no trigger named ${only}.`);
   const addressed = events.flatMap((data, event) => {
     try {
-      return firedByHand(triggers, data, call.holder.user).map((each) => ({ ...each, event }));
+      return firedByHand(triggers, data, call.holder.user).map(({ trigger, firing }) => ({
+        trigger,
+        firing: { ...firing, coauthors: call.holder.actors },
+        event,
+      }));
     } catch (error) {
       if (!(error instanceof UserError) || events.length === 1) throw error;
       throw new HttpError(400, `Event ${event + 1} of ${events.length}: ${error.message}`);

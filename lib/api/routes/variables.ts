@@ -1,12 +1,15 @@
 // The environment variables that a stack gives its plugins. They are kept encrypted in the stack's record.
 import { z } from 'zod';
+import { roleToRedirect } from '../../access/settings.ts';
 import { EnvironmentSchema } from '../../model/api.ts';
 import { MAX_STACK_ENV_BYTES, MAX_STACK_VARIABLES } from '../../model/limits.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
+import { outdatePlans } from '../../runs/plans.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { stackCipher } from '../../stacks/create.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import { HttpError } from '../errors.ts';
+import { permits } from '../guard.ts';
 import { readPath } from '../requests.ts';
 import { type Call, type Route, route, STACK_PATH, stackOf, type WithBody } from '../route.ts';
 
@@ -22,6 +25,14 @@ function checkSize(variables: StackRecord['environment'], cipher: Cipher): void 
   throw new HttpError(
     413,
     `A stack may have ${MAX_STACK_VARIABLES} variables, of ${MAX_STACK_ENV_BYTES} bytes in all. Remove some, or move large values to secret config.`,
+  );
+}
+
+function checkMayChange(call: Call, { name, settings }: StackRecord): void {
+  if (permits(call, roleToRedirect(settings), name)) return;
+  throw new HttpError(
+    403,
+    'Every change to this stack needs approval, and a plan does not show variables. So changing them needs the role admin: ask an admin to do it.',
   );
 }
 
@@ -41,19 +52,28 @@ async function put(call: WithBody<typeof VariableSchema>): Promise<undefined> {
   const cipher = await stackCipher(call.store, found);
   const variable = { name, secret, ciphertext: cipher.encryptText(value) };
   await call.store.stacks.change(found.id, (stack) => {
+    checkMayChange(call, stack);
+    const old = stack.environment.find((each) => each.name === name);
+    if (old?.secret === secret && cipher.decryptText(old.ciphertext) === value) return undefined;
     const environment = [...stack.environment.filter((each) => each.name !== name), variable];
     checkSize(environment, cipher);
-    return { ...stack, environment: environment.sort((left, right) => (left.name < right.name ? -1 : 1)) };
+    return {
+      ...outdatePlans(stack),
+      environment: environment.sort((left, right) => (left.name < right.name ? -1 : 1)),
+    };
   });
 }
 
 async function remove(call: Call): Promise<undefined> {
   const { name } = readPath(call.event, VariablePathSchema);
-  await call.store.stacks.change((await stackOf(call)).id, (stack) => ({
-    ...stack,
-    environment: stack.environment.filter((each) => each.name !== name),
-  }));
+  await call.store.stacks.change((await stackOf(call)).id, (stack) => {
+    checkMayChange(call, stack);
+    const environment = stack.environment.filter((each) => each.name !== name);
+    return environment.length < stack.environment.length ? { ...outdatePlans(stack), environment } : undefined;
+  });
 }
+
+const CHANGE_NOTES = 'It needs `admin` under the approval rule `all`, and makes waiting plans stale.';
 
 export const variableRoutes: Route[] = [
   route({
@@ -69,6 +89,7 @@ export const variableRoutes: Route[] = [
     method: 'PUT',
     path: `${STACK_PATH}/env/{name}`,
     summary: 'Set a variable',
+    notes: CHANGE_NOTES,
     needs: 'deploy',
     audit: 'variable.set',
     body: VariableSchema,
@@ -78,6 +99,7 @@ export const variableRoutes: Route[] = [
     method: 'DELETE',
     path: `${STACK_PATH}/env/{name}`,
     summary: 'Remove a variable',
+    notes: CHANGE_NOTES,
     needs: 'deploy',
     audit: 'variable.remove',
     answer: remove,

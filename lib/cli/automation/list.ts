@@ -46,7 +46,9 @@ export async function listTriggers(context: CliContext, flags: ListFlags): Promi
   if (list.triggers.length === 0) output.note('The stack has no triggers. Add one with `updraft trigger add`.');
   output.printRendered(triggers.flatMap((trigger) => renderTrigger(trigger, list)));
   if (list.config.length > 0)
-    output.note(`Events have set ${list.config.map(({ key }) => key).join(', ')}: see \`updraft trigger config ls\`.`);
+    output.note(
+      `Events have set ${[...new Set(list.config.map(({ key }) => key))].join(', ')}: see \`updraft trigger config ls\`.`,
+    );
   if (list.blocked && list.triggers.length > 0) output.warn('No trigger can start a run', `${list.blocked}.`);
 }
 
@@ -57,7 +59,7 @@ export async function listHeldValues(context: CliContext, flags: ListFlags): Pro
     key,
     value,
     trigger,
-    `${timestamp(atMs)}${inForce ? '' : ' (waiting for its run)'}`,
+    `${timestamp(atMs)}${inForce ? '' : ' (holds once its run succeeds)'}`,
   ]);
   context.output.printRendered(table([['KEY', 'VALUE', 'TRIGGER', 'EVENT'], ...rows]));
 }

@@ -11,7 +11,7 @@ export async function removeTrigger(context: CliContext, name: string): Promise<
     throw new UserError(`The stack has no trigger named ${name}`, '`updraft trigger ls` lists them.');
   await (await context.client()).call('DELETE', `${stackPath(await context.stack())}/triggers/${name}`);
   context.output.print(`Removed the trigger ${name}.`);
-  const held = config.filter(({ trigger }) => trigger === name).map(({ key }) => key);
+  const held = config.filter(({ trigger, inForce }) => trigger === name && inForce).map(({ key }) => key);
   if (held.length > 0)
     context.output.note(`What it set still holds, until \`updraft trigger config rm ${held.join(' ')}\`.`);
 }
@@ -19,7 +19,7 @@ export async function removeTrigger(context: CliContext, name: string): Promise<
 export async function removeHeldValues(context: CliContext, names: string[], flags: { all?: boolean }): Promise<void> {
   if (names.length > 0 === Boolean(flags.all)) throw new UserError('Either name the keys to remove, or pass --all');
   const stack = await context.stack();
-  const held = (await fetchTriggers(context)).config.map(({ key }) => key);
+  const held = [...new Set((await fetchTriggers(context)).config.map(({ key }) => key))];
   const keys = flags.all ? undefined : [...new Set(names.map((name) => parseAddress(name, stack.project, false).key))];
   const unknown = keys?.find((key) => !held.includes(key));
   if (unknown)

@@ -6,6 +6,7 @@ import { StackStatusSchema } from '../../model/console-api.ts';
 import { messageOf } from '../../model/diagnostics.ts';
 import { runPage, runPath, stackPath } from '../../model/links.ts';
 import { formatStackName } from '../../model/names.ts';
+import { authorAmong } from '../../model/people.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { navigate } from '../address.ts';
 import { get, send } from '../data/api.ts';
@@ -88,7 +89,7 @@ export const CancelButton = ({ run, onChange }: ActionProps): JSX.Element => (
 
 /** `isShown` is false until all of the plan is on the page. */
 export function Approval({ run, onChange, isShown }: ActionProps & { isShown: boolean }): JSX.Element {
-  const { result, author, stack } = run;
+  const { result, stack } = run;
   const status = useLoad(
     (signal) => get(`${stackPath(stack)}/status`, StackStatusSchema, signal),
     [],
@@ -98,7 +99,7 @@ export function Approval({ run, onChange, isShown }: ActionProps & { isShown: bo
   const hindrances = [
     (status?.state?.updatedAtMs ?? 0) > (result?.atMs ?? 0) && 'The stack has changed since, so this plan is stale.',
     (role === 'read' || role === 'plan') && `Deciding needs the role deploy, and you have the role ${role}.`,
-    status?.approval && user === author && 'It is your own run, so someone else has to approve it.',
+    status?.approval && user && authorAmong([user], run) && 'It is your own run, so someone else has to approve it.',
     status?.freeze && 'The stack is frozen.',
   ];
   const buttons = (

@@ -23,11 +23,12 @@ function Build({ system, build, pullRequest, url = '' }: NonNullable<Provenance[
 }
 
 export function RunFacts({ run, plugins }: { run: RunInfo; plugins: PluginUsed[] }): JSX.Element {
-  const { id, author, cause, approvedBy, follows, provenance, createdAtMs, outside } = run;
+  const { id, author, coauthors, cause, approvedBy, follows, provenance, createdAtMs, outside } = run;
   const used = new Set(plugins.map((plugin) => visible(`${localPackageName(plugin.package)} ${plugin.version}`)));
   const facts = {
     Cause: cause && visible(cause),
     Author: author + (outside ? ', with the pulumi CLI' : ''),
+    'Also counts as author': coauthors && visible(coauthors.join(', ')),
     'Approved by': approvedBy,
     Submitted: timestamp(createdAtMs),
     Plan: follows && <a href={runPage(follows)}>The run that made it</a>,
