@@ -120,6 +120,11 @@ describe('a state file', () => {
     ['of version 5', '{"version":5,"deployment":{}}'],
     ['resources[2].urn: expected a URN', text.replace(thing('a').urn, 'marker')],
     ['has a secret that is not just', text.replace('"marker"', JSON.stringify({ ...sealed('AQID'), value: 'marker' }))],
+    ['holds the mask [secret]', text.replace('"marker"', JSON.stringify(sealed('[secret]')))],
+    [
+      '`plaintext` is not JSON',
+      text.replace('"marker"', JSON.stringify({ ...sealed(undefined), plaintext: 'marker' })),
+    ],
     ['nested more than 200', `{"version":3,"deployment":{"later":${'['.repeat(5000)}${']'.repeat(5000)}}}`],
     ['nested at most 200', text.replace('"marker"', '['.repeat(5000) + ']'.repeat(5000))],
   ])('is refused with the cause, and none of its content: %s', (cause, file) => {

@@ -1,4 +1,5 @@
 // Reads a state as users have it: an export, or a self-managed backend's checkpoint file, gzip or not.
+
 import { createReadStream, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment } from '../../model/checkpoint.ts';
@@ -6,6 +7,7 @@ import { CheckpointFault, checkDeployment, inflate, megabytes, parseStateJson } 
 import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
 import { MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
+import { MASK } from '../../model/secret-texts.ts';
 import { type StoredSecret, storedSecretsIn } from '../../model/stored-secrets.ts';
 import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
@@ -84,15 +86,30 @@ function asGoReads(map: ValueMap, fields: string[]): ValueMap {
 const isMalformed = (secret: StoredSecret): boolean =>
   typeof (secret.plaintext ?? secret.ciphertext) !== 'string' || Object.keys(secret).length > 2;
 
+const isMasked = ({ plaintext, ciphertext }: StoredSecret): boolean => (plaintext ?? ciphertext) === MASK;
+
+/** Once it was encrypted, no run could open the state. */
+function isUnreadable({ plaintext = 'null' }: StoredSecret): boolean {
+  try {
+    JSON.parse(plaintext);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
 /** The schema is that of storage, which has no secret in clear. So such a one has an empty ciphertext meanwhile. */
 function checkAsIfStored(deployment: unknown, envelope: ValueMap): Deployment {
   const secrets = storedSecretsIn(deployment);
-  if (secrets.some(isMalformed)) {
+  const refuse = (isFaulty: (secret: StoredSecret) => boolean, fault: string): void => {
+    if (!secrets.some(isFaulty)) return;
     const resources = [(deployment as { resources?: unknown }).resources].flat();
-    const index = resources.findIndex((resource) => storedSecretsIn(resource).some(isMalformed));
-    const where = index < 0 ? '' : `, in resources[${index}]`;
-    throw new CheckpointFault(`has a secret that is not just a \`plaintext\` or a \`ciphertext\` as text${where}`);
-  }
+    const index = resources.findIndex((resource) => storedSecretsIn(resource).some(isFaulty));
+    throw new CheckpointFault(`has a secret ${fault}${index < 0 ? '' : `, in resources[${index}]`}`);
+  };
+  refuse(isMalformed, 'that is not just a `plaintext` or a `ciphertext` as text');
+  refuse(isMasked, `that holds the mask ${MASK} in place of its value`);
+  refuse(isUnreadable, 'whose `plaintext` is not JSON, in which a text has quotes of its own');
   const shown = secrets.filter(({ plaintext }) => plaintext !== undefined);
   for (const secret of shown) secret.ciphertext = '';
   const checked = checkDeployment({ version: DEPLOYMENT_VERSION, deployment });
