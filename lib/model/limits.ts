@@ -16,6 +16,8 @@ export const SQS_MAX_DELAY_SECONDS = 900;
 // Set by updraft.
 export const MAX_VALUE_DEPTH = 200;
 export const MAX_BUNDLE_BYTES = 200 * MB;
+/** A bundle as it is uploaded. Its manifest and headers come on top of files that may not compress. */
+export const MAX_BUNDLE_UPLOAD_BYTES = 300 * MB;
 export const MAX_BUNDLE_FILES = 100_000;
 /** A remote asset, or an archive once unpacked. Lambda's own limit for unzipped code is 250 MB. */
 export const MAX_ASSET_BYTES = 256 * MB;

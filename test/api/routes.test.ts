@@ -3,7 +3,7 @@ import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { EventPageSchema, RunInfoSchema, ServiceInfoSchema, StackInfoSchema } from '../../lib/model/api.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
-import { MAX_BUNDLE_BYTES, MAX_SECRET_BYTES, MAX_STACK_ENV_BYTES } from '../../lib/model/limits.ts';
+import { MAX_BUNDLE_UPLOAD_BYTES, MAX_SECRET_BYTES, MAX_STACK_ENV_BYTES } from '../../lib/model/limits.ts';
 import { SECRET_TAG, SIGNATURE } from '../../lib/model/values.ts';
 import { loadRequest } from '../../lib/runs/requests.ts';
 import { createStack, stackCipher } from '../../lib/stacks/create.ts';
@@ -159,9 +159,9 @@ describe('uploads', () => {
   });
 
   it('are refused past the limit, or under the name of another bundle', async () => {
-    const large = { ...content, bytes: MAX_BUNDLE_BYTES + 1 };
+    const large = { ...content, bytes: MAX_BUNDLE_UPLOAD_BYTES + 1 };
     expect(await ask({ kind: 'bundle', id: content.sha256, content: large })).toEqual(
-      refusal(413, `${MAX_BUNDLE_BYTES}`),
+      refusal(413, `${MAX_BUNDLE_UPLOAD_BYTES}`),
     );
     expect(await ask({ kind: 'bundle', id: 'ef'.repeat(32), content })).toEqual(refusal(400, 'SHA-256 of its content'));
   });

@@ -1,7 +1,7 @@
 // Bundles and plugins go straight to S3, by a presigned URL that is good for one content. It overwrites only what
 // clean-up is about to erase.
 import { type UploadAnswer, UploadAnswerSchema, type UploadRequest, UploadRequestSchema } from '../../model/api.ts';
-import { MAX_BUNDLE_BYTES, MAX_PLUGIN_UPLOAD_BYTES } from '../../model/limits.ts';
+import { MAX_BUNDLE_UPLOAD_BYTES, MAX_PLUGIN_UPLOAD_BYTES } from '../../model/limits.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import type { Store } from '../../store/store.ts';
 import { UploadStore } from '../../store/uploads.ts';
@@ -9,7 +9,7 @@ import { HttpError } from '../errors.ts';
 import { type Route, route, type WithBody } from '../route.ts';
 
 const KINDS = {
-  bundle: { folder: FOLDERS.bundles, maxBytes: MAX_BUNDLE_BYTES },
+  bundle: { folder: FOLDERS.bundles, maxBytes: MAX_BUNDLE_UPLOAD_BYTES },
   plugin: { folder: FOLDERS.plugins, maxBytes: MAX_PLUGIN_UPLOAD_BYTES },
 };
 
