@@ -6,7 +6,9 @@ import type { InstallFlags } from '../../lib/cli/commands/service.ts';
 import type { CliContext } from '../../lib/cli/context.ts';
 import { confirm } from '../../lib/cli/prompt.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
+import { DEFAULT_RETENTION, describeRetention } from '../../lib/model/retention.ts';
 import { EnvironmentVariablesSchema, PARTITIONS } from '../../lib/model/topology.ts';
+import { startRetention } from '../../lib/retention/admin.ts';
 import type { Table } from '../../lib/store/ports.ts';
 import { type Installation, type Outputs, parseTextMap, RELEASE } from '../installation.ts';
 import { changeOptions, describeOptions, type Options } from '../options.ts';
@@ -38,8 +40,13 @@ export async function install(context: CliContext, flags: InstallFlags): Promise
   const table = account.table(EnvironmentVariablesSchema.parse(parseTextMap(outputs.Environment)).UPDRAFT_TABLE);
   // The table, not the stack, says whether this is the first time: an install may have broken off just before this.
   const token = flags.newToken || !(await hasTokens(table)) ? newToken() : undefined;
+  const isNew = await startRetention(table, Date.now());
   if (token) await registerToken(table, token, { user: 'admin', role: 'admin' });
   report(context, outputs, token, flags.json);
+  if (isNew)
+    context.output.note(
+      `History is kept ${describeRetention(DEFAULT_RETENTION)}. \`updraft retention set\` changes that.`,
+    );
 }
 
 function checkUpgradable(name: string, { release, status }: Installation): void {

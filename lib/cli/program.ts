@@ -14,6 +14,7 @@ import { registerNew } from './commands/new.ts';
 import { registerOidc } from './commands/oidc.ts';
 import { registerPlugin } from './commands/plugin.ts';
 import { registerRescue } from './commands/rescue.ts';
+import { registerRetention } from './commands/retention.ts';
 import { registerRuns } from './commands/runs.ts';
 import { registerServe } from './commands/serve.ts';
 import { registerService } from './commands/service.ts';
@@ -65,6 +66,7 @@ export function buildProgram(context: CliContext): Command {
   registerToken(program, context);
   registerOidc(program, context);
   registerAudit(program, context);
+  registerRetention(program, context);
   registerServe(program, context);
   registerService(program, context);
   registerDoctor(program, context);

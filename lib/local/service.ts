@@ -9,6 +9,7 @@ import {
   type FunctionSpec,
   paceOf,
 } from '../model/topology.ts';
+import { startRetention } from '../retention/admin.ts';
 import { hasWork } from '../retention/cleaner.ts';
 import { connectAws } from '../store/aws/connect.ts';
 import { CleanupStore } from '../store/cleanup.ts';
@@ -128,6 +129,7 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   const environment = EnvironmentVariablesSchema.parse(standIns.variables);
   const functions = startFunctions(folder, standIns, options);
   const store = new Store(connectAws(environment, standIns.connection));
+  await startRetention(store.aws.table, Date.now());
   const ownToken = new OwnToken(store.aws.table, folder);
   await ownToken.ensure();
   const handled = async (method: string | undefined, path: string): Promise<void> => {

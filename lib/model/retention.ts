@@ -45,6 +45,9 @@ export function describeRetention(retention: Retention | null | undefined): stri
   return `for ${days} ${days === 1 ? 'day' : 'days'}, and ${newest} of each stack however old`;
 }
 
+export const describeErased = (oldestVersion: number): string =>
+  `Versions before ${oldestVersion} were past the installation's retention, and have been erased.`;
+
 /** A run that was erased leaves no trace, so the service cannot tell it from one that never was. */
 export const noSuchRun = (id: string): string =>
   `There is no run with the id ${id}. If there was, it has been erased, for its age or with its stack.`;

@@ -18,6 +18,8 @@ export const HistoryPageSchema = z.object({
     }),
   ),
   next: z.string().optional(),
+  /** Present once earlier versions have been erased. */
+  oldestVersion: z.int().optional(),
 });
 export type HistoryPage = z.infer<typeof HistoryPageSchema>;
 

@@ -4,6 +4,7 @@
 // needing it never needs again. The one exception is an old plan that a run sets out to follow, and that run writes to
 // the plan's own record, which makes `RunStore.condemn` fail.
 import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
+import { configuredRuns, newestWithProgram } from '../runs/past-programs.ts';
 import { historyRows, isErasedVersion, versionOfKey } from '../stacks/history.ts';
 import { AutomationStore } from '../store/automation.ts';
 import { driftOf } from '../store/drift.ts';
@@ -12,8 +13,6 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
-const MAX_RUNS_SEARCHED = 200;
-const hasProgram = (run: RunRecord): boolean => run.kind === 'up' && !run.outside;
 /** More than the clocks of two functions can disagree by. */
 const SKEW_MS = 60 * 60 * 1000;
 
@@ -57,30 +56,6 @@ async function versionAt(store: Store, stack: StackRecord, atMs: number): Promis
   return 0;
 }
 
-/** The newest version that can be rolled back to. The runs since then have the pins of the state's other plugins. */
-async function versionWithProgram(store: Store, stack: StackRecord): Promise<number | undefined> {
-  let searched = 0;
-  for await (const { runId, checkpoint } of historyRows(store, stack)) {
-    if (!checkpoint) continue;
-    if (++searched > MAX_RUNS_SEARCHED) break;
-    const run = await store.runs.get(runId);
-    if (run && hasProgram(run)) return versionOfKey(checkpoint);
-  }
-  return undefined;
-}
-
-/** The run whose config stands in for a stack file that is gone. */
-async function lastConfigured(store: Store, stack: StackRecord): Promise<RunRecord | undefined> {
-  let searched = 0;
-  for await (const { runId, checkpoint } of historyRows(store, stack)) {
-    if (++searched > MAX_RUNS_SEARCHED) break;
-    const run = await store.runs.get(runId);
-    if (run && ['up', 'import'].includes(run.kind) && (checkpoint || run.end?.result.status === 'succeeded'))
-      return run;
-  }
-  return undefined;
-}
-
 async function namedRuns(store: Store, stack: StackRecord): Promise<(string | undefined)[]> {
   const [{ launch, proposals }, [drift], waiting] = await Promise.all([
     new AutomationStore(store.aws.table).get(stack.id),
@@ -108,17 +83,20 @@ export async function settleNeeds(
   const active = unfinished.active.filter(({ stackId }) => stackId === stack.id);
   // A run in progress may still read the version that was current when it was submitted.
   const sinceMs = Math.min(nowMs - retention.days * DAY_MS, ...active.map(({ createdAtMs }) => createdAtMs - SKEW_MS));
-  const [named, configured] = await Promise.all([namedRuns(store, stack), lastConfigured(store, stack)]);
+  const [named, { succeeded, failed }] = await Promise.all([namedRuns(store, stack), configuredRuns(store, stack)]);
+  // Their config stands in for a stack file that is gone.
+  const configured = [succeeded ?? [], failed ?? []].flat();
   const runs = new Set(
-    [...named, configured?.id, ...active.flatMap(({ id, follows }) => [id, follows])].flatMap((id) => id ?? []),
+    [...named, ...[...configured, ...active].flatMap(({ id, follows }) => [id, follows])].flatMap((id) => id ?? []),
   );
   let oldestVersion = Math.min(
     stack.version - retention.versions + 1,
-    configured?.end?.commit?.checkpoint?.version ?? stack.version,
+    ...configured.flatMap(({ end }) => end?.commit?.checkpoint?.version ?? []),
   );
   const isNews = (): boolean => oldestVersion > (stack.oldestVersion ?? 1);
   if (isNews()) oldestVersion = Math.min(oldestVersion, await versionAt(store, stack, sinceMs));
-  if (isNews()) oldestVersion = Math.min(oldestVersion, (await versionWithProgram(store, stack)) ?? oldestVersion);
+  // One version can always be rolled back to. It and the runs since then have the pins of all the state's plugins.
+  if (isNews()) oldestVersion = Math.min(oldestVersion, (await newestWithProgram(store, stack)) ?? oldestVersion);
   const needs = { stack, sinceMs, plansSinceMs: nowMs - PLAN_DAYS * DAY_MS, runs };
   if (!isNews()) return needs;
   await store.stacks.change(stack.id, (now) =>

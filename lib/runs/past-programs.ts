@@ -6,10 +6,11 @@ import type { Pin } from '../model/pins.ts';
 import type { PastProgram } from '../model/stack-api.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { stackCipher } from '../stacks/create.ts';
-import { historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';
+import { checkVersionKept, historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { UploadStore, uploadsOf } from '../store/uploads.ts';
 import { runInfo } from './event-pages.ts';
 import { RunJournal } from './journal.ts';
 import { loadRequest } from './requests.ts';
@@ -26,11 +27,13 @@ async function* versionRuns(store: Store, stack: StackRecord, after?: string): A
   for await (const { runId, checkpoint } of historyRows(store, stack, after)) {
     if (!checkpoint) continue;
     if (++searched > MAX_RUNS_SEARCHED) return;
-    yield [await store.runs.require(runId), versionOfKey(checkpoint)];
+    const run = await store.runs.get(runId);
+    // Clean-up may have erased it since the stack was read.
+    if (run) yield [run, versionOfKey(checkpoint)];
   }
 }
 
-async function newestWithProgram(store: Store, stack: StackRecord, after?: string): Promise<number | undefined> {
+export async function newestWithProgram(store: Store, stack: StackRecord, after?: string): Promise<number | undefined> {
   for await (const [run, version] of versionRuns(store, stack, after)) if (hasProgram(run)) return version;
   return undefined;
 }
@@ -78,30 +81,34 @@ async function configOfRun(store: Store, stack: StackRecord, run: RunRecord): Pr
   return Object.fromEntries(Object.entries(config).map(([key, value]) => [rekey(key), value]));
 }
 
+/** The last `up`, or import of a resource, that succeeded, and the last one since then that failed and changed the state. */
+export async function configuredRuns(
+  store: Store,
+  stack: StackRecord,
+): Promise<{ succeeded?: RunRecord; failed?: RunRecord }> {
+  let [searched, failed]: [number, RunRecord?] = [0];
+  for await (const { runId, checkpoint } of historyRows(store, stack)) {
+    if (++searched > MAX_RUNS_SEARCHED) break;
+    const run = await store.runs.get(runId);
+    if (run?.kind !== 'up' && run?.kind !== 'import') continue;
+    if (run.end?.result.status === 'succeeded') return { succeeded: run, failed };
+    if (checkpoint) failed ??= run;
+  }
+  return { failed };
+}
+
 /**
  * What the stack file said at the last `up`, or import of a resource, that succeeded. One that failed since may have
  * failed for its config, so it counts only if it changed the state and there is no other config.
  */
 export async function deployedConfig(store: Store, stack: StackRecord): Promise<Config | undefined> {
-  let [searched, failed]: [number, RunRecord?] = [0];
-  for await (const { runId, checkpoint } of historyRows(store, stack)) {
-    if (++searched > MAX_RUNS_SEARCHED) break;
-    const run = await store.runs.require(runId);
-    if (run.kind !== 'up' && run.kind !== 'import') continue;
-    if (run.end?.result.status === 'succeeded') {
-      const config = await configOfRun(store, stack, run);
-      if (!failed || Object.keys(config).length > 0) return config;
-      break;
-    }
-    if (checkpoint) failed ??= run;
-  }
+  const { succeeded, failed } = await configuredRuns(store, stack);
+  const config = succeeded && (await configOfRun(store, stack, succeeded));
+  if (config && (!failed || Object.keys(config).length > 0)) return config;
   return failed && configOfRun(store, stack, failed);
 }
 
-/** Without a version, the newest that has a program. */
-export async function pastProgram(store: Store, stack: StackRecord, wanted?: number): Promise<PastProgram> {
-  const version = wanted ?? (await newestWithProgram(store, stack));
-  if (version === undefined) throw new UserError(`No version of ${formatStackName(stack.name)} has a program`);
+async function readProgram(store: Store, stack: StackRecord, version: number): Promise<PastProgram> {
   const run = await runOfVersion(store, stack, version);
   if (run.stack.project !== stack.name.project) {
     throw new UserError(
@@ -126,4 +133,23 @@ export async function pastProgram(store: Store, stack: StackRecord, wanted?: num
       pins: [...pins, ...(await laterPins(store, stack, cipher, pins))],
     },
   };
+}
+
+/** Without a version, the newest that has a program. Its bundle and plugins stay for a day, for the run that follows. */
+export async function pastProgram(
+  store: Store,
+  stack: StackRecord,
+  nowMs: number,
+  wanted?: number,
+): Promise<PastProgram> {
+  const version = wanted ?? (await newestWithProgram(store, stack));
+  if (version === undefined) throw new UserError(`No version of ${formatStackName(stack.name)} has a program`);
+  try {
+    const past = await readProgram(store, stack, version);
+    await new UploadStore(store.aws).noteUse(uploadsOf(past.program), nowMs);
+    return past;
+  } finally {
+    // Clean-up marks a version before it erases any of it. So unless this throws, what was read above was whole.
+    checkVersionKept(await store.stacks.get(stack.id), version);
+  }
 }

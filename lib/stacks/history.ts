@@ -69,14 +69,18 @@ export async function readHistory(
   return { entries: entries.reverse(), next: seen > skip + limit ? page.at(-1)?.position : undefined };
 }
 
-/** The row of the run that made a version. Throws a UserError if the stack has no such version. */
-export async function rowOfVersion(store: Store, stack: StackRecord, version: number): Promise<Required<HistoryRow>> {
+export function checkVersionKept(stack: StackRecord, version: number): void {
   if (version >= 1 && isErasedVersion(stack, version)) {
     throw new UserError(
       `Version ${version} of ${formatStackName(stack.name)} was past the installation's retention, and has been erased`,
       `The oldest that is kept is ${stack.oldestVersion}, and \`updraft stack history\` lists the rest.`,
     );
   }
+}
+
+/** The row of the run that made a version. Throws a UserError if the stack has no such version. */
+export async function rowOfVersion(store: Store, stack: StackRecord, version: number): Promise<Required<HistoryRow>> {
+  checkVersionKept(stack, version);
   if (version >= 1 && version <= stack.version) {
     for await (const { checkpoint, ...row } of historyRows(store, stack)) {
       if (checkpoint && versionOfKey(checkpoint) === version) return { ...row, checkpoint };

@@ -5,6 +5,7 @@ import { eventPieceRoute } from './event-pieces.ts';
 import { oidcRoutes } from './oidc.ts';
 import { pulumiRoutes } from './pulumi/index.ts';
 import { resourceRoutes } from './resources.ts';
+import { retentionRoutes } from './retention.ts';
 import { runRoutes } from './runs.ts';
 import { secretRoutes } from './secrets.ts';
 import { serviceRoutes } from './service.ts';
@@ -34,6 +35,7 @@ export const ROUTES: Route[] = [
   ...signInRoutes,
   ...oidcRoutes,
   ...auditRoutes,
+  ...retentionRoutes,
   ...triggerRoutes,
   ...webhookRoutes,
 ];

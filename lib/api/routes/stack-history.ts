@@ -36,30 +36,33 @@ const RemovedQuerySchema = z.object({
   org: NameSchema.optional(),
   project: NameSchema.optional(),
   after: RunIdSchema.optional(),
+  expired: z.enum(['true', 'false']).optional(),
 });
 
 async function history(call: WithQuery<typeof HistoryQuerySchema>): Promise<HistoryPage> {
   const query = call.query();
-  const { entries, next } = await readHistory(call.store, await stackOf(call), query);
+  const stack = await stackOf(call);
+  const { entries, next } = await readHistory(call.store, stack, query);
   const updates = entries.map(({ run, result, version, checkpoint }) => ({
     ...runInfo(run),
     result,
     version,
     madeVersion: checkpoint !== undefined,
   }));
-  return { updates, next };
+  return { updates, next, oldestVersion: stack.oldestVersion };
 }
 
 async function program(call: WithQuery<typeof ProgramQuerySchema>): Promise<PastProgram> {
   const { version } = call.query();
-  return pastProgram(call.store, await stackOf(call), version);
+  return pastProgram(call.store, await stackOf(call), Date.now(), version);
 }
 
 async function listRemoved(
   call: WithQuery<typeof RemovedQuerySchema>,
 ): Promise<{ stacks: RemovedStack[]; next?: string }> {
-  const { org, project, after } = call.query();
-  const all = (await restorableStacks(call.store, org ? `${org}/` : '', Date.now())).filter(
+  const { org, project, after, expired } = call.query();
+  const atMs = expired === 'true' ? 0 : Date.now();
+  const all = (await restorableStacks(call.store, org ? `${org}/` : '', atMs)).filter(
     ({ name }) => (!project || name.project === project) && permits(call, 'read', name),
   );
   const start = all.findIndex(({ id }) => id === after) + 1;
@@ -119,6 +122,7 @@ export const stackHistoryRoutes: Route[] = [
     method: 'GET',
     path: '/v1/removed-stacks',
     summary: 'List the removed stacks that can be restored',
+    notes: 'With `expired=true`, also those that were removed too long ago and have not been erased.',
     needs: 'token',
     query: RemovedQuerySchema,
     gives: RemovedStackPageSchema,

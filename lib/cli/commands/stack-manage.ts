@@ -8,6 +8,7 @@ import type { RemoveFlags, RestoreFlags } from '../manage/removal.ts';
 import { addPageOptions, type PageFlags } from '../paging.ts';
 import { addJsonOption, addLockOptions } from '../run/flags.ts';
 import type { EditFlags } from '../run/rewrite.ts';
+import { registerStackErase } from './retention.ts';
 
 type ListingFlags = PageFlags & { json?: boolean };
 
@@ -56,6 +57,7 @@ export function registerStackManage(stack: Command, context: CliContext): void {
     });
 
   for (const command of [rename, remove, restore]) addJsonOption(addLockOptions(command), context);
+  registerStackErase(stack, context);
 }
 
 function registerReports(stack: Command, context: CliContext): void {

@@ -55,6 +55,11 @@ export function registerStack(program: Command, context: CliContext): void {
     .option('-p, --project <name>', "list this project's stacks")
     .option('-t, --tag <tag>', 'list only stacks with this tag: NAME or NAME=VALUE')
     .addOption(new Option('--removed', 'list the removed stacks that can be restored').conflicts('tag'))
+    .addOption(
+      new Option('--expired', 'with --removed, also those that can only be erased')
+        .implies({ removed: true })
+        .conflicts('tag'),
+    )
     .option('-j, --json', 'print JSON')
     .addHelpText('after', examples('updraft stack ls --all', 'updraft stack ls --removed'))
     .action(async (flags: ListFlags) => (await import('../manage/list.ts')).listStacks(context, flags));

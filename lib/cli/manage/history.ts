@@ -3,6 +3,7 @@
 import { resolve } from 'node:path';
 import { saveFile } from '../../disk/files.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
+import { describeErased } from '../../model/retention.ts';
 import { HistoryPageSchema } from '../../model/stack-api.ts';
 import { stackPath } from '../api.ts';
 import type { Client } from '../client.ts';
@@ -20,14 +21,15 @@ export async function fetchHistory(
   client: Client,
   stack: StackName,
   { page, pageSize }: PageFlags,
-): Promise<{ updates: Update[]; more: boolean }> {
+): Promise<{ updates: Update[]; more: boolean; oldestVersion?: number }> {
   const wanted = pageSize || Number.POSITIVE_INFINITY;
   const updates: Update[] = [];
   for (let start: Record<string, string> = { skip: String((page - 1) * pageSize) }; ; ) {
     const limit = String(Math.min(SERVICE_PAGE_SIZE, wanted - updates.length));
     const path = `${stackPath(stack)}/history?${new URLSearchParams({ ...start, limit })}`;
-    const { updates: some, next } = await client.get(path, HistoryPageSchema);
-    if (updates.push(...some) >= wanted || next === undefined) return { updates, more: next !== undefined };
+    const { updates: some, next, oldestVersion } = await client.get(path, HistoryPageSchema);
+    if (updates.push(...some) >= wanted || next === undefined)
+      return { updates, more: next !== undefined, oldestVersion };
     start = { after: next };
   }
 }
@@ -36,13 +38,14 @@ export async function showHistory(context: CliContext, flags: PageFlags & { json
   const { output } = context;
   const [client, stack] = [await context.client(), await context.stack()];
   await client.stack(stack);
-  const { updates, more } = await fetchHistory(client, stack, flags);
+  const { updates, more, oldestVersion } = await fetchHistory(client, stack, flags);
   if (flags.json) return output.printJson(updates.map(historyJson));
   const { page } = flags;
   if (updates.length === 0)
     output.note(page > 1 ? `There is no page ${page}.` : `${formatStackName(stack)} has no history yet.`);
   output.printRendered(renderHistory(updates, stack, output.paint));
   if (more) output.note(`This is page ${page}. There is more on --page ${page + 1}.`);
+  else if (oldestVersion) output.note(describeErased(oldestVersion));
 }
 
 export async function showGraph(context: CliContext, file: string | undefined, flags: GraphFlags): Promise<void> {

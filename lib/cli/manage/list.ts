@@ -16,19 +16,20 @@ export interface ListFlags extends PageFlags {
   project?: string;
   tag?: string;
   removed?: boolean;
+  expired?: boolean;
   json?: boolean;
 }
 
-type Filter = Partial<Pick<StackName, 'org' | 'project'>>;
+type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
 
 async function fetchAll<T>(
   client: Client,
   path: string,
   schema: z.ZodType<{ stacks: T[]; next?: string }>,
-  { org, project }: Filter,
+  { org, project, expired }: Filter,
 ): Promise<T[]> {
   const stacks: T[] = [];
-  const filter = { org: org || undefined, project: project || undefined };
+  const filter = { org: org || undefined, project: project || undefined, expired: expired ? 'true' : undefined };
   for await (const page of pagesOf(client, path, filter, schema)) stacks.push(...page.stacks);
   return stacks;
 }
@@ -66,7 +67,8 @@ export async function listStacks(context: CliContext, flags: ListFlags): Promise
   const isHere = project !== undefined && project === here?.project.name;
   const shown = (name: StackName): string =>
     isHere && name.org === client.info.defaultOrg ? name.stack : formatStackName(name);
-  if (flags.removed) return printRemoved(context, await fetchRemoved(client, { org, project }), shown, flags);
+  if (flags.removed)
+    return printRemoved(context, await fetchRemoved(client, { org, project, expired: flags.expired }), shown, flags);
 
   const selected = here && (await context.selectedStack());
   const isCurrent = (name: StackName): boolean => isSameStack(name, selected);
@@ -125,6 +127,11 @@ async function printRemoved(
     row.id,
   ]);
   if (flags.json) output.printJson(rows);
-  else if (all.length === 0) output.note(`There is no stack to restore from the last ${RESTORABLE_DAYS} days.`);
+  else if (all.length === 0)
+    output.note(
+      flags.expired
+        ? 'There is no removed stack.'
+        : `There is no stack to restore from the last ${RESTORABLE_DAYS} days.`,
+    );
   else output.printRendered(table([['NAME', 'REMOVED', 'BY', 'RESOURCES', 'RESTORABLE UNTIL', 'ID'], ...cells]));
 }

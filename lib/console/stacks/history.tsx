@@ -3,6 +3,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { StackStatus } from '../../model/console-api.ts';
 import { stackPath } from '../../model/links.ts';
+import { describeErased } from '../../model/retention.ts';
 import { HistoryPageSchema } from '../../model/stack-api.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
@@ -25,7 +26,7 @@ export function History({ stack, limit, goesOn, after }: Props): JSX.Element {
   const loaded = useLoad((signal) => get(path, HistoryPageSchema, signal), [path, stack.last?.id]);
   return (
     <Await loaded={loaded}>
-      {({ updates, next }) => (
+      {({ updates, next, oldestVersion }) => (
         <>
           <ul class="rows">
             {updates.map((update) => (
@@ -33,6 +34,7 @@ export function History({ stack, limit, goesOn, after }: Props): JSX.Element {
             ))}
           </ul>
           {updates.length === 0 && after === undefined && <Empty>No run has changed this stack yet.</Empty>}
+          {goesOn && next === undefined && oldestVersion && <Empty>{describeErased(oldestVersion)}</Empty>}
           {goesOn && next !== undefined && opened === next && <History {...{ stack, limit, goesOn }} after={next} />}
           {goesOn && next !== undefined && opened !== next && (
             <button type="button" class="more" onClick={() => setOpened(next)}>
