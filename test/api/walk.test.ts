@@ -169,7 +169,9 @@ it('the least token that a route asks for gets past the guard, and so does one o
       .slice(0, route.path.match(/\{(org|project|stack)\}/g)?.length)
       .join('/');
     const role = route.needs === 'token' ? 'read' : route.needs;
-    for (const token of [await tokenOf({ role, scope, secrets: route.secrets === true }), 'upd_old']) {
+    // The retention is the whole installation's.
+    const terms = route.path === '/v1/retention' ? { role } : { role, scope };
+    for (const token of [await tokenOf({ ...terms, secrets: route.secrets === true }), 'upd_old']) {
       expect.soft([401, 403, 503], title(route)).not.toContain((await ask(route, `token ${token}`, names)).status);
     }
   }
