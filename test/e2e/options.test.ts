@@ -92,6 +92,7 @@ describe('resource options and flags through the CLI', () => {
     const yaml = await stack.ok(['import', 'toy:Thing', 'mine', 'live']);
     expect(yaml).not.toContain('marker-4');
     expect((await stack.run(['import', 'toy:Thing', 'again', 'live'])).stderr).toMatch(/belongs to .*"mine"/);
+    stack.program({ resources: {} });
     expect((await stack.json('preview')).errors).toMatchObject([{ summary: expect.stringContaining('protected') }]);
     stack.program(yaml);
     await stack.up(undefined, '--expect-no-changes');

@@ -52,7 +52,7 @@ export async function settleInputs(exchange: Exchange, call: ResourceCall, found
       severity: 'info',
       summary: `The YAML leaves out ${names(leftOut)}`,
       detail:
-        'The provider has deprecated these, or does not take them as it read them. A replacement would lack them.',
+        'The provider has deprecated these, or does not take them as it read them. Check that a replacement could do without them.',
     });
   }
   if (found.missing.length > 0)
