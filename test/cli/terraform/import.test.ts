@@ -164,7 +164,9 @@ describe('a Terraform state', () => {
     expect([read('Pulumi.yaml'), read('imported.yaml')]).toEqual([files['Pulumi.yaml'], 'mine']);
     expect(read('Pulumi.dev.yaml')).toBe(`${files['Pulumi.dev.yaml']}  app:token-2:\r\n    secure: sealed:YWJj\r\n`);
     expect(program('imported-2.yaml').outputs).toEqual({ token: '${token-2}' });
-    expect(notes).toMatch(/has a program already[\s\S]*would upload dev\.tfvars/);
+    expect(notes).toContain('has a program already');
+    // Bundles hold such a file back, so it needs no warning.
+    expect(notes).not.toContain('dev.tfvars');
   });
 
   it('is read by a provider of protocol 6 from any host, with the settings that the stack has', async () => {
