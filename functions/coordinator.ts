@@ -12,7 +12,13 @@ const runtime = once((): CoordinatorRuntime => {
     workerSeconds: environment.UPDRAFT_WORKER_SECONDS,
     workers: environment.UPDRAFT_WORKERS,
   };
-  return { ...rest, pools, coordinators: environment.UPDRAFT_COORDINATORS, loadProgram: loadBundledProgram };
+  return {
+    ...rest,
+    pools,
+    coordinators: environment.UPDRAFT_COORDINATORS,
+    ambientSettings: environment.UPDRAFT_AMBIENT_SETTINGS,
+    loadProgram: loadBundledProgram,
+  };
 });
 
 const keeper = once(() => startLeaseKeeper(import.meta.url));

@@ -9,16 +9,19 @@ import { changingPool } from './pools.ts';
 import { isManaged, stateOf } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Deletion, Slot } from './tables.ts';
+import { COMPARED, type Twins } from './twins.ts';
 
 export class Deletions {
   readonly #scope: Scope;
   readonly #dispatcher: Dispatcher;
   readonly #approval: Approval;
+  readonly #twins: Twins;
   /** For each slot, how many of its users are still to be deleted. */
   readonly #users = new Map<Slot, number>();
   #stillRead: Set<Urn | undefined> | undefined;
 
-  constructor(scope: Scope, dispatcher: Dispatcher, approval: Approval) {
+  constructor(scope: Scope, dispatcher: Dispatcher, approval: Approval, twins: Twins) {
+    this.#twins = twins;
     this.#scope = scope;
     this.#dispatcher = dispatcher;
     this.#approval = approval;
@@ -98,6 +101,10 @@ export class Deletions {
   #advance(slot: Slot, after: Urn | undefined): void {
     const { tables, inventory, stopping, planning } = this.#scope;
     if (stopping || tables.deletions.get(slot)?.stage !== 'waiting' || this.#users.get(slot)) return;
+    if (this.#twins.comparing) {
+      this.#scope.agenda.when(COMPARED, () => this.#advance(slot, after));
+      return;
+    }
     const resource = inventory.requireOld(slot);
     const carrier = this.#carrierOf(slot);
     if (!isManaged(resource)) this.#pass(slot, after);
@@ -106,7 +113,7 @@ export class Deletions {
     else if (this.#isRetained(slot, resource)) this.#finish(slot, 'forget', after);
     // It stays in the state until its carrier is gone: that delete may yet fail.
     else if (carrier !== undefined) this.#pass(slot, after, carrier);
-    else if (planning) this.#finish(slot, 'delete');
+    else if (planning || tables.twins.get(slot)?.verdict === 'gone') this.#finish(slot, 'delete');
     else this.#send(slot, resource, after);
   }
 
@@ -123,7 +130,7 @@ export class Deletions {
   /** A resource that has left the program is only let go if the program now reads it, under whatever name. */
   #isRetained(slot: Slot, resource: Resource): boolean {
     const { inputs, inventory, tables } = this.#scope;
-    if (resource.retainOnDelete) return true;
+    if (resource.retainOnDelete || tables.twins.get(slot)?.verdict === 'same') return true;
     if (inputs.work.kind !== 'up' || resource.delete || tables.deletions.require(slot).ahead) return false;
     // Only deletes ahead begin before the program has ended, so every read is known by now.
     this.#stillRead ??= new Set(

@@ -55,6 +55,9 @@ export interface Delivery extends StepResult {
   began?: Operation;
 }
 
+/** Whether a provider may be used. */
+export type Passage = 'open' | 'waiting' | 'refused';
+
 /** Where a run has too few workers for its `parallel`, its tickets grow by up to this factor. */
 const MAX_TICKET_STRETCH = 2;
 
@@ -69,6 +72,7 @@ interface Batch {
 }
 
 export const ticketKey = (ticket: { pool: string; ticket: number }): string => `${ticket.pool}/${ticket.ticket}`;
+const checkOf = ({ owner }: StepRow): string | undefined => (owner.kind === 'check' ? owner.key : undefined);
 const bare = (step: string, outcome: Outcome, ...diagnostics: StepResult['diagnostics']): StepResult => ({
   step,
   outcome,
@@ -83,7 +87,10 @@ export class Dispatcher {
   /** They only wait for other steps, so `parallel` does not count them. Each has a ticket to itself. */
   readonly #sessions = new Set<string>();
   readonly #sizes = new WeakMap<StepRow, number>();
+  /** Steps that wait for a check of their provider. */
+  readonly #held = new Set<string>();
   correspondent: Correspondent | undefined;
+  guard: (row: StepRow) => Passage = () => 'open';
 
   constructor(scope: Scope, deliver: (delivery: Delivery) => void) {
     this.#scope = scope;
@@ -109,9 +116,23 @@ export class Dispatcher {
     scope.tables.progress.set(id, { attempts: 0 });
     const problem = this.#whyUnsendable(row);
     if (problem) scope.agenda.soon(() => this.#end(bare(id, { status: 'failed' }, problem)));
-    else this.#queued.add(id);
+    else this.#admit(id);
     if (row.step.kind === 'session') this.#sessions.add(id);
     return id;
+  }
+
+  /** Asks again about the steps that have not been sent, after a check of a provider or a recovery. */
+  readmit(): void {
+    for (const id of [...this.#held, ...this.#queued]) this.#admit(id);
+  }
+
+  #admit(id: string): void {
+    const passage = this.guard(this.#scope.tables.steps.require(id));
+    this.#held.delete(id);
+    if (passage === 'open') this.#queued.add(id);
+    else this.#queued.delete(id);
+    if (passage === 'waiting') this.#held.add(id);
+    if (passage === 'refused') this.#scope.agenda.soon(() => this.#end(bare(id, { status: 'skipped' })));
   }
 
   /** Gives a step all its attempts again. */
@@ -156,7 +177,7 @@ export class Dispatcher {
   #group(): Ticket[] {
     const { tables, options } = this.#scope;
     const parallel = options.parallel ?? DEFAULT_PARALLEL;
-    const room = parallel - (tables.steps.size - this.#sessions.size - this.#queued.size);
+    const room = parallel - (tables.steps.size - this.#sessions.size - this.#queued.size - this.#held.size);
     // With a backlog, wait for room enough to fill a ticket instead of sending a trickle of small ones.
     if (room < Math.min(this.#queued.size, MAX_STEPS_PER_TICKET, Math.ceil(parallel / 4))) return [];
     const share = workersForOneRun(this.#scope.inputs.pools);
@@ -171,7 +192,7 @@ export class Dispatcher {
       const row = tables.steps.require(id);
       // A step that keeps dying travels alone, so that it cannot take others with it.
       const alone = tables.progress.require(id).attempts > 1 ? id : undefined;
-      const name = JSON.stringify([row.pool, row.package, row.provider, alone]);
+      const name = JSON.stringify([row.pool, row.package, row.provider, checkOf(row), alone]);
       const batches = groups.get(name) ?? [];
       groups.set(name, batches);
       const last = batches.at(-1);
@@ -207,11 +228,12 @@ export class Dispatcher {
     const { tables, inventory } = this.#scope;
     const ids = ticket.steps.filter((id) => tables.progress.get(id)?.ticket === ticketKey(ticket));
     const first = tables.steps.require(ids[0] ?? '');
+    const check = tables.providerChecks.get(checkOf(first) ?? '');
     return {
       pool: ticket.pool,
       ticket: ticket.ticket,
       package: first.package,
-      config: first.provider === undefined ? undefined : inventory.providerConfig(first.provider),
+      config: check?.config ?? (first.provider === undefined ? undefined : inventory.providerConfig(first.provider)),
       steps: ids.map((id) => ({ id, step: tables.steps.require(id).step })),
       resent: ticket.sends > 1,
     };

@@ -101,7 +101,8 @@ export class Engine {
   }
 
   #resume(): void {
-    const { scope, deletions, registry, conversation } = this.#parts;
+    const { scope, deletions, dispatcher, registry, conversation } = this.#parts;
+    dispatcher.readmit();
     deletions.resume();
     // The program catches up first: a replacement under way may ask it what is to come.
     if (scope.status.phase === 'program' && this.#needsProgram()) conversation.start();
@@ -144,7 +145,7 @@ export class Engine {
   }
 
   #deliver(unmarked: Delivery): void {
-    const { scope, providers, registry, conversation, lifecycle, deletions, refresh } = this.#parts;
+    const { scope, providers, registry, conversation, lifecycle, deletions, refresh, twins } = this.#parts;
     const delivery = { ...unmarked, outcome: scope.secrets.markOutcome(unmarked.row.step, unmarked.outcome) };
     const { owner } = delivery.row;
     const { work } = this.#inputs;
@@ -155,6 +156,9 @@ export class Engine {
     else if (owner.kind === 'invoke') conversation.receive(owner.key, delivery);
     else if (owner.kind === 'cascade') lifecycle.receiveProbe(owner.urn, owner.slot, delivery);
     else if (owner.kind === 'deletion') deletions.receive(owner.slot, delivery);
+    else if (owner.kind === 'check') providers.receiveSighting(owner.key, owner.slot, delivery);
+    else if (owner.kind === 'twin') twins.receiveComparison(owner, delivery);
+    else if (owner.kind === 'survivor') twins.receiveReview(owner.place, delivery);
     else if (work.kind === 'import') receiveImport(scope, work, delivery);
     else receiveEdit(scope, work, delivery);
   }
@@ -189,7 +193,8 @@ export class Engine {
     const { scope, conversation, dispatcher } = this.#parts;
     const { work } = this.#inputs;
     const { phase, errors } = scope.status;
-    if (phase === 'delete' || phase === 'edit' || (phase === 'describe' && errors > 0)) return false;
+    if (phase === 'delete') return this.#parts.twins.review();
+    if (phase === 'edit' || (phase === 'describe' && errors > 0)) return false;
     if (phase !== 'describe' && 'mode' in work) return this.#nextInDeployment();
     if (phase === 'describe') {
       scope.update({ phase: 'reconfigure' });
@@ -259,14 +264,17 @@ export class Engine {
 
   /** The one barrier: nothing is removed until the program has ended cleanly and all that it asked for is done. */
   #beginDeletes(): boolean {
-    const { scope, approval, deletions } = this.#parts;
+    const { scope, approval, checks, deletions, twins } = this.#parts;
     const { program, errors } = scope.status;
     const clean = program === 'done' && this.#tables.tasks.size === 0 && (errors === 0 || scope.planning);
     if (this.#inputs.work.kind === 'up' && !clean) return false;
+    // This is called again once they have ended.
+    if (checks.demandAllStored()) return true;
     this.#checkPatterns();
     const slots = scope.stopping ? undefined : chooseRemovals(scope, approval);
     if (!slots) return false;
     scope.update({ phase: 'delete' });
+    twins.begin(slots);
     deletions.start(slots, false);
     return true;
   }
@@ -274,6 +282,7 @@ export class Engine {
   #endPass(): void {
     const { scope } = this.#parts;
     const { work } = this.#inputs;
+    this.#parts.twins.close();
     const result = closePass(this.#parts);
     const goesOn = scope.planning && result.status === 'succeeded' && 'mode' in work && work.mode !== 'preview';
     if (!goesOn) scope.update({ result });

@@ -81,7 +81,7 @@ export function firstDoubtful<Each extends Witness>(kind: ChangeKind, witnesses:
   const isDeletedByHand = ({ state }: Witness): boolean => {
     const arn = arnOf(state);
     if (arn) return seen.has(`${arn.account} ${kind === 'indirect' ? '' : arn.region}`);
-    return kind === 'indirect' ? isAnyFound : kind === 'credential' && proven.length > 0;
+    return (kind === 'indirect' || kind === 'credential') && isAnyFound;
   };
   return (
     witnesses.find(({ sighting }) => sighting === 'other') ??

@@ -83,7 +83,7 @@ export class Inventory {
     return provider !== undefined && !slots.includes(provider) ? [...slots, provider] : slots;
   }
 
-  providerSlot({ provider }: Resource): Slot | undefined {
+  providerSlot({ provider }: Pick<Resource, 'provider'>): Slot | undefined {
     return provider ? this.#oldProviders.get(providerIdOf(provider)) : undefined;
   }
 

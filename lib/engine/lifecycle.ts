@@ -16,6 +16,7 @@ import { recordDoubt } from './doubts.ts';
 import { traceToDrift } from './drift-report.ts';
 import { optionChanges } from './options.ts';
 import { changingPool, readingPool } from './pools.ts';
+import type { ProviderChecks } from './provider-checks.ts';
 import { providerIdOf, stateOf } from './records.ts';
 import { checkNoStandIn } from './stand-ins.ts';
 import type { Replacement, Slot } from './tables.ts';
@@ -40,9 +41,11 @@ export function valuesToShow(
 export class Lifecycle {
   readonly #parts: CascadeParts;
   readonly #deletions: Deletions;
+  readonly #checks: ProviderChecks;
   readonly #cascades = new Map<Urn, Cascade>();
 
-  constructor(parts: CascadeParts, deletions: Deletions) {
+  constructor(parts: CascadeParts, deletions: Deletions, checks: ProviderChecks) {
+    this.#checks = checks;
     this.#parts = parts;
     this.#deletions = deletions;
   }
@@ -168,7 +171,8 @@ export class Lifecycle {
     });
   }
 
-  #againstOld({ goal, old, row }: OpenTask): Partial<ApplyStep> {
+  #againstOld(task: OpenTask): Partial<ApplyStep> {
+    const { goal, old, row } = task;
     const { inventory } = this.#parts.scope;
     const { ignoreChanges: ignored, replaceOnChanges } = goal.options;
     const moved =
@@ -178,6 +182,7 @@ export class Lifecycle {
       replaceOnChanges,
       reread: row.slot !== undefined && this.#parts.scope.mustReread(row.slot) ? true : undefined,
       previousConfig: moved && old.provider ? inventory.providerConfig(old.provider) : undefined,
+      providerChange: this.#checks.kindOfMove(task),
     };
   }
 
@@ -187,6 +192,8 @@ export class Lifecycle {
     const { goal, row } = task;
     const forced = row.imported ? undefined : this.#forcedBy(goal.urn, row.slot);
     if (plan.action === 'replace' || forced) this.#replace(task, plan, forced);
+    else if (plan.unconfirmed && this.#checks.acceptMove(task, plan.unconfirmed)) this.#send(task, 'plan');
+    else if (plan.unconfirmed) task.fail();
     else if (plan.action === 'same') this.#keep(task, plan.state, began ? 'update' : 'same');
     else if (scope.planning) this.#keep(task, plan.state, 'update', plan);
     else if (row.stage === 'update') task.fail('The provider did not carry out the update that it planned');

@@ -3,17 +3,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../model/checkpoint.ts';
 import { localPackageName, makeUrn, packageOf, providerReference, providerType, type Urn } from '../model/names.ts';
 import { formatPath } from '../model/paths.ts';
-import { DYNAMIC_PACKAGE, providerConfigOf, providerInputs } from '../model/pins.ts';
+import { DYNAMIC_PACKAGE, providerInputs } from '../model/pins.ts';
 import type { Goal } from '../model/program.ts';
 import { containsSecret, containsUnknown, type ValueMap } from '../model/values.ts';
 import { diffProperties } from './diff.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { readingPool } from './pools.ts';
+import { settingChanges } from './provider-changes.ts';
+import { configOf, type ProviderChecks } from './provider-checks.ts';
 import type { Scope } from './scope.ts';
-import type { Slot, StepOwner } from './tables.ts';
-import { isDefaultProvider, type OpenTask } from './tasks.ts';
-
-const configOf = (provider: Resource): ValueMap => providerConfigOf(packageOf(provider.type), provider.inputs ?? {});
+import type { ProviderCheck, Slot, StepOwner } from './tables.ts';
+import { isDefaultProvider, OpenTask } from './tasks.ts';
 
 /** Its configuration is all of the stack's config, which says nothing of where its resources are. */
 const isDynamic = (type: string): boolean => packageOf(type) === DYNAMIC_PACKAGE;
@@ -42,8 +42,10 @@ export function referenceTo(scope: Scope, urn: Urn): string | undefined {
 export class Providers {
   readonly #scope: Scope;
   readonly #dispatcher: Dispatcher;
+  readonly #checks: ProviderChecks;
 
-  constructor(scope: Scope, dispatcher: Dispatcher) {
+  constructor(scope: Scope, dispatcher: Dispatcher, checks: ProviderChecks) {
+    this.#checks = checks;
     this.#scope = scope;
     this.#dispatcher = dispatcher;
   }
@@ -74,11 +76,32 @@ export class Providers {
 
   /** A configuration that is invalid, or that points somewhere else, leaves the stored one in force. */
   receiveReconfigured(slot: Slot, { outcome }: Delivery): void {
-    if (outcome.status !== 'configured' || outcome.replaces) return;
+    if (outcome.status === 'configured' && !outcome.replaces) this.#putInForce(slot, outcome.config);
+  }
+
+  /** Goes on with whatever waited for the check that this read ends. */
+  receiveSighting(key: string, slot: Slot, delivery: Delivery): void {
+    const check = this.#checks.receive(key, slot, delivery);
+    if (!check) return;
+    if (check.task) this.#commit(new OpenTask(this.#scope, check.task), check.config, false);
+    else if (this.#isReconfiguring(check)) this.#putInForce(check.slot, check.config);
+    else this.#checks.demandStored(check.slot);
+    this.#dispatcher.readmit();
+  }
+
+  /** A check of the stored configuration can end after the program has given the provider another. */
+  #isReconfiguring({ slot, config }: ProviderCheck): boolean {
+    const { inventory } = this.#scope;
+    const stored = inventory.original(slot);
+    return Boolean(stored && inventory.old(slot)) && !isDeepStrictEqual(configOf(stored as Resource), config);
+  }
+
+  #putInForce(slot: Slot, config: ValueMap): void {
+    if (this.#checks.demand(slot, config) !== 'open') return;
     const old = this.#scope.inventory.requireOld(slot);
-    const inputs = this.#inputs(old.type, outcome.config);
+    const inputs = this.#inputs(old.type, config);
     this.#noteChange(old, inputs);
-    this.#scope.inventory.edit(slot, { inputs, outputs: inputs });
+    this.#scope.inventory.edit(slot, { inputs, outputs: inputs, ...this.#checks.stamp(old.type) });
   }
 
   #inputs(type: string, config: ValueMap): ValueMap {
@@ -108,12 +131,21 @@ export class Providers {
   #commit(task: OpenTask, config: ValueMap, replaces: boolean): void {
     const { inventory } = this.#scope;
     const { goal, old, row } = task;
+    const passage = row.slot === undefined || replaces ? 'open' : this.#checks.demand(row.slot, config, goal.urn);
+    if (passage === 'refused') task.fail();
+    if (passage !== 'open') return;
+    // The old one will delete its resources, some perhaps before the program ends.
+    if (replaces) this.#checks.demandStored(row.slot);
     const inputs = this.#inputs(goal.type, config);
+    const record = (id: string | undefined, how: 'same' | 'new'): Resource => ({
+      ...task.record({ id, inputs, outputs: inputs }, how),
+      ...this.#checks.stamp(goal.type),
+    });
     if (old) this.#noteChange(old, inputs);
-    if (old && !replaces) inventory.add(task.record({ id: old.id, inputs, outputs: inputs }, 'same'), row.slot);
+    if (old && !replaces) inventory.add(record(old.id, 'same'), row.slot);
     else {
       const id = this.#scope.hash(goal.urn).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
-      inventory.supersede(task.record({ id, inputs, outputs: inputs }, 'new'), row.slot);
+      inventory.supersede(record(id, 'new'), row.slot);
     }
     task.finish({ status: 'added' });
   }
@@ -125,7 +157,8 @@ export class Providers {
     const redirects = changes.some(
       ({ path, before, after }) => path[0] !== 'version' && !containsSecret([before ?? null, after ?? null]),
     );
-    if (redirects) this.#scope.update({ redirected: true });
+    const settings = settingChanges(packageOf(old.type), configOf(old), configOf({ ...old, inputs }));
+    if (redirects || settings.some(({ kind }) => kind === 'place')) this.#scope.update({ redirected: true });
     if (paths.length === 0) return;
     const summary = `A provider of ${localPackageName(packageOf(old.type))} changes: ${paths.join(', ')}`;
     this.#scope.report({ severity: 'info', summary, urn: old.urn });

@@ -1,11 +1,8 @@
 // Reads resources again, side by side, and brings their records up to date. A read that fails changes nothing.
-import type { Resource } from '../model/checkpoint.ts';
 import { packageOf } from '../model/names.ts';
-import { providerConfigOf } from '../model/pins.ts';
-import { containsSecret, containsUnknown } from '../model/values.ts';
+import { containsUnknown } from '../model/values.ts';
 import { slotTopic } from './agenda.ts';
 import type { Approval } from './approval.ts';
-import { diffProperties } from './diff.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { driftBetween, sidesOf } from './drift.ts';
 import { readingPool } from './pools.ts';
@@ -61,7 +58,7 @@ export class Refresh {
     // The program has let go of it meanwhile.
     if (!resource) return;
     reportDelivery(this.#scope, delivery, resource.urn);
-    if (outcome.status === 'gone' && this.#mayBeGone(slot, resource)) this.#record(slot, { gone: true });
+    if (outcome.status === 'gone' && this.#mayBeGone(slot)) this.#record(slot, { gone: true });
     if (outcome.status !== 'refreshed') return;
     const { state, sets } = outcome;
     const changes = state ? driftBetween(sidesOf(stateOf(resource), state), sets) : [];
@@ -77,8 +74,9 @@ export class Refresh {
     for (const [slot, resource] of inventory.remaining()) {
       const own = resource.dependencies ?? [];
       const dependencies = [...new Set([...own, ...own.flatMap((urn) => inherited.get(urn) ?? [])])];
-      // Pointing a provider elsewhere is a change that only `up` may record, since it asks.
-      if (resource.external || (status.redirected && !isManaged(resource))) tables.edits.delete(slot);
+      // New settings are a change that only `up` records, unless this run was told to accept them.
+      if (resource.external || (status.redirected && !status.accepted && !isManaged(resource)))
+        tables.edits.delete(slot);
       if (tables.reads.get(slot) === 'read' && tables.readings.require(slot).gone) {
         inventory.remove(slot);
         if (!resource.delete) inherited.set(resource.urn, dependencies);
@@ -133,30 +131,11 @@ export class Refresh {
     }
   }
 
-  /** A `refresh` is about to drop the only record of it, so it must have looked in the right place. */
-  #mayBeGone(slot: Slot, resource: Resource): boolean {
-    const scope = this.#scope;
-    if (scope.inputs.work.kind !== 'refresh') return true;
-    if (this.#isRedirected(resource)) {
-      scope.fail(
-        resource.urn,
-        "It was not found, but its provider's configuration has changed and may point somewhere else",
-        'It stays in the state. Undo that change or deploy it, then refresh again.',
-      );
-      return false;
-    }
+  /** A `refresh` is about to drop the only record of it, which its plan must have shown. */
+  #mayBeGone(slot: Slot): boolean {
+    if (this.#scope.inputs.work.kind !== 'refresh') return true;
     this.#approval.noteDelete(slot);
     return this.#approval.checkDelete(slot);
-  }
-
-  /** Whether its provider's configuration differs from the stored one in more than secrets. */
-  #isRedirected(resource: Resource): boolean {
-    const { inventory } = this.#scope;
-    const stored = inventory.original(inventory.providerSlot(resource))?.inputs ?? {};
-    const current = inventory.providerConfig(resource.provider ?? '') ?? {};
-    return diffProperties(providerConfigOf(packageOf(resource.type), stored), current).some(
-      ({ before = null, after = null }) => !containsSecret([before, after]),
-    );
   }
 
   #record(slot: Slot, reading: Reading): void {

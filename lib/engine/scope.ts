@@ -13,6 +13,7 @@ import { Agenda, answerTopic } from './agenda.ts';
 import { Causes } from './causes.ts';
 import { Inventory } from './inventory.ts';
 import type { PoolRules } from './pools.ts';
+import type { Environment } from './provider-changes.ts';
 import { RunSecrets } from './run-secrets.ts';
 import { Room } from './sizes.ts';
 import { type AnswerRow, ONLY, type PlanEntry, type Slot, type Status, type Tables } from './tables.ts';
@@ -30,6 +31,8 @@ export interface RunInputs {
   program?: { source: ProgramSource; config: OpenConfig };
   /** The texts of the stack's secret config and secret variables. */
   secrets?: string[];
+  /** The variables and the role that plugins are given. */
+  environment?: Environment;
   /** An earlier run's plan, for this one to follow. */
   approved?: Map<string, PlanEntry>;
   /** A plan that needs approval under this rule ends the run. */

@@ -34,11 +34,14 @@ class Comparison {
   readonly #scope: Scope;
   /** Records that change in a way that is no change to their resources. */
   readonly #rewritten: Urn[] = [];
+  /** Providers whose accepted change is still to be shown. */
+  readonly #accepted: Set<Urn>;
   #records = 0;
   #heldBy: ApprovalRule | undefined;
 
   constructor(scope: Scope) {
     this.#scope = scope;
+    this.#accepted = new Set(scope.status.accepted);
   }
 
   run(): StateChanges {
@@ -56,6 +59,7 @@ class Comparison {
       if (!edited) this.#removed(old, slot);
       else if (isProviderType(old.type) && inputChanges(old, edited).length > 0) this.#hold('all');
     }
+    for (const urn of [...this.#accepted]) this.#showUnmanaged({ urn, action: 'update' });
     this.#tellRewritten();
     return { records: this.#records, heldBy: this.#heldBy };
   }
@@ -144,7 +148,11 @@ class Comparison {
 
   #showUnmanaged(step: Step): void {
     this.#records++;
-    this.#show(step, true);
+    const isAccepted = this.#accepted.delete(step.urn);
+    // It can leave resources behind, as forgetting them would.
+    if (isAccepted) this.#hold('destructive');
+    const options = [...(step.options ?? []), ...(isAccepted ? [{ path: ['acceptProviderChange'], after: true }] : [])];
+    this.#show({ ...step, options }, true);
   }
 
   #show({ options, ...step }: Step, unmanaged?: true): void {

@@ -1,5 +1,6 @@
 // The rows of a run's ledger. They are the journal's format: a change here needs a new format version.
 import type { PendingOperation, Resource } from '../model/checkpoint.ts';
+import type { Diagnostic } from '../model/diagnostics.ts';
 import type { BeforeAndAfter, Counts, Drift, Operation, Pass, PropertyChange, RunEvent } from '../model/events.ts';
 import type { Urn } from '../model/names.ts';
 import type { Goal, InvokeRequest } from '../model/program.ts';
@@ -7,12 +8,15 @@ import type { ResourceState } from '../model/provider.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { PackageDescription } from '../model/schemas.ts';
 import type { Digest, Question } from '../model/sessions.ts';
-import type { Claim, Step } from '../model/steps.ts';
+import type { ChangeKind, Claim, Sighting, Step } from '../model/steps.ts';
 import type { ValueMap } from '../model/values.ts';
 import type { Ledger, LedgerTable } from './ledger.ts';
 
 /** A resource's place in the checkpoint that the run began from. A URN can have several. */
 export type Slot = number;
+
+/** Where a record is in the middle of a run: in a slot, or under its URN in `added`. */
+export type Place = Slot | Urn;
 
 export interface Status {
   pass: Pass;
@@ -28,6 +32,8 @@ export interface Status {
   redirected?: true;
   /** A read has found something other than the plan did, so the program may now ask for other things. */
   readOtherwise?: true;
+  /** The providers whose change was accepted, although they may point elsewhere. */
+  accepted?: Urn[];
   nextStep: number;
   result?: RunResult;
 }
@@ -48,6 +54,8 @@ export interface Task {
   /** The live resource that is being adopted. */
   imported?: ResourceState;
   replacement?: Replacement;
+  /** Its move to a provider that may point elsewhere was accepted. */
+  accepted?: true;
   /** The bytes by which it is expected to grow the state. */
   reserved?: number;
 }
@@ -72,6 +80,12 @@ export type StepOwner =
   | { kind: 'invoke'; key: string }
   | { kind: 'cascade'; urn: Urn; slot: Slot }
   | { kind: 'deletion'; slot: Slot }
+  | { kind: 'check'; key: string; slot: Slot }
+  /** Before the deletes: of a resource that is to go, or of one that stays. */
+  | { kind: 'twin'; slot: Slot }
+  | { kind: 'twin'; place: Place }
+  /** After the deletes. */
+  | { kind: 'survivor'; place: Place }
   | { kind: 'edit' };
 
 export interface StepRow {
@@ -134,6 +148,29 @@ export interface Probe {
   values?: BeforeAndAfter;
 }
 
+/** Whether the provider in `slot`, given `config`, finds its resources. */
+export interface ProviderCheck {
+  slot: Slot;
+  config: ValueMap;
+  kind?: ChangeKind;
+  /** How many reads are still out. */
+  pending: number;
+  /** The task that waits to record this configuration. */
+  task?: Urn;
+  /** Why it has not passed, as what the provider does. */
+  finding?: string;
+  /** That is for a read which failed. */
+  hasFailed?: boolean;
+}
+
+/** A resource that is to be deleted, and may be the same object as one that stays. */
+export interface Twin {
+  survivor: Place;
+  /** The two have the same id, name, type and provider. */
+  isClose?: boolean;
+  verdict?: 'same' | 'gone';
+}
+
 /** What a read found. An empty row says that the record is right. */
 export interface Reading {
   gone?: true;
@@ -167,6 +204,10 @@ interface RunRows {
   secrets: { text: string; disclosed?: true };
   /** By slot. */
   readings: Reading;
+  /** By the provider's slot and a hash of the configuration. */
+  providerChecks: ProviderCheck;
+  /** By the check's key and the resource's slot. */
+  sightings: { sighting: Sighting; error?: Diagnostic };
 }
 
 /** Rows that each pass starts without. */
@@ -202,6 +243,12 @@ interface PassRows {
   outputs: ValueMap;
   probes: Probe;
   deletions: Deletion;
+  /** By slot. No step may use one of these. */
+  refusedProviders: true;
+  /** By slot. */
+  twins: Twin;
+  /** By place, as JSON: resources that a delete may take along. */
+  suspects: { place: Place; isRead?: true };
   steps: StepRow;
   progress: StepProgress;
   tickets: TicketRow;
@@ -216,11 +263,13 @@ const RUN_TABLES = [
   'said',
   'secrets',
   'readings',
+  'providerChecks',
+  'sightings',
 ] satisfies (keyof RunRows)[];
 const PASS_TABLES = [
   ...['edits', 'added', 'moves', 'interrupted', 'doubts', 'replacements', 'targets', 'goals', 'tasks', 'invokes'],
   ...['reads', 'answers', 'outputs', 'probes', 'deletions', 'steps', 'progress', 'tickets'],
-  ...['sessions', 'asked', 'letters'],
+  ...['sessions', 'asked', 'letters', 'refusedProviders', 'twins', 'suspects'],
 ] as (keyof PassRows)[];
 
 type Rows = RunRows & PassRows;

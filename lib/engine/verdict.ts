@@ -61,7 +61,7 @@ export function closePass(parts: Parts): RunResult {
   const isRefresh = scope.inputs.work.kind === 'refresh';
   const drifted = isRefresh && judgeRefresh(parts);
   const { records, heldBy } = showStateChanges(scope);
-  const changed = isRefresh ? drifted : judgeChanges(scope, outputs, records);
+  const changed = isRefresh ? drifted || scope.status.accepted !== undefined : judgeChanges(scope, outputs, records);
   const { pass, counts } = scope.status;
   const status = scope.status.stop ?? (scope.status.errors > 0 ? 'failed' : 'succeeded');
   scope.emit({

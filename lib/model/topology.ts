@@ -103,6 +103,8 @@ export const EnvironmentVariablesSchema = z.object({
   UPDRAFT_TRIGGERS_QUEUE_ARN: z.string().default(''),
   /** A digest of the AWS settings that plugins inherit, where they inherit any. */
   UPDRAFT_AMBIENT_DIGEST: z.string().optional(),
+  /** A digest of each of them, as `NAME=DIGEST` with commas between. */
+  UPDRAFT_AMBIENT_SETTINGS: z.string().default(''),
 });
 export type ServiceEnvironment = z.infer<typeof EnvironmentVariablesSchema>;
 

@@ -12,7 +12,7 @@ import { conclude } from './conclude.ts';
 import { failureDiagnostic, type Recourse } from './failures.ts';
 import type { RunJournal } from './journal.ts';
 import type { Lease } from './lease.ts';
-import { type CoordinatorRuntime, loadIntent, type OpenRun } from './load.ts';
+import { type CoordinatorRuntime, loadIntent, type OpenRun, runEnvironment } from './load.ts';
 import { PollPace } from './poll-pace.ts';
 import type { RemainingMs } from './runtime.ts';
 import { type Base, keysTable, type Setup } from './setup.ts';
@@ -70,6 +70,7 @@ async function startEngine(
     seed: setup.seed,
     base,
     pools,
+    environment: runEnvironment(turn, setup, runtime.ambientSettings),
     ...intent,
   };
   const engine = new (turn.recourse === 'salvage' ? Salvage : Engine)(inputs, journal.ledger);

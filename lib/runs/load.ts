@@ -1,5 +1,6 @@
 // Gathers what the engine needs to start a run or to take it up again.
 import { openBundle } from '../bundles/open.ts';
+import { type Environment, KEY, ROLE, SHELL } from '../engine/provider-changes.ts';
 import type { RunInputs } from '../engine/scope.ts';
 import type { OpenConfig } from '../model/config.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
@@ -24,6 +25,8 @@ export interface CoordinatorRuntime extends Runtime {
   pools: { available: string[]; workerSeconds: number; workers?: number };
   /** How many may run at once. */
   coordinators?: number;
+  /** In local mode: the shell's AWS settings, as `NAME=DIGEST` with commas between. */
+  ambientSettings?: string;
   loadProgram: ProgramLoader;
   keeper?: LeaseKeeper;
 }
@@ -48,8 +51,9 @@ function firstThatLoads(
   return undefined;
 }
 
-export const loadBundledProgram: ProgramLoader = async (store, { work, bundle }) => {
+export const loadBundledProgram: ProgramLoader = async (store, { work, bundle, storedProviders }) => {
   if (work.kind === 'probe' || work.kind === 'untaint') return undefined;
+  if (storedProviders && ['destroy', 'refresh', 'resolve'].includes(work.kind)) return undefined;
   const bytes = await store.aws.blobs.get(FOLDERS.bundles + bundle);
   if (!bytes) throw new UserError(`The bundle ${bundle} is missing from the bucket`, 'Start the run again.');
   const files = openBundle(bytes);
@@ -68,6 +72,20 @@ export async function planToFollow(store: Store, { run, cipher, request }: OpenR
 
 export function configOf({ request, cipher }: OpenRun, { overrides }: Pick<Setup, 'overrides'>): OpenConfig {
   return decryptConfig({ ...request.config, ...overrides }, cipher);
+}
+
+/** It names the deploy role even in a run that uses the read-only one, so that a plan and its apply agree. */
+export function runEnvironment(
+  { cipher }: OpenRun,
+  { environment, settings }: Setup,
+  ambientSettings = '',
+): Environment {
+  const variables = new Map(environment.map(({ name, ciphertext }) => [name, cipher.decryptText(ciphertext)]));
+  for (const [name = '', digest] of ambientSettings.split(',').map((each) => each.split('=')))
+    if (digest && !variables.has(name)) variables.set(SHELL + name, digest);
+  if (settings.deployRole) variables.set(ROLE, settings.deployRole);
+  variables.set(KEY, '');
+  return Object.fromEntries([...variables].map(([name, value]) => [name, cipher.digest(`${name}=${value}`)]));
 }
 
 /** A fault in them is returned and not thrown, since a run that has begun must still record its steps and end. */

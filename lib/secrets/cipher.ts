@@ -1,5 +1,5 @@
 // AES-256-GCM under a data key. A ciphertext is a format byte, the nonce, the data and the tag.
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { UserError } from '../model/diagnostics.ts';
 import { jsonInLines, parseJsonInLines } from './json-lines.ts';
@@ -51,6 +51,12 @@ export class Cipher {
 
   decryptText(ciphertext: string): string {
     return this.decrypt(Buffer.from(ciphertext, 'base64')).toString();
+  }
+
+  /** Tells equal texts from different ones, and says nothing else to anyone who lacks the key. */
+  digest(text: string): string {
+    const key = Buffer.from(hkdfSync('sha256', this.#key, '', 'digest', 32));
+    return createHmac('sha256', key).update(text).digest('hex').slice(0, 32);
   }
 
   /** Compresses and encrypts a whole JSON document. */

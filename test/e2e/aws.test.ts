@@ -1,7 +1,8 @@
 // examples/aws with the real AWS provider, against moto. The provider is 1.3 GB, so the steps share one stack.
 import { once } from 'node:events';
-import { cpSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { createServer, request as forward } from 'node:http';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DeleteTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ListBucketsCommand, S3Client } from '@aws-sdk/client-s3';
@@ -238,5 +239,45 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
     await expect(table()).rejects.toThrow(/not found/);
     expect((await greeter()).status).toBe(404);
     expect(strays).toEqual([]);
+  });
+
+  it('never deletes a namesake in another account', async () => {
+    const SANDBOX = '222222222222';
+    async function logs(account: string, action: string, body = {}) {
+      const headers = {
+        authorization: 'AWS4-HMAC-SHA256 Credential=dummy/20260101/us-east-1/logs/aws4_request',
+        'content-type': 'application/x-amz-json-1.1',
+        'x-amz-target': `Logs_20140328.${action}`,
+        'x-moto-account-id': account,
+      };
+      return (await fetch(moto.connection.endpoint, { method: 'POST', headers, body: JSON.stringify(body) })).text();
+    }
+    const holders = () =>
+      Promise.all(
+        [MOTO_ACCOUNT, SANDBOX].map(async (account) =>
+          (await logs(account, 'DescribeLogGroups')).includes('/shop/api'),
+        ),
+      );
+    await logs(MOTO_ACCOUNT, 'CreateLogGroup', { logGroupName: '/shop/api' });
+    const [file, plain] = ['Pulumi.test.yaml', project.read('Pulumi.test.yaml')];
+    project.write({
+      'Pulumi.yaml': `name: aws-example
+runtime: yaml
+resources:
+  api: { type: aws_cloudwatch_log_group, properties: { name: /shop/api } }
+`,
+      [file]: `${plain}  aws:assume_role: [{ role_arn: "arn:aws:iam::${SANDBOX}:role/sandbox" }]\n`,
+    });
+    await deploy('up', '--yes', '--skip-preview');
+    expect(await holders()).toEqual([true, true]);
+
+    project.write({ [file]: plain });
+    const refused = await project.run(['destroy', '--yes', '--skip-preview']);
+    expect(await holders()).toEqual([true, true]);
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/another object.*assume_role/s) });
+
+    rmSync(join(project.dir, file));
+    await deploy('destroy', '--yes', '--skip-preview');
+    expect([await holders(), strays]).toEqual([[true, false], []]);
   });
 });

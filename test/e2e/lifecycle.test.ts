@@ -84,6 +84,20 @@ describeWith(['random', 'tls', 'local', 'null', 'time', 'pulumi'], 'real Terrafo
     expect(statSync(filename).mode & 0o777).toBe(0o600);
   });
 
+  it('keeps a file whose key is renamed, and deletes another of the same content', async () => {
+    const stack = await makeStack(service);
+    const path = (name) => join(stack.scratch, name);
+    const file = (name, content) => ({ type: 'local_file', properties: { filename: path(name), content } });
+    await stack.up({ resources: { a: file('a', 'x'), b: file('b', 'x'), c: file('c', 'x'), d: file('d', 'x') } });
+    const narrowed = file('d', 'x');
+    narrowed.properties.file_permission = '0600';
+    const { text } = await stack.up({ resources: { a2: file('a', 'x'), b2: file('b', 'new'), d2: narrowed } });
+    const contents = [...'abcd'].map((name) => existsSync(path(name)) && readFileSync(path(name), 'utf8'));
+    expect(contents).toEqual(['x', 'new', false, 'x']);
+    expect(text).toContain('may be the same object as');
+    await stack.ok(['drift', '--expect-no-changes']);
+  });
+
   it('deletes first in the order of dependsOn, and only what must be replaced', async () => {
     const stack = await makeStack(service);
     const program = (a, b) => ({

@@ -3,14 +3,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { isManaged } from '../../lib/engine/records.ts';
 import type { Deployment, Resource } from '../../lib/model/checkpoint.ts';
 import { providerReference } from '../../lib/model/names.ts';
+import type { RunWork } from '../../lib/model/runs.ts';
 import { reveal, type ValueMap } from '../../lib/model/values.ts';
 import { driftOf } from './drift.ts';
-import { type Design, type Entry, expanded, find, propertiesOf, urnOf } from './programs.ts';
+import { type Design, type Entry, expanded, find, PROVIDER_NAMES, propertiesOf, urnOf } from './programs.ts';
 import { echoOf, regionOf } from './provider.ts';
 import type { Run } from './records.ts';
 import type { Simulation } from './simulation.ts';
 
 const MAX_ATTEMPTS = 12;
+const ELSEWHERE = /may point somewhere else/;
 
 /** The refusals that a program can earn, and the edit that each one asks for. Any other error is a failure. */
 const REMEDIES: [RegExp, (entry: Entry, isNamed: boolean) => void][] = [
@@ -39,6 +41,15 @@ async function awaitEveryRun(simulation: Simulation): Promise<void> {
   // An outage that has begun runs its course.
   while (simulation.cloud.inFlight.size > 0 || world.timeline.nowMs < world.timeline.calmAtMs)
     await world.timeline.sleep(1_000);
+}
+
+/** The model has one account, so an operator who is asked whether a provider is still in the right place says yes. */
+async function perform(simulation: Simulation, design: Design, work: RunWork): Promise<Run> {
+  const run = await simulation.perform(design, work);
+  if (!run.errors.some((error) => ELSEWHERE.test(error))) return run;
+  if ('options' in work)
+    return simulation.perform(design, { ...work, options: { ...work.options, acceptProviderChanges: PROVIDER_NAMES } });
+  return run;
 }
 
 async function settleDoubts(simulation: Simulation, design: Design): Promise<void> {
@@ -86,7 +97,7 @@ async function deployUntilSettled(simulation: Simulation, wanted: Design): Promi
   const { meddled } = simulation.drift;
   const options = meddled ? { refresh: true } : {};
   const up = (design: Design) =>
-    simulation.perform(design, { kind: 'up', mode: random.chance(0.3) ? 'plan-and-apply' : 'apply', options });
+    perform(simulation, design, { kind: 'up', mode: random.chance(0.3) ? 'plan-and-apply' : 'apply', options });
   let design = wanted;
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     let run = await up(design);
@@ -159,7 +170,7 @@ function checkCloud({ records, cloud }: Simulation, design: Design): void {
 async function destroy(simulation: Simulation, design: Design): Promise<void> {
   const { records, cloud, books, world } = simulation;
   const attempt = () =>
-    simulation.perform(design, {
+    perform(simulation, design, {
       kind: 'destroy',
       mode: world.random.chance(0.15) ? 'plan-and-apply' : 'apply',
       options: {},

@@ -149,6 +149,7 @@ async function runOptions(context: CliContext, { client, stack }: Session, flags
     targets: target?.map(toUrn),
     excludes: exclude?.map(toUrn),
     replaces: replace?.map(toUrn),
+    acceptProviderChanges: flags.acceptProviderChange,
     parallel,
     targetDependents,
     continueOnError,

@@ -38,6 +38,7 @@ export interface DeployFlags extends RunFlags {
   exclude?: string[];
   replace?: string[];
   targetReplace?: string[];
+  acceptProviderChange?: string[];
   continueOnError?: boolean;
   refresh?: boolean;
   previewOnly?: boolean;
@@ -97,6 +98,11 @@ export function addDeployOptions(command: Command): Command {
     .option('--target-dependents', 'also act on what depends on the targets')
     .option('--exclude <urn>', 'leave this resource alone (repeatable)', repeated)
     .option('-p, --parallel <n>', `steps at once (default: ${DEFAULT_PARALLEL})`, wholeNumber(1, MAX_PARALLEL))
+    .option(
+      '--accept-provider-change <name>',
+      'go on although this provider has changed and may point somewhere else (repeatable)',
+      repeated,
+    )
     .option('--continue-on-error', 'after a failure, go on with whatever does not depend on it')
     .option('-r, --refresh', 'first read every resource again, to see changes made by hand')
     .option('--no-refresh', "do not, even if the project's options.refresh is always")

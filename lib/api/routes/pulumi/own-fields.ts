@@ -9,7 +9,7 @@ import type { Store } from '../../../store/store.ts';
 import { type DigitRestorer, digitRestorer } from './digits.ts';
 
 interface OwnFields {
-  fields: Map<string, Pick<Resource, 'pool' | 'deletedWithID'> & Pick<PendingOperation, 'step'>>;
+  fields: Map<string, Pick<Resource, 'pool' | 'deletedWithID' | 'environment'> & Pick<PendingOperation, 'step'>>;
   restoreDigits?: DigitRestorer;
 }
 
@@ -24,8 +24,9 @@ export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<Own
     const records = [...resources.map((resource) => ({ resource, step: undefined })), ...pending_operations];
     const fields = new Map(
       records.flatMap(({ resource, step }) => {
-        const { pool, deletedWithID } = resource;
-        return pool || deletedWithID || step ? [[keyOf(resource), { pool, deletedWithID, step }]] : [];
+        const { pool, deletedWithID, environment } = resource;
+        const fields = { pool, deletedWithID, environment, step };
+        return Object.values(fields).some(Boolean) ? [[keyOf(resource), fields]] : [];
       }),
     );
     const before = records.map(({ resource }) => resource);
@@ -41,9 +42,10 @@ export function restoreOwnFields(
   { fields, restoreDigits }: OwnFields,
 ): void {
   for (const resource of [...resources, ...pending_operations.map((operation) => operation.resource)]) {
-    const { pool, deletedWithID } = fields.get(keyOf(resource)) ?? {};
+    const { pool, deletedWithID, environment } = fields.get(keyOf(resource)) ?? {};
     restoreDigits?.(resource);
     if (pool) resource.pool ??= pool;
+    if (environment) resource.environment ??= environment;
     if (deletedWithID && resource.deletedWith) resource.deletedWithID ??= deletedWithID;
   }
   for (const operation of pending_operations) {
