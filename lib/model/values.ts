@@ -121,10 +121,12 @@ export function sameValue(left: Value | undefined, right: Value | undefined): bo
 function isValue(value: unknown, depth: number, stored = false): boolean {
   if (typeof value !== 'object') return ['string', 'boolean'].includes(typeof value) || Number.isFinite(value);
   if (value === null) return true;
-  if (depth > MAX_VALUE_DEPTH) return false;
   if (stored && isSecret(value) && typeof (value as ValueMap).ciphertext === 'string') return true;
-  if (isSecret(value)) return isValue(value.value, depth + 1);
+  // Making a value secret does not make it deeper.
+  if (isSecret(value) && !isSecret(value.value)) return isValue(value.value, depth);
   if (isBigNumber(value)) return typeof value.digits === 'string';
+  if (depth > MAX_VALUE_DEPTH) return false;
+  if (isSecret(value)) return isValue(value.value, depth + 1);
   return Object.values(value).every((child) => isValue(child, depth + 1, stored));
 }
 

@@ -2,7 +2,7 @@
 
 import { createReadStream, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment } from '../../model/checkpoint.ts';
+import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
 import { CheckpointFault, checkDeployment, inflate, megabytes, parseStateJson } from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
@@ -113,7 +113,11 @@ function checkAsIfStored(deployment: unknown, envelope: ValueMap): Deployment {
   const shown = secrets.filter(({ plaintext }) => plaintext !== undefined);
   for (const secret of shown) secret.ciphertext = '';
   const checked = checkDeployment({ version: DEPLOYMENT_VERSION, deployment });
-  if (!StoredValueMapSchema.safeParse({ envelope, deployment }).success)
+  // The schema has checked inputs and outputs, whose depth is counted from where they start.
+  const bare = ({ inputs: _inputs, outputs: _outputs, ...others }: Resource): object => others;
+  const resources = checked.resources.map(bare);
+  const pending_operations = checked.pending_operations.map((each) => ({ ...each, resource: bare(each.resource) }));
+  if (!StoredValueMapSchema.safeParse({ envelope, deployment: { ...checked, resources, pending_operations } }).success)
     throw new CheckpointFault(`is nested more than ${MAX_VALUE_DEPTH} levels deep`);
   for (const secret of shown) delete secret.ciphertext;
   return checked;
