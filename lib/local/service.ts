@@ -80,6 +80,7 @@ function childOptions(
     UPDRAFT_WORKERS: String(MAX_PROCESSES),
     UPDRAFT_COORDINATORS: String(MAX_PROCESSES),
     UPDRAFT_AMBIENT_DIGEST: folder.ambient,
+    UPDRAFT_AMBIENT_SETTINGS: folder.ambientSettings,
     ...(options.recordCalls && { AWS_SESSION_TOKEN: name }),
     ...(name !== 'pool' && {
       AWS_LAMBDA_FUNCTION_NAME: `updraft-${name}`,
