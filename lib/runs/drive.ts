@@ -2,9 +2,10 @@
 import type { TicketNews } from '../engine/dispatch.ts';
 import { type Decider, Engine, type News } from '../engine/engine.ts';
 import { heldToItsPlan } from '../engine/gate.ts';
+import { secretsOfConfig } from '../engine/run-secrets.ts';
 import { Salvage } from '../engine/salvage.ts';
 import { ONLY, openTables } from '../engine/tables.ts';
-import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
+import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import type { RunEnd } from '../store/runs.ts';
@@ -12,7 +13,7 @@ import { conclude } from './conclude.ts';
 import { failureDiagnostic, type Recourse } from './failures.ts';
 import type { RunJournal } from './journal.ts';
 import type { Lease } from './lease.ts';
-import { type CoordinatorRuntime, loadIntent, type OpenRun, runEnvironment } from './load.ts';
+import { type CoordinatorRuntime, configOf, loadIntent, type OpenRun, runEnvironment } from './load.ts';
 import { PollPace } from './poll-pace.ts';
 import type { RemainingMs } from './runtime.ts';
 import { type Base, keysTable, type Setup } from './setup.ts';
@@ -49,6 +50,21 @@ function brakes(turn: Turn, nowMs: number): Diagnostic[] {
   return turn.recourse === 'go on' ? [] : [failureDiagnostic(run, rest)];
 }
 
+/** A run that only winds down has no program, and must still know them for the results that come in. */
+function secretsOf(turn: Turn): string[] {
+  const { setup, cipher } = turn;
+  const variables = setup.environment
+    .filter(({ secret }) => secret)
+    .map(({ ciphertext }) => cipher.decryptText(ciphertext));
+  try {
+    return [...variables, ...Object.values(configOf(turn, setup)).flatMap(secretsOfConfig)];
+  } catch (error) {
+    // The loading of the program reports a secret that cannot be opened.
+    if (error instanceof UserError) return variables;
+    throw error;
+  }
+}
+
 async function startEngine(
   runtime: CoordinatorRuntime,
   turn: Turn,
@@ -68,6 +84,7 @@ async function startEngine(
     gate: setup.gate,
     pins: request.pins,
     seed: setup.seed,
+    secrets: secretsOf(turn),
     base,
     pools,
     environment: runEnvironment(turn, setup, runtime.ambientSettings),

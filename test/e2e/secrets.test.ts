@@ -67,6 +67,18 @@ describe('a marker secret', () => {
     ).toEqual([]);
   });
 
+  it('is secret when a function reads it back, and in clear only where the program says unsecret', async () => {
+    const stack = await makeStack(service, { toy: true });
+    await stack.ok(['config', 'set', '--secret', 'word', 'marker-read-back']);
+    const echoed = { 'fn::toy:index:echo': { value: { 'fn::join': ['-', ['marker', 'read', 'back']] } } };
+    await stack.up({
+      variables: { echoed },
+      outputs: { read: '${echoed.value}', shown: { 'fn::unsecret': '${word}' } },
+    });
+    expect(JSON.parse(await stack.ok(['stack', 'output', '--json']))).toEqual({ shown: 'marker-read-back' });
+    expect(await stack.outputs()).toMatchObject({ read: 'marker-read-back' });
+  });
+
   it('is rotated for a destroy', async () => {
     const stack = await makeStack(service, { toy: true });
     const rotate = async (token) => {

@@ -5,6 +5,33 @@ import { FIRST_LINE, useTrial } from './trial.ts';
 const trial = useTrial();
 const { failing } = trial;
 
+describe('a program that has the text of a secret', () => {
+  it('keeps it secret unless it says unsecret, and cannot put it in a name', async () => {
+    const stack = await trial.project.stack('secrets');
+    await stack.ok('config', 'set', '--secret', 'pw', 'hunter2-config');
+    await stack.ok('env', 'set', '--secret', 'TOK', 'hunter2-variable');
+    const program = `const pw = new pulumi.Config().require('pw');
+      exports.url = thing('db', { value: 'db://app:' + pw }).url;
+      exports.pw = pw;
+      exports.token = process.env.TOK;
+      exports.shown = pulumi.unsecret(pulumi.secret('open-4-everyone'));
+      exports.hidden = pulumi.secret('open-4-everyone');`;
+    trial.program(program);
+    const { code, text } = await stack.json('up', '--yes');
+    expect(code, text).toBe(0);
+    expect(text + (await stack.ok('stack', 'export'))).not.toContain('hunter2');
+    expect(JSON.parse(await stack.ok('stack', 'output', '--json'))).toEqual({
+      shown: 'open-4-everyone',
+      url: expect.any(String),
+    });
+
+    trial.program(`${program} thing('user-' + pw, { name: 'user' });`);
+    const named = await stack.json('preview');
+    expect(named.errors[0].summary).toContain('holds a secret');
+    expect(named.text).not.toContain('hunter2');
+  });
+});
+
 describe('a program that goes wrong', () => {
   it('removes nothing when it exits early', async () => {
     expect((await failing('process.exit(0)')).errors[0].summary).toMatch(/exited before|failed/);
