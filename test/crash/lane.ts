@@ -12,7 +12,9 @@ import { Truth } from './truth.ts';
 
 export const VICTIMS = ['worker', 'provider', 'coordinator', 'service'] as const;
 export type Victim = (typeof VICTIMS)[number];
-export type Edit = 'create' | 'update' | 'replace' | 'destroy';
+/** Each lane goes round these, so that even a few runs have them all. */
+export const EDITS = ['create', 'replace, create first', 'replace, delete first', 'update', 'destroy'] as const;
+export type Edit = (typeof EDITS)[number];
 
 /** A number from 0 up to 1. */
 export type Draw = () => number;
@@ -64,8 +66,8 @@ async function endOf(cli: RunningCli): Promise<Outcome> {
 }
 
 export class Lane {
-  private revision: Revision = { value: 0, key: 0 };
-  private deployed = false;
+  private revision: Revision = { value: 0, key: 0, deleteFirst: false };
+  private edits = 0;
   private readonly folder = temporaryFolder();
   private readonly truth: Truth;
 
@@ -74,7 +76,11 @@ export class Lane {
     private readonly stack: Stack,
   ) {
     this.truth = new Truth(stack, this.folder);
-    stack.declare(program(this.folder), { value: { type: 'string' }, key: { type: 'string' } });
+    stack.declare(program(this.folder), {
+      value: { type: 'string' },
+      key: { type: 'string' },
+      deleteFirst: { type: 'boolean' },
+    });
     stack.cloud.delayAnswers(ANSWER_DELAY_MS);
   }
 
@@ -91,7 +97,7 @@ export class Lane {
   /** Throws if a promise is broken. Undefined if the run was over before the kill. */
   async crash(victim: Victim, draw: Draw): Promise<Crash | undefined> {
     const { stack, truth } = this;
-    const edit = this.edit(draw);
+    const edit = this.nextEdit();
     const command = [edit === 'destroy' ? 'destroy' : 'up', '--yes', '--no-wait'];
     const earlier = stack.cloud.changes().length;
     const logged = stack.cloud.log().length;
@@ -111,7 +117,10 @@ export class Lane {
     const existed = await truth.settle(state);
     await stack.ok(code === 0 ? [...command, '--expect-no-changes'] : command);
     if (code !== 0) state = await stack.state();
-    truth.checkConverged(state, this.deployed ? this.revision : undefined);
+    truth.checkConverged(state, edit === 'destroy' ? undefined : this.revision);
+    const calls = stack.cloud.log().slice(logged).filter(isChange);
+    if (edit.startsWith('replace')) truth.checkReplacementOrder(calls, this.revision);
+    if (edit === 'destroy') truth.checkDestroyOrder(calls);
 
     const messages = jsonLines(stdout);
     const after = messages.map((each) => Date.parse(each['@timestamp'])).filter((atMs) => atMs > killedAtMs);
@@ -130,11 +139,12 @@ export class Lane {
     };
   }
 
-  private edit(draw: Draw): Edit {
-    const edit = this.deployed ? pick(draw, ['update', 'replace', 'destroy'] as const) : 'create';
-    const { value, key } = this.revision;
-    this.revision = { value: value + Number(edit === 'update'), key: key + Number(edit === 'replace') };
-    this.deployed = edit !== 'destroy';
+  private nextEdit(): Edit {
+    const edit = EDITS[this.edits++ % EDITS.length];
+    const { value, key, deleteFirst } = this.revision;
+    this.revision = edit.startsWith('replace')
+      ? { value, key: key + 1, deleteFirst: edit === 'replace, delete first' }
+      : { value: value + Number(edit === 'update'), key, deleteFirst };
     this.stack.write({ 'Pulumi.dev.yaml': stringify({ config: this.revision }) });
     return edit;
   }

@@ -1,5 +1,5 @@
 // `npm run crash-test -- --runs 100 [--seed N] [--services N]`: deploys with real processes and providers, kills a
-// part of the service in every run, and holds the state to what exists. The seed fixes the edits, the victims and the
+// part of the service in every run, and holds the state to what exists. The seed fixes the victims and the
 // points of the kills, but not how the processes are scheduled.
 import { createHash, randomInt } from 'node:crypto';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
@@ -29,7 +29,10 @@ const { runs, seed, services } = readFlags();
 // The helpers read this as they load.
 const scratch = mkdtempSync(join(tmpdir(), 'ud-crash-'));
 Object.assign(process.env, { UPDRAFT_TEST_SCRATCH: scratch, AWS_EC2_METADATA_DISABLED: 'true' });
-const [{ Lane, VICTIMS }, { toolPath }] = await Promise.all([import('./lane.ts'), import('../support/tools.ts')]);
+const [{ EDITS, Lane, VICTIMS }, { toolPath }] = await Promise.all([
+  import('./lane.ts'),
+  import('../support/tools.ts'),
+]);
 
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 const crashes: Crash[] = [];
@@ -82,11 +85,12 @@ function summary(some: Crash[]) {
 
 function report(): void {
   const byVictim = VICTIMS.map((victim) => [victim, summary(crashes.filter((crash) => crash.victim === victim))]);
-  console.table({ ...Object.fromEntries(byVictim), all: summary(crashes) });
+  const byEdit = EDITS.map((edit) => [edit, summary(crashes.filter((crash) => crash.edit === edit))]);
+  console.table({ ...Object.fromEntries([...byVictim, ...byEdit]), all: summary(crashes) });
   const prompt = crashes.filter((crash) => crash.standstillMs <= RESUME_TARGET_MS).length;
   console.log(`${prompt} of ${crashes.length} resumed within ${seconds(RESUME_TARGET_MS)}.`);
   console.log(
-    `${crashes.length} of ${crashes.length + failures.length} runs forgot nothing, made nothing twice, freed the lock and converged.`,
+    `${crashes.length} of ${crashes.length + failures.length} runs forgot nothing, made nothing twice, kept their order, freed the lock and converged.`,
   );
   console.log(
     `That took ${seconds(performance.now())}.${failures.length > 0 ? ` Broken: ${failures.join(', ')}.` : ''}`,

@@ -6,6 +6,8 @@ import { type Resources, thing } from './stack.ts';
 export interface Revision {
   value: number;
   key: number;
+  /** Whether a thing is deleted before its replacement is made. One of them always is, and so are the files. */
+  deleteFirst: boolean;
 }
 
 /** Each thing, with the one that it takes an input from. */
@@ -19,6 +21,7 @@ export const THINGS = {
   worker: 'queue',
   domain: 'server',
 };
+export const ALWAYS_DELETED_FIRST = 'queue';
 export const FILES = ['hosts', 'notes', 'report'];
 
 /** Things and files get random names, so a second create makes a second resource and not an error. */
@@ -29,7 +32,7 @@ export function program(folder: string): Resources {
       key,
       value,
       delayMs: 50 * (1 + (index % 3)),
-      deleteBeforeReplace: name === 'queue',
+      deleteBeforeReplace: name === ALWAYS_DELETED_FIRST || '${deleteFirst}',
       tags: { resource: name, ...(source && { uses: `\${${source}.url}` }) },
     };
     return [name, thing(properties, name === 'database' ? { pool: 'long' } : {})];

@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { FILES, type Revision, THINGS } from './program.ts';
+import type { ToyCall } from '../support/toy.ts';
+import { ALWAYS_DELETED_FIRST, FILES, type Revision, THINGS } from './program.ts';
 import { nameIn, type Stack } from './stack.ts';
 
 type State = Awaited<ReturnType<Stack['state']>>;
@@ -16,6 +17,17 @@ interface Existing {
 
 const idOf = ({ inputs }) => inputs.name ?? inputs.filename;
 const isVisible = (record) => idOf(record) !== undefined;
+
+/** Where a thing's calls of one kind began. A crash may have had one repeated. */
+const startsOf = (calls: ToyCall[], method: string, resource: string): number[] =>
+  calls.flatMap((call, at) =>
+    call.phase === 'start' && call.method === method && call.resource === resource ? [at] : [],
+  );
+
+function assertBefore(earlier: number[], later: number[], order: string): void {
+  assert(earlier.length > 0 && later.length > 0, `A call is missing: ${order}`);
+  assert(Math.max(...earlier) < Math.min(...later), `The order was broken: ${order}`);
+}
 
 export class Truth {
   constructor(
@@ -46,6 +58,26 @@ export class Truth {
     const copies = existing.map(({ resource, revision }) => `${resource} ${revision}`);
     assert.deepEqual(twice(copies), [], 'These exist twice');
     assert.deepEqual(twice(changes.filter((change) => change.startsWith('create'))), [], 'These were begun twice');
+  }
+
+  /** `calls` are the toy's changes, from the run that was hit until the stack converged. */
+  checkReplacementOrder(calls: ToyCall[], { deleteFirst }: Revision): void {
+    for (const [name, source] of Object.entries(THINGS)) {
+      const [creates, deletes] = ['create', 'delete'].map((method) => startsOf(calls, method, name));
+      // A thing that is replaced too must go before the one that it uses.
+      if (deleteFirst || [name, source].includes(ALWAYS_DELETED_FIRST))
+        assertBefore(deletes, creates, `delete ${name}, then create it`);
+      else assertBefore(creates, deletes, `create ${name}, then delete the old one`);
+    }
+  }
+
+  checkDestroyOrder(calls: ToyCall[]): void {
+    for (const [name, source] of Object.entries(THINGS).filter(([, each]) => each))
+      assertBefore(
+        startsOf(calls, 'delete', name),
+        startsOf(calls, 'delete', source),
+        `delete ${name}, then ${source}`,
+      );
   }
 
   /** Looks for each resource in doubt as its owner would, and says what was found. Gives how many did exist. */
