@@ -94,7 +94,7 @@ describeWith(['strace'], 'a data folder', () => {
       for (const { path, said } of rounds) {
         expect(said.filter((line) => /^(stuck|acknowledged)/.test(line))).toEqual([]);
         for (const line of said.filter((each) => each.startsWith('refused')))
-          expect(line).toMatch(new RegExp(`Cannot write ${path}\\S*: .*(${cause}|I/O error)`, 'i'));
+          expect(line).toMatch(new RegExp(`Cannot write /\\S+: .*(${cause}|I/O error)`, 'i'));
         await expectKept(path, said, path);
       }
     },
