@@ -1,5 +1,6 @@
 // approvals, approve and reject.
 import type { Command } from 'commander';
+import { withoutCredentials } from '../../model/credentials.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
 import type { ApproveFlags } from '../run/approvals.ts';
@@ -27,7 +28,7 @@ export function registerApprovals(program: Command, context: CliContext): void {
     .command('reject')
     .description('Turn down a run that waits for approval')
     .argument('<run>', "the run's id")
-    .option('--reason <text>', 'why, for its author')
+    .option('--reason <text>', 'why, for its author', withoutCredentials)
     .addHelpText('after', examples('updraft reject 6f1c2a9e-3b7d-4c55-9a0e-1d2f3a4b5c6d --reason "not on a Friday"'))
     .action(async (id: string, flags: { reason?: string }) => (await actions()).reject(context, id, flags));
 }

@@ -1,5 +1,6 @@
 // The stack commands that move a whole state: `export`, `import` and `migrate`.
 import { type Command, Option } from 'commander';
+import { withoutCredentials } from '../../model/credentials.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
 import { examples, versionNumber } from '../help.ts';
@@ -31,7 +32,11 @@ export function registerTransfers(stack: Command, context: CliContext): void {
     .option('--file <file>', 'read this file, not standard input; it may be gzip')
     .option('--rewrite-urns', "take the state of a stack or project of another name, and give its URNs this stack's")
     .addOption(new Option('-f, --force', 'take such a state with its URNs as they are').conflicts('rewriteUrns'))
-    .option('-m, --message <text>', `a note for the stack's history, of up to ${MAX_MESSAGE_LENGTH} characters`)
+    .option(
+      '-m, --message <text>',
+      `a note for the stack's history, of up to ${MAX_MESSAGE_LENGTH} characters`,
+      withoutCredentials,
+    )
     .addHelpText(
       'after',
       examples('updraft stack import --file state.json', 'pulumi stack export --show-secrets | updraft stack import'),

@@ -1,5 +1,6 @@
 // stack, and its commands that make, choose, list and freeze stacks.
 import { type Command, Option } from 'commander';
+import { withoutCredentials } from '../../model/credentials.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { FreezeSchema } from '../../model/stacks.ts';
@@ -70,7 +71,7 @@ export function registerStack(program: Command, context: CliContext): void {
   stack
     .command('freeze')
     .description('Refuse every change to the stack until it is unfrozen')
-    .requiredOption('--reason <text>', 'what those who are refused will read')
+    .requiredOption('--reason <text>', 'what those who are refused will read', withoutCredentials)
     .addHelpText('after', examples('updraft stack freeze --reason "Incident 42: ask Ana first"'))
     .action(({ reason }: { reason: string }) => setFreeze(context, reason));
 
