@@ -9,7 +9,7 @@ import type { Approval } from './approval.ts';
 import { ignoreChanges } from './diff.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { readingPool } from './pools.ts';
-import { isManaged, stateOf } from './records.ts';
+import { isBarrier, isManaged, stateOf } from './records.ts';
 import type { Refresh } from './refresh.ts';
 import type { Scope } from './scope.ts';
 import { checkNoStandIn } from './stand-ins.ts';
@@ -25,6 +25,9 @@ export interface CascadeParts {
   refresh: Refresh;
   foresee(urn: Urn): Foresight;
 }
+
+/** Calls back once those behind a barrier that must go first are on their way, or with false if they may not. */
+type BarrierGate = (slot: Slot, then: (isClear: boolean) => void) => void;
 
 /** The dependent's coming inputs as far as they can be told, with those that rest on `going` unknown. */
 function probeInputs(old: Resource, future: Foresight, going: Set<Urn>): { inputs: ValueMap; affected: string[] } {
@@ -46,7 +49,8 @@ function probeInputs(old: Resource, future: Foresight, going: Set<Urn>): { input
 
 export class Cascade {
   readonly #parts: CascadeParts;
-  readonly #goal: Goal;
+  readonly #goal: Pick<Goal, 'urn'>;
+  readonly #gate: BarrierGate;
   readonly #members = new Set<Slot>();
   readonly #going = new Set<Urn>();
   readonly #undecided = new Set<Slot>();
@@ -54,7 +58,14 @@ export class Cascade {
   #conclude: ((members: Slot[] | undefined) => void) | undefined;
 
   /** `conclude` is called once: with the slots to delete, or with nothing if the replacement may not happen. */
-  constructor(parts: CascadeParts, goal: Goal, slot: Slot, conclude: (members: Slot[] | undefined) => void) {
+  constructor(
+    parts: CascadeParts,
+    gate: BarrierGate,
+    goal: Pick<Goal, 'urn'>,
+    slot: Slot,
+    conclude: (members: Slot[] | undefined) => void,
+  ) {
+    this.#gate = gate;
     this.#parts = parts;
     this.#goal = goal;
     this.#conclude = conclude;
@@ -98,7 +109,7 @@ export class Cascade {
   #join(slot: Slot): void {
     const { inventory, agenda } = this.#parts.scope;
     this.#members.add(slot);
-    const { urn } = inventory.requireOld(slot);
+    const { urn } = inventory.original(slot) as Resource;
     this.#going.add(urn).add(this.#parts.foresee(urn)?.renamedTo ?? urn);
     for (const dependent of inventory.dependentsOf(slot)) {
       this.#undecided.add(dependent);
@@ -109,6 +120,14 @@ export class Cascade {
   #examine(slot: Slot): void {
     const { scope, refresh } = this.#parts;
     if (!this.#conclude || scope.stopping) return;
+    if (isBarrier(scope.inventory.original(slot))) {
+      this.#gate(slot, (isClear) => {
+        this.#undecided.delete(slot);
+        if (isClear) this.#concludeIfDecided();
+        else this.#end(undefined);
+      });
+      return;
+    }
     if (!scope.busy.has(slot) && refresh.demand(slot) === 'reading') {
       scope.agenda.when(slotTopic(slot), () => this.#examine(slot));
       return;

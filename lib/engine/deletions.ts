@@ -6,7 +6,7 @@ import type { Approval } from './approval.ts';
 import { diffProperties } from './diff.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { changingPool } from './pools.ts';
-import { isManaged, stateOf } from './records.ts';
+import { isBarrier, isManaged, stateOf } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Deletion, Slot } from './tables.ts';
 import { COMPARED, type Twins } from './twins.ts';
@@ -84,7 +84,7 @@ export class Deletions {
   }
 
   #enlist(slot: Slot, after?: Urn): void {
-    for (const used of this.#used(slot)) this.#users.set(used, (this.#users.get(used) ?? 0) + 1);
+    this.#count(this.#used(slot), 1);
     this.#scope.agenda.soon(() => this.#advance(slot, after));
   }
 
@@ -167,10 +167,19 @@ export class Deletions {
 
   #pass(slot: Slot, after: Urn | undefined, carrier?: Slot): void {
     this.#set(slot, { stage: 'passed', carrier });
-    for (const used of this.#used(slot)) {
-      const left = (this.#users.get(used) ?? 1) - 1;
-      this.#users.set(used, left);
-      if (left === 0) this.#scope.agenda.soon(() => this.#advance(used, after));
+    this.#count(this.#used(slot), -1, after);
+  }
+
+  /** Adds a user to each slot, or takes one away. A barrier that has users is a user of all behind it, even if it stays. */
+  #count(slots: Slot[], change: 1 | -1, after?: Urn): void {
+    const { inventory, agenda } = this.#scope;
+    for (const slot of slots) {
+      const users = (this.#users.get(slot) ?? 0) + change;
+      this.#users.set(slot, users);
+      const record = inventory.original(slot);
+      if (record && isBarrier(record) && users === Math.max(change, 0))
+        this.#count(inventory.dependenciesOf(record, slot), change, after);
+      if (users === 0) agenda.soon(() => this.#advance(slot, after));
     }
   }
 

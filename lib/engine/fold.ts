@@ -6,7 +6,7 @@ import type { StateSummary } from '../model/stacks.ts';
 import { Inventory } from './inventory.ts';
 import type { Ledger } from './ledger.ts';
 import { mapReferences, orderResources } from './order.ts';
-import { buildRecord, isManaged, providerIdOf } from './records.ts';
+import { buildRecord, isBarrier, isManaged, providerIdOf } from './records.ts';
 import { stackReferencesIn } from './stack-references.ts';
 import { ONLY, openTables, type Tables } from './tables.ts';
 
@@ -50,10 +50,18 @@ export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; 
     const type = inventory.interruption(slot);
     return type ? [{ type, resource }] : [];
   });
+  const leavers = new Set(remaining.flatMap(({ resource }) => (resource.delete ? [] : [resource.urn])));
+  // Until what has left a barrier is deleted, those that have left with it must still be deleted first.
+  const withLeavers = ({ resource, from }: { resource: Resource; from?: number }): Resource => {
+    const left = isBarrier(resource) ? inventory.original(from)?.dependencies?.filter((urn) => leavers.has(urn)) : [];
+    return left?.length
+      ? { ...resource, dependencies: [...new Set([...(resource.dependencies ?? []), ...left])].sort() }
+      : resource;
+  };
   const doubts = [...inventory.doubts(), ...createsInFlight(tables, run.id, run.root)];
   return {
     ...base,
-    resources: orderResources([...added.map(([, row]) => row.resource), ...remaining.map((row) => row.resource)]),
+    resources: orderResources([...added.map(([, row]) => withLeavers(row)), ...remaining.map((row) => row.resource)]),
     pending_operations: [
       ...doubts.map((doubt) => ({ ...doubt, resource: renamed(doubt.resource, tables) })),
       ...added.flatMap(([, { resource, unsure }]): PendingOperation[] =>

@@ -43,6 +43,8 @@ export class Lifecycle {
   readonly #deletions: Deletions;
   readonly #checks: ProviderChecks;
   readonly #cascades = new Map<Urn, Cascade>();
+  /** By slot: whether those behind a barrier have let the replacements before it go ahead. */
+  readonly #barriers = new Map<Slot, boolean>();
 
   constructor(parts: CascadeParts, deletions: Deletions, checks: ProviderChecks) {
     this.#checks = checks;
@@ -331,8 +333,26 @@ export class Lifecycle {
       task.set({ stage: 'delete' });
       this.#createOnceDeleted(urn);
     };
-    this.#cascades.set(urn, new Cascade(this.#parts, task.goal, task.row.slot ?? -1, conclude));
+    this.#cascades.set(urn, new Cascade(this.#parts, this.#passBarrier, task.goal, task.row.slot ?? -1, conclude));
   }
+
+  /** Those behind a barrier are examined once, in a cascade of its own, for all the replacements that reach it. */
+  readonly #passBarrier = (slot: Slot, then: (isClear: boolean) => void): void => {
+    const { agenda, inventory } = this.#parts.scope;
+    const barrier = inventory.original(slot) as Resource;
+    const topic = `barrier ${slot}`;
+    const tell = (): void => then(this.#barriers.get(slot) === true);
+    if (this.#barriers.has(slot)) agenda.soon(tell);
+    else agenda.when(topic, tell);
+    if (this.#barriers.has(slot) || this.#cascades.has(barrier.urn)) return;
+    const conclude = (members: Slot[] | undefined): void => {
+      this.#cascades.delete(barrier.urn);
+      this.#barriers.set(slot, members !== undefined);
+      this.#deletions.start(members?.slice(1) ?? [], true);
+      agenda.notify(topic);
+    };
+    this.#cascades.set(barrier.urn, new Cascade(this.#parts, this.#passBarrier, barrier, slot, conclude));
+  };
 
   #createOnceDeleted(urn: Urn): void {
     const { scope } = this.#parts;

@@ -3,6 +3,7 @@ import type { Resource } from '../model/checkpoint.ts';
 import type { PropertyChange } from '../model/events.ts';
 import { providerUrnOf, type Urn } from '../model/names.ts';
 import { own, sameValue, type Value } from '../model/values.ts';
+import { isBarrier } from './records.ts';
 import type { Scope } from './scope.ts';
 import { isDefaultProvider } from './tasks.ts';
 
@@ -39,11 +40,20 @@ export function optionChanges({ root, tables }: Scope, old: Resource | undefined
  * How `dependsOn` differs, which only the end of a pass can tell. A dependency that comes or goes with the resource
  * that it names, as when a `forEach` grows, is part of that resource's change.
  */
-export function dependsOnChanges({ tables }: Scope, old: Resource, record: Resource): PropertyChange[] {
+export function dependsOnChanges({ tables, inventory }: Scope, old: Resource, record: Resource): PropertyChange[] {
   const rename = (urn: Urn): Urn => tables.moves.get(urn) ?? urn;
   const onlyIn = (side: Resource, other: Resource): Urn[] => {
+    const held = new Set(other.dependencies?.map(rename));
+    if (side.dependencies?.every((urn) => held.has(rename(urn))) ?? true) return [];
+    // A barrier takes the place of a long list, or gives way to a short one, with no change in the program.
+    const barrierAt = (urn: Urn): Resource | undefined =>
+      [other === old ? inventory.original(inventory.liveSlot(urn)) : tables.added.get(urn)?.resource].find(isBarrier);
+    const shared = new Set(side.dependencies);
+    const behind = (other.dependencies ?? []).flatMap((urn) =>
+      shared.has(urn) ? [] : (barrierAt(urn)?.dependencies ?? []),
+    );
     const referred = Object.values(side.propertyDependencies ?? {}).flatMap((urns) => urns ?? []);
-    const excused = new Set([...referred, ...(other.dependencies ?? [])].map(rename));
+    const excused = new Set([...referred, ...behind, ...(other.dependencies ?? [])].map(rename));
     const stays = (urn: Urn): boolean =>
       tables.added.get(urn)?.from !== undefined || tables.answers.get(urn)?.status === 'kept';
     return (side.dependencies ?? []).map(rename).filter((urn) => !excused.has(urn) && stays(urn));

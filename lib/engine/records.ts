@@ -1,6 +1,6 @@
 // Reading and building the records of a checkpoint.
 import type { Resource } from '../model/checkpoint.ts';
-import { isProviderType, providerUrnOf, type Urn } from '../model/names.ts';
+import { BARRIER_TYPE, isProviderType, providerUrnOf, type Urn } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { mapValues, own, sameValue, type Value } from '../model/values.ts';
@@ -10,6 +10,8 @@ import { idValue } from './secrecy.ts';
 export function isManaged(resource: Resource): boolean {
   return resource.custom && !resource.external && !isProviderType(resource.type);
 }
+
+export const isBarrier = (record: { type: string } | undefined): boolean => record?.type === BARRIER_TYPE;
 
 export const providerIdOf = (reference: string): string => reference.slice(providerUrnOf(reference).length + 2);
 

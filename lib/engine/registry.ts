@@ -23,7 +23,7 @@ import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { readingPool } from './pools.ts';
 import { defaultProviderGoal, defaultProviderUrn, type Providers, referenceTo } from './providers.ts';
-import { hasImported, isManaged, isSameResource, stateOf, usedBy } from './records.ts';
+import { hasImported, isBarrier, isManaged, isSameResource, stateOf, usedBy } from './records.ts';
 import type { Scope } from './scope.ts';
 import { idValue } from './secrecy.ts';
 import type { Slot } from './tables.ts';
@@ -175,7 +175,9 @@ export class Registry {
     const missing = usedBy(goal).find((urn) => tables.answers.get(urn)?.status === 'skipped');
     if (targeted) tables.targets.set(goal.urn, true);
     if (!missing && (targeted || !managed)) return false;
-    if (missing && targeted && managed) {
+    // Those behind a barrier need whatever it needs.
+    if (isBarrier(goal)) task.finish({ status: 'skipped' });
+    else if (missing && targeted && managed) {
       task.fail(
         `It needs ${displayUrn(missing)}, which does not exist and is left out of this run`,
         'Include that one too.',
@@ -204,7 +206,7 @@ export class Registry {
     else if (!approval.holdOptions(task) || (isProviderType(goal.type) && !approval.holdSettings(goal))) task.fail();
     else if (!goal.custom) {
       scope.inventory.add(task.record({ inputs: goal.inputs }, 'same'), slot);
-      task.finish({ status: 'added' });
+      task.finish({ status: 'added', changing: (isBarrier(goal) && this.#usesWhatChanges(goal)) || undefined });
     } else if (isProviderType(goal.type)) providers.begin(task);
     else if (goal.readId !== undefined) {
       if (slot !== undefined) this.#parts.deletions.dropUnreplaced(slot);
@@ -219,12 +221,8 @@ export class Registry {
     const { urn, type, inputs, options } = task.goal;
     const hints = stage === 'read' ? inputs : {};
     const config = scope.inventory.providerConfig(task.row.provider ?? '') ?? {};
-    const isChanging = (used: Urn): boolean => {
-      const answer = scope.tables.answers.get(used);
-      return answer?.status === 'added' && answer.changing === true;
-    };
     // A read of what is about to change would show the plan something that the apply will not find.
-    if (containsUnknown([id, hints, config]) || (stage === 'read' && task.goal.dependencies.some(isChanging))) {
+    if (containsUnknown([id, hints, config]) || (stage === 'read' && this.#usesWhatChanges(task.goal))) {
       if (stage === 'import')
         task.fail('It cannot be imported until its id and provider are known', 'Deploy what they rest on first.');
       else {
@@ -252,6 +250,13 @@ export class Registry {
       pool: readingPool(scope.inputs.pools, type, options.pool),
       package: packageOf(type),
       provider: task.row.provider,
+    });
+  }
+
+  #usesWhatChanges({ dependencies }: Goal): boolean {
+    return dependencies.some((used) => {
+      const answer = this.#parts.scope.tables.answers.get(used);
+      return answer?.status === 'added' && answer.changing === true;
     });
   }
 

@@ -22,8 +22,11 @@ export function sizeOf(value: unknown): number {
   return bytes;
 }
 
-export function recordSize(record: Pick<Resource, 'inputs' | 'outputs'> | undefined): number {
-  return record ? RECORD_BYTES + sizeOf(record.inputs) + sizeOf(record.outputs) : 0;
+type Linked = Pick<Resource, 'dependencies' | 'propertyDependencies'>;
+const linksSize = (record: Linked): number => sizeOf(record.dependencies) + sizeOf(record.propertyDependencies);
+
+export function recordSize(record: Resource | undefined): number {
+  return record ? RECORD_BYTES + sizeOf(record.inputs) + sizeOf(record.outputs) + linksSize(record) : 0;
 }
 
 const megabytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MB`;
@@ -39,7 +42,8 @@ export class Room {
   }
 
   /** The bytes that the goal is expected to add. If they do not fit, it stops the run and gives undefined. */
-  reserve({ urn, inputs, options, range }: Goal): number | undefined {
+  reserve(goal: Goal): number | undefined {
+    const { urn, inputs, options, range } = goal;
     const { inventory, observing } = this.#scope;
     const given = sizeOf(inputs);
     if (given > MAX_INPUT_BYTES) {
@@ -49,7 +53,8 @@ export class Room {
     }
     const old = [urn, ...(options.aliases ?? [])].map((name) => inventory.old(inventory.liveSlot(name))).find(Boolean);
     // Most providers give the inputs back among the outputs.
-    const growth = observing ? 0 : Math.max(old ? 2 * (given - sizeOf(old.inputs)) : RECORD_BYTES + 2 * given, 0);
+    const before = old ? 2 * sizeOf(old.inputs) + linksSize(old) : -RECORD_BYTES;
+    const growth = observing ? 0 : Math.max(2 * given + linksSize(goal) - before, 0);
     this.#reserved += growth;
     return growth > 0 && this.#isOverfull() ? undefined : growth;
   }

@@ -9,7 +9,7 @@ import { containsSecret, containsUnknown, own, sameValue } from '../model/values
 import { diffProperties } from './diff.ts';
 import { valuesToShow } from './lifecycle.ts';
 import { dependsOnChanges, dropsAGuard, optionChanges } from './options.ts';
-import { isManaged } from './records.ts';
+import { isBarrier, isManaged } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Slot } from './tables.ts';
 import { isDefaultProvider } from './tasks.ts';
@@ -49,12 +49,12 @@ class Comparison {
     const continued = new Set<Slot | undefined>();
     for (const [urn, { resource, from }] of tables.added.entries()) {
       continued.add(from);
-      if (urn !== root) this.#compare(resource, from);
+      if (urn !== root && !isBarrier(resource)) this.#compare(resource, from);
     }
     for (const [slot, old] of inputs.base.resources.entries()) {
       const reading = tables.readings.get(slot);
       if (reading?.drift || reading?.gone) this.#hold('all');
-      if (continued.has(slot) || !tables.edits.has(slot) || old.urn === root) continue;
+      if (continued.has(slot) || !tables.edits.has(slot) || old.urn === root || isBarrier(old)) continue;
       const edited = inventory.old(slot);
       if (!edited) this.#removed(old, slot);
       else if (isProviderType(old.type) && inputChanges(old, edited).length > 0) this.#hold('all');

@@ -38,6 +38,8 @@ export const UrnSchema = z.string().regex(/^urn:pulumi:.+?::.+?::.+?::/s, 'expec
 export const STACK_TYPE = 'pulumi:pulumi:Stack';
 export const STACK_REFERENCE_TYPE = 'pulumi:pulumi:StackReference';
 export const STASH_TYPE = 'pulumi:index:Stash';
+/** A component that depends on many resources, so that many others can depend on them all through it. */
+export const BARRIER_TYPE = 'updraft:index:Barrier';
 export const BUILTIN_PACKAGE = 'pulumi';
 const PROVIDER_TYPE_PREFIX = 'pulumi:providers:';
 

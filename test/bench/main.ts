@@ -6,13 +6,14 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { toolPath } from '../support/tools.ts';
 import { countCosts } from './cost.ts';
 import { crowd } from './crowd.ts';
+import { groups } from './groups.ts';
 import { predict } from './predict.ts';
 import { coldStart, race } from './race.ts';
 import { describeMachine, type Results, save, sections } from './report.ts';
 import { WORKLOADS } from './workloads.ts';
 
 const COLD_ROUNDS = 5;
-const USUAL_PARTS = [...Object.keys(WORKLOADS), 'cold', 'stacks', 'cost', 'predict'];
+const USUAL_PARTS = [...Object.keys(WORKLOADS), 'groups', 'cold', 'stacks', 'cost', 'predict'];
 
 function count(text: string): number {
   if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1 to 999999.');
@@ -54,7 +55,8 @@ async function measurePart(part: string, scratch: string): Promise<void> {
       results.costs[name] = await countCosts(chosen(name), scratch);
       say(name);
     }
-  } else if (part === 'stacks') results.stacks = await crowd(scratch, flags.size);
+  } else if (part === 'groups') results.groups = await groups(scratch, progress, flags.size);
+  else if (part === 'stacks') results.stacks = await crowd(scratch, flags.size);
   else if (part === 'predict') results.prediction = await predict(flags.size, say);
   else if (part !== 'none') {
     results.races[part] = await race(chosen(part), scratch, progress);

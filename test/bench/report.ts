@@ -7,6 +7,7 @@ import { toolPath } from '../support/tools.ts';
 import { chart } from './chart.ts';
 import type { Costs } from './cost.ts';
 import type { Crowd } from './crowd.ts';
+import { type GroupRow, groupsTable } from './groups.ts';
 import type { Prediction } from './predict.ts';
 import { type Race, US, WARM_UP_SIZE } from './race.ts';
 import {
@@ -29,6 +30,7 @@ export interface Results {
   races: Record<string, Race>;
   costs: Record<string, Costs>;
   cold?: { start: number; up: number }[];
+  groups?: GroupRow[];
   stacks?: Crowd;
   prediction?: Prediction;
 }
@@ -131,6 +133,7 @@ export function sections(results: Results): Record<string, string> {
     headline: headline(results),
     times: raced && timeTable(races),
     growth: growth(results),
+    groups: results.groups && groupsTable(results.groups),
     cpu: raced && cpuTable(races),
     memory: raced && memoryTable(races),
     cold: results.cold && cold(results.cold),

@@ -1,7 +1,7 @@
 // What is measured: each workload's resources, its commands, its peers and its targets.
 
 export type Action = 'up' | 'preview' | 'destroy';
-export type Shape = 'pets' | 'chain' | 'sleeps' | 'things';
+export type Shape = 'pets' | 'chain' | 'sleeps' | 'things' | 'groups';
 export type Peer = 'tofu' | 'tofu (logs off)' | 'tofu -parallelism=200' | 'pulumi';
 
 export interface Workload {
@@ -42,6 +42,7 @@ export function describeWork(shape: Shape, size: number): string {
     chain: `a chain of ${count}`,
     sleeps: `${count} \`time_sleep\` of 1 s`,
     things: `${count} on a Pulumi plugin`,
+    groups: `${count} in two groups`,
   }[shape];
 }
 
@@ -49,12 +50,17 @@ const numbers = (size: number) => Array.from({ length: size }, (_, index) => ind
 
 export function yamlResources(shape: Shape, size: number): object {
   const forEach = numbers(size).map(String);
+  const half = { type: 'random_pet', forEach: forEach.slice(size / 2) };
   const link = (index) => ({
     type: 'random_pet',
     properties: index ? { keepers: { after: `\${r${index - 1}.id}` } } : {},
   });
   return {
     pets: () => ({ r: { type: 'random_pet', forEach } }),
+    groups: () => ({
+      first: half,
+      second: { ...half, forEach: [...half.forEach], options: { dependsOn: ['${first}'] } },
+    }),
     chain: () => Object.fromEntries(numbers(size).map((index) => [`r${index}`, link(index)])),
     sleeps: () => ({ r: { type: 'time_sleep', forEach, properties: { create_duration: '1s' } } }),
     things: () => ({ r: { type: 'toy:index:Thing', forEach, properties: { value: '${each.key}' } } }),

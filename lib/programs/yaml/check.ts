@@ -38,6 +38,7 @@ export function checkProgram(setting: Setting): Checked {
     answers: new Map(),
     valueOf: (declaration) => (values.has(declaration) ? (values.get(declaration) as Datum) : new Later()),
     descendantsOf: () => [],
+    named: new Map(),
   };
   const found = new Map<Vertex, { problems: Problems; instances: Instance[] }>();
   let count = 0;

@@ -1,11 +1,12 @@
 // Evaluates the expressions of one declaration. A mistake is noted and gives an unknown, so that one pass finds them all.
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_EXPANDED_CHARACTERS, MAX_EXPANDED_VALUES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
-import type { InvokeRequest, ProgramContext, ProjectFiles } from '../../model/program.ts';
+import type { ProgramContext, ProgramRequest, ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { own, SIGNATURE, UNKNOWN, type Value } from '../../model/values.ts';
 import { type Place, Problems } from '../places.ts';
 import { AccessError, type Answers, access, idOf, MissingError } from './access.ts';
+import type { Named } from './barriers.ts';
 import { configDatum } from './config.ts';
 import { Conformer, type Taker } from './conform.ts';
 import { type Datum, describe, Later, Marks, type Resource, RootedPath, scalarText, sizeOf } from './data.ts';
@@ -34,6 +35,8 @@ export interface World {
   valueOf(declaration: Declaration): Datum;
   /** All that lies under a group. */
   descendantsOf(group: Resource): Resource[];
+  /** By how it is written: what a `dependsOn` that many resources share names. */
+  named: Map<string, Named>;
 }
 
 /** What `${each}` is for one resource of a `forEach`. */
@@ -44,8 +47,8 @@ export class Evaluation {
   readonly world: World;
   readonly setting: Setting;
   readonly problems = new Problems();
-  /** The invokes that have no answer yet. Until they do, the result is only provisional. */
-  readonly unanswered = new Map<string, InvokeRequest>();
+  /** The invokes and barriers that have no answer yet. Until they do, the result is only provisional. */
+  readonly unanswered = new Map<string, ProgramRequest>();
   /** The groups whose descendants must all be done first. */
   readonly awaitedGroups = new Set<Resource>();
   /** An invoke that it needs has failed. */

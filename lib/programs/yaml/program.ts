@@ -51,6 +51,7 @@ export class YamlProgram implements Program {
       answers: this.#answers,
       valueOf: (declaration) => this.#values.get(declaration) ?? null,
       descendantsOf: (group) => this.#descendantsOf(group),
+      named: new Map(),
     };
   }
 

@@ -6,13 +6,14 @@ import type { TypeSchema } from '../../model/schemas.ts';
 import { isSecret, mapValues, reveal, type Value, type ValueMap } from '../../model/values.ts';
 import { rangeOf } from '../places.ts';
 import { itemOf } from './access.ts';
+import { DependsOn } from './barriers.ts';
 import { Absent, type Datum, describe, isDatumMap, isNothing, Later, Marks, Resource, scalarText } from './data.ts';
 import type { Expression, ResourceDeclaration } from './declarations.ts';
 import type { Each, Evaluation } from './evaluation.ts';
 import { takeInputs } from './inputs.ts';
 import { isKnown, providersFor, readOptions, settled } from './options.ts';
 import { origins } from './origins.ts';
-import { chooseProvider, oneResource, resourceList } from './relations.ts';
+import { chooseProvider, oneResource } from './relations.ts';
 import { ANY, BOOLEAN, STRING } from './shapes.ts';
 import { quote } from './suggestions.ts';
 import { isBuiltinPackage, schemaOf } from './tokens.ts';
@@ -33,10 +34,12 @@ export class ResourceEvaluator {
   readonly #evaluation: Evaluation;
   readonly #declaration: ResourceDeclaration;
   readonly #schema: TypeSchema;
+  readonly #dependsOn: DependsOn;
 
   constructor(evaluation: Evaluation, declaration: ResourceDeclaration) {
     this.#evaluation = evaluation;
     this.#declaration = declaration;
+    this.#dependsOn = new DependsOn(evaluation);
     this.#schema = schemaOf(declaration.type, evaluation.setting.packages, evaluation.problems);
   }
 
@@ -46,6 +49,7 @@ export class ResourceEvaluator {
     if (!forEach) return this.instance(undefined) ?? new Absent(this.#checkDormant());
     const items = this.#items(forEach);
     if (!Array.isArray(items)) return new Later({ kind: 'map', item: ANY }, undefined, this.instance(items));
+    this.#dependsOn.count = items.length;
     const resources = items.flatMap((each) => {
       const resource = this.instance(each);
       return resource ? [[scalarText(each.key) ?? '', resource] as const] : [];
@@ -158,10 +162,9 @@ export class ResourceEvaluator {
     resource.options = readOptions(evaluation, resource, marks);
     const provider = this.#provider(resource);
     const { inputs, sources, readId } = this.#inputs(resource, marks);
-    for (const source of resourceList(evaluation, declaration.options.dependsOn, 'dependsOn', marks))
-      marks.sources.add(source);
+    const barriers = this.#dependsOn.read(declaration.options.dependsOn, marks);
     for (const each of sources.values()) for (const source of each) marks.sources.add(source);
-    const dependencies = urnsOf(evaluation.withDescendants(marks.sources));
+    const dependencies = [...urnsOf(evaluation.withDescendants(marks.sources)), ...barriers];
     const byProperty = [...sources]
       .map(([name, each]) => [name, urnsOf(each)] as const)
       .filter(([, urns]) => urns.length > 0);
