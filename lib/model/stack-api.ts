@@ -29,7 +29,9 @@ export const PastProgramSchema = z.object({
   run: RunInfoSchema,
   /** It was targeted or cut short, so some of the program was never applied. */
   partial: z.boolean(),
-  program: z.object(RunRequestSchema.pick({ bundle: true, dependencies: true, config: true, pins: true }).shape),
+  program: z.object(
+    RunRequestSchema.pick({ bundle: true, dependencies: true, config: true, pins: true, heldKeys: true }).shape,
+  ),
 });
 export type PastProgram = z.infer<typeof PastProgramSchema>;
 

@@ -117,11 +117,12 @@ async function readProgram(store: Store, stack: StackRecord, version: number): P
     );
   }
   const cipher = await stackCipher(store, stack);
-  const [{ work, bundle, dependencies, config, pins }, { ledger }] = await Promise.all([
+  const [{ work, bundle, dependencies, config, pins, heldKeys }, { ledger }] = await Promise.all([
     loadRequest(store, cipher, run),
     RunJournal.load(store, cipher, run),
   ]);
   const { targets, excludes } = 'options' in work ? work.options : {};
+  const overrides = readSetup(ledger)?.overrides;
   return {
     version,
     run: runInfo(run),
@@ -129,7 +130,8 @@ async function readProgram(store: Store, stack: StackRecord, version: number): P
     program: {
       bundle,
       dependencies,
-      config: { ...config, ...readSetup(ledger)?.overrides },
+      config: { ...config, ...overrides },
+      heldKeys: overrides ? Object.keys(overrides) : heldKeys,
       pins: [...pins, ...(await laterPins(store, stack, cipher, pins))],
     },
   };

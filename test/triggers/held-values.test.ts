@@ -43,7 +43,7 @@ async function deployed(spec: object) {
         'app',
         async ({ store }, record) => {
           const work = { kind: 'up', mode: 'plan-and-apply', options: {} };
-          const { program: past } = await pastProgram(store, record, version);
+          const { program: past } = await pastProgram(store, record, service.nowMs, version);
           const request = { v: 1, work, ...past, ignoreOverrides: true, ...fields };
           const { nowMs } = service;
           await submitRun(store, { id: `rollback-${nowMs}`, stack: record, request, author: 'ana', nowMs });
@@ -204,6 +204,16 @@ describe('a rollback', () => {
     await stack.push('v1');
     await stack.rollBack(1);
     expect([await stack.up(), await stack.held()]).toEqual(['file', []]);
+  });
+
+  it('holds instead the value that was held at its version', async () => {
+    const stack = await deployed(IMAGES);
+    for (const tag of ['v1', 'v2']) await stack.push(tag);
+    await stack.rollBack(2);
+    expect([await stack.up(), await stack.held()]).toEqual(['v1', ['v1']]);
+    await stack.push('v3');
+    await stack.rollBack(4);
+    expect(await stack.up()).toBe('v1');
   });
 
   it('does not hold again a key that has been cleared', async () => {

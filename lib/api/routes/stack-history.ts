@@ -86,7 +86,16 @@ async function restore(call: WithBody<typeof RestoreRequestSchema>): Promise<Run
   await audit(call, { action: 'stack.restore', detail: `run ${runId}, as ${formatStackName(to)}` });
   const work = { kind: 'restore-stack', to } as const;
   const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [], ...options };
-  return runInfo(await submitRun(store, { id: runId, stack, request, author: holder.user, nowMs: Date.now() }));
+  return runInfo(
+    await submitRun(store, {
+      id: runId,
+      stack,
+      request,
+      author: holder.user,
+      coauthors: holder.actors,
+      nowMs: Date.now(),
+    }),
+  );
 }
 
 export const stackHistoryRoutes: Route[] = [
