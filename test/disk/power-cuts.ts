@@ -46,8 +46,10 @@ export async function bundle(source: URL, folder: string): Promise<string> {
   symlinkSync(fileURLToPath(new URL('../../node_modules', import.meta.url)), join(folder, 'node_modules'));
   const outfile = join(folder, 'program.mjs');
   const entryPoints = [fileURLToPath(source)];
-  const external = ['@photostructure/sqlite', 'classic-level', 'yaml', 'openpgp'];
-  await build({ entryPoints, outfile, external, bundle: true, platform: 'node', format: 'esm' });
+  const external = ['@photostructure/sqlite', 'classic-level', 'openpgp'];
+  // Bundled CommonJS packages still call `require` for Node's own modules.
+  const banner = { js: "const require = (await import('node:module')).createRequire(import.meta.url);" };
+  await build({ entryPoints, outfile, external, banner, bundle: true, platform: 'node', format: 'esm' });
   return outfile;
 }
 

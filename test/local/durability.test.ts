@@ -1,7 +1,7 @@
 // Local mode's data folder, with the power cut and with a write or a sync that fails, at each system call in turn.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, afterEach, beforeAll, expect, it, vi } from 'vitest';
 import { DataFolder } from '../../lib/local/data-folder.ts';
@@ -52,6 +52,8 @@ async function failingEach(call: string, error: string, image: Image) {
   }));
 }
 
+const parentsOf = (path: string): string => (path === '/' ? '' : `|${dirname(path)}${parentsOf(dirname(path))}`);
+
 async function released() {
   const root = join(scratch, 'released');
   restore(new Map(), root);
@@ -91,10 +93,12 @@ describeWith(['strace'], 'a data folder', () => {
     async (call, error, cause) => {
       const rounds = await failingEach(call, error, new Map());
       expect(rounds.some(({ said }) => said.includes('recovered'))).toBe(true);
+      // A first start syncs the folders around its own too.
+      const around = [join(scratch, 'rounds'), scratch].join('|') + parentsOf(scratch);
       for (const { path, said } of rounds) {
         expect(said.filter((line) => /^(stuck|acknowledged)/.test(line))).toEqual([]);
         for (const line of said.filter((each) => each.startsWith('refused')))
-          expect(line).toMatch(new RegExp(`Cannot write /\\S+: .*(${cause}|I/O error)`, 'i'));
+          expect(line).toMatch(new RegExp(`Cannot write (${path}\\S*|${around}): .*(${cause}|I/O error)`, 'i'));
         await expectKept(path, said, path);
       }
     },
