@@ -3,6 +3,7 @@
 // the delete goes ahead, and whatever it may have taken along is read again, and made again if it is gone.
 import { posix } from 'node:path';
 import type { Resource } from '../model/checkpoint.ts';
+import { sha256Of } from '../model/hashes.ts';
 import { displayUrn, localPackageName, packageOf, type Urn } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { Step } from '../model/steps.ts';
@@ -28,7 +29,7 @@ function canonical(value: Value): Value {
   return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, item]) => [key, canonical(item)]));
 }
 
-/** What a twin would have in common with a record. The first two are absent or differ only if it is another object. */
+/** What a twin may have in common with a record. A record with another address is another object. */
 function traitsOf(resource: Resource): { address?: string; name?: string; id: string; inputs: string } {
   const state = stateOf(resource);
   // Types that were renamed or split keep their last word, as `local_file` and `local_sensitive_file` do.
@@ -36,7 +37,7 @@ function traitsOf(resource: Resource): { address?: string; name?: string; id: st
     .replace(/_?v\d+$/, '')
     .replace(/.*[_:]/, '');
   const trait = (name: string, value: Value): string =>
-    JSON.stringify([localPackageName(packageOf(resource.type)), word, name, canonical(reveal(value))]);
+    sha256Of(JSON.stringify([localPackageName(packageOf(resource.type)), word, name, canonical(reveal(value))]));
   const names = Object.entries(state.inputs).flatMap(([key, value]) => {
     const text = NAMING_INPUT.test(snakeCase(key)) && reveal(value);
     return typeof text === 'string' ? [[snakeCase(key), posix.normalize(text)]] : [];
@@ -254,7 +255,7 @@ export class Twins {
       const resource = inventory.original(slot) as Resource;
       const traits = traitsOf(resource);
       for (const group of survivors.sharing(traits, ...(traits.name ? [traits.name] : [traits.inputs, traits.id]))) {
-        // One pass spares the replacement of its own resource, so a second one is enough to list them all.
+        // A delete cannot take its own replacement, which is made later. So two deletes list the whole group.
         const passes = listed.get(group) ?? 0;
         listed.set(group, passes + 1);
         const others = passes > 1 ? [] : group.filter((place) => tables.added.get(place)?.from !== slot);

@@ -14,12 +14,19 @@ async function loggedOut(onTestFinished) {
   });
   const envOf = ({ pid }) => stack.cloud.calls('configure').find((call) => call.pid === pid).env;
   const changes = () => stack.cloud.calls().filter(isChange);
-  return { ...stack, profiles: () => changes().map((call) => envOf(call).AWS_PROFILE) };
+  return { ...stack, envOf, profiles: () => changes().map((call) => envOf(call).AWS_PROFILE) };
 }
 
 it.concurrent('restarts an idle server, refuses a busy one, and never resumes a run', async ({ onTestFinished }) => {
   const stack = await loggedOut(onTestFinished);
   await stack.ok(['up', '--yes'], staging);
+  const [name] = stack.cloud.names();
+  const made = stack.cloud.get(name);
+  stack.cloud.remove(name);
+  const elsewhere = await stack.run(['destroy', '--yes'], production);
+  expect(elsewhere).toMatchObject({ code: 1, stderr: expect.stringMatching(/somewhere else.*shell's AWS_PROFILE/s) });
+  stack.cloud.put(name, made);
+
   stack.declare({ a: thing({ value: 2 }), b: thing({}, { dependsOn: ['${a}'] }) });
   const release = stack.cloud.hold('update', 'a');
   await stack.ok(['up', '--yes', '--detach'], production);
@@ -35,7 +42,8 @@ it.concurrent('restarts an idle server, refuses a busy one, and never resumes a 
   release();
   expect(watched.stderr).toMatch(/Cancelled run .* begun with other AWS settings/);
   expect([watched.code, stack.profiles()]).toEqual([1, ['staging', 'production']]);
-  expect(stack.cloud.calls('read')).toEqual([]);
+  // The only reads were the two checks of the new profile.
+  expect(stack.cloud.calls('read').map((call) => stack.envOf(call).AWS_PROFILE)).toEqual(['production', 'production']);
 });
 
 it.concurrent('sees a change to the credentials file, and spares a server in the foreground', async ({

@@ -196,6 +196,7 @@ it('deploys nothing from a stack file that is missing, emptied or misnamed, and 
   expect(await stack.run(['up', '--yes'])).toMatchObject(refused(/is empty, but .*updraft config refresh/s));
   rmSync(join(stack.dir, name));
   expect(await stack.run(['preview'])).toMatchObject(refused(/is missing, but .*updraft config refresh/s));
+  expect(await stack.run(['config', 'set', 'size', 'large'])).toMatchObject(refused(/is missing, but/));
   await stack.ok(['config', 'refresh']);
   await stack.ok(['preview', '--expect-no-changes']);
   expect(await stack.run(['config', 'refresh'])).toMatchObject(refused(/already/));

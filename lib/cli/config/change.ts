@@ -3,6 +3,7 @@ import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { own } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
+import { refuseToStartAnew } from './deployed.ts';
 import { editedBytes, rewriteFile } from './edit.ts';
 import { refuseLikelySecret } from './guard.ts';
 import { readValue, refuseMask } from './input.ts';
@@ -48,6 +49,7 @@ export async function setConfig(
   const { project } = await context.project();
   const address = parseAddress(key, project.name, options.path === true);
   const { stack, path, file } = await openStack(context, options.configFile, { create: true });
+  if (options.configFile === undefined) await refuseToStartAnew(context, { stack, path, file });
   const old = valueAt(own(file.config, address.key), address.path);
   const wasSecret = old !== undefined && ciphertextsIn(old).length > 0;
   const text = given ?? (await readValue(context, key));

@@ -16,7 +16,7 @@ import { rememberUse } from './file-users.ts';
 import { configForService, loadStackFile } from './read.ts';
 import { blockLines, jsonLines } from './render.ts';
 import type { StackFile, StackFileTarget } from './stack-file.ts';
-import { openStack } from './target.ts';
+import { type OpenStack, openStack } from './target.ts';
 
 const hasKeys = (config: Config | undefined): config is Config => Object.keys(config ?? {}).length > 0;
 
@@ -28,8 +28,8 @@ async function fetchDeployedConfig(client: Client, stack: StackName): Promise<Co
   try {
     return (await client.get(`${stackPath(stack)}/config`, DeployedConfigSchema)).config;
   } catch (error) {
-    // A service of an earlier release has no such route.
-    if (error instanceof ApiError && error.status === 404) return {};
+    // A service of an earlier release has no such route, and a token that may not read it may start no run either.
+    if (error instanceof ApiError && [403, 404].includes(error.status)) return {};
     throw error;
   }
 }
@@ -68,6 +68,25 @@ async function refuseMisnamed(client: Client, { stack }: StackFileTarget, path: 
   }
 }
 
+const faultOf = (path: string): string => `${basename(path)} is ${existsSync(path) ? 'empty' : 'missing'}`;
+
+function lostFile(stack: StackName, path: string, configFile?: string): UserError {
+  const command = `updraft config refresh --stack ${formatStackName(stack)}`;
+  return new UserError(
+    `${faultOf(path)}, but ${formatStackName(stack)} was last deployed with config`,
+    [
+      'Restore it from version control, or write it again from that deployment:',
+      `  ${configFile === undefined ? command : `${command} --config-file ${shellWord(configFile)}`}`,
+      'If the config is in another file, pass --config-file. To start from none, write `config: {}` in the file.',
+    ].join('\n'),
+  );
+}
+
+/** A new file of one value would pass for the one that is lost, and the next `up` would deploy defaults for the rest. */
+export async function refuseToStartAnew(context: CliContext, { stack, path, file }: OpenStack): Promise<void> {
+  if (isBlank(file) && hasKeys(await fetchDeployedConfig(await context.client(), stack))) throw lostFile(stack, path);
+}
+
 /** `hasState` says whether any run has written a state for the stack. */
 export async function configForRun(
   context: CliContext,
@@ -81,21 +100,12 @@ export async function configForRun(
   if (!isBlank(file)) return { config: await configForService(context, stack, file) };
   const client = await context.client();
   const deployed = hasState ? await fetchDeployedConfig(client, stack) : {};
-  const fault = `${file.name} is ${existsSync(path) ? 'empty' : 'missing'}`;
   if (!['up', 'import', 'validate'].includes(kind)) {
     if (deployed && !hasKeys(deployed)) return { config: {} };
-    context.output.note(`${fault}, so providers keep the configuration that is stored in the state.`);
+    context.output.note(`${faultOf(path)}, so providers keep the configuration that is stored in the state.`);
     return { config: {}, storedProviders: true };
   }
   if (!existsSync(path)) await refuseMisnamed(client, target, path);
-  if (!hasKeys(deployed)) return { config: {} };
-  const command = `updraft config refresh --stack ${formatStackName(stack)}`;
-  throw new UserError(
-    `${fault}, but ${formatStackName(stack)} was last deployed with config`,
-    [
-      'Restore it from version control, or write it again from that deployment:',
-      `  ${configFile === undefined ? command : `${command} --config-file ${shellWord(configFile)}`}`,
-      'If the config is in another file, pass --config-file. To deploy with none, write `config: {}` in the file.',
-    ].join('\n'),
-  );
+  if (hasKeys(deployed)) throw lostFile(stack, path, configFile);
+  return { config: {} };
 }
