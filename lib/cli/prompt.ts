@@ -5,7 +5,7 @@ import { UserError } from '../model/diagnostics.ts';
 import type { CliContext } from './context.ts';
 
 /** Undefined if the person gives up, with Ctrl-C or Ctrl-D. */
-function ask(context: CliContext, question: string, hidden: boolean): Promise<string | undefined> {
+export function ask(context: CliContext, question: string, hidden = false): Promise<string | undefined> {
   const { stderr } = context.output;
   const output = hidden ? new Writable({ write: (_chunk, _encoding, done) => done() }) : stderr;
   const terminal = hidden || context.env.TERM !== 'dumb';

@@ -1,13 +1,17 @@
-// Runs that change one record of the state and nothing in the world.
+// Runs that change records of the state and nothing in the world.
+import type { PendingOperation, Resource } from '../model/checkpoint.ts';
 import { displayUrn, packageOf } from '../model/names.ts';
-import type { RunWork } from '../model/runs.ts';
+import type { ResourceState } from '../model/provider.ts';
+import { type Resolution, type RunWork, resolutionsOf } from '../model/runs.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
+import { hasProviderChanged } from './doubts.ts';
+import { beginLook, judgeSeek, sendSeek } from './findings.ts';
 import { readingPool } from './pools.ts';
 import { compact } from './records.ts';
 import type { Scope } from './scope.ts';
 
 export function beginEdit(scope: Scope, dispatcher: Dispatcher, work: RunWork): void {
-  const { inventory, tables, inputs } = scope;
+  const { inventory } = scope;
   if (work.kind === 'probe') dispatcher.enqueue({ step: { kind: 'probe' }, owner: { kind: 'edit' }, pool: work.pool });
   if (work.kind === 'untaint') {
     const slot = inventory.liveSlot(work.urn);
@@ -19,17 +23,23 @@ export function beginEdit(scope: Scope, dispatcher: Dispatcher, work: RunWork): 
         '`updraft stack` lists those that are.',
       );
   }
-  if (work.kind !== 'resolve') return;
-  const doubt = inventory.doubt(work.urn);
+  if (work.kind === 'look') beginLook(scope, dispatcher);
+  for (const resolution of resolutionsOf(work)) beginResolution(scope, dispatcher, resolution);
+}
+
+function beginResolution(scope: Scope, dispatcher: Dispatcher, resolution: Resolution): void {
+  const { urn } = resolution;
+  const doubt = scope.inventory.doubt(urn)?.resource;
   if (!doubt)
-    scope.fail(undefined, `${displayUrn(work.urn)} is not in doubt`, '`updraft stack` lists the resources that are.');
-  else if (work.id === undefined) tables.doubts.set(work.urn, null);
+    scope.fail(undefined, `${displayUrn(urn)} is not in doubt`, '`updraft stack` lists the resources that are.');
+  else if ('absent' in resolution) scope.tables.doubts.set(urn, null);
+  else if ('found' in resolution) sendSeek(scope, dispatcher, doubt);
   else {
-    const { urn, type, provider, pool, additionalSecretOutputs: secretOutputs } = doubt.resource;
+    const { type, provider, pool, additionalSecretOutputs: secretOutputs } = doubt;
     dispatcher.enqueue({
-      step: { kind: 'find', urn, type, id: work.id, hints: {}, secretOutputs, planned: doubt.resource.inputs },
+      step: { kind: 'find', urn, type, id: resolution.id, hints: {}, secretOutputs, planned: doubt.inputs },
       owner: { kind: 'edit' },
-      pool: readingPool(inputs.pools, type, pool),
+      pool: readingPool(scope.inputs.pools, type, pool),
       package: packageOf(type),
       provider,
     });
@@ -37,28 +47,46 @@ export function beginEdit(scope: Scope, dispatcher: Dispatcher, work: RunWork): 
 }
 
 export function receiveEdit(scope: Scope, work: RunWork, delivery: Delivery): void {
-  const { inventory, tables } = scope;
+  const { outcome, row } = delivery;
+  const doubt = 'urn' in row.step ? scope.inventory.doubt(row.step.urn) : undefined;
+  if (!doubt) reportDelivery(scope, delivery);
+  else if (row.step.kind === 'find') receiveFind(scope, doubt, delivery);
+  else {
+    const { urn } = doubt.resource;
+    const finding = judgeSeek(scope, doubt, delivery);
+    if (work.kind === 'look') scope.tables.findings.set(urn, finding);
+    else if (outcome.status === 'found' && finding.status !== 'unknown') adopt(scope, doubt.resource, outcome.state);
+    else if (!scope.stopping) scope.fail(urn, 'It is still in doubt', finding.reason ?? 'Nothing was found.');
+  }
+}
+
+function receiveFind(scope: Scope, doubt: PendingOperation, delivery: Delivery): void {
   const { outcome } = delivery;
-  const doubt = work.kind === 'resolve' ? inventory.doubt(work.urn)?.resource : undefined;
-  reportDelivery(scope, delivery, doubt?.urn);
-  if (!doubt) return;
-  if (outcome.status === 'gone')
-    scope.fail(doubt.urn, 'No resource has that id', 'Check the id, or pass --absent if it was never created.');
+  const { urn } = doubt.resource;
+  reportDelivery(scope, delivery, urn);
+  if (outcome.status === 'gone') {
+    const remedy = hasProviderChanged(scope, doubt)
+      ? 'Check the id, and where its provider points, which may have changed since the create.'
+      : 'Check the id, or pass --absent if it was never created.';
+    scope.fail(urn, 'No resource has that id', remedy);
+  }
   if (outcome.status === 'failed') {
     const detail = 'If its provider cannot import it, delete it by hand and pass --absent.';
-    scope.report({ severity: 'warning', summary: 'It is still in doubt', detail, urn: doubt.urn });
+    scope.report({ severity: 'warning', summary: 'It is still in doubt', detail, urn });
   }
   if (outcome.status !== 'found') return;
-  const twin = inventory.recordOf(doubt, outcome.state);
-  if (twin) {
+  const twin = scope.inventory.recordOf(doubt.resource, outcome.state);
+  if (!twin) adopt(scope, doubt.resource, outcome.state);
+  else
     scope.fail(
-      doubt.urn,
+      urn,
       `That id belongs to ${displayUrn(twin.urn)}, which is in the state`,
       'Give the id of the new resource, or pass --absent.',
     );
-    return;
-  }
-  const { id, outputs } = outcome.state;
+}
+
+function adopt(scope: Scope, doubt: Resource, { id, outputs }: ResourceState): void {
+  const { inventory, tables } = scope;
   inventory.supersede(compact({ ...doubt, id, outputs }), inventory.liveSlot(doubt.urn));
   tables.doubts.set(doubt.urn, null);
   scope.count('import');

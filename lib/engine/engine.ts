@@ -5,7 +5,7 @@ import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Pass, RunEvent } from '../model/events.ts';
 import { isProviderType, packageOf } from '../model/names.ts';
-import type { RunWork } from '../model/runs.ts';
+import { changesState, type RunWork, resolutionsOf } from '../model/runs.ts';
 import { own } from '../model/values.ts';
 import { type Delivery, reportDelivery, type Ticket, type TicketNews } from './dispatch.ts';
 import { announceDoubts } from './doubts.ts';
@@ -43,7 +43,7 @@ export interface Decision {
 export type Decider = Pick<Engine, 'status' | 'openTickets' | 'describeTicket' | 'advance'>;
 
 function firstPass(work: RunWork): Pass {
-  if (!('mode' in work)) return work.kind === 'validate' || work.kind === 'probe' ? 'plan' : 'apply';
+  if (!('mode' in work)) return changesState(work) ? 'apply' : 'plan';
   // These can be judged only by a whole plan, and a misspelt --exclude must be caught before anything changes.
   const needsPlan = work.options.expectNoChanges || patternsOf(work.options).length > 0;
   return work.mode === 'apply' && (work.plan || !needsPlan) ? 'apply' : 'plan';
@@ -131,7 +131,8 @@ export class Engine {
     const { scope, dispatcher } = this.#parts;
     const { pins, program, pools, work } = this.#inputs;
     const wantedTypes = program?.source.wantedTypes ?? {};
-    const needsPlugins = work.kind !== 'untaint' && (work.kind !== 'resolve' || work.id !== undefined);
+    const needsPlugins =
+      work.kind !== 'untaint' && (work.kind !== 'resolve' || resolutionsOf(work).some((each) => !('absent' in each)));
     if ('mode' in work) announceDoubts(scope);
     const usesBuiltin =
       work.kind === 'import' ? packageOf(work.type) === TERRAFORM_BUILTIN : own(wantedTypes, TERRAFORM_BUILTIN);

@@ -1,5 +1,5 @@
 // Which plans must wait for a person.
-import type { RunResult, RunWork } from '../model/runs.ts';
+import { type RunResult, type RunWork, resolutionsOf } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 
 export function needsApproval(rule: ApprovalRule | undefined, { changed, counts, heldBy }: RunResult): boolean {
@@ -9,7 +9,7 @@ export function needsApproval(rule: ApprovalRule | undefined, { changed, counts,
 
 /** For work that has no plan. To say that a create in doubt does not exist is to forget a resource, if it does. */
 export function editNeedsApproval(rule: ApprovalRule | undefined, work: RunWork): boolean {
-  const forgets = work.kind === 'resolve' && work.id === undefined;
+  const forgets = resolutionsOf(work).some((each) => 'absent' in each);
   return rule === 'all' || (rule === 'destructive' && forgets);
 }
 

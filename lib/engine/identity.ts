@@ -13,14 +13,16 @@ const OWNER = /^(owner|account|tenant|subscription)_id$/;
 /** Outputs that an object is given when it is made, and keeps. */
 const BIRTHMARK = /^(uu?id|guid|(unique|node)_id|creat(e|ed|ion)(_at|_on|_date|_time|_timestamp))$/;
 
+export const isMark = (key: string): boolean => [ADDRESS, OWNER, BIRTHMARK].some((names) => names.test(snakeCase(key)));
+
 function marksOf({ inputs, outputs }: ResourceState, names: RegExp): Map<string, string> {
   // Kubernetes keeps these under `metadata`, which Terraform makes a list of one.
   const [metadata] = [reveal(outputs.metadata ?? null)].flat();
   const entries = Object.entries({ ...outputs, ...(isMap(metadata) && metadata) });
   return new Map(
     entries.flatMap(([key, value]): [string, string][] => {
-      const isMark = names.test(snakeCase(key)) && (names === ADDRESS || !Object.hasOwn(inputs, key));
-      const text = isMark && reveal(value);
+      const counts = names.test(snakeCase(key)) && (names === ADDRESS || !Object.hasOwn(inputs, key));
+      const text = counts && reveal(value);
       return typeof text === 'string' && text !== '' ? [[key, text]] : [];
     }),
   );

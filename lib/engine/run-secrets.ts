@@ -199,8 +199,16 @@ export class RunSecrets {
             drift: event.drift.map((each) => ({ ...each, changes: each.changes.map(hideChange) })),
           }),
         };
-      case 'in-doubt':
-        return { ...event, inputs: hideEach(event.inputs) };
+      case 'in-doubt': {
+        const finding = event.finding && {
+          ...event.finding,
+          id: hide(event.finding.id),
+          values: event.finding.values && hideEach(event.finding.values),
+          changes: event.finding.changes?.map(hideChange),
+          reason: event.finding.reason && this.#texts.hide(event.finding.reason),
+        };
+        return { ...event, inputs: hideEach(event.inputs), ...(finding && { finding }) };
+      }
       case 'finished':
         return event.id === undefined ? event : { ...event, id: hide(event.id) };
       case 'diagnostic':

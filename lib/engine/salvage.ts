@@ -3,7 +3,7 @@
 // create from its ticket, as it does when a worker reports late.
 import type { RunResult } from '../model/runs.ts';
 import { type Delivery, Dispatcher, type Ticket, type TicketNews, ticketKey } from './dispatch.ts';
-import { keepInDoubt } from './doubts.ts';
+import { keepInDoubt, markChangedProviders } from './doubts.ts';
 import type { Decider, Decision, News } from './engine.ts';
 import type { Ledger } from './ledger.ts';
 import { type RunInputs, Scope } from './scope.ts';
@@ -41,6 +41,7 @@ export class Salvage implements Decider {
     for (const news of tickets) this.#hear(news);
     this.#dispatcher.dropQueued();
     if (scope.tables.tickets.size === 0) {
+      markChangedProviders(scope);
       const { counts } = scope.status;
       const result: RunResult = { status: 'failed', atMs: nowMs, counts, changed: true };
       scope.update({ result });

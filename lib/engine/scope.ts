@@ -104,7 +104,7 @@ export class Scope {
     this.update({ counts: { ...counts, [action]: (counts[action] ?? 0) + 1 } });
   }
 
-  /** Says a thing once in a run. An error ends an apply, while a plan or a refresh goes on to find every other. */
+  /** Says a thing once in a run. An error ends an apply, while a plan, a refresh or a resolve goes on to find every other. */
   report(diagnostic: Diagnostic): void {
     const key = this.hash(JSON.stringify(diagnostic)).slice(0, 24);
     if (!this.tables.said.has(key)) {
@@ -112,7 +112,8 @@ export class Scope {
       this.emit({ type: 'diagnostic', diagnostic });
     }
     if (diagnostic.severity !== 'error') return;
-    const stops = !this.planning && !this.options.continueOnError && this.inputs.work.kind !== 'refresh';
+    const goesOn = ['refresh', 'resolve'].includes(this.inputs.work.kind);
+    const stops = !this.planning && !this.options.continueOnError && !goesOn;
     this.update({ errors: this.status.errors + 1, stop: this.status.stop ?? (stops ? 'failed' : undefined) });
   }
 

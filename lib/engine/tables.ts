@@ -1,7 +1,16 @@
 // The rows of a run's ledger. They are the journal's format: a change here needs a new format version.
 import type { PendingOperation, Resource } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
-import type { BeforeAndAfter, Counts, Drift, Operation, Pass, PropertyChange, RunEvent } from '../model/events.ts';
+import type {
+  BeforeAndAfter,
+  Counts,
+  Drift,
+  Finding,
+  Operation,
+  Pass,
+  PropertyChange,
+  RunEvent,
+} from '../model/events.ts';
 import type { Urn } from '../model/names.ts';
 import type { Goal, InvokeRequest } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
@@ -222,6 +231,8 @@ interface PassRows {
   interrupted: 'updating' | 'deleting' | null;
   /** By URN. Null is a doubt that has been settled. */
   doubts: PendingOperation | null;
+  /** By URN: what a look has learned of a doubt. */
+  findings: Finding;
   /** By slot: why the resource was, or is to be, replaced in this run. */
   replacements: Replacement;
   /** By URN: registered resources that --target covers. */
@@ -269,7 +280,7 @@ const RUN_TABLES = [
 const PASS_TABLES = [
   ...['edits', 'added', 'moves', 'interrupted', 'doubts', 'replacements', 'targets', 'goals', 'tasks', 'invokes'],
   ...['reads', 'answers', 'outputs', 'probes', 'deletions', 'steps', 'progress', 'tickets'],
-  ...['sessions', 'asked', 'letters', 'refusedProviders', 'twins', 'suspects'],
+  ...['sessions', 'asked', 'letters', 'refusedProviders', 'twins', 'suspects', 'findings'],
 ] as (keyof PassRows)[];
 
 type Rows = RunRows & PassRows;

@@ -1,8 +1,10 @@
 // How a pass has gone. One that did not do all that was asked never passes for a success.
+import { howToResolve } from '../model/display/outcomes.ts';
 import type { Drift } from '../model/events.ts';
 import type { RunResult } from '../model/runs.ts';
-import { howToResolve } from './doubts.ts';
+import { markChangedProviders } from './doubts.ts';
 import { reportDrift } from './drift-report.ts';
+import { announceFindings } from './findings.ts';
 import { commitOutputs } from './outputs.ts';
 import type { Parts } from './parts.ts';
 import type { Scope } from './scope.ts';
@@ -18,7 +20,7 @@ function explainUnfinished(scope: Scope, changed: boolean): void {
   } else if (doubt && leavesDoubt) {
     // A plan passes, so that whatever does not rest on the doubt can be applied.
     const summary = 'The run is incomplete, because a resource is in doubt';
-    if (!scope.planning) scope.fail(undefined, summary, howToResolve(doubt.resource.urn));
+    if (!scope.planning) scope.fail(undefined, summary);
   } else if ((phase !== 'delete' && phase !== 'edit') || deletesRemain) {
     const detail = 'This is a fault in updraft. What was done is recorded.';
     scope.fail(undefined, 'The run could not go on, and nothing says why', detail);
@@ -52,6 +54,13 @@ function judgeChanges(scope: Scope, outputs: ReturnType<typeof commitOutputs>, r
   return changed;
 }
 
+function closeDoubts(scope: Scope): void {
+  const { length } = scope.inventory.doubts();
+  if (scope.inputs.work.kind === 'look') announceFindings(scope);
+  else if (!scope.planning) markChangedProviders(scope);
+  if (length > 0 && 'mode' in scope.inputs.work) scope.report(howToResolve(length));
+}
+
 export function closePass(parts: Parts): RunResult {
   const { scope, deletions, approval } = parts;
   deletions.dropUnused();
@@ -62,6 +71,7 @@ export function closePass(parts: Parts): RunResult {
   const drifted = isRefresh && judgeRefresh(parts);
   const { records, heldBy } = showStateChanges(scope);
   const changed = isRefresh ? drifted || scope.status.accepted !== undefined : judgeChanges(scope, outputs, records);
+  closeDoubts(scope);
   const { pass, counts } = scope.status;
   const status = scope.status.stop ?? (scope.status.errors > 0 ? 'failed' : 'succeeded');
   scope.emit({

@@ -52,6 +52,8 @@ export const PendingOperationSchema = z.looseObject({
   type: z.enum(['creating', 'updating', 'deleting', 'reading', 'importing']),
   /** `run/step`: whose late result would settle it. */
   step: z.string().optional(),
+  /** Its provider has since been changed in a way that may point it elsewhere. */
+  providerChanged: z.literal(true).optional(),
 });
 export type PendingOperation = z.infer<typeof PendingOperationSchema>;
 

@@ -45,6 +45,25 @@ export type Counts = z.infer<typeof CountsSchema>;
 export const PassSchema = z.enum(['plan', 'apply']);
 export type Pass = z.infer<typeof PassSchema>;
 
+/** What a create in doubt was looked for by. For a name, `property` is the input that holds it. */
+export const ClueSchema = z.object({
+  by: z.enum(['identity', 'id', 'name']).optional(),
+  property: z.string().optional(),
+});
+export type Clue = z.infer<typeof ClueSchema>;
+
+/** What a look has learned of a create in doubt. One that `differs` exists, and is not as it was planned. */
+export const FindingSchema = ClueSchema.extend({
+  status: z.enum(['found', 'differs', 'absent', 'unknown']),
+  id: ValueSchema.optional(),
+  /** The main properties of what is there. */
+  values: ValueMapSchema.optional(),
+  /** From what is there to what was planned. */
+  changes: z.array(PropertyChangeSchema).optional(),
+  reason: z.string().optional(),
+});
+export type Finding = z.infer<typeof FindingSchema>;
+
 const at = { atMs: z.number() };
 const call = {
   ...at,
@@ -107,7 +126,13 @@ export const RunEventSchema = z.discriminatedUnion('type', [
     origin: z.enum(['layer', 'store', 'bundle']),
   }),
   PlannedEventSchema,
-  z.object({ ...at, type: z.literal('in-doubt'), urn: z.string(), inputs: ValueMapSchema }),
+  z.object({
+    ...at,
+    type: z.literal('in-doubt'),
+    urn: z.string(),
+    inputs: ValueMapSchema,
+    finding: FindingSchema.optional(),
+  }),
   z.object({
     ...call,
     type: z.literal('started'),

@@ -1,6 +1,7 @@
 // The one interface that every kind of provider plugin is driven through.
 import { z } from 'zod';
 import { type Diagnostic, UserError } from './diagnostics.ts';
+import type { Clue } from './events.ts';
 import type { LeftOutIndex } from './left-out.ts';
 import type { Urn } from './names.ts';
 import type { Path } from './paths.ts';
@@ -68,6 +69,11 @@ export interface Components {
   request<Response>(method: 'Construct' | 'Call', request: object, report: Report): Promise<Response>;
 }
 
+/** A look for what a create would have made. With no `state`, nothing was found. */
+export interface Sought extends Clue {
+  state?: ResourceState;
+}
+
 export interface Provider {
   /** Validates a configuration, and says whether moving to it from `previous` replaces resources. */
   checkConfig(call: {
@@ -89,6 +95,8 @@ export interface Provider {
    * `toDeclare` the inputs will be printed as a program, so whatever they lack is reported.
    */
   find(call: ResourceCall & { id: string; hints: ValueMap; toDeclare?: boolean }): Promise<ResourceState | undefined>;
+  /** Looks for what a create with these inputs would make. Undefined if its plan knows no id or identity. */
+  seek?(call: ResourceCall & { inputs: ValueMap }): Promise<Sought | undefined>;
   /** Where the lists in these properties of a type are sets. A wildcard stands for any item or key. */
   setsIn?(call: ResourceCall & { values: ValueMap[] }): Promise<Path[]>;
   invoke(call: { token: string; args: ValueMap; report: Report }): Promise<ValueMap>;

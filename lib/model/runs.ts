@@ -40,6 +40,14 @@ const deployment = {
   options: RunOptionsSchema,
 };
 
+/** What became of a create in doubt: it has this id, it is what a look finds, or it does not exist. */
+const ResolutionSchema = z.union([
+  z.strictObject({ urn: UrnSchema, id: z.string().min(1) }),
+  z.strictObject({ urn: UrnSchema, found: z.literal(true) }),
+  z.strictObject({ urn: UrnSchema, absent: z.literal(true) }),
+]);
+export type Resolution = z.infer<typeof ResolutionSchema>;
+
 export const RunWorkSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('up'), ...deployment }),
   z.strictObject({ kind: z.literal('destroy'), ...deployment }),
@@ -47,8 +55,22 @@ export const RunWorkSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('refresh'), ...deployment }),
   // Checks the program against its plugins' schemas, and evaluates nothing.
   z.strictObject({ kind: z.literal('validate') }),
-  // Settles a resource in doubt: adopts the one with this id, or with no id records that there is none.
-  z.strictObject({ kind: z.literal('resolve'), urn: UrnSchema, id: z.string().min(1).optional() }),
+  // Asks providers about the creates in doubt, and changes nothing.
+  z.strictObject({ kind: z.literal('look') }),
+  // Settles creates in doubt. One may be given as a `urn`: it has this `id`, or with no id it is absent.
+  z
+    .strictObject({
+      kind: z.literal('resolve'),
+      urn: UrnSchema.optional(),
+      id: z.string().min(1).optional(),
+      decisions: z.array(ResolutionSchema).optional(),
+    })
+    .refine(({ urn, id, decisions }) => (decisions ? (urn ?? id) === undefined : urn !== undefined), {
+      error: 'Give either `urn` or `decisions`',
+    })
+    .refine(({ decisions = [] }) => new Set(decisions.map(({ urn }) => urn)).size === decisions.length, {
+      error: 'Give one decision for each resource',
+    }),
   // Adopts a live resource under the default provider.
   z.strictObject({
     kind: z.literal('import'),
@@ -64,6 +86,12 @@ export const RunWorkSchema = z.discriminatedUnion('kind', [
   StateImportSchema,
 ]);
 export type RunWork = z.infer<typeof RunWorkSchema>;
+
+export function resolutionsOf(work: RunWork): Resolution[] {
+  if (work.kind !== 'resolve') return [];
+  const { urn, id, decisions = [] } = work;
+  return urn === undefined ? decisions : [id === undefined ? { urn, absent: true } : { urn, id }];
+}
 
 /** Work that replaces the checkpoint or the stack's name, without the engine. */
 export type Rewrite = StateEdit | StateImport;
@@ -118,7 +146,7 @@ export const StoredRequestSchema = RunRequestSchema.extend({
 export type RunRequest = z.infer<typeof StoredRequestSchema>;
 
 export function changesState(work: RunWork): boolean {
-  return 'mode' in work ? work.mode !== 'preview' : work.kind !== 'validate' && work.kind !== 'probe';
+  return 'mode' in work ? work.mode !== 'preview' : !['validate', 'probe', 'look'].includes(work.kind);
 }
 
 /** `finish` lets steps in flight finish; `now` stops their providers. */

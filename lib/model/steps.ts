@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { DiagnosticSchema } from './diagnostics.ts';
-import { BeforeAndAfterSchema, OperationSchema, PropertyChangeSchema } from './events.ts';
+import { BeforeAndAfterSchema, ClueSchema, OperationSchema, PropertyChangeSchema } from './events.ts';
 import { FormatVersion } from './formats.ts';
 import { PoolNameSchema, RunIdSchema, Sha256Schema, StackNameSchema } from './names.ts';
 import { PathSchema } from './paths.ts';
@@ -44,6 +44,16 @@ const ApplyStepSchema = z.object({
 });
 export type ApplyStep = z.infer<typeof ApplyStepSchema>;
 
+/** Looks for what a create with these inputs may have made. */
+const SeekStepSchema = z.object({
+  kind: z.literal('seek'),
+  ...resource,
+  inputs: ValueMapSchema,
+  secretOutputs: z.array(z.string()).optional(),
+  seed: z.string(),
+});
+export type SeekStep = z.infer<typeof SeekStepSchema>;
+
 export const StepSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('probe') }),
   z.object({ kind: z.literal('describe'), wanted: WantedTypesSchema }),
@@ -79,6 +89,7 @@ export const StepSchema = z.discriminatedUnion('kind', [
     planned: ValueMapSchema.optional(),
     secretOutputs: z.array(z.string()).optional(),
   }),
+  SeekStepSchema,
   z.object({ kind: z.literal('invoke'), token: z.string(), args: ValueMapSchema, hidden: ValueSchema.optional() }),
   SessionStepSchema,
 ]);
@@ -107,7 +118,13 @@ export const OutcomeSchema = z.discriminatedUnion('status', [
   z.object({ status: z.literal('configured'), config: ValueMapSchema, replaces: z.boolean() }),
   PlannedSchema,
   z.object({ status: z.literal('applied'), state: ResourceStateSchema }),
-  z.object({ status: z.literal('found'), state: ResourceStateSchema }),
+  z.object({
+    status: z.literal('found'),
+    state: ResourceStateSchema,
+    ...ClueSchema.shape,
+    /** Masked. For a `seek`: how it differs from the plan, if the provider could tell. */
+    changes: z.array(PropertyChangeSchema).optional(),
+  }),
   /** `state` is absent when the record is right as it is. */
   z.object({
     status: z.literal('refreshed'),
@@ -118,7 +135,7 @@ export const OutcomeSchema = z.discriminatedUnion('status', [
     unread: z.boolean().optional(),
   }),
   /** The resource does not exist: it was deleted, or a read did not find it. */
-  z.object({ status: z.literal('gone') }),
+  z.object({ status: z.literal('gone'), ...ClueSchema.shape }),
   z.object({ status: z.literal('answered'), outputs: ValueMapSchema }),
   /** The provider said no. `partial` is what exists in spite of that. */
   z.object({ status: z.literal('failed'), partial: ResourceStateSchema.optional() }),

@@ -2,7 +2,7 @@
 import { editNeedsApproval, needsApproval } from '../engine/gate.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { displayType, displayUrn, formatStackName } from '../model/names.ts';
-import type { RunResult, RunWork } from '../model/runs.ts';
+import { type RunResult, type RunWork, resolutionsOf } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { overridesFor } from './held-values.ts';
@@ -39,7 +39,11 @@ function describeEdit(work: RunWork): string {
   if (work.kind === 'import') return `It adopts a live ${displayType(work.type)} as ${JSON.stringify(work.name)}`;
   if (work.kind === 'untaint') return `It keeps the tainted ${displayUrn(work.urn)} as it is`;
   if (work.kind !== 'resolve') return '';
-  return `It records that ${displayUrn(work.urn)}, which is in doubt, ${work.id ? 'exists' : 'does not exist'}`;
+  const lines = resolutionsOf(work).map(
+    (each) =>
+      `It records that ${displayUrn(each.urn)}, which is in doubt, ${'absent' in each ? 'does not exist' : 'exists'}`,
+  );
+  return lines.join('\n') || 'It records what workers have reported late';
 }
 
 /** The rule that this run has still to satisfy. */

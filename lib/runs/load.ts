@@ -53,7 +53,7 @@ function firstThatLoads(
 
 export const loadBundledProgram: ProgramLoader = async (store, { work, bundle, storedProviders }) => {
   if (work.kind === 'probe' || work.kind === 'untaint') return undefined;
-  if (storedProviders && ['destroy', 'refresh', 'resolve'].includes(work.kind)) return undefined;
+  if (storedProviders && ['destroy', 'refresh', 'look', 'resolve'].includes(work.kind)) return undefined;
   const bytes = await store.aws.blobs.get(FOLDERS.bundles + bundle);
   if (!bytes) throw new UserError(`The bundle ${bundle} is missing from the bucket`, 'Start the run again.');
   const files = openBundle(bytes);

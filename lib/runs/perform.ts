@@ -3,15 +3,24 @@ import { diffProperties, markForcing, maskBothSides } from '../engine/diff.ts';
 import { firstDoubtful, sight } from '../engine/identity.ts';
 import { lingeringSecrets, markState, withRealId } from '../engine/secrecy.ts';
 import { UserError } from '../model/diagnostics.ts';
-import type { Operation } from '../model/events.ts';
+import type { Operation, PropertyChange } from '../model/events.ts';
 import { type Path, parsePath, pathsOverlap } from '../model/paths.ts';
 import { type Provider, ProviderError, type Report, type ResourcePlan, type ResourceState } from '../model/provider.ts';
 import type { PackageDescription, WantedTypes } from '../model/schemas.ts';
 import { markSecrets } from '../model/secret-marks.ts';
 import type { SecretTexts } from '../model/secret-texts.ts';
-import type { ApplyStep, Outcome, Planned, Sighting, Step } from '../model/steps.ts';
-import { containsUnknown, reveal, type Value, type ValueMap, withoutUnknowns } from '../model/values.ts';
+import type { ApplyStep, Outcome, Planned, SeekStep, Sighting, Step } from '../model/steps.ts';
+import {
+  containsUnknown,
+  isUnknown,
+  own,
+  reveal,
+  type Value,
+  type ValueMap,
+  withoutUnknowns,
+} from '../model/values.ts';
 import { refreshStep } from './refresh-step.ts';
+import { seek } from './seek-step.ts';
 
 export interface StepTools {
   provider(): Promise<Provider>;
@@ -30,6 +39,7 @@ export function givenValues(step: Step): (Value | undefined)[] {
   if (step.kind === 'apply')
     return [step.inputs, step.previousConfig, step.old && lingeringSecrets(step.old, step.inputs)];
   if (step.kind === 'find') return [step.id, step.hints, step.planned];
+  if (step.kind === 'seek') return [step.inputs];
   if (step.kind === 'configure') return [step.config, step.previous];
   return step.kind === 'invoke' ? [step.args] : [];
 }
@@ -144,6 +154,35 @@ async function remove(step: Extract<Step, { kind: 'delete' }>, tools: StepTools)
   return { status: 'gone' };
 }
 
+/** How a found resource differs from its plan. Its provider judges, since it knows which differences are only of form. */
+async function compare(step: SeekStep, found: ResourceState, tools: StepTools): Promise<PropertyChange[] | undefined> {
+  const isPlanned = (key: string): boolean => Object.hasOwn(step.inputs, key);
+  // A Pulumi plugin may read outputs alone.
+  const read = Object.fromEntries(Object.entries(found.outputs).filter(([key]) => isPlanned(key)));
+  const old = Object.keys(found.inputs).length > 0 ? found : { ...found, inputs: read };
+  try {
+    const outcome = await apply({ ...step, kind: 'apply', old, preview: true }, { ...tools, report: () => undefined });
+    if (outcome.status !== 'planned') return undefined;
+    // A default that the provider cannot read back, such as `force_destroy`, is no difference.
+    const changes = outcome.changes.filter(
+      ({ path, before = null, after, forcesReplacement }) =>
+        forcesReplacement ||
+        (!isUnknown(after) && (before !== null || own(step.inputs, String(path[0])) !== undefined)),
+    );
+    return outcome.action === 'replace' && changes.length === 0 ? undefined : changes;
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
+}
+
+async function look(step: SeekStep, tools: StepTools): Promise<Outcome> {
+  const { state: live, ...clue } = (await seek(step, await tools.provider(), tools.report)) ?? {};
+  if (!live) return { status: 'gone', ...clue };
+  const state = markState(live, { inputs: step.inputs, texts: tools.secrets, named: step.secretOutputs });
+  return { status: 'found', state, ...clue, changes: await compare(step, state, tools) };
+}
+
 export async function perform(step: Step, tools: StepTools): Promise<Outcome> {
   const { report, secrets } = tools;
   switch (step.kind) {
@@ -163,6 +202,8 @@ export async function perform(step: Step, tools: StepTools): Promise<Outcome> {
       return remove(step, tools);
     case 'refresh':
       return refreshStep(step, await tools.provider(), secretsToHide(step, secrets), report);
+    case 'seek':
+      return look(step, tools);
     case 'find': {
       const { urn, type, hints, toDeclare } = step;
       const state = await (await tools.provider()).find({

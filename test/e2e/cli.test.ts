@@ -82,12 +82,16 @@ it('speaks JSON alone under --json, hides secrets, and tells changes by its exit
   expect(cloud.names()).toEqual([]);
 });
 
-it('names the commands that settle a create in doubt, and they work', async () => {
+it('names the command that settles a create in doubt, and it works', async () => {
   const { run, ok, cloud } = await newStack();
   cloud.failOnce('create', 'b', 'crash-after');
   expect((await run(['up', '--yes'])).code).toBe(1);
-  expect(await ok(['stack'])).toMatch(/"b": in doubt.*value: "one".*updraft state resolve \S+::b --absent/s);
-  await ok(['state', 'resolve', 'b', '--id', 'b']);
+  expect(await ok(['stack'])).toMatch(/"b": in doubt.*value: "one".*`updraft state resolve`/s);
+  const unasked = await run(['state', 'resolve', '--yes']);
+  expect(unasked).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing was decided') });
+  expect(unasked.stdout).toMatch(/"b": found as planned.*planned +there.*value +"one" +"one"/s);
+  expect(await ok(['state', 'resolve', '--json'])).toMatch(/"type":"in_doubt".*"status":"found","looked_by":"name"/);
+  await ok(['state', 'resolve', '--as-found']);
   await ok(['up', '--yes']);
   expect(cloud.changes()).toEqual(['create b', 'create a']);
 });

@@ -41,7 +41,7 @@ describeWith(['time'], 'recovery', () => {
     const shown = /"made": in doubt.*\n.*created with:\n +name: "made-1"/;
     const [preview, page] = await Promise.all([stack.run(['preview', '--expect-no-changes']), stack.ok(['stack'])]);
     expect(preview.stderr).toMatch(shown);
-    expect(preview.stderr.match(/::made'? --absent/g)).toHaveLength(1);
+    expect(preview.stderr.match(/updraft state resolve/g)).toHaveLength(1);
     expect(preview.stderr).toContain('No changes were expected, and a resource is in doubt');
     expect(page).toMatch(shown);
     expect(page).toMatch(/Lock: +free/);

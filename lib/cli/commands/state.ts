@@ -14,6 +14,7 @@ import {
   type RunFlags,
 } from '../run/flags.ts';
 import type { ImportFlags } from '../run/import.ts';
+import type { ResolveFlags } from '../run/resolve.ts';
 
 export function registerState(program: Command, context: CliContext): void {
   addProjectOptions(addLockOptions(program.command('import')))
@@ -36,19 +37,43 @@ export function registerState(program: Command, context: CliContext): void {
   const state = program
     .command('state')
     .description("Edit the stack's state, or settle what an interrupted run left in it")
-    .addHelpText('after', examples('updraft state unprotect db', 'updraft state resolve db --absent'));
+    .addHelpText('after', examples('updraft state unprotect db', 'updraft state resolve'));
 
   registerEdits(state, context);
 
   const editCommand = (name: string): Command =>
     state.command(name).argument('<urn>', "the resource's URN, or its name").addOption(alreadySo('-y, --yes'));
 
-  const resolve = editCommand('resolve')
-    .description('Say what became of a create that is in doubt')
+  const resolve = state
+    .command('resolve')
+    .description('Look for the creates that are in doubt, and say what became of them')
+    .argument('[urn...]', "the resources' URNs, or their names (default: all that are in doubt)")
     .addOption(new Option('--id <id>', 'it exists with this id: adopt it').conflicts('absent'))
-    .option('--absent', 'it does not exist: the next `up` creates it')
-    .addHelpText('after', examples('updraft state resolve db --id db-4f2a', 'updraft state resolve db --absent'))
-    .action(async (name: string, flags: RunFlags) => (await import('../run/single.ts')).resolve(context, name, flags));
+    .option('--absent', 'they do not exist: the next `up` creates them')
+    .addOption(
+      new Option('--as-found', 'without asking, adopt those found as planned, and record those found absent').conflicts(
+        ['id', 'absent'],
+      ),
+    )
+    .addOption(
+      new Option(
+        '--decisions <file>',
+        'take a JSON list of decisions from this file, or with - from standard input',
+      ).conflicts(['id', 'absent', 'asFound']),
+    )
+    .addOption(alreadySo('-y, --yes'))
+    .addHelpText(
+      'after',
+      examples(
+        'updraft state resolve',
+        'updraft state resolve --as-found',
+        'updraft state resolve db --id db-4f2a',
+        'updraft state resolve db cache --absent',
+      ),
+    )
+    .action(async (names: string[], flags: ResolveFlags) =>
+      (await import('../run/resolve.ts')).resolve(context, names, flags),
+    );
 
   const untaint = editCommand('untaint')
     .description('Keep a tainted resource as it is, instead of replacing it')

@@ -98,6 +98,18 @@ const BodySchema = z.discriminatedUnion('type', [
     }),
   }),
   message(['apply_start', 'apply_complete', 'apply_errored'], { hook: Hook }),
+  message(['in_doubt'], {
+    doubt: z.object({
+      resource: Address,
+      status: z.enum(['found', 'differs', 'absent', 'unknown']),
+      looked_by: z.enum(['identity', 'id', 'name']).optional(),
+      id: z.string().optional().describe('The id of what was found.'),
+      planned: anyValue,
+      found: anyValue.optional(),
+      properties: z.array(Property).optional().describe('Where what is there (before) differs from the plan (after).'),
+      reason: z.string().optional(),
+    }),
+  }),
   message(['change_summary'], {
     changes: z.object({
       ...{ add: count, change: count, import: count, remove: count, forget: count },

@@ -1,5 +1,6 @@
 // The page that `updraft stack` prints.
 import type { StackInfo } from '../../model/api.ts';
+import { howToResolve } from '../../model/display/outcomes.ts';
 import { flagsOf, isTainted } from '../../model/display/resources.ts';
 import { formatStackName, isProviderType, parseUrn, type Urn } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
@@ -33,6 +34,7 @@ export function renderStack(page: StackPage, paint: Paint): string[] {
   const tree = renderTree(page, paint);
   const warnings = [
     ...page.inDoubt.map(({ urn, inputs }) => inDoubtDiagnostic(urn, inputs)),
+    ...(page.inDoubt.length > 0 ? [howToResolve(page.inDoubt.length)] : []),
     ...page.resources.filter(isTainted).map(({ urn }) => ({
       severity: 'warning' as const,
       urn,

@@ -6,6 +6,7 @@ import { formatStackName, localPackageName } from '../../model/names.ts';
 import type { RunResult } from '../../model/runs.ts';
 import type { ValueMap } from '../../model/values.ts';
 import type { Output } from '../output.ts';
+import { doubtMessage } from '../render/doubts.ts';
 import { type Planned, type PluginUsed, type Summary, sortDiagnostics, sortPlan } from '../render/events.ts';
 import {
   callMessage,
@@ -102,7 +103,8 @@ export class JsonView implements RunView {
         this.plugins.push(event);
         break;
       case 'in-doubt':
-        if (!this.inDoubt.has(event.urn)) this.emit(diagnosticMessage(inDoubtDiagnostic(event.urn, event.inputs)));
+        if (event.finding) this.emit(doubtMessage({ ...event, finding: event.finding }), event.atMs);
+        else if (!this.inDoubt.has(event.urn)) this.emit(diagnosticMessage(inDoubtDiagnostic(event.urn, event.inputs)));
         this.inDoubt.add(event.urn);
         break;
       case 'diagnostic':
@@ -129,7 +131,7 @@ export class JsonView implements RunView {
     this.emitPlan(summary);
     if (summary.pass === 'apply') this.applied = summary;
     // The counts of a plan that broke off would pass for a smaller plan.
-    else if (summary.succeeded && this.run?.kind !== 'validate') {
+    else if (summary.succeeded && this.run?.kind !== 'validate' && this.run?.kind !== 'look') {
       this.emit(changeSummaryMessage('plan', this.changes(summary)), summary.atMs);
       if (!this.options.suppressOutputs) this.emit(plannedOutputsMessage(summary.outputs), summary.atMs);
     }

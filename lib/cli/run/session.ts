@@ -62,6 +62,12 @@ export class Session {
     return new Session(this.client, this.view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
   }
 
+  /** The same, but a run ends as stale unless the stack is still at this version. */
+  atVersion(expectedVersion: number): Session {
+    const request = { ...this.prepared.request, expectedVersion };
+    return new Session(this.client, this.view, { ...this.prepared, request });
+  }
+
   async perform(work: RunWork, { showSecrets = false } = {}): Promise<Ended> {
     const ended = await performRun(this.client, this.stack, { ...this.prepared.request, work }, this.view);
     const reveal = showSecrets && ended.result.status === 'succeeded';

@@ -5,7 +5,7 @@ import { isTainted } from '../../model/display/resources.ts';
 import { formatStackName, type Urn } from '../../model/names.ts';
 import type { RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
-import { fetchDeployment, resourcesInDoubt } from '../state/checkpoint.ts';
+import { fetchDeployment } from '../state/checkpoint.ts';
 import { findUrn } from '../state/names.ts';
 import type { RunFlags } from './flags.ts';
 import { openView, Session } from './session.ts';
@@ -13,19 +13,6 @@ import type { RunView } from './view.ts';
 
 export async function validate(context: CliContext, flags: RunFlags): Promise<void> {
   await perform(context, openView(context, flags), { kind: 'validate' }, flags);
-}
-
-export async function resolve(
-  context: CliContext,
-  name: string,
-  flags: RunFlags & { id?: string; absent?: boolean },
-): Promise<void> {
-  const view = openView(context, flags);
-  if (!flags.id && !flags.absent) {
-    throw new UserError('Say what became of the resource', 'Pass --id ID if it exists, or --absent if it does not.');
-  }
-  const urn = await urnOf(context, name, 'in doubt', (state) => resourcesInDoubt(state).map(({ urn }) => urn));
-  await perform(context, view, { kind: 'resolve', urn, id: flags.id }, flags);
 }
 
 export async function untaint(context: CliContext, name: string, flags: RunFlags): Promise<void> {

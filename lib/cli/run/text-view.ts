@@ -33,6 +33,8 @@ const TITLES: Record<string, [preview: string, change: string]> = {
   destroy: ['Previewing the destroy of', 'Destroying'],
   refresh: ['Checking for drift in', 'Refreshing'],
   validate: ['Validating', 'Validating'],
+  look: ['Looking for the creates in doubt of', 'Looking for the creates in doubt of'],
+  resolve: ['Settling the doubts of', 'Settling the doubts of'],
   import: ['Importing into', 'Importing into'],
   'import-state': ['Importing a state into', 'Importing a state into'],
 };
@@ -123,6 +125,8 @@ export class TextView implements RunView {
     if (applied && ['up', 'destroy', 'import'].includes(run.kind))
       screen.print([renderCounts('apply', applied.counts, paint, { records: applied.records })]);
     if (applied && run.kind === 'refresh') screen.print([renderDriftCounts('apply', applied.counts, paint)]);
+    if (run.kind === 'resolve' && result.counts.import)
+      screen.print([`Adopted ${plural(result.counts.import, 'resource')}.`]);
     screen.print(renderPlugins(story.plugins, paint));
     if (!succeeded) screen.print([paint('red', `${verdict} after ${elapsed}`)]);
     else if (run.kind === 'validate') screen.print([paint('green', 'The program is valid')]);
@@ -147,7 +151,7 @@ export class TextView implements RunView {
         story.plan.push(event);
         break;
       case 'in-doubt':
-        story.diagnostics.push(inDoubtDiagnostic(event.urn, event.inputs));
+        if (!event.finding) story.diagnostics.push(inDoubtDiagnostic(event.urn, event.inputs));
         break;
       case 'diagnostic':
         story.diagnostics.push(event.diagnostic);

@@ -4,7 +4,7 @@ import type { Provenance } from '../provenance.ts';
 import type { RunResult } from '../runs.ts';
 import type { ValueMap } from '../values.ts';
 import type { Summary } from './steps.ts';
-import { indent, shellWord } from './text.ts';
+import { indent } from './text.ts';
 import { renderEntries } from './values.ts';
 
 export const DONE = {
@@ -24,14 +24,15 @@ export function outputValues(outputs: Summary['outputs']): ValueMap {
 
 export function inDoubtDiagnostic(urn: string, inputs: ValueMap): Diagnostic {
   const planned = renderEntries(inputs);
-  const detail = [
-    ...(planned.length > 0 ? ['It was to be created with:', ...indent(planned, 2)] : []),
-    'Look for it, then adopt it or record that it is not there:',
-    `  updraft state resolve ${shellWord(urn)} --id ID`,
-    `  updraft state resolve ${shellWord(urn)} --absent`,
-  ];
+  const detail = planned.length > 0 ? ['It was to be created with:', ...indent(planned, 2)].join('\n') : undefined;
   const summary = 'in doubt: its create was interrupted, and it may or may not exist';
-  return { severity: 'warning', urn, summary, detail: detail.join('\n') };
+  return { severity: 'warning', urn, summary, detail };
+}
+
+/** Said once, however many there are. */
+export function howToResolve(count: number): Diagnostic {
+  const [summary, them] = count === 1 ? ['1 create is in doubt', 'it'] : [`${count} creates are in doubt`, 'them all'];
+  return { severity: 'warning', summary, detail: `Run \`updraft state resolve\` to look for and settle ${them}.` };
 }
 
 /** Why a run did not succeed, unless its events have already said so. */

@@ -53,7 +53,10 @@ message ApplyRequest {
 message ApplyReply {
   Packed state = 1; bytes private = 2; repeated Diagnostic diagnostics = 3; bool legacy = 4; Identity identity = 5;
 }
-message ImportRequest { string type = 1; string id = 2; }
+message IdentityAttribute { string name = 1; bytes type = 2; bool required = 3; }
+message IdentitySchema { repeated IdentityAttribute attributes = 2; }
+message IdentitySchemasReply { map<string, IdentitySchema> schemas = 1; }
+message ImportRequest { string type = 1; string id = 2; Identity identity = 4; }
 message Imported { string type = 1; Packed state = 2; bytes private = 3; Identity identity = 4; }
 message ImportReply { repeated Imported imported = 1; repeated Diagnostic diagnostics = 2; }
 message ReadDataRequest { string type = 1; Packed config = 2; Packed meta = 3; }
@@ -79,6 +82,7 @@ const CALLS = {
   validateData: ['ValidateDataSourceConfig', 'ValidateDataResourceConfig', 'ValidateDataRequest', 'Diagnosed'],
   upgrade: ['UpgradeResourceState', 'UpgradeResourceState', 'UpgradeRequest', 'StateReply'],
   upgradeIdentity: ['UpgradeResourceIdentity', 'UpgradeResourceIdentity', 'IdentityRequest', 'IdentityReply'],
+  identitySchemas: ['GetResourceIdentitySchemas', 'GetResourceIdentitySchemas', 'Empty', 'IdentitySchemasReply'],
   read: ['ReadResource', 'ReadResource', 'ReadRequest', 'ReadReply'],
   plan: ['PlanResourceChange', 'PlanResourceChange', 'PlanRequest', 'PlanReply'],
   apply: ['ApplyResourceChange', 'ApplyResourceChange', 'ApplyRequest', 'ApplyReply'],
@@ -165,7 +169,12 @@ export interface WireObject {
   identity?: { data: Packed | null } | null;
 }
 
+export interface IdentitySchema {
+  attributes: { name: string; type: Uint8Array; required: boolean }[];
+}
+
 interface Answers {
+  identitySchemas: { schemas: Record<string, IdentitySchema> };
   schema: SchemaReply;
   upgrade: WireObject;
   upgradeIdentity: Pick<WireObject, 'identity'>;

@@ -97,7 +97,7 @@ function differsAt(type: Type | undefined, before: Value, after: Value, path: Pa
   return child?.field?.writeOnly ?? differsAt(child?.type, childOf(before, key), childOf(after, key), rest);
 }
 
-async function planChange(
+export async function planChange(
   exchange: Exchange,
   wanted: ValueMap,
   prior?: LiveObject,

@@ -69,12 +69,15 @@ export async function refreshResource(exchange: Exchange, old: ResourceState): P
 
 export type Found = Omit<Negotiated, 'inputs'> & { state: ResourceState };
 
-export async function findResource(exchange: Exchange, id: string): Promise<Found | undefined> {
+export async function findResource(
+  exchange: Exchange,
+  by: { id: string } | Pick<WireObject, 'identity'>,
+): Promise<Found | undefined> {
   if (containsUnknown(exchange.session.config)) {
     const advice = 'Deploy what that configuration depends on first.';
     throw new ProviderError([errorDiagnostic("It cannot be read until its provider's configuration is known", advice)]);
   }
-  const { imported } = await exchange.ask('import', { id });
+  const { imported } = await exchange.ask('import', by);
   const [stub, ...others] = imported.filter((each) => each.type === exchange.type);
   if (others.length > 0) {
     throw new ProviderError([errorDiagnostic(`That id names ${others.length + 1} resources`, 'Give the id of one.')]);

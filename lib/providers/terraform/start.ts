@@ -13,6 +13,7 @@ import {
   type ResourceCall,
   type ResourcePlan,
   type ResourceState,
+  type Sought,
 } from '../../model/provider.ts';
 import type { SchemaEntry, TypeKind } from '../../model/schemas.ts';
 import { containsUnknown, sameValue, type ValueMap } from '../../model/values.ts';
@@ -23,6 +24,7 @@ import { Exchange, isError, type Session } from './exchange.ts';
 import { planResource } from './plan.ts';
 import { findResource, readDataSource, refreshResource } from './read.ts';
 import { type Native, nativeOf, schemaEntries } from './schemas.ts';
+import { type IdentitySchemas, identitySchemasOf, seekResource } from './seek.ts';
 import { markSensitive } from './sensitive.ts';
 import { setPaths } from './types.ts';
 
@@ -44,6 +46,7 @@ class TerraformPlugin implements PluginProcess {
   private readonly session: Session;
   private readonly schemas = new Map<string, Native>();
   private schemaLoaded: Promise<unknown> | undefined;
+  private identitySchemas: Promise<IdentitySchemas> | undefined;
   /** `configure` has nobody to tell, so its warnings go out with the next call. */
   private readonly heldWarnings: Parameters<Report>[0][] = [];
 
@@ -100,8 +103,14 @@ class TerraformPlugin implements PluginProcess {
 
   async find(call: Parameters<Provider['find']>[0]): Promise<ResourceState | undefined> {
     const exchange = await this.resourceExchange(call);
-    const found = await findResource(exchange, call.id);
+    const found = await findResource(exchange, { id: call.id });
     return found && call.toDeclare ? settleInputs(exchange, call, found) : found?.state;
+  }
+
+  async seek(call: ResourceCall & { inputs: ValueMap }): Promise<Sought | undefined> {
+    const exchange = await this.resourceExchange(call, call.inputs);
+    this.identitySchemas ??= identitySchemasOf(this.session.connection);
+    return seekResource(exchange, call.inputs, await this.identitySchemas);
   }
 
   async setsIn({ type, values }: ResourceCall & { values: ValueMap[] }): Promise<Path[]> {

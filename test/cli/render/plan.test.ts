@@ -141,10 +141,9 @@ describe('a diagnostic', () => {
     ]);
   });
 
-  it('gives commands for a create in doubt that can be pasted into a shell', () => {
+  it('shows what a create in doubt was to be made with', () => {
     const { detail } = inDoubtDiagnostic(urn("it's", 'a:b:C$a:b:D'), { size: 3 });
-    expect(detail).toContain('size: 3');
-    expect(detail).toContain(String.raw`updraft state resolve 'urn:pulumi:dev::shop::a:b:C$a:b:D::it'\''s' --absent`);
+    expect(detail).toBe('It was to be created with:\n  size: 3');
   });
 });
 

@@ -39,9 +39,9 @@ Outputs:
 warning: toy:index:Queue "jobs": in doubt: its create was interrupted, and it may or may not exist
   It was to be created with:
     key: [secret]
-  Look for it, then adopt it or record that it is not there:
-    updraft state resolve urn:pulumi:dev::shop::toy:index:Queue::jobs --id ID
-    updraft state resolve urn:pulumi:dev::shop::toy:index:Queue::jobs --absent
+
+warning: 1 create is in doubt
+  Run \`updraft state resolve\` to look for and settle it.
 
 warning: toy:index:Db "db": tainted: its create or update broke off half way
   The next \`updraft up\` repairs or replaces it. To keep it as it is:

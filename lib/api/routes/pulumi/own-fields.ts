@@ -9,7 +9,10 @@ import type { Store } from '../../../store/store.ts';
 import { type DigitRestorer, digitRestorer } from './digits.ts';
 
 interface OwnFields {
-  fields: Map<string, Pick<Resource, 'pool' | 'deletedWithID' | 'environment'> & Pick<PendingOperation, 'step'>>;
+  fields: Map<
+    string,
+    Pick<Resource, 'pool' | 'deletedWithID' | 'environment'> & Pick<PendingOperation, 'step' | 'providerChanged'>
+  >;
   restoreDigits?: DigitRestorer;
 }
 
@@ -21,11 +24,14 @@ export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<Own
   try {
     if (!(await store.checkpoints.isSmall(checkpoint))) return { fields: new Map() };
     const { resources, pending_operations } = await store.checkpoints.read(checkpoint);
-    const records = [...resources.map((resource) => ({ resource, step: undefined })), ...pending_operations];
+    const records = [
+      ...resources.map((resource) => ({ resource, step: undefined, providerChanged: undefined })),
+      ...pending_operations,
+    ];
     const fields = new Map(
-      records.flatMap(({ resource, step }) => {
+      records.flatMap(({ resource, step, providerChanged }) => {
         const { pool, deletedWithID, environment } = resource;
-        const fields = { pool, deletedWithID, environment, step };
+        const fields = { pool, deletedWithID, environment, step, providerChanged };
         return Object.values(fields).some(Boolean) ? [[keyOf(resource), fields]] : [];
       }),
     );
@@ -49,7 +55,8 @@ export function restoreOwnFields(
     if (deletedWithID && resource.deletedWith) resource.deletedWithID ??= deletedWithID;
   }
   for (const operation of pending_operations) {
-    const step = fields.get(keyOf(operation.resource))?.step;
+    const { step, providerChanged } = fields.get(keyOf(operation.resource)) ?? {};
+    if (providerChanged) operation.providerChanged = true;
     if (step) operation.step ??= step;
   }
 }

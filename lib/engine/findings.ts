@@ -1,0 +1,96 @@
+// What providers say of creates in doubt, for a person to decide by. Only a look in the right place, by the right
+// id, may say that a resource is absent.
+import type { PendingOperation, Resource } from '../model/checkpoint.ts';
+import type { Finding } from '../model/events.ts';
+import { displayUrn, packageOf } from '../model/names.ts';
+import type { ResourceState } from '../model/provider.ts';
+import { mapValues, mask, own, reveal, type ValueMap } from '../model/values.ts';
+import type { Delivery, Dispatcher } from './dispatch.ts';
+import { hasProviderChanged } from './doubts.ts';
+import { isMark } from './identity.ts';
+import { readingPool } from './pools.ts';
+import { isStateOnly, snakeCase } from './provider-changes.ts';
+import type { Scope } from './scope.ts';
+import { visibleId } from './secrecy.ts';
+
+/** Inputs that put a resource where a look by its id alone may not reach. */
+const PLACING = /(^|_)(region|zone|location|project|namespace|account|subscription)(_id)?$/;
+
+const placeOf = ({ inputs = {} }: Resource): [string, unknown][] =>
+  Object.entries(inputs).flatMap(([key, value]) => (PLACING.test(snakeCase(key)) ? [[key, reveal(value)]] : []));
+
+const unknown = (reason: string): Finding => ({ status: 'unknown', reason });
+
+export function sendSeek(scope: Scope, dispatcher: Dispatcher, doubt: Resource): void {
+  const { urn, type, provider, pool, inputs = {}, additionalSecretOutputs: secretOutputs } = doubt;
+  dispatcher.enqueue({
+    step: { kind: 'seek', urn, type, inputs, secretOutputs, seed: scope.hash(urn) },
+    owner: { kind: 'edit' },
+    pool: readingPool(scope.inputs.pools, type, pool),
+    package: packageOf(type),
+    provider,
+  });
+}
+
+export function beginLook(scope: Scope, dispatcher: Dispatcher): void {
+  for (const { resource } of scope.inventory.doubts()) {
+    const reason = 'Such a resource exists only in the state, so nothing was left behind.';
+    if (isStateOnly(packageOf(resource.type))) scope.tables.findings.set(resource.urn, { status: 'absent', reason });
+    else sendSeek(scope, dispatcher, resource);
+  }
+}
+
+/** The properties that were planned, and those that say whose it is and when it was made. */
+function worthShowing({ inputs, outputs }: ResourceState, planned: ValueMap): ValueMap {
+  const entries = Object.entries({ ...inputs, ...outputs }).filter(
+    ([key, value]) => value !== null && !key.startsWith('__') && (own(planned, key) !== undefined || isMark(key)),
+  );
+  return mapValues(Object.fromEntries(entries), mask);
+}
+
+export function judgeSeek(scope: Scope, doubt: PendingOperation, { outcome, diagnostics }: Delivery): Finding {
+  const { resource } = doubt;
+  if (outcome.status !== 'found' && outcome.status !== 'gone') {
+    const error = diagnostics.find(({ severity }) => severity === 'error');
+    if (!error) return unknown('Its provider was not asked.');
+    return unknown(`Its provider could not look for it: ${[error.summary, error.detail].filter(Boolean).join(': ')}`);
+  }
+  const { by, property } = outcome;
+  if (!by) return unknown('The plan did not know its id, so there is nothing to look for it by.');
+  const moved = hasProviderChanged(scope, doubt)
+    ? "its provider's settings, variables or role may have changed since the create, so it may have looked somewhere else."
+    : undefined;
+  if (outcome.status === 'gone') {
+    if (moved) return unknown(`Nothing was found, but ${moved}`);
+    if (by === 'identity' || (by === 'id' && placeOf(resource).length === 0)) return { status: 'absent', by };
+    const clue = by === 'id' ? 'its planned id' : `its ${property}`;
+    return { ...unknown(`Nothing was found by ${clue}, which may not be enough to find it by.`), by, property };
+  }
+  const { state, changes } = outcome;
+  const found = { by, property, id: visibleId(state), values: worthShowing(state, resource.inputs ?? {}), changes };
+  const twin = scope.inventory.recordOf(resource, state);
+  if (twin) return unknown(`What was found is ${displayUrn(twin.urn)}, which is in the state.`);
+  if (moved) return { ...found, ...unknown(`This was found, but ${moved}`) };
+  if (!changes) return { ...found, status: 'differs', reason: 'Its provider could not compare it with the plan.' };
+  return { ...found, status: changes.length > 0 ? 'differs' : 'found' };
+}
+
+/** A name that has found one resource is what finds the others of its kind, so those that it missed are absent. */
+export function announceFindings(scope: Scope): void {
+  const looked = scope.inventory.doubts().map(({ resource }) => {
+    const finding = scope.tables.findings.get(resource.urn) ?? unknown('Its provider was not asked.');
+    const kind = JSON.stringify([resource.type, resource.provider, finding.by, finding.property, placeOf(resource)]);
+    return { resource, finding, kind };
+  });
+  const findable = new Set(looked.flatMap(({ finding, kind }) => (finding.status === 'found' ? [kind] : [])));
+  for (const { resource, finding, kind } of looked) {
+    const { status, by, property, id } = finding;
+    const isAbsent = status === 'unknown' && id === undefined && findable.has(kind);
+    scope.emit({
+      type: 'in-doubt',
+      urn: resource.urn,
+      inputs: mapValues(resource.inputs ?? {}, mask),
+      finding: isAbsent ? { status: 'absent', by, property } : finding,
+    });
+  }
+}

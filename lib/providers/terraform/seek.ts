@@ -1,0 +1,53 @@
+// Looks for the object that a create would have made, by what its plan knows. Few providers plan an id or an
+// identity, but most identities are made of attributes that the plan does know, such as a role's name.
+import type { Sought } from '../../model/provider.ts';
+import { containsUnknown, mapValues, own, type ValueMap } from '../../model/values.ts';
+import { RpcError } from '../process/rpc.ts';
+import type { Connection } from './connection.ts';
+import type { Exchange } from './exchange.ts';
+import type { IdentitySchema, WireObject } from './messages.ts';
+import { pack, unpack } from './packing.ts';
+import { planChange } from './plan.ts';
+import { findResource } from './read.ts';
+import type { LiveObject } from './state.ts';
+import { type ObjectType, parseType } from './types.ts';
+
+export type IdentitySchemas = Record<string, IdentitySchema>;
+
+/** A provider that is older than identities does not know the call. */
+export async function identitySchemasOf(connection: Connection): Promise<IdentitySchemas> {
+  try {
+    return (await connection.call('identitySchemas', {})).schemas;
+  } catch (error) {
+    if (error instanceof RpcError) return {};
+    throw error;
+  }
+}
+
+function identityOf({ attributes }: IdentitySchema, planned: LiveObject, exchange: Exchange): WireObject['identity'] {
+  const fields = attributes.map(({ name, type }) => [name, { type: parseType(Buffer.from(type).toString()) }]);
+  const type: ObjectType = { kind: 'object', fields: Object.fromEntries(fields) };
+  const foreseen = (unpack(type, planned.identity?.data ?? null) ?? {}) as ValueMap;
+  const identity = mapValues(type.fields, (field, name) => {
+    const isAttribute = own(exchange.schema.type.fields, name)?.type.kind === field.type.kind;
+    const values = [own(foreseen, name) ?? null, isAttribute ? (own(planned.value, name) ?? null) : null];
+    return values.find((value) => value !== null && value !== '' && !containsUnknown(value)) ?? null;
+  });
+  // With nothing required it is a setting of the account, which is there whether or not the create was made.
+  const required = attributes.filter((attribute) => attribute.required);
+  const isWhole = required.length > 0 && required.every(({ name }) => identity[name] !== null);
+  return isWhole ? { data: pack(type, identity) } : undefined;
+}
+
+export async function seekResource(
+  exchange: Exchange,
+  inputs: ValueMap,
+  schemas: IdentitySchemas,
+): Promise<Sought | undefined> {
+  const { planned } = await planChange(exchange, await exchange.convert(inputs));
+  const schema = own(schemas, exchange.type);
+  const identity = schema && identityOf(schema, planned, exchange);
+  if (identity) return { by: 'identity', state: (await findResource(exchange, { identity }))?.state };
+  const { id } = planned.value;
+  return typeof id === 'string' && id ? { by: 'id', state: (await findResource(exchange, { id }))?.state } : undefined;
+}
