@@ -105,6 +105,10 @@ export const UploadAnswerSchema = z.object({
 });
 export type UploadAnswer = z.infer<typeof UploadAnswerSchema>;
 
+/** POST S/large-secrets/encrypt and decrypt. Once the upload is present, `url` is where the result is. */
+export const LargeSecretAnswerSchema = UploadAnswerSchema.extend({ url: z.string().optional() });
+export type LargeSecretAnswer = z.infer<typeof LargeSecretAnswerSchema>;
+
 /**
  * GET S/export gives a presigned URL of a gzip checkpoint, its secrets encrypted. While a run is in
  * progress that includes the run so far, unless `?committed=true`.

@@ -150,37 +150,46 @@ export function checkDeployment(checkpoint: unknown): Deployment {
 
 export interface DecodeOptions {
   jsonBytes?: number;
-  /** One resource, or the whole of a checkpoint that is laid out otherwise. */
-  pieceBytes?: number;
   /** Resources' inputs and outputs may be left out, which saves most of the memory. */
   withoutValues?: boolean;
+}
+
+export interface StateInLines {
+  /** The file with an empty list of resources. */
+  frame: string;
+  /** Each is parsed when it is asked for, and comes with the offsets of its line. */
+  resources: Iterable<{ resource: unknown; start: number; end: number }>;
+}
+
+/** Undefined unless it is laid out as `checkpointText` does. */
+export function stateInLines(json: Buffer): StateInLines | undefined {
+  const piece = (start: number, end: number): string => decodeLoosely(json.subarray(start, end));
+  const [first, last] = [json.indexOf(NEW_LINE), json.lastIndexOf('\n]')];
+  const opensList = first > 0 && json.subarray(0, first).subarray(-LIST_START.length).toString() === LIST_START;
+  if (!opensList || last === -1 || !LIST_END.test(piece(last, json.length))) return undefined;
+  function* resources(): StateInLines['resources'] {
+    for (let start = first + 1, line = 2; start < last; line++) {
+      const end = json.indexOf(NEW_LINE, start);
+      yield { resource: parseStateJson(piece(start, end).replace(/,$/, ''), line), start, end };
+      start = end + 1;
+    }
+  }
+  return { frame: piece(0, first) + piece(last, json.length), resources: resources() };
 }
 
 /** Throws a CheckpointFault. The result names a secrets provider only if that is not this service. */
 export function* decodeInSlices(
   bytes: Uint8Array,
-  { jsonBytes, pieceBytes = Infinity, withoutValues }: DecodeOptions = {},
+  { jsonBytes, withoutValues }: DecodeOptions = {},
 ): Sliced<Deployment> {
   const json = inflate(bytes, jsonBytes);
-  const piece = (start: number, end: number): string => {
-    if (end - start <= pieceBytes) return decodeLoosely(json.subarray(start, end));
-    throw new CheckpointFault(
-      `has more than the limit of ${megabytes(pieceBytes)} in one resource, or does not give each a line of its own`,
-    );
-  };
-  const [first, last] = [json.indexOf(NEW_LINE), json.lastIndexOf('\n]')];
-  const opensList = first > 0 && json.subarray(0, first).subarray(-LIST_START.length).toString() === LIST_START;
-  const isInLines = opensList && last !== -1 && LIST_END.test(piece(last, json.length));
-  const deployment = checkDeployment(
-    parseStateJson(isInLines ? piece(0, first) + piece(last, json.length) : piece(0, json.length)),
-  );
-  for (let start = first + 1, index = 0; isInLines && start < last; index++) {
-    const end = json.indexOf(NEW_LINE, start);
-    const resource = parseStateJson(piece(start, end).replace(/,$/, ''), index + 2) as Resource;
-    check(ResourceSchema, resource, ['resources', index]);
+  const lines = stateInLines(json);
+  const deployment = checkDeployment(parseStateJson(lines?.frame ?? decodeLoosely(json)));
+  for (const { resource: parsed, start, end } of lines?.resources ?? []) {
+    check(ResourceSchema, parsed, ['resources', deployment.resources.length]);
+    const resource = parsed as Resource;
     deployment.resources.push(withoutValues ? { ...resource, inputs: undefined, outputs: undefined } : resource);
     if (Math.floor(start / SLICE_CHARACTERS) !== Math.floor((end + 1) / SLICE_CHARACTERS)) yield;
-    start = end + 1;
   }
   if (!outsideSecretsProvider(deployment)) delete deployment.secrets_providers;
   return deployment;

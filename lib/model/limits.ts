@@ -52,7 +52,7 @@ export const MAX_STEPS_PER_PROVIDER = 3_000;
 /** The inputs of one resource. Its plan holds them several times over, and must fit in one text. */
 export const MAX_INPUT_BYTES = 64 * MB;
 export const MAX_CONFIG_DEPTH = 64;
-/** One secret, before it is encrypted. */
+/** One secret in config or in a request, before it is encrypted. */
 export const MAX_SECRET_BYTES = MB;
 /** The names and values of a stack's variables together. They live in the stack's record. */
 export const MAX_STACK_ENV_BYTES = 32 * KB;
@@ -60,11 +60,18 @@ export const MAX_STACK_VARIABLES = 200;
 export const MAX_POOL_RULES = 100;
 /** Every pool is named in the coordinator's policy, which IAM holds to 10 KB. */
 export const MAX_EXTRA_POOLS = 20;
-/** An imported state, as JSON with no indentation. The coordinator must hold all of it. */
+/** A run stops before its state, as JSON with no indentation, would pass this. The coordinator must hold all of it. */
 export const MAX_STATE_BYTES = 256 * MB;
-/** The file that it comes from, once inflated. Node holds no text longer than 512 MB. */
-export const MAX_STATE_FILE_BYTES = 500 * MB;
-/** The most of a state that is parsed in one piece: one resource of an import, or all that the API may open. */
+/**
+ * An imported state, measured in the same way. A run cannot foresee outputs, so its last steps can pass its limit.
+ * All of it may be in one resource, and Node holds no text longer than 512 MB.
+ */
+export const MAX_IMPORT_BYTES = 500 * MB;
+/** The file that it comes from, once inflated. Escapes and secrets in clear can make an export larger than its state. */
+export const MAX_STATE_FILE_BYTES = 1024 * MB;
+/** One secret in a state, before it is encrypted. In base64 it is as large as all that a run may write. */
+export const MAX_STATE_SECRET_BYTES = (MAX_STATE_BYTES * 3) / 4;
+/** The most of a state that the API parses in one piece. */
 export const MAX_STATE_PIECE_BYTES = 32 * MB;
 
 export interface Pace {

@@ -8,11 +8,13 @@ const FORMAT = Buffer.of(1);
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const DATA_START = FORMAT.length + NONCE_BYTES;
+/** How much longer a ciphertext is than its plaintext. */
+export const OVERHEAD_BYTES = DATA_START + TAG_BYTES;
 
 /** Whether base64 text has the form of this cipher's output, under any key. JSON never has. */
 export function mayBeOurs(ciphertext: string): boolean {
   const start = Buffer.from(ciphertext.slice(0, 64), 'base64');
-  return ciphertext.startsWith('A') && start[0] === FORMAT[0] && start.length >= DATA_START + TAG_BYTES;
+  return ciphertext.startsWith('A') && start[0] === FORMAT[0] && start.length >= OVERHEAD_BYTES;
 }
 
 export class Cipher {

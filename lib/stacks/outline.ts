@@ -4,6 +4,7 @@ import type { ResourceRecords, ResourceRow, ShownValues } from '../model/console
 import { dependenciesOf, flagsOf } from '../model/display/resources.ts';
 import { parseUrn, providerUrnOf, STACK_TYPE, type Urn } from '../model/names.ts';
 import { isSecret, secret, type ValueMap } from '../model/values.ts';
+import { LEFT_OUT } from '../store/abridged-line.ts';
 import { type ScannedResource, scanCheckpoint } from '../store/checkpoint-scan.ts';
 import type { Blobs } from '../store/ports.ts';
 
@@ -57,7 +58,7 @@ function valueShower(): (values: ValueMap | undefined) => ShownValues {
     const [shown, omitted]: [[string, ValueMap[string]][], string[]] = [[], []];
     for (const [name, value] of Object.entries(values)) {
       const json = JSON.stringify(value, (_key, part) => (isSecret(part) ? secret(null) : part));
-      const bytes = Buffer.byteLength(name + json);
+      const bytes = json === LEFT_OUT ? Infinity : Buffer.byteLength(name + json);
       if (bytes > room) omitted.push(name);
       else shown.push([name, JSON.parse(json)]);
       if (bytes <= room) room -= bytes;

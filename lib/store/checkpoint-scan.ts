@@ -2,9 +2,10 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { Resource } from '../model/checkpoint.ts';
-import { CheckpointFault, checkDeployment, megabytes, parseStateJson } from '../model/checkpoint-file.ts';
+import { CheckpointFault, checkDeployment, parseStateJson } from '../model/checkpoint-file.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
+import { AbridgedLine } from './abridged-line.ts';
 import type { Blobs } from './ports.ts';
 
 const NEW_LINE = 10;
@@ -22,20 +23,29 @@ export interface ScanOptions {
 }
 
 async function* linesOf(chunks: AsyncIterable<Buffer>): AsyncIterable<string> {
-  let [pieces, bytes]: [Buffer[], number] = [[], 0];
+  let [pieces, bytes, abridged]: [Buffer[], number, AbridgedLine?] = [[], 0];
+  const add = (piece: Buffer): void => {
+    pieces.push(piece);
+    bytes += piece.length;
+    if (bytes <= MAX_STATE_PIECE_BYTES) return;
+    abridged ??= new AbridgedLine();
+    for (const each of pieces.splice(0)) abridged.add(each);
+  };
+  const take = (): string => {
+    const line = (abridged ?? Buffer.concat(pieces)).toString();
+    [pieces, bytes, abridged] = [[], 0, undefined];
+    return line;
+  };
   for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf(NEW_LINE); end !== -1; end = chunk.indexOf(NEW_LINE, start)) {
-      yield Buffer.concat([...pieces, chunk.subarray(start, end)]).toString();
-      [pieces, bytes, start] = [[], 0, end + 1];
+      add(chunk.subarray(start, end));
+      yield take();
+      start = end + 1;
     }
-    pieces.push(chunk.subarray(start));
-    bytes += chunk.length - start;
-    if (bytes > MAX_STATE_PIECE_BYTES) {
-      throw new CheckpointFault(`has more than the limit of ${megabytes(MAX_STATE_PIECE_BYTES)} in one piece`);
-    }
+    add(chunk.subarray(start));
   }
-  yield Buffer.concat(pieces).toString();
+  yield take();
 }
 
 async function* scanLines(lines: AsyncIterable<string>, mentioning = ''): AsyncIterable<ScannedResource> {
@@ -53,7 +63,7 @@ async function* scanLines(lines: AsyncIterable<string>, mentioning = ''): AsyncI
   for (const resource of doubts ?? []) yield { resource, inDoubt: true };
 }
 
-/** Its resources in order, then its creates in doubt. Secrets stay encrypted. */
+/** Its resources in order, then its creates in doubt. Secrets stay encrypted, and a huge resource is abridged. */
 export async function* scanCheckpoint(
   blobs: Blobs,
   key: string | undefined,

@@ -10,7 +10,7 @@ import {
 } from '../model/checkpoint-file.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { sha256Of } from '../model/hashes.ts';
-import { MAX_STATE_BYTES, MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
 import { inTurns } from '../model/slices.ts';
 import { FOLDERS } from '../model/topology.ts';
 import type { Blobs } from './ports.ts';
@@ -60,15 +60,18 @@ export class CheckpointStore {
   async exportUrl(stackId: string, source: Deployment | string, form: ExportForm = {}): Promise<string> {
     const { provider, contentEncoding } = form;
     const named = (bytes: Uint8Array): Buffer | undefined => provider && withSecretsProvider(bytes, provider);
-    const url = (key: string): Promise<string> => this.#blobs.downloadUrl(key, contentEncoding);
-    const copy = async (bytes: Uint8Array): Promise<string> =>
-      url(await this.#put(`${FOLDERS.exports}${stackId}/`, bytes));
+    const copy = (bytes: Uint8Array): Promise<string> => this.downloadUrlOf(stackId, bytes, contentEncoding);
     if (typeof source === 'string') {
       const changed = provider && (await this.#open(source, named));
-      return changed ? copy(changed) : url(source);
+      return changed ? copy(changed) : this.#blobs.downloadUrl(source, contentEncoding);
     }
     const { bytes } = encodeCheckpoint(source);
     return copy(named(bytes) ?? bytes);
+  }
+
+  /** A presigned URL of a copy that soon expires. */
+  async downloadUrlOf(stackId: string, bytes: Uint8Array, contentEncoding?: 'gzip'): Promise<string> {
+    return this.#blobs.downloadUrl(await this.#put(`${FOLDERS.exports}${stackId}/`, bytes), contentEncoding);
   }
 
   /** Undefined if the service has that content already. */
@@ -87,7 +90,7 @@ export class CheckpointStore {
     return sha256Of(bytes);
   }
 
-  async readUpload(stackId: string, sha256: string): Promise<Deployment> {
+  async uploadedBytes(stackId: string, sha256: string): Promise<Uint8Array> {
     const bytes = await this.#blobs.get(uploadKey(stackId, sha256));
     const again = 'Nothing was changed. Import it again.';
     if (!bytes)
@@ -97,8 +100,13 @@ export class CheckpointStore {
       );
     // S3 checks this too, but not every store that speaks its protocol does.
     if (sha256Of(bytes) !== sha256) throw new UserError(`The uploaded state does not have the hash ${sha256}`, again);
+    return bytes;
+  }
+
+  async readUpload(stackId: string, sha256: string): Promise<Deployment> {
+    const bytes = await this.uploadedBytes(stackId, sha256);
     try {
-      return await inTurns(decodeInSlices(bytes, { jsonBytes: MAX_STATE_BYTES, pieceBytes: MAX_STATE_PIECE_BYTES }));
+      return await inTurns(decodeInSlices(bytes, { jsonBytes: MAX_IMPORT_BYTES }));
     } catch (error) {
       if (!(error instanceof CheckpointFault)) throw error;
       throw new UserError(`The uploaded state ${error.message}`, 'Nothing was changed.');

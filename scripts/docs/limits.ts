@@ -30,7 +30,8 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ],
     ['A config value', `${limits.MAX_CONFIG_DEPTH} levels deep`],
     ['Any other value', `${limits.MAX_VALUE_DEPTH} levels deep`],
-    ['One secret', size(limits.MAX_SECRET_BYTES)],
+    ['One secret in config', size(limits.MAX_SECRET_BYTES)],
+    ['The inputs of one resource', size(limits.MAX_INPUT_BYTES)],
     [
       "A [project's files](project-files.md), and again its npm packages",
       `${size(limits.MAX_BUNDLE_BYTES)} before compression, in ${count(limits.MAX_BUNDLE_FILES)} files`,
@@ -55,9 +56,16 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['A `--message`', `${count(MAX_MESSAGE_LENGTH)} characters`],
   ],
   States: [
-    ['A state, as JSON with no indentation', size(limits.MAX_STATE_BYTES)],
-    ['A file that is [imported](moving.md), once inflated', size(limits.MAX_STATE_FILE_BYTES)],
-    ['One resource in it', size(limits.MAX_STATE_PIECE_BYTES)],
+    [
+      'A state, as JSON with no indentation',
+      `${size(limits.MAX_STATE_BYTES)}. A run stops before the step that would pass it, and records the steps in flight whatever they return.`,
+    ],
+    ['A state that is [imported](moving.md), measured in the same way', size(limits.MAX_IMPORT_BYTES)],
+    [
+      'The file that it comes from, once inflated',
+      `${size(limits.MAX_STATE_FILE_BYTES)} as \`updraft stack export --file\` writes it, and otherwise ${size(limits.MAX_IMPORT_BYTES)}`,
+    ],
+    ['One secret in a state, to be shown or imported', size(limits.MAX_STATE_SECRET_BYTES)],
     [
       'A state that the [stock `pulumi` CLI](pulumi-cli.md#size) keeps here',
       `${size(limits.MAX_API_BODY_BYTES)} as gzip, and ${size(limits.MAX_PULUMI_STATE_BYTES)} as JSON`,

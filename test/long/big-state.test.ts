@@ -120,7 +120,7 @@ describe.runIf(process.platform === 'linux')('a state of 200 MB', { timeout: PAT
     for (const file of ['bomb.gz', 'state.json'])
       expect(await p.run(['stack', 'import', ...big, '--file', file])).toMatchObject({
         code: 1,
-        stderr: expect.stringContaining('the limit of 500 MB'),
+        stderr: expect.stringContaining('the limit of 1024 MB'),
       });
     expect((await p.run(['stack', 'export', ...big, '--version', '3'])).stderr).toContain('Its newest is 2');
   });

@@ -65,10 +65,9 @@ describe('a stored checkpoint', () => {
     expect(await turnsDuring(decodeInSlices(bytes))).toEqual(state);
   });
 
-  it('is held to a limit for the whole and one for each resource', () => {
+  it('is held to a limit once inflated', () => {
     const { bytes } = encodeCheckpoint(deployment([thing('a', { inputs: { text: 'x'.repeat(2 ** 21) } })]));
     expect(() => decodeCheckpoint(bytes, { jsonBytes: 2 ** 20 })).toThrow('inflates to more than the limit of 1 MB');
-    expect(() => decodeCheckpoint(bytes, { pieceBytes: 2 ** 20 })).toThrow('limit of 1 MB in one resource');
   });
 });
 

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { toValues } from '../../lib/cli/state/secrets.ts';
 import { encodeCheckpoint } from '../../lib/model/checkpoint-file.ts';
-import { MAX_STATE_BYTES } from '../../lib/model/limits.ts';
+import { MAX_IMPORT_BYTES } from '../../lib/model/limits.ts';
 import { REFERENCE_TAG, SIGNATURE, secret } from '../../lib/model/values.ts';
 import { prepareExport, pulumiExportUrl } from '../../lib/runs/export.ts';
 import { Cipher } from '../../lib/secrets/cipher.ts';
@@ -57,7 +57,7 @@ it('binds an upload to its hash, its size and five minutes', async () => {
 
   await api.store.aws.blobs.put(`imports/${stack.id}/${sha256Of(bytes)}.json.gz`, gzipSync('{}'));
   await expect(judge({ upload: sha256Of(bytes) })).rejects.toThrow('does not have the hash');
-  const tooLarge = { sha256: sha256Of(bytes), bytes: MAX_STATE_BYTES + 1 };
+  const tooLarge = { sha256: sha256Of(bytes), bytes: MAX_IMPORT_BYTES + 1 };
   expect((await api.call('POST', `${PATH}/imports`, { body: tooLarge })).status).toBe(413);
 });
 
@@ -66,7 +66,7 @@ const passphrase = { secrets_providers: { type: 'passphrase', state: { salt: 's'
 
 it.each([
   ['is truncated', () => encodeCheckpoint(deployment([])).bytes.subarray(0, 90)],
-  ['inflates to more than the limit of 256 MB', () => Buffer.concat(Array(2000).fill(gzipSync(Buffer.alloc(2 ** 20))))],
+  ['inflates to more than the limit of 500 MB', () => Buffer.concat(Array(2000).fill(gzipSync(Buffer.alloc(2 ** 20))))],
   [
     /::a uses .*::gone, which is not in the state/,
     () => deployment([thing('a', { dependencies: [thing('gone').urn] })]),

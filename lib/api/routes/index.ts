@@ -2,6 +2,7 @@
 import type { Route } from '../route.ts';
 import { auditRoutes } from './audit.ts';
 import { eventPieceRoute } from './event-pieces.ts';
+import { largeSecretRoutes } from './large-secrets.ts';
 import { oidcRoutes } from './oidc.ts';
 import { pulumiRoutes } from './pulumi/index.ts';
 import { resourceRoutes } from './resources.ts';
@@ -30,6 +31,7 @@ export const ROUTES: Route[] = [
   ...runRoutes,
   eventPieceRoute,
   ...secretRoutes,
+  ...largeSecretRoutes,
   ...pulumiRoutes,
   ...tokenRoutes,
   ...signInRoutes,

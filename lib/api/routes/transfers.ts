@@ -1,7 +1,7 @@
 // A whole state in or out. Its bytes go by presigned URL, never through the API.
 import { z } from 'zod';
 import { type UploadAnswer, UploadAnswerSchema } from '../../model/api.ts';
-import { MAX_STATE_BYTES } from '../../model/limits.ts';
+import { MAX_IMPORT_BYTES } from '../../model/limits.ts';
 import {
   type ConfigSecret,
   ConfigSecretSchema,
@@ -30,8 +30,8 @@ async function offerExport(call: WithQuery<typeof ExportQuerySchema>): Promise<E
 
 async function offerImport(call: WithBody<typeof ImportRequestSchema>): Promise<UploadAnswer> {
   const content = call.body();
-  if (content.bytes > MAX_STATE_BYTES)
-    throw new HttpError(413, `The state has ${content.bytes} bytes, and the limit is ${MAX_STATE_BYTES}.`);
+  if (content.bytes > MAX_IMPORT_BYTES)
+    throw new HttpError(413, `The state has ${content.bytes} bytes, and the limit is ${MAX_IMPORT_BYTES}.`);
   const put = await call.store.checkpoints.uploadUrl((await stackOf(call)).id, content);
   return { present: put === undefined, put };
 }

@@ -35,14 +35,26 @@ export function providerToName(
   return serviceSecretsProvider(client.url, stack);
 }
 
+const INDENT = 2;
+const MAX_INDENTATION = 4 * MAX_STATE_PIECE_BYTES;
+
+/** At least what indenting adds. It grows with the square of a value's depth. */
+function indentationOf(value: unknown, depth = 0): number {
+  const line = INDENT * depth + ': '.length;
+  if (typeof value !== 'object' || value === null) return line;
+  return Object.values(value).reduce((sum: number, child) => sum + indentationOf(child, depth + 1), 2 * line);
+}
+
 /** A big state gets one line for each resource: indented, it could pass the size that an import reads. */
 export function exportText(state: Deployment): string[] {
   const { envelope: imported, manifest, secrets_providers, resources, ...rest } = state;
   const deployment = { manifest, secrets_providers, resources, ...rest };
   const envelope = { version: DEPLOYMENT_VERSION, ...imported };
   const pieces = [...checkpointText(envelope, deployment), '}}'];
-  const isSmall = pieces.reduce((length, piece) => length + piece.length, 0) <= MAX_STATE_PIECE_BYTES;
-  return [...(isSmall ? [toExactJson({ ...envelope, deployment }, 2)] : pieces), '\n'].map(visible);
+  const isSmall =
+    pieces.reduce((length, piece) => length + piece.length, 0) <= MAX_STATE_PIECE_BYTES &&
+    indentationOf(deployment, 1) <= MAX_INDENTATION;
+  return [...(isSmall ? [toExactJson({ ...envelope, deployment }, INDENT)] : pieces), '\n'].map(visible);
 }
 
 export async function exportState(context: CliContext, { file, version, showSecrets }: ExportFlags): Promise<void> {

@@ -5,7 +5,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import { withExactIntegers } from '../../model/exact-json.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
-import { MAX_STATE_BYTES } from '../../model/limits.ts';
+import { MAX_IMPORT_BYTES } from '../../model/limits.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts';
 import { otherStacksIn, type StateImport } from '../../model/transfers.ts';
@@ -45,9 +45,9 @@ function refuseOtherStack(deployment: Deployment, stack: StackName): void {
 /** Gives the hash that names it. */
 async function upload(client: Client, stack: StackName, sealed: Deployment): Promise<string> {
   const { bytes, jsonBytes } = encodeCheckpoint(sealed);
-  if (jsonBytes > MAX_STATE_BYTES) {
+  if (jsonBytes > MAX_IMPORT_BYTES) {
     throw new UserError(
-      `The state has ${megabytes(jsonBytes)} without its indentation, and the limit is ${megabytes(MAX_STATE_BYTES)}`,
+      `The state has ${megabytes(jsonBytes)} without its indentation, and the limit is ${megabytes(MAX_IMPORT_BYTES)}`,
       'Split the stack first, as with `pulumi state move`.',
     );
   }

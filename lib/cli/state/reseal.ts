@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Deployment } from '../../model/checkpoint.ts';
 import { megabytes } from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { MAX_SECRET_BYTES } from '../../model/limits.ts';
+import { MAX_STATE_SECRET_BYTES } from '../../model/limits.ts';
 import { displayUrn, formatStackName, isSameStack, NameSchema, type StackName } from '../../model/names.ts';
 import { type StoredSecret, setCiphertext, storedSecretsIn } from '../../model/stored-secrets.ts';
 import { mayBeOurs } from '../../secrets/cipher.ts';
@@ -49,7 +49,7 @@ async function openSealed(context: CliContext, stack: StackName, deployment: Dep
   throw new UserError(`The state's secrets are encrypted ${holder}, so updraft cannot open them`, SHOW_SECRETS);
 }
 
-const isTooLarge = ({ plaintext = '' }: StoredSecret): boolean => Buffer.byteLength(plaintext) > MAX_SECRET_BYTES;
+const isTooLarge = ({ plaintext = '' }: StoredSecret): boolean => Buffer.byteLength(plaintext) > MAX_STATE_SECRET_BYTES;
 
 /** Changes `deployment` itself. */
 export async function reseal(context: CliContext, stack: StackName, deployment: Deployment): Promise<void> {
@@ -58,7 +58,10 @@ export async function reseal(context: CliContext, stack: StackName, deployment: 
   if (open.some(isTooLarge)) {
     const holder = deployment.resources.find((resource) => storedSecretsIn(resource).some(isTooLarge));
     const whose = holder ? displayUrn(holder.urn) : 'the state';
-    throw new UserError(`A secret of ${whose} is larger than the limit of ${megabytes(MAX_SECRET_BYTES)}`);
+    throw new UserError(
+      `A secret of ${whose} is larger than the limit of ${megabytes(MAX_STATE_SECRET_BYTES)}`,
+      'Nothing was changed. Take that resource out of the state first.',
+    );
   }
   const texts = open.map(({ plaintext = '' }) => plaintext);
   const ciphertexts = await encryptTexts(await context.client(), stack, texts);

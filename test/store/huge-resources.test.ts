@@ -1,0 +1,27 @@
+import { expect, it } from 'vitest';
+import { exportText } from '../../lib/cli/state/export.ts';
+import { encodeCheckpoint } from '../../lib/model/checkpoint-file.ts';
+import { outlineOf, shownRecords } from '../../lib/stacks/outline.ts';
+import { statesOf } from '../stacks/states.ts';
+
+const { thing, deployment } = statesOf('shop', 'dev');
+
+it('the console shows all of a huge resource but its large values', async () => {
+  const small = { 'a"}': ['"inputs":{,}\\', { outputs: { b: 1 } }] };
+  const huge = thing('huge', { inputs: {}, outputs: { small, text: '{"x'.repeat(9 * 2 ** 20), last: 1 }, protect: true });
+  const { bytes } = encodeCheckpoint(deployment([huge, thing('next', { dependencies: [huge.urn] })]));
+  const blobs = { stream: async () => [bytes] } as never;
+  expect((await outlineOf(blobs, 'key')).slice(-2)).toMatchObject([
+    { urn: huge.urn, flags: ['protected'] },
+    { urn: thing('next').urn },
+  ]);
+  const { records } = await shownRecords(blobs, 'key', huge.urn);
+  expect(records[0].outputs).toEqual({ values: { small, last: 1 }, omitted: ['text'] });
+});
+
+it('an export is not indented if that would make it huge', () => {
+  const nested = (items) => Array.from({ length: 190 }).reduce((inner) => [inner], Array(items).fill(0));
+  const textOf = (items) => exportText(deployment([thing('deep', { inputs: { value: nested(items) } })])).join('');
+  expect(textOf(1)).toContain('\n  "deployment": {\n');
+  expect(textOf(1_500_000).length).toBeLessThan(4 * 2 ** 20);
+});
