@@ -142,5 +142,7 @@ export interface ProgramSource {
   wantedTypes: Record<string, WantedTypes>;
   /** A provider's configuration is stored as it is given, as Pulumi's engine would, and not in its schema's types. */
   verbatim?: boolean;
+  /** Set if it looks emptied or cut short. That is an error for a stack that has resources to lose. */
+  blank?: Diagnostic;
   instantiate(context: ProgramContext): Program;
 }

@@ -18,8 +18,6 @@ export type LoadedProgram = ProgramSource & {
   requirements: PluginRequirement[];
   /** The files and folders that the bundle must hold, ignored or not. From the project's root. */
   referencedPaths: string[];
-  /** Set if it looks emptied or cut short. That is an error for a stack that has resources to lose. */
-  blank?: Diagnostic;
   /** By the name of a stack reference, the paths into the outputs that it is used for. One that is left out may be used for any. */
   outputsRead(): Map<string, string[][]>;
 };

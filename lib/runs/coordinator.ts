@@ -12,6 +12,7 @@ import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { ApprovalNeeded, admit, checkStack, Refusal } from './admission.ts';
+import { borrowPlugins } from './borrowed-plugins.ts';
 import { ticketCountsOf } from './conclude.ts';
 import { drive, handOverRule } from './drive.ts';
 import { failureDiagnostic, recourseOf } from './failures.ts';
@@ -22,6 +23,7 @@ import type { CoordinatorRuntime, OpenRun } from './load.ts';
 import { tendOutsideRun } from './outside/end.ts';
 import { proposalEnd } from './proposals.ts';
 import { joinQueue } from './queue.ts';
+import { checkStackFile } from './queued-checks.ts';
 import { loadRequest } from './requests.ts';
 import { rewrite } from './rewrite.ts';
 import type { RemainingMs } from './runtime.ts';
@@ -74,7 +76,9 @@ async function begin(
     checkStack(open, stack);
     if (isRewrite(work)) return await rewrite(runtime, open, stack, work);
     plan = 'plan' in work ? work.plan : undefined;
-    const setup = await admit(runtime, open, stack);
+    await checkStackFile(store, open.request, stack);
+    const borrowed = await borrowPlugins(store, open, stack);
+    const setup = { ...(await admit(runtime, open, stack)), borrowed };
     return { ready: { ...open, setup, ...(await loadBase(store, cipher, setup)) } };
   } catch (error) {
     const atMs = clock.nowMs();

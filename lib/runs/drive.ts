@@ -9,12 +9,14 @@ import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostic
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import type { RunEnd } from '../store/runs.ts';
+import { pinsOfRun } from './borrowed-plugins.ts';
 import { conclude } from './conclude.ts';
 import { failureDiagnostic, type Recourse } from './failures.ts';
 import type { RunJournal } from './journal.ts';
 import type { Lease } from './lease.ts';
 import { type CoordinatorRuntime, configOf, loadIntent, type OpenRun, runEnvironment } from './load.ts';
 import { PollPace } from './poll-pace.ts';
+import { blankProgram } from './queued-checks.ts';
 import type { RemainingMs } from './runtime.ts';
 import { type Base, keysTable, type Setup } from './setup.ts';
 import { givingWayRule } from './taking-turns.ts';
@@ -75,14 +77,16 @@ async function startEngine(
   if (stops.length > 0 && turn.recourse === 'go on' && run.cancel !== 'now')
     await runtime.store.runs.cancel(run.id, 'now');
   const windingDown = stops.length > 0 || run.cancel || openTables(journal.ledger).status.get(ONLY)?.stop;
-  const { problems, ...intent } = windingDown ? { problems: stops } : await loadIntent(runtime, turn);
+  const loaded = windingDown ? undefined : await loadIntent(runtime, turn);
+  const blank = blankProgram(request, loaded?.program?.source, base);
+  const { problems, ...intent } = blank ? { problems: [blank] } : (loaded ?? { problems: stops });
   const pools = { ...runtime.pools, routes: setup.settings.pools ?? {} };
   const inputs = {
     runId: run.id,
     stack: run.stack,
     work: setup.gate ? heldToItsPlan(request.work) : request.work,
     gate: setup.gate,
-    pins: request.pins,
+    pins: pinsOfRun(request, setup.borrowed),
     seed: setup.seed,
     secrets: secretsOf(turn),
     base,

@@ -22,7 +22,11 @@ const MAX_RUNS_SEARCHED = 200;
 const hasProgram = (run: RunRecord): boolean => run.kind === 'up' && !run.outside;
 
 /** The runs that made a version, newest first. */
-async function* versionRuns(store: Store, stack: StackRecord, after?: string): AsyncIterable<[RunRecord, number]> {
+export async function* versionRuns(
+  store: Store,
+  stack: StackRecord,
+  after?: string,
+): AsyncIterable<[RunRecord, number]> {
   let searched = 0;
   for await (const { runId, checkpoint } of historyRows(store, stack, after)) {
     if (!checkpoint) continue;

@@ -10,11 +10,14 @@ import type { Cipher } from '../secrets/cipher.ts';
 import { decryptDeployment } from '../secrets/deployments.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import type { BorrowedPlugin } from './borrowed-plugins.ts';
 
 export interface Setup
   extends Pick<StackRecord, 'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides'> {
   /** The rule that the run's plan has to satisfy before it is applied. */
   gate?: ApprovalRule;
+  /** Plugins that the state needs and the request lacks, or has in too old a version. */
+  borrowed?: BorrowedPlugin[];
   seed: string;
   startedAtMs: number;
   late: LateResult[];

@@ -10,6 +10,7 @@ import { type Outgoing, PROGRAM_POOL, type Telling } from '../model/sessions.ts'
 import type { TicketPayload } from '../model/steps.ts';
 import { stepsQueue } from '../model/topology.ts';
 import type { Store } from '../store/store.ts';
+import type { BorrowedPlugin } from './borrowed-plugins.ts';
 import type { OpenRun } from './load.ts';
 import type { Setup } from './setup.ts';
 import { poolCipher } from './ticket-reader.ts';
@@ -19,12 +20,14 @@ export class TicketSender {
   readonly #store: Store;
   readonly #open: OpenRun;
   readonly #keys: LedgerTable<string>;
+  readonly #borrowed: BorrowedPlugin[];
   readonly #common: Omit<TicketPayload, 'steps'>;
 
-  constructor(store: Store, open: OpenRun, { environment, settings }: Setup, keys: LedgerTable<string>) {
+  constructor(store: Store, open: OpenRun, { environment, settings, borrowed = [] }: Setup, keys: LedgerTable<string>) {
     this.#store = store;
     this.#open = open;
     this.#keys = keys;
+    this.#borrowed = borrowed;
     this.#common = {
       v: FORMAT_VERSION,
       bundle: open.request.bundle,
@@ -64,13 +67,16 @@ export class TicketSender {
   }
 
   #payload({ pool, steps, config, package: packageName }: Ticket): TicketPayload {
-    const { pins, dependencies } = this.#open.request;
-    if (pool === PROGRAM_POOL) return { ...this.#common, pins, dependencies, steps };
-    const pin = findPin(pins, packageName);
+    const { request } = this.#open;
+    if (pool === PROGRAM_POOL)
+      return { ...this.#common, pins: request.pins, dependencies: request.dependencies, steps };
+    const borrowed = this.#borrowed.find(({ pin }) => pin.package === packageName);
+    const pin = borrowed?.pin ?? findPin(request.pins, packageName);
+    const { bundle, dependencies } = borrowed?.files ?? request;
     // Unpacking them takes seconds, and a plugin from the store needs them only for an asset that lies there.
     const needed = dependencies && (pin?.artifact.kind === 'bundle' || JSON.stringify(steps).includes('node_modules'));
     const stack = packageName === DYNAMIC_PACKAGE ? this.#open.run.stack : undefined;
-    return { ...this.#common, pin, config, steps, stack, dependencies: needed ? dependencies : undefined };
+    return { ...this.#common, bundle, pin, config, steps, stack, dependencies: needed ? dependencies : undefined };
   }
 
   async #message(content: Ticket): Promise<string> {

@@ -8,7 +8,11 @@ const { thing, deployment } = statesOf('shop', 'dev');
 
 it('the console shows all of a huge resource but its large values', async () => {
   const small = { 'a"}': ['"inputs":{,}\\', { outputs: { b: 1 } }] };
-  const huge = thing('huge', { inputs: {}, outputs: { small, text: '{"x'.repeat(9 * 2 ** 20), last: 1 }, protect: true });
+  const huge = thing('huge', {
+    inputs: {},
+    outputs: { small, text: '{"x'.repeat(9 * 2 ** 20), last: 1 },
+    protect: true,
+  });
   const { bytes } = encodeCheckpoint(deployment([huge, thing('next', { dependencies: [huge.urn] })]));
   const blobs = { stream: async () => [bytes] } as never;
   expect((await outlineOf(blobs, 'key')).slice(-2)).toMatchObject([

@@ -1,6 +1,7 @@
 // The config that a stack was last deployed with, which stands in for a stack file that is missing or blank.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import type { StackInfo } from '../../model/api.ts';
 import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
@@ -87,25 +88,26 @@ export async function refuseToStartAnew(context: CliContext, { stack, path, file
   if (isBlank(file) && hasKeys(await fetchDeployedConfig(await context.client(), stack))) throw lostFile(stack, path);
 }
 
-/** `hasState` says whether any run has written a state for the stack. */
 export async function configForRun(
   context: CliContext,
   target: StackFileTarget,
   kind: RunWork['kind'],
-  hasState: boolean,
+  { state, queue }: Pick<StackInfo, 'state' | 'queue'>,
 ): Promise<{ config: Config; storedProviders?: true }> {
   const { stack, configFile } = target;
   const { path, file } = loadStackFile(context, target);
   await rememberUse(context, path, stack);
   if (!isBlank(file)) return { config: await configForService(context, stack, file) };
   const client = await context.client();
-  const deployed = hasState ? await fetchDeployedConfig(client, stack) : {};
+  const deployed = state ? await fetchDeployedConfig(client, stack) : {};
+  // A run ahead in the queue may yet deploy config, so the service is told that this one has none to go by.
+  const none = { config: {}, storedProviders: queue.length > 0 || undefined } as const;
   if (!['up', 'import', 'validate'].includes(kind)) {
-    if (deployed && !hasKeys(deployed)) return { config: {} };
+    if (deployed && !hasKeys(deployed)) return none;
     context.output.note(`${faultOf(path)}, so providers keep the configuration that is stored in the state.`);
     return { config: {}, storedProviders: true };
   }
   if (!existsSync(path)) await refuseMisnamed(client, target, path);
   if (hasKeys(deployed)) throw lostFile(stack, path, configFile);
-  return { config: {} };
+  return none;
 }

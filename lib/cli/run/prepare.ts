@@ -38,21 +38,14 @@ export async function prepareRun(
       `Choose one of this project's stacks, or name the other project's folder with --cwd.`,
     );
   }
-  const [{ state, heldConfig }, provenance] = await Promise.all([
-    client.stack(stack),
-    gatherProvenance(root, context.env),
-  ]);
+  const [info, provenance] = await Promise.all([client.stack(stack), gatherProvenance(root, context.env)]);
+  const { state, heldConfig } = info;
   if (kind === 'up' && program.blank && state?.resourceCount) throw new UserError([program.blank]);
   if (heldConfig && kind === 'up') {
     const keys = heldConfig.join(', ');
     context.output.note(`Events have set ${keys}, whatever the stack file says: see \`updraft trigger config ls\`.`);
   }
-  const config = await configForRun(
-    context,
-    { root, project, stack, configFile: flags.configFile },
-    kind,
-    state !== undefined,
-  );
+  const config = await configForRun(context, { root, project, stack, configFile: flags.configFile }, kind, info);
   const node =
     project.runtime === 'nodejs'
       ? await (await import('../nodejs/run.ts')).prepareNode(context, program, kind, state?.plugins ?? [])

@@ -1,0 +1,35 @@
+// What a client has checked against the stack, checked again when the run's turn comes: the runs ahead may have changed it.
+import { isManaged } from '../engine/records.ts';
+import type { Deployment } from '../model/checkpoint.ts';
+import { type Diagnostic, UserError } from '../model/diagnostics.ts';
+import { formatStackName } from '../model/names.ts';
+import type { ProgramSource } from '../model/program.ts';
+import type { RunRequest } from '../model/runs.ts';
+import type { StackRecord } from '../store/stacks.ts';
+import type { Store } from '../store/store.ts';
+import { deployedConfig } from './past-programs.ts';
+
+/** With no stack file it would deploy defaults over the config that a run ahead has deployed. */
+export async function checkStackFile(
+  store: Store,
+  { work, storedProviders }: RunRequest,
+  stack: StackRecord,
+): Promise<void> {
+  if (!storedProviders || (work.kind !== 'up' && work.kind !== 'import')) return;
+  if (Object.keys((await deployedConfig(store, stack)) ?? {}).length === 0) return;
+  throw new UserError(
+    `This run has no stack file, and ${formatStackName(stack.name)} has since been deployed with config`,
+    'Nothing was changed. Restore the file, or write it with `updraft config refresh`, and run the command again.',
+  );
+}
+
+/** A program that looks emptied would delete all that a run ahead has made. A rollback means what it says. */
+export function blankProgram(
+  { work, ignoreOverrides: isRollback }: RunRequest,
+  source: ProgramSource | undefined,
+  base: Deployment,
+): Diagnostic | undefined {
+  return source?.blank && work.kind === 'up' && !isRollback && base.resources.some(isManaged)
+    ? source.blank
+    : undefined;
+}
