@@ -48,6 +48,6 @@ it('secrets of 1.1 and 5 MB are shown, and go into another stack', { timeout: PA
     await stack.ok(['stack', 'import', '--file', `${file}.json`, '--rewrite-urns']);
     expect((await stack.ok(['stack', 'output', 'b', '--show-secrets'])).trim() === b).toBe(true);
   }
-  const stored = readdirSync(service.dataDir, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+  const stored = readdirSync(service.data, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
   expect(stored.filter((each) => readFileSync(join(each.parentPath, each.name)).includes('the-marker'))).toEqual([]);
 });
