@@ -285,6 +285,8 @@ export class Engine {
     const { work } = this.#inputs;
     this.#parts.twins.close();
     const result = closePass(this.#parts);
+    // A run that was stopped at its size limit has many large goals that nothing will read.
+    this.#tables.goals.clear();
     const goesOn = scope.planning && result.status === 'succeeded' && 'mode' in work && work.mode !== 'preview';
     if (!goesOn) scope.update({ result });
     else if (needsApproval(this.#inputs.gate, result)) scope.update({ result: { ...result, approval: 'waiting' } });

@@ -2,9 +2,10 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { callsIn, chain, fixtures, pause, thing } from '../crash/stack.ts';
 import { type Service, startService } from '../support/service.ts';
+import { makeStack } from '../support/stack.ts';
 import { describeWith } from '../support/tools.ts';
 
-describeWith(['time'], 'time limits', () => {
+describeWith(['time'], 'limits', () => {
   let brief: Service;
   beforeAll(async () => {
     brief = await startService({ args: ['--function-seconds', '5'] });
@@ -16,6 +17,17 @@ describeWith(['time'], 'time limits', () => {
     const stdout = await stack.ok(['up', '--yes', '--skip-preview', '--json']);
     const creates = [...Array.from({ length: 12 }, (_, link) => `create link${link}`), 'create slow'].sort();
     for (const type of ['apply_start', 'apply_complete']) expect(callsIn(stdout, type).sort()).toEqual(creates);
+  });
+
+  it.concurrent('refuses a state that would pass its limit, and frees the lock', async () => {
+    const stack = await makeStack(brief);
+    const keys = Array.from({ length: 38 }, (_, index) => `k${index}`);
+    const properties = { input: { 'fn::readFile': 'large.txt' } };
+    stack.write({ 'large.txt': 'x'.repeat(5 * 2 ** 20) });
+    stack.program({ resources: { copies: { type: 'terraform_data', forEach: keys, properties } } });
+    const { code, errors } = await stack.json('up', '--yes');
+    expect([code, errors]).toMatchObject([1, [{ summary: 'The state would pass the limit of 256 MB' }]]);
+    expect(await stack.ok(['stack'])).toMatch(/Lock: +free/);
   });
 
   it.concurrent('stops a provider before the deadline, and taints what it made until `state untaint`', async (test) => {
