@@ -14,7 +14,7 @@ import {
   type Value,
   type ValueMap,
 } from '../model/values.ts';
-import { optionChanges } from './options.ts';
+import { dropsAGuard, optionChanges } from './options.ts';
 import type { Scope } from './scope.ts';
 import type { PlanEntry, Slot } from './tables.ts';
 import type { OpenTask } from './tasks.ts';
@@ -52,9 +52,9 @@ export class Approval {
     return !planning && (inputs.approved !== undefined || tables.plan.has('made'));
   }
 
-  /** Ends a plan pass. */
+  /** Ends a plan pass. The empty `options` tell it from a plan of release 0.1.0, which noted none. */
   seal(): void {
-    this.#scope.tables.plan.set('made', {});
+    this.#scope.tables.plan.set('made', { options: [] });
   }
 
   entry(key: string): PlanEntry | undefined {
@@ -138,12 +138,13 @@ export class Approval {
     const old = this.#scope.inventory.original(row.slot);
     const options = optionChanges(this.#scope, old, task.record({}, 'new'));
     if (options.length > 0) this.note(key, { options });
-    // A new resource's options can have changed only with what was read. Plans of the first release do not note them.
+    // A new resource's options can have changed only with what was read.
     if (!this.binds || (!old && !this.#scope.status.readOtherwise)) return true;
     // The plan never met what a program registers inside `apply`.
     if (!this.#strict && !this.entry(goal.urn) && this.entry(`slot:${row.slot}`)) return true;
     const shown = this.entry(key)?.options ?? [];
-    const unseen = options.filter(
+    const held = this.entry('made')?.options ? options : options.filter(dropsAGuard);
+    const unseen = held.filter(
       (change) => !shown.some((each) => sameValue(each.path, change.path) && sameValue(each.after, change.after)),
     );
     if (unseen.length === 0) return true;

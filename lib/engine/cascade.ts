@@ -47,6 +47,8 @@ function probeInputs(old: Resource, future: Foresight, going: Set<Urn>): { input
   return { inputs: ignoreChanges(Object.fromEntries(entries), oldInputs, future?.options.ignoreChanges), affected };
 }
 
+export const probeKey = (urn: Urn, slot: Slot): string => `${slot} ${urn}`;
+
 export class Cascade {
   readonly #parts: CascadeParts;
   readonly #goal: Pick<Goal, 'urn'>;
@@ -55,6 +57,8 @@ export class Cascade {
   readonly #going = new Set<Urn>();
   readonly #undecided = new Set<Slot>();
   readonly #held = new Set<Slot>();
+  /** Barriers that it has reached and has yet to pass. */
+  readonly #barriers = new Set<Slot>();
   #conclude: ((members: Slot[] | undefined) => void) | undefined;
 
   /** `conclude` is called once: with the slots to delete, or with nothing if the replacement may not happen. */
@@ -99,7 +103,7 @@ export class Cascade {
   }
 
   #key(slot: Slot): string {
-    return `${slot} ${this.#goal.urn}`;
+    return probeKey(this.#goal.urn, slot);
   }
 
   #foresee(old: Resource): Foresight {
@@ -121,11 +125,9 @@ export class Cascade {
     const { scope, refresh } = this.#parts;
     if (!this.#conclude || scope.stopping) return;
     if (isBarrier(scope.inventory.original(slot))) {
-      this.#gate(slot, (isClear) => {
-        this.#undecided.delete(slot);
-        if (isClear) this.#concludeIfDecided();
-        else this.#end(undefined);
-      });
+      this.#barriers.add(slot);
+      this.#undecided.delete(slot);
+      this.#concludeIfDecided();
       return;
     }
     if (!scope.busy.has(slot) && refresh.demand(slot) === 'reading') {
@@ -208,11 +210,27 @@ export class Cascade {
       this.#end(undefined);
       return;
     }
+    // Passing a barrier starts deletes, so it comes after all else that could refuse the replacement.
+    const [barrier] = this.#barriers;
+    if (barrier !== undefined) {
+      this.#pass(barrier);
+      return;
+    }
     for (const slot of dependents.filter((each) => !scope.inventory.requireOld(each).delete)) {
       const { changes = [], values } = scope.tables.probes.get(this.#key(slot)) ?? {};
       scope.tables.replacements.set(slot, { changes, values, reason: 'dependency', deleteFirst: true });
     }
     this.#end([own, ...dependents]);
+  }
+
+  #pass(barrier: Slot): void {
+    this.#barriers.delete(barrier);
+    this.#undecided.add(barrier);
+    this.#gate(barrier, (isClear) => {
+      this.#undecided.delete(barrier);
+      if (isClear) this.#concludeIfDecided();
+      else this.#end(undefined);
+    });
   }
 
   #mayDelete(slot: Slot): boolean {

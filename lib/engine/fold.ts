@@ -8,7 +8,7 @@ import type { Ledger } from './ledger.ts';
 import { mapReferences, orderResources } from './order.ts';
 import { buildRecord, isBarrier, isManaged, providerIdOf } from './records.ts';
 import { stackReferencesIn } from './stack-references.ts';
-import { ONLY, openTables, type Tables } from './tables.ts';
+import { ONLY, openTables, type Slot, type Tables } from './tables.ts';
 
 function renamed(resource: Resource, tables: Tables): Resource {
   if (tables.moves.size === 0) return resource;
@@ -36,6 +36,21 @@ function createsInFlight(tables: Tables, runId: string, root: Urn): PendingOpera
   });
 }
 
+/**
+ * A record can use only the old copies that stand before it, and a barrier that is recorded anew stands before them
+ * all. So it leaves an old copy of its own in its former place, for as long as that keeps two others in order.
+ */
+function oldBarriers(inventory: Inventory, tables: Tables): [Slot, Resource][] {
+  return tables.added.entries().flatMap(([, { from }]): [Slot, Resource][] => {
+    const barrier = inventory.original(from);
+    if (from === undefined || !barrier || !isBarrier(barrier)) return [];
+    const used = inventory.dependenciesOf(barrier, from).map((slot) => inventory.old(slot));
+    const dependencies = [...new Set(used.flatMap((copy) => (copy?.delete ? [copy.urn] : [])))];
+    const isNeeded = dependencies.length > 0 && inventory.dependentsOf(from).some((slot) => inventory.old(slot));
+    return isNeeded ? [[from, { ...barrier, dependencies, delete: true }]] : [];
+  });
+}
+
 export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; root: Urn }): Deployment {
   const tables = openTables(ledger);
   if (tables.status.get(ONLY)?.pass !== 'apply') return { ...base, resources: orderResources(base.resources) };
@@ -45,7 +60,9 @@ export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; 
   const added = tables.added
     .entries()
     .sort(([a, left], [b, right]) => place(left.from) - place(right.from) || (a < b ? -1 : 1));
-  const remaining = inventory.remaining().map(([slot, resource]) => ({ slot, resource: renamed(resource, tables) }));
+  const remaining = [...inventory.remaining(), ...oldBarriers(inventory, tables)]
+    .sort(([a], [b]) => a - b)
+    .map(([slot, resource]) => ({ slot, resource: renamed(resource, tables) }));
   const interrupted = remaining.flatMap(({ slot, resource }): PendingOperation[] => {
     const type = inventory.interruption(slot);
     return type ? [{ type, resource }] : [];

@@ -8,7 +8,7 @@ import type { ResourceState } from '../model/provider.ts';
 import type { ApplyStep, Planned } from '../model/steps.ts';
 import { containsUnknown, mapValues, own, sameValue, UNKNOWN, type ValueMap } from '../model/values.ts';
 import { slotTopic } from './agenda.ts';
-import { Cascade, type CascadeParts } from './cascade.ts';
+import { Cascade, type CascadeParts, probeKey } from './cascade.ts';
 import type { Deletions } from './deletions.ts';
 import { ignoreChanges, maskAgainst, maskBothSides } from './diff.ts';
 import { type Delivery, reportDelivery } from './dispatch.ts';
@@ -74,7 +74,10 @@ export class Lifecycle {
   }
 
   receiveProbe(urn: Urn, slot: Slot, delivery: Delivery): void {
-    this.#cascades.get(urn)?.receive(slot, delivery);
+    const cascade = this.#cascades.get(urn);
+    if (cascade) cascade.receive(slot, delivery);
+    // After a recovery, a barrier's cascade may begin again only later. It must then ask again.
+    else this.#parts.scope.tables.probes.delete(probeKey(urn, slot));
   }
 
   receive(task: OpenTask, delivery: Delivery): void {
@@ -340,18 +343,20 @@ export class Lifecycle {
   readonly #passBarrier = (slot: Slot, then: (isClear: boolean) => void): void => {
     const { agenda, inventory } = this.#parts.scope;
     const barrier = inventory.original(slot) as Resource;
+    // An old copy shares its URN with the barrier that took its place.
+    const urn = barrier.delete ? `${barrier.urn} (${slot})` : barrier.urn;
     const topic = `barrier ${slot}`;
     const tell = (): void => then(this.#barriers.get(slot) === true);
     if (this.#barriers.has(slot)) agenda.soon(tell);
     else agenda.when(topic, tell);
-    if (this.#barriers.has(slot) || this.#cascades.has(barrier.urn)) return;
+    if (this.#barriers.has(slot) || this.#cascades.has(urn)) return;
     const conclude = (members: Slot[] | undefined): void => {
-      this.#cascades.delete(barrier.urn);
+      this.#cascades.delete(urn);
       this.#barriers.set(slot, members !== undefined);
       this.#deletions.start(members?.slice(1) ?? [], true);
       agenda.notify(topic);
     };
-    this.#cascades.set(barrier.urn, new Cascade(this.#parts, this.#passBarrier, barrier, slot, conclude));
+    this.#cascades.set(urn, new Cascade(this.#parts, this.#passBarrier, { urn }, slot, conclude));
   };
 
   #createOnceDeleted(urn: Urn): void {

@@ -1,17 +1,26 @@
 // The options that a record keeps, as a plan shows them. They change the state, and no provider hears of them.
 import type { Resource } from '../model/checkpoint.ts';
 import type { PropertyChange } from '../model/events.ts';
-import { providerUrnOf, type Urn } from '../model/names.ts';
+import { packageOf, providerUrnOf, type Urn } from '../model/names.ts';
 import { own, sameValue, type Value } from '../model/values.ts';
 import { isBarrier } from './records.ts';
 import type { Scope } from './scope.ts';
 import { isDefaultProvider } from './tasks.ts';
 
+/** Pulumi's YAML adds the outputs that the schema makes secret, and those are secret with or without the option. */
+function secretOutputsOf({ tables }: Scope, { type, additionalSecretOutputs: names }: Resource): string[] {
+  if (!names?.length) return [];
+  const schema = Object.values(tables.packages.get(packageOf(type))?.resources ?? {})
+    .flatMap((lookup) => ('found' in lookup ? [lookup.found] : []))
+    .find(({ token }) => token === type);
+  return [...new Set(names)].filter((name) => !own(schema?.outputs, name)?.secret).sort();
+}
+
 /** By the names that programs use. An option that has its default is undefined. */
-function optionsOf(record: Resource, root: Urn, rename: (urn: Urn) => Urn): Record<string, Value | undefined> {
+function optionsOf(scope: Scope, record: Resource, rename: (urn: Urn) => Urn): Record<string, Value | undefined> {
   const provider = record.provider && providerUrnOf(record.provider);
   const timeouts = Object.entries(record.customTimeouts ?? {}).filter(([, seconds]) => seconds);
-  const secretOutputs = [...new Set(record.additionalSecretOutputs)].sort();
+  const secretOutputs = secretOutputsOf(scope, record);
   return {
     protect: record.protect || undefined,
     retainOnDelete: record.retainOnDelete || undefined,
@@ -20,15 +29,15 @@ function optionsOf(record: Resource, root: Urn, rename: (urn: Urn) => Urn): Reco
     customTimeouts:
       timeouts.length > 0 ? Object.fromEntries(timeouts.map(([call, seconds]) => [call, `${seconds}s`])) : undefined,
     pool: record.pool,
-    parent: record.parent && record.parent !== root ? rename(record.parent) : undefined,
+    parent: record.parent && record.parent !== scope.root ? rename(record.parent) : undefined,
     provider: provider && !isDefaultProvider(provider) ? rename(provider) : undefined,
   };
 }
 
 /** How the options of `record` differ from those of `old`. A new record's parent shows in its URN. */
-export function optionChanges({ root, tables }: Scope, old: Resource | undefined, record: Resource): PropertyChange[] {
-  const before = old ? optionsOf(old, root, (urn) => tables.moves.get(urn) ?? urn) : {};
-  const after = optionsOf(old ? record : { ...record, parent: undefined }, root, (urn) => urn);
+export function optionChanges(scope: Scope, old: Resource | undefined, record: Resource): PropertyChange[] {
+  const before = old ? optionsOf(scope, old, (urn) => scope.tables.moves.get(urn) ?? urn) : {};
+  const after = optionsOf(scope, old ? record : { ...record, parent: undefined }, (urn) => urn);
   return Object.entries(after).flatMap(([name, now]): PropertyChange[] => {
     const was = own(before, name);
     if (sameValue(was, now)) return [];
@@ -42,21 +51,26 @@ export function optionChanges({ root, tables }: Scope, old: Resource | undefined
  */
 export function dependsOnChanges({ tables, inventory }: Scope, old: Resource, record: Resource): PropertyChange[] {
   const rename = (urn: Urn): Urn => tables.moves.get(urn) ?? urn;
+  const stays = (urn: Urn): boolean =>
+    tables.added.get(urn)?.from !== undefined || tables.answers.get(urn)?.status === 'kept';
+  const barrierIn = (side: Resource, urn: Urn): Resource | undefined =>
+    [side === old ? inventory.original(inventory.liveSlot(urn)) : tables.added.get(urn)?.resource].find(isBarrier);
   const onlyIn = (side: Resource, other: Resource): Urn[] => {
     const held = new Set(other.dependencies?.map(rename));
-    if (side.dependencies?.every((urn) => held.has(rename(urn))) ?? true) return [];
-    // A barrier takes the place of a long list, or gives way to a short one, with no change in the program.
-    const barrierAt = (urn: Urn): Resource | undefined =>
-      [other === old ? inventory.original(inventory.liveSlot(urn)) : tables.added.get(urn)?.resource].find(isBarrier);
+    const extra = (side.dependencies ?? []).filter((urn) => !held.has(rename(urn)));
+    if (extra.length === 0) return [];
     const shared = new Set(side.dependencies);
-    const behind = (other.dependencies ?? []).flatMap((urn) =>
-      shared.has(urn) ? [] : (barrierAt(urn)?.dependencies ?? []),
+    const barriers = (other.dependencies ?? []).flatMap((urn) =>
+      shared.has(urn) ? [] : (barrierIn(other, urn) ?? []),
     );
+    // Two barriers are told apart by name. To compare their lists for each user would take quadratic time.
+    if (barriers.length > 0 && extra.every((urn) => barrierIn(side, urn))) return extra.filter(stays);
+    // A barrier takes the place of a long list, or gives way to a short one, with no change in the program.
+    const behind = barriers.flatMap(({ dependencies }) => dependencies ?? []);
     const referred = Object.values(side.propertyDependencies ?? {}).flatMap((urns) => urns ?? []);
     const excused = new Set([...referred, ...behind, ...(other.dependencies ?? [])].map(rename));
-    const stays = (urn: Urn): boolean =>
-      tables.added.get(urn)?.from !== undefined || tables.answers.get(urn)?.status === 'kept';
-    return (side.dependencies ?? []).map(rename).filter((urn) => !excused.has(urn) && stays(urn));
+    const counts = (urn: Urn): boolean => !excused.has(rename(urn)) && stays(rename(urn));
+    return extra.filter((urn) => (barrierIn(side, urn)?.dependencies ?? [urn]).some(counts)).map(rename);
   };
   const [before, after] = [onlyIn(old, record), onlyIn(record, old)];
   return [

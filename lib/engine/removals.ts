@@ -2,10 +2,18 @@
 import type { Resource } from '../model/checkpoint.ts';
 import { displayUrn, isProviderType } from '../model/names.ts';
 import type { Approval } from './approval.ts';
-import { isManaged } from './records.ts';
+import { isBarrier, isManaged } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Slot } from './tables.ts';
 import { isTargeted, matchesAny } from './targets.ts';
+
+/** The old records that remain, and the old barriers through which they may still use one another. */
+function oldGraph({ inputs, inventory }: Scope): [Slot, Resource][] {
+  return inputs.base.resources.flatMap((original, slot): [Slot, Resource][] => {
+    const resource = isBarrier(original) ? original : inventory.old(slot);
+    return resource ? [[slot, resource]] : [];
+  });
+}
 
 function candidates(scope: Scope): Set<Slot> {
   const { inventory, tables, options } = scope;
@@ -13,7 +21,7 @@ function candidates(scope: Scope): Set<Slot> {
   const isDestroy = scope.inputs.work.kind === 'destroy';
   const targeted = new Set<Slot>();
   const chosen = new Set<Slot>();
-  for (const [slot, resource] of inventory.remaining()) {
+  for (const [slot, resource] of oldGraph(scope)) {
     const follows = (): boolean =>
       inventory.dependenciesOf(resource, slot).some((used) => {
         const urn = inventory.original(used)?.urn ?? '';
@@ -21,7 +29,7 @@ function candidates(scope: Scope): Set<Slot> {
       });
     if (isTargeted(options, [resource.urn, tables.moves.get(resource.urn)], follows)) targeted.add(slot);
     const goes = targeted.has(slot) || tables.replacements.has(slot) || (isProviderType(resource.type) && !isDestroy);
-    if (goes && (isDestroy || !kept.has(slot))) chosen.add(slot);
+    if (goes && inventory.old(slot) && (isDestroy || !kept.has(slot))) chosen.add(slot);
   }
   return chosen;
 }
@@ -31,18 +39,21 @@ function spareWhatIsUsed(scope: Scope, chosen: Set<Slot>): void {
   const { inventory, options } = scope;
   const users = new Map<Slot, { user: Resource; inDoubt: boolean }>();
   const carriers = new Set<Slot | undefined>();
-  const use = (user: Resource, slot: Slot, inDoubt: boolean): void => {
-    if (isManaged(user) && !user.pendingReplacement) carriers.add(inventory.carrierOf(slot));
-    for (const used of inventory.dependenciesOf(user, slot)) if (!users.has(used)) users.set(used, { user, inDoubt });
+  const use = (user: Resource, slot: Slot, inDoubt: boolean, through = user): void => {
+    if (isManaged(through) && !user.pendingReplacement) carriers.add(inventory.carrierOf(slot));
+    for (const used of inventory.dependenciesOf(through, slot))
+      if (!users.has(used)) users.set(used, { user, inDoubt });
   };
   for (const doubt of inventory.doubts()) use(doubt.resource, Number.POSITIVE_INFINITY, true);
-  for (const [slot, resource] of inventory.remaining().reverse()) {
+  for (const [slot, resource] of oldGraph(scope).reverse()) {
     const held = users.get(slot);
     // A user that was left out of the run is served by the replacement, unless it would be deleted with this copy.
     // A provider is cited by its id.
     const isSuperseded = resource.delete && !isProviderType(resource.type) && !held?.inDoubt && !carriers.has(slot);
     const spared = held && !isSuperseded && chosen.delete(slot);
-    if (!chosen.has(slot)) use(resource, slot, Boolean(spared && held.inDoubt));
+    // A barrier uses nothing itself. Whoever uses it uses all that it lists.
+    if (isBarrier(resource) && held) use(held.user, slot, held.inDoubt, resource);
+    else if (!isBarrier(resource) && !chosen.has(slot)) use(resource, slot, Boolean(spared && held.inDoubt));
     if (!spared || !isManaged(resource)) continue;
     const reason = `It is not deleted, because ${displayUrn(held.user.urn)} uses it`;
     if (held.inDoubt) scope.update({ blocked: scope.status.blocked + 1 });

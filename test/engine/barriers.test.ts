@@ -99,3 +99,66 @@ it('refuses a target behind it that needs what is left out', async () => {
   expect(ran.errors).toEqual([expect.stringMatching(/^second-k32: It needs .* left out of this run/)]);
   expect(ran.steps).toEqual([]);
 });
+
+it('deletes old copies in order in the run after one that failed', async () => {
+  const { stack } = await deployed(groups(32));
+  const request = { inputs: yaml(groups(32, ['c', 'd'])), failing: ['delete second-k0'] };
+  await stack.run(request);
+  expect((await stack.run(request)).steps).toEqual([]);
+  const ran = await stack.run({ ...request, failing: [] });
+  expect([ran.plan.length, ...phases(ran.steps)]).toEqual([33, 'delete second', 'delete first']);
+  expect(stack.state.resources.filter((resource) => resource.delete)).toEqual([]);
+});
+
+it('replaces delete-first while an old copy of the barrier is left', async () => {
+  const { stack } = await deployed(groups(32));
+  await stack.run({ inputs: yaml(groups(32, ['c', 'd'])), failing: ['delete second-k0'] });
+  const options = { deleteBeforeReplace: true };
+  const first = things(32, 'e', options);
+  const ran = await stack.run({
+    inputs: yaml({ first, second: things(32, 'f', { ...options, dependsOn: ['${first}'] }) }),
+  });
+  expect(ran.errors).toEqual([]);
+  expect(stack.cloud.things.size).toBe(64);
+});
+
+it('does not delete a target that has left it while one behind it stays', async () => {
+  const { stack } = await deployed(groups(33));
+  const ran = await stack.run({ inputs: yaml(groups(32)), options: { targets: ['*::first-k32'] } });
+  expect(ran.errors).toEqual([expect.stringMatching(/^first-k32: It is not deleted, because .*second-k.* uses it/)]);
+  expect(ran.steps).toEqual([]);
+});
+
+it('destroys a target together with all that are behind it', async () => {
+  const { stack } = await deployed(groups(32));
+  const ran = await stack.run({ work: { kind: 'destroy' }, options: { targets: ['*::first-k0', '*::second-*'] } });
+  expect([ran.errors, phases(ran.steps)]).toEqual([[], ['delete second', 'delete first']]);
+});
+
+it.each([false, true])('deletes nothing behind it for a replacement that is refused (%s)', async (recovering) => {
+  const program = (key: string) => ({
+    first: { ...things(32, 'a', {}, TF_THING), properties: { key: '${each.value}' }, forEach: forEach(key) },
+    second: things(32, `${key}-second`, { dependsOn: ['${first}'] }, TF_THING),
+    guarded: { type: TF_THING, properties: { key: '${first.k0.id}' }, options: { protect: true } },
+    user: { type: TF_THING, properties: { key: '${first.k0.id}-user' } },
+    last: { type: TF_THING, properties: { key: '${user.id}' } },
+  });
+  const forEach = (key: string) => ({ ...Object.fromEntries(keys(32).map((each) => [each, each])), k0: key });
+  const stack = new TestStack(recovering);
+  expect((await stack.run({ inputs: yaml(program('old')), work: { mode: 'apply' } })).errors).toEqual([]);
+  const ran = await stack.run({ inputs: yaml(program('new')), work: { mode: 'apply' } });
+  expect([ran.errors, ran.steps]).toEqual([[expect.stringMatching(/^guarded: .* it is protected/)], []]);
+});
+
+it('shows a dependsOn that is added or removed, and not one that only takes another form', async () => {
+  const program = (count: number, options = { dependsOn: ['${first}'] }) => ({
+    ...groups(32),
+    third: things(count, 'c', options),
+  });
+  const { stack } = await deployed(program(32));
+  expect((await stack.run({ inputs: yaml(program(31)) })).plan).toEqual(['delete third-k31']);
+  expect((await stack.run({ inputs: yaml(program(32)) })).plan).toEqual(['create third-k31']);
+  const loose = { ...program(32, { dependsOn: [] }), second: things(32, 'b') };
+  expect((await stack.run({ inputs: yaml(loose) })).result.counts.update).toBe(64);
+  expect((await stack.run({ inputs: yaml(program(32)) })).result.counts.update).toBe(64);
+});

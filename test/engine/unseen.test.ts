@@ -1,7 +1,8 @@
 // Whatever a run records is in its plan, and is held by the approval rule.
-import { expect } from 'vitest';
+import { expect, it } from 'vitest';
+import { optionChanges } from '../../lib/engine/options.ts';
 import { STACK_REFERENCE_TYPE, STASH_TYPE } from '../../lib/model/names.ts';
-import { GROUP, TF_THING, urnIn } from './goals.ts';
+import { GROUP, TF_THING, THING, urnIn } from './goals.ts';
 import { type Row, table } from './harness.ts';
 
 const a = { inputs: { key: 'v1' } };
@@ -29,6 +30,13 @@ function following(request, meanwhile = (_stack) => {}): Pick<Row, 'before' | 'i
       meanwhile(stack);
     },
   };
+}
+
+function followingOldPlan(goals): Pick<Row, 'before' | 'inputs' | 'work' | 'goals'> {
+  const row = following({ goals }, () => {
+    row.inputs.approved.set('made', {}).delete(`options:${urnIn(goals, 'a')}`);
+  });
+  return { ...row, goals };
 }
 
 table('a change of options', {
@@ -102,6 +110,29 @@ table('a change of options', {
     after: (stack) => expect(stack.record('a').protect).toBe(true),
   },
   'that the plan showed is applied': { state: guarded, ...following({ goals: { a } }), goals: { a }, steps: [] },
+  'is applied under a plan of release 0.1.0, which noted none': {
+    state: { a },
+    ...followingOldPlan(guarded),
+    steps: [],
+    after: (stack) => expect(stack.record('a').protect).toBe(true),
+  },
+  'that drops a guard is refused under such a plan': {
+    state: guarded,
+    ...followingOldPlan({ a }),
+    steps: [],
+    errors: ['a: Its options are not what the plan showed: protect, retainOnDelete'],
+  },
+});
+
+it("sees no change where pulumi's YAML has listed the outputs that the schema makes secret", () => {
+  const text = { shape: { kind: 'string' } };
+  const found = { token: THING, inputs: {}, outputs: { result: { ...text, secret: true }, echo: text } };
+  const packages = new Map([['sim', { resources: { 'sim:Thing': { found } } }]]);
+  const scope = { tables: { packages, moves: new Map() } };
+  const record = { urn: urnIn({ a }, 'a'), type: THING, custom: true };
+  const dropping = (...names) => optionChanges(scope, { ...record, additionalSecretOutputs: names }, record);
+  expect(dropping('result')).toEqual([]);
+  expect(dropping('result', 'echo')).toEqual([{ path: ['additionalSecretOutputs'], before: ['echo'] }]);
 });
 
 const drops = {
