@@ -11,6 +11,7 @@ import type { Deployed } from '../model/stacks.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { heldChangeOf } from './held-values.ts';
+import { watchable } from './late-results.ts';
 import { configOf, type OpenRun } from './load.ts';
 import { fingerprintOf, savePlan } from './plans.ts';
 import { proposalEnd } from './proposals.ts';
@@ -90,5 +91,9 @@ export async function conclude(runtime: Runtime, ending: Ending): Promise<RunEnd
   const checkpoint = await writeCheckpoint(runtime, ending);
   const deployed = deployedAfter(ending, checkpoint !== undefined);
   const held = deployed ? heldChangeOf(request, setup, result.status === 'succeeded') : undefined;
-  return { result, ticketCounts, commit: { checkpoint, watched: [...setup.watched, ...abandoned], deployed, held } };
+  return {
+    result,
+    ticketCounts,
+    commit: { checkpoint, watched: watchable([...setup.watched, ...abandoned]), deployed, held },
+  };
 }

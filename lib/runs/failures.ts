@@ -1,6 +1,7 @@
 // What becomes of a run whose coordinators keep failing. It is tried again, then wound down, and at last salvaged.
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
+import { ThrottledError } from '../store/ports.ts';
 import type { RunFailure, RunRecord } from '../store/runs.ts';
 
 /** An outage may pass, and so may whatever kills a coordinator. With the pauses between, this takes seven minutes. */
@@ -20,6 +21,7 @@ function isOutage(error: unknown): boolean {
   return (
     '$metadata' in error ||
     /^E[A-Z]+$/.test(String((error as NodeJS.ErrnoException).code)) ||
+    error instanceof ThrottledError ||
     error instanceof NewerFormatError
   );
 }

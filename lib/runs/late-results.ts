@@ -5,6 +5,18 @@ import type { Store } from '../store/store.ts';
 import { readChunks } from './ticket-reader.ts';
 
 const WATCH_FOR_MS = 30 * 24 * 60 * 60 * 1000;
+/** They are kept in the records of the run and the stack. If either could not be written, the lock would stay held. */
+const MAX_WATCHED_CHARACTERS = 64 * 1024;
+
+/** The newest that fit. The doubts of the others stay in the state, for `state resolve`. */
+export function watchable(oldestFirst: WatchedTicket[]): WatchedTicket[] {
+  let room = MAX_WATCHED_CHARACTERS;
+  const lastLeftOut = oldestFirst.findLastIndex((ticket) => {
+    room -= JSON.stringify(ticket).length;
+    return room < 0;
+  });
+  return oldestFirst.slice(lastLeftOut + 1);
+}
 
 export async function readLateResults(
   store: Store,

@@ -6,6 +6,7 @@ import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { plural } from '../model/display/text.ts';
 import { displayUrn, formatStackName } from '../model/names.ts';
 import { inTurns } from '../model/slices.ts';
+import type { StateSummary } from '../model/stacks.ts';
 import { setCiphertext, storedSecretsIn } from '../model/stored-secrets.ts';
 import { otherStacksIn, type StateImport } from '../model/transfers.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -87,7 +88,11 @@ function checkIntegrity(deployment: Deployment): void {
       'Nothing was changed. Mend the file, or run `pulumi state repair` where it came from and export it again.';
     throw new UserError('The state fails its integrity check', `${list(problems)}\n${remedy}`);
   }
-  if (JSON.stringify(summarize(deployment, 0).plugins).length > MAX_PLUGIN_LIST_CHARACTERS)
+  checkPluginList(summarize(deployment, 0));
+}
+
+export function checkPluginList({ plugins }: StateSummary): void {
+  if (JSON.stringify(plugins).length > MAX_PLUGIN_LIST_CHARACTERS)
     throw new UserError(
       `The names, sources and versions of the state's plugins pass the limit of ${MAX_PLUGIN_LIST_CHARACTERS} characters`,
     );

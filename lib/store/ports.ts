@@ -1,6 +1,9 @@
 // The little that updraft asks of AWS. `aws/` implements it with the SDK; the simulator implements it in memory.
 // Any write may have happened even though it threw, and may report a failed condition against its own first attempt.
 
+/** AWS keeps turning down part of a batch, as it does when it throttles. */
+export class ThrottledError extends Error {}
+
 export type Attribute = string | number | boolean | Uint8Array;
 export type Key = { pk: string; sk: string };
 export type Item = Key & Record<string, Attribute>;

@@ -5,6 +5,7 @@ import { type Deployment, isRoot, outsideSecretsProvider, type Resource } from '
 import { decodeCheckpoint } from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FOLDERS } from '../../model/topology.ts';
+import { checkPluginList } from '../../stacks/import.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
@@ -27,6 +28,7 @@ export async function recordUpload(runtime: Runtime, leased: Leased, { bytes, de
   if (tip.progress?.end) throw new LeaseEndedError(tip.progress.end);
   if (run.readOnly) throw new UserError('A preview holds no lock, so it cannot save a state');
   const upload = { key: folderOf(run.id) + clock.randomId(), state: summarize(deployment, clock.nowMs()) };
+  checkPluginList(upload.state);
   await store.aws.blobs.put(upload.key, bytes);
   await advanceLeased(runtime, leased, (progress) => {
     // The CLI sends one at a time, so it has given up on one of the two. If that is the other, it sends this again.

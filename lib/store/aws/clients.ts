@@ -1,5 +1,6 @@
 // What all our SDK clients have in common: timeouts, retries and kept connections.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ThrottledError } from '../ports.ts';
 
 /** Where AWS is, and who we are. Whatever is left out, the SDK takes from the environment. */
 export interface Connection {
@@ -72,7 +73,7 @@ export async function finishBatch<T>(what: string, entries: T[], attempt: (left:
     if (left.length === 0) return;
     fruitless = left.length < before ? 0 : fruitless + 1;
     if (fruitless === MAX_FRUITLESS_ROUNDS) {
-      throw new Error(`${what}: AWS kept turning down ${left.length} of ${entries.length} entries`);
+      throw new ThrottledError(`${what}: AWS kept turning down ${left.length} of ${entries.length} entries`);
     }
     await sleep(FIRST_BACKOFF_MS * 2 ** fruitless * Math.random());
   }
