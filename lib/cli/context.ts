@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { UserError } from '../model/diagnostics.ts';
-import { formatStackName, parseStackName, type StackName } from '../model/names.ts';
+import { formatStackName, isSameStack, parseStackName, type StackName } from '../model/names.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import type { Project } from '../programs/project.ts';
 import type { Client } from './client.ts';
@@ -101,6 +101,13 @@ export class CliContext {
   async stackNamed(text: string): Promise<StackName> {
     const project = text.split('/').length > 2 ? undefined : (await this.project()).project.name;
     return parseStackName(text, { org: (await this.client()).info.defaultOrg, project });
+  }
+
+  /** For a command that takes a stack's name as its argument. `--stack` may only repeat it. */
+  async stackArgument(text: string): Promise<StackName> {
+    const [named, flagged] = [await this.stackNamed(text), this.options.stack];
+    if (flagged === undefined || isSameStack(named, await this.stackNamed(flagged))) return named;
+    throw new UserError(`Both ${text} and --stack ${flagged} name a stack`, 'Give only the one that you mean.');
   }
 
   /** `--stack`, or else the selected stack. Whether it exists is not checked: `client.stack` does that. */

@@ -74,7 +74,7 @@ async function set(context: CliContext, days: number | 'forever', flags: Flags &
 }
 
 async function erase(context: CliContext, text: string, flags: Flags & { id?: string }): Promise<void> {
-  const [client, stack] = [await context.client(), await context.stackNamed(text)];
+  const [client, stack] = [await context.client(), await context.stackArgument(text)];
   const [name, { org, project }] = [formatStackName(stack), stack];
   const { fetchRemoved } = await import('../manage/list.ts');
   const [found, ...others] = (await fetchRemoved(client, { org, project, expired: true })).filter(

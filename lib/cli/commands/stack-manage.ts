@@ -53,7 +53,7 @@ export function registerStackManage(stack: Command, context: CliContext): void {
       const text = name ?? context.options.stack;
       if (text === undefined)
         throw new UserError("The stack's name is missing", '`updraft stack ls --removed` lists them.');
-      await (await import('../manage/removal.ts')).restoreStack(context, await context.stackNamed(text), flags);
+      await (await import('../manage/removal.ts')).restoreStack(context, await context.stackArgument(text), flags);
     });
 
   for (const command of [rename, remove, restore]) addJsonOption(addLockOptions(command), context);

@@ -84,7 +84,7 @@ export function registerStack(program: Command, context: CliContext): void {
 
 function namedStack(context: CliContext, argument: string | undefined, command: string): Promise<StackName> {
   const text = argument ?? context.options.stack;
-  if (text !== undefined) return context.stackNamed(text);
+  if (text !== undefined) return context.stackArgument(text);
   throw new UserError("The stack's name is missing", `For example: updraft stack ${command} dev`);
 }
 

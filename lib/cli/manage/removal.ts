@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { RunInfoSchema } from '../../model/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { formatStackName, isSameStack, parseStackName, type StackName } from '../../model/names.ts';
+import { formatStackName, parseStackName, type StackName } from '../../model/names.ts';
 import type { RemovedStack } from '../../model/stack-api.ts';
 import { RESTORABLE_DAYS } from '../../model/state-edits.ts';
 import { stackPath } from '../api.ts';
@@ -31,16 +31,12 @@ export interface RestoreFlags extends EditFlags {
   id?: string;
 }
 
-async function stackToRemove(context: CliContext, text: string | undefined): Promise<StackName> {
-  if (text === undefined) return context.stack();
-  const [named, flagged] = [await context.stackNamed(text), context.options.stack];
-  if (flagged === undefined || isSameStack(named, await context.stackNamed(flagged))) return named;
-  throw new UserError(`Both ${text} and --stack ${flagged} name a stack`, 'Give only the one to remove.');
-}
-
 export async function removeStack(context: CliContext, text: string | undefined, flags: RemoveFlags): Promise<void> {
   const view = openView(context, flags);
-  const [client, stack] = [await context.client(), await stackToRemove(context, text)];
+  const [client, stack] = [
+    await context.client(),
+    await (text === undefined ? context.stack() : context.stackArgument(text)),
+  ];
   const [name, { force = false }] = [formatStackName(stack), flags];
   const { resourceCount = 0 } = (await client.stack(stack)).state ?? {};
   // The run judges this for itself. Here it only spares a question whose answer would not count.
