@@ -111,6 +111,7 @@ test.each([
   ['requiredProviders: { pulumi: "1.0" }', /built in and takes no version/],
   ['packages: { a: { source: terraform-provider, parameters: [x] } }', /requiredProviders/],
   ['plugins: { providers: [{ name: a, path: ../a }] }', /outside the project/],
+  ['packages: { a: { source: a, checksums: { linux-amd64: 00ff } } }', /checksums are not supported/],
   ['main: nowhere', /no program at "nowhere"/],
   ['include: [gone.yaml]', /no file or folder/],
   ['config: { "foo:config:bar:baz": 1 }', /not a config key/],

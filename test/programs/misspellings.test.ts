@@ -34,6 +34,13 @@ resources:
     (key) => expect(run(program, setting('owner', key)).end).toBe('done'),
   );
 
+  it('is an error if it is pulumi:autonaming, which would change names under Pulumi, but not in a destroy', () => {
+    const refusal = [expect.stringContaining('pulumi:autonaming is not supported')];
+    expect(refusals(program, setting('owner', 'pulumi:autonaming'))).toEqual(refusal);
+    expect(refusals('\nconfig: { "pulumi:autonaming": { value: { mode: verbatim } } }')).toEqual(refusal);
+    expect(run(program, { ...setting('pulumi:autonaming'), scope: 'providers' }).end).toBe('done');
+  });
+
   it('is left alone once it is declared or read, and by a destroy', () => {
     expect(run('\nconfig: { replicas: 1, replica: 2 }', setting('replica')).end).toBe('done');
     expect(run('\nconfig: { replicas: 1 }\noutputs: { a: "${replica}" }', setting('replica')).end).toBe('done');

@@ -8,12 +8,18 @@ import type { Setting } from './evaluation.ts';
 import { ANY } from './shapes.ts';
 import { quote, suggest } from './suggestions.ts';
 
+const AUTONAMING = 'pulumi:autonaming';
+
 export function providerConfig(setting: Setting, packageName: string): ValueMap {
   return read(setting, packageName).config;
 }
 
 export function checkProviderConfig(setting: Setting, problems: Problems): void {
   const { template } = setting;
+  if (setting.scope === 'all' && (own(setting.config, AUTONAMING) || template.projectConfig.has(AUTONAMING))) {
+    const detail = 'New resources would not get the names that it asks for. Remove it, and name them in the program.';
+    problems.error(template.projectConfig.get(AUTONAMING)?.at, `${AUTONAMING} is not supported`, detail);
+  }
   for (const packageName of Object.keys(setting.packages)) {
     for (const { key, summary, detail } of read(setting, packageName).mismatches) {
       problems.error(own(setting.config, key) ? undefined : template.projectConfig.get(key)?.at, summary, detail);

@@ -50,7 +50,10 @@ function readPackage(reader: Reader, entry: MapEntry): void {
     const detail = 'Name a Terraform provider under requiredProviders, and use its own type names.';
     problems.error(parameters, 'Packages with parameters or extensions are not supported', detail);
   }
-  if (fields.checksums) reader.findings.warn(fields.checksums, 'checksums are not read: updraft.lock.json holds them');
+  if (fields.checksums) {
+    const detail = 'Remove them. `updraft plugin install` pins the hash of each plugin in updraft.lock.json.';
+    problems.error(fields.checksums, "A package's checksums are not supported", detail);
+  }
   if (!isName(reader, entry, entry.key)) return;
   const written = textOf(fields.source, 'source', problems) || entry.key;
   if (/^\.{0,2}[/\\]|^\.{1,2}$/.test(written)) {
