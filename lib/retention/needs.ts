@@ -86,9 +86,8 @@ export async function settleNeeds(
   const [named, { succeeded, failed }] = await Promise.all([namedRuns(store, stack), configuredRuns(store, stack)]);
   // Their config stands in for a stack file that is gone.
   const configured = [succeeded ?? [], failed ?? []].flat();
-  const runs = new Set(
-    [...named, ...[...configured, ...active].flatMap(({ id, follows }) => [id, follows])].flatMap((id) => id ?? []),
-  );
+  const ids = [...named, ...configured.map(({ id }) => id), ...active.flatMap(({ id, follows }) => [id, follows])];
+  const runs = new Set(ids.flatMap((id) => id ?? []));
   let oldestVersion = Math.min(
     stack.version - retention.versions + 1,
     ...configured.flatMap(({ end }) => end?.commit?.checkpoint?.version ?? []),

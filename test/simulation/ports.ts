@@ -54,12 +54,18 @@ function tablePort(call: Call, machine: Machine, name: string, table: MemoryTabl
   };
 }
 
-function blobsPort(call: Call, { blobs }: World): Blobs {
+function blobsPort(call: Call, { blobs, versions }: World): Blobs {
   const unused = () => Promise.reject(new Error('no run uses this call'));
   return {
     get: (key) => call('read', 'blobs.get', key, () => blobs.read(key)),
     put: (key, body) => call('write', 'blobs.put', key, () => blobs.put(key, body)),
     size: (key) => call('read', 'blobs.size', key, () => blobs.objects.get(key)?.length),
+    currentVersion: (key) => call('read', 'blobs.currentVersion', key, () => versions.current(key)),
+    async *listVersions(prefix, after) {
+      yield* await call('read', 'blobs.listVersions', prefix, () => versions.list(prefix, after));
+    },
+    eraseVersions: (objects) =>
+      call('write', 'blobs.eraseVersions', String(objects.map(({ key }) => key)), () => versions.erase(objects)),
     deleteUnder: (prefix) =>
       call('write', 'blobs.deleteUnder', prefix, () => {
         for (const key of blobs.objects.keys()) if (key.startsWith(prefix)) blobs.objects.delete(key);

@@ -14,6 +14,7 @@ import { RunConflictError, submitRun } from '../../lib/runs/submit.ts';
 import { encryptDeployment } from '../../lib/secrets/deployments.ts';
 import { createStack, stackCipher } from '../../lib/stacks/create.ts';
 import { Books } from './books.ts';
+import type { Janitor } from './clean-up.ts';
 import { Cloud } from './cloud.ts';
 import { DriftAuditor } from './drift.ts';
 import type { Poison } from './faults.ts';
@@ -39,6 +40,8 @@ export class Simulation {
   readonly referee: Referee;
   readonly drift: DriftAuditor;
   readonly service: Service;
+  /** Present in a story that draws clean-up. */
+  janitor: Janitor | undefined;
   readonly #bundles = new Bundles();
   /** For a scenario: what the next run is poisoned with. */
   nextPoison: Poison | undefined;
@@ -114,6 +117,7 @@ export class Simulation {
         .replaceAll(/"n\d+":\{"type"/g, '\n  $&')
         .replaceAll(/[\w+/=]{200,}/g, '...')}`,
     );
+    if (this.janitor) await this.janitor.upload(run.id, request.bundle);
     const refusal = await this.service.request(async ({ store, clock }) =>
       submitRun(store, {
         id: run.id,
@@ -137,13 +141,14 @@ export class Simulation {
   }
 
   /** False if patience runs out first. */
-  wait({ id }: Run, patienceMs = PATIENCE_MS): Promise<boolean> {
+  wait({ id, end }: Run, patienceMs = PATIENCE_MS): Promise<boolean> {
     const { table, timeline } = this.world;
     return new Promise((resolve) => {
       const timer = timeline.after(patienceMs, () => resolve(false));
       const isOver = () => {
-        if (!table.get({ pk: PARTITIONS.run + id, sk: 'run' })?.end || this.records.stack.queue.includes(id))
-          return false;
+        const record = table.get({ pk: PARTITIONS.run + id, sk: 'run' });
+        // A run that ended long ago may have been erased.
+        if (!(record ? record.end : end) || this.records.stack.queue.includes(id)) return false;
         timer.action = undefined;
         resolve(true);
         return true;

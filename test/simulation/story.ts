@@ -5,6 +5,7 @@ import type { RunOptions, RunWork } from '../../lib/model/runs.ts';
 import { currentDeployment } from '../../lib/runs/export.ts';
 import { Author } from './author.ts';
 import { exists } from './books.ts';
+import { Janitor } from './clean-up.ts';
 import { converge } from './convergence.ts';
 import { type Design, expanded, typeOf, urnOf } from './programs.ts';
 import type { Random } from './random.ts';
@@ -19,6 +20,9 @@ const hasDrift = (seed: number) => seed % 4 === 1;
 
 /** In these the stack requires approval, and people edit its state. */
 const hasApprovals = (seed: number) => seed % 10 === 7;
+
+/** In these, days pass and the cleaner erases what is past retention. Some have drift or approvals too. */
+const hasCleanUp = (seed: number) => seed % 7 === 3;
 
 function drawOptions(random: Random, urns: Urn[]): RunOptions {
   const pattern = () => (random.chance(0.15) ? `*::${random.pick(urns).split('::').at(-1)}` : random.pick(urns));
@@ -67,6 +71,7 @@ class Team {
     );
     const run = await this.#run(design, { kind, mode, options });
     if (mode === 'preview' && run?.end?.result.status === 'succeeded' && random.chance(0.9)) {
+      if (this.#simulation.janitor && random.chance(0.3)) await this.#simulation.janitor.letDaysPass();
       // The upstream stack may be deployed while a person reads the plan.
       if (design.upstream && random.chance(0.3)) await this.#simulation.publish(this.#author.upstream());
       await this.#run(design, { kind, mode: 'apply', plan: run.id, strict: meddles, options });
@@ -116,6 +121,7 @@ class Team {
     });
     if (run) await this.#follow(run);
     if (run?.end?.proposal && random.chance(0.85)) {
+      if (simulation.janitor && random.chance(0.5)) await simulation.janitor.letDaysPass();
       const clicks = Array.from({ length: random.pick([1, 1, 2]) }, () => simulation.approve(run));
       const [approved] = await Promise.all(clicks);
       if (approved) await this.#follow(approved);
@@ -152,6 +158,8 @@ export async function randomStory(simulation: Simulation): Promise<void> {
   const random = simulation.world.random.fork();
   const author = new Author(random.fork(), simulation.cloud);
   const team = new Team(simulation, random.fork(), author);
+  const janitor = hasCleanUp(simulation.world.seed) ? new Janitor(simulation, random.fork()) : undefined;
+  simulation.janitor = janitor;
   const rounds = random.pick([2, 2, 3, 4]);
   const firstFaultyRound = random.pick([0, 1, 1, rounds]);
   const underWay: Promise<void>[] = [];
@@ -160,6 +168,7 @@ export async function randomStory(simulation: Simulation): Promise<void> {
   let design = author.first();
   for (let round = 0; round < rounds; round++) {
     if (round === firstFaultyRound) faults.start();
+    if (round > 0 && janitor && random.chance(0.8)) await janitor.letDaysPass();
     if (round > 0 && random.chance(0.9)) design = author.edit(design);
     await simulation.publish(design.upstream);
     if (round > 0 && random.chance(0.05)) underWay.push(team.freezeAWhile());
@@ -169,6 +178,8 @@ export async function randomStory(simulation: Simulation): Promise<void> {
     await (random.chance(0.2) ? timeline.sleep(random.span(1, 1_000)) : deployed.then(() => team.tidy(design)));
   }
   await Promise.all(underWay);
+  await janitor?.letDaysPass();
   if (approvals) await simulation.requireApproval(undefined);
   await converge(simulation, random.chance(0.3) ? author.edit(design) : design);
+  await janitor?.checkThatThePastIsGone();
 }

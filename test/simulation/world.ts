@@ -1,6 +1,8 @@
 // What all the parts of one simulation share.
 import { PACES, type Pace } from '../../lib/model/limits.ts';
+import { MemoryVersions } from '../support/versions.ts';
 import { Faults } from './faults.ts';
+import { EPOCH_MS } from './machine.ts';
 import { Random } from './random.ts';
 import { MemoryBlobs, MemoryKeys, MemoryTable } from './storage.ts';
 import { Timeline } from './timeline.ts';
@@ -21,6 +23,7 @@ export class World {
   readonly table = new MemoryTable();
   readonly tickets = new MemoryTable();
   readonly blobs = new MemoryBlobs();
+  readonly versions = new MemoryVersions(this.blobs, () => EPOCH_MS + this.timeline.nowMs);
   readonly keys: MemoryKeys;
 
   constructor(

@@ -3,6 +3,8 @@ import type { VersionedObject } from '../../lib/store/ports.ts';
 import type { MemoryBlobs } from '../simulation/storage.ts';
 
 export class MemoryVersions {
+  /** Each is called after objects have been erased. */
+  readonly listeners: (() => void)[] = [];
   readonly #blobs: MemoryBlobs;
   readonly #versions = new Map<string, { version: string; modifiedAtMs: number }>();
   #puts = 0;
@@ -27,5 +29,6 @@ export class MemoryVersions {
   erase(objects: VersionedObject[]): void {
     for (const { key, versions } of objects)
       if (versions.includes(this.current(key)?.version)) this.#blobs.objects.delete(key);
+    for (const listener of this.listeners) listener();
   }
 }
