@@ -1,7 +1,7 @@
 // The options that a record keeps, as a plan shows them. They change the state, and no provider hears of them.
 import type { Resource } from '../model/checkpoint.ts';
 import type { PropertyChange } from '../model/events.ts';
-import { packageOf, providerUrnOf, type Urn } from '../model/names.ts';
+import { isProviderType, packageOf, providerUrnOf, type Urn } from '../model/names.ts';
 import { own, sameValue, type Value } from '../model/values.ts';
 import { isBarrier } from './records.ts';
 import type { Scope } from './scope.ts';
@@ -10,10 +10,11 @@ import { isDefaultProvider } from './tasks.ts';
 /** Pulumi's YAML adds the outputs that the schema makes secret, and those are secret with or without the option. */
 function secretOutputsOf({ tables }: Scope, { type, additionalSecretOutputs: names }: Resource): string[] {
   if (!names?.length) return [];
-  const schema = Object.values(tables.packages.get(packageOf(type))?.resources ?? {})
-    .flatMap((lookup) => ('found' in lookup ? [lookup.found] : []))
-    .find(({ token }) => token === type);
-  return [...new Set(names)].filter((name) => !own(schema?.outputs, name)?.secret).sort();
+  const { provider, resources = {} } = tables.packages.get(packageOf(type)) ?? {};
+  const schemas = Object.values(resources).flatMap((lookup) => ('found' in lookup ? [lookup.found] : []));
+  // A provider's outputs are its settings.
+  const outputs = isProviderType(type) ? provider?.inputs : schemas.find(({ token }) => token === type)?.outputs;
+  return [...new Set(names)].filter((name) => !own(outputs, name)?.secret).sort();
 }
 
 /** By the names that programs use. An option that has its default is undefined. */

@@ -127,12 +127,14 @@ table('a change of options', {
 it("sees no change where pulumi's YAML has listed the outputs that the schema makes secret", () => {
   const text = { shape: { kind: 'string' } };
   const found = { token: THING, inputs: {}, outputs: { result: { ...text, secret: true }, echo: text } };
-  const packages = new Map([['sim', { resources: { 'sim:Thing': { found } } }]]);
+  const packages = new Map([['sim', { provider: { inputs: found.outputs }, resources: { 'sim:Thing': { found } } }]]);
   const scope = { tables: { packages, moves: new Map() } };
   const record = { urn: urnIn({ a }, 'a'), type: THING, custom: true };
   const dropping = (...names) => optionChanges(scope, { ...record, additionalSecretOutputs: names }, record);
   expect(dropping('result')).toEqual([]);
   expect(dropping('result', 'echo')).toEqual([{ path: ['additionalSecretOutputs'], before: ['echo'] }]);
+  record.type = provider.type;
+  expect(dropping('result')).toEqual([]);
 });
 
 const drops = {
