@@ -66,6 +66,19 @@ test('every change waits for someone other than its author, and holds no lock me
   expect(stack.cloud.names()).toEqual(['b']);
 });
 
+test('an import that waited for approval gives its YAML and its secrets afterwards', async () => {
+  const stack = await makeStack(service, { toy: true });
+  await stack.ok(['stack', 'settings', '--approval', 'all']);
+  stack.program(things());
+  stack.cloud.put('live', { name: 'live', password: 'open-sesame' });
+  const asked = await errorOf(stack, ['import', 'toy:Thing', 'mine', 'live']);
+  expect(asked).toContain('`updraft state declare mine`');
+  expect(await errorOf(stack, ['state', 'declare', 'mine'])).toContain('still waits for approval');
+  await stack.ok(['approve', /updraft approve ([\w-]+)/.exec(asked)[1]], bo);
+  expect(await stack.ok(['state', 'declare', 'mine'])).toMatch(/mine:.*password: \$\{mine_password\}.*protect: true/s);
+  expect(await stack.ok(['config', 'get', 'mine_password', '--show-secrets'])).toContain('open-sesame');
+});
+
 test('under the destructive rule only deletes, replacements and dropped guards wait', async () => {
   const stack = await makeStack(service, { toy: true });
   await stack.ok(['stack', 'settings', '--approval', 'destructive']);

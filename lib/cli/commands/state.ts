@@ -13,8 +13,10 @@ import {
   type DeployFlags,
   type RunFlags,
 } from '../run/flags.ts';
-import type { ImportFlags } from '../run/import.ts';
+import type { DeclareFlags, ImportFlags } from '../run/import.ts';
 import type { ResolveFlags } from '../run/resolve.ts';
+
+const SHOW_SECRETS = "write its secret properties into the YAML in clear, and not into the stack's config";
 
 export function registerState(program: Command, context: CliContext): void {
   addProjectOptions(addLockOptions(program.command('import')))
@@ -24,7 +26,7 @@ export function registerState(program: Command, context: CliContext): void {
     .argument('<id>', "its id, in the form that the provider's documentation gives for imports")
     .addOption(alreadySo('--protect').default(true))
     .option('--no-protect', 'do not protect it from deletion')
-    .option('--show-secrets', "write its secret properties into the YAML in clear, and not into the stack's config")
+    .option('--show-secrets', SHOW_SECRETS)
     .addOption(alreadySo('-y, --yes'))
     .addOption(alreadySo('--skip-preview'))
     .addHelpText('after', examples('updraft import aws_s3_bucket logs acme-logs'))
@@ -40,6 +42,17 @@ export function registerState(program: Command, context: CliContext): void {
     .addHelpText('after', examples('updraft state unprotect db', 'updraft state resolve'));
 
   registerEdits(state, context);
+
+  state
+    .command('declare')
+    .description('Print the YAML that declares an imported resource, as after an import that waited for approval')
+    .argument('<urn>', "the resource's URN, or its name")
+    .option('--show-secrets', SHOW_SECRETS)
+    .option('--config-file <file>', 'write its secrets into this file, not Pulumi.STACK.yaml')
+    .addHelpText('after', examples('updraft state declare logs'))
+    .action(async (name: string, flags: DeclareFlags) =>
+      (await import('../run/import.ts')).declareImported(context, name, flags),
+    );
 
   const editCommand = (name: string): Command =>
     state.command(name).argument('<urn>', "the resource's URN, or its name").addOption(alreadySo('-y, --yes'));

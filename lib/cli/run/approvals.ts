@@ -54,6 +54,7 @@ export async function approve(context: CliContext, id: string, flags: ApproveFla
     }
   }
   const approved = await client.call('POST', `${runPath(run.id)}/approve`, { schema: RunInfoSchema, idempotent: true });
+  if (run.kind === 'import') view.notice('Once it is imported, `updraft state declare NAME` prints its YAML.');
   // An approval may be repeated, and then its run may be over.
   if (!flags.detach || approved.result) return showRun(context, approved, view);
   view.begin(approved);

@@ -1,7 +1,15 @@
 // `updraft import`: one run that adopts a resource, then the YAML to keep it.
 import type { Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { isProviderType, packageOf, parseUrn } from '../../model/names.ts';
+import {
+  displayUrn,
+  formatStackName,
+  isProviderType,
+  packageOf,
+  parseUrn,
+  providerUrnOf,
+  STACK_TYPE,
+} from '../../model/names.ts';
 import { type ConfigSecret, ConfigSecretSchema } from '../../model/transfers.ts';
 import { isBuiltinPackage, resolveTypeName } from '../../programs/yaml/tokens.ts';
 import { stackPath } from '../api.ts';
@@ -11,6 +19,7 @@ import { openStack } from '../config/target.ts';
 import type { CliContext } from '../context.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
 import { declarationOf } from '../state/declaration.ts';
+import { findUrn } from '../state/names.ts';
 import { decryptSecrets, sealedSecretsIn, toValues } from '../state/secrets.ts';
 import type { RunFlags } from './flags.ts';
 import { Session, viewOptions } from './session.ts';
@@ -21,6 +30,8 @@ export interface ImportFlags extends RunFlags {
   protect: boolean;
   showSecrets?: boolean;
 }
+
+export type DeclareFlags = Pick<ImportFlags, 'configFile' | 'showSecrets'>;
 
 export async function importResource(
   context: CliContext,
@@ -45,6 +56,7 @@ export async function importResource(
   const session = await Session.open(context, view, 'import', flags, [{ package: type.package }]);
   const { result } = await session.perform({ kind: 'import', type: type.token, name, id, protect: flags.protect });
   if (result.status !== 'succeeded') {
+    if (result.approval) view.notice(`Once it is approved, \`updraft state declare ${name}\` prints its YAML.`);
     context.exitCode = 1;
     return;
   }
@@ -57,10 +69,40 @@ export async function importResource(
   await declare(context, resource, flags);
 }
 
+/** For an import that this command did not see to its end, as when it waited for approval. */
+export async function declareImported(context: CliContext, name: string, flags: DeclareFlags): Promise<void> {
+  const [client, stack] = [await context.client(), await context.stack()];
+  const { resources } = await fetchDeployment(client, stack, 'committed');
+  const managed = resources.filter(
+    (each) => each.custom && !each.external && !each.delete && !isProviderType(each.type),
+  );
+  const urn = findUrn(
+    name,
+    managed.map((each) => each.urn),
+  );
+  const resource = managed.find((each) => each.urn === urn);
+  if (!resource) {
+    throw new UserError(
+      `${formatStackName(stack)} has no resource named ${JSON.stringify(name)}`,
+      'If its import still waits for approval, `updraft approvals` lists it.',
+    );
+  }
+  const hasParent = resource.parent !== undefined && parseUrn(resource.parent).type !== STACK_TYPE;
+  const hasOwnProvider = !/^default(_|$)/.test(parseUrn(providerUrnOf(resource.provider ?? '')).name);
+  // Its YAML would lack those options, and so would declare another resource.
+  if (hasParent || hasOwnProvider) {
+    throw new UserError(
+      `${displayUrn(resource.urn)} has a parent or a provider of its own, so \`updraft import\` did not adopt it`,
+      'Take its declaration from the program that made it.',
+    );
+  }
+  await declare(context, resource, flags);
+}
+
 async function declare(
   context: CliContext,
   resource: Resource,
-  { configFile, showSecrets }: ImportFlags,
+  { configFile, showSecrets }: DeclareFlags,
 ): Promise<void> {
   const [{ output }, client, { project }] = [context, await context.client(), await context.project()];
   const { stack, path, file } = await openStack(context, configFile);
