@@ -17,8 +17,6 @@ export interface LateResult {
   outcome: Outcome;
 }
 
-export const howToResolve = (_urn: Urn): undefined => undefined;
-
 export function keepInDoubt(scope: Scope, task: OpenTask, claim: Claim): void {
   const resource = task.record({ inputs: claim.inputs }, 'new');
   scope.tables.doubts.set(task.goal.urn, { type: 'creating', resource, step: `${scope.inputs.runId}/${claim.step}` });

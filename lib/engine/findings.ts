@@ -2,6 +2,7 @@
 // id, may say that a resource is absent.
 import type { PendingOperation, Resource } from '../model/checkpoint.ts';
 import type { Finding } from '../model/events.ts';
+import { MAX_RUN_MS } from '../model/limits.ts';
 import { displayUrn, packageOf } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { mapValues, mask, own, reveal, type ValueMap } from '../model/values.ts';
@@ -48,6 +49,17 @@ function worthShowing({ inputs, outputs }: ResourceState, planned: ValueMap): Va
   return mapValues(Object.fromEntries(entries), mask);
 }
 
+/** A create fails if its name is taken, so what a name finds may have been there all along. */
+function isOlder(values: ValueMap, { created = '', inputs }: Resource): boolean {
+  return Object.entries(values).some(
+    ([key, value]) =>
+      own(inputs, key) === undefined &&
+      typeof value === 'string' &&
+      /^\d{4}-\d\d-\d\dT/.test(value) &&
+      Date.parse(value) < Date.parse(created) - MAX_RUN_MS,
+  );
+}
+
 export function judgeSeek(scope: Scope, doubt: PendingOperation, { outcome, diagnostics }: Delivery): Finding {
   const { resource } = doubt;
   if (outcome.status !== 'found' && outcome.status !== 'gone') {
@@ -63,7 +75,7 @@ export function judgeSeek(scope: Scope, doubt: PendingOperation, { outcome, diag
   if (outcome.status === 'gone') {
     if (moved) return unknown(`Nothing was found, but ${moved}`);
     if (by === 'identity' || (by === 'id' && placeOf(resource).length === 0)) return { status: 'absent', by };
-    const clue = by === 'id' ? 'its planned id' : `its ${property}`;
+    const clue = by === 'id' ? 'its planned id' : 'its name';
     return { ...unknown(`Nothing was found by ${clue}, which may not be enough to find it by.`), by, property };
   }
   const { state, changes } = outcome;
@@ -71,6 +83,8 @@ export function judgeSeek(scope: Scope, doubt: PendingOperation, { outcome, diag
   const twin = scope.inventory.recordOf(resource, state);
   if (twin) return unknown(`What was found is ${displayUrn(twin.urn)}, which is in the state.`);
   if (moved) return { ...found, ...unknown(`This was found, but ${moved}`) };
+  if (isOlder(found.values, resource))
+    return { ...found, status: 'differs', reason: 'It is older than the run that was to create it.' };
   if (!changes) return { ...found, status: 'differs', reason: 'Its provider could not compare it with the plan.' };
   return { ...found, status: changes.length > 0 ? 'differs' : 'found' };
 }

@@ -9,7 +9,6 @@ import type { ResourceState } from '../model/provider.ts';
 import type { Step } from '../model/steps.ts';
 import { isMap, mapChildren, own, reveal, sameValue, type Value } from '../model/values.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
-import { howToResolve } from './doubts.ts';
 import { driftBetween, sidesOf } from './drift.ts';
 import { addressOf, generatedWords, idText } from './identity.ts';
 import { changingPool, readingPool } from './pools.ts';
@@ -191,11 +190,7 @@ export class Twins {
         resource: doubt,
         step: `${scope.inputs.runId}/${claim.step}`,
       });
-      scope.fail(
-        resource.urn,
-        'Its create was cut off, so it is in doubt: it may or may not exist',
-        howToResolve(resource.urn),
-      );
+      scope.fail(resource.urn, 'Its create was cut off, so it is in doubt: it may or may not exist');
     }
   }
 

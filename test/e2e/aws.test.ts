@@ -231,6 +231,17 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
     expect((await ssm('GetParameter', { Name: '/new', WithDecryption: true })).Parameter.Value).toBe(Value);
   });
 
+  it('looks for a create in doubt by the identity that its plan knows', async () => {
+    const state = JSON.parse(await project.ok(['stack', 'export']));
+    const { id, outputs, ...role } = state.deployment.resources.find(({ type }) => type.endsWith(':aws_iam_role'));
+    const resource = { ...role, urn: `${role.urn}-ghost`, inputs: { ...role.inputs, name: 'ghost' } };
+    state.deployment.pending_operations = [{ type: 'creating', resource }];
+    await project.ok(['stack', 'import'], { input: JSON.stringify(state) });
+    const messages = jsonLines(await project.ok(['state', 'resolve', '--as-found', '--json']));
+    expect(messages.find(({ doubt }) => doubt).doubt).toMatchObject({ status: 'absent', looked_by: 'identity' });
+    expect(invalidMessages(messages)).toEqual([]);
+  });
+
   it('is destroyed', async () => {
     const { changes } = await deploy('destroy', '--yes', '--skip-preview');
     expect(changes).toMatchObject({ add: 0, change: 0, remove: RESOURCES + IMPORTED });

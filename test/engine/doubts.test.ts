@@ -90,6 +90,16 @@ table('a look', {
     between: (cloud) => cloud.objects.clear(),
     statuses: all('absent'),
   }),
+  'does not take for its own what was made before its run': row({
+    provider: (inner) => ({
+      async find(call) {
+        const state = await inner.find(call);
+        const create_date = call.id === 'a' ? '1969-01-01T00:00:00Z' : '1970-01-01T00:00:00Z';
+        return { ...state, outputs: { ...state.outputs, create_date } };
+      },
+    }),
+    statuses: { a: 'differs', b: 'found', c: 'found' },
+  }),
   'has nothing to go by without a name': row({
     goals: { a: { type: TF_THING, inputs: { key: 'a' } } },
     statuses: { a: 'unknown' },

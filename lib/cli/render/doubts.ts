@@ -25,9 +25,9 @@ function cell(value: Value | undefined): string {
 }
 
 export function renderDoubt({ urn, inputs, finding }: Looked, paint: Paint): string[] {
-  const { status, by, property, id, values, changes = [], reason } = finding;
+  const { status, by, id, values, changes = [], reason } = finding;
   const { words, style } = STATUSES[status];
-  const how = by && status !== 'unknown' ? ` (looked for by its ${oneLine(property ?? by)})` : '';
+  const how = by && status !== 'unknown' ? ` (looked for by its ${by})` : '';
   const lines = reason ? [oneLine(reason)] : [];
   if (values) {
     const keys = Object.keys({ ...inputs, ...values }).filter((key) => key !== 'id' && !key.startsWith('__'));

@@ -77,7 +77,7 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   if (decisions && (decisions.length > 0 || left === 0))
     await perform(session.atVersion(version), { kind: 'resolve', decisions });
   if (left === 0) return;
-  view.notice(`${plural(left, 'resource')} left in doubt. \`updraft state resolve\` asks about each at a terminal.`);
+  view.notice(`${plural(left, 'resource')} left undecided. \`updraft state resolve\` asks about each at a terminal.`);
   context.exitCode = 1;
 }
 
@@ -235,7 +235,9 @@ async function askAboutGroup(
   const { output } = context;
   const isFound = status === 'found' || status === 'differs';
   const question = `\n${group.length} are ${GROUP_QUESTIONS[status]}`;
-  const all = group.length > 1 ? await choose(context, question, ['yes', 'skip them', 'one by one']) : 'one by one';
+  // What a changed provider has found is never called absent along with the rest.
+  const isAlike = group.length > 1 && group.every(({ finding }) => isFound || finding.id === undefined);
+  const all = isAlike ? await choose(context, question, ['yes', 'skip them', 'one by one']) : 'one by one';
   if (all === 'yes') return group.map(({ urn }) => (isFound ? { urn, found: true } : { urn, absent: true }));
   if (all !== 'one by one') return all && [];
   const decisions: Resolution[] = [];

@@ -109,6 +109,8 @@ function watched({ plugin, leftOut }: Running, onSpoiled: () => void, onStep: ()
     delete: (call) => counted(plugin.delete(call)),
     refresh: (call) => counted(plugin.refresh(call)),
     find: (call) => counted(plugin.find(call)),
+    seek: async (call) => counted(plugin.seek?.(call)),
+    setsIn: async (call) => (await plugin.setsIn?.(call)) ?? [],
     invoke: (call) => counted(withWholePaths(leftOut, call.args, () => plugin.invoke(call))),
     get components() {
       // Constructing runs the plugin as a program, and what that leaves in memory is for no other pass to find.

@@ -18,3 +18,12 @@ it('retires a process that has served its share of steps, once its last ticket i
   expect(plugin.kill).toHaveBeenCalledOnce();
   expect(processes.take('key')).toBeUndefined();
 });
+
+it('passes on the calls that only some plugins have', async () => {
+  const processes = new Processes();
+  const lend = (plugin) =>
+    processes.lend(processes.add({ plugin, role: undefined, close: async () => {} }), 'key').provider;
+  const able = lend({ seek: async () => ({ by: 'identity' }), setsIn: async () => [['rules']] });
+  expect([await able.seek({}), await able.setsIn({})]).toEqual([{ by: 'identity' }, [['rules']]]);
+  expect([await lend({}).seek({}), await lend({}).setsIn({})]).toEqual([undefined, []]);
+});
