@@ -50,6 +50,8 @@ export class Deletions {
     const { step } = delivery.row;
     if (delivery.outcome.status === 'failed' && step.kind === 'delete' && !step.reread)
       this.#scope.tables.interrupted.set(slot, null);
+    if (delivery.outcome.status === 'failed' && delivery.outcome.partial)
+      this.#scope.inventory.observe(slot, delivery.outcome.partial);
     if (delivery.outcome.status === 'gone') this.#finish(slot, 'delete', urn);
     else this.#set(slot, { stage: 'failed' });
   }
@@ -153,6 +155,7 @@ export class Deletions {
         type,
         old: stateOf(resource),
         timeoutSeconds,
+        secretOutputs: resource.additionalSecretOutputs,
         reread: this.#scope.mustReread(slot),
       },
       owner: { kind: 'deletion', slot },

@@ -9,7 +9,7 @@ import { DEFAULT_POOL, LONG_POOL } from '../model/topology.ts';
 import type { ValueMap } from '../model/values.ts';
 import { BUILTIN_POOL, workersForOneRun } from './pools.ts';
 import type { Scope } from './scope.ts';
-import { visibleId, withSecretsSent } from './secrecy.ts';
+import { secretsSent, visibleId, withSecretsSent, withSecretsUnsent } from './secrecy.ts';
 import { sizeOf } from './sizes.ts';
 import type { StepProgress, StepRow, TicketRow } from './tables.ts';
 
@@ -158,7 +158,9 @@ export class Dispatcher {
     const carries = (id: string): boolean => tables.progress.get(id)?.ticket === key;
     const step = tables.steps.get(ticket.steps.find(carries) ?? '')?.step;
     if (step?.kind === 'session') for (const letter of news.letters ?? []) this.correspondent?.hear(step.name, letter);
-    for (const claim of news.claims) if (carries(claim.step)) this.#noteClaim(claim);
+    const skipped = new Set(news.results.flatMap((result) => (result.outcome.status === 'skipped' ? result.step : [])));
+    for (const id of skipped) if (carries(id)) this.#withdrawClaim(id);
+    for (const claim of news.claims) if (carries(claim.step) && !skipped.has(claim.step)) this.#noteClaim(claim);
     for (const result of news.results) if (carries(result.step)) this.#settle(result);
     if (news.garbled) for (const id of ticket.steps.filter(carries)) this.#assumeClaim(id);
     if (news.closed) this.#close(ticket, ticket.steps.filter(carries), news);
@@ -264,15 +266,19 @@ export class Dispatcher {
   }
 
   #noteClaim(claim: Claim): void {
-    const { tables } = this.#scope;
+    const { tables, inventory } = this.#scope;
     const progress = tables.progress.require(claim.step);
     const { step, slot, replacing, after: awaited } = tables.steps.require(claim.step);
     if (progress.claim || !('urn' in step)) return;
-    tables.progress.set(claim.step, { ...progress, claim, began: claim.operation });
+    const beforeClaim = {
+      began: progress.began,
+      interrupted: slot === undefined ? undefined : tables.interrupted.get(slot),
+      secretsSent: secretsSent(inventory.old(slot)?.outputs).length,
+    };
+    tables.progress.set(claim.step, { ...progress, claim, began: claim.operation, beforeClaim });
     if (slot !== undefined && claim.operation !== 'create') {
       tables.interrupted.set(slot, claim.operation === 'update' ? 'updating' : 'deleting');
     }
-    const { inventory } = this.#scope;
     if (slot !== undefined && claim.operation === 'update')
       inventory.edit(slot, { outputs: withSecretsSent(inventory.requireOld(slot).outputs ?? {}, claim.inputs) });
     if (progress.began) return;
@@ -280,6 +286,24 @@ export class Dispatcher {
     const parents = inventory.lineage((step.kind === 'delete' ? inventory.old(slot) : goal)?.parent);
     const after = (goal ? this.#scope.causes.lastChangeBefore(goal) : awaited) ?? null;
     this.#scope.emit({ type: 'started', urn: step.urn, operation: claim.operation, replacing, parents, after });
+  }
+
+  /** A worker writes its claim first, and only then learns whether it may still make the call. */
+  #withdrawClaim(id: string): void {
+    const { tables, inventory } = this.#scope;
+    const { claim, beforeClaim, ...progress } = tables.progress.require(id);
+    const { step, slot, replacing } = tables.steps.require(id);
+    if (!claim || !beforeClaim || !('urn' in step)) return;
+    const { began, interrupted, secretsSent: count } = beforeClaim;
+    const { operation } = claim;
+    tables.progress.set(id, { ...progress, began });
+    if (slot !== undefined && operation !== 'create') {
+      if (interrupted === undefined) tables.interrupted.delete(slot);
+      else tables.interrupted.set(slot, interrupted);
+      const { outputs = {} } = inventory.requireOld(slot);
+      if (secretsSent(outputs).length > count) inventory.edit(slot, { outputs: withSecretsUnsent(outputs, count) });
+    }
+    if (!began) this.#scope.emit({ type: 'errored', urn: step.urn, operation, replacing, elapsedMs: 0, notRun: true });
   }
 
   #assumeClaim(id: string): void {

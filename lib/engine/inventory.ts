@@ -4,7 +4,7 @@ import { isProviderType, packageOf, type Urn } from '../model/names.ts';
 import { providerConfigOf } from '../model/pins.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { sameValue, type ValueMap } from '../model/values.ts';
-import { compact, isManaged, isSameResource, providerIdOf, referencesOf, stateOf } from './records.ts';
+import { compact, isManaged, isSameResource, providerIdOf, referencesOf, stateOf, TAINT } from './records.ts';
 import { recordSize } from './sizes.ts';
 import type { Slot, Tables } from './tables.ts';
 
@@ -137,6 +137,12 @@ export class Inventory {
     const edited = compact({ ...this.requireOld(slot), ...fields });
     this.#resize(this.old(slot), edited);
     this.#tables.edits.set(slot, edited);
+  }
+
+  /** Takes a provider's word for what a resource is now. */
+  observe(slot: Slot, { id, inputs, outputs, tainted }: ResourceState): void {
+    const isNewlyTainted = tainted && !this.requireOld(slot).initErrors?.length;
+    this.edit(slot, { id, inputs, outputs, ...(isNewlyTainted && { initErrors: TAINT }) });
   }
 
   remove(slot: Slot): void {

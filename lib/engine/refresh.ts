@@ -6,7 +6,7 @@ import type { Approval } from './approval.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { driftBetween, sidesOf } from './drift.ts';
 import { readingPool } from './pools.ts';
-import { isManaged, providerIdOf, stateOf, TAINT } from './records.ts';
+import { isManaged, providerIdOf, stateOf } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Reading, Slot } from './tables.ts';
 import { isTargeted } from './targets.ts';
@@ -148,13 +148,7 @@ export class Refresh {
     if (scope.inputs.work.kind === 'refresh') scope.count(gone ? 'delete' : drift ? 'update' : 'same');
     if (gone) inventory.edit(slot, { pendingReplacement: true });
     if (!state) return;
-    const { id, inputs, outputs, tainted } = state;
-    inventory.edit(slot, {
-      id,
-      inputs,
-      outputs,
-      ...(tainted && !inventory.requireOld(slot).initErrors?.length && { initErrors: TAINT }),
-      ...(drift && { modified: new Date(scope.nowMs).toISOString() }),
-    });
+    inventory.observe(slot, state);
+    if (drift) inventory.edit(slot, { modified: new Date(scope.nowMs).toISOString() });
   }
 }

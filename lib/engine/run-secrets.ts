@@ -148,6 +148,8 @@ export class RunSecrets {
   markOutcome(step: Step, outcome: Outcome): Outcome {
     if (outcome.status === 'applied' || outcome.status === 'planned')
       return { ...outcome, state: this.#own(outcome.state) };
+    if (outcome.status === 'failed' && outcome.partial && step.kind === 'delete')
+      return { ...outcome, partial: this.#refreshed(outcome.partial, step.old) };
     if (outcome.status === 'failed' && outcome.partial) return { ...outcome, partial: this.#own(outcome.partial) };
     if (outcome.status === 'configured')
       return { ...outcome, config: markSecrets(outcome.config, {}, this.#undisclosed) };

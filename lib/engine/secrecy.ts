@@ -78,13 +78,21 @@ export function withRealId(state: ResourceState): ResourceState {
   return { ...state, id: String(reveal(id ?? state.id)), outputs };
 }
 
+export const secretsSent = (outputs: ValueMap = {}): Value[] => [outputs[SECRETS_SENT] ?? []].flat();
+
 /** A resource's outputs once an update with these inputs has begun. */
 export function withSecretsSent(outputs: ValueMap, inputs: ValueMap): ValueMap {
-  const earlier = [outputs[SECRETS_SENT] ?? []].flat();
+  const earlier = secretsSent(outputs);
   const sent = Object.values(inputs).filter(
     (value) => containsSecret(value) && !earlier.some((each) => isDeepStrictEqual(each, value)),
   );
   return sent.length === 0 ? outputs : { ...outputs, [SECRETS_SENT]: [...earlier, ...sent] };
+}
+
+/** The same outputs with only the first `count` of those secrets, for an update that was never sent after all. */
+export function withSecretsUnsent(outputs: ValueMap, count: number): ValueMap {
+  const { [SECRETS_SENT]: _sent, ...others } = outputs;
+  return count === 0 ? others : { ...others, [SECRETS_SENT]: secretsSent(outputs).slice(0, count) };
 }
 
 /** The id as a program sees it. */

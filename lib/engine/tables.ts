@@ -119,6 +119,8 @@ export interface StepProgress {
   claim?: Claim;
   /** What any attempt has begun. */
   began?: Operation;
+  /** What the claim has changed, as it was. That is put back if the worker says that it never made the call. */
+  beforeClaim?: { began?: Operation; interrupted?: 'updating' | 'deleting' | null; secretsSent: number };
 }
 
 export interface TicketRow {

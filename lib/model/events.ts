@@ -148,6 +148,8 @@ export const RunEventSchema = z.discriminatedUnion('type', [
     elapsedMs: z.number(),
     /** The create was cut off, and may have made the resource all the same. */
     inDoubt: z.boolean().optional(),
+    /** Nothing failed: the step was stopped after its start had been announced, and before its call. */
+    notRun: z.boolean().optional(),
   }),
   z.object({ ...at, type: z.literal('diagnostic'), diagnostic: DiagnosticSchema }),
   SummaryEventSchema,

@@ -116,6 +116,13 @@ export class ProviderError extends UserError {
   }
 }
 
+/** The call that would change the world was not made, whether or not its step had been claimed. */
+export class NotBegunError extends Error {
+  constructor() {
+    super('The step was stopped before it began');
+  }
+}
+
 /** The provider died or its connection broke, so what the call did is unknown. */
 export class ProviderLostError extends Error {}
 

@@ -17,6 +17,8 @@ export const RunOptionsSchema = z.strictObject({
   targetDependents: z.boolean().optional(),
   excludes: z.array(z.string()).optional(),
   replaces: z.array(z.string()).optional(),
+  /** Those of these patterns that stand for a name. The run is refused if one fits several resources of the state. */
+  names: z.array(z.string()).optional(),
   /** Providers, by name, whose change stands even if they cannot show that they still find their resources. */
   acceptProviderChanges: z.array(z.string()).optional(),
   continueOnError: z.boolean().optional(),
@@ -114,7 +116,7 @@ export const RunRequestSchema = z.strictObject({
   /** A second bundle, of the packages that the program depends on. */
   dependencies: Sha256Schema.optional(),
   config: ConfigSchema,
-  /** There is no config to go by, so providers keep their stored configuration. An `up` or an import ignores this. */
+  /** There is no config to go by, so providers keep their stored configuration. An `up` or an import is refused if the stack was deployed with config. */
   storedProviders: z.boolean().optional(),
   pins: z.array(PinSchema).max(200),
   /** Refuse the run, instead of queueing it, if the stack is busy. */

@@ -71,6 +71,7 @@ export const StepSchema = z.discriminatedUnion('kind', [
     old: ResourceStateSchema,
     reread: z.boolean().optional(),
     timeoutSeconds: z.number().optional(),
+    secretOutputs: z.array(z.string()).optional(),
   }),
   z.object({
     kind: z.literal('refresh'),

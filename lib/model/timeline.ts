@@ -46,6 +46,7 @@ function readCalls(events: RunEvent[], untilMs: number): Call[] {
   const calls: Call[] = [];
   // Old copies share a URN, so one URN can have several deletes in flight.
   const open = new Map<string, Call[]>();
+  const notRun = new Set<Call>();
   const lastEnded = new Map<string | null, Call>();
   for (const event of events) {
     if (event.type !== 'started' && event.type !== 'finished' && event.type !== 'errored') continue;
@@ -61,12 +62,16 @@ function readCalls(events: RunEvent[], untilMs: number): Call[] {
     }
     const call = open.get(key)?.shift();
     if (!call) continue;
+    if (event.type === 'errored' && event.notRun) {
+      notRun.add(call);
+      continue;
+    }
     // A coordinator may hear of a start long after it happened, even together with the end.
     const startMs = Math.min(call.span.startMs, atMs - event.elapsedMs);
     Object.assign(call.span, { outcome: event.type, startMs, endMs: atMs });
     lastEnded.set(urn, call);
   }
-  return calls;
+  return calls.filter((call) => !notRun.has(call));
 }
 
 function lastToEnd(calls: Call[]): Call | undefined {

@@ -23,7 +23,7 @@ import type { CoordinatorRuntime, OpenRun } from './load.ts';
 import { tendOutsideRun } from './outside/end.ts';
 import { proposalEnd } from './proposals.ts';
 import { joinQueue } from './queue.ts';
-import { checkStackFile } from './queued-checks.ts';
+import { checkNames, checkStackFile } from './queued-checks.ts';
 import { loadRequest } from './requests.ts';
 import { rewrite } from './rewrite.ts';
 import type { RemainingMs } from './runtime.ts';
@@ -79,7 +79,9 @@ async function begin(
     await checkStackFile(store, open.request, stack);
     const borrowed = await borrowPlugins(store, open, stack);
     const setup = { ...(await admit(runtime, open, stack)), borrowed };
-    return { ready: { ...open, setup, ...(await loadBase(store, cipher, setup)) } };
+    const loaded = await loadBase(store, cipher, setup);
+    checkNames(open.request, loaded.base);
+    return { ready: { ...open, setup, ...loaded } };
   } catch (error) {
     const atMs = clock.nowMs();
     if (error instanceof ApprovalNeeded) {

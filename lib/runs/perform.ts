@@ -19,7 +19,7 @@ import {
   type ValueMap,
   withoutUnknowns,
 } from '../model/values.ts';
-import { refreshStep } from './refresh-step.ts';
+import { refreshStep, storableRead } from './refresh-step.ts';
 import { seek } from './seek-step.ts';
 
 export interface StepTools {
@@ -99,6 +99,13 @@ async function lookAfterMove(step: ApplyStep, provider: Provider, report: Report
     ?.sighting;
 }
 
+/** For a call that has failed and returned a state all the same. Any other error is thrown on. */
+function partialFailure(error: unknown, { report }: StepTools, mark: (state: ResourceState) => ResourceState): Outcome {
+  if (!(error instanceof ProviderError && error.partial)) throw error;
+  for (const diagnostic of error.diagnostics) report(diagnostic);
+  return { status: 'failed', partial: mark(error.partial) };
+}
+
 async function apply(step: ApplyStep, tools: StepTools): Promise<Outcome> {
   const { urn, type, inputs, seed, preview, previousConfig: previous } = step;
   const { report, config } = tools;
@@ -137,9 +144,7 @@ async function apply(step: ApplyStep, tools: StepTools): Promise<Outcome> {
   try {
     return { status: 'applied', state: storable(await plan.apply(), step, tools) };
   } catch (error) {
-    if (!(error instanceof ProviderError && error.partial)) throw error;
-    for (const diagnostic of error.diagnostics) report(diagnostic);
-    return { status: 'failed', partial: storable(error.partial, step, tools) };
+    return partialFailure(error, tools, (made) => storable(made, step, tools));
   }
 }
 
@@ -147,11 +152,14 @@ async function remove(step: Extract<Step, { kind: 'delete' }>, tools: StepTools)
   const provider = await tools.provider();
   const call = { urn: step.urn, type: step.type, report: tools.report, old: withRealId(step.old) };
   const old = step.reread ? await provider.refresh(call) : call.old;
-  if (old) {
-    await tools.claim('delete', {});
+  if (!old) return { status: 'gone' };
+  await tools.claim('delete', {});
+  try {
     await provider.delete({ ...call, old, timeoutSeconds: step.timeoutSeconds });
+    return { status: 'gone' };
+  } catch (error) {
+    return partialFailure(error, tools, (left) => storableRead(left, step, secretsToHide(step, tools.secrets)));
   }
-  return { status: 'gone' };
 }
 
 /** How a found resource differs from its plan. Its provider judges, since it knows which differences are only of form. */

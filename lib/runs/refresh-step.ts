@@ -20,7 +20,11 @@ function keepUnchanged(marked: ValueMap, read: ValueMap, old: ValueMap): ValueMa
 }
 
 /** No program says what is secret here, so a new value is secret if it takes a secret's place or holds one's text. */
-function storable(live: ResourceState, { old, secretOutputs: named }: RefreshStep, texts: SecretTexts): ResourceState {
+export function storableRead(
+  live: ResourceState,
+  { old, secretOutputs: named }: Pick<RefreshStep, 'old' | 'secretOutputs'>,
+  texts: SecretTexts,
+): ResourceState {
   const keepsItsId = live.id === withRealId(old).id;
   const marked = markState(live, { inputs: old.inputs, texts, named, old });
   const { __id: newId, ...outputs } = markSecrets(marked.outputs, old.outputs, texts);
@@ -43,7 +47,7 @@ export async function refreshStep(
   const old = withRealId(step.old);
   const live = await provider.refresh({ urn: step.urn, type: step.type, old, report });
   if (!live) return { status: 'gone' };
-  const state = storable(live, step, texts);
+  const state = storableRead(live, step, texts);
   const unread = live === old || undefined;
   if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed', unread };
   const sets = await provider.setsIn?.({

@@ -3,7 +3,13 @@
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
 import type { TicketMessage } from '../model/messages.ts';
-import { type PluginContext, type ProviderHost, type ProviderLease, ProviderLostError } from '../model/provider.ts';
+import {
+  NotBegunError,
+  type PluginContext,
+  type ProviderHost,
+  type ProviderLease,
+  ProviderLostError,
+} from '../model/provider.ts';
 import { SecretTexts } from '../model/secret-texts.ts';
 import { type Outcome, type Step, type StepResult, StepResultSchema, type TicketPayload } from '../model/steps.ts';
 import { secret } from '../model/values.ts';
@@ -27,8 +33,6 @@ const OUT_OF_TIME = errorDiagnostic(
   "The step outlasted the worker function's time limit",
   'Send it to the long pool with the option `pool: long`.',
 );
-
-class NotClaimedError extends Error {}
 
 /** Before the deadline a worker claims nothing more, then stops its provider, then kills it. */
 function marginsOf(totalMs: number): { claimMs: number; stopMs: number; killMs: number } {
@@ -144,7 +148,7 @@ class Shift {
       },
       claim: async (operation, inputs) => {
         if (!(mayChange() && (await this.#writer.claim({ step: id, operation, inputs })) && mayChange()))
-          throw new NotClaimedError();
+          throw new NotBegunError();
         this.#calls.set(id, operation);
       },
     };
@@ -176,7 +180,7 @@ class Shift {
 
   #outcomeOf(id: string, error: unknown, report: StepTools['report']): Outcome {
     // A call that changes nothing fails when its provider is stopped, through no fault of its own.
-    if (error instanceof NotClaimedError || ((this.#stopped || this.#killed) && !this.#calls.has(id))) {
+    if (error instanceof NotBegunError || ((this.#stopped || this.#killed) && !this.#calls.has(id))) {
       if (this.#remainingMs() <= this.#margins.claimMs) report(OUT_OF_TIME);
       return { status: 'skipped' };
     }

@@ -14,7 +14,7 @@ import { type Deployment, emptyDeployment, type Resource } from '../../lib/model
 import { UserError } from '../../lib/model/diagnostics.ts';
 import type { RunEvent } from '../../lib/model/events.ts';
 import { BUILTIN_PACKAGE, formatStackName, parseUrn, rootUrn } from '../../lib/model/names.ts';
-import type { Provider } from '../../lib/model/provider.ts';
+import { NotBegunError, type Provider, ProviderLostError } from '../../lib/model/provider.ts';
 import type { RunOptions, RunResult, RunWork } from '../../lib/model/runs.ts';
 import { SecretTexts } from '../../lib/model/secret-texts.ts';
 import type { ValueMap } from '../../lib/model/values.ts';
@@ -43,6 +43,8 @@ export interface Request {
   options?: RunOptions;
   /** Calls that the provider refuses, spelled as steps are. */
   failing?: string[];
+  /** The engine hears a ticket's claims in an entry of their own, before its results. */
+  claimsApart?: boolean;
   /** Laid over the engine's inputs: `gate`, `approved`, `pins`, `program` and so on. */
   inputs?: Partial<RunInputs>;
 }
@@ -100,8 +102,11 @@ export class TestStack {
     let ledger = new Ledger();
     let engine = new Engine(inputs, ledger);
     const waiting: Ticket[] = [];
+    const unheard: TicketNews[] = [];
     for (let tickets: TicketNews[] = []; ; ) {
-      const decision = engine.advance({ nowMs: this.#runs * 1_000, tickets });
+      // A step that does not begin stands for a cancel that has come just then.
+      const cancel = tickets.some(({ results }) => results.some(({ outcome }) => outcome.status === 'skipped'));
+      const decision = engine.advance({ nowMs: this.#runs * 1_000, tickets, cancel });
       journal.push(JSON.stringify(ledger.takeChanges()));
       events.push(...decision.events);
       waiting.push(...decision.tickets);
@@ -113,9 +118,13 @@ export class TestStack {
         this.state = JSON.parse(JSON.stringify(folded));
         return { ...summaryOf(events), steps, events, result, entries: new Map(openTables(ledger).plan.entries()) };
       }
-      const ticket = waiting.shift();
-      if (!ticket) throw new Error('the run has not ended, and waits for nothing');
-      tickets = [await this.#work(ticket, request.failing ?? [], steps)];
+      if (unheard.length === 0) {
+        const ticket = waiting.shift();
+        if (!ticket) throw new Error('the run has not ended, and waits for nothing');
+        const news = await this.#work(ticket, request.failing ?? [], steps);
+        unheard.push(...(request.claimsApart ? [{ ...news, results: [] }] : []), news);
+      }
+      tickets = unheard.splice(0, 1);
       if (!this.recovering) continue;
       ledger = new Ledger();
       for (const entry of journal) ledger.fold(JSON.parse(entry));
@@ -161,6 +170,8 @@ export class TestStack {
         config: ticket.config ?? {},
         secrets: new SecretTexts(ticket.config, ...givenValues(step)),
       }).catch((error) => {
+        if (error instanceof NotBegunError) return { status: 'skipped' } as const;
+        if (error instanceof ProviderLostError) return { status: 'lost' } as const;
         if (!(error instanceof UserError)) throw error;
         diagnostics.push(...error.diagnostics);
         return { status: 'failed' } as const;

@@ -1,9 +1,9 @@
 // Whatever a run can write comes out again and goes back in: a huge resource, and secrets past a request's size.
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { type Service, startService } from '../support/service.ts';
-import { makeStack } from '../support/stack.ts';
+import { filesUnder, makeStack } from '../support/stack.ts';
 
 const MB = 2 ** 20;
 const PATIENCE_MS = 10 * 60_000;
@@ -48,6 +48,5 @@ it('secrets of 1.1 and 5 MB are shown, and go into another stack', { timeout: PA
     await stack.ok(['stack', 'import', '--file', `${file}.json`, '--rewrite-urns']);
     expect((await stack.ok(['stack', 'output', 'b', '--show-secrets'])).trim() === b).toBe(true);
   }
-  const stored = readdirSync(service.data, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
-  expect(stored.filter((each) => readFileSync(join(each.parentPath, each.name)).includes('the-marker'))).toEqual([]);
+  expect(filesUnder(service.data).filter(({ read }) => read().includes('the-marker'))).toEqual([]);
 });

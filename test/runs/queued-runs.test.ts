@@ -1,12 +1,13 @@
 // Runs that were prepared from one state, and whose turn comes at another.
 import { expect, it } from 'vitest';
+import { makeUrn } from '../../lib/model/names.ts';
 import { NO_BUNDLE } from '../../lib/model/runs.ts';
 import { borrowPlugins, pinsOfRun } from '../../lib/runs/borrowed-plugins.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { Run } from '../simulation/records.ts';
 import { design, statusOf, up } from '../simulation/scenario.ts';
 import { Simulation } from '../simulation/simulation.ts';
-import { STACK_ID } from '../simulation/world.ts';
+import { STACK, STACK_ID } from '../simulation/world.ts';
 
 const play = async (story) => expect(await new Simulation(0).play(story)).toBeUndefined();
 const work = (kind, options = {}) => ({ kind, mode: 'plan-and-apply', options });
@@ -23,6 +24,15 @@ it.each([
     expect([run.errors, statusOf(run), simulation.cloud.things.size]).toEqual([[], 'succeeded', left]);
   }),
 );
+
+it('a name that fits two resources by then is refused', () =>
+  play(async (simulation) => {
+    const twins = design({ label: 'a' }, { label: 'b', name: 'a', package: 'tf-mock' });
+    await simulation.submit({ ...twins, packages: ['sim', 'tf-mock'] }, work('up'));
+    const names = [makeUrn(STACK, '*', 'a')];
+    const run = await simulation.perform(withoutPins, work('destroy', { targets: names, names }));
+    expect([run.errors, simulation.cloud.things.size]).toEqual([[expect.stringContaining('2 resources are now')], 2]);
+  }));
 
 it('a queued `up` with no stack file does not deploy defaults', () =>
   play(async (simulation) => {

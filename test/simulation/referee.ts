@@ -40,6 +40,7 @@ export class Referee implements Witness, RecordListener {
   readonly #held = new Map<Machine, Map<string, Held>>();
   readonly #tickets = new Map<Change, Held>();
   readonly #creates = new Set<string>();
+  readonly #begun: Change[] = [];
 
   constructor(world: World, cloud: Cloud, records: Records, books: Books) {
     this.#world = world;
@@ -62,6 +63,7 @@ export class Referee implements Witness, RecordListener {
 
   began(change: Change): void {
     const run = this.#records.runs.get(change.runId) as Run;
+    this.#begun.push(change);
     const problem =
       (run.work.kind === 'refresh' ? 'is made by a refresh' : undefined) ??
       this.#withoutClaim(change, run) ??
@@ -100,9 +102,29 @@ export class Referee implements Witness, RecordListener {
   /** With no fault since its plan began, an apply has no excuse. */
   ended(run: Run): void {
     const { faults, timeline } = this.#world;
+    if (run.faultsBefore === faults.count && !run.poison) this.#checkFailures(run);
     if (run.planner?.faultsBefore !== faults.count) return;
     const surprise = run.errors.find((error) => /plan did not show|not what the plan showed/.test(error));
     if (surprise) timeline.fail(`${run.id} departs from its own plan: ${surprise}`);
+  }
+
+  /** Unless a worker is lost, only a call that began can fail or be left pending. */
+  #checkFailures(run: Run): void {
+    const { timeline } = this.#world;
+    const begun = this.#begun.filter(({ runId }) => runId === run.id);
+    for (const event of run.events.apply) {
+      if (event.type !== 'errored' || event.notRun) continue;
+      if (!begun.some(({ urn, operation }) => urn === event.urn && operation === event.operation))
+        timeline.fail(`${run.id} says that it failed to ${event.operation} ${event.urn}, which it never began to`);
+    }
+    const earlier = run.base?.pending_operations;
+    for (const { type, resource, step } of earlier ? this.#records.state.pending_operations : []) {
+      const isAbout = (id?: string, made?: string) => (type === 'creating' ? made === step : id === resource.id);
+      const isExplained =
+        begun.some((change) => isAbout(change.id, change.step)) ||
+        earlier?.some((each) => isAbout(each.resource.id, each.step));
+      if (!isExplained) timeline.fail(`${run.id} leaves ${resource.urn} ${type}, and never began that`);
+    }
   }
 
   #blow({ operation, urn, runId }: Change, problem: string): void {

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { exportText } from '../../lib/cli/state/export.ts';
-import { encodeCheckpoint } from '../../lib/model/checkpoint-file.ts';
+import { parseStateFile } from '../../lib/cli/state/state-file.ts';
+import { checkpointText, encodeCheckpoint } from '../../lib/model/checkpoint-file.ts';
 import { outlineOf, shownRecords } from '../../lib/stacks/outline.ts';
 import { statesOf } from '../stacks/states.ts';
 
@@ -21,6 +22,13 @@ it('the console shows all of a huge resource but its large values', async () => 
   ]);
   const { records } = await shownRecords(blobs, 'key', huge.urn);
   expect(records[0].outputs).toEqual({ values: { small, last: 1 }, omitted: ['text'] });
+});
+
+it('a file that is too long for one text is read by its lines', () => {
+  const state = deployment([thing('a'), thing('b')]);
+  const inLines = Buffer.from(`${[...checkpointText({ version: 3 }, state)].join('')}}}\n`);
+  expect(parseStateFile('big', inLines, 10)).toEqual({ version: 3, deployment: state });
+  expect(() => parseStateFile('big', Buffer.from(exportText(state).join('')), 10)).toThrow('one line for each');
 });
 
 it('an export is not indented if that would make it huge', () => {

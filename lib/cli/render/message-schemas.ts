@@ -39,6 +39,7 @@ const Hook = z
     id_value: z.string().optional(),
     elapsed_seconds: z.number().optional(),
     in_doubt: z.boolean().optional().describe('The create was cut off, and the resource may exist.'),
+    not_run: z.boolean().optional().describe('The step was stopped before its call, and changed nothing.'),
   })
   .meta({ id: 'hook' });
 

@@ -104,6 +104,7 @@ export function callMessage(event: CallEvent): Message {
       ...(id === undefined ? {} : { id_key: 'id' as const, id_value: id }),
       ...(event.type === 'started' ? {} : { elapsed_seconds: wholeSeconds(event.elapsedMs) }),
       in_doubt: event.type === 'errored' ? event.inDoubt : undefined,
+      not_run: event.type === 'errored' ? event.notRun : undefined,
     },
   };
 }

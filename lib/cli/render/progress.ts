@@ -1,5 +1,5 @@
 // Provider calls as they start and end.
-import { describeCall } from '../../model/display/steps.ts';
+import { describeCall, isFailure } from '../../model/display/steps.ts';
 import { isSecret, isUnknown } from '../../model/values.ts';
 import { type CallEvent, resourceLabel, type Started } from './events.ts';
 import { ACTION_MARKS } from './plan.ts';
@@ -15,6 +15,7 @@ export function idOf(event: CallEvent): string | undefined {
 }
 
 export function describeProgress(event: CallEvent): string {
+  if (event.type === 'errored' && event.notRun) return describeCall(event);
   const id = idOf(event);
   const elapsed = event.type === 'started' ? '...' : ` after ${duration(event.elapsedMs)}`;
   return describeCall(event) + elapsed + (id && id.length <= MAX_ID_LENGTH ? ` [id=${oneLine(id)}]` : '');
@@ -22,8 +23,8 @@ export function describeProgress(event: CallEvent): string {
 
 function callLine(event: CallEvent, text: string, paint: Paint): string {
   const { sign, style } = ACTION_MARKS[event.operation];
-  const mark = event.type === 'errored' ? paint('red', '!') : paint(style, sign);
-  return `  ${mark} ${resourceLabel(event.urn)}: ${event.type === 'errored' ? paint('red', text) : text}`;
+  const mark = isFailure(event) ? paint('red', '!') : paint(style, sign);
+  return `  ${mark} ${resourceLabel(event.urn)}: ${isFailure(event) ? paint('red', text) : text}`;
 }
 
 export const renderCall = (event: CallEvent, paint: Paint): string => callLine(event, describeProgress(event), paint);

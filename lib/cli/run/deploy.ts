@@ -140,15 +140,17 @@ function exitCodeOf(result: RunResult | undefined, flags: DeployFlags): number {
 async function runOptions(context: CliContext, { client, stack }: Session, flags: DeployFlags): Promise<RunOptions> {
   const { exclude, targetReplace, parallel, targetDependents, continueOnError, expectNoChanges } = flags;
   const [target, replace] = [flags.target, flags.replace].map((list) => targetReplace?.concat(list ?? []) ?? list);
-  const hasNames = [target, exclude, replace].some((list) => list?.some((text) => !isUrnOrPattern(text)));
-  const known = hasNames ? urnsIn(await fetchDeployment(client, stack, 'committed')) : [];
+  const names = [target, exclude, replace].flatMap((list) => list ?? []).filter((text) => !isUrnOrPattern(text));
+  const known = names.length > 0 ? urnsIn(await fetchDeployment(client, stack, 'committed')) : [];
   // A resource that is not in the state yet may be of any type.
-  const toUrn = (text: string): string =>
-    isUrnOrPattern(text) ? text : (findUrn(text, known) ?? makeUrn(stack, '*', text));
+  const ofAnyType = (name: string): string => makeUrn(stack, '*', name);
+  const toUrn = (text: string): string => (isUrnOrPattern(text) ? text : (findUrn(text, known) ?? ofAnyType(text)));
+  const newNames = names.filter((name) => !findUrn(name, known));
   return {
     targets: target?.map(toUrn),
     excludes: exclude?.map(toUrn),
     replaces: replace?.map(toUrn),
+    names: newNames.length > 0 ? newNames.map(ofAnyType) : undefined,
     acceptProviderChanges: flags.acceptProviderChange,
     parallel,
     targetDependents,

@@ -1,7 +1,9 @@
 // A run for a person: live progress on a terminal, plain lines anywhere else.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { RunInfo } from '../../model/api.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
+import { isFailure } from '../../model/display/steps.ts';
 import type { Drift, RunEvent } from '../../model/events.ts';
 import { formatStackName } from '../../model/names.ts';
 import type { RunResult } from '../../model/runs.ts';
@@ -173,7 +175,7 @@ export class TextView implements RunView {
     if (event.type === 'started') story.running.set(key, { event, remindAtMs: Date.now() + REMINDER_MS });
     else story.running.delete(key);
     if (event.type === 'finished') story.finished++;
-    if (event.type === 'errored') story.failed++;
+    if (isFailure(event)) story.failed++;
     if (event.type !== 'started' || !this.output.live) story.callLines.push(renderCall(event, this.output.paint));
   }
 

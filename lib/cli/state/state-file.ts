@@ -3,10 +3,17 @@
 import { createReadStream, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
-import { CheckpointFault, checkDeployment, inflate, megabytes, parseStateJson } from '../../model/checkpoint-file.ts';
+import {
+  CheckpointFault,
+  checkDeployment,
+  inflate,
+  megabytes,
+  parseStateJson,
+  stateInLines,
+} from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
-import { MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
 import { MASK } from '../../model/secret-texts.ts';
 import { type StoredSecret, storedSecretsIn } from '../../model/stored-secrets.ts';
 import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
@@ -39,11 +46,27 @@ export async function collectState(name: string, source: AsyncIterable<Buffer>):
   return Buffer.concat(chunks);
 }
 
+/** For a file that is too long to be one text. */
+function parseByLines(name: string, json: Buffer): unknown {
+  const lines = stateInLines(json);
+  const frame = lines && parseStateJson(lines.frame);
+  if (!lines || !isMap(frame) || !isMap(frame.deployment)) {
+    throw new UserError(
+      `${name} is larger than ${megabytes(MAX_IMPORT_BYTES)}, and is not UTF-8 with one line for each resource`,
+      'Export it with `updraft stack export --file`, or take out its indentation with `jq -c`.',
+    );
+  }
+  const resources = Array.from(lines.resources, ({ resource }) => resource);
+  return { ...frame, deployment: { ...frame.deployment, resources } };
+}
+
 /** A number that a double cannot hold comes as a BigNumber. */
-export function parseStateFile(name: string, bytes: Buffer): unknown {
+export function parseStateFile(name: string, bytes: Buffer, maxTextBytes = MAX_IMPORT_BYTES): unknown {
   return blaming(name, () => {
     const isGzip = bytes.subarray(0, GZIP_START.length).equals(GZIP_START);
-    const text = decodeText(name, isGzip ? inflate(bytes, MAX_STATE_FILE_BYTES) : bytes);
+    const json = isGzip ? inflate(bytes, MAX_STATE_FILE_BYTES) : bytes;
+    if (json.length > maxTextBytes) return parseByLines(name, json);
+    const text = decodeText(name, json);
     if (!/\S/.test(text)) throw new CheckpointFault('is empty');
     return parseStateJson(text);
   });

@@ -57,9 +57,12 @@ const VERBS = {
   delete: { started: 'deleting', finished: 'deleted', errored: 'failed to delete' },
 } as const;
 
+export const isFailure = (event: CallEvent): boolean => event.type === 'errored' && !event.notRun;
+
 export function describeCall(event: CallEvent): string {
   const { type, operation, replacing } = event;
   const half = operation === 'create' ? ' the replacement' : ' the original';
+  if (event.type === 'errored' && event.notRun) return 'not run';
   if (event.type === 'errored' && event.inDoubt) return `in doubt: cut off while creating${replacing ? half : ''}`;
   return VERBS[operation][type] + (replacing ? half : '');
 }

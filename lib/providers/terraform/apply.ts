@@ -1,6 +1,6 @@
 // The calls that change the world. Whatever state comes back from one is handed on, with an error or without.
-import { type Diagnostic, errorDiagnostic, messageOf } from '../../model/diagnostics.ts';
-import { ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
+import { type Diagnostic, messageOf } from '../../model/diagnostics.ts';
+import { NotBegunError, ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
 import { containsUnknown, isUnknown, mapChildren, type Value, type ValueMap } from '../../model/values.ts';
 import { inconsistentPaths } from './checks.ts';
 import type { Exchange } from './exchange.ts';
@@ -26,7 +26,7 @@ interface Outcome {
 const unknownsAsNull = (value: Value): Value => (isUnknown(value) ? null : mapChildren(value, unknownsAsNull));
 
 async function apply(exchange: Exchange, request: object): Promise<Outcome> {
-  if (exchange.session.stopped) throw new ProviderError([errorDiagnostic('The step was stopped before it began')]);
+  if (exchange.session.stopped) throw new NotBegunError();
   try {
     const reply = await exchange.send('apply', request);
     const object = exchange.unpack(reply);
