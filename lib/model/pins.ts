@@ -67,7 +67,8 @@ export const StatePluginSchema = z.object({
 export type StatePlugin = z.infer<typeof StatePluginSchema>;
 
 export function statePluginOf(packageName: string, inputs: ValueMap): StatePlugin {
-  const source = reveal((isTerraformPackage(packageName) ? inputs.source : inputs.pluginDownloadURL) ?? null);
+  // A secret URL is left out, since this is stored and served in clear.
+  const source = isTerraformPackage(packageName) ? inputs.source : inputs.pluginDownloadURL;
   const version = reveal(inputs.version ?? null);
   return {
     package: packageName,
