@@ -152,6 +152,8 @@ export interface DecodeOptions {
   jsonBytes?: number;
   /** Resources' inputs and outputs may be left out, which saves most of the memory. */
   withoutValues?: boolean;
+  /** These very bytes will be served to the stock CLI, which reads only UTF-8 with no byte order mark. */
+  verbatim?: boolean;
 }
 
 export interface StateInLines {
@@ -180,11 +182,12 @@ export function stateInLines(json: Buffer): StateInLines | undefined {
 /** Throws a CheckpointFault. The result names a secrets provider only if that is not this service. */
 export function* decodeInSlices(
   bytes: Uint8Array,
-  { jsonBytes, withoutValues }: DecodeOptions = {},
+  { jsonBytes, withoutValues, verbatim }: DecodeOptions = {},
 ): Sliced<Deployment> {
   const json = inflate(bytes, jsonBytes);
-  const lines = stateInLines(json);
-  const deployment = checkDeployment(parseStateJson(lines?.frame ?? decodeLoosely(json)));
+  const lines = verbatim ? undefined : stateInLines(json);
+  const text = lines?.frame ?? (verbatim ? json.toString() : decodeLoosely(json));
+  const deployment = checkDeployment(parseStateJson(text));
   for (const { resource: parsed, start, end } of lines?.resources ?? []) {
     check(ResourceSchema, parsed, ['resources', deployment.resources.length]);
     const resource = parsed as Resource;

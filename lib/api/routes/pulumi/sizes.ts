@@ -54,7 +54,7 @@ function readPacked<T>({ event }: Call, read: (bytes: Uint8Array) => T): T {
 export function readState(call: Call): Upload {
   return readPacked(call, (bytes) => ({
     bytes,
-    deployment: decodeCheckpoint(bytes, { jsonBytes: MAX_PULUMI_STATE_BYTES }),
+    deployment: decodeCheckpoint(bytes, { jsonBytes: MAX_PULUMI_STATE_BYTES, verbatim: true }),
   }));
 }
 
