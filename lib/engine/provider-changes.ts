@@ -20,7 +20,7 @@ export type Environment = Record<string, string>;
 export const [SHELL, ROLE, KEY] = ['shell:', 'stack:role', 'stack:key'];
 
 /** Their resources exist only in the state. */
-const STATE_ONLY = new Set(['cloudinit', 'null', 'random', 'terraform', 'time', 'tls']);
+const STATE_ONLY = new Set(['cloudinit', 'null', 'pulumi', 'random', 'terraform', 'time', 'tls']);
 export const isStateOnly = (packageName: string): boolean => STATE_ONLY.has(localPackageName(packageName));
 
 const ON_DISK = new Set(['archive', 'local']);

@@ -266,6 +266,14 @@ table('a stash, like any resource,', {
     steps: [],
     ...holding({ input: 2, output: 2 }),
   },
+  'is never taken for the same object as another': {
+    state: stash(1),
+    goals: { other: stash(1).kept },
+    plan: ['create other', 'delete kept'],
+    steps: [],
+    result: { counts: { create: 1, delete: 1 } },
+    after: (_stack, { events }) => expect(events.filter(({ type }) => type === 'diagnostic')).toEqual([]),
+  },
   'is not replaced while it is protected': {
     state: stash(1, { protect: true }),
     goals: stash(2, { protect: true }),
