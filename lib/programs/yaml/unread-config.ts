@@ -14,7 +14,7 @@ const SOURCE_FILE = /(?<!\.d)\.[cm]?[jt]sx?$/;
 const CONFIG_CALL =
   /\.(?:get|require)(?:Secret)?(?:Boolean|Number|Object)?(?:<[^()\n]{0,200}>)?\(\s*["'`]([\w.-]+)["'`]/g;
 
-const REMEDY = 'Correct it in the stack file, or if an event set it, clear it with `updraft trigger config rm`. ';
+const REMEDY = 'Correct it in the stack file. If a trigger set it, clear it with `updraft trigger config rm`. ';
 
 interface Readers {
   template: Template;
@@ -74,7 +74,7 @@ export function misspeltConfig(keys: string[], { template, files, packages }: Re
     const [namespace, name] = partsOf(key);
     const meant = read.has(key) ? undefined : candidates.find((each) => isSlip(key, each, given.has(each)));
     if (!meant || isMentioned(key) || isMentioned(namespace === partsOf(meant)[0] ? name : namespace)) return [];
-    const detail = `Did you mean ${quote(meant)}? ${remedy}If it is right, declare it under \`config\` in the project file.`;
+    const detail = `Did you mean ${quote(meant)}? ${remedy}If the key is right, declare it under \`config\` in the project file.`;
     return errorDiagnostic(`Nothing reads the config ${quote(key)}`, detail);
   });
 }
