@@ -38,6 +38,16 @@ it("takes the deploy flags of a script written for pulumi's CLI", async () => {
   expect(imported.stdout + imported.stderr).not.toMatch(/protect|Outputs/);
 });
 
+it('applies nothing when the last switch says no, and keeps a message that looks like a switch', async () => {
+  const stack = await makeStack(service);
+  stack.program({ resources: { a: { type: 'terraform_data' } } });
+  expect
+    .soft(await stack.run(['up', '--yes', '--yes=false']))
+    .toMatchObject({ code: 1, stderr: expect.stringContaining('Pass --yes') });
+  await stack.ok(['up', '-m', '--json=false', '--yes']);
+  expect(JSON.parse(await stack.ok(['stack', 'history', '--json']))).toMatchObject([{ message: '--json=false' }]);
+});
+
 it('makes a stack without selecting it, and says what a mistyped command needs', async () => {
   const stack = await makeStack(service);
   await stack.ok(['stack', 'init', 'other', '--no-select']);
