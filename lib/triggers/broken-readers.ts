@@ -72,7 +72,7 @@ export async function brokenReaders(
   });
   const [unnamed, hidden] = [named.length - MAX_READERS_NAMED, readers.length - visible.length];
   const lines = [
-    'Their next run will fail, unless it has a default, and their triggers will ask for approval. Change those stacks first.',
+    'Their next run will fail or go on without the value, and their triggers will ask for approval. Change those stacks first.',
     ...named.sort().slice(0, MAX_READERS_NAMED),
     ...(unnamed > 0 ? [`and ${unnamed} more`] : []),
     ...(hidden > 0 ? [`${plural(hidden, 'stack')} that this token cannot see`] : []),
