@@ -13,7 +13,9 @@ const SECRET_BYTES = 150;
 
 /** About as many bytes as its JSON has once it is stored, found without building that. */
 export function sizeOf(value: unknown): number {
-  if (typeof value === 'string') return Buffer.byteLength(value) + 3;
+  // Escapes can make a text six times as long, which matters only for a long one.
+  if (typeof value === 'string')
+    return value.length < 1024 ? value.length + 3 : Buffer.byteLength(JSON.stringify(value));
   if (typeof value !== 'object' || value === null) return 6;
   if (isSecret(value)) return SECRET_BYTES + Math.ceil((sizeOf(value.value) * 4) / 3);
   let bytes = 2;

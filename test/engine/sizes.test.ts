@@ -35,4 +35,5 @@ it('refuses, before any step, resources that would not fit in the state', () => 
 
 it('refuses one resource with too large inputs', () => {
   expect(errorsOf([{ value: text(65) }])).toEqual(['Its inputs take 66 MB, over the limit of 64 MB for one resource']);
+  expect(errorsOf([{ value: '\0'.repeat(11 * 2 ** 20) }])).toEqual([expect.stringContaining('take 67 MB')]);
 });
