@@ -115,7 +115,12 @@ describe('queue triggers', () => {
 });
 
 it("keeps the user's AWS settings and the service's apart", async () => {
-  const { UPDRAFT_PLUGIN_ENVIRONMENT: json, ...own } = (await local.order('steps-lambda', {})).env;
+  const {
+    UPDRAFT_PLUGIN_ENVIRONMENT: json,
+    UPDRAFT_AMBIENT_SETTINGS: digests,
+    ...own
+  } = (await local.order('steps-lambda', {})).env;
+  expect(digests).toMatch(/^(AWS_\w+=[0-9a-f]{64},?)+$/);
   expect(own).toMatchObject({
     UPDRAFT_WORKER_SECONDS: '3',
     UPDRAFT_PACE: 'quick',
