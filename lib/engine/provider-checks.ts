@@ -13,7 +13,7 @@ import {
 } from '../model/names.ts';
 import { providerConfigOf } from '../model/pins.ts';
 import type { ChangeKind, Sighting } from '../model/steps.ts';
-import { containsUnknown, type ValueMap } from '../model/values.ts';
+import { containsUnknown, sameValue, type ValueMap } from '../model/values.ts';
 import type { Approval } from './approval.ts';
 import type { Delivery, Dispatcher, Passage } from './dispatch.ts';
 import { addressOf, firstDoubtful, sight } from './identity.ts';
@@ -170,7 +170,10 @@ export class ProviderChecks {
     const [before = {}, after = {}] = [old.provider, row.provider].map((each) => inventory.providerConfig(each));
     if (containsUnknown([before, after])) return [];
     const stored = inventory.old(inventory.providerSlot(old));
-    return stored ? this.#changes(stored, after) : settingChanges(packageOf(old.type), before, after);
+    const changes = stored ? this.#changes(stored, after) : settingChanges(packageOf(old.type), before, after);
+    // To spell out the region that the resource is recorded in moves nothing.
+    const staysInRegion = after.region !== undefined && sameValue(after.region, old.outputs?.region);
+    return staysInRegion ? changes.filter(({ name }) => name !== 'region') : changes;
   }
 
   #changes(provider: Resource, config: ValueMap): ProviderChange[] {

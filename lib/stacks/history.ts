@@ -85,6 +85,11 @@ export async function rowOfVersion(store: Store, stack: StackRecord, version: nu
     for await (const { checkpoint, ...row } of historyRows(store, stack)) {
       if (checkpoint && versionOfKey(checkpoint) === version) return { ...row, checkpoint };
     }
+    // A run's row is written just after its version.
+    throw new UserError(
+      `The history of ${formatStackName(stack.name)} does not list version ${version} yet`,
+      'Its run has only just ended. Try again in a minute.',
+    );
   }
   throw new UserError(
     `${formatStackName(stack.name)} has no version ${version}`,

@@ -154,7 +154,10 @@ export class Janitor {
       const { program } = await pastProgram(store, await store.stacks.get(STACK_ID), clock.nowMs(), version);
       this.#promise(FOLDERS.bundles + program.bundle);
     });
-    if (refusal && !/has been erased|has no program|has a program|own plugin/.test(refusal.message))
+    if (
+      refusal &&
+      !/has been erased|has no program|has a program|own plugin|does not list version/.test(refusal.message)
+    )
       world.timeline.fail(`a rollback is refused: ${refusal.message}`);
   }
 

@@ -4,7 +4,7 @@ import { isManaged } from '../../lib/engine/records.ts';
 import type { Deployment, Resource } from '../../lib/model/checkpoint.ts';
 import { providerReference } from '../../lib/model/names.ts';
 import type { RunWork } from '../../lib/model/runs.ts';
-import { reveal, type ValueMap } from '../../lib/model/values.ts';
+import { reveal, SECRET_TAG, type Value, type ValueMap } from '../../lib/model/values.ts';
 import { driftOf } from './drift.ts';
 import { type Design, type Entry, expanded, find, PROVIDER_NAMES, propertiesOf, urnOf } from './programs.ts';
 import { echoOf, regionOf } from './provider.ts';
@@ -83,6 +83,13 @@ function firstDifference(before: Deployment, after: Deployment): string {
   return `${field} of ${old.urn} from ${JSON.stringify(old[field])} to ${JSON.stringify(now[field])}`;
 }
 
+/** A secret that a run learns of late marks the values that came before it in the next run. */
+function onlyHidesMore(before: Deployment, after: Deployment): boolean {
+  const [old, now] = [before, after].map(({ resources }) => resources as unknown as Value);
+  const secrets = (value: Value) => JSON.stringify(value).split(SECRET_TAG).length;
+  return isDeepStrictEqual(reveal(old), reveal(now)) && secrets(now) > secrets(old);
+}
+
 const succeeded = (run: Run) => run.end?.result.status === 'succeeded';
 
 async function checkNoDrift(simulation: Simulation, design: Design): Promise<Design> {
@@ -109,7 +116,9 @@ async function deployUntilSettled(simulation: Simulation, wanted: Design): Promi
       const { changed, counts } = run.end?.result ?? {};
       check(!succeeded(run) || !changed, () => `a second up changes something: ${JSON.stringify(counts)}`);
       check(
-        !succeeded(run) || before === simulation.records.committed,
+        !succeeded(run) ||
+          before === simulation.records.committed ||
+          onlyHidesMore(before, simulation.records.committed),
         () => `a second up rewrites ${firstDifference(before, simulation.records.committed)}`,
       );
       if (succeeded(run)) return design;

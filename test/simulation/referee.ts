@@ -32,6 +32,18 @@ const chunkNumbers = (item: Item) =>
 const isBuiltOn = (user: Resource, used: Resource) =>
   ['key', 'home'].some((name) => user.propertyDependencies?.[name]?.includes(used.urn));
 
+/** A delete may have taken it along, and the run has left it for the next one to read. */
+const isSuspect = (run: Run, { urn, id }: Resource) =>
+  run.tables.suspects
+    .entries()
+    .some(([, { place }]) => (typeof place === 'string' ? place === urn : run.base?.resources[place].id === id));
+
+/** It was found gone after a delete that may have taken it along, which the plan only warns of. */
+const isMadeAgain = (run: Run, urn: string) =>
+  run.tables.steps
+    .entries()
+    .some(([, { owner, step }]) => owner.kind === 'survivor' && 'urn' in step && step.urn === urn);
+
 export class Referee implements Witness, RecordListener {
   readonly #world: World;
   readonly #cloud: Cloud;
@@ -122,6 +134,7 @@ export class Referee implements Witness, RecordListener {
       const isAbout = (id?: string, made?: string) => (type === 'creating' ? made === step : id === resource.id);
       const isExplained =
         begun.some((change) => isAbout(change.id, change.step)) ||
+        (type === 'updating' && isSuspect(run, resource)) ||
         earlier?.some((each) => isAbout(each.resource.id, each.step));
       if (!isExplained) timeline.fail(`${run.id} leaves ${resource.urn} ${type}, and never began that`);
     }
@@ -159,7 +172,9 @@ export class Referee implements Witness, RecordListener {
     return this.#records.holder?.id === runId ? undefined : 'comes when its run does not hold the lock';
   }
 
-  #beyondPlan({ operation, urn }: Change, { planner }: Run): string | undefined {
+  #beyondPlan({ operation, urn }: Change, run: Run): string | undefined {
+    const { planner } = run;
+    if (operation === 'create' && isMadeAgain(run, urn)) return undefined;
     const allows = (event: Run['events']['plan'][number]) =>
       event.type === 'planned' &&
       (event.urn === urn || event.previousUrn === urn) &&
