@@ -129,8 +129,8 @@ export class TicketWriter {
     const { store, clock, observer } = this.#runtime;
     const { runId } = this.#address;
     try {
-      const run = await store.runs.require(runId);
-      if (!run.end && !leaseIsLive(run, clock.nowMs())) await store.wake(runId);
+      const run = await store.runs.get(runId);
+      if (run && !run.end && !leaseIsLive(run, clock.nowMs())) await store.wake(runId);
     } catch (error) {
       observer.log('warn', 'could not wake a coordinator; its timer will', { runId, error });
     }
