@@ -38,8 +38,18 @@ export class Janitor {
     this.#simulation = simulation;
     this.#random = random;
     this.#retention = { days: 1, versions: random.pick([1, 1, 2]) };
-    for (const table of [world.table, world.tickets])
-      table.listeners.push((item) => this.#items.set(`${item.pk} ${item.sk}`, [table, item]));
+    // A ticket that waited in a queue for longer than its run was kept leaves one record, which nothing finds.
+    const outlivedItsRun = ({ pk }) => {
+      const run = world.table.get({ pk: PARTITIONS.run + pk.split('#')[1], sk: 'run' });
+      return !run || run.condemned;
+    };
+    for (const table of [world.table, world.tickets]) {
+      table.listeners.push((item) => {
+        const name = `${item.pk} ${item.sk}`;
+        if (table === world.tickets && outlivedItsRun(item)) this.#items.delete(name);
+        else this.#items.set(name, [table, item]);
+      });
+    }
     world.table.listeners.push(({ condemned }) => condemned && this.#check());
     world.versions.listeners.push(() => this.#check());
     records.listeners.push({

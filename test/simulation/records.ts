@@ -4,8 +4,10 @@ import { applyLateResults } from '../../lib/engine/doubts.ts';
 import { foldLedger } from '../../lib/engine/fold.ts';
 import { integrityProblems } from '../../lib/engine/integrity.ts';
 import { type Change, Ledger } from '../../lib/engine/ledger.ts';
+import { stateOf } from '../../lib/engine/records.ts';
+import { withRealId } from '../../lib/engine/secrecy.ts';
 import { ONLY, openTables, type Tables } from '../../lib/engine/tables.ts';
-import { type Deployment, emptyDeployment } from '../../lib/model/checkpoint.ts';
+import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
 import type { Pass, RunEvent } from '../../lib/model/events.ts';
 import { rootUrn } from '../../lib/model/names.ts';
 import type { RunWork } from '../../lib/model/runs.ts';
@@ -23,6 +25,17 @@ import type { Design } from './programs.ts';
 import { MARKER, STACK, STACK_ID, type World } from './world.ts';
 
 const STATE_TABLES = new Set(['edits', 'added', 'moves', 'interrupted', 'doubts', 'progress']);
+
+/** An id turns secret when a program makes a copy of it secret. The checks go by the real one. */
+function withRealIds(deployment: Deployment): Deployment {
+  const real = (record: Resource) =>
+    record.outputs?.__id ? { ...record, id: withRealId(stateOf(record)).id } : record;
+  return {
+    ...deployment,
+    resources: deployment.resources.map(real),
+    pending_operations: deployment.pending_operations.map((each) => ({ ...each, resource: real(each.resource) })),
+  };
+}
 
 export class Run {
   readonly ledger = new Ledger();
@@ -128,7 +141,7 @@ export class Records {
       if (holder && stack.checkpoint !== holder.end?.commit?.checkpoint?.key)
         timeline.fail(`a commit passed by ${holder.id}`);
       const stored = JSON.parse(gunzipSync(this.#bytes(stack.checkpoint as string)).toString());
-      this.committed = decryptDeployment(stored.deployment, this.cipher);
+      this.committed = withRealIds(decryptDeployment(stored.deployment, this.cipher));
     } else if (!released) return;
     this.#setState(this.committed, undefined, []);
     for (const listener of this.listeners) listener.committed();
@@ -182,7 +195,7 @@ export class Records {
 
   #setState(state: Deployment, run: Run | undefined, changes: Change[]): void {
     const { timeline } = this.#world;
-    this.state = state;
+    this.state = state === this.committed ? state : withRealIds(state);
     const problems = integrityProblems(state);
     if (problems.length > 0) timeline.fail(`the state is not valid: ${problems.join('; ')}`);
     for (const listener of this.listeners) listener.stateChanged(run, changes);

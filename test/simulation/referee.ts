@@ -1,5 +1,6 @@
 // Judges every call that changes the cloud, at the moment when it is made.
 import { referencesOf } from '../../lib/engine/records.ts';
+import { withRealId } from '../../lib/engine/secrecy.ts';
 import { isNarrowed } from '../../lib/engine/targets.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Action, Operation } from '../../lib/model/events.ts';
@@ -149,7 +150,7 @@ export class Referee implements Witness, RecordListener {
     const fits = ({ step: id, operation }: Claim) => {
       const step = run.steps.get(id);
       const isAbout = (step?.kind === 'apply' || step?.kind === 'delete') && step.urn === change.urn;
-      return isAbout && step.old?.id === change.id && operation === change.operation;
+      return isAbout && (step.old && withRealId(step.old).id) === change.id && operation === change.operation;
     };
     const tickets = [...(this.#held.get(change.machine)?.values() ?? [])].filter(({ item }) =>
       item.pk.includes(run.id),
