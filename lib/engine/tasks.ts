@@ -3,10 +3,12 @@ import type { Resource } from '../model/checkpoint.ts';
 import type { Urn } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
+import { mapValues } from '../model/values.ts';
 import { slotTopic } from './agenda.ts';
 import { buildRecord } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { AnswerRow, Task } from './tables.ts';
+import { isNarrowed } from './targets.ts';
 
 export const isDefaultProvider = (urn: Urn): boolean => /::pulumi:providers:[^:$]+::default(_[^:]*)?$/.test(urn);
 
@@ -38,7 +40,7 @@ export class OpenTask {
   record(state: Partial<ResourceState>, how: 'new' | 'changed' | 'same'): Resource {
     const { root, nowMs } = this.#scope;
     return buildRecord({
-      goal: this.goal,
+      goal: isNarrowed(this.#scope.options) ? this.#withRecordedNames() : this.goal,
       state,
       root: isDefaultProvider(this.goal.urn) ? undefined : root,
       provider: this.row.provider,
@@ -64,6 +66,23 @@ export class OpenTask {
   fail(summary?: string, detail?: string): void {
     if (summary) this.#scope.fail(this.goal.urn, summary, detail);
     this.finish({ status: 'failed' });
+  }
+
+  /** A resource that the program renames and the run leaves out is still in the state under its old URN. */
+  #withRecordedNames(): Goal {
+    const { tables, inventory } = this.#scope;
+    const { parent, dependencies, propertyDependencies, options } = this.goal;
+    const recorded = (urn: Urn): Urn => {
+      const answer = tables.answers.get(urn);
+      return (answer?.status === 'kept' && inventory.original(answer.slot)?.urn) || urn;
+    };
+    return {
+      ...this.goal,
+      parent: parent && recorded(parent),
+      dependencies: dependencies.map(recorded),
+      propertyDependencies: mapValues(propertyDependencies, (urns) => urns.map(recorded)),
+      options: { ...options, deletedWith: options.deletedWith && recorded(options.deletedWith) },
+    };
   }
 
   #idOf(urn: Urn | undefined): string | undefined {

@@ -33,6 +33,17 @@ table('the life of a resource', {
     steps: ['delete b', 'delete a', 'create a', 'create b'],
   },
   'an alias is a move': { state: { a: v1 }, goals: { b: { ...v1, aliases: ['a'] } }, plan: ['move b'], steps: [] },
+  'a target keeps its links to a resource whose rename is left out of the run': {
+    state: { a: v1, b: { ...user, deletedWith: 'a' } },
+    goals: { c: { ...v1, aliases: ['a'] }, b: { inputs: { key: '${c.id}' }, deletedWith: 'c' } },
+    options: { targets: ['*::b'] },
+    plan: [],
+    steps: [],
+    after(stack) {
+      const { urn } = stack.record('a');
+      expect(stack.record('b')).toMatchObject({ dependencies: [urn], deletedWith: urn });
+    },
+  },
   'a failed create keeps what has left the program': {
     state: { a: v1 },
     goals: { b: v2 },

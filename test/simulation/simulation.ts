@@ -206,7 +206,10 @@ export class Simulation {
     const refusal = await this.service.request(async ({ store, clock }) =>
       approveRun(store, await store.runs.require(proposal.id), 'kim', clock.nowMs()),
     );
-    if (refusal && !(refusal instanceof RunConflictError)) throw refusal;
+    // Clean-up may erase a proposal once it has gone stale.
+    const isStale = proposal.end?.proposal?.version !== records.stack.version;
+    if (refusal && !(refusal instanceof RunConflictError) && !(isStale && /no run/.test(refusal.message)))
+      throw refusal;
     run.isAccepted ||= !refusal;
     return refusal ? undefined : run;
   }
