@@ -63,6 +63,12 @@ export class Refresh {
     const { state, sets } = outcome;
     const changes = state ? driftBetween(sidesOf(stateOf(resource), state), sets) : [];
     const hasDrifted = changes.length > 0 || (state?.tainted && !resource.initErrors?.length);
+    // A run that is let through under this rule has a plan with no drift, so nobody has approved this.
+    if (hasDrifted && this.#scope.inputs.gate === 'all' && !this.#scope.planning) {
+      const remedy = 'Its record stays as it was. Run the command again to see a new plan.';
+      this.#scope.fail(resource.urn, 'It has drifted since the plan, and recording that needs approval', remedy);
+      return;
+    }
     this.#record(slot, { state, drift: hasDrifted ? changes : undefined });
   }
 

@@ -67,7 +67,7 @@ function headline({ races }: Results): string | undefined {
   const quiet = ['wide', 'huge'].map((name) => pair(name, 'tofu (logs off)')?.[2]);
   if (![wide, huge, small, chain, plugin, ...quiet].every(Boolean)) return undefined;
   return [
-    `In local mode, with every step durable, updraft creates ${wide[0]} resources in ${wide[1]} s where OpenTofu takes ${wide[2]} s,`,
+    `In local mode, updraft creates ${wide[0]} resources in ${wide[1]} s where OpenTofu takes ${wide[2]} s,`,
     `and ${huge[0]} in ${huge[1]} s against ${huge[2]} s.`,
     `With the provider's logs turned off, as updraft has them, OpenTofu takes ${quiet[0]} s and ${quiet[1]} s.`,
     `For ${small[0]} updraft takes ${small[1]} s against ${small[2]} s, and for a chain of ${chain[0]}, ${chain[1]} s against ${chain[2]} s.`,

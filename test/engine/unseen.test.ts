@@ -189,6 +189,15 @@ table('the approval rules', {
       pins: [{ package: 'sim', source: 'sim', version: '2.0.0', artifact: { kind: 'bundle', path: 'sim' } }],
     },
   },
+  'all refuses to record drift that came after a plan with none': {
+    state: { a },
+    before: (stack) => Object.assign(stack.cloud.things.get('id-101'), { properties: { key: 'v1', value: 'by hand' } }),
+    work: { kind: 'refresh', mode: 'apply', plan: 'the-plan' },
+    inputs: { gate: 'all', approved: new Map([['made', {}]]) },
+    steps: [],
+    errors: ['a: It has drifted since the plan'],
+    after: (stack) => expect(stack.record('a').inputs).toEqual(a.inputs),
+  },
   'all holds an up --refresh that would only record drift': {
     state: { a: { ...a, ignoreChanges: ['value'] } },
     before: (stack) => Object.assign(stack.cloud.things.get('id-101'), { properties: { key: 'v1', value: 'by hand' } }),

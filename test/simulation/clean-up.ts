@@ -90,7 +90,8 @@ export class Janitor {
     const { stack } = records;
     const runs = [...records.runs.values()];
     // The history is in the order of the coordinators' clocks, which disagree.
-    const history = runs.filter(({ end }) => end?.commit).sort((a, b) => a.end.result.atMs - b.end.result.atMs);
+    const placeOf = ({ end }: Run) => Math.floor(end.result.atMs);
+    const history = runs.filter(({ end }) => end?.commit).sort((a, b) => placeOf(a) - placeOf(b));
     const versionOf = (run?: Run) => run?.end.commit.checkpoint?.version;
     const deployments = history.filter(({ work }) => work.kind === 'up' || work.kind === 'import');
     const lastGood = deployments.findLastIndex(({ end }) => end.result.status === 'succeeded');

@@ -15,6 +15,8 @@ interface Pair {
   now?: Resource;
   /** The options that differ. */
   options: string[];
+  /** The old record is still there, as a copy whose delete a later plan will show. */
+  isDeposed: boolean;
 }
 
 const isLive = (record: Resource) => !record.delete && !isRoot(record) && !isDefaultProvider(record.urn);
@@ -29,7 +31,8 @@ function pairsOf(run: Run, after: Resource[]): Pair[] {
     // A record that the run did not reach loses a reference to what is gone.
     const isDangling = (name) => name === 'deletedWith' && !now?.deletedWith && !run.tables.added.has(urn as string);
     const differs = (name) => !isDeepStrictEqual(was[name], now?.[name]) && !isDangling(name);
-    return { old, now, options: now ? OPTIONS.filter(differs) : [] };
+    const isDeposed = after.some((record) => record.delete && record.id === old?.id);
+    return { old, now, isDeposed, options: now ? OPTIONS.filter(differs) : [] };
   });
 }
 
@@ -48,10 +51,11 @@ function notInPlan({ old, now, options }: Pair, run: Run, planner: Run): string 
   return !old ? 'adds the record' : !now ? 'drops the record' : old.urn === now.urn ? undefined : 'moves the record';
 }
 
-function needsApproval({ old, now, options }: Pair, rule: string | undefined): string | undefined {
+function needsApproval({ old, now, options, isDeposed }: Pair, rule: string | undefined): string | undefined {
   const lost = options.find((name) => ['protect', 'retainOnDelete'].includes(name) && old?.[name]);
   if (rule && lost) return `drops ${lost}`;
-  if (rule && old && isManaged(old) && !old.pendingReplacement && (!now || now.external)) return 'drops the record';
+  if (rule && old && isManaged(old) && !old.pendingReplacement && !isDeposed && (!now || now.external))
+    return 'drops the record';
   if (rule !== 'all') return undefined;
   if (!old || !now || options.length > 0 || old.urn !== now.urn) return 'changes the record';
   const meaning = ({ inputs, dependencies }: Resource) => [reveal(inputs ?? {}), dependencies];
