@@ -1,5 +1,6 @@
 // How large the state is in the middle of a run, so that a run stops before the step that would pass the limit.
 import type { Resource } from '../model/checkpoint.ts';
+import { megabytes } from '../model/checkpoint-file.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import { MAX_INPUT_BYTES, MAX_STATE_BYTES } from '../model/limits.ts';
 import type { Goal } from '../model/program.ts';
@@ -30,8 +31,6 @@ const linksSize = (record: Linked): number => sizeOf(record.dependencies) + size
 export function recordSize(record: Resource | undefined): number {
   return record ? RECORD_BYTES + sizeOf(record.inputs) + sizeOf(record.outputs) + linksSize(record) : 0;
 }
-
-const megabytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MB`;
 
 /** The room that is left in the state, once the resources under way have theirs. */
 export class Room {
