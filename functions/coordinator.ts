@@ -1,7 +1,7 @@
+import { coordinate } from '../lib/coordinator/coordinator.ts';
+import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/coordinator/lease-keeper.ts';
+import { type CoordinatorRuntime, loadBundledProgram } from '../lib/coordinator/load.ts';
 import { parseMessage, WakeMessageSchema } from '../lib/model/messages.ts';
-import { coordinate } from '../lib/runs/coordinator.ts';
-import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/runs/lease-keeper.ts';
-import { type CoordinatorRuntime, loadBundledProgram } from '../lib/runs/load.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
 import { connectRuntime, once } from '../lib/runs/wiring.ts';
 

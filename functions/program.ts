@@ -1,9 +1,9 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
-import { createProviderHost } from '../lib/runs/host/host.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { taskRunner } from '../lib/runs/sessions/runner.ts';
-import { type SessionRuntime, workSession } from '../lib/runs/sessions/session.ts';
 import { connectRuntime, once } from '../lib/runs/wiring.ts';
+import { taskRunner } from '../lib/sessions/runner.ts';
+import { type SessionRuntime, workSession } from '../lib/sessions/session.ts';
+import { createProviderHost } from '../lib/worker/host/host.ts';
 
 const runtime = once((): SessionRuntime => {
   const { environment, ...rest } = connectRuntime('program');

@@ -1,7 +1,7 @@
 import middy from '@middy/core';
 import type { ScheduledEvent, SQSEvent } from 'aws-lambda';
+import { buryDeadLetter, sweep } from '../lib/coordinator/sweeper.ts';
 import { reviveEvent, ringOverdue } from '../lib/runs/outbox.ts';
-import { buryDeadLetter, sweep } from '../lib/runs/sweeper.ts';
 import { connectRuntime, once } from '../lib/runs/wiring.ts';
 
 const runtime = once(() => connectRuntime('sweeper'));

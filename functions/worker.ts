@@ -1,8 +1,8 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
-import { createProviderHost } from '../lib/runs/host/host.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
 import { connectRuntime, once } from '../lib/runs/wiring.ts';
-import { type WorkerRuntime, workTicket } from '../lib/runs/worker.ts';
+import { createProviderHost } from '../lib/worker/host/host.ts';
+import { type WorkerRuntime, workTicket } from '../lib/worker/worker.ts';
 
 const runtime = once((): WorkerRuntime => {
   const { environment, ...rest } = connectRuntime('worker');

@@ -1,6 +1,6 @@
 // For SDK clients on a person's machine. The SDK's own handler for Node ignores the proxy variables.
 import { FetchHttpHandler } from '@smithy/fetch-http-handler';
-import { proxyAwareFetch } from '../lib/cli/http.ts';
+import { proxyAwareFetch } from '../lib/client/http.ts';
 
 export const requestHandler = new FetchHttpHandler({
   async customFetch(input) {

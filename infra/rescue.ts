@@ -6,7 +6,7 @@ import { isOn } from '../lib/cli/command-line.ts';
 import type { RescueJob, RescueListFlags, RescueTokenFlags } from '../lib/cli/commands/rescue.ts';
 import type { CliContext } from '../lib/cli/context.ts';
 import { takePage } from '../lib/cli/paging.ts';
-import { table } from '../lib/cli/render/text.ts';
+import { table } from '../lib/display/terminal/text.ts';
 import { errorDiagnostic, messageOf, type UserError } from '../lib/model/diagnostics.ts';
 import { formatStackName } from '../lib/model/names.ts';
 import { exportDirectly } from './rescue/export.ts';

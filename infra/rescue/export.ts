@@ -2,16 +2,16 @@
 import { recordAudit } from '../../lib/access/audit.ts';
 import type { RescueExportFlags } from '../../lib/cli/commands/rescue.ts';
 import type { CliContext } from '../../lib/cli/context.ts';
-import { plural } from '../../lib/cli/render/text.ts';
 import { providerToName, writeState } from '../../lib/cli/state/export.ts';
 import { passphraseIn } from '../../lib/cli/state/passphrase.ts';
 import { openWithPassphrase, sealedSecretsIn } from '../../lib/cli/state/secrets.ts';
+import { plural } from '../../lib/display/terminal/text.ts';
 import type { Deployment } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { formatStackName, parseStackName } from '../../lib/model/names.ts';
-import { setPlaintext } from '../../lib/model/stored-secrets.ts';
 import { currentDeployment } from '../../lib/runs/export.ts';
 import { outsideSecretsError } from '../../lib/secrets/deployments.ts';
+import { setPlaintext } from '../../lib/secrets/stored-secrets.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
 import type { StackRecord } from '../../lib/store/stacks.ts';
 import type { Store } from '../../lib/store/store.ts';

@@ -2,8 +2,8 @@
 // buys a lesser token, which is all that the browser keeps.
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import type { SignInCode } from '../contract/console-api.ts';
 import type { NewToken } from '../model/access.ts';
-import type { SignInCode } from '../model/console-api.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import type { Key, Table } from '../store/ports.ts';

@@ -3,10 +3,10 @@ import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSyn
 import { join, posix, relative } from 'node:path';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { sha256Of } from '../model/hashes.ts';
-import type { LeftOut } from '../model/left-out.ts';
 import { MAX_BUNDLE_FILES } from '../model/limits.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import { enclosingRules, type IgnoreRules, isAskedFor, isIgnored, rulesInside, Wishes } from './ignored.ts';
+import type { LeftOut } from './left-out.ts';
 import { childPath, comparePaths, insidePath, isHousekeeping, isInPackages, isStackFile } from './paths.ts';
 import { projectFiles, type Tree, type TreeFile } from './tree.ts';
 import { reasonToWithhold } from './withheld.ts';

@@ -1,9 +1,9 @@
 // A bundle is a zip of `manifest.json` and, for each file that it lists, `files/PATH`.
 import { z } from 'zod';
 import { FormatVersion } from '../model/formats.ts';
-import { LeftOutSchema } from '../model/left-out.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../model/limits.ts';
 import { Sha256Schema } from '../model/names.ts';
+import { LeftOutSchema } from './left-out.ts';
 import { foldersAbove, insidePath } from './paths.ts';
 
 export const MANIFEST_NAME = 'manifest.json';

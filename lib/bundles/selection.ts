@@ -1,6 +1,7 @@
 // Chooses what is sent of a project or a linked package, and keeps account of what is not.
-import type { LeftOut } from '../model/left-out.ts';
+
 import { DirectoryTree, type Sorted } from './directory.ts';
+import type { LeftOut } from './left-out.ts';
 import { comparePaths, foldersAbove, withoutSlash } from './paths.ts';
 import type { TreeFile } from './tree.ts';
 

@@ -3,7 +3,7 @@
 import { closeSync, existsSync, openSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { constants, gunzipSync } from 'node:zlib';
-import type { LeftOut } from '../model/left-out.ts';
+import type { LeftOut } from './left-out.ts';
 
 type Reason = LeftOut['reason'];
 

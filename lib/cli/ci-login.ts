@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { Client } from '../client/client.ts';
+import { send } from '../client/http.ts';
 import { NewTokenSchema } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { decodeText } from '../model/encodings.ts';
-import { Client } from './client.ts';
 import type { CliContext } from './context.ts';
-import { send } from './http.ts';
 
 export interface OidcFlags {
   oidcToken?: string;

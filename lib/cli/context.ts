@@ -2,11 +2,11 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import type { Client } from '../client/client.ts';
+import type { Project } from '../languages/project/project.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../model/names.ts';
 import type { ProjectFiles } from '../model/program.ts';
-import type { Project } from '../programs/project.ts';
-import type { Client } from './client.ts';
 import { chooseEndpoint } from './endpoint.ts';
 import { Output } from './output.ts';
 import { readSelection, selectionFile, writeSelection } from './selection.ts';
@@ -71,10 +71,11 @@ export class CliContext {
   }
 
   /** Honours the proxy variables. */
-  readonly fetch: typeof fetch = async (input, init) => (await import('./http.ts')).proxyAwareFetch(input, init);
+  readonly fetch: typeof fetch = async (input, init) =>
+    (await import('../client/http.ts')).proxyAwareFetch(input, init);
 
   client(): Promise<Client> {
-    this.connection ??= Promise.all([import('./client.ts'), chooseEndpoint(this)]).then(
+    this.connection ??= Promise.all([import('../client/client.ts'), chooseEndpoint(this)]).then(
       async ([{ Client }, endpoint]) => {
         this.connected = await Client.connect(endpoint);
         return this.connected;
@@ -140,7 +141,7 @@ export class CliContext {
 async function findProjectFrom(start: string): Promise<CurrentProject | undefined> {
   if (!statSync(start, { throwIfNoEntry: false })?.isDirectory()) throw new UserError(`${start} is not a folder`);
   const [{ PROJECT_FILE_NAMES, loadProject }, { directoryFiles }] = await Promise.all([
-    import('../programs/project.ts'),
+    import('../languages/project/project.ts'),
     import('../bundles/directory.ts'),
   ]);
   for (let root = start; ; root = dirname(root)) {

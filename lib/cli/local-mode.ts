@@ -38,7 +38,7 @@ function isRunning(pid: number): boolean {
 export async function findLocalService(dataDir: string): Promise<LocalService | undefined> {
   const service = readRecord(join(dataDir, 'service.json'), LocalServiceSchema);
   if (!service || !isRunning(service.pid)) return undefined;
-  const { acceptsToken } = await import('./http.ts');
+  const { acceptsToken } = await import('../client/http.ts');
   return (await acceptsToken(service)) ? service : undefined;
 }
 
@@ -97,7 +97,7 @@ async function startAndWait(context: CliContext, dataDir: string, log: string): 
 export async function stopLocalService(context: CliContext, dataDir: string): Promise<void> {
   const service = await findLocalService(dataDir);
   if (!service) return context.output.print(`Local mode is not running with data in ${dataDir}.`);
-  const { acceptsToken } = await import('./http.ts');
+  const { acceptsToken } = await import('../client/http.ts');
   process.kill(service.pid, 'SIGTERM');
   const remark = `Waiting for the steps in flight. \`kill ${service.pid}\` stops now. That, or \`kill -9\`, may leave a create in doubt.`;
   const timer = setTimeout(() => context.output.note(remark), QUIET_STOP_MS);

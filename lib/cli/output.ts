@@ -1,8 +1,9 @@
 // Results go to standard output; remarks and errors go to standard error.
+
+import { renderDiagnostic } from '../display/terminal/diagnostics.ts';
+import { type Paint, plain, toJson, withColor, withoutColor } from '../display/terminal/text.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import { isOn } from './command-line.ts';
-import { renderDiagnostic } from './render/diagnostics.ts';
-import { type Paint, plain, toJson, withColor, withoutColor } from './render/text.ts';
 
 export const COLOR_CHOICES = ['auto', 'always', 'never'] as const;
 export type ColorChoice = (typeof COLOR_CHOICES)[number];

@@ -1,7 +1,7 @@
 // Listings: the pages that the service gives, and the one that is shown, chosen as `pulumi stack history` chooses one.
 import type { Command } from 'commander';
 import type { z } from 'zod';
-import type { Client } from './client.ts';
+import type { Client } from '../client/client.ts';
 import type { CliContext } from './context.ts';
 import { wholeNumber } from './help.ts';
 

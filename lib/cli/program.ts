@@ -1,5 +1,6 @@
 // The command tree. A command's module is loaded at every start, so it imports anything heavy inside its action.
 import { Command, Option } from 'commander';
+import { plain } from '../display/terminal/text.ts';
 import { registerApprovals } from './commands/approvals.ts';
 import { registerAudit } from './commands/audit.ts';
 import { registerConfig } from './commands/config.ts';
@@ -27,7 +28,6 @@ import { registerWebhook } from './commands/webhook.ts';
 import type { CliContext } from './context.ts';
 import { examples } from './help.ts';
 import { COLOR_CHOICES } from './output.ts';
-import { plain } from './render/text.ts';
 import { VERSION } from './version.ts';
 
 export function buildProgram(context: CliContext): Command {

@@ -1,6 +1,6 @@
 // Which page is shown. Every page has an address that can be shared, and links change it without a load.
 import { useEffect, useState } from 'preact/hooks';
-import { CONSOLE_PATH, stackPage } from '../model/links.ts';
+import { CONSOLE_PATH, stackPage } from '../contract/links.ts';
 import type { StackName } from '../model/names.ts';
 
 export const searchPage = (query: string): string => `${CONSOLE_PATH}/search?q=${encodeURIComponent(query)}`;

@@ -1,9 +1,9 @@
 // The frame around every page, and which page an address stands for.
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { CODE_FRAGMENT, CONSOLE_PATH } from '../contract/links.ts';
 import { type NewToken, RevocationSchema } from '../model/access.ts';
 import { messageOf } from '../model/diagnostics.ts';
-import { CODE_FRAGMENT, CONSOLE_PATH } from '../model/links.ts';
 import { RunIdSchema, StackNameSchema } from '../model/names.ts';
 import { MAX_QUERY_LENGTH } from '../model/resource-query.ts';
 import { navigate, searchPage, useAddress } from './address.ts';

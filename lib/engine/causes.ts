@@ -2,8 +2,8 @@
 import type { Resource } from '../model/checkpoint.ts';
 import { providerUrnOf, type Urn } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
+import { isManaged, referencesOf, usedBy } from '../state/records.ts';
 import type { Inventory } from './inventory.ts';
-import { isManaged, referencesOf, usedBy } from './records.ts';
 import type { Tables } from './tables.ts';
 
 const needsOf = (resource: Resource): Urn[] =>

@@ -7,15 +7,15 @@ import { providerConfigOf } from '../model/pins.ts';
 import type { Answer, Goal, InvokeRequest, Program, ProgramRequest } from '../model/program.ts';
 import type { SessionTask, TextConfig } from '../model/sessions.ts';
 import { containsUnknown, isReference, mapValues, own, sameValue, UNKNOWN, type ValueMap } from '../model/values.ts';
+import { stateOf } from '../state/records.ts';
+import { idValue } from '../state/secrecy.ts';
 import { answerTopic } from './agenda.ts';
 import type { Approval } from './approval.ts';
 import type { Delivery, Dispatcher } from './dispatch.ts';
 import { constructKey, Guests, PROGRAM_KEY } from './guests.ts';
 import { readingPool } from './pools.ts';
-import { stateOf } from './records.ts';
 import type { Registry } from './registry.ts';
 import type { Scope } from './scope.ts';
-import { idValue } from './secrecy.ts';
 import { type AnswerRow, ONLY } from './tables.ts';
 import { isDefaultProvider } from './tasks.ts';
 

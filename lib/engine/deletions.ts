@@ -1,12 +1,12 @@
 // Deletes resources, each as soon as those that use it are gone.
 import type { Resource } from '../model/checkpoint.ts';
 import { packageOf, type Urn } from '../model/names.ts';
+import { diffProperties } from '../state/diff.ts';
+import { isBarrier, isManaged, stateOf } from '../state/records.ts';
 import { slotTopic } from './agenda.ts';
 import type { Approval } from './approval.ts';
-import { diffProperties } from './diff.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { changingPool } from './pools.ts';
-import { isBarrier, isManaged, stateOf } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Deletion, Slot } from './tables.ts';
 import { COMPARED, type Twins } from './twins.ts';

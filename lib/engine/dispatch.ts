@@ -7,9 +7,9 @@ import { type Asking, type Letter, type Outgoing, PROGRAM_POOL, type Telling } f
 import type { Claim, Outcome, Step, StepResult } from '../model/steps.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../model/topology.ts';
 import type { ValueMap } from '../model/values.ts';
+import { secretsSent, visibleId, withSecretsSent, withSecretsUnsent } from '../state/secrecy.ts';
 import { BUILTIN_POOL, workersForOneRun } from './pools.ts';
 import type { Scope } from './scope.ts';
-import { secretsSent, visibleId, withSecretsSent, withSecretsUnsent } from './secrecy.ts';
 import { sizeOf } from './sizes.ts';
 import type { StepProgress, StepRow, TicketRow } from './tables.ts';
 

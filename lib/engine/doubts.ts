@@ -5,9 +5,9 @@ import { displayUrn, packageOf, type Urn } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { Claim, Outcome } from '../model/steps.ts';
 import { mapValues, mask } from '../model/values.ts';
-import { environmentChanges, KEY, settingChanges } from './provider-changes.ts';
+import { environmentChanges, KEY, settingChanges } from '../state/provider-changes.ts';
+import { compact, TAINT } from '../state/records.ts';
 import { configOf } from './provider-checks.ts';
-import { compact, TAINT } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { OpenTask } from './tasks.ts';
 

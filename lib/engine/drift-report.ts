@@ -2,8 +2,8 @@
 import type { Action, Drift, PropertyChange } from '../model/events.ts';
 import type { Urn } from '../model/names.ts';
 import { own, sameValue } from '../model/values.ts';
-import { type DriftTest, followsDrift, isPlannedAt, sidesOf } from './drift.ts';
-import { stateOf } from './records.ts';
+import { type DriftTest, followsDrift, isPlannedAt, sidesOf } from '../state/drift.ts';
+import { stateOf } from '../state/records.ts';
 import type { Scope } from './scope.ts';
 import { ONLY, type Slot } from './tables.ts';
 import type { OpenTask } from './tasks.ts';

@@ -3,11 +3,11 @@ import type { PendingOperation, Resource } from '../model/checkpoint.ts';
 import { displayUrn, packageOf } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { type Resolution, type RunWork, resolutionsOf } from '../model/runs.ts';
+import { compact } from '../state/records.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
 import { hasProviderChanged } from './doubts.ts';
 import { beginLook, judgeSeek, sendSeek } from './findings.ts';
 import { readingPool } from './pools.ts';
-import { compact } from './records.ts';
 import type { Scope } from './scope.ts';
 
 export function beginEdit(scope: Scope, dispatcher: Dispatcher, work: RunWork): void {

@@ -6,13 +6,13 @@ import { MAX_RUN_MS } from '../model/limits.ts';
 import { displayUrn, packageOf } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { mapValues, mask, own, reveal, type ValueMap } from '../model/values.ts';
+import { isMark } from '../state/identity.ts';
+import { isStateOnly, snakeCase } from '../state/provider-changes.ts';
+import { visibleId } from '../state/secrecy.ts';
 import type { Delivery, Dispatcher } from './dispatch.ts';
 import { hasProviderChanged } from './doubts.ts';
-import { isMark } from './identity.ts';
 import { readingPool } from './pools.ts';
-import { isStateOnly, snakeCase } from './provider-changes.ts';
 import type { Scope } from './scope.ts';
-import { visibleId } from './secrecy.ts';
 
 /** Inputs that put a resource where a look by its id alone may not reach. */
 const PLACING = /(^|_)(region|zone|location|project|namespace|account|subscription)(_id)?$/;

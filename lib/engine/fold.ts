@@ -3,11 +3,11 @@ import type { Deployment, PendingOperation, Resource } from '../model/checkpoint
 import { isProviderType, packageOf, providerReference, providerUrnOf, type Urn } from '../model/names.ts';
 import { statePluginOf } from '../model/pins.ts';
 import type { StateSummary } from '../model/stacks.ts';
+import { mapReferences, orderResources } from '../state/order.ts';
+import { buildRecord, isBarrier, isManaged, providerIdOf } from '../state/records.ts';
+import { stackReferencesIn } from '../state/stack-references.ts';
 import { Inventory } from './inventory.ts';
 import type { Ledger } from './ledger.ts';
-import { mapReferences, orderResources } from './order.ts';
-import { buildRecord, isBarrier, isManaged, providerIdOf } from './records.ts';
-import { stackReferencesIn } from './stack-references.ts';
 import { ONLY, openTables, type Slot, type Tables } from './tables.ts';
 
 function renamed(resource: Resource, tables: Tables): Resource {

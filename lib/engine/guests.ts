@@ -5,8 +5,8 @@ import { displayType, displayUrn, makeUrn, parseUrn, providerType, type Urn } fr
 import type { Answer, Goal, InvokeRequest } from '../model/program.ts';
 import type { Question, Reply, SessionStep, SessionTask, TextConfig } from '../model/sessions.ts';
 import { containsUnknown, mapValues } from '../model/values.ts';
+import { usedBy } from '../state/records.ts';
 import type { Delivery, Dispatcher } from './dispatch.ts';
-import { usedBy } from './records.ts';
 import type { Registry } from './registry.ts';
 import type { Scope } from './scope.ts';
 import { type Answerer, Sessions } from './sessions.ts';

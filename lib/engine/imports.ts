@@ -3,12 +3,12 @@ import { displayType, displayUrn, makeUrn, packageOf } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { RunWork } from '../model/runs.ts';
 import { own } from '../model/values.ts';
+import { buildRecord } from '../state/records.ts';
 import { type Delivery, reportDelivery } from './dispatch.ts';
 import { addRoot } from './outputs.ts';
 import type { Parts } from './parts.ts';
 import { readingPool } from './pools.ts';
 import { defaultProviderUrn, referenceTo } from './providers.ts';
-import { buildRecord } from './records.ts';
 import type { Scope } from './scope.ts';
 
 type ImportWork = Extract<RunWork, { kind: 'import' }>;

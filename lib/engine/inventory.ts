@@ -4,7 +4,7 @@ import { isProviderType, packageOf, type Urn } from '../model/names.ts';
 import { providerConfigOf } from '../model/pins.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { sameValue, type ValueMap } from '../model/values.ts';
-import { compact, isManaged, isSameResource, providerIdOf, referencesOf, stateOf, TAINT } from './records.ts';
+import { compact, isManaged, isSameResource, providerIdOf, referencesOf, stateOf, TAINT } from '../state/records.ts';
 import { recordSize } from './sizes.ts';
 import type { Slot, Tables } from './tables.ts';
 

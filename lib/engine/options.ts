@@ -3,7 +3,7 @@ import type { Resource } from '../model/checkpoint.ts';
 import type { PropertyChange } from '../model/events.ts';
 import { isProviderType, packageOf, providerUrnOf, type Urn } from '../model/names.ts';
 import { own, sameValue, type Value } from '../model/values.ts';
-import { isBarrier } from './records.ts';
+import { isBarrier } from '../state/records.ts';
 import type { Scope } from './scope.ts';
 import { isDefaultProvider } from './tasks.ts';
 

@@ -16,9 +16,9 @@ import {
   type Value,
   type ValueMap,
 } from '../model/values.ts';
+import { maskAgainst } from '../state/diff.ts';
+import { compact } from '../state/records.ts';
 import type { Approval } from './approval.ts';
-import { maskAgainst } from './diff.ts';
-import { compact } from './records.ts';
 import type { Scope } from './scope.ts';
 import { type AnswerRow, ONLY } from './tables.ts';
 

@@ -14,10 +14,7 @@ import {
 import { providerConfigOf } from '../model/pins.ts';
 import type { ChangeKind, Sighting } from '../model/steps.ts';
 import { containsUnknown, sameValue, type ValueMap } from '../model/values.ts';
-import type { Approval } from './approval.ts';
-import type { Delivery, Dispatcher, Passage } from './dispatch.ts';
-import { addressOf, firstDoubtful, sight } from './identity.ts';
-import { readingPool } from './pools.ts';
+import { addressOf, firstDoubtful, sight } from '../state/identity.ts';
 import {
   type Environment,
   environmentChanges,
@@ -26,8 +23,11 @@ import {
   KEY,
   type ProviderChange,
   settingChanges,
-} from './provider-changes.ts';
-import { isManaged, providerIdOf, stateOf } from './records.ts';
+} from '../state/provider-changes.ts';
+import { isManaged, providerIdOf, stateOf } from '../state/records.ts';
+import type { Approval } from './approval.ts';
+import type { Delivery, Dispatcher, Passage } from './dispatch.ts';
+import { readingPool } from './pools.ts';
 import type { Scope } from './scope.ts';
 import type { ProviderCheck, Slot, StepRow } from './tables.ts';
 import { isDefaultProvider, type OpenTask } from './tasks.ts';

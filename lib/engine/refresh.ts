@@ -1,12 +1,12 @@
 // Reads resources again, side by side, and brings their records up to date. A read that fails changes nothing.
 import { packageOf } from '../model/names.ts';
 import { containsUnknown } from '../model/values.ts';
+import { driftBetween, sidesOf } from '../state/drift.ts';
+import { isManaged, providerIdOf, stateOf } from '../state/records.ts';
 import { slotTopic } from './agenda.ts';
 import type { Approval } from './approval.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
-import { driftBetween, sidesOf } from './drift.ts';
 import { readingPool } from './pools.ts';
-import { isManaged, providerIdOf, stateOf } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Reading, Slot } from './tables.ts';
 import { isTargeted } from './targets.ts';

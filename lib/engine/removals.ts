@@ -1,8 +1,8 @@
 // Which resources go at the end of a run: those that have left the program, and old copies.
 import type { Resource } from '../model/checkpoint.ts';
 import { displayUrn, isProviderType } from '../model/names.ts';
+import { isBarrier, isManaged } from '../state/records.ts';
 import type { Approval } from './approval.ts';
-import { isBarrier, isManaged } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Slot } from './tables.ts';
 import { isTargeted, matchesAny } from './targets.ts';

@@ -2,14 +2,11 @@
 // for their text in all that it records or shows.
 import type { Resource } from '../model/checkpoint.ts';
 import type { OpenConfigValue } from '../model/config.ts';
-import { looksLikeCredential } from '../model/credentials.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { PropertyChange, RunEvent } from '../model/events.ts';
 import { STACK_REFERENCE_TYPE } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
-import { markSecrets, markValue, type SecretFinder } from '../model/secret-marks.ts';
-import { isCommonText, MASK, SecretTexts } from '../model/secret-texts.ts';
 import type { Outcome, Step } from '../model/steps.ts';
 import {
   containsSecret,
@@ -24,9 +21,12 @@ import {
   type Value,
   type ValueMap,
 } from '../model/values.ts';
-import { maskAgainst } from './diff.ts';
+import { looksLikeCredential } from '../secrets/credentials.ts';
+import { markSecrets, markValue, type SecretFinder } from '../secrets/secret-marks.ts';
+import { isCommonText, MASK, SecretTexts } from '../secrets/secret-texts.ts';
+import { maskAgainst } from '../state/diff.ts';
+import { withSecretId } from '../state/secrecy.ts';
 import type { Scope } from './scope.ts';
-import { withSecretId } from './secrecy.ts';
 
 /** Much that is marked in a run was only derived from a secret, and a short text of that kind is likely to be a word. */
 const MIN_LEARNT_LENGTH = 6;

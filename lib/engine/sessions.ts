@@ -16,9 +16,9 @@ import {
   type Telling,
 } from '../model/sessions.ts';
 import { withoutUnknowns } from '../model/values.ts';
+import { compact } from '../state/records.ts';
 import { answerTopic } from './agenda.ts';
 import { type Correspondent, type Dispatcher, type Ticket, ticketKey } from './dispatch.ts';
-import { compact } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { SessionRow, TicketRow } from './tables.ts';
 

@@ -1,8 +1,8 @@
 // A mask or a stand-in takes a secret's place where that may not be shown. It must never be deployed in its place too.
 import { formatPath, type Path } from '../model/paths.ts';
 import type { Goal } from '../model/program.ts';
-import { MASK } from '../model/secret-texts.ts';
 import { isMap, isSecret, own, reveal, sameValue, type Value, type ValueMap } from '../model/values.ts';
+import { MASK } from '../secrets/secret-texts.ts';
 import type { Scope } from './scope.ts';
 
 /** Release 0.1 printed these for the secrets of an imported resource, and put their paths under `ignoreChanges`. */

@@ -1,15 +1,16 @@
 // What a pass records without a provider's call: options, components, providers, reads, and inputs that a provider
 // takes for the same. It is found at the end, by holding each record against the one that the run began with.
+
+import type { Planned } from '../display/steps.ts';
 import type { Resource } from '../model/checkpoint.ts';
-import type { Planned } from '../model/display/steps.ts';
 import type { PropertyChange } from '../model/events.ts';
 import { displayUrn, isProviderType, type Urn } from '../model/names.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 import { containsSecret, containsUnknown, own, sameValue } from '../model/values.ts';
-import { diffProperties } from './diff.ts';
+import { diffProperties } from '../state/diff.ts';
+import { isBarrier, isManaged } from '../state/records.ts';
 import { valuesToShow } from './lifecycle.ts';
 import { dependsOnChanges, dropsAGuard, optionChanges } from './options.ts';
-import { isBarrier, isManaged } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Slot } from './tables.ts';
 import { isDefaultProvider } from './tasks.ts';

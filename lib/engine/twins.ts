@@ -8,12 +8,12 @@ import { displayUrn, localPackageName, packageOf, type Urn } from '../model/name
 import type { ResourceState } from '../model/provider.ts';
 import type { Step } from '../model/steps.ts';
 import { isMap, mapChildren, own, reveal, sameValue, type Value } from '../model/values.ts';
+import { driftBetween, sidesOf } from '../state/drift.ts';
+import { addressOf, generatedWords, idText } from '../state/identity.ts';
+import { isStateOnly, snakeCase } from '../state/provider-changes.ts';
+import { compact, isManaged, isSameResource, providerIdOf, stateOf, TAINT } from '../state/records.ts';
 import { type Delivery, type Dispatcher, reportDelivery } from './dispatch.ts';
-import { driftBetween, sidesOf } from './drift.ts';
-import { addressOf, generatedWords, idText } from './identity.ts';
 import { changingPool, readingPool } from './pools.ts';
-import { isStateOnly, snakeCase } from './provider-changes.ts';
-import { compact, isManaged, isSameResource, providerIdOf, stateOf, TAINT } from './records.ts';
 import type { Scope } from './scope.ts';
 import type { Place, Slot, StepOwner } from './tables.ts';
 

@@ -1,7 +1,7 @@
 // What the service tells the world, and the outgoing webhooks that it tells. `W` is
 // /v1/stacks/{org}/{project}/{stack}/webhooks, or /v1/orgs/{org}/webhooks for all the stacks of an org.
 import { z } from 'zod';
-import type { RunInfo } from './api.ts';
+import type { RunInfo } from '../contract/api.ts';
 import { FormatVersion } from './formats.ts';
 import { NameSchema, RunIdSchema } from './names.ts';
 import { SigningSecretSchema } from './triggers.ts';

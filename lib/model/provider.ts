@@ -1,8 +1,8 @@
 // The one interface that every kind of provider plugin is driven through.
 import { z } from 'zod';
+import type { LeftOutIndex } from '../bundles/left-out.ts';
 import { type Diagnostic, UserError } from './diagnostics.ts';
 import type { Clue } from './events.ts';
-import type { LeftOutIndex } from './left-out.ts';
 import type { Urn } from './names.ts';
 import type { Path } from './paths.ts';
 import type { Pin } from './pins.ts';

@@ -7,7 +7,6 @@ import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { RESTORABLE_DAYS } from '../model/state-edits.ts';
 import { FOLDERS } from '../model/topology.ts';
-import { schemaFoldersOf } from '../runs/host/schemas.ts';
 import { readRequest, requestAt } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { stackCipher } from '../stacks/create.ts';
@@ -19,6 +18,7 @@ import type { VersionedObject } from '../store/ports.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { HOLD_MS, type Unused, UploadStore, uploadsOf } from '../store/uploads.ts';
+import { schemaFoldersOf } from '../worker/host/schemas.ts';
 import { AT_ONCE, eraseRun, eraseSomeOf, type Listed, markErased, PAGE, withRuns } from './erase.ts';
 import { isPastRetention, type Needs, settleNeeds, type Unfinished } from './needs.ts';
 

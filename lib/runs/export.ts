@@ -11,7 +11,7 @@ import { checkpointOfVersion } from '../stacks/history.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { RunJournal } from './journal.ts';
-import { readUpload, uploadSoFar } from './outside/uploads.ts';
+import { readUpload, uploadSoFar } from './pulumi-cli/uploads.ts';
 import { loadBase, readSetup } from './setup.ts';
 
 export interface ExportOptions {

@@ -1,9 +1,10 @@
 // What the `up` that made a version was given, so that it can be run again.
+
+import type { PastProgram } from '../contract/stack-api.ts';
 import type { Config } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
-import type { PastProgram } from '../model/stack-api.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { stackCipher } from '../stacks/create.ts';
 import { checkVersionKept, historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';

@@ -1,4 +1,6 @@
 // What a run's first journal entry fixes, so that every coordinator of the run works from the same facts.
+
+import type { BorrowedPlugin } from '../coordinator/borrowed-plugins.ts';
 import { applyLateResults, type LateResult } from '../engine/doubts.ts';
 import type { Ledger, LedgerTable } from '../engine/ledger.ts';
 import { ONLY } from '../engine/tables.ts';
@@ -10,7 +12,6 @@ import type { Cipher } from '../secrets/cipher.ts';
 import { decryptDeployment } from '../secrets/deployments.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import type { BorrowedPlugin } from './borrowed-plugins.ts';
 
 export interface Setup
   extends Pick<StackRecord, 'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides'> {

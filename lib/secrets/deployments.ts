@@ -3,7 +3,6 @@ import { type Deployment, outsideSecretsProvider, type Resource } from '../model
 import type { Config, ConfigValue, OpenConfig, OpenConfigValue } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { inJson, parseExactJson, toExactJson } from '../model/exact-json.ts';
-import { type StoredSecret, storedSecretsIn } from '../model/stored-secrets.ts';
 import {
   isBigNumber,
   isSecret,
@@ -15,6 +14,7 @@ import {
   type Value,
 } from '../model/values.ts';
 import { type Cipher, mayBeOurs } from './cipher.ts';
+import { type StoredSecret, storedSecretsIn } from './stored-secrets.ts';
 
 function encryptValue(value: Value, cipher: Cipher): Value {
   if (isBigNumber(value)) return inJson(value);

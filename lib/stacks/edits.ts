@@ -1,10 +1,10 @@
 // Edits of a stack's state or name. Each is a rewrite run: under the lock, and recorded as a new version.
 import { isDeepStrictEqual } from 'node:util';
-import { integrityProblems } from '../engine/integrity.ts';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import type { StateEdit } from '../model/state-edits.ts';
+import { integrityProblems } from '../state/integrity.ts';
 import { listed } from './listed.ts';
 import { deleteRecords, protectRecords, renameRecord } from './record-edits.ts';
 import { editDamaged, removeStack, restoreStack } from './removal.ts';

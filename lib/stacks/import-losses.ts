@@ -1,9 +1,10 @@
 // What a stack would lose by an import: resources that it no longer tracks, and guards against their deletion.
-import { isManaged, isSameResource, providerIdOf, stateOf } from '../engine/records.ts';
+
 import { type Deployment, type Resource, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { parseUrn } from '../model/names.ts';
 import type { StateImport } from '../model/transfers.ts';
+import { isManaged, isSameResource, providerIdOf, stateOf } from '../state/records.ts';
 import { listed } from './listed.ts';
 
 const GUARDS = ['protect', 'retainOnDelete'] as const;

@@ -3,13 +3,13 @@ import { type Deployment, outsideSecretsProvider } from '../model/checkpoint.ts'
 import { UserError } from '../model/diagnostics.ts';
 import { toExactJson } from '../model/exact-json.ts';
 import { displayUrn } from '../model/names.ts';
-import type { Sliced } from '../model/slices.ts';
-import { type StoredSecret, storedSecretsIn } from '../model/stored-secrets.ts';
 import type { ConfigSecret } from '../model/transfers.ts';
 import { isBigNumber, reveal, SECRET_TAG, SIGNATURE, type Value, ValueSchema } from '../model/values.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { decryptValue } from '../secrets/deployments.ts';
 import { isPassphraseCiphertext } from '../secrets/passphrase.ts';
+import { type StoredSecret, storedSecretsIn } from '../secrets/stored-secrets.ts';
+import type { Sliced } from '../state/slices.ts';
 
 const RESOURCES_PER_SLICE = 500;
 const EXPORT_AGAIN =

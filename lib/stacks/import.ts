@@ -1,14 +1,15 @@
 // Replaces a stack's state with an uploaded one, which is checked whole first.
+
+import { plural } from '../display/text.ts';
 import { summarize } from '../engine/fold.ts';
-import { integrityProblems } from '../engine/integrity.ts';
 import { type Deployment, outsideSecretsProvider, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
-import { plural } from '../model/display/text.ts';
 import { displayUrn, formatStackName } from '../model/names.ts';
-import { inTurns } from '../model/slices.ts';
 import type { StateSummary } from '../model/stacks.ts';
-import { setCiphertext, storedSecretsIn } from '../model/stored-secrets.ts';
 import { otherStacksIn, type StateImport } from '../model/transfers.ts';
+import { setCiphertext, storedSecretsIn } from '../secrets/stored-secrets.ts';
+import { integrityProblems } from '../state/integrity.ts';
+import { inTurns } from '../state/slices.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { stackCipher } from './create.ts';

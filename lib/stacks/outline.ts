@@ -1,7 +1,8 @@
 // A state as the console shows it: a row for each resource, and the masked values of one at a time. No key is used.
+
+import type { ResourceRecords, ResourceRow, ShownValues } from '../contract/console-api.ts';
+import { dependenciesOf, flagsOf } from '../display/resources.ts';
 import type { Resource } from '../model/checkpoint.ts';
-import type { ResourceRecords, ResourceRow, ShownValues } from '../model/console-api.ts';
-import { dependenciesOf, flagsOf } from '../model/display/resources.ts';
 import { parseUrn, providerUrnOf, STACK_TYPE, type Urn } from '../model/names.ts';
 import { isSecret, secret, type ValueMap } from '../model/values.ts';
 import { LEFT_OUT } from '../store/abridged-line.ts';

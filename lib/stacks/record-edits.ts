@@ -1,12 +1,13 @@
 // `state delete`, `protect`, `unprotect` and `rename`: pure edits of a checkpoint in its stored form.
-import { orderResources } from '../engine/order.ts';
-import { isManaged, referencesOf } from '../engine/records.ts';
+
 import type { Deployment, Resource } from '../model/checkpoint.ts';
 import { resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, isProviderType, parseUrn, providerReference, STACK_TYPE, type Urn } from '../model/names.ts';
 import type { StateEditOf } from '../model/state-edits.ts';
 import type { Cipher } from '../secrets/cipher.ts';
+import { orderResources } from '../state/order.ts';
+import { isManaged, referencesOf } from '../state/records.ts';
 import { listed } from './listed.ts';
 import { moveUrns } from './urns.ts';
 

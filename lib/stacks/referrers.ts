@@ -1,6 +1,7 @@
 // Which stacks refer to a stack, and so break when its name goes.
-import { stackReferencesIn } from '../engine/stack-references.ts';
+
 import { formatStackName, type StackName } from '../model/names.ts';
+import { stackReferencesIn } from '../state/stack-references.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 

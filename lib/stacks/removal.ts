@@ -1,11 +1,12 @@
 // Removing a stack frees its name and keeps all the rest until it is erased, so that it can be restored.
-import { isManaged } from '../engine/records.ts';
+
+import type { RemovedStack } from '../contract/stack-api.ts';
 import { type Deployment, emptyDeployment, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName } from '../model/names.ts';
 import { DAY_MS } from '../model/retention.ts';
-import type { RemovedStack } from '../model/stack-api.ts';
 import { RESTORABLE_DAYS, type StateEdit } from '../model/state-edits.ts';
+import { isManaged } from '../state/records.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { listed } from './listed.ts';

@@ -1,5 +1,5 @@
 // Finds resources across stacks. There is no index to keep or to go stale: it reads their committed states.
-import type { ResourceRow, SearchPage } from '../model/console-api.ts';
+import type { ResourceRow, SearchPage } from '../contract/console-api.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import type { ResourceTest } from '../model/resource-query.ts';

@@ -1,7 +1,8 @@
 // A checkpoint's line that is too long for the API to hold, with its large inputs and outputs left out as it streams by.
-import { CheckpointFault, megabytes } from '../model/checkpoint-file.ts';
+
 import { MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
 import { SIGNATURE } from '../model/values.ts';
+import { CheckpointFault, megabytes } from '../state/checkpoint-file.ts';
 
 /** The JSON that stands in place of such a value. */
 export const LEFT_OUT = JSON.stringify({ [SIGNATURE]: 'left out' });

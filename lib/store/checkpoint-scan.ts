@@ -2,9 +2,9 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { Resource } from '../model/checkpoint.ts';
-import { CheckpointFault, checkDeployment, parseStateJson } from '../model/checkpoint-file.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
+import { CheckpointFault, checkDeployment, parseStateJson } from '../state/checkpoint-file.ts';
 import { AbridgedLine } from './abridged-line.ts';
 import type { Blobs } from './ports.ts';
 

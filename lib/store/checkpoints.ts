@@ -1,4 +1,8 @@
 import { type Deployment, emptyDeployment } from '../model/checkpoint.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { sha256Of } from '../model/hashes.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
+import { FOLDERS } from '../model/topology.ts';
 import {
   CheckpointFault,
   type DecodeOptions,
@@ -7,12 +11,8 @@ import {
   encodeInSlices,
   inflate,
   withSecretsProvider,
-} from '../model/checkpoint-file.ts';
-import { UserError } from '../model/diagnostics.ts';
-import { sha256Of } from '../model/hashes.ts';
-import { MAX_IMPORT_BYTES, MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
-import { inTurns } from '../model/slices.ts';
-import { FOLDERS } from '../model/topology.ts';
+} from '../state/checkpoint-file.ts';
+import { inTurns } from '../state/slices.ts';
 import type { Blobs } from './ports.ts';
 
 const RESTORE = 'The bucket keeps old versions: restore that object, then try again.';

@@ -2,8 +2,8 @@
 // journal, because each token may see other stacks.
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { EventPage } from '../model/api.ts';
-import { plural } from '../model/display/text.ts';
+import type { EventPage } from '../contract/api.ts';
+import { plural } from '../display/text.ts';
 import { type RunEvent, RunEventSchema } from '../model/events.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
 import { mapValues } from '../model/values.ts';

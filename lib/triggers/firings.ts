@@ -1,11 +1,11 @@
 // Takes from an event, or the body of a webhook, the little that a trigger needs of it.
 import { z } from 'zod';
-import { holdsCredential } from '../model/credentials.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NOTICE_SOURCE } from '../model/notices.ts';
 import { parsePath } from '../model/paths.ts';
 import { type BusEvent, BusEventSchema, type Firing, MAX_HELD_VALUE_BYTES } from '../model/triggers.ts';
 import { mapValues, own } from '../model/values.ts';
+import { holdsCredential } from '../secrets/credentials.ts';
 import type { Trigger } from '../store/automation.ts';
 import { idOf } from './runtime.ts';
 

@@ -4,13 +4,13 @@
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
 import { decodeLoosely } from '../model/encodings.ts';
-import { compilePattern } from '../model/event-patterns.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { NOTICE_SOURCE } from '../model/notices.ts';
 import { TRIGGERS_QUEUE } from '../model/topology.ts';
 import type { Firing, TriggerMessage } from '../model/triggers.ts';
 import { AutomationStore, type Trigger } from '../store/automation.ts';
 import type { Store } from '../store/store.ts';
+import { compilePattern } from './event-patterns.ts';
 import { eventFiring, firingKey, parseBusEvent, valuesFor } from './firings.ts';
 
 /** A request as API Gateway hands it to a function. */

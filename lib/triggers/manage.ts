@@ -1,7 +1,6 @@
 // Adding and removing a stack's triggers, and clearing the config that their events have set.
 import { encloses, type Scope, scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { compilePattern } from '../model/event-patterns.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName } from '../model/names.ts';
 import { parsePath, WILDCARD } from '../model/paths.ts';
@@ -21,6 +20,7 @@ import { stackCipher } from '../stacks/create.ts';
 import { type Automation, AutomationStore, type Trigger } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { compilePattern } from './event-patterns.ts';
 import { withdraw } from './intake.ts';
 import { followProject } from './project-move.ts';
 import { idOf } from './runtime.ts';

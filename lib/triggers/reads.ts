@@ -2,13 +2,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { openBundle } from '../bundles/open.ts';
 import { openTables } from '../engine/tables.ts';
+import { loadProgram } from '../languages/load.ts';
 import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
 import { type Deployment, outsideSecretsProvider } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName, parseStackName, parseUrn, STACK_REFERENCE_TYPE } from '../model/names.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { isMap, own, reveal, sameValue, type ValueMap } from '../model/values.ts';
-import { loadProgram } from '../programs/load.ts';
 import { readRemoteState } from '../providers/builtin/remote-state.ts';
 import { RunJournal } from '../runs/journal.ts';
 import { loadRequest } from '../runs/requests.ts';

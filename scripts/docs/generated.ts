@@ -1,5 +1,5 @@
 // The files of docs/ that are written from the code.
-import { messageJsonSchema } from '../../lib/cli/render/message-schemas.ts';
+import { messageJsonSchema } from '../../lib/display/json/schemas.ts';
 import { cliReference } from './cli-reference.ts';
 import { limitsPage } from './limits.ts';
 import { openApiDocument, routesPage } from './openapi.ts';

@@ -1,7 +1,6 @@
 // The limits that a user can meet, each with the value that the code enforces.
 import { MAX_TRUST_RULES } from '../../lib/access/trust-rules.ts';
 import { MAX_CI_TOKEN_SECONDS } from '../../lib/model/access.ts';
-import { MAX_PATTERN_CHARACTERS } from '../../lib/model/event-patterns.ts';
 import * as limits from '../../lib/model/limits.ts';
 import { NAME_RULE } from '../../lib/model/names.ts';
 import { MAX_WEBHOOKS } from '../../lib/model/notices.ts';
@@ -9,6 +8,7 @@ import { MAX_MESSAGE_LENGTH } from '../../lib/model/runs.ts';
 import { FUNCTIONS } from '../../lib/model/topology.ts';
 import * as triggers from '../../lib/model/triggers.ts';
 import * as tags from '../../lib/stacks/tags.ts';
+import { MAX_PATTERN_CHARACTERS } from '../../lib/triggers/event-patterns.ts';
 import { MAX_UPSTREAMS } from '../../lib/triggers/reads.ts';
 import { table } from './markdown.ts';
 

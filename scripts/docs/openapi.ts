@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Route } from '../../lib/api/route.ts';
 import { ROUTES } from '../../lib/api/routes/index.ts';
-import { ApiErrorSchema } from '../../lib/model/api.ts';
+import { ApiErrorSchema } from '../../lib/contract/api.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { type JsonSchema, JsonSchemas } from './json-schemas.ts';
 import { table } from './markdown.ts';

@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { packBundle } from '../../lib/bundles/pack.ts';
+import { coordinate } from '../../lib/coordinator/coordinator.ts';
+import { loadBundledProgram } from '../../lib/coordinator/load.ts';
 import { PACES } from '../../lib/model/limits.ts';
 import { systemClock } from '../../lib/runs/clock.ts';
-import { coordinate } from '../../lib/runs/coordinator.ts';
-import { loadBundledProgram } from '../../lib/runs/load.ts';
 import { AutomationStore } from '../../lib/store/automation.ts';
 import { checkSameSettings } from '../../lib/triggers/approvals.ts';
 import { JOB, startIssuer } from '../access/issuer.ts';

@@ -4,12 +4,12 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { registerToken } from '../../lib/access/tokens.ts';
 import { fromPulumiConfig, toPulumiConfig } from '../../lib/api/routes/pulumi/config.ts';
+import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES, PACES } from '../../lib/model/limits.ts';
-import { storedSecret } from '../../lib/model/stored-secrets.ts';
 import { systemClock } from '../../lib/runs/clock.ts';
-import { coordinate } from '../../lib/runs/coordinator.ts';
-import { readTip } from '../../lib/runs/outside/progress.ts';
+import { readTip } from '../../lib/runs/pulumi-cli/progress.ts';
+import { storedSecret } from '../../lib/secrets/stored-secrets.ts';
 import { startApi, type TestApi } from './support.ts';
 
 let api: TestApi;

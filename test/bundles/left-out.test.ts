@@ -7,7 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { bundleContents, openBundle } from '../../lib/bundles/open.ts';
 import { packBundle } from '../../lib/bundles/pack.ts';
 import { unpackBundle } from '../../lib/bundles/unpack.ts';
-import { anyVersion, laptop, PROJECT, packageAt, SDK } from '../cli/nodejs/laptop.ts';
+import { anyVersion, laptop, PROJECT, packageAt, SDK } from '../languages/nodejs/laptop.ts';
 import { archive, asset, folderWith } from './project.ts';
 
 const KEY = '-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXk=\n-----END OPENSSH PRIVATE KEY-----\n';

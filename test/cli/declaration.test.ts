@@ -2,12 +2,12 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { plain } from '../../lib/cli/render/text.ts';
-import { declarationOf } from '../../lib/cli/state/declaration.ts';
+import { plain } from '../../lib/display/terminal/text.ts';
+import { declarationOf } from '../../lib/migrate/declaration.ts';
 import { mapValues, secret } from '../../lib/model/values.ts';
 import { Cipher } from '../../lib/secrets/cipher.ts';
 import { toConfigSecret } from '../../lib/stacks/import-secrets.ts';
-import { hidden, succeed } from '../programs/driver.ts';
+import { hidden, succeed } from '../languages/driver.ts';
 
 const cipher = new Cipher(randomBytes(32));
 const resource = { urn: 'urn:pulumi:dev::app::toy:index:Open::it', type: 'toy:index:Open', custom: true };

@@ -3,8 +3,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { projectFileOfProject, stackFileOfProject } from '../../lib/cli/manage/project-names.ts';
-import { renderGraph } from '../../lib/cli/render/graph.ts';
 import { gatherProvenance, withoutCredentials } from '../../lib/cli/run/provenance.ts';
+import { renderGraph } from '../../lib/display/terminal/graph.ts';
 import { makeUrn } from '../../lib/model/names.ts';
 import { temporaryFolder } from '../support/service.ts';
 

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { TEMPLATES } from '../../lib/cli/config/templates.ts';
+import { loadProgram } from '../../lib/languages/load.ts';
 import { TERRAFORM_BUILTIN } from '../../lib/model/builtin.ts';
 import { mapValues } from '../../lib/model/values.ts';
-import { loadProgram } from '../../lib/programs/load.ts';
 import { describeBuiltin } from '../../lib/providers/builtin/schemas.ts';
 import { startTerraformPlugin } from '../../lib/providers/terraform/start.ts';
-import { hidden, memoryFiles, show, text } from '../programs/driver.ts';
+import { hidden, memoryFiles, show, text } from '../languages/driver.ts';
 import { describeWith, toolPath } from '../support/tools.ts';
 import { PAGES, ROOT } from './pages.ts';
 

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { DeleteTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ListBucketsCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { invalidMessages } from '../cli/render/message-schema.ts';
+import { invalidMessages } from '../display/message-schema.ts';
 import { readCalls } from '../infra/calls.ts';
 import { MOTO_ACCOUNT, startMoto } from '../infra/moto.ts';
 import { jsonLines, makeProject, type TestProject } from '../support/cli.ts';

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { invalidMessages } from '../cli/render/message-schema.ts';
+import { invalidMessages } from '../display/message-schema.ts';
 import { jsonLines } from '../support/cli.ts';
 import { type Service, startService } from '../support/service.ts';
 import { makeStack } from '../support/stack.ts';

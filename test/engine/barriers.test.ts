@@ -1,7 +1,7 @@
 // A group that depends on a group does so through a barrier, and behaves as if each depended on each.
 import { expect, it } from 'vitest';
+import { loadProgram } from '../../lib/languages/load.ts';
 import { BARRIER_TYPE } from '../../lib/model/names.ts';
-import { loadProgram } from '../../lib/programs/load.ts';
 import { GROUP, TF_THING, THING } from './goals.ts';
 import { TestStack } from './harness.ts';
 

@@ -1,8 +1,8 @@
 // A value that holds the text of one of the run's secrets is secret, wherever it comes from.
 import { expect, it } from 'vitest';
 import { STACK_REFERENCE_TYPE, STACK_TYPE } from '../../lib/model/names.ts';
-import { SecretTexts } from '../../lib/model/secret-texts.ts';
 import { ASSET_TAG, mask, SIGNATURE, secret } from '../../lib/model/values.ts';
+import { SecretTexts } from '../../lib/secrets/secret-texts.ts';
 import { GROUP, programOf, TF_THING } from './goals.ts';
 import { TestStack, table } from './harness.ts';
 

@@ -1,7 +1,7 @@
 // A provider whose settings, variables or role have changed acts only where its resources were recorded.
 import { describe, expect, it } from 'vitest';
-import { environmentChanges, settingChanges } from '../../lib/engine/provider-changes.ts';
 import { secret } from '../../lib/model/values.ts';
+import { environmentChanges, settingChanges } from '../../lib/state/provider-changes.ts';
 import { Accounts } from './accounts.ts';
 import { type Goals, TF_THING, urnIn } from './goals.ts';
 import { type Request, type Row, type TestStack, table } from './harness.ts';

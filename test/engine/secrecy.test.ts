@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
 import { describe, expect, it } from 'vitest';
-import { diffProperties, ignoreChanges } from '../../lib/engine/diff.ts';
-import { lingeringSecrets, markState, withRealId } from '../../lib/engine/secrecy.ts';
-import { SecretTexts } from '../../lib/model/secret-texts.ts';
 import { bigNumber, reveal, secret, UNKNOWN } from '../../lib/model/values.ts';
 import { withoutUnsettledSets } from '../../lib/providers/terraform/types.ts';
+import { SecretTexts } from '../../lib/secrets/secret-texts.ts';
+import { diffProperties, ignoreChanges } from '../../lib/state/diff.ts';
+import { lingeringSecrets, markState, withRealId } from '../../lib/state/secrecy.ts';
 
 /** What is stored when a provider that knows nothing of secrets answers with these outputs. */
 function stored(inputs, id, outputs, old?) {

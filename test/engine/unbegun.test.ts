@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
+import { describeCall } from '../../lib/display/steps.ts';
 import { errorDiagnostic } from '../../lib/model/diagnostics.ts';
-import { describeCall } from '../../lib/model/display/steps.ts';
 import { NotBegunError, ProviderError, ProviderLostError } from '../../lib/model/provider.ts';
 import { secret } from '../../lib/model/values.ts';
 import { type Row, table } from './harness.ts';

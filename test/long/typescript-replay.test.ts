@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { namesIn, useTrial } from '../runs/sessions/trial.ts';
+import { namesIn, useTrial } from '../sessions/trial.ts';
 
 const trial = useTrial('--function-seconds', '10');
 const { failing, program } = trial;

@@ -1,6 +1,6 @@
-// The rest of the comparison in test/runs/sessions/pulumi.test.ts: deployments that are held to a plan.
+// The rest of the comparison in test/sessions/pulumi.test.ts: deployments that are held to a plan.
 import { expect, it } from 'vitest';
-import { recordsOf, useTour } from '../runs/sessions/tour.ts';
+import { recordsOf, useTour } from '../sessions/tour.ts';
 import { describeWith } from '../support/tools.ts';
 
 describeWith(['pulumi'], 'TypeScript programs', () => {

@@ -2,11 +2,11 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { parseData } from '../../lib/cli/automation/input.ts';
-import { editedBytes } from '../../lib/cli/config/edit.ts';
 import { parseStateFile } from '../../lib/cli/state/state-file.ts';
+import { editedBytes } from '../../lib/languages/project/edit.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
-import { decodeCheckpoint } from '../../lib/model/checkpoint-file.ts';
 import { decodeText } from '../../lib/model/encodings.ts';
+import { decodeCheckpoint } from '../../lib/state/checkpoint-file.ts';
 import { parseWebhookBody } from '../../lib/triggers/inbox.ts';
 
 describe.for([

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { readAudit } from '../../lib/access/audit.ts';
 import { registerToken } from '../../lib/access/tokens.ts';
+import { admit } from '../../lib/coordinator/admission.ts';
 import { DEFAULT_RETENTION } from '../../lib/model/retention.ts';
 import { eraseStack, retentionInfo, startRetention } from '../../lib/retention/admin.ts';
-import { admit } from '../../lib/runs/admission.ts';
 import { prepareExport } from '../../lib/runs/export.ts';
 import { pastProgram } from '../../lib/runs/past-programs.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';

@@ -5,13 +5,13 @@ import { DAY_MS } from '../../lib/model/retention.ts';
 import { setRetention } from '../../lib/retention/admin.ts';
 import { cleanUp } from '../../lib/retention/cleaner.ts';
 import { finishRun } from '../../lib/runs/finish.ts';
-import { schemaFoldersOf } from '../../lib/runs/host/schemas.ts';
 import { RunJournal } from '../../lib/runs/journal.ts';
 import { fingerprintOf, savePlan } from '../../lib/runs/plans.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
 import { Outbox } from '../../lib/store/outbox.ts';
 import { UploadStore } from '../../lib/store/uploads.ts';
+import { schemaFoldersOf } from '../../lib/worker/host/schemas.ts';
 import { memoryService } from '../stacks/memory-service.ts';
 
 export const UP = { kind: 'up', mode: 'plan-and-apply', options: {} };

@@ -1,7 +1,7 @@
 // Holds the state against the cloud: nothing that exists is forgotten, and nothing that is recorded is made up.
 import type { Change as LedgerChange } from '../../lib/engine/ledger.ts';
-import { isManaged, referencesOf } from '../../lib/engine/records.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
+import { isManaged, referencesOf } from '../../lib/state/records.ts';
 import type { Cloud, Thing } from './cloud.ts';
 import type { RecordListener, Records, Run } from './records.ts';
 import type { World } from './world.ts';

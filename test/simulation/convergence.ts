@@ -1,10 +1,10 @@
 // Once the faults stop, every run ends by itself, and an operator who does what updraft says gets what the program says.
 import { isDeepStrictEqual } from 'node:util';
-import { isManaged } from '../../lib/engine/records.ts';
 import type { Deployment, Resource } from '../../lib/model/checkpoint.ts';
 import { providerReference } from '../../lib/model/names.ts';
 import type { RunWork } from '../../lib/model/runs.ts';
 import { reveal, SECRET_TAG, type Value, type ValueMap } from '../../lib/model/values.ts';
+import { isManaged } from '../../lib/state/records.ts';
 import { driftOf } from './drift.ts';
 import { type Design, type Entry, expanded, find, PROVIDER_NAMES, propertiesOf, urnOf } from './programs.ts';
 import { echoOf, regionOf } from './provider.ts';

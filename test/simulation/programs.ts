@@ -1,8 +1,8 @@
 // A program as the simulator thinks of it, and as the YAML evaluator is given it.
 import { createHash } from 'node:crypto';
+import { loadProgram } from '../../lib/languages/load.ts';
 import { formatStackName, makeUrn, STACK_REFERENCE_TYPE, type Urn } from '../../lib/model/names.ts';
 import type { ProgramSource } from '../../lib/model/program.ts';
-import { loadProgram } from '../../lib/programs/load.ts';
 import { STACK, UPSTREAM } from './world.ts';
 
 export type Package = 'sim' | 'tf-mock';

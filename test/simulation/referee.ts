@@ -1,10 +1,11 @@
 // Judges every call that changes the cloud, at the moment when it is made.
-import { referencesOf } from '../../lib/engine/records.ts';
-import { withRealId } from '../../lib/engine/secrecy.ts';
+
 import { isNarrowed } from '../../lib/engine/targets.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Action, Operation } from '../../lib/model/events.ts';
 import type { Claim } from '../../lib/model/steps.ts';
+import { referencesOf } from '../../lib/state/records.ts';
+import { withRealId } from '../../lib/state/secrecy.ts';
 import type { Item } from '../../lib/store/ports.ts';
 import { type Books, exists } from './books.ts';
 import type { Change, Cloud } from './cloud.ts';

@@ -1,4 +1,8 @@
 // Lambda, CodeBuild and the schedule: runs the production coordinator, worker and sweeper, each on a machine of its own.
+
+import { coordinate } from '../../lib/coordinator/coordinator.ts';
+import type { ProgramLoader } from '../../lib/coordinator/load.ts';
+import { buryDeadLetter, sweep } from '../../lib/coordinator/sweeper.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseMessage, TicketMessageSchema, WakeMessageSchema } from '../../lib/model/messages.ts';
 import type { ProviderHost } from '../../lib/model/provider.ts';
@@ -10,16 +14,13 @@ import {
   PROGRAMS_QUEUE,
   RUNS_QUEUE,
 } from '../../lib/model/topology.ts';
-import { coordinate } from '../../lib/runs/coordinator.ts';
 import { FencedError } from '../../lib/runs/journal.ts';
-import type { ProgramLoader } from '../../lib/runs/load.ts';
-import { servePool } from '../../lib/runs/pool.ts';
 import type { Observer, RemainingMs, Runtime } from '../../lib/runs/runtime.ts';
-import { type RunTask, workSession } from '../../lib/runs/sessions/session.ts';
-import { buryDeadLetter, sweep } from '../../lib/runs/sweeper.ts';
-import { workTicket } from '../../lib/runs/worker.ts';
+import { type RunTask, workSession } from '../../lib/sessions/session.ts';
 import type { Aws } from '../../lib/store/ports.ts';
 import { Store } from '../../lib/store/store.ts';
+import { servePool } from '../../lib/worker/pool.ts';
+import { workTicket } from '../../lib/worker/worker.ts';
 import { InjectedError, PermanentError } from './faults.ts';
 import { Machine } from './machine.ts';
 import { Messaging } from './messaging.ts';

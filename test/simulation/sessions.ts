@@ -1,9 +1,9 @@
 // Runs a program as a TypeScript one runs: in the program function, over a session's line, and replayed when cut off.
 import { errorDiagnostic } from '../../lib/model/diagnostics.ts';
 import type { Program, ProgramContext, ProgramRequest, ProgramSource } from '../../lib/model/program.ts';
-import { type Ending, failure } from '../../lib/runs/sessions/line.ts';
-import { digestOf } from '../../lib/runs/sessions/replay.ts';
-import type { RunTask } from '../../lib/runs/sessions/session.ts';
+import { type Ending, failure } from '../../lib/sessions/line.ts';
+import { digestOf } from '../../lib/sessions/replay.ts';
+import type { RunTask } from '../../lib/sessions/session.ts';
 
 const TASK = { kind: 'nodejs', folder: '.', entry: '.', typescript: true, nodeArguments: [] } as const;
 

@@ -1,8 +1,9 @@
 // What one seed does: a team edits and deploys while things go wrong, and then the faults stop.
-import { integrityProblems } from '../../lib/engine/integrity.ts';
+
 import type { Urn } from '../../lib/model/names.ts';
 import type { RunOptions, RunWork } from '../../lib/model/runs.ts';
 import { currentDeployment } from '../../lib/runs/export.ts';
+import { integrityProblems } from '../../lib/state/integrity.ts';
 import { Author } from './author.ts';
 import { exists } from './books.ts';
 import { Janitor } from './clean-up.ts';

@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { integrityProblems } from '../../lib/engine/integrity.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { makeUrn, parseUrn, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE } from '../../lib/model/names.ts';
 import { REFERENCE_TAG, SECRET_TAG, SIGNATURE } from '../../lib/model/values.ts';
@@ -7,6 +6,7 @@ import { Cipher } from '../../lib/secrets/cipher.ts';
 import { checkpointOfVersion, readHistory } from '../../lib/stacks/history.ts';
 import { referrersOf } from '../../lib/stacks/referrers.ts';
 import { setTags } from '../../lib/stacks/tags.ts';
+import { integrityProblems } from '../../lib/state/integrity.ts';
 import { memoryService, named } from './memory-service.ts';
 
 const cipher = new Cipher(Buffer.alloc(32));

@@ -1,8 +1,9 @@
 // The real store, submission and coordinator over memory, for runs that need no worker.
+
+import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { PACES } from '../../lib/model/limits.ts';
 import { parseStackName } from '../../lib/model/names.ts';
 import { NO_BUNDLE } from '../../lib/model/runs.ts';
-import { coordinate } from '../../lib/runs/coordinator.ts';
 import { readEventPage } from '../../lib/runs/event-pages.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { createStack } from '../../lib/stacks/create.ts';

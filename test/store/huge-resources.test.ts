@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { exportText } from '../../lib/cli/state/export.ts';
 import { parseStateFile } from '../../lib/cli/state/state-file.ts';
-import { checkpointText, encodeCheckpoint } from '../../lib/model/checkpoint-file.ts';
 import { outlineOf, shownRecords } from '../../lib/stacks/outline.ts';
+import { checkpointText, encodeCheckpoint } from '../../lib/state/checkpoint-file.ts';
 import { statesOf } from '../stacks/states.ts';
 
 const { thing, deployment } = statesOf('shop', 'dev');

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { openBundle } from '../../lib/bundles/open.ts';
 import { packBundle } from '../../lib/bundles/pack.ts';
-import { compilePattern } from '../../lib/model/event-patterns.ts';
-import { loadProgram } from '../../lib/programs/load.ts';
+import { loadProgram } from '../../lib/languages/load.ts';
+import { compilePattern } from '../../lib/triggers/event-patterns.ts';
 import { folderWith } from '../bundles/project.ts';
 
 // What a field must be; values that match; values that do not. Undefined leaves the field out.

@@ -2,17 +2,17 @@
 // Programs use only built-in types, which the coordinator serves itself, so no worker is needed.
 import { stringify } from 'yaml';
 import { packBundle } from '../../lib/bundles/pack.ts';
-import { compilePattern } from '../../lib/model/event-patterns.ts';
+import { coordinate } from '../../lib/coordinator/coordinator.ts';
+import { loadBundledProgram } from '../../lib/coordinator/load.ts';
+import { sweep } from '../../lib/coordinator/sweeper.ts';
 import { parseMessage, WakeMessageSchema } from '../../lib/model/messages.ts';
 import { FOLDERS, PARTITIONS, RUNS_QUEUE, TRIGGERS_QUEUE } from '../../lib/model/topology.ts';
-import { coordinate } from '../../lib/runs/coordinator.ts';
-import { loadBundledProgram } from '../../lib/runs/load.ts';
 import { ringOverdue } from '../../lib/runs/outbox.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
-import { sweep } from '../../lib/runs/sweeper.ts';
 import { createStack } from '../../lib/stacks/create.ts';
 import { Store } from '../../lib/store/store.ts';
 import { committedOutputs } from '../../lib/triggers/digests.ts';
+import { compilePattern } from '../../lib/triggers/event-patterns.ts';
 import { handleMessage } from '../../lib/triggers/handle.ts';
 import { listTriggers } from '../../lib/triggers/listing.ts';
 import { addTrigger } from '../../lib/triggers/manage.ts';

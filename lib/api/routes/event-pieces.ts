@@ -1,6 +1,6 @@
 // The events behind a page's `more`, for a client that may talk to no other origin than the service's.
 import { z } from 'zod';
-import { type EventPiece, EventPieceSchema } from '../../model/console-api.ts';
+import { type EventPiece, EventPieceSchema } from '../../contract/console-api.ts';
 import { HttpError } from '../errors.ts';
 import { readPath, WholeNumberSchema } from '../requests.ts';
 import { type Route, route, type WithQuery } from '../route.ts';

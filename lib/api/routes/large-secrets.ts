@@ -1,7 +1,7 @@
 // A state's secret that is too large for a request. It goes through the bucket in both directions: one way under the
 // stack's key, and the other way under a key that the client makes for the occasion and the service never stores.
 
-import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../../model/api.ts';
+import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../../contract/api.ts';
 import { MAX_STATE_SECRET_BYTES } from '../../model/limits.ts';
 import { LargeSecretSchema } from '../../model/transfers.ts';
 import { Cipher, OVERHEAD_BYTES } from '../../secrets/cipher.ts';

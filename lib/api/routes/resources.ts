@@ -8,7 +8,7 @@ import {
   type SearchPage,
   SearchPageSchema,
   ShownValuesSchema,
-} from '../../model/console-api.ts';
+} from '../../contract/console-api.ts';
 import { parseStackName, UrnSchema } from '../../model/names.ts';
 import { MAX_QUERY_LENGTH, resourceTest } from '../../model/resource-query.ts';
 import { checkpointOfVersion } from '../../stacks/history.ts';

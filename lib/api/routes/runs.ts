@@ -8,7 +8,7 @@ import {
   RejectRequestSchema,
   type RunInfo,
   RunInfoSchema,
-} from '../../model/api.ts';
+} from '../../contract/api.ts';
 import { formatStackName, RunIdSchema } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import { noSuchRun } from '../../model/retention.ts';

@@ -1,7 +1,7 @@
 // What the service is, and who is calling.
 import { z } from 'zod';
 import manifest from '../../../package.json' with { type: 'json' };
-import { type ServiceInfo, ServiceInfoSchema } from '../../model/api.ts';
+import { type ServiceInfo, ServiceInfoSchema } from '../../contract/api.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { type Call, defaultOrg, type Route, route } from '../route.ts';
 

@@ -1,8 +1,8 @@
 // Signing a browser in to the console.
 import { describeGrant } from '../../access/grants.ts';
 import { issueCode, redeemCode } from '../../access/sign-ins.ts';
+import { SignInCodeSchema, SignInRequestSchema } from '../../contract/console-api.ts';
 import { type NewToken, NewTokenSchema } from '../../model/access.ts';
-import { SignInCodeSchema, SignInRequestSchema } from '../../model/console-api.ts';
 import { HttpError } from '../errors.ts';
 import { type Route, route, type WithBody } from '../route.ts';
 

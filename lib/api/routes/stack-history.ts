@@ -1,9 +1,6 @@
 // A stack's past: its history, the programs of its versions, and stacks that were removed.
 import { z } from 'zod';
-import { type RunInfo, RunInfoSchema } from '../../model/api.ts';
-import { FORMAT_VERSION } from '../../model/formats.ts';
-import { formatStackName, NameSchema, RunIdSchema, StackNameSchema } from '../../model/names.ts';
-import { NO_BUNDLE, type RunRequest } from '../../model/runs.ts';
+import { type RunInfo, RunInfoSchema } from '../../contract/api.ts';
 import {
   DeployedConfigSchema,
   type HistoryPage,
@@ -13,7 +10,10 @@ import {
   type RemovedStack,
   RemovedStackPageSchema,
   RestoreRequestSchema,
-} from '../../model/stack-api.ts';
+} from '../../contract/stack-api.ts';
+import { FORMAT_VERSION } from '../../model/formats.ts';
+import { formatStackName, NameSchema, RunIdSchema, StackNameSchema } from '../../model/names.ts';
+import { NO_BUNDLE, type RunRequest } from '../../model/runs.ts';
 import { runInfo } from '../../runs/event-pages.ts';
 import { deployedConfig, pastProgram } from '../../runs/past-programs.ts';
 import { submitRun } from '../../runs/submit.ts';

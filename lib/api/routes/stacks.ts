@@ -1,10 +1,10 @@
 // Stacks: making, listing, tags, settings and freezes.
 import { z } from 'zod';
 import { describeChange, redirectsRuns, roleToChange } from '../../access/settings.ts';
-import { type StackInfo, StackInfoSchema, StackPageSchema } from '../../model/api.ts';
+import { type StackInfo, StackInfoSchema, StackPageSchema } from '../../contract/api.ts';
+import { type Referrers, ReferrersSchema, TagChangesSchema } from '../../contract/stack-api.ts';
 import { MAX_POOL_RULES } from '../../model/limits.ts';
 import { formatStackName, NameSchema, StackNameSchema } from '../../model/names.ts';
-import { type Referrers, ReferrersSchema, TagChangesSchema } from '../../model/stack-api.ts';
 import { FreezeSchema, StackSettingsSchema } from '../../model/stacks.ts';
 import { runInfo } from '../../runs/event-pages.ts';
 import { heldConfig } from '../../runs/held-values.ts';

@@ -7,7 +7,7 @@ import {
   StackStatusSchema,
   type StatusPage,
   StatusPageSchema,
-} from '../../model/console-api.ts';
+} from '../../contract/console-api.ts';
 import { formatStackName } from '../../model/names.ts';
 import { ANSWER_BYTES } from '../../stacks/outline.ts';
 import { neighboursOf, statusesOf } from '../../triggers/statuses.ts';

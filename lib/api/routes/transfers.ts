@@ -1,6 +1,6 @@
 // A whole state in or out. Its bytes go by presigned URL, never through the API.
 import { z } from 'zod';
-import { type UploadAnswer, UploadAnswerSchema } from '../../model/api.ts';
+import { type UploadAnswer, UploadAnswerSchema } from '../../contract/api.ts';
 import { MAX_IMPORT_BYTES } from '../../model/limits.ts';
 import {
   type ConfigSecret,

@@ -1,6 +1,6 @@
 // Bundles and plugins go straight to S3, by a presigned URL that is good for one content. It overwrites only what
 // clean-up is about to erase.
-import { type UploadAnswer, UploadAnswerSchema, type UploadRequest, UploadRequestSchema } from '../../model/api.ts';
+import { type UploadAnswer, UploadAnswerSchema, type UploadRequest, UploadRequestSchema } from '../../contract/api.ts';
 import { MAX_BUNDLE_UPLOAD_BYTES, MAX_PLUGIN_UPLOAD_BYTES } from '../../model/limits.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import type { Store } from '../../store/store.ts';

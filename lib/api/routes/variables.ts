@@ -1,7 +1,7 @@
 // The environment variables that a stack gives its plugins. They are kept encrypted in the stack's record.
 import { z } from 'zod';
 import { roleToRedirect } from '../../access/settings.ts';
-import { EnvironmentSchema } from '../../model/api.ts';
+import { EnvironmentSchema } from '../../contract/api.ts';
 import { MAX_STACK_ENV_BYTES, MAX_STACK_VARIABLES } from '../../model/limits.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
 import { outdatePlans } from '../../runs/plans.ts';

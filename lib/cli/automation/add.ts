@@ -2,17 +2,17 @@
 
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { stackPath } from '../../client/api.ts';
+import { timestamp } from '../../display/terminal/text.ts';
+import { describeTrigger } from '../../display/triggers.ts';
+import { misspeltKeys } from '../../languages/load.ts';
+import { parseAddress } from '../../languages/project/keys.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { describeTrigger } from '../../model/display/triggers.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import { type AddTrigger, type TriggerAction, TriggerListSchema, type TriggerSpec } from '../../model/triggers.ts';
-import { misspeltKeys } from '../../programs/load.ts';
-import { stackPath } from '../api.ts';
 import type { TRIGGER_KINDS } from '../commands/trigger.ts';
-import { parseAddress } from '../config/keys.ts';
 import type { CliContext } from '../context.ts';
-import { timestamp } from '../render/text.ts';
 import { secondsIn } from '../times.ts';
 import { checkName, parseData, readData, signingSecret } from './input.ts';
 

@@ -1,12 +1,12 @@
 // `updraft trigger fire`: delivers events from a file.
 import { randomUUID } from 'node:crypto';
+import { stackPath } from '../../client/api.ts';
+import { plural } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
 import { type FireAnswer, FireAnswerSchema, MAX_FIRED_EVENTS } from '../../model/triggers.ts';
 import { isMap, type ValueMap } from '../../model/values.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
-import { plural } from '../render/text.ts';
 import { checkName, readData } from './input.ts';
 
 function freshened(event: ValueMap): ValueMap {

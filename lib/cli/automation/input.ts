@@ -2,11 +2,11 @@
 import { randomBytes } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
+import { parseYamlFile } from '../../languages/project/documents.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { MAX_DOCUMENT_BYTES } from '../../model/limits.ts';
 import { NAME_RULE, NameSchema } from '../../model/names.ts';
 import { SigningSecretSchema } from '../../model/triggers.ts';
-import { parseYamlFile } from '../../programs/documents.ts';
 import { readValue } from '../config/input.ts';
 import type { CliContext } from '../context.ts';
 

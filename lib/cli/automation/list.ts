@@ -1,10 +1,11 @@
 // `updraft trigger ls` and `updraft trigger config ls`.
-import { describeTrigger } from '../../model/display/triggers.ts';
+
+import { stackPath } from '../../client/api.ts';
+import { indent, oneLine, table, timestamp } from '../../display/terminal/text.ts';
+import { describeTrigger } from '../../display/triggers.ts';
 import { type TriggerInfo, type TriggerList, TriggerListSchema } from '../../model/triggers.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
 import { type PageFlags, takePage } from '../paging.ts';
-import { indent, oneLine, table, timestamp } from '../render/text.ts';
 
 type ListFlags = PageFlags & { json?: boolean };
 

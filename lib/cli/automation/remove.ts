@@ -1,7 +1,8 @@
 // `updraft trigger rm` and `updraft trigger config rm`.
+
+import { stackPath } from '../../client/api.ts';
+import { parseAddress } from '../../languages/project/keys.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { stackPath } from '../api.ts';
-import { parseAddress } from '../config/keys.ts';
 import type { CliContext } from '../context.ts';
 import { fetchTriggers } from './list.ts';
 

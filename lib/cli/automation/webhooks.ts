@@ -1,5 +1,7 @@
 // `updraft webhook add`, `ls` and `rm`.
 import { randomUUID } from 'node:crypto';
+import { stackPath } from '../../client/api.ts';
+import { table, timestamp } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import {
@@ -10,10 +12,8 @@ import {
   WebhookInfoSchema,
   WebhookListSchema,
 } from '../../model/notices.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
 import { type PageFlags, takePage } from '../paging.ts';
-import { table, timestamp } from '../render/text.ts';
 import { checkName, signingSecret } from './input.ts';
 
 interface Flags extends PageFlags {

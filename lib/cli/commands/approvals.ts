@@ -1,6 +1,6 @@
 // approvals, approve and reject.
 import type { Command } from 'commander';
-import { withoutCredentials } from '../../model/credentials.ts';
+import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
 import type { ApproveFlags } from '../run/approvals.ts';

@@ -1,12 +1,12 @@
 // `updraft audit`: who changed what, and who was given a secret.
 import type { Command } from 'commander';
+import type { Client } from '../../client/client.ts';
+import { table, timestamp } from '../../display/terminal/text.ts';
 import { type AuditEntry, AuditPageSchema, MAX_AUDIT_PAGE } from '../../model/access.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { chosenScope, scopeOption } from '../grants.ts';
 import { examples } from '../help.ts';
 import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
-import { table, timestamp } from '../render/text.ts';
 import { parseTime } from '../times.ts';
 import { parseTokenId } from './token.ts';
 

@@ -1,12 +1,12 @@
 // `updraft env`: the environment variables that a stack's plugins get. The service keeps them, encrypted.
 import { type Command, Option } from 'commander';
-import { EnvironmentSchema } from '../../model/api.ts';
+import { stackPath } from '../../client/api.ts';
+import { EnvironmentSchema } from '../../contract/api.ts';
+import { table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
-import { table } from '../render/text.ts';
 
 function checkName(name: string): void {
   if (VariableNameSchema.safeParse(name).success) return;

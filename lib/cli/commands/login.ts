@@ -1,9 +1,9 @@
 // login, logout and whoami.
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { ApiError } from '../../client/api.ts';
 import { RevocationSchema } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { ApiError } from '../api.ts';
 import type { OidcFlags } from '../ci-login.ts';
 import { isOn } from '../command-line.ts';
 import type { CliContext } from '../context.ts';
@@ -77,7 +77,7 @@ function chooseUrl({ env, home }: CliContext, argument: string | undefined): str
 async function login(context: CliContext, url: string, flags: OidcFlags): Promise<void> {
   refusePlainHttp(url, context.env);
   const { token, isExchanged } = await readToken(context, url, flags);
-  const { Client } = await import('../client.ts');
+  const { Client } = await import('../../client/client.ts');
   const { info } = await Client.connect({ url, token });
   const credentials = readCredentials(context.home);
   const others = (credentials.exchanged ?? []).filter((each) => each !== url || credentials.tokens[url] === token);
@@ -126,7 +126,7 @@ async function readToken(context: CliContext, url: string, flags: OidcFlags): Pr
 
 async function revokeItself(context: CliContext, url: string, token: string): Promise<void> {
   try {
-    const client = await (await import('../client.ts')).Client.connect({ url, token });
+    const client = await (await import('../../client/client.ts')).Client.connect({ url, token });
     const path = `/v1/tokens/${idOfToken(token)}`;
     reportRevocation(context, await client.call('DELETE', path, { schema: RevocationSchema }));
   } catch (error) {

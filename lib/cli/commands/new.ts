@@ -3,15 +3,15 @@
 import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';
+import { stackPath } from '../../client/api.ts';
 import { createFile, makeFolder } from '../../disk/files.ts';
+import { indent, shellWord, table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, NAME_RULE, NameSchema, parseStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
-import { stackPath } from '../api.ts';
 import { DEFAULT_TEMPLATE, filesOf, TEMPLATES, type Template } from '../config/templates.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
-import { indent, shellWord, table } from '../render/text.ts';
 
 interface NewOptions {
   name?: string;
@@ -59,8 +59,8 @@ async function unusedStack(context: CliContext, text: string, project: string): 
 
 async function startProject(context: CliContext, templateName: string, options: NewOptions): Promise<void> {
   const [{ PROJECT_FILE_NAMES }, { blockText }] = await Promise.all([
-    import('../../programs/project.ts'),
-    import('../config/render.ts'),
+    import('../../languages/project/project.ts'),
+    import('../../languages/project/render.ts'),
   ]);
   const { cwd, output } = context;
   const template = chooseTemplate(templateName);

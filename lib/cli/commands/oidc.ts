@@ -1,5 +1,6 @@
 // `updraft oidc`: the trust rules under which CI logs in with no stored secret.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { duration, table } from '../../display/terminal/text.ts';
 import { type Claim, encloses, MAX_CI_TOKEN_SECONDS, TrustRuleSchema, TrustRulesSchema } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NAME_RULE, NameSchema } from '../../model/names.ts';
@@ -18,7 +19,6 @@ import {
 } from '../grants.ts';
 import { examples } from '../help.ts';
 import { addPageOptions, type PageFlags, takePage } from '../paging.ts';
-import { duration, table } from '../render/text.ts';
 
 const KNOWN_ISSUERS = new Map([
   ['github', 'https://token.actions.githubusercontent.com'],

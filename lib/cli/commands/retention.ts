@@ -1,5 +1,7 @@
 // `updraft retention` and `updraft stack erase`: what the service erases, and when.
 import { type Command, InvalidArgumentError } from 'commander';
+import { stackPath } from '../../client/api.ts';
+import { plural, timestamp } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
 import {
@@ -10,11 +12,9 @@ import {
   type RetentionInfo,
   RetentionInfoSchema,
 } from '../../model/retention.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
 import { confirm } from '../prompt.ts';
-import { plural, timestamp } from '../render/text.ts';
 
 const PATH = '/v1/retention';
 

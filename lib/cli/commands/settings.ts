@@ -1,14 +1,14 @@
 // `updraft stack settings`: the roles and pools that a stack's runs use, their approval, and who may refer to it.
 import { isDeepStrictEqual } from 'node:util';
 import { type Command, Option } from 'commander';
+import { stackPath } from '../../client/api.ts';
+import { type StackInfo, StackInfoSchema } from '../../contract/api.ts';
+import { sortedEntries, table } from '../../display/terminal/text.ts';
 import { readersOf } from '../../model/access.ts';
-import { type StackInfo, StackInfoSchema } from '../../model/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { ApprovalRuleSchema, type StackSettings, StackSettingsSchema } from '../../model/stacks.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
 import { examples, repeated } from '../help.ts';
-import { sortedEntries, table } from '../render/text.ts';
 
 interface SettingsOptions {
   deployRole?: string;

@@ -1,6 +1,10 @@
 // The stack commands that read its checkpoint: bare `stack` and `stack output`.
 import { type Command, Option } from 'commander';
-import type { StackInfo } from '../../model/api.ts';
+import type { Client } from '../../client/client.ts';
+import type { StackInfo } from '../../contract/api.ts';
+import { renderStack } from '../../display/terminal/stack.ts';
+import { shellWord, sortedEntries, toJson } from '../../display/terminal/text.ts';
+import { jsonValue, renderEntries } from '../../display/terminal/values.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import {
@@ -13,12 +17,8 @@ import {
   type Value,
   type ValueMap,
 } from '../../model/values.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
-import { renderStack } from '../render/stack.ts';
-import { shellWord, sortedEntries, toJson } from '../render/text.ts';
-import { jsonValue, renderEntries } from '../render/values.ts';
 import { fetchDeployment, resourcesInDoubt, sealedOutputs } from '../state/checkpoint.ts';
 import { readOutputs } from '../state/outputs.ts';
 import { toValues } from '../state/secrets.ts';

@@ -1,7 +1,7 @@
 // The stack commands that move a whole state: `export`, `import` and `migrate`.
 import { type Command, Option } from 'commander';
-import { withoutCredentials } from '../../model/credentials.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
+import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
 import { examples, versionNumber } from '../help.ts';
 import { addJsonOption, addLockOptions } from '../run/flags.ts';

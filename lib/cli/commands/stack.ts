@@ -1,11 +1,11 @@
 // stack, and its commands that make, choose, list and freeze stacks.
 import { type Command, Option } from 'commander';
-import { withoutCredentials } from '../../model/credentials.ts';
+import { ApiError, stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { FreezeSchema } from '../../model/stacks.ts';
-import { ApiError, stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
+import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../help.ts';
 import type { ListFlags } from '../manage/list.ts';

@@ -1,5 +1,6 @@
 // `updraft token`: making, listing and revoking access tokens.
 import { type Command, InvalidArgumentError } from 'commander';
+import { table } from '../../display/terminal/text.ts';
 import {
   encloses,
   MAX_TOKEN_SECONDS,
@@ -29,7 +30,6 @@ import {
 } from '../grants.ts';
 import { examples } from '../help.ts';
 import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
-import { table } from '../render/text.ts';
 
 type CreateFlags = GrantFlags & { expires?: number | 'never'; description?: string; json?: boolean };
 type ListFlags = PageFlags & { scope?: string; user?: string; all?: boolean; json?: boolean };

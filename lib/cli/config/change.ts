@@ -1,16 +1,17 @@
 // `config set` and `config rm`.
+
+import { editedBytes, rewriteFile } from '../../languages/project/edit.ts';
+import { type Address, parseAddress } from '../../languages/project/keys.ts';
+import { ciphertextsIn, valueAt } from '../../languages/project/trees.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { own } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { refuseToStartAnew } from './deployed.ts';
-import { editedBytes, rewriteFile } from './edit.ts';
 import { refuseLikelySecret } from './guard.ts';
 import { readValue, refuseMask } from './input.ts';
-import { type Address, parseAddress } from './keys.ts';
 import { cipherOf } from './secrets.ts';
 import { openStack } from './target.ts';
-import { ciphertextsIn, valueAt } from './trees.ts';
 
 /** The spellings that JSON and every version of YAML agree on. */
 const TYPES = {

@@ -1,22 +1,22 @@
 // The config that a stack was last deployed with, which stands in for a stack file that is missing or blank.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { StackInfo } from '../../model/api.ts';
+import { ApiError, stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import type { StackInfo } from '../../contract/api.ts';
+import { DeployedConfigSchema } from '../../contract/stack-api.ts';
+import { shellWord } from '../../display/terminal/text.ts';
+import { rewriteFile } from '../../languages/project/edit.ts';
+import { isNull } from '../../languages/project/nodes.ts';
+import { blockLines, jsonLines } from '../../languages/project/render.ts';
+import type { StackFile, StackFileTarget } from '../../languages/project/stack-file.ts';
 import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { RunWork } from '../../model/runs.ts';
-import { DeployedConfigSchema } from '../../model/stack-api.ts';
-import { isNull } from '../../programs/nodes.ts';
-import { ApiError, stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
-import { shellWord } from '../render/text.ts';
-import { rewriteFile } from './edit.ts';
 import { rememberUse } from './file-users.ts';
 import { configForService, loadStackFile } from './read.ts';
-import { blockLines, jsonLines } from './render.ts';
-import type { StackFile, StackFileTarget } from './stack-file.ts';
 import { type OpenStack, openStack } from './target.ts';
 
 const hasKeys = (config: Config | undefined): config is Config => Object.keys(config ?? {}).length > 0;

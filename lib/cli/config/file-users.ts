@@ -2,15 +2,15 @@
 import { existsSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
+import { ApiError } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { type StackFileTarget, stackFilePaths } from '../../languages/project/stack-file.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import { formatStackName, isSameStack, type StackName, StackNameSchema } from '../../model/names.ts';
-import { ApiError } from '../api.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { fetchStacks } from '../manage/list.ts';
 import { readRecord, writeRecord } from '../records.ts';
-import { type StackFileTarget, stackFilePaths } from './stack-file.ts';
 
 const UseSchema = z.object({ v: FormatVersion, service: z.string(), stack: StackNameSchema });
 

@@ -1,6 +1,7 @@
 // Keeps `config set` and `env set` from storing a secret in clear by a slip.
-import { looksLikeCredential } from '../../model/credentials.ts';
+
 import { UserError } from '../../model/diagnostics.ts';
+import { looksLikeCredential } from '../../secrets/credentials.ts';
 
 export interface ClearValue {
   /** As the user wrote it. */

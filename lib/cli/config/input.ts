@@ -2,7 +2,7 @@
 import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
 import { MAX_SECRET_BYTES } from '../../model/limits.ts';
-import { MASK } from '../../model/secret-texts.ts';
+import { MASK } from '../../secrets/secret-texts.ts';
 import type { CliContext } from '../context.ts';
 import { askHidden } from '../prompt.ts';
 

@@ -1,14 +1,20 @@
 // A stack's config, as commands and runs get it.
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import {
+  parseStackFile,
+  readStackBytes,
+  type StackFile,
+  type StackFileTarget,
+  stackFilePaths,
+} from '../../languages/project/stack-file.ts';
+import { mapSecrets } from '../../languages/project/trees.ts';
 import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { StackName } from '../../model/names.ts';
 import { mapValues } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { openSecrets, serviceCipher } from './secrets.ts';
-import { parseStackFile, readStackBytes, type StackFile, type StackFileTarget, stackFilePaths } from './stack-file.ts';
-import { mapSecrets } from './trees.ts';
 
 /** Reads the stack file. Only one that `--config-file` names has to exist. */
 export function loadStackFile(

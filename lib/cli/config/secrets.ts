@@ -1,14 +1,14 @@
 // The two ciphers that a stack file's secrets may be under: the service's, or a passphrase.
 import { z } from 'zod';
+import { ApiError, pulumiStackPath } from '../../client/api.ts';
+import type { StackFile } from '../../languages/project/stack-file.ts';
+import { ciphertextsIn } from '../../languages/project/trees.ts';
 import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { StackName } from '../../model/names.ts';
 import { openPassphraseCipher } from '../../secrets/passphrase.ts';
-import { ApiError, pulumiStackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
 import { findPassphrase } from '../state/passphrase.ts';
-import type { StackFile } from './stack-file.ts';
-import { ciphertextsIn } from './trees.ts';
 
 export interface ConfigCipher {
   encrypt(plaintext: string): Promise<string>;

@@ -1,21 +1,21 @@
 // `config` and `config get`, in the shapes that `pulumi` prints.
 
+import { sortedEntries, table } from '../../display/terminal/text.ts';
+import { fullKey, parseAddress } from '../../languages/project/keys.ts';
+import type { YamlNode } from '../../languages/project/nodes.ts';
+import { Problems } from '../../languages/project/places.ts';
+import { readProjectFile } from '../../languages/project/project.ts';
+import { configValueOf } from '../../languages/project/stack-file.ts';
+import { ciphertextsIn, isNull, valueAt } from '../../languages/project/trees.ts';
 import { type Config, type ConfigValue, plainToJson, shortConfigKey } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { parseExactJson, toExactJson } from '../../model/exact-json.ts';
 import { formatStackName } from '../../model/names.ts';
-import { MASK } from '../../model/secret-texts.ts';
 import { mapValues, own } from '../../model/values.ts';
-import type { YamlNode } from '../../programs/nodes.ts';
-import { Problems } from '../../programs/places.ts';
-import { readProjectFile } from '../../programs/project.ts';
+import { MASK } from '../../secrets/secret-texts.ts';
 import type { CliContext } from '../context.ts';
-import { sortedEntries, table } from '../render/text.ts';
-import { fullKey, parseAddress } from './keys.ts';
 import { openSecrets } from './secrets.ts';
-import { configValueOf } from './stack-file.ts';
 import { type OpenStack, openStack } from './target.ts';
-import { ciphertextsIn, isNull, valueAt } from './trees.ts';
 
 export interface ShowOptions {
   configFile?: string;

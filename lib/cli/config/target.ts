@@ -1,9 +1,10 @@
 // What every config command starts from.
+
+import type { StackFile } from '../../languages/project/stack-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { CliContext } from '../context.ts';
 import { loadStackFile } from './read.ts';
-import type { StackFile } from './stack-file.ts';
 
 export interface OpenStack {
   stack: StackName;

@@ -1,13 +1,13 @@
 // The doctor's checks. They use one empty stack of their own, and change no other.
 import { randomUUID } from 'node:crypto';
-import { DownloadSchema } from '../../model/api.ts';
+import { ApiError, pulumiStackPath, stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { DownloadSchema } from '../../contract/api.ts';
 import { CheckpointSchema } from '../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
-import { ApiError, pulumiStackPath, stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { VERSION } from '../version.ts';
 import { poolFix, probePool } from './probe.ts';

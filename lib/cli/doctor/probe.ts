@@ -1,13 +1,13 @@
 // The smallest real run: through the queues, a coordinator and one worker of a pool, with no plugin and no lock.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EventPageSchema } from '../../model/api.ts';
+import { runPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { EventPageSchema } from '../../contract/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest } from '../../model/runs.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../../model/topology.ts';
-import { runPath } from '../api.ts';
-import type { Client } from '../client.ts';
 import { pollDelayMs } from '../run/follow.ts';
 import { cancelRun, submitRun } from '../run/submit.ts';
 

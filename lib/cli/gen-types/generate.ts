@@ -1,12 +1,14 @@
 // `updraft gen-types`: runs each pinned Terraform provider on this machine, and writes a package from its schema.
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
+import { plural } from '../../display/terminal/text.ts';
+import { loadProgram } from '../../languages/load.ts';
+import { MARK, packageFiles } from '../../languages/nodejs/types/package.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage, localPackageName } from '../../model/names.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import { namesIn, replaceFile } from '../../plugins/disk.ts';
 import { hostPlatform } from '../../plugins/names.ts';
-import { loadProgram } from '../../programs/load.ts';
 import { connect } from '../../providers/terraform/connection.ts';
 import { isError } from '../../providers/terraform/exchange.ts';
 import type { SchemaReply } from '../../providers/terraform/messages.ts';
@@ -14,9 +16,7 @@ import type { CliContext } from '../context.ts';
 import type { PluginFlags } from '../plugins/prepare.ts';
 import { pinProject } from '../plugins/project.ts';
 import { type PluginSession, withPlugins } from '../plugins/session.ts';
-import { plural } from '../render/text.ts';
 import { type LocalPlugin, launchOf } from '../terraform/plugins.ts';
-import { MARK, packageFiles } from './package.ts';
 
 export interface GenTypesFlags extends PluginFlags {
   out?: string;

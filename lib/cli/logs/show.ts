@@ -1,10 +1,10 @@
 // Printing and following the logs of a stack's functions.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { oneLine, toJson } from '../../display/terminal/text.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName } from '../../model/names.ts';
 import type { CliContext } from '../context.ts';
-import { oneLine, toJson } from '../render/text.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
 import { type LogGroup, type LogSource, logSources } from './sources.ts';
 

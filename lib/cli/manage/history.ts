@@ -1,16 +1,16 @@
 // `stack history` and `stack graph`.
 
 import { resolve } from 'node:path';
+import { stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { HistoryPageSchema } from '../../contract/stack-api.ts';
 import { saveFile } from '../../disk/files.ts';
+import { type GraphOptions, renderGraph } from '../../display/terminal/graph.ts';
+import { historyJson, renderHistory, type Update } from '../../display/terminal/history.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { describeErased } from '../../model/retention.ts';
-import { HistoryPageSchema } from '../../model/stack-api.ts';
-import { stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import type { PageFlags } from '../paging.ts';
-import { type GraphOptions, renderGraph } from '../render/graph.ts';
-import { historyJson, renderHistory, type Update } from '../render/history.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
 
 export type GraphFlags = Omit<GraphOptions, 'format'> & Partial<GraphOptions>;

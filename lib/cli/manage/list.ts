@@ -1,14 +1,14 @@
 // `stack ls`.
 import type { z } from 'zod';
-import { type StackInfo, StackPageSchema } from '../../model/api.ts';
+import type { Client } from '../../client/client.ts';
+import { type StackInfo, StackPageSchema } from '../../contract/api.ts';
+import { type RemovedStack, RemovedStackPageSchema } from '../../contract/stack-api.ts';
+import { compareText, table, timestamp } from '../../display/terminal/text.ts';
 import { formatStackName, isSameStack, type StackName } from '../../model/names.ts';
-import { type RemovedStack, RemovedStackPageSchema } from '../../model/stack-api.ts';
 import { RESTORABLE_DAYS } from '../../model/state-edits.ts';
 import { own } from '../../model/values.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { type PageFlags, pagesOf, takePage } from '../paging.ts';
-import { compareText, table, timestamp } from '../render/text.ts';
 
 export interface ListFlags extends PageFlags {
   all?: boolean;

@@ -1,8 +1,8 @@
 // Puts a new project name into the project file and a stack file. Every other byte stays as it is.
 import { isMap, isScalar, type ParsedNode, type Scalar } from 'yaml';
+import { parseYamlFile } from '../../languages/project/documents.ts';
+import { blockText, quote } from '../../languages/project/render.ts';
 import { encodeLike } from '../../model/encodings.ts';
-import { parseYamlFile } from '../../programs/documents.ts';
-import { blockText, quote } from '../config/render.ts';
 
 interface Splice {
   at: Scalar.Parsed;

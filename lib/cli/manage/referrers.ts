@@ -1,10 +1,11 @@
 // The warning that other stacks refer to a name that is going away.
+
+import { stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { ReferrersSchema } from '../../contract/stack-api.ts';
+import { plural } from '../../display/terminal/text.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
-import { ReferrersSchema } from '../../model/stack-api.ts';
-import { stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
-import { plural } from '../render/text.ts';
 
 export async function referrerWarnings(client: Client, stack: StackName, advice: string): Promise<Diagnostic[]> {
   const { stacks, hidden, unchecked } = await client.get(`${stackPath(stack)}/referrers`, ReferrersSchema);

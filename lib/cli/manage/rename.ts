@@ -1,7 +1,8 @@
 // `stack rename`: the run, and then the project folder.
+
+import type { Client } from '../../client/client.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../../model/names.ts';
-import type { Client } from '../client.ts';
 import { forgetUse, rememberUse } from '../config/file-users.ts';
 import type { CliContext, CurrentProject } from '../context.ts';
 import { type EditFlags, performEdit } from '../run/rewrite.ts';

@@ -1,9 +1,10 @@
 // `state delete`, `protect`, `unprotect` and `rename`.
+
+import { oneLine } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName, type Urn, UrnSchema } from '../../model/names.ts';
 import { ResourceNameSchema, type StateEdit } from '../../model/state-edits.ts';
 import type { CliContext } from '../context.ts';
-import { oneLine } from '../render/text.ts';
 import { declines, type EditFlags, performEdit } from '../run/rewrite.ts';
 import { openView } from '../run/session.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';

@@ -1,12 +1,13 @@
 // `stack tag`.
-import { holdsCredential } from '../../model/credentials.ts';
+
+import { stackPath } from '../../client/api.ts';
+import { sortedEntries, table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
-import { stackPath } from '../api.ts';
+import { holdsCredential } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
 import { type PageFlags, takePage } from '../paging.ts';
-import { sortedEntries, table } from '../render/text.ts';
 
 async function readTags(context: CliContext): Promise<{ name: StackName; tags: Record<string, string> }> {
   const { name, tags = {} } = await (await context.client()).stack(await context.stack());

@@ -1,5 +1,6 @@
 // `updraft plugin install`.
-import type { StackInfo } from '../../model/api.ts';
+import type { StackInfo } from '../../contract/api.ts';
+import { loadProgram } from '../../languages/load.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, isSameStack, localPackageName } from '../../model/names.ts';
 import { type Pin, PlatformSchema, type PluginRequirement } from '../../model/pins.ts';
@@ -16,7 +17,6 @@ import { type LockMode, type PinOptions, pinPlugin } from '../../plugins/pinning
 import { chooseVersion, isRequested } from '../../plugins/select.ts';
 import { servesPlatform } from '../../plugins/supply.ts';
 import { isOlder, parseConstraint, parseVersion } from '../../plugins/versions.ts';
-import { loadProgram } from '../../programs/load.ts';
 import type { CliContext, CurrentProject } from '../context.ts';
 import type { PluginFlags } from './prepare.ts';
 import { pinProject } from './project.ts';
@@ -70,7 +70,11 @@ async function requirementsOf(
 ): Promise<PluginRequirement[]> {
   const program = loadProgram(files);
   if (project.runtime !== 'nodejs') return program.requirements;
-  return (await import('../nodejs/run.ts')).allRequirements(context, program, words.name === undefined);
+  return (await import('../../languages/nodejs/pack/run.ts')).allRequirements(
+    context,
+    program,
+    words.name === undefined,
+  );
 }
 
 function namedPlugin({ words, flags, session }: Job, name: string): PluginName {

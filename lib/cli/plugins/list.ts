@@ -1,12 +1,12 @@
 // `updraft plugin ls`.
 import semver from 'semver';
+import { compareText, table } from '../../display/terminal/text.ts';
 import { contentAt, sizeOf } from '../../plugins/artifact.ts';
 import { filesOf } from '../../plugins/cache.ts';
 import type { Lock } from '../../plugins/lock.ts';
 import { DEFAULT_REGISTRY, isSamePlugin, nameOf, onAnyHost, type PluginName, sourceOf } from '../../plugins/names.ts';
 import type { Found } from '../../plugins/sources/layouts.ts';
 import type { CliContext } from '../context.ts';
-import { compareText, table } from '../render/text.ts';
 import { lockPath, readLock } from './lock-file.ts';
 import { type PluginSession, withPlugins } from './session.ts';
 import { megabytes } from './watcher.ts';

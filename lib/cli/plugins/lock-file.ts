@@ -4,13 +4,13 @@ import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { saveFile } from '../../disk/files.ts';
+import { parseYamlFile } from '../../languages/project/documents.ts';
 import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
 import { decodeLoosely } from '../../model/encodings.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
 import { own } from '../../model/values.ts';
 import { codeOf } from '../../plugins/disk.ts';
 import { formatLock, LOCK_FILE, type Lock, LockFileSchema } from '../../plugins/lock.ts';
-import { parseYamlFile } from '../../programs/documents.ts';
 
 const CONFLICT_MARKER = /^(<{7}|={7}|>{7})/;
 const MEND = 'Restore it from version control, or delete it and run `updraft plugin install`.';

@@ -1,6 +1,7 @@
 // What stacks' states need of plugins.
-import type { StackInfo } from '../../model/api.ts';
-import type { Client } from '../client.ts';
+
+import type { Client } from '../../client/client.ts';
+import type { StackInfo } from '../../contract/api.ts';
 import { fetchStacks } from '../manage/list.ts';
 
 /** Every stack, or those of one project. */

@@ -1,11 +1,11 @@
 // Puts a plugin into the service's plugin store.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Client } from '../../client/client.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import { hashContent, packContent, pluginChanged, sizeOf } from '../../plugins/artifact.ts';
 import type { Copy } from '../../plugins/supply.ts';
-import type { Client } from '../client.ts';
 import type { PluginSession } from './session.ts';
 import { megabytes } from './watcher.ts';
 

@@ -1,7 +1,8 @@
 // Shows plugins being fetched, on standard error.
+
+import { oneLine } from '../../display/terminal/text.ts';
 import type { Watcher } from '../../plugins/sources/downloads.ts';
 import type { Output } from '../output.ts';
-import { oneLine } from '../render/text.ts';
 
 const REDRAW_MS = 100;
 /** In a log, a line this often shows that a long download is alive. */

@@ -1,12 +1,13 @@
 // Deciding on runs that wait for approval.
-import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../model/api.ts';
+
+import { runPath, stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../contract/api.ts';
+import { describeRun, renderCounts } from '../../display/terminal/summary.ts';
+import { oneLine, withoutColor } from '../../display/terminal/text.ts';
 import { formatStackName } from '../../model/names.ts';
-import { runPath, stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { confirm } from '../prompt.ts';
-import { describeRun, renderCounts } from '../render/summary.ts';
-import { oneLine, withoutColor } from '../render/text.ts';
 import { findRun, showRun } from './attach.ts';
 import type { RunFlags } from './flags.ts';
 import { followRun } from './follow.ts';

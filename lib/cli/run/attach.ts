@@ -1,11 +1,12 @@
 // Commands about a run that is already there: `watch` and `cancel`.
-import { type RunInfo, RunInfoSchema } from '../../model/api.ts';
+
+import { runPath } from '../../client/api.ts';
+import { type RunInfo, RunInfoSchema } from '../../contract/api.ts';
+import { describeRun } from '../../display/terminal/summary.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, RunIdSchema } from '../../model/names.ts';
 import type { Cancel, RunResult } from '../../model/runs.ts';
-import { runPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
-import { describeRun } from '../render/summary.ts';
 import type { RunFlags } from './flags.ts';
 import { followRun } from './follow.ts';
 import { openView } from './session.ts';

@@ -1,10 +1,11 @@
 // `preview`, `up`, `refresh`, `drift` and `destroy`: which runs each takes, and what its exit status is.
+
+import { renderMarkdown } from '../../display/terminal/markdown.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { formatStackName, makeUrn } from '../../model/names.ts';
 import { changesState, type RunOptions, type RunResult, type RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
 import { confirm } from '../prompt.ts';
-import { renderMarkdown } from '../render/markdown.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
 import { findUrn, isUrnOrPattern, urnsIn } from '../state/names.ts';
 import type { DeployFlags } from './flags.ts';

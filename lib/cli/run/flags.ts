@@ -1,14 +1,14 @@
 // The options of commands that start or show a run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { withoutCredentials } from '../../model/credentials.ts';
+import { diagnosticMessage, envelope } from '../../display/json/messages.ts';
+import { plain, toJson } from '../../display/terminal/text.ts';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { DEFAULT_PARALLEL } from '../../model/limits.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
+import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
 import { alreadySo, repeated, wholeNumber } from '../help.ts';
 import { addPluginOptions } from '../plugins/prepare.ts';
-import { diagnosticMessage, envelope } from '../render/messages.ts';
-import { plain, toJson } from '../render/text.ts';
 
 export interface RunFlags {
   json?: boolean;

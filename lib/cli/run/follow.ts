@@ -1,12 +1,12 @@
 // Following a run to its end. Events are paged by journal position, so nothing is missed or shown twice.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { EventPageSchema } from '../../model/api.ts';
+import { runPath } from '../../client/api.ts';
+import { type Client, isTransient } from '../../client/client.ts';
+import { EventPageSchema } from '../../contract/api.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
 import type { RunResult } from '../../model/runs.ts';
-import { runPath } from '../api.ts';
-import { type Client, isTransient } from '../client.ts';
 import type { RunView } from './view.ts';
 
 const MIN_POLL_MS = 15;

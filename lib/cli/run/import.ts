@@ -1,4 +1,9 @@
 // `updraft import`: one run that adopts a resource, then the YAML to keep it.
+
+import { stackPath } from '../../client/api.ts';
+import { editedBytes, rewriteFile } from '../../languages/project/edit.ts';
+import { isBuiltinPackage, resolveTypeName } from '../../languages/yaml/tokens.ts';
+import { declarationOf } from '../../migrate/declaration.ts';
 import type { Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import {
@@ -11,14 +16,10 @@ import {
   STACK_TYPE,
 } from '../../model/names.ts';
 import { type ConfigSecret, ConfigSecretSchema } from '../../model/transfers.ts';
-import { isBuiltinPackage, resolveTypeName } from '../../programs/yaml/tokens.ts';
-import { stackPath } from '../api.ts';
-import { editedBytes, rewriteFile } from '../config/edit.ts';
 import { cipherOf, serviceCipher } from '../config/secrets.ts';
 import { openStack } from '../config/target.ts';
 import type { CliContext } from '../context.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
-import { declarationOf } from '../state/declaration.ts';
 import { findUrn } from '../state/names.ts';
 import { decryptSecrets, sealedSecretsIn, toValues } from '../state/secrets.ts';
 import type { RunFlags } from './flags.ts';

@@ -1,13 +1,6 @@
 // A run as one JSON message per line.
-import type { RunInfo } from '../../model/api.ts';
-import type { Diagnostic } from '../../model/diagnostics.ts';
-import type { Counts, RunEvent } from '../../model/events.ts';
-import { formatStackName, localPackageName } from '../../model/names.ts';
-import type { RunResult } from '../../model/runs.ts';
-import type { ValueMap } from '../../model/values.ts';
-import type { Output } from '../output.ts';
-import { doubtMessage } from '../render/doubts.ts';
-import { type Planned, type PluginUsed, type Summary, sortDiagnostics, sortPlan } from '../render/events.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { doubtMessage } from '../../display/json/doubts.ts';
 import {
   callMessage,
   changeSummaryMessage,
@@ -19,9 +12,28 @@ import {
   plannedMessage,
   plannedOutputsMessage,
   versionMessage,
-} from '../render/messages.ts';
-import { describePlugin, describeWait, inDoubtDiagnostic, outputValues, resultDiagnostic } from '../render/summary.ts';
-import { compareText, toJson } from '../render/text.ts';
+} from '../../display/json/messages.ts';
+import {
+  type Planned,
+  type PluginUsed,
+  type Summary,
+  sortDiagnostics,
+  sortPlan,
+} from '../../display/terminal/events.ts';
+import {
+  describePlugin,
+  describeWait,
+  inDoubtDiagnostic,
+  outputValues,
+  resultDiagnostic,
+} from '../../display/terminal/summary.ts';
+import { compareText, toJson } from '../../display/terminal/text.ts';
+import type { Diagnostic } from '../../model/diagnostics.ts';
+import type { Counts, RunEvent } from '../../model/events.ts';
+import { formatStackName, localPackageName } from '../../model/names.ts';
+import type { RunResult } from '../../model/runs.ts';
+import type { ValueMap } from '../../model/values.ts';
+import type { Output } from '../output.ts';
 import { VERSION } from '../version.ts';
 import type { RunView, ViewOptions } from './view.ts';
 

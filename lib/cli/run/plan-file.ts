@@ -3,6 +3,7 @@ import { relative, resolve } from 'node:path';
 import { z } from 'zod';
 import { DirectoryTree } from '../../bundles/directory.ts';
 import { saveFile } from '../../disk/files.ts';
+import { toJson } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
 import { PlannedEventSchema, SummaryEventSchema } from '../../model/events.ts';
@@ -12,7 +13,6 @@ import { sha256Of } from '../../model/hashes.ts';
 import { RunIdSchema, Sha256Schema, StackNameSchema } from '../../model/names.ts';
 import { RunOptionsSchema } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
-import { toJson } from '../render/text.ts';
 
 const MAX_PLAN_BYTES = 256 * 2 ** 20;
 const CODE = /\.[cm]?[jt]sx?$/;

@@ -1,11 +1,11 @@
 // Stands before a view, and keeps what a preview says for a plan file or a comment.
-import type { RunInfo } from '../../model/api.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { type Planned, type PlanReport, sortDiagnostics, sortPlan } from '../../display/terminal/events.ts';
+import { inDoubtDiagnostic, resultDiagnostic } from '../../display/terminal/summary.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { RunEvent } from '../../model/events.ts';
 import { formatStackName } from '../../model/names.ts';
 import type { RunResult } from '../../model/runs.ts';
-import { type Planned, type PlanReport, sortDiagnostics, sortPlan } from '../render/events.ts';
-import { inDoubtDiagnostic, resultDiagnostic } from '../render/summary.ts';
 import type { RunView } from './view.ts';
 
 export class PlanRecorder implements RunView {

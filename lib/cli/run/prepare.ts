@@ -1,13 +1,13 @@
 // Gathering what a run needs from the project: its bundle, config and pinned plugins.
 import { packBundle } from '../../bundles/pack.ts';
+import type { Client } from '../../client/client.ts';
+import { configOnlyProgram, type LoadedProgram, loadProgram } from '../../languages/load.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { RunRequest, RunWork } from '../../model/runs.ts';
-import { configOnlyProgram, type LoadedProgram, loadProgram } from '../../programs/load.ts';
-import type { Client } from '../client.ts';
 import { configForRun } from '../config/deployed.ts';
 import type { CliContext } from '../context.ts';
 import { preparePlugins } from '../plugins/prepare.ts';
@@ -48,7 +48,12 @@ export async function prepareRun(
   const config = await configForRun(context, { root, project, stack, configFile: flags.configFile }, kind, info);
   const node =
     project.runtime === 'nodejs'
-      ? await (await import('../nodejs/run.ts')).prepareNode(context, program, kind, state?.plugins ?? [])
+      ? await (await import('../../languages/nodejs/pack/run.ts')).prepareNode(
+          context,
+          program,
+          kind,
+          state?.plugins ?? [],
+        )
       : undefined;
   // These reach only what is in the state, so a plugin that the program alone names may be missing.
   const isNeeded = ({ package: name }: PluginRequirement): boolean =>

@@ -3,6 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { resolve as resolvePath } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
+import { countFindings, type Looked, renderDoubt } from '../../display/json/doubts.ts';
+import { oneLine, plural } from '../../display/terminal/text.ts';
 import { resourcesInDoubt } from '../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
@@ -10,8 +12,6 @@ import { displayUrn, formatStackName, parseUrn, type Urn } from '../../model/nam
 import type { Resolution, RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
 import { ask, confirm } from '../prompt.ts';
-import { countFindings, type Looked, renderDoubt } from '../render/doubts.ts';
-import { oneLine, plural } from '../render/text.ts';
 import { fetchDeployment } from '../state/checkpoint.ts';
 import { findUrn } from '../state/names.ts';
 import type { RunFlags } from './flags.ts';

@@ -1,11 +1,11 @@
 // What a rollback runs: the bundle, pins and config that the service kept of an earlier `up`.
 
-import { describeCommit } from '../../model/display/outcomes.ts';
+import { stackPath } from '../../client/api.ts';
+import { PastProgramSchema } from '../../contract/stack-api.ts';
+import { describeCommit } from '../../display/outcomes.ts';
+import { timestamp } from '../../display/terminal/text.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
-import { PastProgramSchema } from '../../model/stack-api.ts';
-import { stackPath } from '../api.ts';
 import type { CliContext } from '../context.ts';
-import { timestamp } from '../render/text.ts';
 import type { RunFlags } from './flags.ts';
 import type { Prepared } from './prepare.ts';
 import { runOptionsOf } from './rewrite.ts';

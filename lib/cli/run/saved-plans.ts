@@ -1,11 +1,12 @@
 // Between a preview and the `up` that follows its plan file.
+
+import type { PlanReport } from '../../display/terminal/events.ts';
+import { shellWord } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import type { RunOptions } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
-import type { PlanReport } from '../render/events.ts';
-import { shellWord } from '../render/text.ts';
 import { hashSources, type PlanFile, writePlanFile } from './plan-file.ts';
 import type { Ended, Session } from './session.ts';
 

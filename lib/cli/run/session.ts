@@ -1,9 +1,10 @@
 // One command's runs against one stack.
-import { runPage } from '../../model/links.ts';
+
+import type { Client } from '../../client/client.ts';
+import { runPage } from '../../contract/links.ts';
 import type { StackName } from '../../model/names.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import type { RunResult, RunWork } from '../../model/runs.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
 import { readOutputs } from '../state/outputs.ts';
 import type { RunFlags } from './flags.ts';

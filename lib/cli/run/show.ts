@@ -1,10 +1,11 @@
 // `updraft show`: a saved plan, with no service and no project.
+
+import { planJson } from '../../display/json/plan.ts';
+import { renderDriftAndPlan } from '../../display/terminal/drift.ts';
+import { renderMarkdown } from '../../display/terminal/markdown.ts';
+import { renderCounts, renderOutputChanges } from '../../display/terminal/summary.ts';
 import { formatStackName } from '../../model/names.ts';
 import type { CliContext } from '../context.ts';
-import { renderDriftAndPlan } from '../render/drift.ts';
-import { renderMarkdown } from '../render/markdown.ts';
-import { planJson } from '../render/plan-json.ts';
-import { renderCounts, renderOutputChanges } from '../render/summary.ts';
 import { readPlanFile } from './plan-file.ts';
 import { Screen } from './screen.ts';
 

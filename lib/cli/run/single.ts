@@ -1,7 +1,8 @@
 // Commands that are one run, and ask nothing: `validate`, and edits of the state.
+
+import { isTainted } from '../../display/resources.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { isTainted } from '../../model/display/resources.ts';
 import { formatStackName, type Urn } from '../../model/names.ts';
 import type { RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';

@@ -1,11 +1,11 @@
 // Submitting a run and seeing it through.
 import { randomUUID } from 'node:crypto';
-import { type RunInfo, RunInfoSchema } from '../../model/api.ts';
+import { runPath, stackPath } from '../../client/api.ts';
+import { type Client, isTransient } from '../../client/client.ts';
+import { type RunInfo, RunInfoSchema } from '../../contract/api.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import type { StackName } from '../../model/names.ts';
 import type { Cancel, RunRequest, RunResult } from '../../model/runs.ts';
-import { runPath, stackPath } from '../api.ts';
-import { type Client, isTransient } from '../client.ts';
 import { followRun } from './follow.ts';
 import type { RunView } from './view.ts';
 

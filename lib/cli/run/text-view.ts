@@ -1,18 +1,12 @@
 // A run for a person: live progress on a terminal, plain lines anywhere else.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { RunInfo } from '../../model/api.ts';
-import type { Diagnostic } from '../../model/diagnostics.ts';
-import { isFailure } from '../../model/display/steps.ts';
-import type { Drift, RunEvent } from '../../model/events.ts';
-import { formatStackName } from '../../model/names.ts';
-import type { RunResult } from '../../model/runs.ts';
-import { mapValues, reveal, type ValueMap } from '../../model/values.ts';
-import type { Output } from '../output.ts';
-import { renderDiagnostic } from '../render/diagnostics.ts';
-import { renderDriftAndPlan, renderDriftCounts } from '../render/drift.ts';
-import type { CallEvent, Planned, PluginUsed, Started, Summary } from '../render/events.ts';
-import { renderCall, renderProgress, renderStillRunning } from '../render/progress.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { isFailure } from '../../display/steps.ts';
+import { renderDiagnostic } from '../../display/terminal/diagnostics.ts';
+import { renderDriftAndPlan, renderDriftCounts } from '../../display/terminal/drift.ts';
+import type { CallEvent, Planned, PluginUsed, Started, Summary } from '../../display/terminal/events.ts';
+import { renderCall, renderProgress, renderStillRunning } from '../../display/terminal/progress.ts';
 import {
   describeWait,
   inDoubtDiagnostic,
@@ -22,8 +16,14 @@ import {
   renderOutputs,
   renderPlugins,
   resultDiagnostic,
-} from '../render/summary.ts';
-import { duration, oneLine, plural } from '../render/text.ts';
+} from '../../display/terminal/summary.ts';
+import { duration, oneLine, plural } from '../../display/terminal/text.ts';
+import type { Diagnostic } from '../../model/diagnostics.ts';
+import type { Drift, RunEvent } from '../../model/events.ts';
+import { formatStackName } from '../../model/names.ts';
+import type { RunResult } from '../../model/runs.ts';
+import { mapValues, reveal, type ValueMap } from '../../model/values.ts';
+import type { Output } from '../output.ts';
 import { Screen } from './screen.ts';
 import type { RunView, ViewOptions } from './view.ts';
 

@@ -2,15 +2,15 @@
 
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { runPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { EventPageSchema } from '../../contract/api.ts';
 import { makeFolder, saveFile } from '../../disk/files.ts';
-import { EventPageSchema } from '../../model/api.ts';
+import { chromeTrace, renderTrace } from '../../display/terminal/trace.ts';
+import { buildTimeline } from '../../display/timeline.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
 import type { RunResult } from '../../model/runs.ts';
-import { buildTimeline } from '../../model/timeline.ts';
-import { runPath } from '../api.ts';
-import type { Client } from '../client.ts';
 import type { CliContext } from '../context.ts';
-import { chromeTrace, renderTrace } from '../render/trace.ts';
 import { findRun } from './attach.ts';
 
 export interface TraceFlags {

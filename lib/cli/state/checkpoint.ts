@@ -1,11 +1,12 @@
 // A stack's checkpoint as the service hands it out: whole, with its secrets still encrypted.
+
+import { stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, parseUrn, STACK_TYPE, type StackName } from '../../model/names.ts';
 import { ExportAnswerSchema } from '../../model/transfers.ts';
 import type { ValueMap } from '../../model/values.ts';
-import { stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
 
 export { resourcesInDoubt } from '../../model/checkpoint.ts';
 
@@ -21,7 +22,7 @@ export async function fetchExport(
   const { url, leavesOutRun } = await client.get(`${stackPath(stack)}/export?stored=true&${query}`, ExportAnswerSchema);
   const [bytes, { CheckpointFault, decodeCheckpoint }] = await Promise.all([
     client.downloadBytes(url),
-    import('../../model/checkpoint-file.ts'),
+    import('../../state/checkpoint-file.ts'),
   ]);
   try {
     return { deployment: decodeCheckpoint(bytes), leavesOutRun };

@@ -2,17 +2,17 @@
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Client } from '../../client/client.ts';
 import { saveFile } from '../../disk/files.ts';
+import { visible } from '../../display/terminal/text.ts';
 import { type Checkpoint, DEPLOYMENT_VERSION, type Deployment } from '../../model/checkpoint.ts';
-import { checkpointText } from '../../model/checkpoint-file.ts';
 import { toExactJson } from '../../model/exact-json.ts';
 import { MAX_STATE_PIECE_BYTES } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
 import { serviceSecretsProvider } from '../../model/transfers.ts';
 import { newPassphraseSalt } from '../../secrets/passphrase.ts';
-import type { Client } from '../client.ts';
+import { checkpointText } from '../../state/checkpoint-file.ts';
 import type { CliContext } from '../context.ts';
-import { visible } from '../render/text.ts';
 import { fetchExport } from './checkpoint.ts';
 import { passphraseIn } from './passphrase.ts';
 import { decryptSecrets, sealedSecretsIn } from './secrets.ts';

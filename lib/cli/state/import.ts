@@ -1,6 +1,8 @@
-import { type StackInfo, UploadAnswerSchema } from '../../model/api.ts';
+import { stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { type StackInfo, UploadAnswerSchema } from '../../contract/api.ts';
+import { isTerraformState } from '../../migrate/terraform/state-file.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
-import { encodeCheckpoint, megabytes } from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { withExactIntegers } from '../../model/exact-json.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
@@ -11,8 +13,7 @@ import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts'
 import { otherStacksIn, type StateImport } from '../../model/transfers.ts';
 import type { Value } from '../../model/values.ts';
 import { showSecrets } from '../../secrets/deployments.ts';
-import { stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
+import { encodeCheckpoint, megabytes } from '../../state/checkpoint-file.ts';
 import type { CliContext } from '../context.ts';
 import type { RunFlags } from '../run/flags.ts';
 import { concludeEdit, runOptionsOf } from '../run/rewrite.ts';
@@ -20,7 +21,6 @@ import { openView } from '../run/session.ts';
 import { performRun } from '../run/submit.ts';
 import type { RunView } from '../run/view.ts';
 import type { TerraformImportFlags } from '../terraform/flags.ts';
-import { isTerraformState } from '../terraform/state-file.ts';
 import { reseal } from './reseal.ts';
 import { pulumiDeploymentOf, readStateFile } from './state-file.ts';
 

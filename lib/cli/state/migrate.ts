@@ -2,19 +2,13 @@
 
 import { existsSync } from 'node:fs';
 import { basename, extname, relative } from 'node:path';
+import { stackPath } from '../../client/api.ts';
+import type { StackInfo } from '../../contract/api.ts';
 import { saveFile } from '../../disk/files.ts';
-import type { StackInfo } from '../../model/api.ts';
-import { UserError } from '../../model/diagnostics.ts';
-import { formatStackName, type StackName } from '../../model/names.ts';
-import { stackPath } from '../api.ts';
-import { rewriteFile } from '../config/edit.ts';
-import { otherUsers } from '../config/file-users.ts';
-import { readStackBytes, stackFilePaths } from '../config/stack-file.ts';
-import type { CliContext } from '../context.ts';
-import { plural, shellWord } from '../render/text.ts';
-import type { RunFlags } from '../run/flags.ts';
-import { openView } from '../run/session.ts';
-import { importDeployment, isAccepted, type LossFlags } from './import.ts';
+import { plural, shellWord } from '../../display/terminal/text.ts';
+import { rewriteFile } from '../../languages/project/edit.ts';
+import { readStackBytes, stackFilePaths } from '../../languages/project/stack-file.ts';
+import { askPulumi, type Pulumi } from '../../migrate/pulumi/cli.ts';
 import {
   type BareStackFile,
   ciphertextsOf,
@@ -22,9 +16,15 @@ import {
   ShownConfigSchema,
   withCiphertexts,
   withoutProvider,
-} from './migrate-config.ts';
+} from '../../migrate/pulumi/config.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import { formatStackName, type StackName } from '../../model/names.ts';
+import { otherUsers } from '../config/file-users.ts';
+import type { CliContext } from '../context.ts';
+import type { RunFlags } from '../run/flags.ts';
+import { openView } from '../run/session.ts';
+import { importDeployment, isAccepted, type LossFlags } from './import.ts';
 import { findPassphrase, passphraseIn } from './passphrase.ts';
-import { askPulumi, type Pulumi } from './pulumi-cli.ts';
 import { encryptTexts } from './secrets.ts';
 import { parseStateFile, pulumiDeploymentOf } from './state-file.ts';
 

@@ -1,7 +1,8 @@
 // A stack's outputs, from its committed checkpoint.
+
+import type { Client } from '../../client/client.ts';
 import type { StackName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
-import type { Client } from '../client.ts';
 import { fetchDeployment, sealedOutputs } from './checkpoint.ts';
 import { decryptSecrets, toValues } from './secrets.ts';
 

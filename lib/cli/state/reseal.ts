@@ -1,13 +1,13 @@
 // Puts a state's secrets under a stack's key before it is uploaded, so that none reaches storage in clear.
 import { z } from 'zod';
+import { ApiError } from '../../client/api.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
-import { megabytes } from '../../model/checkpoint-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_STATE_SECRET_BYTES } from '../../model/limits.ts';
 import { displayUrn, formatStackName, isSameStack, NameSchema, type StackName } from '../../model/names.ts';
-import { type StoredSecret, setCiphertext, storedSecretsIn } from '../../model/stored-secrets.ts';
 import { mayBeOurs } from '../../secrets/cipher.ts';
-import { ApiError } from '../api.ts';
+import { type StoredSecret, setCiphertext, storedSecretsIn } from '../../secrets/stored-secrets.ts';
+import { megabytes } from '../../state/checkpoint-file.ts';
 import type { CliContext } from '../context.ts';
 import { encryptTexts, openWithPassphrase, openWithService, type SealedSecret, sealedSecretsIn } from './secrets.ts';
 

@@ -2,20 +2,20 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../../model/api.ts';
+import { pulumiStackPath, stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../../contract/api.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { parseExactJson } from '../../model/exact-json.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import { MAX_SECRET_BYTES } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
-import { type StoredSecret, setPlaintext, storedSecretsIn } from '../../model/stored-secrets.ts';
 import { isSecret, mapChildren, mapValues, own, secret, type Value, type ValueMap } from '../../model/values.ts';
 import { Cipher, mayBeOurs, OVERHEAD_BYTES } from '../../secrets/cipher.ts';
 import { outsideSecretsError } from '../../secrets/deployments.ts';
 import { openPassphraseCipher } from '../../secrets/passphrase.ts';
-import { pulumiStackPath, stackPath } from '../api.ts';
-import type { Client } from '../client.ts';
+import { type StoredSecret, setPlaintext, storedSecretsIn } from '../../secrets/stored-secrets.ts';
 import type { CliContext } from '../context.ts';
 
 /** Well within a function's payload limit, although the answer repeats each ciphertext. */

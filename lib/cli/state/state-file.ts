@@ -3,6 +3,12 @@
 import { createReadStream, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
+import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
+import { MASK } from '../../secrets/secret-texts.ts';
+import { type StoredSecret, storedSecretsIn } from '../../secrets/stored-secrets.ts';
 import {
   CheckpointFault,
   checkDeployment,
@@ -10,13 +16,7 @@ import {
   megabytes,
   parseStateJson,
   stateInLines,
-} from '../../model/checkpoint-file.ts';
-import { UserError } from '../../model/diagnostics.ts';
-import { decodeText } from '../../model/encodings.ts';
-import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
-import { MASK } from '../../model/secret-texts.ts';
-import { type StoredSecret, storedSecretsIn } from '../../model/stored-secrets.ts';
-import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
+} from '../../state/checkpoint-file.ts';
 import type { CliContext } from '../context.ts';
 
 const NEWEST_VERSION = 4;

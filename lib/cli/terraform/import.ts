@@ -1,26 +1,26 @@
 // `stack import` of a Terraform or OpenTofu state: a deployment to import, and a program to go with it.
 import { resolve } from 'node:path';
+import { configOnlyProgram } from '../../languages/load.ts';
+import { shortConfigKey } from '../../languages/yaml/read-config.ts';
+import { type Block, orderedBlocks } from '../../migrate/terraform/blocks.ts';
+import { Layout, type ProviderConfiguration } from '../../migrate/terraform/layout.ts';
+import { importNotes } from '../../migrate/terraform/notes.ts';
+import { type Objects, readObjects } from '../../migrate/terraform/objects.ts';
+import { configuredSettings, evidentSettings } from '../../migrate/terraform/settings.ts';
+import { readStateFile } from '../../migrate/terraform/state-file.ts';
+import { translate } from '../../migrate/terraform/translate.ts';
 import { TERRAFORM_BUILTIN } from '../../model/builtin.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
 import type { ValueMap } from '../../model/values.ts';
 import type { Lock } from '../../plugins/lock.ts';
-import { configOnlyProgram } from '../../programs/load.ts';
-import { shortConfigKey } from '../../programs/yaml/read-config.ts';
 import type { CliContext } from '../context.ts';
 import { lockPath, readLock, updateLock } from '../plugins/lock-file.ts';
 import { withPlugins } from '../plugins/session.ts';
-import { type Block, orderedBlocks } from './blocks.ts';
 import type { TerraformImportFlags } from './flags.ts';
-import { Layout, type ProviderConfiguration } from './layout.ts';
-import { importNotes } from './notes.ts';
-import { type Objects, readObjects } from './objects.ts';
 import { type LocalPlugin, lockedVersions, pinProviders } from './plugins.ts';
 import { openTarget, sealSecrets, type Target, writeProgram, writeRequirements } from './project.ts';
-import { configuredSettings, evidentSettings } from './settings.ts';
-import { readStateFile } from './state-file.ts';
-import { translate } from './translate.ts';
 
-export { isTerraformState } from './state-file.ts';
+export { isTerraformState } from '../../migrate/terraform/state-file.ts';
 
 function consultProviders(
   context: CliContext,

@@ -1,6 +1,7 @@
 // The providers of a Terraform state, pinned and run on this machine. Only they know what is sensitive or computed.
 import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { shortSource } from '../../migrate/terraform/addresses.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
 import type { Pin, PluginRequirement } from '../../model/pins.ts';
@@ -14,7 +15,6 @@ import { type Pinned, pinPlugin } from '../../plugins/pinning.ts';
 import type { CliContext } from '../context.ts';
 import { pinOf } from '../plugins/project.ts';
 import type { PluginSession } from '../plugins/session.ts';
-import { shortSource } from './addresses.ts';
 import type { TerraformImportFlags } from './flags.ts';
 
 export const TERRAFORM_LOCK = '.terraform.lock.hcl';

@@ -1,8 +1,8 @@
 // The service's HTTP API, as the pages use it.
 import type { z } from 'zod';
+import { ApiErrorSchema } from '../../contract/api.ts';
+import { SignInCodeSchema } from '../../contract/console-api.ts';
 import { NewTokenSchema } from '../../model/access.ts';
-import { ApiErrorSchema } from '../../model/api.ts';
-import { SignInCodeSchema } from '../../model/console-api.ts';
 import { currentSignIn, keepSignIn } from './sign-in.ts';
 
 const READ_ATTEMPTS = 3;

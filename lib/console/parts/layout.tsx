@@ -1,7 +1,7 @@
 // The pieces that pages are laid out with.
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { CONSOLE_PATH, stackPage } from '../../model/links.ts';
+import { CONSOLE_PATH, stackPage } from '../../contract/links.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { number } from './words.tsx';
 

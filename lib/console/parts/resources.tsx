@@ -1,7 +1,7 @@
 // A resource's name and type, and its row in a list.
 import type { JSX } from 'preact';
-import type { ResourceRow } from '../../model/console-api.ts';
-import { visible } from '../../model/display/text.ts';
+import type { ResourceRow } from '../../contract/console-api.ts';
+import { visible } from '../../display/text.ts';
 import { displayType, formatStackName, parseUrn, type StackName } from '../../model/names.ts';
 
 export const nameOf = (urn: string): string => visible(parseUrn(urn).name);

@@ -1,6 +1,6 @@
 // What stands in for data, or over it: waiting, nothing, and things that need attention.
 import type { ComponentChildren, JSX } from 'preact';
-import { CONSOLE_PATH } from '../../model/links.ts';
+import { CONSOLE_PATH } from '../../contract/links.ts';
 import { useTitle } from '../address.ts';
 import type { Loaded } from '../data/load.ts';
 import { Icon, type IconName } from './icons.tsx';

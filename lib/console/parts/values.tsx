@@ -1,10 +1,10 @@
 // Values and their differences, in the lines that the CLI prints.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { ShownValues } from '../../model/console-api.ts';
-import { renderChanges } from '../../model/display/changes.ts';
-import { type Paint, sortedEntries, visible } from '../../model/display/text.ts';
-import { renderValue, SECRET_TEXT, textLines } from '../../model/display/values.ts';
+import type { ShownValues } from '../../contract/console-api.ts';
+import { renderChanges } from '../../display/changes.ts';
+import { type Paint, sortedEntries, visible } from '../../display/text.ts';
+import { renderValue, SECRET_TEXT, textLines } from '../../display/values.ts';
 import type { PropertyChange } from '../../model/events.ts';
 import { isSecret, type Value } from '../../model/values.ts';
 import { Rows } from './layout.tsx';

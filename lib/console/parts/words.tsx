@@ -1,6 +1,6 @@
 // Numbers, times and messages as the pages word them.
 import type { JSX } from 'preact';
-import { duration, printed, timestamp } from '../../model/display/text.ts';
+import { duration, printed, timestamp } from '../../display/text.ts';
 import { useNow } from '../data/load.ts';
 
 const UNITS = { year: 365 * 86_400, month: 30 * 86_400, day: 86_400, hour: 3_600, minute: 60 } as const;

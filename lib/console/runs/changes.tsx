@@ -10,8 +10,8 @@ import {
   type Summary,
   siftDrift,
   signOf,
-} from '../../model/display/steps.ts';
-import { sortedEntries, visible } from '../../model/display/text.ts';
+} from '../../display/steps.ts';
+import { sortedEntries, visible } from '../../display/text.ts';
 import type { Action, Drift } from '../../model/events.ts';
 import { resourceTest } from '../../model/resource-query.ts';
 import { Icon } from '../parts/icons.tsx';

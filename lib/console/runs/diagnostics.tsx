@@ -1,7 +1,7 @@
 // A run's errors, warnings and notes: what, where, and what to do next.
 import type { JSX } from 'preact';
+import { printed } from '../../display/text.ts';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
-import { printed } from '../../model/display/text.ts';
 import { Icon } from '../parts/icons.tsx';
 import { Rows, Section } from '../parts/layout.tsx';
 import { ResourceName } from '../parts/resources.tsx';

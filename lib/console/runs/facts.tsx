@@ -1,10 +1,10 @@
 // Why a run was made, by whom and from what.
 import type { JSX } from 'preact';
-import type { RunInfo } from '../../model/api.ts';
-import { describeCommit } from '../../model/display/outcomes.ts';
-import type { PluginUsed } from '../../model/display/steps.ts';
-import { timestamp, visible } from '../../model/display/text.ts';
-import { runPage } from '../../model/links.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { runPage } from '../../contract/links.ts';
+import { describeCommit } from '../../display/outcomes.ts';
+import type { PluginUsed } from '../../display/steps.ts';
+import { timestamp, visible } from '../../display/text.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { Provenance } from '../../model/provenance.ts';
 import { Facts, Section } from '../parts/layout.tsx';

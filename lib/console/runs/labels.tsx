@@ -1,11 +1,11 @@
 // A run in a few words: what it is, how it stands, and what it changed.
 import type { JSX } from 'preact';
-import type { RunInfo } from '../../model/api.ts';
-import { DONE } from '../../model/display/outcomes.ts';
-import { ACTION_MARKS } from '../../model/display/steps.ts';
-import { visible } from '../../model/display/text.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { runPage } from '../../contract/links.ts';
+import { DONE } from '../../display/outcomes.ts';
+import { ACTION_MARKS } from '../../display/steps.ts';
+import { visible } from '../../display/text.ts';
 import { type Action, ActionSchema, type Counts } from '../../model/events.ts';
-import { runPage } from '../../model/links.ts';
 import { own } from '../../model/values.ts';
 import { Icon, type IconName } from '../parts/icons.tsx';
 import type { Tone } from '../parts/states.tsx';

@@ -1,13 +1,13 @@
 // A run's page, live until the run has ended and anyone who had to has decided on it.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { RunInfo } from '../../model/api.ts';
-import { outputValues, resultDiagnostic } from '../../model/display/outcomes.ts';
-import { visible } from '../../model/display/text.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { runPage } from '../../contract/links.ts';
+import { outputValues, resultDiagnostic } from '../../display/outcomes.ts';
+import { visible } from '../../display/text.ts';
+import { buildTimeline } from '../../display/timeline.ts';
 import type { Pass } from '../../model/events.ts';
-import { runPage } from '../../model/links.ts';
 import { formatStackName } from '../../model/names.ts';
-import { buildTimeline } from '../../model/timeline.ts';
 import { useTitle } from '../address.ts';
 import { useLoad, useNow } from '../data/load.ts';
 import { awaitsApproval, followRun, type RunFeed } from '../data/run-feed.ts';

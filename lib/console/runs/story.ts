@@ -1,10 +1,10 @@
 // Sorts a run's events into what its page shows.
-import type { RunInfo } from '../../model/api.ts';
+import type { RunInfo } from '../../contract/api.ts';
+import { inDoubtDiagnostic } from '../../display/outcomes.ts';
+import { type Planned, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
+import type { Span } from '../../display/timeline.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
-import { inDoubtDiagnostic } from '../../model/display/outcomes.ts';
-import { type Planned, type PluginUsed, type Summary, sortPlan } from '../../model/display/steps.ts';
 import type { Action, Pass, RunEvent } from '../../model/events.ts';
-import type { Span } from '../../model/timeline.ts';
 
 export interface Story {
   /** The one that began last. */

@@ -1,8 +1,8 @@
 // Where a run's time went: its phases, each change, and the chain of them that decided its length.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { ACTION_MARKS } from '../../model/display/steps.ts';
-import type { Timeline } from '../../model/timeline.ts';
+import { ACTION_MARKS } from '../../display/steps.ts';
+import type { Timeline } from '../../display/timeline.ts';
 import { Choices, Rows, Section } from '../parts/layout.tsx';
 import { ResourceName } from '../parts/resources.tsx';
 import { capitalized, elapsed, number } from '../parts/words.tsx';

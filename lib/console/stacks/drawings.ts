@@ -1,6 +1,6 @@
 // Which of a stack's resources a graph shows: each of them, their types, or those around one.
-import type { ResourceRow } from '../../model/console-api.ts';
-import { stackPage } from '../../model/links.ts';
+import type { ResourceRow } from '../../contract/console-api.ts';
+import { stackPage } from '../../contract/links.ts';
 import { isProviderType, parseUrn, STACK_TYPE, type StackName } from '../../model/names.ts';
 import { resourcePage } from '../address.ts';
 import { type Drawing, type GraphEdge, type GraphNode, MAX_EDGES, MAX_NODES } from '../parts/graph.tsx';

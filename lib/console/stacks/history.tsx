@@ -1,10 +1,10 @@
 // The runs that have held a stack's lock, newest first.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { StackStatus } from '../../model/console-api.ts';
-import { stackPath } from '../../model/links.ts';
+import type { StackStatus } from '../../contract/console-api.ts';
+import { stackPath } from '../../contract/links.ts';
+import { HistoryPageSchema } from '../../contract/stack-api.ts';
 import { describeErased } from '../../model/retention.ts';
-import { HistoryPageSchema } from '../../model/stack-api.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
 import { Await, Empty } from '../parts/states.tsx';

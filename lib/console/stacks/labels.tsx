@@ -1,7 +1,7 @@
 // A stack in a few words.
 import type { JSX } from 'preact';
-import type { StackStatus } from '../../model/console-api.ts';
-import { sortedEntries, visible } from '../../model/display/text.ts';
+import type { StackStatus } from '../../contract/console-api.ts';
+import { sortedEntries, visible } from '../../display/text.ts';
 import type { Tone } from '../parts/states.tsx';
 import { Status, standingOf } from '../runs/labels.tsx';
 

@@ -1,10 +1,10 @@
 // What needs attention in a stack, its outputs, and what has happened to it lately.
 import type { JSX } from 'preact';
-import { ApprovalsSchema, StackInfoSchema } from '../../model/api.ts';
-import { ShownValuesSchema, type StackStatus } from '../../model/console-api.ts';
-import { visible } from '../../model/display/text.ts';
-import { describeTrigger } from '../../model/display/triggers.ts';
-import { runPage, stackPage, stackPath } from '../../model/links.ts';
+import { ApprovalsSchema, StackInfoSchema } from '../../contract/api.ts';
+import { ShownValuesSchema, type StackStatus } from '../../contract/console-api.ts';
+import { runPage, stackPage, stackPath } from '../../contract/links.ts';
+import { visible } from '../../display/text.ts';
+import { describeTrigger } from '../../display/triggers.ts';
 import { type TriggerInfo, TriggerListSchema } from '../../model/triggers.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';

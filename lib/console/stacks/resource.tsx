@@ -1,9 +1,9 @@
 // One resource: what the state records of it, and the resources around it.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { type ResourceRecords, ResourceRecordsSchema, type StackStatus } from '../../model/console-api.ts';
-import { visible } from '../../model/display/text.ts';
-import { stackPath } from '../../model/links.ts';
+import { type ResourceRecords, ResourceRecordsSchema, type StackStatus } from '../../contract/console-api.ts';
+import { stackPath } from '../../contract/links.ts';
+import { visible } from '../../display/text.ts';
 import { resourcePage, useParameter } from '../address.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';

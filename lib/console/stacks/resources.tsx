@@ -1,7 +1,7 @@
 // A stack's resources, as a tree until they are filtered.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { ResourceRow, StackStatus } from '../../model/console-api.ts';
+import type { ResourceRow, StackStatus } from '../../contract/console-api.ts';
 import { isProviderType, parseUrn, STACK_TYPE } from '../../model/names.ts';
 import { resourceTest } from '../../model/resource-query.ts';
 import { resourcePage, useParameter } from '../address.ts';

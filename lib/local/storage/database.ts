@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { makeFolder, saveFile, syncFolder, WriteError, writing } from '../../disk/files.ts';
+import { plural } from '../../display/text.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
-import { plural } from '../../model/display/text.ts';
 
 /** A key and its record, as JSON. */
 export type Entry = [key: string, json: string];

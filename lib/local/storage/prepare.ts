@@ -3,8 +3,8 @@
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { makeFolder, move, syncFolder } from '../../disk/files.ts';
+import { shellWord } from '../../display/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { shellWord } from '../../model/display/text.ts';
 import { damageOfObject } from '../aws/object-files.ts';
 import { createDatabase, type Entry, readDatabase } from './database.ts';
 import { copyLevelDb, hasLevelDbs, LEVELDB_FOLDERS, lockLevelDbs, readLevelDbs, removeLevelDbs } from './leveldb.ts';

@@ -2,8 +2,8 @@
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { parseUrn, type Urn } from '../../model/names.ts';
 import { ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
-import type { SecretTexts } from '../../model/secret-texts.ts';
 import { reveal, type ValueMap } from '../../model/values.ts';
+import type { SecretTexts } from '../../secrets/secret-texts.ts';
 import { RPC_STATUS, type RpcClient, RpcError } from '../process/rpc.ts';
 import {
   type Abilities,

@@ -1,7 +1,7 @@
 // The Engine service that a plugin or a program is given at its start, to log to.
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Report } from '../../model/provider.ts';
-import type { SecretTexts } from '../../model/secret-texts.ts';
+import type { SecretTexts } from '../../secrets/secret-texts.ts';
 import type { Method } from '../process/rpc.ts';
 import { type Handler, type RpcServer, serveRpc } from '../process/serve.ts';
 import { type LogRequest, message } from './protocol.ts';

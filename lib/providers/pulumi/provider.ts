@@ -15,8 +15,8 @@ import {
   type ResourceState,
 } from '../../model/provider.ts';
 import type { SchemaEntry, TypeKind, TypeSchema } from '../../model/schemas.ts';
-import { markLike } from '../../model/secret-marks.ts';
 import { containsSecret, containsUnknown, mapValues, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
+import { markLike } from '../../secrets/secret-marks.ts';
 import type { SpawnedPlugin } from '../process/spawn.ts';
 import { legacyVariables, typedConfig } from './config.ts';
 import { type Connection, NO_ABILITIES, naming } from './connection.ts';

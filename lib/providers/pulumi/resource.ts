@@ -9,8 +9,8 @@ import {
   type ResourceState,
 } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
-import { markLike } from '../../model/secret-marks.ts';
 import { mapValues, type ValueMap, withoutUnknowns } from '../../model/values.ts';
+import { markLike } from '../../secrets/secret-marks.ts';
 import { type Connection, naming } from './connection.ts';
 import { readDiff, stableOutputs } from './diff.ts';
 import type { LogRouter } from './logs.ts';

@@ -2,7 +2,7 @@
 import { UserError } from '../../model/diagnostics.ts';
 import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
 import type { PluginLaunch, PluginProcess } from '../../model/provider.ts';
-import { SecretTexts } from '../../model/secret-texts.ts';
+import { SecretTexts } from '../../secrets/secret-texts.ts';
 import { connectRpc } from '../process/rpc.ts';
 import { spawnPlugin } from '../process/spawn.ts';
 import { Connection } from './connection.ts';

@@ -1,7 +1,7 @@
 // Values on the wire carry no secrecy: only the schema says what is sensitive.
 
-import { SecretTexts } from '../../model/secret-texts.ts';
 import { isMap, mapValues, own, secret, type Value, type ValueMap } from '../../model/values.ts';
+import { SecretTexts } from '../../secrets/secret-texts.ts';
 import type { ObjectType, Type } from './types.ts';
 
 /** Marks what the schema calls sensitive or write-only, in attributes or in inputs as they were written. */

@@ -6,9 +6,9 @@ import { afterAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { CliContext } from '../../../lib/cli/context.ts';
 import { convertTerraformState, isTerraformState } from '../../../lib/cli/terraform/import.ts';
-import { integrityProblems } from '../../../lib/engine/integrity.ts';
 import { parseUrn } from '../../../lib/model/names.ts';
 import { bigNumber, secret } from '../../../lib/model/values.ts';
+import { integrityProblems } from '../../../lib/state/integrity.ts';
 import { installNestedProvider } from '../../fixtures/plugins/nested/install.ts';
 import { describeWith, pluginDir } from '../../support/tools.ts';
 

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Expressions } from '../../../lib/cli/terraform/expressions.ts';
-import { Names } from '../../../lib/cli/terraform/layout.ts';
-import { dropOverlaps } from '../../../lib/cli/terraform/overlaps.ts';
-import { programTexts } from '../../../lib/cli/terraform/program-text.ts';
-import { Origins } from '../../../lib/cli/terraform/references.ts';
+import { Expressions } from '../../../lib/migrate/terraform/expressions.ts';
+import { Names } from '../../../lib/migrate/terraform/layout.ts';
+import { dropOverlaps } from '../../../lib/migrate/terraform/overlaps.ts';
+import { programTexts } from '../../../lib/migrate/terraform/program-text.ts';
+import { Origins } from '../../../lib/migrate/terraform/references.ts';
 import { MAX_DOCUMENT_BYTES } from '../../../lib/model/limits.ts';
 import { bigNumber, secret } from '../../../lib/model/values.ts';
-import { hidden, succeed } from '../../programs/driver.ts';
+import { hidden, succeed } from '../../languages/driver.ts';
 
 const PIECES = [
   ...'${}\n\r\t #:-"\'\\a0.\u0085\u2028\ufeff\u007f\u00a0é😀',

@@ -1,13 +1,13 @@
 import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { markLike } from '../../../lib/model/secret-marks.ts';
 import { ARCHIVE_TAG, ASSET_TAG, REFERENCE_TAG, SIGNATURE, secret, UNKNOWN } from '../../../lib/model/values.ts';
 import { NO_ABILITIES } from '../../../lib/providers/pulumi/connection.ts';
 import { readDiff } from '../../../lib/providers/pulumi/diff.ts';
 import { DIFF_NONE, DIFF_SOME } from '../../../lib/providers/pulumi/protocol.ts';
 import { decodeStruct, encodeStruct } from '../../../lib/providers/pulumi/struct.ts';
 import { fromWire, toWire } from '../../../lib/providers/pulumi/values.ts';
+import { markLike } from '../../../lib/secrets/secret-marks.ts';
 
 const fromSdk = createRequire(createRequire(import.meta.url).resolve('@pulumi/pulumi'));
 const { Struct } = fromSdk('google-protobuf/google/protobuf/struct_pb');

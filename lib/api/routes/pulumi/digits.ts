@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../../../model/checkpoint.ts';
 import { parseExactJson } from '../../../model/exact-json.ts';
-import { type StoredSecret, storedSecretsIn } from '../../../model/stored-secrets.ts';
 import { isBigNumber, isMap, isSecret, mapValues, own, type Value, type ValueMap } from '../../../model/values.ts';
 import type { Cipher } from '../../../secrets/cipher.ts';
+import { type StoredSecret, storedSecretsIn } from '../../../secrets/stored-secrets.ts';
 
 /** Gives a resource back the digits that it had, wherever it now holds their rounding. */
 export type DigitRestorer = (resource: Resource) => void;

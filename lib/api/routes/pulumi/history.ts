@@ -1,7 +1,7 @@
 // A stack's history as the pulumi CLI reads it: our runs and its own, in one list.
 import { z } from 'zod';
 import type { RunRequest } from '../../../model/runs.ts';
-import { sharedCounts } from '../../../runs/outside/events.ts';
+import { sharedCounts } from '../../../runs/pulumi-cli/events.ts';
 import { loadRequest } from '../../../runs/requests.ts';
 import { stackCipher } from '../../../stacks/create.ts';
 import { type HistoryEntry, readHistory } from '../../../stacks/history.ts';

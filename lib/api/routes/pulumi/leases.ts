@@ -1,9 +1,9 @@
 // The routes that the pulumi CLI calls during an update, with that update's lease in place of an access token.
 import { z } from 'zod';
-import { completeRun } from '../../../runs/outside/end.ts';
-import { EngineEventSchema } from '../../../runs/outside/events.ts';
-import { findLeased, type Leased, LeaseEndedError, recordEvents, renewLease } from '../../../runs/outside/lease.ts';
-import { recordUpload } from '../../../runs/outside/uploads.ts';
+import { completeRun } from '../../../runs/pulumi-cli/end.ts';
+import { EngineEventSchema } from '../../../runs/pulumi-cli/events.ts';
+import { findLeased, type Leased, LeaseEndedError, recordEvents, renewLease } from '../../../runs/pulumi-cli/lease.ts';
+import { recordUpload } from '../../../runs/pulumi-cli/uploads.ts';
 import { HttpError } from '../../errors.ts';
 import { type Call, type Route, route, type WithBody } from '../../route.ts';
 import { runtimeOf, UPDATE_PATH, UpdatePathSchema } from './shared.ts';

@@ -5,7 +5,7 @@ import type { RunEvent } from '../../../model/events.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { NO_BUNDLE, type Rewrite, type RunRequest } from '../../../model/runs.ts';
 import { readEventPage } from '../../../runs/event-pages.ts';
-import { checkLock, checkOpenToOutside } from '../../../runs/outside/start.ts';
+import { checkLock, checkOpenToOutside } from '../../../runs/pulumi-cli/start.ts';
 import { submitRun } from '../../../runs/submit.ts';
 import type { RunRecord } from '../../../store/runs.ts';
 import type { StackRecord } from '../../../store/stacks.ts';

@@ -1,5 +1,7 @@
 // The pulumi CLI sends a whole state in the body of a request, so Lambda's limit on that is a limit on the state.
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES } from '../../../model/limits.ts';
+import type { Upload } from '../../../runs/pulumi-cli/uploads.ts';
 import {
   CheckpointFault,
   checkDeployment,
@@ -8,9 +10,7 @@ import {
   inflate,
   megabytes,
   parseStateJson,
-} from '../../../model/checkpoint-file.ts';
-import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES } from '../../../model/limits.ts';
-import type { Upload } from '../../../runs/outside/uploads.ts';
+} from '../../../state/checkpoint-file.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
 import { HttpError } from '../../errors.ts';
 import { sentBody } from '../../requests.ts';

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { serviceSecretsProvider } from '../../../model/transfers.ts';
 import { pulumiExportUrl } from '../../../runs/export.ts';
-import { uploadSoFar, withCommittedOutputs } from '../../../runs/outside/uploads.ts';
+import { uploadSoFar, withCommittedOutputs } from '../../../runs/pulumi-cli/uploads.ts';
 import { markVersion } from '../../../stacks/exported-version.ts';
 import { stageImport } from '../../../stacks/import.ts';
 import type { StackRecord } from '../../../store/stacks.ts';

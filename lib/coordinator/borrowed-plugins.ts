@@ -1,0 +1,87 @@
+// A client chooses a run's plugins from the state that it sees, and the runs ahead in the queue may change that state.
+// So when its turn comes, a run borrows what it lacks from the runs that wrote the state.
+import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { BUILTIN_PACKAGE, localPackageName } from '../model/names.ts';
+import { DYNAMIC_PACKAGE, findPin, type Pin, type StatePlugin } from '../model/pins.ts';
+import type { RunRequest } from '../model/runs.ts';
+import { isSamePlugin, nameOf, onAnyHost } from '../plugins/names.ts';
+import { isOlder, newestFirst, parseVersion } from '../plugins/versions.ts';
+import { versionRuns } from '../runs/past-programs.ts';
+import { readRequest } from '../runs/requests.ts';
+import type { StackRecord } from '../store/stacks.ts';
+import type { Store } from '../store/store.ts';
+import type { OpenRun } from './load.ts';
+
+export interface BorrowedPlugin {
+  pin: Pin;
+  /** Where a project's own plugin, or the SDK that runs dynamic providers, is to be found. */
+  files?: Pick<RunRequest, 'bundle' | 'dependencies'>;
+}
+
+/** The newest version that has written to the state, if the pin is older. A project's own numbers set no floor. */
+function newerThan(pin: Pin, written: StatePlugin[]): string | undefined {
+  const pinned = parseVersion(pin.version);
+  if (pin.artifact.kind !== 'store' || !pinned) return undefined;
+  const isSame = (source: string): boolean =>
+    isSamePlugin(onAnyHost(nameOf(pin.package, pin.source)), nameOf(pin.package, source));
+  const versions = written.flatMap(({ package: name, source, version = '' }) => {
+    const parsed = name === pin.package ? parseVersion(version) : undefined;
+    return parsed && isOlder(pinned, parsed) && (source === undefined || isSame(source)) ? parsed : [];
+  });
+  return newestFirst(versions)[0];
+}
+
+function usablePin(request: RunRequest, name: string, written: StatePlugin[]): Pin | undefined {
+  const pin = name === DYNAMIC_PACKAGE && !request.dependencies ? undefined : findPin(request.pins, name);
+  return pin && !newerThan(pin, written) ? pin : undefined;
+}
+
+function refuseDowngrade(pins: Pin[], written: StatePlugin[]): void {
+  for (const pin of pins) {
+    const newer = newerThan(pin, written);
+    if (!newer) continue;
+    throw new UserError(
+      `This run has ${localPackageName(pin.package)} ${pin.version}, and the stack's state has since been written by ${newer}`,
+      `Nothing was changed. An older version may not be able to read the state, so run the command again from a project that has ${newer} or later.`,
+    );
+  }
+}
+
+export async function borrowPlugins(
+  store: Store,
+  { request, cipher }: OpenRun,
+  stack: StackRecord,
+): Promise<BorrowedPlugin[] | undefined> {
+  const { work, pins, ignoreOverrides: isRollback } = request;
+  if (['probe', 'validate', 'untaint'].includes(work.kind)) return undefined;
+  const written = stack.state?.plugins ?? [];
+  // A rollback is meant to go back to older versions. Any other program runs on those that it asks for, or not at all.
+  if (work.kind === 'up' && !isRollback) refuseDowngrade(pins, written);
+  const isServed = (name: string): boolean =>
+    [BUILTIN_PACKAGE, TERRAFORM_BUILTIN].includes(name) || Boolean(usablePin(request, name, isRollback ? [] : written));
+  const lacking = new Set(written.map((plugin) => plugin.package).filter((name) => !isServed(name)));
+  const borrowed: BorrowedPlugin[] = [];
+  for await (const [run] of lacking.size > 0 ? versionRuns(store, stack) : []) {
+    const lender = run.outside ? undefined : await readRequest(store, cipher, run);
+    for (const name of lacking) {
+      const pin = lender && usablePin(lender, name, written);
+      if (!pin) continue;
+      const { bundle, dependencies } = lender;
+      borrowed.push({ pin, files: pin.artifact.kind === 'bundle' ? { bundle, dependencies } : undefined });
+      lacking.delete(name);
+    }
+    if (lacking.size === 0) break;
+  }
+  refuseDowngrade(
+    pins.filter((pin) => lacking.has(pin.package)),
+    written,
+  );
+  return borrowed.length > 0 ? borrowed : undefined;
+}
+
+/** The pins that a run works with. That of dynamic providers is implied. */
+export function pinsOfRun({ pins }: RunRequest, borrowed: BorrowedPlugin[] = []): Pin[] {
+  const lent = borrowed.map(({ pin }) => pin).filter((pin) => pin.package !== DYNAMIC_PACKAGE);
+  return [...pins.filter((pin) => !findPin(lent, pin.package)), ...lent];
+}

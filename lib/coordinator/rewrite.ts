@@ -1,0 +1,41 @@
+// Runs that replace the checkpoint or the stack's name without the engine. Each is one journal entry, its last.
+import { summarize } from '../engine/fold.ts';
+import type { RunEvent } from '../model/events.ts';
+import type { Rewrite } from '../model/runs.ts';
+import { proposalEnd } from '../runs/proposals.ts';
+import type { Runtime } from '../runs/runtime.ts';
+import { editStack } from '../stacks/edits.ts';
+import { importState } from '../stacks/import.ts';
+import type { RunEnd } from '../store/runs.ts';
+import type { StackRecord } from '../store/stacks.ts';
+import { approvalRule } from './admission.ts';
+import type { OpenRun } from './load.ts';
+
+export async function rewrite(
+  { store, clock }: Runtime,
+  open: OpenRun,
+  stack: StackRecord,
+  work: Rewrite,
+): Promise<{ events: RunEvent[]; end: RunEnd }> {
+  const { run, cipher } = open;
+  const rewriting = { store, run, stack, cipher, nowMs: clock.nowMs() };
+  const done = await (work.kind === 'import-state' ? importState(rewriting, work) : editStack(rewriting, work));
+  const { deployment, rename, remove, counts = {}, notes = [] } = done;
+  const atMs = clock.nowMs();
+  const events = notes.map((diagnostic): RunEvent => ({ type: 'diagnostic', atMs, diagnostic }));
+  const changed = Boolean(deployment || rename || remove);
+  const rule = approvalRule(open, stack);
+  if (changed && (rule === 'all' || (rule && done.destructive)))
+    return { events, end: proposalEnd(run, stack, { atMs, counts, changed }) };
+  const version = stack.version + 1;
+  const checkpoint = deployment && {
+    key: await store.checkpoints.write(stack.id, version, deployment),
+    version,
+    state: summarize(deployment, atMs),
+  };
+  const overruled =
+    changed && done.overrulesProgram && stack.deployed ? { ...stack.deployed, partial: true } : undefined;
+  const deployed = changed && !done.keepsProgram ? null : overruled;
+  const commit = { checkpoint, watched: stack.watched, rename, remove, deployed };
+  return { events, end: { result: { status: 'succeeded', atMs, counts, changed }, commit, ticketCounts: {} } };
+}

@@ -1,0 +1,35 @@
+// The sweeper: wakes runs that nothing else will, and turns dead letters into failed steps.
+import { UserError } from '../model/diagnostics.ts';
+import { MessageSchema, parseMessage } from '../model/messages.ts';
+import { MAX_RECEIVE_COUNT } from '../model/topology.ts';
+import type { Runtime } from '../runs/runtime.ts';
+import { leaseIsLive, type RunRecord } from '../store/runs.ts';
+
+function isStalled(run: RunRecord, nowMs: number): boolean {
+  if (run.end) return true;
+  return run.leaseOwner === undefined ? run.dueAtMs < nowMs : !leaseIsLive(run, nowMs);
+}
+
+export async function sweep({ store, clock, observer }: Runtime): Promise<void> {
+  const ids = await store.runs.activeIds();
+  const runs = ids.length > 0 ? await store.runs.getMany(ids) : [];
+  for (const run of runs.filter((each) => isStalled(each, clock.nowMs()))) {
+    observer.log('info', 'waking a stalled run', { runId: run.id });
+    await store.wake(run.id);
+  }
+}
+
+/** A wake-up needs nothing: its run is on the sweeper's list. */
+export async function buryDeadLetter({ store, observer }: Runtime, body: string): Promise<void> {
+  try {
+    const message = parseMessage(MessageSchema, body);
+    observer.log('warn', 'a message could not be handled', { runId: message.runId, kind: message.kind });
+    if (message.kind !== 'ticket' || (await store.runs.get(message.runId))?.end) return;
+    const reason = `Workers of the pool ${message.pool} failed ${MAX_RECEIVE_COUNT} times before they could begin the step. Their log says why, under the run id ${message.runId}`;
+    await store.tickets.fail(message, reason);
+    await store.wake(message.runId);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    observer.log('warn', 'dropping a dead letter that cannot be read', { runId: '', error });
+  }
+}

@@ -1,0 +1,100 @@
+// Seals the engine's tickets and puts them on their pools' queues.
+import type { Ticket } from '../engine/dispatch.ts';
+import type { LedgerTable } from '../engine/ledger.ts';
+import { BUILTIN_POOL } from '../engine/pools.ts';
+import { FORMAT_VERSION } from '../model/formats.ts';
+import { INLINE_BYTES } from '../model/limits.ts';
+import type { TicketMessage } from '../model/messages.ts';
+import { DYNAMIC_PACKAGE, findPin } from '../model/pins.ts';
+import { type Outgoing, PROGRAM_POOL, type Telling } from '../model/sessions.ts';
+import type { TicketPayload } from '../model/steps.ts';
+import { stepsQueue } from '../model/topology.ts';
+import type { Setup } from '../runs/setup.ts';
+import { poolCipher } from '../runs/ticket-reader.ts';
+import { sealLabel } from '../runs/ticket-writer.ts';
+import type { Store } from '../store/store.ts';
+import type { BorrowedPlugin } from './borrowed-plugins.ts';
+import type { OpenRun } from './load.ts';
+
+export class TicketSender {
+  readonly #store: Store;
+  readonly #open: OpenRun;
+  readonly #keys: LedgerTable<string>;
+  readonly #borrowed: BorrowedPlugin[];
+  readonly #common: Omit<TicketPayload, 'steps'>;
+
+  constructor(store: Store, open: OpenRun, { environment, settings, borrowed = [] }: Setup, keys: LedgerTable<string>) {
+    this.#store = store;
+    this.#open = open;
+    this.#keys = keys;
+    this.#borrowed = borrowed;
+    this.#common = {
+      v: FORMAT_VERSION,
+      bundle: open.request.bundle,
+      environment: Object.fromEntries(
+        environment.map(({ name, ciphertext }) => [name, open.cipher.decryptText(ciphertext)]),
+      ),
+      secretVariables: environment.filter((variable) => variable.secret).map(({ name }) => name),
+      role: (open.run.readOnly ? settings.readOnlyRole : undefined) ?? settings.deployRole,
+    };
+  }
+
+  /** Call before the append, so that a key is in the journal before anything is sealed with it. */
+  async makeKeys(tickets: Ticket[]): Promise<void> {
+    for (const { pool } of tickets) {
+      if (pool !== BUILTIN_POOL && !this.#keys.has(pool))
+        this.#keys.set(pool, await this.#store.newKey({ pool, run: this.#open.run.id }));
+    }
+  }
+
+  async send(all: Ticket[]): Promise<void> {
+    const tickets = all.filter(({ letter }) => !letter);
+    for (const { ticket, letter } of all) if (letter) await this.#tell(ticket, letter);
+    const pools = new Set(tickets.map(({ pool }) => pool).filter((pool) => pool !== BUILTIN_POOL));
+    for (const pool of pools) {
+      const bodies = await Promise.all(
+        tickets.filter((ticket) => ticket.pool === pool).map((ticket) => this.#message(ticket)),
+      );
+      await this.#store.aws.queues.send(stepsQueue(pool), bodies);
+    }
+  }
+
+  async #tell(ticket: number, letter: Outgoing<Telling>): Promise<void> {
+    const address = { pool: PROGRAM_POOL, runId: this.#open.run.id, ticket };
+    const cipher = await poolCipher(this.#store, address, this.#keys.require(PROGRAM_POOL));
+    const content = cipher.seal(letter.content, sealLabel(address, `tell${letter.number}`));
+    await this.#store.tickets.tell(address, { ...letter, content });
+  }
+
+  #payload({ pool, steps, config, package: packageName }: Ticket): TicketPayload {
+    const { request } = this.#open;
+    if (pool === PROGRAM_POOL)
+      return { ...this.#common, pins: request.pins, dependencies: request.dependencies, steps };
+    const borrowed = this.#borrowed.find(({ pin }) => pin.package === packageName);
+    const pin = borrowed?.pin ?? findPin(request.pins, packageName);
+    const { bundle, dependencies } = borrowed?.files ?? request;
+    // Unpacking them takes seconds, and a plugin from the store needs them only for an asset that lies there.
+    const needed = dependencies && (pin?.artifact.kind === 'bundle' || JSON.stringify(steps).includes('node_modules'));
+    const stack = packageName === DYNAMIC_PACKAGE ? this.#open.run.stack : undefined;
+    return { ...this.#common, bundle, pin, config, steps, stack, dependencies: needed ? dependencies : undefined };
+  }
+
+  async #message(content: Ticket): Promise<string> {
+    const { pool, ticket, resent } = content;
+    const address = { pool, runId: this.#open.run.id, ticket };
+    const wrappedKey = this.#keys.require(pool);
+    const payload = this.#payload(content);
+    const sealed = (await poolCipher(this.#store, address, wrappedKey)).seal(payload, sealLabel(address, 'payload'));
+    const inline = sealed.length <= INLINE_BYTES;
+    if (!inline) await this.#store.tickets.putPayload(address, sealed);
+    const message: TicketMessage = {
+      v: FORMAT_VERSION,
+      kind: 'ticket',
+      ...address,
+      wrappedKey,
+      resent,
+      payload: inline ? sealed.toString('base64') : undefined,
+    };
+    return JSON.stringify(message);
+  }
+}

@@ -1,0 +1,185 @@
+// The messages of --json. Types and shapes are those of Terraform's machine-readable UI, with a URN as the address.
+import type { Diagnostic } from '../../model/diagnostics.ts';
+import type { Counts, Drift, PropertyChange } from '../../model/events.ts';
+import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
+import { formatPath } from '../../model/paths.ts';
+import {
+  containsSecret,
+  isBigNumber,
+  isMap,
+  mapValues,
+  reveal,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
+import { hideBothSides, sortChanges } from '../terminal/changes.ts';
+import { siftDrift } from '../terminal/drift.ts';
+import type { CallEvent, Planned, Summary } from '../terminal/events.ts';
+import { describeProgress, idOf } from '../terminal/progress.ts';
+import { wholeSeconds } from '../terminal/text.ts';
+import { jsonValue } from '../terminal/values.ts';
+import type { Address, Message, OutputMessage, Property } from './schemas.ts';
+
+export type { Message };
+
+const UI_VERSION = '1.2';
+const CALL_TYPES = { started: 'apply_start', finished: 'apply_complete', errored: 'apply_errored' } as const;
+
+export function envelope(message: Message, atMs: number): object {
+  return { '@level': 'info', '@module': 'updraft.ui', '@timestamp': new Date(atMs).toISOString(), ...message };
+}
+
+export function versionMessage(version: string): Message {
+  return { '@message': `updraft ${version}`, type: 'version', updraft: version, ui: UI_VERSION };
+}
+
+export function address(urn: string): Address {
+  const { type, name } = parseUrn(urn);
+  return {
+    addr: urn,
+    module: '',
+    resource: `${displayType(type)}.${name}`,
+    implied_provider: localPackageName(packageOf(type)),
+    resource_type: displayType(type),
+    resource_name: name,
+    resource_key: null,
+  };
+}
+
+export function plannedMessage(step: Planned): Message {
+  const { urn, action, previousUrn, reason, changes, deleteFirst, deposed } = step;
+  const replacing = action === 'replace';
+  return {
+    '@message': `${urn}: Plan to ${action}`,
+    type: step.unmanaged ? 'planned_record' : 'planned_change',
+    change: {
+      resource: address(urn),
+      previous_resource: previousUrn === undefined ? undefined : address(previousUrn),
+      action: action === 'forget' ? 'remove' : action,
+      reason: reason === 'tainted' || reason === 'requested' ? reason : replacing ? 'cannot_update' : undefined,
+      delete_first: replacing ? (deleteFirst ?? false) : undefined,
+      deposed,
+      properties: sortChanges(changes).map(hideBothSides).map(propertyChange),
+      options: step.options && sortChanges(step.options).map(propertyChange),
+      state_only: step.stateOnly,
+    },
+  };
+}
+
+export function driftMessages(drift: Drift[] | undefined): Message[] {
+  const { shown, notShown, remark } = siftDrift(drift);
+  const messages = shown.map(
+    ({ urn, previousUrn, action, deposed, changes }): Message => ({
+      '@message': `${urn}: Drift detected (${action})`,
+      type: 'resource_drift',
+      change: {
+        resource: address(urn),
+        previous_resource: previousUrn === undefined ? undefined : address(previousUrn),
+        action,
+        deposed,
+        properties: sortChanges(changes).map(hideBothSides).map(propertyChange),
+      },
+    }),
+  );
+  return remark ? [...messages, { '@message': remark, type: 'drift_summary', not_shown: notShown }] : messages;
+}
+
+export function propertyChange({ path, before, after, forcesReplacement }: PropertyChange): Property {
+  return {
+    path: formatPath(path),
+    before: before === undefined ? undefined : jsonValue(before),
+    after: after === undefined ? undefined : jsonValue(after),
+    forces_replacement: forcesReplacement ?? false,
+  };
+}
+
+export function callMessage(event: CallEvent): Message {
+  const id = idOf(event);
+  return {
+    '@message': `${event.urn}: ${describeProgress(event)}`,
+    type: CALL_TYPES[event.type],
+    hook: {
+      resource: address(event.urn),
+      action: event.operation,
+      ...(id === undefined ? {} : { id_key: 'id' as const, id_value: id }),
+      ...(event.type === 'started' ? {} : { elapsed_seconds: wholeSeconds(event.elapsedMs) }),
+      in_doubt: event.type === 'errored' ? event.inDoubt : undefined,
+      not_run: event.type === 'errored' ? event.notRun : undefined,
+    },
+  };
+}
+
+export function diagnosticMessage({ severity, summary, detail, urn, range }: Diagnostic): Message {
+  const position = { line: range?.line ?? 0, column: range?.column ?? 0 };
+  const place = range && { filename: range.file, start: position, end: position };
+  if (severity === 'info') {
+    return { '@message': [urn, summary, detail].filter(Boolean).join(': '), type: 'log', range: place };
+  }
+  return {
+    '@level': severity === 'error' ? 'error' : 'warn',
+    '@message': `${severity === 'error' ? 'Error' : 'Warning'}: ${summary}`,
+    type: 'diagnostic',
+    diagnostic: {
+      severity,
+      summary,
+      detail: detail ?? '',
+      address: urn,
+      range: place,
+      snippet:
+        range?.source === undefined
+          ? undefined
+          : { context: null, code: range.source, start_line: range.line, values: [] },
+    },
+  };
+}
+
+/** As in Terraform, a replacement counts as one added and one removed. */
+export function changeSummaryMessage(operation: 'plan' | 'apply' | 'destroy', counts: Counts): Message {
+  const { create = 0, update = 0, replace = 0, delete: deleted = 0, forget = 0, import: imported = 0 } = counts;
+  const [add, remove] = [create + replace, deleted + replace];
+  return {
+    '@message':
+      operation === 'plan'
+        ? `Plan: ${add} to add, ${update} to change, ${remove} to destroy.`
+        : `Resources: ${add} added, ${update} changed, ${remove} destroyed.`,
+    type: 'change_summary',
+    changes: { add, change: update, import: imported, remove, forget, operation },
+  };
+}
+
+const outputsOf = (outputs: Record<string, OutputMessage>): Message => ({
+  '@message': `Outputs: ${Object.keys(outputs).length}`,
+  type: 'outputs',
+  outputs,
+});
+
+export function plannedOutputsMessage(outputs: Summary['outputs']): Message {
+  return outputsOf(
+    mapValues(
+      outputs,
+      ({ action, value }): OutputMessage => ({
+        sensitive: containsSecret(value ?? null),
+        action: action === 'same' ? 'noop' : action,
+      }),
+    ),
+  );
+}
+
+export function outputsMessage(outputs: ValueMap, showSecrets: boolean): Message {
+  return outputsOf(
+    mapValues(outputs, (output) => {
+      const sensitive = containsSecret(output);
+      if (sensitive && !showSecrets) return { sensitive };
+      const value = jsonValue(reveal(output));
+      return { sensitive, type: terraformType(value), value };
+    }),
+  );
+}
+
+function terraformType(value: Value): unknown {
+  if (Array.isArray(value)) return ['tuple', value.map(terraformType)];
+  if (isMap(value)) return ['object', mapValues(value, terraformType)];
+  if (typeof value === 'boolean') return 'bool';
+  if (isBigNumber(value)) return 'number';
+  return typeof value === 'object' ? 'dynamic' : typeof value;
+}

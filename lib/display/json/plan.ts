@@ -1,0 +1,100 @@
+// `show --json`: a saved plan as one document, in the shape of `tofu show -json`, with URNs as addresses.
+import type { BeforeAndAfter, Drift, PropertyChange } from '../../model/events.ts';
+import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
+import { isMap, isSecret, isUnknown, mapChildren, mapValues, secret, type Value } from '../../model/values.ts';
+import { sortChanges } from '../terminal/changes.ts';
+import { type Planned, type PlanReport, sortPlan } from '../terminal/events.ts';
+import { jsonValue } from '../terminal/values.ts';
+import { propertyChange } from './messages.ts';
+
+const FORMAT = '1.0';
+
+/** The same shape as the value, with `true` at each place that passes the test. */
+function placesOf(value: Value, test: (value: Value) => boolean): Value {
+  if (test(value)) return true;
+  if (Array.isArray(value)) return value.map((item) => placesOf(item, test));
+  if (!isMap(value)) return false;
+  return Object.fromEntries(Object.entries(mapValues(value, (item) => placesOf(item, test))).filter(([, at]) => at));
+}
+
+const knownPart = (value: Value): Value => (isUnknown(value) ? null : mapChildren(value, knownPart));
+
+function changeOf(actions: string[], before: Value = null, after: Value = null): object {
+  return {
+    actions,
+    before: jsonValue(before),
+    after: jsonValue(knownPart(after)),
+    after_unknown: placesOf(after, isUnknown),
+    before_sensitive: placesOf(before, isSecret),
+    after_sensitive: placesOf(after, isSecret),
+  };
+}
+
+function identify({ urn, previousUrn, deposed }: Planned | Drift): object {
+  const { type, name } = parseUrn(urn);
+  const provider = localPackageName(packageOf(type));
+  return {
+    address: urn,
+    previous_address: previousUrn,
+    type: displayType(type),
+    name,
+    provider_name: provider,
+    deposed,
+  };
+}
+
+/** For a create or a delete, each change is one whole property. */
+function valuesOf(changes: PropertyChange[]): BeforeAndAfter {
+  const side = (name: 'before' | 'after'): BeforeAndAfter['before'] =>
+    Object.fromEntries(changes.map((change) => [String(change.path[0]), change[name] ?? null]));
+  return { before: side('before'), after: side('after') };
+}
+
+function actionsOf({ action, deleteFirst, changes, options }: Planned): string[] {
+  if (action === 'replace') return deleteFirst ? ['delete', 'create'] : ['create', 'delete'];
+  if (action === 'move' || action === 'import') return [changes.length > 0 || options ? 'update' : 'no-op'];
+  return [action];
+}
+
+function resourceChange(step: Planned): object {
+  const { action, changes, reason } = step;
+  const { before, after } = step.values ?? valuesOf(changes);
+  const leaves = action === 'delete' || action === 'forget';
+  return {
+    ...identify(step),
+    action_reason: reason,
+    change: {
+      ...changeOf(actionsOf(step), action === 'create' ? null : before, leaves ? null : after),
+      replace_paths: sortChanges(changes).flatMap(({ path, forcesReplacement }) => (forcesReplacement ? [path] : [])),
+      importing: action === 'import' ? {} : undefined,
+      options: step.options && sortChanges(step.options).map(propertyChange),
+      state_only: step.stateOnly,
+    },
+  };
+}
+
+function resourceDrift(drift: Drift): object {
+  const properties = sortChanges(drift.changes).map(propertyChange);
+  return { ...identify(drift), relevant: drift.relevant ?? false, change: { actions: [drift.action], properties } };
+}
+
+export function planJson(plan: PlanReport & { stack: string; run: string }): object {
+  const steps = sortPlan(plan.changes);
+  return {
+    format_version: FORMAT,
+    stack: plan.stack,
+    run: plan.run,
+    resource_drift: sortPlan(plan.drift ?? []).map(resourceDrift),
+    resource_changes: steps.filter(({ unmanaged }) => !unmanaged).map(resourceChange),
+    record_changes: steps.filter(({ unmanaged }) => unmanaged).map(resourceChange),
+    output_changes: mapValues(plan.outputs, ({ action, before, value }) => {
+      if (action === 'same') return changeOf(['no-op'], value, value);
+      // What was secret until now may be the same text.
+      return changeOf(
+        [action],
+        before,
+        isSecret(before) && value !== undefined && !isUnknown(value) ? secret(null) : value,
+      );
+    }),
+  };
+}

@@ -1,0 +1,63 @@
+// The words for how a run ended, and where it came from.
+import type { Diagnostic } from '../model/diagnostics.ts';
+import type { Provenance } from '../model/provenance.ts';
+import type { RunResult } from '../model/runs.ts';
+import type { ValueMap } from '../model/values.ts';
+import type { Summary } from './steps.ts';
+import { indent } from './text.ts';
+import { renderEntries } from './values.ts';
+
+export const DONE = {
+  create: 'created',
+  update: 'updated',
+  replace: 'replaced',
+  delete: 'deleted',
+  forget: 'forgotten',
+  import: 'imported',
+  move: 'moved',
+} as const;
+
+export function outputValues(outputs: Summary['outputs']): ValueMap {
+  const kept = Object.entries(outputs).filter(([, { action }]) => action !== 'delete');
+  return Object.fromEntries(kept.map(([name, { value }]) => [name, value ?? null]));
+}
+
+export function inDoubtDiagnostic(urn: string, inputs: ValueMap): Diagnostic {
+  const planned = renderEntries(inputs);
+  const detail = planned.length > 0 ? ['It was to be created with:', ...indent(planned, 2)].join('\n') : undefined;
+  const summary = 'in doubt: its create was interrupted, and it may or may not exist';
+  return { severity: 'warning', urn, summary, detail };
+}
+
+/** Said once, however many there are. */
+export function howToResolve(count: number): Diagnostic {
+  const [summary, them] = count === 1 ? ['1 create is in doubt', 'it'] : [`${count} creates are in doubt`, 'them all'];
+  return { severity: 'warning', summary, detail: `Run \`updraft state resolve\` to look for and settle ${them}.` };
+}
+
+/** Why a run did not succeed, unless its events have already said so. */
+export function resultDiagnostic({ status, message }: RunResult, errorsShown: number): Diagnostic | undefined {
+  const error = (summary: string): Diagnostic => ({ severity: 'error', summary });
+  switch (status) {
+    case 'succeeded':
+      return undefined;
+    case 'failed':
+      return message !== undefined || errorsShown === 0 ? error(message ?? 'The run failed') : undefined;
+    case 'refused':
+      return error(message ?? 'The stack is busy or frozen');
+    case 'cancelled':
+      return { severity: 'warning', summary: message ?? 'The run was cancelled. Whatever it finished is recorded.' };
+    case 'stale':
+      return {
+        severity: 'warning',
+        summary: `${message ?? 'The stack has changed since the plan was made.'} Nothing was applied.`,
+      };
+  }
+}
+
+const SHORT_COMMIT = 12;
+
+export function describeCommit({ repository, branch, commit, dirty }: NonNullable<Provenance['git']>): string {
+  const parts = [commit?.slice(0, SHORT_COMMIT), branch && `on ${branch}`, repository && `of ${repository}`];
+  return [...parts, dirty && '(with uncommitted changes)'].filter(Boolean).join(' ');
+}

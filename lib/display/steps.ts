@@ -1,0 +1,94 @@
+// The words for what a run plans, finds and does.
+import type { Action, Drift, PropertyChange, RunEvent } from '../model/events.ts';
+import { compareText, plural, type Style } from './text.ts';
+
+type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+export type Planned = EventOf<'planned'>;
+export type InDoubt = EventOf<'in-doubt'>;
+export type PluginUsed = EventOf<'plugin'>;
+export type Started = EventOf<'started'>;
+export type CallEvent = EventOf<'started' | 'finished' | 'errored'>;
+export type Summary = EventOf<'summary'>;
+
+/** By URN, and an old copy after the current one. Events come in whatever order workers finished. */
+export function sortPlan<Step extends Pick<Planned, 'urn' | 'deposed'>>(plan: Step[]): Step[] {
+  return plan.toSorted((a, b) => compareText(a.urn, b.urn) || Number(a.deposed ?? 0) - Number(b.deposed ?? 0));
+}
+
+export const ACTION_MARKS: Record<Action, { sign: string; style: Style }> = {
+  create: { sign: '+', style: 'green' },
+  update: { sign: '~', style: 'yellow' },
+  replace: { sign: '+/-', style: 'magenta' },
+  delete: { sign: '-', style: 'red' },
+  forget: { sign: '.', style: 'cyan' },
+  import: { sign: '=', style: 'cyan' },
+  move: { sign: '>', style: 'cyan' },
+};
+
+export const REASONS: Record<NonNullable<Planned['reason']>, string> = {
+  tainted: 'it is tainted; `updraft state untaint` keeps it instead',
+  requested: '--replace asks for it',
+  dependency: 'a resource that it depends on is replaced',
+  provider: 'its provider changes',
+  interrupted: 'an earlier run broke off its replacement',
+};
+
+const IN_THE_STATE: Partial<Record<Action, string>> = { create: 'add to the state', delete: 'remove from the state' };
+
+export function describeAction({ action, deleteFirst, deposed, stateOnly }: Planned): string {
+  if (stateOnly) return IN_THE_STATE[action] ?? `${action} (only in the state)`;
+  if (action === 'replace') {
+    return `replace (${deleteFirst ? 'delete the old, then create the new' : 'create the new, then delete the old'})`;
+  }
+  if (action === 'forget') return 'forget (it leaves the state and is not deleted)';
+  return deposed ? `${action} a deposed copy, which an earlier run left behind` : action;
+}
+
+/** A step's changes of options, set apart from its properties as a program has them. */
+export const optionsOf = ({ options = [] }: Planned): PropertyChange[] =>
+  options.map((change) => ({ ...change, path: ['options', ...change.path] }));
+
+export const signOf = ({ action, deleteFirst }: Planned): string =>
+  action === 'replace' && deleteFirst ? '-/+' : ACTION_MARKS[action].sign;
+
+const VERBS = {
+  create: { started: 'creating', finished: 'created', errored: 'failed to create' },
+  update: { started: 'updating', finished: 'updated', errored: 'failed to update' },
+  delete: { started: 'deleting', finished: 'deleted', errored: 'failed to delete' },
+} as const;
+
+export const isFailure = (event: CallEvent): boolean => event.type === 'errored' && !event.notRun;
+
+export function describeCall(event: CallEvent): string {
+  const { type, operation, replacing } = event;
+  const half = operation === 'create' ? ' the replacement' : ' the original';
+  if (event.type === 'errored' && event.notRun) return 'not run';
+  if (event.type === 'errored' && event.inDoubt) return `in doubt: cut off while creating${replacing ? half : ''}`;
+  return VERBS[operation][type] + (replacing ? half : '');
+}
+
+export interface SiftedDrift {
+  shown: Drift[];
+  notShown: { attributes: number; deleted: number };
+  /** Counts what is not shown, if there is any. */
+  remark?: string;
+}
+
+export const DRIFT_WORDS = {
+  update: 'has changed',
+  delete: 'has been deleted',
+  move: 'has moved, which `updraft up` will record',
+};
+
+export function siftDrift(drift: Drift[] = []): SiftedDrift {
+  const shown = sortPlan(drift.filter(({ relevant }) => relevant)).map((each) => ({
+    ...each,
+    changes: each.changes.filter(({ relevant }) => relevant),
+  }));
+  const attributes = drift.flatMap(({ changes }) => changes.filter(({ relevant }) => !relevant)).length;
+  const deleted = drift.filter(({ action, relevant }) => action === 'delete' && !relevant).length;
+  const parts = [attributes && plural(attributes, 'changed attribute'), deleted && plural(deleted, 'deleted resource')];
+  const counted = parts.filter(Boolean).join(' and ');
+  const remark = counted ? `Drift that leads to no change: ${counted}. \`updraft drift\` shows all.` : undefined;
+  return { shown, notShown: { attributes, deleted }, remark };
+}

@@ -1,0 +1,2 @@
+// The terminal shows changes as the console does.
+export * from '../changes.ts';

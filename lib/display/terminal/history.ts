@@ -1,0 +1,64 @@
+// What `stack history` prints.
+
+import type { HistoryPage } from '../../contract/stack-api.ts';
+import { formatStackName, type StackName } from '../../model/names.ts';
+import type { Provenance } from '../../model/provenance.ts';
+import { describeCommit } from '../outcomes.ts';
+import { renderCounts } from './summary.ts';
+import { duration, indent, oneLine, type Paint, table, timestamp, withoutColor } from './text.ts';
+
+export type Update = HistoryPage['updates'][number];
+
+function describeCi({ system, build, pullRequest, url }: NonNullable<Provenance['ci']>): string {
+  const parts = [system, build && `build ${build}`, pullRequest && `pull request ${pullRequest}`, url];
+  return parts.filter(Boolean).join(', ');
+}
+
+function renderUpdate(update: Update, current: StackName, paint: Paint): string[] {
+  const { id, kind, author, createdAtMs, result, version, madeVersion, provenance } = update;
+  const counts = renderCounts('apply', result.counts, withoutColor).replace(/^\S+ /, '');
+  const name = formatStackName(update.stack);
+  const facts = {
+    When: `${timestamp(createdAtMs)}, for ${duration(result.atMs - createdAtMs)}`,
+    By: author,
+    Cause: update.cause,
+    'Approved by': update.approvedBy,
+    Message: update.message,
+    Resources: Object.keys(result.counts).length > 0 ? counts : undefined,
+    Commit: provenance?.git && describeCommit(provenance.git),
+    CI: provenance?.ci && describeCi(provenance.ci),
+    'Named then': name === formatStackName(current) ? undefined : name,
+    Run: id,
+  };
+  const rows = Object.entries(facts).flatMap(([label, text]) => (text ? [[`${label}:`, text]] : []));
+  const title = paint('bold', `${madeVersion ? 'Version' : 'Still version'} ${version}: ${oneLine(kind)}`);
+  return [
+    `${title} ${paint(result.status === 'succeeded' ? 'green' : 'red', result.status)}`,
+    ...indent(table(rows), 2),
+  ];
+}
+
+export function renderHistory(updates: Update[], current: StackName, paint: Paint): string[] {
+  return updates.flatMap((update, index) => [...(index > 0 ? [''] : []), ...renderUpdate(update, current, paint)]);
+}
+
+/** With the names of `pulumi stack history --json`, where it has them. */
+export function historyJson(update: Update): object {
+  const { id, version, madeVersion, kind, stack, result, createdAtMs, author, cause, approvedBy, message } = update;
+  return {
+    version,
+    madeVersion,
+    kind,
+    result: result.status,
+    startTime: new Date(createdAtMs),
+    endTime: new Date(result.atMs),
+    author,
+    cause,
+    approvedBy,
+    message,
+    resourceChanges: result.counts,
+    ...update.provenance,
+    stack: formatStackName(stack),
+    runId: id,
+  };
+}

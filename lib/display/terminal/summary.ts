@@ -1,0 +1,66 @@
+// How a pass and a run ended.
+import type { RunInfo } from '../../contract/api.ts';
+import { ActionSchema, type Counts, type Pass } from '../../model/events.ts';
+import { localPackageName } from '../../model/names.ts';
+import type { ValueMap } from '../../model/values.ts';
+import { DONE } from '../outcomes.ts';
+import type { PluginUsed, Summary } from './events.ts';
+import { ACTION_MARKS } from './plan.ts';
+import { compareText, indent, oneLine, type Paint, sortedEntries, timestamp } from './text.ts';
+import { labelled, renderEntries, renderKey, renderValue } from './values.ts';
+
+export { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../outcomes.ts';
+
+const ORIGINS = { layer: 'a layer', store: 'the plugin store', bundle: 'the project' } as const;
+
+export function renderCounts(
+  pass: Pass,
+  counts: Counts,
+  paint: Paint,
+  { outputs = {}, records }: Partial<Summary> = {},
+): string {
+  const changes = ActionSchema.options
+    .filter((action) => counts[action])
+    .map((action) =>
+      paint(ACTION_MARKS[action].style, `${counts[action]} ${pass === 'plan' ? `to ${action}` : DONE[action]}`),
+    );
+  const outputsChange = Object.values(outputs).some(({ action }) => action !== 'same');
+  const rest = records ? 'only the state changes' : outputsChange ? 'only outputs change' : 'no changes';
+  const parts = [...(changes.length > 0 ? changes : [rest]), counts.same && `${counts.same} unchanged`];
+  return `${paint('bold', pass === 'plan' ? 'Plan:' : 'Resources:')} ${parts.filter(Boolean).join(', ')}`;
+}
+
+export function renderOutputChanges(outputs: Summary['outputs'], paint: Paint): string[] {
+  const lines = sortedEntries(outputs).flatMap(([name, { action, value }]) => {
+    if (action === 'same') return [];
+    const [first, ...rest] = value === undefined ? [renderKey(name)] : labelled(renderKey(name), renderValue(value));
+    return [`${paint(ACTION_MARKS[action].style, ACTION_MARKS[action].sign)} ${first}`, ...indent(rest, 2)];
+  });
+  return lines.length === 0 ? [] : [paint('bold', 'Changes to outputs:'), ...indent(lines, 2)];
+}
+
+export function renderOutputs(outputs: ValueMap, paint: Paint): string[] {
+  const lines = renderEntries(outputs);
+  return lines.length === 0 ? [] : [paint('bold', 'Outputs:'), ...indent(lines, 2)];
+}
+
+const pluginName = (plugin: PluginUsed): string => oneLine(`${localPackageName(plugin.package)} ${plugin.version}`);
+
+export const describePlugin = (plugin: PluginUsed): string => `${pluginName(plugin)} from ${ORIGINS[plugin.origin]}`;
+
+export function renderPlugins(plugins: PluginUsed[], paint: Paint): string[] {
+  const groups = Object.entries(ORIGINS).flatMap(([origin, place]) => {
+    const names = new Set(plugins.filter((plugin) => plugin.origin === origin).map(pluginName));
+    return names.size === 0 ? [] : [`${[...names].sort(compareText).join(', ')} from ${place}`];
+  });
+  return groups.length === 0 ? [] : [`${paint('bold', 'Plugins:')} ${groups.join('; ')}`];
+}
+
+export function describeRun({ id, kind, author, createdAtMs }: RunInfo): string {
+  return oneLine(`run ${id} (${kind} by ${author}, submitted ${timestamp(createdAtMs)})`);
+}
+
+export function describeWait([holder, ...others]: RunInfo[]): string {
+  const more = others.length > 0 ? ` and ${others.length} more` : '';
+  return holder ? `Waiting for ${describeRun(holder)}${more}` : 'Waiting for the stack';
+}

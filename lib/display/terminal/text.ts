@@ -1,0 +1,27 @@
+// Text on its way to a terminal. Whatever users or providers wrote passes through `plain` or `oneLine`.
+import { stripVTControlCharacters } from 'node:util';
+import { type Paint, printed } from '../text.ts';
+
+export * from '../text.ts';
+
+export function plain(text: string): string {
+  return printed(stripVTControlCharacters(text));
+}
+
+export function oneLine(text: string): string {
+  return plain(text).replace(/[\t\n]/g, ' ');
+}
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 } as const;
+export const withColor: Paint = (style, text) => `\x1b[${CODES[style]}m${text}\x1b[0m`;
+
+/** Aligns cells in columns. */
+export function table(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  const pad = (cell: string, column: number): string => cell.padEnd(widths[column] ?? 0);
+  return cells.map((row) => row.map(pad).join('  ').trimEnd());
+}

@@ -1,0 +1,2 @@
+// The terminal shows values as the console does.
+export * from '../values.ts';

@@ -1,0 +1,83 @@
+// What the user is told about a Node.js project before it is sent.
+import { posix } from 'node:path';
+import { withoutSlash } from '../../../bundles/paths.ts';
+import { type Diagnostic, errorDiagnostic, UserError } from '../../../model/diagnostics.ts';
+import { nodePlatform, platformName } from './native.ts';
+import { labelOf } from './packages.ts';
+import { sdkClashes } from './plugins.ts';
+import { installerOf, type Survey } from './survey.ts';
+
+const MAX_NAMED = 10;
+
+function some(names: string[]): string {
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '';
+  return names.slice(0, MAX_NAMED).join(', ') + more;
+}
+
+/** The service stops a program that misses one of these, but cannot see what a command that it starts misses. */
+export function leftOutNote({ root, sources, packages }: Survey): string | undefined {
+  const packed = new Set(packages.map(({ folder }) => posix.relative(root, posix.join(folder, 'node_modules'))));
+  const paths = sources.gaps.leftOut
+    .filter(({ reason }) => reason !== 'tool' && reason !== 'outside')
+    .map(({ path }) => path)
+    .filter((path) => !packed.has(withoutSlash(path)) && !path.endsWith('.d.ts'));
+  if (paths.length === 0) return undefined;
+  // One folder full of ignored files must not push the others off the list.
+  const groups = new Map<string, string[]>();
+  for (const path of paths) {
+    const key = path.endsWith('/') ? path : posix.join(posix.dirname(path), `*${posix.extname(path)}`);
+    groups
+      .set(key, groups.get(key) ?? [])
+      .get(key)
+      ?.push(path);
+  }
+  const names = [...groups].flatMap(([key, group]) => (group.length > 2 ? `${key} (${group.length} files)` : group));
+  return `Left out: ${some(names)}. If the program reads any of these, add a line \`!PATH\` to .updraftignore.`;
+}
+
+export function warningsOf(survey: Survey): Diagnostic[] {
+  const { sources, packages, program, finder } = survey;
+  const warnings = sdkClashes(packages);
+  const { dependencies, optionalDependencies } = program.file;
+  const missing = dependencies.filter(
+    (name) => !optionalDependencies.includes(name) && !finder.locate(program.folder, name),
+  );
+  if (missing.length > 0) {
+    const summary = `package.json names what is not installed: ${some(missing)}`;
+    warnings.push({ severity: 'warning', summary, detail: `Run \`${installerOf(program)} install\`.` });
+  }
+  const strays = [{ name: '', sources }, ...packages].flatMap(
+    (each) =>
+      each.sources?.strayImports.map(({ file, specifier }) => `${specifier} in ${posix.join(each.name, file)}`) ?? [],
+  );
+  if (strays.length > 0) {
+    warnings.push({
+      severity: 'warning',
+      summary: `These imports lead out of what is sent, and fail if they are run: ${some(strays)}`,
+      detail: 'Make that code a package, in the workspace or as a `file:` dependency, and import it by its name.',
+    });
+  }
+  const outside = new Set(sources.strayPaths.map(({ file, specifier }) => `${specifier} in ${file}`));
+  if (outside.size > 0) {
+    warnings.push({
+      severity: 'warning',
+      summary: `These paths lead out of the project, and the service has nothing there: ${some([...outside])}`,
+      detail: 'A program that looks there fails. Copy what it needs into the project.',
+    });
+  }
+  return warnings;
+}
+
+export function refuseMisfits({ packages, finder }: Survey, servicePlatform: string): void {
+  const platform = nodePlatform(servicePlatform);
+  const faults = packages.flatMap((each) => {
+    const misfit = finder.misfitOf(each);
+    if (!misfit) return [];
+    return errorDiagnostic(
+      `The native module ${labelOf(each)} ${misfit}, and the service runs on ${platformName(platform)}`,
+      `Install the packages on such a machine, in a container, or with \`npm install --os=${platform.os} --cpu=${platform.cpu}\`. ` +
+        `If the program never loads it, add a line node_modules/${each.name} to .updraftignore.`,
+    );
+  });
+  if (faults.length > 0) throw new UserError(faults);
+}

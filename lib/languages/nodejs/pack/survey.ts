@@ -1,0 +1,95 @@
+// What a Node.js project consists of on this machine: its own files, and the packages that its program and plugins need.
+import { existsSync, realpathSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import type { PackedFile } from '../../../bundles/pack.ts';
+import { insidePath } from '../../../bundles/paths.ts';
+import type { CurrentProject } from '../../../cli/context.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import type { LoadedProgram } from '../../load.ts';
+import { Problems } from '../../project/places.ts';
+import { readProjectFile } from '../../project/project.ts';
+import { readNodeTask } from '../task.ts';
+import { nodePlatform } from './native.ts';
+import { packageNameIn, readPackageFile, SDK } from './package-file.ts';
+import { readPackageRules } from './package-rules.ts';
+import { foldersUp, type Package, Packages } from './packages.ts';
+import { Sources } from './sources.ts';
+import { gatherTsconfig } from './tsconfig.ts';
+
+export type ProgramNeeds = Pick<LoadedProgram, 'requirements' | 'referencedPaths'>;
+
+export interface Survey {
+  root: string;
+  sources: Sources;
+  tsconfigs: PackedFile[];
+  finder: Packages;
+  /** Nearest first, from the project's root. */
+  packages: Package[];
+  /** The package that the program is part of. */
+  program: Package;
+}
+
+const COMPILERS = ['typescript', 'ts-node'];
+
+export function surveyProject(current: CurrentProject, needs: ProgramNeeds, platform: string, home?: string): Survey {
+  const root = realpathSync.native(current.root);
+  const { project, root: node } = readProjectFile(current.files);
+  const task = readNodeTask(current.files, project, node, new Problems());
+  const plugins = needs.requirements.flatMap(({ path }) => (path === undefined ? [] : (insidePath(path) ?? [])));
+  const preloaded = task.nodeArguments.map((word) => word.replace(/^-[^=]*=?/, ''));
+  const envFiles = [...task.nodeArguments.join('\n').matchAll(/^--env-file[\w-]*[=\n](.+)$/gm)].map(
+    ([, file = '']) => file,
+  );
+  const modules = [task.entry, readPackageFile(join(root, task.folder)).main ?? '.'];
+  const sources = new Sources(root, {
+    paths: [project.file, ...needs.referencedPaths, ...envFiles.map((each) => posix.join(task.folder, each))],
+    modules: [...modules, ...preloaded.filter((word) => word.startsWith('.'))].map((each) =>
+      posix.join(task.folder, each),
+    ),
+    running: [task.folder, ...plugins],
+    workingFolder: task.folder,
+    home,
+  });
+  const tsconfig = gatherTsconfig(root, posix.join(task.folder, task.tsconfig ?? 'tsconfig.json'));
+
+  const rules = readPackageRules(root);
+  const finder = new Packages(root, nodePlatform(platform), rules.omitted);
+  const packageOf = (folder: string): Package => finder.own(sources.packageFolderOf(posix.join(folder, '-')));
+  const [top, program, running] = [finder.own(''), packageOf(task.folder), plugins.map(packageOf)];
+  const importers = [...sources.imports].map(([folder, names]) => [finder.own(folder), names] as const);
+  for (const each of [program, ...running]) finder.linkDeclared(each);
+  for (const [each, names] of importers) finder.link(each, names, each.file.optionalDependencies);
+  const named = [...tsconfig.packages, ...preloaded.flatMap((word) => packageNameIn(word) ?? []), ...rules.added];
+  finder.link(program, [SDK, ...(task.typescript ? COMPILERS : []), ...named]);
+  // The service starts the program with the SDK at the root, which must be the copy that the program loads.
+  const sdk = program.needs.get(SDK);
+  if (sdk) top.needs.set(SDK, sdk);
+  const packages = finder.reach([top, program, ...running, ...importers.map(([each]) => each)]);
+  return { root, sources, tsconfigs: tsconfig.files, finder, packages, program };
+}
+
+const INSTALLERS = { 'pnpm-lock.yaml': 'pnpm', 'pnpm-workspace.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun' };
+
+const isAbove = (folder: string, name: string): boolean =>
+  foldersUp(folder).some((each) => existsSync(join(each, name)));
+
+export function installerOf({ folder }: Package): string {
+  return Object.entries(INSTALLERS).find(([file]) => isAbove(folder, file))?.[1] ?? 'npm';
+}
+
+export function requireSdk({ program }: Survey): void {
+  if (program.needs.has(SDK)) return;
+  if (['.pnp.cjs', '.pnp.js'].some((name) => isAbove(program.folder, name))) {
+    throw new UserError(
+      "This project uses Yarn's Plug'n'Play, and the service needs packages in node_modules",
+      'Run `yarn config set nodeLinker node-modules`, then `yarn install`.',
+    );
+  }
+  const installer = installerOf(program);
+  const isNew = !existsSync(join(program.folder, 'node_modules')) || program.file.dependencies.includes(SDK);
+  const command = isNew && existsSync(join(program.folder, 'package.json')) ? 'install' : `add ${SDK}`;
+  throw new UserError(
+    `${SDK} is not installed in this project`,
+    `Run \`${installer} ${command}\` in ${program.folder}. The service installs nothing: it gets your packages from here.`,
+  );
+}

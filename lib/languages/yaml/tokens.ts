@@ -1,0 +1,99 @@
+// What a type or function name in a program refers to.
+import {
+  BUILTIN_PACKAGE,
+  displayType,
+  isProviderType,
+  isTerraformPackage,
+  localPackageName,
+  packageOf,
+  STACK_REFERENCE_TYPE,
+  STASH_TYPE,
+  terraformPackage,
+  terraformToken,
+} from '../../model/names.ts';
+import type { PackageDescription, TypeSchema } from '../../model/schemas.ts';
+import { own } from '../../model/values.ts';
+import type { Place, Problems } from '../project/places.ts';
+import { ANY, STRING } from './shapes.ts';
+import { quote } from './suggestions.ts';
+
+export const GROUP_TYPE = 'updraft:index:Group';
+const OWN_PACKAGE = packageOf(GROUP_TYPE);
+
+export interface TypeName {
+  at: Place;
+  kind: 'resources' | 'functions';
+  written: string;
+  package: string;
+  /** As the plugin is asked for it. */
+  token: string;
+}
+
+const BUILTIN_TYPES: TypeSchema[] = [
+  { token: GROUP_TYPE, inputs: {}, outputs: {} },
+  { token: STASH_TYPE, inputs: { input: { shape: ANY } }, outputs: { input: { shape: ANY }, output: { shape: ANY } } },
+  {
+    token: STACK_REFERENCE_TYPE,
+    inputs: { name: { shape: STRING } },
+    outputs: {
+      name: { shape: STRING },
+      outputs: { shape: { kind: 'map', item: ANY } },
+      secretOutputNames: { shape: { kind: 'list', item: STRING } },
+    },
+  },
+];
+
+export const isBuiltinPackage = (name: string): boolean => name === BUILTIN_PACKAGE || name === OWN_PACKAGE;
+
+export function resolveTypeName(written: string): Pick<TypeName, 'package' | 'token'> | undefined {
+  const parts = written.split(':');
+  if (parts.length > 3 || parts.at(-1) === '' || /[\s$]/.test(written)) return undefined;
+  const packageName = parts.length === 1 ? terraformPackage(written.split('_')[0] ?? '') : packageOf(written);
+  if (!/^[A-Za-z0-9]([\w.-]{0,98}[A-Za-z0-9])?$/.test(packageName)) return undefined;
+  const isTerraform = isTerraformPackage(packageName) && !isProviderType(written);
+  const token = isTerraform ? terraformToken(packageName, parts.at(-1) ?? '') : written;
+  return { package: packageName, token };
+}
+
+export function readTypeName(at: Place, kind: TypeName['kind'], written: string): TypeName | undefined {
+  const resolved = resolveTypeName(written);
+  return resolved && { at, kind, written, ...resolved };
+}
+
+export function reportBadTypeName(at: Place, written: string, problems: Problems): undefined {
+  const detail = 'Write a Terraform name such as random_pet, or a Pulumi token such as pkg:module:Name.';
+  problems.error(at, `${quote(written)} is not a type or function name`, detail);
+}
+
+/** For a name that has no schema, reports why and gives one that allows anything, so that no error follows from it. */
+export function schemaOf(name: TypeName, packages: Record<string, PackageDescription>, problems: Problems): TypeSchema {
+  const refuse = (summary: string, detail: string): TypeSchema => {
+    problems.error(name.at, summary, detail);
+    return { token: name.token, inputs: {}, outputs: {}, open: true };
+  };
+  const what = `${name.kind === 'resources' ? 'type' : 'function'} ${quote(name.written)}`;
+  if (isBuiltinPackage(name.package)) {
+    const spellings = [name.token, name.token.replace(':', ':index:')].map((token) => token.toLowerCase());
+    const builtin = BUILTIN_TYPES.find(({ token }) => spellings.includes(token.toLowerCase()));
+    if (builtin && name.kind === 'resources') return builtin;
+    return refuse(
+      `The ${what} is not supported`,
+      `The built-in types are ${BUILTIN_TYPES.map(({ token }) => token).join(', ')}.`,
+    );
+  }
+  const description = own(packages, name.package);
+  if (!description) {
+    return refuse(`No plugin is pinned for the ${what}`, 'Run `updraft plugin install`, then try again.');
+  }
+  if (name.kind === 'resources' && isProviderType(name.token)) {
+    const { inputs, outputs } = description.provider;
+    return { ...description.provider, token: name.token, outputs: { ...inputs, ...outputs } };
+  }
+  const lookup = own(description[name.kind], name.token) ?? { similar: [] };
+  if ('similar' in lookup) {
+    const similar = lookup.similar.map((token) => quote(displayType(token))).join(' or ');
+    const detail = similar ? `Did you mean ${similar}?` : 'Check its spelling, and which version is pinned.';
+    return refuse(`The ${what} does not exist in the pinned version of ${localPackageName(name.package)}`, detail);
+  }
+  return lookup.found;
+}

@@ -1,0 +1,112 @@
+// A resource of the state as the YAML that declares it, and that previews as no change.
+import { type ScalarTag, stringify } from 'yaml';
+import { escapeUnits } from '../display/text.ts';
+import { numberFromText } from '../languages/yaml/scalars.ts';
+import type { Resource } from '../model/checkpoint.ts';
+import { displayType, isTerraformPackage, packageOf, parseUrn } from '../model/names.ts';
+import type { Path } from '../model/paths.ts';
+import type { ConfigSecret } from '../model/transfers.ts';
+import { type BigNumber, isBigNumber, isMap, isSecret, type Value, type ValueMap } from '../model/values.ts';
+
+/** `$$` is a program's way to write `$`, and only these two forms need it. */
+export const literal = (text: string): string => text.replace(/\$(?=[${])/g, '$$$$');
+
+const BARE_DIGITS: ScalarTag = {
+  tag: 'tag:yaml.org,2002:float',
+  default: true,
+  identify: isBigNumber,
+  resolve: (text) => text,
+  stringify: ({ value }) => (value as BigNumber).digits,
+};
+
+/** Characters that cannot be seen, and spaces that only quotes make plain. */
+const HARD_TO_SEE = /[^\P{C}\n\t]|[^\P{Z} ]|^\s|[ \t]\n|\n[ \t]+$|\n\n$/u;
+const INVISIBLE = /[\p{C}\p{Z}](?<! )/gu;
+
+const ESCAPED_TEXT: ScalarTag = {
+  tag: 'tag:yaml.org,2002:str',
+  default: true,
+  identify: (value) => typeof value === 'string' && HARD_TO_SEE.test(value),
+  resolve: (text) => text,
+  stringify: ({ value }) => JSON.stringify(value).replace(INVISIBLE, escapeUnits),
+};
+
+/** YAML that reads back exactly, even when it has been copied from a terminal. */
+export function toYaml(value: unknown): string {
+  return stringify(value, {
+    lineWidth: 0,
+    customTags: (tags) => [ESCAPED_TEXT, ...tags, BARE_DIGITS],
+    // Pulumi's parser takes `no` and `on` for booleans.
+    compat: 'yaml-1.1',
+    aliasDuplicateObjects: false,
+  });
+}
+
+/** A checkpoint holds a Terraform provider's big number as text. Unquoted, it suits a number and a string alike. */
+function bigNumberIn(text: string): BigNumber | undefined {
+  const number = numberFromText(text);
+  return isBigNumber(number) && number.digits === text && !/e/i.test(text) ? number : undefined;
+}
+
+export interface Declaration {
+  yaml: string;
+  /** By the config key that the YAML refers to. */
+  secrets: Map<string, ConfigSecret>;
+}
+
+export interface DeclarationOptions {
+  /** The form in which config can hold a secret of `inputs`. Without one, the secret is written out. */
+  inConfig?(secret: Value): ConfigSecret;
+  /** Whether the project has a use for this name already. */
+  isTaken(name: string): boolean;
+}
+
+export function declarationOf(resource: Resource, inputs: ValueMap, options: DeclarationOptions): Declaration {
+  const { name } = parseUrn(resource.urn);
+  const isTerraform = isTerraformPackage(packageOf(resource.type));
+  const secrets = new Map<string, ConfigSecret>();
+  const variables = new Map<string, string>();
+
+  function freeName(path: Path): string {
+    const wanted = [name, ...path].join('_').replace(/[^\w-]+/g, '_');
+    let free = wanted;
+    for (let number = 2; secrets.has(free) || variables.has(free) || options.isTaken(free); number++)
+      free = `${wanted}-${number}`;
+    return free;
+  }
+  function refer<T>(declared: Map<string, T>, path: Path, value: T): string {
+    const key = freeName(path);
+    declared.set(key, value);
+    return `\${${key}}`;
+  }
+  // A key that reads as a function's name can be given only by a reference.
+  const writeKey = (key: string): string =>
+    /^fn::/i.test(key) ? refer(variables, ['key'], literal(key)) : literal(key);
+  function write(value: Value, path: Path): Value {
+    if (isSecret(value))
+      return options.inConfig
+        ? refer(secrets, path, options.inConfig(value))
+        : { 'fn::secret': write(value.value, path) };
+    if (Array.isArray(value)) return value.map((item, index) => write(item, [...path, index]));
+    if (typeof value === 'string') return (isTerraform && bigNumberIn(value)) || literal(value);
+    if (!isMap(value)) return value;
+    // Only a Pulumi plugin keeps this list for itself.
+    const entries = Object.entries(value).filter(([key]) => isTerraform || key !== '__defaults');
+    return Object.fromEntries(entries.map(([key, item]) => [writeKey(key), write(item, [...path, key])]));
+  }
+
+  const properties = write(inputs, []);
+  // Config that is not declared is text, so most secrets need no declaration.
+  const config = [...secrets].flatMap(([key, { type }]) => (type === 'string' ? [] : [[key, { type, secret: true }]]));
+  const declaration = {
+    type: displayType(resource.type),
+    properties,
+    options: resource.protect ? { protect: true } : undefined,
+  };
+  const yaml = toYaml({
+    config: config.length > 0 ? Object.fromEntries(config) : undefined,
+    variables: variables.size > 0 ? variables : undefined,
+    resources: { [name]: declaration },
+  });
+  return { yaml, secrets };
+}

@@ -1,0 +1,65 @@
+// A stack file on its way in from Pulumi. Only its ciphertexts and the lines that name their provider change.
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { parseYamlFile } from '../../languages/project/documents.ts';
+import { sourceOf, spliceOut } from '../../languages/project/splice.ts';
+import { parseStackFile } from '../../languages/project/stack-file.ts';
+import { ciphertextsIn } from '../../languages/project/trees.ts';
+import type { Config, ConfigValue } from '../../model/config.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import { mapOf, own } from '../../model/values.ts';
+
+const PROVIDER_KEYS = ['secretsprovider', 'encryptedkey', 'encryptionsalt'];
+
+/** What `pulumi config --json --show-secrets` prints. */
+export const ShownConfigSchema = mapOf(z.object({ value: z.string().optional(), objectValue: z.unknown().optional() }));
+export type ShownConfig = z.infer<typeof ShownConfigSchema>;
+
+export interface BareStackFile {
+  path: string;
+  project: string;
+  /** Without the lines that name a secrets provider. */
+  text: string;
+  config: Config;
+  hadPassphrase: boolean;
+}
+
+export function withoutProvider(path: string, bytes: Uint8Array, project: string): BareStackFile {
+  let yaml = parseYamlFile(basename(path), bytes);
+  const hadPassphrase = yaml.root.kind === 'map' && yaml.root.entries.has('encryptionsalt');
+  for (const key of PROVIDER_KEYS) yaml = parseYamlFile(basename(path), Buffer.from(spliceOut(sourceOf(yaml), [key])));
+  const { text } = yaml.source;
+  return { path, project, text, hadPassphrase, config: parseStackFile(path, Buffer.from(text), project).config };
+}
+
+export const ciphertextsOf = (config: Config): string[] => Object.values(config).flatMap(ciphertextsIn);
+
+/** From each ciphertext of the file to the text that Pulumi showed in its place. */
+export function pairSecrets({ config, path }: BareStackFile, shown: ShownConfig): Map<string, string> {
+  const texts = new Map<string, string>();
+  const pair = (key: string, value: ConfigValue, open: unknown): void => {
+    if (value.kind === 'secure') {
+      if (typeof open !== 'string')
+        throw new UserError(`pulumi did not show the secret ${key} of ${basename(path)}, so nothing was moved`);
+      texts.set(value.ciphertext, open);
+    }
+    const children = value.kind === 'list' ? value.items : value.kind === 'map' ? value.entries : {};
+    for (const [name, child] of Object.entries<ConfigValue>(children)) pair(key, child, own(Object(open), name));
+  };
+  for (const [key, value] of Object.entries(config))
+    pair(key, value, value.kind === 'secure' ? own(shown, key)?.value : own(shown, key)?.objectValue);
+  return texts;
+}
+
+/** A ciphertext is random, so wherever the text has it, it is that secret: under an anchor too. */
+export function withCiphertexts(file: BareStackFile, replacements: Map<string, string>): Buffer {
+  let { text } = file;
+  for (const [old, fresh] of replacements) text = text.replaceAll(old, fresh);
+  const bytes = Buffer.from(text);
+  const expected = ciphertextsOf(file.config).map((old) => replacements.get(old));
+  if (String(ciphertextsOf(parseStackFile(file.path, bytes, file.project).config)) === String(expected)) return bytes;
+  throw new UserError(
+    `A secret in ${basename(file.path)} is folded over several lines or holds escapes, so nothing was moved`,
+    'Write each `secure:` value plainly on one line.',
+  );
+}

@@ -1,0 +1,113 @@
+// Values between a program and the engine. Every secret that passes is made known to the printer.
+import { posix } from 'node:path';
+import { UserError } from '../model/diagnostics.ts';
+import { MAX_VALUE_DEPTH } from '../model/limits.ts';
+import { isTerraformPackage, packageOf } from '../model/names.ts';
+import type { Workplace } from '../model/provider.ts';
+import {
+  type Archive,
+  type Asset,
+  isArchive,
+  isAsset,
+  isBigNumber,
+  isMap,
+  isReference,
+  isSecret,
+  mapChildren,
+  mapValues,
+  secret,
+  UNKNOWN,
+  type Value,
+  type ValueMap,
+  ValueMapSchema,
+} from '../model/values.ts';
+import { decodeStruct, encodeStruct, type JsonObject } from '../providers/pulumi/struct.ts';
+import { fromWire, toWire, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
+import { Assets } from './assets.ts';
+import type { Printer } from './printer.ts';
+
+const EVERYTHING = { acceptSecrets: true, acceptResources: true, supportsPreview: true };
+/** In a preview the SDK tags each resource that a stack exports. */
+const EXPORT_TAG = '@isPulumiResource';
+
+/** Changes what `change` has an answer for, at any depth. */
+function rebuild(value: Value, change: (each: Value) => Value | undefined): Value {
+  const changed = change(value);
+  if (changed !== undefined) return changed;
+  return isSecret(value) ? secret(rebuild(value.value, change)) : mapChildren(value, (child) => rebuild(child, change));
+}
+
+export class Codec {
+  readonly #root: string;
+  readonly #folder: string;
+  readonly #assets: Assets;
+  readonly #printer: Printer;
+
+  constructor(place: Workplace, folder: string, printer: Printer) {
+    this.#root = place.directory;
+    this.#folder = folder;
+    this.#assets = new Assets(place, folder);
+    this.#printer = printer;
+  }
+
+  /** As they came, for what only passes through. */
+  peek(bytes: Uint8Array): ValueMap {
+    const values = bytes.length === 0 ? {} : fromWire(decodeStruct(bytes));
+    if (!ValueMapSchema.safeParse(values).success)
+      throw new UserError(`A value is nested more than ${MAX_VALUE_DEPTH} levels deep`);
+    this.#printer.learn(values);
+    return values;
+  }
+
+  /** `token` is the type or function that the values are for. */
+  async decode(bytes: Uint8Array, token = ''): Promise<ValueMap> {
+    const idsOnly = isTerraformPackage(packageOf(token));
+    const assets = new Map<Value, Value>();
+    const convert = (value: Value): Value | undefined => {
+      // Each copy of the project has a folder of its own, and plugins run in theirs.
+      if (typeof value === 'string') return value.replaceAll(this.#root, '.');
+      if (isAsset(value) || isArchive(value)) assets.set(value, value);
+      if (isMap(value) && Object.hasOwn(value, EXPORT_TAG)) {
+        const { [EXPORT_TAG]: _tag, ...rest } = value as ValueMap;
+        return rebuild(rest, convert);
+      }
+      if (!isReference(value)) return undefined;
+      if (value.id === UNKNOWN_STRING || value.id === '') return UNKNOWN;
+      // Pulumi's engine stores a version with every reference.
+      return idsOnly ? (value.id ?? value.urn) : ({ packageVersion: '', ...value } as Value);
+    };
+    let values = rebuild(this.peek(bytes), convert) as ValueMap;
+    for (const asset of assets.keys()) assets.set(asset, await this.#assets.settle(asset as Asset | Archive));
+    if (assets.size > 0) values = rebuild(values, (value) => assets.get(value)) as ValueMap;
+    return values;
+  }
+
+  toJson(values: ValueMap): JsonObject {
+    this.#printer.learn(values);
+    const relocate = (value: Value): Value | undefined => {
+      if (!isAsset(value) && !isArchive(value)) return undefined;
+      if (value.path !== undefined) return { ...value, path: posix.relative(this.#folder, value.path) || '.' };
+      return isArchive(value) && value.assets
+        ? ({ ...value, assets: mapValues(value.assets, relocate) } as Value)
+        : value;
+    };
+    // A program's numbers are doubles, so one that would lose a digit is given as text.
+    const plain = (value: Value): Value | undefined => {
+      if (!isBigNumber(value)) return relocate(value);
+      const double = Number(value.digits);
+      return String(double) === value.digits ? double : value.digits;
+    };
+    return toWire(rebuild(values, plain) as ValueMap, EVERYTHING);
+  }
+
+  encode(values: ValueMap): Uint8Array {
+    return encodeStruct(this.toJson(values));
+  }
+
+  /** Empty while it is unknown. The protocol cannot mark an id as secret, so the engine knows it again by its text. */
+  encodeId(id: Value | undefined): string {
+    if (!isSecret(id)) return typeof id === 'string' ? id : '';
+    this.#printer.learn(id);
+    return this.encodeId(id.value);
+  }
+}

@@ -1,0 +1,157 @@
+// Component plugins. They run beside the monitor, and register their children at it as a program does.
+
+import type { LeftOutIndex } from '../bundles/left-out.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { packageOf, parseUrn, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
+import { findPin } from '../model/pins.ts';
+import type { Goal } from '../model/program.ts';
+import type { Components, ProviderHost, ProviderLease } from '../model/provider.ts';
+import { containsUnknown, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
+import { secretKeysOf } from '../providers/pulumi/dynamic.ts';
+import type { MonitorRequests } from '../providers/pulumi/monitor-protocol.ts';
+import type { CallResponse, ConstructResponse } from '../providers/pulumi/protocol.ts';
+import { encodeStruct, type Json } from '../providers/pulumi/struct.ts';
+import { OUTPUT_TAG, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
+import { checkHandedPaths } from '../worker/host/handed-paths.ts';
+import type { Codec } from './codec.ts';
+import type { Printer } from './printer.ts';
+import type { Questioner } from './questioner.ts';
+import type { Job } from './session.ts';
+
+/** No limit: the engine keeps to the run's own. */
+export const PARALLEL = 2 ** 31 - 1;
+
+export interface Construction {
+  goal: Goal;
+  /** `URN::id`, by package. */
+  providers: Record<string, string>;
+  /** The goal's inputs as an SDK sent them, each output in them with its own dependencies. */
+  inputs?: Uint8Array;
+}
+
+const pairs = <T>(map: Record<string, T>): { name: string; value: T }[] =>
+  Object.entries(map).map(([name, value]) => ({ name, value }));
+
+/**
+ * A plugin takes a map only if it is plain, so in one only what is unknown or secret becomes an output. What else it
+ * rests on is among the component's own dependencies.
+ */
+function asOutputs(json: Json, dependencies: Urn[], inMap = false): Json {
+  const output = (value: Json, secret = false): Json => ({
+    [SIGNATURE]: OUTPUT_TAG,
+    ...(JSON.stringify(value).includes(UNKNOWN_STRING) ? {} : { value }),
+    secret,
+    dependencies,
+  });
+  if (Array.isArray(json)) return json.map((item) => asOutputs(item, dependencies, inMap));
+  if (json === null || typeof json !== 'object')
+    return json === UNKNOWN_STRING || (dependencies.length > 0 && !inMap) ? output(json) : json;
+  if (json[SIGNATURE] === SECRET_TAG) return output(json.value ?? null, true);
+  return json[SIGNATURE] ? json : mapValues(json, (item) => asOutputs(item, dependencies, true));
+}
+
+interface Parts {
+  job: Job;
+  host: ProviderHost;
+  questioner: Questioner;
+  codec: Codec;
+  printer: Printer;
+  leftOut: LeftOutIndex;
+}
+
+export class ComponentPlugins {
+  readonly #parts: Parts;
+  /** By package and provider. Undefined while the provider's configuration is not known. */
+  readonly #leases = new Map<string, Promise<ProviderLease | undefined>>();
+  readonly #started = new Set<ProviderLease>();
+  #closed = false;
+  monitorAddress = '';
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Undefined if the plugin cannot be configured yet. */
+  async construct({ goal, providers, inputs }: Construction): Promise<ConstructResponse | undefined> {
+    const { job, codec, leftOut } = this.#parts;
+    checkHandedPaths(leftOut, goal.inputs);
+    const plugin = await this.#open(packageOf(goal.type), goal.provider);
+    if (!plugin) return undefined;
+    const { deleteBeforeReplace, customTimeouts, aliases: _aliases, ...options } = goal.options;
+    const wrap = (json: Json, name: string): Json => asOutputs(json, own(goal.propertyDependencies, name) ?? []);
+    const wrapped = (): Uint8Array => inputs ?? encodeStruct(mapValues(codec.toJson(goal.inputs), wrap));
+    const byProperty = inputs || !plugin.acceptsOutputs ? goal.propertyDependencies : {};
+    const made = await this.#request<ConstructResponse>(plugin, 'Construct', {
+      ...options,
+      type: goal.type,
+      name: parseUrn(goal.urn).name,
+      parent: goal.parent ?? rootUrn(job.step.stack),
+      inputs: plugin.acceptsOutputs ? wrapped() : codec.encode(goal.inputs),
+      inputDependencies: pairs(mapValues(byProperty, (urns) => ({ urns }))),
+      dependencies: goal.dependencies,
+      providers: pairs(providers),
+      deleteBeforeReplace,
+      customTimeouts: mapValues({ ...customTimeouts }, (seconds) => `${seconds}s`),
+    });
+    codec.peek(made.state);
+    return made;
+  }
+
+  async call({ token, args, argDependencies, provider }: MonitorRequests['Call']): Promise<Partial<CallResponse>> {
+    const { codec } = this.#parts;
+    const values = codec.peek(args);
+    // A provider's own method is `pulumi:providers:PACKAGE/method`.
+    const [packageName = ''] = packageOf(token).split('/');
+    const plugin = await this.#open(packageName, provider ? providerUrnOf(provider) : undefined);
+    if (!plugin) return {};
+    const request = { token, args: plugin.acceptsOutputs ? args : codec.encode(values), argDependencies };
+    const response = await this.#request<CallResponse>(plugin, 'Call', request);
+    codec.peek(response.values);
+    return response;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#started].map((lease) => lease.kill()));
+  }
+
+  #request<Response>(plugin: Components, method: 'Construct' | 'Call', fields: object): Promise<Response> {
+    const { job, printer } = this.#parts;
+    const { stack, config, preview } = job.step;
+    const setting = {
+      organization: stack.org,
+      project: stack.project,
+      stack: stack.stack,
+      config: pairs(mapValues(config, ({ text }) => text)),
+      secretKeys: secretKeysOf(config),
+      preview,
+      parallel: PARALLEL,
+      monitor: this.monitorAddress,
+    };
+    return plugin.request(method, { ...setting, ...fields }, (diagnostic) => printer.log(diagnostic));
+  }
+
+  async #open(packageName: string, provider: Urn | undefined): Promise<Components | undefined> {
+    const key = JSON.stringify([packageName, provider]);
+    const opening = this.#leases.get(key) ?? this.#start(packageName, provider);
+    this.#leases.set(key, opening);
+    const lease = await opening;
+    if (lease && !lease.provider.components) throw new UserError(`The provider ${packageName} has no components`);
+    return lease?.provider.components;
+  }
+
+  async #start(packageName: string, provider: Urn | undefined): Promise<ProviderLease | undefined> {
+    const { job, host, questioner, printer } = this.#parts;
+    const { pins = [], bundle, dependencies, environment, role } = job.payload;
+    const pin = findPin(pins, packageName);
+    if (!pin)
+      throw new UserError(`The run has no plugin for ${packageName}`, 'Name it under `packages` in Pulumi.yaml.');
+    const config = await questioner.ask({ kind: 'provider', package: packageName, provider });
+    printer.learn(config);
+    if (containsUnknown(config)) return undefined;
+    const lease = await host.acquire({ runId: job.runId, pin, bundle, dependencies, environment, role }, config);
+    this.#started.add(lease);
+    if (this.#closed) await lease.kill();
+    return lease;
+  }
+}

@@ -1,0 +1,142 @@
+// A registration as Pulumi's SDK sends it, made into a goal.
+import { z } from 'zod';
+import { aliasUnder } from '../languages/yaml/aliases.ts';
+import { secondsFromText } from '../languages/yaml/scalars.ts';
+import { UserError } from '../model/diagnostics.ts';
+import {
+  isProviderType,
+  isTerraformPackage,
+  makeUrn,
+  packageOf,
+  parseUrn,
+  providerUrnOf,
+  rootUrn,
+  type StackName,
+  type Urn,
+} from '../model/names.ts';
+import { providerConfigOf } from '../model/pins.ts';
+import type { Goal, ResourceOptions, Timeouts } from '../model/program.ts';
+import { GoalSchema } from '../model/sessions.ts';
+import { own, type ValueMap } from '../model/values.ts';
+import type { Alias, Declaration, RegisterRequest } from '../providers/pulumi/monitor-protocol.ts';
+import { unsupported } from './sources.ts';
+
+/** What a resource passes on to its children. */
+export interface Heritage {
+  options: ResourceOptions;
+  /** `URN::id`, by package. */
+  providers: Record<string, string>;
+}
+
+/** How a `google.protobuf.Value` that holds null begins. */
+const NULL_VALUE_TAG = 8;
+
+const nonEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
+
+export function parentOf(stack: StackName, parent: string): Urn | undefined {
+  return parent === '' || parent === rootUrn(stack) ? undefined : parent;
+}
+
+export function urnOf(stack: StackName, { type, name, parent }: Declaration): Urn {
+  return makeUrn(stack, type, name, parentOf(stack, parent));
+}
+
+export function providersOf(request: RegisterRequest, parent: Heritage | undefined): Heritage['providers'] {
+  const named = request.provider ? [[packageOf(parseUrn(providerUrnOf(request.provider)).type), request.provider]] : [];
+  const listed = request.providers.map(({ name, value }) => [name, value]);
+  return { ...parent?.providers, ...Object.fromEntries([...listed, ...named]) };
+}
+
+function aliasUrn(stack: StackName, request: RegisterRequest, { urn, spec }: Alias): Urn {
+  if (!spec) return urn;
+  const where = { stack: spec.stack || stack.stack, project: spec.project || stack.project };
+  const parent = spec.noParent ? undefined : spec.parent || request.parent || undefined;
+  return makeUrn(where, spec.type || request.type, spec.name || request.name, parent);
+}
+
+/** Older SDKs for Node say that an alias has no parent when it has the resource's, and the reverse. */
+export function withSoundAliases(request: RegisterRequest, agent: string): RegisterRequest {
+  if (request.aliasSpecs || !agent.startsWith('grpc-node-js/')) return request;
+  // In place: a decoded message has its defaults from its prototype, which a copy would lose.
+  for (const { spec } of request.aliases) if (spec) spec.noParent = !spec.noParent && !spec.parent;
+  return request;
+}
+
+function aliasesOf(stack: StackName, request: RegisterRequest, parent: Heritage | undefined): Urn[] {
+  const urn = urnOf(stack, request);
+  const named = [...request.aliasUrns, ...request.aliases.map((alias) => aliasUrn(stack, request, alias))];
+  const inherited = (parent?.options.aliases ?? []).flatMap((old) =>
+    [urn, ...named].map((each) => aliasUnder(old, parseUrn(request.parent).name, each)),
+  );
+  return [...new Set([...named, ...inherited])].filter((alias) => alias !== urn);
+}
+
+function timeoutsOf(given: RegisterRequest['customTimeouts']): Timeouts | undefined {
+  const entries = (['create', 'update', 'delete'] as const).flatMap((name) => {
+    const seconds = given?.[name] ? secondsFromText(given[name]) : 0;
+    if (seconds !== undefined) return seconds > 0 ? [[name, Math.ceil(seconds)]] : [];
+    throw new UserError(`customTimeouts.${name} is not a duration`, 'Write it like 90s, 10m or 1h30m.');
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+export function optionsOf(stack: StackName, request: RegisterRequest, parent: Heritage | undefined): ResourceOptions {
+  const lacking = {
+    replacementTrigger: request.replacementTrigger.length > 0 && request.replacementTrigger[0] !== NULL_VALUE_TAG,
+    envVarMappings: request.envVarMappings.length > 0,
+    'customTimeouts.read': Boolean(request.customTimeouts?.read),
+  };
+  for (const [name, used] of Object.entries(lacking))
+    if (used) throw new UserError([unsupported(`the option ${name}`)]);
+  const inherited = parent?.options ?? {};
+  const options: ResourceOptions = {
+    protect: (request.protect ?? inherited.protect) || undefined,
+    retainOnDelete: (request.retainOnDelete ?? inherited.retainOnDelete) || undefined,
+    deletedWith: request.deletedWith || inherited.deletedWith,
+    deleteBeforeReplace: request.deleteBeforeReplace || (request.deleteBeforeReplaceDefined ? false : undefined),
+    ignoreChanges: nonEmpty(request.ignoreChanges),
+    replaceOnChanges: nonEmpty(request.replaceOnChanges),
+    additionalSecretOutputs: nonEmpty(request.additionalSecretOutputs),
+    aliases: nonEmpty(aliasesOf(stack, request, parent)),
+    import: request.importId || undefined,
+    customTimeouts: timeoutsOf(request.customTimeouts),
+    pool: inherited.pool,
+  };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
+/** Those that a plugin gives its component, and those that its user asked for. Either may know of an old name. */
+export function joinOptions(own: ResourceOptions, asked: ResourceOptions = {}): ResourceOptions {
+  const aliases = nonEmpty([...new Set([...(asked.aliases ?? []), ...(own.aliases ?? [])])]);
+  return { ...own, ...asked, ...(aliases && { aliases }) };
+}
+
+/** What a read and a registration have in common. `providers` serve one that names none. */
+export function baseGoal(
+  stack: StackName,
+  request: Declaration,
+  inputs: ValueMap,
+  providers: Heritage['providers'] | undefined,
+): Omit<Goal, 'custom' | 'options'> {
+  const { type } = request;
+  const name = packageOf(type);
+  const provider = isProviderType(type) ? undefined : request.provider || own(providers, name);
+  return {
+    urn: urnOf(stack, request),
+    type,
+    // The pin gives a provider its version.
+    inputs: isProviderType(type) && !isTerraformPackage(name) ? providerConfigOf(name, inputs) : inputs,
+    parent: parentOf(stack, request.parent),
+    provider: provider ? providerUrnOf(provider) : undefined,
+    dependencies: withoutRoot(stack, request.dependencies),
+    propertyDependencies: {},
+  };
+}
+
+export const withoutRoot = (stack: StackName, urns: Urn[]): Urn[] => urns.filter((urn) => parentOf(stack, urn));
+
+/** The engine would take one that it cannot read for a garbled letter. */
+export function checkGoal(goal: Goal): void {
+  const { error } = GoalSchema.safeParse(goal);
+  if (error) throw new UserError('Its options are malformed', z.prettifyError(error));
+}
