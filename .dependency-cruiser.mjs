@@ -1,0 +1,54 @@
+// The rules for imports, which `npm run lint` checks.
+
+/** A folder of lib/ may import only from the rows above its own. */
+const LAYERS = [
+  ['model'],
+  ['disk', 'secrets', 'contract'],
+  ['state', 'client'],
+  ['display'],
+  ['engine', 'providers', 'plugins', 'bundles', 'store'],
+  ['languages', 'stacks', 'access'],
+  ['runs', 'migrate'],
+  ['coordinator', 'worker'],
+  ['sessions', 'triggers', 'retention'],
+  ['api'],
+  ['cli', 'console', 'local'],
+];
+
+/** These folders hold the service's rights to its storage, which a user's machine does not have. */
+const SERVICE = [
+  'store',
+  'stacks',
+  'access',
+  'runs',
+  'coordinator',
+  'worker',
+  'sessions',
+  'triggers',
+  'retention',
+  'api',
+];
+/** These folders run on a user's machine, or decide from their arguments alone. */
+const WITHOUT_STORAGE = ['languages', 'migrate', 'cli'];
+const IN_BROWSER = ['model', 'contract', 'client', 'display', 'console'];
+
+const lib = (folders) => `^lib/(${folders.join('|')})/`;
+const forbid = (name, from, to) => ({ name, severity: 'error', from, to });
+
+export default {
+  forbidden: [
+    forbid('no-circles', {}, { circular: true }),
+    forbid('every-folder-has-a-layer', { path: '^lib/', pathNot: lib(LAYERS.flat()) }, {}),
+    ...LAYERS.map((layer, index) =>
+      forbid(
+        `layer-of-${layer.join('-')}`,
+        { path: lib(layer) },
+        { path: '^(lib|functions|infra|scripts|test)/', pathNot: lib(['$1', ...LAYERS.slice(0, index).flat()]) },
+      ),
+    ),
+    forbid('only-the-service-reaches-storage', { path: lib(WITHOUT_STORAGE) }, { path: lib(SERVICE) }),
+    forbid('only-store-talks-to-aws', { path: '^lib/', pathNot: '^lib/store/aws/' }, { path: '@aws-sdk/' }),
+    forbid('console-runs-in-a-browser', { path: lib(['console']) }, { path: '^lib/', pathNot: lib(IN_BROWSER) }),
+  ],
+  options: { tsPreCompilationDeps: true, doNotFollow: { path: 'node_modules' } },
+};
