@@ -1,6 +1,6 @@
 // CloudWatch Logs, for `updraft logs`, which loads this. The CLI's own bundle holds no AWS SDK.
 import { CloudWatchLogsClient, paginateFilterLogEvents } from '@aws-sdk/client-cloudwatch-logs';
-import type { LogEvent, ReadLogGroup } from '../lib/cli/logs/show.ts';
+import type { LogEvent, ReadLogGroup } from '../lib/cli/commands/logs/show.ts';
 import { isNamed } from '../lib/store/aws/clients.ts';
 import { requestHandler } from './proxy-handler.ts';
 

@@ -2,7 +2,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { CliContext } from '../../lib/cli/context.ts';
-import { lockedPlugins } from '../../lib/cli/plugins/locked.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { LAMBDA_MAX_LAYERS, LAMBDA_UNZIPPED_BYTES } from '../../lib/model/limits.ts';
 import { localPackageName } from '../../lib/model/names.ts';
@@ -10,6 +9,7 @@ import { contentAt, layOutLayer, sizeOf } from '../../lib/plugins/artifact.ts';
 import { formatLock, LOCK_FILE, type Lock } from '../../lib/plugins/lock.ts';
 import type { Layer } from '../functions.ts';
 import { SERVICE_PLATFORM } from '../options.ts';
+import { lockedPlugins } from './locked-plugins.ts';
 
 export interface LayerChoice {
   /** A lock file. Absent keeps the layers that there are, and empty removes them. */

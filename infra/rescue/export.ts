@@ -1,10 +1,10 @@
 // `updraft rescue export`: a stack's state, read from the table and the bucket and opened with KMS.
 import { recordAudit } from '../../lib/access/audit.ts';
 import type { RescueExportFlags } from '../../lib/cli/commands/rescue.ts';
+import { providerToName, writeState } from '../../lib/cli/commands/stack/export.ts';
 import type { CliContext } from '../../lib/cli/context.ts';
-import { providerToName, writeState } from '../../lib/cli/state/export.ts';
 import { passphraseIn } from '../../lib/cli/state/passphrase.ts';
-import { openWithPassphrase, sealedSecretsIn } from '../../lib/cli/state/secrets.ts';
+import { openWithPassphrase, sealedSecretsIn } from '../../lib/client/secrets.ts';
 import { plural } from '../../lib/display/terminal/text.ts';
 import type { Deployment } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';

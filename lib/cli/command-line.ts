@@ -1,6 +1,6 @@
 // Reads a command line as `pulumi` does, which commander cannot, and refuses the slips that would widen a command.
 import type { Command, Option } from 'commander';
-import { repeated } from './help.ts';
+import { repeated } from './options.ts';
 
 export interface CommandLine {
   /** For commander: each switch appears once and bare, and each value is joined to its flag. */

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { isOn } from './command-line.ts';
-import { readRecord, writeRecord } from './records.ts';
+import { readRecord, writeRecord } from './home.ts';
 
 const CredentialsSchema = z.object({
   v: FormatVersion,

@@ -8,7 +8,7 @@ import { makeFolder, writing } from '../disk/files.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FormatVersion } from '../model/formats.ts';
 import type { CliContext } from './context.ts';
-import { readRecord } from './records.ts';
+import { readRecord } from './home.ts';
 
 const IDLE_SECONDS = 900;
 const START_TIMEOUT_MS = 60_000;

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { z } from 'zod';
 import type { Client } from '../client/client.ts';
 import type { CliContext } from './context.ts';
-import { wholeNumber } from './help.ts';
+import { wholeNumber } from './options.ts';
 
 const MAX_PAGE = 1_000_000;
 

@@ -6,7 +6,7 @@ import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { sha256Of } from '../model/hashes.ts';
 import { type StackName, StackNameSchema } from '../model/names.ts';
 import { isLoopback } from './credentials.ts';
-import { readRecord, writeRecord } from './records.ts';
+import { readRecord, writeRecord } from './home.ts';
 
 const SelectionSchema = z.object({ v: FormatVersion, stack: StackNameSchema });
 

@@ -1,5 +1,5 @@
 // How a pass has gone. One that did not do all that was asked never passes for a success.
-import { howToResolve } from '../display/outcomes.ts';
+import { howToResolve } from '../display/results.ts';
 import type { Drift } from '../model/events.ts';
 import type { RunResult } from '../model/runs.ts';
 import { markChangedProviders } from './doubts.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import { approve } from '../../lib/cli/commands/approvals/decide.ts';
 import { Output } from '../../lib/cli/output.ts';
-import { approve } from '../../lib/cli/run/approvals.ts';
 
 it('fails `approve --detach` when the run that an earlier approval began has failed', async () => {
   const id = '6f1c2a9e-3b7d-4c55-9a0e-1d2f3a4b5c6d';

@@ -6,8 +6,8 @@ import { gzipSync } from 'node:zlib';
 import { afterEach, expect, it } from 'vitest';
 import { followRun, leastGapMs, pollDelayMs } from '../../lib/cli/run/follow.ts';
 import { submitRun } from '../../lib/cli/run/submit.ts';
-import { inBatches } from '../../lib/cli/state/secrets.ts';
 import { Client } from '../../lib/client/client.ts';
+import { inBatches } from '../../lib/client/secrets.ts';
 
 const INFO = { format: 1, version: '0.1.0', platform: 'linux_amd64', defaultOrg: 'o', user: 'u', pools: [] };
 const STACK = { org: 'o', project: 'p', stack: 's' };

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { sentBody } from '../../lib/api/requests.ts';
-import { tryGzip } from '../../lib/cli/doctor/checks.ts';
+import { tryGzip } from '../../lib/cli/commands/doctor/checks.ts';
 import { Client } from '../../lib/client/client.ts';
 import { makeProject, type TestProject } from '../support/cli.ts';
 import { type Service, startService } from '../support/service.ts';

@@ -1,6 +1,6 @@
 // Limits of the manual that commands enforce before they reach the service.
 import { expect, it } from 'vitest';
-import { fire } from '../../lib/cli/automation/fire.ts';
+import { fire } from '../../lib/cli/commands/trigger/fire.ts';
 import { parseOptions } from '../../lib/local/options.ts';
 
 it('fires 200 events at once, and none of 201', async () => {

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { projectFileOfProject, stackFileOfProject } from '../../lib/cli/manage/project-names.ts';
 import { gatherProvenance, withoutCredentials } from '../../lib/cli/run/provenance.ts';
 import { renderGraph } from '../../lib/display/terminal/graph.ts';
+import { projectFileOfProject, stackFileOfProject } from '../../lib/languages/project/rename.ts';
 import { makeUrn } from '../../lib/model/names.ts';
 import { temporaryFolder } from '../support/service.ts';
 

@@ -1,10 +1,10 @@
 // A program that replaces each kind of the CLI's own files in a folder, and says how each went.
 import { writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeState } from '../../lib/cli/commands/stack/export.ts';
 import { writeCredentials } from '../../lib/cli/credentials.ts';
-import { updateLock } from '../../lib/cli/plugins/lock-file.ts';
-import { writeState } from '../../lib/cli/state/export.ts';
 import { rewriteFile } from '../../lib/languages/project/edit.ts';
+import { updateLock } from '../../lib/languages/project/lock-file.ts';
 
 const cwd = process.argv[2];
 const writes = {

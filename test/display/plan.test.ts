@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { renderChanges } from '../../lib/display/changes.ts';
 import { plannedMessage } from '../../lib/display/json/messages.ts';
-import { renderChanges } from '../../lib/display/terminal/changes.ts';
 import { renderDiagnostic } from '../../lib/display/terminal/diagnostics.ts';
 import { renderPlan } from '../../lib/display/terminal/plan.ts';
 import { renderProgress } from '../../lib/display/terminal/progress.ts';

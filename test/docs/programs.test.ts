@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { TEMPLATES } from '../../lib/cli/config/templates.ts';
+import { TEMPLATES } from '../../lib/cli/commands/new/templates.ts';
 import { loadProgram } from '../../lib/languages/load.ts';
 import { TERRAFORM_BUILTIN } from '../../lib/model/builtin.ts';
 import { mapValues } from '../../lib/model/values.ts';

@@ -1,6 +1,6 @@
 // A YAML program is held to the limits that the manual gives.
 import { expect, it, vi } from 'vitest';
-import { pulumiDeploymentOf } from '../../lib/cli/state/state-file.ts';
+import { pulumiDeploymentOf } from '../../lib/migrate/pulumi/state-file.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { secret, ValueMapSchema } from '../../lib/model/values.ts';
 import { refusals, run, succeed } from './driver.ts';

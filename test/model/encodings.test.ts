@@ -1,9 +1,9 @@
 // Files as Windows saves them read the same as clean ones.
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { parseData } from '../../lib/cli/automation/input.ts';
-import { parseStateFile } from '../../lib/cli/state/state-file.ts';
+import { parseData } from '../../lib/cli/commands/trigger/input.ts';
 import { editedBytes } from '../../lib/languages/project/edit.ts';
+import { parseStateFile } from '../../lib/migrate/pulumi/state-file.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { decodeText } from '../../lib/model/encodings.ts';
 import { decodeCheckpoint } from '../../lib/state/checkpoint-file.ts';

@@ -2,7 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { toValues } from '../../lib/cli/state/secrets.ts';
+import { toValues } from '../../lib/client/secrets.ts';
 import { MAX_IMPORT_BYTES } from '../../lib/model/limits.ts';
 import { REFERENCE_TAG, SIGNATURE, secret } from '../../lib/model/values.ts';
 import { prepareExport, pulumiExportUrl } from '../../lib/runs/export.ts';

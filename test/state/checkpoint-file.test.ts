@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { exportText } from '../../lib/cli/state/export.ts';
-import { parseStateFile, pulumiDeploymentOf } from '../../lib/cli/state/state-file.ts';
+import { exportText } from '../../lib/cli/commands/stack/export.ts';
+import { parseStateFile, pulumiDeploymentOf } from '../../lib/migrate/pulumi/state-file.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { parseExactJson, toExactJson, withExactIntegers } from '../../lib/model/exact-json.ts';
 import { bigNumber } from '../../lib/model/values.ts';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { exportText } from '../../lib/cli/state/export.ts';
-import { parseStateFile } from '../../lib/cli/state/state-file.ts';
+import { exportText } from '../../lib/cli/commands/stack/export.ts';
+import { parseStateFile } from '../../lib/migrate/pulumi/state-file.ts';
 import { outlineOf, shownRecords } from '../../lib/stacks/outline.ts';
 import { checkpointText, encodeCheckpoint } from '../../lib/state/checkpoint-file.ts';
 import { statesOf } from '../stacks/states.ts';

@@ -3,8 +3,8 @@
 import { stackPath } from '../../client/api.ts';
 import { parseAddress } from '../../languages/project/keys.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { fetchTriggers } from '../commands/trigger/manage.ts';
 import type { CliContext } from '../context.ts';
-import { fetchTriggers } from './list.ts';
 
 export async function removeTrigger(context: CliContext, name: string): Promise<void> {
   const { triggers, config } = await fetchTriggers(context);

@@ -5,7 +5,7 @@ import { table, timestamp } from '../../display/terminal/text.ts';
 import { type AuditEntry, AuditPageSchema, MAX_AUDIT_PAGE } from '../../model/access.ts';
 import type { CliContext } from '../context.ts';
 import { chosenScope, scopeOption } from '../grants.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
 import { parseTime } from '../times.ts';
 import { parseTokenId } from './token.ts';

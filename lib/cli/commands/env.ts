@@ -6,7 +6,7 @@ import { table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
 import type { CliContext } from '../context.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 
 function checkName(name: string): void {
   if (VariableNameSchema.safeParse(name).success) return;
@@ -30,7 +30,7 @@ async function setVariable(
 ): Promise<void> {
   checkName(name);
   const path = await variablesPath(context);
-  const { readValue, refuseMask } = await import('../config/input.ts');
+  const { readValue, refuseMask } = await import('../input.ts');
   const value = given ?? (await readValue(context, name));
   if (!plaintext) refuseMask(name, value);
   const client = await context.client();

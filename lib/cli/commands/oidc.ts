@@ -17,7 +17,7 @@ import {
   parseUser,
   scopeOption,
 } from '../grants.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 import { addPageOptions, type PageFlags, takePage } from '../paging.ts';
 
 const KNOWN_ISSUERS = new Map([

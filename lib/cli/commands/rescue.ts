@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { CliContext } from '../context.ts';
 import { parseUser } from '../grants.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 import { addPageOptions, type PageFlags } from '../paging.ts';
 
 export interface InstallationFlags {

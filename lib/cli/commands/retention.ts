@@ -13,7 +13,7 @@ import {
   RetentionInfoSchema,
 } from '../../model/retention.ts';
 import type { CliContext } from '../context.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 import { confirm } from '../prompt.ts';
 
 const PATH = '/v1/retention';
@@ -76,7 +76,7 @@ async function set(context: CliContext, days: number | 'forever', flags: Flags &
 async function erase(context: CliContext, text: string, flags: Flags & { id?: string }): Promise<void> {
   const [client, stack] = [await context.client(), await context.stackArgument(text)];
   const [name, { org, project }] = [formatStackName(stack), stack];
-  const { fetchRemoved } = await import('../manage/list.ts');
+  const { fetchRemoved } = await import('./stack/list.ts');
   const [found, ...others] = (await fetchRemoved(client, { org, project, expired: true })).filter(
     (each) => each.name.stack === stack.stack && (flags.id ?? each.id) === each.id,
   );

@@ -6,8 +6,8 @@ import { type Command, Option } from 'commander';
 import { UserError } from '../../model/diagnostics.ts';
 import { LAMBDA_MAX_SECONDS } from '../../model/limits.ts';
 import type { CliContext } from '../context.ts';
-import { examples, repeated, wholeNumber } from '../help.ts';
 import { localDataDir, stopLocalService } from '../local-mode.ts';
+import { examples, repeated, wholeNumber } from '../options.ts';
 import { becomeEntryPoint } from '../successor.ts';
 
 const MAX_PORT = 65_535;

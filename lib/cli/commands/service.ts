@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { CliContext, GlobalOptions } from '../context.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 import type { ColorChoice } from '../output.ts';
 
 /** What the stack is to look like. The installer checks the values. */

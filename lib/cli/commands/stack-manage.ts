@@ -2,13 +2,13 @@
 import { type Command, Option } from 'commander';
 import { UserError } from '../../model/diagnostics.ts';
 import type { CliContext } from '../context.ts';
-import { alreadySo, examples } from '../help.ts';
-import type { GraphFlags } from '../manage/history.ts';
-import type { RemoveFlags, RestoreFlags } from '../manage/removal.ts';
+import { alreadySo, examples } from '../options.ts';
 import { addPageOptions, type PageFlags } from '../paging.ts';
 import { addJsonOption, addLockOptions } from '../run/flags.ts';
-import type { EditFlags } from '../run/rewrite.ts';
+import type { EditFlags } from '../run/state-operation.ts';
 import { registerStackErase } from './retention.ts';
+import type { GraphFlags } from './stack/history.ts';
+import type { RemoveFlags, RestoreFlags } from './stack/remove.ts';
 
 type ListingFlags = PageFlags & { json?: boolean };
 
@@ -26,7 +26,7 @@ export function registerStackManage(stack: Command, context: CliContext): void {
     .addOption(alreadySo('-y, --yes'))
     .addHelpText('after', examples('updraft stack rename staging', 'updraft stack rename acme/storefront/dev'))
     .action(async (name: string, flags: EditFlags) =>
-      (await import('../manage/rename.ts')).renameStack(context, name, flags),
+      (await import('./stack/rename.ts')).renameStack(context, name, flags),
     );
 
   const remove = stack
@@ -38,7 +38,7 @@ export function registerStackManage(stack: Command, context: CliContext): void {
     .option('-y, --yes', 'do not ask')
     .addHelpText('after', examples('updraft stack rm pr-42 --yes'))
     .action(async (name: string | undefined, flags: RemoveFlags) =>
-      (await import('../manage/removal.ts')).removeStack(context, name, flags),
+      (await import('./stack/remove.ts')).removeStack(context, name, flags),
     );
 
   const restore = stack
@@ -53,7 +53,7 @@ export function registerStackManage(stack: Command, context: CliContext): void {
       const text = name ?? context.options.stack;
       if (text === undefined)
         throw new UserError("The stack's name is missing", '`updraft stack ls --removed` lists them.');
-      await (await import('../manage/removal.ts')).restoreStack(context, await context.stackArgument(text), flags);
+      await (await import('./stack/remove.ts')).restoreStack(context, await context.stackArgument(text), flags);
     });
 
   for (const command of [rename, remove, restore]) addJsonOption(addLockOptions(command), context);
@@ -67,7 +67,7 @@ function registerReports(stack: Command, context: CliContext): void {
     .option('-j, --json', 'print JSON')
     .addOption(alreadySo('--full-dates'))
     .addHelpText('after', examples('updraft stack history', 'updraft stack history --json --page-size 50'))
-    .action(async (flags: ListingFlags) => (await import('../manage/history.ts')).showHistory(context, flags));
+    .action(async (flags: ListingFlags) => (await import('./stack/history.ts')).showHistory(context, flags));
 
   stack
     .command('graph')
@@ -87,12 +87,12 @@ function registerReports(stack: Command, context: CliContext): void {
       examples('updraft stack graph | dot -Tsvg > stack.svg', 'updraft stack graph --format mermaid'),
     )
     .action(async (file: string | undefined, flags: GraphFlags) =>
-      (await import('../manage/history.ts')).showGraph(context, file, flags),
+      (await import('./stack/history.ts')).showGraph(context, file, flags),
     );
 }
 
 function registerTags(stack: Command, context: CliContext): void {
-  const tags = (): Promise<typeof import('../manage/tags.ts')> => import('../manage/tags.ts');
+  const tags = (): Promise<typeof import('./stack/tags.ts')> => import('./stack/tags.ts');
   const tag = stack
     .command('tag')
     .description("Manage the stack's tags")

@@ -3,12 +3,12 @@ import { type Command, Option } from 'commander';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
-import { examples, versionNumber } from '../help.ts';
+import { examples, versionNumber } from '../options.ts';
 import { addJsonOption, addLockOptions } from '../run/flags.ts';
-import type { ExportFlags } from '../state/export.ts';
-import type { ImportFlags } from '../state/import.ts';
-import type { MigrateFlags } from '../state/migrate.ts';
 import { addTerraformImportOptions } from '../terraform/flags.ts';
+import type { ExportFlags } from './stack/export.ts';
+import type { ImportFlags } from './stack/import.ts';
+import type { MigrateFlags } from './stack/migrate.ts';
 
 function addLossOptions(command: Command): Command {
   return command
@@ -24,7 +24,7 @@ export function registerTransfers(stack: Command, context: CliContext): void {
     .option('--version <n>', 'an earlier version, as `stack history` numbers them', versionNumber)
     .option('--show-secrets', 'hold secrets in clear; set PULUMI_CONFIG_PASSPHRASE to move to a self-managed backend')
     .addHelpText('after', examples('updraft stack export --file state.json', 'updraft stack export --version 12'))
-    .action(async (flags: ExportFlags) => (await import('../state/export.ts')).exportState(context, flags));
+    .action(async (flags: ExportFlags) => (await import('./stack/export.ts')).exportState(context, flags));
 
   const importing = stack
     .command('import')
@@ -41,7 +41,7 @@ export function registerTransfers(stack: Command, context: CliContext): void {
       'after',
       examples('updraft stack import --file state.json', 'pulumi stack export --show-secrets | updraft stack import'),
     )
-    .action(async (flags: ImportFlags) => (await import('../state/import.ts')).importState(context, flags));
+    .action(async (flags: ImportFlags) => (await import('./stack/import.ts')).importState(context, flags));
   addTerraformImportOptions(addLockOptions(addJsonOption(addLossOptions(importing), context)));
 
   const migrating = stack
@@ -55,7 +55,7 @@ export function registerTransfers(stack: Command, context: CliContext): void {
       examples('updraft stack migrate acme/prod', 'updraft stack migrate dev --from s3://acme-state --stack staging'),
     )
     .action(async (source: string | undefined, flags: MigrateFlags) =>
-      (await import('../state/migrate.ts')).migrateStack(context, source, flags),
+      (await import('./stack/migrate.ts')).migrateStack(context, source, flags),
     );
   addLockOptions(addLossOptions(migrating));
 }

@@ -28,7 +28,7 @@ import {
   parseUser,
   scopeOption,
 } from '../grants.ts';
-import { examples } from '../help.ts';
+import { examples } from '../options.ts';
 import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
 
 type CreateFlags = GrantFlags & { expires?: number | 'never'; description?: string; json?: boolean };

@@ -4,7 +4,7 @@ import type { StackFile } from '../../languages/project/stack-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { CliContext } from '../context.ts';
-import { loadStackFile } from './read.ts';
+import { loadStackFile } from '../stack-file/read.ts';
 
 export interface OpenStack {
   stack: StackName;

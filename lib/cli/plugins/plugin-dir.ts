@@ -6,7 +6,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import type { CliContext } from '../context.ts';
-import { readRecord, writeRecord } from '../records.ts';
+import { readRecord, writeRecord } from '../home.ts';
 
 const MemorySchema = z.object({ v: FormatVersion, directory: z.string() });
 

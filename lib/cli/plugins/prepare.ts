@@ -24,7 +24,7 @@ export async function preparePlugins(
 ): Promise<Pin[]> {
   const [client, { withPlugins }, { pinProject }, { uploadPlugin }] = await Promise.all([
     context.client(),
-    import('./session.ts'),
+    import('../plugins.ts'),
     import('./project.ts'),
     import('./upload.ts'),
   ]);

@@ -1,4 +1,6 @@
 // Pins all of a project's plugins, and keeps its lock file.
+
+import { lockPath, readLock, updateLock } from '../../languages/project/lock-file.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { Pin, PluginRequirement, StatePlugin } from '../../model/pins.ts';
 import { own } from '../../model/values.ts';
@@ -6,8 +8,7 @@ import { LOCK_FILE, type Lock, type LockEntry } from '../../plugins/lock.ts';
 import { gathering, mergeNeeds, type Need } from '../../plugins/needs.ts';
 import { pinOwnPlugin } from '../../plugins/own.ts';
 import { type LockMode, type Pinned, type PinOptions, pinPlugin } from '../../plugins/pinning.ts';
-import { lockPath, readLock, updateLock } from './lock-file.ts';
-import type { PluginSession } from './session.ts';
+import type { PluginSession } from '../plugins.ts';
 
 export interface ProjectPins {
   root: string;

@@ -6,7 +6,7 @@ import { localPackageName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import { hashContent, packContent, pluginChanged, sizeOf } from '../../plugins/artifact.ts';
 import type { Copy } from '../../plugins/supply.ts';
-import type { PluginSession } from './session.ts';
+import type { PluginSession } from '../plugins.ts';
 import { megabytes } from './watcher.ts';
 
 export async function uploadPlugin(client: Client, session: PluginSession, pin: Pin, copy: Copy): Promise<void> {

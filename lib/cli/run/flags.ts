@@ -7,7 +7,7 @@ import { DEFAULT_PARALLEL } from '../../model/limits.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
-import { alreadySo, repeated, wholeNumber } from '../help.ts';
+import { alreadySo, repeated, wholeNumber } from '../options.ts';
 import { addPluginOptions } from '../plugins/prepare.ts';
 
 export interface RunFlags {

@@ -1,6 +1,5 @@
 // A run as one JSON message per line.
 import type { RunInfo } from '../../contract/api.ts';
-import { doubtMessage } from '../../display/json/doubts.ts';
 import {
   callMessage,
   changeSummaryMessage,
@@ -13,6 +12,7 @@ import {
   plannedOutputsMessage,
   versionMessage,
 } from '../../display/json/messages.ts';
+import { doubtMessage } from '../../display/terminal/doubts.ts';
 import {
   type Planned,
   type PluginUsed,

@@ -8,9 +8,9 @@ import type { StackName } from '../../model/names.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { RunRequest, RunWork } from '../../model/runs.ts';
-import { configForRun } from '../config/deployed.ts';
 import type { CliContext } from '../context.ts';
 import { preparePlugins } from '../plugins/prepare.ts';
+import { configForRun } from '../stack-file/deployed.ts';
 import type { RunFlags } from './flags.ts';
 import { gatherProvenance } from './provenance.ts';
 

@@ -2,13 +2,13 @@
 
 import { stackPath } from '../../client/api.ts';
 import { PastProgramSchema } from '../../contract/stack-api.ts';
-import { describeCommit } from '../../display/outcomes.ts';
+import { describeCommit } from '../../display/results.ts';
 import { timestamp } from '../../display/terminal/text.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { CliContext } from '../context.ts';
 import type { RunFlags } from './flags.ts';
 import type { Prepared } from './prepare.ts';
-import { runOptionsOf } from './rewrite.ts';
+import { runOptionsOf } from './state-operation.ts';
 
 export async function prepareRollback(context: CliContext, version: number, flags: RunFlags): Promise<Prepared> {
   const [client, stack] = [await context.client(), await context.stack()];

@@ -6,9 +6,9 @@ import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import type { RunOptions } from '../../model/runs.ts';
+import { hashSources, type PlanFile, writePlanFile } from '../commands/deploy/saved-plan.ts';
 import type { CliContext } from '../context.ts';
-import { hashSources, type PlanFile, writePlanFile } from './plan-file.ts';
-import type { Ended, Session } from './session.ts';
+import type { Ended, Session } from './runner.ts';
 
 /** Call before the preview, so that an edit made while it runs is not taken for what was planned. */
 export async function planSaver(

@@ -5,8 +5,8 @@ import { renderDriftAndPlan } from '../../display/terminal/drift.ts';
 import { renderMarkdown } from '../../display/terminal/markdown.ts';
 import { renderCounts, renderOutputChanges } from '../../display/terminal/summary.ts';
 import { formatStackName } from '../../model/names.ts';
+import { readPlanFile } from '../commands/deploy/saved-plan.ts';
 import type { CliContext } from '../context.ts';
-import { readPlanFile } from './plan-file.ts';
 import { Screen } from './screen.ts';
 
 export function showPlan(context: CliContext, file: string, flags: { json?: boolean; markdown?: boolean }): void {

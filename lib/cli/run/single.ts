@@ -6,10 +6,10 @@ import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type Urn } from '../../model/names.ts';
 import type { RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
-import { fetchDeployment } from '../state/checkpoint.ts';
+import { fetchDeployment } from '../stacks.ts';
 import { findUrn } from '../state/names.ts';
 import type { RunFlags } from './flags.ts';
-import { openView, Session } from './session.ts';
+import { openView, Session } from './runner.ts';
 import type { RunView } from './view.ts';
 
 export async function validate(context: CliContext, flags: RunFlags): Promise<void> {

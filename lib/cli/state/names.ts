@@ -2,7 +2,7 @@
 import type { Deployment } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { parseUrn, type Urn } from '../../model/names.ts';
-import { resourcesInDoubt } from './checkpoint.ts';
+import { resourcesInDoubt } from '../stacks.ts';
 
 export const isUrnOrPattern = (text: string): boolean => text.startsWith('urn:') || text.includes('*');
 

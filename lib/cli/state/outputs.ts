@@ -1,10 +1,10 @@
 // A stack's outputs, from its committed checkpoint.
 
 import type { Client } from '../../client/client.ts';
+import { decryptSecrets, toValues } from '../../client/secrets.ts';
 import type { StackName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
-import { fetchDeployment, sealedOutputs } from './checkpoint.ts';
-import { decryptSecrets, toValues } from './secrets.ts';
+import { fetchDeployment, sealedOutputs } from '../stacks.ts';
 
 /** Secrets keep their marks. They are empty unless `decrypt` is set, and then only the wanted outputs are opened. */
 export async function readOutputs(

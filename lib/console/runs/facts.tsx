@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import type { RunInfo } from '../../contract/api.ts';
 import { runPage } from '../../contract/links.ts';
-import { describeCommit } from '../../display/outcomes.ts';
+import { describeCommit } from '../../display/results.ts';
 import type { PluginUsed } from '../../display/steps.ts';
 import { timestamp, visible } from '../../display/text.ts';
 import { localPackageName } from '../../model/names.ts';

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import type { RunInfo } from '../../contract/api.ts';
 import { runPage } from '../../contract/links.ts';
-import { DONE } from '../../display/outcomes.ts';
+import { DONE } from '../../display/results.ts';
 import { ACTION_MARKS } from '../../display/steps.ts';
 import { visible } from '../../display/text.ts';
 import { type Action, ActionSchema, type Counts } from '../../model/events.ts';

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { RunInfo } from '../../contract/api.ts';
 import { runPage } from '../../contract/links.ts';
-import { outputValues, resultDiagnostic } from '../../display/outcomes.ts';
+import { outputValues, resultDiagnostic } from '../../display/results.ts';
 import { visible } from '../../display/text.ts';
 import { buildTimeline } from '../../display/timeline.ts';
 import type { Pass } from '../../model/events.ts';

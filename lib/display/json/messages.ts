@@ -12,12 +12,12 @@ import {
   type Value,
   type ValueMap,
 } from '../../model/values.ts';
-import { hideBothSides, sortChanges } from '../terminal/changes.ts';
+import { hideBothSides, sortChanges } from '../changes.ts';
 import { siftDrift } from '../terminal/drift.ts';
 import type { CallEvent, Planned, Summary } from '../terminal/events.ts';
 import { describeProgress, idOf } from '../terminal/progress.ts';
 import { wholeSeconds } from '../terminal/text.ts';
-import { jsonValue } from '../terminal/values.ts';
+import { jsonValue } from '../values.ts';
 import type { Address, Message, OutputMessage, Property } from './schemas.ts';
 
 export type { Message };

@@ -2,9 +2,9 @@
 import type { BeforeAndAfter, Drift, PropertyChange } from '../../model/events.ts';
 import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
 import { isMap, isSecret, isUnknown, mapChildren, mapValues, secret, type Value } from '../../model/values.ts';
-import { sortChanges } from '../terminal/changes.ts';
+import { sortChanges } from '../changes.ts';
 import { type Planned, type PlanReport, sortPlan } from '../terminal/events.ts';
-import { jsonValue } from '../terminal/values.ts';
+import { jsonValue } from '../values.ts';
 import { propertyChange } from './messages.ts';
 
 const FORMAT = '1.0';

@@ -1,8 +1,8 @@
 // What has changed outside updraft, as far as a run shows it.
 
 import type { Counts, Drift, Pass } from '../../model/events.ts';
+import { renderChanges } from '../changes.ts';
 import { DRIFT_WORDS, siftDrift } from '../steps.ts';
-import { renderChanges } from './changes.ts';
 import { type Planned, resourceLabel } from './events.ts';
 import { ACTION_MARKS, describePrevious, renderPlan } from './plan.ts';
 import { indent, oneLine, type Paint } from './text.ts';

@@ -3,7 +3,7 @@
 import type { HistoryPage } from '../../contract/stack-api.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { Provenance } from '../../model/provenance.ts';
-import { describeCommit } from '../outcomes.ts';
+import { describeCommit } from '../results.ts';
 import { renderCounts } from './summary.ts';
 import { duration, indent, oneLine, type Paint, table, timestamp, withoutColor } from './text.ts';
 

@@ -1,6 +1,7 @@
 // A plan, as the person who must approve it reads it.
+
+import { renderChanges } from '../changes.ts';
 import { ACTION_MARKS, describeAction, optionsOf, REASONS, signOf } from '../steps.ts';
-import { renderChanges } from './changes.ts';
 import { type Planned, resourceLabel, sortPlan } from './events.ts';
 import { indent, oneLine, type Paint, visible } from './text.ts';
 

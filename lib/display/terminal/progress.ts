@@ -2,10 +2,10 @@
 
 import { isSecret, isUnknown } from '../../model/values.ts';
 import { describeCall, isFailure } from '../steps.ts';
+import { inlineValue } from '../values.ts';
 import { type CallEvent, resourceLabel, type Started } from './events.ts';
 import { ACTION_MARKS } from './plan.ts';
 import { duration, oneLine, type Paint } from './text.ts';
-import { inlineValue } from './values.ts';
 
 const MAX_ID_LENGTH = 80;
 const MAX_LIVE_CALLS = 12;

@@ -2,8 +2,8 @@
 import type { StackInfo } from '../../contract/api.ts';
 import { formatStackName, isProviderType, parseUrn, type Urn } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
-import { howToResolve } from '../outcomes.ts';
 import { flagsOf, isTainted } from '../resources.ts';
+import { howToResolve } from '../results.ts';
 import { renderDiagnostic } from './diagnostics.ts';
 import { resourceLabel } from './events.ts';
 import { describeRun, inDoubtDiagnostic, renderOutputs } from './summary.ts';

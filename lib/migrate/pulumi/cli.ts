@@ -2,8 +2,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { collectState } from '../../cli/state/state-file.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { collectState } from './state-file.ts';
 
 const MAX_COMPLAINT_CHARACTERS = 2000;
 

@@ -1,14 +1,14 @@
 // What the user is told after an import: what was written, and what a state cannot say.
 import { basename, isAbsolute, relative } from 'node:path';
 import { DirectoryTree } from '../../bundles/directory.ts';
-import { type LocalPlugin, TERRAFORM_LOCK } from '../../cli/terraform/plugins.ts';
-import type { Target } from '../../cli/terraform/project.ts';
 import { plural, shellWord } from '../../display/terminal/text.ts';
 import { displayType, localPackageName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import type { Block } from './blocks.ts';
 import type { Layout, ProviderConfiguration } from './layout.ts';
 import type { Objects } from './objects.ts';
+import { type LocalPlugin, TERRAFORM_LOCK } from './plugins.ts';
+import type { Target } from './project.ts';
 import { evidentSettings } from './settings.ts';
 
 const MAX_NAMED = 5;

@@ -1,7 +1,6 @@
 // Has each object of a Terraform state read by its provider, and marks its secrets.
 import pLimit from 'p-limit';
-import type { PluginSession } from '../../cli/plugins/session.ts';
-import { type LocalPlugin, launchOf, TERRAFORM_LOCK } from '../../cli/terraform/plugins.ts';
+import type { PluginSession } from '../../cli/plugins.ts';
 import { TERRAFORM_BUILTIN, TERRAFORM_DATA } from '../../model/builtin.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { ProviderLostError, type ResourceState } from '../../model/provider.ts';
@@ -13,6 +12,7 @@ import { parseProvider } from './addresses.ts';
 import type { Block } from './blocks.ts';
 import type { Instance, Layout } from './layout.ts';
 import { dropOverlaps } from './overlaps.ts';
+import { type LocalPlugin, launchOf, TERRAFORM_LOCK } from './plugins.ts';
 import { filedAttributes, Secrecy } from './secrecy.ts';
 
 const PARALLEL_CALLS = 16;

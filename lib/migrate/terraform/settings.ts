@@ -1,12 +1,12 @@
 // A state holds no provider configuration. This is what can be known of it all the same.
 
-import type { Target } from '../../cli/terraform/project.ts';
 import { configOnlyProgram } from '../../languages/load.ts';
 import { ciphertextsIn } from '../../languages/project/trees.ts';
 import type { OpenConfig } from '../../model/config.ts';
 import { own, type ValueMap } from '../../model/values.ts';
 import type { ProviderConfiguration } from './layout.ts';
 import type { Objects } from './objects.ts';
+import type { Target } from './project.ts';
 
 /** Settings that providers copy into their resources. */
 const COPIED = ['region', 'project'];

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, lstatSync, readdirSync, statSync, symlinkSync } 
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { directoryFiles } from '../../../lib/bundles/directory.ts';
-import { TEMPLATES } from '../../../lib/cli/config/templates.ts';
+import { TEMPLATES } from '../../../lib/cli/commands/new/templates.ts';
 import { loadProgram } from '../../../lib/languages/load.ts';
 import { newPassphraseSalt, openPassphraseCipher } from '../../../lib/secrets/passphrase.ts';
 import { makeProject, type TestProject } from '../../support/cli.ts';

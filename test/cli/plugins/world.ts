@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Output } from '../../../lib/cli/output.ts';
 import { pinProject } from '../../../lib/cli/plugins/project.ts';
-import { withPlugins } from '../../../lib/cli/plugins/session.ts';
+import { withPlugins } from '../../../lib/cli/plugins.ts';
 import { hostPlatform } from '../../../lib/plugins/names.ts';
 import { folderWith } from '../../plugins/archives.ts';
 import { startPublisher } from '../../plugins/publishers.ts';

@@ -1,0 +1,69 @@
+// Deciding on runs that wait for approval.
+
+import { runPath, stackPath } from '../../../client/api.ts';
+import type { Client } from '../../../client/client.ts';
+import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../../contract/api.ts';
+import { describeRun, renderCounts } from '../../../display/terminal/summary.ts';
+import { oneLine, withoutColor } from '../../../display/terminal/text.ts';
+import { formatStackName } from '../../../model/names.ts';
+import type { CliContext } from '../../context.ts';
+import { confirm } from '../../prompt.ts';
+import type { RunFlags } from '../../run/flags.ts';
+import { followRun } from '../../run/follow.ts';
+import { openView } from '../../run/runner.ts';
+import type { RunView } from '../../run/view.ts';
+import { findRun, showRun } from '../runs/watch.ts';
+
+export interface ApproveFlags extends RunFlags {
+  yes?: boolean;
+  detach?: boolean;
+}
+
+const details = ({ message, cause }: RunInfo): string[] =>
+  [message, cause].flatMap((text) => (text ? [`  ${oneLine(text)}`] : []));
+
+export async function listApprovals(context: CliContext, { json }: { json?: boolean }): Promise<void> {
+  const { output } = context;
+  const stack = await context.stack();
+  const { runs } = await (await context.client()).get(`${stackPath(stack)}/approvals`, ApprovalsSchema);
+  if (json) return output.printJson(runs);
+  if (runs.length === 0) return output.note(`No run of ${formatStackName(stack)} waits for approval.`);
+  for (const run of runs) {
+    const counts = run.result?.counts ?? {};
+    const plan = Object.keys(counts).length > 0 ? [`  ${renderCounts('plan', counts, withoutColor)}`] : [];
+    for (const line of [describeRun(run), ...details(run), ...plan]) output.print(line);
+  }
+  output.note('`updraft approve RUN` shows one in full, and `updraft reject RUN` turns it down.');
+}
+
+async function showPlan(client: Client, run: RunInfo, view: RunView): Promise<void> {
+  view.notice([`To be approved: ${describeRun(run)}`, ...details(run)].join('\n'));
+  view.begin({ ...run, readOnly: true });
+  await followRun(client, run.plan ?? run.id, view);
+  view.leave();
+}
+
+export async function approve(context: CliContext, id: string, flags: ApproveFlags): Promise<void> {
+  const view = openView(context, flags);
+  const [client, run] = [await context.client(), await findRun(context, id)];
+  if (run.result?.approval && !run.decision) {
+    await showPlan(client, run, view);
+    const asks = context.interactive && !flags.yes && !flags.json;
+    if (asks && !(await confirm(context, `Approve this for ${formatStackName(run.stack)}?`))) {
+      context.exitCode = 1;
+      return view.notice('It still waits. `updraft reject` turns it down.');
+    }
+  }
+  const approved = await client.call('POST', `${runPath(run.id)}/approve`, { schema: RunInfoSchema, idempotent: true });
+  if (run.kind === 'import') view.notice('Once it is imported, `updraft state declare NAME` prints its YAML.');
+  // An approval may be repeated, and then its run may be over.
+  if (!flags.detach || approved.result) return showRun(context, approved, view);
+  view.begin(approved);
+  view.notice(`The run goes on by itself. Follow it with: updraft watch ${approved.id}`);
+}
+
+export async function reject(context: CliContext, id: string, { reason }: { reason?: string }): Promise<void> {
+  const path = `${runPath((await findRun(context, id)).id)}/reject`;
+  const options = { body: { reason }, schema: RunInfoSchema, idempotent: true };
+  context.output.print(`Rejected ${describeRun(await (await context.client()).call('POST', path, options))}.`);
+}

@@ -1,0 +1,75 @@
+// `config set` and `config rm`.
+
+import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
+import { type Address, parseAddress } from '../../../languages/project/keys.ts';
+import { ciphertextsIn, valueAt } from '../../../languages/project/trees.ts';
+import type { ConfigValue } from '../../../model/config.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { own } from '../../../model/values.ts';
+import { refuseLikelySecret } from '../../config/guard.ts';
+import { openStack } from '../../config/target.ts';
+import type { CliContext } from '../../context.ts';
+import { readValue, refuseMask } from '../../input.ts';
+import { refuseToStartAnew } from '../../stack-file/deployed.ts';
+import { cipherOf } from '../../stack-file/secrets.ts';
+
+/** The spellings that JSON and every version of YAML agree on. */
+const TYPES = {
+  bool: { form: /^(true|false)$/, example: 'true or false' },
+  int: { form: /^-?(0|[1-9]\d*)$/, example: 'digits with no leading zero, such as 8080' },
+  float: { form: /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/, example: 'a number such as 0.5' },
+};
+
+export interface ChangeOptions {
+  configFile?: string;
+  path?: boolean;
+  secret?: boolean;
+  plaintext?: boolean;
+  type?: 'string' | keyof typeof TYPES;
+}
+
+function clearValue({ path }: Address, text: string, { type }: ChangeOptions): ConfigValue {
+  // Nothing declares a type inside an object, and a program would take the text "false" for true.
+  if (!type && path.length > 0 && TYPES.bool.form.test(text)) return { kind: 'plain', text };
+  if (type && type !== 'string') {
+    if (TYPES[type].form.test(text)) return { kind: 'plain', text };
+    throw new UserError(`The value is not of type ${type}`, `Write ${TYPES[type].example}.`);
+  }
+  return { kind: 'string', text };
+}
+
+export async function setConfig(
+  context: CliContext,
+  key: string,
+  given: string | undefined,
+  options: ChangeOptions,
+): Promise<void> {
+  // What follows the sign may be a secret, so it is not repeated.
+  if (given === undefined && /^[^[]*=/.test(key))
+    throw new UserError('The key holds "=", and no value follows it', 'Write the key, a space, then the value.');
+  const { project } = await context.project();
+  const address = parseAddress(key, project.name, options.path === true);
+  const { stack, path, file } = await openStack(context, options.configFile, { create: true });
+  if (options.configFile === undefined) await refuseToStartAnew(context, { stack, path, file });
+  const old = valueAt(own(file.config, address.key), address.path);
+  const wasSecret = old !== undefined && ciphertextsIn(old).length > 0;
+  const text = given ?? (await readValue(context, key));
+  if (!options.plaintext) refuseMask(key, text);
+  if (!options.secret && !options.plaintext)
+    refuseLikelySecret({ label: key, name: String(address.path.at(-1) ?? address.key), text, wasSecret });
+  const value: ConfigValue = options.secret
+    ? { kind: 'secure', ciphertext: await (await cipherOf(context, stack, file)).encrypt(text) }
+    : clearValue(address, text, options);
+  await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, value));
+}
+
+export async function removeConfig(context: CliContext, key: string, options: ChangeOptions): Promise<void> {
+  const { project } = await context.project();
+  const address = parseAddress(key, project.name, options.path === true);
+  const { path, file } = await openStack(context, options.configFile);
+  if (valueAt(own(file.config, address.key), address.path)) {
+    await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, undefined));
+  } else {
+    context.output.note(`${key} is not set in ${file.name}.`);
+  }
+}

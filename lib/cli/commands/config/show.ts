@@ -1,0 +1,106 @@
+// `config` and `config get`, in the shapes that `pulumi` prints.
+
+import { sortedEntries, table } from '../../../display/terminal/text.ts';
+import { fullKey, parseAddress } from '../../../languages/project/keys.ts';
+import type { YamlNode } from '../../../languages/project/nodes.ts';
+import { Problems } from '../../../languages/project/places.ts';
+import { readProjectFile } from '../../../languages/project/project.ts';
+import { configValueOf } from '../../../languages/project/stack-file.ts';
+import { ciphertextsIn, isNull, valueAt } from '../../../languages/project/trees.ts';
+import { type Config, type ConfigValue, plainToJson, shortConfigKey } from '../../../model/config.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { parseExactJson, toExactJson } from '../../../model/exact-json.ts';
+import { formatStackName } from '../../../model/names.ts';
+import { mapValues, own } from '../../../model/values.ts';
+import { MASK } from '../../../secrets/secret-texts.ts';
+import { type OpenStack, openStack } from '../../config/target.ts';
+import type { CliContext } from '../../context.ts';
+import { openSecrets } from '../../stack-file/secrets.ts';
+
+export interface ShowOptions {
+  configFile?: string;
+  path?: boolean;
+  json?: boolean;
+  showSecrets?: boolean;
+}
+
+/** From ciphertext to text. Absent while secrets are masked. */
+type Opened = Map<string, string> | undefined;
+
+function dataOf(value: ConfigValue, opened: Opened): unknown {
+  if (value.kind === 'secure') return opened?.get(value.ciphertext) ?? MASK;
+  if (value.kind === 'list') return value.items.map((item) => dataOf(item, opened));
+  if (value.kind === 'map') return mapValues(value.entries, (child) => dataOf(child, opened));
+  return value.kind === 'plain' ? parseExactJson(plainToJson(value.text)) : value.text;
+}
+
+function textOf(value: ConfigValue, opened: Opened): string {
+  if (value.kind === 'plain') return value.text;
+  const data = dataOf(value, opened);
+  return typeof data === 'string' ? data : toExactJson(data);
+}
+
+function jsonOf(value: ConfigValue, opened: Opened): object {
+  const secret = ciphertextsIn(value).length > 0;
+  if (secret && !opened) return { secret };
+  const isObject = value.kind === 'list' || value.kind === 'map';
+  return { value: textOf(value, opened), ...(isObject ? { objectValue: dataOf(value, opened) } : {}), secret };
+}
+
+/** The values and defaults in the project file, which apply where the stack file is silent. */
+async function projectConfig(context: CliContext): Promise<Config> {
+  const { project, root } = readProjectFile((await context.project()).files);
+  const declared = root.entries.get('config')?.value;
+  if (declared?.kind !== 'map') return {};
+  const entries = [...declared.entries].flatMap(([name, { value: node }]) => {
+    const field = (key: string): YamlNode | undefined =>
+      node.kind === 'map' ? node.entries.get(key)?.value : undefined;
+    const [key, secret] = [fullKey(name, project.name), field('secret')];
+    const given = node.kind === 'map' ? (field('value') ?? field('default')) : node;
+    const isSecret = secret !== undefined && !(secret.kind === 'scalar' && /^false$/i.test(secret.text));
+    const value = given && !isSecret ? configValueOf(given, new Problems()) : undefined;
+    return key && value && !isNull(value) ? [[key, value] as const] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+async function reveal(
+  context: CliContext,
+  { stack, file }: OpenStack,
+  config: Config,
+  options: ShowOptions,
+): Promise<Opened> {
+  return options.showSecrets ? openSecrets(context, stack, file, config) : undefined;
+}
+
+export async function listConfig(context: CliContext, options: ShowOptions): Promise<void> {
+  const open = await openStack(context, options.configFile);
+  const all = { ...(await projectConfig(context)), ...open.file.config };
+  const opened = await reveal(context, open, all, options);
+  const entries = sortedEntries(all);
+  if (options.json) {
+    context.output.printJson(Object.fromEntries(entries.map(([key, value]) => [key, jsonOf(value, opened)])));
+    return;
+  }
+  const rows = entries.map(([key, value]) => [shortConfigKey(key, open.stack.project), textOf(value, opened)]);
+  context.output.printRendered(table([['KEY', 'VALUE'], ...rows]));
+}
+
+export async function getConfig(context: CliContext, key: string, options: ShowOptions): Promise<void> {
+  const address = parseAddress(key, (await context.project()).project.name, options.path === true);
+  const open = await openStack(context, options.configFile);
+  const whole = own(open.file.config, address.key) ?? own(await projectConfig(context), address.key);
+  const value = valueAt(whole, address.path);
+  if (!value) {
+    const hint =
+      !options.path && /[.[]/.test(key) ? 'To look inside a value, pass --path.' : '`updraft config` lists the keys.';
+    throw new UserError(`${key} is not set for stack ${formatStackName(open.stack)}`, hint);
+  }
+  const opened = await reveal(context, open, { [address.key]: value }, options);
+  const { output } = context;
+  if (options.json) return output.printJson(jsonOf(value, opened));
+  // A script would take the mask for the value.
+  if (!opened && ciphertextsIn(value).length > 0)
+    throw new UserError(`${key} is a secret`, 'Pass --show-secrets to print it.');
+  output.printValue(textOf(value, opened));
+}

@@ -1,0 +1,89 @@
+// preview, up, destroy, drift, refresh, show and validate.
+import { type Command, Option } from 'commander';
+import type { CliContext } from '../../context.ts';
+import { examples, repeated } from '../../options.ts';
+import {
+  addApprovalOptions,
+  addDeployOptions,
+  addLockOptions,
+  addRunOptions,
+  type DeployFlags,
+  type RunFlags,
+} from '../../run/flags.ts';
+
+/** Those that only look accept the approval options too, so that a script can pass them all the same ones. */
+const COMMANDS = {
+  preview: { kind: 'up', onlyLooks: true },
+  up: { kind: 'up', onlyLooks: false },
+  destroy: { kind: 'destroy', onlyLooks: false },
+  refresh: { kind: 'refresh', onlyLooks: false },
+  drift: { kind: 'refresh', onlyLooks: true },
+} as const;
+
+const IDLE_IN_REFRESH = new Set(['--refresh', '--no-refresh', '--continue-on-error']);
+
+function deployCommand(program: Command, context: CliContext, name: keyof typeof COMMANDS): Command {
+  const { kind, onlyLooks } = COMMANDS[name];
+  const command = addDeployOptions(addApprovalOptions(program.command(name), { hidden: onlyLooks }));
+  if (kind === 'up') {
+    command
+      .option('--replace <urn>', 'replace this resource even if it has not changed (repeatable)', repeated)
+      .option('--target-replace <urn>', 'both --target and --replace (repeatable)', repeated);
+  } else if (!onlyLooks) command.option('--preview-only', 'show the plan, and change nothing');
+  if (!onlyLooks) addLockOptions(command);
+  if (kind === 'refresh')
+    for (const option of command.options) option.hidden ||= IDLE_IN_REFRESH.has(option.long ?? '');
+  return addRunOptions(command, context).action(async (flags: DeployFlags) => {
+    const { deploy } = await import('./deploy.ts');
+    await deploy(context, kind, { ...flags, previewOnly: onlyLooks || flags.previewOnly });
+  });
+}
+
+export function registerDeploy(program: Command, context: CliContext): void {
+  deployCommand(program, context, 'preview')
+    .alias('pre')
+    .description('Show what `up` would change')
+    .addOption(new Option('--save-plan <file>', 'save the plan, for `up --plan` and `show`').conflicts('detach'))
+    .addOption(new Option('--markdown', 'print a comment for a pull request').conflicts(['json', 'detach']))
+    .addHelpText(
+      'after',
+      examples(
+        'updraft preview',
+        'updraft preview --json --detailed-exitcode',
+        'updraft preview --save-plan plan.json',
+      ),
+    );
+
+  deployCommand(program, context, 'up')
+    .alias('update')
+    .description("Make the stack's resources match the program")
+    .option('--plan <file>', 'apply a saved plan without asking, and do nothing that it did not show')
+    .addHelpText('after', examples('updraft up', 'updraft up --yes --stack prod', 'updraft up --replace web'));
+
+  deployCommand(program, context, 'destroy')
+    .aliases(['down', 'dn'])
+    .description("Delete the stack's resources")
+    .addHelpText('after', examples('updraft destroy', 'updraft destroy --yes --target web --target-dependents'));
+
+  deployCommand(program, context, 'drift')
+    .description('Show what has changed outside updraft, and record nothing')
+    .addHelpText('after', examples('updraft drift', 'updraft drift --json --detailed-exitcode'));
+
+  deployCommand(program, context, 'refresh')
+    .description('Make the state match the live resources')
+    .addHelpText('after', examples('updraft refresh', 'updraft refresh --yes --target web'));
+
+  program
+    .command('show')
+    .description('Show a saved plan')
+    .argument('<plan>', 'a file from `preview --save-plan`')
+    .option('-j, --json', 'print one JSON document, with the values before and after')
+    .addOption(new Option('--markdown', 'print a comment for a pull request').conflicts('json'))
+    .addHelpText('after', examples('updraft show plan.json', 'updraft show --json plan.json'))
+    .action(async (file: string, flags) => (await import('../../run/show.ts')).showPlan(context, file, flags));
+
+  addRunOptions(program.command('validate'), context)
+    .description("Check the program and its config against the plugins' schemas")
+    .addHelpText('after', examples('updraft validate'))
+    .action(async (flags: RunFlags) => (await import('../../run/single.ts')).validate(context, flags));
+}

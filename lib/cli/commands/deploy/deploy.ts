@@ -1,0 +1,162 @@
+// `preview`, `up`, `refresh`, `drift` and `destroy`: which runs each takes, and what its exit status is.
+
+import { renderMarkdown } from '../../../display/terminal/markdown.ts';
+import { type Diagnostic, UserError } from '../../../model/diagnostics.ts';
+import { formatStackName, makeUrn } from '../../../model/names.ts';
+import { changesState, type RunOptions, type RunResult, type RunWork } from '../../../model/runs.ts';
+import type { CliContext } from '../../context.ts';
+import { confirm } from '../../prompt.ts';
+import type { DeployFlags } from '../../run/flags.ts';
+import { openView, Session, viewOptions } from '../../run/runner.ts';
+import { planSaver, sessionForPlan, stalePlan } from '../../run/saved-plans.ts';
+import { TextView } from '../../run/text-view.ts';
+import type { RunView } from '../../run/view.ts';
+import { fetchDeployment } from '../../stacks.ts';
+import { findUrn, isUrnOrPattern, urnsIn } from '../../state/names.ts';
+import { PlanRecorder } from './plan-recorder.ts';
+import { readPlanFile } from './saved-plan.ts';
+
+type DeployWork = Extract<RunWork, { kind: 'up' | 'destroy' | 'refresh' }>;
+type Kind = DeployWork['kind'];
+
+const FAILED = 1;
+const CHANGED = 2;
+
+const PREVIEWS: Record<Kind, string> = { up: 'preview', destroy: 'destroy --preview-only', refresh: 'drift' };
+const QUESTIONS: Record<Kind, (stack: string) => string> = {
+  up: (stack) => `Apply this plan to ${stack}?`,
+  destroy: (stack) => `Destroy these resources of ${stack}?`,
+  refresh: (stack) => `Record this drift in the state of ${stack}?`,
+};
+
+export async function deploy(
+  context: CliContext,
+  kind: Kind | { kind: Kind; previewOnly: boolean },
+  flags: DeployFlags,
+): Promise<void> {
+  if (typeof kind !== 'string') return deploy(context, kind.kind, { ...flags, previewOnly: kind.previewOnly });
+  if (flags.markdown) context.exitCode = await previewAsComment(context, flags);
+  else if (flags.previewOnly) context.exitCode = await preview(context, openView(context, flags), kind, flags);
+  else if (flags.plan !== undefined) context.exitCode = await applySaved(context, flags.plan, flags);
+  else context.exitCode = await change(context, kind, flags);
+}
+
+async function change(context: CliContext, kind: Kind, flags: DeployFlags): Promise<number> {
+  const view = openView(context, flags);
+  const mode = flags.skipPreview ? 'apply' : flags.yes ? 'plan-and-apply' : 'ask';
+  if (mode === 'ask' && (flags.json || !context.interactive)) {
+    const rollback = flags.rollBackTo && `rollback ${flags.rollBackTo}`;
+    if (!rollback) await context.project();
+    throw new UserError(
+      `\`updraft ${rollback || kind}\` asks before it changes anything, and cannot ${flags.json ? 'under --json' : 'without a terminal'}`,
+      `Pass --yes to go ahead, or see the plan with \`updraft ${rollback ? `${rollback} --preview-only` : PREVIEWS[kind]}\`.`,
+    );
+  }
+  const session = await Session.open(context, view, kind, flags);
+  const options = await runOptions(context, session, flags);
+  if (mode === 'ask') return askThenApply(context, session, { kind, options }, flags);
+  return exitCodeOf(await finalRun(session, { kind, mode, options }, flags), flags);
+}
+
+async function preview(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<number> {
+  const { savePlan: file } = flags;
+  const recorder = file === undefined ? undefined : new PlanRecorder(view);
+  const session = await Session.open(context, recorder ?? view, kind, flags);
+  const work = { kind, mode: 'preview', options: await runOptions(context, session, flags) } as const;
+  if (file === undefined) return exitCodeOf(await finalRun(session, work, flags), flags);
+  const save = await planSaver(context, session, file);
+  const ended = await session.perform(work);
+  if (recorder?.plan) view.notice(save(ended, work.options, recorder.plan));
+  return exitCodeOf(ended.result, flags);
+}
+
+/** Standard output is left to the comment, which also tells of a preview that could not even start. */
+async function previewAsComment(context: CliContext, flags: DeployFlags): Promise<number> {
+  const recorder = new PlanRecorder(new TextView(context.output.aside(), viewOptions(context, flags)));
+  const comment = (more: Diagnostic[]): void => {
+    const plan = recorder.plan && { ...recorder.plan, ...(flags.suppressOutputs && { outputs: {} }) };
+    const diagnostics = [...recorder.diagnostics, ...more];
+    context.output.printRendered(renderMarkdown({ stack: recorder.stack, plan, diagnostics }));
+  };
+  try {
+    const code = await preview(context, recorder, 'up', flags);
+    comment([]);
+    return code;
+  } catch (error) {
+    if (error instanceof UserError) comment(error.diagnostics);
+    throw error;
+  }
+}
+
+/** The plan was the question, so nothing is asked. */
+async function applySaved(context: CliContext, file: string, flags: DeployFlags): Promise<number> {
+  const view = openView(context, flags);
+  const plan = readPlanFile(context, file);
+  if (plan.changed && flags.expectNoChanges) throw new UserError('No changes were expected, and the plan has some');
+  const session = await sessionForPlan(context, await Session.open(context, view, 'up', flags), file, plan);
+  const given = await runOptions(context, session, {
+    ...flags,
+    refresh: flags.refresh ?? plan.options.refresh ?? false,
+  });
+  const repeated = Object.entries(given).filter(([name, value]) => value !== undefined || name === 'refresh');
+  const options = { ...plan.options, ...Object.fromEntries(repeated) };
+  const result = await finalRun(session, { kind: 'up', mode: 'apply', plan: plan.run, strict: true, options }, flags);
+  if (result?.status === 'stale') throw stalePlan(file);
+  return exitCodeOf(result, flags);
+}
+
+/** The lock is not held while a person thinks, so the stack may change meanwhile. Then the plan is made again. */
+async function askThenApply(
+  context: CliContext,
+  session: Session,
+  work: Pick<DeployWork, 'kind' | 'options'>,
+  flags: DeployFlags,
+): Promise<number> {
+  const question = QUESTIONS[work.kind](formatStackName(session.stack));
+  for (;;) {
+    const plan = await session.perform({ ...work, mode: 'preview' });
+    if (plan.result.status !== 'succeeded' || plan.interrupted) return FAILED;
+    // A plan with no changes is applied unasked, so that triggers repeat this program and a rotated token is stored.
+    if (plan.result.changed && !(await confirm(context, question))) {
+      context.output.note('Nothing was changed.');
+      return FAILED;
+    }
+    const result = await finalRun(session, { ...work, mode: 'apply', plan: plan.id }, flags);
+    if (result?.status !== 'stale') return exitCodeOf(result, flags);
+  }
+}
+
+async function finalRun(session: Session, work: DeployWork, flags: DeployFlags): Promise<RunResult | undefined> {
+  if (flags.detach) return session.detach(work);
+  return (await session.perform(work, { showSecrets: flags.showSecrets && changesState(work) })).result;
+}
+
+function exitCodeOf(result: RunResult | undefined, flags: DeployFlags): number {
+  if (result === undefined) return 0;
+  if (result.status !== 'succeeded') return FAILED;
+  if (result.changed && flags.expectNoChanges) throw new UserError('No changes were expected, but there are some');
+  return result.changed && flags.detailedExitcode ? CHANGED : 0;
+}
+
+async function runOptions(context: CliContext, { client, stack }: Session, flags: DeployFlags): Promise<RunOptions> {
+  const { exclude, targetReplace, parallel, targetDependents, continueOnError, expectNoChanges } = flags;
+  const [target, replace] = [flags.target, flags.replace].map((list) => targetReplace?.concat(list ?? []) ?? list);
+  const names = [target, exclude, replace].flatMap((list) => list ?? []).filter((text) => !isUrnOrPattern(text));
+  const known = names.length > 0 ? urnsIn(await fetchDeployment(client, stack, 'committed')) : [];
+  // A resource that is not in the state yet may be of any type.
+  const ofAnyType = (name: string): string => makeUrn(stack, '*', name);
+  const toUrn = (text: string): string => (isUrnOrPattern(text) ? text : (findUrn(text, known) ?? ofAnyType(text)));
+  const newNames = names.filter((name) => !findUrn(name, known));
+  return {
+    targets: target?.map(toUrn),
+    excludes: exclude?.map(toUrn),
+    replaces: replace?.map(toUrn),
+    names: newNames.length > 0 ? newNames.map(ofAnyType) : undefined,
+    acceptProviderChanges: flags.acceptProviderChange,
+    parallel,
+    targetDependents,
+    continueOnError,
+    expectNoChanges,
+    refresh: (flags.refresh ?? (await context.findProject())?.project.alwaysRefresh) || undefined,
+  };
+}

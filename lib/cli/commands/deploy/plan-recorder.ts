@@ -1,0 +1,59 @@
+// Stands before a view, and keeps what a preview says for a plan file or a comment.
+import type { RunInfo } from '../../../contract/api.ts';
+import { type Planned, type PlanReport, sortDiagnostics, sortPlan } from '../../../display/terminal/events.ts';
+import { inDoubtDiagnostic, resultDiagnostic } from '../../../display/terminal/summary.ts';
+import type { Diagnostic } from '../../../model/diagnostics.ts';
+import type { RunEvent } from '../../../model/events.ts';
+import { formatStackName } from '../../../model/names.ts';
+import type { RunResult } from '../../../model/runs.ts';
+import type { RunView } from '../../run/view.ts';
+
+export class PlanRecorder implements RunView {
+  stack?: string;
+  /** Set once the preview has succeeded. */
+  plan?: PlanReport;
+  private readonly changes: Planned[] = [];
+  private readonly said: Diagnostic[] = [];
+
+  constructor(private readonly view: RunView) {}
+
+  get diagnostics(): Diagnostic[] {
+    return sortDiagnostics(this.said);
+  }
+
+  begin(run: RunInfo): void {
+    this.stack = formatStackName(run.stack);
+    this.view.begin(run);
+  }
+
+  show(events: RunEvent[], waitingFor: RunInfo[]): void {
+    for (const event of events) {
+      if (event.type === 'planned') this.changes.push(event);
+      if (event.type === 'diagnostic') this.said.push(event.diagnostic);
+      if (event.type === 'in-doubt') this.said.push(inDoubtDiagnostic(event.urn, event.inputs));
+      if (event.type === 'summary' && event.succeeded) {
+        const { counts, records, outputs, drift } = event;
+        this.plan = { changes: sortPlan(this.changes), counts, records, outputs, drift };
+      }
+    }
+    this.view.show(events, waitingFor);
+  }
+
+  notice(text: string): void {
+    this.view.notice(text);
+  }
+
+  report(diagnostic: Diagnostic): void {
+    this.view.report(diagnostic);
+  }
+
+  end(result: RunResult): void {
+    const problem = resultDiagnostic(result, this.said.filter(({ severity }) => severity === 'error').length);
+    if (problem) this.said.push(problem);
+    this.view.end(result);
+  }
+
+  leave(): void {
+    this.view.leave();
+  }
+}

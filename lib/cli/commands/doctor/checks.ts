@@ -1,0 +1,119 @@
+// The doctor's checks. They use one empty stack of their own, and change no other.
+import { randomUUID } from 'node:crypto';
+import { ApiError, pulumiStackPath, stackPath } from '../../../client/api.ts';
+import type { Client } from '../../../client/client.ts';
+import { DownloadSchema } from '../../../contract/api.ts';
+import { CheckpointSchema } from '../../../model/checkpoint.ts';
+import { messageOf, UserError } from '../../../model/diagnostics.ts';
+import { FORMAT_VERSION } from '../../../model/formats.ts';
+import { sha256Of } from '../../../model/hashes.ts';
+import { formatStackName, type StackName } from '../../../model/names.ts';
+import type { CliContext } from '../../context.ts';
+import { poolFix, probePool } from '../../doctor/probe.ts';
+import { VERSION } from '../../version.ts';
+
+export interface Finding {
+  name: string;
+  status: 'ok' | 'warning' | 'failed';
+  summary: string;
+  fix?: string;
+}
+
+const REINSTALL = "Read the api function's logs. `updraft service install` applies the functions' rights again.";
+const STORAGE_FIX =
+  'This machine must reach the S3 bucket as well as the API. Check your proxy, your firewall and any policy on S3.';
+
+/** Reports each finding as it is made. A check is left out if one that it rests on has failed. */
+export async function examine(
+  context: CliContext,
+  options: { pools?: string[]; timeoutSeconds: number },
+  report: (finding: Finding) => void,
+): Promise<void> {
+  const check = async (name: string, fix: string | undefined, work: () => Promise<string>): Promise<boolean> => {
+    const finding = await work().then(
+      (summary): Finding => ({ name, status: 'ok', summary }),
+      (error: unknown): Finding => ({ name, status: 'failed', summary: messageOf(error), fix }),
+    );
+    report(finding);
+    return finding.status === 'ok';
+  };
+
+  // Connecting checks the address, the token and the format, and its errors say what to do.
+  const connected = await check('service', undefined, async () => {
+    const { url, info } = await context.client();
+    return `${url} answers, and takes the token as ${info.user}'s`;
+  });
+  if (!connected) return;
+  const client = await context.client();
+  const pools = choosePools(client.info.pools, options.pools);
+  report(compareReleases(client));
+
+  const stack = { org: client.info.defaultOrg, project: 'updraft-doctor', stack: 'doctor' };
+  await check('upload', STORAGE_FIX, () => tryUpload(client));
+  if (!(await check('stacks', REINSTALL, () => ensureStack(client, stack)))) return;
+  await check('download', STORAGE_FIX, () => tryDownload(client, stack));
+  report(await tryGzip(client, stack));
+  context.output.note(`Trying a run on each of ${pools.join(', ')}. A pool that has to start may take minutes.`);
+  await Promise.all(
+    pools.map((pool) =>
+      check(`pool ${pool}`, poolFix(pool), () => probePool(client, stack, pool, options.timeoutSeconds)),
+    ),
+  );
+}
+
+function choosePools(known: string[], asked = known): string[] {
+  const unknown = asked.find((pool) => !known.includes(pool));
+  if (unknown === undefined) return [...new Set(asked)];
+  throw new UserError(`The service has no pool ${JSON.stringify(unknown)}`, `Its pools are ${known.join(', ')}.`);
+}
+
+function compareReleases({ info }: Client): Finding {
+  const name = 'release';
+  const summary = `The service is updraft ${info.version} (format ${info.format}), and this CLI is ${VERSION}`;
+  if (info.format < FORMAT_VERSION) {
+    return { name, status: 'failed', summary, fix: 'Upgrade the service with `updraft service install`.' };
+  }
+  if (info.version === VERSION) return { name, status: 'ok', summary };
+  return {
+    name,
+    status: 'warning',
+    summary,
+    fix: 'Upgrade the older. `updraft service install` upgrades the service.',
+  };
+}
+
+async function tryUpload(client: Client): Promise<string> {
+  // New content each time, or the service would already have it.
+  const content = Buffer.from(`updraft doctor ${randomUUID()}`);
+  const id = sha256Of(content);
+  await client.upload('bundle', id, content);
+  if (!(await client.has('bundle', id))) throw new UserError('The upload was accepted, but the service cannot find it');
+  return 'A file was sent by presigned URL';
+}
+
+async function ensureStack(client: Client, stack: StackName): Promise<string> {
+  await client.call('POST', stackPath(stack), { idempotent: true }).catch((error: unknown) => {
+    if (!(error instanceof ApiError && error.status === 409)) throw error;
+  });
+  await client.stack(stack);
+  return `The empty stack ${formatStackName(stack)} is there for these checks`;
+}
+
+/** AWS does not document what an HTTP API does with such a body. Only the stock pulumi CLI sends one. */
+export async function tryGzip(client: Client, stack: StackName): Promise<Finding> {
+  const name = 'gzip';
+  const options = { body: { ciphertexts: [] }, gzip: true, idempotent: true };
+  try {
+    await client.call('POST', `${pulumiStackPath(stack)}/batch-decrypt`, options);
+    return { name, status: 'ok', summary: 'A body arrives when it is sent as the stock pulumi CLI sends a state' };
+  } catch (error) {
+    const fix = 'The stock pulumi CLI cannot save a state here. `updraft` is not affected.';
+    return { name, status: 'warning', summary: messageOf(error), fix };
+  }
+}
+
+async function tryDownload(client: Client, stack: StackName): Promise<string> {
+  const { url } = await client.get(`${stackPath(stack)}/export`, DownloadSchema);
+  await client.download(url, CheckpointSchema);
+  return 'Its state was fetched by presigned URL';
+}

@@ -1,0 +1,120 @@
+// `updraft gen-types`: runs each pinned Terraform provider on this machine, and writes a package from its schema.
+import { mkdir, readFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import { plural } from '../../../display/terminal/text.ts';
+import { loadProgram } from '../../../languages/load.ts';
+import { MARK, packageFiles } from '../../../languages/nodejs/types/package.ts';
+import { type LocalPlugin, launchOf } from '../../../migrate/terraform/plugins.ts';
+import { messageOf, UserError } from '../../../model/diagnostics.ts';
+import { isTerraformPackage, localPackageName } from '../../../model/names.ts';
+import type { PluginRequirement } from '../../../model/pins.ts';
+import { namesIn, replaceFile } from '../../../plugins/disk.ts';
+import { hostPlatform } from '../../../plugins/names.ts';
+import { connect } from '../../../providers/terraform/connection.ts';
+import { isError } from '../../../providers/terraform/exchange.ts';
+import type { SchemaReply } from '../../../providers/terraform/messages.ts';
+import type { CliContext } from '../../context.ts';
+import type { PluginFlags } from '../../plugins/prepare.ts';
+import { pinProject } from '../../plugins/project.ts';
+import { type PluginSession, withPlugins } from '../../plugins.ts';
+
+export interface GenTypesFlags extends PluginFlags {
+  out?: string;
+  only?: string[];
+}
+
+const DEFAULT_FOLDER = 'sdks';
+
+function chooseRequirements(all: PluginRequirement[], names: string[]): PluginRequirement[] {
+  const providers = all.filter((each) => isTerraformPackage(each.package) && each.path === undefined);
+  const known = providers.map((each) => localPackageName(each.package));
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown === undefined && providers.length > 0)
+    return providers.filter((each) => names.length === 0 || names.includes(localPackageName(each.package)));
+  throw new UserError(
+    `The project names no Terraform provider${unknown === undefined ? '' : ` ${JSON.stringify(unknown)}`}`,
+    `${known.length > 0 ? `It has ${[...new Set(known)].join(', ')}. ` : ''}Add one to the project file, like this:\n` +
+      'requiredProviders:\n  random: { source: hashicorp/random, version: "~> 3.7" }',
+  );
+}
+
+async function schemaOf(session: PluginSession, plugin: LocalPlugin): Promise<SchemaReply> {
+  const connection = await connect(await launchOf(session, plugin));
+  try {
+    const reply = await connection.call('schema', {});
+    const error = reply.diagnostics?.find(isError);
+    if (error) throw new UserError(`The provider ${connection.name} gave no schema: ${error.summary}`, error.detail);
+    return reply;
+  } finally {
+    await connection.plugin.kill();
+  }
+}
+
+/** A whole name, or the start of one and a `*`. */
+const matches = (pattern: string, type: string): boolean =>
+  pattern.endsWith('*') ? type.startsWith(pattern.slice(0, -1)) : type === pattern;
+
+const typesOf = (reply: SchemaReply): string[] => [...Object.keys(reply.resources), ...Object.keys(reply.dataSources)];
+
+async function refuseForeign(folder: string): Promise<void> {
+  if ((await namesIn(folder)).length === 0) return;
+  const texts = ['index.js', 'index.d.ts'].map((name) => readFile(join(folder, name), 'utf8').catch(() => ''));
+  if ((await Promise.all(texts)).some((text) => text.startsWith(MARK))) return;
+  throw new UserError(
+    `${folder} holds files that gen-types did not write`,
+    'Move them, or choose a folder with --out.',
+  );
+}
+
+async function write(folder: string, files: Record<string, string>): Promise<void> {
+  try {
+    await mkdir(folder, { recursive: true });
+    for (const [name, text] of Object.entries(files)) await replaceFile(join(folder, name), text);
+  } catch (error) {
+    throw new UserError(`Cannot write to ${folder}`, messageOf(error));
+  }
+}
+
+export async function generateTypes(context: CliContext, names: string[], flags: GenTypesFlags): Promise<void> {
+  const { root, files, project } = await context.project();
+  const requirements = chooseRequirements(loadProgram(files).requirements, names);
+  const out = flags.out === undefined ? join(root, DEFAULT_FOLDER) : resolve(context.cwd, flags.out);
+  const folderOf = (packageName: string): string => join(out, localPackageName(packageName));
+  for (const each of requirements) await refuseForeign(folderOf(each.package));
+
+  const schemas = await withPlugins(context, { root, pluginDir: flags.pluginDir }, async (session) => {
+    const mode = flags.frozenLockfile ? 'frozen' : 'use';
+    const pinned = await pinProject(session, { root, requirements, statePlugins: [], mode, platforms: [hostPlatform] });
+    const found = [];
+    for (const { pin, entry, copy } of pinned) {
+      if (entry && copy) found.push({ pin, reply: await schemaOf(session, { pin, entry, copy, guessed: false }) });
+    }
+    return found;
+  });
+
+  const patterns = (flags.only ?? []).flatMap((each) => each.split(',')).map((each) => each.trim());
+  const allTypes = schemas.flatMap(({ reply }) => typesOf(reply));
+  const idle = patterns.find((pattern) => !allTypes.some((type) => matches(pattern, type)));
+  if (idle !== undefined) {
+    const detail = `Use Terraform's names, such as ${allTypes.sort()[0]}, or the start of some and a *.`;
+    throw new UserError(`No resource or data source matches ${JSON.stringify(idle)}`, detail);
+  }
+  for (const { pin, reply } of schemas) {
+    // A provider of which --only names nothing is written whole.
+    const own = patterns.filter((pattern) => typesOf(reply).some((type) => matches(pattern, type)));
+    const isChosen = (type: string): boolean => own.length === 0 || own.some((pattern) => matches(pattern, type));
+    const folder = folderOf(pin.package);
+    await write(folder, packageFiles(pin, reply, isChosen));
+    const count = (types: object, noun: string): string => plural(Object.keys(types).filter(isChosen).length, noun);
+    const counts = `${count(reply.resources, 'resource')} and ${count(reply.dataSources, 'data source')}`;
+    context.output.print(`Wrote ${relative(context.cwd, folder)}: ${counts} of ${pin.source} ${pin.version}`);
+  }
+  const [first] = schemas;
+  if (!first) return;
+  const main = resolve(root, project.main ?? '.');
+  const path = relative(/\.[cm]?[jt]s$/.test(main) ? dirname(main) : main, folderOf(first.pin.package));
+  const alias = localPackageName(first.pin.package)
+    .replace(/\W/g, '_')
+    .replace(/^(null$|\d)/, '_$1');
+  context.output.note(`Use it with: import * as ${alias} from "${path.startsWith('../') ? path : `./${path}`}";`);
+}

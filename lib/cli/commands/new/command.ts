@@ -1,0 +1,119 @@
+// `updraft new`: starts a project. It never overwrites a file and never deploys.
+
+import { existsSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Command } from 'commander';
+import { stackPath } from '../../../client/api.ts';
+import { createFile, makeFolder } from '../../../disk/files.ts';
+import { indent, shellWord, table } from '../../../display/terminal/text.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { formatStackName, NAME_RULE, NameSchema, parseStackName, type StackName } from '../../../model/names.ts';
+import { own } from '../../../model/values.ts';
+import type { CliContext } from '../../context.ts';
+import { examples } from '../../options.ts';
+import { DEFAULT_TEMPLATE, filesOf, TEMPLATES, type Template } from './templates.ts';
+
+interface NewOptions {
+  name?: string;
+  description?: string;
+  generateOnly?: boolean;
+}
+
+const templateList = (): string[] =>
+  table(Object.entries(TEMPLATES).map(([name, { description }]) => [name, description]));
+
+function chooseTemplate(name: string): Template {
+  const template = own(TEMPLATES, name);
+  if (template) return template;
+  throw new UserError(
+    `There is no template named ${JSON.stringify(name)}`,
+    ['Choose one of:', ...templateList()].join('\n'),
+  );
+}
+
+function chooseName(folder: string, given: string | undefined): string {
+  const name =
+    given ??
+    basename(folder)
+      .replace(/[^\w.-]+/g, '-')
+      .replace(/^-|-$/g, '');
+  if (NameSchema.safeParse(name).success) return name;
+  throw new UserError(
+    `${JSON.stringify(given ?? basename(folder))} is not a project name`,
+    `Pass --name with ${NAME_RULE}.`,
+  );
+}
+
+/** Deploying a template onto a stack that is in use would delete all that it holds. */
+async function unusedStack(context: CliContext, text: string, project: string): Promise<StackName> {
+  const client = await context.client();
+  const stack = parseStackName(text, { org: client.info.defaultOrg, project });
+  if (stack.project !== project)
+    throw new UserError(`${text} is not a stack of project ${project}`, 'Name the project with --name.');
+  if (!(await client.findStack(stack))) return stack;
+  throw new UserError(
+    `The stack ${formatStackName(stack)} already exists`,
+    'Choose another project name with --name, or another stack with --stack.',
+  );
+}
+
+async function startProject(context: CliContext, templateName: string, options: NewOptions): Promise<void> {
+  const [{ PROJECT_FILE_NAMES }, { blockText }] = await Promise.all([
+    import('../../../languages/project/project.ts'),
+    import('../../../languages/project/render.ts'),
+  ]);
+  const { cwd, output } = context;
+  const template = chooseTemplate(templateName);
+  const name = chooseName(cwd, options.name);
+  const files = filesOf(template, name);
+  const taken = [...PROJECT_FILE_NAMES, ...Object.keys(files)].map((file) => join(cwd, file)).find(existsSync);
+  if (taken) throw new UserError(`${taken} already exists`, 'Start the new project in another folder, with --cwd.');
+  const stackText = context.options.stack ?? 'dev';
+  const stack = options.generateOnly ? undefined : await unusedStack(context, stackText, name);
+
+  const runtime = template.code === undefined ? 'yaml' : 'nodejs';
+  const header = `name: ${blockText(name)}\nruntime: ${runtime}\ndescription: ${blockText(options.description ?? template.description)}\n`;
+  makeFolder(cwd);
+  if (runtime === 'nodejs' && !existsSync(join(cwd, '.gitignore'))) files['.gitignore'] = 'node_modules/\n';
+  const written: string[] = [];
+  try {
+    for (const [file, text] of Object.entries({ ...files, [PROJECT_FILE_NAMES[0]]: header + template.program })) {
+      createFile(join(cwd, file), text);
+      written.push(join(cwd, file));
+    }
+  } catch (error) {
+    // Half a project would stand in the way of the next try.
+    for (const path of written) rmSync(path);
+    throw error;
+  }
+  output.print(`Created project ${name} in ${join(cwd, PROJECT_FILE_NAMES[0])}`);
+  if (stack) {
+    await (await context.client()).call('POST', stackPath(stack));
+    await context.selectStack(stack);
+    output.print(`Created stack ${formatStackName(stack)}`);
+  }
+  const next = [
+    ...(cwd === process.cwd() ? [] : [`cd ${shellWord(cwd)}`]),
+    ...(stack ? [] : [`updraft stack init ${shellWord(stackText)}`]),
+    ...(template.setup ?? []),
+    'updraft up',
+  ];
+  output.print(['', 'Next:', ...indent(next, 2)].join('\n'));
+}
+
+export function registerNew(program: Command, context: CliContext): void {
+  program
+    .command('new')
+    .description('Start a project in this folder, with a stack named dev')
+    .argument('[template]', 'what to start from', DEFAULT_TEMPLATE)
+    .option('-n, --name <name>', "the project's name, instead of the folder's")
+    .option('-d, --description <text>', "the project's description")
+    .option('-g, --generate-only', "write the project's files, and create no stack")
+    .option('-y, --yes', 'accepted as in pulumi; nothing is asked')
+    .addHelpText('after', ['\nTemplates:', ...indent(templateList(), 2)].join('\n'))
+    .addHelpText(
+      'after',
+      examples('updraft new', 'updraft new typescript', 'updraft new aws-yaml --cwd shop --generate-only'),
+    )
+    .action((template, options) => startProject(context, template, options));
+}

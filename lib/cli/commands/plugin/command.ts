@@ -1,0 +1,61 @@
+// `updraft plugin`: the provider plugins on this machine, and the project's lock file.
+import { type Command, Option } from 'commander';
+import type { CliContext } from '../../context.ts';
+import { examples, repeated } from '../../options.ts';
+import { addPluginOptions, PLUGIN_DIR_OPTION } from '../../plugins/prepare.ts';
+
+const PLUGIN = "[resource] NAME [VERSION]; `resource` means one of Pulumi's plugins";
+
+export function registerPlugin(program: Command, context: CliContext): void {
+  const plugin = program
+    .command('plugin')
+    .description('Install and pin provider plugins')
+    .addHelpText('after', examples('updraft plugin install', 'updraft plugin ls'));
+
+  addPluginOptions(plugin.command('install'))
+    .description("Install the project's plugins, or one by name, and pin them in updraft.lock.json")
+    .argument('[plugin...]', PLUGIN)
+    .option('--exact', "take no other version than the one named, or with no name, than the lock file's")
+    .addOption(
+      new Option('--upgrade', 'move to the newest versions that the program allows').conflicts([
+        'exact',
+        'frozenLockfile',
+      ]),
+    )
+    .option('--platform <os_arch>', 'pin for this platform too; may be repeated', repeated)
+    .option('--server <url>', 'where to download the named Pulumi plugin from')
+    .addHelpText(
+      'after',
+      examples(
+        'updraft plugin install --upgrade',
+        'updraft plugin install hashicorp/random 3.7.2',
+        'updraft plugin install resource command 1.0.1',
+      ),
+    )
+    .action(async (args, flags) => (await import('./install.ts')).installPlugins(context, args, flags));
+
+  plugin
+    .command('ls')
+    .description('List the plugins on this machine')
+    .option('-j, --json', 'print JSON')
+    .option(...PLUGIN_DIR_OPTION)
+    .addHelpText('after', examples('updraft plugin ls --json'))
+    .action(async (flags) => (await import('./list.ts')).listPlugins(context, flags));
+
+  plugin
+    .command('rm')
+    .description('Remove installed plugins from this machine')
+    .argument('[plugin...]', PLUGIN)
+    .option('-a, --all', 'remove every plugin')
+    .option('-y, --yes', 'go ahead without asking')
+    .addHelpText('after', examples('updraft plugin rm random "< 3.7"'))
+    .action(async (args, flags) => (await import('./remove.ts')).removePlugins(context, args, flags));
+
+  plugin
+    .command('prune')
+    .description("Remove the installed plugins that neither a stack's state nor this project's lock file needs")
+    .option('--dry-run', 'only list them')
+    .option('-y, --yes', 'go ahead without asking')
+    .addHelpText('after', examples('updraft plugin prune --dry-run'))
+    .action(async (flags) => (await import('./remove.ts')).prunePlugins(context, flags));
+}

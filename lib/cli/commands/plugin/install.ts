@@ -1,0 +1,163 @@
+// `updraft plugin install`.
+import type { StackInfo } from '../../../contract/api.ts';
+import { loadProgram } from '../../../languages/load.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { formatStackName, isSameStack, localPackageName } from '../../../model/names.ts';
+import { type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
+import {
+  displayName,
+  isSamePlugin,
+  type PluginName,
+  packageFor,
+  parseProviderName,
+  parsePulumiName,
+} from '../../../plugins/names.ts';
+import { mergeNeeds, type Need } from '../../../plugins/needs.ts';
+import { type LockMode, type PinOptions, pinPlugin } from '../../../plugins/pinning.ts';
+import { chooseVersion, isRequested } from '../../../plugins/select.ts';
+import { servesPlatform } from '../../../plugins/supply.ts';
+import { isOlder, parseConstraint, parseVersion } from '../../../plugins/versions.ts';
+import type { CliContext, CurrentProject } from '../../context.ts';
+import type { PluginFlags } from '../../plugins/prepare.ts';
+import { pinProject } from '../../plugins/project.ts';
+import { listStacks } from '../../plugins/stacks.ts';
+import { type PluginSession, withPlugins } from '../../plugins.ts';
+import { type PluginWords, parseWords } from './argument.ts';
+
+export interface InstallFlags extends PluginFlags {
+  exact?: boolean;
+  upgrade?: boolean;
+  platform?: string[];
+  server?: string;
+}
+
+interface Job {
+  context: CliContext;
+  session: PluginSession;
+  flags: InstallFlags;
+  words: PluginWords;
+  platforms: PinOptions['platforms'];
+}
+
+export async function installPlugins(context: CliContext, args: string[], flags: InstallFlags): Promise<void> {
+  const words = parseWords(args);
+  const badPlatform = flags.platform?.find((each) => !PlatformSchema.safeParse(each).success);
+  if (badPlatform !== undefined) {
+    throw new UserError(
+      `${JSON.stringify(badPlatform)} is not a platform`,
+      'Write it like linux_amd64 or darwin_arm64.',
+    );
+  }
+  if (words.name === undefined && (words.pulumi || flags.server)) throw new UserError('Name the plugin to install');
+  const current = await (words.name === undefined ? context.project() : context.findProject());
+  const { platform } = (await context.client()).info;
+  const platforms: Job['platforms'] = [platform, ...new Set(flags.platform?.filter((each) => each !== platform))];
+
+  await withPlugins(context, { root: current?.root, pluginDir: flags.pluginDir }, async (session) => {
+    const job = { context, session, flags, words, platforms };
+    const all = current ? await requirementsOf(job, current) : [];
+    const requirements = words.name === undefined ? all : await requirementsNamed(job, words.name, all);
+    if (current && (words.name === undefined || requirements.length > 0)) {
+      return installForProject(job, current, requirements);
+    }
+    await installAlone(job, words.name ?? '');
+  });
+}
+
+async function requirementsOf(
+  { context, words }: Job,
+  { files, project }: CurrentProject,
+): Promise<PluginRequirement[]> {
+  const program = loadProgram(files);
+  if (project.runtime !== 'nodejs') return program.requirements;
+  return (await import('../../../languages/nodejs/pack/run.ts')).allRequirements(
+    context,
+    program,
+    words.name === undefined,
+  );
+}
+
+function namedPlugin({ words, flags, session }: Job, name: string): PluginName {
+  const pulumi = words.pulumi || flags.server !== undefined;
+  return pulumi ? parsePulumiName(name, flags.server) : parseProviderName(name, session.sources.defaultHost);
+}
+
+/** The program's requirements of the plugin that the command names. A bare name is the one that the program uses. */
+async function requirementsNamed(job: Job, name: string, all: PluginRequirement[]): Promise<PluginRequirement[]> {
+  const needs = await mergeNeeds({ requirements: all, statePlugins: [], lock: {} });
+  const bare = !job.words.pulumi && job.flags.server === undefined;
+  const need =
+    needs.find((each) => bare && localPackageName(each.package) === name) ??
+    needs.find((each) => isSamePlugin(each.plugin, namedPlugin(job, name)));
+  return all.filter((each) => each.package === need?.package);
+}
+
+function modeOf({ flags, words }: Job): LockMode {
+  if (flags.upgrade) return 'upgrade';
+  return flags.frozenLockfile || (flags.exact && words.name === undefined) ? 'frozen' : 'install';
+}
+
+async function installForProject(job: Job, current: CurrentProject, requirements: PluginRequirement[]): Promise<void> {
+  const { context, session, words, flags, platforms } = job;
+  const stacks = await listStacks(await context.client(), current.project.name);
+  const chosen = await (context.options.stack === undefined ? context.selectedStack() : context.stack());
+  const state = stacks.find(({ name }) => isSameStack(name, chosen))?.state;
+  const named = words.name !== undefined;
+  const plugins = await pinProject(session, {
+    root: current.root,
+    requirements,
+    statePlugins: (state?.plugins ?? []).filter((each) => !named || each.package === requirements[0]?.package),
+    mode: modeOf(job),
+    platforms,
+    amend(need) {
+      const asks = words.constraint ? [...need.asks, { constraint: words.constraint, range: undefined }] : need.asks;
+      const plugin = flags.server === undefined ? need.plugin : parsePulumiName(need.package, flags.server);
+      // The lock serves every stack, so one stack's state may not forbid what the program asks for.
+      const floor = need.floor && isRequested({ ...need, asks }, need.floor) ? need.floor : undefined;
+      return { ...need, asks, plugin, floor };
+    },
+    keeps: (name) => named || stacks.some((stack) => stack.state?.plugins.some((each) => each.package === name)),
+  });
+  for (const { pin } of plugins) {
+    const from = pin.artifact.kind === 'bundle' ? `the project's ${pin.artifact.path}` : pin.source;
+    context.output.print(`${localPackageName(pin.package)} ${pin.version} (${from})`);
+    if (pin.artifact.kind === 'store') warnOfDowngrades(session, pin, stacks);
+  }
+  if (plugins.length === 0) context.output.note('The program needs no plugin.');
+}
+
+function warnOfDowngrades(session: PluginSession, pin: Pin, stacks: StackInfo[]): void {
+  for (const { name, state } of stacks) {
+    const versions = state?.plugins.flatMap((each) => (each.package === pin.package && each.version) || []);
+    const newer = versions?.find((version) => isOlder(pin.version, parseVersion(version) ?? pin.version));
+    if (!newer) continue;
+    session.watcher.warn(
+      `${formatStackName(name)} cannot run on ${localPackageName(pin.package)} ${pin.version}`,
+      `Its state was written by ${newer}, and a downgrade is refused.`,
+    );
+  }
+}
+
+/** Into the cache alone. As in the pulumi CLI, a newer version that is there already will do, unless `--exact`. */
+async function installAlone(job: Job, name: string): Promise<void> {
+  const { context, session, words, flags, platforms } = job;
+  const plugin = namedPlugin(job, name);
+  const needOf = (text: string): Need => ({
+    package: packageFor(plugin),
+    plugin,
+    asks: [parseConstraint(text)].flatMap((constraint) => (text && constraint ? { constraint, range: undefined } : [])),
+    floor: undefined,
+    inProgram: true,
+    folders: [],
+    range: undefined,
+  });
+  const asked = needOf(words.constraint?.text ?? '');
+  const options = await session.pinOptions(asked, flags.upgrade ? 'upgrade' : 'install', platforms);
+  const offers = (await options.supply.atHand(plugin)).filter((offer) => servesPlatform(offer, platforms[0]));
+  const atHand = offers.map((offer) => offer.version);
+  const least = flags.exact || atHand.includes(words.constraint?.exact ?? '') ? undefined : words.constraint?.exact;
+  const newer = least && chooseVersion(needOf(`>= ${least}`), atHand);
+  if (newer) session.watcher.note(`${newer} is already installed. Pass --exact to install ${least} too.`);
+  const { entry } = await pinPlugin(newer ? needOf(newer) : asked, undefined, options);
+  context.output.print(`${displayName(plugin)} ${entry.version}`);
+}

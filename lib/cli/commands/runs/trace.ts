@@ -1,0 +1,47 @@
+// `updraft trace`: where a run's time went.
+
+import { dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { runPath } from '../../../client/api.ts';
+import type { Client } from '../../../client/client.ts';
+import { EventPageSchema } from '../../../contract/api.ts';
+import { makeFolder, saveFile } from '../../../disk/files.ts';
+import { chromeTrace, renderTrace } from '../../../display/terminal/trace.ts';
+import { buildTimeline } from '../../../display/timeline.ts';
+import { type RunEvent, RunEventSchema } from '../../../model/events.ts';
+import type { RunResult } from '../../../model/runs.ts';
+import type { CliContext } from '../../context.ts';
+import { findRun } from './watch.ts';
+
+export interface TraceFlags {
+  file?: string;
+  json?: boolean;
+}
+
+/** Of a run that goes on, what it has said so far. */
+async function readEvents(client: Client, id: string): Promise<{ events: RunEvent[]; result?: RunResult }> {
+  const pages: RunEvent[][] = [];
+  for (let position = 0; ; ) {
+    const { events, more, next, result } = await client.get(`${runPath(id)}/events?from=${position}`, EventPageSchema);
+    pages.push(events, more ? await client.download(more, z.array(RunEventSchema)) : []);
+    if (result || next === position) return { events: pages.flat(), result };
+    position = next;
+  }
+}
+
+export async function trace(context: CliContext, id: string | undefined, { file, json }: TraceFlags): Promise<void> {
+  const { output } = context;
+  const found = await findRun(context, id, { orLast: true });
+  const { events, result = found.result } = await readEvents(await context.client(), found.id);
+  const run = { ...found, result };
+  const timeline = buildTimeline(run, events, Date.now());
+  // Not in the project by default, where it would become part of the next bundle.
+  const path = file === undefined ? join(context.home, 'traces', `${run.id}.json`) : resolve(context.cwd, file);
+  if (file === undefined) makeFolder(dirname(path), 0o700);
+  saveFile(path, `${JSON.stringify(chromeTrace(run, timeline))}\n`);
+  if (json) output.printJson({ run: run.id, file: path, ...timeline });
+  else {
+    output.printRendered(renderTrace(run, timeline, output.paint));
+    output.print(`\nThe timeline is in ${path}. Open it in Perfetto or chrome://tracing.`);
+  }
+}

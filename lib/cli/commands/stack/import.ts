@@ -1,0 +1,109 @@
+import { stackPath } from '../../../client/api.ts';
+import type { Client } from '../../../client/client.ts';
+import { type StackInfo, UploadAnswerSchema } from '../../../contract/api.ts';
+import { pulumiDeploymentOf, readStateFile } from '../../../migrate/pulumi/state-file.ts';
+import { reseal } from '../../../migrate/reseal.ts';
+import { isTerraformState } from '../../../migrate/terraform/state-file.ts';
+import type { Deployment } from '../../../model/checkpoint.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { withExactIntegers } from '../../../model/exact-json.ts';
+import { FORMAT_VERSION } from '../../../model/formats.ts';
+import { sha256Of } from '../../../model/hashes.ts';
+import { MAX_IMPORT_BYTES } from '../../../model/limits.ts';
+import { formatStackName, type StackName } from '../../../model/names.ts';
+import { NO_BUNDLE, type RunRequest, type RunResult } from '../../../model/runs.ts';
+import { otherStacksIn, type StateImport } from '../../../model/transfers.ts';
+import type { Value } from '../../../model/values.ts';
+import { showSecrets } from '../../../secrets/deployments.ts';
+import { encodeCheckpoint, megabytes } from '../../../state/checkpoint-file.ts';
+import type { CliContext } from '../../context.ts';
+import type { RunFlags } from '../../run/flags.ts';
+import { openView } from '../../run/runner.ts';
+import { concludeEdit, runOptionsOf } from '../../run/state-operation.ts';
+import { performRun } from '../../run/submit.ts';
+import type { RunView } from '../../run/view.ts';
+import type { TerraformImportFlags } from '../../terraform/flags.ts';
+
+export type LossFlags = Pick<StateImport, 'allowForget' | 'allowUnprotect'>;
+
+export interface ImportFlags extends RunFlags, LossFlags, TerraformImportFlags {
+  file?: string;
+  force?: boolean;
+  rewriteUrns?: boolean;
+  message?: string;
+}
+
+function refuseOtherStack(deployment: Deployment, stack: StackName): void {
+  const [other] = otherStacksIn(deployment, stack);
+  if (!other) return;
+  throw new UserError(
+    `The state is of stack ${JSON.stringify(other.stack)} in project ${JSON.stringify(other.project)}, not of ${formatStackName(stack)}`,
+    "Name the right stack with --stack, or pass --rewrite-urns to make its resources this stack's. --force takes the URNs as they are.",
+  );
+}
+
+/** Gives the hash that names it. */
+async function upload(client: Client, stack: StackName, sealed: Deployment): Promise<string> {
+  const { bytes, jsonBytes } = encodeCheckpoint(sealed);
+  if (jsonBytes > MAX_IMPORT_BYTES) {
+    throw new UserError(
+      `The state has ${megabytes(jsonBytes)} without its indentation, and the limit is ${megabytes(MAX_IMPORT_BYTES)}`,
+      'Split the stack first, as with `pulumi state move`.',
+    );
+  }
+  const body = { sha256: sha256Of(bytes), bytes: bytes.length };
+  await client.uploadWhereTold('state', bytes, bytes.length, () =>
+    client.call('POST', `${stackPath(stack)}/imports`, { body, schema: UploadAnswerSchema }),
+  );
+  return body.sha256;
+}
+
+/** `deployment` has its secrets as a file has them. `version` is the one that the stack was at when the command began. */
+export async function importDeployment(
+  context: CliContext,
+  view: RunView,
+  { name, version }: Pick<StackInfo, 'name' | 'version'>,
+  deployment: Deployment,
+  flags: ImportFlags,
+): Promise<RunResult> {
+  const client = await context.client();
+  const otherUrns: StateImport['otherUrns'] = flags.rewriteUrns ? 'rewrite' : flags.force ? 'keep' : undefined;
+  if (!otherUrns) refuseOtherStack(deployment, name);
+  await reseal(context, name, deployment);
+  const { allowForget, allowUnprotect } = flags;
+  const request: RunRequest = {
+    v: FORMAT_VERSION,
+    work: {
+      kind: 'import-state',
+      upload: await upload(client, name, deployment),
+      otherUrns,
+      allowForget,
+      allowUnprotect,
+    },
+    bundle: NO_BUNDLE,
+    config: {},
+    pins: [],
+    expectedVersion: version,
+    message: flags.message,
+    ...(await runOptionsOf(context, flags)),
+  };
+  return concludeEdit(context, view, (await performRun(client, name, request, view)).result);
+}
+
+/** An import that waits for approval needs its files too, and the command is not there when that is given. */
+export const isAccepted = ({ status, approval }: RunResult): boolean =>
+  status === 'succeeded' || approval !== undefined;
+
+export async function importState(context: CliContext, flags: ImportFlags): Promise<void> {
+  const view = openView(context, flags);
+  // Before the input, so that `stack export | EDIT | stack import` cannot undo a run that ends meanwhile.
+  const stack = await (await context.client()).stack(await context.stack());
+  const { name, data } = await readStateFile(context, flags.file);
+  if (isTerraformState(data)) {
+    const { convertTerraformState } = await import('../../../migrate/terraform/convert.ts');
+    const { deployment, afterImport } = await convertTerraformState(context, withExactIntegers(data as Value), flags);
+    if (isAccepted(await importDeployment(context, view, stack, showSecrets(deployment), flags))) await afterImport();
+  } else {
+    await importDeployment(context, view, stack, pulumiDeploymentOf(name, data), flags);
+  }
+}

@@ -1,0 +1,137 @@
+// `stack ls`.
+import type { z } from 'zod';
+import type { Client } from '../../../client/client.ts';
+import { type StackInfo, StackPageSchema } from '../../../contract/api.ts';
+import { type RemovedStack, RemovedStackPageSchema } from '../../../contract/stack-api.ts';
+import { compareText, table, timestamp } from '../../../display/terminal/text.ts';
+import { formatStackName, isSameStack, type StackName } from '../../../model/names.ts';
+import { RESTORABLE_DAYS } from '../../../model/state-edits.ts';
+import { own } from '../../../model/values.ts';
+import type { CliContext } from '../../context.ts';
+import { type PageFlags, pagesOf, takePage } from '../../paging.ts';
+
+export interface ListFlags extends PageFlags {
+  all?: boolean;
+  organization?: string;
+  project?: string;
+  tag?: string;
+  removed?: boolean;
+  expired?: boolean;
+  json?: boolean;
+}
+
+type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
+
+async function fetchAll<T>(
+  client: Client,
+  path: string,
+  schema: z.ZodType<{ stacks: T[]; next?: string }>,
+  { org, project, expired }: Filter,
+): Promise<T[]> {
+  const stacks: T[] = [];
+  const filter = { org: org || undefined, project: project || undefined, expired: expired ? 'true' : undefined };
+  for await (const page of pagesOf(client, path, filter, schema)) stacks.push(...page.stacks);
+  return stacks;
+}
+
+export const fetchStacks = (client: Client, filter: Filter): Promise<StackInfo[]> =>
+  fetchAll(client, '/v1/stacks', StackPageSchema, filter);
+
+/** The latest removal first. */
+export const fetchRemoved = (client: Client, filter: Filter): Promise<RemovedStack[]> =>
+  fetchAll(client, '/v1/removed-stacks', RemovedStackPageSchema, filter);
+
+/** `wanted` is `NAME` or `NAME=VALUE`. */
+function hasTag({ tags }: StackInfo, wanted: string): boolean {
+  const [name = '', ...value] = wanted.split('=');
+  return value.length === 0 ? own(tags, name) !== undefined : own(tags, name) === value.join('=');
+}
+
+function statusOf({ queue: [holder, ...waiting], freeze, state, stale }: StackInfo): string {
+  const parts = [
+    holder && `running (${holder.kind} by ${holder.author})`,
+    waiting.length > 0 && `${waiting.length} queued`,
+    freeze && 'frozen',
+    stale && `stale (${stale.join(', ')} changed)`,
+    state?.inDoubtCount && `${state.inDoubtCount} in doubt`,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+export async function listStacks(context: CliContext, flags: ListFlags): Promise<void> {
+  const { output } = context;
+  const here = await context.findProject();
+  const client = await context.client();
+  const project = flags.project ?? (flags.all ? undefined : here?.project.name);
+  const org = flags.organization ?? (project === undefined ? undefined : client.info.defaultOrg);
+  const isHere = project !== undefined && project === here?.project.name;
+  const shown = (name: StackName): string =>
+    isHere && name.org === client.info.defaultOrg ? name.stack : formatStackName(name);
+  if (flags.removed)
+    return printRemoved(context, await fetchRemoved(client, { org, project, expired: flags.expired }), shown, flags);
+
+  const selected = here && (await context.selectedStack());
+  const isCurrent = (name: StackName): boolean => isSameStack(name, selected);
+  const all = (await fetchStacks(client, { org, project }))
+    .filter((stack) => flags.tag === undefined || hasTag(stack, flags.tag))
+    .sort((left, right) => compareText(shown(left.name), shown(right.name)));
+  const stacks = await takePage(context, all, flags);
+  if (flags.json)
+    return output.printJson(stacks.map((stack) => stackJson(stack, shown(stack.name), isCurrent(stack.name))));
+  if (all.length === 0) {
+    const none = 'There are no stacks yet. Create one with `updraft stack init NAME`.';
+    return output.note(flags.tag === undefined ? none : `No stack has the tag ${flags.tag}.`);
+  }
+  const cells = stacks.map((stack) => [
+    shown(stack.name) + (isCurrent(stack.name) ? '*' : ''),
+    stack.state ? timestamp(stack.state.updatedAtMs) : 'never',
+    String(stack.state?.resourceCount ?? 0),
+    statusOf(stack),
+  ]);
+  output.printRendered(table([['NAME', 'LAST UPDATE', 'RESOURCES', 'STATUS'], ...cells]));
+}
+
+function stackJson({ state, queue, freeze, stale, tags = {} }: StackInfo, name: string, current: boolean): object {
+  return {
+    name,
+    current,
+    lastUpdate: state && new Date(state.updatedAtMs),
+    updateInProgress: queue.length > 0,
+    resourceCount: state?.resourceCount ?? 0,
+    inDoubtCount: state?.inDoubtCount ?? 0,
+    frozen: freeze !== undefined,
+    ...(stale && { stale: true, changedUpstreams: stale }),
+    ...(Object.keys(tags).length > 0 && { tags }),
+  };
+}
+
+async function printRemoved(
+  context: CliContext,
+  all: RemovedStack[],
+  shown: (name: StackName) => string,
+  flags: ListFlags,
+): Promise<void> {
+  const { output } = context;
+  const rows = (await takePage(context, all, flags)).map(({ name, removedAtMs, restorableUntilMs, ...rest }) => ({
+    name: shown(name),
+    ...rest,
+    removedAt: new Date(removedAtMs),
+    restorableUntil: new Date(restorableUntilMs),
+  }));
+  const cells = rows.map((row) => [
+    row.name,
+    timestamp(row.removedAt.getTime()),
+    row.removedBy,
+    String(row.resourceCount),
+    timestamp(row.restorableUntil.getTime()),
+    row.id,
+  ]);
+  if (flags.json) output.printJson(rows);
+  else if (all.length === 0)
+    output.note(
+      flags.expired
+        ? 'There is no removed stack.'
+        : `There is no stack to restore from the last ${RESTORABLE_DAYS} days.`,
+    );
+  else output.printRendered(table([['NAME', 'REMOVED', 'BY', 'RESOURCES', 'RESTORABLE UNTIL', 'ID'], ...cells]));
+}

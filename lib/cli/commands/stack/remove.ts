@@ -1,0 +1,102 @@
+// `stack rm` and `stack restore`.
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { stackPath } from '../../../client/api.ts';
+import type { Client } from '../../../client/client.ts';
+import { RunInfoSchema } from '../../../contract/api.ts';
+import type { RemovedStack } from '../../../contract/stack-api.ts';
+import { plural } from '../../../display/terminal/text.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { formatStackName, parseStackName, type StackName } from '../../../model/names.ts';
+import { RESTORABLE_DAYS } from '../../../model/state-edits.ts';
+import type { CliContext } from '../../context.ts';
+import { referrerWarnings } from '../../manage/referrers.ts';
+import { followRun } from '../../run/follow.ts';
+import { openView } from '../../run/runner.ts';
+import { concludeEdit, declines, type EditFlags, performEdit, runOptionsOf } from '../../run/state-operation.ts';
+import type { RunView } from '../../run/view.ts';
+import { writeDeployedConfig } from '../../stack-file/deployed.ts';
+import { adoptStackFile, forgetUse } from '../../stack-file/sharing.ts';
+import { deleteStackFile, forgetSelection, projectOf, stackFileOf } from './files.ts';
+import { fetchRemoved } from './list.ts';
+
+export interface RemoveFlags extends EditFlags {
+  force?: boolean;
+  preserveConfig?: boolean;
+}
+
+export interface RestoreFlags extends EditFlags {
+  as?: string;
+  id?: string;
+}
+
+export async function removeStack(context: CliContext, text: string | undefined, flags: RemoveFlags): Promise<void> {
+  const view = openView(context, flags);
+  const [client, stack] = [
+    await context.client(),
+    await (text === undefined ? context.stack() : context.stackArgument(text)),
+  ];
+  const [name, { force = false }] = [formatStackName(stack), flags];
+  const { resourceCount = 0 } = (await client.stack(stack)).state ?? {};
+  // The run judges this for itself. Here it only spares a question whose answer would not count.
+  if (!flags.yes && !force && resourceCount > 0) {
+    throw new UserError(
+      `${name} still has resources`,
+      'Delete them with `updraft destroy`, or pass --force to remove the stack and leave them as they are.',
+    );
+  }
+  if (!flags.yes && (flags.json || !context.interactive)) {
+    throw new UserError(
+      '`updraft stack rm` asks before it removes a stack, and cannot here',
+      'Pass --yes to go ahead.',
+    );
+  }
+  const here = await projectOf(context, stack);
+  for (const warning of await referrerWarnings(client, stack, 'Without it their next run fails:')) view.report(warning);
+  const loss = resourceCount > 0 ? `, and leave ${plural(resourceCount, 'resource')} behind` : '';
+  if (await declines(context, flags, `Remove ${name}${loss}?`)) return;
+  if ((await performEdit(context, view, stack, { kind: 'remove-stack', force }, flags)).status !== 'succeeded') return;
+  await forgetSelection(context, stack);
+  if (here) await forgetUse(context, stackFileOf(here, stack), stack);
+  const fate = here && !flags.preserveConfig && (await deleteStackFile(context, here, stack));
+  if (fate) view.notice(fate);
+  view.notice(`For ${RESTORABLE_DAYS} days, \`updraft stack restore ${name}\` brings the stack back.`);
+}
+
+async function findRemoved(client: Client, view: RunView, stack: StackName, id?: string): Promise<RemovedStack> {
+  const name = formatStackName(stack);
+  const [found, ...older] = (await fetchRemoved(client, stack)).filter(
+    (each) => each.name.stack === stack.stack && (id === undefined || each.id === id),
+  );
+  if (!found) {
+    throw new UserError(
+      `No stack named ${name}${id === undefined ? '' : ` with the id ${id}`} was removed in the last ${RESTORABLE_DAYS} days`,
+      '`updraft stack ls --removed` lists those that were.',
+    );
+  }
+  if (older.length > 0)
+    view.notice(`${older.length + 1} removed stacks had that name. This is the last; --id chooses another.`);
+  return found;
+}
+
+export async function restoreStack(context: CliContext, from: StackName, flags: RestoreFlags): Promise<void> {
+  const view = openView(context, flags);
+  const client = await context.client();
+  const to = flags.as === undefined ? from : parseStackName(flags.as, from);
+  const here = await projectOf(context, to);
+  const { id } = await findRemoved(client, view, from, flags.id);
+  const body = { id, runId: randomUUID(), to, ...(await runOptionsOf(context, flags)) };
+  const run = await client.call('POST', `${stackPath(from)}/restore`, {
+    body,
+    schema: RunInfoSchema,
+    idempotent: true,
+  });
+  view.begin(run);
+  if (concludeEdit(context, view, await followRun(client, run.id, view)).status !== 'succeeded' || !here) return;
+  const path = stackFileOf(here, to);
+  if (!existsSync(path) && (await writeDeployedConfig(client, to, path)))
+    view.notice(`Wrote ${basename(path)} with the config that was last deployed.`);
+  await adoptStackFile(context, { ...here, stack: to });
+  if (!(await context.selectedStack())) await context.selectStack(to);
+}

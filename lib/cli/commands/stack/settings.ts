@@ -1,0 +1,134 @@
+// `updraft stack settings`: the roles and pools that a stack's runs use, their approval, and who may refer to it.
+import { isDeepStrictEqual } from 'node:util';
+import { type Command, Option } from 'commander';
+import { stackPath } from '../../../client/api.ts';
+import { type StackInfo, StackInfoSchema } from '../../../contract/api.ts';
+import { sortedEntries, table } from '../../../display/terminal/text.ts';
+import { readersOf } from '../../../model/access.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { ApprovalRuleSchema, type StackSettings, StackSettingsSchema } from '../../../model/stacks.ts';
+import type { CliContext } from '../../context.ts';
+import { examples, repeated } from '../../options.ts';
+
+interface SettingsOptions {
+  deployRole?: string;
+  readOnlyRole?: string;
+  pool?: string[];
+  clearDeployRole?: boolean;
+  clearReadOnlyRole?: boolean;
+  clearPool?: string[];
+  approval?: StackSettings['approval'] | 'none';
+  reader?: string[];
+  clearReader?: string[];
+  defaultReaders?: boolean;
+  json?: boolean;
+}
+
+function checkedRole(arn: string | undefined): string | undefined {
+  if (StackSettingsSchema.shape.deployRole.safeParse(arn).success) return arn;
+  throw new UserError(
+    `${JSON.stringify(arn)} is not the ARN of an IAM role`,
+    'Write it like arn:aws:iam::123456789012:role/deploy.',
+  );
+}
+
+function poolRule(text: string): [type: string, pool: string] {
+  const [, type, pool] = /^([^=\s]+)=([^=\s]+)$/.exec(text) ?? [];
+  if (type && pool) return [type, pool];
+  throw new UserError(`${JSON.stringify(text)} is not TYPE=POOL`, 'Write it like aws_db_instance=long.');
+}
+
+function checkedReader(pattern: string): string {
+  if (/^[\w.*-]{1,100}(\/[\w.*-]{1,100}){2}$/.test(pattern)) return pattern;
+  throw new UserError(
+    `${JSON.stringify(pattern)} is not ORG/PROJECT/STACK`,
+    "Write all three parts, with * for any text, like 'acme/shop/*'.",
+  );
+}
+
+/** A first reader joins the stack's own org, so that granting one stack never shuts others out. */
+function changedReaders({ name, settings }: StackInfo, options: SettingsOptions): string[] | undefined {
+  const { reader: added = [], clearReader: cleared = [] } = options;
+  if (options.defaultReaders) return undefined;
+  if (added.length + cleared.length === 0) return settings.readers;
+  const before = readersOf(name, settings);
+  const absent = cleared.find((pattern) => !before.includes(pattern));
+  if (absent !== undefined) {
+    throw new UserError(
+      `${JSON.stringify(absent)} is not among the readers`,
+      `They are: ${before.join(', ') || 'none'}.`,
+    );
+  }
+  return [...new Set([...before.filter((pattern) => !cleared.includes(pattern)), ...added.map(checkedReader)])];
+}
+
+function changed(stack: StackInfo, options: SettingsOptions): StackSettings {
+  const { settings } = stack;
+  const kept = Object.entries(settings.pools ?? {}).filter(([type]) => !options.clearPool?.includes(type));
+  const rules = [...kept, ...(options.pool ?? []).map(poolRule)];
+  return {
+    ...settings,
+    deployRole: options.clearDeployRole ? undefined : (checkedRole(options.deployRole) ?? settings.deployRole),
+    readOnlyRole: options.clearReadOnlyRole ? undefined : (checkedRole(options.readOnlyRole) ?? settings.readOnlyRole),
+    pools: rules.length > 0 ? Object.fromEntries(rules) : undefined,
+    approval: options.approval === 'none' ? undefined : (options.approval ?? settings.approval),
+    readers: changedReaders(stack, options),
+  };
+}
+
+function render({ name, settings }: StackInfo): string[] {
+  const { deployRole, readOnlyRole, pools = {}, approval } = settings;
+  const rules = sortedEntries(pools);
+  return table([
+    ['Deploy role:', deployRole ?? 'none'],
+    ['Read-only role:', readOnlyRole ?? (deployRole ? 'the deploy role' : 'none')],
+    ['Pools:', rules.map(([type, pool]) => `${type}=${pool}`).join(', ') || 'none'],
+    ['Approval:', approval ?? 'none'],
+    ['Readers:', readersOf(name, settings).join(', ') || 'none'],
+  ]);
+}
+
+async function runSettings(context: CliContext, options: SettingsOptions): Promise<void> {
+  const client = await context.client();
+  let stack = await client.stack(await context.stack());
+  const body = changed(stack, options);
+  if (!isDeepStrictEqual(body, changed(stack, {}))) {
+    stack = await client.call('PUT', `${stackPath(stack.name)}/settings`, { body, schema: StackInfoSchema });
+  }
+  if (options.json) context.output.printJson(stack.settings);
+  else context.output.printRendered(render(stack));
+}
+
+/** Adds to the `stack` command, so it is registered after that. */
+export function registerSettings(program: Command, context: CliContext): void {
+  const stack = program.commands.find((command) => command.name() === 'stack');
+  if (!stack) throw new Error('The stack command must be registered before its settings');
+  stack
+    .command('settings')
+    .description("Show or change a stack's roles, pools, approval and readers")
+    .option('--deploy-role <arn>', 'the IAM role that plugins act as')
+    .option('--read-only-role <arn>', 'the role for runs that change nothing')
+    .option('--pool <type=pool>', 'run a resource type or a whole package in this pool (repeatable)', repeated)
+    .addOption(new Option('--clear-deploy-role', 'remove the deploy role').conflicts('deployRole'))
+    .addOption(new Option('--clear-read-only-role', 'remove the read-only role').conflicts('readOnlyRole'))
+    .option('--clear-pool <type>', "remove a type's or package's pool (repeatable)", repeated)
+    .addOption(
+      new Option(
+        '--approval <rule>',
+        'which changes wait for a second person: all, or deletes and replacements',
+      ).choices([...ApprovalRuleSchema.options, 'none']),
+    )
+    .option('--reader <org/project/stack>', 'let these stacks refer to it, with * for any text (repeatable)', repeated)
+    .option('--clear-reader <pattern>', "remove a reader, such as the default 'ORG/*/*' (repeatable)", repeated)
+    .addOption(new Option('--default-readers', 'let only its own org refer to it').conflicts(['reader', 'clearReader']))
+    .option('-j, --json', 'print JSON')
+    .addHelpText(
+      'after',
+      examples(
+        'updraft stack settings --deploy-role arn:aws:iam::123456789012:role/deploy',
+        'updraft stack settings --pool aws_db_instance=long',
+        "updraft stack settings --approval destructive --reader 'partner/shop/*'",
+      ),
+    )
+    .action((_options, command) => runSettings(context, command.optsWithGlobals()));
+}

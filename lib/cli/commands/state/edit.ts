@@ -1,0 +1,69 @@
+// `state delete`, `protect`, `unprotect` and `rename`.
+
+import { oneLine } from '../../../display/terminal/text.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { displayUrn, formatStackName, type StackName, type Urn, UrnSchema } from '../../../model/names.ts';
+import { ResourceNameSchema, type StateEdit } from '../../../model/state-edits.ts';
+import type { CliContext } from '../../context.ts';
+import { openView } from '../../run/runner.ts';
+import { declines, type EditFlags, performEdit } from '../../run/state-operation.ts';
+import { fetchDeployment } from '../../stacks.ts';
+import { findUrn, urnsIn } from '../../state/names.ts';
+
+export interface StateEditFlags extends EditFlags {
+  all?: boolean;
+  force?: boolean;
+  targetDependents?: boolean;
+  id?: string;
+}
+
+/** The run judges a URN for itself, under the lock, so the state is fetched only to look up a name. */
+async function urnsOf(context: CliContext, stack: StackName, texts: string[]): Promise<Urn[]> {
+  const isUrn = (text: string): boolean => UrnSchema.safeParse(text).success;
+  const client = await context.client();
+  await client.stack(stack);
+  const known = texts.every(isUrn) ? [] : urnsIn(await fetchDeployment(client, stack, 'committed'));
+  return texts.map((text) => {
+    const urn = isUrn(text) ? text : findUrn(text, known);
+    if (urn !== undefined) return urn;
+    throw new UserError(
+      `${formatStackName(stack)} has no resource named ${JSON.stringify(text)}`,
+      '`updraft stack --show-urns` lists those it has.',
+    );
+  });
+}
+
+export async function editRecords(
+  context: CliContext,
+  verb: 'delete' | 'protect' | 'unprotect',
+  texts: string[],
+  flags: StateEditFlags,
+): Promise<void> {
+  const view = openView(context, flags);
+  const { all = false, force, targetDependents, id } = flags;
+  if (all === texts.length > 0) throw new UserError(`Say what to ${verb}`, 'Give URNs or names, or else pass --all.');
+  if (id !== undefined && texts.length !== 1) throw new UserError('--id chooses among the copies of one resource');
+  const stack = await context.stack();
+  const named = await urnsOf(context, stack, texts);
+  const urns = all ? 'all' : named;
+  const work: StateEdit =
+    verb === 'delete' ? { kind: 'state-delete', urns, id, force, targetDependents } : { kind: `state-${verb}`, urns };
+  const what = all
+    ? 'every resource'
+    : oneLine(named.map(displayUrn).join(', ')) + (targetDependents ? ' and all dependents' : '');
+  const where = `${verb === 'delete' ? 'from' : 'in'} the state of ${formatStackName(stack)}`;
+  if (await declines(context, flags, `${verb.replace(/./, (first) => first.toUpperCase())} ${what} ${where}?`)) return;
+  await performEdit(context, view, stack, work, flags);
+}
+
+export async function renameRecord(context: CliContext, text: string, name: string, flags: EditFlags): Promise<void> {
+  const view = openView(context, flags);
+  if (!ResourceNameSchema.safeParse(name).success || UrnSchema.safeParse(name).success) {
+    throw new UserError(`Give the new name, not a URN, in 1 to ${ResourceNameSchema.maxLength} characters`);
+  }
+  const stack = await context.stack();
+  const [urn = text] = await urnsOf(context, stack, [text]);
+  const question = oneLine(`Rename ${displayUrn(urn)} to "${name}" in the state of ${formatStackName(stack)}?`);
+  if (await declines(context, flags, question)) return;
+  await performEdit(context, view, stack, { kind: 'state-rename', urn, name }, flags);
+}

@@ -1,0 +1,66 @@
+// `updraft trigger ls` and `updraft trigger config ls`.
+
+import { stackPath } from '../../../client/api.ts';
+import { indent, oneLine, table, timestamp } from '../../../display/terminal/text.ts';
+import { describeTrigger } from '../../../display/triggers.ts';
+import { type TriggerInfo, type TriggerList, TriggerListSchema } from '../../../model/triggers.ts';
+import type { CliContext } from '../../context.ts';
+import { type PageFlags, takePage } from '../../paging.ts';
+
+type ListFlags = PageFlags & { json?: boolean };
+
+export async function fetchTriggers(context: CliContext): Promise<TriggerList> {
+  return (await context.client()).get(`${stackPath(await context.stack())}/triggers`, TriggerListSchema);
+}
+
+function describeLast({ last }: TriggerInfo): string {
+  if (!last) return 'never fired';
+  return `${timestamp(last.atMs)}: ${last.run ? `run ${last.run}, ${last.status}` : `no run. ${last.problem}`}`;
+}
+
+function renderTrigger(trigger: TriggerInfo, { upstreams }: TriggerList): string[] {
+  const { name, spec, url, nextAtMs, waiting } = trigger;
+  const reads = spec.on === 'upstream' ? upstreams : [];
+  const facts: [string, string | false | undefined][] = [
+    ...reads.map(({ stack, outputs, changed }): [string, string] => [
+      'reads',
+      `${stack}: ${outputs ? outputs.join(', ') || 'no output' : 'every output'}${changed ? ' (changed)' : ''}`,
+    ]),
+    ['url', url],
+    ['pattern', 'pattern' in spec && JSON.stringify(spec.pattern)],
+    ...Object.entries(('set' in spec && spec.set) || {}).map(([key, field]): [string, string] => [
+      'sets',
+      `${key} from ${field}`,
+    ]),
+    ['next', spec.on === 'schedule' && nextAtMs !== undefined && timestamp(nextAtMs)],
+    ['last', describeLast(trigger)],
+    ['waiting', waiting],
+  ];
+  const rows = facts.flatMap(([label, text]) => (text ? [[label, text]] : []));
+  return [oneLine(`${name}: ${describeTrigger(spec)}`), ...indent(table(rows), 2)];
+}
+
+export async function listTriggers(context: CliContext, flags: ListFlags): Promise<void> {
+  const [{ output }, list] = [context, await fetchTriggers(context)];
+  const triggers = await takePage(context, list.triggers, flags);
+  if (flags.json) return output.printJson({ ...list, triggers });
+  if (list.triggers.length === 0) output.note('The stack has no triggers. Add one with `updraft trigger add`.');
+  output.printRendered(triggers.flatMap((trigger) => renderTrigger(trigger, list)));
+  if (list.config.length > 0)
+    output.note(
+      `Events have set ${[...new Set(list.config.map(({ key }) => key))].join(', ')}: see \`updraft trigger config ls\`.`,
+    );
+  if (list.blocked && list.triggers.length > 0) output.warn('No trigger can start a run', `${list.blocked}.`);
+}
+
+export async function listHeldValues(context: CliContext, flags: ListFlags): Promise<void> {
+  const values = await takePage(context, (await fetchTriggers(context)).config, flags);
+  if (flags.json) return context.output.printJson(values);
+  const rows = values.map(({ key, value, trigger, atMs, inForce }) => [
+    key,
+    value,
+    trigger,
+    `${timestamp(atMs)}${inForce ? '' : ' (holds once its run succeeds)'}`,
+  ]);
+  context.output.printRendered(table([['KEY', 'VALUE', 'TRIGGER', 'EVENT'], ...rows]));
+}

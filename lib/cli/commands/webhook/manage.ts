@@ -1,0 +1,76 @@
+// `updraft webhook add`, `ls` and `rm`.
+import { randomUUID } from 'node:crypto';
+import { stackPath } from '../../../client/api.ts';
+import { table, timestamp } from '../../../display/terminal/text.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { FORMAT_VERSION } from '../../../model/formats.ts';
+import {
+  type AddWebhook,
+  type NoticeType,
+  NoticeTypeSchema,
+  type WebhookInfo,
+  WebhookInfoSchema,
+  WebhookListSchema,
+} from '../../../model/notices.ts';
+import type { CliContext } from '../../context.ts';
+import { type PageFlags, takePage } from '../../paging.ts';
+import { checkName, signingSecret } from '../trigger/input.ts';
+
+interface Flags extends PageFlags {
+  org?: string;
+  type?: string[];
+  secretStdin?: boolean;
+  replace?: boolean;
+  json?: boolean;
+}
+
+async function pathOf(context: CliContext, { org }: Flags): Promise<string> {
+  if (org === undefined) return `${stackPath(await context.stack())}/webhooks`;
+  if (context.options.stack !== undefined) throw new UserError('Pass --org or --stack, not both');
+  return `/v1/orgs/${checkName(org)}/webhooks`;
+}
+
+function typeOf(text: string): NoticeType {
+  const { data } = NoticeTypeSchema.safeParse(text);
+  if (data) return data;
+  throw new UserError(
+    `${JSON.stringify(text)} is not a type of notice`,
+    `There are ${NoticeTypeSchema.options.join(', ')}.`,
+  );
+}
+
+export async function addWebhook(context: CliContext, name: string, url: string, flags: Flags): Promise<void> {
+  const types = flags.type && [...new Set(flags.type)].map(typeOf);
+  const path = `${await pathOf(context, flags)}/${checkName(name)}`;
+  const secret = await signingSecret(context, flags.secretStdin);
+  const body: AddWebhook = { v: FORMAT_VERSION, requestId: randomUUID(), url, secret, types, replace: flags.replace };
+  const added = await (await context.client()).call('PUT', path, { body, schema: WebhookInfoSchema });
+  const madeSecret = flags.secretStdin ? undefined : secret;
+  if (flags.json) return context.output.printJson({ ...added, secret: madeSecret });
+  context.output.print(`Added the webhook ${name}, to ${added.origin}.`);
+  if (!madeSecret) return;
+  context.output.print(`Secret: ${madeSecret}`);
+  context.output.note('The receiver checks signatures with it, as Standard Webhooks describes. It is shown only once.');
+}
+
+const describeLast = ({ last }: WebhookInfo): string =>
+  last ? `${timestamp(last.atMs)}: ${last.problem ? `${last.problem}. It will be tried again.` : 'delivered'}` : 'none';
+
+export async function listWebhooks(context: CliContext, flags: Flags): Promise<void> {
+  const { webhooks } = await (await context.client()).get(await pathOf(context, flags), WebhookListSchema);
+  const page = await takePage(context, webhooks, flags);
+  if (flags.json) return context.output.printJson(page);
+  const rows = page.map((each) => [each.name, each.origin, each.types?.join(',') ?? 'all', describeLast(each)]);
+  context.output.printRendered(table([['NAME', 'TO', 'TYPES', 'LAST DELIVERY'], ...rows]));
+}
+
+export async function removeWebhook(context: CliContext, name: string, flags: Flags): Promise<void> {
+  const [client, path] = [await context.client(), await pathOf(context, flags)];
+  if (!(await client.get(path, WebhookListSchema)).webhooks.some((each) => each.name === name))
+    throw new UserError(
+      `There is no webhook named ${name}`,
+      '`updraft webhook ls` lists them, and with --org those of an org.',
+    );
+  await client.call('DELETE', `${path}/${name}`);
+  context.output.print(`Removed the webhook ${name}.`);
+}

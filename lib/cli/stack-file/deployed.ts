@@ -1,0 +1,113 @@
+// The config that a stack was last deployed with, which stands in for a stack file that is missing or blank.
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { ApiError, stackPath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import type { StackInfo } from '../../contract/api.ts';
+import { DeployedConfigSchema } from '../../contract/stack-api.ts';
+import { shellWord } from '../../display/terminal/text.ts';
+import { rewriteFile } from '../../languages/project/edit.ts';
+import { isNull } from '../../languages/project/nodes.ts';
+import { blockLines, jsonLines } from '../../languages/project/render.ts';
+import type { StackFile, StackFileTarget } from '../../languages/project/stack-file.ts';
+import type { Config } from '../../model/config.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import { formatStackName, type StackName } from '../../model/names.ts';
+import type { RunWork } from '../../model/runs.ts';
+import { type OpenStack, openStack } from '../config/target.ts';
+import type { CliContext } from '../context.ts';
+import { configForService, loadStackFile } from './read.ts';
+import { rememberUse } from './sharing.ts';
+
+const hasKeys = (config: Config | undefined): config is Config => Object.keys(config ?? {}).length > 0;
+
+/** A file that says `config: {}` is not blank: someone meant it to hold nothing. */
+const isBlank = ({ yaml }: StackFile): boolean => isNull(yaml.root);
+
+/** Undefined if no run has deployed the stack's state, as after an import of it. */
+async function fetchDeployedConfig(client: Client, stack: StackName): Promise<Config | undefined> {
+  try {
+    return (await client.get(`${stackPath(stack)}/config`, DeployedConfigSchema)).config;
+  } catch (error) {
+    // A service of an earlier release has no such route, and a token that may not read it may start no run either.
+    if (error instanceof ApiError && [403, 404].includes(error.status)) return {};
+    throw error;
+  }
+}
+
+/** Returns whether there was any config to write. */
+export async function writeDeployedConfig(client: Client, stack: StackName, path: string): Promise<boolean> {
+  const entries = await fetchDeployedConfig(client, stack);
+  if (!hasKeys(entries)) return false;
+  const render = path.endsWith('.json') ? jsonLines : blockLines;
+  const lines = render({ kind: 'map', entries: { config: { kind: 'map', entries } } });
+  await rewriteFile(path, (comments) => Buffer.concat([Buffer.from(`${lines.join('\n')}\n`), comments]));
+  return true;
+}
+
+/** `config refresh`. */
+export async function refreshConfig(context: CliContext, { configFile }: { configFile?: string }): Promise<void> {
+  const { stack, path, file } = await openStack(context, configFile, { create: true });
+  if (!isBlank(file)) {
+    throw new UserError(`There is a ${file.name} already`, 'Move it away, or name a new file with --config-file.');
+  }
+  if (!(await writeDeployedConfig(await context.client(), stack, path)))
+    throw new UserError(`${formatStackName(stack)} was not deployed with any config, so there is none to write`);
+  context.output.print(`Wrote ${file.name} with the config that ${formatStackName(stack)} was last deployed with.`);
+}
+
+/** A file that was meant to be this one, such as `pulumi.Dev.yaml` or `Pulumi.dev.yaml.txt`, would go unread. */
+async function refuseMisnamed(client: Client, { stack }: StackFileTarget, path: string): Promise<void> {
+  for (const name of existsSync(dirname(path)) ? readdirSync(dirname(path)) : []) {
+    const spelt = /^pulumi[._ -](.+)\.(ya?ml|json)(\.txt)?$/i.exec(name)?.[1];
+    if (spelt?.toLowerCase() !== stack.stack.toLowerCase()) continue;
+    if (spelt !== stack.stack && (await client.findStack({ ...stack, stack: spelt }))) continue;
+    throw new UserError(
+      `There is no ${basename(path)}, and ${name} would not be read`,
+      `Rename it. If it is not this stack's, write \`config: {}\` in ${basename(path)}.`,
+    );
+  }
+}
+
+const faultOf = (path: string): string => `${basename(path)} is ${existsSync(path) ? 'empty' : 'missing'}`;
+
+function lostFile(stack: StackName, path: string, configFile?: string): UserError {
+  const command = `updraft config refresh --stack ${formatStackName(stack)}`;
+  return new UserError(
+    `${faultOf(path)}, but ${formatStackName(stack)} was last deployed with config`,
+    [
+      'Restore it from version control, or write it again from that deployment:',
+      `  ${configFile === undefined ? command : `${command} --config-file ${shellWord(configFile)}`}`,
+      'If the config is in another file, pass --config-file. To start from none, write `config: {}` in the file.',
+    ].join('\n'),
+  );
+}
+
+/** A new file of one value would pass for the one that is lost, and the next `up` would deploy defaults for the rest. */
+export async function refuseToStartAnew(context: CliContext, { stack, path, file }: OpenStack): Promise<void> {
+  if (isBlank(file) && hasKeys(await fetchDeployedConfig(await context.client(), stack))) throw lostFile(stack, path);
+}
+
+export async function configForRun(
+  context: CliContext,
+  target: StackFileTarget,
+  kind: RunWork['kind'],
+  { state, queue }: Pick<StackInfo, 'state' | 'queue'>,
+): Promise<{ config: Config; storedProviders?: true }> {
+  const { stack, configFile } = target;
+  const { path, file } = loadStackFile(context, target);
+  await rememberUse(context, path, stack);
+  if (!isBlank(file)) return { config: await configForService(context, stack, file) };
+  const client = await context.client();
+  const deployed = state ? await fetchDeployedConfig(client, stack) : {};
+  // A run ahead in the queue may yet deploy config, so the service is told that this one has none to go by.
+  const none = { config: {}, storedProviders: queue.length > 0 || undefined } as const;
+  if (!['up', 'import', 'validate'].includes(kind)) {
+    if (deployed && !hasKeys(deployed)) return none;
+    context.output.note(`${faultOf(path)}, so providers keep the configuration that is stored in the state.`);
+    return { config: {}, storedProviders: true };
+  }
+  if (!existsSync(path)) await refuseMisnamed(client, target, path);
+  if (hasKeys(deployed)) throw lostFile(stack, path, configFile);
+  return none;
+}

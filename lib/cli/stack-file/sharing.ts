@@ -1,0 +1,87 @@
+// Which stacks use a stack file. Its name has no org, project or service in it, so several can.
+import { existsSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { z } from 'zod';
+import { ApiError } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
+import { type StackFileTarget, stackFilePaths } from '../../languages/project/stack-file.ts';
+import { FORMAT_VERSION, FormatVersion } from '../../model/formats.ts';
+import { sha256Of } from '../../model/hashes.ts';
+import { formatStackName, isSameStack, type StackName, StackNameSchema } from '../../model/names.ts';
+import { fetchStacks } from '../commands/stack/list.ts';
+import type { CliContext } from '../context.ts';
+import { readRecord, writeRecord } from '../home.ts';
+
+const UseSchema = z.object({ v: FormatVersion, service: z.string(), stack: StackNameSchema });
+
+const shortHash = (text: string): string => sha256Of(text).slice(0, 32);
+
+function usesFolder({ home }: CliContext, path: string): string {
+  const folder = existsSync(dirname(path)) ? realpathSync(dirname(path)) : dirname(path);
+  return join(home, 'stack-files', shortHash(join(folder, basename(path))));
+}
+
+async function useFile(context: CliContext, path: string, stack: StackName): Promise<string> {
+  const { url } = await context.client();
+  return join(usesFolder(context, path), `${shortHash(`${url}\n${formatStackName(stack)}`)}.json`);
+}
+
+/** A service knows nothing of another's stacks, so the CLI remembers which it has given the file to. */
+export async function rememberUse(context: CliContext, path: string, stack: StackName): Promise<void> {
+  const file = await useFile(context, path, stack);
+  const use = { v: FORMAT_VERSION, service: (await context.client()).url, stack };
+  try {
+    if (!existsSync(file)) writeRecord(file, use);
+  } catch {
+    // A job whose home folder cannot be written must still deploy.
+  }
+}
+
+export async function forgetUse(context: CliContext, path: string, stack: StackName): Promise<void> {
+  rmSync(await useFile(context, path, stack), { force: true });
+}
+
+/** A link, or a disk that ignores case, gives one file several names. */
+function isSameFile(left: string, right: string): boolean {
+  const [one, other] = [left, right].map((path) => statSync(path, { throwIfNoEntry: false, bigint: true }));
+  return left === right || (one !== undefined && one.ino === other?.ino && one.dev === other.dev);
+}
+
+async function mayExist(client: Client, stack: StackName): Promise<boolean> {
+  try {
+    return (await client.findStack(stack)) !== undefined;
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 403) return true;
+    throw error;
+  }
+}
+
+/** The names of the stacks, other than the target's, that read the file at `path`. */
+export async function otherUsers(context: CliContext, target: StackFileTarget, path: string): Promise<string[]> {
+  const client = await context.client();
+  const siblings = (await fetchStacks(client, { project: target.project.name })).map(({ name }) => name);
+  const users = siblings
+    .filter((stack) => !isSameStack(stack, target.stack) && isSameFile(stackFilePaths({ ...target, stack })[0], path))
+    .map(formatStackName);
+  const folder = usesFolder(context, path);
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const use = name.endsWith('.json') && readRecord(join(folder, name), UseSchema);
+    if (!use) continue;
+    if (use.service !== client.url) users.push(`${formatStackName(use.stack)} at ${use.service}`);
+    else if (!isSameStack(use.stack, target.stack) && (await mayExist(client, use.stack)))
+      users.push(formatStackName(use.stack));
+  }
+  return [...new Set(users)];
+}
+
+/** For a stack that has just been given its name. It reads whatever file has that name. */
+export async function adoptStackFile(context: CliContext, target: StackFileTarget): Promise<void> {
+  const [path] = stackFilePaths(target);
+  await rememberUse(context, path, target.stack);
+  const users = existsSync(path) ? await otherUsers(context, target, path) : [];
+  if (users.length === 0) return;
+  context.output.warn(
+    `${formatStackName(target.stack)} shares ${basename(path)} with ${users.join(', ')}`,
+    'To give it config of its own, rename it, or pass --config-file to its commands.',
+  );
+}

@@ -1,0 +1,169 @@
+// The secrets inside a checkpoint. The service is asked to open them only when they must be shown or moved.
+import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import type { CliContext } from '../cli/context.ts';
+import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../contract/api.ts';
+import type { Deployment } from '../model/checkpoint.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { parseExactJson } from '../model/exact-json.ts';
+import { sha256Of } from '../model/hashes.ts';
+import { MAX_SECRET_BYTES } from '../model/limits.ts';
+import type { StackName } from '../model/names.ts';
+import { isSecret, mapChildren, mapValues, own, secret, type Value, type ValueMap } from '../model/values.ts';
+import { Cipher, mayBeOurs, OVERHEAD_BYTES } from '../secrets/cipher.ts';
+import { outsideSecretsError } from '../secrets/deployments.ts';
+import { openPassphraseCipher } from '../secrets/passphrase.ts';
+import { type StoredSecret, setPlaintext, storedSecretsIn } from '../secrets/stored-secrets.ts';
+import { pulumiStackPath, stackPath } from './api.ts';
+import type { Client } from './client.ts';
+
+/** Well within a function's payload limit, although the answer repeats each ciphertext. */
+const BATCH_BYTES = 1024 * 1024;
+const BATCH_COUNT = 500;
+const BATCHES_AT_ONCE = 4;
+
+const PlaintextsSchema = z.object({ plaintexts: z.record(z.string(), z.string()) });
+const CiphertextsSchema = z.object({ ciphertexts: z.array(z.string()) });
+const PassphraseStateSchema = z.object({ salt: z.string() });
+
+type Provider = Deployment['secrets_providers'];
+export type SealedSecret = StoredSecret & { ciphertext: string };
+
+export function sealedSecretsIn(json: unknown): SealedSecret[] {
+  return storedSecretsIn(json).filter((each): each is SealedSecret => typeof each.ciphertext === 'string');
+}
+
+/** @deprecated Use `sealedSecretsIn`. */
+export function ciphertextsIn(json: unknown): string[] {
+  return [...new Set(sealedSecretsIn(json).map(({ ciphertext }) => ciphertext))];
+}
+
+export function inBatches(texts: string[]): string[][] {
+  const batches: string[][] = [];
+  let bytes = 0;
+  for (const text of texts) {
+    const last = batches.at(-1);
+    bytes += text.length;
+    if (last && last.length < BATCH_COUNT && bytes <= BATCH_BYTES) {
+      last.push(text);
+    } else {
+      batches.push([text]);
+      bytes = text.length;
+    }
+  }
+  return batches;
+}
+
+interface Ways {
+  batch(texts: string[]): Promise<(string | undefined)[]>;
+  isLarge(text: string): boolean;
+  large(text: string): Promise<string>;
+}
+
+/** One answer for each text, in order. */
+async function mapSecrets(texts: string[], ways: Ways): Promise<string[]> {
+  const limit = pLimit(BATCHES_AT_ONCE);
+  // A large text is always a batch by itself.
+  const ask = async (batch: string[]): Promise<(string | undefined)[]> =>
+    batch.some(ways.isLarge) ? Promise.all(batch.map(ways.large)) : ways.batch(batch);
+  const answers = await limit.map(inBatches(texts), ask).finally(() => limit.clearQueue());
+  const complete = answers.flat().filter((answer) => answer !== undefined);
+  if (complete.length !== texts.length) throw new UserError('The service did not answer for every secret');
+  return complete;
+}
+
+/** Through the bucket, where it is only ever under the stack's key or under one that is made for this call. */
+async function changeLarge(
+  client: Client,
+  stack: StackName,
+  direction: 'encrypt' | 'decrypt',
+  base64: string,
+): Promise<string> {
+  const key = randomBytes(32);
+  const [cipher, given] = [new Cipher(key), Buffer.from(base64, 'base64')];
+  const sent = direction === 'encrypt' ? cipher.encrypt(given) : given;
+  const body = { sha256: sha256Of(sent), bytes: sent.length, key: key.toString('hex') };
+  let url: string | undefined;
+  const ask = async (): Promise<LargeSecretAnswer> => {
+    const options = { body, schema: LargeSecretAnswerSchema, idempotent: true };
+    const answer = await client.call('POST', `${stackPath(stack)}/large-secrets/${direction}`, options);
+    url = answer.url;
+    return answer;
+  };
+  if (await client.uploadWhereTold('secret', sent, sent.length, ask)) await ask();
+  if (url === undefined) throw new UserError('The service did not receive a large secret', 'Run the command again.');
+  const received = await client.downloadBytes(url);
+  return (direction === 'encrypt' ? received : cipher.decrypt(received)).toString('base64');
+}
+
+/** Needs no right to read secrets. */
+export function encryptTexts(client: Client, stack: StackName, texts: string[]): Promise<string[]> {
+  const encoded = texts.map((text) => Buffer.from(text).toString('base64'));
+  return mapSecrets(encoded, {
+    isLarge: (plaintext) => Buffer.byteLength(plaintext, 'base64') > MAX_SECRET_BYTES,
+    large: (plaintext) => changeLarge(client, stack, 'encrypt', plaintext),
+    async batch(plaintexts) {
+      const options = { body: { plaintexts }, schema: CiphertextsSchema, idempotent: true };
+      return (await client.call('POST', `${pulumiStackPath(stack)}/batch-encrypt`, options)).ciphertexts;
+    },
+  });
+}
+
+/** Opens all of them or none. */
+export async function openWithService(client: Client, stack: StackName, secrets: SealedSecret[]): Promise<void> {
+  const sealed = secrets.map(({ ciphertext }) => ciphertext);
+  const opened = await mapSecrets(sealed, {
+    isLarge: (ciphertext) => Buffer.byteLength(ciphertext, 'base64') > MAX_SECRET_BYTES + OVERHEAD_BYTES,
+    large: (ciphertext) => changeLarge(client, stack, 'decrypt', ciphertext),
+    async batch(ciphertexts) {
+      const options = { body: { ciphertexts }, schema: PlaintextsSchema, idempotent: true };
+      const { plaintexts } = await client.call('POST', `${pulumiStackPath(stack)}/batch-decrypt`, options);
+      return ciphertexts.map((ciphertext) => own(plaintexts, ciphertext));
+    },
+  });
+  for (const [index, each] of secrets.entries())
+    setPlaintext(each, Buffer.from(opened[index] ?? '', 'base64').toString());
+}
+
+export async function openWithPassphrase(
+  provider: Provider,
+  secrets: SealedSecret[],
+  context?: CliContext,
+): Promise<void> {
+  const { findPassphrase } = await import('../cli/state/passphrase.ts');
+  const salt = PassphraseStateSchema.safeParse(provider?.state).data?.salt ?? '';
+  const cipher = openPassphraseCipher(await findPassphrase(context, 'the state'), salt);
+  for (const each of secrets) {
+    const plaintext = cipher.decrypt(each.ciphertext);
+    if (plaintext === undefined) {
+      throw new UserError(
+        `The secret that begins ${JSON.stringify(each.ciphertext.slice(0, 'v1:NONCE'.length))} cannot be decrypted with the state's passphrase`,
+        'It is damaged, or was copied from another state.',
+      );
+    }
+    setPlaintext(each, plaintext);
+  }
+}
+
+/** Turns every `ciphertext` into `plaintext`, in `json` itself. `provider` is the one that its checkpoint names. */
+export async function decryptSecrets<T>(client: Client, stack: StackName, json: T, provider?: Provider): Promise<T> {
+  const secrets = sealedSecretsIn(json);
+  if (secrets.length === 0) return json;
+  if (provider && provider.type !== 'passphrase') throw outsideSecretsError(provider.type);
+  await (provider ? openWithPassphrase(provider, secrets) : openWithService(client, stack, secrets));
+  return json;
+}
+
+function toValue(stored: Value, insideSecret: boolean): Value {
+  if (!isSecret(stored)) return mapChildren(stored, (child) => toValue(child, insideSecret));
+  const { plaintext, ciphertext } = stored as StoredSecret;
+  // Pulumi does not encrypt a secret inside a secret again, although it may call the field `ciphertext`.
+  const json = plaintext ?? (insideSecret && !mayBeOurs(ciphertext ?? '') ? ciphertext : undefined);
+  return secret(json === undefined ? null : toValue(parseExactJson(json) as Value, true));
+}
+
+/** Properties as values. A secret that has not been decrypted is an empty mark. */
+export function toValues(properties: Record<string, unknown>): ValueMap {
+  return mapValues(properties, (value) => toValue(value as Value, false));
+}

@@ -1,2 +1,0 @@
-// The terminal shows changes as the console does.
-export * from '../changes.ts';

@@ -1,2 +1,0 @@
-// The terminal shows values as the console does.
-export * from '../values.ts';

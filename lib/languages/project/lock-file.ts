@@ -1,0 +1,69 @@
+// Reads and writes updraft.lock.json.
+
+import { readFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { saveFile } from '../../disk/files.ts';
+import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
+import { decodeLoosely } from '../../model/encodings.ts';
+import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
+import { own } from '../../model/values.ts';
+import { codeOf } from '../../plugins/disk.ts';
+import { formatLock, LOCK_FILE, type Lock, LockFileSchema } from '../../plugins/lock.ts';
+import { parseYamlFile } from './documents.ts';
+
+const CONFLICT_MARKER = /^(<{7}|={7}|>{7})/;
+const MEND = 'Restore it from version control, or delete it and run `updraft plugin install`.';
+
+export const lockPath = (root: string): string => join(root, LOCK_FILE);
+
+function withRemedy(fault: Diagnostic): Diagnostic {
+  // The reader of all project files speaks of YAML, but this one is JSON to whoever has to mend it.
+  const summary = fault.summary.replace(/not valid YAML.*/s, 'not valid JSON');
+  return { ...fault, summary, detail: summary === fault.summary && fault.detail ? `${fault.detail}\n${MEND}` : MEND };
+}
+
+function parseLock(name: string, bytes: Buffer): Lock {
+  const lines = decodeLoosely(bytes).split('\n');
+  const conflict = lines.findIndex((line) => CONFLICT_MARKER.test(line));
+  if (conflict >= 0) {
+    throw new UserError([
+      {
+        severity: 'error',
+        summary: `${name} has an unresolved merge conflict`,
+        detail: 'Keep one side of it, then run `updraft plugin install`.',
+        range: { file: name, line: conflict + 1, column: 1, source: lines[conflict]?.trimEnd() },
+      },
+    ]);
+  }
+  try {
+    return parseVersioned(LockFileSchema, `lock file ${name}`, parseYamlFile(name, bytes).document.toJS()).plugins;
+  } catch (error) {
+    if (error instanceof NewerFormatError || !(error instanceof UserError)) throw error;
+    throw new UserError(error.diagnostics.slice(0, 1).map(withRemedy));
+  }
+}
+
+/** Empty if there is no such file. */
+export async function readLock(path: string): Promise<Lock> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    if (codeOf(error) !== 'ENOENT') throw new UserError(`Cannot read ${path}`, messageOf(error));
+  });
+  return bytes ? parseLock(basename(path), bytes) : {};
+}
+
+/** Writes what differs between `before` and `after`, and says whether anything did. */
+export async function updateLock(path: string, before: Lock, after: Lock): Promise<boolean> {
+  const packages = [...new Set([...Object.keys(before), ...Object.keys(after)])];
+  const changed = packages.filter((name) => !isDeepStrictEqual(own(before, name), own(after, name)));
+  if (changed.length === 0) return false;
+  // A command on another stack may have pinned other plugins while this one was downloading.
+  const lock = new Map(Object.entries(await readLock(path)));
+  for (const name of changed) {
+    const entry = own(after, name);
+    if (entry) lock.set(name, entry);
+    else lock.delete(name);
+  }
+  saveFile(path, formatLock(Object.fromEntries(lock)));
+  return true;
+}

@@ -1,0 +1,165 @@
+// Reads a state as users have it: an export, or a self-managed backend's checkpoint file, gzip or not.
+
+import { createReadStream, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { CliContext } from '../../cli/context.ts';
+import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import { decodeText } from '../../model/encodings.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
+import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
+import { MASK } from '../../secrets/secret-texts.ts';
+import { type StoredSecret, storedSecretsIn } from '../../secrets/stored-secrets.ts';
+import {
+  CheckpointFault,
+  checkDeployment,
+  inflate,
+  megabytes,
+  parseStateJson,
+  stateInLines,
+} from '../../state/checkpoint-file.ts';
+
+const NEWEST_VERSION = 4;
+const GZIP_START = Buffer.of(0x1f, 0x8b);
+const EXPORT_AGAIN = 'Nothing was changed. Export the state again.';
+const DEPLOYMENT_FIELDS = ['manifest', 'secrets_providers', 'resources', 'pending_operations'];
+
+const tooLarge = (name: string): UserError =>
+  new UserError(`${name} is larger than the limit of ${megabytes(MAX_STATE_FILE_BYTES)}`);
+
+function blaming<T>(name: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof CheckpointFault ? new UserError(`${name} ${error.message}`, EXPORT_AGAIN) : error;
+  }
+}
+
+export async function collectState(name: string, source: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of source) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > MAX_STATE_FILE_BYTES) throw tooLarge(name);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** For a file that is too long to be one text. */
+function parseByLines(name: string, json: Buffer): unknown {
+  const lines = stateInLines(json);
+  const frame = lines && parseStateJson(lines.frame);
+  if (!lines || !isMap(frame) || !isMap(frame.deployment)) {
+    throw new UserError(
+      `${name} is larger than ${megabytes(MAX_IMPORT_BYTES)}, and is not UTF-8 with one line for each resource`,
+      'Export it with `updraft stack export --file`, or take out its indentation with `jq -c`.',
+    );
+  }
+  const resources = Array.from(lines.resources, ({ resource }) => resource);
+  return { ...frame, deployment: { ...frame.deployment, resources } };
+}
+
+/** A number that a double cannot hold comes as a BigNumber. */
+export function parseStateFile(name: string, bytes: Buffer, maxTextBytes = MAX_IMPORT_BYTES): unknown {
+  return blaming(name, () => {
+    const isGzip = bytes.subarray(0, GZIP_START.length).equals(GZIP_START);
+    const json = isGzip ? inflate(bytes, MAX_STATE_FILE_BYTES) : bytes;
+    if (json.length > maxTextBytes) return parseByLines(name, json);
+    const text = decodeText(name, json);
+    if (!/\S/.test(text)) throw new CheckpointFault('is empty');
+    return parseStateJson(text);
+  });
+}
+
+/** With no file, or `-`, it reads standard input. */
+export async function readStateFile(context: CliContext, file = '-'): Promise<{ name: string; data: unknown }> {
+  if (file === '-') {
+    if (context.stdin.isTTY) throw new UserError('No state was given', 'Name its file with --file, or pipe it in.');
+    const name = 'Standard input';
+    return { name, data: parseStateFile(name, await collectState(name, context.stdin)) };
+  }
+  const path = resolve(context.cwd, file);
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found || found.isDirectory()) throw new UserError(`There is no file ${path}`, 'Check the path given to --file.');
+  if (found.size > MAX_STATE_FILE_BYTES) throw tooLarge(file);
+  return { name: file, data: parseStateFile(file, await collectState(file, createReadStream(path))) };
+}
+
+function checkVersion(name: string, version: unknown): void {
+  if (version === DEPLOYMENT_VERSION || version === NEWEST_VERSION) return;
+  const reads = `updraft reads versions ${DEPLOYMENT_VERSION} and ${NEWEST_VERSION}`;
+  if (typeof version !== 'number')
+    throw new UserError(`${name} has no number as its \`version\`, and ${reads}`, EXPORT_AGAIN);
+  throw new UserError(
+    `${name} is a Pulumi state of version ${version}, and ${reads}`,
+    version < DEPLOYMENT_VERSION ? 'A current `pulumi stack export` converts it.' : 'Upgrade updraft.',
+  );
+}
+
+/** Go ignores a field's case, and takes null for absent. Pulumi itself writes `Latest` after an import. */
+function asGoReads(map: ValueMap, fields: string[]): ValueMap {
+  const entries = Object.entries(map).flatMap(([key, value]) => {
+    if (!fields.includes(key.toLowerCase())) return [[key, value]];
+    return value === null ? [] : [[key.toLowerCase(), value]];
+  });
+  return Object.fromEntries(entries);
+}
+
+const isMalformed = (secret: StoredSecret): boolean =>
+  typeof (secret.plaintext ?? secret.ciphertext) !== 'string' || Object.keys(secret).length > 2;
+
+const isMasked = ({ plaintext, ciphertext }: StoredSecret): boolean => (plaintext ?? ciphertext) === MASK;
+
+/** Once it was encrypted, no run could open the state. */
+function isUnreadable({ plaintext = 'null' }: StoredSecret): boolean {
+  try {
+    JSON.parse(plaintext);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** The schema is that of storage, which has no secret in clear. So such a one has an empty ciphertext meanwhile. */
+function checkAsIfStored(deployment: unknown, envelope: ValueMap): Deployment {
+  const secrets = storedSecretsIn(deployment);
+  const refuse = (isFaulty: (secret: StoredSecret) => boolean, fault: string): void => {
+    if (!secrets.some(isFaulty)) return;
+    const resources = [(deployment as { resources?: unknown }).resources].flat();
+    const index = resources.findIndex((resource) => storedSecretsIn(resource).some(isFaulty));
+    throw new CheckpointFault(`has a secret ${fault}${index < 0 ? '' : `, in resources[${index}]`}`);
+  };
+  refuse(isMalformed, 'that is not just a `plaintext` or a `ciphertext` as text');
+  refuse(isMasked, `that holds the mask ${MASK} in place of its value`);
+  refuse(isUnreadable, 'whose `plaintext` is not JSON, in which a text has quotes of its own');
+  const shown = secrets.filter(({ plaintext }) => plaintext !== undefined);
+  for (const secret of shown) secret.ciphertext = '';
+  const checked = checkDeployment({ version: DEPLOYMENT_VERSION, deployment });
+  // The schema has checked inputs and outputs, whose depth is counted from where they start.
+  const bare = ({ inputs: _inputs, outputs: _outputs, ...others }: Resource): object => others;
+  const resources = checked.resources.map(bare);
+  const pending_operations = checked.pending_operations.map((each) => ({ ...each, resource: bare(each.resource) }));
+  if (!StoredValueMapSchema.safeParse({ envelope, deployment: { ...checked, resources, pending_operations } }).success)
+    throw new CheckpointFault(`is nested more than ${MAX_VALUE_DEPTH} levels deep`);
+  for (const secret of shown) delete secret.ciphertext;
+  return checked;
+}
+
+/** Its secrets are still as the file has them. */
+export function pulumiDeploymentOf(name: string, data: unknown): Deployment {
+  const { deployment, checkpoint, ...envelope } = isMap(data) ? data : {};
+  if (deployment === undefined && !isMap(checkpoint)) {
+    throw new UserError(
+      `${name} is not a state`,
+      "Give what `pulumi stack export` prints, a file from a self-managed backend's .pulumi/stacks, or a Terraform state.",
+    );
+  }
+  checkVersion(name, envelope.version);
+  // A stack that was never updated has none.
+  const given = (isMap(checkpoint) ? asGoReads(checkpoint as ValueMap, ['latest']).latest : deployment) ?? {};
+  const whole = isMap(given) ? { manifest: emptyDeployment().manifest, ...asGoReads(given, DEPLOYMENT_FIELDS) } : given;
+  const checked = blaming(name, () => checkAsIfStored(whole, envelope));
+  const isPlain = envelope.version === DEPLOYMENT_VERSION && Object.keys(envelope).length === 1;
+  return isPlain ? checked : { ...checked, envelope };
+}
