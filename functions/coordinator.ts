@@ -1,12 +1,12 @@
 import { coordinate } from '../lib/coordinator/coordinator.ts';
 import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/coordinator/lease-keeper.ts';
-import { type CoordinatorRuntime, loadBundledProgram } from '../lib/coordinator/load.ts';
+import { type CoordinatorServices, loadBundledProgram } from '../lib/coordinator/load.ts';
 import { parseMessage, WakeMessageSchema } from '../lib/model/messages.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectRuntime, once } from '../lib/runs/wiring.ts';
+import { connectServices, once } from '../lib/runs/wiring.ts';
 
-const runtime = once((): CoordinatorRuntime => {
-  const { environment, ...rest } = connectRuntime('coordinator');
+const services = once((): CoordinatorServices => {
+  const { environment, ...rest } = connectServices('coordinator');
   const pools = {
     available: environment.UPDRAFT_POOLS,
     workerSeconds: environment.UPDRAFT_WORKER_SECONDS,
@@ -24,8 +24,8 @@ const runtime = once((): CoordinatorRuntime => {
 const keeper = once(() => startLeaseKeeper(import.meta.url));
 
 /** The keeper's thread calls this. */
-export const keepLease = (lease: HeldLease): Promise<void> => renewForStalled(runtime(), lease);
+export const keepLease = (lease: HeldLease): Promise<void> => renewForStalled(services(), lease);
 
 export const handler = queueHandler('coordinator', ({ body }, remainingMs) =>
-  coordinate({ ...runtime(), keeper: keeper() }, parseMessage(WakeMessageSchema, body), remainingMs),
+  coordinate({ ...services(), keeper: keeper() }, parseMessage(WakeMessageSchema, body), remainingMs),
 );

@@ -3,7 +3,7 @@ import { totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { messageOf, UserError } from '../lib/model/diagnostics.ts';
-import { connectRuntime } from '../lib/runs/wiring.ts';
+import { connectServices } from '../lib/runs/wiring.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';
 import { servePool } from '../lib/worker/pool.ts';
 
@@ -18,7 +18,7 @@ function ticketsAtOnce(): number {
 
 async function main(): Promise<void> {
   const { values } = parseArgs({ options: { pool: { type: 'string' }, 'idle-seconds': { type: 'string' } } });
-  const { environment, ...runtime } = connectRuntime('worker');
+  const { environment, ...services } = connectServices('worker');
   const pool = values.pool ?? '';
   if (!environment.UPDRAFT_POOLS.includes(pool)) {
     throw new UserError(
@@ -31,16 +31,16 @@ async function main(): Promise<void> {
   const drain = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => drain.abort());
   const host = createProviderHost({
-    blobs: runtime.store.aws.blobs,
+    blobs: services.store.aws.blobs,
     platform: environment.UPDRAFT_PLATFORM,
     environment: process.env,
   });
   drain.signal.addEventListener('abort', () =>
-    runtime.observer.log('info', 'draining: a second signal may leave a create in doubt', { runId: '' }),
+    services.observer.log('info', 'draining: a second signal may leave a create in doubt', { runId: '' }),
   );
-  runtime.observer.log('info', `serving the pool ${pool}`, { runId: '' });
+  services.observer.log('info', `serving the pool ${pool}`, { runId: '' });
   await servePool(
-    { ...runtime, host },
+    { ...services, host },
     { pool, concurrency: ticketsAtOnce(), idleSeconds: idle.data, drain: drain.signal },
   );
   await host.close();

@@ -1,17 +1,17 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectRuntime, once } from '../lib/runs/wiring.ts';
+import { connectServices, once } from '../lib/runs/wiring.ts';
 import { taskRunner } from '../lib/sessions/runner.ts';
-import { type SessionRuntime, workSession } from '../lib/sessions/session.ts';
+import { type SessionServices, workSession } from '../lib/sessions/session.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';
 
-const runtime = once((): SessionRuntime => {
-  const { environment, ...rest } = connectRuntime('program');
+const services = once((): SessionServices => {
+  const { environment, ...rest } = connectServices('program');
   const { blobs } = rest.store.aws;
   const host = createProviderHost({ blobs, platform: environment.UPDRAFT_PLATFORM, environment: process.env });
   return { ...rest, runTask: taskRunner(host) };
 });
 
 export const handler = queueHandler('program', ({ body }, remainingMs) =>
-  workSession(runtime(), parseMessage(TicketMessageSchema, body), remainingMs),
+  workSession(services(), parseMessage(TicketMessageSchema, body), remainingMs),
 );

@@ -1,13 +1,13 @@
 import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectRuntime, once } from '../lib/runs/wiring.ts';
+import { connectServices, once } from '../lib/runs/wiring.ts';
 import { handleMessage } from '../lib/triggers/handle.ts';
-import type { TriggerRuntime } from '../lib/triggers/runtime.ts';
+import type { TriggerServices } from '../lib/triggers/services.ts';
 
-const runtime = once((): TriggerRuntime => {
-  const { environment, ...rest } = connectRuntime('trigger');
+const services = once((): TriggerServices => {
+  const { environment, ...rest } = connectServices('trigger');
   return { ...rest, ambient: environment.UPDRAFT_AMBIENT_DIGEST, fetch };
 });
 
 export const handler = queueHandler('trigger', ({ body, attributes }) =>
-  handleMessage(runtime(), body, Number(attributes.SentTimestamp)),
+  handleMessage(services(), body, Number(attributes.SentTimestamp)),
 );

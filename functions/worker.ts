@@ -1,11 +1,11 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
 import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectRuntime, once } from '../lib/runs/wiring.ts';
+import { connectServices, once } from '../lib/runs/wiring.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';
-import { type WorkerRuntime, workTicket } from '../lib/worker/worker.ts';
+import { type WorkerServices, workTicket } from '../lib/worker/worker.ts';
 
-const runtime = once((): WorkerRuntime => {
-  const { environment, ...rest } = connectRuntime('worker');
+const services = once((): WorkerServices => {
+  const { environment, ...rest } = connectServices('worker');
   const { blobs } = rest.store.aws;
   return {
     ...rest,
@@ -14,5 +14,5 @@ const runtime = once((): WorkerRuntime => {
 });
 
 export const handler = queueHandler('worker', ({ body }, remainingMs) =>
-  workTicket(runtime(), parseMessage(TicketMessageSchema, body), remainingMs),
+  workTicket(services(), parseMessage(TicketMessageSchema, body), remainingMs),
 );

@@ -6,7 +6,7 @@ import { type RunResult, type RunWork, resolutionsOf } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 import { overridesFor } from '../runs/held-values.ts';
 import { fingerprintOf, noSuchPlan, type Versions, whyStale } from '../runs/plans.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import type { Setup } from '../runs/setup.ts';
 import { frozenMessage } from '../runs/submit.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -76,7 +76,7 @@ export function checkStack({ run, request }: OpenRun, stack: StackRecord): void 
     throw new Refusal('stale', 'The program that this run repeats is no longer the last one deployed.');
 }
 
-export async function admit({ store, clock }: Runtime, open: OpenRun, stack: StackRecord): Promise<Setup> {
+export async function admit({ store, clock }: Services, open: OpenRun, stack: StackRecord): Promise<Setup> {
   const { request } = open;
   const { work } = request;
   const { version, settingsVersion, settings, environment } = stack;

@@ -10,7 +10,7 @@ import type { Deployed } from '../model/stacks.ts';
 import { heldChangeOf } from '../runs/held-values.ts';
 import { fingerprintOf, savePlan } from '../runs/plans.ts';
 import { proposalEnd } from '../runs/proposals.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import { type Base, keysTable, type Setup } from '../runs/setup.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
@@ -25,7 +25,7 @@ export interface Ending extends OpenRun, Base {
 }
 
 async function writeCheckpoint(
-  { store, observer }: Runtime,
+  { store, observer }: Services,
   ending: Ending,
 ): Promise<NonNullable<RunEnd['commit']>['checkpoint']> {
   const { run, cipher, setup, result } = ending;
@@ -54,7 +54,7 @@ function deployedAfter({ run, request, result }: Ending, wroteCheckpoint: boolea
   return { runId: run.id, partial: targeted || !succeeded };
 }
 
-function keepPlan({ store }: Runtime, ending: Ending): Promise<void> {
+function keepPlan({ store }: Services, ending: Ending): Promise<void> {
   const { run, request, cipher, setup, ledger } = ending;
   return savePlan(store, cipher, run, {
     fingerprint: fingerprintOf(request, configOf(ending, setup)),
@@ -74,12 +74,12 @@ export function ticketCountsOf(ledger: Ledger): RunEnd['ticketCounts'] {
   );
 }
 
-export async function conclude(runtime: Runtime, ending: Ending): Promise<RunEnd> {
+export async function conclude(services: Services, ending: Ending): Promise<RunEnd> {
   const { run, request, setup, ledger, result } = ending;
   const tables = openTables(ledger);
   const ticketCounts = ticketCountsOf(ledger);
   if (run.readOnly || result.approval) {
-    if ('mode' in request.work && result.status === 'succeeded') await keepPlan(runtime, ending);
+    if ('mode' in request.work && result.status === 'succeeded') await keepPlan(services, ending);
     return { ...(result.approval ? proposalEnd(run, setup, result, run.id) : { result }), ticketCounts };
   }
   const abandoned = tables.abandoned.entries().map(([, ticket]) => ({
@@ -88,7 +88,7 @@ export async function conclude(runtime: Runtime, ending: Ending): Promise<RunEnd
     wrappedKey: keysTable(ledger).require(ticket.pool),
     sinceMs: result.atMs,
   }));
-  const checkpoint = await writeCheckpoint(runtime, ending);
+  const checkpoint = await writeCheckpoint(services, ending);
   const deployed = deployedAfter(ending, checkpoint !== undefined);
   const held = deployed ? heldChangeOf(request, setup, result.status === 'succeeded') : undefined;
   return {

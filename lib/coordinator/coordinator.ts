@@ -12,7 +12,7 @@ import { proposalEnd } from '../runs/proposals.ts';
 import { tendOutsideRun } from '../runs/pulumi-cli/end.ts';
 import { joinQueue } from '../runs/queue.ts';
 import { loadRequest } from '../runs/requests.ts';
-import type { RemainingMs } from '../runs/runtime.ts';
+import type { RemainingMs } from '../runs/services.ts';
 import { type Base, loadBase, readSetup, type Setup, writeSetup } from '../runs/setup.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { stackCipher } from '../stacks/create.ts';
@@ -25,7 +25,7 @@ import { ticketCountsOf } from './conclude.ts';
 import { drive, handOverRule } from './drive.ts';
 import { failureDiagnostic, recourseOf } from './failures.ts';
 import { Lease } from './lease.ts';
-import type { CoordinatorRuntime, OpenRun } from './load.ts';
+import type { CoordinatorServices, OpenRun } from './load.ts';
 import { checkNames, checkStackFile } from './queued-checks.ts';
 import { rewrite } from './rewrite.ts';
 
@@ -38,7 +38,7 @@ async function isSpentTimer(store: Store, run: RunRecord, { timer }: WakeMessage
 
 const holdsLock = (run: RunRecord, stack: StackRecord): boolean => run.readOnly || stack.queue[0] === run.id;
 
-async function waitForLock({ store }: CoordinatorRuntime, lease: Lease): Promise<undefined> {
+async function waitForLock({ store }: CoordinatorServices, lease: Lease): Promise<undefined> {
   const { id, stackId } = lease.run;
   await lease.release();
   const [stack, run] = await Promise.all([store.stacks.get(stackId), store.runs.require(id)]);
@@ -60,12 +60,12 @@ function refused(error: UserError, atMs: number): Beginning {
 
 /** Either the facts that the engine starts from, or the end of a run that does not come to that. */
 async function begin(
-  runtime: CoordinatorRuntime,
+  services: CoordinatorServices,
   run: RunRecord,
   cipher: Cipher,
   stack: StackRecord,
 ): Promise<Beginning> {
-  const { store, clock } = runtime;
+  const { store, clock } = services;
   let plan: string | undefined;
   try {
     if (run.cancel) throw new Refusal('cancelled', 'The run was cancelled before it began.');
@@ -74,11 +74,11 @@ async function begin(
     const open = { run, cipher, request: await loadRequest(store, cipher, run) };
     const { work } = open.request;
     checkStack(open, stack);
-    if (isRewrite(work)) return await rewrite(runtime, open, stack, work);
+    if (isRewrite(work)) return await rewrite(services, open, stack, work);
     plan = 'plan' in work ? work.plan : undefined;
     await checkStackFile(store, open.request, stack);
     const borrowed = await borrowPlugins(store, open, stack);
-    const setup = { ...(await admit(runtime, open, stack)), borrowed };
+    const setup = { ...(await admit(services, open, stack)), borrowed };
     const loaded = await loadBase(store, cipher, setup);
     checkNames(open.request, loaded.base);
     return { ready: { ...open, setup, ...loaded } };
@@ -95,7 +95,7 @@ async function begin(
 }
 
 /** Ends a run that keeps failing before it has changed anything. That needs neither its request nor the state. */
-async function giveUp({ clock }: CoordinatorRuntime, lease: Lease, journal: RunJournal): Promise<RunEnd> {
+async function giveUp({ clock }: CoordinatorServices, lease: Lease, journal: RunJournal): Promise<RunEnd> {
   const atMs = clock.nowMs();
   const ticketCounts = ticketCountsOf(journal.ledger);
   const end: RunEnd = { result: { status: 'failed', atMs, counts: {}, changed: false }, ticketCounts };
@@ -105,14 +105,14 @@ async function giveUp({ clock }: CoordinatorRuntime, lease: Lease, journal: RunJ
 }
 
 async function takeTurn(
-  runtime: CoordinatorRuntime,
+  services: CoordinatorServices,
   lease: Lease,
   wake: WakeMessage,
   mustHandOver: () => boolean,
 ): Promise<RunEnd | undefined> {
-  const { store } = runtime;
+  const { store } = services;
   const { run } = lease;
-  const startedAtMs = runtime.clock.nowMs();
+  const startedAtMs = services.clock.nowMs();
   const stack = await joinQueue(store, run);
   if (stack.erased) {
     // The journal's key is gone. No run of such a stack can begin, so this one may end without an entry.
@@ -124,41 +124,41 @@ async function takeTurn(
   if (journal.end) return journal.end;
   const recourse = recourseOf(run, journal.idleHops);
   if (recourse !== 'go on' && openTables(journal.ledger).status.get(ONLY)?.pass !== 'apply')
-    return giveUp(runtime, lease, journal);
+    return giveUp(services, lease, journal);
   const turn = { recourse, journal, lease, wake, startedAtMs, mustHandOver };
   const setup = readSetup(journal.ledger);
   if (setup) {
     const request = await loadRequest(store, cipher, run);
-    return drive(runtime, { ...turn, run, cipher, request, setup, ...(await loadBase(store, cipher, setup)) });
+    return drive(services, { ...turn, run, cipher, request, setup, ...(await loadBase(store, cipher, setup)) });
   }
-  if (!holdsLock(run, stack) && !run.cancel && stack.queue.includes(run.id)) return waitForLock(runtime, lease);
-  const beginning = await begin(runtime, run, cipher, stack);
+  if (!holdsLock(run, stack) && !run.cancel && stack.queue.includes(run.id)) return waitForLock(services, lease);
+  const beginning = await begin(services, run, cipher, stack);
   if ('end' in beginning) {
     // Even a run that never began ends by an append, so that it cannot both end and begin.
     await journal.append(lease.owner, beginning.events, beginning.end);
     return beginning.end;
   }
   writeSetup(journal.ledger, beginning.ready.setup);
-  return drive(runtime, { ...turn, ...beginning.ready });
+  return drive(services, { ...turn, ...beginning.ready });
 }
 
 export async function coordinate(
-  runtime: CoordinatorRuntime,
+  services: CoordinatorServices,
   wake: WakeMessage,
   remainingMs: RemainingMs,
 ): Promise<void> {
-  const { store, clock, observer } = runtime;
+  const { store, clock, observer } = services;
   const mustHandOver = handOverRule(remainingMs);
   const run = await store.runs.get(wake.runId);
-  if (run?.outside) return tendOutsideRun(runtime, run, wake);
-  if (run?.end) return finishRun(runtime, run, run.end);
+  if (run?.outside) return tendOutsideRun(services, run, wake);
+  if (run?.end) return finishRun(services, run, run.end);
   if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
-  const lease = await Lease.take(runtime, run);
+  const lease = await Lease.take(services, run);
   if (!lease) return;
   try {
-    const end = await takeTurn(runtime, lease, wake, mustHandOver);
+    const end = await takeTurn(services, lease, wake, mustHandOver);
     await lease.drop();
-    if (end) await finishRun(runtime, run, end);
+    if (end) await finishRun(services, run, end);
   } catch (error) {
     // What is in memory may be ahead of the journal now, so the run goes on only from the journal.
     observer.log(error instanceof FencedError ? 'info' : 'error', 'handing the run over', { runId: run.id, error });

@@ -9,14 +9,14 @@ import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostic
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import type { RunJournal } from '../runs/journal.ts';
-import type { RemainingMs } from '../runs/runtime.ts';
+import type { RemainingMs } from '../runs/services.ts';
 import { type Base, keysTable, type Setup } from '../runs/setup.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { pinsOfRun } from './borrowed-plugins.ts';
 import { conclude } from './conclude.ts';
 import { failureDiagnostic, type Recourse } from './failures.ts';
 import type { Lease } from './lease.ts';
-import { type CoordinatorRuntime, configOf, loadIntent, type OpenRun, runEnvironment } from './load.ts';
+import { type CoordinatorServices, configOf, loadIntent, type OpenRun, runEnvironment } from './load.ts';
 import { PollPace } from './poll-pace.ts';
 import { blankProgram } from './queued-checks.ts';
 import { givingWayRule } from './taking-turns.ts';
@@ -68,19 +68,19 @@ function secretsOf(turn: Turn): string[] {
 }
 
 async function startEngine(
-  runtime: CoordinatorRuntime,
+  services: CoordinatorServices,
   turn: Turn,
 ): Promise<{ engine: Decider; diagnostics: Diagnostic[] }> {
   const { run, request, setup, base, journal } = turn;
-  const stops = brakes(turn, runtime.clock.nowMs());
+  const stops = brakes(turn, services.clock.nowMs());
   // Without this a call that hangs, under a worker that still beats, would hold the lock for ever.
   if (stops.length > 0 && turn.recourse === 'go on' && run.cancel !== 'now')
-    await runtime.store.runs.cancel(run.id, 'now');
+    await services.store.runs.cancel(run.id, 'now');
   const windingDown = stops.length > 0 || run.cancel || openTables(journal.ledger).status.get(ONLY)?.stop;
-  const loaded = windingDown ? undefined : await loadIntent(runtime, turn);
+  const loaded = windingDown ? undefined : await loadIntent(services, turn);
   const blank = blankProgram(request, loaded?.program?.source, base);
   const { problems, ...intent } = blank ? { problems: [blank] } : (loaded ?? { problems: stops });
-  const pools = { ...runtime.pools, routes: setup.settings.pools ?? {} };
+  const pools = { ...services.pools, routes: setup.settings.pools ?? {} };
   const inputs = {
     runId: run.id,
     stack: run.stack,
@@ -91,7 +91,7 @@ async function startEngine(
     secrets: secretsOf(turn),
     base,
     pools,
-    environment: runEnvironment(turn, setup, runtime.ambientSettings),
+    environment: runEnvironment(turn, setup, services.ambientSettings),
     ...intent,
   };
   const engine = new (turn.recourse === 'salvage' ? Salvage : Engine)(inputs, journal.ledger);
@@ -103,7 +103,7 @@ const isOnlyClaims = ({ results, letters, closed }: TicketNews): boolean =>
 
 /** Undefined once there has been none for a while, or when this coordinator has to go. */
 async function awaitNews(
-  { clock, pace }: CoordinatorRuntime,
+  { clock, pace }: CoordinatorServices,
   turn: Turn,
   engine: Decider,
   watch: TicketWatch,
@@ -132,7 +132,7 @@ async function awaitNews(
 
 /** Gives up the lease, then looks once more: a result that came just before would have woken nobody. */
 async function leave(
-  { store }: CoordinatorRuntime,
+  { store }: CoordinatorServices,
   { run, lease }: Turn,
   engine: Decider,
   watch: TicketWatch,
@@ -144,13 +144,13 @@ async function leave(
 }
 
 /** Returns the run's end, if this turn reached it. */
-export async function drive(runtime: CoordinatorRuntime, turn: Turn): Promise<RunEnd | undefined> {
-  const { store, clock } = runtime;
+export async function drive(services: CoordinatorServices, turn: Turn): Promise<RunEnd | undefined> {
+  const { store, clock } = services;
   const { run, journal, lease, wake } = turn;
-  const { engine, diagnostics } = await startEngine(runtime, turn);
+  const { engine, diagnostics } = await startEngine(services, turn);
   const keys = keysTable(journal.ledger);
   const sender = new TicketSender(store, turn, turn.setup, keys);
-  const watch = new TicketWatch(runtime, turn, { engine, keys, silent: wake.timer?.beats ?? [] });
+  const watch = new TicketWatch(services, turn, { engine, keys, silent: wake.timer?.beats ?? [] });
   const polls = new PollPace();
   // The first decision comes with what is waiting, so that even the shortest turn moves the run on.
   // One that keeps failing is stopped first, since reading its tickets may be what fails.
@@ -161,7 +161,7 @@ export async function drive(runtime: CoordinatorRuntime, turn: Turn): Promise<Ru
     const { tickets, events } = engine.advance(news);
     const result = engine.status?.result;
     if (result) {
-      const end = await conclude(runtime, { ...turn, ledger: journal.ledger, result });
+      const end = await conclude(services, { ...turn, ledger: journal.ledger, result });
       await journal.append(lease.owner, events, end);
       return end;
     }
@@ -173,10 +173,10 @@ export async function drive(runtime: CoordinatorRuntime, turn: Turn): Promise<Ru
     // Each new coordinator reads a slow step's claim again. That changes nothing, and is no reason to stay.
     const heardSomethingNew = Boolean(news.tickets?.length) && journal.length > entries;
     const linger: boolean = tickets.some(({ resent }) => !resent) || events.length > 0 || heardSomethingNew;
-    mustGiveWay ??= givingWayRule(runtime, turn.startedAtMs);
+    mustGiveWay ??= givingWayRule(services, turn.startedAtMs);
     if (turn.mustHandOver() || (await mustGiveWay())) break;
-    news = await awaitNews(runtime, turn, engine, watch, linger ? polls : undefined);
+    news = await awaitNews(services, turn, engine, watch, linger ? polls : undefined);
   }
-  await leave(runtime, turn, engine, watch);
+  await leave(services, turn, engine, watch);
   return undefined;
 }

@@ -1,7 +1,7 @@
 // Keeps a coordinator's lease while it computes. Its own renewals wait for the event loop, so without this a long
 // computation would have one coordinator after another take the run over and start the same work again.
 import { Worker } from 'node:worker_threads';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 
 const BEAT_MS = 250;
 const LOOK_MS = 1_000;
@@ -46,7 +46,7 @@ export function startLeaseKeeper(entry: string): LeaseKeeper {
 }
 
 /** A coordinator that is computing cannot hear a cancel, so another is called to wind the run down. */
-export async function renewForStalled({ store, clock, pace }: Runtime, lease: HeldLease): Promise<void> {
+export async function renewForStalled({ store, clock, pace }: Services, lease: HeldLease): Promise<void> {
   const run = await store.runs.renewLease(lease.runId, lease.owner, clock.nowMs() + pace.leaseMs);
   if (!run?.cancel || lease.cancelled) return;
   await store.runs.abandonLease(run.id, lease.owner, { crashes: 0 });

@@ -8,7 +8,7 @@ import type { ProgramSource, ProjectFiles } from '../model/program.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { loadPlan, type SavedPlan } from '../runs/plans.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import type { Setup } from '../runs/setup.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { decryptConfig } from '../secrets/deployments.ts';
@@ -21,7 +21,7 @@ import type { LeaseKeeper } from './lease-keeper.ts';
 
 export type ProgramLoader = (store: Store, request: RunRequest) => Promise<ProgramSource | undefined>;
 
-export interface CoordinatorRuntime extends Runtime {
+export interface CoordinatorServices extends Services {
   pools: { available: string[]; workerSeconds: number; workers?: number };
   /** How many may run at once. */
   coordinators?: number;
@@ -90,13 +90,13 @@ export function runEnvironment(
 
 /** A fault in them is returned and not thrown, since a run that has begun must still record its steps and end. */
 export async function loadIntent(
-  runtime: CoordinatorRuntime,
+  services: CoordinatorServices,
   open: OpenRun & { setup?: Setup },
 ): Promise<Pick<RunInputs, 'program' | 'approved'> & { problems: Diagnostic[] }> {
   try {
     const [source, plan] = await Promise.all([
-      runtime.loadProgram(runtime.store, open.request),
-      planToFollow(runtime.store, open),
+      services.loadProgram(services.store, open.request),
+      planToFollow(services.store, open),
     ]);
     const program = source && { source, config: configOf(open, open.setup ?? {}) };
     return { program, approved: plan && new Map(plan.entries), problems: [] };
@@ -109,7 +109,7 @@ export async function loadIntent(
 export { Refusal } from './admission.ts';
 
 /** @deprecated Use `checkStack` and `admit` of admission.ts. */
-export async function admit(runtime: Runtime, open: OpenRun, stack: StackRecord): Promise<Setup> {
+export async function admit(services: Services, open: OpenRun, stack: StackRecord): Promise<Setup> {
   admission.checkStack(open, stack);
-  return admission.admit(runtime, open, stack);
+  return admission.admit(services, open, stack);
 }

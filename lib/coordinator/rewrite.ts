@@ -3,7 +3,7 @@ import { summarize } from '../engine/fold.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { Rewrite } from '../model/runs.ts';
 import { proposalEnd } from '../runs/proposals.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import { editStack } from '../stacks/edits.ts';
 import { importState } from '../stacks/import.ts';
 import type { RunEnd } from '../store/runs.ts';
@@ -12,7 +12,7 @@ import { approvalRule } from './admission.ts';
 import type { OpenRun } from './load.ts';
 
 export async function rewrite(
-  { store, clock }: Runtime,
+  { store, clock }: Services,
   open: OpenRun,
   stack: StackRecord,
   work: Rewrite,

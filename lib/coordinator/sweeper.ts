@@ -2,7 +2,7 @@
 import { UserError } from '../model/diagnostics.ts';
 import { MessageSchema, parseMessage } from '../model/messages.ts';
 import { MAX_RECEIVE_COUNT } from '../model/topology.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import { leaseIsLive, type RunRecord } from '../store/runs.ts';
 
 function isStalled(run: RunRecord, nowMs: number): boolean {
@@ -10,7 +10,7 @@ function isStalled(run: RunRecord, nowMs: number): boolean {
   return run.leaseOwner === undefined ? run.dueAtMs < nowMs : !leaseIsLive(run, nowMs);
 }
 
-export async function sweep({ store, clock, observer }: Runtime): Promise<void> {
+export async function sweep({ store, clock, observer }: Services): Promise<void> {
   const ids = await store.runs.activeIds();
   const runs = ids.length > 0 ? await store.runs.getMany(ids) : [];
   for (const run of runs.filter((each) => isStalled(each, clock.nowMs()))) {
@@ -20,7 +20,7 @@ export async function sweep({ store, clock, observer }: Runtime): Promise<void> 
 }
 
 /** A wake-up needs nothing: its run is on the sweeper's list. */
-export async function buryDeadLetter({ store, observer }: Runtime, body: string): Promise<void> {
+export async function buryDeadLetter({ store, observer }: Services, body: string): Promise<void> {
   try {
     const message = parseMessage(MessageSchema, body);
     observer.log('warn', 'a message could not be handled', { runId: message.runId, kind: message.kind });

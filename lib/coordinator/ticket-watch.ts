@@ -9,7 +9,7 @@ import type { RunRequest } from '../model/runs.ts';
 import { AskingSchema } from '../model/sessions.ts';
 import type { TicketAddress } from '../model/steps.ts';
 import { LONG_POOL } from '../model/topology.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import { isGarbled, poolCipher, readChunks, readLetters } from '../runs/ticket-reader.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { TicketRecord } from '../store/tickets.ts';
@@ -30,7 +30,7 @@ interface Seen {
 }
 
 export class TicketWatch {
-  readonly #runtime: Runtime;
+  readonly #services: Services;
   readonly #run: RunRecord;
   readonly #request: RunRequest;
   readonly #engine: Decider;
@@ -42,11 +42,11 @@ export class TicketWatch {
 
   /** `silent` are heartbeats that were seen at least a whole silence ago. */
   constructor(
-    runtime: Runtime,
+    services: Services,
     { run, request }: OpenRun,
     parts: { engine: Decider; keys: LedgerTable<string>; silent: Beats },
   ) {
-    this.#runtime = runtime;
+    this.#services = services;
     this.#run = run;
     this.#request = request;
     this.#engine = parts.engine;
@@ -66,7 +66,7 @@ export class TicketWatch {
   }
 
   async poll(): Promise<{ tickets: TicketNews[]; resend: string[] }> {
-    const { store, clock, pace } = this.#runtime;
+    const { store, clock, pace } = this.#services;
     const open = this.#engine.openTickets();
     const remote = open.filter(({ pool }) => pool !== BUILTIN_POOL);
     const readAtMs = clock.nowMs();
@@ -90,7 +90,7 @@ export class TicketWatch {
   }
 
   async #examine(row: TicketRow, read: TicketRecord | undefined, readAtMs: number): Promise<TicketNews | undefined> {
-    const { store, clock, pace } = this.#runtime;
+    const { store, clock, pace } = this.#services;
     const address = this.#address(row);
     const seen = this.#seen.get(ticketKey(row)) ?? { chunks: new Set(), closed: false, sinceMs: readAtMs };
     this.#seen.set(ticketKey(row), seen);
@@ -122,7 +122,7 @@ export class TicketWatch {
 
   /** Undefined if one of them cannot be read. */
   async #letters(row: TicketRow, record: TicketRecord): Promise<TicketNews['letters']> {
-    const { store } = this.#runtime;
+    const { store } = this.#services;
     const heard = row.line?.heard ?? 0;
     if (record.mail.ask.count <= heard) return [];
     const address = this.#address(row);
@@ -138,12 +138,12 @@ export class TicketWatch {
   async #performBuiltin(row: TicketRow): Promise<TicketNews> {
     // These change nothing outside the state, so a run that is stopping leaves them undone.
     const steps = this.#engine.status?.stop ? [] : this.#engine.describeTicket(row).steps;
-    const done = await performBuiltins(this.#runtime.store, this.#run.stack, steps, this.#request.expectedOutputs);
+    const done = await performBuiltins(this.#services.store, this.#run.stack, steps, this.#request.expectedOutputs);
     return { pool: row.pool, ticket: row.ticket, ...done, closed: true };
   }
 
   async #startLongPool(waiting: TicketRow[]): Promise<void> {
-    const { store, clock, pace } = this.#runtime;
+    const { store, clock, pace } = this.#services;
     if (waiting.length === 0 || clock.nowMs() - this.#longPoolCheckedAtMs < pace.heartbeatMs) return;
     this.#longPoolCheckedAtMs = clock.nowMs();
     const { failure } = await store.aws.longPool.ensureRunning(Math.min(...waiting.map((row) => row.firstSentAtMs)));

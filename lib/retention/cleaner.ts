@@ -1,7 +1,7 @@
 // The cleaner: erases the stacks that an admin has asked it to, and once a day whatever is past retention. It is called
 // every minute, works until its time is nearly up, and keeps its place in a record. Two at once only repeat each other.
 import { DAY_MS } from '../model/retention.ts';
-import type { RemainingMs, Runtime } from '../runs/runtime.ts';
+import type { RemainingMs, Services } from '../runs/services.ts';
 import { type Cleanup, CleanupStore, type Pass } from '../store/cleanup.ts';
 import { HOLD_MS } from '../store/uploads.ts';
 import { eraseSomeOf } from './erase.ts';
@@ -44,7 +44,7 @@ function movedOn(cleanup: Cleanup, pass: Pass, next: { after?: string } | undefi
 }
 
 async function eraseAsked(
-  { store, clock, observer }: Runtime,
+  { store, clock, observer }: Services,
   { stackId, atMs }: Cleanup['erasures'][number],
   unfinished: Unfinished,
   hasTime: () => boolean,
@@ -63,15 +63,15 @@ async function eraseAsked(
   }));
 }
 
-export async function cleanUp(runtime: Runtime, remainingMs: RemainingMs): Promise<void> {
-  const { store, clock, observer } = runtime;
+export async function cleanUp(services: Services, remainingMs: RemainingMs): Promise<void> {
+  const { store, clock, observer } = services;
   const record = new CleanupStore(store.aws.table);
   let cleanup = await record.change((each) => withNewPass(each, clock.nowMs()));
   if (!hasWork(cleanup, clock.nowMs())) return;
   const hasTime = (): boolean => remainingMs() > RESERVE_MS;
   const unfinished = await readUnfinished(store);
   for (const erasure of cleanup.erasures) {
-    await eraseAsked(runtime, erasure, unfinished, hasTime);
+    await eraseAsked(services, erasure, unfinished, hasTime);
     if (!hasTime()) return;
   }
   if (!cleanup.pass) return;

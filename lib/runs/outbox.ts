@@ -6,7 +6,7 @@ import { type TriggerMessage, TriggerMessageSchema } from '../model/triggers.ts'
 import { Outbox } from '../store/outbox.ts';
 import type { RunEnd, RunHead } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import type { Runtime } from './runtime.ts';
+import type { Services } from './services.ts';
 
 const MAX_EVENT_AGE_MS = 14 * 24 * 60 * 60_000;
 
@@ -42,7 +42,7 @@ export async function ringOverdue(store: Store, nowMs: number): Promise<void> {
  * False if this is no message of the trigger function's.
  */
 export async function reviveEvent(
-  { store, clock, observer }: Runtime,
+  { store, clock, observer }: Services,
   body: string,
   sentAtMs: number,
 ): Promise<boolean> {

@@ -2,7 +2,7 @@
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { Context, SQSEvent, SQSRecord } from 'aws-lambda';
-import type { RemainingMs } from './runtime.ts';
+import type { RemainingMs } from './services.ts';
 import { cloudWatchObserver } from './wiring.ts';
 
 export function queueHandler(

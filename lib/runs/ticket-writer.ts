@@ -5,7 +5,7 @@ import type { Chunk, Claim, StepResult, TicketAddress } from '../model/steps.ts'
 import type { Cipher } from '../secrets/cipher.ts';
 import { leaseIsLive } from '../store/runs.ts';
 import type { OwnerWrite } from '../store/tickets.ts';
-import type { RemainingMs, Runtime } from './runtime.ts';
+import type { RemainingMs, Services } from './services.ts';
 
 /** How long a write waits for the ticket's other steps to catch up. */
 const GATHER_MS = 50;
@@ -20,7 +20,7 @@ export const sealLabel = (address: TicketAddress, part: string | number): string
 type Addition = { chunk: { number: number; sealed: Uint8Array; claims: boolean } } | { letter: Outgoing<Uint8Array> };
 
 export class TicketWriter {
-  readonly #runtime: Runtime;
+  readonly #services: Services;
   readonly #address: TicketAddress;
   readonly #cipher: Cipher;
   readonly #remainingMs: RemainingMs;
@@ -40,21 +40,21 @@ export class TicketWriter {
   foreign = false;
 
   constructor(
-    runtime: Runtime,
+    services: Services,
     ticket: { address: TicketAddress; cipher: Cipher; steps: number },
     remainingMs: RemainingMs,
   ) {
-    this.#runtime = runtime;
+    this.#services = services;
     this.#address = ticket.address;
     this.#cipher = ticket.cipher;
     this.#working = ticket.steps;
     this.#remainingMs = remainingMs;
-    this.#owner = runtime.clock.randomId();
+    this.#owner = services.clock.randomId();
   }
 
   /** The heartbeat has at some time stood still so long that a coordinator may have given the steps to another. */
   get lapsed(): boolean {
-    const { clock, pace } = this.#runtime;
+    const { clock, pace } = this.#services;
     this.#lapsed ||= this.#renewedAtMs !== undefined && clock.nowMs() - this.#renewedAtMs > pace.giveUpMs;
     return this.#lapsed;
   }
@@ -94,7 +94,7 @@ export class TicketWriter {
     this.#working--;
     if (!this.#gathering) {
       this.#gathering = new AbortController();
-      void this.#runtime.clock.sleep(GATHER_MS, this.#gathering.signal).then(() => {
+      void this.#services.clock.sleep(GATHER_MS, this.#gathering.signal).then(() => {
         this.#gathering = undefined;
         return this.#inTurn(() => this.#flush());
       });
@@ -121,12 +121,12 @@ export class TicketWriter {
   }
 
   async #runIsOpen(): Promise<boolean> {
-    const run = await this.#runtime.store.runs.get(this.#address.runId).catch(() => undefined);
+    const run = await this.#services.store.runs.get(this.#address.runId).catch(() => undefined);
     return run !== undefined && !run.end && !run.cancel;
   }
 
   async #wakeCoordinator(): Promise<void> {
-    const { store, clock, observer } = this.#runtime;
+    const { store, clock, observer } = this.#services;
     const { runId } = this.#address;
     try {
       const run = await store.runs.get(runId);
@@ -144,7 +144,7 @@ export class TicketWriter {
 
   /** Tries until the write is known to be in, or to be refused. A heartbeat is tried once. */
   async #persist(addition: Addition | undefined): Promise<boolean> {
-    const { clock, observer } = this.#runtime;
+    const { clock, observer } = this.#services;
     const startedAtMs = clock.nowMs();
     for (let delayMs = 25; !this.foreign; delayMs = Math.min(delayMs * 2, MAX_RETRY_MS)) {
       try {
@@ -165,7 +165,7 @@ export class TicketWriter {
   }
 
   async #attempt(addition: Addition | undefined): Promise<'written' | 'refused' | 'again'> {
-    const { tickets } = this.#runtime.store;
+    const { tickets } = this.#services.store;
     const owner = this.#owner;
     const beat = ++this.#beat;
     let chunk: OwnerWrite['chunk'];

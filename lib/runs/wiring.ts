@@ -1,4 +1,4 @@
-// Builds a function's runtime from its environment.
+// Builds a function's services from its environment.
 import { Logger } from '@aws-lambda-powertools/logger';
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
@@ -6,7 +6,7 @@ import { EnvironmentVariablesSchema, paceOf, type ServiceEnvironment } from '../
 import { connectAws } from '../store/aws/connect.ts';
 import { Store } from '../store/store.ts';
 import { systemClock } from './clock.ts';
-import type { Observer, Runtime } from './runtime.ts';
+import type { Observer, Services } from './services.ts';
 
 export function cloudWatchObserver(serviceName: string): Observer {
   const logger = new Logger({ serviceName });
@@ -21,7 +21,7 @@ export function cloudWatchObserver(serviceName: string): Observer {
   };
 }
 
-export function connectRuntime(serviceName: string): Runtime & { environment: ServiceEnvironment } {
+export function connectServices(serviceName: string): Services & { environment: ServiceEnvironment } {
   const parsed = EnvironmentVariablesSchema.safeParse(process.env);
   if (!parsed.success)
     throw new UserError(`The ${serviceName} lacks settings in its environment`, z.prettifyError(parsed.error));

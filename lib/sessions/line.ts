@@ -4,7 +4,7 @@ import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { keyOf, type Note, type Question, type Recap, type Reply, TellingSchema } from '../model/sessions.ts';
 import type { Outcome, TicketAddress } from '../model/steps.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 import { readLetters } from '../runs/ticket-reader.ts';
 import type { TicketWriter } from '../runs/ticket-writer.ts';
 import type { Cipher } from '../secrets/cipher.ts';
@@ -37,7 +37,7 @@ export interface LineEnd {
 }
 
 export class Line {
-  readonly #runtime: Runtime;
+  readonly #services: Services;
   readonly #ticket: LineEnd;
   readonly #stop = new AbortController();
   readonly #replies = new Map<string, Reply>();
@@ -61,10 +61,10 @@ export class Line {
   /** The plan changes a resource that it has been told of. */
   sawChange = false;
 
-  constructor(runtime: Runtime, ticket: LineEnd) {
-    this.#runtime = runtime;
+  constructor(services: Services, ticket: LineEnd) {
+    this.#services = services;
     this.#ticket = ticket;
-    this.activeAtMs = runtime.clock.nowMs();
+    this.activeAtMs = services.clock.nowMs();
   }
 
   /** Aborts with the session's Ending. */
@@ -108,7 +108,7 @@ export class Line {
 
   /** Reads the engine's letters until the session ends. */
   async listen(): Promise<void> {
-    const { clock, observer } = this.#runtime;
+    const { clock, observer } = this.#services;
     while (!this.signal.aborted) {
       this.#pause = new AbortController();
       await clock.sleep(this.isOwed || !this.recap ? this.#pollMs : IDLE_POLL_MS, this.#pause.signal);
@@ -121,7 +121,7 @@ export class Line {
   }
 
   async #poll(): Promise<void> {
-    const { store, clock } = this.#runtime;
+    const { store, clock } = this.#services;
     const count = this.#count;
     const record = await store.tickets.get(this.#ticket.address);
     if (!record || record.closed) return this.end(HANDED_OVER);
@@ -154,7 +154,7 @@ export class Line {
     const key = keyOf(question);
     const isKnown = this.#owed.has(key) || this.#replies.has(key);
     const fresh = question.kind === 'register' ? replay.admit(question) : isKnown ? [] : [question];
-    this.activeAtMs = this.#runtime.clock.nowMs();
+    this.activeAtMs = this.#services.clock.nowMs();
     if (!Array.isArray(fresh)) {
       this.end(failure(fresh));
       return;
@@ -180,7 +180,7 @@ export class Line {
   /** What comes while one letter is being written goes into the next. */
   #send(): void {
     this.#sending ??= (async (): Promise<void> => {
-      await this.#runtime.clock.sleep(GATHER_MS);
+      await this.#services.clock.sleep(GATHER_MS);
       do {
         // After a letter that is not in, no later one could be read.
         this.#broken = !(await this.#write());

@@ -4,7 +4,7 @@ import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model
 import type { TicketMessage } from '../model/messages.ts';
 import { MAX_QUIET_MS, MAX_STALLS, type SessionStep } from '../model/sessions.ts';
 import type { TicketPayload } from '../model/steps.ts';
-import { every, type RemainingMs, type Runtime } from '../runs/runtime.ts';
+import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { poolCipher, readPayload } from '../runs/ticket-reader.ts';
 import { TicketWriter } from '../runs/ticket-writer.ts';
 import { cutOff, type Ending, failure, HANDED_OVER, Line } from './line.ts';
@@ -19,7 +19,7 @@ export interface Job {
 /** Runs the job's code until that ends, or until its line's signal aborts. */
 export type RunTask = (job: Job) => Promise<Ending>;
 
-export interface SessionRuntime extends Runtime {
+export interface SessionServices extends Services {
   runTask: RunTask;
 }
 
@@ -46,7 +46,7 @@ function atDeadline(line: Line): Ending {
   return failure(shortfall ?? hang(`${MAX_STALLS} times, up to its function's time limit,`));
 }
 
-function whenQuiet({ clock, pace }: Runtime, line: Line): Ending | undefined {
+function whenQuiet({ clock, pace }: Services, line: Line): Ending | undefined {
   if (!line.recap || line.isOwed) return undefined;
   const quietMs = clock.nowMs() - line.activeAtMs;
   const patienceMs = pace.silenceMs + Math.min(line.recap.longestMs, MAX_PATIENCE_MS);
@@ -55,7 +55,7 @@ function whenQuiet({ clock, pace }: Runtime, line: Line): Ending | undefined {
   return quietMs > MAX_QUIET_MS ? failure(hang(`for ${MAX_QUIET_MS / 60_000} minutes`)) : undefined;
 }
 
-async function runToEnd({ runTask }: SessionRuntime, job: Job): Promise<void> {
+async function runToEnd({ runTask }: SessionServices, job: Job): Promise<void> {
   const { line } = job;
   try {
     const ending = await runTask(job);
@@ -67,11 +67,11 @@ async function runToEnd({ runTask }: SessionRuntime, job: Job): Promise<void> {
 }
 
 export async function workSession(
-  runtime: SessionRuntime,
+  services: SessionServices,
   message: TicketMessage,
   remainingMs: RemainingMs,
 ): Promise<void> {
-  const { store, clock, pace, observer } = runtime;
+  const { store, clock, pace, observer } = services;
   const address = { pool: message.pool, runId: message.runId, ticket: message.ticket };
   const [marginMs, startedAtMs] = [Math.min(10_000, remainingMs() * 0.15), clock.nowMs()];
   const isOver = async (): Promise<boolean> => Boolean((await store.runs.get(address.runId))?.end ?? false);
@@ -81,8 +81,8 @@ export async function workSession(
   const payload = await readPayload(store, message, cipher);
   const [{ id, step } = {}] = payload.steps;
   if (id === undefined || step?.kind !== 'session') throw new UserError('The ticket holds no session');
-  const writer = new TicketWriter(runtime, { address, cipher, steps: 1 }, remainingMs);
-  const line = new Line(runtime, { address, cipher, writer });
+  const writer = new TicketWriter(services, { address, cipher, steps: 1 }, remainingMs);
+  const line = new Line(services, { address, cipher, writer });
   if (!(await line.open())) return;
   observer.log('info', 'running a session', { ...address, task: step.task.kind });
 
@@ -94,11 +94,11 @@ export async function workSession(
         ? undefined
         : remainingMs() < marginMs
           ? atDeadline(line)
-          : whenQuiet(runtime, line);
+          : whenQuiet(services, line);
       if (ending) line.end(ending);
     }),
   ];
-  const running = runToEnd(runtime, { runId: address.runId, step, payload, line });
+  const running = runToEnd(services, { runId: address.runId, step, payload, line });
   await line.listen();
   // Its processes go at once. Only unpacking cannot be stopped, and the next session is glad of it.
   const grace = new AbortController();

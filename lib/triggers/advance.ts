@@ -11,7 +11,7 @@ import { holdOwedValues, submitLaunch } from './launch.ts';
 import { dismantle } from './manage.ts';
 import { followProject } from './project-move.ts';
 import { wouldUndoRollback } from './rollbacks.ts';
-import type { TriggerRuntime } from './runtime.ts';
+import type { TriggerServices } from './services.ts';
 import { ancestryOf, currentReads } from './upstreams.ts';
 
 export interface News {
@@ -24,13 +24,13 @@ export interface News {
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
 async function decide(
-  runtime: TriggerRuntime,
+  services: TriggerServices,
   stack: StackRecord,
   before: Automation,
   { ended, take }: News,
 ): Promise<Automation> {
-  const { store, clock, pace, ambient } = runtime;
-  const reads = await currentReads(runtime, stack, before.reads, ended);
+  const { store, clock, pace, ambient } = services;
+  const reads = await currentReads(services, stack, before.reads, ended);
   const nowMs = clock.nowMs();
   const known = { ...followProject(before, stack.name.project), reads };
   const automation = takeStandingDemands(take?.(known, nowMs) ?? known, nowMs);
@@ -45,11 +45,11 @@ async function decide(
 
 /** Undefined for a removed stack. */
 async function recordDecision(
-  runtime: TriggerRuntime,
+  services: TriggerServices,
   stackId: string,
   news: News,
 ): Promise<{ stack: StackRecord; before: Automation; after: Automation } | undefined> {
-  const { store } = runtime;
+  const { store } = services;
   const automations = new AutomationStore(store.aws.table);
   for (;;) {
     const before = await automations.get(stackId);
@@ -58,7 +58,7 @@ async function recordDecision(
     const stack = await store.stacks.get(stackId);
     if (stack.removed) return void (await dismantle(store, stackId, before));
     const landed = run?.end && !stack.queue.includes(run.id) ? land(before, run.end.result) : before;
-    const decided = await decide(runtime, stack, landed, news);
+    const decided = await decide(services, stack, landed, news);
     const needsNoRecord = before.revision === 0 && decided.reads.upstreams.length === 0;
     if (needsNoRecord || isDeepStrictEqual(asStored(decided), asStored(before)))
       return { stack, before, after: before };
@@ -69,7 +69,7 @@ async function recordDecision(
 
 /** A time that is further off is left to the sweeper. */
 async function setTimer(
-  { store, clock, pace }: TriggerRuntime,
+  { store, clock, pace }: TriggerServices,
   stackId: string,
   atMs: number,
   isNew: boolean,
@@ -82,7 +82,7 @@ async function setTimer(
 
 /** True if that leaves more to decide. */
 async function act(
-  { store, clock, observer }: TriggerRuntime,
+  { store, clock, observer }: TriggerServices,
   stack: StackRecord,
   decided: Automation,
 ): Promise<boolean> {
@@ -104,18 +104,18 @@ async function act(
   return outcome !== 'submitted';
 }
 
-export async function advance(runtime: TriggerRuntime, stackId: string, news: News = {}): Promise<void> {
-  const decision = await recordDecision(runtime, stackId, news);
+export async function advance(services: TriggerServices, stackId: string, news: News = {}): Promise<void> {
+  const decision = await recordDecision(services, stackId, news);
   if (!decision) return;
   const { stack, before, after } = decision;
   if (after.timerAtMs !== undefined)
-    await setTimer(runtime, stackId, after.timerAtMs, after.timerAtMs !== before.timerAtMs);
+    await setTimer(services, stackId, after.timerAtMs, after.timerAtMs !== before.timerAtMs);
   const unread = before.reads.upstreams.filter(
     (old) => !after.reads.upstreams.some((each) => each.stack === old.stack),
   );
-  await new AutomationStore(runtime.store.aws.table).dropReader(
+  await new AutomationStore(services.store.aws.table).dropReader(
     unread.map((each) => each.stack),
     stackId,
   );
-  if (await act(runtime, stack, after)) await advance(runtime, stackId);
+  if (await act(services, stack, after)) await advance(services, stackId);
 }

@@ -7,7 +7,7 @@ import type { Automation, Demand, Launch, Trigger } from '../store/automation.ts
 import type { StackRecord } from '../store/stacks.ts';
 import { addDemand, editTrigger, eventValuesOf, isWaiting, turnDown, withdraw } from './intake.ts';
 import { describeLosses } from './losses.ts';
-import { idOf } from './runtime.ts';
+import { idOf } from './services.ts';
 import { type Ancestry, describeCycle } from './upstreams.ts';
 
 /** Neither a burst that never ends nor a queue that never empties puts a change off for longer. */

@@ -7,7 +7,7 @@ import { type BusEvent, BusEventSchema, type Firing, MAX_HELD_VALUE_BYTES } from
 import { mapValues, own } from '../model/values.ts';
 import { holdsCredential } from '../secrets/credentials.ts';
 import type { Trigger } from '../store/automation.ts';
-import { idOf } from './runtime.ts';
+import { idOf } from './services.ts';
 
 const FROM_NOTICE = 'a notice from updraft';
 const S3ObjectSchema = z.object({

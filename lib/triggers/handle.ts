@@ -13,7 +13,7 @@ import { noteDrift } from './drift.ts';
 import { eventFiring, parseBusEvent } from './firings.ts';
 import { prolongBurst, takeFiring, turnDown } from './intake.ts';
 import { deliver, publishEnd } from './notices.ts';
-import type { TriggerRuntime } from './runtime.ts';
+import type { TriggerServices } from './services.ts';
 import { DELIVERY_TIMEOUT_MS } from './webhooks.ts';
 
 /** How closely copies of an event keep a burst's end up to date. */
@@ -22,12 +22,12 @@ const BURST_PRECISION_MS = 500;
 const isUsersFault = (error: unknown): error is UserError =>
   error instanceof UserError && !(error instanceof NewerFormatError);
 
-async function afterRun(runtime: TriggerRuntime, run: RunRecord): Promise<void> {
-  const { store, clock, observer } = runtime;
+async function afterRun(services: TriggerServices, run: RunRecord): Promise<void> {
+  const { store, clock, observer } = services;
   if (!run.end) return;
   const { commit, result } = run.end;
   // A stack whose triggers are in trouble must not keep back the news of it.
-  await advance(runtime, run.stackId, { ended: run }).catch((error) => {
+  await advance(services, run.stackId, { ended: run }).catch((error) => {
     observer.log('warn', "the stack's triggers will be looked at again", { runId: run.id, error });
     return nudgeTriggers(store, [run.stackId], clock.nowMs());
   });
@@ -35,23 +35,23 @@ async function afterRun(runtime: TriggerRuntime, run: RunRecord): Promise<void> 
   // A run that changed nothing may still be what its readers wait for.
   for (const name of run.readOnly ? [] : [run.stack, ...(commit?.rename ? [commit.rename] : [])])
     await nudgeTriggers(store, await automations.readerIds(formatStackName(name)), clock.nowMs());
-  await publishEnd(runtime, run, result);
+  await publishEnd(services, run, result);
   await noteDrift(store, run, result).catch((error) => {
     if (!isUsersFault(error)) throw error;
     observer.log('warn', 'what the run found of drift is not recorded', { runId: run.id, error });
   });
 }
 
-async function perform(runtime: TriggerRuntime, task: Task, dueAtMs: number): Promise<void> {
-  if (task.kind === 'stack') return advance(runtime, task.stackId);
-  const run = await runtime.store.runs.get(task.runId);
+async function perform(services: TriggerServices, task: Task, dueAtMs: number): Promise<void> {
+  if (task.kind === 'stack') return advance(services, task.stackId);
+  const run = await services.store.runs.get(task.runId);
   // It has been erased with its stack.
   if (!run) return;
-  return task.kind === 'run' ? afterRun(runtime, run) : deliver(runtime, run, task, dueAtMs);
+  return task.kind === 'run' ? afterRun(services, run) : deliver(services, run, task, dueAtMs);
 }
 
-async function doTask(runtime: TriggerRuntime, key: string): Promise<void> {
-  const { store, clock, pace } = runtime;
+async function doTask(services: TriggerServices, key: string): Promise<void> {
+  const { store, clock, pace } = services;
   const [outbox, dueAtMs] = [new Outbox(store.aws), dueAtMsOf(key)];
   // By this machine's clock it is early, and a timer that went off now would find nothing due.
   if (dueAtMs > clock.nowMs()) return outbox.ring([key], dueAtMs - clock.nowMs());
@@ -61,16 +61,16 @@ async function doTask(runtime: TriggerRuntime, key: string): Promise<void> {
     pace.leaseMs + (key.includes('#notice#') ? DELIVERY_TIMEOUT_MS : 0),
   );
   if (!task) return;
-  await perform(runtime, task, dueAtMs);
+  await perform(services, task, dueAtMs);
   await outbox.remove(key);
 }
 
 async function takeEvent(
-  runtime: TriggerRuntime,
+  services: TriggerServices,
   message: Exclude<TriggerMessage, { kind: 'task' }>,
   sentAtMs: number,
 ): Promise<void> {
-  const { store, clock, pace, observer } = runtime;
+  const { store, clock, pace, observer } = services;
   const { stackId, triggerId, receivedAtMs = sentAtMs } = message;
   const automations = new AutomationStore(store.aws.table);
   const { triggers, lastEventAtMs } = await automations.get(stackId);
@@ -96,18 +96,18 @@ async function takeEvent(
     automation.triggers.some(({ id }) => id === triggerId)
       ? takeFiring(automation, { trigger, firing, receivedAtMs }, nowMs, pace.quietMs)
       : automation;
-  await advance(runtime, stackId, { take });
+  await advance(services, stackId, { take });
   await automations.markSeen(stackId, firing.key);
 }
 
 /** Throws only if trying again may help. */
-export async function handleMessage(runtime: TriggerRuntime, body: string, sentAtMs: number): Promise<void> {
+export async function handleMessage(services: TriggerServices, body: string, sentAtMs: number): Promise<void> {
   let message: TriggerMessage;
   try {
     message = parseMessage(TriggerMessageSchema, body);
   } catch (error) {
     if (!isUsersFault(error)) throw error;
-    return runtime.observer.log('warn', 'dropping a message that cannot be read', { runId: '', error });
+    return services.observer.log('warn', 'dropping a message that cannot be read', { runId: '', error });
   }
-  return message.kind === 'task' ? doTask(runtime, message.key) : takeEvent(runtime, message, sentAtMs);
+  return message.kind === 'task' ? doTask(services, message.key) : takeEvent(services, message, sentAtMs);
 }

@@ -3,8 +3,8 @@ import { coauthorsOf } from '../model/people.ts';
 import { type EventValues, type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
 import type { Automation, Demand, HeldValue, Trigger } from '../store/automation.ts';
 import { changedOutputs } from './reads.ts';
-import { idOf } from './runtime.ts';
 import { nextDueMs } from './schedules.ts';
+import { idOf } from './services.ts';
 
 /** More than can be in hand at once. */
 const RECENT_EVENTS = 20;

@@ -23,8 +23,8 @@ import type { Store } from '../store/store.ts';
 import { compilePattern } from './event-patterns.ts';
 import { withdraw } from './intake.ts';
 import { followProject } from './project-move.ts';
-import { idOf } from './runtime.ts';
 import { checkSchedule, nextDueMs } from './schedules.ts';
+import { idOf } from './services.ts';
 import { ancestryOf, currentReads, describeCycle } from './upstreams.ts';
 
 const PAGE_STACKS = 100;

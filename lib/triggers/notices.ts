@@ -11,7 +11,7 @@ import { Outbox, type Task } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { orgScope, stackScope, WebhookStore } from '../store/webhooks.ts';
-import { idOf, type TriggerRuntime } from './runtime.ts';
+import { idOf, type TriggerServices } from './services.ts';
 import { callWebhook } from './webhooks.ts';
 
 type Delivery = Extract<Task, { kind: 'notice' }>;
@@ -49,30 +49,30 @@ function noticeOf(run: RunRecord, type: NoticeType): Notice {
 
 /** Says what went wrong, if anything did. */
 async function attempt(
-  runtime: TriggerRuntime,
+  services: TriggerServices,
   notice: Notice,
   address: Delivery['webhook'],
 ): Promise<string | undefined> {
-  const { bus, table } = runtime.store.aws;
+  const { bus, table } = services.store.aws;
   if (!address) return bus.publish(NOTICE_SOURCE, detailTypeOf(notice.type), notice).then(() => undefined, messageOf);
   const webhooks = new WebhookStore(table);
   // By name, so that what is owed to a webhook goes to the one that replaces it, and ends when it is removed.
   const webhook = await webhooks.get(address.scope, address.name);
   if (!webhook) return undefined;
-  const problem = await callWebhook(runtime, webhook, notice);
-  await webhooks.noteDelivery(address.scope, webhook, { atMs: runtime.clock.nowMs(), problem });
+  const problem = await callWebhook(services, webhook, notice);
+  await webhooks.noteDelivery(address.scope, webhook, { atMs: services.clock.nowMs(), problem });
   return problem;
 }
 
 /** A failure leaves a row for the next try. Its time follows from this one's, so two who fail leave one row. */
 export async function deliver(
-  runtime: TriggerRuntime,
+  services: TriggerServices,
   run: RunRecord,
   delivery: Delivery,
   dueAtMs: number,
 ): Promise<void> {
-  const { store, clock, pace, observer } = runtime;
-  const problem = await attempt(runtime, noticeOf(run, delivery.type), delivery.webhook);
+  const { store, clock, pace, observer } = services;
+  const problem = await attempt(services, noticeOf(run, delivery.type), delivery.webhook);
   if (problem === undefined) return;
   const givesUp = clock.nowMs() - endedAtMs(run) > GIVE_UP_MS && delivery.failures > 0;
   const fields = { runId: run.id, type: delivery.type, webhook: delivery.webhook?.name, problem };
@@ -86,9 +86,9 @@ export async function deliver(
   });
 }
 
-export async function publishEnd(runtime: TriggerRuntime, run: RunRecord, result: RunResult): Promise<void> {
-  const { aws } = runtime.store;
-  const [outbox, types] = [new Outbox(aws), await typesOf(runtime.store, run, result)];
+export async function publishEnd(services: TriggerServices, run: RunRecord, result: RunResult): Promise<void> {
+  const { aws } = services.store;
+  const [outbox, types] = [new Outbox(aws), await typesOf(services.store, run, result)];
   const keys: string[] = [];
   for (const scope of [stackScope(run.stackId), orgScope(run.stack.org)]) {
     for (const { name, types: wanted } of await new WebhookStore(aws.table).list(scope)) {
@@ -100,5 +100,5 @@ export async function publishEnd(runtime: TriggerRuntime, run: RunRecord, result
   }
   await outbox.ring(keys);
   for (const type of types)
-    await deliver(runtime, run, { kind: 'notice', runId: run.id, type, failures: 0 }, result.atMs);
+    await deliver(services, run, { kind: 'notice', runId: run.id, type, failures: 0 }, result.atMs);
 }

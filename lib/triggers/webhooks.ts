@@ -7,7 +7,7 @@ import { RunConflictError } from '../runs/submit.ts';
 import { Cipher } from '../secrets/cipher.ts';
 import type { Store } from '../store/store.ts';
 import { type WebhookRecord, WebhookStore } from '../store/webhooks.ts';
-import { idOf, type TriggerRuntime } from './runtime.ts';
+import { idOf, type TriggerServices } from './services.ts';
 import { signedHeaders } from './signatures.ts';
 
 export const DELIVERY_TIMEOUT_MS = 10_000;
@@ -61,7 +61,7 @@ export async function addWebhook(
 
 /** Says what went wrong, if anything did. Nothing of the answer is read but its status. */
 export async function callWebhook(
-  { store, clock, fetch }: TriggerRuntime,
+  { store, clock, fetch }: TriggerServices,
   webhook: WebhookRecord,
   notice: Notice,
 ): Promise<string | undefined> {

@@ -2,7 +2,7 @@
 import { parseMessage, TicketMessageSchema } from '../model/messages.ts';
 import { stepsQueue } from '../model/topology.ts';
 import type { ReceivedMessage } from '../store/ports.ts';
-import { type WorkerRuntime, workTicket } from './worker.ts';
+import { type WorkerServices, workTicket } from './worker.ts';
 
 const MAX_WAIT_SECONDS = 20;
 const RETRY_MS = 2_000;
@@ -16,23 +16,23 @@ export interface PoolOptions {
   drain: AbortSignal;
 }
 
-async function handle(runtime: WorkerRuntime, queue: string, { body, receipt }: ReceivedMessage): Promise<void> {
+async function handle(services: WorkerServices, queue: string, { body, receipt }: ReceivedMessage): Promise<void> {
   let runId = '';
   try {
     const message = parseMessage(TicketMessageSchema, body);
     runId = message.runId;
-    await workTicket(runtime, message, () => Number.POSITIVE_INFINITY);
-    await runtime.store.aws.queues.acknowledge(queue, receipt);
+    await workTicket(services, message, () => Number.POSITIVE_INFINITY);
+    await services.store.aws.queues.acknowledge(queue, receipt);
   } catch (error) {
-    runtime.observer.log('error', 'could not work a ticket', { runId, error });
+    services.observer.log('error', 'could not work a ticket', { runId, error });
   }
 }
 
 export async function servePool(
-  runtime: WorkerRuntime,
+  services: WorkerServices,
   { pool, concurrency, idleSeconds, drain }: PoolOptions,
 ): Promise<void> {
-  const { store, clock, observer } = runtime;
+  const { store, clock, observer } = services;
   const queue = stepsQueue(pool);
   const working = new Set<Promise<void>>();
   let activeAtMs = clock.nowMs();
@@ -48,7 +48,7 @@ export async function servePool(
         return undefined;
       });
     if (!message) continue;
-    const work: Promise<void> = handle(runtime, queue, message).finally(() => {
+    const work: Promise<void> = handle(services, queue, message).finally(() => {
       working.delete(work);
       activeAtMs = clock.nowMs();
     });

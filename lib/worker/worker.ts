@@ -13,13 +13,13 @@ import {
 import { type Outcome, type Step, type StepResult, StepResultSchema, type TicketPayload } from '../model/steps.ts';
 import { secret } from '../model/values.ts';
 import { dynamicVariables } from '../providers/pulumi/dynamic.ts';
-import { every, type RemainingMs, type Runtime } from '../runs/runtime.ts';
+import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { givenValues, perform, type StepTools, secretsToHide } from '../runs/steps/perform.ts';
 import { poolCipher, readPayload } from '../runs/ticket-reader.ts';
 import { TicketWriter } from '../runs/ticket-writer.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
 
-export interface WorkerRuntime extends Runtime {
+export interface WorkerServices extends Services {
   host: ProviderHost;
 }
 
@@ -50,7 +50,7 @@ export function shorten(diagnostic: Diagnostic): Diagnostic {
 }
 
 class Shift {
-  readonly #runtime: WorkerRuntime;
+  readonly #services: WorkerServices;
   readonly #runId: string;
   readonly #payload: TicketPayload;
   readonly #writer: TicketWriter;
@@ -64,13 +64,13 @@ class Shift {
   #killed = false;
 
   constructor(
-    runtime: WorkerRuntime,
+    services: WorkerServices,
     runId: string,
     payload: TicketPayload,
     writer: TicketWriter,
     remainingMs: RemainingMs,
   ) {
-    this.#runtime = runtime;
+    this.#services = services;
     this.#runId = runId;
     this.#payload = payload;
     this.#writer = writer;
@@ -81,7 +81,7 @@ class Shift {
   }
 
   async run(): Promise<void> {
-    const { clock, pace, observer } = this.#runtime;
+    const { clock, pace, observer } = this.#services;
     const timers = [
       every(clock, pace.heartbeatMs, () => this.#writer.heartbeat()),
       every(clock, pace.heartbeatMs, () => this.#heedCancel()),
@@ -106,12 +106,12 @@ class Shift {
   }
 
   async #heedCancel(): Promise<void> {
-    if ((await this.#runtime.store.runs.get(this.#runId))?.cancel === 'now') this.#stop('cancel');
+    if ((await this.#services.store.runs.get(this.#runId))?.cancel === 'now') this.#stop('cancel');
   }
 
   #watch(): void {
     const remainingMs = this.#remainingMs();
-    const overdue = this.#stopped && this.#runtime.clock.nowMs() - this.#stopped.atMs > STOP_GRACE_MS;
+    const overdue = this.#stopped && this.#services.clock.nowMs() - this.#stopped.atMs > STOP_GRACE_MS;
     // An update or a delete is about to be tried again elsewhere. A create never is, and its result is worth the wait.
     const mayOverlap = this.#writer.lapsed && [...this.#calls.values()].some((operation) => operation !== 'create');
     if (remainingMs < this.#margins.stopMs) this.#stop('deadline');
@@ -122,7 +122,7 @@ class Shift {
 
   #stop(why: 'deadline' | 'cancel'): void {
     if (this.#stopped) return;
-    this.#stopped = { atMs: this.#runtime.clock.nowMs(), why };
+    this.#stopped = { atMs: this.#services.clock.nowMs(), why };
     void this.#lease?.then((lease) => lease.provider.stop()).catch(() => undefined);
   }
 
@@ -134,7 +134,7 @@ class Shift {
   }
 
   #tools(id: string, secrets: SecretTexts, report: StepTools['report']): StepTools {
-    const { host } = this.#runtime;
+    const { host } = this.#services;
     const mayChange = (): boolean =>
       !this.#stopped && !this.#killed && !this.#writer.lapsed && this.#remainingMs() > this.#margins.claimMs;
     return {
@@ -155,7 +155,7 @@ class Shift {
   }
 
   async #runStep(id: string, step: Step): Promise<StepResult> {
-    const { clock } = this.#runtime;
+    const { clock } = this.#services;
     const secrets = this.#secrets.with(...givenValues(step));
     const startedAtMs = clock.nowMs();
     const diagnostics: Diagnostic[] = [];
@@ -199,11 +199,11 @@ class Shift {
 }
 
 export async function workTicket(
-  runtime: WorkerRuntime,
+  services: WorkerServices,
   message: TicketMessage,
   remainingMs: RemainingMs,
 ): Promise<void> {
-  const { store, observer } = runtime;
+  const { store, observer } = services;
   const address = { pool: message.pool, runId: message.runId, ticket: message.ticket };
   if (message.resent) {
     const [record, run] = await Promise.all([store.tickets.get(address), store.runs.get(address.runId)]);
@@ -212,6 +212,6 @@ export async function workTicket(
   const cipher = await poolCipher(store, address, message.wrappedKey);
   const payload = await readPayload(store, message, cipher);
   observer.log('info', 'working a ticket', { ...address, steps: payload.steps.length, package: payload.pin?.package });
-  const writer = new TicketWriter(runtime, { address, cipher, steps: payload.steps.length }, remainingMs);
-  await new Shift(runtime, address.runId, payload, writer, remainingMs).run();
+  const writer = new TicketWriter(services, { address, cipher, steps: payload.steps.length }, remainingMs);
+  await new Shift(services, address.runId, payload, writer, remainingMs).run();
 }

@@ -37,7 +37,7 @@ afterAll(() => {
 });
 
 async function finish(runId: string) {
-  const runtime = {
+  const services = {
     store: api.store,
     clock: systemClock,
     pace: PACES.standard,
@@ -45,7 +45,7 @@ async function finish(runId: string) {
     pools: { available: ['lambda', 'long'], workerSeconds: 900 },
     loadProgram: loadBundledProgram,
   };
-  await coordinate(runtime, { v: 1, kind: 'wake', runId }, () => 300_000);
+  await coordinate(services, { v: 1, kind: 'wake', runId }, () => 300_000);
   return (await admin('GET', `/v1/runs/${runId}`)).body;
 }
 

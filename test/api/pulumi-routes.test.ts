@@ -36,9 +36,9 @@ const packed = (body) => ({
 });
 
 function wake(runId: string, term?: string) {
-  const runtime = { store: api.store, clock: systemClock, pace: PACES.quick, observer: { log() {}, count() {} } };
+  const services = { store: api.store, clock: systemClock, pace: PACES.quick, observer: { log() {}, count() {} } };
   const timer = term === undefined ? undefined : { id: term, beats: [] };
-  return coordinate(runtime as never, { v: 1, kind: 'wake', runId, timer }, () => Infinity);
+  return coordinate(services as never, { v: 1, kind: 'wake', runId, timer }, () => Infinity);
 }
 
 async function newStack(tags = {}) {

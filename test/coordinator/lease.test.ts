@@ -12,9 +12,9 @@ async function crashesAfter(how) {
   const world = new World(0);
   const clock = new Machine(world.timeline, 'coordinator', 0);
   const store = new Store(connect(world, { send() {} }, clock));
-  const runtime = { store, clock, pace: PACES.standard };
+  const services = { store, clock, pace: PACES.standard };
   const head = { id: 'run-0001', stackId: STACK_ID, stack: STACK, kind: 'up', readOnly: false, noWait: false };
-  const take = async () => Lease.take(runtime, await store.runs.require(head.id));
+  const take = async () => Lease.take(services, await store.runs.require(head.id));
   const story = async () => {
     await store.runs.create({ ...head, author: 'sam', createdAtMs: 0, requestHash: 'a'.repeat(64) }, 0);
     for (let turn = 0; turn < 12; turn++) await (await take()).abandon(how);

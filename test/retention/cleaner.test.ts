@@ -55,12 +55,12 @@ async function removed(world: Installation, name = 'gone') {
 async function cleanWith(world: Installation, at: number, meanwhile: (effect: () => unknown) => Promise<unknown>) {
   let calls = 0;
   let pause: Promise<unknown> | undefined;
-  const { runtime } = world.connect(async (_kind, effect) => {
+  const { services } = world.connect(async (_kind, effect) => {
     if (calls++ === at) pause = meanwhile(effect);
     await pause;
     return effect();
   });
-  await world.clean(runtime).catch((error) => expect(error.message).toBe('crash'));
+  await world.clean(services).catch((error) => expect(error.message).toBe('crash'));
   return calls > at;
 }
 
@@ -94,7 +94,7 @@ describe('retention', () => {
     await world.retain(undefined);
     const before = world.stored();
     let calls = 0;
-    await world.clean(world.connect(async (_kind, effect) => ++calls && effect()).runtime);
+    await world.clean(world.connect(async (_kind, effect) => ++calls && effect()).services);
     expect([calls, world.stored()]).toEqual([1, before]);
 
     const [fresh, withToken, withStack] = [installation(), installation(), installation()];
@@ -244,8 +244,8 @@ describe('retention', () => {
       world.wait(100);
       await world.retain(10, runs / 2);
       let calls = 0;
-      const { runtime } = world.connect(async (_kind, effect) => ++calls && effect());
-      while (!(await retentionInfo(world.store)).cleanedAtMs) await world.clean(runtime, 0);
+      const { services } = world.connect(async (_kind, effect) => ++calls && effect());
+      while (!(await retentionInfo(world.store)).cleanedAtMs) await world.clean(services, 0);
       for (const folder of ['requests/', 'checkpoints/', 'bundles/', 'plugins/', 'schemas/'])
         expect(world.tracesOf(folder)).toHaveLength(runs / 2);
       return calls;
@@ -330,7 +330,7 @@ describe('at any call of a clean-up', () => {
       more = await cleanWith(world, at, async () => {
         const [run, stack] = [await world.begin(id, 'draft', work), await store.stacks.get(id)];
         const open = { run, cipher: await stackCipher(store, stack), request: requestOf('draft', work) };
-        admitted = await admit(world.runtime as never, open, stack).then(Boolean, (error) => {
+        admitted = await admit(world.services as never, open, stack).then(Boolean, (error) => {
           expect(error.message).toContain('has no plan from run');
           return false;
         });

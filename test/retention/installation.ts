@@ -27,7 +27,7 @@ export function requestOf(program: string, work) {
 
 export function installation() {
   const service = memoryService();
-  const { store, runtime, time, table, tickets, blobs } = service;
+  const { store, services, time, table, tickets, blobs } = service;
   const bytes = Buffer.of(1);
   const items = new Map<string, () => unknown>();
   for (const each of [table, tickets])
@@ -43,8 +43,8 @@ export function installation() {
     for (const key of [bundleKey(program), pluginKey(program)]) await upload(key);
     for (const folder of schemaFoldersOf(request))
       if (!blobs.read(`${folder}index`)) blobs.put(`${folder}index`, bytes);
-    const [id, stack] = [runtime.clock.randomId(), await store.stacks.get(stackId)];
-    return submitRun(store, { id, stack, request, author: 'ana', nowMs: runtime.clock.nowMs(), ...origin });
+    const [id, stack] = [services.clock.randomId(), await store.stacks.get(stackId)];
+    return submitRun(store, { id, stack, request, author: 'ana', nowMs: services.clock.nowMs(), ...origin });
   }
 
   /** What the trigger function does in the end. */
@@ -62,7 +62,7 @@ export function installation() {
     const head = await begin(stackId, program, work, origin);
     const stack = await store.stacks.get(stackId);
     const cipher = await stackCipher(store, stack);
-    const [version, atMs] = [stack.version + 1, runtime.clock.nowMs()];
+    const [version, atMs] = [stack.version + 1, services.clock.nowMs()];
     const ended = {
       result: { status: 'succeeded', atMs, counts: {}, changed: changes },
       ticketCounts: { lambda: 1 },
@@ -84,7 +84,7 @@ export function installation() {
     await store.journal.putSnapshot(head.id, 9, bytes);
     const address = { pool: 'lambda', runId: head.id, ticket: 1 };
     await store.tickets.putPayload(address, bytes);
-    await finishRun(runtime as never, head, ended as never);
+    await finishRun(services as never, head, ended as never);
     // A worker that was only paused writes after the run has ended.
     await store.tickets.writeAsOwner(address, { owner: 'late', beat: 1 });
     await emptyOutbox();
@@ -110,6 +110,6 @@ export function installation() {
       time.nowMs += days * DAY_MS;
     },
     retain: (days: number | undefined, versions = 1) => setRetention(store.aws.table, days && { days, versions }),
-    clean: (by = runtime, remainingMs = 60_000) => cleanUp(by as never, () => remainingMs),
+    clean: (by = services, remainingMs = 60_000) => cleanUp(by as never, () => remainingMs),
   };
 }

@@ -136,12 +136,12 @@ export class Janitor {
   async #clean(): Promise<void> {
     const { service, world } = this.#simulation;
     for (let more = true; more; ) {
-      const refusal = await service.request(async (runtime) => {
-        const { store, clock } = runtime;
+      const refusal = await service.request(async (services) => {
+        const { store, clock } = services;
         if (this.#random.chance(0.15))
           world.timeline.after(this.#random.span(1, 300), () => clock.end('runs out of time'));
         const remainingMs = this.#random.pick([0, 60_000, 60_000]);
-        await cleanUp(runtime, () => remainingMs);
+        await cleanUp(services, () => remainingMs);
         const cleanup = await new CleanupStore(store.aws.table).get();
         if (cleanup.last?.problem) throw new Error(`clean-up could not read ${cleanup.last.problem}`);
         more = hasWork(cleanup, clock.nowMs());

@@ -15,7 +15,7 @@ import {
   RUNS_QUEUE,
 } from '../../lib/model/topology.ts';
 import { FencedError } from '../../lib/runs/journal.ts';
-import type { Observer, RemainingMs, Runtime } from '../../lib/runs/runtime.ts';
+import type { Observer, RemainingMs, Services } from '../../lib/runs/services.ts';
 import { type RunTask, workSession } from '../../lib/sessions/session.ts';
 import type { Aws } from '../../lib/store/ports.ts';
 import { Store } from '../../lib/store/store.ts';
@@ -36,7 +36,7 @@ export interface Code {
 }
 
 type Role = keyof World['limitsMs'] | 'pool';
-type Handler = (runtime: Runtime & { clock: Machine }, remainingMs: RemainingMs) => Promise<unknown>;
+type Handler = (services: Services & { clock: Machine }, remainingMs: RemainingMs) => Promise<unknown>;
 
 export class Service {
   readonly messaging: Messaging;
@@ -127,16 +127,16 @@ export class Service {
     // Told that there are few, runs hold their tickets back and hand over early.
     const [workers, coordinators] = [[undefined, 2, 4][seed % 3], [undefined, 1][seed % 2]];
     const pools = { available: [DEFAULT_POOL, LONG_POOL], workerSeconds: limitsMs.worker / 1000, workers };
-    const coordinator: Handler = (runtime, remainingMs) =>
-      coordinate({ ...runtime, pools, coordinators, loadProgram }, parseMessage(WakeMessageSchema, body), remainingMs);
-    const worker: Handler = (runtime, remainingMs) =>
-      workTicket({ ...runtime, host: hostOn(runtime.clock) }, parseMessage(TicketMessageSchema, body), remainingMs);
-    const program: Handler = (runtime, remainingMs) =>
-      workSession({ ...runtime, runTask }, parseMessage(TicketMessageSchema, body), remainingMs);
+    const coordinator: Handler = (services, remainingMs) =>
+      coordinate({ ...services, pools, coordinators, loadProgram }, parseMessage(WakeMessageSchema, body), remainingMs);
+    const worker: Handler = (services, remainingMs) =>
+      workTicket({ ...services, host: hostOn(services.clock) }, parseMessage(TicketMessageSchema, body), remainingMs);
+    const program: Handler = (services, remainingMs) =>
+      workSession({ ...services, runTask }, parseMessage(TicketMessageSchema, body), remainingMs);
     const handled = await (queue === RUNS_QUEUE
       ? this.#invoke('coordinator', coordinator)
       : queue === DEAD_LETTER_QUEUE
-        ? this.#invoke('sweeper', (runtime) => buryDeadLetter(runtime, body))
+        ? this.#invoke('sweeper', (services) => buryDeadLetter(services, body))
         : this.#invoke('worker', queue === PROGRAMS_QUEUE ? program : worker));
     if (!handled) this.messaging.redeliver(queue, body);
   }
@@ -160,8 +160,8 @@ export class Service {
     this.#poolIsUp = true;
     const options = { pool: LONG_POOL, concurrency: 4, idleSeconds: 20, drain: new AbortController().signal };
     timeline.after(random.span(20, 3_000), async () => {
-      await this.#invoke('pool', (runtime) =>
-        servePool({ ...runtime, host: this.#code.hostOn(runtime.clock) }, options),
+      await this.#invoke('pool', (services) =>
+        servePool({ ...services, host: this.#code.hostOn(services.clock) }, options),
       );
       this.#poolIsUp = false;
     });

@@ -67,8 +67,8 @@ export function memoryService() {
         unwrap: async () => Buffer.alloc(32),
       },
     } as never);
-    const runtime = { store, clock, pace: PACES.standard, observer: { log() {}, count() {} } };
-    const wake = (runId: string) => coordinate(runtime as never, { v: 1, kind: 'wake', runId }, () => 300_000);
+    const services = { store, clock, pace: PACES.standard, observer: { log() {}, count() {} } };
+    const wake = (runId: string) => coordinate(services as never, { v: 1, kind: 'wake', runId }, () => 300_000);
 
     async function submit(stackId: string, work, id = clock.randomId()) {
       const request = { v: 1 as const, work, bundle: NO_BUNDLE, config: {}, pins: [] };
@@ -94,7 +94,7 @@ export function memoryService() {
     }
     return {
       store,
-      runtime,
+      services,
       wake,
       submit,
       outcome,

@@ -108,7 +108,7 @@ it('sends round again an event that became a dead letter, in its old place', asy
       ...envelope,
       event: { id, source: 'aws.ecr', 'detail-type': '', time, detail: { tag: id } },
     });
-    await service.call((runtime) => reviveEvent(runtime, body, atMs), 400_000);
+    await service.call((services) => reviveEvent(services, body, atMs), 400_000);
   };
   await revive('second', sentAtMs + 1);
   await revive('first', sentAtMs);
@@ -147,7 +147,7 @@ it('lets a proposal be approved only under the AWS settings that it was planned 
   await service.add('app', 'auto', { ...IMAGES, approval: true });
   await push(service, 'v2');
   const [{ id }] = service.triggered;
-  const check = () => service.call(async (runtime) => checkSameSettings(runtime, await runtime.store.runs.get(id)));
+  const check = () => service.call(async (services) => checkSameSettings(services, await services.store.runs.get(id)));
   await expect(check()).resolves.toBeUndefined();
   service.ambient = 'production';
   await expect(check()).rejects.toThrow('other AWS settings');

@@ -74,9 +74,9 @@ it("tells of drift only when a check has found some, and never of a person's pre
   await service.run('app', APP, { thenMs: 5_000 });
   const { id } = await service.run('app', APP, { work: { kind: 'refresh', mode: 'preview' }, thenMs: 5_000 });
   expect(service.published.map(({ type }) => type)).toEqual(['run.succeeded', 'run.succeeded']);
-  await service.call(async (runtime) => {
-    const run = await runtime.store.runs.get(id);
-    await publishEnd(runtime, run, { ...run.end.result, changed: true });
+  await service.call(async (services) => {
+    const run = await services.store.runs.get(id);
+    await publishEnd(services, run, { ...run.end.result, changed: true });
   });
   expect(service.published.slice(2).map(({ detailType }) => detailType)).toEqual(['Drift Detected', 'Run Finished']);
 });

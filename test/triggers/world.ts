@@ -96,8 +96,8 @@ export class TriggerWorld {
     if (queue !== RUNS_QUEUE) return this.world.timeline.fail(`a message was sent to ${queue}`);
     const pools = { available: ['lambda'], workerSeconds: 900 };
     const wake = parseMessage(WakeMessageSchema, body);
-    void this.#invoke((runtime) =>
-      coordinate({ ...runtime, pools, loadProgram: loadBundledProgram }, wake, () => 300_000),
+    void this.#invoke((services) =>
+      coordinate({ ...services, pools, loadProgram: loadBundledProgram }, wake, () => 300_000),
     );
   }
 
@@ -106,7 +106,7 @@ export class TriggerWorld {
       const { body, sentAtMs } = this.#backlog.shift();
       this.#busy++;
       this.triggerInvocations++;
-      void this.#invoke((runtime) => handleMessage(runtime, body, sentAtMs)).then((handled) => {
+      void this.#invoke((services) => handleMessage(services, body, sentAtMs)).then((handled) => {
         this.#busy--;
         if (!handled) this.world.timeline.after(REDELIVERY_MS, () => this.#arrive(TRIGGERS_QUEUE, body, sentAtMs));
         this.#drain();
@@ -114,7 +114,7 @@ export class TriggerWorld {
     }
   }
 
-  #runtime(machine: Machine) {
+  #services(machine: Machine) {
     const bus = {
       publish: async (source, detailType, detail) => {
         if (this.busIsDown) throw new InjectedError('the bus is down');
@@ -137,7 +137,7 @@ export class TriggerWorld {
     const machine = new Machine(timeline, `machine${++this.#ids}`, faults.skewMs());
     return new Promise((resolve) => {
       machine.onDeath.push(() => resolve(false));
-      handler(this.#runtime(machine))
+      handler(this.#services(machine))
         .then(
           () => resolve(true),
           (error) => error instanceof InjectedError || timeline.fail(error.stack),
@@ -147,14 +147,14 @@ export class TriggerWorld {
   }
 
   /** Does something as the API would, then lets this much time pass. Faults wait until the call has been answered. */
-  async call<T>(action: (runtime) => Promise<T>, thenMs = 0, meanwhile?: () => void): Promise<T> {
+  async call<T>(action: (services) => Promise<T>, thenMs = 0, meanwhile?: () => void): Promise<T> {
     const { timeline, pace } = this.world;
-    const answer = action(this.#runtime(new Machine(timeline, 'api', 0)));
+    const answer = action(this.#services(new Machine(timeline, 'api', 0)));
     const stop = () => timeline.fail('');
     let sweeping = thenMs > 0;
     const tick = () => {
       if (!sweeping) return;
-      void this.#invoke((runtime) => Promise.all([sweep(runtime), ringOverdue(runtime.store, runtime.clock.nowMs())]));
+      void this.#invoke((services) => Promise.all([sweep(services), ringOverdue(services.store, services.clock.nowMs())]));
       timeline.after(pace.sweepMs, tick);
     };
     const answered = () => {
@@ -177,10 +177,10 @@ export class TriggerWorld {
   }
 
   /** Acts on the stack acme/PROJECT/dev, which is made if need be. */
-  on<T>(project: string, action: (runtime, stack) => Promise<T>, thenMs = 0, meanwhile?: () => void): Promise<T> {
+  on<T>(project: string, action: (services, stack) => Promise<T>, thenMs = 0, meanwhile?: () => void): Promise<T> {
     const name = { org: 'acme', project, stack: 'dev' };
     const stackOf = async (store) => (await store.stacks.find(name)) ?? createStack(store, name, `id-${project}`);
-    return this.call(async (runtime) => action(runtime, await stackOf(runtime.store)), thenMs, meanwhile);
+    return this.call(async (services) => action(services, await stackOf(services.store)), thenMs, meanwhile);
   }
 
   /** A person's run. */
@@ -209,7 +209,7 @@ export class TriggerWorld {
   add(project: string, name: string, spec: object, replace = false) {
     const secret = spec.on === 'webhook' ? SECRET : undefined;
     const request = { v: 1, requestId: `request-${++this.#ids}`, spec: { action: 'up', ...spec }, secret, replace };
-    const add = (runtime, stack) => addTrigger(runtime, { stack, name, request, author: 'bo', nowMs: this.nowMs });
+    const add = (services, stack) => addTrigger(services, { stack, name, request, author: 'bo', nowMs: this.nowMs });
     return this.on(project, add, 1_000);
   }
 
@@ -222,7 +222,7 @@ export class TriggerWorld {
     }
   }
 
-  list = (project: string) => this.on(project, (runtime, stack) => listTriggers(runtime, stack, 'https://api'));
+  list = (project: string) => this.on(project, (services, stack) => listTriggers(services, stack, 'https://api'));
   outputs = (project: string) => this.on(project, ({ store }, stack) => committedOutputs(store, stack));
   stale = (project: string) => this.on(project, ({ store }, stack) => staleUpstreams(store, stack));
   edit = (project: string, fields: object) =>

@@ -6,7 +6,7 @@ import type { WakeMessage } from '../../model/messages.ts';
 import type { RunResult } from '../../model/runs.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import { finishRun } from '../finish.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Services } from '../services.ts';
 import { type Leased, LeaseEndedError, setLapse } from './lease.ts';
 import { advance, type Entry, type Progress, readTip } from './progress.ts';
 import { discardUploads, readUpload } from './uploads.ts';
@@ -23,7 +23,7 @@ const LAPSED: Outcome = {
 };
 
 /** While the run has no end it holds the lock, so the stack's version is still the one that it began from. */
-async function commitOf({ store }: Runtime, run: RunRecord, { upload }: Progress): Promise<RunEnd['commit']> {
+async function commitOf({ store }: Services, run: RunRecord, { upload }: Progress): Promise<RunEnd['commit']> {
   const stack = await store.stacks.get(run.stackId);
   if (!upload) return { watched: stack.watched };
   const version = stack.version + 1;
@@ -31,12 +31,12 @@ async function commitOf({ store }: Runtime, run: RunRecord, { upload }: Progress
   return { checkpoint: { key, version, state: upload.state }, watched: stack.watched, deployed: null };
 }
 
-async function lastEntry(runtime: Runtime, run: RunRecord, outcome: Outcome, progress?: Progress): Promise<Entry> {
+async function lastEntry(services: Services, run: RunRecord, outcome: Outcome, progress?: Progress): Promise<Entry> {
   const counts = progress?.tally?.counts ?? {};
   const changed = progress?.upload !== undefined || Object.keys(counts).some((action) => action !== 'same');
-  const result = { ...outcome, atMs: runtime.clock.nowMs(), counts, changed };
+  const result = { ...outcome, atMs: services.clock.nowMs(), counts, changed };
   if (!progress) return { progress: { v: FORMAT_VERSION, end: { result, ticketCounts: {} } } };
-  const commit = run.readOnly ? undefined : await commitOf(runtime, run, progress);
+  const commit = run.readOnly ? undefined : await commitOf(services, run, progress);
   const summary: RunEvent = {
     type: 'summary',
     atMs: result.atMs,
@@ -53,38 +53,38 @@ async function lastEntry(runtime: Runtime, run: RunRecord, outcome: Outcome, pro
  * With an end, the lock is free when this returns.
  */
 export async function endRun(
-  runtime: Runtime,
+  services: Services,
   run: RunRecord,
   outcome: Outcome,
   applies: (progress: Progress | undefined) => boolean = () => true,
 ): Promise<RunEnd | undefined> {
-  const progress = await advance(runtime, run.id, await readTip(runtime.store, run.id), (before) =>
-    applies(before) ? lastEntry(runtime, run, outcome, before) : undefined,
+  const progress = await advance(services, run.id, await readTip(services.store, run.id), (before) =>
+    applies(before) ? lastEntry(services, run, outcome, before) : undefined,
   );
-  if (progress?.end) await finishRun(runtime, run, progress.end);
+  if (progress?.end) await finishRun(services, run, progress.end);
   return progress?.end;
 }
 
 /** Safe to repeat. Throws if a cancel or a lapse came first. */
-export async function completeRun(runtime: Runtime, { run }: Leased, status: RunResult['status']): Promise<void> {
-  const end = await endRun(runtime, run, { status });
+export async function completeRun(services: Services, { run }: Leased, status: RunResult['status']): Promise<void> {
+  const end = await endRun(services, run, { status });
   if (end?.result.message !== undefined) throw new LeaseEndedError(end);
 }
 
 /** Nothing reaches the CLI, so there are no steps to wait for: it learns when its next upload is refused. */
-export async function cancelOutsideRun(runtime: Runtime, run: RunRecord): Promise<void> {
-  await endRun(runtime, run, CANCELLED);
+export async function cancelOutsideRun(services: Services, run: RunRecord): Promise<void> {
+  await endRun(services, run, CANCELLED);
 }
 
 /** The coordinator's whole part in such a run. A lease's last wake-up comes after the end, and clears up. */
-export async function tendOutsideRun(runtime: Runtime, run: RunRecord, { timer }: WakeMessage): Promise<void> {
+export async function tendOutsideRun(services: Services, run: RunRecord, { timer }: WakeMessage): Promise<void> {
   // If its finish broke off, the sweeper says so. Finishing for every spent timer would announce the end again.
-  if (run.end && timer) return discardUploads(runtime.store, run);
+  if (run.end && timer) return discardUploads(services.store, run);
   const isDue = (progress?: Progress): boolean =>
     timer !== undefined && (progress?.lease?.term ?? timer.id) === timer.id;
-  const end = await (run.cancel ? endRun(runtime, run, CANCELLED) : endRun(runtime, run, LAPSED, isDue));
-  if (end) await discardUploads(runtime.store, run);
+  const end = await (run.cancel ? endRun(services, run, CANCELLED) : endRun(services, run, LAPSED, isDue));
+  if (end) await discardUploads(services.store, run);
   if (end || timer) return;
-  const { progress } = await readTip(runtime.store, run.id);
-  await setLapse(runtime, run.id, progress?.lease?.term ?? runtime.clock.randomId());
+  const { progress } = await readTip(services.store, run.id);
+  await setLapse(services, run.id, progress?.lease?.term ?? services.clock.randomId());
 }

@@ -5,7 +5,7 @@ import { sha256Of } from '../../model/hashes.ts';
 import { OUTSIDE_LEASE_SECONDS } from '../../model/limits.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Services } from '../services.ts';
 import { type EngineEvent, takeBatch } from './events.ts';
 import { advance, type Entry, type Progress, readTip, type Tip } from './progress.ts';
 
@@ -36,34 +36,34 @@ export async function findLeased(store: Store, runId: string, token: string): Pr
  * Leaves the wake-up that ends the run unless its lease has been renewed by then. SQS never delivers early, so no
  * two clocks are compared. If it is lost, the sweeper has another one left.
  */
-export async function setLapse({ store, clock, pace }: Runtime, runId: string, term: string): Promise<void> {
+export async function setLapse({ store, clock, pace }: Services, runId: string, term: string): Promise<void> {
   await store.wake(runId, { id: term, beats: [] }, OUTSIDE_LEASE_SECONDS);
   await store.runs.postpone(runId, clock.nowMs() + OUTSIDE_LEASE_SECONDS * 1000 + pace.sweepMs);
 }
 
 /** Appends to a run that has begun. Throws if it has ended. */
 export async function advanceLeased(
-  runtime: Runtime,
+  services: Services,
   { run, tip }: Leased,
   decide: (progress: Progress) => Promise<Entry> | Entry | undefined,
 ): Promise<void> {
-  const progress = await advance(runtime, run.id, tip, (before) => before && decide(before));
+  const progress = await advance(services, run.id, tip, (before) => before && decide(before));
   if (progress?.end) throw new LeaseEndedError(progress.end);
 }
 
 /** The token stays the same, so an answer that is lost costs the CLI nothing. */
-export async function renewLease(runtime: Runtime, leased: Leased): Promise<void> {
-  const term = runtime.clock.randomId();
-  await advanceLeased(runtime, leased, async (progress) => {
-    await setLapse(runtime, leased.run.id, term);
+export async function renewLease(services: Services, leased: Leased): Promise<void> {
+  const term = services.clock.randomId();
+  await advanceLeased(services, leased, async (progress) => {
+    await setLapse(services, leased.run.id, term);
     return { progress: { ...progress, lease: progress.lease && { ...progress.lease, term } } };
   });
 }
 
 /** A preview's steps are not calls, so only its counts are kept. */
-export function recordEvents(runtime: Runtime, leased: Leased, batch: EngineEvent[]): Promise<void> {
+export function recordEvents(services: Services, leased: Leased, batch: EngineEvent[]): Promise<void> {
   const wanted = leased.run.readOnly ? batch.filter((event) => event.summaryEvent) : batch;
-  return advanceLeased(runtime, leased, (progress) => {
+  return advanceLeased(services, leased, (progress) => {
     const taken = takeBatch(wanted, progress.tally);
     return taken && { progress: { ...progress, tally: taken.tally }, events: taken.events };
   });

@@ -8,7 +8,7 @@ import { StateSummarySchema } from '../../model/stacks.ts';
 import { RunEndSchema } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { EVENT_PAGE_BYTES } from '../event-pages.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Services } from '../services.ts';
 import { TallySchema } from './events.ts';
 
 const ProgressSchema = z.object({
@@ -51,7 +51,7 @@ export async function readTip(store: Store, runId: string): Promise<Tip> {
  * Gives the progress that then stands. `decide` is not asked once the run has ended, and may answer with nothing.
  */
 export async function advance(
-  { store, clock }: Runtime,
+  { store, clock }: Services,
   runId: string,
   known: Tip,
   decide: (progress: Progress | undefined) => Promise<Entry | undefined> | Entry | undefined,

@@ -10,7 +10,7 @@ import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
 import { joinQueue } from '../queue.ts';
 import { hashRequest, saveRequest } from '../requests.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Services } from '../services.ts';
 import { RunConflictError } from '../submit.ts';
 import { endRun } from './end.ts';
 import { hashOf, newLeaseToken, setLapse } from './lease.ts';
@@ -48,7 +48,7 @@ export async function checkLock(store: Store, stack: StackRecord, ownId?: string
 
 /** Records the run. It is in no queue and on no list until it is started, so one that never is costs nothing. */
 export async function createOutsideRun(
-  { store, clock }: Runtime,
+  { store, clock }: Services,
   stack: StackRecord,
   request: RunRequest,
   author: string,
@@ -85,10 +85,10 @@ async function takeLock(store: Store, run: RunRecord): Promise<StackRecord> {
 
 /** Gives the lease's token, and the stack as it stood when the run began. */
 export async function startOutsideRun(
-  runtime: Runtime,
+  services: Services,
   run: RunRecord,
 ): Promise<{ token: string; stack: StackRecord }> {
-  const { store, clock } = runtime;
+  const { store, clock } = services;
   const token = newLeaseToken();
   const lease = { tokenHash: hashOf(token), term: clock.randomId() };
   const isOurs = (progress?: Progress): boolean => !progress || progress.lease?.tokenHash === lease.tokenHash;
@@ -99,11 +99,11 @@ export async function startOutsideRun(
   ];
   try {
     // Both come before the lock, so that a crash at any later point is followed by a lapse.
-    await setLapse(runtime, run.id, lease.term);
+    await setLapse(services, run.id, lease.term);
     await store.runs.activate(run.id);
     const stack = await takeLock(store, run);
     const first = { progress: { v: FORMAT_VERSION, lease }, events } as const;
-    const progress = await advance(runtime, run.id, { next: 0, progress: undefined }, (had) =>
+    const progress = await advance(services, run.id, { next: 0, progress: undefined }, (had) =>
       had ? undefined : first,
     );
     if (!isOurs(progress)) throw new RunConflictError(`The update ${run.id} has already been started, or has ended`);
@@ -111,7 +111,7 @@ export async function startOutsideRun(
   } catch (error) {
     // The CLI asks only once, and without the token it changes nothing. So the lock need not wait for the lapse.
     const message = error instanceof RunConflictError ? messageOf(error) : 'The service failed to start the update.';
-    await endRun(runtime, run, { status: 'refused', message }, isOurs);
+    await endRun(services, run, { status: 'refused', message }, isOurs);
     throw error;
   }
 }

@@ -9,7 +9,7 @@ import { decodeCheckpoint } from '../../state/checkpoint-file.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Services } from '../services.ts';
 import { advanceLeased, type Leased, LeaseEndedError } from './lease.ts';
 import { readTip } from './progress.ts';
 
@@ -22,15 +22,15 @@ export interface Upload {
 
 const folderOf = (runId: string): string => `${FOLDERS.journals}${runId}/uploads/`;
 
-export async function recordUpload(runtime: Runtime, leased: Leased, { bytes, deployment }: Upload): Promise<void> {
-  const { store, clock } = runtime;
+export async function recordUpload(services: Services, leased: Leased, { bytes, deployment }: Upload): Promise<void> {
+  const { store, clock } = services;
   const { run, tip } = leased;
   if (tip.progress?.end) throw new LeaseEndedError(tip.progress.end);
   if (run.readOnly) throw new UserError('A preview holds no lock, so it cannot save a state');
   const upload = { key: folderOf(run.id) + clock.randomId(), state: summarize(deployment, clock.nowMs()) };
   checkPluginList(upload.state);
   await store.aws.blobs.put(upload.key, bytes);
-  await advanceLeased(runtime, leased, (progress) => {
+  await advanceLeased(services, leased, (progress) => {
     // The CLI sends one at a time, so it has given up on one of the two. If that is the other, it sends this again.
     if (progress.upload?.key !== tip.progress?.upload?.key) throw new Error('another upload overtook this one');
     return { progress: { ...progress, upload } };

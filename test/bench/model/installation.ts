@@ -62,7 +62,7 @@ export class Installation {
     };
     const region: Region = { world, meter: this.#meter, messaging: { send }, partitions: new Map() };
     const log = (level, message, { error }) => level === 'error' && world.timeline.fail(`${message}: ${error?.stack}`);
-    const runtimeOf = (clock: Environment) => ({
+    const servicesOf = (clock: Environment) => ({
       store: clock.store,
       clock,
       pace: PACES.standard,
@@ -83,7 +83,7 @@ export class Installation {
       metered,
       handle: (at, body, remainingMs) =>
         coordinate(
-          { ...runtimeOf(at), pools, coordinators, loadProgram: load },
+          { ...servicesOf(at), pools, coordinators, loadProgram: load },
           parseMessage(WakeMessageSchema, body),
           remainingMs,
         ),
@@ -96,7 +96,7 @@ export class Installation {
       handle: (at, body, remainingMs) => {
         if (!hosts.has(at)) hosts.set(at, modelHost(at, this.#created));
         return workTicket(
-          { ...runtimeOf(at), host: hosts.get(at) },
+          { ...servicesOf(at), host: hosts.get(at) },
           parseMessage(TicketMessageSchema, body),
           remainingMs,
         );

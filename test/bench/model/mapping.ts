@@ -1,5 +1,5 @@
 // A queue and the function that reads it: first come, first served, under a cap, with a ramp and cold starts.
-import type { RemainingMs } from '../../../lib/runs/runtime.ts';
+import type { RemainingMs } from '../../../lib/runs/services.ts';
 import { ASSUMED } from './assumptions.ts';
 import { Environment, type Region } from './environment.ts';
 

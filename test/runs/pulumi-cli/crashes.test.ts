@@ -32,10 +32,10 @@ async function simulate(seed) {
   /** What the last attempt gave, or its refusal. */
   async function ask(handler, attempts = Infinity) {
     let [value, tries] = [undefined, 0];
-    const refusal = await service.request(async (runtime) => {
+    const refusal = await service.request(async (services) => {
       if (++tries > attempts) return;
       value = undefined;
-      value = await handler(runtime).catch((error) => {
+      value = await handler(services).catch((error) => {
         throw error.message.includes('overtook') ? new InjectedError(error.message) : error;
       });
     });
@@ -52,18 +52,18 @@ async function simulate(seed) {
   async function update(name) {
     await timeline.sleep(random.int(0, 900_000) * Number(random.chance(0.7)));
     const found = await stackNow();
-    const { value: run } = await ask(({ clock, ...runtime }) => {
+    const { value: run } = await ask(({ clock, ...services }) => {
       const named = { nowMs: () => clock.nowMs(), randomId: () => `update-${clock.randomId()}` };
-      return createOutsideRun({ ...runtime, clock: named }, found, REQUEST as never, name);
+      return createOutsideRun({ ...services, clock: named }, found, REQUEST as never, name);
     });
-    const { value: started } = await ask((runtime) => startOutsideRun(runtime, run), 1);
+    const { value: started } = await ask((services) => startOutsideRun(services, run), 1);
     if (!started) return;
     renewedAtMs.set(run.id, timeline.nowMs);
     const leased = (action) =>
-      ask(async (runtime) => action(runtime, await findLeased(runtime.store, run.id, started.token)));
+      ask(async (services) => action(services, await findLeased(services.store, run.id, started.token)));
     if (random.chance(0.3)) {
       const cancel = random.pick([
-        (runtime) => cancelOutsideRun(runtime, run),
+        (services) => cancelOutsideRun(services, run),
         ({ store }) => cancelRun(store, run, 'finish'),
       ]);
       timeline.after(random.span(1, 200_000), () => void ask(cancel));
@@ -76,16 +76,16 @@ async function simulate(seed) {
         if ((await leased(renewLease)).refusal) return;
         renewedAtMs.set(run.id, timeline.nowMs);
       }
-      void leased((runtime, lease) => recordEvents(runtime, lease, [{ sequence: step, timestamp: 0 }]));
+      void leased((services, lease) => recordEvents(services, lease, [{ sequence: step, timestamp: 0 }]));
       const urn = urnOf(`${name}-${step}`);
       deployment.resources.push({ urn, custom: false, type: 'toy:index:Thing' });
       const bytes = gzipSync(JSON.stringify({ version: 3, deployment: { ...emptyDeployment(), ...deployment } }));
-      const { refusal, tries } = await leased((runtime, lease) => recordUpload(runtime, lease, { bytes, deployment }));
+      const { refusal, tries } = await leased((services, lease) => recordUpload(services, lease, { bytes, deployment }));
       if (!refusal) saved.push(urn);
       else if (tries === 1) refused.push(urn);
       if (refusal) return;
     }
-    const { refusal } = await leased((runtime, lease) => completeRun(runtime, lease, 'succeeded'));
+    const { refusal } = await leased((services, lease) => completeRun(services, lease, 'succeeded'));
     if (!refusal && (await stackNow()).queue.includes(run.id)) timeline.fail('complete left the lock held');
   }
 

@@ -6,7 +6,7 @@ import { findLeased, type Leased, LeaseEndedError, recordEvents, renewLease } fr
 import { recordUpload } from '../../../runs/pulumi-cli/uploads.ts';
 import { HttpError } from '../../errors.ts';
 import { type Call, type Route, route, type WithBody } from '../../route.ts';
-import { runtimeOf, UPDATE_PATH, UpdatePathSchema } from './shared.ts';
+import { servicesOf, UPDATE_PATH, UpdatePathSchema } from './shared.ts';
 import { readState, readVerbatimState, STATE_BODY } from './sizes.ts';
 
 const EventsSchema = z.object({ events: z.array(EngineEventSchema).nullish() });
@@ -51,13 +51,13 @@ export const leaseRoutes: Route[] = [
     ...leaseRoute('PATCH', 'checkpoint'),
     summary: 'Save the state so far',
     rawBody: STATE_BODY,
-    answer: withLease((call, lease) => recordUpload(runtimeOf(call), lease, readState(call))),
+    answer: withLease((call, lease) => recordUpload(servicesOf(call), lease, readState(call))),
   }),
   route({
     ...leaseRoute('PATCH', 'checkpointverbatim'),
     summary: 'Save the state so far, wrapped',
     rawBody: 'An object whose `untypedDeployment` is a checkpoint of version 3',
-    answer: withLease((call, lease) => recordUpload(runtimeOf(call), lease, readVerbatimState(call))),
+    answer: withLease((call, lease) => recordUpload(servicesOf(call), lease, readVerbatimState(call))),
   }),
   route({
     ...leaseRoute('PATCH', 'checkpointdelta'),
@@ -70,7 +70,7 @@ export const leaseRoutes: Route[] = [
     summary: "Record the engine's events",
     body: EventsSchema,
     answer: withLease((call: WithBody<typeof EventsSchema>, lease) =>
-      recordEvents(runtimeOf(call), lease, call.body().events ?? []),
+      recordEvents(servicesOf(call), lease, call.body().events ?? []),
     ),
   }),
   route({
@@ -78,7 +78,7 @@ export const leaseRoutes: Route[] = [
     summary: 'Renew the lease',
     gives: z.object({ token: z.string().optional() }),
     answer: withLease(async (call, lease) => {
-      await renewLease(runtimeOf(call), lease);
+      await renewLease(servicesOf(call), lease);
       return { token: tokenOf(call) };
     }),
   }),
@@ -87,7 +87,7 @@ export const leaseRoutes: Route[] = [
     summary: 'End the update, and free the lock',
     body: CompleteSchema,
     answer: withLease((call: WithBody<typeof CompleteSchema>, lease) =>
-      completeRun(runtimeOf(call), lease, call.body().status),
+      completeRun(servicesOf(call), lease, call.body().status),
     ),
   }),
 ];

@@ -4,7 +4,7 @@ import { RunIdSchema } from '../../../model/names.ts';
 import { paceOf } from '../../../model/topology.ts';
 import { mapOf } from '../../../model/values.ts';
 import { systemClock } from '../../../runs/clock.ts';
-import type { Runtime } from '../../../runs/runtime.ts';
+import type { Services } from '../../../runs/services.ts';
 import { cloudWatchObserver, once } from '../../../runs/wiring.ts';
 import type { RunRecord } from '../../../store/runs.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
@@ -30,7 +30,7 @@ export const unixSeconds = (ms: number): number => Math.floor(ms / 1000);
 const observer = once(() => cloudWatchObserver('api'));
 
 /** The API ends such a run itself, since the CLI's next command follows at once. */
-export function runtimeOf({ store, environment }: Service): Runtime {
+export function servicesOf({ store, environment }: Service): Services {
   return { store, clock: systemClock, pace: paceOf(environment), observer: observer() };
 }
 

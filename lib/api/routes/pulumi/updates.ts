@@ -12,7 +12,7 @@ import { audit, demand } from '../../guard.ts';
 import { type Call, type Route, route, stackOf, type WithBody } from '../../route.ts';
 import { fromPulumiConfig, PulumiValueSchema } from './config.ts';
 import { provenanceOf } from './provenance.ts';
-import { goMapOf, PULUMI_STACK_PATH, runtimeOf, UPDATE_PATH, updateOf } from './shared.ts';
+import { goMapOf, PULUMI_STACK_PATH, servicesOf, UPDATE_PATH, updateOf } from './shared.ts';
 import { checkStateSize } from './sizes.ts';
 
 /** From the last word of a route to the kind of run. */
@@ -48,7 +48,7 @@ async function create(call: WithBody<typeof CreateSchema>, word: Word): Promise<
     surroundings: metadata?.environment,
   });
   const warning = preview ? undefined : await checkStateSize(call, stack);
-  const run = await createOutsideRun(runtimeOf(call), stack, request, call.holder.user);
+  const run = await createOutsideRun(servicesOf(call), stack, request, call.holder.user);
   return { updateID: run.id, messages: warning ? [{ severity: 'warning', message: warning }] : [] };
 }
 
@@ -61,12 +61,12 @@ async function start(call: WithBody<typeof StartSchema>): Promise<{ version: num
   if (!run.readOnly) demand(call, 'deploy', found.name);
   const { tags } = call.body();
   await audit(call, { action: 'run.submit', detail: `${describe(run)}, by the pulumi CLI` });
-  const runtime = runtimeOf(call);
-  const { token, stack } = await startOutsideRun(runtime, run);
+  const services = servicesOf(call);
+  const { token, stack } = await startOutsideRun(services, run);
   if (run.readOnly) return { version: stack.version, token };
   // The lock is taken, so nothing may keep the token from the CLI now.
   await changeTags(call.store, stack.id, (before) => ({ ...before, ...tags })).catch((error: unknown) =>
-    runtime.observer.log('warn', 'the tags of the update were not saved', { runId: run.id, error }),
+    services.observer.log('warn', 'the tags of the update were not saved', { runId: run.id, error }),
   );
   return { version: stack.version + 1, token };
 }
@@ -78,7 +78,7 @@ async function cancel(call: Call): Promise<undefined> {
   if (run.end && run.end.result.status !== 'cancelled' && !stack.queue.includes(run.id))
     throw new HttpError(409, `No update is in progress. The last one has ended (${run.end.result.status}).`);
   await audit(call, { action: 'run.cancel', detail: describe(run) });
-  await (run.outside ? cancelOutsideRun(runtimeOf(call), run) : cancelRun(call.store, run, 'finish'));
+  await (run.outside ? cancelOutsideRun(servicesOf(call), run) : cancelRun(call.store, run, 'finish'));
 }
 
 export const updateRoutes: Route[] = [

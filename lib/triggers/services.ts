@@ -1,7 +1,7 @@
 import { sha256Of } from '../model/hashes.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Services } from '../runs/services.ts';
 
-export interface TriggerRuntime extends Runtime {
+export interface TriggerServices extends Services {
   /** A digest of the AWS settings that plugins inherit, where they inherit any. */
   ambient?: string;
   fetch: typeof fetch;

@@ -11,7 +11,7 @@ export interface Observer {
   count(metrics: Partial<Record<Metric, number>>): void;
 }
 
-export interface Runtime {
+export interface Services {
   store: Store;
   clock: Clock;
   pace: Pace;
