@@ -5,7 +5,7 @@ import type { RunEvent } from '../model/events.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import { formatStackName } from '../model/names.ts';
-import { isRewrite } from '../model/runs.ts';
+import { isStateOperation } from '../model/runs.ts';
 import { finishRun } from '../runs/finish.ts';
 import { FencedError, RunJournal } from '../runs/journal.ts';
 import { proposalEnd } from '../runs/proposals.ts';
@@ -27,7 +27,7 @@ import { failureDiagnostic, recourseOf } from './failures.ts';
 import { Lease } from './lease.ts';
 import type { CoordinatorServices, OpenRun } from './load.ts';
 import { checkNames, checkStackFile } from './queued-checks.ts';
-import { rewrite } from './rewrite.ts';
+import { runStateOperation } from './state-operation.ts';
 
 /** Every exit leaves a timer. An outdated one matters only as the witness of a silent worker. */
 async function isSpentTimer(store: Store, run: RunRecord, { timer }: WakeMessage): Promise<boolean> {
@@ -74,7 +74,7 @@ async function begin(
     const open = { run, cipher, request: await loadRequest(store, cipher, run) };
     const { work } = open.request;
     checkStack(open, stack);
-    if (isRewrite(work)) return await rewrite(services, open, stack, work);
+    if (isStateOperation(work)) return await runStateOperation(services, open, stack, work);
     plan = 'plan' in work ? work.plan : undefined;
     await checkStackFile(store, open.request, stack);
     const borrowed = await borrowPlugins(store, open, stack);

@@ -96,13 +96,13 @@ export function resolutionsOf(work: RunWork): Resolution[] {
 }
 
 /** Work that replaces the checkpoint or the stack's name, without the engine. */
-export type Rewrite = StateEdit | StateImport;
-export const REWRITE_KINDS = new Set<string>(
+export type StateOperation = StateEdit | StateImport;
+export const STATE_OPERATION_KINDS = new Set<string>(
   [...StateEditSchema.options, StateImportSchema].map(({ shape }) => shape.kind.value),
 );
-export const isRewrite = (work: RunWork): work is Rewrite => REWRITE_KINDS.has(work.kind);
+export const isStateOperation = (work: RunWork): work is StateOperation => STATE_OPERATION_KINDS.has(work.kind);
 
-/** The `bundle` of a rewrite or a probe, which read none. */
+/** The `bundle` of a state operation or a probe, which read none. */
 export const NO_BUNDLE = '0'.repeat(64);
 export const MAX_MESSAGE_LENGTH = 2000;
 

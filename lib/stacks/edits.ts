@@ -1,4 +1,4 @@
-// Edits of a stack's state or name. Each is a rewrite run: under the lock, and recorded as a new version.
+// Edits of a stack's state or name. Each is a state operation: under the lock, and recorded as a new version.
 import { isDeepStrictEqual } from 'node:util';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -9,16 +9,20 @@ import { listed } from './listed.ts';
 import { deleteRecords, protectRecords, renameRecord } from './record-edits.ts';
 import { editDamaged, removeStack, restoreStack } from './removal.ts';
 import { renameStack } from './rename.ts';
-import type { Rewriting, Rewritten } from './rewriting.ts';
+import type { OperationContext, OperationResult } from './state-operation.ts';
 
-function edit(rewriting: Rewriting, before: Deployment, work: StateEdit): Promise<Rewritten> | Rewritten {
+function edit(
+  context: OperationContext,
+  before: Deployment,
+  work: StateEdit,
+): Promise<OperationResult> | OperationResult {
   switch (work.kind) {
     case 'rename-stack':
-      return renameStack(rewriting, before, work.to);
+      return renameStack(context, before, work.to);
     case 'remove-stack':
-      return removeStack(rewriting, before, work.force);
+      return removeStack(context, before, work.force);
     case 'restore-stack':
-      return restoreStack(rewriting, before, work.to);
+      return restoreStack(context, before, work.to);
     case 'state-delete':
       return { ...deleteRecords(before, work), destructive: true };
     case 'state-protect':
@@ -27,7 +31,7 @@ function edit(rewriting: Rewriting, before: Deployment, work: StateEdit): Promis
       return { ...protectRecords(before, work), destructive: true, keepsProgram: true };
     case 'state-rename':
       // Until the program follows, the next `up` deletes the resource under its new name.
-      return { ...renameRecord(before, rewriting.cipher, work), destructive: true };
+      return { ...renameRecord(before, context.cipher, work), destructive: true };
   }
 }
 
@@ -43,16 +47,16 @@ function checkIntegrity(before: Deployment, after: Deployment): void {
   if (added.length > 0) throw new UserError('This edit would damage the state', `It was not made:${listed(added)}`);
 }
 
-export async function editStack(rewriting: Rewriting, work: StateEdit): Promise<Rewritten> {
-  const { store, stack, nowMs } = rewriting;
+export async function editStack(context: OperationContext, work: StateEdit): Promise<OperationResult> {
+  const { store, stack, nowMs } = context;
   let before: Deployment;
   try {
     before = await store.checkpoints.read(stack.checkpoint);
   } catch (error) {
     if (!(error instanceof UserError) || error instanceof NewerFormatError) throw error;
-    return editDamaged(rewriting, work, error);
+    return editDamaged(context, work, error);
   }
-  const { deployment = before, ...done } = await edit(rewriting, before, work);
+  const { deployment = before, ...done } = await edit(context, before, work);
   if (!done.rename && !done.remove && isDeepStrictEqual(deployment, before)) return done;
   checkIntegrity(before, deployment);
   const manifest = { ...deployment.manifest, time: new Date(nowMs).toISOString() };

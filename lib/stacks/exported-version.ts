@@ -9,7 +9,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { checkpointOfVersion, historyRows, versionOfKey } from './history.ts';
-import type { Rewriting } from './rewriting.ts';
+import type { OperationContext } from './state-operation.ts';
 
 const NANOSECOND_DIGITS = 9;
 const FRACTION = /(?<=T\d\d:\d\d:\d\d)(?:\.(\d+))?/;
@@ -66,7 +66,10 @@ function digestOf(deployment: Deployment): string {
 }
 
 /** The newest run since `version` that changed the state, other than an import by the same author. */
-async function interveningRun({ store, stack, run }: Rewriting, version: number): Promise<RunRecord | undefined> {
+async function interveningRun(
+  { store, stack, run }: OperationContext,
+  version: number,
+): Promise<RunRecord | undefined> {
   for await (const { runId, checkpoint } of historyRows(store, stack)) {
     if (!checkpoint) continue;
     if (versionOfKey(checkpoint) <= version) break;
@@ -80,8 +83,12 @@ async function interveningRun({ store, stack, run }: Rewriting, version: number)
  * Whether a state that was exported from `version` is an edit of the stack as it is now. Throws if it is an edit that
  * would undo a later run. An earlier version that comes back unedited is a backup, which is meant to undo them.
  */
-export async function isEditOfPresent(rewriting: Rewriting, deployment: Deployment, version: number): Promise<boolean> {
-  const { store, stack } = rewriting;
+export async function isEditOfPresent(
+  context: OperationContext,
+  deployment: Deployment,
+  version: number,
+): Promise<boolean> {
+  const { store, stack } = context;
   if (version === stack.version) return true;
   const digest = digestOf(deployment);
   const isStoredAs = async (key: string | undefined): Promise<boolean> => {
@@ -90,7 +97,7 @@ export async function isEditOfPresent(rewriting: Rewriting, deployment: Deployme
   };
   // So it is with the export of a killed update, once that update has been cancelled.
   if (version + 1 === stack.version && (await isStoredAs(stack.checkpoint))) return true;
-  const other = await interveningRun(rewriting, version);
+  const other = await interveningRun(context, version);
   if (!other || (version > 0 && (await isStoredAs(await checkpointOfVersion(store, stack, version))))) return false;
   throw new UserError(
     `The state was exported at version ${version}, and run ${other.id} (${other.kind} by ${other.author}) has changed the stack since`,

@@ -17,7 +17,7 @@ import { isEditOfPresent, unmarkVersion } from './exported-version.ts';
 import { admitLosses, type Holdings, holdingsOf, lossesBetween } from './import-losses.ts';
 import { checkSecrets } from './import-secrets.ts';
 import { listed, MAX_LINE_CHARACTERS } from './listed.ts';
-import type { Rewriting, Rewritten } from './rewriting.ts';
+import type { OperationContext, OperationResult } from './state-operation.ts';
 import { moveToStack } from './urns.ts';
 
 /** The list of a state's plugins lives in the stack's record. */
@@ -40,7 +40,7 @@ export async function stageImport(store: Store, stack: StackRecord, deployment: 
 }
 
 /** An import is also how a damaged checkpoint is replaced, so that must not stand in its way. */
-async function presentResources({ store, stack }: Rewriting, notes: Diagnostic[]): Promise<Holdings> {
+async function presentResources({ store, stack }: OperationContext, notes: Diagnostic[]): Promise<Holdings> {
   try {
     return holdingsOf(await store.checkpoints.read(stack.checkpoint, { withoutValues: true }));
   } catch (error) {
@@ -51,7 +51,7 @@ async function presentResources({ store, stack }: Rewriting, notes: Diagnostic[]
 }
 
 function underOwnName(
-  { stack, cipher }: Rewriting,
+  { stack, cipher }: OperationContext,
   uploaded: Deployment,
   work: StateImport,
   notes: Diagnostic[],
@@ -118,7 +118,7 @@ function cautions(deployment: Deployment): Diagnostic[] {
 }
 
 /** An upload that cannot be read, or whose secrets are refused, may hold one in clear. So it is erased. */
-async function readSealedUpload({ store, stack, cipher }: Rewriting, sha256: string): Promise<Deployment> {
+async function readSealedUpload({ store, stack, cipher }: OperationContext, sha256: string): Promise<Deployment> {
   try {
     const uploaded = await store.checkpoints.readUpload(stack.id, sha256);
     await inTurns(checkSecrets(uploaded, cipher));
@@ -129,25 +129,22 @@ async function readSealedUpload({ store, stack, cipher }: Rewriting, sha256: str
   }
 }
 
-export async function importState(rewriting: Rewriting, work: StateImport): Promise<Rewritten> {
+export async function importState(context: OperationContext, work: StateImport): Promise<OperationResult> {
   const notes: Diagnostic[] = [];
   // First, and only by name, so that two big states are never in memory together.
-  const before = await presentResources(rewriting, notes);
-  const { deployment: uploaded, version } = unmarkVersion(
-    await readSealedUpload(rewriting, work.upload),
-    rewriting.stack,
-  );
-  const deployment = underOwnName(rewriting, uploaded, work, notes);
+  const before = await presentResources(context, notes);
+  const { deployment: uploaded, version } = unmarkVersion(await readSealedUpload(context, work.upload), context.stack);
+  const deployment = underOwnName(context, uploaded, work, notes);
   checkIntegrity(deployment);
 
   const exported = work.byPulumi ? version : undefined;
   // Whoever edits the present state has seen all that they take out of it.
-  const isEdit = exported !== undefined && (await isEditOfPresent(rewriting, deployment, exported));
+  const isEdit = exported !== undefined && (await isEditOfPresent(context, deployment, exported));
   const after = holdingsOf(deployment);
   // An earlier export that has a resource under another name would undo a rename.
   const losses = lossesBetween(before, after, { followMoves: isEdit || exported === undefined });
   notes.push(
-    ...admitLosses(losses, isEdit ? { allowForget: true, allowUnprotect: true } : work, rewriting.stack.version),
+    ...admitLosses(losses, isEdit ? { allowForget: true, allowUnprotect: true } : work, context.stack.version),
   );
   const size = after.managed.length;
   notes.unshift({

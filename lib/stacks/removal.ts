@@ -11,7 +11,7 @@ import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { listed } from './listed.ts';
 import { takeName } from './rename.ts';
-import type { Rewriting, Rewritten } from './rewriting.ts';
+import type { OperationContext, OperationResult } from './state-operation.ts';
 
 const RESTORABLE_MS = RESTORABLE_DAYS * DAY_MS;
 
@@ -20,10 +20,10 @@ export const hasResources = ({ resources, pending_operations }: Deployment): boo
   resources.length + pending_operations.length > 0;
 
 export async function removeStack(
-  { store, stack, nowMs }: Rewriting,
+  { store, stack, nowMs }: OperationContext,
   deployment: Deployment,
   force: boolean,
-): Promise<Rewritten> {
+): Promise<OperationResult> {
   const name = formatStackName(stack.name);
   const left = [
     ...deployment.resources
@@ -43,14 +43,18 @@ export async function removeStack(
   return { remove: true, notes, destructive: true };
 }
 
-export async function restoreStack(rewriting: Rewriting, deployment: Deployment, to: StackName): Promise<Rewritten> {
-  const { stack, run } = rewriting;
+export async function restoreStack(
+  context: OperationContext,
+  deployment: Deployment,
+  to: StackName,
+): Promise<OperationResult> {
+  const { stack, run } = context;
   const [from, name] = [stack.name, to].map(formatStackName);
   if (!stack.removed) throw new UserError(`${from} is not removed`);
   if (run.createdAtMs > stack.removed.atMs + RESTORABLE_MS) {
     throw new UserError(`${from} was removed more than ${RESTORABLE_DAYS} days ago, and can no longer be restored`);
   }
-  const done = await takeName(rewriting, deployment, to, 'Restore the removed one under another name, with --as NAME.');
+  const done = await takeName(context, deployment, to, 'Restore the removed one under another name, with --as NAME.');
   const summary = `Restoring ${from}${from === name ? '' : ` as ${name}`}`;
   return { ...done, notes: [{ severity: 'info', summary }, ...(done.notes ?? [])] };
 }
@@ -59,15 +63,19 @@ export async function restoreStack(rewriting: Rewriting, deployment: Deployment,
  * A stack whose checkpoint cannot be read can still be removed by force, and restored under its own name.
  * Neither writes a version, so the stack keeps pointing at what is left of its state. Any other edit throws `damage`.
  */
-export async function editDamaged(rewriting: Rewriting, work: StateEdit, damage: UserError): Promise<Rewritten> {
-  const unread = ({ notes = [], ...done }: Rewritten): Rewritten => ({
+export async function editDamaged(
+  context: OperationContext,
+  work: StateEdit,
+  damage: UserError,
+): Promise<OperationResult> {
+  const unread = ({ notes = [], ...done }: OperationResult): OperationResult => ({
     ...done,
     deployment: undefined,
     notes: [...notes, { severity: 'warning', summary: "The stack's state could not be read", detail: damage.message }],
   });
-  if (work.kind === 'remove-stack' && work.force) return unread(await removeStack(rewriting, emptyDeployment(), true));
-  if (work.kind === 'restore-stack' && formatStackName(work.to) === formatStackName(rewriting.stack.name))
-    return unread(await restoreStack(rewriting, emptyDeployment(), work.to));
+  if (work.kind === 'remove-stack' && work.force) return unread(await removeStack(context, emptyDeployment(), true));
+  if (work.kind === 'restore-stack' && formatStackName(work.to) === formatStackName(context.stack.name))
+    return unread(await restoreStack(context, emptyDeployment(), work.to));
   throw damage;
 }
 

@@ -4,16 +4,16 @@ import { UserError } from '../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { renameWarnings } from './rename-warnings.ts';
-import type { Rewriting, Rewritten } from './rewriting.ts';
+import type { OperationContext, OperationResult } from './state-operation.ts';
 import { moveToStack } from './urns.ts';
 
 /** Claims the name for this run, and moves the state to it. `ifTaken` is the advice for a name that is not free. */
 export async function takeName(
-  { store, stack, run, cipher }: Rewriting,
+  { store, stack, run, cipher }: OperationContext,
   deployment: Deployment,
   to: StackName,
   ifTaken: string,
-): Promise<Rewritten> {
+): Promise<OperationResult> {
   if (to.org !== stack.name.org) {
     throw new UserError(
       `A stack cannot move from the org ${stack.name.org} to ${to.org}`,
@@ -35,10 +35,14 @@ export async function takeName(
   };
 }
 
-export async function renameStack(rewriting: Rewriting, deployment: Deployment, to: StackName): Promise<Rewritten> {
-  const [from, name] = [rewriting.stack.name, to].map(formatStackName);
+export async function renameStack(
+  context: OperationContext,
+  deployment: Deployment,
+  to: StackName,
+): Promise<OperationResult> {
+  const [from, name] = [context.stack.name, to].map(formatStackName);
   if (from === name) throw new UserError(`The stack is named ${name} already`);
-  const done = await takeName(rewriting, deployment, to, 'Choose another name, or remove that stack first.');
+  const done = await takeName(context, deployment, to, 'Choose another name, or remove that stack first.');
   return { ...done, notes: [{ severity: 'info', summary: `Renaming ${from} to ${name}` }, ...(done.notes ?? [])] };
 }
 

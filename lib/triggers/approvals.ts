@@ -1,5 +1,5 @@
 // A plan can outlive the local server that made it, and the next one may act on another account.
-import { REWRITE_KINDS } from '../model/runs.ts';
+import { STATE_OPERATION_KINDS } from '../model/runs.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { AutomationStore } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
@@ -10,7 +10,7 @@ export async function checkSameSettings(
   { store, ambient }: { store: Store; ambient?: string },
   run: RunRecord,
 ): Promise<void> {
-  if (ambient === undefined || run.decision || !run.end || REWRITE_KINDS.has(run.kind)) return;
+  if (ambient === undefined || run.decision || !run.end || STATE_OPERATION_KINDS.has(run.kind)) return;
   // A trigger starts a run only under the settings of the last `up`.
   const reads =
     run.cause === undefined ? undefined : (await new AutomationStore(store.aws.table).get(run.stackId)).reads;

@@ -12,7 +12,7 @@ import {
 import { formatStackName, RunIdSchema } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import { noSuchRun } from '../../model/retention.ts';
-import { changesState, isRewrite, RunRequestSchema } from '../../model/runs.ts';
+import { changesState, isStateOperation, RunRequestSchema } from '../../model/runs.ts';
 import { own } from '../../model/values.ts';
 import { cancelRun } from '../../runs/cancel.ts';
 import { readEventPage, runInfo } from '../../runs/event-pages.ts';
@@ -91,7 +91,7 @@ async function submit(call: WithBody<typeof RunRequestSchema>): Promise<RunInfo>
   if ('to' in request.work) demand(call, 'deploy', request.work.to);
   // A run that is bound to fail is refused here, before it waits in the queue or takes the lock.
   const bundles =
-    request.work.kind === 'probe' || isRewrite(request.work) ? [] : [request.bundle, request.dependencies];
+    request.work.kind === 'probe' || isStateOperation(request.work) ? [] : [request.bundle, request.dependencies];
   await Promise.all([
     ...bundles.map((hash) => hash && checkBundle(call, hash)),
     ...request.pins.map((pin) => checkPin(call, pin)),

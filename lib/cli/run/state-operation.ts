@@ -1,4 +1,4 @@
-// Commands that are one rewrite run. They need no project folder, bundle or plugin.
+// Commands that are one state operation. They need no project folder, bundle or plugin.
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts';

@@ -21,8 +21,8 @@ import {
 } from '../../route.ts';
 import { PAGE_STACKS, readPage } from '../stacks.ts';
 import { pulumiKindOf } from './history.ts';
-import { checkRewritable, performRewrite, warningHeader } from './rewrites.ts';
 import { goMapOf, PROJECT_PATH, PULUMI_STACK_PATH, unixSeconds } from './shared.ts';
+import { checkOpenToStateOperation, performStateOperation, warningHeader } from './state-operations.ts';
 
 const ProjectSchema = StackNameSchema.omit({ stack: true });
 const TagsSchema = goMapOf(z.string());
@@ -137,18 +137,18 @@ async function rename(call: WithBody<typeof RenameSchema>): Promise<Reply<undefi
   );
   demand(call, 'deploy', to);
   await audit(call, { action: 'stack.rename', detail: `to ${formatStackName(to)}` });
-  await checkRewritable(call, stack);
-  return performRewrite(call, stack, { kind: 'rename-stack', to });
+  await checkOpenToStateOperation(call, stack);
+  return performStateOperation(call, stack, { kind: 'rename-stack', to });
 }
 
 async function remove(call: WithQuery<typeof RemoveQuerySchema>): Promise<Reply<undefined>> {
   const { force } = call.query();
   const stack = await stackOf(call);
-  await checkRewritable(call, stack);
+  await checkOpenToStateOperation(call, stack);
   // The CLI knows this refusal by its exact words.
   if (!force && (stack.state?.resourceCount || hasResources(await call.store.checkpoints.read(stack.checkpoint))))
     throw new HttpError(400, 'Bad Request: Stack still contains resources.');
-  return performRewrite(call, stack, { kind: 'remove-stack', force });
+  return performStateOperation(call, stack, { kind: 'remove-stack', force });
 }
 
 export const pulumiStackRoutes: Route[] = [

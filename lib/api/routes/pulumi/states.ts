@@ -10,9 +10,9 @@ import { audit } from '../../guard.ts';
 import { digitsSchema, originOf, readPath } from '../../requests.ts';
 import { type Call, Reply, type Route, route, stackOf } from '../../route.ts';
 import { ownFieldsOf, restoreOwnFields } from './own-fields.ts';
-import { awaitVerdict, checkRewritable, submitRewrite } from './rewrites.ts';
 import { PULUMI_STACK_PATH, UPDATE_PATH, updateOf } from './shared.ts';
 import { readState, STATE_BODY } from './sizes.ts';
+import { awaitVerdict, checkOpenToStateOperation, submitStateOperation } from './state-operations.ts';
 
 const VersionPathSchema = z.object({
   version: digitsSchema('the number of a version').optional(),
@@ -47,11 +47,11 @@ async function exportState(call: Call): Promise<Reply<undefined>> {
 async function importState(call: Call): Promise<{ updateId: string }> {
   const { store } = call;
   const stack = await stackOf(call);
-  await checkRewritable(call, stack);
+  await checkOpenToStateOperation(call, stack);
   const ownFields = await ownFieldsOf(store, stack);
   const { deployment } = readState(call);
   restoreOwnFields(deployment, ownFields);
-  const run = await submitRewrite(call, stack, await stageImport(store, stack, deployment));
+  const run = await submitStateOperation(call, stack, await stageImport(store, stack, deployment));
   await audit(call, { action: 'run.submit', detail: `${run.kind} ${run.id}, by the pulumi CLI` });
   return { updateId: run.id };
 }

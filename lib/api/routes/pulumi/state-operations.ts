@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../../../model/events.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
-import { NO_BUNDLE, type Rewrite, type RunRequest } from '../../../model/runs.ts';
+import { NO_BUNDLE, type RunRequest, type StateOperation } from '../../../model/runs.ts';
 import { readEventPage } from '../../../runs/event-pages.ts';
 import { checkLock, checkOpenToOutside } from '../../../runs/pulumi-cli/start.ts';
 import { submitRun } from '../../../runs/submit.ts';
@@ -25,12 +25,16 @@ export interface Verdict {
   text: string;
 }
 
-export async function checkRewritable({ store }: Call, stack: StackRecord): Promise<void> {
+export async function checkOpenToStateOperation({ store }: Call, stack: StackRecord): Promise<void> {
   checkOpenToOutside(stack);
   await checkLock(store, stack);
 }
 
-export function submitRewrite({ store, holder }: Call, stack: StackRecord, work: Rewrite): Promise<RunRecord> {
+export function submitStateOperation(
+  { store, holder }: Call,
+  stack: StackRecord,
+  work: StateOperation,
+): Promise<RunRecord> {
   const request: RunRequest = {
     v: FORMAT_VERSION,
     work,
@@ -76,8 +80,12 @@ export function warningHeader(text: string | undefined): Record<string, string> 
   return line ? { 'x-pulumi-warning': line.slice(0, MAX_WARNING_LENGTH) } : {};
 }
 
-export async function performRewrite(call: Call, stack: StackRecord, work: Rewrite): Promise<Reply<undefined>> {
-  const { id } = await submitRewrite(call, stack, work);
+export async function performStateOperation(
+  call: Call,
+  stack: StackRecord,
+  work: StateOperation,
+): Promise<Reply<undefined>> {
+  const { id } = await submitStateOperation(call, stack, work);
   const verdict = await awaitVerdict(call.store, id);
   if (!verdict) throw new HttpError(504, `It is taking long, and goes on. \`updraft watch ${id}\` shows how it ends.`);
   if (!verdict.succeeded) throw new HttpError(409, verdict.text);

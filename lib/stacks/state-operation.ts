@@ -1,4 +1,4 @@
-// A rewrite is a run that replaces a stack's checkpoint or name without the engine. It holds the lock, and it may be
+// A state operation is a run that replaces a stack's checkpoint or name without the engine. It holds the lock, and it may be
 // worked out more than once, or only to be shown to an approver: nothing counts until the run commits it.
 import type { Deployment } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
@@ -9,7 +9,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
-export interface Rewriting {
+export interface OperationContext {
   store: Store;
   run: RunRecord;
   /** As it stands under the lock. */
@@ -18,8 +18,8 @@ export interface Rewriting {
   nowMs: number;
 }
 
-/** A rewrite that cannot be done throws a UserError instead, and the stack stays as it was. */
-export interface Rewritten {
+/** A state operation that cannot be done throws a UserError instead, and the stack stays as it was. */
+export interface OperationResult {
   /** The next version, its secrets encrypted with the stack's key. Absent leaves the checkpoint as it is. */
   deployment?: Deployment;
   rename?: StackName;

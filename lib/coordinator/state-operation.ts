@@ -1,7 +1,7 @@
 // Runs that replace the checkpoint or the stack's name without the engine. Each is one journal entry, its last.
 import { summarize } from '../engine/fold.ts';
 import type { RunEvent } from '../model/events.ts';
-import type { Rewrite } from '../model/runs.ts';
+import type { StateOperation } from '../model/runs.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
 import { editStack } from '../stacks/edits.ts';
@@ -11,15 +11,15 @@ import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';
 import type { OpenRun } from './load.ts';
 
-export async function rewrite(
+export async function runStateOperation(
   { store, clock }: Services,
   open: OpenRun,
   stack: StackRecord,
-  work: Rewrite,
+  work: StateOperation,
 ): Promise<{ events: RunEvent[]; end: RunEnd }> {
   const { run, cipher } = open;
-  const rewriting = { store, run, stack, cipher, nowMs: clock.nowMs() };
-  const done = await (work.kind === 'import-state' ? importState(rewriting, work) : editStack(rewriting, work));
+  const context = { store, run, stack, cipher, nowMs: clock.nowMs() };
+  const done = await (work.kind === 'import-state' ? importState(context, work) : editStack(context, work));
   const { deployment, rename, remove, counts = {}, notes = [] } = done;
   const atMs = clock.nowMs();
   const events = notes.map((diagnostic): RunEvent => ({ type: 'diagnostic', atMs, diagnostic }));
