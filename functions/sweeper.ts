@@ -10,7 +10,8 @@ async function sweepOrBury(event: ScheduledEvent | SQSEvent): Promise<void> {
   const { store, clock } = services();
   if (!('Records' in event)) return void (await Promise.all([sweep(services()), ringOverdue(store, clock.nowMs())]));
   for (const { body, attributes } of event.Records) {
-    if (!(await reviveEvent(services(), body, Number(attributes.SentTimestamp)))) await buryDeadLetter(services(), body);
+    if (!(await reviveEvent(services(), body, Number(attributes.SentTimestamp))))
+      await buryDeadLetter(services(), body);
   }
 }
 

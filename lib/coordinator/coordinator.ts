@@ -9,7 +9,7 @@ import { isStateOperation } from '../model/runs.ts';
 import { finishRun } from '../runs/finish.ts';
 import { FencedError, RunJournal } from '../runs/journal.ts';
 import { proposalEnd } from '../runs/proposals.ts';
-import { tendOutsideRun } from '../runs/pulumi-cli/end.ts';
+import { tendPulumiCliRun } from '../runs/pulumi-cli/end.ts';
 import { joinQueue } from '../runs/queue.ts';
 import { loadRequest } from '../runs/requests.ts';
 import type { RemainingMs } from '../runs/services.ts';
@@ -150,7 +150,7 @@ export async function coordinate(
   const { store, clock, observer } = services;
   const mustHandOver = handOverRule(remainingMs);
   const run = await store.runs.get(wake.runId);
-  if (run?.outside) return tendOutsideRun(services, run, wake);
+  if (run?.outside) return tendPulumiCliRun(services, run, wake);
   if (run?.end) return finishRun(services, run, run.end);
   if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
   const lease = await Lease.take(services, run);

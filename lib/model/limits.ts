@@ -38,7 +38,7 @@ export const MAX_API_BODY_BYTES = 4 * MB;
 /** A state that the stock pulumi CLI sends, once inflated. The API function parses it whole. */
 export const MAX_PULUMI_STATE_BYTES = 64 * MB;
 /** That CLI counts on a lease of 300 seconds. The rest covers the request that grants it. */
-export const OUTSIDE_LEASE_SECONDS = 330;
+export const PULUMI_CLI_LEASE_SECONDS = 330;
 /** A plugin as it is uploaded. A worker's /tmp must hold it beside its unpacked form. */
 export const MAX_PLUGIN_UPLOAD_BYTES = 2048 * MB;
 /** A plugin once unpacked. */

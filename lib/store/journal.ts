@@ -13,7 +13,7 @@ export type Part = z.infer<typeof PartSchema>;
 const EntrySchema = z.object({
   v: FormatVersion,
   position: z.int(),
-  /** Sealed with the stack's key. An outside run's holds nothing secret, and is plain JSON. */
+  /** Sealed with the stack's key. That of a Pulumi CLI run holds nothing secret, and is plain JSON. */
   body: PartSchema,
   /** Gzip JSON, secrets masked. */
   events: PartSchema.optional(),

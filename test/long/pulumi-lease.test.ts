@@ -1,7 +1,7 @@
 // The lease in real time, with the real pulumi CLI: this takes six minutes, nearly all of them asleep.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, vi } from 'vitest';
-import { OUTSIDE_LEASE_SECONDS } from '../../lib/model/limits.ts';
+import { PULUMI_CLI_LEASE_SECONDS } from '../../lib/model/limits.ts';
 import { usePulumi } from '../api/pulumi-projects.ts';
 import { describeWith } from '../support/tools.ts';
 
@@ -27,7 +27,7 @@ describeWith(['pulumi'], "the pulumi CLI's lease", () => {
     process.kill(killed.cloud.calls('create')[0].pid);
     const queued = killed.updraft(`state protect --yes ${killed.urn('toy:index:Thing::a')}`);
 
-    await Promise.all([queued, sleep((OUTSIDE_LEASE_SECONDS + 10) * 1000)]).finally(slow.release);
+    await Promise.all([queued, sleep((PULUMI_CLI_LEASE_SECONDS + 10) * 1000)]).finally(slow.release);
     expect((await slow.update.done).code).toBe(0);
     expect((await watcher.done).stderr).toContain('lease lapsed');
     const { resources, pending_operations } = (await killed.json('stack export')).deployment;

@@ -154,7 +154,9 @@ export class TriggerWorld {
     let sweeping = thenMs > 0;
     const tick = () => {
       if (!sweeping) return;
-      void this.#invoke((services) => Promise.all([sweep(services), ringOverdue(services.store, services.clock.nowMs())]));
+      void this.#invoke((services) =>
+        Promise.all([sweep(services), ringOverdue(services.store, services.clock.nowMs())]),
+      );
       timeline.after(pace.sweepMs, tick);
     };
     const answered = () => {

@@ -1,7 +1,7 @@
 // Ending a run of the pulumi CLI. Whatever the cause, the last state that it sent is committed.
 import type { RunEvent } from '../../model/events.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
-import { OUTSIDE_LEASE_SECONDS } from '../../model/limits.ts';
+import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
 import type { WakeMessage } from '../../model/messages.ts';
 import type { RunResult } from '../../model/runs.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
@@ -19,7 +19,7 @@ const AFTERMATH =
 const CANCELLED: Outcome = { status: 'cancelled', message: `The update was cancelled. ${AFTERMATH}` };
 const LAPSED: Outcome = {
   status: 'failed',
-  message: `The update's lease lapsed, since it was not renewed for ${OUTSIDE_LEASE_SECONDS} seconds. ${AFTERMATH}`,
+  message: `The update's lease lapsed, since it was not renewed for ${PULUMI_CLI_LEASE_SECONDS} seconds. ${AFTERMATH}`,
 };
 
 /** While the run has no end it holds the lock, so the stack's version is still the one that it began from. */
@@ -72,12 +72,12 @@ export async function completeRun(services: Services, { run }: Leased, status: R
 }
 
 /** Nothing reaches the CLI, so there are no steps to wait for: it learns when its next upload is refused. */
-export async function cancelOutsideRun(services: Services, run: RunRecord): Promise<void> {
+export async function cancelPulumiCliRun(services: Services, run: RunRecord): Promise<void> {
   await endRun(services, run, CANCELLED);
 }
 
 /** The coordinator's whole part in such a run. A lease's last wake-up comes after the end, and clears up. */
-export async function tendOutsideRun(services: Services, run: RunRecord, { timer }: WakeMessage): Promise<void> {
+export async function tendPulumiCliRun(services: Services, run: RunRecord, { timer }: WakeMessage): Promise<void> {
   // If its finish broke off, the sweeper says so. Finishing for every spent timer would announce the end again.
   if (run.end && timer) return discardUploads(services.store, run);
   const isDue = (progress?: Progress): boolean =>

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { UserError } from '../../model/diagnostics.ts';
 import { sha256Of } from '../../model/hashes.ts';
-import { OUTSIDE_LEASE_SECONDS } from '../../model/limits.ts';
+import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
 import type { Services } from '../services.ts';
@@ -37,8 +37,8 @@ export async function findLeased(store: Store, runId: string, token: string): Pr
  * two clocks are compared. If it is lost, the sweeper has another one left.
  */
 export async function setLapse({ store, clock, pace }: Services, runId: string, term: string): Promise<void> {
-  await store.wake(runId, { id: term, beats: [] }, OUTSIDE_LEASE_SECONDS);
-  await store.runs.postpone(runId, clock.nowMs() + OUTSIDE_LEASE_SECONDS * 1000 + pace.sweepMs);
+  await store.wake(runId, { id: term, beats: [] }, PULUMI_CLI_LEASE_SECONDS);
+  await store.runs.postpone(runId, clock.nowMs() + PULUMI_CLI_LEASE_SECONDS * 1000 + pace.sweepMs);
 }
 
 /** Appends to a run that has begun. Throws if it has ended. */

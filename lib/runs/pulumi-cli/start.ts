@@ -19,7 +19,7 @@ import { advance, type Progress } from './progress.ts';
 const NOTE = 'The pulumi CLI performs this run. Its diffs, errors and outputs are shown only there';
 
 /** Throws unless the pulumi CLI may change the stack, by an update or in any other way. */
-export function checkOpenToOutside({ name, freeze, settings }: StackRecord): void {
+export function checkOpenToPulumiCli({ name, freeze, settings }: StackRecord): void {
   if (freeze) {
     throw new RunConflictError(
       `${formatStackName(name)} was frozen by ${freeze.by}: ${freeze.reason}`,
@@ -47,7 +47,7 @@ export async function checkLock(store: Store, stack: StackRecord, ownId?: string
 }
 
 /** Records the run. It is in no queue and on no list until it is started, so one that never is costs nothing. */
-export async function createOutsideRun(
+export async function createPulumiCliRun(
   { store, clock }: Services,
   stack: StackRecord,
   request: RunRequest,
@@ -67,7 +67,7 @@ export async function createOutsideRun(
     provenance: request.provenance,
     outside: true,
   };
-  if (!head.readOnly) checkOpenToOutside(stack);
+  if (!head.readOnly) checkOpenToPulumiCli(stack);
   await saveRequest(store, await stackCipher(store, stack), head, request);
   return store.runs.create(head, head.createdAtMs);
 }
@@ -79,12 +79,12 @@ async function takeLock(store: Store, run: RunRecord): Promise<StackRecord> {
   if (stack.queue[0] !== run.id) throw new RunConflictError('The update was cancelled before it began');
   if (stack.removed || formatStackName(stack.name) !== formatStackName(run.stack))
     throw new RunConflictError(`${formatStackName(run.stack)} has just been renamed or removed`);
-  checkOpenToOutside(stack);
+  checkOpenToPulumiCli(stack);
   return stack;
 }
 
 /** Gives the lease's token, and the stack as it stood when the run began. */
-export async function startOutsideRun(
+export async function startPulumiCliRun(
   services: Services,
   run: RunRecord,
 ): Promise<{ token: string; stack: StackRecord }> {

@@ -5,9 +5,9 @@ import { expect, it } from 'vitest';
 import { emptyDeployment } from '../../../lib/model/checkpoint.ts';
 import { NO_BUNDLE } from '../../../lib/model/runs.ts';
 import { cancelRun } from '../../../lib/runs/cancel.ts';
-import { cancelOutsideRun, completeRun } from '../../../lib/runs/pulumi-cli/end.ts';
+import { cancelPulumiCliRun, completeRun } from '../../../lib/runs/pulumi-cli/end.ts';
 import { findLeased, recordEvents, renewLease } from '../../../lib/runs/pulumi-cli/lease.ts';
-import { createOutsideRun, startOutsideRun } from '../../../lib/runs/pulumi-cli/start.ts';
+import { createPulumiCliRun, startPulumiCliRun } from '../../../lib/runs/pulumi-cli/start.ts';
 import { recordUpload } from '../../../lib/runs/pulumi-cli/uploads.ts';
 import { createStack } from '../../../lib/stacks/create.ts';
 import { readHistory } from '../../../lib/stacks/history.ts';
@@ -15,7 +15,7 @@ import { InjectedError } from '../../simulation/faults.ts';
 import { Service } from '../../simulation/service.ts';
 import { STACK, STACK_ID, World } from '../../simulation/world.ts';
 
-const SEEDS = Number(process.env.OUTSIDE_SEEDS ?? 50);
+const SEEDS = Number(process.env.PULUMI_CLI_SEEDS ?? 50);
 const REQUEST = { v: 1, work: { kind: 'up', mode: 'apply', options: {} }, bundle: NO_BUNDLE, config: {}, pins: [] };
 const urnOf = (name) => `urn:pulumi:dev::shop::toy:index:Thing::${name}`;
 
@@ -54,16 +54,16 @@ async function simulate(seed) {
     const found = await stackNow();
     const { value: run } = await ask(({ clock, ...services }) => {
       const named = { nowMs: () => clock.nowMs(), randomId: () => `update-${clock.randomId()}` };
-      return createOutsideRun({ ...services, clock: named }, found, REQUEST as never, name);
+      return createPulumiCliRun({ ...services, clock: named }, found, REQUEST as never, name);
     });
-    const { value: started } = await ask((services) => startOutsideRun(services, run), 1);
+    const { value: started } = await ask((services) => startPulumiCliRun(services, run), 1);
     if (!started) return;
     renewedAtMs.set(run.id, timeline.nowMs);
     const leased = (action) =>
       ask(async (services) => action(services, await findLeased(services.store, run.id, started.token)));
     if (random.chance(0.3)) {
       const cancel = random.pick([
-        (services) => cancelOutsideRun(services, run),
+        (services) => cancelPulumiCliRun(services, run),
         ({ store }) => cancelRun(store, run, 'finish'),
       ]);
       timeline.after(random.span(1, 200_000), () => void ask(cancel));
@@ -80,7 +80,9 @@ async function simulate(seed) {
       const urn = urnOf(`${name}-${step}`);
       deployment.resources.push({ urn, custom: false, type: 'toy:index:Thing' });
       const bytes = gzipSync(JSON.stringify({ version: 3, deployment: { ...emptyDeployment(), ...deployment } }));
-      const { refusal, tries } = await leased((services, lease) => recordUpload(services, lease, { bytes, deployment }));
+      const { refusal, tries } = await leased((services, lease) =>
+        recordUpload(services, lease, { bytes, deployment }),
+      );
       if (!refusal) saved.push(urn);
       else if (tries === 1) refused.push(urn);
       if (refusal) return;

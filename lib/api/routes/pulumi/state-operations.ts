@@ -5,7 +5,7 @@ import type { RunEvent } from '../../../model/events.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { NO_BUNDLE, type RunRequest, type StateOperation } from '../../../model/runs.ts';
 import { readEventPage } from '../../../runs/event-pages.ts';
-import { checkLock, checkOpenToOutside } from '../../../runs/pulumi-cli/start.ts';
+import { checkLock, checkOpenToPulumiCli } from '../../../runs/pulumi-cli/start.ts';
 import { submitRun } from '../../../runs/submit.ts';
 import type { RunRecord } from '../../../store/runs.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
@@ -26,7 +26,7 @@ export interface Verdict {
 }
 
 export async function checkOpenToStateOperation({ store }: Call, stack: StackRecord): Promise<void> {
-  checkOpenToOutside(stack);
+  checkOpenToPulumiCli(stack);
   await checkLock(store, stack);
 }
 

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { FORMAT_VERSION, parseVersioned } from '../../../model/formats.ts';
 import { MAX_MESSAGE_LENGTH, NO_BUNDLE, RunRequestSchema } from '../../../model/runs.ts';
 import { cancelRun } from '../../../runs/cancel.ts';
-import { cancelOutsideRun } from '../../../runs/pulumi-cli/end.ts';
-import { createOutsideRun, startOutsideRun } from '../../../runs/pulumi-cli/start.ts';
+import { cancelPulumiCliRun } from '../../../runs/pulumi-cli/end.ts';
+import { createPulumiCliRun, startPulumiCliRun } from '../../../runs/pulumi-cli/start.ts';
 import { changeTags } from '../../../stacks/tags.ts';
 import type { RunRecord } from '../../../store/runs.ts';
 import { HttpError } from '../../errors.ts';
@@ -48,7 +48,7 @@ async function create(call: WithBody<typeof CreateSchema>, word: Word): Promise<
     surroundings: metadata?.environment,
   });
   const warning = preview ? undefined : await checkStateSize(call, stack);
-  const run = await createOutsideRun(servicesOf(call), stack, request, call.holder.user);
+  const run = await createPulumiCliRun(servicesOf(call), stack, request, call.holder.user);
   return { updateID: run.id, messages: warning ? [{ severity: 'warning', message: warning }] : [] };
 }
 
@@ -62,7 +62,7 @@ async function start(call: WithBody<typeof StartSchema>): Promise<{ version: num
   const { tags } = call.body();
   await audit(call, { action: 'run.submit', detail: `${describe(run)}, by the pulumi CLI` });
   const services = servicesOf(call);
-  const { token, stack } = await startOutsideRun(services, run);
+  const { token, stack } = await startPulumiCliRun(services, run);
   if (run.readOnly) return { version: stack.version, token };
   // The lock is taken, so nothing may keep the token from the CLI now.
   await changeTags(call.store, stack.id, (before) => ({ ...before, ...tags })).catch((error: unknown) =>
@@ -78,7 +78,7 @@ async function cancel(call: Call): Promise<undefined> {
   if (run.end && run.end.result.status !== 'cancelled' && !stack.queue.includes(run.id))
     throw new HttpError(409, `No update is in progress. The last one has ended (${run.end.result.status}).`);
   await audit(call, { action: 'run.cancel', detail: describe(run) });
-  await (run.outside ? cancelOutsideRun(servicesOf(call), run) : cancelRun(call.store, run, 'finish'));
+  await (run.outside ? cancelPulumiCliRun(servicesOf(call), run) : cancelRun(call.store, run, 'finish'));
 }
 
 export const updateRoutes: Route[] = [
