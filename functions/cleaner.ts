@@ -1,7 +1,7 @@
 import middy from '@middy/core';
 import type { Context, ScheduledEvent } from 'aws-lambda';
 import { cleanUp } from '../lib/retention/cleaner.ts';
-import { connectServices, once } from '../lib/runs/wiring.ts';
+import { connectServices, once } from '../lib/runs/entry-points.ts';
 
 const services = once(() => connectServices('cleaner'));
 

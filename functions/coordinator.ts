@@ -1,9 +1,8 @@
 import { coordinate } from '../lib/coordinator/coordinator.ts';
 import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/coordinator/lease-keeper.ts';
-import { type CoordinatorServices, loadBundledProgram } from '../lib/coordinator/load.ts';
+import { type CoordinatorServices, loadBundledProgram } from '../lib/coordinator/start-engine.ts';
 import { parseMessage, WakeMessageSchema } from '../lib/model/messages.ts';
-import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectServices, once } from '../lib/runs/wiring.ts';
+import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 
 const services = once((): CoordinatorServices => {
   const { environment, ...rest } = connectServices('coordinator');

@@ -3,9 +3,9 @@ import { totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { messageOf, UserError } from '../lib/model/diagnostics.ts';
-import { connectServices } from '../lib/runs/wiring.ts';
+import { connectServices } from '../lib/runs/entry-points.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';
-import { servePool } from '../lib/worker/pool.ts';
+import { servePool } from '../lib/worker/serve-pool.ts';
 
 const MAX_TICKETS = 16;
 /** Each ticket has a provider process, and the AWS provider takes about this much. */

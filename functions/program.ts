@@ -1,6 +1,5 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
-import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectServices, once } from '../lib/runs/wiring.ts';
+import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { taskRunner } from '../lib/sessions/runner.ts';
 import { type SessionServices, workSession } from '../lib/sessions/session.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';

@@ -1,8 +1,8 @@
 import middy from '@middy/core';
 import type { ScheduledEvent, SQSEvent } from 'aws-lambda';
 import { buryDeadLetter, sweep } from '../lib/coordinator/sweeper.ts';
+import { connectServices, once } from '../lib/runs/entry-points.ts';
 import { reviveEvent, ringOverdue } from '../lib/runs/outbox.ts';
-import { connectServices, once } from '../lib/runs/wiring.ts';
 
 const services = once(() => connectServices('sweeper'));
 

@@ -1,5 +1,4 @@
-import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectServices, once } from '../lib/runs/wiring.ts';
+import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { handleMessage } from '../lib/triggers/handle.ts';
 import type { TriggerServices } from '../lib/triggers/services.ts';
 

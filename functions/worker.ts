@@ -1,8 +1,7 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
-import { queueHandler } from '../lib/runs/queue-handler.ts';
-import { connectServices, once } from '../lib/runs/wiring.ts';
+import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';
-import { type WorkerServices, workTicket } from '../lib/worker/worker.ts';
+import { type WorkerServices, workTicket } from '../lib/worker/work-ticket.ts';
 
 const services = once((): WorkerServices => {
   const { environment, ...rest } = connectServices('worker');

@@ -4,14 +4,14 @@ import { UserError } from '../model/diagnostics.ts';
 import { displayType, displayUrn, formatStackName } from '../model/names.ts';
 import { type RunResult, type RunWork, resolutionsOf } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
-import { overridesFor } from '../runs/held-values.ts';
+import { overridesFor } from '../runs/held-config.ts';
+import type { Setup } from '../runs/journal/setup.ts';
 import { fingerprintOf, noSuchPlan, type Versions, whyStale } from '../runs/plans.ts';
 import type { Services } from '../runs/services.ts';
-import type { Setup } from '../runs/setup.ts';
 import { frozenMessage } from '../runs/submit.ts';
 import type { StackRecord } from '../store/stacks.ts';
-import { readLateResults } from './late-results.ts';
-import { configOf, type OpenRun, planToFollow } from './load.ts';
+import { configOf, type OpenRun, planToFollow } from './start-engine.ts';
+import { readLateResults } from './tickets/late-results.ts';
 
 /** A run that ends before it begins, with nothing changed. */
 export class Refusal extends UserError {

@@ -11,7 +11,7 @@ import { versionRuns } from '../runs/past-programs.ts';
 import { readRequest } from '../runs/requests.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import type { OpenRun } from './load.ts';
+import type { OpenRun } from './start-engine.ts';
 
 export interface BorrowedPlugin {
   pin: Pin;

@@ -6,14 +6,14 @@ import { NewerFormatError } from '../model/formats.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import { formatStackName } from '../model/names.ts';
 import { isStateOperation } from '../model/runs.ts';
-import { finishRun } from '../runs/finish.ts';
-import { FencedError, RunJournal } from '../runs/journal.ts';
+import { commitEnd } from '../runs/commit-end.ts';
+import { FencedError, RunJournal } from '../runs/journal/journal.ts';
+import { type Base, loadBase, readSetup, type Setup, writeSetup } from '../runs/journal/setup.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import { tendPulumiCliRun } from '../runs/pulumi-cli/end.ts';
-import { joinQueue } from '../runs/queue.ts';
 import { loadRequest } from '../runs/requests.ts';
 import type { RemainingMs } from '../runs/services.ts';
-import { type Base, loadBase, readSetup, type Setup, writeSetup } from '../runs/setup.ts';
+import { joinQueue } from '../runs/submit.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { stackCipher } from '../stacks/create.ts';
 import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
@@ -21,12 +21,12 @@ import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { ApprovalNeeded, admit, checkStack, Refusal } from './admission.ts';
 import { borrowPlugins } from './borrowed-plugins.ts';
-import { ticketCountsOf } from './conclude.ts';
 import { drive, handOverRule } from './drive.ts';
 import { failureDiagnostic, recourseOf } from './failures.ts';
 import { Lease } from './lease.ts';
-import type { CoordinatorServices, OpenRun } from './load.ts';
+import { ticketCountsOf } from './prepare-end.ts';
 import { checkNames, checkStackFile } from './queued-checks.ts';
+import type { CoordinatorServices, OpenRun } from './start-engine.ts';
 import { runStateOperation } from './state-operation.ts';
 
 /** Every exit leaves a timer. An outdated one matters only as the witness of a silent worker. */
@@ -151,14 +151,14 @@ export async function coordinate(
   const mustHandOver = handOverRule(remainingMs);
   const run = await store.runs.get(wake.runId);
   if (run?.outside) return tendPulumiCliRun(services, run, wake);
-  if (run?.end) return finishRun(services, run, run.end);
+  if (run?.end) return commitEnd(services, run, run.end);
   if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
   const lease = await Lease.take(services, run);
   if (!lease) return;
   try {
     const end = await takeTurn(services, lease, wake, mustHandOver);
     await lease.drop();
-    if (end) await finishRun(services, run, end);
+    if (end) await commitEnd(services, run, end);
   } catch (error) {
     // What is in memory may be ahead of the journal now, so the run goes on only from the journal.
     observer.log(error instanceof FencedError ? 'info' : 'error', 'handing the run over', { runId: run.id, error });

@@ -8,20 +8,19 @@ import { ONLY, openTables } from '../engine/tables.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import type { WakeMessage } from '../model/messages.ts';
-import type { RunJournal } from '../runs/journal.ts';
+import type { RunJournal } from '../runs/journal/journal.ts';
+import { type Base, keysTable, type Setup } from '../runs/journal/setup.ts';
 import type { RemainingMs } from '../runs/services.ts';
-import { type Base, keysTable, type Setup } from '../runs/setup.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { pinsOfRun } from './borrowed-plugins.ts';
-import { conclude } from './conclude.ts';
 import { failureDiagnostic, type Recourse } from './failures.ts';
 import type { Lease } from './lease.ts';
-import { type CoordinatorServices, configOf, loadIntent, type OpenRun, runEnvironment } from './load.ts';
-import { PollPace } from './poll-pace.ts';
+import { givingWayRule, PollPace } from './pacing.ts';
+import { prepareEnd } from './prepare-end.ts';
 import { blankProgram } from './queued-checks.ts';
-import { givingWayRule } from './taking-turns.ts';
-import { TicketSender } from './ticket-sender.ts';
-import { TicketWatch } from './ticket-watch.ts';
+import { type CoordinatorServices, configOf, loadIntent, type OpenRun, runEnvironment } from './start-engine.ts';
+import { TicketSender } from './tickets/sender.ts';
+import { TicketWatch } from './tickets/watch.ts';
 
 /** A claim is safe in its ticket, and frees no step. So it waits this long for a result to share an entry with. */
 const CLAIM_HOLD_MS = 100;
@@ -161,7 +160,7 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
     const { tickets, events } = engine.advance(news);
     const result = engine.status?.result;
     if (result) {
-      const end = await conclude(services, { ...turn, ledger: journal.ledger, result });
+      const end = await prepareEnd(services, { ...turn, ledger: journal.ledger, result });
       await journal.append(lease.owner, events, end);
       return end;
     }

@@ -1,6 +1,6 @@
 // A coordinator's lease on a run. It only saves work: the journal is what keeps two coordinators apart.
 import type { WakeMessage } from '../model/messages.ts';
-import { FencedError } from '../runs/journal.ts';
+import { FencedError } from '../runs/journal/journal.ts';
 import { every, type Services } from '../runs/services.ts';
 import type { RunRecord } from '../store/runs.ts';
 import { failureAfter, pauseSecondsAfter } from './failures.ts';

@@ -9,7 +9,7 @@ import { importState } from '../stacks/import.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';
-import type { OpenRun } from './load.ts';
+import type { OpenRun } from './start-engine.ts';
 
 export async function runStateOperation(
   { store, clock }: Services,

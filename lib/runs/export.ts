@@ -10,9 +10,9 @@ import { markVersion, readForPulumi } from '../stacks/exported-version.ts';
 import { checkpointOfVersion } from '../stacks/history.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { RunJournal } from './journal.ts';
+import { RunJournal } from './journal/journal.ts';
+import { loadBase, readSetup } from './journal/setup.ts';
 import { readUpload, uploadSoFar } from './pulumi-cli/uploads.ts';
-import { loadBase, readSetup } from './setup.ts';
 
 export interface ExportOptions {
   /** Where the stock pulumi CLI will have secrets decrypted. Without it the download is the stored object itself. */

@@ -12,10 +12,10 @@ import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { UploadStore, uploadsOf } from '../store/uploads.ts';
-import { runInfo } from './event-pages.ts';
-import { RunJournal } from './journal.ts';
+import { runInfo } from './journal/event-pages.ts';
+import { RunJournal } from './journal/journal.ts';
+import { readSetup } from './journal/setup.ts';
 import { loadRequest } from './requests.ts';
-import { readSetup } from './setup.ts';
 
 /** How many runs are looked at in a search through the history. */
 const MAX_RUNS_SEARCHED = 200;

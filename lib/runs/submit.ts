@@ -1,14 +1,13 @@
 // Accepting a run. Every write here is safe to repeat, and the client repeats the call until it is answered.
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
-import { changesState, type RunRequest } from '../model/runs.ts';
+import { type Cancel, changesState, type RunRequest } from '../model/runs.ts';
 import type { Freeze } from '../model/stacks.ts';
 import { stackCipher } from '../stacks/create.ts';
 import type { RunHead, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { UploadStore, uploadsOf } from '../store/uploads.ts';
-import { joinQueue } from './queue.ts';
 import { hashRequest, saveRequest } from './requests.ts';
 
 export const MAX_QUEUED_RUNS = 100;
@@ -80,4 +79,25 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
   if (!run.readOnly) await joinQueue(store, run);
   await store.wake(id);
   return run;
+}
+
+// A stack's queue of runs, whose head is the lock.
+
+/**
+ * Reads the stack, then the run. A finish sets the run's end and then raises the stack's revision,
+ * so in this order a run that has ended can never join again.
+ */
+export function joinQueue(store: Store, run: RunHead): Promise<StackRecord> {
+  return store.stacks.change(run.stackId, async (stack) => {
+    if (run.readOnly || stack.queue.includes(run.id) || (run.noWait && stack.queue.length > 0)) return undefined;
+    return (await store.runs.require(run.id)).end ? undefined : { ...stack, queue: [...stack.queue, run.id] };
+  });
+}
+
+/** Asks a run to stop. One that has ended is left as it is. */
+export async function cancelRun(store: Store, run: RunRecord, cancel: Cancel): Promise<RunRecord> {
+  if (run.end) return run;
+  await store.runs.cancel(run.id, cancel);
+  await store.wake(run.id);
+  return store.runs.require(run.id);
 }

@@ -5,8 +5,8 @@ import { FORMAT_VERSION } from '../model/formats.ts';
 import { keyOf, type Note, type Question, type Recap, type Reply, TellingSchema } from '../model/sessions.ts';
 import type { Outcome, TicketAddress } from '../model/steps.ts';
 import type { Services } from '../runs/services.ts';
-import { readLetters } from '../runs/ticket-reader.ts';
-import type { TicketWriter } from '../runs/ticket-writer.ts';
+import { readLetters } from '../runs/tickets/reader.ts';
+import type { TicketWriter } from '../runs/tickets/writer.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { Replay } from './replay.ts';
 

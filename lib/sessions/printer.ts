@@ -5,7 +5,7 @@ import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
 import { MAX_OUTPUT_BYTES, SHOWN_OUTPUT_BYTES } from '../model/sessions.ts';
 import { isAsset, isMap, isSecret, type Value } from '../model/values.ts';
 import { MASK, SecretTexts } from '../secrets/secret-texts.ts';
-import { shorten } from '../worker/worker.ts';
+import { shorten } from '../worker/work-ticket.ts';
 import { failure, type Line } from './line.ts';
 import { CALLER_MARK } from './preload.ts';
 import type { Sources } from './sources.ts';

@@ -5,8 +5,8 @@ import type { TicketMessage } from '../model/messages.ts';
 import { MAX_QUIET_MS, MAX_STALLS, type SessionStep } from '../model/sessions.ts';
 import type { TicketPayload } from '../model/steps.ts';
 import { every, type RemainingMs, type Services } from '../runs/services.ts';
-import { poolCipher, readPayload } from '../runs/ticket-reader.ts';
-import { TicketWriter } from '../runs/ticket-writer.ts';
+import { poolCipher, readPayload } from '../runs/tickets/reader.ts';
+import { TicketWriter } from '../runs/tickets/writer.ts';
 import { cutOff, type Ending, failure, HANDED_OVER, Line } from './line.ts';
 
 export interface Job {

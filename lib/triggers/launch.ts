@@ -7,7 +7,7 @@ import { NewerFormatError } from '../model/formats.ts';
 import { coauthorsOf } from '../model/people.ts';
 import type { RunRequest, RunWork } from '../model/runs.ts';
 import type { TriggerAction } from '../model/triggers.ts';
-import { holdValues } from '../runs/held-values.ts';
+import { holdValues } from '../runs/held-config.ts';
 import { rejectRun } from '../runs/proposals.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError, submitRun } from '../runs/submit.ts';

@@ -1,6 +1,6 @@
 // What a client sees of a stack's triggers.
 import type { TriggerInfo, TriggerList } from '../model/triggers.ts';
-import { heldConfig } from '../runs/held-values.ts';
+import { heldConfig } from '../runs/held-config.ts';
 import { whyStale } from '../runs/plans.ts';
 import { approvedRunId } from '../runs/proposals.ts';
 import { type Automation, AutomationStore, type HeldValue } from '../store/automation.ts';

@@ -11,7 +11,7 @@ import {
   MAX_TRIGGERS,
   type TriggerSpec,
 } from '../model/triggers.ts';
-import { dropValues } from '../runs/held-values.ts';
+import { dropValues } from '../runs/held-config.ts';
 import { nudgeTriggers } from '../runs/outbox.ts';
 import { outdatePlans } from '../runs/plans.ts';
 import { loadRequest } from '../runs/requests.ts';

@@ -6,7 +6,7 @@ import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName } from '../model/names.ts';
 import { detailTypeOf, NOTICE_SOURCE, type Notice, type NoticeType } from '../model/notices.ts';
 import type { RunResult } from '../model/runs.ts';
-import { runInfo } from '../runs/event-pages.ts';
+import { runInfo } from '../runs/journal/event-pages.ts';
 import { Outbox, type Task } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';

@@ -10,7 +10,7 @@ import { formatStackName, parseStackName, parseUrn, STACK_REFERENCE_TYPE } from 
 import { FOLDERS } from '../model/topology.ts';
 import { isMap, own, reveal, sameValue, type ValueMap } from '../model/values.ts';
 import { readRemoteState } from '../providers/builtin/remote-state.ts';
-import { RunJournal } from '../runs/journal.ts';
+import { RunJournal } from '../runs/journal/journal.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { stackCipher } from '../stacks/create.ts';
 import type { KeyPath } from '../stacks/output-keys.ts';

@@ -1,7 +1,7 @@
 // How stacks stand, and which read which. Many stacks cost a few batched reads, and no checkpoint is opened.
 import type { Neighbours, StackStatus } from '../contract/console-api.ts';
 import { formatStackName, parseStackName } from '../model/names.ts';
-import { runInfo } from '../runs/event-pages.ts';
+import { runInfo } from '../runs/journal/event-pages.ts';
 import { type Automation, AutomationStore } from '../store/automation.ts';
 import { driftOf } from '../store/drift.ts';
 import type { StackRecord } from '../store/stacks.ts';

@@ -7,8 +7,8 @@ import { fromPulumiConfig, toPulumiConfig } from '../../lib/api/routes/pulumi/co
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES, PACES } from '../../lib/model/limits.ts';
-import { systemClock } from '../../lib/runs/clock.ts';
 import { readTip } from '../../lib/runs/pulumi-cli/progress.ts';
+import { systemClock } from '../../lib/runs/services.ts';
 import { storedSecret } from '../../lib/secrets/stored-secrets.ts';
 import { startApi, type TestApi } from './support.ts';
 

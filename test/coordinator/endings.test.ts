@@ -1,13 +1,13 @@
 // What could keep a run from ending, or end it for no good reason.
 import { expect, it, vi } from 'vitest';
-import { conclude } from '../../lib/coordinator/conclude.ts';
 import { failureAfter } from '../../lib/coordinator/failures.ts';
+import { prepareEnd } from '../../lib/coordinator/prepare-end.ts';
 import { Ledger } from '../../lib/engine/ledger.ts';
 import { openTables } from '../../lib/engine/tables.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { DYNAMODB_ITEM_BYTES } from '../../lib/model/limits.ts';
+import { keysTable } from '../../lib/runs/journal/setup.ts';
 import { recordUpload } from '../../lib/runs/pulumi-cli/uploads.ts';
-import { keysTable } from '../../lib/runs/setup.ts';
 import { finishBatch } from '../../lib/store/aws/clients.ts';
 import { STACK } from '../simulation/world.ts';
 
@@ -30,7 +30,7 @@ it("watches only as many silent workers' tickets as a stack's record can hold, t
     setup: { watched: [] },
     result: { status: 'failed', atMs: 0 },
   };
-  const end = await conclude({}, { ...ending, ledger, base, checkpoint: base });
+  const end = await prepareEnd({}, { ...ending, ledger, base, checkpoint: base });
   expect(JSON.stringify(end).length).toBeLessThan(DYNAMODB_ITEM_BYTES / 4);
   expect(end.commit.watched.length).toBeGreaterThan(100);
   expect(end.commit.watched.at(-1).ticket).toBe(2_000);

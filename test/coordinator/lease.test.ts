@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { Lease } from '../../lib/coordinator/lease.ts';
 import { PACES } from '../../lib/model/limits.ts';
-import { FencedError } from '../../lib/runs/journal.ts';
+import { FencedError } from '../../lib/runs/journal/journal.ts';
 import { Store } from '../../lib/store/store.ts';
 import { Machine } from '../simulation/machine.ts';
 import { connect } from '../simulation/ports.ts';

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { handler as coordinator } from '../../functions/coordinator.ts';
 import { handler as sweeper } from '../../functions/sweeper.ts';
 import { handler as worker } from '../../functions/worker.ts';
-import { queueHandler } from '../../lib/runs/queue-handler.ts';
+import { queueHandler } from '../../lib/runs/entry-points.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { createStack } from '../../lib/stacks/create.ts';
 import { Store } from '../../lib/store/store.ts';

@@ -4,8 +4,8 @@ import { sha256Of } from '../../lib/model/hashes.ts';
 import { DAY_MS } from '../../lib/model/retention.ts';
 import { setRetention } from '../../lib/retention/admin.ts';
 import { cleanUp } from '../../lib/retention/cleaner.ts';
-import { finishRun } from '../../lib/runs/finish.ts';
-import { RunJournal } from '../../lib/runs/journal.ts';
+import { commitEnd } from '../../lib/runs/commit-end.ts';
+import { RunJournal } from '../../lib/runs/journal/journal.ts';
 import { fingerprintOf, savePlan } from '../../lib/runs/plans.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
@@ -84,7 +84,7 @@ export function installation() {
     await store.journal.putSnapshot(head.id, 9, bytes);
     const address = { pool: 'lambda', runId: head.id, ticket: 1 };
     await store.tickets.putPayload(address, bytes);
-    await finishRun(services as never, head, ended as never);
+    await commitEnd(services as never, head, ended as never);
     // A worker that was only paused writes after the run has ended.
     await store.tickets.writeAsOwner(address, { owner: 'late', beat: 1 });
     await emptyOutbox();

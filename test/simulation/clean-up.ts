@@ -4,9 +4,9 @@ import { DAY_MS, PLAN_DAYS, type Retention } from '../../lib/model/retention.ts'
 import { FOLDERS, PARTITIONS } from '../../lib/model/topology.ts';
 import { setRetention } from '../../lib/retention/admin.ts';
 import { cleanUp, hasWork } from '../../lib/retention/cleaner.ts';
+import { readSetup } from '../../lib/runs/journal/setup.ts';
 import { pastProgram } from '../../lib/runs/past-programs.ts';
 import { approvedRunId } from '../../lib/runs/proposals.ts';
-import { readSetup } from '../../lib/runs/setup.ts';
 import { versionOfKey } from '../../lib/stacks/history.ts';
 import { CleanupStore } from '../../lib/store/cleanup.ts';
 import type { Key } from '../../lib/store/ports.ts';

@@ -5,7 +5,7 @@ import { isNarrowed } from '../../lib/engine/targets.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Drift } from '../../lib/model/events.ts';
 import { reveal, type ValueMap } from '../../lib/model/values.ts';
-import { readSetup } from '../../lib/runs/setup.ts';
+import { readSetup } from '../../lib/runs/journal/setup.ts';
 import { exists } from './books.ts';
 import type { Cloud, Thing } from './cloud.ts';
 import type { Random } from './random.ts';

@@ -1,5 +1,5 @@
 // One invocation of a function, or one pool worker: it has a clock of its own, and can be paused, cut off or killed.
-import type { Clock } from '../../lib/runs/clock.ts';
+import type { Clock } from '../../lib/runs/services.ts';
 import type { Timeline } from './timeline.ts';
 
 export const EPOCH_MS = Date.UTC(2030, 0, 1);

@@ -1,7 +1,7 @@
 // Lambda, CodeBuild and the schedule: runs the production coordinator, worker and sweeper, each on a machine of its own.
 
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
-import type { ProgramLoader } from '../../lib/coordinator/load.ts';
+import type { ProgramLoader } from '../../lib/coordinator/start-engine.ts';
 import { buryDeadLetter, sweep } from '../../lib/coordinator/sweeper.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseMessage, TicketMessageSchema, WakeMessageSchema } from '../../lib/model/messages.ts';
@@ -14,13 +14,13 @@ import {
   PROGRAMS_QUEUE,
   RUNS_QUEUE,
 } from '../../lib/model/topology.ts';
-import { FencedError } from '../../lib/runs/journal.ts';
+import { FencedError } from '../../lib/runs/journal/journal.ts';
 import type { Observer, RemainingMs, Services } from '../../lib/runs/services.ts';
 import { type RunTask, workSession } from '../../lib/sessions/session.ts';
 import type { Aws } from '../../lib/store/ports.ts';
 import { Store } from '../../lib/store/store.ts';
-import { servePool } from '../../lib/worker/pool.ts';
-import { workTicket } from '../../lib/worker/worker.ts';
+import { servePool } from '../../lib/worker/serve-pool.ts';
+import { workTicket } from '../../lib/worker/work-ticket.ts';
 import { InjectedError, PermanentError } from './faults.ts';
 import { Machine } from './machine.ts';
 import { Messaging } from './messaging.ts';

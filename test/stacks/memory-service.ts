@@ -4,7 +4,7 @@ import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { PACES } from '../../lib/model/limits.ts';
 import { parseStackName } from '../../lib/model/names.ts';
 import { NO_BUNDLE } from '../../lib/model/runs.ts';
-import { readEventPage } from '../../lib/runs/event-pages.ts';
+import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { createStack } from '../../lib/stacks/create.ts';
 import { Store } from '../../lib/store/store.ts';

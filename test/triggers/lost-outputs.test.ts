@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readEventPage } from '../../lib/runs/event-pages.ts';
+import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
 import { AutomationStore } from '../../lib/store/automation.ts';
 import { brokenReaders } from '../../lib/triggers/broken-readers.ts';
 import { data, reference, TriggerWorld } from './world.ts';

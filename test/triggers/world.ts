@@ -3,7 +3,7 @@
 import { stringify } from 'yaml';
 import { packBundle } from '../../lib/bundles/pack.ts';
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
-import { loadBundledProgram } from '../../lib/coordinator/load.ts';
+import { loadBundledProgram } from '../../lib/coordinator/start-engine.ts';
 import { sweep } from '../../lib/coordinator/sweeper.ts';
 import { parseMessage, WakeMessageSchema } from '../../lib/model/messages.ts';
 import { FOLDERS, PARTITIONS, RUNS_QUEUE, TRIGGERS_QUEUE } from '../../lib/model/topology.ts';

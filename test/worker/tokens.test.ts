@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { TokenTable } from '../../lib/worker/host/tokens.ts';
+import { TokenTable } from '../../lib/worker/host/describe.ts';
 
 const table = new TokenTable([
   'random:index/randomPet:RandomPet',

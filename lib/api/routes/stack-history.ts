@@ -14,7 +14,7 @@ import {
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName, NameSchema, RunIdSchema, StackNameSchema } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest } from '../../model/runs.ts';
-import { runInfo } from '../../runs/event-pages.ts';
+import { runInfo } from '../../runs/journal/event-pages.ts';
 import { deployedConfig, pastProgram } from '../../runs/past-programs.ts';
 import { submitRun } from '../../runs/submit.ts';
 import { readHistory } from '../../stacks/history.ts';

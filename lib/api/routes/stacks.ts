@@ -6,8 +6,8 @@ import { type Referrers, ReferrersSchema, TagChangesSchema } from '../../contrac
 import { MAX_POOL_RULES } from '../../model/limits.ts';
 import { formatStackName, NameSchema, StackNameSchema } from '../../model/names.ts';
 import { FreezeSchema, StackSettingsSchema } from '../../model/stacks.ts';
-import { runInfo } from '../../runs/event-pages.ts';
-import { heldConfig } from '../../runs/held-values.ts';
+import { heldConfig } from '../../runs/held-config.ts';
+import { runInfo } from '../../runs/journal/event-pages.ts';
 import { nudgeTriggers } from '../../runs/outbox.ts';
 import { outdatePlans } from '../../runs/plans.ts';
 import { createStack } from '../../stacks/create.ts';

@@ -5,7 +5,7 @@ import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
 import type { WakeMessage } from '../../model/messages.ts';
 import type { RunResult } from '../../model/runs.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
-import { finishRun } from '../finish.ts';
+import { commitEnd } from '../commit-end.ts';
 import type { Services } from '../services.ts';
 import { type Leased, LeaseEndedError, setLapse } from './lease.ts';
 import { advance, type Entry, type Progress, readTip } from './progress.ts';
@@ -61,7 +61,7 @@ export async function endRun(
   const progress = await advance(services, run.id, await readTip(services.store, run.id), (before) =>
     applies(before) ? lastEntry(services, run, outcome, before) : undefined,
   );
-  if (progress?.end) await finishRun(services, run, progress.end);
+  if (progress?.end) await commitEnd(services, run, progress.end);
   return progress?.end;
 }
 

@@ -7,7 +7,7 @@ import { FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { StateSummarySchema } from '../../model/stacks.ts';
 import { RunEndSchema } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
-import { EVENT_PAGE_BYTES } from '../event-pages.ts';
+import { EVENT_PAGE_BYTES } from '../journal/event-pages.ts';
 import type { Services } from '../services.ts';
 import { TallySchema } from './events.ts';
 

@@ -1,13 +1,14 @@
 // Answers a program's questions about a plugin's types.
+
+import { distance } from 'fastest-levenshtein';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
-import { packageOf } from '../../model/names.ts';
+import { displayType, isTerraformPackage, packageOf } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import type { PackageDescription, TypeKind, TypeLookup, WantedTypes } from '../../model/schemas.ts';
 import { labelOf } from './binaries.ts';
 import type { StoredSchema } from './schemas.ts';
-import { longForm, TokenTable } from './tokens.ts';
 
 const PARALLEL_READS = 16;
 const SchemalessSchema = z.object({ schemaless: z.literal(true) });
@@ -40,4 +41,62 @@ export async function describeTypes(
     resources: await lookUpAll('resource', wanted.resources),
     functions: await lookUpAll('function', wanted.functions),
   };
+}
+
+// From a type as a program spells it to the type as its plugin does.
+
+const MAX_SUGGESTIONS = 3;
+
+/** As written; `pkg:Name` as `pkg:index:Name`; `pkg:mod:Name` as `pkg:mod/name:Name`. */
+function spellings(token: string): string[] {
+  const parts = token.split(':');
+  if (parts.length < 2 || parts.length > 3) return [token];
+  const [packageName, module, name = ''] = parts.length === 2 ? [parts[0], 'index', parts[1]] : parts;
+  const file = name.charAt(0).toLowerCase() + name.slice(1);
+  return [token, `${packageName}:${module}:${name}`, `${packageName}:${module}/${file}:${name}`];
+}
+
+/** The token to record for a plugin that has no schema to ask. */
+export const longForm = (token: string): string => spellings(token)[1] ?? token;
+
+/** Without the file's name, which only repeats the type's. */
+const shortForm = (token: string): string => displayType(token).replace(/\/[^:]*:/, ':');
+
+export class TokenTable {
+  private readonly exact: Set<string>;
+  private readonly caseless: Map<string, string>;
+
+  constructor(private readonly tokens: string[]) {
+    this.exact = new Set(tokens);
+    this.caseless = new Map(tokens.map((token) => [token.toLowerCase(), token]));
+  }
+
+  resolve(wanted: string): string | undefined {
+    // Terraform's names have one spelling.
+    if (isTerraformPackage(wanted)) return this.exact.has(wanted) ? wanted : undefined;
+    for (const spelling of spellings(wanted)) {
+      const found = this.exact.has(spelling) ? spelling : this.caseless.get(spelling.toLowerCase());
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  /** The nearest tokens, best first. */
+  similar(wanted: string): string[] {
+    const comparable = (token: string): string => shortForm(token).replace(':index:', ':').toLowerCase();
+    const lastPart = (text: string): string => text.slice(text.lastIndexOf(':') + 1);
+    const target = comparable(wanted);
+    const reach = Math.max(2, Math.floor(lastPart(target).length / 3));
+    return this.tokens
+      .map((token) => {
+        const candidate = comparable(token);
+        const edits = distance(target, candidate);
+        // The right name in the wrong module is near, however different the modules are.
+        return { token, edits: lastPart(candidate) === lastPart(target) ? Math.min(edits, reach) : edits };
+      })
+      .filter(({ edits }) => edits <= reach)
+      .sort((a, b) => a.edits - b.edits || a.token.localeCompare(b.token))
+      .slice(0, MAX_SUGGESTIONS)
+      .map(({ token }) => token);
+  }
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../../../model/events.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { NO_BUNDLE, type RunRequest, type StateOperation } from '../../../model/runs.ts';
-import { readEventPage } from '../../../runs/event-pages.ts';
+import { readEventPage } from '../../../runs/journal/event-pages.ts';
 import { checkLock, checkOpenToPulumiCli } from '../../../runs/pulumi-cli/start.ts';
 import { submitRun } from '../../../runs/submit.ts';
 import type { RunRecord } from '../../../store/runs.ts';

@@ -2,9 +2,9 @@
 import { z } from 'zod';
 import { FORMAT_VERSION, parseVersioned } from '../../../model/formats.ts';
 import { MAX_MESSAGE_LENGTH, NO_BUNDLE, RunRequestSchema } from '../../../model/runs.ts';
-import { cancelRun } from '../../../runs/cancel.ts';
 import { cancelPulumiCliRun } from '../../../runs/pulumi-cli/end.ts';
 import { createPulumiCliRun, startPulumiCliRun } from '../../../runs/pulumi-cli/start.ts';
+import { cancelRun } from '../../../runs/submit.ts';
 import { changeTags } from '../../../stacks/tags.ts';
 import type { RunRecord } from '../../../store/runs.ts';
 import { HttpError } from '../../errors.ts';

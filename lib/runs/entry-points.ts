@@ -1,12 +1,12 @@
 // Builds a function's services from its environment.
 import { Logger } from '@aws-lambda-powertools/logger';
+import type { Context, SQSEvent, SQSRecord } from 'aws-lambda';
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
 import { EnvironmentVariablesSchema, paceOf, type ServiceEnvironment } from '../model/topology.ts';
 import { connectAws } from '../store/aws/connect.ts';
 import { Store } from '../store/store.ts';
-import { systemClock } from './clock.ts';
-import type { Observer, Services } from './services.ts';
+import { type Observer, type RemainingMs, type Services, systemClock } from './services.ts';
 
 export function cloudWatchObserver(serviceName: string): Observer {
   const logger = new Logger({ serviceName });
@@ -42,4 +42,22 @@ export function once<T>(make: () => T): () => T {
     made ??= make();
     return made;
   };
+}
+
+// The handler of a function that reads a queue. A message whose work throws stays on the queue.
+import middy from '@middy/core';
+import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
+
+export function queueHandler(
+  serviceName: string,
+  work: (record: SQSRecord, remainingMs: RemainingMs) => Promise<void>,
+): (event: SQSEvent, context: Context) => Promise<unknown> {
+  // By default middy would log the message too, and nobody knows what one holds.
+  const logger = (error: unknown): void =>
+    cloudWatchObserver(serviceName).log('error', 'a message failed', { runId: '', error });
+  const workAll = ({ Records }: SQSEvent, context: Context): Promise<PromiseSettledResult<void>[]> =>
+    Promise.allSettled(Records.map(async (record) => work(record, () => context.getRemainingTimeInMillis())));
+  // middy would answer just before the time limit. Lambda would then count no error, and would freeze the unfinished
+  // work and its providers until the next message. On a real timeout it ends them.
+  return middy(workAll, { timeoutEarlyInMillis: 0 }).use(sqsPartialBatchFailure({ logger }));
 }

@@ -1,20 +1,20 @@
 // The built-in provider. It reads other stacks' checkpoints, which no worker may, so it runs in the coordinator.
-import { mayRead } from '../access/references.ts';
-import { isRoot } from '../model/checkpoint.ts';
-import { type Diagnostic, UserError } from '../model/diagnostics.ts';
-import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../model/names.ts';
-import type { Provider } from '../model/provider.ts';
-import type { RunRequest } from '../model/runs.ts';
-import type { Claim, Outcome, Step, StepResult } from '../model/steps.ts';
-import type { ValueMap } from '../model/values.ts';
-import { builtinProvider } from '../providers/builtin/provider.ts';
-import { describeBuiltin } from '../providers/builtin/schemas.ts';
-import { givenValues, perform, type StepTools } from '../runs/steps/perform.ts';
-import { decryptDeployment } from '../secrets/deployments.ts';
-import { SecretTexts } from '../secrets/secret-texts.ts';
-import { stackCipher } from '../stacks/create.ts';
-import { lostKeys } from '../stacks/output-keys.ts';
-import type { Store } from '../store/store.ts';
+import { mayRead } from '../../access/references.ts';
+import { isRoot } from '../../model/checkpoint.ts';
+import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
+import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../../model/names.ts';
+import type { Provider } from '../../model/provider.ts';
+import type { RunRequest } from '../../model/runs.ts';
+import type { Claim, Outcome, Step, StepResult } from '../../model/steps.ts';
+import type { ValueMap } from '../../model/values.ts';
+import { builtinProvider } from '../../providers/builtin/provider.ts';
+import { describeBuiltin } from '../../providers/builtin/schemas.ts';
+import { givenValues, perform, type StepTools } from '../../runs/steps/perform.ts';
+import { decryptDeployment } from '../../secrets/deployments.ts';
+import { SecretTexts } from '../../secrets/secret-texts.ts';
+import { stackCipher } from '../../stacks/create.ts';
+import { lostKeys } from '../../stacks/output-keys.ts';
+import type { Store } from '../../store/store.ts';
 
 /** The committed outputs of the stack `name`, for a run of the stack `from`. */
 async function readOutputs(store: Store, from: StackName, name: StackName): Promise<ValueMap> {

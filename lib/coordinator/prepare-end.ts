@@ -7,16 +7,16 @@ import { openTables } from '../engine/tables.ts';
 import { rootUrn } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
-import { heldChangeOf } from '../runs/held-values.ts';
+import { heldChangeOf } from '../runs/held-config.ts';
+import { type Base, keysTable, type Setup } from '../runs/journal/setup.ts';
 import { fingerprintOf, savePlan } from '../runs/plans.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
-import { type Base, keysTable, type Setup } from '../runs/setup.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
 import type { RunEnd } from '../store/runs.ts';
-import { watchable } from './late-results.ts';
-import { configOf, type OpenRun } from './load.ts';
+import { configOf, type OpenRun } from './start-engine.ts';
+import { watchable } from './tickets/late-results.ts';
 
 export interface Ending extends OpenRun, Base {
   setup: Setup;
@@ -74,7 +74,7 @@ export function ticketCountsOf(ledger: Ledger): RunEnd['ticketCounts'] {
   );
 }
 
-export async function conclude(services: Services, ending: Ending): Promise<RunEnd> {
+export async function prepareEnd(services: Services, ending: Ending): Promise<RunEnd> {
   const { run, request, setup, ledger, result } = ending;
   const tables = openTables(ledger);
   const ticketCounts = ticketCountsOf(ledger);

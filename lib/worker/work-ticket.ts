@@ -15,8 +15,8 @@ import { secret } from '../model/values.ts';
 import { dynamicVariables } from '../providers/pulumi/dynamic.ts';
 import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { givenValues, perform, type StepTools, secretsToHide } from '../runs/steps/perform.ts';
-import { poolCipher, readPayload } from '../runs/ticket-reader.ts';
-import { TicketWriter } from '../runs/ticket-writer.ts';
+import { poolCipher, readPayload } from '../runs/tickets/reader.ts';
+import { TicketWriter } from '../runs/tickets/writer.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
 
 export interface WorkerServices extends Services {

@@ -1,20 +1,20 @@
 // Seals the engine's tickets and puts them on their pools' queues.
-import type { Ticket } from '../engine/dispatch.ts';
-import type { LedgerTable } from '../engine/ledger.ts';
-import { BUILTIN_POOL } from '../engine/pools.ts';
-import { FORMAT_VERSION } from '../model/formats.ts';
-import { INLINE_BYTES } from '../model/limits.ts';
-import type { TicketMessage } from '../model/messages.ts';
-import { DYNAMIC_PACKAGE, findPin } from '../model/pins.ts';
-import { type Outgoing, PROGRAM_POOL, type Telling } from '../model/sessions.ts';
-import type { TicketPayload } from '../model/steps.ts';
-import { stepsQueue } from '../model/topology.ts';
-import type { Setup } from '../runs/setup.ts';
-import { poolCipher } from '../runs/ticket-reader.ts';
-import { sealLabel } from '../runs/ticket-writer.ts';
-import type { Store } from '../store/store.ts';
-import type { BorrowedPlugin } from './borrowed-plugins.ts';
-import type { OpenRun } from './load.ts';
+import type { Ticket } from '../../engine/dispatch.ts';
+import type { LedgerTable } from '../../engine/ledger.ts';
+import { BUILTIN_POOL } from '../../engine/pools.ts';
+import { FORMAT_VERSION } from '../../model/formats.ts';
+import { INLINE_BYTES } from '../../model/limits.ts';
+import type { TicketMessage } from '../../model/messages.ts';
+import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
+import { type Outgoing, PROGRAM_POOL, type Telling } from '../../model/sessions.ts';
+import type { TicketPayload } from '../../model/steps.ts';
+import { stepsQueue } from '../../model/topology.ts';
+import type { Setup } from '../../runs/journal/setup.ts';
+import { poolCipher } from '../../runs/tickets/reader.ts';
+import { sealLabel } from '../../runs/tickets/writer.ts';
+import type { Store } from '../../store/store.ts';
+import type { BorrowedPlugin } from '../borrowed-plugins.ts';
+import type { OpenRun } from '../start-engine.ts';
 
 export class TicketSender {
   readonly #store: Store;

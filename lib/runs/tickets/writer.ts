@@ -1,11 +1,11 @@
 // A worker's writes to its ticket: claims, results and heartbeats, one at a time and grouped.
-import { FORMAT_VERSION } from '../model/formats.ts';
-import type { Asking, Outgoing } from '../model/sessions.ts';
-import type { Chunk, Claim, StepResult, TicketAddress } from '../model/steps.ts';
-import type { Cipher } from '../secrets/cipher.ts';
-import { leaseIsLive } from '../store/runs.ts';
-import type { OwnerWrite } from '../store/tickets.ts';
-import type { RemainingMs, Services } from './services.ts';
+import { FORMAT_VERSION } from '../../model/formats.ts';
+import type { Asking, Outgoing } from '../../model/sessions.ts';
+import type { Chunk, Claim, StepResult, TicketAddress } from '../../model/steps.ts';
+import type { Cipher } from '../../secrets/cipher.ts';
+import { leaseIsLive } from '../../store/runs.ts';
+import type { OwnerWrite } from '../../store/tickets.ts';
+import type { RemainingMs, Services } from '../services.ts';
 
 /** How long a write waits for the ticket's other steps to catch up. */
 const GATHER_MS = 50;

@@ -1,17 +1,17 @@
 // What a run's first journal entry fixes, so that every coordinator of the run works from the same facts.
 
-import type { BorrowedPlugin } from '../coordinator/borrowed-plugins.ts';
-import { applyLateResults, type LateResult } from '../engine/doubts.ts';
-import type { Ledger, LedgerTable } from '../engine/ledger.ts';
-import { ONLY } from '../engine/tables.ts';
-import type { Deployment } from '../model/checkpoint.ts';
-import type { Diagnostic } from '../model/diagnostics.ts';
-import type { ApprovalRule } from '../model/stacks.ts';
-import type { WatchedTicket } from '../model/steps.ts';
-import type { Cipher } from '../secrets/cipher.ts';
-import { decryptDeployment } from '../secrets/deployments.ts';
-import type { StackRecord } from '../store/stacks.ts';
-import type { Store } from '../store/store.ts';
+import type { BorrowedPlugin } from '../../coordinator/borrowed-plugins.ts';
+import { applyLateResults, type LateResult } from '../../engine/doubts.ts';
+import type { Ledger, LedgerTable } from '../../engine/ledger.ts';
+import { ONLY } from '../../engine/tables.ts';
+import type { Deployment } from '../../model/checkpoint.ts';
+import type { Diagnostic } from '../../model/diagnostics.ts';
+import type { ApprovalRule } from '../../model/stacks.ts';
+import type { WatchedTicket } from '../../model/steps.ts';
+import type { Cipher } from '../../secrets/cipher.ts';
+import { decryptDeployment } from '../../secrets/deployments.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
 
 export interface Setup
   extends Pick<StackRecord, 'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides'> {

@@ -11,9 +11,9 @@ import { keysInProject } from '../stacks/rename.ts';
 import type { HeldChange } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { RunJournal } from './journal.ts';
+import { RunJournal } from './journal/journal.ts';
+import { readSetup, type Setup } from './journal/setup.ts';
 import { outdatePlans } from './plans.ts';
-import { readSetup, type Setup } from './setup.ts';
 
 const isRollback = ({ ignoreOverrides, basedOn }: RunRequest): boolean => Boolean(ignoreOverrides && !basedOn);
 

@@ -1,12 +1,12 @@
 // What a client sees of a run: its description, and its events by journal position.
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { EventPage, RunInfo } from '../contract/api.ts';
-import { RunEventSchema } from '../model/events.ts';
-import { LAMBDA_PAYLOAD_BYTES } from '../model/limits.ts';
-import { RunOriginSchema } from '../model/runs.ts';
-import type { RunRecord } from '../store/runs.ts';
-import type { Store } from '../store/store.ts';
+import type { EventPage, RunInfo } from '../../contract/api.ts';
+import { RunEventSchema } from '../../model/events.ts';
+import { LAMBDA_PAYLOAD_BYTES } from '../../model/limits.ts';
+import { RunOriginSchema } from '../../model/runs.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import type { Store } from '../../store/store.ts';
 
 /** A response's JSON is escaped once more on its way out of Lambda, which can double it. */
 export const EVENT_PAGE_BYTES = LAMBDA_PAYLOAD_BYTES / 6;

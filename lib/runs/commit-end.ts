@@ -4,7 +4,7 @@ import type { TicketAddress } from '../model/steps.ts';
 import { underName } from '../stacks/rename.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
-import { applyHeldChange } from './held-values.ts';
+import { applyHeldChange } from './held-config.ts';
 import { announceEnd } from './outbox.ts';
 import { whyStale } from './plans.ts';
 import type { Services } from './services.ts';
@@ -45,7 +45,7 @@ function spentTickets(runId: string, { ticketCounts, commit }: RunEnd): TicketAd
   return all.filter(({ pool, ticket }) => !watched.some((each) => each.pool === pool && each.ticket === ticket));
 }
 
-export async function finishRun({ store, observer }: Services, run: RunRecord, end: RunEnd): Promise<void> {
+export async function commitEnd({ store, observer }: Services, run: RunRecord, end: RunEnd): Promise<void> {
   if (!run.end) {
     await store.runs.setEnd(run.id, end);
     observer.log('info', 'the run has ended', { runId: run.id, status: end.result.status, counts: end.result.counts });

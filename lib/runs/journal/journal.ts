@@ -1,13 +1,13 @@
 // A run's journal as one coordinator sees it: folded into a ledger on the way in, and sealed on the way out.
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { type Change, ChangeSchema, Ledger } from '../engine/ledger.ts';
-import type { RunEvent } from '../model/events.ts';
-import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { INLINE_BYTES } from '../model/limits.ts';
-import type { Cipher } from '../secrets/cipher.ts';
-import { type RunEnd, RunEndSchema, type RunRecord } from '../store/runs.ts';
-import type { Store } from '../store/store.ts';
+import { type Change, ChangeSchema, Ledger } from '../../engine/ledger.ts';
+import type { RunEvent } from '../../model/events.ts';
+import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
+import { INLINE_BYTES } from '../../model/limits.ts';
+import type { Cipher } from '../../secrets/cipher.ts';
+import { type RunEnd, RunEndSchema, type RunRecord } from '../../store/runs.ts';
+import type { Store } from '../../store/store.ts';
 import { EVENT_PAGE_BYTES } from './event-pages.ts';
 
 const BodySchema = z.object({

@@ -2,7 +2,7 @@
 import { parseMessage, TicketMessageSchema } from '../model/messages.ts';
 import { stepsQueue } from '../model/topology.ts';
 import type { ReceivedMessage } from '../store/ports.ts';
-import { type WorkerServices, workTicket } from './worker.ts';
+import { type WorkerServices, workTicket } from './work-ticket.ts';
 
 const MAX_WAIT_SECONDS = 20;
 const RETRY_MS = 2_000;

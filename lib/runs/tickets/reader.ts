@@ -1,9 +1,9 @@
 // Opens what has been written to a ticket: its payload, a worker's chunks, and the letters of a session.
 import type { z } from 'zod';
-import { UserError } from '../model/diagnostics.ts';
-import { NewerFormatError, parseVersioned } from '../model/formats.ts';
-import type { TicketMessage } from '../model/messages.ts';
-import type { Letter } from '../model/sessions.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
+import type { TicketMessage } from '../../model/messages.ts';
+import type { Letter } from '../../model/sessions.ts';
 import {
   ChunkSchema,
   type Claim,
@@ -11,12 +11,12 @@ import {
   type TicketAddress,
   type TicketPayload,
   TicketPayloadSchema,
-} from '../model/steps.ts';
-import { Cipher } from '../secrets/cipher.ts';
-import type { Side } from '../store/letters.ts';
-import type { Store } from '../store/store.ts';
-import type { TicketRecord } from '../store/tickets.ts';
-import { sealLabel } from './ticket-writer.ts';
+} from '../../model/steps.ts';
+import { Cipher } from '../../secrets/cipher.ts';
+import type { Side } from '../../store/letters.ts';
+import type { Store } from '../../store/store.ts';
+import type { TicketRecord } from '../../store/tickets.ts';
+import { sealLabel } from './writer.ts';
 
 export interface Written {
   claims: Claim[];

@@ -1,20 +1,20 @@
 // Reads a run's open tickets for the coordinator, and closes those that must stop or have gone silent.
-import { type TicketNews, ticketKey } from '../engine/dispatch.ts';
-import type { Decider } from '../engine/engine.ts';
-import type { LedgerTable } from '../engine/ledger.ts';
-import { BUILTIN_POOL } from '../engine/pools.ts';
-import type { TicketRow } from '../engine/tables.ts';
-import type { WakeMessage } from '../model/messages.ts';
-import type { RunRequest } from '../model/runs.ts';
-import { AskingSchema } from '../model/sessions.ts';
-import type { TicketAddress } from '../model/steps.ts';
-import { LONG_POOL } from '../model/topology.ts';
-import type { Services } from '../runs/services.ts';
-import { isGarbled, poolCipher, readChunks, readLetters } from '../runs/ticket-reader.ts';
-import type { RunRecord } from '../store/runs.ts';
-import type { TicketRecord } from '../store/tickets.ts';
+import { type TicketNews, ticketKey } from '../../engine/dispatch.ts';
+import type { Decider } from '../../engine/engine.ts';
+import type { LedgerTable } from '../../engine/ledger.ts';
+import { BUILTIN_POOL } from '../../engine/pools.ts';
+import type { TicketRow } from '../../engine/tables.ts';
+import type { WakeMessage } from '../../model/messages.ts';
+import type { RunRequest } from '../../model/runs.ts';
+import { AskingSchema } from '../../model/sessions.ts';
+import type { TicketAddress } from '../../model/steps.ts';
+import { LONG_POOL } from '../../model/topology.ts';
+import type { Services } from '../../runs/services.ts';
+import { isGarbled, poolCipher, readChunks, readLetters } from '../../runs/tickets/reader.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import type { TicketRecord } from '../../store/tickets.ts';
+import type { OpenRun } from '../start-engine.ts';
 import { performBuiltins } from './builtin.ts';
-import type { OpenRun } from './load.ts';
 
 type Beats = NonNullable<WakeMessage['timer']>['beats'];
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { PollPace } from '../../lib/coordinator/poll-pace.ts';
+import { PollPace } from '../../lib/coordinator/pacing.ts';
 
 /** Waits for news that comes after `newsMs`. */
 function wait(pace, newsMs) {

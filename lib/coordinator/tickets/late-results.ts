@@ -1,8 +1,8 @@
 // Tickets whose worker was taken for dead inside a create. Each run looks whether it has reported after all.
-import type { LateResult } from '../engine/doubts.ts';
-import type { WatchedTicket } from '../model/steps.ts';
-import { readChunks } from '../runs/ticket-reader.ts';
-import type { Store } from '../store/store.ts';
+import type { LateResult } from '../../engine/doubts.ts';
+import type { WatchedTicket } from '../../model/steps.ts';
+import { readChunks } from '../../runs/tickets/reader.ts';
+import type { Store } from '../../store/store.ts';
 
 const WATCH_FOR_MS = 30 * 24 * 60 * 60 * 1000;
 /** They are kept in the records of the run and the stack. If either could not be written, the lock would stay held. */
