@@ -1,7 +1,6 @@
 // A lock file's plugins, for laying out as layers.
 
 import type { CliContext } from '../../lib/cli/context.ts';
-import { pinOf } from '../../lib/cli/plugins/project.ts';
 import { withPlugins } from '../../lib/cli/plugins.ts';
 import { readLock } from '../../lib/languages/project/lock-file.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
@@ -10,6 +9,7 @@ import type { PluginContent } from '../../lib/plugins/artifact.ts';
 import { statIfPresent } from '../../lib/plugins/disk.ts';
 import { gathering, mergeNeeds } from '../../lib/plugins/needs.ts';
 import { pinPlugin } from '../../lib/plugins/pinning.ts';
+import { pinOf } from '../../lib/plugins/workspace.ts';
 
 export interface LockedPlugin {
   pin: Pin;
@@ -28,12 +28,12 @@ export async function lockedPlugins(
   }
   const lock = await readLock(lockFile);
   const requirements = Object.keys(lock).map((name) => ({ package: name }));
-  return withPlugins(context, { pluginDir }, async (session) =>
+  return withPlugins(context, { pluginDir }, async (workspace) =>
     gathering(await mergeNeeds({ requirements, statePlugins: [], lock }), async (need) => {
       const { entry, copy } = await pinPlugin(
         need,
         lock[need.package],
-        await session.pinOptions(need, 'frozen', [platform]),
+        await workspace.pinOptions(need, 'frozen', [platform]),
       );
       return { pin: pinOf(need.package, entry), sha256: copy.sha256, content: copy.content };
     }),

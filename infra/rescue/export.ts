@@ -1,16 +1,17 @@
 // `updraft rescue export`: a stack's state, read from the table and the bucket and opened with KMS.
 import { recordAudit } from '../../lib/access/audit.ts';
 import type { RescueExportFlags } from '../../lib/cli/commands/rescue.ts';
-import { providerToName, writeState } from '../../lib/cli/commands/stack/export.ts';
+import { writeState } from '../../lib/cli/commands/stack/export.ts';
 import type { CliContext } from '../../lib/cli/context.ts';
-import { passphraseIn } from '../../lib/cli/state/passphrase.ts';
-import { openWithPassphrase, sealedSecretsIn } from '../../lib/client/secrets.ts';
-import { plural } from '../../lib/display/terminal/text.ts';
+import { passphraseIn, requirePassphrase } from '../../lib/cli/input.ts';
+import { plural } from '../../lib/display/text.ts';
+import { providerToName } from '../../lib/migrate/pulumi/export.ts';
 import type { Deployment } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { formatStackName, parseStackName } from '../../lib/model/names.ts';
 import { currentDeployment } from '../../lib/runs/export.ts';
 import { outsideSecretsError } from '../../lib/secrets/deployments.ts';
+import { openWithPassphrase, sealedSecretsIn } from '../../lib/secrets/sealed.ts';
 import { setPlaintext } from '../../lib/secrets/stored-secrets.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
 import type { StackRecord } from '../../lib/store/stacks.ts';
@@ -31,7 +32,8 @@ async function namedStack(context: CliContext, { store, defaultOrg }: Operator):
 async function openSecrets(store: Store, stack: StackRecord, deployment: Deployment): Promise<number> {
   const [secrets, provider] = [sealedSecretsIn(deployment), deployment.secrets_providers];
   if (secrets.length === 0) return 0;
-  if (provider?.type === 'passphrase') await openWithPassphrase(provider, secrets);
+  if (provider?.type === 'passphrase')
+    openWithPassphrase(provider, secrets, requirePassphrase(process.env, 'the state'));
   else if (provider) throw outsideSecretsError(provider.type);
   else {
     const cipher = await stackCipher(store, stack);
@@ -47,7 +49,7 @@ export async function exportDirectly(context: CliContext, operator: Operator, fl
     ? store.checkpoints.read(stack.checkpoint)
     : currentDeployment(store, stack));
   const passphrase = flags.showSecrets ? passphraseIn(context.env) : undefined;
-  const secrets_providers = providerToName({ url }, stack.name, deployment, passphrase);
+  const secrets_providers = providerToName(url, stack.name, deployment, passphrase);
   const shown = flags.showSecrets ? await openSecrets(store, stack, deployment) : 0;
 
   const entry = { user, target: formatStackName(stack.name) };

@@ -7,9 +7,10 @@ import type { Project } from '../languages/project/project.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../model/names.ts';
 import type { ProjectFiles } from '../model/program.ts';
-import { chooseEndpoint } from './endpoint.ts';
+import { chooseEndpoint, isLoopback } from './endpoint.ts';
+import { clearSelection, readSelection, selectionFile, writeSelection } from './home.ts';
+import { flagOf } from './options.ts';
 import { Output } from './output.ts';
-import { readSelection, selectionFile, writeSelection } from './selection.ts';
 
 /** The options that every command takes. A command must not declare them again. */
 export interface GlobalOptions {
@@ -40,6 +41,8 @@ export class CliContext {
   exitCode = 0;
   /** Set once `client` has answered. */
   connected?: Client;
+  /** Set by `becomeEntryPoint`. */
+  nextEntryPoint?: string;
   private connection?: Promise<Client>;
   private search?: Promise<CurrentProject | undefined>;
 
@@ -68,6 +71,15 @@ export class CliContext {
   async load<Exports>(path: string): Promise<Exports> {
     if (!this.importFile) throw new Error(`${path} can be loaded only by the updraft command`);
     return (await this.importFile(this.entryPoint(path))) as Exports;
+  }
+
+  /** Has the launcher run such an entry point in this same process, with these flags, once the command has returned. */
+  becomeEntryPoint(path: string, flags: Record<string, string | string[] | number | boolean>): void {
+    const args = Object.entries(flags).flatMap(([key, values]) =>
+      [values].flat().map((value) => (value === true ? flagOf(key) : `${flagOf(key)}=${value}`)),
+    );
+    this.nextEntryPoint = this.entryPoint(path);
+    process.argv = [process.execPath, this.nextEntryPoint, ...args];
   }
 
   /** Honours the proxy variables. */
@@ -133,8 +145,14 @@ export class CliContext {
     writeSelection(await this.selectionFile(), name);
   }
 
+  async clearSelection(): Promise<void> {
+    clearSelection(await this.selectionFile());
+  }
+
   private async selectionFile(): Promise<string> {
-    return selectionFile(this.home, (await this.project()).root, (await this.client()).url);
+    const [{ root }, { url }] = [await this.project(), await this.client()];
+    // Local mode may start again on another port, so its URL cannot identify it.
+    return selectionFile(this.home, root, isLoopback(url) ? 'local' : url);
   }
 }
 

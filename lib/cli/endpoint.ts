@@ -2,9 +2,9 @@
 import { AMBIENT_HEADER, ambientDigest } from '../model/ambient.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
-import type { CliContext } from './context.ts';
-import { accessToken, isLoopback, readCredentials, refusePlainHttp, serviceUrl } from './credentials.ts';
-import { findLocalService, findOrStartLocalService, localDataDir } from './local-mode.ts';
+import { isOn } from './command-line.ts';
+import { readCredentials } from './home.ts';
+import { findLocalService, findOrStartLocalService, localDataDir, type Surroundings } from './local-mode.ts';
 
 export interface Endpoint {
   url: string;
@@ -14,7 +14,7 @@ export interface Endpoint {
   headers?: Record<string, string>;
 }
 
-export async function chooseEndpoint(context: CliContext): Promise<Endpoint> {
+export async function chooseEndpoint(context: Surroundings): Promise<Endpoint> {
   // A pipeline that lost a variable must not go on with another service, or as someone else.
   const empty = ['UPDRAFT_URL', 'UPDRAFT_TOKEN', 'UPDRAFT_HOME'].find((name) => context.env[name] === '');
   if (empty) throw new UserError(`${empty} is set, but empty`, `Give it a value, or run \`unset ${empty}\`.`);
@@ -38,7 +38,37 @@ export async function chooseEndpoint(context: CliContext): Promise<Endpoint> {
   throw new UserError(`There is no token for ${url}`, `Set UPDRAFT_TOKEN, or run \`updraft login ${url}\`.`);
 }
 
-async function ownLocalMode(context: CliContext): Promise<Endpoint> {
+async function ownLocalMode(context: Surroundings): Promise<Endpoint> {
   const { url, token } = await findOrStartLocalService(context);
   return { url, token, restart: () => ownLocalMode(context), headers: { [AMBIENT_HEADER]: ambientDigest(token) } };
+}
+
+/** A service's URL in the one spelling under which its token is kept. */
+export function serviceUrl(text: string, source: string): string {
+  const url = URL.parse(text);
+  if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password || url.search) {
+    throw new UserError(
+      `${source} is not the URL of a service`,
+      'Write it like https://updraft.example.com, with no user name, password or query.',
+    );
+  }
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
+export function refusePlainHttp(url: string, env: NodeJS.ProcessEnv): void {
+  if (!url.startsWith('http:') || isLoopback(url) || isOn(env.UPDRAFT_ALLOW_HTTP)) return;
+  throw new UserError(
+    `Your token and secrets would travel to ${url} unencrypted`,
+    'Write https://. If you trust the network on the way, set UPDRAFT_ALLOW_HTTP=1.',
+  );
+}
+
+export function accessToken(text: string, source: string): string {
+  const token = text.trim();
+  if (/^[!-~]{1,4096}$/.test(token)) return token;
+  throw new UserError(`${source} is not an access token`, 'A token is one word of ASCII letters, digits and signs.');
 }

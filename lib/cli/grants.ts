@@ -1,11 +1,11 @@
 // Roles, scopes and lifetimes, as commands take and show them.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { timestamp } from '../display/terminal/text.ts';
+import { timestamp } from '../display/text.ts';
 import { type Grant, ROLES, type Role, type Scope, ScopeSchema, scopeOf, UserNameSchema } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NAME_RULE } from '../model/names.ts';
 import type { CliContext } from './context.ts';
-import { secondsIn } from './times.ts';
+import { secondsIn } from './options.ts';
 
 export interface GrantFlags {
   role: Role;

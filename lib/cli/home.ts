@@ -1,13 +1,15 @@
 // The CLI's own small files under UPDRAFT_HOME.
 
-import { readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import type { z } from 'zod';
+import { readFileSync, realpathSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
 import { makeFolder, saveFile } from '../disk/files.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { parseVersioned } from '../model/formats.ts';
+import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
+import { sha256Of } from '../model/hashes.ts';
+import { type StackName, StackNameSchema } from '../model/names.ts';
 
-export function readRecord<T>(file: string, schema: z.ZodType<T>): T | undefined {
+export function readHomeFile<T>(file: string, schema: z.ZodType<T>): T | undefined {
   let data: unknown;
   try {
     data = JSON.parse(readFileSync(file, 'utf8'));
@@ -21,7 +23,46 @@ export function readRecord<T>(file: string, schema: z.ZodType<T>): T | undefined
 }
 
 /** Replaces the file in one step, readable by its owner alone. */
-export function writeRecord(file: string, record: { v: number }): void {
+export function writeHomeFile(file: string, data: { v: number; [field: string]: unknown }): void {
   makeFolder(dirname(file), 0o700);
-  saveFile(file, `${JSON.stringify(record, null, 2)}\n`, 0o600);
+  saveFile(file, `${JSON.stringify(data, null, 2)}\n`, 0o600);
+}
+
+const CredentialsSchema = z.object({
+  v: FormatVersion,
+  current: z.string().optional(),
+  /** By URL. */
+  tokens: z.record(z.string(), z.string()),
+  /** The URLs whose token came of an ID token, so that nobody has another copy. */
+  exchanged: z.array(z.string()).optional(),
+});
+export type Credentials = z.infer<typeof CredentialsSchema>;
+
+const credentialsFile = (home: string): string => join(home, 'credentials.json');
+
+export function readCredentials(home: string): Credentials {
+  return readHomeFile(credentialsFile(home), CredentialsSchema) ?? { v: FORMAT_VERSION, tokens: {} };
+}
+
+export function writeCredentials(home: string, credentials: Credentials): void {
+  writeHomeFile(credentialsFile(home), credentials);
+}
+
+const SelectionSchema = z.object({ v: FormatVersion, stack: StackNameSchema });
+
+export function selectionFile(home: string, root: string, service: string): string {
+  const key = sha256Of(`${service}\n${realpathSync(root)}`);
+  return join(home, 'selections', `${key.slice(0, 32)}.json`);
+}
+
+export function readSelection(file: string): StackName | undefined {
+  return readHomeFile(file, SelectionSchema)?.stack;
+}
+
+export function writeSelection(file: string, stack: StackName): void {
+  writeHomeFile(file, { v: FORMAT_VERSION, stack });
+}
+
+export function clearSelection(file: string): void {
+  rmSync(file, { force: true });
 }

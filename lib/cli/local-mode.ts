@@ -7,8 +7,8 @@ import { z } from 'zod';
 import { makeFolder, writing } from '../disk/files.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FormatVersion } from '../model/formats.ts';
-import type { CliContext } from './context.ts';
-import { readRecord } from './home.ts';
+import { readHomeFile } from './home.ts';
+import type { Output } from './output.ts';
 
 const IDLE_SECONDS = 900;
 const START_TIMEOUT_MS = 60_000;
@@ -24,6 +24,14 @@ const EXIT_WAIT_MS = 2_000;
 const LocalServiceSchema = z.object({ v: FormatVersion, url: z.url(), token: z.string(), pid: z.int().min(2) });
 export type LocalService = z.infer<typeof LocalServiceSchema>;
 
+/** The part of a command's context that is needed to reach a service. */
+export interface Surroundings {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  output: Output;
+  entryPoint(path: string): string;
+}
+
 export const localDataDir = (home: string): string => join(home, 'local');
 
 function isRunning(pid: number): boolean {
@@ -36,13 +44,13 @@ function isRunning(pid: number): boolean {
 
 /** The record outlives a `kill -9`, and its pid and port may be reused: only an answer to its token proves it true. */
 export async function findLocalService(dataDir: string): Promise<LocalService | undefined> {
-  const service = readRecord(join(dataDir, 'service.json'), LocalServiceSchema);
+  const service = readHomeFile(join(dataDir, 'service.json'), LocalServiceSchema);
   if (!service || !isRunning(service.pid)) return undefined;
   const { acceptsToken } = await import('../client/http.ts');
   return (await acceptsToken(service)) ? service : undefined;
 }
 
-export async function findOrStartLocalService(context: CliContext): Promise<LocalService> {
+export async function findOrStartLocalService(context: Surroundings): Promise<LocalService> {
   const dataDir = localDataDir(context.home);
   const found = await findLocalService(dataDir);
   if (found) return found;
@@ -64,7 +72,7 @@ export async function findOrStartLocalService(context: CliContext): Promise<Loca
 }
 
 /** Two CLIs may both get here. The data folder admits one service, and both then find that one. */
-async function startAndWait(context: CliContext, dataDir: string, log: string): Promise<LocalService | undefined> {
+async function startAndWait(context: Surroundings, dataDir: string, log: string): Promise<LocalService | undefined> {
   const logFile = writing(log, () => openSync(log, 'a', 0o600));
   const args = ['--data', dataDir, '--port', '0', '--background', '--idle-seconds', String(IDLE_SECONDS)];
   const child = spawn(process.execPath, [context.entryPoint('local/serve.js'), ...args], {
@@ -94,7 +102,7 @@ async function startAndWait(context: CliContext, dataDir: string, log: string): 
   return undefined;
 }
 
-export async function stopLocalService(context: CliContext, dataDir: string): Promise<void> {
+export async function stopLocalService(context: Surroundings, dataDir: string): Promise<void> {
   const service = await findLocalService(dataDir);
   if (!service) return context.output.print(`Local mode is not running with data in ${dataDir}.`);
   const { acceptsToken } = await import('../client/http.ts');

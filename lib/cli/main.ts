@@ -5,7 +5,6 @@ import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model
 import { isOn, readCommandLine } from './command-line.ts';
 import { CliContext, type ImportFile } from './context.ts';
 import { buildProgram } from './program.ts';
-import { chosenSuccessor } from './successor.ts';
 
 function diagnosticsOf(error: unknown): Diagnostic[] {
   if (error instanceof UserError) return error.diagnostics;
@@ -39,5 +38,5 @@ export async function main(distDir: string, importFile?: ImportFile): Promise<st
     context.exitCode = error instanceof CommanderError ? error.exitCode : 1;
   }
   process.exitCode ||= context.exitCode;
-  return chosenSuccessor();
+  return context.nextEntryPoint;
 }

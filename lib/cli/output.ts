@@ -1,7 +1,8 @@
 // Results go to standard output; remarks and errors go to standard error.
 
 import { renderDiagnostic } from '../display/terminal/diagnostics.ts';
-import { type Paint, plain, toJson, withColor, withoutColor } from '../display/terminal/text.ts';
+import { plain, withColor } from '../display/terminal/text.ts';
+import { type Paint, toJson, withoutColor } from '../display/text.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import { isOn } from './command-line.ts';
 

@@ -1,34 +1,106 @@
 // The cache and the sources, for the length of one piece of work.
-import { join } from 'node:path';
+
+import { realpathSync, rmSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { oneLine } from '../display/terminal/text.ts';
+import { pinProject } from '../languages/project/lock-file.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
+import { sha256Of } from '../model/hashes.ts';
+import type { Pin, PluginRequirement, StatePlugin } from '../model/pins.ts';
+import { decimalMegabytes } from '../model/sizes.ts';
 import { PluginCache } from '../plugins/cache.ts';
-import type { Need } from '../plugins/needs.ts';
-import type { LockMode, PinOptions } from '../plugins/pinning.ts';
 import { Sources } from '../plugins/sources/choose.ts';
+import type { Watcher } from '../plugins/sources/downloads.ts';
 import { Web } from '../plugins/sources/web.ts';
+import { type PluginWorkspace, uploadPlugin } from '../plugins/workspace.ts';
 import type { CliContext } from './context.ts';
-import { choosePluginDir, type PluginDirChoice } from './plugins/plugin-dir.ts';
-import { TerminalWatcher } from './plugins/watcher.ts';
+import { readHomeFile, writeHomeFile } from './home.ts';
+import type { PluginFlags } from './options.ts';
+import type { Output } from './output.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-export interface PluginSession {
-  cache: PluginCache;
-  sources: Sources;
-  watcher: TerminalWatcher;
-  pinOptions(need: Need, mode: LockMode, platforms: PinOptions['platforms']): Promise<PinOptions>;
+const REDRAW_MS = 100;
+/** In a log, a line this often shows that a long download is alive. */
+const LOG_MS = 10_000;
+const CLEAR_LINE = '\r\x1b[K';
+
+class TerminalWatcher implements Watcher {
+  private shown = { label: '', atMs: 0 };
+  private drawn = false;
+
+  constructor(private readonly output: Output) {}
+
+  note(text: string): void {
+    this.clear();
+    this.output.note(text);
+  }
+
+  warn(summary: string, detail?: string): void {
+    this.clear();
+    this.output.warn(summary, detail);
+  }
+
+  progress(label: string, bytes: number, total: number | undefined): void {
+    const { stderr } = this.output;
+    const live = this.output.live && stderr.isTTY;
+    if (label === this.shown.label && Date.now() - this.shown.atMs < (live ? REDRAW_MS : LOG_MS)) return;
+    this.shown = { label, atMs: Date.now() };
+    const line = oneLine(`${label}: ${decimalMegabytes(bytes)}${total ? ` of ${decimalMegabytes(total)}` : ''}`);
+    this.drawn = live;
+    stderr.write(live ? CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1) : `${line}\n`);
+  }
+
+  clear(): void {
+    if (this.drawn) this.output.stderr.write(CLEAR_LINE);
+    this.drawn = false;
+  }
+}
+
+const MemorySchema = z.object({ v: FormatVersion, directory: z.string() });
+
+export interface PluginDirChoice {
+  /** The project that remembers the flag. Without one it holds for this command alone. */
+  root?: string | undefined;
+  pluginDir?: string | undefined;
+}
+
+/** The flag wins over the variable, and the variable over what is remembered. Either, if empty, means none. */
+function choosePluginDir(context: CliContext, { root, pluginDir: flag }: PluginDirChoice): string | undefined {
+  const memory = root && join(context.home, 'plugin-dirs', `${sha256Of(realpathSync(root)).slice(0, 32)}.json`);
+  if (flag === undefined) {
+    const variable = context.env.UPDRAFT_PLUGIN_DIR;
+    if (variable !== undefined) return variable === '' ? undefined : resolve(variable);
+    return memory ? readHomeFile(memory, MemorySchema)?.directory : undefined;
+  }
+  if (flag === '') {
+    if (memory) rmSync(memory, { force: true });
+    return undefined;
+  }
+  const record = { v: FORMAT_VERSION, directory: resolve(context.cwd, flag) };
+  if (!statSync(record.directory, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UserError(
+      `The plugin directory ${record.directory} is not a folder`,
+      'Check the path after --plugin-dir.',
+    );
+  }
+  if (memory) writeHomeFile(memory, record);
+  return record.directory;
 }
 
 /** Half-made downloads are deleted however the work ends, by a signal too. */
 export async function withPlugins<T>(
   context: CliContext,
   choice: PluginDirChoice,
-  work: (session: PluginSession) => Promise<T>,
+  work: (workspace: PluginWorkspace) => Promise<T>,
 ): Promise<T> {
   const cache = new PluginCache(join(context.home, 'plugins'));
   const watcher = new TerminalWatcher(context.output);
   const tools = { cache, watcher, web: new Web(context.fetch), environment: context.env };
   const sources = new Sources(tools, choosePluginDir(context, choice));
-  const pinOptions: PluginSession['pinOptions'] = async (need, mode, platforms) => ({
+  const pinOptions: PluginWorkspace['pinOptions'] = async (need, mode, platforms) => ({
     supply: await sources.supplyOf(need.plugin),
     mode,
     platforms,
@@ -51,4 +123,18 @@ export async function withPlugins<T>(
   } finally {
     close();
   }
+}
+
+/** Selects, installs and locks the plugins, and uploads those that the service lacks. */
+export async function preparePlugins(
+  context: CliContext,
+  run: { root: string; requirements: PluginRequirement[]; statePlugins: StatePlugin[] } & PluginFlags,
+): Promise<Pin[]> {
+  const client = await context.client();
+  return withPlugins(context, run, async (workspace) => {
+    const mode = run.frozenLockfile ? 'frozen' : 'use';
+    const plugins = await pinProject(workspace, { ...run, mode, platforms: [client.info.platform] });
+    for (const { pin, copy } of plugins) if (copy) await uploadPlugin(client, workspace, pin, copy);
+    return plugins.map(({ pin }) => pin);
+  });
 }

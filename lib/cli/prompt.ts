@@ -35,3 +35,14 @@ export async function confirm(context: CliContext, question: string): Promise<bo
   const answer = await ask(context, `\n${question} [y/N] `, false);
   return /^y(es)?$/i.test(answer?.trim() ?? '');
 }
+
+/** Throws unless the person agrees to a loss that cannot be undone. */
+export async function confirmLoss(
+  context: CliContext,
+  { yes, json }: { yes?: boolean; json?: boolean },
+  loss: string,
+): Promise<void> {
+  if (yes) return;
+  if (json || !context.interactive) throw new UserError(`${loss}, and cannot be undone`, 'Pass --yes to go ahead.');
+  if (!(await confirm(context, `${loss}, and cannot be undone. Go ahead?`))) throw new UserError('Nothing was changed');
+}

@@ -1,14 +1,54 @@
 // A stack's checkpoint as the service hands it out: whole, with its secrets still encrypted.
 
+import type { z } from 'zod';
 import { stackPath } from '../client/api.ts';
 import type { Client } from '../client/client.ts';
-import type { Deployment } from '../model/checkpoint.ts';
-import { UserError } from '../model/diagnostics.ts';
-import { formatStackName, parseUrn, STACK_TYPE, type StackName } from '../model/names.ts';
+import { openWithService } from '../client/secrets.ts';
+import { type StackInfo, StackPageSchema } from '../contract/api.ts';
+import { ReferrersSchema, type RemovedStack, RemovedStackPageSchema } from '../contract/stack-api.ts';
+import { plural } from '../display/text.ts';
+import { type Deployment, resourcesInDoubt } from '../model/checkpoint.ts';
+import { type Diagnostic, UserError } from '../model/diagnostics.ts';
+import { formatStackName, parseUrn, STACK_TYPE, type StackName, type Urn } from '../model/names.ts';
 import { ExportAnswerSchema } from '../model/transfers.ts';
 import type { ValueMap } from '../model/values.ts';
+import { outsideSecretsError } from '../secrets/deployments.ts';
+import { openWithPassphrase, sealedSecretsIn, toValues } from '../secrets/sealed.ts';
+import { requirePassphrase } from './input.ts';
+import { pagesOf } from './paging.ts';
 
-export { resourcesInDoubt } from '../model/checkpoint.ts';
+type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
+
+async function fetchAll<T>(
+  client: Client,
+  path: string,
+  schema: z.ZodType<{ stacks: T[]; next?: string }>,
+  { org, project, expired }: Filter,
+): Promise<T[]> {
+  const stacks: T[] = [];
+  const filter = { org: org || undefined, project: project || undefined, expired: expired ? 'true' : undefined };
+  for await (const page of pagesOf(client, path, filter, schema)) stacks.push(...page.stacks);
+  return stacks;
+}
+
+export const fetchStacks = (client: Client, filter: Filter): Promise<StackInfo[]> =>
+  fetchAll(client, '/v1/stacks', StackPageSchema, filter);
+
+/** The latest removal first. */
+export const fetchRemoved = (client: Client, filter: Filter): Promise<RemovedStack[]> =>
+  fetchAll(client, '/v1/removed-stacks', RemovedStackPageSchema, filter);
+
+export async function referrerWarnings(client: Client, stack: StackName, advice: string): Promise<Diagnostic[]> {
+  const { stacks, hidden, unchecked } = await client.get(`${stackPath(stack)}/referrers`, ReferrersSchema);
+  const lines = [
+    ...stacks.map(formatStackName),
+    ...(hidden > 0 ? [`${plural(hidden, 'stack')} that this token cannot see`] : []),
+    ...(unchecked > 0 ? [`perhaps some of ${plural(unchecked, 'stack')} that could not be checked`] : []),
+  ];
+  if (lines.length === 0) return [];
+  const summary = `Other stacks ${stacks.length + hidden > 0 ? 'refer' : 'may refer'} to ${formatStackName(stack)}`;
+  return [{ severity: 'warning', summary, detail: [advice, ...lines].join('\n  ') }];
+}
 
 /** `latest` includes what a run in progress has done so far. A number is a past version. */
 export type Which = 'committed' | 'latest' | number;
@@ -41,4 +81,46 @@ export async function fetchDeployment(client: Client, stack: StackName, which: W
 
 export function sealedOutputs({ resources }: Deployment): ValueMap {
   return resources.find(({ urn }) => parseUrn(urn).qualifiedType === STACK_TYPE)?.outputs ?? {};
+}
+
+/** Turns every `ciphertext` into `plaintext`, in `json` itself. `provider` is the one that its checkpoint names. */
+export async function decryptSecrets<T>(
+  client: Client,
+  stack: StackName,
+  json: T,
+  provider?: Deployment['secrets_providers'],
+): Promise<T> {
+  const secrets = sealedSecretsIn(json);
+  if (secrets.length === 0) return json;
+  if (provider && provider.type !== 'passphrase') throw outsideSecretsError(provider.type);
+  if (provider) openWithPassphrase(provider, secrets, requirePassphrase(process.env, 'the state'));
+  else await openWithService(client, stack, secrets);
+  return json;
+}
+
+/** Secrets keep their marks. They are empty unless `decrypt` is set, and then only the wanted outputs are opened. */
+export async function readOutputs(
+  client: Client,
+  stack: StackName,
+  { decrypt, only }: { decrypt: boolean; only?: string },
+): Promise<ValueMap> {
+  const deployment = await fetchDeployment(client, stack, 'committed');
+  const all = Object.entries(sealedOutputs(deployment));
+  const wanted = Object.fromEntries(all.filter(([name]) => only === undefined || name === only));
+  return toValues(decrypt ? await decryptSecrets(client, stack, wanted, deployment.secrets_providers) : wanted);
+}
+
+export const isUrnOrPattern = (text: string): boolean => text.startsWith('urn:') || text.includes('*');
+
+export function urnsIn(deployment: Deployment): Urn[] {
+  return [...deployment.resources, ...resourcesInDoubt(deployment)].map(({ urn }) => urn);
+}
+
+export function findUrn(text: string, urns: Urn[]): Urn | undefined {
+  const matches = [...new Set(urns.filter((urn) => urn === text || parseUrn(urn).name === text))];
+  if (matches.length <= 1) return matches[0];
+  throw new UserError(
+    `${matches.length} resources are named ${JSON.stringify(text)}`,
+    ['Give one of these URNs instead:', ...matches].join('\n  '),
+  );
 }

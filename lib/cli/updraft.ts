@@ -13,5 +13,5 @@ const script = new Script(source.toString(), { filename, cachedData: cachedCodeO
 script.runInThisContext()(createRequire(filename), loaded);
 
 const importFile = (path: string): Promise<unknown> => import(pathToFileURL(path).href);
-const successor = await loaded.exports.main(fileURLToPath(new URL('..', import.meta.url)), importFile);
-if (successor) await importFile(successor);
+const nextEntryPoint = await loaded.exports.main(fileURLToPath(new URL('..', import.meta.url)), importFile);
+if (nextEntryPoint) await importFile(nextEntryPoint);

@@ -2,19 +2,15 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { CliContext } from '../cli/context.ts';
 import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../contract/api.ts';
-import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { parseExactJson } from '../model/exact-json.ts';
 import { sha256Of } from '../model/hashes.ts';
 import { MAX_SECRET_BYTES } from '../model/limits.ts';
 import type { StackName } from '../model/names.ts';
-import { isSecret, mapChildren, mapValues, own, secret, type Value, type ValueMap } from '../model/values.ts';
-import { Cipher, mayBeOurs, OVERHEAD_BYTES } from '../secrets/cipher.ts';
-import { outsideSecretsError } from '../secrets/deployments.ts';
-import { openPassphraseCipher } from '../secrets/passphrase.ts';
-import { type StoredSecret, setPlaintext, storedSecretsIn } from '../secrets/stored-secrets.ts';
+import { own } from '../model/values.ts';
+import { Cipher, OVERHEAD_BYTES } from '../secrets/cipher.ts';
+import type { SealedSecret } from '../secrets/sealed.ts';
+import { setPlaintext } from '../secrets/stored-secrets.ts';
 import { pulumiStackPath, stackPath } from './api.ts';
 import type { Client } from './client.ts';
 
@@ -25,20 +21,6 @@ const BATCHES_AT_ONCE = 4;
 
 const PlaintextsSchema = z.object({ plaintexts: z.record(z.string(), z.string()) });
 const CiphertextsSchema = z.object({ ciphertexts: z.array(z.string()) });
-const PassphraseStateSchema = z.object({ salt: z.string() });
-
-type Provider = Deployment['secrets_providers'];
-export type SealedSecret = StoredSecret & { ciphertext: string };
-
-export function sealedSecretsIn(json: unknown): SealedSecret[] {
-  return storedSecretsIn(json).filter((each): each is SealedSecret => typeof each.ciphertext === 'string');
-}
-
-/** @deprecated Use `sealedSecretsIn`. */
-export function ciphertextsIn(json: unknown): string[] {
-  return [...new Set(sealedSecretsIn(json).map(({ ciphertext }) => ciphertext))];
-}
-
 export function inBatches(texts: string[]): string[][] {
   const batches: string[][] = [];
   let bytes = 0;
@@ -124,46 +106,4 @@ export async function openWithService(client: Client, stack: StackName, secrets:
   });
   for (const [index, each] of secrets.entries())
     setPlaintext(each, Buffer.from(opened[index] ?? '', 'base64').toString());
-}
-
-export async function openWithPassphrase(
-  provider: Provider,
-  secrets: SealedSecret[],
-  context?: CliContext,
-): Promise<void> {
-  const { findPassphrase } = await import('../cli/state/passphrase.ts');
-  const salt = PassphraseStateSchema.safeParse(provider?.state).data?.salt ?? '';
-  const cipher = openPassphraseCipher(await findPassphrase(context, 'the state'), salt);
-  for (const each of secrets) {
-    const plaintext = cipher.decrypt(each.ciphertext);
-    if (plaintext === undefined) {
-      throw new UserError(
-        `The secret that begins ${JSON.stringify(each.ciphertext.slice(0, 'v1:NONCE'.length))} cannot be decrypted with the state's passphrase`,
-        'It is damaged, or was copied from another state.',
-      );
-    }
-    setPlaintext(each, plaintext);
-  }
-}
-
-/** Turns every `ciphertext` into `plaintext`, in `json` itself. `provider` is the one that its checkpoint names. */
-export async function decryptSecrets<T>(client: Client, stack: StackName, json: T, provider?: Provider): Promise<T> {
-  const secrets = sealedSecretsIn(json);
-  if (secrets.length === 0) return json;
-  if (provider && provider.type !== 'passphrase') throw outsideSecretsError(provider.type);
-  await (provider ? openWithPassphrase(provider, secrets) : openWithService(client, stack, secrets));
-  return json;
-}
-
-function toValue(stored: Value, insideSecret: boolean): Value {
-  if (!isSecret(stored)) return mapChildren(stored, (child) => toValue(child, insideSecret));
-  const { plaintext, ciphertext } = stored as StoredSecret;
-  // Pulumi does not encrypt a secret inside a secret again, although it may call the field `ciphertext`.
-  const json = plaintext ?? (insideSecret && !mayBeOurs(ciphertext ?? '') ? ciphertext : undefined);
-  return secret(json === undefined ? null : toValue(parseExactJson(json) as Value, true));
-}
-
-/** Properties as values. A secret that has not been decrypted is an empty mark. */
-export function toValues(properties: Record<string, unknown>): ValueMap {
-  return mapValues(properties, (value) => toValue(value as Value, false));
 }

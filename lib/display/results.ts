@@ -4,7 +4,7 @@ import type { Provenance } from '../model/provenance.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { ValueMap } from '../model/values.ts';
 import type { Summary } from './steps.ts';
-import { indent } from './text.ts';
+import { compareText, indent } from './text.ts';
 import { renderEntries } from './values.ts';
 
 export const DONE = {
@@ -20,6 +20,11 @@ export const DONE = {
 export function outputValues(outputs: Summary['outputs']): ValueMap {
   const kept = Object.entries(outputs).filter(([, { action }]) => action !== 'delete');
   return Object.fromEntries(kept.map(([name, { value }]) => [name, value ?? null]));
+}
+
+/** By resource. Those about one resource, or about none, keep their order. */
+export function sortDiagnostics(diagnostics: Diagnostic[]): Diagnostic[] {
+  return diagnostics.toSorted((a, b) => compareText(a.urn ?? '', b.urn ?? ''));
 }
 
 export function inDoubtDiagnostic(urn: string, inputs: ValueMap): Diagnostic {

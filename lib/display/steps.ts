@@ -1,5 +1,5 @@
 // The words for what a run plans, finds and does.
-import type { Action, Drift, PropertyChange, RunEvent } from '../model/events.ts';
+import type { Action, Drift, Finding, PropertyChange, RunEvent } from '../model/events.ts';
 import { compareText, plural, type Style } from './text.ts';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
@@ -9,6 +9,9 @@ export type PluginUsed = EventOf<'plugin'>;
 export type Started = EventOf<'started'>;
 export type CallEvent = EventOf<'started' | 'finished' | 'errored'>;
 export type Summary = EventOf<'summary'>;
+
+/** All that a preview which succeeded has to show. */
+export type PlanReport = Pick<Summary, 'counts' | 'records' | 'outputs' | 'drift'> & { changes: Planned[] };
 
 /** By URN, and an old copy after the current one. Events come in whatever order workers finished. */
 export function sortPlan<Step extends Pick<Planned, 'urn' | 'deposed'>>(plan: Step[]): Step[] {
@@ -92,3 +95,12 @@ export function siftDrift(drift: Drift[] = []): SiftedDrift {
   const remark = counted ? `Drift that leads to no change: ${counted}. \`updraft drift\` shows all.` : undefined;
   return { shown, notShown: { attributes, deleted }, remark };
 }
+
+export type DoubtWithFinding = InDoubt & { finding: Finding };
+
+export const FINDINGS: Record<Finding['status'], { words: string; style: Style }> = {
+  found: { words: 'found as planned', style: 'green' },
+  differs: { words: 'found, but not as planned', style: 'yellow' },
+  absent: { words: 'absent', style: 'cyan' },
+  unknown: { words: 'unknown', style: 'yellow' },
+};

@@ -1,31 +1,33 @@
 // Puts a state's secrets under a stack's key before it is uploaded, so that none reaches storage in clear.
 import { z } from 'zod';
-import type { CliContext } from '../cli/context.ts';
 import { ApiError } from '../client/api.ts';
-import {
-  encryptTexts,
-  openWithPassphrase,
-  openWithService,
-  type SealedSecret,
-  sealedSecretsIn,
-} from '../client/secrets.ts';
+import type { Client } from '../client/client.ts';
+import { encryptTexts, openWithService } from '../client/secrets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_STATE_SECRET_BYTES } from '../model/limits.ts';
 import { displayUrn, formatStackName, isSameStack, NameSchema, type StackName } from '../model/names.ts';
 import { mayBeOurs } from '../secrets/cipher.ts';
+import { openWithPassphrase, type SealedSecret, sealedSecretsIn } from '../secrets/sealed.ts';
 import { type StoredSecret, setCiphertext, storedSecretsIn } from '../secrets/stored-secrets.ts';
 import { megabytes } from '../state/checkpoint-file.ts';
 
 const ServiceStateSchema = z.object({ owner: NameSchema, project: NameSchema, stack: NameSchema });
 const SHOW_SECRETS = 'Run `pulumi stack export --show-secrets | updraft stack import`, or `updraft stack migrate`.';
 
+export interface ResealTools {
+  client: Client;
+  /** Called only if the state has secrets under a passphrase, since it may ask the user. */
+  findPassphrase(): Promise<string>;
+  warn(summary: string, detail: string): void;
+}
+
 /**
  * Another stack of this service opens its own secrets. Any others stay as they are, for the import's run to judge.
  * So a stack's own export goes back in without the right to read secrets, even after a rename or a change of URL.
  */
 async function openOtherStack(
-  context: CliContext,
+  tools: ResealTools,
   target: StackName,
   state: unknown,
   sealed: SealedSecret[],
@@ -34,21 +36,21 @@ async function openOtherStack(
   const source = named && { org: named.owner, project: named.project, stack: named.stack };
   if (!source || isSameStack(source, target)) return;
   try {
-    await openWithService(await context.client(), source, sealed);
+    await openWithService(tools.client, source, sealed);
   } catch (error) {
     if (!(error instanceof ApiError) || ![400, 403, 404].includes(error.status)) throw error;
     if (error.status === 403)
-      context.output.warn(`This token may not open the secrets of ${formatStackName(source)}`, error.message);
+      tools.warn(`This token may not open the secrets of ${formatStackName(source)}`, error.message);
   }
 }
 
-async function openSealed(context: CliContext, stack: StackName, deployment: Deployment): Promise<void> {
+async function openSealed(tools: ResealTools, stack: StackName, deployment: Deployment): Promise<void> {
   const sealed = sealedSecretsIn(deployment);
   const provider = deployment.secrets_providers;
   if (sealed.length === 0) return;
-  if (provider?.type === 'passphrase') return openWithPassphrase(provider, sealed, context);
+  if (provider?.type === 'passphrase') return openWithPassphrase(provider, sealed, await tools.findPassphrase());
   if ((provider?.type ?? 'service') === 'service' && sealed.every(({ ciphertext }) => mayBeOurs(ciphertext)))
-    return openOtherStack(context, stack, provider?.state, sealed);
+    return openOtherStack(tools, stack, provider?.state, sealed);
   const holder = provider
     ? `by Pulumi's ${JSON.stringify(provider.type)} secrets provider`
     : 'and it names no secrets provider';
@@ -58,8 +60,8 @@ async function openSealed(context: CliContext, stack: StackName, deployment: Dep
 const isTooLarge = ({ plaintext = '' }: StoredSecret): boolean => Buffer.byteLength(plaintext) > MAX_STATE_SECRET_BYTES;
 
 /** Changes `deployment` itself. */
-export async function reseal(context: CliContext, stack: StackName, deployment: Deployment): Promise<void> {
-  await openSealed(context, stack, deployment);
+export async function reseal(tools: ResealTools, stack: StackName, deployment: Deployment): Promise<void> {
+  await openSealed(tools, stack, deployment);
   const open = storedSecretsIn(deployment).filter(({ plaintext }) => plaintext !== undefined);
   if (open.some(isTooLarge)) {
     const holder = deployment.resources.find((resource) => storedSecretsIn(resource).some(isTooLarge));
@@ -70,7 +72,7 @@ export async function reseal(context: CliContext, stack: StackName, deployment: 
     );
   }
   const texts = open.map(({ plaintext = '' }) => plaintext);
-  const ciphertexts = await encryptTexts(await context.client(), stack, texts);
+  const ciphertexts = await encryptTexts(tools.client, stack, texts);
   for (const [index, secret] of open.entries()) setCiphertext(secret, ciphertexts[index] ?? '');
   delete deployment.secrets_providers;
 }

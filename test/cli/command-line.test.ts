@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { isOn, readCommandLine } from '../../lib/cli/command-line.ts';
 import { CliContext } from '../../lib/cli/context.ts';
-import { refusePlainHttp } from '../../lib/cli/credentials.ts';
+import { refusePlainHttp } from '../../lib/cli/endpoint.ts';
 import { buildProgram } from '../../lib/cli/program.ts';
 import { jsonLines, makeProject } from '../support/cli.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { gatherProvenance, withoutCredentials } from '../../lib/cli/run/provenance.ts';
+import { bareUrl, gatherProvenance } from '../../lib/cli/run/provenance.ts';
 import { renderGraph } from '../../lib/display/terminal/graph.ts';
 import { projectFileOfProject, stackFileOfProject } from '../../lib/languages/project/rename.ts';
 import { makeUrn } from '../../lib/model/names.ts';
@@ -67,7 +67,7 @@ describe('provenance', () => {
     ['https://ci:p@ss/w#rd@example.test:8443/a?token=x', 'https://example.test:8443/a'],
     ['git@example.test:a/b.git', 'example.test:a/b.git'],
     ['ext::ssh -i key host', undefined],
-  ])('strips %s', (url, stripped) => expect(withoutCredentials(url)).toBe(stripped));
+  ])('strips %s', (url, stripped) => expect(bareUrl(url)).toBe(stripped));
 
   it.each([
     [

@@ -2,7 +2,7 @@
 import { writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeState } from '../../lib/cli/commands/stack/export.ts';
-import { writeCredentials } from '../../lib/cli/credentials.ts';
+import { writeCredentials } from '../../lib/cli/home.ts';
 import { rewriteFile } from '../../lib/languages/project/edit.ts';
 import { updateLock } from '../../lib/languages/project/lock-file.ts';
 

@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { renderChanges } from '../../lib/display/changes.ts';
 import { plannedMessage } from '../../lib/display/json/messages.ts';
+import { inDoubtDiagnostic } from '../../lib/display/results.ts';
 import { renderDiagnostic } from '../../lib/display/terminal/diagnostics.ts';
 import { renderPlan } from '../../lib/display/terminal/plan.ts';
 import { renderProgress } from '../../lib/display/terminal/progress.ts';
-import { inDoubtDiagnostic, renderCounts } from '../../lib/display/terminal/summary.ts';
-import { duration, toJson, withoutColor } from '../../lib/display/terminal/text.ts';
+import { renderCounts } from '../../lib/display/terminal/summary.ts';
+import { duration, toJson, withoutColor } from '../../lib/display/text.ts';
 import { bigNumber, secret, UNKNOWN } from '../../lib/model/values.ts';
 
 const urn = (name, type = 'tf-random:index:random_pet') => `urn:pulumi:dev::shop::${type}::${name}`;

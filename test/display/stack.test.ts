@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { renderStack } from '../../lib/display/terminal/stack.ts';
-import { withoutColor } from '../../lib/display/terminal/text.ts';
+import { withoutColor } from '../../lib/display/text.ts';
 import { secret } from '../../lib/model/values.ts';
 
 const urn = (type, name) => `urn:pulumi:dev::shop::${type}::${name}`;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { withoutColor } from '../../lib/display/terminal/text.ts';
 import { chromeTrace, renderTrace } from '../../lib/display/terminal/trace.ts';
+import { withoutColor } from '../../lib/display/text.ts';
 import { buildTimeline } from '../../lib/display/timeline.ts';
 import { parseUrn } from '../../lib/model/names.ts';
 import { design, up, urn } from '../simulation/scenario.ts';

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
 import { renderDiagnostic } from '../../lib/display/terminal/diagnostics.ts';
-import { withoutColor } from '../../lib/display/terminal/text.ts';
+import { withoutColor } from '../../lib/display/text.ts';
 import { Sources } from '../../lib/sessions/sources.ts';
 
 const here = fileURLToPath(import.meta.url);

@@ -2,12 +2,12 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { toValues } from '../../lib/client/secrets.ts';
 import { MAX_IMPORT_BYTES } from '../../lib/model/limits.ts';
 import { REFERENCE_TAG, SIGNATURE, secret } from '../../lib/model/values.ts';
 import { prepareExport, pulumiExportUrl } from '../../lib/runs/export.ts';
 import { Cipher } from '../../lib/secrets/cipher.ts';
 import { decryptDeployment } from '../../lib/secrets/deployments.ts';
+import { toValues } from '../../lib/secrets/sealed.ts';
 import { createStack, stackCipher } from '../../lib/stacks/create.ts';
 import { importState, stageImport } from '../../lib/stacks/import.ts';
 import { encodeCheckpoint } from '../../lib/state/checkpoint-file.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { exportText } from '../../lib/cli/commands/stack/export.ts';
+import { exportText } from '../../lib/migrate/pulumi/export.ts';
 import { parseStateFile } from '../../lib/migrate/pulumi/state-file.ts';
 import { outlineOf, shownRecords } from '../../lib/stacks/outline.ts';
 import { checkpointText, encodeCheckpoint } from '../../lib/state/checkpoint-file.ts';

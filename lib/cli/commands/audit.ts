@@ -1,13 +1,13 @@
 // `updraft audit`: who changed what, and who was given a secret.
 import type { Command } from 'commander';
 import type { Client } from '../../client/client.ts';
-import { table, timestamp } from '../../display/terminal/text.ts';
+import { table } from '../../display/terminal/text.ts';
+import { timestamp } from '../../display/text.ts';
 import { type AuditEntry, AuditPageSchema, MAX_AUDIT_PAGE } from '../../model/access.ts';
 import type { CliContext } from '../context.ts';
 import { chosenScope, scopeOption } from '../grants.ts';
-import { examples } from '../options.ts';
+import { examples, parseTime } from '../options.ts';
 import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
-import { parseTime } from '../times.ts';
 import { parseTokenId } from './token.ts';
 
 const DEFAULT_PAGE_SIZE = 50;

@@ -30,14 +30,14 @@ async function setVariable(
 ): Promise<void> {
   checkName(name);
   const path = await variablesPath(context);
-  const { readValue, refuseMask } = await import('../input.ts');
+  const { readValue, refuseLikelySecret, refuseMask } = await import('../input.ts');
   const value = given ?? (await readValue(context, name));
   if (!plaintext) refuseMask(name, value);
   const client = await context.client();
   if (!secret && !plaintext) {
     const { variables } = await client.get(path, EnvironmentSchema);
     const wasSecret = variables.some((each) => each.name === name && each.secret);
-    (await import('../config/guard.ts')).refuseLikelySecret({ label: name, name, text: value, wasSecret });
+    refuseLikelySecret({ label: name, name, text: value, wasSecret });
   }
   await client.call('PUT', `${path}/${name}`, { body: { value, secret } });
 }

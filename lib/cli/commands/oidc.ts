@@ -1,6 +1,7 @@
 // `updraft oidc`: the trust rules under which CI logs in with no stored secret.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { duration, table } from '../../display/terminal/text.ts';
+import { table } from '../../display/terminal/text.ts';
+import { duration } from '../../display/text.ts';
 import { type Claim, encloses, MAX_CI_TOKEN_SECONDS, TrustRuleSchema, TrustRulesSchema } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NAME_RULE, NameSchema } from '../../model/names.ts';

@@ -1,7 +1,6 @@
 // `updraft retention` and `updraft stack erase`: what the service erases, and when.
 import { type Command, InvalidArgumentError } from 'commander';
-import { stackPath } from '../../client/api.ts';
-import { plural, timestamp } from '../../display/terminal/text.ts';
+import { plural, timestamp } from '../../display/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
 import {
@@ -14,7 +13,7 @@ import {
 } from '../../model/retention.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../options.ts';
-import { confirm } from '../prompt.ts';
+import { confirmLoss } from '../prompt.ts';
 
 const PATH = '/v1/retention';
 
@@ -33,13 +32,6 @@ function parseDays(text: string): number | 'forever' {
 function parseVersions(text: string): number {
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_KEPT_VERSIONS) return Number(text);
   throw new InvalidArgumentError(`Expected a whole number from 1 to ${MAX_KEPT_VERSIONS}.`);
-}
-
-/** Throws unless the person agrees to a loss that cannot be undone. */
-async function agree(context: CliContext, { yes, json }: Flags, loss: string): Promise<void> {
-  if (yes) return;
-  if (json || !context.interactive) throw new UserError(`${loss}, and cannot be undone`, 'Pass --yes to go ahead.');
-  if (!(await confirm(context, `${loss}, and cannot be undone. Go ahead?`))) throw new UserError('Nothing was changed');
 }
 
 function print(context: CliContext, info: RetentionInfo, { json }: Flags): void {
@@ -65,42 +57,12 @@ async function set(context: CliContext, days: number | 'forever', flags: Flags &
   const { versions = (before ?? DEFAULT_RETENTION).versions } = flags;
   const retention = days === 'forever' ? null : { days, versions };
   if (retention && (!before || retention.days < before.days || versions < before.versions))
-    await agree(
+    await confirmLoss(
       context,
       flags,
       `This erases history that is more than ${plural(retention.days, 'day')} old, in every stack`,
     );
   print(context, await client.call('PUT', PATH, { body: { retention }, schema: RetentionInfoSchema }), flags);
-}
-
-async function erase(context: CliContext, text: string, flags: Flags & { id?: string }): Promise<void> {
-  const [client, stack] = [await context.client(), await context.stackArgument(text)];
-  const [name, { org, project }] = [formatStackName(stack), stack];
-  const { fetchRemoved } = await import('./stack/list.ts');
-  const [found, ...others] = (await fetchRemoved(client, { org, project, expired: true })).filter(
-    (each) => each.name.stack === stack.stack && (flags.id ?? each.id) === each.id,
-  );
-  if (!found) {
-    throw new UserError(
-      `There is no removed stack named ${name}${flags.id === undefined ? '' : ` with the id ${flags.id}`}`,
-      'Only a stack that `updraft stack rm` has removed can be erased. `updraft stack ls --removed --expired` lists them.',
-    );
-  }
-  if (others.length > 0) {
-    const each = [found, ...others].map(({ id, removedAtMs }) => `  ${id}, removed at ${timestamp(removedAtMs)}`);
-    throw new UserError(
-      `${each.length} removed stacks had the name ${name}`,
-      ['Choose one with --id:', ...each].join('\n'),
-    );
-  }
-  const left =
-    found.resourceCount > 0
-      ? `, the only record of ${plural(found.resourceCount, 'resource')} that it left behind`
-      : '';
-  await agree(context, flags, `This erases the secrets, history and state of ${name}${left}`);
-  await client.call('POST', `${stackPath(stack)}/erase`, { body: { id: found.id }, idempotent: true });
-  context.output.print(`Erased the key of ${name}, so the service can no longer open its secrets.`);
-  context.output.note('Its states and runs go within minutes. `updraft retention` lists it until then.');
 }
 
 export function registerRetention(program: Command, context: CliContext): void {
@@ -131,15 +93,4 @@ export function registerRetention(program: Command, context: CliContext): void {
     .option('-j, --json', 'print JSON')
     .addHelpText('after', examples('updraft retention set 90d --versions 20', 'updraft retention set forever'))
     .action((days: number | 'forever', flags: Flags) => set(context, days, flags));
-}
-
-export function registerStackErase(stack: Command, context: CliContext): void {
-  stack
-    .command('erase')
-    .description('Erase a removed stack for good, with its history and secrets')
-    .argument('<name>', 'the name that it was removed under')
-    .option('--id <id>', 'which one, if several had the name')
-    .option('-y, --yes', 'do not ask')
-    .addHelpText('after', examples('updraft stack erase pr-42 --yes'))
-    .action((name: string, flags: Flags) => erase(context, name, flags));
 }

@@ -8,7 +8,6 @@ import { LAMBDA_MAX_SECONDS } from '../../model/limits.ts';
 import type { CliContext } from '../context.ts';
 import { localDataDir, stopLocalService } from '../local-mode.ts';
 import { examples, repeated, wholeNumber } from '../options.ts';
-import { becomeEntryPoint } from '../successor.ts';
 
 const MAX_PORT = 65_535;
 const MAX_IDLE_SECONDS = 7 * 24 * 60 * 60;
@@ -55,7 +54,7 @@ export function registerServe(program: Command, context: CliContext): void {
     .action(({ data, stop, ...flags }: ServeFlags) => {
       const dataDir = data === undefined ? localDataDir(context.home) : resolve(context.cwd, data);
       if (stop) return stopLocalService(context, dataDir);
-      return becomeEntryPoint(context.entryPoint('local/serve.js'), { ...flags, data: dataDir });
+      return context.becomeEntryPoint('local/serve.js', { ...flags, data: dataDir });
     });
 
   program
@@ -67,7 +66,7 @@ export function registerServe(program: Command, context: CliContext): void {
     .addHelpText('after', examples('updraft worker --pool private --env-file worker.env'))
     .action(async ({ envFile, ...flags }: WorkerFlags) => {
       await loadWorkerEnvironment(context, envFile);
-      becomeEntryPoint(context.entryPoint('functions/pool/index.mjs'), { ...flags });
+      context.becomeEntryPoint('functions/pool/index.mjs', { ...flags });
     });
 }
 

@@ -1,14 +1,14 @@
 // The options of commands that start or show a run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { diagnosticMessage, envelope } from '../../display/json/messages.ts';
-import { plain, toJson } from '../../display/terminal/text.ts';
+import { plain } from '../../display/terminal/text.ts';
+import { toJson } from '../../display/text.ts';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { DEFAULT_PARALLEL } from '../../model/limits.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
-import { alreadySo, repeated, wholeNumber } from '../options.ts';
-import { addPluginOptions } from '../plugins/prepare.ts';
+import { addPluginOptions, alreadySo, repeated, wholeNumber } from '../options.ts';
 
 export interface RunFlags {
   json?: boolean;
@@ -22,8 +22,6 @@ export interface RunFlags {
   suppressOutputs?: boolean;
   suppressPermalink?: boolean;
   message?: string;
-  /** Run what made this version, instead of the project. */
-  rollBackTo?: number;
 }
 
 export interface DeployFlags extends RunFlags {
@@ -45,6 +43,8 @@ export interface DeployFlags extends RunFlags {
   savePlan?: string;
   markdown?: boolean;
   plan?: string;
+  /** Run the program that made this version of the stack, in place of the project's files. */
+  rollBackTo?: number;
 }
 
 const MAX_PARALLEL = 100_000;

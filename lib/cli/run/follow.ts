@@ -3,11 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { runPath } from '../../client/api.ts';
 import { type Client, isTransient } from '../../client/client.ts';
-import { EventPageSchema } from '../../contract/api.ts';
+import { EventPageSchema, type RunInfo, RunInfoSchema } from '../../contract/api.ts';
+import { runPage } from '../../contract/links.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
+import { formatStackName, RunIdSchema } from '../../model/names.ts';
 import type { RunResult } from '../../model/runs.ts';
-import type { RunView } from './view.ts';
+import type { CliContext } from '../context.ts';
+import type { RunFlags } from './flags.ts';
+import { JsonView } from './json-view.ts';
+import { TextView } from './text-view.ts';
+import type { RunView, ViewOptions } from './view.ts';
 
 const MIN_POLL_MS = 15;
 const MAX_POLL_MS = 1_000;
@@ -20,6 +26,19 @@ const FULL_PAGE_EVENTS = 2_000;
 const OUTAGE_PATIENCE_MS = 10 * 60_000;
 /** A single dropped connection is not worth a word. */
 const FAULTS_BEFORE_NOTICE = 3;
+
+export function viewOptions(context: CliContext, { suppressOutputs, suppressPermalink }: RunFlags): ViewOptions {
+  const linkTo = (id: string): string | undefined => context.connected && context.connected.url + runPage(id);
+  return { suppressOutputs, linkTo: suppressPermalink ? undefined : linkTo };
+}
+
+/** Under --json, every later error and warning of the command becomes a message too. */
+export function openView(context: CliContext, flags: RunFlags): RunView {
+  if (!flags.json) return new TextView(context.output, viewOptions(context, flags));
+  const view = new JsonView(context.output, viewOptions(context, flags));
+  context.output.diagnosticSink = (diagnostic) => view.report(diagnostic);
+  return view;
+}
 
 export function pollDelayMs(silenceMs: number): number {
   return Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, silenceMs * POLL_SHARE_OF_SILENCE));
@@ -75,4 +94,41 @@ async function readPage(client: Client, id: string, position: number, view: RunV
       error.message,
     );
   }
+}
+
+export async function findRun(context: CliContext, id: string | undefined, { orLast = false } = {}): Promise<RunInfo> {
+  if (id === undefined) {
+    const name = await context.stack();
+    const { queue, lastRun } = await (await context.client()).stack(name);
+    if (queue[0]) return queue[0];
+    if (orLast && lastRun !== undefined) return findRun(context, lastRun, { orLast });
+    throw new UserError(`${formatStackName(name)} has ${orLast ? 'had no run yet' : 'no run in progress'}`);
+  }
+  if (!RunIdSchema.safeParse(id).success) {
+    throw new UserError(
+      `${JSON.stringify(id)} is not the id of a run`,
+      '`updraft stack history` and `updraft approvals` list runs with their ids.',
+    );
+  }
+  return (await context.client()).get(runPath(id), RunInfoSchema);
+}
+
+/** A proposal's own words are out of date once someone has decided on it. */
+function asDecided(result: RunResult, { decision }: RunInfo): RunResult {
+  if (!decision) return result;
+  const { verdict, by, reason, run } = decision;
+  const sequel = run ? ` It was carried out by run ${run}.` : reason ? ` The reason: ${reason}` : '';
+  return { ...result, message: `This run only planned, and was ${verdict} by ${by}.${sequel}` };
+}
+
+export async function showRun(context: CliContext, run: RunInfo, view: RunView): Promise<void> {
+  process.once('SIGINT', () => {
+    view.leave();
+    view.notice(`Stopped watching. The run goes on; \`updraft cancel ${run.id}\` ends it.`);
+    process.exit(1);
+  });
+  view.begin(run);
+  const result = await followRun(await context.client(), run.id, view);
+  view.end(asDecided(result, run));
+  if (result.status !== 'succeeded') context.exitCode = 1;
 }

@@ -4,30 +4,19 @@ import {
   callMessage,
   changeSummaryMessage,
   diagnosticMessage,
+  doubtMessage,
   driftMessages,
   envelope,
-  type Message,
   outputsMessage,
   plannedMessage,
   plannedOutputsMessage,
   versionMessage,
 } from '../../display/json/messages.ts';
-import { doubtMessage } from '../../display/terminal/doubts.ts';
-import {
-  type Planned,
-  type PluginUsed,
-  type Summary,
-  sortDiagnostics,
-  sortPlan,
-} from '../../display/terminal/events.ts';
-import {
-  describePlugin,
-  describeWait,
-  inDoubtDiagnostic,
-  outputValues,
-  resultDiagnostic,
-} from '../../display/terminal/summary.ts';
-import { compareText, toJson } from '../../display/terminal/text.ts';
+import type { Message } from '../../display/json/schemas.ts';
+import { inDoubtDiagnostic, outputValues, resultDiagnostic, sortDiagnostics } from '../../display/results.ts';
+import { type Planned, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
+import { describePlugin, describeWait } from '../../display/terminal/summary.ts';
+import { compareText, toJson } from '../../display/text.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Counts, RunEvent } from '../../model/events.ts';
 import { formatStackName, localPackageName } from '../../model/names.ts';

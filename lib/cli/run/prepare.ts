@@ -9,7 +9,7 @@ import type { PluginRequirement } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { RunRequest, RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
-import { preparePlugins } from '../plugins/prepare.ts';
+import { preparePlugins } from '../plugins.ts';
 import { configForRun } from '../stack-file/deployed.ts';
 import type { RunFlags } from './flags.ts';
 import { gatherProvenance } from './provenance.ts';

@@ -12,7 +12,7 @@ const GIT_PATIENCE_MS = 1_000;
 const MAX_LENGTH = 500;
 
 /** Drops the user, password and query, any of which may be a token. */
-export function withoutCredentials(url: string | undefined): string | undefined {
+export function bareUrl(url: string | undefined): string | undefined {
   // One with a space is a command for git to run, and may hold anything.
   if (!url || /\s/.test(url)) return undefined;
   return url.replace(/^([\w+:.-]+:\/\/)?.*@/, '$1').replace(/[?#].*/, '');
@@ -75,7 +75,7 @@ const clipped = (text: string | undefined): string | undefined => text?.slice(0,
 export async function gatherProvenance(folder: string, env: Env): Promise<Provenance | undefined> {
   const [tree, { git: told, ci }] = [await fromGit(folder, env), fromCi(env)];
   const git = {
-    repository: clipped(withoutCredentials(tree.repository ?? told?.repository)),
+    repository: clipped(bareUrl(tree.repository ?? told?.repository)),
     branch: clipped(tree.branch ?? told?.branch),
     commit: clipped(tree.commit ?? told?.commit),
     dirty: tree.dirty,
@@ -86,7 +86,7 @@ export async function gatherProvenance(folder: string, env: Env): Promise<Proven
     ci: ci && {
       ...ci,
       build: clipped(ci.build),
-      url: clipped(withoutCredentials(ci.url)),
+      url: clipped(bareUrl(ci.url)),
       pullRequest: clipped(ci.pullRequest),
     },
   };

@@ -1,18 +1,15 @@
 // One command's runs against one stack.
 
 import type { Client } from '../../client/client.ts';
-import { runPage } from '../../contract/links.ts';
 import type { StackName } from '../../model/names.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import type { RunResult, RunWork } from '../../model/runs.ts';
 import type { CliContext } from '../context.ts';
-import { readOutputs } from '../state/outputs.ts';
+import { readOutputs } from '../stacks.ts';
 import type { RunFlags } from './flags.ts';
-import { JsonView } from './json-view.ts';
 import { type Prepared, prepareRun } from './prepare.ts';
 import { performRun, submitRun } from './submit.ts';
-import { TextView } from './text-view.ts';
-import type { RunView, ViewOptions } from './view.ts';
+import type { RunView } from './view.ts';
 
 export interface Ended {
   id: string;
@@ -21,21 +18,8 @@ export interface Ended {
   interrupted: boolean;
 }
 
-export function viewOptions(context: CliContext, { suppressOutputs, suppressPermalink }: RunFlags): ViewOptions {
-  const linkTo = (id: string): string | undefined => context.connected && context.connected.url + runPage(id);
-  return { suppressOutputs, linkTo: suppressPermalink ? undefined : linkTo };
-}
-
-/** Under --json, every later error and warning of the command becomes a message too. */
-export function openView(context: CliContext, flags: RunFlags): RunView {
-  if (!flags.json) return new TextView(context.output, viewOptions(context, flags));
-  const view = new JsonView(context.output, viewOptions(context, flags));
-  context.output.diagnosticSink = (diagnostic) => view.report(diagnostic);
-  return view;
-}
-
-export class Session {
-  private constructor(
+export class Runner {
+  constructor(
     readonly client: Client,
     private readonly view: RunView,
     readonly prepared: Prepared,
@@ -47,11 +31,9 @@ export class Session {
     kind: RunWork['kind'],
     flags: RunFlags,
     alsoNeeded: PluginRequirement[] = [],
-  ): Promise<Session> {
-    const prepared = await (flags.rollBackTo === undefined
-      ? prepareRun(context, kind, flags, alsoNeeded)
-      : (await import('./rollback.ts')).prepareRollback(context, flags.rollBackTo, flags));
-    return new Session(await context.client(), view, prepared);
+  ): Promise<Runner> {
+    const prepared = await prepareRun(context, kind, flags, alsoNeeded);
+    return new Runner(await context.client(), view, prepared);
   }
 
   get stack(): StackName {
@@ -59,14 +41,14 @@ export class Session {
   }
 
   /** The same, with a bundle that the service has already. */
-  withBundle(bundle: string): Session {
-    return new Session(this.client, this.view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
+  withBundle(bundle: string): Runner {
+    return new Runner(this.client, this.view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
   }
 
   /** The same, but a run ends as stale unless the stack is still at this version. */
-  atVersion(expectedVersion: number): Session {
+  atVersion(expectedVersion: number): Runner {
     const request = { ...this.prepared.request, expectedVersion };
-    return new Session(this.client, this.view, { ...this.prepared, request });
+    return new Runner(this.client, this.view, { ...this.prepared, request });
   }
 
   async perform(work: RunWork, { showSecrets = false } = {}): Promise<Ended> {
@@ -84,4 +66,11 @@ export class Session {
     else this.view.notice(`The run goes on by itself. Follow it with: updraft watch ${run.id}`);
     return run.result;
   }
+}
+
+/** For a command that is a single run of the project, and asks nothing. Sets the exit status. */
+export async function runOnce(context: CliContext, view: RunView, work: RunWork, flags: RunFlags): Promise<void> {
+  const runner = await Runner.open(context, view, work.kind, flags);
+  const { result } = await runner.perform(work);
+  if (result.status !== 'succeeded') context.exitCode = 1;
 }

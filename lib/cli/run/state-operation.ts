@@ -10,11 +10,11 @@ import { gatherProvenance } from './provenance.ts';
 import { performRun } from './submit.ts';
 import type { RunView } from './view.ts';
 
-export interface EditFlags extends RunFlags {
+export interface OperationFlags extends RunFlags {
   yes?: boolean;
 }
 
-export async function runOptionsOf(
+export async function commonRequestFields(
   context: CliContext,
   { wait, overrideFreeze }: RunFlags,
 ): Promise<Pick<RunRequest, 'noWait' | 'overrideFreeze' | 'provenance'>> {
@@ -23,26 +23,26 @@ export async function runOptionsOf(
 }
 
 /** Shows how the run ended, and sets the exit status. */
-export function concludeEdit(context: CliContext, view: RunView, result: RunResult): RunResult {
+export function concludeRun(context: CliContext, view: RunView, result: RunResult): RunResult {
   view.end(result);
   if (result.status !== 'succeeded') context.exitCode = 1;
   return result;
 }
 
-export async function performEdit(
+export async function performOperation(
   context: CliContext,
   view: RunView,
   stack: StackName,
   work: StateEdit,
   flags: RunFlags,
 ): Promise<RunResult> {
-  const options = await runOptionsOf(context, flags);
+  const options = await commonRequestFields(context, flags);
   const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [], ...options };
-  return concludeEdit(context, view, (await performRun(await context.client(), stack, request, view)).result);
+  return concludeRun(context, view, (await performRun(await context.client(), stack, request, view)).result);
 }
 
 /** As in pulumi, only a person at a terminal is asked. */
-export async function declines(context: CliContext, { yes, json }: EditFlags, question: string): Promise<boolean> {
+export async function declines(context: CliContext, { yes, json }: OperationFlags, question: string): Promise<boolean> {
   if (yes || json || !context.interactive || (await confirm(context, question))) return false;
   context.output.note('Nothing was changed.');
   context.exitCode = 1;

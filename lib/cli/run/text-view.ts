@@ -2,22 +2,27 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { RunInfo } from '../../contract/api.ts';
-import { isFailure } from '../../display/steps.ts';
+import { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../../display/results.ts';
+import {
+  type CallEvent,
+  isFailure,
+  type Planned,
+  type PluginUsed,
+  type Started,
+  type Summary,
+} from '../../display/steps.ts';
 import { renderDiagnostic } from '../../display/terminal/diagnostics.ts';
-import { renderDriftAndPlan, renderDriftCounts } from '../../display/terminal/drift.ts';
-import type { CallEvent, Planned, PluginUsed, Started, Summary } from '../../display/terminal/events.ts';
+import { renderDriftAndPlan, renderDriftCounts } from '../../display/terminal/plan.ts';
 import { renderCall, renderProgress, renderStillRunning } from '../../display/terminal/progress.ts';
 import {
   describeWait,
-  inDoubtDiagnostic,
-  outputValues,
   renderCounts,
   renderOutputChanges,
   renderOutputs,
   renderPlugins,
-  resultDiagnostic,
 } from '../../display/terminal/summary.ts';
-import { duration, oneLine, plural } from '../../display/terminal/text.ts';
+import { oneLine } from '../../display/terminal/text.ts';
+import { duration, plural } from '../../display/text.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Drift, RunEvent } from '../../model/events.ts';
 import { formatStackName } from '../../model/names.ts';
@@ -42,7 +47,7 @@ const TITLES: Record<string, [preview: string, change: string]> = {
 };
 
 /** What is known so far of the run being shown. */
-class Story {
+class ShownRun {
   activity = 'Starting';
   wait = '';
   plan: Planned[] = [];
@@ -64,7 +69,7 @@ class Story {
 
 export class TextView implements RunView {
   private readonly screen: Screen;
-  private story?: Story;
+  private shown?: ShownRun;
   /** A refresh that follows its preview most often finds the same. */
   private lastDrift?: Drift[];
 
@@ -76,7 +81,7 @@ export class TextView implements RunView {
   }
 
   begin(run: RunInfo): void {
-    this.story = new Story(run);
+    this.shown = new ShownRun(run);
     const title = TITLES[run.kind]?.[run.readOnly ? 0 : 1] ?? 'Editing the state of';
     const id = run.readOnly ? '' : this.output.paint('dim', ` (run ${oneLine(run.id)})`);
     this.screen.gap();
@@ -87,15 +92,15 @@ export class TextView implements RunView {
   }
 
   show(events: RunEvent[], waitingFor: RunInfo[]): void {
-    const { story } = this;
-    if (!story) return;
+    const { shown } = this;
+    if (!shown) return;
     const wait = waitingFor.length > 0 ? describeWait(waitingFor) : '';
-    if (wait !== '' && wait !== story.wait) this.screen.block([wait]);
-    story.wait = wait;
-    for (const event of events) this.take(story, event);
-    this.printCalls(story);
-    if (this.output.live) this.drawProgress(story);
-    else this.remind(story);
+    if (wait !== '' && wait !== shown.wait) this.screen.block([wait]);
+    shown.wait = wait;
+    for (const event of events) this.take(shown, event);
+    this.printCalls(shown);
+    if (this.output.live) this.drawProgress(shown);
+    else this.remind(shown);
   }
 
   notice(text: string): void {
@@ -107,13 +112,13 @@ export class TextView implements RunView {
   }
 
   end(result: RunResult, revealed?: ValueMap): void {
-    const { story, screen } = this;
-    if (!story) return;
+    const { shown, screen } = this;
+    if (!shown) return;
     const { paint } = this.output;
-    const { applied, run } = story;
+    const { applied, run } = shown;
     const succeeded = result.status === 'succeeded';
-    this.closePass(story);
-    const problem = resultDiagnostic(result, story.errors);
+    this.closePass(shown);
+    const problem = resultDiagnostic(result, shown.errors);
     if (problem) this.report(problem);
     if (result.status === 'refused' || result.status === 'stale') return;
 
@@ -122,14 +127,14 @@ export class TextView implements RunView {
       screen.block(renderOutputs(revealed ? mapValues(revealed, reveal) : outputValues(applied.outputs), paint));
     }
     const elapsed = duration(result.atMs - run.createdAtMs);
-    const failure = story.errors > 0 ? ` with ${plural(story.errors, 'error')}` : '';
+    const failure = shown.errors > 0 ? ` with ${plural(shown.errors, 'error')}` : '';
     const verdict = result.status === 'cancelled' ? 'Cancelled' : `Failed${failure}`;
     if (applied && ['up', 'destroy', 'import'].includes(run.kind))
       screen.print([renderCounts('apply', applied.counts, paint, { records: applied.records })]);
     if (applied && run.kind === 'refresh') screen.print([renderDriftCounts('apply', applied.counts, paint)]);
     if (run.kind === 'resolve' && result.counts.import)
       screen.print([`Adopted ${plural(result.counts.import, 'resource')}.`]);
-    screen.print(renderPlugins(story.plugins, paint));
+    screen.print(renderPlugins(shown.plugins, paint));
     if (!succeeded) screen.print([paint('red', `${verdict} after ${elapsed}`)]);
     else if (run.kind === 'validate') screen.print([paint('green', 'The program is valid')]);
     else if (!run.readOnly) screen.print([paint('green', `Succeeded in ${elapsed}`)]);
@@ -138,87 +143,87 @@ export class TextView implements RunView {
 
   leave(): void {
     this.screen.draw([]);
-    if (this.story) this.flushDiagnostics(this.story);
+    if (this.shown) this.flushDiagnostics(this.shown);
   }
 
-  private take(story: Story, event: RunEvent): void {
+  private take(shown: ShownRun, event: RunEvent): void {
     switch (event.type) {
       case 'pass':
-        story.activity = story.run.kind === 'refresh' ? 'Reading' : event.pass === 'plan' ? 'Planning' : 'Applying';
+        shown.activity = shown.run.kind === 'refresh' ? 'Reading' : event.pass === 'plan' ? 'Planning' : 'Applying';
         break;
       case 'plugin':
-        story.plugins.push(event);
+        shown.plugins.push(event);
         break;
       case 'planned':
-        story.plan.push(event);
+        shown.plan.push(event);
         break;
       case 'in-doubt':
-        if (!event.finding) story.diagnostics.push(inDoubtDiagnostic(event.urn, event.inputs));
+        if (!event.finding) shown.diagnostics.push(inDoubtDiagnostic(event.urn, event.inputs));
         break;
       case 'diagnostic':
-        story.diagnostics.push(event.diagnostic);
+        shown.diagnostics.push(event.diagnostic);
         // While resources are changing, a person may want to cancel on hearing it.
         // A note about the run itself may say why nothing is happening.
-        if (story.activity === 'Applying' || (event.diagnostic.severity === 'info' && !event.diagnostic.urn))
-          this.flushDiagnostics(story);
+        if (shown.activity === 'Applying' || (event.diagnostic.severity === 'info' && !event.diagnostic.urn))
+          this.flushDiagnostics(shown);
         break;
       case 'summary':
-        this.takeSummary(story, event);
+        this.takeSummary(shown, event);
         break;
       default:
-        this.takeCall(story, event);
+        this.takeCall(shown, event);
     }
   }
 
-  private takeCall(story: Story, event: CallEvent): void {
+  private takeCall(shown: ShownRun, event: CallEvent): void {
     const key = `${event.operation} ${event.urn}`;
-    if (event.type === 'started') story.running.set(key, { event, remindAtMs: Date.now() + REMINDER_MS });
-    else story.running.delete(key);
-    if (event.type === 'finished') story.finished++;
-    if (isFailure(event)) story.failed++;
-    if (event.type !== 'started' || !this.output.live) story.callLines.push(renderCall(event, this.output.paint));
+    if (event.type === 'started') shown.running.set(key, { event, remindAtMs: Date.now() + REMINDER_MS });
+    else shown.running.delete(key);
+    if (event.type === 'finished') shown.finished++;
+    if (isFailure(event)) shown.failed++;
+    if (event.type !== 'started' || !this.output.live) shown.callLines.push(renderCall(event, this.output.paint));
   }
 
-  private printCalls(story: Story): void {
-    this.screen.print(story.callLines.splice(0));
+  private printCalls(shown: ShownRun): void {
+    this.screen.print(shown.callLines.splice(0));
   }
 
-  private takeSummary(story: Story, summary: Summary): void {
+  private takeSummary(shown: ShownRun, summary: Summary): void {
     const { paint } = this.output;
     const isRepeat = summary.pass === 'apply' && isDeepStrictEqual(summary.drift, this.lastDrift);
     this.lastDrift = summary.drift;
-    this.closePass(story, isRepeat ? undefined : summary.drift);
+    this.closePass(shown, isRepeat ? undefined : summary.drift);
     this.screen.gap();
-    if (summary.pass === 'apply') story.applied = summary;
-    else if (summary.succeeded && story.run.kind === 'refresh') {
-      if (story.run.readOnly) this.screen.print([renderDriftCounts('plan', summary.counts, paint)]);
-    } else if (summary.succeeded && ['up', 'destroy'].includes(story.run.kind)) {
+    if (summary.pass === 'apply') shown.applied = summary;
+    else if (summary.succeeded && shown.run.kind === 'refresh') {
+      if (shown.run.readOnly) this.screen.print([renderDriftCounts('plan', summary.counts, paint)]);
+    } else if (summary.succeeded && ['up', 'destroy'].includes(shown.run.kind)) {
       if (!this.options.suppressOutputs) this.screen.block(renderOutputChanges(summary.outputs, paint));
       this.screen.print([renderCounts('plan', summary.counts, paint, summary)]);
-      if (!story.run.readOnly) this.screen.gap();
+      if (!shown.run.readOnly) this.screen.gap();
     }
   }
 
-  private closePass(story: Story, drift?: Drift[]): void {
-    this.printCalls(story);
-    this.screen.block(renderDriftAndPlan(drift, story.plan, this.output.paint));
-    story.plan = [];
-    story.running.clear();
-    this.flushDiagnostics(story);
+  private closePass(shown: ShownRun, drift?: Drift[]): void {
+    this.printCalls(shown);
+    this.screen.block(renderDriftAndPlan(drift, shown.plan, this.output.paint));
+    shown.plan = [];
+    shown.running.clear();
+    this.flushDiagnostics(shown);
   }
 
-  private flushDiagnostics(story: Story): void {
-    this.printCalls(story);
-    for (const diagnostic of story.diagnostics.splice(0)) {
+  private flushDiagnostics(shown: ShownRun): void {
+    this.printCalls(shown);
+    for (const diagnostic of shown.diagnostics.splice(0)) {
       const text = renderDiagnostic(diagnostic, this.output.paint).join('\n');
-      if (story.reported.has(text)) continue;
-      story.reported.add(text);
-      if (diagnostic.severity === 'error') story.errors++;
+      if (shown.reported.has(text)) continue;
+      shown.reported.add(text);
+      if (diagnostic.severity === 'error') shown.errors++;
       this.report(diagnostic);
     }
   }
 
-  private drawProgress({ run, wait, activity, running, finished, failed }: Story): void {
+  private drawProgress({ run, wait, activity, running, finished, failed }: ShownRun): void {
     const nowMs = Date.now();
     const progress = {
       activity: wait ? 'Queued' : activity,
@@ -230,7 +235,7 @@ export class TextView implements RunView {
     this.screen.draw(renderProgress(progress, this.screen.rows, this.output.paint));
   }
 
-  private remind({ running }: Story): void {
+  private remind({ running }: ShownRun): void {
     const nowMs = Date.now();
     for (const call of running.values()) {
       if (nowMs < call.remindAtMs) continue;

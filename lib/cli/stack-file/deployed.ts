@@ -5,7 +5,7 @@ import { ApiError, stackPath } from '../../client/api.ts';
 import type { Client } from '../../client/client.ts';
 import type { StackInfo } from '../../contract/api.ts';
 import { DeployedConfigSchema } from '../../contract/stack-api.ts';
-import { shellWord } from '../../display/terminal/text.ts';
+import { shellWord } from '../../display/text.ts';
 import { rewriteFile } from '../../languages/project/edit.ts';
 import { isNull } from '../../languages/project/nodes.ts';
 import { blockLines, jsonLines } from '../../languages/project/render.ts';
@@ -14,15 +14,14 @@ import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { RunWork } from '../../model/runs.ts';
-import { type OpenStack, openStack } from '../config/target.ts';
 import type { CliContext } from '../context.ts';
-import { configForService, loadStackFile } from './read.ts';
+import { configForService, loadStackFile, type OpenStackFile } from './read.ts';
 import { rememberUse } from './sharing.ts';
 
 const hasKeys = (config: Config | undefined): config is Config => Object.keys(config ?? {}).length > 0;
 
 /** A file that says `config: {}` is not blank: someone meant it to hold nothing. */
-const isBlank = ({ yaml }: StackFile): boolean => isNull(yaml.root);
+export const isBlank = ({ yaml }: StackFile): boolean => isNull(yaml.root);
 
 /** Undefined if no run has deployed the stack's state, as after an import of it. */
 async function fetchDeployedConfig(client: Client, stack: StackName): Promise<Config | undefined> {
@@ -43,17 +42,6 @@ export async function writeDeployedConfig(client: Client, stack: StackName, path
   const lines = render({ kind: 'map', entries: { config: { kind: 'map', entries } } });
   await rewriteFile(path, (comments) => Buffer.concat([Buffer.from(`${lines.join('\n')}\n`), comments]));
   return true;
-}
-
-/** `config refresh`. */
-export async function refreshConfig(context: CliContext, { configFile }: { configFile?: string }): Promise<void> {
-  const { stack, path, file } = await openStack(context, configFile, { create: true });
-  if (!isBlank(file)) {
-    throw new UserError(`There is a ${file.name} already`, 'Move it away, or name a new file with --config-file.');
-  }
-  if (!(await writeDeployedConfig(await context.client(), stack, path)))
-    throw new UserError(`${formatStackName(stack)} was not deployed with any config, so there is none to write`);
-  context.output.print(`Wrote ${file.name} with the config that ${formatStackName(stack)} was last deployed with.`);
 }
 
 /** A file that was meant to be this one, such as `pulumi.Dev.yaml` or `Pulumi.dev.yaml.txt`, would go unread. */
@@ -84,7 +72,7 @@ function lostFile(stack: StackName, path: string, configFile?: string): UserErro
 }
 
 /** A new file of one value would pass for the one that is lost, and the next `up` would deploy defaults for the rest. */
-export async function refuseToStartAnew(context: CliContext, { stack, path, file }: OpenStack): Promise<void> {
+export async function refuseToStartAnew(context: CliContext, { stack, path, file }: OpenStackFile): Promise<void> {
   if (isBlank(file) && hasKeys(await fetchDeployedConfig(await context.client(), stack))) throw lostFile(stack, path);
 }
 

@@ -11,7 +11,7 @@ import {
 import { mapSecrets } from '../../languages/project/trees.ts';
 import type { Config } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import type { StackName } from '../../model/names.ts';
+import { formatStackName, type StackName } from '../../model/names.ts';
 import { mapValues } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { openSecrets, serviceCipher } from './secrets.ts';
@@ -35,6 +35,29 @@ export function loadStackFile(
   }
   const file = parseStackFile(path, readStackBytes(path), target.project.name);
   return { path, file };
+}
+
+export interface OpenStackFile {
+  stack: StackName;
+  path: string;
+  file: StackFile;
+}
+
+export async function openStackFile(
+  context: CliContext,
+  configFile: string | undefined,
+  options?: { create: boolean },
+): Promise<OpenStackFile> {
+  const { root, project } = await context.project();
+  // A misspelt stack must not get a file of its own.
+  const { name: stack } = await (await context.client()).stack(await context.stack());
+  if (stack.project !== project.name) {
+    throw new UserError(
+      `${formatStackName(stack)} is not a stack of project ${project.name}`,
+      "Run the command in that project's folder.",
+    );
+  }
+  return { stack, ...loadStackFile(context, { root, project, stack, configFile }, options) };
 }
 
 /** Config for a run: every secret under the service's cipher, because the service never sees a passphrase. */

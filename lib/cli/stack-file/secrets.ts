@@ -8,7 +8,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import type { StackName } from '../../model/names.ts';
 import { openPassphraseCipher } from '../../secrets/passphrase.ts';
 import type { CliContext } from '../context.ts';
-import { findPassphrase } from '../state/passphrase.ts';
+import { findPassphrase } from '../input.ts';
 
 export interface ConfigCipher {
   encrypt(plaintext: string): Promise<string>;

@@ -8,9 +8,9 @@ import { type StackFileTarget, stackFilePaths } from '../../languages/project/st
 import { FORMAT_VERSION, FormatVersion } from '../../model/formats.ts';
 import { sha256Of } from '../../model/hashes.ts';
 import { formatStackName, isSameStack, type StackName, StackNameSchema } from '../../model/names.ts';
-import { fetchStacks } from '../commands/stack/list.ts';
 import type { CliContext } from '../context.ts';
-import { readRecord, writeRecord } from '../home.ts';
+import { readHomeFile, writeHomeFile } from '../home.ts';
+import { fetchStacks } from '../stacks.ts';
 
 const UseSchema = z.object({ v: FormatVersion, service: z.string(), stack: StackNameSchema });
 
@@ -31,7 +31,7 @@ export async function rememberUse(context: CliContext, path: string, stack: Stac
   const file = await useFile(context, path, stack);
   const use = { v: FORMAT_VERSION, service: (await context.client()).url, stack };
   try {
-    if (!existsSync(file)) writeRecord(file, use);
+    if (!existsSync(file)) writeHomeFile(file, use);
   } catch {
     // A job whose home folder cannot be written must still deploy.
   }
@@ -65,7 +65,7 @@ export async function otherUsers(context: CliContext, target: StackFileTarget, p
     .map(formatStackName);
   const folder = usesFolder(context, path);
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-    const use = name.endsWith('.json') && readRecord(join(folder, name), UseSchema);
+    const use = name.endsWith('.json') && readHomeFile(join(folder, name), UseSchema);
     if (!use) continue;
     if (use.service !== client.url) users.push(`${formatStackName(use.stack)} at ${use.service}`);
     else if (!isSameStack(use.stack, target.stack) && (await mayExist(client, use.stack)))

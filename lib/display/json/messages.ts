@@ -1,7 +1,7 @@
 // The messages of --json. Types and shapes are those of Terraform's machine-readable UI, with a URN as the address.
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Counts, Drift, PropertyChange } from '../../model/events.ts';
-import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
+import { displayType, displayUrn, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
 import {
   containsSecret,
@@ -13,14 +13,11 @@ import {
   type ValueMap,
 } from '../../model/values.ts';
 import { hideBothSides, sortChanges } from '../changes.ts';
-import { siftDrift } from '../terminal/drift.ts';
-import type { CallEvent, Planned, Summary } from '../terminal/events.ts';
+import { type CallEvent, type DoubtWithFinding, FINDINGS, type Planned, type Summary, siftDrift } from '../steps.ts';
 import { describeProgress, idOf } from '../terminal/progress.ts';
-import { wholeSeconds } from '../terminal/text.ts';
+import { wholeSeconds } from '../text.ts';
 import { jsonValue } from '../values.ts';
 import type { Address, Message, OutputMessage, Property } from './schemas.ts';
-
-export type { Message };
 
 const UI_VERSION = '1.2';
 const CALL_TYPES = { started: 'apply_start', finished: 'apply_complete', errored: 'apply_errored' } as const;
@@ -105,6 +102,24 @@ export function callMessage(event: CallEvent): Message {
       ...(event.type === 'started' ? {} : { elapsed_seconds: wholeSeconds(event.elapsedMs) }),
       in_doubt: event.type === 'errored' ? event.inDoubt : undefined,
       not_run: event.type === 'errored' ? event.notRun : undefined,
+    },
+  };
+}
+
+export function doubtMessage({ urn, inputs, finding }: DoubtWithFinding): Message {
+  const { status, by, id, values, changes, reason } = finding;
+  return {
+    '@message': `${displayUrn(urn)}: ${FINDINGS[status].words}`,
+    type: 'in_doubt',
+    doubt: {
+      resource: address(urn),
+      status,
+      looked_by: by,
+      id: id === undefined ? undefined : String(jsonValue(id)),
+      planned: jsonValue(inputs),
+      found: values && jsonValue(values),
+      properties: changes?.map(propertyChange),
+      reason,
     },
   };
 }

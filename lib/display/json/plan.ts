@@ -3,7 +3,7 @@ import type { BeforeAndAfter, Drift, PropertyChange } from '../../model/events.t
 import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
 import { isMap, isSecret, isUnknown, mapChildren, mapValues, secret, type Value } from '../../model/values.ts';
 import { sortChanges } from '../changes.ts';
-import { type Planned, type PlanReport, sortPlan } from '../terminal/events.ts';
+import { type Planned, type PlanReport, sortPlan } from '../steps.ts';
 import { jsonValue } from '../values.ts';
 import { propertyChange } from './messages.ts';
 

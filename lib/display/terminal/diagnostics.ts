@@ -1,7 +1,8 @@
 // A diagnostic as people read it: what, where, and what to do next.
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { displayUrn } from '../../model/names.ts';
-import { indent, oneLine, type Paint, plain } from './text.ts';
+import { indent, type Paint } from '../text.ts';
+import { oneLine, plain } from './text.ts';
 
 const SEVERITY_STYLES = { error: 'red', warning: 'yellow', info: 'cyan' } as const;
 const EXCERPT_WIDTH = 160;

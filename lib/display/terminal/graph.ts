@@ -2,7 +2,8 @@
 import type { Resource } from '../../model/checkpoint.ts';
 import { displayType, isProviderType, parseUrn, providerReference } from '../../model/names.ts';
 import { dependenciesOf } from '../resources.ts';
-import { indent, oneLine } from './text.ts';
+import { indent } from '../text.ts';
+import { oneLine } from './text.ts';
 
 export interface GraphOptions {
   format: 'dot' | 'mermaid';

@@ -4,8 +4,9 @@ import type { HistoryPage } from '../../contract/stack-api.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { Provenance } from '../../model/provenance.ts';
 import { describeCommit } from '../results.ts';
+import { duration, indent, type Paint, timestamp, withoutColor } from '../text.ts';
 import { renderCounts } from './summary.ts';
-import { duration, indent, oneLine, type Paint, table, timestamp, withoutColor } from './text.ts';
+import { oneLine, table } from './text.ts';
 
 export type Update = HistoryPage['updates'][number];
 

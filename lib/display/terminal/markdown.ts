@@ -1,12 +1,11 @@
 // A plan as one comment on a pull request. Whatever users or providers wrote stays inside a code fence.
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Action } from '../../model/events.ts';
+import { type PlanReport, siftDrift, sortPlan } from '../steps.ts';
+import { plural, withoutColor } from '../text.ts';
 import { renderDiagnostic } from './diagnostics.ts';
-import { renderOneDrift, siftDrift } from './drift.ts';
-import { type PlanReport, sortPlan } from './events.ts';
-import { renderPlanSteps } from './plan.ts';
+import { renderOneDrift, renderPlanSteps } from './plan.ts';
 import { renderCounts, renderOutputChanges } from './summary.ts';
-import { plural, withoutColor } from './text.ts';
 
 /** GitHub takes 65,536 characters. This leaves room for what a script puts around it. */
 export const MAX_COMMENT_LENGTH = 60_000;

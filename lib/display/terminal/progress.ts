@@ -1,11 +1,10 @@
 // Provider calls as they start and end.
 
 import { isSecret, isUnknown } from '../../model/values.ts';
-import { describeCall, isFailure } from '../steps.ts';
+import { ACTION_MARKS, type CallEvent, describeCall, isFailure, type Started } from '../steps.ts';
+import { duration, type Paint } from '../text.ts';
 import { inlineValue } from '../values.ts';
-import { type CallEvent, resourceLabel, type Started } from './events.ts';
-import { ACTION_MARKS } from './plan.ts';
-import { duration, oneLine, type Paint } from './text.ts';
+import { oneLine, resourceLabel } from './text.ts';
 
 const MAX_ID_LENGTH = 80;
 const MAX_LIVE_CALLS = 12;

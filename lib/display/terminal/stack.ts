@@ -3,11 +3,11 @@ import type { StackInfo } from '../../contract/api.ts';
 import { formatStackName, isProviderType, parseUrn, type Urn } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import { flagsOf, isTainted } from '../resources.ts';
-import { howToResolve } from '../results.ts';
+import { howToResolve, inDoubtDiagnostic } from '../results.ts';
+import { compareText, indent, type Paint, shellWord, sortedEntries, timestamp } from '../text.ts';
 import { renderDiagnostic } from './diagnostics.ts';
-import { resourceLabel } from './events.ts';
-import { describeRun, inDoubtDiagnostic, renderOutputs } from './summary.ts';
-import { compareText, indent, oneLine, type Paint, shellWord, sortedEntries, table, timestamp } from './text.ts';
+import { describeRun, renderOutputs } from './summary.ts';
+import { oneLine, resourceLabel, table } from './text.ts';
 
 export interface ShownResource {
   urn: Urn;

@@ -4,12 +4,10 @@ import { ActionSchema, type Counts, type Pass } from '../../model/events.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import { DONE } from '../results.ts';
+import { ACTION_MARKS, type PluginUsed, type Summary } from '../steps.ts';
+import { compareText, indent, type Paint, sortedEntries, timestamp } from '../text.ts';
 import { labelled, renderEntries, renderKey, renderValue } from '../values.ts';
-import type { PluginUsed, Summary } from './events.ts';
-import { ACTION_MARKS } from './plan.ts';
-import { compareText, indent, oneLine, type Paint, sortedEntries, timestamp } from './text.ts';
-
-export { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../results.ts';
+import { oneLine } from './text.ts';
 
 const ORIGINS = { layer: 'a layer', store: 'the plugin store', bundle: 'the project' } as const;
 

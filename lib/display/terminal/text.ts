@@ -1,8 +1,7 @@
 // Text on its way to a terminal. Whatever users or providers wrote passes through `plain` or `oneLine`.
 import { stripVTControlCharacters } from 'node:util';
-import { type Paint, printed } from '../text.ts';
-
-export * from '../text.ts';
+import { displayUrn } from '../../model/names.ts';
+import { type Paint, printed, visible } from '../text.ts';
 
 export function plain(text: string): string {
   return printed(stripVTControlCharacters(text));
@@ -11,6 +10,8 @@ export function plain(text: string): string {
 export function oneLine(text: string): string {
   return plain(text).replace(/[\t\n]/g, ' ');
 }
+
+export const resourceLabel = (urn: string): string => oneLine(visible(displayUrn(urn)));
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 } as const;
 export const withColor: Paint = (style, text) => `\x1b[${CODES[style]}m${text}\x1b[0m`;

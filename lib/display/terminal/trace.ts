@@ -1,9 +1,10 @@
 // A run's timeline: its critical path for people, and all of it in Chrome's trace event format.
 import type { RunInfo } from '../../contract/api.ts';
 import { displayUrn, formatStackName } from '../../model/names.ts';
+import { duration, indent, type Paint, plural } from '../text.ts';
 import type { Span, Timeline } from '../timeline.ts';
 import { describeRun } from './summary.ts';
-import { duration, indent, type Paint, plural, table } from './text.ts';
+import { table } from './text.ts';
 
 /** A longer path shows only its slowest steps. */
 const MAX_ROWS = 30;

@@ -7,9 +7,15 @@ import { saveFile } from '../../disk/files.ts';
 import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
 import { decodeLoosely } from '../../model/encodings.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
+import { localPackageName } from '../../model/names.ts';
+import type { Pin, PluginRequirement, StatePlugin } from '../../model/pins.ts';
 import { own } from '../../model/values.ts';
 import { codeOf } from '../../plugins/disk.ts';
 import { formatLock, LOCK_FILE, type Lock, LockFileSchema } from '../../plugins/lock.ts';
+import { gathering, mergeNeeds, type Need } from '../../plugins/needs.ts';
+import { pinOwnPlugin } from '../../plugins/own.ts';
+import { type LockMode, type Pinned, type PinOptions, pinPlugin } from '../../plugins/pinning.ts';
+import { type PluginWorkspace, pinOf } from '../../plugins/workspace.ts';
 import { parseYamlFile } from './documents.ts';
 
 const CONFLICT_MARKER = /^(<{7}|={7}|>{7})/;
@@ -66,4 +72,38 @@ export async function updateLock(path: string, before: Lock, after: Lock): Promi
   }
   saveFile(path, formatLock(Object.fromEntries(lock)));
   return true;
+}
+
+export interface ProjectPins {
+  root: string;
+  requirements: PluginRequirement[];
+  statePlugins: StatePlugin[];
+  mode: LockMode;
+  platforms: PinOptions['platforms'];
+  /** Changes what is asked of a package before it is pinned. */
+  amend?: (need: Need) => Need;
+  /** Whether a lock entry that nothing here asks for is kept. By default all are. */
+  keeps?: (packageName: string) => boolean;
+}
+
+/** A project's own plugin has only its pin. */
+export type PinnedPlugin = { pin: Pin } & Partial<Pinned>;
+
+export async function pinProject(workspace: PluginWorkspace, project: ProjectPins): Promise<PinnedPlugin[]> {
+  const { root, requirements, statePlugins, mode, platforms, amend = (need) => need, keeps = () => true } = project;
+  const lock = await readLock(lockPath(root));
+  const needs = await mergeNeeds({ requirements, statePlugins, lock, defaultHost: workspace.sources.defaultHost });
+  const plugins = await gathering(needs.map(amend), async (need): Promise<PinnedPlugin> => {
+    if (need.folders.length > 0) return { pin: await pinOwnPlugin(root, need) };
+    const pinned = await pinPlugin(need, own(lock, need.package), await workspace.pinOptions(need, mode, platforms));
+    return { pin: pinOf(need.package, pinned.entry), ...pinned };
+  });
+  const entries: Lock = Object.fromEntries(plugins.flatMap(({ pin, entry }) => (entry ? [[pin.package, entry]] : [])));
+  const next = { ...Object.fromEntries(Object.entries(lock).filter(([name]) => keeps(name))), ...entries };
+  if (mode !== 'frozen' && (await updateLock(lockPath(root), lock, next))) {
+    const moved = Object.entries(entries).filter(([name, { version }]) => own(lock, name)?.version !== version);
+    const list = moved.map(([name, { version }]) => `${localPackageName(name)} ${version}`).join(', ');
+    workspace.watcher.note(`${list ? `Pinned ${list} in` : 'Updated'} ${LOCK_FILE}. Commit that file.`);
+  }
+  return plugins;
 }

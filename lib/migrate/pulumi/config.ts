@@ -1,21 +1,30 @@
 // A stack file on its way in from Pulumi. Only its ciphertexts and the lines that name their provider change.
-import { basename } from 'node:path';
+
+import { existsSync } from 'node:fs';
+import { basename, extname } from 'node:path';
 import { z } from 'zod';
 import { parseYamlFile } from '../../languages/project/documents.ts';
 import { sourceOf, spliceOut } from '../../languages/project/splice.ts';
-import { parseStackFile } from '../../languages/project/stack-file.ts';
+import {
+  parseStackFile,
+  readStackBytes,
+  type StackFileTarget,
+  stackFilePaths,
+} from '../../languages/project/stack-file.ts';
 import { ciphertextsIn } from '../../languages/project/trees.ts';
 import type { Config, ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { mapOf, own } from '../../model/values.ts';
+import { askPulumi, type Pulumi } from './cli.ts';
+import { parseStateFile } from './state-file.ts';
 
 const PROVIDER_KEYS = ['secretsprovider', 'encryptedkey', 'encryptionsalt'];
 
 /** What `pulumi config --json --show-secrets` prints. */
-export const ShownConfigSchema = mapOf(z.object({ value: z.string().optional(), objectValue: z.unknown().optional() }));
-export type ShownConfig = z.infer<typeof ShownConfigSchema>;
+const ShownConfigSchema = mapOf(z.object({ value: z.string().optional(), objectValue: z.unknown().optional() }));
+type ShownConfig = z.infer<typeof ShownConfigSchema>;
 
-export interface BareStackFile {
+interface BareStackFile {
   path: string;
   project: string;
   /** Without the lines that name a secrets provider. */
@@ -62,4 +71,53 @@ export function withCiphertexts(file: BareStackFile, replacements: Map<string, s
     `A secret in ${basename(file.path)} is folded over several lines or holds escapes, so nothing was moved`,
     'Write each `secure:` value plainly on one line.',
   );
+}
+
+export interface StackFileMove {
+  original: Buffer;
+  bare: BareStackFile;
+  /** Where the stack here has its file. */
+  path: string;
+  /** Where Pulumi's own is kept, when the new one takes its place. */
+  keptAs?: string;
+  /** An earlier migration has made the file, and it may have been edited since. */
+  isDone: boolean;
+}
+
+export const lastPart = (stack: string): string => stack.slice(stack.lastIndexOf('/') + 1);
+
+export async function planStackFile(
+  source: string,
+  { root, project, stack }: StackFileTarget,
+  otherUsers: (path: string) => Promise<string[]>,
+): Promise<StackFileMove> {
+  const [theirs] = stackFilePaths({ root, project, stack: { ...stack, stack: lastPart(source) } });
+  const [ours] = stackFilePaths({ root, project, stack });
+  const extension = extname(theirs);
+  const keptAs = ours === theirs ? `${theirs.slice(0, -extension.length)}.before-migrate${extension}` : undefined;
+  const original = readStackBytes(keptAs && existsSync(keptAs) ? keptAs : theirs);
+  const isDone = existsSync(ours) && !readStackBytes(ours).equals(original);
+  const path = existsSync(ours) ? ours : ours.slice(0, -extname(ours).length) + extension;
+  const bare = withoutProvider(theirs, original, project.name);
+  // Its secrets can be under only one stack's key.
+  const canBeShared = !isDone && !bare.hadPassphrase && ciphertextsOf(bare.config).length === 0;
+  const users = canBeShared || !existsSync(ours) ? [] : await otherUsers(ours);
+  if (users.length > 0) {
+    throw new UserError(
+      `${basename(ours)} is the file of ${users.join(', ')}, so nothing was moved`,
+      'Give this stack another name with --stack.',
+    );
+  }
+  return { original, bare, path, keptAs, isDone };
+}
+
+export async function showConfigSecrets(
+  pulumi: Pulumi,
+  options: string[],
+  file: StackFileMove,
+): Promise<Map<string, string>> {
+  if (file.isDone || ciphertextsOf(file.bare.config).length === 0) return new Map();
+  const printed = await askPulumi(pulumi, ['config', '--json', ...options]);
+  const shown = ShownConfigSchema.safeParse(parseStateFile('What `pulumi config` printed', printed));
+  return pairSecrets(file.bare, shown.data ?? {});
 }

@@ -1,8 +1,5 @@
 // Reads a state as users have it: an export, or a self-managed backend's checkpoint file, gzip or not.
 
-import { createReadStream, statSync } from 'node:fs';
-import { resolve } from 'node:path';
-import type { CliContext } from '../../cli/context.ts';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
@@ -24,7 +21,7 @@ const GZIP_START = Buffer.of(0x1f, 0x8b);
 const EXPORT_AGAIN = 'Nothing was changed. Export the state again.';
 const DEPLOYMENT_FIELDS = ['manifest', 'secrets_providers', 'resources', 'pending_operations'];
 
-const tooLarge = (name: string): UserError =>
+export const stateTooLarge = (name: string): UserError =>
   new UserError(`${name} is larger than the limit of ${megabytes(MAX_STATE_FILE_BYTES)}`);
 
 function blaming<T>(name: string, read: () => T): T {
@@ -41,7 +38,7 @@ export async function collectState(name: string, source: AsyncIterable<Buffer>):
   for await (const chunk of source) {
     chunks.push(chunk);
     bytes += chunk.length;
-    if (bytes > MAX_STATE_FILE_BYTES) throw tooLarge(name);
+    if (bytes > MAX_STATE_FILE_BYTES) throw stateTooLarge(name);
   }
   return Buffer.concat(chunks);
 }
@@ -70,20 +67,6 @@ export function parseStateFile(name: string, bytes: Buffer, maxTextBytes = MAX_I
     if (!/\S/.test(text)) throw new CheckpointFault('is empty');
     return parseStateJson(text);
   });
-}
-
-/** With no file, or `-`, it reads standard input. */
-export async function readStateFile(context: CliContext, file = '-'): Promise<{ name: string; data: unknown }> {
-  if (file === '-') {
-    if (context.stdin.isTTY) throw new UserError('No state was given', 'Name its file with --file, or pipe it in.');
-    const name = 'Standard input';
-    return { name, data: parseStateFile(name, await collectState(name, context.stdin)) };
-  }
-  const path = resolve(context.cwd, file);
-  const found = statSync(path, { throwIfNoEntry: false });
-  if (!found || found.isDirectory()) throw new UserError(`There is no file ${path}`, 'Check the path given to --file.');
-  if (found.size > MAX_STATE_FILE_BYTES) throw tooLarge(file);
-  return { name: file, data: parseStateFile(file, await collectState(file, createReadStream(path))) };
 }
 
 function checkVersion(name: string, version: unknown): void {

@@ -1,8 +1,5 @@
 // `stack import` of a Terraform or OpenTofu state: a deployment to import, and a program to go with it.
 import { resolve } from 'node:path';
-import type { CliContext } from '../../cli/context.ts';
-import { withPlugins } from '../../cli/plugins.ts';
-import type { TerraformImportFlags } from '../../cli/terraform/flags.ts';
 import { configOnlyProgram } from '../../languages/load.ts';
 import { lockPath, readLock, updateLock } from '../../languages/project/lock-file.ts';
 import { shortConfigKey } from '../../languages/yaml/read-config.ts';
@@ -15,41 +12,37 @@ import { Layout, type ProviderConfiguration } from './layout.ts';
 import { importNotes } from './notes.ts';
 import { type Objects, readObjects } from './objects.ts';
 import { type LocalPlugin, lockedVersions, pinProviders } from './plugins.ts';
-import { openTarget, sealSecrets, type Target, writeProgram, writeRequirements } from './project.ts';
+import { type ImportHost, openTarget, sealSecrets, type Target, writeProgram, writeRequirements } from './project.ts';
 import { configuredSettings, evidentSettings } from './settings.ts';
 import { readStateFile } from './state-file.ts';
 import { translate } from './translate.ts';
 
-export { isTerraformState } from './state-file.ts';
-
 function consultProviders(
-  context: CliContext,
-  flags: TerraformImportFlags,
+  host: ImportHost,
   { target, lock, blocks, layout }: { target: Target; lock: Lock; blocks: Block[]; layout: Layout },
 ): Promise<{ plugins: LocalPlugin[]; objects: Objects }> {
   const sources = new Map([...layout.providers.values()].map((provider) => [provider.package, provider.source]));
   sources.delete(TERRAFORM_BUILTIN);
   const requirements = target.files ? configOnlyProgram(target.files).requirements : [];
-  const wanted = { sources, requirements, lock, versions: lockedVersions(context, flags) };
-  return withPlugins(context, { root: target.root, pluginDir: flags.pluginDir }, async (session) => {
-    const plugins = await pinProviders(session, wanted);
-    return { plugins, objects: await readObjects(session, plugins, { blocks, layout }) };
+  const wanted = { sources, requirements, lock, versions: lockedVersions(host) };
+  return host.withPlugins(target.root, async (workspace) => {
+    const plugins = await pinProviders(workspace, wanted);
+    return { plugins, objects: await readObjects(workspace, plugins, { blocks, layout }) };
   });
 }
 
 /** The deployment's secrets are open. Nothing is written to the project until `afterImport`. */
 export async function convertTerraformState(
-  context: CliContext,
+  host: ImportHost,
   data: unknown,
-  flags: TerraformImportFlags,
-): Promise<{ deployment: Deployment; afterImport(): Promise<void> }> {
+): Promise<{ deployment: Deployment; afterImport(): Promise<string> }> {
   const state = readStateFile(data);
   const blocks = orderedBlocks(state);
-  const target = await openTarget(context);
+  const target = await openTarget(host);
   const { stack, root, stackFile } = target;
   const layout = new Layout(stack, blocks, target.declared);
   const lock = await readLock(lockPath(root));
-  const { plugins, objects } = await consultProviders(context, flags, { target, lock, blocks, layout });
+  const { plugins, objects } = await consultProviders(host, { target, lock, blocks, layout });
   const pins = plugins.map(({ pin }) => pin);
   const settingsOf = (provider: ProviderConfiguration): ValueMap =>
     provider.explicit ? evidentSettings(provider, objects) : configuredSettings(provider, objects, target);
@@ -64,17 +57,17 @@ export async function convertTerraformState(
     configured: new Set(Object.keys(stackFile.file.config).map((key) => shortConfigKey(key, stack.project))),
     now: new Date(),
   });
-  const writeSecrets = await sealSecrets(context, target, secrets);
+  const writeSecrets = await sealSecrets(host, target, secrets);
 
-  async function afterImport(): Promise<void> {
+  async function afterImport(): Promise<string> {
     const entries = Object.fromEntries(plugins.map(({ pin, entry }) => [pin.package, entry]));
     await writeSecrets();
     const programFile = writeProgram(target, program);
     if (!target.hasProgram || !target.files) await writeRequirements(target, pins);
     await updateLock(lockPath(root), lock, { ...lock, ...entries });
-    const stateFile = flags.file && resolve(context.cwd, flags.file);
+    const stateFile = host.file && resolve(host.cwd, host.file);
     const written = { stateFile, programFile, secretCount: secrets.length, constantOutputs };
-    context.output.note(importNotes({ target, blocks, layout, objects, plugins, settingsOf, ...written }));
+    return importNotes({ target, blocks, layout, objects, plugins, settingsOf, ...written });
   }
   return { deployment, afterImport };
 }

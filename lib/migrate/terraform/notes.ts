@@ -1,7 +1,7 @@
 // What the user is told after an import: what was written, and what a state cannot say.
 import { basename, isAbsolute, relative } from 'node:path';
 import { DirectoryTree } from '../../bundles/directory.ts';
-import { plural, shellWord } from '../../display/terminal/text.ts';
+import { plural, shellWord } from '../../display/text.ts';
 import { displayType, localPackageName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import type { Block } from './blocks.ts';
@@ -13,7 +13,7 @@ import { evidentSettings } from './settings.ts';
 
 const MAX_NAMED = 5;
 
-export interface Outcome {
+export interface FinishedImport {
   target: Target;
   blocks: Block[];
   layout: Layout;
@@ -36,7 +36,7 @@ function some(names: string[], separator = ', '): string {
 const about = (names: string[], say: (list: string) => string): string[] =>
   names.length > 0 ? [say(some([...new Set(names)]))] : [];
 
-function providerNotes({ layout, objects, settingsOf, programFile }: Outcome): string[] {
+function providerNotes({ layout, objects, settingsOf, programFile }: FinishedImport): string[] {
   return [...layout.providers.values()].flatMap((provider) => {
     const name = localPackageName(provider.package);
     if (Object.keys(objects.settings.get(provider.package)?.inputs ?? {}).length === 0) return [];
@@ -48,7 +48,7 @@ function providerNotes({ layout, objects, settingsOf, programFile }: Outcome): s
   });
 }
 
-function resourceNotes({ blocks, layout, objects }: Outcome): string[] {
+function resourceNotes({ blocks, layout, objects }: FinishedImport): string[] {
   const { instances } = layout;
   const addresses = (test: (instance: (typeof instances)[number]) => unknown): string[] =>
     instances.filter(test).map(({ address }) => address);
@@ -96,8 +96,8 @@ function exposedFiles({ root }: Target, stateFile: string | undefined): string[]
     .filter((path) => path === state || /\.tfvars(\.json)?$/.test(path));
 }
 
-export function importNotes(outcome: Outcome): string {
-  const { target, plugins, programFile, secretCount } = outcome;
+export function importNotes(finished: FinishedImport): string {
+  const { target, plugins, programFile, secretCount } = finished;
   const guessed = plugins
     .filter((each) => each.guessed)
     .map(({ pin }) => `${localPackageName(pin.package)} ${pin.version}`);
@@ -108,19 +108,19 @@ export function importNotes(outcome: Outcome): string {
           `The project has a program already. Make it declare what ${programFile} does, or the next \`up\` deletes those resources.`,
         ]
       : []),
-    ...providerNotes(outcome),
+    ...providerNotes(finished),
     ...about(
       guessed,
       (list) => `No ${TERRAFORM_LOCK} named the versions of your providers, so these were chosen: ${list}.`,
     ),
-    ...resourceNotes(outcome),
+    ...resourceNotes(finished),
     ...about(
-      outcome.constantOutputs,
+      finished.constantOutputs,
       (list) => `These outputs could not be traced to a resource, and are constants: ${list}.`,
     ),
     'A state holds no credentials (`updraft env set`), ignore_changes (ignoreChanges) or prevent_destroy (protect). Add yours.',
     ...about(
-      exposedFiles(target, outcome.stateFile),
+      exposedFiles(target, finished.stateFile),
       (list) =>
         `Every run would upload ${list}, with any secrets in clear. Move it away, or name it in .updraftignore.`,
     ),

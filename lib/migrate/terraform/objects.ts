@@ -1,18 +1,18 @@
 // Has each object of a Terraform state read by its provider, and marks its secrets.
 import pLimit from 'p-limit';
-import type { PluginSession } from '../../cli/plugins.ts';
 import { TERRAFORM_BUILTIN, TERRAFORM_DATA } from '../../model/builtin.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { ProviderLostError, type ResourceState } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { reveal, type ValueMap } from '../../model/values.ts';
+import { localLaunchOf, type PluginWorkspace } from '../../plugins/workspace.ts';
 import { dataState } from '../../providers/builtin/data.ts';
 import { type Adopted, type StateReader, withStateReader } from '../../providers/terraform/adopt.ts';
 import { parseProvider } from './addresses.ts';
 import type { Block } from './blocks.ts';
 import type { Instance, Layout } from './layout.ts';
 import { dropOverlaps } from './overlaps.ts';
-import { type LocalPlugin, launchOf, TERRAFORM_LOCK } from './plugins.ts';
+import { type LocalPlugin, TERRAFORM_LOCK } from './plugins.ts';
 import { filedAttributes, Secrecy } from './secrecy.ts';
 
 const PARALLEL_CALLS = 16;
@@ -56,7 +56,7 @@ function noteData(blocks: Block[], secrecy: Secrecy, mark: (block: Block, values
 }
 
 export async function readObjects(
-  session: PluginSession,
+  workspace: PluginWorkspace,
   plugins: LocalPlugin[],
   { blocks, layout }: { blocks: Block[]; layout: Layout },
 ): Promise<Objects> {
@@ -74,7 +74,7 @@ export async function readObjects(
   noteData(data, objects.secrecy, (_, values) => values);
   for (const plugin of plugins) {
     const instances = layout.instances.filter(({ provider }) => provider.package === plugin.pin.package);
-    await withStateReader(await launchOf(session, plugin), async (reader) => {
+    await withStateReader(await localLaunchOf(workspace, plugin), async (reader) => {
       objects.settings.set(plugin.pin.package, reader.settings);
       const ownData = data.filter((block) => sourceOf(block) === instances[0]?.provider.source);
       noteData(ownData, objects.secrecy, ({ resource }, values) => reader.markData(resource.type, values));

@@ -1,21 +1,17 @@
 // The providers of a Terraform state, pinned and run on this machine. Only they know what is sensitive or computed.
-import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { CliContext } from '../../cli/context.ts';
-import { pinOf } from '../../cli/plugins/project.ts';
-import type { PluginSession } from '../../cli/plugins.ts';
-import type { TerraformImportFlags } from '../../cli/terraform/flags.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { decodeText } from '../../model/encodings.ts';
 import type { Pin, PluginRequirement } from '../../model/pins.ts';
-import type { PluginLaunch } from '../../model/provider.ts';
 import { own } from '../../model/values.ts';
-import { entryPointIn } from '../../plugins/entry.ts';
 import type { Lock } from '../../plugins/lock.ts';
 import { hostPlatform } from '../../plugins/names.ts';
 import { gathering, mergeNeeds } from '../../plugins/needs.ts';
 import { type Pinned, pinPlugin } from '../../plugins/pinning.ts';
+import { type PluginWorkspace, pinOf } from '../../plugins/workspace.ts';
 import { shortSource } from './addresses.ts';
+import type { ImportHost } from './project.ts';
 
 export const TERRAFORM_LOCK = '.terraform.lock.hcl';
 const LOCKED_PROVIDER = /^\s*provider\s+"([^"]+)"\s*\{[^}]*?^\s*version\s*=\s*"([^"]+)"/gm;
@@ -27,13 +23,10 @@ export interface LocalPlugin extends Pinned {
 }
 
 /** From a provider's source to its version. Without the flag, the lock file is looked for beside the state, then here. */
-export function lockedVersions(
-  context: CliContext,
-  { file, terraformLock }: TerraformImportFlags,
-): Map<string, string> {
-  const folders = [...(file ? [dirname(resolve(context.cwd, file))] : []), context.cwd];
+export function lockedVersions({ cwd, file, terraformLock }: ImportHost): Map<string, string> {
+  const folders = [...(file ? [dirname(resolve(cwd, file))] : []), cwd];
   const path = terraformLock
-    ? resolve(context.cwd, terraformLock)
+    ? resolve(cwd, terraformLock)
     : folders.map((folder) => join(folder, TERRAFORM_LOCK)).find(existsSync);
   if (!path) return new Map();
   try {
@@ -53,7 +46,7 @@ export interface Wanted {
   lock: Lock;
 }
 
-export async function pinProviders(session: PluginSession, wanted: Wanted): Promise<LocalPlugin[]> {
+export async function pinProviders(workspace: PluginWorkspace, wanted: Wanted): Promise<LocalPlugin[]> {
   const { sources, versions, lock } = wanted;
   const declared = wanted.requirements.filter((each) => sources.has(each.package));
   const isChosen = (name: string): boolean =>
@@ -73,33 +66,15 @@ export async function pinProviders(session: PluginSession, wanted: Wanted): Prom
       source.split('/').length > 2 ? { package: name, source } : [],
     ),
     lock,
-    defaultHost: session.sources.defaultHost,
+    defaultHost: workspace.sources.defaultHost,
   });
   return gathering(needs, async (need) => {
     const pinned = await pinPlugin(
       need,
       own(lock, need.package),
-      await session.pinOptions(need, 'use', [hostPlatform]),
+      await workspace.pinOptions(need, 'use', [hostPlatform]),
     );
     const guessed = !isChosen(need.package) && !versions.has(sources.get(need.package) ?? '');
     return { ...pinned, pin: pinOf(need.package, pinned.entry), guessed };
   });
-}
-
-/** The provider gets an empty folder, and none of this machine's credentials. */
-export async function launchOf(session: PluginSession, { pin, copy }: LocalPlugin): Promise<PluginLaunch> {
-  const { file } = await entryPointIn(copy.content.directory, pin.package, `the provider ${pin.source}`);
-  // Some archives and file systems lose the executable bit.
-  if (!(statSync(file).mode & 0o100)) chmodSync(file, 0o755);
-  const directory = await session.cache.workFolder();
-  const unused = (): Promise<never> => Promise.reject(new Error('Reading a state needs no stored schema or asset'));
-  return {
-    pin,
-    command: file,
-    args: [],
-    directory,
-    environment: { HOME: directory, PATH: process.env.PATH ?? '', CHECKPOINT_DISABLE: '1' },
-    schemaOf: unused,
-    placeAsset: unused,
-  };
 }

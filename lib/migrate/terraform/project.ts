@@ -4,22 +4,20 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { isMap as isYamlMap, type YAMLMap } from 'yaml';
-import type { CliContext } from '../../cli/context.ts';
-import { loadStackFile } from '../../cli/stack-file/read.ts';
-import { cipherOf } from '../../cli/stack-file/secrets.ts';
 import { createFile } from '../../disk/files.ts';
 import { parseYamlFile } from '../../languages/project/documents.ts';
 import { rewriteFile } from '../../languages/project/edit.ts';
 import { isNull } from '../../languages/project/nodes.ts';
 import { PROJECT_FILE_NAMES, type Project, readProjectFile } from '../../languages/project/project.ts';
 import { append, sourceOf, spliceIn } from '../../languages/project/splice.ts';
-import type { StackFile } from '../../languages/project/stack-file.ts';
+import type { StackFile, StackFileTarget } from '../../languages/project/stack-file.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { encodeLike } from '../../model/encodings.ts';
 import { formatStackName, localPackageName, type StackName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
+import type { PluginWorkspace } from '../../plugins/workspace.ts';
 import { toYaml } from '../declaration.ts';
 import { shortSource } from './addresses.ts';
 import type { ConfigSecret } from './expressions.ts';
@@ -29,6 +27,21 @@ import type { ProgramParts } from './translate.ts';
 
 const PARALLEL_REQUESTS = 8;
 const HEADER = '# Written by `updraft stack import` from a Terraform state. It is yours to edit.\n';
+
+/** What converting a Terraform state needs from the command that asks for it. */
+export interface ImportHost {
+  cwd: string;
+  stack: StackName;
+  /** The state file, as the user named it. Absent if the state came on standard input. */
+  file?: string;
+  /** The file that `--terraform-lock` names. */
+  terraformLock?: string;
+  findProject(): Promise<{ root: string; files: ProjectFiles; project: Project } | undefined>;
+  loadStackFile(target: StackFileTarget): { path: string; file: StackFile };
+  /** May ask the user for a passphrase. */
+  cipherOf(file: StackFile): Promise<{ encrypt(text: string): Promise<string> }>;
+  withPlugins<T>(root: string, work: (workspace: PluginWorkspace) => Promise<T>): Promise<T>;
+}
 
 export interface Target {
   stack: StackName;
@@ -43,11 +56,11 @@ export interface Target {
   stackFile: { path: string; file: StackFile };
 }
 
-export async function openTarget(context: CliContext): Promise<Target> {
-  const [stack, found] = [await context.stack(), await context.findProject()];
+export async function openTarget(host: ImportHost): Promise<Target> {
+  const [stack, found] = [host.stack, await host.findProject()];
   const fresh = { name: stack.project, file: PROJECT_FILE_NAMES[0], stackConfigDir: '.', runtime: 'yaml' };
   const { root, files, project } = found ?? {
-    root: context.cwd,
+    root: host.cwd,
     project: { ...fresh, alwaysRefresh: false } as Project,
   };
   if (project.name !== stack.project) {
@@ -74,7 +87,7 @@ export async function openTarget(context: CliContext): Promise<Target> {
     project,
     hasProgram,
     declared,
-    stackFile: loadStackFile(context, { root, project, stack }),
+    stackFile: host.loadStackFile({ root, project, stack }),
   };
 }
 
@@ -123,12 +136,12 @@ export async function writeRequirements({ root, project, files }: Target, pins: 
 
 /** Encrypts now, while a failure changes nothing, and returns the work of writing the stack file. */
 export async function sealSecrets(
-  context: CliContext,
-  { stack, project, stackFile: { path, file } }: Target,
+  host: ImportHost,
+  { project, stackFile: { path, file } }: Target,
   secrets: ConfigSecret[],
 ): Promise<() => Promise<void>> {
   if (secrets.length === 0) return async () => undefined;
-  const cipher = await cipherOf(context, stack, file);
+  const cipher = await host.cipherOf(file);
   const entries = await pLimit(PARALLEL_REQUESTS).map(
     secrets,
     async ({ key, text }): Promise<[string, ConfigValue]> => [

@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Output } from '../../../lib/cli/output.ts';
-import { pinProject } from '../../../lib/cli/plugins/project.ts';
 import { withPlugins } from '../../../lib/cli/plugins.ts';
+import { pinProject } from '../../../lib/languages/project/lock-file.ts';
 import { hostPlatform } from '../../../lib/plugins/names.ts';
 import { folderWith } from '../../plugins/archives.ts';
 import { startPublisher } from '../../plugins/publishers.ts';
@@ -31,7 +31,7 @@ export async function makeWorld(env: Record<string, string> = {}) {
 
   async function pin(requirements, { pluginDir = undefined, platform = hostPlatform, ...options } = {}) {
     const project = { root, requirements, statePlugins: [], mode: 'use', platforms: [platform], ...options };
-    const plugins = await withPlugins(context, { root, pluginDir }, (session) => pinProject(session, project));
+    const plugins = await withPlugins(context, { root, pluginDir }, (workspace) => pinProject(workspace, project));
     return plugins[0].pin;
   }
 

@@ -4,8 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { importHost } from '../../../lib/cli/commands/stack/import.ts';
 import { CliContext } from '../../../lib/cli/context.ts';
-import { convertTerraformState, isTerraformState } from '../../../lib/migrate/terraform/convert.ts';
+import { convertTerraformState } from '../../../lib/migrate/terraform/convert.ts';
+import { isTerraformState } from '../../../lib/migrate/terraform/state-file.ts';
 import { parseUrn } from '../../../lib/model/names.ts';
 import { bigNumber, secret } from '../../../lib/model/values.ts';
 import { integrityProblems } from '../../../lib/state/integrity.ts';
@@ -41,12 +43,12 @@ async function convert(state, { files = {}, plugins = pluginDir } = {}) {
     options: { cwd },
     home: join(scratch, 'home'),
     env: { UPDRAFT_PLUGIN_DIR: plugins },
-    stack: async () => ({ org: 'acme', project: 'app', stack: 'dev' }),
     client: async () => client,
   });
   context.output.note = (text) => notes.push(text);
-  const { deployment, afterImport } = await convertTerraformState(context, state, {});
-  await afterImport();
+  const host = await importHost(context, { org: 'acme', project: 'app', stack: 'dev' }, {});
+  const { deployment, afterImport } = await convertTerraformState(host, state);
+  notes.push(await afterImport());
   expect(integrityProblems(deployment)).toEqual([]);
   const read = (name) => readFileSync(join(cwd, name), 'utf8');
   return {

@@ -4,15 +4,14 @@ import { runPath, stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
 import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../../contract/api.ts';
 import { describeRun, renderCounts } from '../../../display/terminal/summary.ts';
-import { oneLine, withoutColor } from '../../../display/terminal/text.ts';
+import { oneLine } from '../../../display/terminal/text.ts';
+import { withoutColor } from '../../../display/text.ts';
 import { formatStackName } from '../../../model/names.ts';
 import type { CliContext } from '../../context.ts';
 import { confirm } from '../../prompt.ts';
 import type { RunFlags } from '../../run/flags.ts';
-import { followRun } from '../../run/follow.ts';
-import { openView } from '../../run/runner.ts';
+import { findRun, followRun, openView, showRun } from '../../run/follow.ts';
 import type { RunView } from '../../run/view.ts';
-import { findRun, showRun } from '../runs/watch.ts';
 
 export interface ApproveFlags extends RunFlags {
   yes?: boolean;

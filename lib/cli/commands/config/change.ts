@@ -5,12 +5,12 @@ import { type Address, parseAddress } from '../../../languages/project/keys.ts';
 import { ciphertextsIn, valueAt } from '../../../languages/project/trees.ts';
 import type { ConfigValue } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
+import { formatStackName } from '../../../model/names.ts';
 import { own } from '../../../model/values.ts';
-import { refuseLikelySecret } from '../../config/guard.ts';
-import { openStack } from '../../config/target.ts';
 import type { CliContext } from '../../context.ts';
-import { readValue, refuseMask } from '../../input.ts';
-import { refuseToStartAnew } from '../../stack-file/deployed.ts';
+import { readValue, refuseLikelySecret, refuseMask } from '../../input.ts';
+import { isBlank, refuseToStartAnew, writeDeployedConfig } from '../../stack-file/deployed.ts';
+import { openStackFile } from '../../stack-file/read.ts';
 import { cipherOf } from '../../stack-file/secrets.ts';
 
 /** The spellings that JSON and every version of YAML agree on. */
@@ -49,7 +49,7 @@ export async function setConfig(
     throw new UserError('The key holds "=", and no value follows it', 'Write the key, a space, then the value.');
   const { project } = await context.project();
   const address = parseAddress(key, project.name, options.path === true);
-  const { stack, path, file } = await openStack(context, options.configFile, { create: true });
+  const { stack, path, file } = await openStackFile(context, options.configFile, { create: true });
   if (options.configFile === undefined) await refuseToStartAnew(context, { stack, path, file });
   const old = valueAt(own(file.config, address.key), address.path);
   const wasSecret = old !== undefined && ciphertextsIn(old).length > 0;
@@ -66,10 +66,21 @@ export async function setConfig(
 export async function removeConfig(context: CliContext, key: string, options: ChangeOptions): Promise<void> {
   const { project } = await context.project();
   const address = parseAddress(key, project.name, options.path === true);
-  const { path, file } = await openStack(context, options.configFile);
+  const { path, file } = await openStackFile(context, options.configFile);
   if (valueAt(own(file.config, address.key), address.path)) {
     await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, undefined));
   } else {
     context.output.note(`${key} is not set in ${file.name}.`);
   }
+}
+
+/** `config refresh`. */
+export async function refreshConfig(context: CliContext, { configFile }: { configFile?: string }): Promise<void> {
+  const { stack, path, file } = await openStackFile(context, configFile, { create: true });
+  if (!isBlank(file)) {
+    throw new UserError(`There is a ${file.name} already`, 'Move it away, or name a new file with --config-file.');
+  }
+  if (!(await writeDeployedConfig(await context.client(), stack, path)))
+    throw new UserError(`${formatStackName(stack)} was not deployed with any config, so there is none to write`);
+  context.output.print(`Wrote ${file.name} with the config that ${formatStackName(stack)} was last deployed with.`);
 }

@@ -77,6 +77,6 @@ export function registerConfig(program: Command, context: CliContext): void {
     .description('Write a missing stack file again, from the config that was last deployed')
     .addHelpText('after', examples('updraft config refresh --stack prod'))
     .action(async (_options, command) =>
-      (await import('../../stack-file/deployed.ts')).refreshConfig(context, command.optsWithGlobals()),
+      (await import('./change.ts')).refreshConfig(context, command.optsWithGlobals()),
     );
 }

@@ -1,6 +1,7 @@
 // `config` and `config get`, in the shapes that `pulumi` prints.
 
-import { sortedEntries, table } from '../../../display/terminal/text.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { sortedEntries } from '../../../display/text.ts';
 import { fullKey, parseAddress } from '../../../languages/project/keys.ts';
 import type { YamlNode } from '../../../languages/project/nodes.ts';
 import { Problems } from '../../../languages/project/places.ts';
@@ -13,8 +14,8 @@ import { parseExactJson, toExactJson } from '../../../model/exact-json.ts';
 import { formatStackName } from '../../../model/names.ts';
 import { mapValues, own } from '../../../model/values.ts';
 import { MASK } from '../../../secrets/secret-texts.ts';
-import { type OpenStack, openStack } from '../../config/target.ts';
 import type { CliContext } from '../../context.ts';
+import { type OpenStackFile, openStackFile } from '../../stack-file/read.ts';
 import { openSecrets } from '../../stack-file/secrets.ts';
 
 export interface ShowOptions {
@@ -66,7 +67,7 @@ async function projectConfig(context: CliContext): Promise<Config> {
 
 async function reveal(
   context: CliContext,
-  { stack, file }: OpenStack,
+  { stack, file }: OpenStackFile,
   config: Config,
   options: ShowOptions,
 ): Promise<Opened> {
@@ -74,7 +75,7 @@ async function reveal(
 }
 
 export async function listConfig(context: CliContext, options: ShowOptions): Promise<void> {
-  const open = await openStack(context, options.configFile);
+  const open = await openStackFile(context, options.configFile);
   const all = { ...(await projectConfig(context)), ...open.file.config };
   const opened = await reveal(context, open, all, options);
   const entries = sortedEntries(all);
@@ -88,7 +89,7 @@ export async function listConfig(context: CliContext, options: ShowOptions): Pro
 
 export async function getConfig(context: CliContext, key: string, options: ShowOptions): Promise<void> {
   const address = parseAddress(key, (await context.project()).project.name, options.path === true);
-  const open = await openStack(context, options.configFile);
+  const open = await openStackFile(context, options.configFile);
   const whole = own(open.file.config, address.key) ?? own(await projectConfig(context), address.key);
   const value = valueAt(whole, address.path);
   if (!value) {

@@ -3,7 +3,7 @@ import { SignInCodeSchema } from '../../../contract/console-api.ts';
 import { CODE_FRAGMENT, CONSOLE_PATH, runPage, stackPage } from '../../../contract/links.ts';
 import { messageOf } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
-import { findRun } from '../runs/watch.ts';
+import { findRun } from '../../run/follow.ts';
 
 async function choosePage(context: CliContext, runId: string | undefined): Promise<string> {
   if (runId !== undefined) return runPage((await findRun(context, runId)).id);

@@ -1,10 +1,11 @@
 // preview, up, destroy, drift, refresh, show and validate.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
-import { examples, repeated } from '../../options.ts';
+import { examples, repeated, versionNumber } from '../../options.ts';
 import {
   addApprovalOptions,
   addDeployOptions,
+  addJsonOption,
   addLockOptions,
   addRunOptions,
   type DeployFlags,
@@ -80,10 +81,22 @@ export function registerDeploy(program: Command, context: CliContext): void {
     .option('-j, --json', 'print one JSON document, with the values before and after')
     .addOption(new Option('--markdown', 'print a comment for a pull request').conflicts('json'))
     .addHelpText('after', examples('updraft show plan.json', 'updraft show --json plan.json'))
-    .action(async (file: string, flags) => (await import('../../run/show.ts')).showPlan(context, file, flags));
+    .action(async (file: string, flags) => (await import('./saved-plan.ts')).showPlan(context, file, flags));
 
   addRunOptions(program.command('validate'), context)
     .description("Check the program and its config against the plugins' schemas")
     .addHelpText('after', examples('updraft validate'))
-    .action(async (flags: RunFlags) => (await import('../../run/single.ts')).validate(context, flags));
+    .action(async (flags: RunFlags) => (await import('./deploy.ts')).validate(context, flags));
+}
+
+export function registerRollback(program: Command, context: CliContext): void {
+  const command = addDeployOptions(addApprovalOptions(program.command('rollback'), { hidden: false }))
+    .description("Deploy an earlier version's program and config again")
+    .argument('<version>', 'a version from `stack history`', versionNumber)
+    .option('--preview-only', 'show the plan, and change nothing')
+    .addHelpText('after', examples('updraft rollback 12', 'updraft rollback 12 --preview-only'))
+    .action(async (rollBackTo: number, flags: DeployFlags) =>
+      (await import('./deploy.ts')).deploy(context, 'up', { ...flags, rollBackTo }),
+    );
+  addJsonOption(addLockOptions(command), context);
 }

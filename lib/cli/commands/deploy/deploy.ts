@@ -6,15 +6,14 @@ import { formatStackName, makeUrn } from '../../../model/names.ts';
 import { changesState, type RunOptions, type RunResult, type RunWork } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
 import { confirm } from '../../prompt.ts';
-import type { DeployFlags } from '../../run/flags.ts';
-import { openView, Session, viewOptions } from '../../run/runner.ts';
-import { planSaver, sessionForPlan, stalePlan } from '../../run/saved-plans.ts';
+import type { DeployFlags, RunFlags } from '../../run/flags.ts';
+import { openView, viewOptions } from '../../run/follow.ts';
+import { Runner, runOnce } from '../../run/runner.ts';
 import { TextView } from '../../run/text-view.ts';
 import type { RunView } from '../../run/view.ts';
-import { fetchDeployment } from '../../stacks.ts';
-import { findUrn, isUrnOrPattern, urnsIn } from '../../state/names.ts';
+import { fetchDeployment, findUrn, isUrnOrPattern, urnsIn } from '../../stacks.ts';
 import { PlanRecorder } from './plan-recorder.ts';
-import { readPlanFile } from './saved-plan.ts';
+import { planSaver, readPlanFile, runnerForPlan, stalePlan } from './saved-plan.ts';
 
 type DeployWork = Extract<RunWork, { kind: 'up' | 'destroy' | 'refresh' }>;
 type Kind = DeployWork['kind'];
@@ -29,16 +28,21 @@ const QUESTIONS: Record<Kind, (stack: string) => string> = {
   refresh: (stack) => `Record this drift in the state of ${stack}?`,
 };
 
-export async function deploy(
-  context: CliContext,
-  kind: Kind | { kind: Kind; previewOnly: boolean },
-  flags: DeployFlags,
-): Promise<void> {
-  if (typeof kind !== 'string') return deploy(context, kind.kind, { ...flags, previewOnly: kind.previewOnly });
+export async function deploy(context: CliContext, kind: Kind, flags: DeployFlags): Promise<void> {
   if (flags.markdown) context.exitCode = await previewAsComment(context, flags);
   else if (flags.previewOnly) context.exitCode = await preview(context, openView(context, flags), kind, flags);
   else if (flags.plan !== undefined) context.exitCode = await applySaved(context, flags.plan, flags);
   else context.exitCode = await change(context, kind, flags);
+}
+
+export async function validate(context: CliContext, flags: RunFlags): Promise<void> {
+  await runOnce(context, openView(context, flags), { kind: 'validate' }, flags);
+}
+
+async function openRunner(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<Runner> {
+  if (flags.rollBackTo === undefined) return Runner.open(context, view, kind, flags);
+  const prepared = await (await import('./rollback.ts')).prepareRollback(context, flags.rollBackTo, flags);
+  return new Runner(await context.client(), view, prepared);
 }
 
 async function change(context: CliContext, kind: Kind, flags: DeployFlags): Promise<number> {
@@ -52,20 +56,20 @@ async function change(context: CliContext, kind: Kind, flags: DeployFlags): Prom
       `Pass --yes to go ahead, or see the plan with \`updraft ${rollback ? `${rollback} --preview-only` : PREVIEWS[kind]}\`.`,
     );
   }
-  const session = await Session.open(context, view, kind, flags);
-  const options = await runOptions(context, session, flags);
-  if (mode === 'ask') return askThenApply(context, session, { kind, options }, flags);
-  return exitCodeOf(await finalRun(session, { kind, mode, options }, flags), flags);
+  const runner = await openRunner(context, view, kind, flags);
+  const options = await runOptions(context, runner, flags);
+  if (mode === 'ask') return askThenApply(context, runner, { kind, options }, flags);
+  return exitCodeOf(await finalRun(runner, { kind, mode, options }, flags), flags);
 }
 
 async function preview(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<number> {
   const { savePlan: file } = flags;
   const recorder = file === undefined ? undefined : new PlanRecorder(view);
-  const session = await Session.open(context, recorder ?? view, kind, flags);
-  const work = { kind, mode: 'preview', options: await runOptions(context, session, flags) } as const;
-  if (file === undefined) return exitCodeOf(await finalRun(session, work, flags), flags);
-  const save = await planSaver(context, session, file);
-  const ended = await session.perform(work);
+  const runner = await openRunner(context, recorder ?? view, kind, flags);
+  const work = { kind, mode: 'preview', options: await runOptions(context, runner, flags) } as const;
+  if (file === undefined) return exitCodeOf(await finalRun(runner, work, flags), flags);
+  const save = await planSaver(context, runner, file);
+  const ended = await runner.perform(work);
   if (recorder?.plan) view.notice(save(ended, work.options, recorder.plan));
   return exitCodeOf(ended.result, flags);
 }
@@ -93,14 +97,14 @@ async function applySaved(context: CliContext, file: string, flags: DeployFlags)
   const view = openView(context, flags);
   const plan = readPlanFile(context, file);
   if (plan.changed && flags.expectNoChanges) throw new UserError('No changes were expected, and the plan has some');
-  const session = await sessionForPlan(context, await Session.open(context, view, 'up', flags), file, plan);
-  const given = await runOptions(context, session, {
+  const runner = await runnerForPlan(context, await openRunner(context, view, 'up', flags), file, plan);
+  const given = await runOptions(context, runner, {
     ...flags,
     refresh: flags.refresh ?? plan.options.refresh ?? false,
   });
   const repeated = Object.entries(given).filter(([name, value]) => value !== undefined || name === 'refresh');
   const options = { ...plan.options, ...Object.fromEntries(repeated) };
-  const result = await finalRun(session, { kind: 'up', mode: 'apply', plan: plan.run, strict: true, options }, flags);
+  const result = await finalRun(runner, { kind: 'up', mode: 'apply', plan: plan.run, strict: true, options }, flags);
   if (result?.status === 'stale') throw stalePlan(file);
   return exitCodeOf(result, flags);
 }
@@ -108,27 +112,27 @@ async function applySaved(context: CliContext, file: string, flags: DeployFlags)
 /** The lock is not held while a person thinks, so the stack may change meanwhile. Then the plan is made again. */
 async function askThenApply(
   context: CliContext,
-  session: Session,
+  runner: Runner,
   work: Pick<DeployWork, 'kind' | 'options'>,
   flags: DeployFlags,
 ): Promise<number> {
-  const question = QUESTIONS[work.kind](formatStackName(session.stack));
+  const question = QUESTIONS[work.kind](formatStackName(runner.stack));
   for (;;) {
-    const plan = await session.perform({ ...work, mode: 'preview' });
+    const plan = await runner.perform({ ...work, mode: 'preview' });
     if (plan.result.status !== 'succeeded' || plan.interrupted) return FAILED;
     // A plan with no changes is applied unasked, so that triggers repeat this program and a rotated token is stored.
     if (plan.result.changed && !(await confirm(context, question))) {
       context.output.note('Nothing was changed.');
       return FAILED;
     }
-    const result = await finalRun(session, { ...work, mode: 'apply', plan: plan.id }, flags);
+    const result = await finalRun(runner, { ...work, mode: 'apply', plan: plan.id }, flags);
     if (result?.status !== 'stale') return exitCodeOf(result, flags);
   }
 }
 
-async function finalRun(session: Session, work: DeployWork, flags: DeployFlags): Promise<RunResult | undefined> {
-  if (flags.detach) return session.detach(work);
-  return (await session.perform(work, { showSecrets: flags.showSecrets && changesState(work) })).result;
+async function finalRun(runner: Runner, work: DeployWork, flags: DeployFlags): Promise<RunResult | undefined> {
+  if (flags.detach) return runner.detach(work);
+  return (await runner.perform(work, { showSecrets: flags.showSecrets && changesState(work) })).result;
 }
 
 function exitCodeOf(result: RunResult | undefined, flags: DeployFlags): number {
@@ -138,7 +142,7 @@ function exitCodeOf(result: RunResult | undefined, flags: DeployFlags): number {
   return result.changed && flags.detailedExitcode ? CHANGED : 0;
 }
 
-async function runOptions(context: CliContext, { client, stack }: Session, flags: DeployFlags): Promise<RunOptions> {
+async function runOptions(context: CliContext, { client, stack }: Runner, flags: DeployFlags): Promise<RunOptions> {
   const { exclude, targetReplace, parallel, targetDependents, continueOnError, expectNoChanges } = flags;
   const [target, replace] = [flags.target, flags.replace].map((list) => targetReplace?.concat(list ?? []) ?? list);
   const names = [target, exclude, replace].flatMap((list) => list ?? []).filter((text) => !isUrnOrPattern(text));

@@ -1,7 +1,7 @@
 // Stands before a view, and keeps what a preview says for a plan file or a comment.
 import type { RunInfo } from '../../../contract/api.ts';
-import { type Planned, type PlanReport, sortDiagnostics, sortPlan } from '../../../display/terminal/events.ts';
-import { inDoubtDiagnostic, resultDiagnostic } from '../../../display/terminal/summary.ts';
+import { inDoubtDiagnostic, resultDiagnostic, sortDiagnostics } from '../../../display/results.ts';
+import { type Planned, type PlanReport, sortPlan } from '../../../display/steps.ts';
 import type { Diagnostic } from '../../../model/diagnostics.ts';
 import type { RunEvent } from '../../../model/events.ts';
 import { formatStackName } from '../../../model/names.ts';

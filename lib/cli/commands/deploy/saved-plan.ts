@@ -3,16 +3,23 @@ import { relative, resolve } from 'node:path';
 import { z } from 'zod';
 import { DirectoryTree } from '../../../bundles/directory.ts';
 import { saveFile } from '../../../disk/files.ts';
-import { toJson } from '../../../display/terminal/text.ts';
+import { planJson } from '../../../display/json/plan.ts';
+import type { PlanReport } from '../../../display/steps.ts';
+import { renderMarkdown } from '../../../display/terminal/markdown.ts';
+import { renderDriftAndPlan } from '../../../display/terminal/plan.ts';
+import { renderCounts, renderOutputChanges } from '../../../display/terminal/summary.ts';
+import { shellWord, toJson } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { decodeText } from '../../../model/encodings.ts';
 import { PlannedEventSchema, SummaryEventSchema } from '../../../model/events.ts';
 import { parseExactJson } from '../../../model/exact-json.ts';
-import { FormatVersion, parseVersioned } from '../../../model/formats.ts';
+import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../../model/formats.ts';
 import { sha256Of } from '../../../model/hashes.ts';
-import { RunIdSchema, Sha256Schema, StackNameSchema } from '../../../model/names.ts';
-import { RunOptionsSchema } from '../../../model/runs.ts';
+import { formatStackName, RunIdSchema, Sha256Schema, StackNameSchema } from '../../../model/names.ts';
+import { type RunOptions, RunOptionsSchema } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
+import type { Ended, Runner } from '../../run/runner.ts';
+import { Screen } from '../../run/screen.ts';
 
 const MAX_PLAN_BYTES = 256 * 2 ** 20;
 const CODE = /\.[cm]?[jt]sx?$/;
@@ -61,4 +68,55 @@ export async function hashSources(context: CliContext, paths: string[], planFile
   const itself = relative(root, resolve(context.cwd, planFile));
   const hashes = files.flatMap(({ path, read }) => (path === itself ? [] : [`${sha256Of(read())} ${path}`]));
   return sha256Of(JSON.stringify(hashes.sort()));
+}
+
+/** Call before the preview, so that an edit made while it runs is not taken for what was planned. */
+export async function planSaver(
+  context: CliContext,
+  { stack, prepared }: Runner,
+  file: string,
+): Promise<(ended: Ended, options: RunOptions, report: PlanReport) => string> {
+  const sources = await hashSources(context, prepared.sources, file);
+  return ({ id, result }, options, report) => {
+    const { bundle } = prepared.request;
+    const head = { v: FORMAT_VERSION, kind: 'updraft-plan', stack, run: id, bundle, sources, options } as const;
+    writePlanFile(context, file, { ...head, changed: result.changed, ...report });
+    return `Saved the plan. Apply it with: updraft up --plan ${shellWord(file)}`;
+  };
+}
+
+export function stalePlan(file: string, why?: string): UserError {
+  const remedy = `Make a new one with \`updraft preview --save-plan ${shellWord(file)}\`.`;
+  return new UserError(`The plan in ${file} is stale${why ? `: ${why}` : ''}`, remedy);
+}
+
+/** The service judges the rest: the config, the plugins, the options and the state. */
+export async function runnerForPlan(
+  context: CliContext,
+  runner: Runner,
+  file: string,
+  plan: PlanFile,
+): Promise<Runner> {
+  const [planned, chosen] = [plan.stack, runner.stack].map(formatStackName);
+  if (planned !== chosen)
+    throw new UserError(`The plan in ${file} is for ${planned}, not ${chosen}`, `Pass --stack ${planned}.`);
+  if (plan.sources !== (await hashSources(context, runner.prepared.sources, file)))
+    throw stalePlan(file, 'the program has changed since it was made');
+  return runner.withBundle(plan.bundle);
+}
+
+export function showPlan(context: CliContext, file: string, flags: { json?: boolean; markdown?: boolean }): void {
+  const { output } = context;
+  const { paint } = output;
+  const plan = readPlanFile(context, file);
+  const stack = formatStackName(plan.stack);
+  if (flags.json) output.printJson(planJson({ ...plan, stack }));
+  else if (flags.markdown) output.printRendered(renderMarkdown({ stack, plan, diagnostics: [] }));
+  else {
+    const screen = new Screen(output);
+    screen.block([paint('bold', `Plan for ${stack}`) + paint('dim', ` (run ${plan.run})`)]);
+    screen.block(renderDriftAndPlan(plan.drift, plan.changes, paint));
+    screen.block(renderOutputChanges(plan.outputs, paint));
+    screen.print([renderCounts('plan', plan.counts, paint, plan)]);
+  }
 }

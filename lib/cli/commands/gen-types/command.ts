@@ -1,8 +1,7 @@
 // `updraft gen-types`: Terraform providers for TypeScript programs.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
-import { examples, repeated } from '../../options.ts';
-import { addPluginOptions } from '../../plugins/prepare.ts';
+import { addPluginOptions, examples, repeated } from '../../options.ts';
 
 export function registerGenTypes(program: Command, context: CliContext): void {
   addPluginOptions(program.command('gen-types'))

@@ -1,22 +1,23 @@
 // `updraft gen-types`: runs each pinned Terraform provider on this machine, and writes a package from its schema.
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { plural } from '../../../display/terminal/text.ts';
+import { plural } from '../../../display/text.ts';
 import { loadProgram } from '../../../languages/load.ts';
 import { MARK, packageFiles } from '../../../languages/nodejs/types/package.ts';
-import { type LocalPlugin, launchOf } from '../../../migrate/terraform/plugins.ts';
+import { pinProject } from '../../../languages/project/lock-file.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
 import { isTerraformPackage, localPackageName } from '../../../model/names.ts';
-import type { PluginRequirement } from '../../../model/pins.ts';
+import type { Pin, PluginRequirement } from '../../../model/pins.ts';
 import { namesIn, replaceFile } from '../../../plugins/disk.ts';
 import { hostPlatform } from '../../../plugins/names.ts';
+import type { Copy } from '../../../plugins/supply.ts';
+import { localLaunchOf, type PluginWorkspace } from '../../../plugins/workspace.ts';
 import { connect } from '../../../providers/terraform/connection.ts';
 import { isError } from '../../../providers/terraform/exchange.ts';
 import type { SchemaReply } from '../../../providers/terraform/messages.ts';
 import type { CliContext } from '../../context.ts';
-import type { PluginFlags } from '../../plugins/prepare.ts';
-import { pinProject } from '../../plugins/project.ts';
-import { type PluginSession, withPlugins } from '../../plugins.ts';
+import type { PluginFlags } from '../../options.ts';
+import { withPlugins } from '../../plugins.ts';
 
 export interface GenTypesFlags extends PluginFlags {
   out?: string;
@@ -38,8 +39,8 @@ function chooseRequirements(all: PluginRequirement[], names: string[]): PluginRe
   );
 }
 
-async function schemaOf(session: PluginSession, plugin: LocalPlugin): Promise<SchemaReply> {
-  const connection = await connect(await launchOf(session, plugin));
+async function schemaOf(workspace: PluginWorkspace, plugin: { pin: Pin; copy: Copy }): Promise<SchemaReply> {
+  const connection = await connect(await localLaunchOf(workspace, plugin));
   try {
     const reply = await connection.call('schema', {});
     const error = reply.diagnostics?.find(isError);
@@ -82,12 +83,18 @@ export async function generateTypes(context: CliContext, names: string[], flags:
   const folderOf = (packageName: string): string => join(out, localPackageName(packageName));
   for (const each of requirements) await refuseForeign(folderOf(each.package));
 
-  const schemas = await withPlugins(context, { root, pluginDir: flags.pluginDir }, async (session) => {
+  const schemas = await withPlugins(context, { root, pluginDir: flags.pluginDir }, async (workspace) => {
     const mode = flags.frozenLockfile ? 'frozen' : 'use';
-    const pinned = await pinProject(session, { root, requirements, statePlugins: [], mode, platforms: [hostPlatform] });
+    const pinned = await pinProject(workspace, {
+      root,
+      requirements,
+      statePlugins: [],
+      mode,
+      platforms: [hostPlatform],
+    });
     const found = [];
-    for (const { pin, entry, copy } of pinned) {
-      if (entry && copy) found.push({ pin, reply: await schemaOf(session, { pin, entry, copy, guessed: false }) });
+    for (const { pin, copy } of pinned) {
+      if (copy) found.push({ pin, reply: await schemaOf(workspace, { pin, copy }) });
     }
     return found;
   });

@@ -1,7 +1,6 @@
 // `updraft import`: one run that adopts a resource, then the YAML to keep it.
 
 import { stackPath } from '../../../client/api.ts';
-import { decryptSecrets, sealedSecretsIn, toValues } from '../../../client/secrets.ts';
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { isBuiltinPackage, resolveTypeName } from '../../../languages/yaml/tokens.ts';
 import { declarationOf } from '../../../migrate/declaration.ts';
@@ -17,14 +16,15 @@ import {
   STACK_TYPE,
 } from '../../../model/names.ts';
 import { type ConfigSecret, ConfigSecretSchema } from '../../../model/transfers.ts';
-import { openStack } from '../../config/target.ts';
+import { sealedSecretsIn, toValues } from '../../../secrets/sealed.ts';
 import type { CliContext } from '../../context.ts';
 import type { RunFlags } from '../../run/flags.ts';
-import { Session, viewOptions } from '../../run/runner.ts';
+import { viewOptions } from '../../run/follow.ts';
+import { Runner } from '../../run/runner.ts';
 import { TextView } from '../../run/text-view.ts';
+import { openStackFile } from '../../stack-file/read.ts';
 import { cipherOf, serviceCipher } from '../../stack-file/secrets.ts';
-import { fetchDeployment } from '../../stacks.ts';
-import { findUrn } from '../../state/names.ts';
+import { decryptSecrets, fetchDeployment, findUrn } from '../../stacks.ts';
 
 export interface ImportFlags extends RunFlags {
   /** False under --no-protect. */
@@ -54,14 +54,14 @@ export async function importResource(
   }
   if (!id)
     throw new UserError('The id is empty', "The provider's documentation of the type says what its import id is.");
-  const session = await Session.open(context, view, 'import', flags, [{ package: type.package }]);
-  const { result } = await session.perform({ kind: 'import', type: type.token, name, id, protect: flags.protect });
+  const runner = await Runner.open(context, view, 'import', flags, [{ package: type.package }]);
+  const { result } = await runner.perform({ kind: 'import', type: type.token, name, id, protect: flags.protect });
   if (result.status !== 'succeeded') {
     if (result.approval) view.notice(`Once it is approved, \`updraft state declare ${name}\` prints its YAML.`);
     context.exitCode = 1;
     return;
   }
-  const { client, stack } = session;
+  const { client, stack } = runner;
   const { resources } = await fetchDeployment(client, stack, 'committed');
   const resource = resources.findLast(
     (each) => parseUrn(each.urn).name === name && packageOf(each.type) === type.package && !each.delete,
@@ -106,7 +106,7 @@ async function declare(
   { configFile, showSecrets }: DeclareFlags,
 ): Promise<void> {
   const [{ output }, client, { project }] = [context, await context.client(), await context.project()];
-  const { stack, path, file } = await openStack(context, configFile);
+  const { stack, path, file } = await openStackFile(context, configFile);
   const keyOf = (name: string): string => `${project.name}:${name}`;
   const stored = resource.inputs ?? {};
   const copies = new Map<unknown, ConfigSecret>();

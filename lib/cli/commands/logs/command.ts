@@ -1,8 +1,7 @@
 // `updraft logs`.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
-import { examples } from '../../options.ts';
-import { parseTime } from '../../times.ts';
+import { examples, parseTime } from '../../options.ts';
 import type { LogFlags } from './show.ts';
 
 export function registerLogs(program: Command, context: CliContext): void {

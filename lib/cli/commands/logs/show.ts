@@ -1,11 +1,13 @@
 // Printing and following the logs of a stack's functions.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { oneLine, toJson } from '../../../display/terminal/text.ts';
+import { z } from 'zod';
+import { oneLine } from '../../../display/terminal/text.ts';
+import { toJson } from '../../../display/text.ts';
+import type { Resource } from '../../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
-import { displayUrn, formatStackName } from '../../../model/names.ts';
+import { displayType, displayUrn, formatStackName, parseUrn, type Urn } from '../../../model/names.ts';
 import type { CliContext } from '../../context.ts';
-import { type LogGroup, type LogSource, logSources } from '../../logs/sources.ts';
 import { fetchDeployment } from '../../stacks.ts';
 
 export interface LogFlags {
@@ -31,6 +33,45 @@ const POLL_MS = 2_000;
 const LATENESS_MS = 2 * 60_000;
 /** CloudWatch throttles these reads at a few a second. */
 const READS_AT_ONCE = 4;
+
+export interface LogGroup {
+  region: string;
+  name: string;
+  /** Set when other functions may share the group: how the names of this one's streams go on after the date. */
+  streamsOf?: string;
+}
+
+export interface LogSource {
+  urn: Urn;
+  name: string;
+  /** Absent if the state keeps the function's ARN secret. */
+  group?: LogGroup;
+}
+
+const FUNCTION_TYPES = [
+  'aws_lambda_function',
+  'awscc_lambda_function',
+  'aws:lambda/function:Function',
+  'aws-native:lambda:Function',
+];
+const FUNCTION_ARN = /^arn:[\w-]+:lambda:([a-z\d-]+):\d*:function:([\w-]+)/;
+
+const LoggingSchema = z.object({ log_group: z.string().optional(), logGroup: z.string().optional() });
+
+function groupOf({ outputs = {} }: Resource): LogGroup | undefined {
+  const [, region, name] = FUNCTION_ARN.exec(typeof outputs.arn === 'string' ? outputs.arn : '') ?? [];
+  if (!region || !name) return undefined;
+  const logging = LoggingSchema.safeParse([outputs.logging_config ?? outputs.loggingConfig].flat()[0]).data;
+  const usual = `/aws/lambda/${name}`;
+  const chosen = logging?.log_group || logging?.logGroup || usual;
+  return { region, name: chosen, streamsOf: chosen === usual ? undefined : `/${name}[` };
+}
+
+export function logSources(resources: Resource[]): LogSource[] {
+  return resources
+    .filter((resource) => FUNCTION_TYPES.includes(displayType(resource.type)) && !resource.delete)
+    .map((resource) => ({ urn: resource.urn, name: parseUrn(resource.urn).name, group: groupOf(resource) }));
+}
 
 async function chooseSources(context: CliContext, wanted: string | undefined): Promise<LogSource[]> {
   const stack = await context.stack();

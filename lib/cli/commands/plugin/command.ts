@@ -1,8 +1,7 @@
 // `updraft plugin`: the provider plugins on this machine, and the project's lock file.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
-import { examples, repeated } from '../../options.ts';
-import { addPluginOptions, PLUGIN_DIR_OPTION } from '../../plugins/prepare.ts';
+import { addPluginOptions, examples, PLUGIN_DIR_OPTION, repeated } from '../../options.ts';
 
 const PLUGIN = "[resource] NAME [VERSION]; `resource` means one of Pulumi's plugins";
 

@@ -1,6 +1,7 @@
 // `updraft plugin install`.
 import type { StackInfo } from '../../../contract/api.ts';
 import { loadProgram } from '../../../languages/load.ts';
+import { pinProject } from '../../../languages/project/lock-file.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, isSameStack, localPackageName } from '../../../model/names.ts';
 import { type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
@@ -17,11 +18,11 @@ import { type LockMode, type PinOptions, pinPlugin } from '../../../plugins/pinn
 import { chooseVersion, isRequested } from '../../../plugins/select.ts';
 import { servesPlatform } from '../../../plugins/supply.ts';
 import { isOlder, parseConstraint, parseVersion } from '../../../plugins/versions.ts';
+import type { PluginWorkspace } from '../../../plugins/workspace.ts';
 import type { CliContext, CurrentProject } from '../../context.ts';
-import type { PluginFlags } from '../../plugins/prepare.ts';
-import { pinProject } from '../../plugins/project.ts';
-import { listStacks } from '../../plugins/stacks.ts';
-import { type PluginSession, withPlugins } from '../../plugins.ts';
+import type { PluginFlags } from '../../options.ts';
+import { withPlugins } from '../../plugins.ts';
+import { fetchStacks } from '../../stacks.ts';
 import { type PluginWords, parseWords } from './argument.ts';
 
 export interface InstallFlags extends PluginFlags {
@@ -33,7 +34,7 @@ export interface InstallFlags extends PluginFlags {
 
 interface Job {
   context: CliContext;
-  session: PluginSession;
+  workspace: PluginWorkspace;
   flags: InstallFlags;
   words: PluginWords;
   platforms: PinOptions['platforms'];
@@ -53,8 +54,8 @@ export async function installPlugins(context: CliContext, args: string[], flags:
   const { platform } = (await context.client()).info;
   const platforms: Job['platforms'] = [platform, ...new Set(flags.platform?.filter((each) => each !== platform))];
 
-  await withPlugins(context, { root: current?.root, pluginDir: flags.pluginDir }, async (session) => {
-    const job = { context, session, flags, words, platforms };
+  await withPlugins(context, { root: current?.root, pluginDir: flags.pluginDir }, async (workspace) => {
+    const job = { context, workspace, flags, words, platforms };
     const all = current ? await requirementsOf(job, current) : [];
     const requirements = words.name === undefined ? all : await requirementsNamed(job, words.name, all);
     if (current && (words.name === undefined || requirements.length > 0)) {
@@ -77,9 +78,9 @@ async function requirementsOf(
   );
 }
 
-function namedPlugin({ words, flags, session }: Job, name: string): PluginName {
+function namedPlugin({ words, flags, workspace }: Job, name: string): PluginName {
   const pulumi = words.pulumi || flags.server !== undefined;
-  return pulumi ? parsePulumiName(name, flags.server) : parseProviderName(name, session.sources.defaultHost);
+  return pulumi ? parsePulumiName(name, flags.server) : parseProviderName(name, workspace.sources.defaultHost);
 }
 
 /** The program's requirements of the plugin that the command names. A bare name is the one that the program uses. */
@@ -98,12 +99,12 @@ function modeOf({ flags, words }: Job): LockMode {
 }
 
 async function installForProject(job: Job, current: CurrentProject, requirements: PluginRequirement[]): Promise<void> {
-  const { context, session, words, flags, platforms } = job;
-  const stacks = await listStacks(await context.client(), current.project.name);
+  const { context, workspace, words, flags, platforms } = job;
+  const stacks = await fetchStacks(await context.client(), { project: current.project.name });
   const chosen = await (context.options.stack === undefined ? context.selectedStack() : context.stack());
   const state = stacks.find(({ name }) => isSameStack(name, chosen))?.state;
   const named = words.name !== undefined;
-  const plugins = await pinProject(session, {
+  const plugins = await pinProject(workspace, {
     root: current.root,
     requirements,
     statePlugins: (state?.plugins ?? []).filter((each) => !named || each.package === requirements[0]?.package),
@@ -121,17 +122,17 @@ async function installForProject(job: Job, current: CurrentProject, requirements
   for (const { pin } of plugins) {
     const from = pin.artifact.kind === 'bundle' ? `the project's ${pin.artifact.path}` : pin.source;
     context.output.print(`${localPackageName(pin.package)} ${pin.version} (${from})`);
-    if (pin.artifact.kind === 'store') warnOfDowngrades(session, pin, stacks);
+    if (pin.artifact.kind === 'store') warnOfDowngrades(workspace, pin, stacks);
   }
   if (plugins.length === 0) context.output.note('The program needs no plugin.');
 }
 
-function warnOfDowngrades(session: PluginSession, pin: Pin, stacks: StackInfo[]): void {
+function warnOfDowngrades(workspace: PluginWorkspace, pin: Pin, stacks: StackInfo[]): void {
   for (const { name, state } of stacks) {
     const versions = state?.plugins.flatMap((each) => (each.package === pin.package && each.version) || []);
     const newer = versions?.find((version) => isOlder(pin.version, parseVersion(version) ?? pin.version));
     if (!newer) continue;
-    session.watcher.warn(
+    workspace.watcher.warn(
       `${formatStackName(name)} cannot run on ${localPackageName(pin.package)} ${pin.version}`,
       `Its state was written by ${newer}, and a downgrade is refused.`,
     );
@@ -140,7 +141,7 @@ function warnOfDowngrades(session: PluginSession, pin: Pin, stacks: StackInfo[])
 
 /** Into the cache alone. As in the pulumi CLI, a newer version that is there already will do, unless `--exact`. */
 async function installAlone(job: Job, name: string): Promise<void> {
-  const { context, session, words, flags, platforms } = job;
+  const { context, workspace, words, flags, platforms } = job;
   const plugin = namedPlugin(job, name);
   const needOf = (text: string): Need => ({
     package: packageFor(plugin),
@@ -152,12 +153,12 @@ async function installAlone(job: Job, name: string): Promise<void> {
     range: undefined,
   });
   const asked = needOf(words.constraint?.text ?? '');
-  const options = await session.pinOptions(asked, flags.upgrade ? 'upgrade' : 'install', platforms);
+  const options = await workspace.pinOptions(asked, flags.upgrade ? 'upgrade' : 'install', platforms);
   const offers = (await options.supply.atHand(plugin)).filter((offer) => servesPlatform(offer, platforms[0]));
   const atHand = offers.map((offer) => offer.version);
   const least = flags.exact || atHand.includes(words.constraint?.exact ?? '') ? undefined : words.constraint?.exact;
   const newer = least && chooseVersion(needOf(`>= ${least}`), atHand);
-  if (newer) session.watcher.note(`${newer} is already installed. Pass --exact to install ${least} too.`);
+  if (newer) workspace.watcher.note(`${newer} is already installed. Pass --exact to install ${least} too.`);
   const { entry } = await pinPlugin(newer ? needOf(newer) : asked, undefined, options);
   context.output.print(`${displayName(plugin)} ${entry.version}`);
 }

@@ -1,22 +1,16 @@
 // `updraft plugin ls`.
 import semver from 'semver';
-import { compareText, table } from '../../../display/terminal/text.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { compareText } from '../../../display/text.ts';
 import { lockPath, readLock } from '../../../languages/project/lock-file.ts';
+import { decimalMegabytes } from '../../../model/sizes.ts';
 import { contentAt, sizeOf } from '../../../plugins/artifact.ts';
 import { filesOf } from '../../../plugins/cache.ts';
-import type { Lock } from '../../../plugins/lock.ts';
-import {
-  DEFAULT_REGISTRY,
-  isSamePlugin,
-  nameOf,
-  onAnyHost,
-  type PluginName,
-  sourceOf,
-} from '../../../plugins/names.ts';
+import { DEFAULT_REGISTRY, type PluginName, sourceOf } from '../../../plugins/names.ts';
 import type { Found } from '../../../plugins/sources/layouts.ts';
+import { isLocked, type PluginWorkspace } from '../../../plugins/workspace.ts';
 import type { CliContext } from '../../context.ts';
-import { megabytes } from '../../plugins/watcher.ts';
-import { type PluginSession, withPlugins } from '../../plugins.ts';
+import { withPlugins } from '../../plugins.ts';
 
 interface Listed {
   plugin: PluginName;
@@ -25,17 +19,11 @@ interface Listed {
   path: string;
 }
 
-export function isLocked(lock: Lock, { plugin, version }: Pick<Listed, 'plugin' | 'version'>): boolean {
-  return Object.entries(lock).some(
-    ([name, entry]) => entry.version === version && isSamePlugin(onAnyHost(nameOf(name, entry.source)), plugin),
-  );
-}
-
 function pluginOf({ kind, name, host = DEFAULT_REGISTRY, namespace = 'hashicorp' }: Found): PluginName {
   return kind === 'pulumi' ? { kind, name, downloadUrl: undefined } : { kind, name, host, namespace, anyHost: false };
 }
 
-async function available({ sources, cache }: PluginSession): Promise<Listed[]> {
+async function available({ sources, cache }: PluginWorkspace): Promise<Listed[]> {
   const inFolder = (await sources.folder?.all()) ?? [];
   const installed = sources.pluginDir ? [] : (await cache.list()).filter((each) => !each.borrowed);
   return [
@@ -66,7 +54,7 @@ export async function listPlugins(context: CliContext, flags: { json?: boolean; 
     name,
     version,
     platform,
-    megabytes(size),
+    decimalMegabytes(size),
     pinned ? 'yes' : '',
     source,
   ]);

@@ -2,16 +2,14 @@
 
 import { lockPath, readLock } from '../../../languages/project/lock-file.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import type { StatePlugin } from '../../../model/pins.ts';
 import type { Installed } from '../../../plugins/cache.ts';
-import { displayName, isSamePlugin, nameOf, onAnyHost, parseProviderName } from '../../../plugins/names.ts';
-import { isOlder, newestFirst, parseVersion } from '../../../plugins/versions.ts';
+import { displayName, isSamePlugin, onAnyHost, parseProviderName } from '../../../plugins/names.ts';
+import { copiesServing, isLocked, type PluginWorkspace } from '../../../plugins/workspace.ts';
 import type { CliContext } from '../../context.ts';
-import { listStacks } from '../../plugins/stacks.ts';
-import { type PluginSession, withPlugins } from '../../plugins.ts';
+import { withPlugins } from '../../plugins.ts';
 import { confirm } from '../../prompt.ts';
+import { fetchStacks } from '../../stacks.ts';
 import { type PluginWords, parseWords } from './argument.ts';
-import { isLocked } from './list.ts';
 
 export interface RemoveFlags {
   all?: boolean;
@@ -24,7 +22,7 @@ const labelOf = ({ plugin, version, platform }: Installed): string =>
 
 async function remove(
   context: CliContext,
-  { cache }: PluginSession,
+  { cache }: PluginWorkspace,
   doomed: Installed[],
   flags: RemoveFlags,
 ): Promise<void> {
@@ -48,9 +46,9 @@ function isNamed({ plugin, version }: Installed, { pulumi, name, constraint }: P
 export async function removePlugins(context: CliContext, args: string[], flags: RemoveFlags): Promise<void> {
   const words = parseWords(args);
   if (args.length === 0 && !flags.all) throw new UserError('Name the plugin to remove, or pass --all');
-  await withPlugins(context, { pluginDir: '' }, async (session) => {
-    const doomed = (await session.cache.list()).filter((each) => isNamed(each, words));
-    if (doomed.length > 0) return remove(context, session, doomed, flags);
+  await withPlugins(context, { pluginDir: '' }, async (workspace) => {
+    const doomed = (await workspace.cache.list()).filter((each) => isNamed(each, words));
+    if (doomed.length > 0) return remove(context, workspace, doomed, flags);
     if (args.length === 0) return context.output.note('No plugin is installed.');
     throw new UserError(
       `No installed plugin matches ${JSON.stringify(args.join(' '))}`,
@@ -59,25 +57,15 @@ export async function removePlugins(context: CliContext, args: string[], flags: 
   });
 }
 
-/** The state's own version, or failing that the next one up, which is what would be chosen in its place. */
-function servingState(state: StatePlugin, installed: Installed[]): Installed[] {
-  const name = onAnyHost(nameOf(state.package, state.source));
-  const copies = installed.filter((each) => isSamePlugin(name, each.plugin));
-  const floor = parseVersion(state.version ?? '');
-  if (!floor) return copies;
-  const nearest = newestFirst(copies.map((each) => each.version)).findLast((version) => !isOlder(version, floor));
-  return copies.filter((each) => each.version === nearest || each.version === floor);
-}
-
 export async function prunePlugins(context: CliContext, flags: RemoveFlags): Promise<void> {
   const root = (await context.findProject())?.root;
   const lock = root ? await readLock(lockPath(root)) : {};
-  const states = (await listStacks(await context.client())).flatMap((stack) => stack.state?.plugins ?? []);
-  await withPlugins(context, { pluginDir: '' }, async (session) => {
-    const installed = await session.cache.list();
-    const needed = new Set(states.flatMap((state) => servingState(state, installed)));
+  const states = (await fetchStacks(await context.client(), {})).flatMap((stack) => stack.state?.plugins ?? []);
+  await withPlugins(context, { pluginDir: '' }, async (workspace) => {
+    const installed = await workspace.cache.list();
+    const needed = new Set(states.flatMap((state) => copiesServing(state, installed)));
     const doomed = installed.filter((each) => !needed.has(each) && !isLocked(lock, each));
-    if (doomed.length > 0) return remove(context, session, doomed, flags);
+    if (doomed.length > 0) return remove(context, workspace, doomed, flags);
     context.output.note('There is nothing to prune.');
   });
 }

@@ -11,7 +11,7 @@ import { buildTimeline } from '../../../display/timeline.ts';
 import { type RunEvent, RunEventSchema } from '../../../model/events.ts';
 import type { RunResult } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
-import { findRun } from './watch.ts';
+import { findRun } from '../../run/follow.ts';
 
 export interface TraceFlags {
   file?: string;

@@ -1,17 +1,27 @@
 // stack, and its commands that make, choose, list and freeze stacks.
 import { type Command, Option } from 'commander';
-import { ApiError, stackPath } from '../../../client/api.ts';
-import type { Client } from '../../../client/client.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { formatStackName, type StackName } from '../../../model/names.ts';
-import { FreezeSchema } from '../../../model/stacks.ts';
+import { MAX_MESSAGE_LENGTH } from '../../../model/runs.ts';
+import { ApprovalRuleSchema } from '../../../model/stacks.ts';
 import { withoutCredentials } from '../../../secrets/credentials.ts';
 import type { CliContext } from '../../context.ts';
-import { examples } from '../../options.ts';
-import { addPageOptions } from '../../paging.ts';
-import { registerStackManage } from '../stack-manage.ts';
+import { alreadySo, examples, PLUGIN_DIR_OPTION, repeated, versionNumber } from '../../options.ts';
+import { addPageOptions, type PageFlags } from '../../paging.ts';
+import { addJsonOption, addLockOptions } from '../../run/flags.ts';
+import type { OperationFlags } from '../../run/state-operation.ts';
+import type { ExportFlags } from './export.ts';
+import type { GraphFlags } from './history.ts';
+import type { ImportFlags } from './import.ts';
 import type { ListFlags } from './list.ts';
-import { registerStackState } from './show.ts';
+import type { MigrateFlags } from './migrate.ts';
+import type { RemoveFlags, RestoreFlags } from './remove.ts';
+import type { OutputFlags, ShowFlags } from './show.ts';
+
+type ListingFlags = PageFlags & { json?: boolean };
+
+const HISTORY_PAGE_SIZE = 10;
+
+const NAME_FORMS = 'STACK, ORG/STACK or ORG/PROJECT/STACK';
 
 export function registerStack(program: Command, context: CliContext): void {
   const stack = program
@@ -25,21 +35,9 @@ export function registerStack(program: Command, context: CliContext): void {
     .argument('[name]', 'STACK, ORG/STACK or ORG/PROJECT/STACK')
     .option('--no-select', 'leave the selected stack as it is')
     .addHelpText('after', examples('updraft stack init dev'))
-    .action(async (text: string | undefined, { select }: { select: boolean }) => {
-      const name = await namedStack(context, text, 'init');
-      if (!(await createStack(await context.client(), name))) {
-        throw new UserError(
-          `The stack ${formatStackName(name)} already exists`,
-          `Choose it with \`updraft stack select ${text ?? name.stack}\`.`,
-        );
-      }
-      const here = await context.findProject();
-      if (here?.project.name === name.project) {
-        if (select) await context.selectStack(name);
-        await (await import('../../stack-file/sharing.ts')).adoptStackFile(context, { ...here, stack: name });
-      }
-      context.output.print(`Created stack ${formatStackName(name)}.`);
-    });
+    .action(async (text: string | undefined, { select }: { select: boolean }) =>
+      (await import('./select.ts')).initStack(context, text, select),
+    );
 
   stack
     .command('select')
@@ -47,7 +45,9 @@ export function registerStack(program: Command, context: CliContext): void {
     .argument('[name]', 'STACK, ORG/STACK or ORG/PROJECT/STACK')
     .option('-c, --create', 'create it if there is none')
     .addHelpText('after', examples('updraft stack select prod', 'updraft stack select --create pr-42'))
-    .action((text: string | undefined, { create }: { create?: boolean }) => selectStack(context, text, create));
+    .action(async (text: string | undefined, { create }: { create?: boolean }) =>
+      (await import('./select.ts')).selectStack(context, text, create),
+    );
 
   addPageOptions(stack.command('ls'))
     .description("List the project's stacks, or outside a project all stacks")
@@ -65,66 +65,260 @@ export function registerStack(program: Command, context: CliContext): void {
     .addHelpText('after', examples('updraft stack ls --all', 'updraft stack ls --removed'))
     .action(async (flags: ListFlags) => (await import('./list.ts')).listStacks(context, flags));
 
-  registerStackState(stack, context);
-  registerStackManage(stack, context);
+  registerShow(stack, context);
+  registerTransfers(stack, context);
+  registerReports(stack, context);
+  registerTags(stack, context);
+  registerRenameAndRemove(stack, context);
+  registerErase(stack, context);
 
   stack
     .command('freeze')
     .description('Refuse every change to the stack until it is unfrozen')
     .requiredOption('--reason <text>', 'what those who are refused will read', withoutCredentials)
     .addHelpText('after', examples('updraft stack freeze --reason "Incident 42: ask Ana first"'))
-    .action(({ reason }: { reason: string }) => setFreeze(context, reason));
+    .action(async ({ reason }: { reason: string }) => (await import('./settings.ts')).setFreeze(context, reason));
 
   stack
     .command('unfreeze')
     .description('Allow changes to the stack again')
     .addHelpText('after', examples('updraft stack unfreeze'))
-    .action(() => setFreeze(context, undefined));
+    .action(async () => (await import('./settings.ts')).setFreeze(context, undefined));
+
+  registerSettings(stack, context);
 }
 
-function namedStack(context: CliContext, argument: string | undefined, command: string): Promise<StackName> {
-  const text = argument ?? context.options.stack;
-  if (text !== undefined) return context.stackArgument(text);
-  throw new UserError("The stack's name is missing", `For example: updraft stack ${command} dev`);
+function registerShow(stack: Command, context: CliContext): void {
+  stack
+    .option('-u, --show-urns', "show each resource's URN")
+    .option('-i, --show-ids', "show each resource's id")
+    .option('--show-name', "print only the stack's name")
+    .argument('[command...]')
+    .usage('[options] [command]')
+    .action(async ([unknown]: string[], flags: ShowFlags) => {
+      if (unknown === undefined) return (await import('./show.ts')).showStack(context, flags);
+      throw new UserError(`There is no command \`updraft stack ${unknown}\``, '`updraft stack --help` lists them.');
+    });
+
+  stack
+    .command('output')
+    .description("Print the stack's outputs, as of its last finished run")
+    .argument('[name]', 'print only this output')
+    .option('-j, --json', 'print JSON')
+    .addOption(new Option('--shell', 'print NAME=value lines for a shell to eval').conflicts('json'))
+    .option('--show-secrets', 'show secrets in clear')
+    .addHelpText('after', examples('updraft stack output url', 'updraft stack output --json --show-secrets'))
+    .action(async (name: string | undefined, flags: OutputFlags) =>
+      (await import('./show.ts')).showOutputs(context, name, flags),
+    );
 }
 
-/** False if it was there already. */
-async function createStack(client: Client, name: StackName): Promise<boolean> {
-  try {
-    await client.call('POST', stackPath(name), { body: {} });
-    return true;
-  } catch (error) {
-    if (error instanceof ApiError && error.status === 409) return false;
-    throw error;
-  }
+function addLossOptions(command: Command): Command {
+  return command
+    .option('--allow-forget', 'go ahead although the state leaves out resources that the stack has')
+    .option('--allow-unprotect', 'go ahead although it drops `protect` or `retainOnDelete`, or a protected resource');
 }
 
-async function selectStack(context: CliContext, text: string | undefined, create = false): Promise<void> {
-  const { root, project } = await context.project();
-  const name = await namedStack(context, text, 'select');
-  if (name.project !== project.name) {
-    throw new UserError(`${formatStackName(name)} is not a stack of project ${project.name}`, 'Pass it as --stack.');
-  }
-  const client = await context.client();
-  const created = create && (await client.retrying(() => createStack(client, name)));
-  if (!create) await client.stack(name);
-  await context.selectStack(name);
-  if (created)
-    await (await import('../../stack-file/sharing.ts')).adoptStackFile(context, { root, project, stack: name });
-  context.output.print(`${created ? 'Created and selected' : 'Selected'} stack ${formatStackName(name)}.`);
+function addTerraformImportOptions(command: Command): Command {
+  return command
+    .option('--terraform-lock <file>', "the .terraform.lock.hcl that names a Terraform state's provider versions")
+    .option(...PLUGIN_DIR_OPTION);
 }
 
-async function setFreeze(context: CliContext, reason: string | undefined): Promise<void> {
-  if (reason !== undefined && !FreezeSchema.shape.reason.safeParse(reason.trim()).success) {
-    throw new UserError(`--reason takes 1 to ${FreezeSchema.shape.reason.maxLength} characters`);
-  }
-  const name = await context.stack();
-  const client = await context.client();
-  const { queue } = await client.stack(name);
-  if (reason === undefined) await client.call('DELETE', `${stackPath(name)}/freeze`);
-  else await client.call('PUT', `${stackPath(name)}/freeze`, { body: { reason } });
-  context.output.print(`${reason === undefined ? 'Unfroze' : 'Froze'} stack ${formatStackName(name)}.`);
-  if (reason !== undefined && queue[0]) {
-    context.output.warn(`Run ${queue[0].id} has already begun, and goes on`, '`updraft cancel` ends it.');
-  }
+function registerTransfers(stack: Command, context: CliContext): void {
+  stack
+    .command('export')
+    .description("Print the stack's state, in the form that `stack import` takes here and in Pulumi")
+    .option('--file <file>', 'write it to this file')
+    .option('--version <n>', 'an earlier version, as `stack history` numbers them', versionNumber)
+    .option('--show-secrets', 'hold secrets in clear; set PULUMI_CONFIG_PASSPHRASE to move to a self-managed backend')
+    .addHelpText('after', examples('updraft stack export --file state.json', 'updraft stack export --version 12'))
+    .action(async (flags: ExportFlags) => (await import('./export.ts')).exportState(context, flags));
+
+  const importing = stack
+    .command('import')
+    .description("Replace the stack's state with a Pulumi export or checkpoint file, or a Terraform state")
+    .option('--file <file>', 'read this file, not standard input; it may be gzip')
+    .option('--rewrite-urns', "take the state of a stack or project of another name, and give its URNs this stack's")
+    .addOption(new Option('-f, --force', 'take such a state with its URNs as they are').conflicts('rewriteUrns'))
+    .option(
+      '-m, --message <text>',
+      `a note for the stack's history, of up to ${MAX_MESSAGE_LENGTH} characters`,
+      withoutCredentials,
+    )
+    .addHelpText(
+      'after',
+      examples('updraft stack import --file state.json', 'pulumi stack export --show-secrets | updraft stack import'),
+    )
+    .action(async (flags: ImportFlags) => (await import('./import.ts')).importState(context, flags));
+  addTerraformImportOptions(addLockOptions(addJsonOption(addLossOptions(importing), context)));
+
+  const migrating = stack
+    .command('migrate')
+    .description('Move a stack in from Pulumi, with its state and config secrets, using the `pulumi` on your PATH')
+    .argument('[source]', 'the stack as `pulumi` names it; by default the one that it has selected')
+    .option('--from <url>', 'the Pulumi backend; by default the one that `pulumi` is logged in to')
+    .option('-f, --force', 'replace the state of a stack here that already has one')
+    .addHelpText(
+      'after',
+      examples('updraft stack migrate acme/prod', 'updraft stack migrate dev --from s3://acme-state --stack staging'),
+    )
+    .action(async (source: string | undefined, flags: MigrateFlags) =>
+      (await import('./migrate.ts')).migrateStack(context, source, flags),
+    );
+  addLockOptions(addLossOptions(migrating));
+}
+
+function registerReports(stack: Command, context: CliContext): void {
+  addPageOptions(stack.command('history'), HISTORY_PAGE_SIZE)
+    .alias('hist')
+    .description('List the runs that have changed the stack or tried to, newest first')
+    .option('-j, --json', 'print JSON')
+    .addOption(alreadySo('--full-dates'))
+    .addHelpText('after', examples('updraft stack history', 'updraft stack history --json --page-size 50'))
+    .action(async (flags: ListingFlags) => (await import('./history.ts')).showHistory(context, flags));
+
+  stack
+    .command('graph')
+    .description("Print the graph of the stack's resources, in DOT or Mermaid")
+    .argument('[file]', 'write it to this file')
+    .addOption(
+      new Option('--format <format>', 'by default mermaid for a .mmd file, else dot').choices(['dot', 'mermaid']),
+    )
+    .option('--short-node-name', "label each node with only its resource's name")
+    .option('--ignore-dependency-edges', 'leave out the edges from a resource to those that use it')
+    .option('--ignore-parent-edges', 'leave out the edges from a child to its parent')
+    .option('--dependency-edge-color <color>', 'in DOT', '#246C60')
+    .option('--parent-edge-color <color>', 'in DOT', '#AA6639')
+    .option('--dot-fragment <text>', 'put this at the top of the DOT graph')
+    .addHelpText(
+      'after',
+      examples('updraft stack graph | dot -Tsvg > stack.svg', 'updraft stack graph --format mermaid'),
+    )
+    .action(async (file: string | undefined, flags: GraphFlags) =>
+      (await import('./history.ts')).showGraph(context, file, flags),
+    );
+}
+
+function registerTags(stack: Command, context: CliContext): void {
+  const tags = (): Promise<typeof import('./tags.ts')> => import('./tags.ts');
+  const tag = stack
+    .command('tag')
+    .description("Manage the stack's tags")
+    .addHelpText('after', examples('updraft stack tag set team payments', 'updraft stack ls --tag team=payments'));
+
+  tag
+    .command('set')
+    .description('Set a tag')
+    .argument('<name>')
+    .argument('<value>')
+    .addHelpText('after', examples('updraft stack tag set team payments'))
+    .action(async (name: string, value: string) => (await tags()).setTag(context, name, value));
+
+  tag
+    .command('get')
+    .description("Print a tag's value")
+    .argument('<name>')
+    .addHelpText('after', examples('updraft stack tag get team'))
+    .action(async (name: string) => (await tags()).getTag(context, name));
+
+  addPageOptions(tag.command('ls'))
+    .description('List the tags')
+    .option('-j, --json', 'print JSON')
+    .addHelpText('after', examples('updraft stack tag ls --json'))
+    .action(async (flags: ListingFlags) => (await tags()).listTags(context, flags));
+
+  tag
+    .command('rm')
+    .description('Remove a tag')
+    .argument('<name>')
+    .addHelpText('after', examples('updraft stack tag rm team'))
+    .action(async (name: string) => (await tags()).setTag(context, name, null));
+}
+
+function registerRenameAndRemove(stack: Command, context: CliContext): void {
+  const rename = stack
+    .command('rename')
+    .description('Rename the stack, its resources and its stack file')
+    .argument('<new-name>', `${NAME_FORMS}; what is left out stays as it is`)
+    .addOption(alreadySo('-y, --yes'))
+    .addHelpText('after', examples('updraft stack rename staging', 'updraft stack rename acme/storefront/dev'))
+    .action(async (name: string, flags: OperationFlags) =>
+      (await import('./rename.ts')).renameStack(context, name, flags),
+    );
+
+  const remove = stack
+    .command('rm')
+    .description('Remove a stack and its stack file; `stack restore` brings it back')
+    .argument('[name]', `${NAME_FORMS}; by default the selected stack`)
+    .option('-f, --force', 'even if it has resources, which then stay behind')
+    .option('--preserve-config', 'keep its Pulumi.STACK.yaml')
+    .option('-y, --yes', 'do not ask')
+    .addHelpText('after', examples('updraft stack rm pr-42 --yes'))
+    .action(async (name: string | undefined, flags: RemoveFlags) =>
+      (await import('./remove.ts')).removeStack(context, name, flags),
+    );
+
+  const restore = stack
+    .command('restore')
+    .description('Bring back a removed stack, with its state, secrets and history')
+    .argument('[name]', 'the name that it was removed under')
+    .option('--as <new-name>', 'restore it under this name')
+    .option('--id <id>', 'which one, if several had the name; `stack ls --removed` shows the ids')
+    .addOption(alreadySo('-y, --yes'))
+    .addHelpText('after', examples('updraft stack restore pr-42', 'updraft stack restore prod --as prod-old'))
+    .action(async (name: string | undefined, flags: RestoreFlags) => {
+      const text = name ?? context.options.stack;
+      if (text === undefined)
+        throw new UserError("The stack's name is missing", '`updraft stack ls --removed` lists them.');
+      await (await import('./remove.ts')).restoreStack(context, await context.stackArgument(text), flags);
+    });
+
+  for (const command of [rename, remove, restore]) addJsonOption(addLockOptions(command), context);
+}
+
+function registerErase(stack: Command, context: CliContext): void {
+  stack
+    .command('erase')
+    .description('Erase a removed stack for good, with its history and secrets')
+    .argument('<name>', 'the name that it was removed under')
+    .option('--id <id>', 'which one, if several had the name')
+    .option('-y, --yes', 'do not ask')
+    .addHelpText('after', examples('updraft stack erase pr-42 --yes'))
+    .action(async (name: string, flags: RestoreFlags) =>
+      (await import('./remove.ts')).eraseStack(context, name, flags),
+    );
+}
+
+function registerSettings(stack: Command, context: CliContext): void {
+  stack
+    .command('settings')
+    .description("Show or change a stack's roles, pools, approval and readers")
+    .option('--deploy-role <arn>', 'the IAM role that plugins act as')
+    .option('--read-only-role <arn>', 'the role for runs that change nothing')
+    .option('--pool <type=pool>', 'run a resource type or a whole package in this pool (repeatable)', repeated)
+    .addOption(new Option('--clear-deploy-role', 'remove the deploy role').conflicts('deployRole'))
+    .addOption(new Option('--clear-read-only-role', 'remove the read-only role').conflicts('readOnlyRole'))
+    .option('--clear-pool <type>', "remove a type's or package's pool (repeatable)", repeated)
+    .addOption(
+      new Option(
+        '--approval <rule>',
+        'which changes wait for a second person: all, or deletes and replacements',
+      ).choices([...ApprovalRuleSchema.options, 'none']),
+    )
+    .option('--reader <org/project/stack>', 'let these stacks refer to it, with * for any text (repeatable)', repeated)
+    .option('--clear-reader <pattern>', "remove a reader, such as the default 'ORG/*/*' (repeatable)", repeated)
+    .addOption(new Option('--default-readers', 'let only its own org refer to it').conflicts(['reader', 'clearReader']))
+    .option('-j, --json', 'print JSON')
+    .addHelpText(
+      'after',
+      examples(
+        'updraft stack settings --deploy-role arn:aws:iam::123456789012:role/deploy',
+        'updraft stack settings --pool aws_db_instance=long',
+        "updraft stack settings --approval destructive --reader 'partner/shop/*'",
+      ),
+    )
+    .action(async (_options, command) =>
+      (await import('./settings.ts')).runSettings(context, command.optsWithGlobals()),
+    );
 }

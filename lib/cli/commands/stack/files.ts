@@ -11,7 +11,6 @@ import { parseStackFile, readStackBytes, stackFilePaths } from '../../../languag
 import { UserError } from '../../../model/diagnostics.ts';
 import { isSameStack, type StackName } from '../../../model/names.ts';
 import type { CliContext, CurrentProject } from '../../context.ts';
-import { clearSelection, selectionFile } from '../../selection.ts';
 import { otherUsers } from '../../stack-file/sharing.ts';
 
 /** One change to the folder, which says what it did. */
@@ -117,8 +116,7 @@ export async function renameSteps(context: CliContext, here: CurrentProject, ren
 }
 
 export async function forgetSelection(context: CliContext, stack: StackName): Promise<void> {
-  if (!(await isSelected(context, stack))) return;
-  clearSelection(selectionFile(context.home, (await context.project()).root, (await context.client()).url));
+  if (await isSelected(context, stack)) await context.clearSelection();
 }
 
 /** Deletes the file of a stack that has been removed, unless another stack uses it. Returns what to tell the user. */

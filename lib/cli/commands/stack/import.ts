@@ -1,15 +1,18 @@
+import { createReadStream, statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
 import { type StackInfo, UploadAnswerSchema } from '../../../contract/api.ts';
-import { pulumiDeploymentOf, readStateFile } from '../../../migrate/pulumi/state-file.ts';
-import { reseal } from '../../../migrate/reseal.ts';
+import { collectState, parseStateFile, pulumiDeploymentOf, stateTooLarge } from '../../../migrate/pulumi/state-file.ts';
+import { type ResealTools, reseal } from '../../../migrate/reseal.ts';
+import type { ImportHost } from '../../../migrate/terraform/project.ts';
 import { isTerraformState } from '../../../migrate/terraform/state-file.ts';
 import type { Deployment } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { withExactIntegers } from '../../../model/exact-json.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { sha256Of } from '../../../model/hashes.ts';
-import { MAX_IMPORT_BYTES } from '../../../model/limits.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES } from '../../../model/limits.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
 import { NO_BUNDLE, type RunRequest, type RunResult } from '../../../model/runs.ts';
 import { otherStacksIn, type StateImport } from '../../../model/transfers.ts';
@@ -17,20 +20,35 @@ import type { Value } from '../../../model/values.ts';
 import { showSecrets } from '../../../secrets/deployments.ts';
 import { encodeCheckpoint, megabytes } from '../../../state/checkpoint-file.ts';
 import type { CliContext } from '../../context.ts';
+import { findPassphrase } from '../../input.ts';
 import type { RunFlags } from '../../run/flags.ts';
-import { openView } from '../../run/runner.ts';
-import { concludeEdit, runOptionsOf } from '../../run/state-operation.ts';
+import { openView } from '../../run/follow.ts';
+import { commonRequestFields, concludeRun } from '../../run/state-operation.ts';
 import { performRun } from '../../run/submit.ts';
 import type { RunView } from '../../run/view.ts';
-import type { TerraformImportFlags } from '../../terraform/flags.ts';
 
 export type LossFlags = Pick<StateImport, 'allowForget' | 'allowUnprotect'>;
 
-export interface ImportFlags extends RunFlags, LossFlags, TerraformImportFlags {
+export interface ImportFlags extends RunFlags, LossFlags {
+  terraformLock?: string;
   file?: string;
   force?: boolean;
   rewriteUrns?: boolean;
   message?: string;
+}
+
+/** With no file, or `-`, it reads standard input. */
+async function readStateFile(context: CliContext, file = '-'): Promise<{ name: string; data: unknown }> {
+  if (file === '-') {
+    if (context.stdin.isTTY) throw new UserError('No state was given', 'Name its file with --file, or pipe it in.');
+    const name = 'Standard input';
+    return { name, data: parseStateFile(name, await collectState(name, context.stdin)) };
+  }
+  const path = resolve(context.cwd, file);
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found || found.isDirectory()) throw new UserError(`There is no file ${path}`, 'Check the path given to --file.');
+  if (found.size > MAX_STATE_FILE_BYTES) throw stateTooLarge(file);
+  return { name: file, data: parseStateFile(file, await collectState(file, createReadStream(path))) };
 }
 
 function refuseOtherStack(deployment: Deployment, stack: StackName): void {
@@ -69,7 +87,12 @@ export async function importDeployment(
   const client = await context.client();
   const otherUrns: StateImport['otherUrns'] = flags.rewriteUrns ? 'rewrite' : flags.force ? 'keep' : undefined;
   if (!otherUrns) refuseOtherStack(deployment, name);
-  await reseal(context, name, deployment);
+  const tools: ResealTools = {
+    client,
+    findPassphrase: () => findPassphrase(context, 'the state'),
+    warn: (summary, detail) => context.output.warn(summary, detail),
+  };
+  await reseal(tools, name, deployment);
   const { allowForget, allowUnprotect } = flags;
   const request: RunRequest = {
     v: FORMAT_VERSION,
@@ -85,14 +108,33 @@ export async function importDeployment(
     pins: [],
     expectedVersion: version,
     message: flags.message,
-    ...(await runOptionsOf(context, flags)),
+    ...(await commonRequestFields(context, flags)),
   };
-  return concludeEdit(context, view, (await performRun(client, name, request, view)).result);
+  return concludeRun(context, view, (await performRun(client, name, request, view)).result);
 }
 
 /** An import that waits for approval needs its files too, and the command is not there when that is given. */
 export const isAccepted = ({ status, approval }: RunResult): boolean =>
   status === 'succeeded' || approval !== undefined;
+
+/** The modules behind it are loaded here, since only a Terraform state needs them. */
+export async function importHost(context: CliContext, stack: StackName, flags: ImportFlags): Promise<ImportHost> {
+  const [{ withPlugins }, { loadStackFile }, { cipherOf }] = await Promise.all([
+    import('../../plugins.ts'),
+    import('../../stack-file/read.ts'),
+    import('../../stack-file/secrets.ts'),
+  ]);
+  return {
+    cwd: context.cwd,
+    stack,
+    file: flags.file,
+    terraformLock: flags.terraformLock,
+    findProject: () => context.findProject(),
+    loadStackFile: (target) => loadStackFile(context, target),
+    cipherOf: (file) => cipherOf(context, stack, file),
+    withPlugins: (root, work) => withPlugins(context, { root, pluginDir: flags.pluginDir }, work),
+  };
+}
 
 export async function importState(context: CliContext, flags: ImportFlags): Promise<void> {
   const view = openView(context, flags);
@@ -101,8 +143,12 @@ export async function importState(context: CliContext, flags: ImportFlags): Prom
   const { name, data } = await readStateFile(context, flags.file);
   if (isTerraformState(data)) {
     const { convertTerraformState } = await import('../../../migrate/terraform/convert.ts');
-    const { deployment, afterImport } = await convertTerraformState(context, withExactIntegers(data as Value), flags);
-    if (isAccepted(await importDeployment(context, view, stack, showSecrets(deployment), flags))) await afterImport();
+    const { deployment, afterImport } = await convertTerraformState(
+      await importHost(context, stack.name, flags),
+      withExactIntegers(data as Value),
+    );
+    if (isAccepted(await importDeployment(context, view, stack, showSecrets(deployment), flags)))
+      context.output.note(await afterImport());
   } else {
     await importDeployment(context, view, stack, pulumiDeploymentOf(name, data), flags);
   }

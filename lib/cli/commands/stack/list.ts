@@ -1,14 +1,13 @@
-// `stack ls`.
-import type { z } from 'zod';
-import type { Client } from '../../../client/client.ts';
-import { type StackInfo, StackPageSchema } from '../../../contract/api.ts';
-import { type RemovedStack, RemovedStackPageSchema } from '../../../contract/stack-api.ts';
-import { compareText, table, timestamp } from '../../../display/terminal/text.ts';
+import type { StackInfo } from '../../../contract/api.ts';
+import type { RemovedStack } from '../../../contract/stack-api.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { compareText, timestamp } from '../../../display/text.ts';
 import { formatStackName, isSameStack, type StackName } from '../../../model/names.ts';
 import { RESTORABLE_DAYS } from '../../../model/state-edits.ts';
 import { own } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
-import { type PageFlags, pagesOf, takePage } from '../../paging.ts';
+import { type PageFlags, takePage } from '../../paging.ts';
+import { fetchRemoved, fetchStacks } from '../../stacks.ts';
 
 export interface ListFlags extends PageFlags {
   all?: boolean;
@@ -19,27 +18,6 @@ export interface ListFlags extends PageFlags {
   expired?: boolean;
   json?: boolean;
 }
-
-type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
-
-async function fetchAll<T>(
-  client: Client,
-  path: string,
-  schema: z.ZodType<{ stacks: T[]; next?: string }>,
-  { org, project, expired }: Filter,
-): Promise<T[]> {
-  const stacks: T[] = [];
-  const filter = { org: org || undefined, project: project || undefined, expired: expired ? 'true' : undefined };
-  for await (const page of pagesOf(client, path, filter, schema)) stacks.push(...page.stacks);
-  return stacks;
-}
-
-export const fetchStacks = (client: Client, filter: Filter): Promise<StackInfo[]> =>
-  fetchAll(client, '/v1/stacks', StackPageSchema, filter);
-
-/** The latest removal first. */
-export const fetchRemoved = (client: Client, filter: Filter): Promise<RemovedStack[]> =>
-  fetchAll(client, '/v1/removed-stacks', RemovedStackPageSchema, filter);
 
 /** `wanted` is `NAME` or `NAME=VALUE`. */
 function hasTag({ tags }: StackInfo, wanted: string): boolean {

@@ -6,27 +6,32 @@ import { stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
 import { RunInfoSchema } from '../../../contract/api.ts';
 import type { RemovedStack } from '../../../contract/stack-api.ts';
-import { plural } from '../../../display/terminal/text.ts';
+import { plural, timestamp } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, parseStackName, type StackName } from '../../../model/names.ts';
 import { RESTORABLE_DAYS } from '../../../model/state-edits.ts';
 import type { CliContext } from '../../context.ts';
-import { referrerWarnings } from '../../manage/referrers.ts';
-import { followRun } from '../../run/follow.ts';
-import { openView } from '../../run/runner.ts';
-import { concludeEdit, declines, type EditFlags, performEdit, runOptionsOf } from '../../run/state-operation.ts';
+import { confirmLoss } from '../../prompt.ts';
+import { followRun, openView } from '../../run/follow.ts';
+import {
+  commonRequestFields,
+  concludeRun,
+  declines,
+  type OperationFlags,
+  performOperation,
+} from '../../run/state-operation.ts';
 import type { RunView } from '../../run/view.ts';
 import { writeDeployedConfig } from '../../stack-file/deployed.ts';
 import { adoptStackFile, forgetUse } from '../../stack-file/sharing.ts';
+import { fetchRemoved, referrerWarnings } from '../../stacks.ts';
 import { deleteStackFile, forgetSelection, projectOf, stackFileOf } from './files.ts';
-import { fetchRemoved } from './list.ts';
 
-export interface RemoveFlags extends EditFlags {
+export interface RemoveFlags extends OperationFlags {
   force?: boolean;
   preserveConfig?: boolean;
 }
 
-export interface RestoreFlags extends EditFlags {
+export interface RestoreFlags extends OperationFlags {
   as?: string;
   id?: string;
 }
@@ -56,7 +61,8 @@ export async function removeStack(context: CliContext, text: string | undefined,
   for (const warning of await referrerWarnings(client, stack, 'Without it their next run fails:')) view.report(warning);
   const loss = resourceCount > 0 ? `, and leave ${plural(resourceCount, 'resource')} behind` : '';
   if (await declines(context, flags, `Remove ${name}${loss}?`)) return;
-  if ((await performEdit(context, view, stack, { kind: 'remove-stack', force }, flags)).status !== 'succeeded') return;
+  if ((await performOperation(context, view, stack, { kind: 'remove-stack', force }, flags)).status !== 'succeeded')
+    return;
   await forgetSelection(context, stack);
   if (here) await forgetUse(context, stackFileOf(here, stack), stack);
   const fate = here && !flags.preserveConfig && (await deleteStackFile(context, here, stack));
@@ -86,17 +92,46 @@ export async function restoreStack(context: CliContext, from: StackName, flags: 
   const to = flags.as === undefined ? from : parseStackName(flags.as, from);
   const here = await projectOf(context, to);
   const { id } = await findRemoved(client, view, from, flags.id);
-  const body = { id, runId: randomUUID(), to, ...(await runOptionsOf(context, flags)) };
+  const body = { id, runId: randomUUID(), to, ...(await commonRequestFields(context, flags)) };
   const run = await client.call('POST', `${stackPath(from)}/restore`, {
     body,
     schema: RunInfoSchema,
     idempotent: true,
   });
   view.begin(run);
-  if (concludeEdit(context, view, await followRun(client, run.id, view)).status !== 'succeeded' || !here) return;
+  if (concludeRun(context, view, await followRun(client, run.id, view)).status !== 'succeeded' || !here) return;
   const path = stackFileOf(here, to);
   if (!existsSync(path) && (await writeDeployedConfig(client, to, path)))
     view.notice(`Wrote ${basename(path)} with the config that was last deployed.`);
   await adoptStackFile(context, { ...here, stack: to });
   if (!(await context.selectedStack())) await context.selectStack(to);
+}
+
+export async function eraseStack(context: CliContext, text: string, flags: RestoreFlags): Promise<void> {
+  const [client, stack] = [await context.client(), await context.stackArgument(text)];
+  const [name, { org, project }] = [formatStackName(stack), stack];
+  const [found, ...others] = (await fetchRemoved(client, { org, project, expired: true })).filter(
+    (each) => each.name.stack === stack.stack && (flags.id ?? each.id) === each.id,
+  );
+  if (!found) {
+    throw new UserError(
+      `There is no removed stack named ${name}${flags.id === undefined ? '' : ` with the id ${flags.id}`}`,
+      'Only a stack that `updraft stack rm` has removed can be erased. `updraft stack ls --removed --expired` lists them.',
+    );
+  }
+  if (others.length > 0) {
+    const each = [found, ...others].map(({ id, removedAtMs }) => `  ${id}, removed at ${timestamp(removedAtMs)}`);
+    throw new UserError(
+      `${each.length} removed stacks had the name ${name}`,
+      ['Choose one with --id:', ...each].join('\n'),
+    );
+  }
+  const left =
+    found.resourceCount > 0
+      ? `, the only record of ${plural(found.resourceCount, 'resource')} that it left behind`
+      : '';
+  await confirmLoss(context, flags, `This erases the secrets, history and state of ${name}${left}`);
+  await client.call('POST', `${stackPath(stack)}/erase`, { body: { id: found.id }, idempotent: true });
+  context.output.print(`Erased the key of ${name}, so the service can no longer open its secrets.`);
+  context.output.note('Its states and runs go within minutes. `updraft retention` lists it until then.');
 }

@@ -4,14 +4,13 @@ import type { Client } from '../../../client/client.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../../../model/names.ts';
 import type { CliContext, CurrentProject } from '../../context.ts';
-import { referrerWarnings } from '../../manage/referrers.ts';
-import { openView } from '../../run/runner.ts';
-import { type EditFlags, performEdit } from '../../run/state-operation.ts';
+import { openView } from '../../run/follow.ts';
+import { type OperationFlags, performOperation } from '../../run/state-operation.ts';
 import type { RunView } from '../../run/view.ts';
 import { forgetUse, rememberUse } from '../../stack-file/sharing.ts';
+import { fetchStacks, referrerWarnings } from '../../stacks.ts';
 import { type FileStep, isSelected, renameSteps, stackFileOf } from './files.ts';
 import { fetchHistory } from './history.ts';
-import { fetchStacks } from './list.ts';
 
 const HISTORY_SEARCHED = 100;
 
@@ -49,19 +48,19 @@ async function renameInService(
   context: CliContext,
   view: RunView,
   [from, to]: [StackName, StackName],
-  flags: EditFlags,
+  flags: OperationFlags,
 ): Promise<boolean> {
   const client = await context.client();
   await client.stack(from);
   const advice = `Their next run fails until they name ${formatStackName(to)}:`;
   const warnings = await referrerWarnings(client, from, advice);
-  const { status, approval } = await performEdit(context, view, from, { kind: 'rename-stack', to }, flags);
+  const { status, approval } = await performOperation(context, view, from, { kind: 'rename-stack', to }, flags);
   if (status === 'succeeded' || approval) for (const warning of warnings) view.report(warning);
   if (approval) view.notice('Once it is approved, run this command again to move the stack file and the selection.');
   return status === 'succeeded';
 }
 
-export async function renameStack(context: CliContext, text: string, flags: EditFlags): Promise<void> {
+export async function renameStack(context: CliContext, text: string, flags: OperationFlags): Promise<void> {
   const view = openView(context, flags);
   const [client, from] = [await context.client(), await context.stack()];
   const to = parseStackName(text, from);

@@ -1,14 +1,14 @@
 // `updraft stack settings`: the roles and pools that a stack's runs use, their approval, and who may refer to it.
 import { isDeepStrictEqual } from 'node:util';
-import { type Command, Option } from 'commander';
 import { stackPath } from '../../../client/api.ts';
 import { type StackInfo, StackInfoSchema } from '../../../contract/api.ts';
-import { sortedEntries, table } from '../../../display/terminal/text.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { sortedEntries } from '../../../display/text.ts';
 import { readersOf } from '../../../model/access.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { ApprovalRuleSchema, type StackSettings, StackSettingsSchema } from '../../../model/stacks.ts';
+import { formatStackName } from '../../../model/names.ts';
+import { FreezeSchema, type StackSettings, StackSettingsSchema } from '../../../model/stacks.ts';
 import type { CliContext } from '../../context.ts';
-import { examples, repeated } from '../../options.ts';
 
 interface SettingsOptions {
   deployRole?: string;
@@ -88,7 +88,7 @@ function render({ name, settings }: StackInfo): string[] {
   ]);
 }
 
-async function runSettings(context: CliContext, options: SettingsOptions): Promise<void> {
+export async function runSettings(context: CliContext, options: SettingsOptions): Promise<void> {
   const client = await context.client();
   let stack = await client.stack(await context.stack());
   const body = changed(stack, options);
@@ -99,36 +99,17 @@ async function runSettings(context: CliContext, options: SettingsOptions): Promi
   else context.output.printRendered(render(stack));
 }
 
-/** Adds to the `stack` command, so it is registered after that. */
-export function registerSettings(program: Command, context: CliContext): void {
-  const stack = program.commands.find((command) => command.name() === 'stack');
-  if (!stack) throw new Error('The stack command must be registered before its settings');
-  stack
-    .command('settings')
-    .description("Show or change a stack's roles, pools, approval and readers")
-    .option('--deploy-role <arn>', 'the IAM role that plugins act as')
-    .option('--read-only-role <arn>', 'the role for runs that change nothing')
-    .option('--pool <type=pool>', 'run a resource type or a whole package in this pool (repeatable)', repeated)
-    .addOption(new Option('--clear-deploy-role', 'remove the deploy role').conflicts('deployRole'))
-    .addOption(new Option('--clear-read-only-role', 'remove the read-only role').conflicts('readOnlyRole'))
-    .option('--clear-pool <type>', "remove a type's or package's pool (repeatable)", repeated)
-    .addOption(
-      new Option(
-        '--approval <rule>',
-        'which changes wait for a second person: all, or deletes and replacements',
-      ).choices([...ApprovalRuleSchema.options, 'none']),
-    )
-    .option('--reader <org/project/stack>', 'let these stacks refer to it, with * for any text (repeatable)', repeated)
-    .option('--clear-reader <pattern>', "remove a reader, such as the default 'ORG/*/*' (repeatable)", repeated)
-    .addOption(new Option('--default-readers', 'let only its own org refer to it').conflicts(['reader', 'clearReader']))
-    .option('-j, --json', 'print JSON')
-    .addHelpText(
-      'after',
-      examples(
-        'updraft stack settings --deploy-role arn:aws:iam::123456789012:role/deploy',
-        'updraft stack settings --pool aws_db_instance=long',
-        "updraft stack settings --approval destructive --reader 'partner/shop/*'",
-      ),
-    )
-    .action((_options, command) => runSettings(context, command.optsWithGlobals()));
+export async function setFreeze(context: CliContext, reason: string | undefined): Promise<void> {
+  if (reason !== undefined && !FreezeSchema.shape.reason.safeParse(reason.trim()).success) {
+    throw new UserError(`--reason takes 1 to ${FreezeSchema.shape.reason.maxLength} characters`);
+  }
+  const name = await context.stack();
+  const client = await context.client();
+  const { queue } = await client.stack(name);
+  if (reason === undefined) await client.call('DELETE', `${stackPath(name)}/freeze`);
+  else await client.call('PUT', `${stackPath(name)}/freeze`, { body: { reason } });
+  context.output.print(`${reason === undefined ? 'Unfroze' : 'Froze'} stack ${formatStackName(name)}.`);
+  if (reason !== undefined && queue[0]) {
+    context.output.warn(`Run ${queue[0].id} has already begun, and goes on`, '`updraft cancel` ends it.');
+  }
 }

@@ -1,11 +1,9 @@
-// The stack commands that read its checkpoint: bare `stack` and `stack output`.
-import { type Command, Option } from 'commander';
 import type { Client } from '../../../client/client.ts';
-import { toValues } from '../../../client/secrets.ts';
 import type { StackInfo } from '../../../contract/api.ts';
 import { renderStack } from '../../../display/terminal/stack.ts';
-import { shellWord, sortedEntries, toJson } from '../../../display/terminal/text.ts';
+import { shellWord, sortedEntries, toJson } from '../../../display/text.ts';
 import { jsonValue, renderEntries } from '../../../display/values.ts';
+import { resourcesInDoubt } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
 import {
@@ -18,47 +16,20 @@ import {
   type Value,
   type ValueMap,
 } from '../../../model/values.ts';
+import { toValues } from '../../../secrets/sealed.ts';
 import type { CliContext } from '../../context.ts';
-import { examples } from '../../options.ts';
-import { fetchDeployment, resourcesInDoubt, sealedOutputs } from '../../stacks.ts';
-import { readOutputs } from '../../state/outputs.ts';
-import { registerTransfers } from '../stack-transfers.ts';
+import { fetchDeployment, readOutputs, sealedOutputs } from '../../stacks.ts';
 
-interface ShowFlags {
+export interface ShowFlags {
   showUrns?: boolean;
   showIds?: boolean;
   showName?: boolean;
 }
 
-interface OutputFlags {
+export interface OutputFlags {
   shell?: boolean;
   json?: boolean;
   showSecrets?: boolean;
-}
-
-export function registerStackState(stack: Command, context: CliContext): void {
-  stack
-    .option('-u, --show-urns', "show each resource's URN")
-    .option('-i, --show-ids', "show each resource's id")
-    .option('--show-name', "print only the stack's name")
-    .argument('[command...]')
-    .usage('[options] [command]')
-    .action(([unknown]: string[], flags: ShowFlags) => {
-      if (unknown === undefined) return showStack(context, flags);
-      throw new UserError(`There is no command \`updraft stack ${unknown}\``, '`updraft stack --help` lists them.');
-    });
-
-  stack
-    .command('output')
-    .description("Print the stack's outputs, as of its last finished run")
-    .argument('[name]', 'print only this output')
-    .option('-j, --json', 'print JSON')
-    .addOption(new Option('--shell', 'print NAME=value lines for a shell to eval').conflicts('json'))
-    .option('--show-secrets', 'show secrets in clear')
-    .addHelpText('after', examples('updraft stack output url', 'updraft stack output --json --show-secrets'))
-    .action((name: string | undefined, flags: OutputFlags) => showOutputs(context, name, flags));
-
-  registerTransfers(stack, context);
 }
 
 async function currentStack(context: CliContext): Promise<{ client: Client; name: StackName; info: StackInfo }> {
@@ -67,7 +38,7 @@ async function currentStack(context: CliContext): Promise<{ client: Client; name
   return { client, name, info: await client.stack(name) };
 }
 
-async function showStack(context: CliContext, { showName, ...flags }: ShowFlags): Promise<void> {
+export async function showStack(context: CliContext, { showName, ...flags }: ShowFlags): Promise<void> {
   const { client, name, info } = await currentStack(context);
   if (showName) return context.output.print(name.stack);
   // The latest state would count the creates of a run in progress as in doubt.
@@ -83,7 +54,7 @@ async function showStack(context: CliContext, { showName, ...flags }: ShowFlags)
   context.output.printRendered(renderStack(page, context.output.paint));
 }
 
-async function showOutputs(context: CliContext, only: string | undefined, flags: OutputFlags): Promise<void> {
+export async function showOutputs(context: CliContext, only: string | undefined, flags: OutputFlags): Promise<void> {
   const { output } = context;
   const { client, name } = await currentStack(context);
   const marked = await readOutputs(client, name, { decrypt: flags.showSecrets === true, only });

@@ -1,7 +1,8 @@
 // `stack tag`.
 
 import { stackPath } from '../../../client/api.ts';
-import { sortedEntries, table } from '../../../display/terminal/text.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { sortedEntries } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
 import { own } from '../../../model/values.ts';

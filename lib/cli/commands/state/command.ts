@@ -1,41 +1,14 @@
 // import, rollback, and the state commands.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
-import { alreadySo, examples, versionNumber } from '../../options.ts';
-import {
-  addApprovalOptions,
-  addDeployOptions,
-  addJsonOption,
-  addLockOptions,
-  addProjectOptions,
-  addRunOptions,
-  type DeployFlags,
-  type RunFlags,
-} from '../../run/flags.ts';
-import type { DeclareFlags, ImportFlags } from '../import/import.ts';
+import { alreadySo, examples } from '../../options.ts';
+import { addJsonOption, addLockOptions, addRunOptions, type RunFlags } from '../../run/flags.ts';
+import { SHOW_SECRETS } from '../import/command.ts';
+import type { DeclareFlags } from '../import/import.ts';
 import type { StateEditFlags } from './edit.ts';
 import type { ResolveFlags } from './resolve.ts';
 
-const SHOW_SECRETS = "write its secret properties into the YAML in clear, and not into the stack's config";
-
 export function registerState(program: Command, context: CliContext): void {
-  addProjectOptions(addLockOptions(program.command('import')))
-    .description('Adopt a live resource, and print the YAML that declares it')
-    .argument('<type>', 'its type, as a program spells it')
-    .argument('<name>', 'the name to give it')
-    .argument('<id>', "its id, in the form that the provider's documentation gives for imports")
-    .addOption(alreadySo('--protect').default(true))
-    .option('--no-protect', 'do not protect it from deletion')
-    .option('--show-secrets', SHOW_SECRETS)
-    .addOption(alreadySo('-y, --yes'))
-    .addOption(alreadySo('--skip-preview'))
-    .addHelpText('after', examples('updraft import aws_s3_bucket logs acme-logs'))
-    .action(async (type: string, name: string, id: string, flags: ImportFlags) =>
-      (await import('../import/import.ts')).importResource(context, [type, name, id], flags),
-    );
-
-  registerRollback(program, context);
-
   const state = program
     .command('state')
     .description("Edit the stack's state, or settle what an interrupted run left in it")
@@ -91,9 +64,7 @@ export function registerState(program: Command, context: CliContext): void {
   const untaint = editCommand('untaint')
     .description('Keep a tainted resource as it is, instead of replacing it')
     .addHelpText('after', examples('updraft state untaint db'))
-    .action(async (name: string, flags: RunFlags) =>
-      (await import('../../run/single.ts')).untaint(context, name, flags),
-    );
+    .action(async (name: string, flags: RunFlags) => (await import('./edit.ts')).untaint(context, name, flags));
 
   for (const command of [resolve, untaint]) addRunOptions(addLockOptions(command), context);
 }
@@ -134,16 +105,4 @@ function registerEdits(state: Command, context: CliContext): void {
       ),
   ];
   for (const command of commands) addJsonOption(addLockOptions(command.option('-y, --yes', 'do not ask')), context);
-}
-
-function registerRollback(program: Command, context: CliContext): void {
-  const command = addDeployOptions(addApprovalOptions(program.command('rollback'), { hidden: false }))
-    .description("Deploy an earlier version's program and config again")
-    .argument('<version>', 'a version from `stack history`', versionNumber)
-    .option('--preview-only', 'show the plan, and change nothing')
-    .addHelpText('after', examples('updraft rollback 12', 'updraft rollback 12 --preview-only'))
-    .action(async (rollBackTo: number, flags: DeployFlags) =>
-      (await import('../deploy/deploy.ts')).deploy(context, 'up', { ...flags, rollBackTo }),
-    );
-  addJsonOption(addLockOptions(command), context);
 }

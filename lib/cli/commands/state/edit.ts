@@ -1,16 +1,18 @@
 // `state delete`, `protect`, `unprotect` and `rename`.
 
+import { isTainted } from '../../../display/resources.ts';
 import { oneLine } from '../../../display/terminal/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName, type Urn, UrnSchema } from '../../../model/names.ts';
 import { ResourceNameSchema, type StateEdit } from '../../../model/state-edits.ts';
 import type { CliContext } from '../../context.ts';
-import { openView } from '../../run/runner.ts';
-import { declines, type EditFlags, performEdit } from '../../run/state-operation.ts';
-import { fetchDeployment } from '../../stacks.ts';
-import { findUrn, urnsIn } from '../../state/names.ts';
+import type { RunFlags } from '../../run/flags.ts';
+import { openView } from '../../run/follow.ts';
+import { runOnce } from '../../run/runner.ts';
+import { declines, type OperationFlags, performOperation } from '../../run/state-operation.ts';
+import { fetchDeployment, findUrn, urnsIn } from '../../stacks.ts';
 
-export interface StateEditFlags extends EditFlags {
+export interface StateEditFlags extends OperationFlags {
   all?: boolean;
   force?: boolean;
   targetDependents?: boolean;
@@ -53,10 +55,15 @@ export async function editRecords(
     : oneLine(named.map(displayUrn).join(', ')) + (targetDependents ? ' and all dependents' : '');
   const where = `${verb === 'delete' ? 'from' : 'in'} the state of ${formatStackName(stack)}`;
   if (await declines(context, flags, `${verb.replace(/./, (first) => first.toUpperCase())} ${what} ${where}?`)) return;
-  await performEdit(context, view, stack, work, flags);
+  await performOperation(context, view, stack, work, flags);
 }
 
-export async function renameRecord(context: CliContext, text: string, name: string, flags: EditFlags): Promise<void> {
+export async function renameRecord(
+  context: CliContext,
+  text: string,
+  name: string,
+  flags: OperationFlags,
+): Promise<void> {
   const view = openView(context, flags);
   if (!ResourceNameSchema.safeParse(name).success || UrnSchema.safeParse(name).success) {
     throw new UserError(`Give the new name, not a URN, in 1 to ${ResourceNameSchema.maxLength} characters`);
@@ -65,5 +72,24 @@ export async function renameRecord(context: CliContext, text: string, name: stri
   const [urn = text] = await urnsOf(context, stack, [text]);
   const question = oneLine(`Rename ${displayUrn(urn)} to "${name}" in the state of ${formatStackName(stack)}?`);
   if (await declines(context, flags, question)) return;
-  await performEdit(context, view, stack, { kind: 'state-rename', urn, name }, flags);
+  await performOperation(context, view, stack, { kind: 'state-rename', urn, name }, flags);
+}
+
+export async function untaint(context: CliContext, name: string, flags: RunFlags): Promise<void> {
+  const view = openView(context, flags);
+  await runOnce(context, view, { kind: 'untaint', urn: await taintedUrn(context, name) }, flags);
+}
+
+async function taintedUrn(context: CliContext, name: string): Promise<Urn> {
+  // The run checks a URN itself, under the stack's lock.
+  if (name.startsWith('urn:pulumi:')) return name;
+  const [stack, client] = [await context.stack(), await context.client()];
+  const { resources } = await fetchDeployment(client, stack, 'committed');
+  const tainted = resources.filter(isTainted).map(({ urn }) => urn);
+  const urn = findUrn(name, tainted);
+  if (urn !== undefined) return urn;
+  throw new UserError(
+    `No resource named ${JSON.stringify(name)} is tainted in ${formatStackName(stack)}`,
+    '`updraft stack` shows those that are.',
+  );
 }

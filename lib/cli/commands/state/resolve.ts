@@ -3,8 +3,10 @@ import { readFile } from 'node:fs/promises';
 import { resolve as resolvePath } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
-import { countFindings, type Looked, renderDoubt } from '../../../display/terminal/doubts.ts';
-import { oneLine, plural } from '../../../display/terminal/text.ts';
+import type { DoubtWithFinding } from '../../../display/steps.ts';
+import { countFindings, renderDoubt } from '../../../display/terminal/doubts.ts';
+import { oneLine } from '../../../display/terminal/text.ts';
+import { plural } from '../../../display/text.ts';
 import { resourcesInDoubt } from '../../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
 import { decodeText } from '../../../model/encodings.ts';
@@ -13,11 +15,11 @@ import type { Resolution, RunWork } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
 import { ask, confirm } from '../../prompt.ts';
 import type { RunFlags } from '../../run/flags.ts';
-import { openView, Session } from '../../run/runner.ts';
+import { openView } from '../../run/follow.ts';
+import { Runner } from '../../run/runner.ts';
 import { performRun } from '../../run/submit.ts';
 import type { RunView } from '../../run/view.ts';
-import { fetchDeployment } from '../../stacks.ts';
-import { findUrn } from '../../state/names.ts';
+import { fetchDeployment, findUrn } from '../../stacks.ts';
 
 export interface ResolveFlags extends RunFlags {
   id?: string;
@@ -44,8 +46,8 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   const { version } = await client.stack(stack);
   const urns = resourcesInDoubt(await fetchDeployment(client, stack, 'committed')).map(({ urn }) => urn);
   const urnOf = namer(urns, formatStackName(stack));
-  const perform = async (session: Session, work: RunWork): Promise<void> => {
-    if ((await session.perform(work)).result.status !== 'succeeded') context.exitCode = 1;
+  const perform = async (runner: Runner, work: RunWork): Promise<void> => {
+    if ((await runner.perform(work)).result.status !== 'succeeded') context.exitCode = 1;
   };
   if (given) {
     // The run judges a URN for itself, under the lock.
@@ -54,13 +56,13 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
       ...rest,
     }));
     refuseRepeats(decisions);
-    return perform(await Session.open(context, view, 'resolve', flags), { kind: 'resolve', decisions });
+    return perform(await Runner.open(context, view, 'resolve', flags), { kind: 'resolve', decisions });
   }
 
   const chosen = new Set(names.length > 0 ? names.map(urnOf) : urns);
   if (chosen.size === 0) return view.notice(`Nothing is in doubt in ${formatStackName(stack)}.`);
-  const session = await Session.open(context, view, 'resolve', flags);
-  const doubts = await look(context, session, view, chosen);
+  const runner = await Runner.open(context, view, 'resolve', flags);
+  const doubts = await look(context, runner, view, chosen);
   if (!doubts) return;
   if (!flags.json) show(context, doubts);
   const asks = context.interactive && !flags.json;
@@ -75,7 +77,7 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   const left = doubts.length - (decisions?.length ?? 0);
   // With none left, late results have settled them, and a run must still record that.
   if (decisions && (decisions.length > 0 || left === 0))
-    await perform(session.atVersion(version), { kind: 'resolve', decisions });
+    await perform(runner.atVersion(version), { kind: 'resolve', decisions });
   if (left === 0) return;
   view.notice(`${plural(left, 'resource')} left undecided. \`updraft state resolve\` asks about each at a terminal.`);
   context.exitCode = 1;
@@ -148,11 +150,11 @@ function refuseRepeats(decisions: Resolution[]): void {
 /** Undefined if the run failed, and has said why. */
 async function look(
   context: CliContext,
-  { client, stack, prepared }: Session,
+  { client, stack, prepared }: Runner,
   view: RunView,
   chosen: Set<Urn>,
-): Promise<Looked[] | undefined> {
-  const doubts: Looked[] = [];
+): Promise<DoubtWithFinding[] | undefined> {
+  const doubts: DoubtWithFinding[] = [];
   const watcher: RunView = {
     begin: (run) => view.begin(run),
     notice: (text) => view.notice(text),
@@ -180,18 +182,18 @@ async function look(
   return isOfUse && !interrupted ? doubts : undefined;
 }
 
-function show({ output }: CliContext, doubts: Looked[]): void {
+function show({ output }: CliContext, doubts: DoubtWithFinding[]): void {
   for (const doubt of doubts) output.printRendered(['', ...renderDoubt(doubt, output.paint)]);
   if (doubts.length > 0) output.print(`\n${doubts.length} in doubt: ${countFindings(doubts)}.`);
 }
 
-function asFound({ urn, finding }: Looked): Resolution[] {
+function asFound({ urn, finding }: DoubtWithFinding): Resolution[] {
   if (finding.status === 'found') return [{ urn, found: true }];
   return finding.status === 'absent' ? [{ urn, absent: true }] : [];
 }
 
 /** Undefined if the person gives up. */
-async function askAbout(context: CliContext, doubts: Looked[]): Promise<Resolution[] | undefined> {
+async function askAbout(context: CliContext, doubts: DoubtWithFinding[]): Promise<Resolution[] | undefined> {
   const decisions: Resolution[] = [];
   for (const status of ['found', 'absent', 'differs', 'unknown'] as const) {
     const group = doubts.filter(({ finding }) => finding.status === status);
@@ -229,8 +231,8 @@ const GROUP_QUESTIONS = {
 
 async function askAboutGroup(
   context: CliContext,
-  status: Looked['finding']['status'],
-  group: Looked[],
+  status: DoubtWithFinding['finding']['status'],
+  group: DoubtWithFinding[],
 ): Promise<Resolution[] | undefined> {
   const { output } = context;
   const isFound = status === 'found' || status === 'differs';

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { stackPath } from '../../../client/api.ts';
-import { timestamp } from '../../../display/terminal/text.ts';
+import { timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
 import { misspeltKeys } from '../../../languages/load.ts';
 import { parseAddress } from '../../../languages/project/keys.ts';
@@ -12,14 +12,14 @@ import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { formatStackName } from '../../../model/names.ts';
 import { type AddTrigger, type TriggerAction, TriggerListSchema, type TriggerSpec } from '../../../model/triggers.ts';
 import type { CliContext } from '../../context.ts';
-import { secondsIn } from '../../times.ts';
-import type { TRIGGER_KINDS } from './command.ts';
+import { flagOf, secondsIn } from '../../options.ts';
 import { checkName, parseData, readData, signingSecret } from './input.ts';
 
-type Kind = (typeof TRIGGER_KINDS)[number];
+/** The choices of `--on`. `s3` is a shorthand for an `event` trigger with a ready-made pattern. */
+export type TriggerKind = TriggerSpec['on'] | 's3';
 
 export interface AddFlags {
-  on: Kind;
+  on: TriggerKind;
   action?: TriggerAction;
   approval?: boolean;
   pattern?: string;
@@ -38,7 +38,7 @@ export interface AddFlags {
 
 const MAX_LIFE_DAYS = 3650;
 
-const FLAGS_OF_KIND: Record<Kind, (keyof AddFlags)[]> = {
+const FLAGS_OF_KIND: Record<TriggerKind, (keyof AddFlags)[]> = {
   upstream: [],
   event: ['pattern', 'bus', 'set'],
   s3: ['bucket', 'prefix', 'set'],
@@ -47,20 +47,18 @@ const FLAGS_OF_KIND: Record<Kind, (keyof AddFlags)[]> = {
   webhook: ['pattern', 'set', 'secretStdin'],
 };
 
-const spelled = (flag: string): string => `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-
 function checkFlags(flags: AddFlags): void {
   const isStray = (flag: keyof AddFlags): boolean =>
     flags[flag] !== undefined && !FLAGS_OF_KIND[flags.on].includes(flag);
   const stray = Object.values(FLAGS_OF_KIND).flat().find(isStray);
   if (stray)
-    throw new UserError(`${spelled(stray)} has no meaning with --on ${flags.on}`, 'See `updraft trigger add --help`.');
+    throw new UserError(`${flagOf(stray)} has no meaning with --on ${flags.on}`, 'See `updraft trigger add --help`.');
 }
 
 function required(flags: AddFlags, flag: 'pattern' | 'bucket' | 'cron'): string {
   const value = flags[flag];
   if (value) return value;
-  throw new UserError(`--on ${flags.on} needs ${spelled(flag)}`, '`updraft trigger add --help` has an example.');
+  throw new UserError(`--on ${flags.on} needs ${flagOf(flag)}`, '`updraft trigger add --help` has an example.');
 }
 
 const patternOf = async (context: CliContext, text: string): Promise<unknown> =>

@@ -3,8 +3,9 @@ import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples, repeated } from '../../options.ts';
 import { addPageOptions } from '../../paging.ts';
+import type { TriggerKind } from './add.ts';
 
-export const TRIGGER_KINDS = ['upstream', 'event', 's3', 'schedule', 'ttl', 'webhook'] as const;
+const TRIGGER_KINDS: TriggerKind[] = ['upstream', 'event', 's3', 'schedule', 'ttl', 'webhook'];
 const ACTIONS = ['preview', 'drift', 'repair', 'up', 'destroy'];
 
 function registerAdd(trigger: Command, context: CliContext): void {
@@ -59,7 +60,7 @@ function registerHeldConfig(trigger: Command, context: CliContext): void {
     .description("Remove values, so that the next run takes the stack file's again")
     .option('--all', 'remove every value')
     .addHelpText('after', examples('updraft trigger config rm imageTag', 'updraft trigger config rm --all'))
-    .action(async (keys, flags) => (await import('../../automation/remove.ts')).removeHeldValues(context, keys, flags));
+    .action(async (keys, flags) => (await import('./manage.ts')).removeHeldValues(context, keys, flags));
 }
 
 export function registerTrigger(program: Command, context: CliContext): void {
@@ -77,7 +78,7 @@ export function registerTrigger(program: Command, context: CliContext): void {
     .command('rm <name>')
     .description('Remove a trigger')
     .addHelpText('after', examples('updraft trigger rm nightly'))
-    .action(async (name) => (await import('../../automation/remove.ts')).removeTrigger(context, name));
+    .action(async (name) => (await import('./manage.ts')).removeTrigger(context, name));
   trigger
     .command('fire <file>')
     .description("Deliver the event in a JSON file, or a list of them, to the stack's triggers; - is standard input")

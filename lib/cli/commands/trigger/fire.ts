@@ -1,7 +1,7 @@
 // `updraft trigger fire`: delivers events from a file.
 import { randomUUID } from 'node:crypto';
 import { stackPath } from '../../../client/api.ts';
-import { plural } from '../../../display/terminal/text.ts';
+import { plural } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';
 import { type FireAnswer, FireAnswerSchema, MAX_FIRED_EVENTS } from '../../../model/triggers.ts';

@@ -1,7 +1,8 @@
 // `updraft webhook add`, `ls` and `rm`.
 import { randomUUID } from 'node:crypto';
 import { stackPath } from '../../../client/api.ts';
-import { table, timestamp } from '../../../display/terminal/text.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { timestamp } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import {

@@ -6,7 +6,7 @@ import { totalSize } from '../../../bundles/manifest.ts';
 import { megabytes, packFiles } from '../../../bundles/pack.ts';
 import { sha256Of } from '../../../bundles/zip.ts';
 import type { Client } from '../../../client/client.ts';
-import { plural } from '../../../display/terminal/text.ts';
+import { plural } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../../model/formats.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../../model/limits.ts';

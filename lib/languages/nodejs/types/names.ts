@@ -1,5 +1,6 @@
 // From a provider's words to TypeScript. Whatever a schema holds ends up as an identifier, a string or a comment.
-import { plain, toJson } from '../../../display/terminal/text.ts';
+import { plain } from '../../../display/terminal/text.ts';
+import { toJson } from '../../../display/text.ts';
 
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16)}`;
 

@@ -1,7 +1,8 @@
 // The files of a provider's generated package. The code is plain JavaScript, one line for each type, so that a run
 // compiles nothing; the declarations, which are nearly all of its size, never leave this machine.
 
-import { indent, oneLine, sortedEntries } from '../../../display/terminal/text.ts';
+import { oneLine } from '../../../display/terminal/text.ts';
+import { indent, sortedEntries } from '../../../display/text.ts';
 import { localPackageName, terraformToken } from '../../../model/names.ts';
 import type { Pin } from '../../../model/pins.ts';
 import type { SchemaReply, WireSchema } from '../../../providers/terraform/messages.ts';

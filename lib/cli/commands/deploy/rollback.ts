@@ -1,14 +1,12 @@
-// What a rollback runs: the bundle, pins and config that the service kept of an earlier `up`.
-
-import { stackPath } from '../../client/api.ts';
-import { PastProgramSchema } from '../../contract/stack-api.ts';
-import { describeCommit } from '../../display/results.ts';
-import { timestamp } from '../../display/terminal/text.ts';
-import { FORMAT_VERSION } from '../../model/formats.ts';
-import type { CliContext } from '../context.ts';
-import type { RunFlags } from './flags.ts';
-import type { Prepared } from './prepare.ts';
-import { runOptionsOf } from './state-operation.ts';
+import { stackPath } from '../../../client/api.ts';
+import { PastProgramSchema } from '../../../contract/stack-api.ts';
+import { describeCommit } from '../../../display/results.ts';
+import { timestamp } from '../../../display/text.ts';
+import { FORMAT_VERSION } from '../../../model/formats.ts';
+import type { CliContext } from '../../context.ts';
+import type { RunFlags } from '../../run/flags.ts';
+import type { Prepared } from '../../run/prepare.ts';
+import { commonRequestFields } from '../../run/state-operation.ts';
 
 export async function prepareRollback(context: CliContext, version: number, flags: RunFlags): Promise<Prepared> {
   const [client, stack] = [await context.client(), await context.stack()];
@@ -32,7 +30,7 @@ export async function prepareRollback(context: CliContext, version: number, flag
       'Its whole program runs now, so the result may differ from that version.',
     );
   }
-  const options = await runOptionsOf(context, flags);
+  const options = await commonRequestFields(context, flags);
   // The commit is that of the program that runs, not of this folder.
   const provenance = { git, ci: options.provenance?.ci };
   const message = flags.message ?? `Roll back to version ${version}`;

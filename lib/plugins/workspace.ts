@@ -1,0 +1,87 @@
+// What commands do with the plugins on a user's machine, once they are pinned: run them, upload them, and tell which
+// are still needed.
+
+import { chmodSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Client } from '../client/client.ts';
+import { localPackageName } from '../model/names.ts';
+import type { Pin, StatePlugin } from '../model/pins.ts';
+import type { PluginLaunch } from '../model/provider.ts';
+import { decimalMegabytes } from '../model/sizes.ts';
+import { hashContent, packContent, pluginChanged, sizeOf } from './artifact.ts';
+import type { Installed, PluginCache } from './cache.ts';
+import { entryPointIn } from './entry.ts';
+import type { Lock, LockEntry } from './lock.ts';
+import { isSamePlugin, nameOf, onAnyHost } from './names.ts';
+import type { Need } from './needs.ts';
+import type { LockMode, PinOptions } from './pinning.ts';
+import type { Sources } from './sources/choose.ts';
+import type { Watcher } from './sources/downloads.ts';
+import type { Copy } from './supply.ts';
+import { isOlder, newestFirst, parseVersion } from './versions.ts';
+
+export interface PluginWorkspace {
+  cache: PluginCache;
+  sources: Sources;
+  watcher: Watcher;
+  pinOptions(need: Need, mode: LockMode, platforms: PinOptions['platforms']): Promise<PinOptions>;
+}
+
+export const pinOf = (packageName: string, { source, version, sha256 }: LockEntry): Pin => ({
+  package: packageName,
+  source,
+  version,
+  artifact: { kind: 'store', sha256 },
+});
+
+/** The provider gets an empty folder, and none of this machine's credentials. */
+export async function localLaunchOf(
+  workspace: PluginWorkspace,
+  { pin, copy }: { pin: Pin; copy: Copy },
+): Promise<PluginLaunch> {
+  const { file } = await entryPointIn(copy.content.directory, pin.package, `the provider ${pin.source}`);
+  // Some archives and file systems lose the executable bit.
+  if (!(statSync(file).mode & 0o100)) chmodSync(file, 0o755);
+  const directory = await workspace.cache.workFolder();
+  const unused = (): Promise<never> => Promise.reject(new Error('Reading a state needs no stored schema or asset'));
+  return {
+    pin,
+    command: file,
+    args: [],
+    directory,
+    environment: { HOME: directory, PATH: process.env.PATH ?? '', CHECKPOINT_DISABLE: '1' },
+    schemaOf: unused,
+    placeAsset: unused,
+  };
+}
+
+export async function uploadPlugin(client: Client, workspace: PluginWorkspace, pin: Pin, copy: Copy): Promise<void> {
+  const { content, sha256, where } = copy;
+  if (await client.has('plugin', sha256)) return;
+  const label = `${localPackageName(pin.package)} ${pin.version} (${decimalMegabytes(await sizeOf(content))})`;
+  workspace.watcher.note(`Uploading ${label} to the service's plugin store, which is done once`);
+  const file = join(await workspace.cache.workFolder(), 'plugin.tar.gz');
+  await packContent(content, file);
+  // A store object is never replaced, so a file that changed while it was packed must not get there.
+  const actual = await hashContent(content, workspace.cache.hash);
+  if (actual !== sha256) throw pluginChanged(pin, { where, expected: sha256, actual }, 'Nothing was uploaded.');
+  await client.upload('plugin', sha256, { file });
+  await rm(file);
+}
+
+export function isLocked(lock: Lock, { plugin, version }: Pick<Installed, 'plugin' | 'version'>): boolean {
+  return Object.entries(lock).some(
+    ([name, entry]) => entry.version === version && isSamePlugin(onAnyHost(nameOf(name, entry.source)), plugin),
+  );
+}
+
+/** The state's own version, or failing that the next one up, which is what would be chosen in its place. */
+export function copiesServing(state: StatePlugin, installed: Installed[]): Installed[] {
+  const name = onAnyHost(nameOf(state.package, state.source));
+  const copies = installed.filter((each) => isSamePlugin(name, each.plugin));
+  const floor = parseVersion(state.version ?? '');
+  if (!floor) return copies;
+  const nearest = newestFirst(copies.map((each) => each.version)).findLast((version) => !isOlder(version, floor));
+  return copies.filter((each) => each.version === nearest || each.version === floor);
+}

@@ -1,0 +1,49 @@
+// Finds the encrypted secrets in a state, opens those that are under a passphrase, and turns stored secrets into values.
+import { z } from 'zod';
+import type { Deployment } from '../model/checkpoint.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { parseExactJson } from '../model/exact-json.ts';
+import { isSecret, mapChildren, mapValues, secret, type Value, type ValueMap } from '../model/values.ts';
+import { mayBeOurs } from './cipher.ts';
+import { openPassphraseCipher } from './passphrase.ts';
+import { type StoredSecret, setPlaintext, storedSecretsIn } from './stored-secrets.ts';
+
+const PassphraseStateSchema = z.object({ salt: z.string() });
+
+export type SealedSecret = StoredSecret & { ciphertext: string };
+
+export function sealedSecretsIn(json: unknown): SealedSecret[] {
+  return storedSecretsIn(json).filter((each): each is SealedSecret => typeof each.ciphertext === 'string');
+}
+
+export function openWithPassphrase(
+  provider: Deployment['secrets_providers'],
+  secrets: SealedSecret[],
+  passphrase: string,
+): void {
+  const salt = PassphraseStateSchema.safeParse(provider?.state).data?.salt ?? '';
+  const cipher = openPassphraseCipher(passphrase, salt);
+  for (const each of secrets) {
+    const plaintext = cipher.decrypt(each.ciphertext);
+    if (plaintext === undefined) {
+      throw new UserError(
+        `The secret that begins ${JSON.stringify(each.ciphertext.slice(0, 'v1:NONCE'.length))} cannot be decrypted with the state's passphrase`,
+        'It is damaged, or was copied from another state.',
+      );
+    }
+    setPlaintext(each, plaintext);
+  }
+}
+
+function toValue(stored: Value, insideSecret: boolean): Value {
+  if (!isSecret(stored)) return mapChildren(stored, (child) => toValue(child, insideSecret));
+  const { plaintext, ciphertext } = stored as StoredSecret;
+  // Pulumi does not encrypt a secret inside a secret again, although it may call the field `ciphertext`.
+  const json = plaintext ?? (insideSecret && !mayBeOurs(ciphertext ?? '') ? ciphertext : undefined);
+  return secret(json === undefined ? null : toValue(parseExactJson(json) as Value, true));
+}
+
+/** Properties as values. A secret that has not been decrypted is an empty mark. */
+export function toValues(properties: Record<string, unknown>): ValueMap {
+  return mapValues(properties, (value) => toValue(value as Value, false));
+}
