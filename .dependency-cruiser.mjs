@@ -3,6 +3,7 @@
 /** A folder of lib/ may import only from the rows above its own. */
 const LAYERS = [
   ['model'],
+  ['encoding'],
   ['disk', 'secrets', 'contract'],
   ['state', 'client'],
   ['display'],

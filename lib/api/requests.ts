@@ -3,7 +3,7 @@
 import { gunzipSync } from 'node:zlib';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { z } from 'zod';
-import { decodeText } from '../model/encodings.ts';
+import { decodeText } from '../encoding/text.ts';
 import { parseVersioned } from '../model/formats.ts';
 import { MAX_API_BODY_BYTES, MAX_VALUE_DEPTH } from '../model/limits.ts';
 import { HttpError } from './errors.ts';

@@ -1,8 +1,8 @@
 // A project as a folder on disk. Links are followed while they stay inside it.
 import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
+import { sha256Of } from '../encoding/hashes.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { MAX_BUNDLE_FILES } from '../model/limits.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import { enclosingRules, type IgnoreRules, isAskedFor, isIgnored, rulesInside, Wishes } from './ignored.ts';

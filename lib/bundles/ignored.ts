@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { decodeLoosely, notText } from '../model/encodings.ts';
+import { decodeLoosely, notText } from '../encoding/text.ts';
 
 /** In this order, so that `!dist/` in the second brings back what the first leaves out. */
 const IGNORE_FILES = ['.gitignore', '.updraftignore'];

@@ -61,3 +61,15 @@ export function explainLeftOut({ path, reason, owner }: LeftOut, action: string)
     detail: `To send it, ${send}. To run as if it did not exist, add the line \`# absent: ${line}\` to ${file}.`,
   };
 }
+
+/** Where a program runs: the project's copy, and the environment that a plugin would have. */
+export interface Workplace {
+  directory: string;
+  environment: Record<string, string>;
+  leftOut: LeftOutIndex;
+  /** The argument that has Node.js refuse to miss what was left out. */
+  guard: string;
+  /** Whether the file at this path from `directory` came in a bundle with this content, so that workers have it too. */
+  isBundled(path: string, sha256: string): boolean;
+  close(): Promise<void>;
+}

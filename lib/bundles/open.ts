@@ -1,8 +1,8 @@
 // Reads a bundle in memory. Listing and hashing use the manifest; a file is inflated only when it is read.
 import { inflateRawSync } from 'node:zlib';
+import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { parseVersioned } from '../model/formats.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { MAX_BUNDLE_BYTES } from '../model/limits.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import { indexLeftOut } from './left-out.ts';

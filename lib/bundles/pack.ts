@@ -1,8 +1,9 @@
 // Packs a project into a bundle, whose bytes depend on nothing but its files' paths, contents and exec bits,
 // and on the paths of what it leaves out.
+
+import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../model/limits.ts';
 import { tooManyFiles } from './directory.ts';
 import { type Link, MANIFEST_NAME, type Manifest, memberName, totalSize } from './manifest.ts';

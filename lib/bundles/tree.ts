@@ -1,6 +1,7 @@
 // What a folder on disk and a bundle have in common. Hashes are made here alone, so both give the same.
+
+import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { sha256Of } from '../model/hashes.ts';
 import type { ProjectFiles } from '../model/program.ts';
 import { type Archive, type Asset, isAsset } from '../model/values.ts';
 import { explainLeftOut, type LeftOut, type LeftOutIndex } from './left-out.ts';

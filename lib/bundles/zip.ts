@@ -1,7 +1,7 @@
 import { type ZipOptions, zipSync } from 'fflate';
 import { comparePaths } from './paths.ts';
 
-export { sha256Of } from '../model/hashes.ts';
+export { sha256Of } from '../encoding/hashes.ts';
 
 export interface Member {
   bytes: Uint8Array;

@@ -1,7 +1,8 @@
 // Which service the CLI talks to, and with which token.
-import { AMBIENT_HEADER, ambientDigest } from '../model/ambient.ts';
+
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
+import { AMBIENT_HEADER, ambientDigest } from '../secrets/ambient.ts';
 import { isOn } from './command-line.ts';
 import { readCredentials } from './home.ts';
 import { findLocalService, findOrStartLocalService, localDataDir, type Surroundings } from './local-mode.ts';

@@ -4,9 +4,9 @@ import { readFileSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { makeFolder, saveFile } from '../disk/files.ts';
+import { sha256Of } from '../encoding/hashes.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { type StackName, StackNameSchema } from '../model/names.ts';
 
 export function readHomeFile<T>(file: string, schema: z.ZodType<T>): T | undefined {

@@ -1,8 +1,8 @@
 // A value to set. It may be left off the command line, so that it stays out of the shell's history.
 
 import { readFileSync } from 'node:fs';
+import { decodeText } from '../encoding/text.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { decodeText } from '../model/encodings.ts';
 import { MAX_SECRET_BYTES } from '../model/limits.ts';
 import { looksLikeCredential } from '../secrets/credentials.ts';
 import { MASK } from '../secrets/secret-texts.ts';

@@ -1,8 +1,8 @@
 // A client chooses a run's plugins from the state that it sees, and the runs ahead in the queue may change that state.
 // So when its turn comes, a run borrows what it lacks from the runs that wrote the state.
-import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
+
 import { UserError } from '../model/diagnostics.ts';
-import { BUILTIN_PACKAGE, localPackageName } from '../model/names.ts';
+import { BUILTIN_PACKAGE, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
 import { DYNAMIC_PACKAGE, findPin, type Pin, type StatePlugin } from '../model/pins.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { isSamePlugin, nameOf, onAnyHost } from '../plugins/names.ts';

@@ -1,7 +1,6 @@
 // The words for how a run ended, and where it came from.
 import type { Diagnostic } from '../model/diagnostics.ts';
-import type { Provenance } from '../model/provenance.ts';
-import type { RunResult } from '../model/runs.ts';
+import type { Provenance, RunResult } from '../model/runs.ts';
 import type { ValueMap } from '../model/values.ts';
 import type { Summary } from './steps.ts';
 import { compareText, indent } from './text.ts';

@@ -1,5 +1,5 @@
 // Small pieces of wording that the terminal and the console share.
-import { toExactJson } from '../model/exact-json.ts';
+import { toExactJson } from '../encoding/exact-json.ts';
 
 // Control characters other than tab and line feed, and those that take no room or reorder text. The two joiners are
 // left, since emoji and some scripts are written with them.

@@ -1,5 +1,5 @@
 // Values as people and scripts see them. A secret never shows: reveal it first if that is wanted.
-import { inJson } from '../model/exact-json.ts';
+import { inJson } from '../encoding/exact-json.ts';
 import {
   type Archive,
   type Asset,

@@ -1,8 +1,8 @@
 // The engine's side of its talk with the program. After a recovery the program starts from the top, and what it
 // has asked before is answered from the ledger.
-import { TERRAFORM_REMOTE_STATE } from '../model/builtin.ts';
+
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
-import { isProviderType, packageOf, type Urn } from '../model/names.ts';
+import { isProviderType, packageOf, TERRAFORM_REMOTE_STATE, type Urn } from '../model/names.ts';
 import { providerConfigOf } from '../model/pins.ts';
 import type { Answer, Goal, InvokeRequest, Program, ProgramRequest } from '../model/program.ts';
 import type { SessionTask, TextConfig } from '../model/sessions.ts';

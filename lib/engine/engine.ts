@@ -1,10 +1,9 @@
 // The engine: a pure state machine from news of steps to ledger changes, tickets and events. A run is a plan pass,
 // an apply pass, or one after the other, and each pass moves through its phases whenever no step is outstanding.
 
-import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Pass, RunEvent } from '../model/events.ts';
-import { isProviderType, packageOf } from '../model/names.ts';
+import { isProviderType, packageOf, TERRAFORM_BUILTIN } from '../model/names.ts';
 import { changesState, type RunWork, resolutionsOf } from '../model/runs.ts';
 import { own } from '../model/values.ts';
 import { type Delivery, reportDelivery, type Ticket, type TicketNews } from './dispatch.ts';

@@ -1,6 +1,5 @@
 // Which pool of workers runs a step.
-import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
-import { BUILTIN_PACKAGE, displayType, localPackageName, packageOf } from '../model/names.ts';
+import { BUILTIN_PACKAGE, displayType, localPackageName, packageOf, TERRAFORM_BUILTIN } from '../model/names.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../model/topology.ts';
 import { own } from '../model/values.ts';
 

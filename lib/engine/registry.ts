@@ -1,5 +1,5 @@
 // Admits each resource that a program registers: finds its old record and its provider, and starts the right work.
-import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
+
 import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
 import {
   BUILTIN_PACKAGE,
@@ -9,6 +9,7 @@ import {
   localPackageName,
   packageOf,
   STACK_REFERENCE_TYPE,
+  TERRAFORM_BUILTIN,
   type Urn,
 } from '../model/names.ts';
 import { DYNAMIC_PACKAGE } from '../model/pins.ts';

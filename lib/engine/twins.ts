@@ -2,8 +2,8 @@
 // object from the other. A record that is shown to be such a twin only leaves the state. Where that cannot be shown,
 // the delete goes ahead, and whatever it may have taken along is read again, and made again if it is gone.
 import { posix } from 'node:path';
+import { sha256Of } from '../encoding/hashes.ts';
 import type { Resource } from '../model/checkpoint.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { displayUrn, localPackageName, packageOf, type Urn } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { Step } from '../model/steps.ts';

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import { AMBIENT_HEADER } from '../model/ambient.ts';
-import { sha256Of } from '../model/hashes.ts';
+import { sha256Of } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
 import { DEFAULT_POOL, LONG_POOL, PROGRAMS_QUEUE, stepsQueue } from '../model/topology.ts';
+import { AMBIENT_HEADER } from '../secrets/ambient.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import type { Queue } from './aws/queue.ts';

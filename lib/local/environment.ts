@@ -1,7 +1,8 @@
 // The environments that local mode gives out. A function's is built from nothing, and points at the stand-ins.
 // The user's own AWS settings travel beside it, as JSON, and reach only plugins.
-import { ambientSettings } from '../model/ambient.ts';
+
 import { FORMAT_VERSION } from '../model/formats.ts';
+import { ambientSettings } from '../secrets/ambient.ts';
 import type { StandIns } from './aws/stand-ins.ts';
 
 type Variables = Record<string, string>;

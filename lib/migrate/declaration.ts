@@ -1,11 +1,11 @@
 // A resource of the state as the YAML that declares it, and that previews as no change.
 import { type ScalarTag, stringify } from 'yaml';
+import type { ConfigSecret } from '../contract/transfers.ts';
 import { escapeUnits } from '../display/text.ts';
 import { numberFromText } from '../languages/yaml/scalars.ts';
 import type { Resource } from '../model/checkpoint.ts';
 import { displayType, isTerraformPackage, packageOf, parseUrn } from '../model/names.ts';
 import type { Path } from '../model/paths.ts';
-import type { ConfigSecret } from '../model/transfers.ts';
 import { type BigNumber, isBigNumber, isMap, isSecret, type Value, type ValueMap } from '../model/values.ts';
 
 /** `$$` is a program's way to write `$`, and only these two forms need it. */

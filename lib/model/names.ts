@@ -101,3 +101,8 @@ export function displayUrn(urn: Urn): string {
 /** A resource cites its provider as `URN::id`. */
 export const providerReference = (urn: Urn, id: string): string => `${urn}::${id}`;
 export const providerUrnOf = (reference: string): Urn => reference.slice(0, reference.lastIndexOf('::'));
+
+// Terraform's built-in provider and its two types. The coordinator serves them itself, so this package has no pin.
+export const TERRAFORM_BUILTIN = terraformPackage('terraform');
+export const TERRAFORM_DATA = terraformToken(TERRAFORM_BUILTIN, 'terraform_data');
+export const TERRAFORM_REMOTE_STATE = terraformToken(TERRAFORM_BUILTIN, 'terraform_remote_state');

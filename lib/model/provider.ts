@@ -1,13 +1,10 @@
 // The one interface that every kind of provider plugin is driven through.
 import { z } from 'zod';
-import type { LeftOutIndex } from '../bundles/left-out.ts';
 import { type Diagnostic, UserError } from './diagnostics.ts';
 import type { Clue } from './events.ts';
 import type { Urn } from './names.ts';
 import type { Path } from './paths.ts';
-import type { Pin } from './pins.ts';
-import type { PackageDescription, SchemaEntry, TypeKind, WantedTypes } from './schemas.ts';
-import { type Archive, type Asset, type ValueMap, ValueMapSchema } from './values.ts';
+import { type ValueMap, ValueMapSchema } from './values.ts';
 
 /** Values reach an adapter with their secret marks. It adds marks for what its schema calls sensitive. */
 export const ResourceStateSchema = z.object({
@@ -125,67 +122,3 @@ export class NotBegunError extends Error {
 
 /** The provider died or its connection broke, so what the call did is unknown. */
 export class ProviderLostError extends Error {}
-
-/** What an adapter needs to start a plugin. */
-export interface PluginLaunch {
-  pin: Pin;
-  command: string;
-  args: string[];
-  /** The unpacked bundle. */
-  directory: string;
-  /** The whole environment, before the adapter adds its protocol's variables. */
-  environment: Record<string, string>;
-  /** The pin's stored schema. `token` is the plugin's own spelling, or the provider's type. */
-  schemaOf(kind: TypeKind, token: string): Promise<SchemaEntry | undefined>;
-  /** Writes an asset as a file, or an archive as a zip, and returns its path from `directory`. */
-  placeAsset(asset: Asset | Archive): Promise<string>;
-}
-
-export interface PluginProcess extends Provider {
-  readonly alive: boolean;
-  /** Asks the plugin for its whole schema. Slow for a big one, so it is done once per pin. */
-  fetchSchema(): Promise<Iterable<SchemaEntry>>;
-  /** Ends the process at once, with its children. Calls in flight throw ProviderLostError. */
-  kill(): Promise<void>;
-}
-
-/** Everything that decides which process may serve a step. */
-export interface PluginContext {
-  runId: string;
-  pin: Pin;
-  /** The SHA-256 of the bundle. */
-  bundle: string;
-  /** The SHA-256 of a second bundle, laid over the first. */
-  dependencies?: string;
-  /** The stack's own variables. */
-  environment: Record<string, string>;
-  /** The IAM role to act as. */
-  role?: string;
-}
-
-/** Where a program runs: the project's copy, and the environment that a plugin would have. */
-export interface Workplace {
-  directory: string;
-  environment: Record<string, string>;
-  leftOut: LeftOutIndex;
-  /** The argument that has Node.js refuse to miss what was left out. */
-  guard: string;
-  /** Whether the file at this path from `directory` came in a bundle with this content, so that workers have it too. */
-  isBundled(path: string, sha256: string): boolean;
-  close(): Promise<void>;
-}
-
-export interface ProviderLease {
-  provider: Provider;
-  /** Hands an idle provider back for reuse. */
-  release(): void;
-  /** Ends its process instead. */
-  kill(): Promise<void>;
-}
-
-/** A worker's source of providers. A plugin that is missing or has changed throws a UserError. */
-export interface ProviderHost {
-  describe(context: PluginContext, wanted: WantedTypes): Promise<PackageDescription>;
-  /** A provider for the caller alone: configured, or with no `config`, fit only for `checkConfig`. */
-  acquire(context: PluginContext, config?: ValueMap): Promise<ProviderLease>;
-}

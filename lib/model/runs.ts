@@ -5,9 +5,7 @@ import { CountsSchema } from './events.ts';
 import { FormatVersion } from './formats.ts';
 import { NameSchema, PoolNameSchema, RunIdSchema, Sha256Schema, UrnSchema } from './names.ts';
 import { PinSchema } from './pins.ts';
-import { ProvenanceSchema } from './provenance.ts';
-import { type StateEdit, StateEditSchema } from './state-edits.ts';
-import { type StateImport, StateImportSchema } from './transfers.ts';
+import { type StateEdit, StateEditSchema, type StateImport, StateImportSchema } from './state-operations.ts';
 import { EventValuesSchema, MAX_HELD_VALUES } from './triggers.ts';
 
 export const RunOptionsSchema = z.strictObject({
@@ -106,6 +104,15 @@ export const isStateOperation = (work: RunWork): work is StateOperation => STATE
 export const NO_BUNDLE = '0'.repeat(64);
 export const MAX_MESSAGE_LENGTH = 2000;
 
+const text = z.string().max(500).optional();
+
+/** The commit and CI job that a run came from, for the stack's history. The service takes the client's word for it. */
+export const ProvenanceSchema = z.object({
+  git: z.object({ repository: text, branch: text, commit: text, dirty: z.boolean().optional() }).optional(),
+  ci: z.object({ system: text, build: text, url: text, pullRequest: text }).optional(),
+});
+export type Provenance = z.infer<typeof ProvenanceSchema>;
+
 /** For each stack, paths of keys into its outputs. */
 export const ExpectedOutputsSchema = z.array(z.object({ stack: z.string(), keys: z.array(z.array(z.string())) }));
 
@@ -195,3 +202,28 @@ export const RunOriginSchema = z.object({
   /** The stock pulumi CLI performs it. Its request has no bundle, and its journal is not the engine's. */
   outside: z.literal(true).optional(),
 });
+
+/** The people who count as a run's authors, and so may not approve it. */
+interface Authorship {
+  author: string;
+  coauthors?: string[];
+}
+
+const authorsOf = ({ author, coauthors = [] }: Authorship): string[] => [author, ...coauthors];
+
+/** Case never counts, and a name with no domain stands for that name at any domain. */
+function isSamePerson(left: string, right: string): boolean {
+  const [[name, domain], [otherName, otherDomain]] = [left.toLowerCase().split('@'), right.toLowerCase().split('@')];
+  return name === otherName && (domain === undefined || otherDomain === undefined || domain === otherDomain);
+}
+
+/** The author of the run, if any, whom one of the names stands for. */
+export function authorAmong(names: string[], run: Authorship): string | undefined {
+  return authorsOf(run).find((author) => names.some((name) => isSamePerson(name, author)));
+}
+
+/** Everyone but `author` who is an author of one of the parts. */
+export function coauthorsOf(author: string, parts: Authorship[]): string[] | undefined {
+  const others = [...new Set(parts.flatMap(authorsOf))].filter((each) => each !== author);
+  return others.length > 0 ? others : undefined;
+}

@@ -59,7 +59,7 @@ export const AddTriggerSchema = z.strictObject({
 export type AddTrigger = z.infer<typeof AddTriggerSchema>;
 
 /** What came of the last time that a trigger fired: a run, or the reason for none. */
-export const FiringOutcomeSchema = z.object({
+export const LastFiringSchema = z.object({
   atMs: z.number(),
   run: z.string().optional(),
   problem: z.string().optional(),
@@ -75,7 +75,7 @@ export const TriggerInfoSchema = z.object({
   nextAtMs: z.number().optional(),
   /** It has fired, and its run has not started for this reason. */
   waiting: z.string().optional(),
-  last: FiringOutcomeSchema.extend({ status: z.string().optional() }).optional(),
+  last: LastFiringSchema.extend({ status: z.string().optional() }).optional(),
 });
 export type TriggerInfo = z.infer<typeof TriggerInfoSchema>;
 

@@ -3,8 +3,8 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
+import { decodeLoosely } from '../encoding/text.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { decodeLoosely } from '../model/encodings.ts';
 import { isTerraformPackage, localPackageName } from '../model/names.ts';
 import { namesIn, statIfPresent } from './disk.ts';
 

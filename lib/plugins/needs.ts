@@ -1,7 +1,7 @@
 // Merges all that a program, a state and a lock file say about one package.
-import { TERRAFORM_BUILTIN } from '../model/builtin.ts';
+
 import { type Diagnostic, type SourceRange, UserError } from '../model/diagnostics.ts';
-import { BUILTIN_PACKAGE, isTerraformPackage, localPackageName } from '../model/names.ts';
+import { BUILTIN_PACKAGE, isTerraformPackage, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
 import { DYNAMIC_PACKAGE, type PluginRequirement, type StatePlugin } from '../model/pins.ts';
 import { own } from '../model/values.ts';
 import type { Lock } from './lock.ts';

@@ -1,6 +1,6 @@
 // Chooses the adapter for a plugin's protocol.
 import { isTerraformPackage } from '../model/names.ts';
-import type { PluginLaunch, PluginProcess } from '../model/provider.ts';
+import type { PluginLaunch, PluginProcess } from './plugin.ts';
 import { startTerraformPlugin } from './terraform/start.ts';
 
 export async function startPlugin(launch: PluginLaunch): Promise<PluginProcess> {

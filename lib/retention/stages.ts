@@ -5,7 +5,7 @@ import { scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
 import type { RunRequest } from '../model/runs.ts';
-import { RESTORABLE_DAYS } from '../model/state-edits.ts';
+import { RESTORABLE_DAYS } from '../model/state-operations.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { readRequest, requestAt } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';

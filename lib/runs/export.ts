@@ -1,13 +1,15 @@
 // A stack's state for download. The API has little memory and time, so it parses only a small checkpoint, and only
 // to lay a run in progress over it or to mark its version for the pulumi CLI.
+
+import type { ExportAnswer } from '../contract/transfers.ts';
 import { foldLedger } from '../engine/fold.ts';
 import { type Deployment, emptyDeployment } from '../model/checkpoint.ts';
 import { rootUrn } from '../model/names.ts';
-import { type ExportAnswer, serviceSecretsProvider } from '../model/transfers.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { stackCipher } from '../stacks/create.ts';
 import { markVersion, readForPulumi } from '../stacks/exported-version.ts';
 import { checkpointOfVersion } from '../stacks/history.ts';
+import { serviceSecretsProvider } from '../state/transfers.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { RunJournal } from './journal/journal.ts';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { sha256Of } from '../encoding/hashes.ts';
 import type { OpenConfig } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { PropertyChangeSchema } from '../model/events.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { PLAN_DAYS } from '../model/retention.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { FOLDERS } from '../model/topology.ts';

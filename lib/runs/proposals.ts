@@ -1,7 +1,6 @@
-import { uuidFrom } from '../model/hashes.ts';
+import { uuidFrom } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
-import { authorAmong } from '../model/people.ts';
-import type { Decision, RunRequest, RunResult } from '../model/runs.ts';
+import { authorAmong, type Decision, type RunRequest, type RunResult } from '../model/runs.ts';
 import { stackCipher } from '../stacks/create.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';

@@ -1,8 +1,9 @@
 // Moves a deployment between its open form in memory and its stored form, in which each secret is ciphertext.
+
+import { inJson, parseExactJson, toExactJson } from '../encoding/exact-json.ts';
 import { type Deployment, outsideSecretsProvider, type Resource } from '../model/checkpoint.ts';
 import type { Config, ConfigValue, OpenConfig, OpenConfigValue } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { inJson, parseExactJson, toExactJson } from '../model/exact-json.ts';
 import {
   isBigNumber,
   isSecret,

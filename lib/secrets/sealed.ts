@@ -1,8 +1,8 @@
 // Finds the encrypted secrets in a state, opens those that are under a passphrase, and turns stored secrets into values.
 import { z } from 'zod';
+import { parseExactJson } from '../encoding/exact-json.ts';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { parseExactJson } from '../model/exact-json.ts';
 import { isSecret, mapChildren, mapValues, secret, type Value, type ValueMap } from '../model/values.ts';
 import { mayBeOurs } from './cipher.ts';
 import { openPassphraseCipher } from './passphrase.ts';

@@ -1,9 +1,9 @@
 // Values between a program and the engine. Every secret that passes is made known to the printer.
 import { posix } from 'node:path';
+import type { Workplace } from '../bundles/left-out.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_VALUE_DEPTH } from '../model/limits.ts';
 import { isTerraformPackage, packageOf } from '../model/names.ts';
-import type { Workplace } from '../model/provider.ts';
 import {
   type Archive,
   type Asset,

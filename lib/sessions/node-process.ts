@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Workplace } from '../bundles/left-out.ts';
 import { type Diagnostic, DiagnosticSchema, errorDiagnostic } from '../model/diagnostics.ts';
-import type { Workplace } from '../model/provider.ts';
 import type { NodeTask } from '../model/sessions.ts';
 import { FUNCTIONS } from '../model/topology.ts';
 import { describeExit, exitOf, spawnWatched } from '../providers/process/spawn.ts';

@@ -1,6 +1,7 @@
 // Gives a key to each question that has no URN to go by.
+
+import { hashOfJson } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { hashOfJson } from '../model/hashes.ts';
 import type { Question } from '../model/sessions.ts';
 import { reveal, type Value, type ValueMap } from '../model/values.ts';
 import type { Job } from './session.ts';

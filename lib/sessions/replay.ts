@@ -1,7 +1,7 @@
 // Holds a program that was started again to what it registered before.
 
+import { hashOfJson } from '../encoding/hashes.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
-import { hashOfJson } from '../model/hashes.ts';
 import { displayUrn, parseUrn, type Urn } from '../model/names.ts';
 import type { Goal } from '../model/program.ts';
 import type { Digest, Question, Recap } from '../model/sessions.ts';

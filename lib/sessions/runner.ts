@@ -1,8 +1,8 @@
 // Sets a session's monitor up in a copy of the project, and runs its task against it.
 import { once } from 'node:events';
+import type { Workplace } from '../bundles/left-out.ts';
 import { errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import { providerReference, type Urn } from '../model/names.ts';
-import type { Workplace } from '../model/provider.ts';
 import type { SessionTask, TextConfig } from '../model/sessions.ts';
 import { secret, type Value, type ValueMap } from '../model/values.ts';
 import { serveRpc } from '../providers/process/serve.ts';

@@ -4,7 +4,7 @@ import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
 import type { StackSettings } from '../model/stacks.ts';
-import { RESTORABLE_DAYS } from '../model/state-edits.ts';
+import { RESTORABLE_DAYS } from '../model/state-operations.ts';
 import { Cipher } from '../secrets/cipher.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';

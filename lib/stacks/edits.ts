@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
-import type { StateEdit } from '../model/state-edits.ts';
+import type { StateEdit } from '../model/state-operations.ts';
 import { integrityProblems } from '../state/integrity.ts';
 import { listed } from './listed.ts';
 import { deleteRecords, protectRecords, renameRecord } from './record-edits.ts';

@@ -1,8 +1,9 @@
 // The pulumi CLI edits a state by exporting and importing it, and its import names no version. But it gives the
 // manifest's time back as it got it. So an export carries its version in that time's nanoseconds, where no one sees it.
+
+import { hashOfJson, sha256Of } from '../encoding/hashes.ts';
 import { type Deployment, isRoot, outsideSecretsProvider } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { hashOfJson, sha256Of } from '../model/hashes.ts';
 import { MAX_PULUMI_STATE_BYTES } from '../model/limits.ts';
 import { mask } from '../model/values.ts';
 import type { RunRecord } from '../store/runs.ts';

@@ -3,7 +3,7 @@
 import { type Deployment, type Resource, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { parseUrn } from '../model/names.ts';
-import type { StateImport } from '../model/transfers.ts';
+import type { StateImport } from '../model/state-operations.ts';
 import { isManaged, isSameResource, providerIdOf, stateOf } from '../state/records.ts';
 import { listed } from './listed.ts';
 

@@ -1,9 +1,10 @@
 // The secrets of a state or a resource that is being imported. None may be stored in clear, or so that nobody can open it.
+
+import type { ConfigSecret } from '../contract/transfers.ts';
+import { toExactJson } from '../encoding/exact-json.ts';
 import { type Deployment, outsideSecretsProvider } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { toExactJson } from '../model/exact-json.ts';
 import { displayUrn } from '../model/names.ts';
-import type { ConfigSecret } from '../model/transfers.ts';
 import { isBigNumber, reveal, SECRET_TAG, SIGNATURE, type Value, ValueSchema } from '../model/values.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { decryptValue } from '../secrets/deployments.ts';

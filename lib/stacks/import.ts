@@ -6,10 +6,11 @@ import { type Deployment, outsideSecretsProvider, resourcesInDoubt } from '../mo
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, formatStackName } from '../model/names.ts';
 import type { StateSummary } from '../model/stacks.ts';
-import { otherStacksIn, type StateImport } from '../model/transfers.ts';
+import type { StateImport } from '../model/state-operations.ts';
 import { setCiphertext, storedSecretsIn } from '../secrets/stored-secrets.ts';
 import { integrityProblems } from '../state/integrity.ts';
 import { inTurns } from '../state/slices.ts';
+import { otherStacksIn } from '../state/transfers.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { stackCipher } from './create.ts';

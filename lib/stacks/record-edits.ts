@@ -4,7 +4,7 @@ import type { Deployment, Resource } from '../model/checkpoint.ts';
 import { resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, isProviderType, parseUrn, providerReference, STACK_TYPE, type Urn } from '../model/names.ts';
-import type { StateEditOf } from '../model/state-edits.ts';
+import type { StateEditOf } from '../model/state-operations.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { orderResources } from '../state/order.ts';
 import { isManaged, referencesOf } from '../state/records.ts';

@@ -5,7 +5,7 @@ import { type Deployment, emptyDeployment, resourcesInDoubt } from '../model/che
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName } from '../model/names.ts';
 import { DAY_MS } from '../model/retention.ts';
-import { RESTORABLE_DAYS, type StateEdit } from '../model/state-edits.ts';
+import { RESTORABLE_DAYS, type StateEdit } from '../model/state-operations.ts';
 import { isManaged } from '../state/records.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';

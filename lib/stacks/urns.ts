@@ -1,7 +1,7 @@
 // Changes URNs wherever a checkpoint holds one, and nothing else.
 
+import { parseExactJson, toExactJson } from '../encoding/exact-json.ts';
 import type { Deployment, Resource } from '../model/checkpoint.ts';
-import { parseExactJson, toExactJson } from '../model/exact-json.ts';
 import { parseUrn, providerUrnOf, rootUrn, STACK_TYPE, type StackName, type Urn } from '../model/names.ts';
 import {
   isReference,

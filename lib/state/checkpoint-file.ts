@@ -5,6 +5,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parse as parseSlowly } from 'lossless-json';
 import { z } from 'zod';
+import { parseExactJson, toExactJson } from '../encoding/exact-json.ts';
+import { decodeLoosely } from '../encoding/text.ts';
 import {
   CheckpointSchema,
   DEPLOYMENT_VERSION,
@@ -14,8 +16,6 @@ import {
   ResourceSchema,
 } from '../model/checkpoint.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { decodeLoosely } from '../model/encodings.ts';
-import { parseExactJson, toExactJson } from '../model/exact-json.ts';
 import { SECRET_TAG } from '../model/values.ts';
 import { atOnce, type Sliced } from './slices.ts';
 

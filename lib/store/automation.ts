@@ -6,8 +6,8 @@ import { ExpectedOutputsSchema } from '../model/runs.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import {
   EventValuesSchema,
-  FiringOutcomeSchema,
   FiringSchema,
+  LastFiringSchema,
   ScalarSchema,
   TriggerActionSchema,
   TriggerSpecSchema,
@@ -31,7 +31,7 @@ const TriggerSchema = z.object({
   nextAtMs: z.number().optional(),
   /** A digest of the upstream values that it last fired for, so that a run that fails is not repeated for ever. */
   firedFor: z.string().optional(),
-  last: FiringOutcomeSchema.optional(),
+  last: LastFiringSchema.optional(),
 });
 export type Trigger = z.infer<typeof TriggerSchema>;
 

@@ -1,6 +1,6 @@
+import { sha256Of } from '../encoding/hashes.ts';
 import { type Deployment, emptyDeployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { sha256Of } from '../model/hashes.ts';
 import { MAX_IMPORT_BYTES, MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
 import { FOLDERS } from '../model/topology.ts';
 import {

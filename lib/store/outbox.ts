@@ -1,8 +1,8 @@
 // The outbox: work that the trigger function owes, in the order in which it falls due. A row is deleted only
 // when its work is done. Messages only hurry it along: the sweeper sends one for each row that is overdue.
 import { z } from 'zod';
+import { NoticeTypeSchema } from '../contract/notices.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { NoticeTypeSchema } from '../model/notices.ts';
 import { PARTITIONS, TRIGGERS_QUEUE } from '../model/topology.ts';
 import type { TriggerMessage } from '../model/triggers.ts';
 import type { Aws, Condition, Item, Key } from './ports.ts';

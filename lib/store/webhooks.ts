@@ -1,7 +1,7 @@
 // Outgoing webhooks. Each belongs to a scope: a stack, by its id, or a whole org.
 import { z } from 'zod';
+import { WebhookInfoSchema } from '../contract/notices.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { WebhookInfoSchema } from '../model/notices.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import type { Condition, Item, Key, Table } from './ports.ts';
 

@@ -1,7 +1,7 @@
 // Takes from an event, or the body of a webhook, the little that a trigger needs of it.
 import { z } from 'zod';
+import { NOTICE_SOURCE } from '../contract/notices.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { NOTICE_SOURCE } from '../model/notices.ts';
 import { parsePath } from '../model/paths.ts';
 import { type BusEvent, BusEventSchema, type Firing, MAX_HELD_VALUE_BYTES } from '../model/triggers.ts';
 import { mapValues, own } from '../model/values.ts';

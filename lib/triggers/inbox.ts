@@ -2,10 +2,10 @@
 // queue like any other, so once the sender has its answer nothing can lose them.
 
 import { z } from 'zod';
+import { NOTICE_SOURCE } from '../contract/notices.ts';
+import { decodeLoosely } from '../encoding/text.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { decodeLoosely } from '../model/encodings.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
-import { NOTICE_SOURCE } from '../model/notices.ts';
 import { TRIGGERS_QUEUE } from '../model/topology.ts';
 import type { Firing, TriggerMessage } from '../model/triggers.ts';
 import { AutomationStore, type Trigger } from '../store/automation.ts';

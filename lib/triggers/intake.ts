@@ -1,5 +1,5 @@
 // How firings become demands for a run. Pure: any number of them come to one demand for each trigger.
-import { coauthorsOf } from '../model/people.ts';
+import { coauthorsOf } from '../model/runs.ts';
 import { type EventValues, type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
 import type { Automation, Demand, HeldValue, Trigger } from '../store/automation.ts';
 import { changedOutputs } from './reads.ts';

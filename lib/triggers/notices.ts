@@ -1,10 +1,10 @@
 // Tells EventBridge and outgoing webhooks how runs ended: at least once, each receiver from a row of its own.
 import { gunzipSync } from 'node:zlib';
+import { detailTypeOf, NOTICE_SOURCE, type Notice, type NoticeType } from '../contract/notices.ts';
 import { messageOf } from '../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../model/events.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName } from '../model/names.ts';
-import { detailTypeOf, NOTICE_SOURCE, type Notice, type NoticeType } from '../model/notices.ts';
 import type { RunResult } from '../model/runs.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
 import { Outbox, type Task } from '../store/outbox.ts';

@@ -1,4 +1,4 @@
-import { sha256Of } from '../model/hashes.ts';
+import { sha256Of } from '../encoding/hashes.ts';
 import type { Services } from '../runs/services.ts';
 
 export interface TriggerServices extends Services {

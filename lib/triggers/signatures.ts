@@ -1,7 +1,7 @@
 // Checks who sent a webhook: by Standard Webhooks' scheme, or by GitHub's.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { Webhook, WebhookVerificationError } from 'standardwebhooks';
-import { sha256Of } from '../model/hashes.ts';
+import { sha256Of } from '../encoding/hashes.ts';
 
 type Headers = Record<string, string | undefined>;
 

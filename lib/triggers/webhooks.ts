@@ -1,8 +1,8 @@
 // Outgoing webhooks: making one, and calling it.
 import { z } from 'zod';
+import { type AddWebhook, MAX_WEBHOOKS, type Notice } from '../contract/notices.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
-import { type AddWebhook, MAX_WEBHOOKS, type Notice } from '../model/notices.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { Cipher } from '../secrets/cipher.ts';
 import type { Store } from '../store/store.ts';

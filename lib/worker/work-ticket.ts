@@ -3,15 +3,10 @@
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
 import type { TicketMessage } from '../model/messages.ts';
-import {
-  NotBegunError,
-  type PluginContext,
-  type ProviderHost,
-  type ProviderLease,
-  ProviderLostError,
-} from '../model/provider.ts';
+import { NotBegunError, ProviderLostError } from '../model/provider.ts';
 import { type Outcome, type Step, type StepResult, StepResultSchema, type TicketPayload } from '../model/steps.ts';
 import { secret } from '../model/values.ts';
+import type { PluginContext, ProviderHost, ProviderLease } from '../providers/plugin.ts';
 import { dynamicVariables } from '../providers/pulumi/dynamic.ts';
 import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { givenValues, perform, type StepTools, secretsToHide } from '../runs/steps/perform.ts';

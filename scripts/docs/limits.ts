@@ -1,9 +1,9 @@
 // The limits that a user can meet, each with the value that the code enforces.
 import { MAX_TRUST_RULES } from '../../lib/access/trust-rules.ts';
+import { MAX_WEBHOOKS } from '../../lib/contract/notices.ts';
 import { MAX_CI_TOKEN_SECONDS } from '../../lib/model/access.ts';
 import * as limits from '../../lib/model/limits.ts';
 import { NAME_RULE } from '../../lib/model/names.ts';
-import { MAX_WEBHOOKS } from '../../lib/model/notices.ts';
 import { MAX_MESSAGE_LENGTH } from '../../lib/model/runs.ts';
 import { FUNCTIONS } from '../../lib/model/topology.ts';
 import * as triggers from '../../lib/model/triggers.ts';

@@ -5,7 +5,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { TEMPLATES } from '../../lib/cli/commands/new/templates.ts';
 import { loadProgram } from '../../lib/languages/load.ts';
-import { TERRAFORM_BUILTIN } from '../../lib/model/builtin.ts';
+import { TERRAFORM_BUILTIN } from '../../lib/model/names.ts';
 import { mapValues } from '../../lib/model/values.ts';
 import { describeBuiltin } from '../../lib/providers/builtin/schemas.ts';
 import { startTerraformPlugin } from '../../lib/providers/terraform/start.ts';

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import type { PluginProcess } from '../../lib/model/provider.ts';
 import { secret } from '../../lib/model/values.ts';
+import type { PluginProcess } from '../../lib/providers/plugin.ts';
 import { failureOf, launch, newFolder, urnOf } from '../providers/pulumi/harness.ts';
 import { startAws, type TestAws } from '../support/aws.ts';
 

@@ -1,6 +1,6 @@
 // An installation in memory with a past. Runs are submitted and finished by the production code, and leave all that a
 // real one does, but no engine performs them.
-import { sha256Of } from '../../lib/model/hashes.ts';
+import { sha256Of } from '../../lib/encoding/hashes.ts';
 import { DAY_MS } from '../../lib/model/retention.ts';
 import { setRetention } from '../../lib/retention/admin.ts';
 import { cleanUp } from '../../lib/retention/cleaner.ts';

@@ -1,8 +1,9 @@
 // A plugin's process: its calls take time, fail, break off half way, and end with the machine that it runs on.
 import { errorDiagnostic } from '../../lib/model/diagnostics.ts';
 import { parseUrn } from '../../lib/model/names.ts';
-import { ProviderError, type ProviderHost, ProviderLostError, type ResourceState } from '../../lib/model/provider.ts';
+import { ProviderError, ProviderLostError, type ResourceState } from '../../lib/model/provider.ts';
 import type { Value } from '../../lib/model/values.ts';
+import type { ProviderHost } from '../../lib/providers/plugin.ts';
 import type { Change, Cloud } from './cloud.ts';
 import type { Machine } from './machine.ts';
 import { describePackage, ModelProvider } from './provider.ts';

@@ -5,7 +5,6 @@ import type { Operation } from '../../lib/model/events.ts';
 import { isTerraformPackage } from '../../lib/model/names.ts';
 import {
   type PlanRequest,
-  type PluginContext,
   type Provider,
   ProviderError,
   type ResourcePlan,
@@ -22,6 +21,7 @@ import {
   type Value,
   type ValueMap,
 } from '../../lib/model/values.ts';
+import type { PluginContext } from '../../lib/providers/plugin.ts';
 import type { Cloud, Thing } from './cloud.ts';
 import type { PluginProcess } from './plugin-process.ts';
 import { MARKER } from './world.ts';

@@ -5,7 +5,6 @@ import type { ProgramLoader } from '../../lib/coordinator/start-engine.ts';
 import { buryDeadLetter, sweep } from '../../lib/coordinator/sweeper.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseMessage, TicketMessageSchema, WakeMessageSchema } from '../../lib/model/messages.ts';
-import type { ProviderHost } from '../../lib/model/provider.ts';
 import {
   DEAD_LETTER_QUEUE,
   DEFAULT_POOL,
@@ -14,6 +13,7 @@ import {
   PROGRAMS_QUEUE,
   RUNS_QUEUE,
 } from '../../lib/model/topology.ts';
+import type { ProviderHost } from '../../lib/providers/plugin.ts';
 import { FencedError } from '../../lib/runs/journal/journal.ts';
 import type { Observer, RemainingMs, Services } from '../../lib/runs/services.ts';
 import { type RunTask, workSession } from '../../lib/sessions/session.ts';

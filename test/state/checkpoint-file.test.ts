@@ -1,10 +1,10 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { parseExactJson, toExactJson, withExactIntegers } from '../../lib/encoding/exact-json.ts';
 import { exportText } from '../../lib/migrate/pulumi/export.ts';
 import { parseStateFile, pulumiDeploymentOf } from '../../lib/migrate/pulumi/state-file.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
-import { parseExactJson, toExactJson, withExactIntegers } from '../../lib/model/exact-json.ts';
 import { bigNumber } from '../../lib/model/values.ts';
 import {
   decodeCheckpoint,

@@ -2,8 +2,8 @@
 // stack's key, and the other way under a key that the client makes for the occasion and the service never stores.
 
 import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../../contract/api.ts';
+import { LargeSecretSchema } from '../../contract/transfers.ts';
 import { MAX_STATE_SECRET_BYTES } from '../../model/limits.ts';
-import { LargeSecretSchema } from '../../model/transfers.ts';
 import { Cipher, OVERHEAD_BYTES } from '../../secrets/cipher.ts';
 import { stackCipher } from '../../stacks/create.ts';
 import { HttpError } from '../errors.ts';

@@ -9,8 +9,8 @@ import {
   SearchPageSchema,
   ShownValuesSchema,
 } from '../../contract/console-api.ts';
+import { MAX_QUERY_LENGTH, resourceTest } from '../../contract/resource-query.ts';
 import { parseStackName, UrnSchema } from '../../model/names.ts';
-import { MAX_QUERY_LENGTH, resourceTest } from '../../model/resource-query.ts';
 import { checkpointOfVersion } from '../../stacks/history.ts';
 import { ANSWER_BYTES, outlineOf, shownOutputs, shownRecords } from '../../stacks/outline.ts';
 import { searchStacks } from '../../stacks/search.ts';

@@ -1,14 +1,14 @@
 // A whole state in or out. Its bytes go by presigned URL, never through the API.
 import { z } from 'zod';
 import { type UploadAnswer, UploadAnswerSchema } from '../../contract/api.ts';
-import { MAX_IMPORT_BYTES } from '../../model/limits.ts';
 import {
   type ConfigSecret,
   ConfigSecretSchema,
   type ExportAnswer,
   ExportAnswerSchema,
   ImportRequestSchema,
-} from '../../model/transfers.ts';
+} from '../../contract/transfers.ts';
+import { MAX_IMPORT_BYTES } from '../../model/limits.ts';
 import { prepareExport } from '../../runs/export.ts';
 import { stackCipher } from '../../stacks/create.ts';
 import { toConfigSecret } from '../../stacks/import-secrets.ts';

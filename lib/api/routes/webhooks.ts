@@ -1,7 +1,7 @@
 // Outgoing webhooks, of one stack or of a whole org. They have the service call an address, so they are an admin's.
 import { z } from 'zod';
+import { AddWebhookSchema, type WebhookInfo, WebhookInfoSchema, WebhookListSchema } from '../../contract/notices.ts';
 import { NameSchema } from '../../model/names.ts';
-import { AddWebhookSchema, type WebhookInfo, WebhookInfoSchema, WebhookListSchema } from '../../model/notices.ts';
 import { orgScope, stackScope, WebhookStore } from '../../store/webhooks.ts';
 import { addWebhook } from '../../triggers/webhooks.ts';
 import { audit } from '../guard.ts';

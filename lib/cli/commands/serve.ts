@@ -78,6 +78,6 @@ async function loadWorkerEnvironment(context: CliContext, envFile: string | unde
       '`updraft service worker-env` prints them, and local mode writes them to worker.env in its data folder.',
     );
   }
-  const { decodeText } = await import('../../model/encodings.ts');
+  const { decodeText } = await import('../../encoding/text.ts');
   Object.assign(context.env, parseEnv(decodeText(envFile, readFileSync(resolve(context.cwd, envFile)))));
 }

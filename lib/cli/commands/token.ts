@@ -1,6 +1,7 @@
 // `updraft token`: making, listing and revoking access tokens.
 import { type Command, InvalidArgumentError } from 'commander';
 import { table } from '../../display/terminal/text.ts';
+import { sha256Of } from '../../encoding/hashes.ts';
 import {
   encloses,
   MAX_TOKEN_SECONDS,
@@ -14,7 +15,6 @@ import {
   type TokenRequest,
 } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { sha256Of } from '../../model/hashes.ts';
 import type { CliContext } from '../context.ts';
 import {
   addGrantOptions,

@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Provenance } from '../../model/provenance.ts';
+import type { Provenance } from '../../model/runs.ts';
 import { isOn } from '../command-line.ts';
 
 type Env = NodeJS.ProcessEnv;

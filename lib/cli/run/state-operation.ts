@@ -2,7 +2,7 @@
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts';
-import type { StateEdit } from '../../model/state-edits.ts';
+import type { StateEdit } from '../../model/state-operations.ts';
 import type { CliContext } from '../context.ts';
 import { confirm } from '../prompt.ts';
 import type { RunFlags } from './flags.ts';

@@ -1,6 +1,7 @@
 // What a run changes, resource by resource, and the drift that it found.
 import type { ComponentChildren, JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
+import { resourceTest } from '../../contract/resource-query.ts';
 import {
   ACTION_MARKS,
   DRIFT_WORDS,
@@ -13,7 +14,6 @@ import {
 } from '../../display/steps.ts';
 import { sortedEntries, visible } from '../../display/text.ts';
 import type { Action, Drift } from '../../model/events.ts';
-import { resourceTest } from '../../model/resource-query.ts';
 import { Icon } from '../parts/icons.tsx';
 import { Choices, Filter, Rows, Section } from '../parts/layout.tsx';
 import { ResourceName } from '../parts/resources.tsx';

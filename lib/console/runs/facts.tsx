@@ -6,7 +6,7 @@ import { describeCommit } from '../../display/results.ts';
 import type { PluginUsed } from '../../display/steps.ts';
 import { timestamp, visible } from '../../display/text.ts';
 import { localPackageName } from '../../model/names.ts';
-import type { Provenance } from '../../model/provenance.ts';
+import type { Provenance } from '../../model/runs.ts';
 import { Facts, Section } from '../parts/layout.tsx';
 
 function Build({ system, build, pullRequest, url = '' }: NonNullable<Provenance['ci']>): JSX.Element {

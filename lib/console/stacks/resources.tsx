@@ -2,8 +2,8 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { ResourceRow, StackStatus } from '../../contract/console-api.ts';
+import { resourceTest } from '../../contract/resource-query.ts';
 import { isProviderType, parseUrn, STACK_TYPE } from '../../model/names.ts';
-import { resourceTest } from '../../model/resource-query.ts';
 import { resourcePage, useParameter } from '../address.ts';
 import { useOutline } from '../data/outline.ts';
 import { Choices, Filter, Rows } from '../parts/layout.tsx';

@@ -2,7 +2,7 @@
 
 import type { HistoryPage } from '../../contract/stack-api.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
-import type { Provenance } from '../../model/provenance.ts';
+import type { Provenance } from '../../model/runs.ts';
 import { describeCommit } from '../results.ts';
 import { duration, indent, type Paint, timestamp, withoutColor } from '../text.ts';
 import { renderCounts } from './summary.ts';

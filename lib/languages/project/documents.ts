@@ -1,8 +1,8 @@
 // The one place where a user's YAML or JSON file is bounded and parsed.
 
 import { Composer, type CST, type Document, type ErrorCode, Lexer, Parser, type YAMLError } from 'yaml';
+import { decodeText, notText } from '../../encoding/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { decodeText, notText } from '../../model/encodings.ts';
 import { MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH } from '../../model/limits.ts';
 import { isNull, NodeBuilder, tooDeep, type YamlNode } from './nodes.ts';
 import { Problems, SourceFile } from './places.ts';

@@ -1,6 +1,6 @@
 // Puts a new project name into the project file and a stack file. Every other byte stays as it is.
 import { isMap, isScalar, type ParsedNode, type Scalar } from 'yaml';
-import { encodeLike } from '../../model/encodings.ts';
+import { encodeLike } from '../../encoding/text.ts';
 import { parseYamlFile } from './documents.ts';
 import { blockText, quote } from './render.ts';
 

@@ -1,7 +1,7 @@
 // The functions that read the project's files, or make assets and archives.
 import { createHash } from 'node:crypto';
+import { decodeText } from '../../encoding/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { decodeText } from '../../model/encodings.ts';
 import { MAX_EXPANDED_CHARACTERS } from '../../model/limits.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';

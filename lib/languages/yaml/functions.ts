@@ -1,7 +1,7 @@
 // The `fn::` functions, apart from invoke.
 import { createHash } from 'node:crypto';
+import { decodeText } from '../../encoding/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { decodeText } from '../../model/encodings.ts';
 import {
   containsSecret,
   containsUnknown,

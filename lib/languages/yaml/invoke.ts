@@ -1,5 +1,5 @@
-import { TERRAFORM_REMOTE_STATE } from '../../model/builtin.ts';
-import { hashOfJson } from '../../model/hashes.ts';
+import { hashOfJson } from '../../encoding/hashes.ts';
+import { TERRAFORM_REMOTE_STATE } from '../../model/names.ts';
 import type { InvokeRequest } from '../../model/program.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import {

@@ -1,7 +1,7 @@
 // Checks AWS Signature Version 4. It is all that keeps other users of this machine, and web pages, from the state.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { sha256Of } from '../../model/hashes.ts';
+import { sha256Of } from '../../encoding/hashes.ts';
 import { AwsError } from './wire.ts';
 
 export interface Credentials {

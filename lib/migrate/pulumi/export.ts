@@ -1,12 +1,12 @@
 import { visible } from '../../display/text.ts';
+import { toExactJson } from '../../encoding/exact-json.ts';
 import { DEPLOYMENT_VERSION, type Deployment } from '../../model/checkpoint.ts';
-import { toExactJson } from '../../model/exact-json.ts';
 import { MAX_STATE_PIECE_BYTES } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
-import { serviceSecretsProvider } from '../../model/transfers.ts';
 import { newPassphraseSalt } from '../../secrets/passphrase.ts';
 import { sealedSecretsIn } from '../../secrets/sealed.ts';
 import { checkpointText } from '../../state/checkpoint-file.ts';
+import { serviceSecretsProvider } from '../../state/transfers.ts';
 
 const INDENT = 2;
 

@@ -1,8 +1,8 @@
 // Reads a state as users have it: an export, or a self-managed backend's checkpoint file, gzip or not.
 
+import { decodeText } from '../../encoding/text.ts';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { decodeText } from '../../model/encodings.ts';
 import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
 import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
 import { MASK } from '../../secrets/secret-texts.ts';

@@ -1,5 +1,5 @@
 // Writes values as a program's expressions. A secret becomes a reference, to a resource or to the stack's config.
-import { toExactJson } from '../../model/exact-json.ts';
+import { toExactJson } from '../../encoding/exact-json.ts';
 import { isBigNumber, isMap, isSecret, type Value } from '../../model/values.ts';
 import { isEmpty } from '../../providers/terraform/types.ts';
 import { literal } from '../declaration.ts';

@@ -1,13 +1,13 @@
 // What each thing in a Terraform state is called here: in the program, and in the stack's state.
 
 import { GROUP_TYPE } from '../../languages/yaml/tokens.ts';
-import { TERRAFORM_BUILTIN } from '../../model/builtin.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import {
   localPackageName,
   makeUrn,
   providerType,
   type StackName,
+  TERRAFORM_BUILTIN,
   terraformPackage,
   terraformToken,
   type Urn,

@@ -1,7 +1,7 @@
 // Has each object of a Terraform state read by its provider, and marks its secrets.
 import pLimit from 'p-limit';
-import { TERRAFORM_BUILTIN, TERRAFORM_DATA } from '../../model/builtin.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { TERRAFORM_BUILTIN, TERRAFORM_DATA } from '../../model/names.ts';
 import { ProviderLostError, type ResourceState } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { reveal, type ValueMap } from '../../model/values.ts';

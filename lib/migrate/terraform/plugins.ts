@@ -1,8 +1,8 @@
 // The providers of a Terraform state, pinned and run on this machine. Only they know what is sensitive or computed.
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { decodeText } from '../../encoding/text.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
-import { decodeText } from '../../model/encodings.ts';
 import type { Pin, PluginRequirement } from '../../model/pins.ts';
 import { own } from '../../model/values.ts';
 import type { Lock } from '../../plugins/lock.ts';

@@ -1,5 +1,5 @@
+import { uuidFrom } from '../../encoding/hashes.ts';
 import { bigNumbersAsText } from '../../model/checkpoint.ts';
-import { uuidFrom } from '../../model/hashes.ts';
 import type { PlanRequest, ResourcePlan, ResourceState } from '../../model/provider.ts';
 import { reveal, sameValue, UNKNOWN, type ValueMap } from '../../model/values.ts';
 

@@ -1,8 +1,16 @@
 // Stack references, stashes and Terraform's built-in types, behind the Provider interface. Nothing here changes the world,
 // so any call may be repeated.
-import { TERRAFORM_DATA, TERRAFORM_REMOTE_STATE } from '../../model/builtin.ts';
+
 import { UserError } from '../../model/diagnostics.ts';
-import { displayType, parseStackName, STACK_REFERENCE_TYPE, STASH_TYPE, type StackName } from '../../model/names.ts';
+import {
+  displayType,
+  parseStackName,
+  STACK_REFERENCE_TYPE,
+  STASH_TYPE,
+  type StackName,
+  TERRAFORM_DATA,
+  TERRAFORM_REMOTE_STATE,
+} from '../../model/names.ts';
 import type { Provider, ResourceState } from '../../model/provider.ts';
 import { containsSecret } from '../../model/values.ts';
 import { dataState, planData } from './data.ts';

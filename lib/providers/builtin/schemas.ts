@@ -1,6 +1,5 @@
 // The types of the built-in Terraform provider, as the type checker reads them.
-import { TERRAFORM_BUILTIN, TERRAFORM_DATA, TERRAFORM_REMOTE_STATE } from '../../model/builtin.ts';
-import { providerType } from '../../model/names.ts';
+import { providerType, TERRAFORM_BUILTIN, TERRAFORM_DATA, TERRAFORM_REMOTE_STATE } from '../../model/names.ts';
 import type {
   PackageDescription,
   Properties,

@@ -5,8 +5,6 @@ import { providerType, type Urn } from '../../model/names.ts';
 import {
   type Components,
   type PlanRequest,
-  type PluginLaunch,
-  type PluginProcess,
   ProviderError,
   ProviderLostError,
   type Report,
@@ -17,6 +15,7 @@ import {
 import type { SchemaEntry, TypeKind, TypeSchema } from '../../model/schemas.ts';
 import { containsSecret, containsUnknown, mapValues, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
 import { markLike } from '../../secrets/secret-marks.ts';
+import type { PluginLaunch, PluginProcess } from '../plugin.ts';
 import type { SpawnedPlugin } from '../process/spawn.ts';
 import { legacyVariables, typedConfig } from './config.ts';
 import { type Connection, NO_ABILITIES, naming } from './connection.ts';

@@ -1,8 +1,8 @@
 // Starts a Pulumi plugin: it is given the address of an Engine service, and prints the port that it listens on.
 import { UserError } from '../../model/diagnostics.ts';
 import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
-import type { PluginLaunch, PluginProcess } from '../../model/provider.ts';
 import { SecretTexts } from '../../secrets/secret-texts.ts';
+import type { PluginLaunch, PluginProcess } from '../plugin.ts';
 import { connectRpc } from '../process/rpc.ts';
 import { spawnPlugin } from '../process/spawn.ts';
 import { Connection } from './connection.ts';

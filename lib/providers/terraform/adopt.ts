@@ -1,11 +1,13 @@
 // Has a provider read the objects of a Terraform state file. It is never configured, so it calls no cloud.
+
+import { toExactJson } from '../../encoding/exact-json.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { toExactJson } from '../../model/exact-json.ts';
 import { providerType, terraformToken } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
-import type { PluginLaunch, ResourceState } from '../../model/provider.ts';
+import type { ResourceState } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { own, type ValueMap } from '../../model/values.ts';
+import type { PluginLaunch } from '../plugin.ts';
 import { RpcError } from '../process/rpc.ts';
 import { type Connection, connect } from './connection.ts';
 import { Exchange, isError, type Session } from './exchange.ts';

@@ -2,7 +2,7 @@
 // saying where it is. No message here quotes a value, since it may be a secret.
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
-import { type PluginLaunch, ProviderError } from '../../model/provider.ts';
+import { ProviderError } from '../../model/provider.ts';
 import {
   type Archive,
   type Asset,
@@ -17,6 +17,7 @@ import {
   type Value,
   type ValueMap,
 } from '../../model/values.ts';
+import type { PluginLaunch } from '../plugin.ts';
 import { formatNumber, parseNumber } from './numbers.ts';
 import {
   absentValue,

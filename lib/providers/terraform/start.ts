@@ -5,8 +5,6 @@ import { displayType, providerType } from '../../model/names.ts';
 import type { Path } from '../../model/paths.ts';
 import {
   type PlanRequest,
-  type PluginLaunch,
-  type PluginProcess,
   type Provider,
   ProviderError,
   type Report,
@@ -17,6 +15,7 @@ import {
 } from '../../model/provider.ts';
 import type { SchemaEntry, TypeKind } from '../../model/schemas.ts';
 import { containsUnknown, sameValue, type ValueMap } from '../../model/values.ts';
+import type { PluginLaunch, PluginProcess } from '../plugin.ts';
 import { deleteResource } from './apply.ts';
 import { connect } from './connection.ts';
 import { settleInputs } from './declare.ts';

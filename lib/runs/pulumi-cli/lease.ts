@@ -1,7 +1,7 @@
 // The lease under which the pulumi CLI holds a stack's lock, and what it may do with it besides uploading.
 import { randomBytes } from 'node:crypto';
+import { sha256Of } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { sha256Of } from '../../model/hashes.ts';
 import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';

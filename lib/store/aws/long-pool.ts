@@ -7,7 +7,7 @@ import {
   ListBuildsForProjectCommand,
   StartBuildCommand,
 } from '@aws-sdk/client-codebuild';
-import { sha256Of } from '../../model/hashes.ts';
+import { sha256Of } from '../../encoding/hashes.ts';
 import type { LongPool } from '../ports.ts';
 
 const RECENT_BUILDS = 5;

@@ -1,7 +1,8 @@
 // The plugin processes of one worker: those lent to steps, and a few idle ones kept for the next.
 import type { LeftOutIndex } from '../../bundles/left-out.ts';
 import { IDLE_PROVIDER_MS, MAX_IDLE_PROVIDERS, MAX_STEPS_PER_PROVIDER } from '../../model/limits.ts';
-import type { PluginProcess, Provider, ProviderLease } from '../../model/provider.ts';
+import type { Provider } from '../../model/provider.ts';
+import type { PluginProcess, ProviderLease } from '../../providers/plugin.ts';
 import type { RoleSession } from './credentials.ts';
 import { planWithWholePaths, withWholePaths } from './handed-paths.ts';
 

@@ -6,8 +6,8 @@
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import { z } from 'zod';
+import { sha256Of } from '../../encoding/hashes.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
-import { sha256Of } from '../../model/hashes.ts';
 import { Sha256Schema } from '../../model/names.ts';
 import { DYNAMIC_PACKAGE, type Pin } from '../../model/pins.ts';
 import type { RunRequest } from '../../model/runs.ts';

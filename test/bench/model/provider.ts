@@ -1,7 +1,8 @@
 // A provider that only creates, whose records are about as large as a `random_pet`'s. A thing's `value` is the
 // milliseconds that its create waits for the cloud.
-import type { ProviderHost } from '../../../lib/model/provider.ts';
+
 import { secret, UNKNOWN } from '../../../lib/model/values.ts';
+import type { ProviderHost } from '../../../lib/providers/plugin.ts';
 import { describePackage } from '../../simulation/provider.ts';
 import { ASSUMED } from './assumptions.ts';
 import type { Environment } from './environment.ts';

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TERRAFORM_DATA, TERRAFORM_REMOTE_STATE } from '../../../lib/model/builtin.ts';
-import { formatStackName } from '../../../lib/model/names.ts';
+import { formatStackName, TERRAFORM_DATA, TERRAFORM_REMOTE_STATE } from '../../../lib/model/names.ts';
 import { bigNumber, secret, UNKNOWN } from '../../../lib/model/values.ts';
 import { dataState } from '../../../lib/providers/builtin/data.ts';
 import { builtinProvider } from '../../../lib/providers/builtin/provider.ts';

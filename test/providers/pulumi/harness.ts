@@ -3,9 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import type { Diagnostic } from '../../../lib/model/diagnostics.ts';
-import type { PlanRequest, PluginProcess, ResourceState } from '../../../lib/model/provider.ts';
+import type { PlanRequest, ResourceState } from '../../../lib/model/provider.ts';
 import type { SchemaEntry } from '../../../lib/model/schemas.ts';
 import type { ValueMap } from '../../../lib/model/values.ts';
+import type { PluginProcess } from '../../../lib/providers/plugin.ts';
 import { startPulumiPlugin } from '../../../lib/providers/pulumi/start.ts';
 import { installToy, type ToyVariant, toyCloud } from '../../support/toy.ts';
 

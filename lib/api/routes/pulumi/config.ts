@@ -1,8 +1,8 @@
 // Config as the pulumi CLI sends and reads it: each value is one string, which for a map or a list is JSON.
 import { z } from 'zod';
+import { parseExactJson } from '../../../encoding/exact-json.ts';
 import { type Config, type ConfigValue, plainToJson } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { parseExactJson } from '../../../model/exact-json.ts';
 import { MAX_CONFIG_DEPTH } from '../../../model/limits.ts';
 import { isBigNumber, mapValues } from '../../../model/values.ts';
 

@@ -1,7 +1,7 @@
 // The pulumi CLI holds every number as a double, so a state that it edits comes back with the longer ones rounded.
 import { isDeepStrictEqual } from 'node:util';
+import { parseExactJson } from '../../../encoding/exact-json.ts';
 import type { Resource } from '../../../model/checkpoint.ts';
-import { parseExactJson } from '../../../model/exact-json.ts';
 import { isBigNumber, isMap, isSecret, mapValues, own, type Value, type ValueMap } from '../../../model/values.ts';
 import type { Cipher } from '../../../secrets/cipher.ts';
 import { type StoredSecret, storedSecretsIn } from '../../../secrets/stored-secrets.ts';

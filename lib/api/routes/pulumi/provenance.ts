@@ -1,5 +1,5 @@
 // Where a run came from, in the pulumi CLI's words and in ours.
-import { type Provenance, ProvenanceSchema } from '../../../model/provenance.ts';
+import { type Provenance, ProvenanceSchema } from '../../../model/runs.ts';
 
 type Surroundings = Record<string, string>;
 

@@ -1,10 +1,10 @@
 // A whole state out and in. The pulumi CLI's outputs, stack references and `state` commands are all made of these two.
 import { z } from 'zod';
-import { serviceSecretsProvider } from '../../../model/transfers.ts';
 import { pulumiExportUrl } from '../../../runs/export.ts';
 import { uploadSoFar, withCommittedOutputs } from '../../../runs/pulumi-cli/uploads.ts';
 import { markVersion } from '../../../stacks/exported-version.ts';
 import { stageImport } from '../../../stacks/import.ts';
+import { serviceSecretsProvider } from '../../../state/transfers.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
 import { audit } from '../../guard.ts';
 import { digitsSchema, originOf, readPath } from '../../requests.ts';

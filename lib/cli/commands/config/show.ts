@@ -2,6 +2,7 @@
 
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
+import { parseExactJson, toExactJson } from '../../../encoding/exact-json.ts';
 import { fullKey, parseAddress } from '../../../languages/project/keys.ts';
 import type { YamlNode } from '../../../languages/project/nodes.ts';
 import { Problems } from '../../../languages/project/places.ts';
@@ -10,7 +11,6 @@ import { configValueOf } from '../../../languages/project/stack-file.ts';
 import { ciphertextsIn, isNull, valueAt } from '../../../languages/project/trees.ts';
 import { type Config, type ConfigValue, plainToJson, shortConfigKey } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { parseExactJson, toExactJson } from '../../../model/exact-json.ts';
 import { formatStackName } from '../../../model/names.ts';
 import { mapValues, own } from '../../../model/values.ts';
 import { MASK } from '../../../secrets/secret-texts.ts';

@@ -1,6 +1,7 @@
 // `updraft import`: one run that adopts a resource, then the YAML to keep it.
 
 import { stackPath } from '../../../client/api.ts';
+import { type ConfigSecret, ConfigSecretSchema } from '../../../contract/transfers.ts';
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { isBuiltinPackage, resolveTypeName } from '../../../languages/yaml/tokens.ts';
 import { declarationOf } from '../../../migrate/declaration.ts';
@@ -15,7 +16,6 @@ import {
   providerUrnOf,
   STACK_TYPE,
 } from '../../../model/names.ts';
-import { type ConfigSecret, ConfigSecretSchema } from '../../../model/transfers.ts';
 import { sealedSecretsIn, toValues } from '../../../secrets/sealed.ts';
 import type { CliContext } from '../../context.ts';
 import type { RunFlags } from '../../run/flags.ts';

@@ -113,7 +113,7 @@ async function readToken(context: CliContext, url: string, flags: OidcFlags): Pr
     context.output.note(TOKEN_SOURCES);
     typed = await askHidden(context, `Access token for ${url}: `);
   } else if (!context.stdin.isTTY) {
-    const { decodeText } = await import('../../../model/encodings.ts');
+    const { decodeText } = await import('../../../encoding/text.ts');
     typed = decodeText('Standard input', await buffer(context.stdin));
   }
   if (typed?.trim()) return { token: accessToken(typed, 'The input') };

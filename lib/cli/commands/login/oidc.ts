@@ -4,9 +4,9 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { Client } from '../../../client/client.ts';
 import { send } from '../../../client/http.ts';
+import { decodeText } from '../../../encoding/text.ts';
 import { NewTokenSchema } from '../../../model/access.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { decodeText } from '../../../model/encodings.ts';
 import type { CliContext } from '../../context.ts';
 
 export interface OidcFlags {

@@ -3,7 +3,7 @@ import type { RemovedStack } from '../../../contract/stack-api.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { compareText, timestamp } from '../../../display/text.ts';
 import { formatStackName, isSameStack, type StackName } from '../../../model/names.ts';
-import { RESTORABLE_DAYS } from '../../../model/state-edits.ts';
+import { RESTORABLE_DAYS } from '../../../model/state-operations.ts';
 import { own } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';

@@ -9,7 +9,7 @@ import type { RemovedStack } from '../../../contract/stack-api.ts';
 import { plural, timestamp } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, parseStackName, type StackName } from '../../../model/names.ts';
-import { RESTORABLE_DAYS } from '../../../model/state-edits.ts';
+import { RESTORABLE_DAYS } from '../../../model/state-operations.ts';
 import type { CliContext } from '../../context.ts';
 import { confirmLoss } from '../../prompt.ts';
 import { followRun, openView } from '../../run/follow.ts';

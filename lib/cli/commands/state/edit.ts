@@ -4,7 +4,7 @@ import { isTainted } from '../../../display/resources.ts';
 import { oneLine } from '../../../display/terminal/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName, type Urn, UrnSchema } from '../../../model/names.ts';
-import { ResourceNameSchema, type StateEdit } from '../../../model/state-edits.ts';
+import { ResourceNameSchema, type StateEdit } from '../../../model/state-operations.ts';
 import type { CliContext } from '../../context.ts';
 import type { RunFlags } from '../../run/flags.ts';
 import { openView } from '../../run/follow.ts';

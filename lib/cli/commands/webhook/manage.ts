@@ -1,10 +1,6 @@
 // `updraft webhook add`, `ls` and `rm`.
 import { randomUUID } from 'node:crypto';
 import { stackPath } from '../../../client/api.ts';
-import { table } from '../../../display/terminal/text.ts';
-import { timestamp } from '../../../display/text.ts';
-import { UserError } from '../../../model/diagnostics.ts';
-import { FORMAT_VERSION } from '../../../model/formats.ts';
 import {
   type AddWebhook,
   type NoticeType,
@@ -12,7 +8,11 @@ import {
   type WebhookInfo,
   WebhookInfoSchema,
   WebhookListSchema,
-} from '../../../model/notices.ts';
+} from '../../../contract/notices.ts';
+import { table } from '../../../display/terminal/text.ts';
+import { timestamp } from '../../../display/text.ts';
+import { UserError } from '../../../model/diagnostics.ts';
+import { FORMAT_VERSION } from '../../../model/formats.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';
 import { checkName, signingSecret } from '../trigger/input.ts';

@@ -5,7 +5,7 @@ import { basename, dirname, posix, relative, resolve } from 'node:path';
 import { unlessAbsent } from '../../../bundles/directory.ts';
 import type { PackedFile } from '../../../bundles/pack.ts';
 import { insidePath } from '../../../bundles/paths.ts';
-import { decodeLoosely } from '../../../model/encodings.ts';
+import { decodeLoosely } from '../../../encoding/text.ts';
 import { LINKED_FOLDER } from './layout.ts';
 import { packageNameIn } from './package-file.ts';
 

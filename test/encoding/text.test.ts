@@ -2,10 +2,10 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { parseData } from '../../lib/cli/commands/trigger/input.ts';
+import { decodeText } from '../../lib/encoding/text.ts';
 import { editedBytes } from '../../lib/languages/project/edit.ts';
 import { parseStateFile } from '../../lib/migrate/pulumi/state-file.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
-import { decodeText } from '../../lib/model/encodings.ts';
 import { decodeCheckpoint } from '../../lib/state/checkpoint-file.ts';
 import { parseWebhookBody } from '../../lib/triggers/inbox.ts';
 

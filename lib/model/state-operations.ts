@@ -1,6 +1,6 @@
 // Runs that edit a stack's state or name, and nothing in the world.
 import { z } from 'zod';
-import { StackNameSchema, UrnSchema } from './names.ts';
+import { Sha256Schema, StackNameSchema, UrnSchema } from './names.ts';
 
 export const RESTORABLE_DAYS = 30;
 
@@ -28,3 +28,18 @@ export const StateEditSchema = z.discriminatedUnion('kind', [
 ]);
 export type StateEdit = z.infer<typeof StateEditSchema>;
 export type StateEditOf<Kind extends StateEdit['kind']> = Extract<StateEdit, { kind: Kind }>;
+
+export const StateImportSchema = z.strictObject({
+  kind: z.literal('import-state'),
+  /** The SHA-256 of what was sent to the URL that POST S/imports gave. */
+  upload: Sha256Schema,
+  /** What becomes of URNs that name another stack or project. Without this the import is refused. */
+  otherUrns: z.enum(['rewrite', 'keep']).optional(),
+  /** Without this, a state that leaves out a resource of the stack, or a create in doubt, is refused. */
+  allowForget: z.boolean().optional(),
+  /** Without this, a state that drops `protect` or `retainOnDelete`, or a protected resource, is refused. */
+  allowUnprotect: z.boolean().optional(),
+  /** The pulumi CLI has neither flag. Its import is judged by the version that it was exported from. */
+  byPulumi: z.boolean().optional(),
+});
+export type StateImport = z.infer<typeof StateImportSchema>;

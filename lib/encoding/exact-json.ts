@@ -1,6 +1,6 @@
 // JSON in which a number that a double cannot hold keeps its digits. In memory it is a BigNumber.
 import { isSafeNumber } from 'lossless-json';
-import { type BigNumber, bigNumber, mapChildren, SIGNATURE, type Value } from './values.ts';
+import { type BigNumber, bigNumber, mapChildren, SIGNATURE, type Value } from '../model/values.ts';
 
 const NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
 /** Every number that may be inexact matches, and little else does. */

@@ -1,5 +1,5 @@
 // What people type to find resources: words, each of which may be held to one field, as in `type:bucket logs`.
-import { displayType, parseUrn } from './names.ts';
+import { displayType, parseUrn } from '../model/names.ts';
 
 export const MAX_QUERY_LENGTH = 500;
 

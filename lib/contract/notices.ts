@@ -1,10 +1,10 @@
 // What the service tells the world, and the outgoing webhooks that it tells. `W` is
 // /v1/stacks/{org}/{project}/{stack}/webhooks, or /v1/orgs/{org}/webhooks for all the stacks of an org.
 import { z } from 'zod';
-import type { RunInfo } from '../contract/api.ts';
-import { FormatVersion } from './formats.ts';
-import { NameSchema, RunIdSchema } from './names.ts';
-import { SigningSecretSchema } from './triggers.ts';
+import { FormatVersion } from '../model/formats.ts';
+import { NameSchema, RunIdSchema } from '../model/names.ts';
+import { SigningSecretSchema } from '../model/triggers.ts';
+import type { RunInfo } from './api.ts';
 
 export const MAX_WEBHOOKS = 20;
 
@@ -49,7 +49,7 @@ export const AddWebhookSchema = z.strictObject({
 });
 export type AddWebhook = z.infer<typeof AddWebhookSchema>;
 
-export const DeliveryOutcomeSchema = z.object({ atMs: z.number(), problem: z.string().optional() });
+export const LastDeliverySchema = z.object({ atMs: z.number(), problem: z.string().optional() });
 
 export const WebhookInfoSchema = z.object({
   name: NameSchema,
@@ -58,7 +58,7 @@ export const WebhookInfoSchema = z.object({
   types: z.array(NoticeTypeSchema).optional(),
   author: z.string(),
   createdAtMs: z.number(),
-  last: DeliveryOutcomeSchema.optional(),
+  last: LastDeliverySchema.optional(),
 });
 export type WebhookInfo = z.infer<typeof WebhookInfoSchema>;
 

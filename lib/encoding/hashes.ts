@@ -1,6 +1,6 @@
 // Hashes that name things.
 import { hash } from 'node:crypto';
-import { isMap } from './values.ts';
+import { isMap } from '../model/values.ts';
 
 /** In hexadecimal. */
 export const sha256Of = (data: string | Uint8Array): string => hash('sha256', data);

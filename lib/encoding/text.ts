@@ -1,6 +1,6 @@
 // Between bytes and text, for all that users bring: UTF-8, or the UTF-16 that a byte order mark announces.
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { UserError } from './diagnostics.ts';
+import { UserError } from '../model/diagnostics.ts';
 
 /** For a file of which only part is read, so that a stray byte in a comment does not matter. */
 export { legacyHookDecode as decodeLoosely } from '@exodus/bytes/encoding-lite.js';
