@@ -1,6 +1,7 @@
 // What was approved is what runs. A plan pass writes the plan, and an apply pass is held to it.
+
+import type { Goal } from '../model/goal.ts';
 import type { Urn } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import {
   isMap,

@@ -1,8 +1,9 @@
 // Before a resource is deleted ahead of its replacement, finds the dependents that must go first: those that
 // would be replaced once its outputs change. Nothing is deleted until all of them are known.
 import type { Resource } from '../model/checkpoint.ts';
+import type { Goal } from '../model/goal.ts';
 import { displayUrn, packageOf, type Urn } from '../model/names.ts';
-import type { Goal, Program } from '../model/program.ts';
+import type { Program } from '../model/program.ts';
 import { containsUnknown, own, sameValue, UNKNOWN, type Value, type ValueMap } from '../model/values.ts';
 import { ignoreChanges } from '../state/diff.ts';
 import { isBarrier, isManaged, stateOf } from '../state/records.ts';

@@ -1,7 +1,7 @@
 // Which change held a resource up, for the critical path of `updraft trace`. No decision rests on it.
 import type { Resource } from '../model/checkpoint.ts';
+import type { Goal } from '../model/goal.ts';
 import { providerUrnOf, type Urn } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import { isManaged, referencesOf, usedBy } from '../state/records.ts';
 import type { Inventory } from './inventory.ts';
 import type { Tables } from './tables.ts';

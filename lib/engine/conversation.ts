@@ -2,9 +2,10 @@
 // has asked before is answered from the ledger.
 
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
+import type { Goal } from '../model/goal.ts';
 import { isProviderType, packageOf, TERRAFORM_REMOTE_STATE, type Urn } from '../model/names.ts';
 import { providerConfigOf } from '../model/pins.ts';
-import type { Answer, Goal, InvokeRequest, Program, ProgramRequest } from '../model/program.ts';
+import type { Answer, InvokeRequest, Program, ProgramRequest } from '../model/program.ts';
 import type { SessionTask, TextConfig } from '../model/sessions.ts';
 import { containsUnknown, isReference, mapValues, own, sameValue, UNKNOWN, type ValueMap } from '../model/values.ts';
 import { stateOf } from '../state/records.ts';

@@ -1,8 +1,10 @@
 // What sessions mean to a run. Their code is the user's, so each question is checked before the engine acts on it,
 // and only one that ended cleanly can say that the program, or a component, is whole.
+
+import type { Goal } from '../model/goal.ts';
 import { MAX_STEP_ATTEMPTS } from '../model/limits.ts';
 import { displayType, displayUrn, makeUrn, parseUrn, providerType, type Urn } from '../model/names.ts';
-import type { Answer, Goal, InvokeRequest } from '../model/program.ts';
+import type { Answer, InvokeRequest } from '../model/program.ts';
 import type { Question, Reply, SessionStep, SessionTask, TextConfig } from '../model/sessions.ts';
 import { containsUnknown, mapValues } from '../model/values.ts';
 import { usedBy } from '../state/records.ts';

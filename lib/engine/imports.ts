@@ -1,6 +1,7 @@
 // `updraft import`: adopts a live resource that no program declares yet.
+
+import type { Goal } from '../model/goal.ts';
 import { displayType, displayUrn, makeUrn, packageOf } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import type { RunWork } from '../model/runs.ts';
 import { own } from '../model/values.ts';
 import { buildRecord } from '../state/records.ts';

@@ -1,10 +1,10 @@
 // Provider resources: a package's configuration, kept in the state so that its resources can always be reached.
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../model/checkpoint.ts';
+import type { Goal } from '../model/goal.ts';
 import { localPackageName, makeUrn, packageOf, providerReference, providerType, type Urn } from '../model/names.ts';
 import { formatPath } from '../model/paths.ts';
 import { DYNAMIC_PACKAGE, providerInputs } from '../model/pins.ts';
-import type { Goal } from '../model/program.ts';
 import { containsSecret, containsUnknown, type ValueMap } from '../model/values.ts';
 import { diffProperties } from '../state/diff.ts';
 import { settingChanges } from '../state/provider-changes.ts';

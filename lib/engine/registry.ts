@@ -1,6 +1,7 @@
 // Admits each resource that a program registers: finds its old record and its provider, and starts the right work.
 
 import { type Diagnostic, errorDiagnostic } from '../model/diagnostics.ts';
+import type { Goal } from '../model/goal.ts';
 import {
   BUILTIN_PACKAGE,
   displayType,
@@ -13,7 +14,6 @@ import {
   type Urn,
 } from '../model/names.ts';
 import { DYNAMIC_PACKAGE } from '../model/pins.ts';
-import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { TextConfig } from '../model/sessions.ts';
 import { containsUnknown, sameValue, type Value, type ValueMap } from '../model/values.ts';

@@ -4,8 +4,8 @@ import type { Resource } from '../model/checkpoint.ts';
 import type { OpenConfigValue } from '../model/config.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { PropertyChange, RunEvent } from '../model/events.ts';
+import type { Goal } from '../model/goal.ts';
 import { STACK_REFERENCE_TYPE } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { Outcome, Step } from '../model/steps.ts';
 import {

@@ -1,8 +1,8 @@
 // How large the state is in the middle of a run, so that a run stops before the step that would pass the limit.
 import type { Resource } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
+import type { Goal } from '../model/goal.ts';
 import { MAX_INPUT_BYTES, MAX_STATE_BYTES } from '../model/limits.ts';
-import type { Goal } from '../model/program.ts';
 import { isSecret } from '../model/values.ts';
 import { megabytes } from '../state/checkpoint-file.ts';
 import type { Scope } from './scope.ts';

@@ -1,6 +1,7 @@
 // A mask or a stand-in takes a secret's place where that may not be shown. It must never be deployed in its place too.
+
+import type { Goal } from '../model/goal.ts';
 import { formatPath, type Path } from '../model/paths.ts';
-import type { Goal } from '../model/program.ts';
 import { isMap, isSecret, own, reveal, sameValue, type Value, type ValueMap } from '../model/values.ts';
 import { MASK } from '../secrets/secret-texts.ts';
 import type { Scope } from './scope.ts';

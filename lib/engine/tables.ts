@@ -11,8 +11,9 @@ import type {
   PropertyChange,
   RunEvent,
 } from '../model/events.ts';
+import type { Goal } from '../model/goal.ts';
 import type { Urn } from '../model/names.ts';
-import type { Goal, InvokeRequest } from '../model/program.ts';
+import type { InvokeRequest } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { PackageDescription } from '../model/schemas.ts';

@@ -1,7 +1,7 @@
 // The bookkeeping of registered resources that have no answer yet.
 import type { Resource } from '../model/checkpoint.ts';
+import type { Goal } from '../model/goal.ts';
 import type { Urn } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { mapValues } from '../model/values.ts';
 import { buildRecord } from '../state/records.ts';

@@ -2,6 +2,7 @@
 // In memory its secrets are open; lib/secrets encrypts them on the way to storage.
 import { z } from 'zod';
 import { STACK_TYPE, UrnSchema } from './names.ts';
+import { RECORDED_OPTION_FIELDS } from './options.ts';
 import { isBigNumber, mapChildren, mapOf, StoredValueMapSchema, type Value } from './values.ts';
 
 export const DEPLOYMENT_VERSION = 3;
@@ -24,21 +25,13 @@ export const ResourceSchema = z.looseObject({
   pendingReplacement: z.boolean().optional(),
   /** Read, not managed. */
   external: z.boolean().optional(),
-  protect: z.boolean().optional(),
-  retainOnDelete: z.boolean().optional(),
-  deletedWith: z.string().optional(),
-  /** Which copy of `deletedWith` that is. */
+  ...RECORDED_OPTION_FIELDS,
+  /** The id of the copy of `deletedWith` that the resource was made in. */
   deletedWithID: z.string().optional(),
   /** Not empty means tainted: its create or update broke off half way. */
   initErrors: z.array(z.string()).optional(),
-  additionalSecretOutputs: z.array(z.string()).optional(),
-  customTimeouts: z
-    .object({ create: z.number().optional(), update: z.number().optional(), delete: z.number().optional() })
-    .optional(),
   /** The `import` option that it was deployed with, unless secret. It need not have the form of `id`. */
   importID: z.string().optional(),
-  /** The pool that the program chose, so that its delete runs there too. */
-  pool: z.string().optional(),
   /** For a provider: keyed digests of the variables and the role under which it last found its resources. */
   environment: mapOf(z.string()).optional(),
   created: z.string().optional(),

@@ -1,6 +1,7 @@
 // The conversation between a program and the engine.
 import type { OpenConfig } from './config.ts';
 import type { Diagnostic, SourceRange } from './diagnostics.ts';
+import type { Goal } from './goal.ts';
 import type { StackName, Urn } from './names.ts';
 import type { PackageDescription, WantedTypes } from './schemas.ts';
 import type { NodeTask, TextConfig } from './sessions.ts';
@@ -15,52 +16,6 @@ export interface ProjectFiles {
   refuseLeftOut?(path: string): void;
   /** A hash that changes exactly when the content does. Throws a UserError for a missing file. */
   hash(asset: Asset | Archive): string;
-}
-
-/** Seconds. */
-export interface Timeouts {
-  create?: number;
-  update?: number;
-  delete?: number;
-}
-
-export interface ResourceOptions {
-  protect?: boolean;
-  ignoreChanges?: string[];
-  replaceOnChanges?: string[];
-  deleteBeforeReplace?: boolean;
-  retainOnDelete?: boolean;
-  deletedWith?: Urn;
-  /** URNs that this resource had before, including those that follow from its parent's aliases. */
-  aliases?: Urn[];
-  /** The id of a live resource to adopt: a string, or a secret one. */
-  import?: Value;
-  additionalSecretOutputs?: string[];
-  customTimeouts?: Timeouts;
-  pool?: string;
-}
-
-/** What a program wants one resource to be. Every URN in it has already been answered. */
-export interface Goal {
-  urn: Urn;
-  type: string;
-  /** False for a component, which no provider backs. */
-  custom: boolean;
-  /** Set for a component that a plugin constructs: the providers that its children inherit, by package. */
-  remote?: { providers: Record<string, Urn> };
-  /** For a provider resource, its configuration. */
-  inputs: ValueMap;
-  /** Absent means the stack's root. */
-  parent?: Urn;
-  /** The URN of a provider resource. Absent means the package's default provider. */
-  provider?: Urn;
-  /** Every resource that this one refers to or `dependsOn`. */
-  dependencies: Urn[];
-  propertyDependencies: Record<string, Urn[]>;
-  options: ResourceOptions;
-  /** Set to read a resource without managing it: `get`, or a stack reference. */
-  readId?: Value;
-  range?: SourceRange;
 }
 
 export interface InvokeRequest {

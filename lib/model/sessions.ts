@@ -3,9 +3,8 @@
 import { z } from 'zod';
 import { DiagnosticSchema, SourceRangeSchema } from './diagnostics.ts';
 import { FormatVersion } from './formats.ts';
-import { NameSchema, PoolNameSchema, Sha256Schema, StackNameSchema, UrnSchema } from './names.ts';
-import { parsePath } from './paths.ts';
-import type { Goal } from './program.ts';
+import { GoalSchema } from './goal.ts';
+import { NameSchema, Sha256Schema, StackNameSchema, UrnSchema } from './names.ts';
 import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 
 /** The program function's tickets and key are kept apart as a pool's are. No real pool can have this name. */
@@ -18,44 +17,6 @@ export const MAX_QUIET_MS = 10 * 60_000;
 /** What a program prints in one pass is shown up to the first size, and ends it at the second. */
 export const SHOWN_OUTPUT_BYTES = 256 * 1024;
 export const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
-
-function isPath(text: string): boolean {
-  try {
-    return parsePath(text).length > 0;
-  } catch {
-    return false;
-  }
-}
-
-const Paths = z.array(z.string().refine(isPath, 'expected a property path such as a.b or a[0]')).optional();
-const Seconds = z.number().nonnegative().optional();
-
-export const GoalSchema: z.ZodType<Goal> = z.object({
-  urn: UrnSchema,
-  type: z.string().min(1),
-  custom: z.boolean(),
-  remote: z.object({ providers: mapOf(UrnSchema) }).optional(),
-  inputs: ValueMapSchema,
-  parent: UrnSchema.optional(),
-  provider: UrnSchema.optional(),
-  dependencies: z.array(UrnSchema),
-  propertyDependencies: mapOf(z.array(UrnSchema)),
-  options: z.object({
-    protect: z.boolean().optional(),
-    ignoreChanges: Paths,
-    replaceOnChanges: Paths,
-    deleteBeforeReplace: z.boolean().optional(),
-    retainOnDelete: z.boolean().optional(),
-    deletedWith: UrnSchema.optional(),
-    aliases: z.array(UrnSchema).optional(),
-    import: ValueSchema.optional(),
-    additionalSecretOutputs: z.array(z.string()).optional(),
-    customTimeouts: z.object({ create: Seconds, update: Seconds, delete: Seconds }).optional(),
-    pool: PoolNameSchema.optional(),
-  }),
-  readId: ValueSchema.optional(),
-  range: SourceRangeSchema.optional(),
-});
 
 const NodeTaskSchema = z.object({
   kind: z.literal('nodejs'),

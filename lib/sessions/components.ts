@@ -2,9 +2,9 @@
 
 import type { LeftOutIndex } from '../bundles/left-out.ts';
 import { UserError } from '../model/diagnostics.ts';
+import type { Goal } from '../model/goal.ts';
 import { packageOf, parseUrn, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
 import { findPin } from '../model/pins.ts';
-import type { Goal } from '../model/program.ts';
 import type { Components } from '../model/provider.ts';
 import { containsUnknown, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
 import type { ProviderHost, ProviderLease } from '../providers/plugin.ts';

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { aliasUnder } from '../languages/yaml/aliases.ts';
 import { secondsFromText } from '../languages/yaml/scalars.ts';
 import { UserError } from '../model/diagnostics.ts';
+import { type Goal, GoalSchema } from '../model/goal.ts';
 import {
   isProviderType,
   isTerraformPackage,
@@ -14,9 +15,15 @@ import {
   type StackName,
   type Urn,
 } from '../model/names.ts';
+import {
+  GUARD_OPTIONS,
+  inheritOptions,
+  OPTION_NAMES,
+  type OptionName,
+  type ResourceOptions,
+  type Timeouts,
+} from '../model/options.ts';
 import { providerConfigOf } from '../model/pins.ts';
-import type { Goal, ResourceOptions, Timeouts } from '../model/program.ts';
-import { GoalSchema } from '../model/sessions.ts';
 import { own, type ValueMap } from '../model/values.ts';
 import type { Alias, Declaration, RegisterRequest } from '../providers/pulumi/monitor-protocol.ts';
 import { unsupported } from './sources.ts';
@@ -88,22 +95,28 @@ export function optionsOf(stack: StackName, request: RegisterRequest, parent: He
   };
   for (const [name, used] of Object.entries(lacking))
     if (used) throw new UserError([unsupported(`the option ${name}`)]);
-  const inherited = parent?.options ?? {};
-  const options: ResourceOptions = {
-    protect: (request.protect ?? inherited.protect) || undefined,
-    retainOnDelete: (request.retainOnDelete ?? inherited.retainOnDelete) || undefined,
-    deletedWith: request.deletedWith || inherited.deletedWith,
-    deleteBeforeReplace: request.deleteBeforeReplace || (request.deleteBeforeReplaceDefined ? false : undefined),
-    ignoreChanges: nonEmpty(request.ignoreChanges),
-    replaceOnChanges: nonEmpty(request.replaceOnChanges),
-    additionalSecretOutputs: nonEmpty(request.additionalSecretOutputs),
-    aliases: nonEmpty(aliasesOf(stack, request, parent)),
-    import: request.importId || undefined,
+  // The SDK spells these options in its own way. It sends every other under our name for it.
+  const respelt = {
+    deleteBeforeReplace: request.deleteBeforeReplace || (request.deleteBeforeReplaceDefined ? false : null),
+    aliases: aliasesOf(stack, request, parent),
+    import: request.importId,
     customTimeouts: timeoutsOf(request.customTimeouts),
-    pool: inherited.pool,
+    pool: null,
   };
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  const sent = (name: OptionName): unknown =>
+    name in respelt
+      ? respelt[name as keyof typeof respelt]
+      : request[name as Exclude<OptionName, keyof typeof respelt>];
+  const given = OPTION_NAMES.map((name) => [name, sent(name)]).filter(([, value]) => isGiven(value));
+  const options = inheritOptions(Object.fromEntries(given), parent?.options);
+  // A guard that is switched off only overrides the parent's, and the goal then has none.
+  for (const guard of GUARD_OPTIONS) if (options[guard] === false) delete options[guard];
+  return options;
 }
+
+/** Protobuf gives a field that was not sent as null, an empty text or an empty list. */
+const isGiven = (value: unknown): boolean =>
+  value !== null && value !== '' && !(Array.isArray(value) && value.length === 0);
 
 /** Those that a plugin gives its component, and those that its user asked for. Either may know of an old name. */
 export function joinOptions(own: ResourceOptions, asked: ResourceOptions = {}): ResourceOptions {

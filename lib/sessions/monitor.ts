@@ -1,8 +1,8 @@
 // The resource monitor: the service at which a program, or a component's plugin, registers resources.
 
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
+import type { Goal } from '../model/goal.ts';
 import { packageOf, providerUrnOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import type { Reply } from '../model/sessions.ts';
 import { containsSecret, isMap, isUnknown, reveal, secret, UNKNOWN, type ValueMap } from '../model/values.ts';
 import type { Handler } from '../providers/process/serve.ts';

@@ -2,8 +2,8 @@
 
 import { hashOfJson } from '../encoding/hashes.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
+import type { Goal } from '../model/goal.ts';
 import { displayUrn, parseUrn, type Urn } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
 import type { Digest, Question, Recap } from '../model/sessions.ts';
 import { own, reveal, type Value } from '../model/values.ts';
 

@@ -3,11 +3,10 @@
 import { type Deployment, type Resource, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { parseUrn } from '../model/names.ts';
+import { GUARD_OPTIONS } from '../model/options.ts';
 import type { StateImport } from '../model/state-operations.ts';
 import { isManaged, isSameResource, providerIdOf, stateOf } from '../state/records.ts';
 import { listed } from './listed.ts';
-
-const GUARDS = ['protect', 'retainOnDelete'] as const;
 
 /** All that is needed of the state that an import replaces. The records may lack their values. */
 export interface Holdings {
@@ -85,7 +84,7 @@ export function lossesBetween(before: Holdings, after: Holdings, { followMoves }
       ...lost.filter(({ protect }) => !protect).map(describe),
     ],
     unguarded: [...pairs].flatMap(([old, next]) => {
-      const dropped = GUARDS.filter((guard) => old[guard] && !next[guard]);
+      const dropped = GUARD_OPTIONS.filter((guard) => old[guard] && !next[guard]);
       return dropped.length > 0 ? [`${describe(old)} loses ${dropped.join(' and ')}`] : [];
     }),
     forgetsProtected: lost.some(({ protect }) => protect),

@@ -1,7 +1,8 @@
 // Reading and building the records of a checkpoint.
 import type { Resource } from '../model/checkpoint.ts';
+import type { Goal } from '../model/goal.ts';
 import { BARRIER_TYPE, isProviderType, providerUrnOf, type Urn } from '../model/names.ts';
-import type { Goal } from '../model/program.ts';
+import { pickOptions, RECORDED_OPTIONS } from '../model/options.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { mapValues, own, sameValue, type Value } from '../model/values.ts';
 import { idValue } from './secrecy.ts';
@@ -60,8 +61,8 @@ export function compact(resource: Resource): Resource {
 
 const OWN_FIELDS = new Set([
   ...['urn', 'custom', 'type', 'id', 'inputs', 'outputs', 'parent', 'provider', 'dependencies', 'propertyDependencies'],
-  ...['delete', 'pendingReplacement', 'external', 'protect', 'retainOnDelete', 'deletedWith', 'initErrors'],
-  ...['additionalSecretOutputs', 'customTimeouts', 'importID', 'deletedWithID', 'pool', 'created', 'modified'],
+  ...['delete', 'pendingReplacement', 'external', 'initErrors', 'importID', 'deletedWithID', 'created', 'modified'],
+  ...RECORDED_OPTIONS,
 ]);
 
 export interface RecordParts {
@@ -96,15 +97,10 @@ export function buildRecord(parts: RecordParts): Resource {
     delete: false,
     pendingReplacement: false,
     external: goal.readId !== undefined,
-    protect: options.protect,
-    retainOnDelete: options.retainOnDelete,
-    deletedWith: options.deletedWith,
+    ...pickOptions(options, RECORDED_OPTIONS),
     deletedWithID,
     initErrors: state.tainted ? TAINT : undefined,
-    additionalSecretOutputs: options.additionalSecretOutputs,
-    customTimeouts: options.customTimeouts,
     importID: typeof options.import === 'string' ? options.import : undefined,
-    pool: options.pool,
     created: previous ? previous.created : modified,
     modified,
   });

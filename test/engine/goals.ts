@@ -1,6 +1,9 @@
 // Goals as a table writes them, and the program that registers them.
+
+import type { Goal } from '../../lib/model/goal.ts';
 import { makeUrn, packageOf, type Urn } from '../../lib/model/names.ts';
-import type { Answer, Goal, Program, ProgramRequest, ProgramSource, ResourceOptions } from '../../lib/model/program.ts';
+import type { ResourceOptions } from '../../lib/model/options.ts';
+import type { Answer, Program, ProgramRequest, ProgramSource } from '../../lib/model/program.ts';
 import { mapChildren, mapValues, UNKNOWN, type Value, type ValueMap } from '../../lib/model/values.ts';
 import { STACK } from '../simulation/world.ts';
 

@@ -1,7 +1,8 @@
 // `dependsOn`, when many resources depend on the same many. Each would have to list them all, so a barrier lists
 // them once, and the others depend on that.
+
+import type { Goal } from '../../model/goal.ts';
 import { BARRIER_TYPE, makeUrn, type Urn } from '../../model/names.ts';
-import type { Goal } from '../../model/program.ts';
 import { Marks, type Resource } from './data.ts';
 import type { Expression, Reference, Template } from './declarations.ts';
 import type { Evaluation } from './evaluation.ts';

@@ -1,6 +1,6 @@
 // Values as the evaluator holds them: the model's, and a few kinds more that never leave it.
 import type { Urn } from '../../model/names.ts';
-import type { ResourceOptions } from '../../model/program.ts';
+import type { ResourceOptions } from '../../model/options.ts';
 import type { Shape, TypeSchema } from '../../model/schemas.ts';
 import {
   type BigNumber,

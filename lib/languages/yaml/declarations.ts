@@ -1,5 +1,7 @@
 // A program as read from its files, before anything is evaluated.
+
 import type { OpenConfigValue } from '../../model/config.ts';
+import { OPTION_NAMES as GOAL_OPTIONS } from '../../model/options.ts';
 import type { Shape } from '../../model/schemas.ts';
 import type { Place, Problems } from '../project/places.ts';
 import type { Datum } from './data.ts';
@@ -55,23 +57,8 @@ export interface ValueDeclaration extends Declared {
   value: Expression;
 }
 
-export const OPTION_NAMES = [
-  'dependsOn',
-  'parent',
-  'provider',
-  'providers',
-  'protect',
-  'ignoreChanges',
-  'replaceOnChanges',
-  'deleteBeforeReplace',
-  'retainOnDelete',
-  'deletedWith',
-  'aliases',
-  'import',
-  'additionalSecretOutputs',
-  'customTimeouts',
-  'pool',
-] as const;
+/** These four name other resources, and become fields of the goal. The rest are its options. */
+export const OPTION_NAMES = ['dependsOn', 'parent', 'provider', 'providers', ...GOAL_OPTIONS] as const;
 export type OptionName = (typeof OPTION_NAMES)[number];
 
 export interface ResourceDeclaration extends Declared {

@@ -1,6 +1,7 @@
 // Looks ahead in mid-run: what a resource's inputs will be, with all that is not answered yet unknown.
+
+import type { Goal } from '../../model/goal.ts';
 import { parseUrn, type Urn } from '../../model/names.ts';
-import type { Goal } from '../../model/program.ts';
 import type { Checked } from './check.ts';
 import { type Datum, holdsUnknown, Later } from './data.ts';
 import type { Declaration, ResourceDeclaration } from './declarations.ts';

@@ -1,8 +1,17 @@
 // A resource's options, with those that it inherits from its parent.
 import { UserError } from '../../model/diagnostics.ts';
 import { isProviderType, PoolNameSchema, packageOf } from '../../model/names.ts';
+import {
+  inheritOptions,
+  OPTION_NAMES,
+  type OptionKind,
+  type OptionValue,
+  optionsThatAre,
+  RESOURCE_OPTIONS,
+  type ResourceOptions,
+  type Timeouts,
+} from '../../model/options.ts';
 import { parsePath } from '../../model/paths.ts';
-import type { ResourceOptions, Timeouts } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { containsSecret, containsUnknown, mapValues, own, reveal, type Value } from '../../model/values.ts';
 import { aliasesOf } from './aliases.ts';
@@ -16,16 +25,7 @@ import { BOOLEAN, listOf, objectOf, STRING } from './shapes.ts';
 import { quote, suggest } from './suggestions.ts';
 
 const TIMEOUTS = objectOf(mapValues({ create: 0, update: 0, delete: 0, read: 0 }, () => ({ shape: STRING })));
-/** These steer a provider's calls, and a group has none. */
-const CUSTOM_ONLY: OptionName[] = [
-  'import',
-  'provider',
-  'ignoreChanges',
-  'replaceOnChanges',
-  'deleteBeforeReplace',
-  'additionalSecretOutputs',
-  'customTimeouts',
-];
+const CUSTOM_ONLY: OptionName[] = ['provider', ...optionsThatAre('needsProvider')];
 
 /** A value that decides what the run does, so that it can be neither secret nor unknown. Null is no value. */
 export function settled<T extends Value>(
@@ -56,27 +56,26 @@ export function isKnown(evaluation: Evaluation, value: Value, from: Expression, 
 
 export function readOptions(evaluation: Evaluation, resource: Resource, marks: Marks): ResourceOptions {
   const given = resource.declaration.options;
-  const inherited = resource.parent?.options ?? {};
-  const flag = (name: OptionName): boolean | undefined => settled(evaluation, given[name], BOOLEAN, name, marks);
   const strings = (name: OptionName): string[] | undefined =>
     settled<(string | null)[]>(evaluation, given[name], listOf(STRING), name, marks)?.filter((item) => item !== null);
-  checkApplicable(evaluation, resource);
-  const deletedWith = oneResource(evaluation, given.deletedWith, 'deletedWith');
-  const options: ResourceOptions = {
-    protect: flag('protect') ?? inherited.protect,
-    retainOnDelete: flag('retainOnDelete') ?? inherited.retainOnDelete,
-    deleteBeforeReplace: flag('deleteBeforeReplace'),
-    deletedWith: deletedWith instanceof Resource ? deletedWith.urn : inherited.deletedWith,
-    ignoreChanges: strings('ignoreChanges'),
-    replaceOnChanges: strings('replaceOnChanges'),
-    additionalSecretOutputs: strings('additionalSecretOutputs'),
-    aliases: aliasesOf(evaluation, resource),
-    import: readImport(evaluation, given.import, marks),
-    customTimeouts: readTimeouts(evaluation, given.customTimeouts, marks),
-    pool: readPool(evaluation, given.pool, marks) ?? inherited.pool,
+  const readers: { [Kind in OptionKind]: (name: OptionName) => OptionValue<Kind> | undefined } = {
+    flag: (name) => settled<boolean>(evaluation, given[name], BOOLEAN, name, marks),
+    paths: strings,
+    outputs: strings,
+    resource: (name) => {
+      const other = oneResource(evaluation, given[name], name);
+      return other instanceof Resource ? other.urn : undefined;
+    },
+    aliases: () => aliasesOf(evaluation, resource),
+    id: (name) => readImport(evaluation, given[name], marks),
+    timeouts: (name) => readTimeouts(evaluation, given[name], marks),
+    pool: (name) => readPool(evaluation, given[name], marks),
   };
+  checkApplicable(evaluation, resource);
+  const read = OPTION_NAMES.map((name) => [name, readers[RESOURCE_OPTIONS[name].kind](name)]);
+  const options = inheritOptions(Object.fromEntries(read), resource.parent?.options);
   checkNames(evaluation, resource, options);
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  return options;
 }
 
 /** What a resource's children inherit: its parent's providers, those it lists, and its own. */
@@ -144,12 +143,14 @@ function readPool(evaluation: Evaluation, from: Expression | undefined, marks: M
 /** A misspelt name here would silently protect or hide nothing. */
 function checkNames(evaluation: Evaluation, { declaration, schema }: Resource, options: ResourceOptions): void {
   const known = { ...schema.inputs, ...schema.outputs };
-  for (const option of ['ignoreChanges', 'replaceOnChanges', 'additionalSecretOutputs'] as const) {
-    const from = declaration.options[option];
-    for (const [index, text] of (from ? (options[option] ?? []) : []).entries()) {
-      const at = from ? locate(from, [index]) : declaration.at;
+  for (const option of OPTION_NAMES) {
+    const { kind } = RESOURCE_OPTIONS[option];
+    const [from, texts] = [declaration.options[option], options[option]];
+    if (!from || !Array.isArray(texts) || (kind !== 'paths' && kind !== 'outputs')) continue;
+    for (const [index, text] of texts.map(String).entries()) {
+      const at = locate(from, [index]);
       try {
-        const [name] = option === 'additionalSecretOutputs' ? [text] : parsePath(text);
+        const [name] = kind === 'outputs' ? [text] : parsePath(text);
         if (schema.open || name === '*' || name === 'id' || own(known, String(name))) continue;
         const detail = suggest(String(name), Object.keys(known), 'properties');
         evaluation.fail(at, `${option} names ${quote(text)}, which ${declaration.type.written} does not have`, detail);

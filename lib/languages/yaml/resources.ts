@@ -1,7 +1,8 @@
 // Evaluates a resource's declaration into goals: one, none under a false `when`, or many under `forEach`.
+
+import type { Goal } from '../../model/goal.ts';
 import { MAX_PROGRAM_RESOURCES } from '../../model/limits.ts';
 import { isProviderType, makeUrn, STACK_REFERENCE_TYPE, type Urn } from '../../model/names.ts';
-import type { Goal } from '../../model/program.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { isSecret, mapValues, reveal, type Value, type ValueMap } from '../../model/values.ts';
 import { rangeOf } from '../project/places.ts';

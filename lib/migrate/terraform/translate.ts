@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { resolveTypeName } from '../../languages/yaml/tokens.ts';
 import { type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
+import type { Goal } from '../../model/goal.ts';
 import { displayType, providerReference, rootUrn, STACK_TYPE, type StackName, type Urn } from '../../model/names.ts';
 import { type Pin, providerInputs } from '../../model/pins.ts';
-import type { Goal } from '../../model/program.ts';
 import type { ResourceState } from '../../model/provider.ts';
 import { mapChildren, mapValues, secret, type Value, type ValueMap } from '../../model/values.ts';
 import { isEmpty } from '../../providers/terraform/types.ts';

@@ -3,16 +3,16 @@
 
 import type { Deployment, PendingOperation, Resource } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';
+import { optionsThatAre } from '../../../model/options.ts';
 import { stackCipher } from '../../../stacks/create.ts';
 import type { StackRecord } from '../../../store/stacks.ts';
 import type { Store } from '../../../store/store.ts';
 import { type DigitRestorer, digitRestorer } from './digits.ts';
 
+const RECORD_FIELDS = [...optionsThatAre('unknownToPulumi'), 'environment'] as const;
+
 interface OwnFields {
-  fields: Map<
-    string,
-    Pick<Resource, 'pool' | 'deletedWithID' | 'environment'> & Pick<PendingOperation, 'step' | 'providerChanged'>
-  >;
+  fields: Map<string, Partial<Resource> & Pick<PendingOperation, 'step' | 'providerChanged'>>;
   restoreDigits?: DigitRestorer;
 }
 
@@ -30,8 +30,8 @@ export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<Own
     ];
     const fields = new Map(
       records.flatMap(({ resource, step, providerChanged }) => {
-        const { pool, deletedWithID, environment } = resource;
-        const fields = { pool, deletedWithID, environment, step, providerChanged };
+        const kept = Object.fromEntries(RECORD_FIELDS.map((name) => [name, resource[name]]));
+        const fields = { ...kept, deletedWithID: resource.deletedWithID, step, providerChanged };
         return Object.values(fields).some(Boolean) ? [[keyOf(resource), fields]] : [];
       }),
     );
@@ -48,11 +48,10 @@ export function restoreOwnFields(
   { fields, restoreDigits }: OwnFields,
 ): void {
   for (const resource of [...resources, ...pending_operations.map((operation) => operation.resource)]) {
-    const { pool, deletedWithID, environment } = fields.get(keyOf(resource)) ?? {};
+    const kept = fields.get(keyOf(resource)) ?? {};
     restoreDigits?.(resource);
-    if (pool) resource.pool ??= pool;
-    if (environment) resource.environment ??= environment;
-    if (deletedWithID && resource.deletedWith) resource.deletedWithID ??= deletedWithID;
+    for (const name of RECORD_FIELDS) if (kept[name]) Object.assign(resource, { [name]: resource[name] ?? kept[name] });
+    if (kept.deletedWithID && resource.deletedWith) resource.deletedWithID ??= kept.deletedWithID;
   }
   for (const operation of pending_operations) {
     const { step, providerChanged } = fields.get(keyOf(operation.resource)) ?? {};

@@ -1,0 +1,30 @@
+// A goal is what a program wants one resource to be. Every language gives the engine its resources in this form.
+import { z } from 'zod';
+import { SourceRangeSchema } from './diagnostics.ts';
+import { UrnSchema } from './names.ts';
+import { ResourceOptionsSchema } from './options.ts';
+import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
+
+/** The engine has already answered every resource that a goal names. */
+export const GoalSchema = z.object({
+  urn: UrnSchema,
+  type: z.string().min(1),
+  /** This is false for a component, which no provider backs. */
+  custom: z.boolean(),
+  /** This is set for a component that a plugin constructs. Its children inherit these providers, by package. */
+  remote: z.object({ providers: mapOf(UrnSchema) }).optional(),
+  /** The inputs of a provider resource are its configuration. */
+  inputs: ValueMapSchema,
+  /** A goal with no parent is a child of the stack's root. */
+  parent: UrnSchema.optional(),
+  /** The URN of a provider resource. A goal with none uses its package's default provider. */
+  provider: UrnSchema.optional(),
+  /** Every resource that this one refers to or lists under `dependsOn`. */
+  dependencies: z.array(UrnSchema),
+  propertyDependencies: mapOf(z.array(UrnSchema)),
+  options: ResourceOptionsSchema,
+  /** This is set to read a resource without managing it, as `get` and stack references do. */
+  readId: ValueSchema.optional(),
+  range: SourceRangeSchema.optional(),
+});
+export type Goal = z.infer<typeof GoalSchema>;
