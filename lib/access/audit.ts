@@ -1,6 +1,7 @@
 // The audit log: one partition, in order of time. No part of the service may delete from it.
 import { randomBytes } from 'node:crypto';
-import { type AuditEntry, AuditEntrySchema, type AuditPage, encloses, type Scope } from '../model/access.ts';
+import type { AuditPage } from '../contract/admin.ts';
+import { type AuditEntry, AuditEntrySchema, encloses, type Scope } from '../model/access.ts';
 import { FORMAT_VERSION, parseVersioned } from '../model/formats.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import type { Table } from '../store/ports.ts';

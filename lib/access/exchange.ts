@@ -1,5 +1,6 @@
 // Gives an access token for an OIDC ID token, under a trust rule.
-import { type NewToken, orgOfScope, type TrustRule } from '../model/access.ts';
+import type { NewToken } from '../contract/tokens.ts';
+import { orgOfScope, type TrustRule } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Table } from '../store/ports.ts';
 import { recordAudit } from './audit.ts';

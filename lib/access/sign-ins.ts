@@ -2,8 +2,7 @@
 // buys a lesser token, which is all that the browser keeps.
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { SignInCode } from '../contract/console-api.ts';
-import type { NewToken } from '../model/access.ts';
+import type { NewToken, SignInCode } from '../contract/tokens.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import type { Key, Table } from '../store/ports.ts';

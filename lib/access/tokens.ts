@@ -1,8 +1,9 @@
 // Access tokens. Only a token's hash is stored, so the table gives nobody a way in.
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import type { NewToken } from '../contract/tokens.ts';
 import { sha256Of } from '../encoding/hashes.ts';
-import { type NewToken, TOKEN_ID_LENGTH, type TokenInfo, TokenInfoSchema } from '../model/access.ts';
+import { TOKEN_ID_LENGTH, type TokenInfo, TokenInfoSchema } from '../model/access.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import type { Item, Key, Table } from '../store/ports.ts';

@@ -3,9 +3,9 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { type AuditEvent, newAuditKey, recordAudit } from '../access/audit.ts';
 import type { Holder } from '../access/tokens.ts';
+import type { Route } from '../contract/route.ts';
 import type { Scope } from '../model/access.ts';
 import type { Table } from '../store/ports.ts';
-import type { Route } from './route.ts';
 
 export type Particulars = Pick<AuditEvent, 'action' | 'target' | 'detail'> & { user?: string };
 

@@ -2,18 +2,19 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { allows, hasExpired, hasRight, type Right } from '../access/grants.ts';
 import { findToken, type Holder } from '../access/tokens.ts';
+import type { Route } from '../contract/route.ts';
 import { encloses, type Scope, scopeOf } from '../model/access.ts';
 import { type StackName, StackNameSchema } from '../model/names.ts';
+import type { ApiServices, Call } from './call.ts';
 import { HttpError } from './errors.ts';
 import { readPath } from './requests.ts';
-import type { Call, Route, Service } from './route.ts';
 
 /** No name lies within this scope. */
 export const NOBODY: Holder = { id: '', user: 'anonymous', role: 'read', scope: '/', secrets: false, createdAtMs: 0 };
 
 const PathScopeSchema = StackNameSchema.partial();
 
-export async function authenticate({ store }: Service, event: APIGatewayProxyEventV2): Promise<Holder> {
+export async function authenticate({ store }: ApiServices, event: APIGatewayProxyEventV2): Promise<Holder> {
   const token = /^token +(\S+)$/i.exec(event.headers.authorization ?? '')?.[1];
   if (token === undefined)
     throw new HttpError(401, 'Send an access token, as the header `Authorization: token TOKEN`.');

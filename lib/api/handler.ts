@@ -6,16 +6,16 @@ import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2, Context
 import { z } from 'zod';
 import type { Holder } from '../access/tokens.ts';
 import { CONSOLE_PATH } from '../contract/links.ts';
+import type { Route } from '../contract/route.ts';
+import { type Routes, routes } from '../contract/routes.ts';
 import { LAMBDA_PAYLOAD_BYTES } from '../model/limits.ts';
+import { answers } from './answers.ts';
 import { AuditTrail } from './audit-trail.ts';
+import { type ApiServices, type Call, type ParsedCall, Reply } from './call.ts';
 import { consolePage } from './console-page.ts';
 import { HttpError, refusalOf, unavailable } from './errors.ts';
 import { admit, authenticate, NOBODY } from './guard.ts';
 import { readBody, readQuery } from './requests.ts';
-import { type Call, Reply, type Route, type Service } from './route.ts';
-import { ROUTES } from './routes/index.ts';
-
-export { ROUTES };
 
 /** Time enough to answer 503 before Lambda ends the invocation. */
 const TIMEOUT_MARGIN_MS = 500;
@@ -37,16 +37,21 @@ function respond(statusCode: number, body: object | undefined, more: Record<stri
   throw new HttpError(413, `The answer would be larger than ${LAMBDA_PAYLOAD_BYTES} bytes. Ask for less at a time.`);
 }
 
-async function serve(service: Service, route: Route, event: Exchange): Promise<Response> {
+/** What all the answers have in common. `Answers` has already held each one to its own route's schemas. */
+type AnyAnswer = (call: ParsedCall<unknown>) => Promise<object | undefined>;
+
+async function serve(services: ApiServices, name: keyof Routes, event: Exchange): Promise<Response> {
+  const route: Route = routes[name];
+  const answer = answers[name] as AnyAnswer;
   event.route = `${route.method} ${route.path}`;
-  if (route.needs !== 'nothing') event.holder = await authenticate(service, event);
-  const trail = new AuditTrail(service.store.aws.table, route, event, event.holder);
-  const call: Call = { ...service, event, holder: event.holder ?? NOBODY, trail };
+  if (route.needs !== 'nothing') event.holder = await authenticate(services, event);
+  const trail = new AuditTrail(services.store.aws.table, route, event, event.holder);
+  const call: Call = { ...services, event, holder: event.holder ?? NOBODY, trail };
   let reply: object | undefined;
   try {
     admit(call, route);
     await trail.begin();
-    reply = await route.answer({
+    reply = await answer({
       ...call,
       body: () => readBody(event, route.body ?? z.never()),
       query: () => readQuery(event, route.query ?? z.never()),
@@ -86,17 +91,21 @@ function logExchange(logger: Logger, { event, context, response }: Invocation, f
 }
 
 export function createApiHandler(
-  service: Service,
+  services: ApiServices,
   logger: Logger,
 ): (event: APIGatewayProxyEventV2, context: Context) => Promise<Response> {
   const showConsole = async (event: Exchange): Promise<Response> =>
     consolePage(Object.assign(event, { route: `GET ${CONSOLE_PATH}` }));
-  const refuse = (event: Exchange): Promise<Response> => authenticate(service, event).then(noSuchRoute);
+  const refuse = (event: Exchange): Promise<Response> => authenticate(services, event).then(noSuchRoute);
   const greet = async (event: Exchange): Promise<Response> =>
     event.headers.accept?.includes('text/html') ? respond(302, undefined, { location: CONSOLE_PATH }) : refuse(event);
   const router = httpRouter<Exchange, Response>({
     routes: [
-      ...ROUTES.map((route) => ({ ...route, handler: (event: Exchange) => serve(service, route, event) })),
+      ...(Object.keys(routes) as (keyof Routes)[]).map((name) => ({
+        method: routes[name].method,
+        path: routes[name].path,
+        handler: (event: Exchange) => serve(services, name, event),
+      })),
       { method: 'GET', path: '/', handler: greet },
       { method: 'GET', path: `${CONSOLE_PATH}/{proxy+}`, handler: showConsole },
       { method: 'ANY', path: '/{proxy+}', handler: refuse },

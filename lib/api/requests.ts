@@ -72,19 +72,6 @@ function readParameters<T>(what: string, data: object | undefined, schema: z.Zod
   return parsed.data;
 }
 
-/** A parameter that is a count or a position. `expected` says which, to a caller who sends anything else. */
-export const digitsSchema = (expected: string): z.ZodType<number, string> =>
-  z
-    .string()
-    .regex(/^\d{1,9}$/, `expected ${expected}`)
-    .transform(Number);
-
-export const WholeNumberSchema = digitsSchema('a whole number');
-
-/** A listing's `after`, in the form that its `next` has. */
-export const cursorSchema = (form: RegExp): z.ZodOptional<z.ZodString> =>
-  z.string().regex(form, 'expected the `next` of an earlier page').optional();
-
 export const readPath = <T>(event: APIGatewayProxyEventV2, schema: z.ZodType<T>): T =>
   readParameters('path', event.pathParameters, schema);
 

@@ -5,16 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import type { Endpoint } from '../cli/endpoint.ts';
-import {
-  ApiErrorSchema,
-  type ServiceInfo,
-  ServiceInfoSchema,
-  type StackInfo,
-  StackInfoSchema,
-  type UploadAnswer,
-  UploadAnswerSchema,
-  type UploadRequest,
-} from '../contract/api.ts';
+import { ApiErrorSchema } from '../contract/route.ts';
+import { type ServiceInfo, ServiceInfoSchema } from '../contract/service.ts';
+import { type StackInfo, StackInfoSchema } from '../contract/stacks.ts';
+import { type UploadAnswer, UploadAnswerSchema, type UploadRequest } from '../contract/transfers.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, NewerFormatError } from '../model/formats.ts';
 import { formatStackName, type StackName, StackNameSchema } from '../model/names.ts';

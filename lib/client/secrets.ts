@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../contract/api.ts';
+import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../contract/secrets.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_SECRET_BYTES } from '../model/limits.ts';

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { CODE_FRAGMENT, CONSOLE_PATH } from '../contract/links.ts';
 import { MAX_QUERY_LENGTH } from '../contract/resource-query.ts';
-import { type NewToken, RevocationSchema } from '../model/access.ts';
+import { type NewToken, RevocationSchema } from '../contract/tokens.ts';
 import { messageOf } from '../model/diagnostics.ts';
 import { RunIdSchema, StackNameSchema } from '../model/names.ts';
 import { navigate, searchPage, useAddress } from './address.ts';

@@ -1,7 +1,7 @@
 // Resources across stacks.
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { type SearchPage as Results, SearchPageSchema } from '../contract/console-api.ts';
+import { type SearchPage as Results, SearchPageSchema } from '../contract/resources.ts';
 import { formatStackName } from '../model/names.ts';
 import { resourcePage, useTitle } from './address.ts';
 import { pagesOf } from './data/api.ts';

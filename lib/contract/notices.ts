@@ -1,10 +1,8 @@
-// What the service tells the world, and the outgoing webhooks that it tells. `W` is
-// /v1/stacks/{org}/{project}/{stack}/webhooks, or /v1/orgs/{org}/webhooks for all the stacks of an org.
+// The notices that the service sends to EventBridge and to outgoing webhooks, and what is known of such a webhook.
 import { z } from 'zod';
-import { FormatVersion } from '../model/formats.ts';
-import { NameSchema, RunIdSchema } from '../model/names.ts';
-import { SigningSecretSchema } from '../model/triggers.ts';
-import type { RunInfo } from './api.ts';
+import type { FormatVersion } from '../model/formats.ts';
+import { NameSchema } from '../model/names.ts';
+import type { RunInfo } from './runs.ts';
 
 export const MAX_WEBHOOKS = 20;
 
@@ -22,38 +20,31 @@ export const NoticeTypeSchema = z.enum([
 ]);
 export type NoticeType = z.infer<typeof NoticeTypeSchema>;
 
-/** The body of a webhook, and the `detail` of an event. `type`, `timestamp` and `data` are as Standard Webhooks advises. */
+/**
+ * The body of an outgoing webhook, and the `detail` of an EventBridge event. `type`, `timestamp` and `data` are as
+ * Standard Webhooks advises.
+ */
 export interface Notice {
   v: z.infer<typeof FormatVersion>;
-  /** The same each time that it is delivered. */
+  /** The id is the same in every delivery of the notice. */
   id: string;
   type: NoticeType;
   timestamp: string;
   data: { stack: string; run: RunInfo };
 }
 
+/** The `detail-type` of a notice on EventBridge. */
 export function detailTypeOf(type: NoticeType): string {
   if (type === 'drift.detected') return 'Drift Detected';
   return type === 'approval.waiting' ? 'Approval Waiting' : 'Run Finished';
 }
 
-/** PUT W/{name}. Repeating it with the same `requestId` is harmless. */
-export const AddWebhookSchema = z.strictObject({
-  v: FormatVersion,
-  requestId: RunIdSchema,
-  url: z.string().max(2000),
-  secret: SigningSecretSchema,
-  /** Absent means all. */
-  types: z.array(NoticeTypeSchema).min(1).max(NoticeTypeSchema.options.length).optional(),
-  replace: z.boolean().optional(),
-});
-export type AddWebhook = z.infer<typeof AddWebhookSchema>;
-
+/** What came of the last attempt to deliver a notice. */
 export const LastDeliverySchema = z.object({ atMs: z.number(), problem: z.string().optional() });
 
 export const WebhookInfoSchema = z.object({
   name: NameSchema,
-  /** The rest of a URL is often a secret. */
+  /** Only the origin of the URL is shown, because the rest of a URL is often a secret. */
   origin: z.string(),
   types: z.array(NoticeTypeSchema).optional(),
   author: z.string(),
@@ -61,6 +52,3 @@ export const WebhookInfoSchema = z.object({
   last: LastDeliverySchema.optional(),
 });
 export type WebhookInfo = z.infer<typeof WebhookInfoSchema>;
-
-/** GET W */
-export const WebhookListSchema = z.object({ webhooks: z.array(WebhookInfoSchema) });

@@ -1,5 +1,5 @@
 // Where a run's time went, from its events alone. The CLI and the console both draw it, so it imports nothing of Node's.
-import type { RunInfo } from '../contract/api.ts';
+import type { RunInfo } from '../contract/runs.ts';
 import type { Operation, Pass, RunEvent } from '../model/events.ts';
 
 /** `waiting` is for the stack's lock and for a coordinator. */

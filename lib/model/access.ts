@@ -36,7 +36,6 @@ export const UserNameSchema = z
   .regex(/^\w[\w.@:+-]{0,127}$/, 'expected up to 128 letters, digits, "_", ".", "@", ":", "+" or "-"');
 export const TOKEN_ID_LENGTH = 16;
 export const TokenIdSchema = z.string().regex(/^[0-9a-f]{16}$/, 'expected an id that `updraft token ls` shows');
-const DescriptionSchema = z.string().max(200);
 
 export const GrantSchema = z.object({
   // A role that this release does not know fails to parse, so it is never taken for a wider one.
@@ -65,48 +64,12 @@ export const TokenInfoSchema = GrantSchema.extend({
   browser: z.literal(true).optional(),
 });
 export type TokenInfo = z.infer<typeof TokenInfoSchema>;
-export const TokenPageSchema = z.object({ tokens: z.array(TokenInfoSchema), next: z.string().optional() });
-export type TokenPage = z.infer<typeof TokenPageSchema>;
 
 const HOUR_SECONDS = 60 * 60;
 export const DEFAULT_TOKEN_SECONDS = 90 * 24 * HOUR_SECONDS;
 export const MAX_TOKEN_SECONDS = 10 * 365 * 24 * HOUR_SECONDS;
 export const DEFAULT_CI_TOKEN_SECONDS = HOUR_SECONDS;
 export const MAX_CI_TOKEN_SECONDS = 24 * HOUR_SECONDS;
-
-/** POST /v1/tokens. The user and the scope default to the caller's. */
-export const TokenRequestSchema = z.strictObject({
-  role: RoleSchema,
-  scope: ScopeSchema.optional(),
-  secrets: z.boolean().optional(),
-  user: UserNameSchema.optional(),
-  description: DescriptionSchema.optional(),
-  /** Null is for ever. By default 90 days, or what is left of the caller's token if that is less. */
-  lifetimeSeconds: z.int().min(1).max(MAX_TOKEN_SECONDS).nullable().optional(),
-});
-export type TokenRequest = z.infer<typeof TokenRequestSchema>;
-
-/** The only answer that ever holds the token itself. */
-export const NewTokenSchema = TokenInfoSchema.extend({ token: z.string() });
-export type NewToken = z.infer<typeof NewTokenSchema>;
-
-/** What a token, or one that came of it, has set up. */
-const SetUpSchema = z.object({
-  rules: z.array(z.string()),
-  triggers: z.array(z.object({ stack: z.string(), name: z.string() })),
-});
-
-/** DELETE /v1/tokens/{tokenId}?all= */
-export const RevocationSchema = z.object({
-  revoked: TokenInfoSchema,
-  /** The ids of the tokens that came of it, and have ended with it. */
-  ended: z.array(z.string()),
-  /** The ids of those that still work. */
-  survivors: z.array(z.string()),
-  left: SetUpSchema,
-  removed: SetUpSchema,
-});
-export type Revocation = z.infer<typeof RevocationSchema>;
 
 /** In `pattern`, `*` stands for any text. */
 const ClaimSchema = z.strictObject({ name: z.string().min(1).max(200), pattern: z.string().min(1).max(500) });
@@ -147,7 +110,6 @@ export const TrustRuleSchema = z.object({
   parent: z.string().optional(),
 });
 export type TrustRule = z.infer<typeof TrustRuleSchema>;
-export const TrustRulesSchema = z.object({ rules: z.array(TrustRuleSchema) });
 
 /** `unknown`: the request is still at work, or broke off, and may have had its effect. */
 export const AuditResultSchema = z.enum(['done', 'refused', 'unknown']);
@@ -169,7 +131,4 @@ export const AuditEntrySchema = z.object({
 });
 export type AuditEntry = z.infer<typeof AuditEntrySchema>;
 
-/** GET /v1/audit?scope=&user=&action=&token=&since=&until=&limit=&after= gives the newest first. */
-export const AuditPageSchema = z.object({ entries: z.array(AuditEntrySchema), next: z.string().optional() });
-export type AuditPage = z.infer<typeof AuditPageSchema>;
 export const MAX_AUDIT_PAGE = 500;

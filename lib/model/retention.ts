@@ -1,6 +1,5 @@
 // How long an installation keeps its history.
 import { z } from 'zod';
-import { StackNameSchema } from './names.ts';
 
 export const DAY_MS = 24 * 60 * 60 * 1000;
 export const MAX_RETENTION_DAYS = 36_500;
@@ -17,26 +16,6 @@ export type Retention = z.infer<typeof RetentionSchema>;
 
 /** A new installation starts with this. One that is upgraded has none, and keeps everything. */
 export const DEFAULT_RETENTION: Retention = { days: 365, versions: 10 };
-
-/** PUT /v1/retention. Null keeps everything. */
-export const RetentionRequestSchema = z.strictObject({ retention: RetentionSchema.nullable() });
-
-/** GET /v1/retention */
-export const RetentionInfoSchema = z.object({
-  retention: z.object(RetentionSchema.shape).nullable(),
-  /** When the clean-up that is under way began. */
-  cleaningSinceMs: z.number().optional(),
-  /** When the last one that finished began. */
-  cleanedAtMs: z.number().optional(),
-  /** What that one had to leave. */
-  problem: z.string().optional(),
-  /** Stacks whose keys are gone, and whose other records are still being erased. */
-  erasing: z.array(StackNameSchema),
-});
-export type RetentionInfo = z.infer<typeof RetentionInfoSchema>;
-
-/** POST S/erase, where S is the name that it was removed under. */
-export const EraseRequestSchema = z.strictObject({ id: z.string().min(1).max(100) });
 
 export function describeRetention(retention: Retention | null | undefined): string {
   if (!retention) return 'for ever';

@@ -1,7 +1,6 @@
-// Triggers as clients see them, and the messages of the triggers queue. `S` is /v1/stacks/{org}/{project}/{stack}.
+// What a trigger is, and the messages of the triggers queue.
 import { z } from 'zod';
 import { FormatVersion } from './formats.ts';
-import { NameSchema, RunIdSchema } from './names.ts';
 import { mapOf } from './values.ts';
 
 export const MAX_TRIGGERS = 20;
@@ -47,79 +46,12 @@ export const SigningSecretSchema = z
     'expected "whsec_" and then 24 to 64 bytes in base64',
   );
 
-/** PUT S/triggers/{name}. Repeating it with the same `requestId` is harmless. */
-export const AddTriggerSchema = z.strictObject({
-  v: FormatVersion,
-  requestId: RunIdSchema,
-  spec: TriggerSpecSchema,
-  /** For a webhook. */
-  secret: SigningSecretSchema.optional(),
-  replace: z.boolean().optional(),
-});
-export type AddTrigger = z.infer<typeof AddTriggerSchema>;
-
 /** What came of the last time that a trigger fired: a run, or the reason for none. */
 export const LastFiringSchema = z.object({
   atMs: z.number(),
   run: z.string().optional(),
   problem: z.string().optional(),
 });
-
-export const TriggerInfoSchema = z.object({
-  name: NameSchema,
-  spec: TriggerSpecSchema,
-  author: z.string(),
-  createdAtMs: z.number(),
-  /** Where a webhook is sent. */
-  url: z.string().optional(),
-  nextAtMs: z.number().optional(),
-  /** It has fired, and its run has not started for this reason. */
-  waiting: z.string().optional(),
-  last: LastFiringSchema.extend({ status: z.string().optional() }).optional(),
-});
-export type TriggerInfo = z.infer<typeof TriggerInfoSchema>;
-
-export const HeldValueInfoSchema = z.object({
-  key: z.string(),
-  value: z.string(),
-  trigger: z.string(),
-  /** When its event happened. */
-  atMs: z.number(),
-  /** False while its run has yet to succeed. Meanwhile the key may be listed twice. */
-  inForce: z.boolean(),
-});
-
-/** GET S/triggers */
-export const TriggerListSchema = z.object({
-  triggers: z.array(TriggerInfoSchema),
-  config: z.array(HeldValueInfoSchema),
-  /** The stacks that this one reads. Without `outputs`, every output counts. */
-  upstreams: z.array(z.object({ stack: z.string(), outputs: z.array(z.string()).optional(), changed: z.boolean() })),
-  /** Why no trigger of the stack can start a run now. */
-  blocked: z.string().optional(),
-});
-export type TriggerList = z.infer<typeof TriggerListSchema>;
-
-/** POST S/trigger-config/clear. Without `keys` it clears all. */
-export const ClearHeldValuesSchema = z.strictObject({ keys: z.array(z.string()).max(MAX_HELD_VALUES).optional() });
-
-/** POST S/trigger-events */
-export const FireRequestSchema = z.strictObject({
-  events: z.array(z.unknown()).min(1).max(MAX_FIRED_EVENTS),
-  /** Only to the trigger of this name. */
-  trigger: NameSchema.optional(),
-});
-export const FireAnswerSchema = z.object({
-  deliveries: z.array(
-    z.object({
-      /** Its place in `events`. */
-      event: z.int(),
-      trigger: z.string(),
-      status: z.enum(['delivered', 'duplicate']),
-    }),
-  ),
-});
-export type FireAnswer = z.infer<typeof FireAnswerSchema>;
 
 export const BusEventSchema = z.looseObject({
   id: z.string().min(1).max(256),

@@ -1,6 +1,7 @@
 // What an admin may ask of clean-up: a retention, and the erasure of a removed stack.
 import { isDeepStrictEqual } from 'node:util';
-import { DEFAULT_RETENTION, type Retention, type RetentionInfo } from '../model/retention.ts';
+import type { RetentionInfo } from '../contract/admin.ts';
+import { DEFAULT_RETENTION, type Retention } from '../model/retention.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { CleanupStore } from '../store/cleanup.ts';

@@ -1,6 +1,6 @@
 // What the `up` that made a version was given, so that it can be run again.
 
-import type { PastProgram } from '../contract/stack-api.ts';
+import type { PastProgram } from '../contract/history.ts';
 import type { Config } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';

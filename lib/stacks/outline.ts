@@ -1,6 +1,6 @@
 // A state as the console shows it: a row for each resource, and the masked values of one at a time. No key is used.
 
-import type { ResourceRecords, ResourceRow, ShownValues } from '../contract/console-api.ts';
+import type { ResourceRecords, ResourceRow, ShownValues } from '../contract/resources.ts';
 import { dependenciesOf, flagsOf } from '../display/resources.ts';
 import type { Resource } from '../model/checkpoint.ts';
 import { parseUrn, providerUrnOf, STACK_TYPE, type Urn } from '../model/names.ts';

@@ -1,6 +1,6 @@
 // Removing a stack frees its name and keeps all the rest until it is erased, so that it can be restored.
 
-import type { RemovedStack } from '../contract/stack-api.ts';
+import type { RemovedStack } from '../contract/history.ts';
 import { type Deployment, emptyDeployment, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName } from '../model/names.ts';

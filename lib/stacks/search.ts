@@ -1,6 +1,7 @@
 // Finds resources across stacks. There is no index to keep or to go stale: it reads their committed states.
-import type { ResourceRow, SearchPage } from '../contract/console-api.ts';
+
 import type { ResourceTest } from '../contract/resource-query.ts';
+import type { ResourceRow, SearchPage } from '../contract/resources.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import type { Blobs } from '../store/ports.ts';

@@ -1,5 +1,5 @@
 // The latest that is known of each stack's drift. A drift check takes no lock, and so is in no history.
-import { type DriftCheck, DriftCheckSchema } from '../contract/console-api.ts';
+import { type DriftCheck, DriftCheckSchema } from '../contract/statuses.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import type { Key, Table } from './ports.ts';

@@ -2,7 +2,7 @@
 // journal, because each token may see other stacks.
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { EventPage } from '../contract/api.ts';
+import type { EventPage } from '../contract/runs.ts';
 import { plural } from '../display/text.ts';
 import { type RunEvent, RunEventSchema } from '../model/events.ts';
 import { formatStackName, type StackName } from '../model/names.ts';

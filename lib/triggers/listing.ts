@@ -1,5 +1,7 @@
 // What a client sees of a stack's triggers.
-import type { TriggerInfo, TriggerList } from '../model/triggers.ts';
+import { addressOf } from '../contract/route.ts';
+import type { TriggerInfo, TriggerList } from '../contract/triggers.ts';
+import { triggerRoutes } from '../contract/triggers.ts';
 import { heldConfig } from '../runs/held-config.ts';
 import { whyStale } from '../runs/plans.ts';
 import { approvedRunId } from '../runs/proposals.ts';
@@ -11,7 +13,6 @@ import { holdOn, NOT_DEPLOYED } from './dispatch.ts';
 import { changedOutputs } from './reads.ts';
 
 /** By the stack's id, so that a sender need not be told of a rename. */
-export const hookPath = (stackId: string, trigger: string): string => `/v1/hooks/${stackId}/${trigger}`;
 
 function statusOf(run: RunRecord | undefined, stack: StackRecord): string {
   if (!run?.end) return 'running';
@@ -56,7 +57,10 @@ export async function listTriggers(
       spec,
       author,
       createdAtMs,
-      url: spec.on === 'webhook' ? origin + hookPath(stack.id, name) : undefined,
+      url:
+        spec.on === 'webhook'
+          ? origin + addressOf(triggerRoutes.receiveWebhook, { stackId: stack.id, name })
+          : undefined,
       nextAtMs,
       waiting: automation.waiting.find((each) => each.trigger === name)?.reason,
       last: last?.run

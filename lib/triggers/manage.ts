@@ -1,16 +1,12 @@
 // Adding and removing a stack's triggers, and clearing the config that their events have set.
+
+import type { AddTrigger } from '../contract/triggers.ts';
 import { encloses, type Scope, scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName } from '../model/names.ts';
 import { parsePath, WILDCARD } from '../model/paths.ts';
-import {
-  type AddTrigger,
-  changesStack,
-  MAX_TRIGGER_SETTINGS,
-  MAX_TRIGGERS,
-  type TriggerSpec,
-} from '../model/triggers.ts';
+import { changesStack, MAX_TRIGGER_SETTINGS, MAX_TRIGGERS, type TriggerSpec } from '../model/triggers.ts';
 import { dropValues } from '../runs/held-config.ts';
 import { nudgeTriggers } from '../runs/outbox.ts';
 import { outdatePlans } from '../runs/plans.ts';

@@ -1,6 +1,7 @@
 // Tells EventBridge and outgoing webhooks how runs ended: at least once, each receiver from a row of its own.
 import { gunzipSync } from 'node:zlib';
-import { detailTypeOf, NOTICE_SOURCE, type Notice, type NoticeType } from '../contract/notices.ts';
+import type { Notice } from '../contract/notices.ts';
+import { detailTypeOf, NOTICE_SOURCE, type NoticeType } from '../contract/notices.ts';
 import { messageOf } from '../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../model/events.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';

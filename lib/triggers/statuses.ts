@@ -1,5 +1,5 @@
 // How stacks stand, and which read which. Many stacks cost a few batched reads, and no checkpoint is opened.
-import type { Neighbours, StackStatus } from '../contract/console-api.ts';
+import type { Neighbours, StackStatus } from '../contract/statuses.ts';
 import { formatStackName, parseStackName } from '../model/names.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
 import { type Automation, AutomationStore } from '../store/automation.ts';

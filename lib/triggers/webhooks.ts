@@ -1,6 +1,7 @@
 // Outgoing webhooks: making one, and calling it.
 import { z } from 'zod';
-import { type AddWebhook, MAX_WEBHOOKS, type Notice } from '../contract/notices.ts';
+import { MAX_WEBHOOKS, type Notice } from '../contract/notices.ts';
+import type { AddWebhook } from '../contract/webhooks.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { RunConflictError } from '../runs/submit.ts';

@@ -1,22 +1,15 @@
-// Turns zod schemas into the JSON Schemas of an OpenAPI file. What lib/model exports as `XSchema` is the component X.
-import { readdirSync } from 'node:fs';
+// Turns zod schemas into the JSON Schemas of an OpenAPI file.
 import { z } from 'zod';
 import { MAP_ITEMS, ValueMapSchema, ValueSchema } from '../../lib/model/values.ts';
+import { COMPONENTS } from './components.ts';
 
 export type JsonSchema = z.core.JSONSchema.BaseSchema;
 
-const MODEL = new URL('../../lib/model/', import.meta.url);
 const VALUE =
   "Any JSON. A secret, an unknown, an asset or a big number is an object tagged with Pulumi's signature key.";
 
 const names = z.registry<{ id: string }>();
-for (const file of readdirSync(MODEL)
-  .filter((name) => name.endsWith('.ts'))
-  .sort()) {
-  for (const [name, value] of Object.entries(await import(new URL(file, MODEL).href))) {
-    if (value instanceof z.ZodType && name.endsWith('Schema')) names.add(value, { id: name.replace(/Schema$/, '') });
-  }
-}
+for (const [id, schema] of Object.entries(COMPONENTS)) names.add(schema, { id });
 
 export class JsonSchemas {
   readonly components: Record<string, JsonSchema> = {};
@@ -34,7 +27,7 @@ export class JsonSchemas {
       },
     });
     const text = JSON.stringify(converted).replaceAll('"#/$defs/', '"#/components/schemas/');
-    if (text.includes('__schema')) throw new Error('A recursive schema needs a name: export it from lib/model.');
+    if (text.includes('__schema')) throw new Error('A recursive schema needs a name: add it to components.ts.');
     const { items, $defs } = JSON.parse(text);
     Object.assign(this.components, $defs);
     return items;

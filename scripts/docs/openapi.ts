@@ -1,11 +1,13 @@
 // The API's routes as an OpenAPI 3.1 document, and as a page to read.
-import { z } from 'zod';
-import type { Route } from '../../lib/api/route.ts';
-import { ROUTES } from '../../lib/api/routes/index.ts';
-import { ApiErrorSchema } from '../../lib/contract/api.ts';
+import type { z } from 'zod';
+import { UPDATE_PATH } from '../../lib/contract/pulumi-updates.ts';
+import { ApiErrorSchema, PULUMI_STACK_PATH, type Route, STACK_PATH } from '../../lib/contract/route.ts';
+import { routes } from '../../lib/contract/routes.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { type JsonSchema, JsonSchemas } from './json-schemas.ts';
 import { table } from './markdown.ts';
+
+const ROUTES: Route[] = Object.values(routes);
 
 const GROUPS = {
   updraft: "updraft's own routes.",
@@ -28,14 +30,13 @@ function needsOf(route: Route): string {
 }
 
 function parametersOf({ path, query }: Route, schemas: JsonSchemas): object[] {
-  const inPath = [...path.matchAll(/\{(\w+)\+?\}/g)].map(([, name]) => ({
+  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
     name,
     in: 'path',
     required: true,
     schema: { type: 'string' },
   }));
   if (!query) return inPath;
-  if (!(query instanceof z.ZodObject)) throw new Error(`The query of ${path} must be a z.object.`);
   const inQuery = Object.entries<z.ZodType>(query.shape).map(([name, field]) => ({
     name,
     in: 'query',
@@ -45,10 +46,10 @@ function parametersOf({ path, query }: Route, schemas: JsonSchemas): object[] {
   return [...inPath, ...inQuery];
 }
 
-function responsesOf({ method, gives, replies }: Route, schemas: JsonSchemas): object {
-  const content = gives && method !== 'HEAD' ? json(schemas.of(gives)) : undefined;
-  const plain = gives ? { 200: 'Done' } : replies ? {} : { 204: 'Done' };
-  const answers = Object.entries({ ...plain, ...replies }).map(([status, description]) => [
+function responsesOf({ method, answer, otherStatuses }: Route, schemas: JsonSchemas): object {
+  const content = answer && method !== 'HEAD' ? json(schemas.of(answer)) : undefined;
+  const statuses = answer ? { 200: 'Done', ...otherStatuses } : (otherStatuses ?? { 204: 'Done' });
+  const answers = Object.entries(statuses).map(([status, description]) => [
     status,
     { description, content: status.startsWith('2') ? content : undefined },
   ]);
@@ -78,7 +79,7 @@ export function openApiDocument(): object {
   const schemas = new JsonSchemas();
   const paths: Record<string, object> = {};
   for (const route of ROUTES) {
-    const path = route.path.replace('+}', '}');
+    const { path } = route;
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route, schemas) };
   }
   const error = {
@@ -106,11 +107,7 @@ export function openApiDocument(): object {
   };
 }
 
-const SHORT_PATHS = {
-  S: '/v1/stacks/{org}/{project}/{stack}',
-  U: '/api/stacks/{org}/{project}/{stack}/update/{updateId}',
-  P: '/api/stacks/{org}/{project}/{stack}',
-};
+const SHORT_PATHS = { S: STACK_PATH, U: UPDATE_PATH, P: PULUMI_STACK_PATH };
 
 function rowOf(route: Route): string[] {
   const path = Object.entries(SHORT_PATHS).reduce((text, [short, long]) => text.replace(long, short), route.path);

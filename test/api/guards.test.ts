@@ -4,13 +4,13 @@ import { mockClient } from 'aws-sdk-client-mock';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { newToken, registerToken } from '../../lib/access/tokens.ts';
-import { ROUTES } from '../../lib/api/handler.ts';
+import { routes as table } from '../../lib/contract/routes.ts';
 import { MAX_API_BODY_BYTES } from '../../lib/model/limits.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
 import { BUNDLE, base64, runRequest, startApi, type TestApi } from './support.ts';
 
 const PARAMETERS = { org: 'acme', project: 'shop', stack: 'dev', runId: 'run-00000001', name: 'NAME' };
-const routes = ROUTES.map(({ method, path }) => [
+const routes = Object.values(table).map(({ method, path }) => [
   method,
   path.replace(/\{(\w+)\}/g, (_, name) => PARAMETERS[name] ?? name),
 ]);

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { registerToken } from '../../lib/access/tokens.ts';
-import { fromPulumiConfig, toPulumiConfig } from '../../lib/api/routes/pulumi/config.ts';
+import { fromPulumiConfig, toPulumiConfig } from '../../lib/api/pulumi/conversions.ts';
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES, PACES } from '../../lib/model/limits.ts';

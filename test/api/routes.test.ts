@@ -1,7 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { EventPageSchema, RunInfoSchema, ServiceInfoSchema, StackInfoSchema } from '../../lib/contract/api.ts';
+import { EventPageSchema, RunInfoSchema } from '../../lib/contract/runs.ts';
+import { ServiceInfoSchema } from '../../lib/contract/service.ts';
+import { StackInfoSchema } from '../../lib/contract/stacks.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { MAX_BUNDLE_UPLOAD_BYTES, MAX_SECRET_BYTES, MAX_STACK_ENV_BYTES } from '../../lib/model/limits.ts';
 import { SECRET_TAG, SIGNATURE } from '../../lib/model/values.ts';

@@ -1,14 +1,15 @@
-// Every route, with every kind of caller that it must turn away. A route that is added to ROUTES is walked too.
+// Every route, with every kind of caller that it must turn away. A route that is added to the table is walked too.
 import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { readAudit } from '../../lib/access/audit.ts';
 import { mintToken, newToken } from '../../lib/access/tokens.ts';
-import { ROUTES } from '../../lib/api/handler.ts';
+import { routes as table } from '../../lib/contract/routes.ts';
 import { ROLES } from '../../lib/model/access.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
 import { DynamoTable } from '../../lib/store/aws/table.ts';
 import { BUNDLE, base64, runRequest, startApi, type TestApi, TOKEN } from './support.ts';
 
+const ROUTES = Object.values(table);
 const RUN = 'run-in-vault';
 /** The route that reports on an update waits for it to end. */
 const ENDED = 'ended-in-vault';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { expect, it } from 'vitest';
-import { ROUTES } from '../../lib/api/routes/index.ts';
+import { routes } from '../../lib/contract/routes.ts';
 import { DOCS, GENERATED } from '../../scripts/docs/generated.ts';
 import { openApi, schemaAt } from '../api/contract.ts';
 
@@ -19,7 +19,7 @@ it('openapi.json passes a validator, which refuses it with a slip', async () => 
 
 it('has an operation for each route, with a summary', () => {
   const operations = Object.values(openApi.paths).flatMap(Object.values);
-  expect(operations.filter(({ summary }) => summary)).toHaveLength(ROUTES.length);
+  expect(operations.filter(({ summary }) => summary)).toHaveLength(Object.keys(routes).length);
 });
 
 it("describes what zod's own conversion cannot: maps, and config that nests", () => {

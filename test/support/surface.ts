@@ -1,9 +1,9 @@
 // All that a script may have been written against, a line each: commands, flags and routes.
 // Before a release: npx tsx test/support/surface.ts > test/fixtures/released.txt
 import { fileURLToPath } from 'node:url';
-import { ROUTES } from '../../lib/api/routes/index.ts';
 import { CliContext } from '../../lib/cli/context.ts';
 import { buildProgram } from '../../lib/cli/program.ts';
+import { routes } from '../../lib/contract/routes.ts';
 
 function commandLines(command, parents = ''): string[] {
   const flags = command.options.flatMap(({ short, long }) => [short ?? [], long ?? []].flat());
@@ -14,8 +14,8 @@ function commandLines(command, parents = ''): string[] {
 
 /** Each line is `PLACE: NAME NAME...`. */
 export function surface(): string {
-  const routes = ROUTES.map(({ method, path }) => `${method} ${path}: `);
-  const lines = [...commandLines(buildProgram(new CliContext(''))), ...routes];
+  const paths = Object.values(routes).map(({ method, path }) => `${method} ${path}: `);
+  const lines = [...commandLines(buildProgram(new CliContext(''))), ...paths];
   return lines
     .map((line) => line.trim())
     .sort()

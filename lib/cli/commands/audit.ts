@@ -1,9 +1,10 @@
 // `updraft audit`: who changed what, and who was given a secret.
 import type { Command } from 'commander';
 import type { Client } from '../../client/client.ts';
+import { AuditPageSchema } from '../../contract/admin.ts';
 import { table } from '../../display/terminal/text.ts';
 import { timestamp } from '../../display/text.ts';
-import { type AuditEntry, AuditPageSchema, MAX_AUDIT_PAGE } from '../../model/access.ts';
+import { type AuditEntry, MAX_AUDIT_PAGE } from '../../model/access.ts';
 import type { CliContext } from '../context.ts';
 import { chosenScope, scopeOption } from '../grants.ts';
 import { examples, parseTime } from '../options.ts';

@@ -1,7 +1,7 @@
 // `updraft env`: the environment variables that a stack's plugins get. The service keeps them, encrypted.
 import { type Command, Option } from 'commander';
 import { stackPath } from '../../client/api.ts';
-import { EnvironmentSchema } from '../../contract/api.ts';
+import { EnvironmentSchema } from '../../contract/variables.ts';
 import { table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';

@@ -1,8 +1,9 @@
 // `updraft oidc`: the trust rules under which CI logs in with no stored secret.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { TrustRulesSchema } from '../../contract/oidc.ts';
 import { table } from '../../display/terminal/text.ts';
 import { duration } from '../../display/text.ts';
-import { type Claim, encloses, MAX_CI_TOKEN_SECONDS, TrustRuleSchema, TrustRulesSchema } from '../../model/access.ts';
+import { type Claim, encloses, MAX_CI_TOKEN_SECONDS, TrustRuleSchema } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NAME_RULE, NameSchema } from '../../model/names.ts';
 import type { CliContext } from '../context.ts';

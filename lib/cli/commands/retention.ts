@@ -1,16 +1,10 @@
 // `updraft retention` and `updraft stack erase`: what the service erases, and when.
 import { type Command, InvalidArgumentError } from 'commander';
+import { type RetentionInfo, RetentionInfoSchema } from '../../contract/admin.ts';
 import { plural, timestamp } from '../../display/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
-import {
-  DEFAULT_RETENTION,
-  describeRetention,
-  MAX_KEPT_VERSIONS,
-  MAX_RETENTION_DAYS,
-  type RetentionInfo,
-  RetentionInfoSchema,
-} from '../../model/retention.ts';
+import { DEFAULT_RETENTION, describeRetention, MAX_KEPT_VERSIONS, MAX_RETENTION_DAYS } from '../../model/retention.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../options.ts';
 import { confirmLoss } from '../prompt.ts';

@@ -1,19 +1,15 @@
 // `updraft token`: making, listing and revoking access tokens.
 import { type Command, InvalidArgumentError } from 'commander';
-import { table } from '../../display/terminal/text.ts';
-import { sha256Of } from '../../encoding/hashes.ts';
 import {
-  encloses,
-  MAX_TOKEN_SECONDS,
   NewTokenSchema,
   type Revocation,
   RevocationSchema,
-  TOKEN_ID_LENGTH,
-  TokenIdSchema,
-  type TokenInfo,
   TokenPageSchema,
   type TokenRequest,
-} from '../../model/access.ts';
+} from '../../contract/tokens.ts';
+import { table } from '../../display/terminal/text.ts';
+import { sha256Of } from '../../encoding/hashes.ts';
+import { encloses, MAX_TOKEN_SECONDS, TOKEN_ID_LENGTH, TokenIdSchema, type TokenInfo } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { CliContext } from '../context.ts';
 import {

@@ -1,5 +1,5 @@
 // A run as one JSON message per line.
-import type { RunInfo } from '../../contract/api.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import {
   callMessage,
   changeSummaryMessage,

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { runPath, stackPath } from '../../client/api.ts';
 import { type Client, isTransient } from '../../client/client.ts';
-import { type RunInfo, RunInfoSchema } from '../../contract/api.ts';
+import { type RunInfo, RunInfoSchema } from '../../contract/runs.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import type { StackName } from '../../model/names.ts';
 import type { Cancel, RunRequest, RunResult } from '../../model/runs.ts';

@@ -1,7 +1,7 @@
 // A run for a person: live progress on a terminal, plain lines anywhere else.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { RunInfo } from '../../contract/api.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../../display/results.ts';
 import {
   type CallEvent,

@@ -1,5 +1,5 @@
 // Where a run's story goes: to a person, or to a program.
-import type { RunInfo } from '../../contract/api.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { RunEvent } from '../../model/events.ts';
 import type { RunResult } from '../../model/runs.ts';

@@ -1,8 +1,7 @@
 // The service's HTTP API, as the pages use it.
 import type { z } from 'zod';
-import { ApiErrorSchema } from '../../contract/api.ts';
-import { SignInCodeSchema } from '../../contract/console-api.ts';
-import { NewTokenSchema } from '../../model/access.ts';
+import { ApiErrorSchema } from '../../contract/route.ts';
+import { NewTokenSchema, SignInCodeSchema } from '../../contract/tokens.ts';
 import { currentSignIn, keepSignIn } from './sign-in.ts';
 
 const READ_ATTEMPTS = 3;

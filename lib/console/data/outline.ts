@@ -1,6 +1,8 @@
 // A stack's rows of resources. Three of its tabs need them, so the last that were loaded are kept.
-import { ResourcePageSchema, type ResourceRow, type StackStatus } from '../../contract/console-api.ts';
+
 import { stackPath } from '../../contract/links.ts';
+import { ResourcePageSchema, type ResourceRow } from '../../contract/resources.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { pagesOf } from './api.ts';
 import { type Loaded, useLoad } from './load.ts';
 

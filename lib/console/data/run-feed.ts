@@ -1,7 +1,14 @@
 // Following a run. Events are paged by journal position, so nothing is missed or shown twice.
-import { type EventPage, EventPageSchema, type RunInfo, RunInfoSchema } from '../../contract/api.ts';
-import { type EventPiece, EventPieceSchema } from '../../contract/console-api.ts';
+
 import { runPath } from '../../contract/links.ts';
+import {
+  type EventPage,
+  EventPageSchema,
+  type EventPiece,
+  EventPieceSchema,
+  type RunInfo,
+  RunInfoSchema,
+} from '../../contract/runs.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
 import { get, isTransient, sleep } from './api.ts';
 import { type Loader, pause } from './load.ts';

@@ -1,6 +1,6 @@
 // The browser's own token. All tabs share it, so a link that waits for a sign-in goes on once any tab has one.
 import { useEffect, useState } from 'preact/hooks';
-import { type NewToken, NewTokenSchema } from '../../model/access.ts';
+import { type NewToken, NewTokenSchema } from '../../contract/tokens.ts';
 
 const KEY = 'updraft.sign-in';
 

@@ -1,6 +1,6 @@
 // A resource's name and type, and its row in a list.
 import type { JSX } from 'preact';
-import type { ResourceRow } from '../../contract/console-api.ts';
+import type { ResourceRow } from '../../contract/resources.ts';
 import { visible } from '../../display/text.ts';
 import { displayType, formatStackName, parseUrn, type StackName } from '../../model/names.ts';
 

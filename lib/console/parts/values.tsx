@@ -1,7 +1,7 @@
 // Values and their differences, in the lines that the CLI prints.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { ShownValues } from '../../contract/console-api.ts';
+import type { ShownValues } from '../../contract/resources.ts';
 import { renderChanges } from '../../display/changes.ts';
 import { type Paint, sortedEntries, visible } from '../../display/text.ts';
 import { renderValue, SECRET_TEXT, textLines } from '../../display/values.ts';

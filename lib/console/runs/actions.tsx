@@ -1,9 +1,9 @@
 // Approving, rejecting and cancelling. The service judges each, as it does for the CLI, and its refusal is shown.
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { type RunInfo, RunInfoSchema } from '../../contract/api.ts';
-import { StackStatusSchema } from '../../contract/console-api.ts';
 import { runPage, runPath, stackPath } from '../../contract/links.ts';
+import { type RunInfo, RunInfoSchema } from '../../contract/runs.ts';
+import { StackStatusSchema } from '../../contract/statuses.ts';
 import { messageOf } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
 import { authorAmong, MAX_MESSAGE_LENGTH } from '../../model/runs.ts';

@@ -1,7 +1,7 @@
 // Why a run was made, by whom and from what.
 import type { JSX } from 'preact';
-import type { RunInfo } from '../../contract/api.ts';
 import { runPage } from '../../contract/links.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { describeCommit } from '../../display/results.ts';
 import type { PluginUsed } from '../../display/steps.ts';
 import { timestamp, visible } from '../../display/text.ts';

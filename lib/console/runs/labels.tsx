@@ -1,7 +1,7 @@
 // A run in a few words: what it is, how it stands, and what it changed.
 import type { JSX } from 'preact';
-import type { RunInfo } from '../../contract/api.ts';
 import { runPage } from '../../contract/links.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { DONE } from '../../display/results.ts';
 import { ACTION_MARKS } from '../../display/steps.ts';
 import { visible } from '../../display/text.ts';

@@ -1,8 +1,8 @@
 // A run's page, live until the run has ended and anyone who had to has decided on it.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { RunInfo } from '../../contract/api.ts';
 import { runPage } from '../../contract/links.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { outputValues, resultDiagnostic } from '../../display/results.ts';
 import { visible } from '../../display/text.ts';
 import { buildTimeline } from '../../display/timeline.ts';

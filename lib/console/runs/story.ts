@@ -1,5 +1,5 @@
 // Sorts a run's events into what its page shows.
-import type { RunInfo } from '../../contract/api.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { inDoubtDiagnostic } from '../../display/results.ts';
 import { type Planned, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
 import type { Span } from '../../display/timeline.ts';

@@ -1,6 +1,7 @@
 // Which of a stack's resources a graph shows: each of them, their types, or those around one.
-import type { ResourceRow } from '../../contract/console-api.ts';
+
 import { stackPage } from '../../contract/links.ts';
+import type { ResourceRow } from '../../contract/resources.ts';
 import { isProviderType, parseUrn, STACK_TYPE, type StackName } from '../../model/names.ts';
 import { resourcePage } from '../address.ts';
 import { type Drawing, type GraphEdge, type GraphNode, MAX_EDGES, MAX_NODES } from '../parts/graph.tsx';

@@ -1,9 +1,9 @@
 // The runs that have held a stack's lock, newest first.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { StackStatus } from '../../contract/console-api.ts';
+import { HistoryPageSchema } from '../../contract/history.ts';
 import { stackPath } from '../../contract/links.ts';
-import { HistoryPageSchema } from '../../contract/stack-api.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { describeErased } from '../../model/retention.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';

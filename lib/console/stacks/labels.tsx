@@ -1,6 +1,6 @@
 // A stack in a few words.
 import type { JSX } from 'preact';
-import type { StackStatus } from '../../contract/console-api.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { sortedEntries, visible } from '../../display/text.ts';
 import type { Tone } from '../parts/states.tsx';
 import { Status, standingOf } from '../runs/labels.tsx';

@@ -1,7 +1,7 @@
 // Every stack that the token reaches, and which of them need somebody.
 import type { JSX } from 'preact';
-import { type StackStatus, StatusPageSchema } from '../../contract/console-api.ts';
 import { stackPage } from '../../contract/links.ts';
+import { type StackStatus, StatusPageSchema } from '../../contract/statuses.ts';
 import { formatStackName } from '../../model/names.ts';
 import { useParameter, useTitle } from '../address.ts';
 import { pagesOf } from '../data/api.ts';

@@ -1,8 +1,8 @@
 // The stacks whose outputs this one reads, and those that read its own.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { type Neighbours, NeighboursSchema, type StackStatus } from '../../contract/console-api.ts';
 import { stackPage, stackPath } from '../../contract/links.ts';
+import { type Neighbours, NeighboursSchema, type StackStatus } from '../../contract/statuses.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';

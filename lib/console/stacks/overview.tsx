@@ -1,11 +1,13 @@
 // What needs attention in a stack, its outputs, and what has happened to it lately.
 import type { JSX } from 'preact';
-import { ApprovalsSchema, StackInfoSchema } from '../../contract/api.ts';
-import { ShownValuesSchema, type StackStatus } from '../../contract/console-api.ts';
 import { runPage, stackPage, stackPath } from '../../contract/links.ts';
+import { ShownValuesSchema } from '../../contract/resources.ts';
+import { ApprovalsSchema } from '../../contract/runs.ts';
+import { StackInfoSchema } from '../../contract/stacks.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
+import { type TriggerInfo, TriggerListSchema } from '../../contract/triggers.ts';
 import { visible } from '../../display/text.ts';
 import { describeTrigger } from '../../display/triggers.ts';
-import { type TriggerInfo, TriggerListSchema } from '../../model/triggers.ts';
 import { get } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
 import { Facts, Section } from '../parts/layout.tsx';

@@ -1,7 +1,8 @@
 // The graph of a stack's resources. A big stack is drawn by type.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { ResourceRow, StackStatus } from '../../contract/console-api.ts';
+import type { ResourceRow } from '../../contract/resources.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import type { StackName } from '../../model/names.ts';
 import { useParameter } from '../address.ts';
 import { useOutline } from '../data/outline.ts';

@@ -1,8 +1,9 @@
 // One resource: what the state records of it, and the resources around it.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { type ResourceRecords, ResourceRecordsSchema, type StackStatus } from '../../contract/console-api.ts';
 import { stackPath } from '../../contract/links.ts';
+import { type ResourceRecords, ResourceRecordsSchema } from '../../contract/resources.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { visible } from '../../display/text.ts';
 import { resourcePage, useParameter } from '../address.ts';
 import { get } from '../data/api.ts';

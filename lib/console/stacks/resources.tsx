@@ -1,8 +1,9 @@
 // A stack's resources, as a tree until they are filtered.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { ResourceRow, StackStatus } from '../../contract/console-api.ts';
 import { resourceTest } from '../../contract/resource-query.ts';
+import type { ResourceRow } from '../../contract/resources.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { isProviderType, parseUrn, STACK_TYPE } from '../../model/names.ts';
 import { resourcePage, useParameter } from '../address.ts';
 import { useOutline } from '../data/outline.ts';

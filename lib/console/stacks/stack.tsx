@@ -1,7 +1,7 @@
 // A stack's page: its heading, and the tab that the address names.
 import type { JSX } from 'preact';
-import { type StackStatus, StackStatusSchema } from '../../contract/console-api.ts';
 import { stackPage, stackPath } from '../../contract/links.ts';
+import { type StackStatus, StackStatusSchema } from '../../contract/statuses.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
 import { useTitle } from '../address.ts';

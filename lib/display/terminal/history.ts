@@ -1,6 +1,6 @@
 // What `stack history` prints.
 
-import type { HistoryPage } from '../../contract/stack-api.ts';
+import type { HistoryPage } from '../../contract/history.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { Provenance } from '../../model/runs.ts';
 import { describeCommit } from '../results.ts';

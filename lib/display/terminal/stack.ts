@@ -1,5 +1,5 @@
 // The page that `updraft stack` prints.
-import type { StackInfo } from '../../contract/api.ts';
+import type { StackInfo } from '../../contract/stacks.ts';
 import { formatStackName, isProviderType, parseUrn, type Urn } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import { flagsOf, isTainted } from '../resources.ts';

@@ -1,5 +1,5 @@
 // How a pass and a run ended.
-import type { RunInfo } from '../../contract/api.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { ActionSchema, type Counts, type Pass } from '../../model/events.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';

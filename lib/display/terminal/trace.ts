@@ -1,5 +1,5 @@
 // A run's timeline: its critical path for people, and all of it in Chrome's trace event format.
-import type { RunInfo } from '../../contract/api.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { displayUrn, formatStackName } from '../../model/names.ts';
 import { duration, indent, type Paint, plural } from '../text.ts';
 import type { Span, Timeline } from '../timeline.ts';

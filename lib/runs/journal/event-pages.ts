@@ -1,7 +1,7 @@
 // What a client sees of a run: its description, and its events by journal position.
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { EventPage, RunInfo } from '../../contract/api.ts';
+import type { EventPage, RunInfo } from '../../contract/runs.ts';
 import { RunEventSchema } from '../../model/events.ts';
 import { LAMBDA_PAYLOAD_BYTES } from '../../model/limits.ts';
 import { RunOriginSchema } from '../../model/runs.ts';

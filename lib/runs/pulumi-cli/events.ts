@@ -1,6 +1,7 @@
 // Turns the pulumi CLI's engine events into a run's events and counts. Only URNs and ids are kept: properties and
 // diagnostics can quote a secret that the CLI has not masked.
 import { z } from 'zod';
+import type { EngineEvent } from '../../contract/pulumi-updates.ts';
 import { type Counts, CountsSchema, type Operation, type RunEvent } from '../../model/events.ts';
 import { isProviderType, parseUrn } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
@@ -9,22 +10,6 @@ import { own } from '../../model/values.ts';
 const REMEMBERED_BATCHES = 16;
 /** Every journal entry repeats the calls in flight, so only this many are timed. */
 const TIMED_CALLS = 50;
-
-const StateSchema = z.object({ custom: z.boolean().optional(), id: z.string().optional() }).nullish();
-const StepSchema = z
-  .object({ metadata: z.object({ op: z.string(), urn: z.string(), old: StateSchema, new: StateSchema }) })
-  .nullish();
-
-export const EngineEventSchema = z.object({
-  sequence: z.int(),
-  /** In Unix seconds. */
-  timestamp: z.number().default(0),
-  resourcePreEvent: StepSchema,
-  resOutputsEvent: StepSchema,
-  resOpFailedEvent: StepSchema,
-  summaryEvent: z.object({ resourceChanges: z.record(z.string(), z.int()).nullish() }).nullish(),
-});
-export type EngineEvent = z.infer<typeof EngineEventSchema>;
 
 export const TallySchema = z.object({
   /** The steps that have finished, until the CLI's own summary replaces them. */

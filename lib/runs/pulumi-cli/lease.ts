@@ -1,12 +1,13 @@
 // The lease under which the pulumi CLI holds a stack's lock, and what it may do with it besides uploading.
 import { randomBytes } from 'node:crypto';
+import type { EngineEvent } from '../../contract/pulumi-updates.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
 import type { Services } from '../services.ts';
-import { type EngineEvent, takeBatch } from './events.ts';
+import { takeBatch } from './events.ts';
 import { advance, type Entry, type Progress, readTip, type Tip } from './progress.ts';
 
 /** A run whose lease token the caller has shown. It may have ended. */

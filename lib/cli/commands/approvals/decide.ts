@@ -2,7 +2,7 @@
 
 import { runPath, stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../../contract/api.ts';
+import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../../contract/runs.ts';
 import { describeRun, renderCounts } from '../../../display/terminal/summary.ts';
 import { oneLine } from '../../../display/terminal/text.ts';
 import { withoutColor } from '../../../display/text.ts';

@@ -1,6 +1,7 @@
 // `updraft console`. The link reaches a browser's arguments and history, so it holds a code and never the token.
-import { SignInCodeSchema } from '../../../contract/console-api.ts';
+
 import { CODE_FRAGMENT, CONSOLE_PATH, runPage, stackPage } from '../../../contract/links.ts';
+import { SignInCodeSchema } from '../../../contract/tokens.ts';
 import { messageOf } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
 import { findRun } from '../../run/follow.ts';

@@ -1,5 +1,5 @@
 // Stands before a view, and keeps what a preview says for a plan file or a comment.
-import type { RunInfo } from '../../../contract/api.ts';
+import type { RunInfo } from '../../../contract/runs.ts';
 import { inDoubtDiagnostic, resultDiagnostic, sortDiagnostics } from '../../../display/results.ts';
 import { type Planned, type PlanReport, sortPlan } from '../../../display/steps.ts';
 import type { Diagnostic } from '../../../model/diagnostics.ts';

@@ -1,5 +1,5 @@
 import { stackPath } from '../../../client/api.ts';
-import { PastProgramSchema } from '../../../contract/stack-api.ts';
+import { PastProgramSchema } from '../../../contract/history.ts';
 import { describeCommit } from '../../../display/results.ts';
 import { timestamp } from '../../../display/text.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';

@@ -3,7 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, pulumiStackPath, runPath, stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { DownloadSchema, EventPageSchema } from '../../../contract/api.ts';
+import { EventPageSchema } from '../../../contract/runs.ts';
+import { ExportAnswerSchema } from '../../../contract/transfers.ts';
 import { sha256Of } from '../../../encoding/hashes.ts';
 import { CheckpointSchema } from '../../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
@@ -117,7 +118,7 @@ export async function tryGzip(client: Client, stack: StackName): Promise<Finding
 }
 
 async function tryDownload(client: Client, stack: StackName): Promise<string> {
-  const { url } = await client.get(`${stackPath(stack)}/export`, DownloadSchema);
+  const { url } = await client.get(`${stackPath(stack)}/export`, ExportAnswerSchema);
   await client.download(url, CheckpointSchema);
   return 'Its state was fetched by presigned URL';
 }

@@ -2,7 +2,7 @@
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { ApiError } from '../../../client/api.ts';
-import { RevocationSchema } from '../../../model/access.ts';
+import { RevocationSchema } from '../../../contract/tokens.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { isOn } from '../../command-line.ts';
 import type { CliContext } from '../../context.ts';

@@ -4,8 +4,8 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { Client } from '../../../client/client.ts';
 import { send } from '../../../client/http.ts';
+import { NewTokenSchema } from '../../../contract/tokens.ts';
 import { decodeText } from '../../../encoding/text.ts';
-import { NewTokenSchema } from '../../../model/access.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
 

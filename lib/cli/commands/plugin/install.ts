@@ -1,5 +1,5 @@
 // `updraft plugin install`.
-import type { StackInfo } from '../../../contract/api.ts';
+import type { StackInfo } from '../../../contract/stacks.ts';
 import { loadProgram } from '../../../languages/load.ts';
 import { pinProject } from '../../../languages/project/lock-file.ts';
 import { UserError } from '../../../model/diagnostics.ts';

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { runPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { EventPageSchema } from '../../../contract/api.ts';
+import { EventPageSchema } from '../../../contract/runs.ts';
 import { makeFolder, saveFile } from '../../../disk/files.ts';
 import { chromeTrace, renderTrace } from '../../../display/terminal/trace.ts';
 import { buildTimeline } from '../../../display/timeline.ts';

@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import { stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { HistoryPageSchema } from '../../../contract/stack-api.ts';
+import { HistoryPageSchema } from '../../../contract/history.ts';
 import { saveFile } from '../../../disk/files.ts';
 import { type GraphOptions, renderGraph } from '../../../display/terminal/graph.ts';
 import { historyJson, renderHistory, type Update } from '../../../display/terminal/history.ts';

@@ -1,5 +1,5 @@
-import type { StackInfo } from '../../../contract/api.ts';
-import type { RemovedStack } from '../../../contract/stack-api.ts';
+import type { RemovedStack } from '../../../contract/history.ts';
+import type { StackInfo } from '../../../contract/stacks.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { compareText, timestamp } from '../../../display/text.ts';
 import { formatStackName, isSameStack, type StackName } from '../../../model/names.ts';

@@ -3,7 +3,7 @@
 import { basename, relative } from 'node:path';
 import { stackPath } from '../../../client/api.ts';
 import { encryptTexts } from '../../../client/secrets.ts';
-import type { StackInfo } from '../../../contract/api.ts';
+import type { StackInfo } from '../../../contract/stacks.ts';
 import { saveFile } from '../../../disk/files.ts';
 import { plural, shellWord } from '../../../display/text.ts';
 import { rewriteFile } from '../../../languages/project/edit.ts';

@@ -1,7 +1,7 @@
 // `updraft stack settings`: the roles and pools that a stack's runs use, their approval, and who may refer to it.
 import { isDeepStrictEqual } from 'node:util';
 import { stackPath } from '../../../client/api.ts';
-import { type StackInfo, StackInfoSchema } from '../../../contract/api.ts';
+import { type StackInfo, StackInfoSchema } from '../../../contract/stacks.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
 import { readersOf } from '../../../model/access.ts';

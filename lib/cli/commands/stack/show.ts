@@ -1,5 +1,5 @@
 import type { Client } from '../../../client/client.ts';
-import type { StackInfo } from '../../../contract/api.ts';
+import type { StackInfo } from '../../../contract/stacks.ts';
 import { renderStack } from '../../../display/terminal/stack.ts';
 import { shellWord, sortedEntries, toJson } from '../../../display/text.ts';
 import { jsonValue, renderEntries } from '../../../display/values.ts';

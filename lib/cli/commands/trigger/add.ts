@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { stackPath } from '../../../client/api.ts';
+import { type AddTrigger, TriggerListSchema } from '../../../contract/triggers.ts';
 import { timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
 import { misspeltKeys } from '../../../languages/load.ts';
@@ -10,7 +11,7 @@ import { parseAddress } from '../../../languages/project/keys.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { formatStackName } from '../../../model/names.ts';
-import { type AddTrigger, type TriggerAction, TriggerListSchema, type TriggerSpec } from '../../../model/triggers.ts';
+import type { TriggerAction, TriggerSpec } from '../../../model/triggers.ts';
 import type { CliContext } from '../../context.ts';
 import { flagOf, secondsIn } from '../../options.ts';
 import { checkName, parseData, readData, signingSecret } from './input.ts';

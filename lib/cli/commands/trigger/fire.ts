@@ -1,10 +1,11 @@
 // `updraft trigger fire`: delivers events from a file.
 import { randomUUID } from 'node:crypto';
 import { stackPath } from '../../../client/api.ts';
+import { type FireAnswer, FireAnswerSchema } from '../../../contract/triggers.ts';
 import { plural } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';
-import { type FireAnswer, FireAnswerSchema, MAX_FIRED_EVENTS } from '../../../model/triggers.ts';
+import { MAX_FIRED_EVENTS } from '../../../model/triggers.ts';
 import { isMap, type ValueMap } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
 import { checkName, readData } from './input.ts';

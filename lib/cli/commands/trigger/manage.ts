@@ -1,12 +1,12 @@
 // `updraft trigger ls` and `updraft trigger config ls`.
 
 import { stackPath } from '../../../client/api.ts';
+import { type TriggerInfo, type TriggerList, TriggerListSchema } from '../../../contract/triggers.ts';
 import { oneLine, table } from '../../../display/terminal/text.ts';
 import { indent, timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
 import { parseAddress } from '../../../languages/project/keys.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { type TriggerInfo, type TriggerList, TriggerListSchema } from '../../../model/triggers.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';
 

@@ -1,14 +1,8 @@
 // `updraft webhook add`, `ls` and `rm`.
 import { randomUUID } from 'node:crypto';
 import { stackPath } from '../../../client/api.ts';
-import {
-  type AddWebhook,
-  type NoticeType,
-  NoticeTypeSchema,
-  type WebhookInfo,
-  WebhookInfoSchema,
-  WebhookListSchema,
-} from '../../../contract/notices.ts';
+import { type NoticeType, NoticeTypeSchema, type WebhookInfo, WebhookInfoSchema } from '../../../contract/notices.ts';
+import { type AddWebhook, WebhookListSchema } from '../../../contract/webhooks.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { timestamp } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';

@@ -1,0 +1,157 @@
+// Starts, reads, cancels, approves and rejects runs.
+import { z } from 'zod';
+import { WholeNumberSchema } from '../../contract/route.ts';
+import type { runRoutes } from '../../contract/runs.ts';
+import type { Role } from '../../model/access.ts';
+import { formatStackName, RunIdSchema } from '../../model/names.ts';
+import type { Pin } from '../../model/pins.ts';
+import { noSuchRun } from '../../model/retention.ts';
+import { changesState, isStateOperation, type RunRequest } from '../../model/runs.ts';
+import { own } from '../../model/values.ts';
+import { readEventPage, runInfo } from '../../runs/journal/event-pages.ts';
+import { approveRun, rejectRun } from '../../runs/proposals.ts';
+import { cancelRun, submitRun } from '../../runs/submit.ts';
+import { decryptConfig } from '../../secrets/deployments.ts';
+import { stackCipher } from '../../stacks/create.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import { checkSameSettings } from '../../triggers/approvals.ts';
+import { brokenReaders } from '../../triggers/broken-readers.ts';
+import { type Answers, type Call, stackOf } from '../call.ts';
+import { HttpError } from '../errors.ts';
+import { audit, demand, permits } from '../guard.ts';
+import { readPath } from '../requests.ts';
+import { isUploaded } from './transfers.ts';
+
+/** In base64, a piece of this size still fits in Lambda's limit on an answer. */
+const PIECE_BYTES = 3 * 1024 * 1024;
+
+const RunPathSchema = z.object({ runId: RunIdSchema });
+const PiecePathSchema = z.object({ position: WholeNumberSchema });
+
+export const runAnswers: Answers<typeof runRoutes> = {
+  async startRun(call) {
+    const { store, event, holder } = call;
+    const { runId: id } = readPath(event, RunPathSchema);
+    const request = call.body();
+    const stack = await stackOf(call);
+    await audit(call, { action: 'run.submit', detail: describeRequest(id, request) });
+    if (changesState(request.work)) demand(call, 'deploy', stack.name);
+    if (request.overrideFreeze) demand(call, 'admin', stack.name);
+    if ('to' in request.work) demand(call, 'deploy', request.work.to);
+
+    // A run that is bound to fail is refused here, before it waits in the queue or takes the lock.
+    await checkUploads(call, request);
+    // The result is not needed: this throws if one of the config's secrets was not made with the stack's key.
+    decryptConfig(request.config, await stackCipher(store, stack));
+    const ambient = call.environment.UPDRAFT_AMBIENT_DIGEST;
+    const planned = 'plan' in request.work && request.work.plan && (await store.runs.get(request.work.plan));
+    if (planned) await checkSameSettings({ store, ambient }, planned);
+
+    const { user: author, actors: coauthors } = holder;
+    return runInfo(await submitRun(store, { id, stack, request, author, coauthors, ambient, nowMs: Date.now() }));
+  },
+
+  async getRun(call) {
+    return runInfo(await runOf(call, () => 'read'));
+  },
+
+  async getEvents(call) {
+    const { from } = call.query();
+    const run = await runOf(call, () => 'read');
+    const page = await readEventPage(call.store, run, from);
+    const warning = await brokenReaders(call.store, run, page, (stack) => permits(call, 'read', stack));
+    if (!warning) return page;
+    // The warning goes before the summary, because a summary must be the last event of its pass.
+    const at = page.events.findIndex(({ type }) => type === 'summary');
+    return { ...page, events: page.events.toSpliced(at < 0 ? page.events.length : at, 0, warning) };
+  },
+
+  async cancelRun(call) {
+    const { cancel } = call.body();
+    const run = await runOf(call, ({ readOnly }) => (readOnly ? 'plan' : 'deploy'));
+    return runInfo(await cancelRun(call.store, run, cancel));
+  },
+
+  async approveRun(call) {
+    const { store, environment, holder } = call;
+    const run = await runOf(call, () => 'deploy');
+    await checkSameSettings({ store, ambient: environment.UPDRAFT_AMBIENT_DIGEST }, run);
+    return runInfo(await approveRun(store, run, holder.user, Date.now(), holder.actors));
+  },
+
+  async rejectRun(call) {
+    const run = await runOf(call, () => 'deploy');
+    const { reason } = call.body();
+    return runInfo(await rejectRun(call.store, run, { by: call.holder.user, atMs: Date.now(), reason }));
+  },
+
+  async listProposals(call) {
+    const runs = await call.store.runs.getMany((await stackOf(call)).proposals ?? []);
+    return { runs: runs.filter(({ decision }) => decision?.verdict !== 'rejected').map(runInfo) };
+  },
+
+  async getEventPiece(call) {
+    const { journal, aws } = call.store;
+    const run = await runOf(call, () => 'read');
+    const { position } = readPath(call.event, PiecePathSchema);
+    const { start } = call.query();
+    // Only the first entry is read. Its `events` is a key in the bucket if the events were too large for the entry.
+    for await (const { events } of journal.read(run.id, position)) {
+      const bytes = typeof events === 'string' && (await aws.blobs.get(events, { start, bytes: PIECE_BYTES }));
+      if (!bytes) break;
+      const next = bytes.length === PIECE_BYTES ? start + PIECE_BYTES : undefined;
+      return { gzip: Buffer.from(bytes).toString('base64'), next };
+    }
+    throw new HttpError(404, `Run ${run.id} keeps no events apart at position ${position}.`);
+  },
+};
+
+/** The run that the path names. The caller must have `role` over the run's stack, under the stack's present name. */
+async function runOf(call: Call, role: (run: RunRecord) => Role): Promise<RunRecord> {
+  const { store, event } = call;
+  const { runId } = readPath(event, RunPathSchema);
+  const run = await store.runs.get(runId);
+  if (!run) throw new HttpError(404, noSuchRun(runId));
+  // A token with no scope may read every run, so a client that polls with such a token costs no read of the stack.
+  if (role(run) === 'read' && call.holder.scope === undefined) return run;
+  demand(call, role(run), (await store.stacks.get(run.stackId)).name);
+  return run;
+}
+
+/** For the audit log. */
+function describeRequest(id: string, { work, overrideFreeze }: RunRequest): string {
+  const remarks = [
+    'to' in work && `to ${formatStackName(work.to)}`,
+    !changesState(work) && '(read-only)',
+    overrideFreeze && '(overrides a freeze)',
+  ];
+  return [work.kind, id, ...remarks].filter(Boolean).join(' ');
+}
+
+async function checkUploads(call: Call, { work, bundle, dependencies, pins }: RunRequest): Promise<void> {
+  const bundles = work.kind === 'probe' || isStateOperation(work) ? [] : [bundle, dependencies];
+  await Promise.all([
+    ...bundles.map((hash) => hash && checkBundle(call, hash)),
+    ...pins.map((pin) => checkPin(call, pin)),
+  ]);
+}
+
+async function checkBundle({ store }: Call, hash: string): Promise<void> {
+  if (await isUploaded(store, 'bundle', hash)) return;
+  throw new HttpError(400, `The bundle ${hash} is not in the service's store. Upload it first.`);
+}
+
+async function checkPin({ store, environment }: Call, pin: Pin): Promise<void> {
+  if (pin.artifact.kind !== 'store') return;
+  const [plugin, platform] = [`${pin.package} ${pin.version}`, environment.UPDRAFT_PLATFORM];
+  const sha256 = own(pin.artifact.sha256, platform);
+  if (sha256 === undefined) {
+    throw new HttpError(
+      400,
+      `The pin of ${plugin} has no hash for ${platform}, where the service runs. Run \`updraft plugin install\`.`,
+    );
+  }
+  if (!(await isUploaded(store, 'plugin', sha256))) {
+    throw new HttpError(400, `The plugin ${plugin} for ${platform} is not in the service's store. Upload it first.`);
+  }
+}

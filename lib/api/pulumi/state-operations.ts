@@ -1,0 +1,93 @@
+// The pulumi CLI's imports, renames and removals. Each is one of our own runs, which the request waits for.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RunEvent } from '../../model/events.ts';
+import { FORMAT_VERSION } from '../../model/formats.ts';
+import { NO_BUNDLE, type RunRequest, type StateOperation } from '../../model/runs.ts';
+import { readEventPage } from '../../runs/journal/event-pages.ts';
+import { checkLock, checkOpenToPulumiCli } from '../../runs/pulumi-cli/start.ts';
+import { submitRun } from '../../runs/submit.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
+import { type Call, Reply } from '../call.ts';
+import { HttpError } from '../errors.ts';
+
+/** Within the API function's time limit. */
+const PATIENCE_MS = 22_000;
+const FIRST_POLL_MS = 20;
+const LAST_POLL_MS = 500;
+const MAX_WARNING_LENGTH = 2000;
+
+export interface Verdict {
+  succeeded: boolean;
+  /** Why it failed, or else its warnings. */
+  text: string;
+}
+
+export async function checkOpenToStateOperation({ store }: Call, stack: StackRecord): Promise<void> {
+  checkOpenToPulumiCli(stack);
+  await checkLock(store, stack);
+}
+
+export function submitStateOperation(
+  { store, holder }: Call,
+  stack: StackRecord,
+  work: StateOperation,
+): Promise<RunRecord> {
+  const request: RunRequest = {
+    v: FORMAT_VERSION,
+    work,
+    bundle: NO_BUNDLE,
+    config: {},
+    pins: [],
+    noWait: true,
+    expectedVersion: stack.version,
+  };
+  return submitRun(store, { id: randomUUID(), stack, request, author: holder.user, nowMs: Date.now() });
+}
+
+/** The CLI prints the text as it is, and it may quote a state. */
+function textOf(events: RunEvent[], message: string | undefined): string {
+  const said = events.flatMap((event) =>
+    event.type === 'diagnostic' && event.diagnostic.severity !== 'info' ? [event.diagnostic] : [],
+  );
+  const lines = [...said.map(({ summary, detail }) => (detail ? `${summary}. ${detail}` : summary)), message];
+  return lines
+    .filter(Boolean)
+    .join('\n')
+    .replace(/[^\P{Cc}\n]|<\{%/gu, ' ');
+}
+
+/** Undefined if the run is still going on when the request has to be answered. */
+export async function awaitVerdict(store: Store, runId: string): Promise<Verdict | undefined> {
+  const untilMs = Date.now() + PATIENCE_MS;
+  for (let delayMs = FIRST_POLL_MS; Date.now() < untilMs; delayMs = Math.min(delayMs * 1.3, LAST_POLL_MS)) {
+    const run = await store.runs.require(runId);
+    // The CLI's next command follows at once, so the end counts only when the lock is free.
+    if (run.end && !(await store.stacks.get(run.stackId)).queue.includes(runId)) {
+      const { status, message } = run.end.result;
+      return { succeeded: status === 'succeeded', text: textOf((await readEventPage(store, run, 0)).events, message) };
+    }
+    await sleep(delayMs);
+  }
+  return undefined;
+}
+
+/** The CLI prints this header as a warning. */
+export function warningHeader(text: string | undefined): Record<string, string> {
+  const line = text?.replace(/\s+/g, ' ').replace(/[^ -~]/g, '?');
+  return line ? { 'x-pulumi-warning': line.slice(0, MAX_WARNING_LENGTH) } : {};
+}
+
+export async function performStateOperation(
+  call: Call,
+  stack: StackRecord,
+  work: StateOperation,
+): Promise<Reply<undefined>> {
+  const { id } = await submitStateOperation(call, stack, work);
+  const verdict = await awaitVerdict(call.store, id);
+  if (!verdict) throw new HttpError(504, `It is taking long, and goes on. \`updraft watch ${id}\` shows how it ends.`);
+  if (!verdict.succeeded) throw new HttpError(409, verdict.text);
+  return new Reply(204, undefined, warningHeader(verdict.text));
+}

@@ -1,0 +1,137 @@
+// The routes that start, follow, cancel, approve and reject runs.
+import { z } from 'zod';
+import { RunEventSchema } from '../model/events.ts';
+import { StackNameSchema } from '../model/names.ts';
+import { CancelSchema, DecisionSchema, RunOriginSchema, RunRequestSchema, RunResultSchema } from '../model/runs.ts';
+import { digitsSchema, type RouteTable, STACK_PATH, WholeNumberSchema } from './route.ts';
+
+export const RunInfoSchema = z.object({
+  id: z.string(),
+  stack: StackNameSchema,
+  kind: z.string(),
+  /** The run changes nothing, and takes no lock. */
+  readOnly: z.boolean(),
+  author: z.string(),
+  createdAtMs: z.number(),
+  ...RunOriginSchema.shape,
+  cancel: CancelSchema.optional(),
+  result: RunResultSchema.optional(),
+  /** For a proposal: the run whose events show the proposal's plan. */
+  plan: z.string().optional(),
+  decision: DecisionSchema.optional(),
+});
+export type RunInfo = z.infer<typeof RunInfoSchema>;
+
+/** `from` is a position in the run's journal. */
+const EventsQuerySchema = z.object({ from: digitsSchema('the `next` of an earlier page').default(0) });
+
+export const EventPageSchema = z.object({
+  events: z.array(RunEventSchema),
+  /**
+   * A presigned URL of the events of one journal entry that are too large for an answer, as a gzip JSON list.
+   * Those events follow `events`.
+   */
+  more: z.string().optional(),
+  next: z.int(),
+  /** While the run is queued, the runs ahead of it. */
+  waitingFor: z.array(RunInfoSchema),
+  /** Why the run's coordinators cannot get on with it, while they keep trying. */
+  heldUpBy: z.string().optional(),
+  /** Present on the last page, once the run has ended. */
+  result: RunResultSchema.optional(),
+});
+export type EventPage = z.infer<typeof EventPageSchema>;
+
+/** `start` is an offset in bytes. */
+const PieceQuerySchema = z.object({ start: WholeNumberSchema.default(0) });
+
+/** Some of the bytes behind an event page's `more`. The console needs them, since it may reach only its own origin. */
+export const EventPieceSchema = z.object({ gzip: z.string(), next: z.int().optional() });
+export type EventPiece = z.infer<typeof EventPieceSchema>;
+
+export const CancelRequestSchema = z.strictObject({ cancel: CancelSchema });
+
+export const RejectRequestSchema = z.strictObject({ reason: DecisionSchema.shape.reason });
+
+/** The proposals that are neither decided nor stale, oldest first. */
+export const ApprovalsSchema = z.object({ runs: z.array(RunInfoSchema) });
+
+export const runRoutes = {
+  startRun: {
+    method: 'PUT',
+    path: `${STACK_PATH}/runs/{runId}`,
+    summary: 'Start a run',
+    notes:
+      "The client chooses the id, so it is safe to repeat. A run that changes the state needs `deploy`. The bundle and the plugins for the service's platform must have been uploaded, and the config's secrets must open with the stack's key.",
+    needs: 'plan',
+    audit: 'run.submit',
+    body: RunRequestSchema,
+    answer: RunInfoSchema,
+  },
+  getRun: {
+    method: 'GET',
+    path: '/v1/runs/{runId}',
+    summary: 'Read a run',
+    needs: 'token',
+    answer: RunInfoSchema,
+  },
+  getEvents: {
+    method: 'GET',
+    path: '/v1/runs/{runId}/events',
+    summary: "Read a page of a run's events",
+    notes:
+      'Pass `next` as `from` until `result` is present. `more` is a presigned URL of further events, as a gzip JSON list.',
+    needs: 'token',
+    query: EventsQuerySchema,
+    answer: EventPageSchema,
+  },
+  cancelRun: {
+    method: 'POST',
+    path: '/v1/runs/{runId}/cancel',
+    summary: 'Cancel a run',
+    notes:
+      '`finish` lets steps in flight finish, and `now` stops their providers. A run that changes the state needs `deploy`.',
+    idempotent: true,
+    needs: 'plan',
+    audit: 'run.cancel',
+    body: CancelRequestSchema,
+    answer: RunInfoSchema,
+  },
+  approveRun: {
+    method: 'POST',
+    path: '/v1/runs/{runId}/approve',
+    summary: 'Approve a change that waits',
+    notes: 'Gives the run that it starts. Repeating it starts no other.',
+    idempotent: true,
+    needs: 'deploy',
+    audit: 'run.approve',
+    answer: RunInfoSchema,
+  },
+  rejectRun: {
+    method: 'POST',
+    path: '/v1/runs/{runId}/reject',
+    summary: 'Reject a change that waits',
+    idempotent: true,
+    needs: 'deploy',
+    audit: 'run.reject',
+    body: RejectRequestSchema,
+    answer: RunInfoSchema,
+  },
+  listProposals: {
+    method: 'GET',
+    path: `${STACK_PATH}/approvals`,
+    summary: 'List the changes that wait for approval',
+    needs: 'read',
+    answer: ApprovalsSchema,
+  },
+  getEventPiece: {
+    method: 'GET',
+    path: '/v1/runs/{runId}/events/{position}',
+    summary: "Get a piece of the events behind a page's `more`",
+    notes:
+      "The position is one less than that page's `next`. The pieces, decoded from base64 and joined, are gzip JSON.",
+    needs: 'token',
+    query: PieceQuerySchema,
+    answer: EventPieceSchema,
+  },
+} as const satisfies RouteTable;

@@ -1,0 +1,123 @@
+// The routes that list, create and read stacks, and change their settings, freezes and tags.
+import { z } from 'zod';
+import { NameSchema, StackNameSchema } from '../model/names.ts';
+import { FreezeSchema, StackSettingsSchema, StateSummarySchema } from '../model/stacks.ts';
+import { mapOf } from '../model/values.ts';
+import { cursorSchema, type RouteTable, STACK_PATH } from './route.ts';
+import { RunInfoSchema } from './runs.ts';
+
+export const StackInfoSchema = z.object({
+  name: StackNameSchema,
+  /** How many checkpoints have been committed. */
+  version: z.int(),
+  state: StateSummarySchema.optional(),
+  /** The first run holds the lock, and the rest wait for the lock in order. */
+  queue: z.array(RunInfoSchema),
+  /** The last run that held the lock. */
+  lastRun: z.string().optional(),
+  /** The stacks whose outputs have changed since this stack was deployed with them. */
+  stale: z.array(z.string()).optional(),
+  /** The config keys that triggers have set from their events. */
+  heldConfig: z.array(z.string()).optional(),
+  freeze: FreezeSchema.optional(),
+  settings: StackSettingsSchema,
+  tags: mapOf(z.string()).optional(),
+});
+export type StackInfo = z.infer<typeof StackInfoSchema>;
+
+export const StackPageSchema = z.object({ stacks: z.array(StackInfoSchema), next: z.string().optional() });
+
+/** A listing of stacks goes on after a stack's full name. */
+export const StackCursorSchema = cursorSchema(/^[\w./-]{1,302}$/);
+
+const StackQuerySchema = z.object({
+  org: NameSchema.optional(),
+  project: NameSchema.optional(),
+  after: StackCursorSchema,
+});
+export type StackQuery = z.infer<typeof StackQuerySchema>;
+
+const FreezeRequestSchema = z.strictObject({ reason: FreezeSchema.shape.reason });
+
+export const TagChangesSchema = mapOf(z.string().nullable());
+
+export const ReferrersSchema = z.object({
+  /** The stacks whose state holds a reference to this stack. */
+  stacks: z.array(StackNameSchema),
+  /** How many more stacks hold a reference, but lie beyond the caller's scope. */
+  hidden: z.int(),
+  /** How many stacks could not be checked. */
+  unchecked: z.int(),
+});
+
+export const stackRoutes = {
+  listStacks: {
+    method: 'GET',
+    path: '/v1/stacks',
+    summary: 'List stacks',
+    needs: 'token',
+    query: StackQuerySchema,
+    answer: StackPageSchema,
+  },
+  createStack: {
+    method: 'POST',
+    path: STACK_PATH,
+    summary: 'Create a stack',
+    needs: 'deploy',
+    audit: 'stack.create',
+    answer: StackInfoSchema,
+  },
+  getStack: {
+    method: 'GET',
+    path: STACK_PATH,
+    summary: 'Read a stack',
+    notes: 'The first run in `queue` holds the lock.',
+    needs: 'read',
+    answer: StackInfoSchema,
+  },
+  setSettings: {
+    method: 'PUT',
+    path: `${STACK_PATH}/settings`,
+    summary: "Replace a stack's settings",
+    notes: 'Some changes need `admin`. One to the roles or pools makes waiting plans stale.',
+    needs: 'deploy',
+    audit: 'stack.settings',
+    body: StackSettingsSchema,
+    answer: StackInfoSchema,
+  },
+  freezeStack: {
+    method: 'PUT',
+    path: `${STACK_PATH}/freeze`,
+    summary: 'Freeze a stack',
+    needs: 'deploy',
+    audit: 'stack.freeze',
+    body: FreezeRequestSchema,
+    answer: StackInfoSchema,
+  },
+  unfreezeStack: {
+    method: 'DELETE',
+    path: `${STACK_PATH}/freeze`,
+    summary: 'Lift a freeze',
+    // Overriding a freeze needs `admin`, so lifting a freeze must need no less.
+    needs: 'admin',
+    audit: 'stack.unfreeze',
+    answer: StackInfoSchema,
+  },
+  changeTags: {
+    method: 'PATCH',
+    path: `${STACK_PATH}/tags`,
+    summary: "Change a stack's tags",
+    notes: 'Null removes a tag, and those that are not named stay.',
+    needs: 'deploy',
+    audit: 'stack.tag',
+    body: TagChangesSchema,
+    answer: StackInfoSchema,
+  },
+  listReferrers: {
+    method: 'GET',
+    path: `${STACK_PATH}/referrers`,
+    summary: 'List the stacks that refer to this one',
+    needs: 'read',
+    answer: ReferrersSchema,
+  },
+} as const satisfies RouteTable;

@@ -1,0 +1,42 @@
+// The routes of the environment variables that a stack gives its plugins.
+import { z } from 'zod';
+import { type RouteTable, STACK_PATH } from './route.ts';
+
+export const EnvironmentSchema = z.object({
+  variables: z.array(z.object({ name: z.string(), secret: z.boolean(), value: z.string().optional() })),
+});
+
+const VariableSchema = z.strictObject({
+  value: z.string().refine((text) => !text.includes('\0'), 'a variable cannot hold a NUL character'),
+  secret: z.boolean(),
+});
+
+const CHANGE_NOTES = 'It needs `admin` under the approval rule `all`, and makes waiting plans stale.';
+
+export const variableRoutes = {
+  listVariables: {
+    method: 'GET',
+    path: `${STACK_PATH}/env`,
+    summary: "List the variables of a stack's plugins",
+    notes: 'A secret one has no `value`.',
+    needs: 'read',
+    answer: EnvironmentSchema,
+  },
+  setVariable: {
+    method: 'PUT',
+    path: `${STACK_PATH}/env/{name}`,
+    summary: 'Set a variable',
+    notes: CHANGE_NOTES,
+    needs: 'deploy',
+    audit: 'variable.set',
+    body: VariableSchema,
+  },
+  removeVariable: {
+    method: 'DELETE',
+    path: `${STACK_PATH}/env/{name}`,
+    summary: 'Remove a variable',
+    notes: CHANGE_NOTES,
+    needs: 'deploy',
+    audit: 'variable.remove',
+  },
+} as const satisfies RouteTable;
