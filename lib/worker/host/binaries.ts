@@ -1,4 +1,4 @@
-// Brings a pinned plugin onto this worker, from a layer or the plugin store, and checks its hash every time.
+// Brings a pinned plugin onto this worker, from a Lambda layer or the plugin store, and checks its hash on every use.
 import { mkdtemp, statfs, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
@@ -18,8 +18,8 @@ import { codeOf, namesIn, publishFolder, removeTree, statIfPresent, withdrawFold
 import { type HashFile, rememberingHasher } from '../../plugins/hashes.ts';
 import { unpackTarGz } from '../../plugins/unpack.ts';
 import type { Blobs } from '../../store/ports.ts';
+import type { WorkerFolders } from './folders.ts';
 import { Memo } from './memo.ts';
-import type { Workspace } from './workspace.ts';
 
 /** A generous guess at how much a store object grows when unpacked. */
 const UNPACKED_RATIO = 5;
@@ -32,7 +32,8 @@ export interface Binary {
 
 export interface BinariesOptions {
   blobs: Blobs;
-  workspace: Workspace;
+  folders: WorkerFolders;
+  /** The folder in which Lambda mounts the layers. */
   layers: string;
   /** Whether a process of this worker is running that plugin. */
   inUse(sha256: string): boolean;
@@ -50,44 +51,46 @@ export function pinnedHash(pin: Pin, platform: string): string {
 }
 
 export class Binaries {
-  private readonly checks = new Memo<Binary>(0);
-  private readonly hash: HashFile;
+  readonly #checks = new Memo<Binary>(0);
+  readonly #hash: HashFile;
+  readonly #options: BinariesOptions;
 
-  constructor(private readonly options: BinariesOptions) {
-    this.hash = rememberingHasher(options.workspace.hashNotes);
+  constructor(options: BinariesOptions) {
+    this.#options = options;
+    this.#hash = rememberingHasher(options.folders.hashNotes);
   }
 
   verified(pin: Pin, sha256: string): Promise<Binary> {
-    return this.checks.get(sha256, async () => {
-      const layer = await contentAt(join(this.options.layers, layerPath(sha256)));
-      if (layer.files.length === 0) return { origin: 'store', content: await this.fromStore(pin, sha256) };
+    return this.#checks.get(sha256, async () => {
+      const layer = await contentAt(join(this.#options.layers, layerPath(sha256)));
+      if (layer.files.length === 0) return { origin: 'store', content: await this.#fromStore(pin, sha256) };
       const found = { where: `The layer's ${layer.directory}`, expected: sha256 };
-      const actual = await hashContent(layer, this.hash);
+      const actual = await hashContent(layer, this.#hash);
       if (actual === sha256) return { origin: 'layer', content: layer };
       throw pluginChanged(pin, { ...found, actual }, 'Build the layer again with `updraft service install`.');
     });
   }
 
-  private async fromStore(pin: Pin, sha256: string): Promise<PluginContent> {
-    const { workspace } = this.options;
-    const directory = join(workspace.plugins, sha256);
+  async #fromStore(pin: Pin, sha256: string): Promise<PluginContent> {
+    const { folders } = this.#options;
+    const directory = join(folders.plugins, sha256);
     const copy = await contentAt(directory);
-    if (copy.files.length === 0) return this.download(pin, sha256, directory);
-    const actual = await hashContent(copy, this.hash);
+    if (copy.files.length === 0) return this.#download(pin, sha256, directory);
+    const actual = await hashContent(copy, this.#hash);
     if (actual === sha256) {
-      // The folder's time says when it was last used.
+      // `#makeRoom` takes the folder's modification time for the time of its last use.
       await utimes(directory, new Date(), new Date());
       return copy;
     }
-    await withdrawFolder(directory, workspace.own);
+    await withdrawFolder(directory, folders.own);
     const found = { where: `The worker's copy in ${directory}`, expected: sha256, actual };
     throw pluginChanged(pin, found, 'That copy is now deleted, and the next run fetches a new one.');
   }
 
-  private async download(pin: Pin, sha256: string, directory: string): Promise<PluginContent> {
-    const { blobs, workspace } = this.options;
+  async #download(pin: Pin, sha256: string, directory: string): Promise<PluginContent> {
+    const { blobs, folders } = this.#options;
     const key = storeKey(sha256);
-    await this.makeRoom(((await blobs.size(key)) ?? 0) * UNPACKED_RATIO + SPARE_BYTES);
+    await this.#makeRoom(((await blobs.size(key)) ?? 0) * UNPACKED_RATIO + SPARE_BYTES);
     const stream = await blobs.stream(key);
     if (!stream) {
       throw new UserError(
@@ -96,7 +99,7 @@ export class Binaries {
       );
     }
     const remedy = `Delete ${key} from the service's bucket; the CLI then uploads the plugin again.`;
-    const aside = await mkdtemp(join(workspace.own, 'plugin-'));
+    const aside = await mkdtemp(join(folders.own, 'plugin-'));
     try {
       await unpackTarGz(stream, aside).catch((error: unknown) => {
         throw unpackFailure(pin, error, remedy);
@@ -113,18 +116,21 @@ export class Binaries {
     }
   }
 
-  /** Deletes the plugins that have gone unused for longest. Another worker's running process survives that. */
-  private async makeRoom(bytes: number): Promise<void> {
-    const { workspace, inUse } = this.options;
+  /**
+   * Deletes plugins, the least recently used first, until the disk has this much room. Another worker may be running
+   * one of them, but a running process survives the deletion of its file.
+   */
+  async #makeRoom(bytes: number): Promise<void> {
+    const { folders, inUse } = this.#options;
     const copies = [];
-    for (const sha256 of await namesIn(workspace.plugins)) {
-      const directory = join(workspace.plugins, sha256);
+    for (const sha256 of await namesIn(folders.plugins)) {
+      const directory = join(folders.plugins, sha256);
       if (!inUse(sha256)) copies.push({ directory, usedAtMs: (await statIfPresent(directory))?.mtimeMs ?? 0 });
     }
     for (const { directory } of copies.sort((a, b) => a.usedAtMs - b.usedAtMs)) {
-      const disk = await statfs(workspace.plugins);
+      const disk = await statfs(folders.plugins);
       if (disk.bavail * disk.bsize >= bytes) return;
-      await withdrawFolder(directory, workspace.own);
+      await withdrawFolder(directory, folders.own);
     }
   }
 }
@@ -135,7 +141,7 @@ function unpackFailure(pin: Pin, error: unknown, remedy: string): unknown {
     const summary = `The worker's disk has no room for the plugin ${labelOf(pin)}`;
     return new UserError(summary, "Give the worker's temporary folder more space.");
   }
-  // A broken connection is not the object's fault, and trying again may cure it.
+  // Only an error of zlib or tar shows that the object is damaged. A broken connection may work on the next try.
   if (!/^(Z_|TAR_)/.test(code ?? '')) return error;
   return new UserError(
     `The ${labelOf(pin)} plugin has changed in the plugin store, and no longer unpacks (${messageOf(error)})`,

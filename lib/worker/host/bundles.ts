@@ -1,4 +1,5 @@
-// Unpacked bundles, in which plugins and programs run. They may write there, so each worker has its own.
+// Unpacks bundles into the copies of a project in which plugins and programs run. That code may write into its copy, so
+// workers never share one.
 import { link, mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { indexLeftOut, type LeftOutIndex } from '../../bundles/left-out.ts';
@@ -11,9 +12,10 @@ import { removeTree } from '../../plugins/disk.ts';
 import type { Blobs } from '../../store/ports.ts';
 import { guardSource } from './file-guard.ts';
 
-/** Beyond those in use. */
+/** How many copies are kept besides those in use. */
 const SPARE_BUNDLES = 3;
 
+/** The hashes of a project's bundle and of the bundle of its packages. */
 export interface Contents {
   bundle: string;
   dependencies?: string;
@@ -26,50 +28,52 @@ export interface Copy {
   leftOut: LeftOutIndex;
 }
 
-/** It lies beside the copy, where no listing of the project meets it. */
+/** The guard (file-guard.ts) lies beside the copy, so that it never shows up in a listing of the project. */
 export const guardFileOf = (directory: string): string => `${directory}.guard.mjs`;
 
 async function removeCopy(directory: string): Promise<void> {
   await Promise.all([removeTree(directory), rm(guardFileOf(directory), { force: true })]);
 }
 
-/** The names of the copies that a project needs on disk, its own last. */
+/** The names of the copies that a project needs on disk: that of its dependencies, if it has any, and then its own. */
 export function copyNames({ bundle, dependencies }: Contents): string[] {
   return dependencies ? [dependencies, `${bundle}+${dependencies}`] : [bundle];
 }
 
 export class Bundles {
-  /** The least recently used comes first. */
-  private readonly copies = new Map<string, Promise<Copy>>();
+  /** By name. The least recently used copy comes first. */
+  readonly #copies = new Map<string, Promise<Copy>>();
+  readonly #blobs: Blobs;
+  readonly #parent: string;
+  readonly #inUse: (name: string) => boolean;
 
-  constructor(
-    private readonly blobs: Blobs,
-    private readonly parent: string,
-    private readonly inUse: (name: string) => boolean,
-  ) {}
+  constructor(blobs: Blobs, parent: string, inUse: (name: string) => boolean) {
+    this.#blobs = blobs;
+    this.#parent = parent;
+    this.#inUse = inUse;
+  }
 
-  /** Dependencies change seldom and are slow to unpack, so each copy of a project has links to one copy of them. */
+  /**
+   * Dependencies seldom change and are slow to unpack. So they are unpacked once, and each copy of the project gets
+   * hard links to their files.
+   */
   copy({ bundle, dependencies }: Contents): Promise<Copy> {
-    if (!dependencies) return this.cached(bundle, () => this.unpack(bundle));
+    if (!dependencies) return this.#cached(bundle, () => this.#unpack(bundle));
     const shared = this.copy({ bundle: dependencies });
-    return this.cached(`${bundle}+${dependencies}`, async () => this.unpack(bundle, await shared));
+    return this.#cached(`${bundle}+${dependencies}`, async () => this.#unpack(bundle, await shared));
   }
 
-  async directory(bundle: string): Promise<string> {
-    return (await this.copy({ bundle })).directory;
-  }
-
-  private cached(name: string, make: () => Promise<Copy>): Promise<Copy> {
-    const copy = this.copies.get(name) ?? make();
-    this.copies.delete(name);
-    this.copies.set(name, copy);
-    copy.catch(() => this.copies.delete(name));
+  #cached(name: string, make: () => Promise<Copy>): Promise<Copy> {
+    const copy = this.#copies.get(name) ?? make();
+    this.#copies.delete(name);
+    this.#copies.set(name, copy);
+    copy.catch(() => this.#copies.delete(name));
     return copy;
   }
 
-  private async unpack(sha256: string, overlay?: Copy): Promise<Copy> {
-    await this.dropUnused();
-    const bytes = await this.blobs.get(FOLDERS.bundles + sha256);
+  async #unpack(sha256: string, overlay?: Copy): Promise<Copy> {
+    await this.#dropUnused();
+    const bytes = await this.#blobs.get(FOLDERS.bundles + sha256);
     if (!bytes) {
       throw new UserError(`The service has no bundle ${sha256}`, 'Run the command again, which uploads the project.');
     }
@@ -79,8 +83,8 @@ export class Bundles {
         `Delete ${FOLDERS.bundles}${sha256} from the service's bucket; the CLI then uploads the project again.`,
       );
     }
-    // Node names its modules by their real paths.
-    const directory = await realpath(await mkdtemp(join(this.parent, 'bundle-')));
+    // Node knows a module by its real path, so the guard must be given the real path too.
+    const directory = await realpath(await mkdtemp(join(this.#parent, 'bundle-')));
     try {
       await unpackBundle(bytes, directory);
       const { files, leftOut } = bundleContents(bytes);
@@ -95,14 +99,14 @@ export class Bundles {
     }
   }
 
-  private async dropUnused(): Promise<void> {
-    const unused = [...this.copies].filter(([name]) => !this.inUse(name)).slice(0, -SPARE_BUNDLES);
-    for (const [name] of unused) this.copies.delete(name);
+  async #dropUnused(): Promise<void> {
+    const unused = [...this.#copies].filter(([name]) => !this.#inUse(name)).slice(0, -SPARE_BUNDLES);
+    for (const [name] of unused) this.#copies.delete(name);
     await Promise.allSettled(unused.map(async ([, copy]) => removeCopy((await copy).directory)));
   }
 }
 
-/** Where both have a file, the project's own stays. */
+/** Hard-links the files of `from` into `copy`. Where both have a file, that of `copy` stays. */
 async function linkInto(copy: Copy, from: Copy): Promise<void> {
   const files = [...from.hashes].filter(([path]) => !copy.hashes.has(path));
   for (const folder of new Set(files.map(([path]) => dirname(path))))

@@ -1,4 +1,5 @@
-// Answers a program's questions about a plugin's types.
+// Answers a `describe` step: finds the schemas of the types that a program names, and suggests names for those that the
+// plugin lacks.
 
 import { distance } from 'fastest-levenshtein';
 import pLimit from 'p-limit';
@@ -27,6 +28,7 @@ export async function describeTypes(
     const entry = resolved === undefined ? undefined : await stored.entry(kind, resolved);
     if (entry) return { found: entry.schema };
     if (!schemaless || packageOf(token) !== pin.package) return { similar: table.similar(token) };
+    // A plugin that has no schema is taken to have every type of its own package, with any properties.
     return { found: { token: longForm(token), inputs: {}, outputs: {}, open: true } };
   }
 
@@ -43,11 +45,12 @@ export async function describeTypes(
   };
 }
 
-// From a type as a program spells it to the type as its plugin does.
-
 const MAX_SUGGESTIONS = 3;
 
-/** As written; `pkg:Name` as `pkg:index:Name`; `pkg:mod:Name` as `pkg:mod/name:Name`. */
+/**
+ * The tokens that a Pulumi type may stand for: as written, `pkg:Name` as `pkg:index:Name`, and `pkg:mod:Name` as
+ * `pkg:mod/name:Name`.
+ */
 function spellings(token: string): string[] {
   const parts = token.split(':');
   if (parts.length < 2 || parts.length > 3) return [token];
@@ -59,23 +62,26 @@ function spellings(token: string): string[] {
 /** The token to record for a plugin that has no schema to ask. */
 export const longForm = (token: string): string => spellings(token)[1] ?? token;
 
-/** Without the file's name, which only repeats the type's. */
+/** Turns `pkg:mod/name:Name` into `pkg:mod:Name`. The part after the slash only repeats the type's name. */
 const shortForm = (token: string): string => displayType(token).replace(/\/[^:]*:/, ':');
 
+/** A plugin's tokens of one kind. It maps a type as a program spells it to the type as the plugin spells it. */
 export class TokenTable {
-  private readonly exact: Set<string>;
-  private readonly caseless: Map<string, string>;
+  readonly #exact: Set<string>;
+  readonly #caseless: Map<string, string>;
+  readonly #tokens: string[];
 
-  constructor(private readonly tokens: string[]) {
-    this.exact = new Set(tokens);
-    this.caseless = new Map(tokens.map((token) => [token.toLowerCase(), token]));
+  constructor(tokens: string[]) {
+    this.#tokens = tokens;
+    this.#exact = new Set(tokens);
+    this.#caseless = new Map(tokens.map((token) => [token.toLowerCase(), token]));
   }
 
   resolve(wanted: string): string | undefined {
     // Terraform's names have one spelling.
-    if (isTerraformPackage(wanted)) return this.exact.has(wanted) ? wanted : undefined;
+    if (isTerraformPackage(wanted)) return this.#exact.has(wanted) ? wanted : undefined;
     for (const spelling of spellings(wanted)) {
-      const found = this.exact.has(spelling) ? spelling : this.caseless.get(spelling.toLowerCase());
+      const found = this.#exact.has(spelling) ? spelling : this.#caseless.get(spelling.toLowerCase());
       if (found) return found;
     }
     return undefined;
@@ -87,11 +93,11 @@ export class TokenTable {
     const lastPart = (text: string): string => text.slice(text.lastIndexOf(':') + 1);
     const target = comparable(wanted);
     const reach = Math.max(2, Math.floor(lastPart(target).length / 3));
-    return this.tokens
+    return this.#tokens
       .map((token) => {
         const candidate = comparable(token);
         const edits = distance(target, candidate);
-        // The right name in the wrong module is near, however different the modules are.
+        // The right name in the wrong module always counts as near, however different the modules are.
         return { token, edits: lastPart(candidate) === lastPart(target) ? Math.min(edits, reach) : edits };
       })
       .filter(({ edits }) => edits <= reach)

@@ -1,10 +1,12 @@
-// A plugin's environment is built from nothing, so that the worker's own credentials and endpoints never reach it.
+// The environment variables of a plugin or a program. They are built up from an empty set, so that the worker's own
+// credentials and endpoints are never passed on.
 import { delimiter, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
 
 type Variables = Record<string, string>;
 
+/** The worker's own variables that are passed on: proxies, certificates and the locale, for the most part. */
 const INHERITED = [
   /^(http|https|all|no)_proxy$/i,
   /^(SSL_CERT_FILE|SSL_CERT_DIR|NODE_EXTRA_CA_CERTS|AWS_CA_BUNDLE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE)$/,
@@ -14,7 +16,9 @@ const INHERITED = [
   /^AWS_EC2_METADATA_DISABLED$/,
 ];
 const REGION = /^AWS_(DEFAULT_)?REGION$/;
-/** Any of these may bring a region, which the worker's own would override. */
+/**
+ * Each of these variables can bring a region of its own, which the worker's region would override if it were passed on.
+ */
 const CHOOSES_REGION = /^AWS_((DEFAULT_)?(REGION|PROFILE)|CONFIG_FILE)$/;
 /** Every way in which an AWS SDK finds credentials before, or instead of, the default profile. */
 const AWS_IDENTITY =
@@ -26,20 +30,23 @@ function pick(variables: NodeJS.ProcessEnv, wanted: (name: string) => boolean): 
   );
 }
 
+/** Parses the variables that whoever runs the worker gives to every plugin. */
 function operatorVariables(json: string | undefined): Variables {
   try {
     return z.record(z.string(), z.string()).parse(JSON.parse(json || '{}'));
   } catch {
-    // The cause would quote the text, which may hold keys.
+    // The parser's error is dropped, because it would quote the text, which may hold keys.
     throw new UserError("The worker's UPDRAFT_PLUGIN_ENVIRONMENT is not a JSON object of strings");
   }
 }
 
 export function pluginEnvironment(options: {
+  /** The worker's own environment. */
   worker: NodeJS.ProcessEnv;
   folders: { home: string; tmp: string };
+  /** The stack's variables, which override the operator's. */
   stack: Variables;
-  /** The AWS config file that gives a role's credentials. */
+  /** The AWS config file that gives a role's credentials. With it, every other source of credentials is removed. */
   roleConfig?: string | undefined;
 }): Variables {
   const { worker, folders, roleConfig } = options;

@@ -1,11 +1,18 @@
-// Keeps Node.js code on the service from taking a file that was left out of its bundle for one that does not exist.
-// The guard runs in that code's own process, from the source text of the functions here, so they use only their arguments.
+// The guard stops a Node.js program or plugin that looks for a file which was left out of its bundle. Without the
+// guard, that code would conclude that the file does not exist, and might deploy something else than on the user's
+// machine.
+//
+// The guard runs inside that code's own process. `guardSource` builds it from the source text of the functions in this
+// file, so `makeCheck`, `guardFiles` and `guardModules` may use nothing but their arguments and Node's globals.
 import type * as Fs from 'node:fs';
 import type * as Path from 'node:path';
 import type * as Url from 'node:url';
 import { explainLeftOut, indexLeftOut, type LeftOut } from '../../bundles/left-out.ts';
 
-/** It names a file. If it is set, the guard writes its diagnostic there and ends the process, so nothing can catch it. */
+/**
+ * If this variable names a file, the guard writes its diagnostic there and kills the process, so that the program
+ * cannot catch the error. Otherwise the guard throws.
+ */
 export const REPORT_VARIABLE = 'UPDRAFT_GUARD_REPORT';
 
 // biome-ignore lint/suspicious/noExplicitAny: the guard wraps functions of every signature
@@ -23,6 +30,7 @@ interface Surroundings {
 }
 
 type Use = 'reads' | 'lists' | 'copies' | 'imports';
+/** Fails if this use of `target` would meet something that was left out. `deep` includes the subfolders. */
 type Check = (target: unknown, use: Use, deep?: boolean) => void;
 
 function makeCheck({ fs, path, url, root, leftOut, reportFile, ...shared }: Surroundings): Check {
@@ -33,8 +41,11 @@ function makeCheck({ fs, path, url, root, leftOut, reportFile, ...shared }: Surr
     /\/node_modules\/(@pulumi\/pulumi\/(?!output\.js)|(typescript|ts-node|tsx|tsconfig-paths|get-tsconfig|source-map-support|read-package-json[\w-]*|@cspotcode|@npmcli|@swc[\w-]*|@babel)\/)/;
   const isUnder = (folder: string | undefined, location: string): boolean => `${location}/`.startsWith(`${folder}/`);
 
-  /** The SDK, compilers and Node's loader look for files that they can do without, and a removal needs none. */
-  function isProbe(): boolean {
+  /**
+   * Judges by the call stack whether the caller can do without the file. The Pulumi SDK, compilers and Node's module
+   * loader look for many optional files, and code that removes a file does not need it either.
+   */
+  function isOptionalLookup(): boolean {
     const { stackTraceLimit, prepareStackTrace } = Error;
     Object.assign(Error, { stackTraceLimit: 30, prepareStackTrace: (_: Error, sites: unknown) => sites });
     const sites = new Error().stack as unknown as NodeJS.CallSite[];
@@ -58,7 +69,8 @@ function makeCheck({ fs, path, url, root, leftOut, reportFile, ...shared }: Surr
     const found = index.missingFrom(relative, deep);
     if (found || isUnder(root, real) || isUnder(process.env.HOME, real) || isUnder(process.env.TMPDIR, real))
       return found;
-    // The two folders above a copy are the worker's own, so only a path from the project can have led there.
+    // The two folders above a project's copy belong to the worker. Code gets there only by following a relative path
+    // out of the project, to something that exists on the user's machine alone.
     const strays = written.startsWith('..') || isUnder(path.resolve(root, '../..'), real);
     return strays && !existsSync(real) ? { path: `${relative}/`, reason: 'outside' } : undefined;
   }
@@ -82,7 +94,7 @@ function makeCheck({ fs, path, url, root, leftOut, reportFile, ...shared }: Surr
     const written = target instanceof URL ? url.fileURLToPath(target) : String(target);
     const location = path.resolve(written);
     const found = missing(location, written, use, deep);
-    if (!found || (use !== 'imports' && isProbe())) return;
+    if (!found || (use !== 'imports' && isOptionalLookup())) return;
     const subject = JSON.stringify(path.relative(root, location) || '.');
     const { summary, detail } = shared.explainLeftOut(
       found,
@@ -96,7 +108,7 @@ function makeCheck({ fs, path, url, root, leftOut, reportFile, ...shared }: Surr
   };
 }
 
-/** Node's own glob and streams call these functions too. */
+/** Wraps the functions of `fs` that read. Node's own glob and streams call them, and so are covered too. */
 function guardFiles(fs: typeof Fs, check: Check): void {
   const wrap = (holder: object, name: string, before: AnyFunction): void => {
     const functions = holder as Record<string, AnyFunction | undefined>;
@@ -134,7 +146,10 @@ interface Loader {
   register(url: string): void;
 }
 
-/** Node's loaders look for modules without `fs`. `hooks` is the guard's own URL, whose `resolve` sees each import. */
+/**
+ * Checks the imports that fail, since Node's loaders look for modules without calling `fs`. `hooks` is the guard's own
+ * URL, whose export `resolve` sees each ES module import.
+ */
 function guardModules(loader: Loader, path: typeof Path, check: Check, hooks: string): void {
   const { _resolveFilename: resolve, register } = loader;
   loader._resolveFilename = function (request: string, parent: { filename?: string } | undefined, ...rest: unknown[]) {
@@ -146,7 +161,8 @@ function guardModules(loader: Loader, path: typeof Path, check: Check, hooks: st
       throw error;
     }
   };
-  // The hooks that were registered last are asked first, and those of ts-node do not pass a failed import on.
+  // Node asks the hooks that were registered last first, and those of ts-node do not pass a failed import on. So the
+  // guard registers itself again after every other hook.
   let times = 0;
   loader.register = (...args) => {
     register(...args);
@@ -191,7 +207,7 @@ if (!import.meta.url.includes('?')) {
 `;
 }
 
-/** Hooks on imports need a thread of their own, which most programs can do without. */
+/** Import hooks cost an extra thread, so they are installed only if something that was left out could be a module. */
 function mayHoldModules({ path, reason }: LeftOut): boolean {
   return reason !== 'tool' && (reason === 'link' || /(\/|\.([cm]?[jt]sx?|json))$/.test(path));
 }

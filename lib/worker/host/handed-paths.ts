@@ -1,5 +1,6 @@
-// A plugin reads the project's copy by itself, and would take a folder that lacks a file for the whole of it.
-// No schema says which inputs are paths, so they are told by their names and their spelling.
+// Checks the paths that are handed to a plugin against what was left out of the bundle. A plugin reads the project's
+// copy by itself, so it would deploy a folder that lacks a file as if the folder were complete. No schema says which
+// inputs are paths, so they are recognised by their names and their spelling.
 import { posix } from 'node:path';
 import type { LeftOutIndex } from '../../bundles/left-out.ts';
 import { insidePath } from '../../bundles/paths.ts';
@@ -9,13 +10,14 @@ import type { PlanRequest, Provider, ResourcePlan } from '../../model/provider.t
 import { isMap, isSecret, type Value } from '../../model/values.ts';
 
 const PATH_NAME = /(dir|directory|directories|folder|path|file|filename|source|src|context|cwd|chart|kubeconfig)s?$/i;
-/** What the plugin writes, or finds on another machine. */
+/** Inputs with these names are paths that the plugin writes to, or paths on another machine. */
 const ELSEWHERE = /^(out(put)?|dest(ination)?|target|remote|container|mount|host)([_A-Z]|$)/;
 
+/** A string that could be a path in the project, and the name of the input that holds it. */
 interface Handed {
   name: string;
   path: string;
-  /** Its name or its spelling says that it is a path to read. */
+  /** The input's name or the string's spelling suggests that the plugin will read this path. */
   likely: boolean;
 }
 
@@ -24,7 +26,7 @@ function* pathsIn(value: Value, name = ''): Generator<Handed> {
   else if (Array.isArray(value)) for (const item of value) yield* pathsIn(item, name);
   else if (isMap(value)) for (const [key, item] of Object.entries(value)) yield* pathsIn(item, key);
   else if (typeof value === 'string' && /^[^/\n][^\n]{0,1024}$/.test(value)) {
-    // A pattern reads the folder that it starts in.
+    // A glob pattern counts as the folder in which it starts.
     const written = value.replace(/\/[^/]*\*.*/, '/');
     const path = insidePath(written) ?? posix.normalize(written).replace(/\/$/, '');
     yield { name, path, likely: (PATH_NAME.test(name) || written.startsWith('./')) && !ELSEWHERE.test(name) };
@@ -32,8 +34,11 @@ function* pathsIn(value: Value, name = ''): Generator<Handed> {
 }
 
 /**
- * Refuses a folder that is not whole. A single file is refused only in `settings`, since a provider that misses its
- * credentials may quietly use others. A resource may be going to write the file, and fails by itself if it must read it.
+ * Throws if the values name a folder from which something was left out.
+ *
+ * A single file that was left out is refused only in a provider's `settings`, because a provider that cannot find its
+ * credentials file may quietly use other credentials. A resource may be about to write the file that it names, and if
+ * it must read the file, it fails by itself.
  */
 export function checkHandedPaths(index: LeftOutIndex, values: Value, { settings = false } = {}): void {
   for (const { name, path, likely } of pathsIn(values)) {
@@ -44,7 +49,9 @@ export function checkHandedPaths(index: LeftOutIndex, values: Value, { settings 
   }
 }
 
-/** Makes a call with these values. If it fails over a file that was left out, the error says so. */
+/**
+ * Checks the values and then makes the call. If the call's error names a file that was left out, it gains the reason.
+ */
 export async function withWholePaths<T>(index: LeftOutIndex, values: Value, call: () => Promise<T>): Promise<T> {
   checkHandedPaths(index, values);
   try {
@@ -60,7 +67,7 @@ export async function withWholePaths<T>(index: LeftOutIndex, values: Value, call
   }
 }
 
-/** Most providers first open a file when they apply. */
+/** Wraps both the plan and its apply, because most providers do not open a file until they apply. */
 export async function planWithWholePaths(
   index: LeftOutIndex,
   provider: Provider,

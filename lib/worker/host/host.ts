@@ -1,4 +1,5 @@
-// A worker's source of providers: it finds the pinned plugin, checks it, starts it and keeps it warm.
+// The host gives a worker its providers. For a pin it finds the plugin and checks its hash (binaries.ts), unpacks the
+// project (bundles.ts), starts a process, and keeps that process for later tickets (processes.ts).
 import { realpathSync } from 'node:fs';
 import { chmod } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -25,10 +26,10 @@ import { Bundles, copyNames, guardFileOf } from './bundles.ts';
 import { type AssumeRole, RoleSession } from './credentials.ts';
 import { describeTypes } from './describe.ts';
 import { pluginEnvironment } from './environment.ts';
+import { makeFolders, type WorkerFolders } from './folders.ts';
 import { checkHandedPaths } from './handed-paths.ts';
-import { Processes, type Running } from './processes.ts';
+import { Processes, type RunningPlugin } from './processes.ts';
 import { Schemas, type StoredSchema, schemaFolder } from './schemas.ts';
-import { openWorkspace, type Workspace } from './workspace.ts';
 
 export interface HostOptions {
   blobs: Blobs;
@@ -39,16 +40,17 @@ export interface HostOptions {
 
 type ProjectContext = Omit<PluginContext, 'pin'>;
 
+/** A host that can also prepare a place for a user's program to run in. */
 export interface SessionHost extends ProviderHost {
   workplace(context: ProjectContext): Promise<Workplace>;
 }
 
-/** Touches nothing until it is first used. */
+/** The host touches the disk only when it is first used, and tries again on the next use if that fails. */
 export function createProviderHost(options: HostOptions): SessionHost & { close(): Promise<void> } {
   let opened: Promise<Host> | undefined;
   function host(): Promise<Host> {
-    opened ??= openWorkspace(options.environment.TMPDIR || tmpdir()).then(
-      (workspace) => new Host(options, workspace),
+    opened ??= makeFolders(options.environment.TMPDIR || tmpdir()).then(
+      (folders) => new Host(options, folders),
       (error: unknown) => {
         opened = undefined;
         throw error;
@@ -68,70 +70,86 @@ export function createProviderHost(options: HostOptions): SessionHost & { close(
   };
 }
 
-/** All that a process depends on, with its configuration last. A role's session is named after one run. */
+/**
+ * Two tickets may use the same process only if their keys are equal. The hash of the configuration comes last, so the
+ * key of an unconfigured process is a prefix of the keys that it can have once it is configured. A role session is
+ * named after one run, so a process with a role serves only that run.
+ */
 function processKey({ pin, bundle, dependencies, environment, role, runId }: PluginContext, config?: ValueMap): string {
   const surroundings = sha256Of(JSON.stringify([pin, bundle, dependencies, environment, role && [role, runId]]));
   return config ? surroundings + sha256Of(JSON.stringify(config)) : surroundings;
 }
 
 class Host implements SessionHost {
-  private readonly processes = new Processes();
-  /** For each process, running or starting, the hashes of the bundle and plugin that it needs on disk. */
-  private readonly held = new Set<string[]>();
-  private readonly binaries: Binaries;
-  private readonly bundles: Bundles;
-  private readonly schemas: Schemas;
+  readonly #processes = new Processes();
+  /**
+   * For each process that is running or starting, the names of the bundle copies and the plugin that it needs on disk.
+   */
+  readonly #filesInUse = new Set<string[]>();
+  readonly #binaries: Binaries;
+  readonly #bundles: Bundles;
+  readonly #schemas: Schemas;
+  readonly #options: HostOptions;
+  readonly #folders: WorkerFolders;
 
-  constructor(
-    private readonly options: HostOptions,
-    private readonly workspace: Workspace,
-  ) {
+  constructor(options: HostOptions, folders: WorkerFolders) {
+    this.#options = options;
+    this.#folders = folders;
     const { blobs, environment } = options;
-    const inUse = (sha256: string): boolean => [...this.held].some((hashes) => hashes.includes(sha256));
-    this.binaries = new Binaries({ blobs, workspace, inUse, layers: environment.UPDRAFT_LAYERS_DIR || '/opt' });
-    this.bundles = new Bundles(blobs, workspace.own, inUse);
-    this.schemas = new Schemas(blobs);
+    const inUse = (sha256: string): boolean => [...this.#filesInUse].some((hashes) => hashes.includes(sha256));
+    this.#binaries = new Binaries({ blobs, folders, inUse, layers: environment.UPDRAFT_LAYERS_DIR || '/opt' });
+    this.#bundles = new Bundles(blobs, folders.own, inUse);
+    this.#schemas = new Schemas(blobs);
   }
 
   async describe(context: PluginContext, wanted: WantedTypes): Promise<PackageDescription> {
-    const { origin } = await this.locate(context);
-    return { origin, ...(await describeTypes(context.pin, await this.schemaOf(context), wanted)) };
+    const { origin } = await this.#locate(context);
+    return { origin, ...(await describeTypes(context.pin, await this.#schemaOf(context), wanted)) };
   }
 
+  /**
+   * Lends a provider with this configuration. The best choice is an idle process that already has it, the next is an
+   * idle process that has none, and the last is a new process. Without `config` the provider is good only for checking
+   * a configuration.
+   */
   async acquire(context: PluginContext, config?: ValueMap): Promise<ProviderLease> {
-    await this.schemaOf(context);
-    const key = config ? processKey(context, config) : this.keyForChecking(context);
-    const ready = this.processes.take(key);
-    const running = ready ?? this.processes.take(processKey(context)) ?? (await this.start(context));
+    await this.#schemaOf(context);
+    const key = config ? processKey(context, config) : this.#keyForChecking(context);
+    const configured = this.#processes.take(key);
+    const running = configured ?? this.#processes.take(processKey(context)) ?? (await this.#start(context));
     try {
       await running.role?.renew();
-      if (config && !ready) {
+      if (config && !configured) {
         checkHandedPaths(running.leftOut, [config, context.environment], { settings: true });
         await running.plugin.configure(config);
       }
     } catch (error) {
-      await this.processes.end(running);
+      await this.#processes.end(running);
       throw error;
     }
-    return this.processes.lend(running, config && containsUnknown(config) ? undefined : key);
+    // A configuration with unknown values serves only one plan, so its process is not kept.
+    return this.#processes.lend(running, config && containsUnknown(config) ? undefined : key);
   }
 
-  /** `alsoHeld` is a plugin that must stay on disk for as long. */
-  async workplace(context: ProjectContext, ...alsoHeld: string[]): Promise<Workplace & { role?: RoleSession }> {
-    const names = [...copyNames(context), ...alsoHeld];
+  /**
+   * Prepares what a process needs to run in the project: the project's copy, the role's credentials and the
+   * environment. The copy stays on disk until `close` is called, and so do the plugins whose hashes are in `alsoInUse`.
+   */
+  async workplace(context: ProjectContext, ...alsoInUse: string[]): Promise<Workplace & { role?: RoleSession }> {
+    const names = [...copyNames(context), ...alsoInUse];
     let role: RoleSession | undefined;
     const close = async (): Promise<void> => {
-      this.held.delete(names);
+      this.#filesInUse.delete(names);
       await role?.close();
     };
-    this.held.add(names);
+    this.#filesInUse.add(names);
     try {
-      const assume = this.options.assumeRole ?? assumeRole;
-      if (context.role) role = await RoleSession.open(assume, context.role, context.runId, this.workspace.own);
-      const { directory, hashes, leftOut } = await this.bundles.copy(context);
+      const assume = this.#options.assumeRole ?? assumeRole;
+      if (context.role) role = await RoleSession.open(assume, context.role, context.runId, this.#folders.own);
+      const { directory, hashes, leftOut } = await this.#bundles.copy(context);
       const environment = pluginEnvironment({
-        worker: this.options.environment,
-        folders: this.workspace,
+        worker: this.#options.environment,
+        folders: this.#folders,
         stack: context.environment,
         roleConfig: role?.configFile,
       });
@@ -146,39 +164,43 @@ class Host implements SessionHost {
   }
 
   async close(): Promise<void> {
-    await this.processes.endAll();
-    await removeTree(this.workspace.own);
+    await this.#processes.endAll();
+    await removeTree(this.#folders.own);
   }
 
-  /** A Terraform provider checks a configuration alike whichever it has been given, and a big one is slow to start. */
-  private keyForChecking(context: PluginContext): string {
+  /**
+   * The key of a process that can check a configuration. A Terraform provider gives the same answer whether or not it
+   * has been configured, and a big provider is slow to start, so any idle process of that plugin will do.
+   */
+  #keyForChecking(context: PluginContext): string {
     const bare = processKey(context);
     if (!isTerraformPackage(context.pin.package)) return bare;
-    return this.processes.idleKeys().find((key) => key.startsWith(bare)) ?? bare;
+    return this.#processes.idleKeys().find((key) => key.startsWith(bare)) ?? bare;
   }
 
-  private schemaOf(context: PluginContext): Promise<StoredSchema> {
+  #schemaOf(context: PluginContext): Promise<StoredSchema> {
     const { pin } = context;
-    return this.schemas.get(schemaFolder(pin, context, this.hashOf(context)), async () => {
+    return this.#schemas.get(schemaFolder(pin, context, this.#hashOf(context)), async () => {
       if (pin.package === DYNAMIC_PACKAGE) return schemaEntries(pin.package, '');
-      // This process is not kept, since a big provider never gives back the memory that its schema took.
-      const running = await this.start({ ...context, role: undefined });
+      // This process is ended afterwards, because a big provider never gives back the memory that its schema took.
+      const running = await this.#start({ ...context, role: undefined });
       try {
         return await running.plugin.fetchSchema();
       } finally {
-        await this.processes.end(running);
+        await this.#processes.end(running);
       }
     });
   }
 
-  private hashOf({ pin, bundle }: PluginContext): string {
-    return pin.artifact.kind === 'bundle' ? bundle : pinnedHash(pin, this.options.platform);
+  #hashOf({ pin, bundle }: PluginContext): string {
+    return pin.artifact.kind === 'bundle' ? bundle : pinnedHash(pin, this.#options.platform);
   }
 
-  private async locate(context: PluginContext): Promise<EntryPoint & { origin: PackageDescription['origin'] }> {
+  /** Finds the file to execute, in a plugin from the store or in a plugin that is part of the project. */
+  async #locate(context: PluginContext): Promise<EntryPoint & { origin: PackageDescription['origin'] }> {
     const { pin } = context;
     if (pin.artifact.kind === 'store') {
-      const { origin, content } = await this.binaries.verified(pin, this.hashOf(context));
+      const { origin, content } = await this.#binaries.verified(pin, this.#hashOf(context));
       const [only, second] = content.files;
       if (only && !second) return { origin, file: join(content.directory, only), node: false };
       return { origin, ...(await entryPointIn(content.directory, pin.package, `the plugin ${labelOf(pin)}`)) };
@@ -188,7 +210,7 @@ class Host implements SessionHost {
     if (posix.isAbsolute(path) || path.split('/')[0] === '..') {
       throw new UserError(`The folder of ${label} is outside the project`, 'Move it into the project.');
     }
-    const { directory } = await this.bundles.copy(context);
+    const { directory } = await this.#bundles.copy(context);
     if (pin.package === DYNAMIC_PACKAGE)
       return { origin: 'bundle', file: sdkCommand(directory, 'dynamic-provider'), node: true };
     const entry = await entryPointIn(join(directory, path), pin.package, label);
@@ -197,26 +219,26 @@ class Host implements SessionHost {
     return { origin: 'bundle', ...entry };
   }
 
-  private async start(context: PluginContext): Promise<Running> {
-    const place = await this.workplace(context, this.hashOf(context));
+  async #start(context: PluginContext): Promise<RunningPlugin> {
+    const place = await this.workplace(context, this.#hashOf(context));
     try {
-      const plugin = await startPlugin(await this.launchOf(context, place));
-      return this.processes.add({ plugin, role: place.role, leftOut: place.leftOut, close: place.close });
+      const plugin = await startPlugin(await this.#launchOf(context, place));
+      return this.#processes.add({ plugin, role: place.role, leftOut: place.leftOut, close: place.close });
     } catch (error) {
       await place.close();
       throw error;
     }
   }
 
-  private async launchOf(context: PluginContext, { directory, environment, guard }: Workplace): Promise<PluginLaunch> {
-    const { file, node } = await this.locate(context);
+  async #launchOf(context: PluginContext, { directory, environment, guard }: Workplace): Promise<PluginLaunch> {
+    const { file, node } = await this.#locate(context);
     return {
       pin: context.pin,
       command: node ? process.execPath : file,
       args: node ? [guard, file] : [],
       directory,
       environment,
-      schemaOf: async (kind, token) => (await this.schemaOf(context)).entry(kind, token),
+      schemaOf: async (kind, token) => (await this.#schemaOf(context)).entry(kind, token),
       placeAsset: (asset) => placeAsset(directory, asset),
     };
   }

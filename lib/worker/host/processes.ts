@@ -1,4 +1,5 @@
-// The plugin processes of one worker: those lent to steps, and a few idle ones kept for the next.
+// The plugin processes of one worker: those that are lent to tickets, and a few idle ones that are kept for later
+// tickets.
 import type { LeftOutIndex } from '../../bundles/left-out.ts';
 import { IDLE_PROVIDER_MS, MAX_IDLE_PROVIDERS, MAX_STEPS_PER_PROVIDER } from '../../model/limits.ts';
 import type { Provider } from '../../model/provider.ts';
@@ -6,60 +7,69 @@ import type { PluginProcess, ProviderLease } from '../../providers/plugin.ts';
 import type { RoleSession } from './credentials.ts';
 import { planWithWholePaths, withWholePaths } from './handed-paths.ts';
 
-export interface Running {
+export interface RunningPlugin {
   plugin: PluginProcess;
   role: RoleSession | undefined;
-  /** What its copy of the project lacks. */
+  /** What was left out of the project's copy in which the process runs. */
   leftOut: LeftOutIndex;
-  /** Lets go of its role, and of the files that it needed. */
+  /** Closes the role session, and allows the files that the process needed to be deleted. */
   close(): Promise<void>;
 }
 
-export class Processes {
-  private readonly all = new Map<Running, { steps: number; ending?: Promise<void> }>();
-  /** The longest idle comes first. */
-  private idle: { key: string; running: Running; sinceMs: number }[] = [];
+interface Idle {
+  key: string;
+  running: RunningPlugin;
+  sinceMs: number;
+}
 
-  add(running: Running): Running {
-    this.all.set(running, { steps: 0 });
+export class Processes {
+  readonly #all = new Map<RunningPlugin, { steps: number; ending?: Promise<void> }>();
+  /** The process that has been idle for longest comes first. */
+  #idle: Idle[] = [];
+
+  add(running: RunningPlugin): RunningPlugin {
+    this.#all.set(running, { steps: 0 });
     return running;
   }
 
-  /** The keys of the idle processes, the latest first. */
+  /** The keys of the idle processes, the most recently used first. */
   idleKeys(): string[] {
-    this.dropStale();
-    return this.idle.map(({ key }) => key).reverse();
+    this.#dropStale();
+    return this.#idle.map(({ key }) => key).reverse();
   }
 
-  /** An idle process that was released under this key and is still alive. */
-  take(key: string): Running | undefined {
-    this.dropStale();
-    const index = this.idle.findLastIndex((each) => each.key === key);
-    return index < 0 ? undefined : this.idle.splice(index, 1)[0]?.running;
+  /** Takes an idle process that was released under this key and is still alive. */
+  take(key: string): RunningPlugin | undefined {
+    this.#dropStale();
+    const index = this.#idle.findLastIndex((each) => each.key === key);
+    return index < 0 ? undefined : this.#idle.splice(index, 1)[0]?.running;
   }
 
-  /** With no key, the process ends when it is released. */
-  lend(running: Running, key: string | undefined): ProviderLease {
+  /**
+   * Lends a process. On release it becomes idle under `key`, unless there is no key or the process is spoiled, which
+   * means unfit for another ticket. Then it is ended.
+   */
+  lend(running: RunningPlugin, key: string | undefined): ProviderLease {
     let returned = false;
     let spoiled = false;
     const spoil = (): void => {
       spoiled = true;
     };
     const countStep = (): void => {
-      const state = this.all.get(running);
+      const state = this.#all.get(running);
       if (state && ++state.steps >= MAX_STEPS_PER_PROVIDER) spoil();
     };
     return {
-      provider: watched(running, spoil, countStep),
+      provider: lentProvider(running, spoil, countStep),
       release: () => {
         if (returned) return;
         returned = true;
         if (key === undefined || spoiled) return void this.end(running);
-        this.idle.push({ key, running, sinceMs: Date.now() });
-        this.dropIdle((_, index) => index < this.idle.length - MAX_IDLE_PROVIDERS);
+        this.#idle.push({ key, running, sinceMs: Date.now() });
+        this.#dropIdle((_, index) => index < this.#idle.length - MAX_IDLE_PROVIDERS);
       },
       kill: async () => {
-        // Once released it may be another step's.
+        // A process that has become idle may have been lent to another ticket since, and must be left alone.
         if (returned && key !== undefined && !spoiled) return;
         returned = true;
         spoiled = true;
@@ -68,33 +78,36 @@ export class Processes {
     };
   }
 
-  /** Never rejects, and is safe to repeat. */
-  async end(running: Running): Promise<void> {
-    const state = this.all.get(running);
+  /** Kills a process and frees what it held. It never rejects, and is safe to repeat. */
+  async end(running: RunningPlugin): Promise<void> {
+    const state = this.#all.get(running);
     if (!state) return;
     state.ending ??= Promise.allSettled([running.plugin.kill().finally(running.close)]).then(() => {
-      this.all.delete(running);
+      this.#all.delete(running);
     });
     await state.ending;
   }
 
   async endAll(): Promise<void> {
-    this.idle = [];
-    await Promise.all([...this.all.keys()].map((running) => this.end(running)));
+    this.#idle = [];
+    await Promise.all([...this.#all.keys()].map((running) => this.end(running)));
   }
 
-  private dropStale(): void {
-    this.dropIdle(({ running, sinceMs }) => !running.plugin.alive || Date.now() - sinceMs > IDLE_PROVIDER_MS);
+  #dropStale(): void {
+    this.#dropIdle(({ running, sinceMs }) => !running.plugin.alive || Date.now() - sinceMs > IDLE_PROVIDER_MS);
   }
 
-  private dropIdle(unwanted: (each: Processes['idle'][number], index: number) => boolean): void {
-    const dropped = this.idle.filter(unwanted);
-    this.idle = this.idle.filter((each) => !dropped.includes(each));
+  #dropIdle(unwanted: (each: Idle, index: number) => boolean): void {
+    const dropped = this.#idle.filter(unwanted);
+    this.#idle = this.#idle.filter((each) => !dropped.includes(each));
     for (const { running } of dropped) void this.end(running);
   }
 }
 
-function watched({ plugin, leftOut }: Running, onSpoiled: () => void, onStep: () => void): Provider {
+/**
+ * The plugin as a borrower sees it. Paths are checked, calls are counted, and a call that spoils the process says so.
+ */
+function lentProvider({ plugin, leftOut }: RunningPlugin, onSpoiled: () => void, onStep: () => void): Provider {
   const counted = <T>(step: T): T => {
     onStep();
     return step;
@@ -114,7 +127,7 @@ function watched({ plugin, leftOut }: Running, onSpoiled: () => void, onStep: ()
     setsIn: async (call) => (await plugin.setsIn?.(call)) ?? [],
     invoke: (call) => counted(withWholePaths(leftOut, call.args, () => plugin.invoke(call))),
     get components() {
-      // Constructing runs the plugin as a program, and what that leaves in memory is for no other pass to find.
+      // Constructing a component runs the plugin as a program, and no other pass may see what that leaves in memory.
       onSpoiled();
       return plugin.components;
     },

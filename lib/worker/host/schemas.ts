@@ -1,8 +1,8 @@
-// A pin's schema, stored so that a step reads only the types that it needs.
+// Stores a plugin's schema in the bucket, in a form that lets a step read only the types that it needs.
 //
-// Under schemas/EDITION/ID/ lie a pack, which is one gzip member for each type, and an index of offsets into it.
-// Two workers may store one schema at once, with types in different orders. So the pack is named by its hash and
-// written first, and whichever index wins names a pack that matches it.
+// The folder schemas/EDITION/ID/ holds a pack, which has one gzip member for each type, and an index of the members.
+// Two workers may store the same schema at once, with the types in different orders. So a pack is named by its hash and
+// is written before its index, and whichever index is written last names a pack that matches it.
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import { z } from 'zod';
@@ -14,10 +14,10 @@ import type { RunRequest } from '../../model/runs.ts';
 import { type SchemaEntry, type TypeKind, TypeSchemaSchema } from '../../model/schemas.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import type { Blobs } from '../../store/ports.ts';
-import { copyNames } from './bundles.ts';
+import { type Contents, copyNames } from './bundles.ts';
 import { Memo } from './memo.ts';
 
-/** Raise it when an adapter changes what it makes of a plugin's schema, so that schemas are fetched anew. */
+/** Raise this when an adapter changes how it translates a plugin's schema, so that all schemas are fetched again. */
 const EDITION = 1;
 const SCHEMAS_IN_MEMORY = 16;
 const TYPES_IN_MEMORY = 512;
@@ -35,18 +35,18 @@ const EntrySchema = z.object({ kind: KindSchema, schema: TypeSchemaSchema, nativ
 const compress = (data: unknown): Promise<Buffer> => promisify(gzip)(JSON.stringify(data));
 const inflate = (bytes: Uint8Array): unknown => JSON.parse(gunzipSync(bytes).toString());
 
-type Contents = Pick<RunRequest, 'bundle' | 'dependencies'>;
 type Range = { start: number; bytes: number };
 
-/** `hash` is that of the plugin, if it is in the store. */
+/** The bucket folder of a plugin's schema. `hash` is the plugin's hash, and counts only for a plugin from the store. */
 export function schemaFolder(pin: Pin, contents: Contents, hash: string): string {
-  // A project's own plugin may load any file of the project. Tokens hold the package's name.
+  // A plugin that is part of the project may load any of the project's files, so the whole bundle identifies it. The
+  // package's name counts too, because the tokens contain it.
   const content = pin.artifact.kind === 'bundle' ? [...copyNames(contents), pin.artifact.path] : hash;
   const id = sha256Of(JSON.stringify([pin.package, pin.package !== DYNAMIC_PACKAGE && content]));
   return `${FOLDERS.schemas}${EDITION}/${id}/`;
 }
 
-/** Where the schemas of a run's plugins are, on any platform. */
+/** The folders of the schemas of a run's plugins, for every platform. Clean-up keeps these. */
 export function schemaFoldersOf(request: RunRequest): string[] {
   return request.pins.flatMap((pin) => {
     const hashes = pin.artifact.kind === 'store' ? Object.values(pin.artifact.sha256) : [request.bundle];
@@ -64,80 +64,86 @@ function layoutOf({ pack, types }: Index): { pack: string; ranges: Record<TypeKi
   return { pack, ranges };
 }
 
+/** One plugin's schema. The index is in memory, and each type is read from the pack when it is first wanted. */
 export class StoredSchema {
-  private readonly entries = new Memo<SchemaEntry>(TYPES_IN_MEMORY);
-  private readonly renewals = new Memo<void>(0);
-  private layout: ReturnType<typeof layoutOf>;
+  readonly #entries = new Memo<SchemaEntry>(TYPES_IN_MEMORY);
+  readonly #renewals = new Memo<void>(0);
+  #layout: ReturnType<typeof layoutOf>;
+  readonly #blobs: Blobs;
+  readonly #folder: string;
+  storeAgain: () => Promise<Index>;
 
-  /** `storeAgain` is called if clean-up has erased the pack while this worker had the index. */
-  constructor(
-    private readonly blobs: Blobs,
-    private readonly folder: string,
-    index: Index,
-    public storeAgain: () => Promise<Index>,
-  ) {
-    this.layout = layoutOf(index);
+  /** `storeAgain` is called if clean-up has erased the pack since this worker read the index. */
+  constructor(blobs: Blobs, folder: string, index: Index, storeAgain: () => Promise<Index>) {
+    this.#blobs = blobs;
+    this.#folder = folder;
+    this.storeAgain = storeAgain;
+    this.#layout = layoutOf(index);
   }
 
   tokens(kind: TypeKind): string[] {
-    return [...this.layout.ranges[kind].keys()];
+    return [...this.#layout.ranges[kind].keys()];
   }
 
   /** A plugin has one provider, so that kind needs no token. */
   async entry(kind: TypeKind, token = ''): Promise<SchemaEntry | undefined> {
     const name = kind === 'provider' ? '' : token;
-    if (!this.layout.ranges[kind].has(name)) return undefined;
-    return this.entries.get(`${kind}/${name}`, async () => {
-      const found = await this.read(kind, name);
+    if (!this.#layout.ranges[kind].has(name)) return undefined;
+    return this.#entries.get(`${kind}/${name}`, async () => {
+      const found = await this.#read(kind, name);
       if (found) return found;
-      await this.renewals.get('', async () => {
-        this.layout = layoutOf(await this.storeAgain());
+      await this.#renewals.get('', async () => {
+        this.#layout = layoutOf(await this.storeAgain());
       });
-      const renewed = await this.read(kind, name);
-      if (!renewed) throw new Error(`${this.folder} lacks a type, though it has just been stored`);
+      const renewed = await this.#read(kind, name);
+      if (!renewed) throw new Error(`${this.#folder} lacks a type, though it has just been stored`);
       return renewed;
     });
   }
 
-  private async read(kind: TypeKind, name: string): Promise<SchemaEntry | undefined> {
-    const { pack, ranges } = this.layout;
+  async #read(kind: TypeKind, name: string): Promise<SchemaEntry | undefined> {
+    const { pack, ranges } = this.#layout;
     const range = ranges[kind].get(name);
-    const member = range && (await this.blobs.get(this.folder + pack, range));
+    const member = range && (await this.#blobs.get(this.#folder + pack, range));
     return member && EntrySchema.parse(inflate(member));
   }
 }
 
 export class Schemas {
-  private readonly loaded = new Memo<StoredSchema>(SCHEMAS_IN_MEMORY);
+  readonly #loaded = new Memo<StoredSchema>(SCHEMAS_IN_MEMORY);
+  readonly #blobs: Blobs;
 
-  constructor(private readonly blobs: Blobs) {}
+  constructor(blobs: Blobs) {
+    this.#blobs = blobs;
+  }
 
-  /** `fetch` is called only if the bucket lacks this schema. */
+  /** `fetch` asks the plugin itself, and is called only if the bucket lacks this schema. */
   async get(folder: string, fetch: () => Promise<Iterable<SchemaEntry>>): Promise<StoredSchema> {
-    const store = async (): Promise<Index> => this.store(folder, await fetch());
-    const schema = await this.loaded.get(folder, async () => {
-      const stored = await this.blobs.get(`${folder}index`);
+    const store = async (): Promise<Index> => this.#store(folder, await fetch());
+    const schema = await this.#loaded.get(folder, async () => {
+      const stored = await this.#blobs.get(`${folder}index`);
       const index = stored ? parseVersioned(IndexSchema, 'stored schema', inflate(stored)) : await store();
-      return new StoredSchema(this.blobs, folder, index, store);
+      return new StoredSchema(this.#blobs, folder, index, store);
     });
-    // An earlier caller's `fetch` would start the plugin in a bundle that may be gone too.
+    // The newest caller's `fetch` is kept, because an earlier one may start the plugin in a bundle that has been
+    // erased.
     schema.storeAgain = store;
     return schema;
   }
 
-  private async store(folder: string, entries: Iterable<SchemaEntry>): Promise<Index> {
+  async #store(folder: string, entries: Iterable<SchemaEntry>): Promise<Index> {
     const members: Buffer[] = [];
     const types: Index['types'] = [];
     for (const entry of entries) {
-      // Awaiting each lets the worker's heartbeat through.
+      // Compressing one type at a time keeps the event loop free for the worker's heartbeat.
       const member = await compress(entry);
       members.push(member);
       types.push([entry.kind, entry.schema.token, member.length]);
     }
     const pack = Buffer.concat(members);
     const index: Index = { v: FORMAT_VERSION, pack: sha256Of(pack), types };
-    await this.blobs.put(folder + index.pack, pack);
-    await this.blobs.put(`${folder}index`, await compress(index));
+    await this.#blobs.put(folder + index.pack, pack);
+    await this.#blobs.put(`${folder}index`, await compress(index));
     return index;
   }
 }

@@ -1,21 +1,22 @@
-// A worker's place on disk. Plugins are shared with the same user's other workers; the rest is its own.
+// A worker's folders on disk. The workers of one user share their plugins, and each has the other folders to itself.
 import { lstat, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';
 import { makeScratch } from '../../plugins/disk.ts';
 
-export interface Workspace {
+export interface WorkerFolders {
   /** One folder for each plugin from the store, named by its hash. */
   plugins: string;
+  /** Remembered hashes of the plugins' files, so that an unchanged file is not read again. */
   hashNotes: string;
-  /** Private, and deleted when the worker has gone. */
+  /** This worker's private folder, which is deleted once the worker has gone. */
   own: string;
   /** The plugins' HOME and TMPDIR. */
   home: string;
   tmp: string;
 }
 
-export async function openWorkspace(temporary: string): Promise<Workspace> {
+export async function makeFolders(temporary: string): Promise<WorkerFolders> {
   const uid = process.getuid?.() ?? 0;
   // Names are short because plugins put sockets here, and a socket's path is limited to about 100 bytes.
   const root = join(temporary, `updraft-${uid}`);
