@@ -6,7 +6,7 @@ import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseUrn } from '../../lib/model/names.ts';
 import { RunWorkSchema } from '../../lib/model/runs.ts';
 import { reveal, secret } from '../../lib/model/values.ts';
-import { namesOf } from '../../lib/runs/steps/seek.ts';
+import { namesOf } from '../../lib/runs/steps/find.ts';
 import { Accounts } from './accounts.ts';
 import { type Goals, TF_THING, urnIn } from './goals.ts';
 import { type Ran, type Row, TestStack, table } from './harness.ts';

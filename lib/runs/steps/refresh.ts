@@ -1,4 +1,5 @@
-// A worker's read of one known resource.
+// The `refresh` step: reads a resource that is in the state, and returns its new state if that differs.
+
 import { isDeepStrictEqual } from 'node:util';
 import { bigNumbersAsText } from '../../model/checkpoint.ts';
 import type { Provider, Report, ResourceState } from '../../model/provider.ts';
@@ -10,7 +11,10 @@ import { markState, withRealId } from '../../state/secrecy.ts';
 
 type RefreshStep = Extract<Step, { kind: 'refresh' }>;
 
-/** A value that has not changed is kept as it was, marks and all, so that a read alone never spreads secrecy. */
+/**
+ * Keeps each unchanged value exactly as it was stored, with or without its secret mark. Otherwise a mere read could
+ * make a value secret only because it contains the text of a secret. A mark that the provider itself has added counts.
+ */
 function keepUnchanged(marked: ValueMap, read: ValueMap, old: ValueMap): ValueMap {
   return mapValues(marked, (value, key) => {
     const [before, now] = [own(old, key), own(read, key) ?? value];
@@ -19,7 +23,10 @@ function keepUnchanged(marked: ValueMap, read: ValueMap, old: ValueMap): ValueMa
   });
 }
 
-/** No program says what is secret here, so a new value is secret if it takes a secret's place or holds one's text. */
+/**
+ * The state to store after a read. No program is at hand to say what is secret, so a new value is secret if it replaces
+ * a secret or contains the text of one.
+ */
 export function storableRead(
   live: ResourceState,
   { old, secretOutputs: named }: Pick<RefreshStep, 'old' | 'secretOutputs'>,
@@ -48,6 +55,7 @@ export async function refreshStep(
   const live = await provider.refresh({ urn: step.urn, type: step.type, old, report });
   if (!live) return { status: 'gone' };
   const state = storableRead(live, step, texts);
+  // A provider that cannot read returns the very state that it was given.
   const unread = live === old || undefined;
   if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed', unread };
   const sets = await provider.setsIn?.({

@@ -1,4 +1,5 @@
 // Brings a pinned plugin onto this worker, from a Lambda layer or the plugin store, and checks its hash on every use.
+
 import { mkdtemp, statfs, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../../model/diagnostics.ts';

@@ -1,5 +1,6 @@
 // Unpacks bundles into the copies of a project in which plugins and programs run. That code may write into its copy, so
 // workers never share one.
+
 import { link, mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { indexLeftOut, type LeftOutIndex } from '../../bundles/left-out.ts';

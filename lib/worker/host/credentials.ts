@@ -1,6 +1,7 @@
 // Gives a plugin the credentials of a stack's deploy role. A plugin may run for longer than credentials last, so they
 // are not passed as variables. The worker keeps fresh ones in a private file, and the plugin's AWS SDK reads that file
 // through `credential_process` whenever its own copy expires.
+
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../../model/diagnostics.ts';

@@ -1,5 +1,6 @@
 // The environment variables of a plugin or a program. They are built up from an empty set, so that the worker's own
 // credentials and endpoints are never passed on.
+
 import { delimiter, dirname } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';

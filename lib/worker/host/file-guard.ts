@@ -4,6 +4,7 @@
 //
 // The guard runs inside that code's own process. `guardSource` builds it from the source text of the functions in this
 // file, so `makeCheck`, `guardFiles` and `guardModules` may use nothing but their arguments and Node's globals.
+
 import type * as Fs from 'node:fs';
 import type * as Path from 'node:path';
 import type * as Url from 'node:url';

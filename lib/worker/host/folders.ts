@@ -1,4 +1,5 @@
 // A worker's folders on disk. The workers of one user share their plugins, and each has the other folders to itself.
+
 import { lstat, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';

@@ -1,6 +1,7 @@
 // Checks the paths that are handed to a plugin against what was left out of the bundle. A plugin reads the project's
 // copy by itself, so it would deploy a folder that lacks a file as if the folder were complete. No schema says which
 // inputs are paths, so they are recognised by their names and their spelling.
+
 import { posix } from 'node:path';
 import type { LeftOutIndex } from '../../bundles/left-out.ts';
 import { insidePath } from '../../bundles/paths.ts';

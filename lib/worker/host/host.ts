@@ -1,5 +1,6 @@
 // The host gives a worker its providers. For a pin it finds the plugin and checks its hash (binaries.ts), unpacks the
 // project (bundles.ts), starts a process, and keeps that process for later tickets (processes.ts).
+
 import { realpathSync } from 'node:fs';
 import { chmod } from 'node:fs/promises';
 import { tmpdir } from 'node:os';

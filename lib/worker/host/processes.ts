@@ -1,5 +1,6 @@
 // The plugin processes of one worker: those that are lent to tickets, and a few idle ones that are kept for later
 // tickets.
+
 import type { LeftOutIndex } from '../../bundles/left-out.ts';
 import { IDLE_PROVIDER_MS, MAX_IDLE_PROVIDERS, MAX_STEPS_PER_PROVIDER } from '../../model/limits.ts';
 import type { Provider } from '../../model/provider.ts';

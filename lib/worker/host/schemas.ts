@@ -3,6 +3,7 @@
 // The folder schemas/EDITION/ID/ holds a pack, which has one gzip member for each type, and an index of the members.
 // Two workers may store the same schema at once, with the types in different orders. So a pack is named by its hash and
 // is written before its index, and whichever index is written last names a pack that matches it.
+
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import { z } from 'zod';

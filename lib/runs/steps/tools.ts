@@ -1,0 +1,47 @@
+// What a step is given to work with, and which of its values must be kept out of its messages and results.
+
+import type { Operation } from '../../model/events.ts';
+import type { Provider, Report } from '../../model/provider.ts';
+import type { PackageDescription, WantedTypes } from '../../model/schemas.ts';
+import type { Step } from '../../model/steps.ts';
+import type { Value, ValueMap } from '../../model/values.ts';
+import type { SecretTexts } from '../../secrets/secret-texts.ts';
+import { lingeringSecrets } from '../../state/secrecy.ts';
+
+/** The worker makes these for each step, and so does the coordinator for the built-in provider. */
+export interface StepTools {
+  /** The configured provider. The first call may start its process. */
+  provider(): Promise<Provider>;
+  describe(wanted: WantedTypes): Promise<PackageDescription>;
+  /** Records that the step is about to change something. If this throws, the step must change nothing. */
+  claim(operation: Operation, inputs: ValueMap): Promise<void>;
+  report: Report;
+  /** The provider's configuration. */
+  config: ValueMap;
+  /** The secrets that the step and its provider were given. An output that contains one of them is secret too. */
+  secrets: SecretTexts;
+}
+
+/** The values that a step hands to its provider. The secrets among them belong in `StepTools.secrets`. */
+export function givenValues(step: Step): (Value | undefined)[] {
+  switch (step.kind) {
+    case 'apply':
+      return [step.inputs, step.previousConfig, step.old && lingeringSecrets(step.old, step.inputs)];
+    case 'find':
+      return [step.id, step.hints, step.planned];
+    case 'seek':
+      return [step.inputs];
+    case 'configure':
+      return [step.config, step.previous];
+    case 'invoke':
+      return [step.args];
+    default:
+      return [];
+  }
+}
+
+/** The secrets to hide in a step's messages and diffs: the given ones, and also those of the resource's old state. */
+export function secretsToHide(step: Step, given: SecretTexts): SecretTexts {
+  if (step.kind === 'invoke' && step.hidden) return given.with(step.hidden);
+  return 'old' in step && step.old ? given.with(step.old.inputs, step.old.outputs) : given;
+}
