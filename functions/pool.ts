@@ -31,7 +31,7 @@ async function main(): Promise<void> {
   const drain = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => drain.abort());
   const host = createProviderHost({
-    blobs: services.store.aws.blobs,
+    blobs: services.store.artifacts,
     platform: environment.UPDRAFT_PLATFORM,
     environment: process.env,
   });

@@ -6,7 +6,7 @@ import { createProviderHost } from '../lib/worker/host/host.ts';
 
 const services = once((): SessionServices => {
   const { environment, ...rest } = connectServices('program');
-  const { blobs } = rest.store.aws;
+  const blobs = rest.store.artifacts;
   const host = createProviderHost({ blobs, platform: environment.UPDRAFT_PLATFORM, environment: process.env });
   return { ...rest, runTask: taskRunner(host) };
 });

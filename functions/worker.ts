@@ -5,7 +5,7 @@ import { type WorkerServices, workTicket } from '../lib/worker/work-ticket.ts';
 
 const services = once((): WorkerServices => {
   const { environment, ...rest } = connectServices('worker');
-  const { blobs } = rest.store.aws;
+  const blobs = rest.store.artifacts;
   return {
     ...rest,
     host: createProviderHost({ blobs, platform: environment.UPDRAFT_PLATFORM, environment: process.env }),

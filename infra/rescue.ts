@@ -1,6 +1,6 @@
 // `updraft rescue`, which loads this. It works on the store with the operator's AWS credentials, and needs no function.
-import { recordAudit } from '../lib/access/audit.ts';
-import { describeGrant } from '../lib/access/grants.ts';
+
+import { describeGrant } from '../lib/access/permissions.ts';
 import { mintToken } from '../lib/access/tokens.ts';
 import { isOn } from '../lib/cli/command-line.ts';
 import type { RescueJob, RescueListFlags, RescueTokenFlags } from '../lib/cli/commands/rescue.ts';
@@ -9,6 +9,7 @@ import { takePage } from '../lib/cli/paging.ts';
 import { table } from '../lib/display/terminal/text.ts';
 import { errorDiagnostic, messageOf, type UserError } from '../lib/model/diagnostics.ts';
 import { formatStackName } from '../lib/model/names.ts';
+import { AuditLog } from '../lib/store/audit.ts';
 import { exportDirectly } from './rescue/export.ts';
 import { type Operator, signIn } from './rescue/operator.ts';
 
@@ -25,10 +26,10 @@ async function listStacks(context: CliContext, { store }: Operator, flags: Rescu
 }
 
 async function makeToken({ output }: CliContext, operator: Operator, { user, json }: RescueTokenFlags): Promise<void> {
-  const { table } = operator.store.aws;
-  const made = await mintToken(table, { user, role: 'admin', secrets: true, description: 'Made by updraft rescue' });
+  const { store } = operator;
+  const made = await mintToken(store, { user, role: 'admin', secrets: true, description: 'Made by updraft rescue' });
   const detail = `${made.id} for ${user}: ${describeGrant(made)}`;
-  await recordAudit(table, { atMs: Date.now(), user: operator.arn, action: 'token.rescue', detail });
+  await store.open(AuditLog).record({ atMs: Date.now(), user: operator.arn, action: 'token.rescue', detail });
   if (json) return output.printJson({ ...made, url: operator.url });
   output.note(`Made admin token ${made.id}. Keep it: it is shown only once.`);
   output.note(

@@ -1,12 +1,10 @@
 // The AWS account and region that the installer acts on, found as the AWS CLI would find them.
 import { CloudFormationClient } from '@aws-sdk/client-cloudformation';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { messageOf, UserError } from '../../lib/model/diagnostics.ts';
 import type { ServiceEnvironment } from '../../lib/model/topology.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
-import { DynamoTable } from '../../lib/store/aws/table.ts';
-import type { Aws, Table } from '../../lib/store/ports.ts';
+import type { Aws } from '../../lib/store/ports.ts';
 import { findInstallation, type Installation } from '../installation.ts';
 import { requestHandler } from '../proxy-handler.ts';
 
@@ -16,7 +14,6 @@ export interface Account {
   description: string;
   findInstallation(name: string): Promise<Installation | undefined>;
   callerArn: string;
-  table(name: string): Table;
   connect(environment: ServiceEnvironment): Aws;
 }
 
@@ -47,7 +44,6 @@ export async function openAccount(regionFlag: string | undefined): Promise<Accou
     description: `account ${id}, ${region}`,
     findInstallation: (name) => findInstallation(cloudFormation, name),
     callerArn: Arn,
-    table: (name) => new DynamoTable(new DynamoDBClient(settings), name),
     connect: (environment) => connectAws(environment, settings),
   };
 }

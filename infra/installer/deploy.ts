@@ -1,15 +1,17 @@
 // `updraft service install`. Every step is safe to repeat, so the cure for one that broke off is to run it again.
+
 import { join } from 'node:path';
 import semver from 'semver';
-import { newToken, registerToken } from '../../lib/access/tokens.ts';
+import { newToken } from '../../lib/access/tokens.ts';
 import type { InstallFlags } from '../../lib/cli/commands/service.ts';
 import type { CliContext } from '../../lib/cli/context.ts';
 import { confirm } from '../../lib/cli/prompt.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { DEFAULT_RETENTION, describeRetention } from '../../lib/model/retention.ts';
-import { EnvironmentVariablesSchema, PARTITIONS } from '../../lib/model/topology.ts';
+import { EnvironmentVariablesSchema } from '../../lib/model/topology.ts';
 import { startRetention } from '../../lib/retention/admin.ts';
-import type { Table } from '../../lib/store/ports.ts';
+import { Store } from '../../lib/store/store.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { type Installation, type Outputs, parseTextMap, RELEASE } from '../installation.ts';
 import { changeOptions, describeOptions, type Options } from '../options.ts';
 import { type Account, openAccount } from './account.ts';
@@ -37,11 +39,11 @@ export async function install(context: CliContext, flags: InstallFlags): Promise
 
   const outputs = (await account.findInstallation(name))?.outputs;
   if (!outputs) throw brokeOff(`finish the stack ${name}`);
-  const table = account.table(EnvironmentVariablesSchema.parse(parseTextMap(outputs.Environment)).UPDRAFT_TABLE);
+  const store = new Store(account.connect(EnvironmentVariablesSchema.parse(parseTextMap(outputs.Environment))));
   // The table, not the stack, says whether this is the first time: an install may have broken off just before this.
-  const token = flags.newToken || !(await hasTokens(table)) ? newToken() : undefined;
-  const isNew = await startRetention(table, Date.now());
-  if (token) await registerToken(table, token, { user: 'admin', role: 'admin' });
+  const token = flags.newToken || (await store.open(TokenStore).isEmpty()) ? newToken() : undefined;
+  const isNew = await startRetention(store, Date.now());
+  if (token) await store.open(TokenStore).register(token, { user: 'admin', role: 'admin' });
   report(context, outputs, token, flags.json);
   if (isNew)
     context.output.note(
@@ -78,11 +80,6 @@ function brokeOff(action: string): UserError {
     `The CDK Toolkit did not ${action}`,
     'Its messages above say why. CloudFormation finishes or rolls back by itself; then run this command again.',
   );
-}
-
-async function hasTokens(table: Table): Promise<boolean> {
-  for await (const _token of table.query({ pk: PARTITIONS.token, limit: 1 })) return true;
-  return false;
 }
 
 function report({ output }: CliContext, outputs: Outputs, token: string | undefined, json: boolean | undefined): void {

@@ -1,5 +1,5 @@
 // `updraft rescue export`: a stack's state, read from the table and the bucket and opened with KMS.
-import { recordAudit } from '../../lib/access/audit.ts';
+
 import type { RescueExportFlags } from '../../lib/cli/commands/rescue.ts';
 import { writeState } from '../../lib/cli/commands/stack/export.ts';
 import type { CliContext } from '../../lib/cli/context.ts';
@@ -14,6 +14,7 @@ import { outsideSecretsError } from '../../lib/secrets/deployments.ts';
 import { openWithPassphrase, sealedSecretsIn } from '../../lib/secrets/sealed.ts';
 import { setPlaintext } from '../../lib/secrets/stored-secrets.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
+import { AuditLog } from '../../lib/store/audit.ts';
 import type { StackRecord } from '../../lib/store/stacks.ts';
 import type { Store } from '../../lib/store/store.ts';
 import type { Operator } from './operator.ts';
@@ -53,14 +54,14 @@ export async function exportDirectly(context: CliContext, operator: Operator, fl
   const shown = flags.showSecrets ? await openSecrets(store, stack, deployment) : 0;
 
   const entry = { user, target: formatStackName(stack.name) };
-  await recordAudit(store.aws.table, {
+  await store.open(AuditLog).record({
     ...entry,
     atMs: Date.now(),
     action: 'stack.rescue',
     detail: `version ${stack.version}`,
   });
   if (shown > 0) {
-    await recordAudit(store.aws.table, {
+    await store.open(AuditLog).record({
       ...entry,
       atMs: Date.now(),
       action: 'secret.reveal',

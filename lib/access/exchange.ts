@@ -1,13 +1,15 @@
 // Gives an access token for an OIDC ID token, under a trust rule.
+
 import type { NewToken } from '../contract/tokens.ts';
 import { orgOfScope, type TrustRule } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
-import type { Table } from '../store/ports.ts';
-import { recordAudit } from './audit.ts';
-import { covers, describeGrant, hasExpired } from './grants.ts';
+import { AuditLog } from '../store/audit.ts';
+import type { Store } from '../store/store.ts';
+import { TrustRuleStore } from '../store/trust-rules.ts';
 import { claimedIssuer, UntrustedError, verifyIdToken } from './id-tokens.ts';
+import { covers, describeGrant, hasExpired } from './permissions.ts';
 import { mintToken } from './tokens.ts';
-import { actorsOf, findRule, listRules, matchesRule } from './trust-rules.ts';
+import { actorsOf, matchesRule } from './trust-rules.ts';
 
 export interface Exchange {
   idToken: string;
@@ -32,11 +34,11 @@ function widestOf(rules: TrustRule[]): TrustRule {
 }
 
 async function chooseRule(
-  table: Table,
+  store: Store,
   exchange: Exchange,
 ): Promise<{ rule: TrustRule; claims: Record<string, unknown> }> {
   const issuer = claimedIssuer(exchange.idToken);
-  const rules = (await listRules(table)).filter((rule) => rule.issuer === issuer);
+  const rules = (await store.open(TrustRuleStore).list()).filter((rule) => rule.issuer === issuer);
   if (rules.length === 0) {
     throw new UntrustedError(`No trust rule names the issuer ${issuer}. An admin adds one with \`updraft oidc add\`.`);
   }
@@ -55,15 +57,15 @@ async function chooseRule(
   );
 }
 
-export async function exchangeIdToken(table: Table, exchange: Exchange): Promise<NewToken> {
-  const { rule, claims } = await chooseRule(table, exchange);
+export async function exchangeIdToken(store: Store, exchange: Exchange): Promise<NewToken> {
+  const { rule, claims } = await chooseRule(store, exchange);
   const [subject, actors] = [String(claims.sub), actorsOf(rule, claims)];
   const { user, role, scope, secrets } = rule;
   const { address, nowMs: atMs } = exchange;
   const seconds = Math.min(rule.lifetimeSeconds, exchange.lifetimeSeconds ?? Infinity);
   const expiresAtMs = Math.min(atMs + seconds * 1000, rule.expiresAtMs ?? Infinity);
   const description = subject.slice(0, 200);
-  const minted = await mintToken(table, {
+  const minted = await mintToken(store, {
     user,
     role,
     scope,
@@ -74,9 +76,10 @@ export async function exchangeIdToken(table: Table, exchange: Exchange): Promise
     description,
   });
   // Removing a rule revokes the tokens that exist by then. One that came too late for that is never handed out.
-  if (!(await findRule(table, rule.name))) throw new UntrustedError(`The trust rule ${rule.name} has been removed.`);
+  if (!(await store.open(TrustRuleStore).find(rule.name)))
+    throw new UntrustedError(`The trust rule ${rule.name} has been removed.`);
   const detail = `${subject} by rule ${rule.name}${actors ? `, for ${actors.join(' or ')}` : ''}: ${describeGrant(minted)}`;
-  await recordAudit(table, {
+  await store.open(AuditLog).record({
     atMs,
     user,
     action: 'token.exchange',

@@ -1,40 +1,31 @@
-// Revoking a token, with what it made. A revoked token leaves a record for as long as anything of its making lives,
-// so that a revocation can be repeated, or widened later.
-import { z } from 'zod';
-import { TokenInfoSchema, type TrustRule } from '../model/access.ts';
-import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { PARTITIONS } from '../model/topology.ts';
-import type { Item, Key, Table } from '../store/ports.ts';
-import { type Holder, revokeTokens, type StoredToken, tokenById, tokensWhere } from './tokens.ts';
-import { listRules, removeRule } from './trust-rules.ts';
+// Revokes a token, along with the tokens and trust rules that it made. A revoked token leaves a record behind for as long
+// as anything that it made still exists, so that the revocation can be repeated, or widened later.
+import type { TrustRule } from '../model/access.ts';
+import type { Store } from '../store/store.ts';
+import { type RevokedToken, type StoredToken, TokenStore } from '../store/tokens.ts';
+import { TrustRuleStore } from '../store/trust-rules.ts';
+import type { Holder } from './tokens.ts';
 
-const REVOKED = `${PARTITIONS.token}revoked`;
-
-const RevokedSchema = z.object({
-  v: FormatVersion,
-  holder: TokenInfoSchema,
-  /** The token that revoked it, which a repeat of the revocation spares too. */
-  by: z.string().optional(),
-});
-export type Revocable = Omit<z.infer<typeof RevokedSchema>, 'v'>;
-
-const keyOf = ({ id }: Pick<Holder, 'id'>): Key => ({ pk: REVOKED, sk: id });
-const fromItem = (item: Item): Revocable =>
-  parseVersioned(RevokedSchema, 'record of a revoked token', JSON.parse(String(item.data)));
-
-/** A live token, or a revoked one that has left something behind. */
-export async function findRevocable(table: Table, id: string): Promise<Revocable | undefined> {
-  const item = await table.get(keyOf({ id }));
-  return item ? fromItem(item) : tokenById(table, id);
+async function tokensWhere(store: Store, test: (holder: Holder) => boolean): Promise<StoredToken[]> {
+  const found: StoredToken[] = [];
+  for await (const token of store.open(TokenStore).list()) if (test(token.holder)) found.push(token);
+  return found;
 }
 
-export async function removeRuleAndTokens(table: Table, name: string): Promise<void> {
-  const revokeItsTokens = async (): Promise<void> =>
-    revokeTokens(table, await tokensWhere(table, (token) => token.rule === name));
-  // First so that a call which breaks off can be repeated, and then for those that were made meanwhile.
-  await revokeItsTokens();
-  await removeRule(table, name);
-  await revokeItsTokens();
+/** Finds a live token, or a revoked one that has left something behind. */
+export async function findRevocable(store: Store, id: string): Promise<RevokedToken | undefined> {
+  const tokens = store.open(TokenStore);
+  return (await tokens.findRevoked(id)) ?? tokens.findById(id);
+}
+
+export async function removeRuleAndTokens(store: Store, name: string): Promise<void> {
+  const removeItsTokens = async (): Promise<void> =>
+    store.open(TokenStore).remove(await tokensWhere(store, (token) => token.rule === name));
+  // The tokens go before the rule, so that a call which breaks off still finds the rule when it is repeated. They are
+  // looked for again afterwards, because the rule may have given out more in between.
+  await removeItsTokens();
+  await store.open(TrustRuleStore).remove(name);
+  await removeItsTokens();
 }
 
 export interface Choice {
@@ -54,11 +45,11 @@ interface Offspring {
   includesCaller: boolean;
 }
 
-async function offspringOf(table: Table, root: Revocable, { caller, all }: Choice): Promise<Offspring> {
-  const live = new Map((await tokensWhere(table, () => true)).map((token) => [token.holder.id, token]));
+async function offspringOf(store: Store, root: RevokedToken, { caller, all }: Choice): Promise<Offspring> {
+  const live = new Map((await tokensWhere(store, () => true)).map((token) => [token.holder.id, token]));
   const holders = [...live.values()].map(({ holder }) => holder);
-  for await (const item of table.query({ pk: REVOKED })) if (!live.has(item.sk)) holders.push(fromItem(item).holder);
-  const rules = await listRules(table);
+  for await (const { holder } of store.open(TokenStore).listRevoked()) if (!live.has(holder.id)) holders.push(holder);
+  const rules = await store.open(TrustRuleStore).list();
   const ruleMakers = new Map(rules.map(({ name, parent }) => [name, parent]));
   const made = new Map<string | undefined, Holder[]>();
   for (const holder of holders) {
@@ -93,31 +84,32 @@ export interface Revoked<T> {
 
 /** `settle` finds what else the tokens with these ids set up, and with `all` removes it. Safe to repeat. */
 export async function revoke<T>(
-  table: Table,
-  root: Revocable,
+  store: Store,
+  root: RevokedToken,
   choice: Choice,
   settle: (tokenIds: Set<string>) => Promise<T[]>,
 ): Promise<Revoked<T>> {
+  const tokens = store.open(TokenStore);
   const [ended, removed]: [Holder[], TrustRule[]] = [[], []];
-  let offspring = await offspringOf(table, root, choice);
+  let offspring = await offspringOf(store, root, choice);
   // A token can make another until it is gone, so this looks again after each deletion.
   while (offspring.ending.length > 0 || (choice.all && offspring.rules.length > 0)) {
     for (const { holder } of offspring.ending) {
       const by = choice.caller.browser ? undefined : choice.caller.id;
-      await table.put({ ...keyOf(holder), v: FORMAT_VERSION, data: JSON.stringify({ v: FORMAT_VERSION, holder, by }) });
+      await tokens.noteRevoked({ holder, by });
       ended.push(holder);
     }
-    await revokeTokens(table, offspring.ending);
+    await tokens.remove(offspring.ending);
     for (const rule of choice.all ? offspring.rules : []) {
-      await removeRuleAndTokens(table, rule.name);
+      await removeRuleAndTokens(store, rule.name);
       removed.push(rule);
     }
-    offspring = await offspringOf(table, root, choice);
+    offspring = await offspringOf(store, root, choice);
   }
   const { staying, rules, includesCaller } = offspring;
   const ids = new Set([...offspring.ids, ...ended.map(({ id }) => id)]);
   const others = await settle(ids);
   if (!includesCaller && staying.length + rules.length + (choice.all ? 0 : others.length) === 0)
-    await table.deleteMany([...ids].map((id) => keyOf({ id })));
+    await tokens.forgetRevoked([...ids]);
   return { ended, survivors: staying, rules: [...removed, ...rules], others };
 }

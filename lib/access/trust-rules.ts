@@ -1,11 +1,8 @@
 // Trust rules: which ID tokens of an OIDC issuer may be exchanged, and for what.
 import { matchesAny } from '../engine/targets.ts';
-import { type Claim, type TrustRule, type TrustRuleRequest, TrustRuleSchema } from '../model/access.ts';
+import type { Claim, TrustRule, TrustRuleRequest } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { FORMAT_VERSION, parseVersioned } from '../model/formats.ts';
-import { PARTITIONS } from '../model/topology.ts';
 import { own } from '../model/values.ts';
-import type { Item, Key, Table } from '../store/ports.ts';
 
 /** Every exchange reads them all. */
 export const MAX_TRUST_RULES = 500;
@@ -74,29 +71,3 @@ export function actorsOf(rule: TrustRule, claims: Record<string, unknown>): stri
     .map((actor) => users.get(actor.toLowerCase()) ?? actor);
   return actors.length > 0 ? [...new Set(actors)] : undefined;
 }
-
-const keyOf = (name: string): Key => ({ pk: PARTITIONS.trust, sk: name });
-const fromItem = (item: Item): TrustRule =>
-  parseVersioned(TrustRuleSchema, 'trust rule', JSON.parse(String(item.data)));
-
-export async function listRules(table: Table): Promise<TrustRule[]> {
-  const rules: TrustRule[] = [];
-  for await (const item of table.query({ pk: PARTITIONS.trust })) rules.push(fromItem(item));
-  return rules;
-}
-
-export async function findRule(table: Table, name: string): Promise<TrustRule | undefined> {
-  const item = await table.get(keyOf(name));
-  return item && fromItem(item);
-}
-
-/** False if another rule has the name. Safe to repeat. */
-export function addRule(table: Table, rule: TrustRule): Promise<boolean> {
-  const terms = JSON.stringify({ ...rule, createdAtMs: undefined, parent: undefined });
-  return table.put(
-    { ...keyOf(rule.name), v: FORMAT_VERSION, terms, data: JSON.stringify(rule) },
-    { any: [{ absent: 'pk' }, { equals: ['terms', terms] }] },
-  );
-}
-
-export const removeRule = (table: Table, name: string): Promise<void> => table.deleteMany([keyOf(name)]);

@@ -1,16 +1,17 @@
 // One request's entry in the audit log. It is written ahead of the change and again with the result, so that a
 // function which dies between the two leaves an entry whose result is unknown, never a change with no entry.
+
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { type AuditEvent, newAuditKey, recordAudit } from '../access/audit.ts';
 import type { Holder } from '../access/tokens.ts';
 import type { Route } from '../contract/route.ts';
 import type { Scope } from '../model/access.ts';
-import type { Table } from '../store/ports.ts';
+import { type AuditEvent, AuditLog, newAuditKey } from '../store/audit.ts';
+import type { Store } from '../store/store.ts';
 
 export type Particulars = Pick<AuditEvent, 'action' | 'target' | 'detail'> & { user?: string };
 
 export class AuditTrail {
-  readonly #table: Table;
+  readonly #log: AuditLog;
   readonly #holder: Holder | undefined;
   readonly #event: APIGatewayProxyEventV2;
   readonly #atMs = Date.now();
@@ -22,8 +23,8 @@ export class AuditTrail {
   #begun = false;
 
   /** There is no holder on a route that checks a proof of its own. */
-  constructor(table: Table, route: Route, event: APIGatewayProxyEventV2, holder: Holder | undefined) {
-    this.#table = table;
+  constructor(store: Store, route: Route, event: APIGatewayProxyEventV2, holder: Holder | undefined) {
+    this.#log = store.open(AuditLog);
     this.#event = event;
     this.#holder = holder;
     this.#own = route.audit === undefined ? undefined : { action: route.audit };
@@ -37,14 +38,14 @@ export class AuditTrail {
   /** A stranger must not be able to write to the log, so without a holder only success is recorded. */
   async begin(): Promise<void> {
     if (!this.#own || !this.#holder) return;
-    await recordAudit(this.#table, { ...this.#entry(this.#own), result: 'unknown' }, this.#key);
+    await this.#log.record({ ...this.#entry(this.#own), result: 'unknown' }, this.#key);
     this.#begun = true;
   }
 
   /** The first fills in the request's own entry, if it has one. Any other is written now. */
   async add(particulars: Particulars): Promise<void> {
     if (!this.#own || this.#described) {
-      return recordAudit(this.#table, { ...this.#entry(particulars), atMs: Date.now() });
+      return this.#log.record({ ...this.#entry(particulars), atMs: Date.now() });
     }
     this.#own = particulars;
     this.#described = true;
@@ -55,7 +56,7 @@ export class AuditTrail {
     // Until the route has accepted them, the path's other parts may be anything, even a secret in the wrong place.
     const { org: _org, project: _project, stack: _stack, ...others } = this.#event.pathParameters ?? {};
     const detail = this.#own.detail ?? ((result === 'done' && Object.values(others).join(' ')) || undefined);
-    await recordAudit(this.#table, { ...this.#entry(this.#own), detail, result }, this.#key).catch((error) => {
+    await this.#log.record({ ...this.#entry(this.#own), detail, result }, this.#key).catch((error) => {
       // The entry is there, and the caller must still hear what became of the change.
       if (!this.#begun) throw error;
     });

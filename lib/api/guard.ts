@@ -1,10 +1,12 @@
 // Who is calling, what a route asks of their rights, and what it tells the audit log.
+
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { allows, hasExpired, hasRight, type Right } from '../access/grants.ts';
-import { findToken, type Holder } from '../access/tokens.ts';
+import { allows, hasExpired, hasRight, type Right } from '../access/permissions.ts';
+import type { Holder } from '../access/tokens.ts';
 import type { Route } from '../contract/route.ts';
 import { encloses, type Scope, scopeOf } from '../model/access.ts';
 import { type StackName, StackNameSchema } from '../model/names.ts';
+import { TokenStore } from '../store/tokens.ts';
 import type { ApiServices, Call } from './call.ts';
 import { HttpError } from './errors.ts';
 import { readPath } from './requests.ts';
@@ -18,7 +20,7 @@ export async function authenticate({ store }: ApiServices, event: APIGatewayProx
   const token = /^token +(\S+)$/i.exec(event.headers.authorization ?? '')?.[1];
   if (token === undefined)
     throw new HttpError(401, 'Send an access token, as the header `Authorization: token TOKEN`.');
-  const holder = await findToken(store.aws.table, token);
+  const holder = await store.open(TokenStore).find(token);
   if (!holder) throw new HttpError(401, 'The access token is unknown. It may have been revoked, or expired long ago.');
   if (!hasExpired(holder, Date.now())) return holder;
   throw new HttpError(401, `The access token expired at ${new Date(holder.expiresAtMs ?? 0).toISOString()}.`);

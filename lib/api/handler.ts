@@ -45,7 +45,7 @@ async function serve(services: ApiServices, name: keyof Routes, event: Exchange)
   const answer = answers[name] as AnyAnswer;
   event.route = `${route.method} ${route.path}`;
   if (route.needs !== 'nothing') event.holder = await authenticate(services, event);
-  const trail = new AuditTrail(services.store.aws.table, route, event, event.holder);
+  const trail = new AuditTrail(services.store, route, event, event.holder);
   const call: Call = { ...services, event, holder: event.holder ?? NOBODY, trail };
   let reply: object | undefined;
   try {

@@ -8,7 +8,7 @@ import type { RunRequest } from '../model/runs.ts';
 import { isSamePlugin, nameOf, onAnyHost } from '../plugins/names.ts';
 import { isOlder, newestFirst, parseVersion } from '../plugins/versions.ts';
 import { versionRuns } from '../runs/past-programs.ts';
-import { readRequest } from '../runs/requests.ts';
+import { RequestStore } from '../store/requests.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import type { OpenRun } from './start-engine.ts';
@@ -63,7 +63,7 @@ export async function borrowPlugins(
   const lacking = new Set(written.map((plugin) => plugin.package).filter((name) => !isServed(name)));
   const borrowed: BorrowedPlugin[] = [];
   for await (const [run] of lacking.size > 0 ? versionRuns(store, stack) : []) {
-    const lender = run.outside ? undefined : await readRequest(store, cipher, run);
+    const lender = run.outside ? undefined : await store.open(RequestStore).read(cipher, run);
     for (const name of lacking) {
       const pin = lender && usablePin(lender, name, written);
       if (!pin) continue;

@@ -1,4 +1,5 @@
 // Writes what a run leaves behind, ahead of its last journal entry: its checkpoint, or for a preview its plan.
+
 import { isDeepStrictEqual } from 'node:util';
 import { foldLedger, summarize } from '../engine/fold.ts';
 import type { Ledger } from '../engine/ledger.ts';
@@ -9,11 +10,12 @@ import type { RunResult } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
 import { heldChangeOf } from '../runs/held-config.ts';
 import { type Base, keysTable, type Setup } from '../runs/journal/setup.ts';
-import { fingerprintOf, savePlan } from '../runs/plans.ts';
+import { fingerprintOf } from '../runs/plans.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
+import { PlanStore } from '../store/plans.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { configOf, type OpenRun } from './start-engine.ts';
 import { watchable } from './tickets/late-results.ts';
@@ -56,7 +58,7 @@ function deployedAfter({ run, request, result }: Ending, wroteCheckpoint: boolea
 
 function keepPlan({ store }: Services, ending: Ending): Promise<void> {
   const { run, request, cipher, setup, ledger } = ending;
-  return savePlan(store, cipher, run, {
+  return store.open(PlanStore).save(cipher, run, {
     fingerprint: fingerprintOf(request, configOf(ending, setup)),
     late: setup.late.map(({ step }) => step),
     version: setup.version,

@@ -1,4 +1,5 @@
 // Gathers what the engine needs to start a run or to take it up again.
+
 import { openBundle } from '../bundles/open.ts';
 import type { RunInputs } from '../engine/scope.ts';
 import { configOnlyProgram, loadProgram } from '../languages/load.ts';
@@ -6,16 +7,17 @@ import type { OpenConfig } from '../model/config.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import type { ProgramSource, ProjectFiles } from '../model/program.ts';
 import type { RunRequest } from '../model/runs.ts';
-import { FOLDERS } from '../model/topology.ts';
 import type { Setup } from '../runs/journal/setup.ts';
-import { loadPlan, type SavedPlan } from '../runs/plans.ts';
+import { loadPlan } from '../runs/plans.ts';
 import type { Services } from '../runs/services.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { decryptConfig } from '../secrets/deployments.ts';
 import { type Environment, KEY, ROLE, SHELL } from '../state/provider-changes.ts';
+import type { SavedPlan } from '../store/plans.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { UploadStore } from '../store/uploads.ts';
 import * as admission from './admission.ts';
 import type { LeaseKeeper } from './lease-keeper.ts';
 
@@ -54,7 +56,7 @@ function firstThatLoads(
 export const loadBundledProgram: ProgramLoader = async (store, { work, bundle, storedProviders }) => {
   if (work.kind === 'probe' || work.kind === 'untaint') return undefined;
   if (storedProviders && ['destroy', 'refresh', 'look', 'resolve'].includes(work.kind)) return undefined;
-  const bytes = await store.aws.blobs.get(FOLDERS.bundles + bundle);
+  const bytes = await store.open(UploadStore).readBundle(bundle);
   if (!bytes) throw new UserError(`The bundle ${bundle} is missing from the bucket`, 'Start the run again.');
   const files = openBundle(bytes);
   // The other kinds want only the providers' configuration, and a broken program must not stand in their way.

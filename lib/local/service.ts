@@ -130,8 +130,8 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   const environment = EnvironmentVariablesSchema.parse(standIns.variables);
   const functions = startFunctions(folder, standIns, options);
   const store = new Store(connectAws(environment, standIns.connection));
-  await startRetention(store.aws.table, Date.now());
-  const ownToken = new OwnToken(store.aws.table, folder);
+  await startRetention(store, Date.now());
+  const ownToken = new OwnToken(store, folder);
   await ownToken.ensure();
   const handled = async (method: string | undefined, path: string): Promise<void> => {
     if (method === 'DELETE' && path.startsWith('/v1/tokens/') && (await ownToken.ensure()))
@@ -149,8 +149,7 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
   // The cleaner seldom has work, and a process that only finds that out would cost every user its memory.
-  const cleanerHasWork = async (): Promise<boolean> =>
-    hasWork(await new CleanupStore(store.aws.table).get(), Date.now());
+  const cleanerHasWork = async (): Promise<boolean> => hasWork(await store.open(CleanupStore).get(), Date.now());
   const triggers = (name: FunctionName): Promise<void>[] => {
     const spec: FunctionSpec = FUNCTIONS[name];
     const queues = [...standIns.queues.values()].filter((queue) => spec.queues.includes(queue.name));

@@ -2,11 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { RetentionInfo } from '../contract/admin.ts';
 import { DEFAULT_RETENTION, type Retention } from '../model/retention.ts';
-import { PARTITIONS } from '../model/topology.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { CleanupStore } from '../store/cleanup.ts';
-import { firstOf } from '../store/erasing.ts';
-import type { Table } from '../store/ports.ts';
 import type { Store } from '../store/store.ts';
 import { markErased } from './erase.ts';
 
@@ -14,9 +11,9 @@ import { markErased } from './erase.ts';
 const MAX_ERASURES = 1000;
 
 /** Gives the retention that it replaces. A clean-up that is under way stops, and a new one begins. */
-export async function setRetention(table: Table, retention: Retention | undefined): Promise<Retention | undefined> {
+export async function setRetention(store: Store, retention: Retention | undefined): Promise<Retention | undefined> {
   let before = retention;
-  await new CleanupStore(table).change((cleanup) => {
+  await store.open(CleanupStore).change((cleanup) => {
     if (isDeepStrictEqual(cleanup.retention, retention)) return undefined;
     before = cleanup.retention;
     return { ...cleanup, retention, pass: undefined, last: undefined };
@@ -28,18 +25,19 @@ export async function setRetention(table: Table, retention: Retention | undefine
  * Gives the default retention to an installation that nobody has used, and says whether it did. Call it before the
  * first token is registered. An installation that an earlier release set up has a token or a trace of one.
  */
-export async function startRetention(table: Table, nowMs: number): Promise<boolean> {
-  for (const pk of [PARTITIONS.token, PARTITIONS.names, PARTITIONS.audit])
-    if ((await firstOf(table.query({ pk, limit: 1 }), 1)).length > 0) return false;
+export async function startRetention(store: Store, nowMs: number): Promise<boolean> {
+  if (await store.open(CleanupStore).hasBeenUsed()) return false;
   // There is nothing to erase yet, so the first pass can wait for a day.
-  const { retention } = await new CleanupStore(table).change((cleanup) =>
-    cleanup.revision === 0 ? { ...cleanup, retention: DEFAULT_RETENTION, last: { startedAtMs: nowMs } } : undefined,
-  );
+  const { retention } = await store
+    .open(CleanupStore)
+    .change((cleanup) =>
+      cleanup.revision === 0 ? { ...cleanup, retention: DEFAULT_RETENTION, last: { startedAtMs: nowMs } } : undefined,
+    );
   return retention !== undefined;
 }
 
 export async function retentionInfo(store: Store): Promise<RetentionInfo> {
-  const { retention = null, pass, last, erasures } = await new CleanupStore(store.aws.table).get();
+  const { retention = null, pass, last, erasures } = await store.open(CleanupStore).get();
   const stacks = await Promise.all(erasures.map(({ stackId }) => store.stacks.read(stackId)));
   return {
     retention,
@@ -52,7 +50,7 @@ export async function retentionInfo(store: Store): Promise<RetentionInfo> {
 
 /** Its secrets cannot be read once this returns, and the cleaner erases the rest. Safe to repeat. */
 export async function eraseStack(store: Store, stackId: string, nowMs: number): Promise<void> {
-  await new CleanupStore(store.aws.table).change((cleanup) => {
+  await store.open(CleanupStore).change((cleanup) => {
     const others = cleanup.erasures.filter((each) => each.stackId !== stackId);
     if (others.length >= MAX_ERASURES)
       throw new RunConflictError(`${MAX_ERASURES} stacks are being erased`, 'Try again in a few minutes.');

@@ -56,7 +56,7 @@ async function eraseAsked(
     if (state !== 'done') return;
     observer.log('info', 'a stack has been erased', { runId: '', stackId });
   } else if (clock.nowMs() - atMs < UNMARKED_MS) return;
-  await new CleanupStore(store.aws.table).change((cleanup) => ({
+  await store.open(CleanupStore).change((cleanup) => ({
     ...cleanup,
     erasures: cleanup.erasures.filter((each) => each.stackId !== stackId || each.atMs !== atMs),
     ...(stack?.erased && { erasedAtMs: clock.nowMs() }),
@@ -65,7 +65,7 @@ async function eraseAsked(
 
 export async function cleanUp(services: Services, remainingMs: RemainingMs): Promise<void> {
   const { store, clock, observer } = services;
-  const record = new CleanupStore(store.aws.table);
+  const record = store.open(CleanupStore);
   let cleanup = await record.change((each) => withNewPass(each, clock.nowMs()));
   if (!hasWork(cleanup, clock.nowMs())) return;
   const hasTime = (): boolean => remainingMs() > RESERVE_MS;

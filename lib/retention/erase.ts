@@ -1,17 +1,16 @@
 // Erasing a run, and a removed stack. Whatever leads to a thing goes after it, so any call may be the last.
+
 import pLimit from 'p-limit';
 import { formatStackName } from '../model/names.ts';
-import { FOLDERS, PARTITIONS } from '../model/topology.ts';
-import { planKey } from '../runs/plans.ts';
-import { requestAt } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';
-import { AutomationStore } from '../store/automation.ts';
-import { eraseFolder, erasePartition, firstOf } from '../store/erasing.ts';
+import { CleanupStore } from '../store/cleanup.ts';
+import { PlanStore } from '../store/plans.ts';
 import type { VersionedObject } from '../store/ports.ts';
+import { RequestStore, requestAt } from '../store/requests.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { stackScope } from '../store/webhooks.ts';
+import { TriggerStore } from '../store/triggers.ts';
 import type { Unfinished } from './needs.ts';
 
 /** How many things one step of clean-up takes, and how many of them at once. */
@@ -37,20 +36,16 @@ export async function withRuns(store: Store, requests: VersionedObject[]): Promi
 
 /** False if the run has come into use again since it was read. */
 export async function eraseRun(store: Store, { request, run }: Listed): Promise<boolean> {
-  const { blobs } = store.aws;
   if (run) {
     const { id, stackId, end } = run;
     if (end?.commit) await store.stacks.dropHistory(stackId, { id, endedAtMs: end.result.atMs });
     if (!run.condemned && !(await store.runs.condemn(run))) return false;
     for (const [pool, count] of Object.entries(end?.ticketCounts ?? {})) await store.tickets.erase(pool, id, count);
     await store.journal.erase(id);
-    const key = planKey(stackId, id);
-    // Another run's id may begin with this one's.
-    const [plan] = await firstOf(blobs.listVersions(key), 1);
-    if (plan?.key === key) await blobs.eraseVersions([plan]);
+    await store.open(PlanStore).erase(stackId, id);
     await store.runs.erase(id);
   }
-  await blobs.eraseVersions([request]);
+  await store.open(RequestStore).erase(request);
   return true;
 }
 
@@ -79,20 +74,16 @@ export async function eraseSomeOf(
   { id }: StackRecord,
   { active, unannounced }: Unfinished,
 ): Promise<'done' | 'more' | 'waiting'> {
-  const { table, blobs } = store.aws;
-  const automations = new AutomationStore(table);
+  const automations = store.open(TriggerStore);
   const { triggers, reads } = await automations.get(id);
   // The trigger function needs the record to find the stack's EventBridge rules.
   if (triggers.length + reads.upstreams.length > 0 || active.some(({ stackId }) => stackId === id)) return 'waiting';
-  const requests = await firstOf(blobs.listVersions(`${FOLDERS.requests}${id}/`), PAGE);
+  const requests = await store.open(RequestStore).list(id, PAGE);
   const listed = await withRuns(store, requests);
   if (listed.some(({ run }) => run && unannounced.has(run.id))) return 'waiting';
   await pLimit(AT_ONCE).map(listed, (each) => eraseRun(store, each));
   if (requests.length > 0) return 'more';
-  for (const folder of [FOLDERS.checkpoints, FOLDERS.exports, FOLDERS.imports, FOLDERS.plans])
-    await eraseFolder(blobs, `${folder}${id}/`);
-  await erasePartition(table, PARTITIONS.history + id);
-  await erasePartition(table, PARTITIONS.webhook + stackScope(id));
+  await store.open(CleanupStore).eraseStackData(id);
   await automations.erase(id);
   return 'done';
 }

@@ -6,12 +6,11 @@
 import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
 import { configuredRuns, newestWithProgram } from '../runs/past-programs.ts';
 import { historyRows, isErasedVersion, versionOfKey } from '../stacks/history.ts';
-import { AutomationStore } from '../store/automation.ts';
-import { driftOf } from '../store/drift.ts';
 import { Outbox } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { TriggerStore } from '../store/triggers.ts';
 
 /** More than the clocks of two functions can disagree by. */
 const SKEW_MS = 60 * 60 * 1000;
@@ -43,7 +42,7 @@ export async function readUnfinished(store: Store): Promise<Unfinished> {
   // A submission can outlast the erasure of its stack, and then lists a run that is gone.
   for (const id of ids) if (!found.has(id)) await store.runs.deactivate(id);
   const unfinished: Unfinished = { active, unannounced: new Set(), undelivered: new Set() };
-  for await (const task of new Outbox(store.aws).tasks()) {
+  for await (const task of store.open(Outbox).tasks()) {
     if (task.kind !== 'stack') unfinished[task.kind === 'run' ? 'unannounced' : 'undelivered'].add(task.runId);
   }
   return unfinished;
@@ -58,8 +57,8 @@ async function versionAt(store: Store, stack: StackRecord, atMs: number): Promis
 
 async function namedRuns(store: Store, stack: StackRecord): Promise<(string | undefined)[]> {
   const [{ launch, proposals }, [drift], waiting] = await Promise.all([
-    new AutomationStore(store.aws.table).get(stack.id),
-    driftOf(store.aws.table, [stack.id]),
+    store.open(TriggerStore).get(stack.id),
+    store.open(TriggerStore).driftOf([stack.id]),
     store.runs.getMany([...stack.queue, ...(stack.proposals ?? [])]),
   ]);
   return [

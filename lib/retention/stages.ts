@@ -1,20 +1,21 @@
 // The stages of a pass of clean-up. Each takes one page of a listing at a time, and any page may be taken twice.
+
 import pLimit from 'p-limit';
-import { newAuditKey, recordAudit } from '../access/audit.ts';
 import { scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { RESTORABLE_DAYS } from '../model/state-operations.ts';
 import { FOLDERS } from '../model/topology.ts';
-import { readRequest, requestAt } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { stackCipher } from '../stacks/create.ts';
 import { isErasedVersion, versionOfKey } from '../stacks/history.ts';
+import { AuditLog, newAuditKey } from '../store/audit.ts';
 import { uploadKey } from '../store/checkpoints.ts';
-import type { Pass } from '../store/cleanup.ts';
+import { CleanupStore, type Pass } from '../store/cleanup.ts';
 import { firstOf } from '../store/erasing.ts';
 import type { VersionedObject } from '../store/ports.ts';
+import { RequestStore, requestAt } from '../store/requests.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { HOLD_MS, type Unused, UploadStore, uploadsOf } from '../store/uploads.ts';
@@ -40,7 +41,7 @@ export class Walk {
     readonly retention: Retention | undefined,
     readonly unfinished: Unfinished,
   ) {
-    this.uploads = new UploadStore(store.aws);
+    this.uploads = store.open(UploadStore);
     this.problem = pass.problem;
   }
 
@@ -102,7 +103,7 @@ function through(
 ): Stage {
   return async (walk, after) => {
     if (!applies(walk)) return undefined;
-    const page = await firstOf(walk.store.aws.blobs.listVersions(folder, after), PAGE);
+    const page = await walk.store.open(CleanupStore).listObjects(folder, after, PAGE);
     if (page.length > 0) await visit(walk, page);
     return page.length < PAGE ? undefined : { after: page.at(-1)?.key };
   };
@@ -112,11 +113,9 @@ function through(
 async function expire({ store, pass, unfinished }: Walk, { id, name }: StackRecord): Promise<boolean> {
   const entry = { atMs: pass.startedAtMs, user: 'updraft', action: 'stack.erase', target: scopeOf(name) };
   const record = (result: 'unknown' | 'done' | 'refused'): Promise<void> =>
-    recordAudit(
-      store.aws.table,
-      { ...entry, detail: `${id}, which was past retention`, result },
-      newAuditKey(entry.atMs, id),
-    );
+    store
+      .open(AuditLog)
+      .record({ ...entry, detail: `${id}, which was past retention`, result }, newAuditKey(entry.atMs, id));
   await record('unknown');
   const isMarked = await markErased(store, id, unfinished.active).then(
     () => true,
@@ -178,7 +177,7 @@ async function visitRequests(walk: Walk, page: VersionedObject[]): Promise<void>
       const listed = byKey.get(key);
       const stack = (listed || walk.collects) && (await walk.stackOf(key));
       if (!stack || (listed && (await tidyRun(walk, stack, listed))) || stack.erased || !walk.collects) return;
-      const request = await readRequest(store, await stackCipher(store, stack), requestAt(key));
+      const request = await store.open(RequestStore).read(await stackCipher(store, stack), requestAt(key));
       for (const shared of request ? sharedObjectsOf(stack.id, request) : []) await walk.keep(shared);
     }),
   );
@@ -193,7 +192,7 @@ async function visitCheckpoints(walk: Walk, page: VersionedObject[]): Promise<vo
       if (stack && (stack.erased || isErasedVersion(stack, versionOfKey(object.key)))) spent.push(object);
     });
   }
-  await walk.store.aws.blobs.eraseVersions(spent);
+  await walk.store.open(CleanupStore).eraseObjects(spent);
 }
 
 /** A worker that finds a schema gone fetches it again, so no run can lose by this. */
@@ -203,7 +202,7 @@ async function visitSchemas({ store, uploads, pass, sinceMs }: Walk, page: Versi
     old.map(({ key }) => key.slice(0, key.lastIndexOf('/') + 1)),
     pass.number,
   );
-  await store.aws.blobs.eraseVersions(old.filter((_object, at) => !kept[at]));
+  await store.open(CleanupStore).eraseObjects(old.filter((_object, at) => !kept[at]));
 }
 
 const hasRetention = ({ retention }: Walk): boolean => retention !== undefined;
@@ -216,7 +215,7 @@ export const STAGES: Record<string, Stage> = {
   runs: through(FOLDERS.requests, (walk) => walk.retention || walk.collects, visitRequests),
   checkpoints: through(FOLDERS.checkpoints, hasRetention, visitCheckpoints),
   exports: through(FOLDERS.exports, hasRetention, ({ store, pass }, page) =>
-    store.aws.blobs.eraseVersions(page.filter(({ modifiedAtMs }) => modifiedAtMs < pass.startedAtMs - DAY_MS)),
+    store.open(CleanupStore).eraseObjects(page.filter(({ modifiedAtMs }) => modifiedAtMs < pass.startedAtMs - DAY_MS)),
   ),
   // A bundle that no run names is nobody's history, so it goes even where everything is kept.
   bundles: through(

@@ -18,13 +18,13 @@ function isNews(run: RunHead): boolean {
 /** Call once the stack's pointer has moved, and before the run's active row is deleted. Safe to repeat. */
 export async function announceEnd(store: Store, run: RunHead, end: RunEnd): Promise<void> {
   if (!isNews(run)) return;
-  const outbox = new Outbox(store.aws);
+  const outbox = store.open(Outbox);
   await outbox.ring([await outbox.put(end.result.atMs, `run#${run.id}`, { kind: 'run', runId: run.id })]);
 }
 
 /** Has the triggers of these stacks look at how things stand now. */
 export async function nudgeTriggers(store: Store, stackIds: string[], nowMs: number): Promise<void> {
-  const outbox = new Outbox(store.aws);
+  const outbox = store.open(Outbox);
   // Each has a row of its own, since one that is being worked on may already have looked.
   const put = (stackId: string): Promise<string> =>
     outbox.put(nowMs, `stack#${stackId}#${randomUUID()}`, { kind: 'stack', stackId });
@@ -33,7 +33,7 @@ export async function nudgeTriggers(store: Store, stackIds: string[], nowMs: num
 
 /** The sweeper's part. It is also the clock of schedules, so the trigger function sleeps while nothing is due. */
 export async function ringOverdue(store: Store, nowMs: number): Promise<void> {
-  const outbox = new Outbox(store.aws);
+  const outbox = store.open(Outbox);
   await outbox.ring(await outbox.overdue(nowMs));
 }
 
@@ -58,7 +58,6 @@ export async function reviveEvent(
   const ageMs = clock.nowMs() - receivedAtMs;
   const revives = ageMs < MAX_EVENT_AGE_MS;
   observer.log('warn', revives ? 'an event will be tried again' : 'giving up on an event', { runId: '', stackId });
-  if (revives)
-    await store.aws.queues.send(TRIGGERS_QUEUE, [JSON.stringify({ ...message, receivedAtMs })], ageMs / 1000);
+  if (revives) await store.queues.send(TRIGGERS_QUEUE, [JSON.stringify({ ...message, receivedAtMs })], ageMs / 1000);
   return true;
 }

@@ -153,7 +153,7 @@ export async function pastProgram(
   if (version === undefined) throw new UserError(`No version of ${formatStackName(stack.name)} has a program`);
   try {
     const past = await readProgram(store, stack, version);
-    await new UploadStore(store.aws).noteUse(uploadsOf(past.program), nowMs);
+    await store.open(UploadStore).noteUse(uploadsOf(past.program), nowMs);
     return past;
   } finally {
     // Clean-up marks a version before it erases any of it. So unless this throws, what was read above was whole.

@@ -1,14 +1,16 @@
 // Accepting a run. Every write here is safe to repeat, and the client repeats the call until it is answered.
+
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import { type Cancel, changesState, type RunRequest } from '../model/runs.ts';
 import type { Freeze } from '../model/stacks.ts';
 import { stackCipher } from '../stacks/create.ts';
+import { RequestStore } from '../store/requests.ts';
 import type { RunHead, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { UploadStore, uploadsOf } from '../store/uploads.ts';
-import { hashRequest, saveRequest } from './requests.ts';
+import { hashRequest } from './requests.ts';
 
 export const MAX_QUEUED_RUNS = 100;
 /** After this long the sweeper supposes that the first wake-up was lost. */
@@ -67,8 +69,8 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
   if (!run) {
     if (!head.readOnly) await refuseConflicts(store, submission);
     // Such a run has its program from another, which clean-up may erase before it has seen this one.
-    if (head.cause ?? head.approvedBy) await new UploadStore(store.aws).noteUse(uploadsOf(request), nowMs);
-    await saveRequest(store, await stackCipher(store, stack), head, request);
+    if (head.cause ?? head.approvedBy) await store.open(UploadStore).noteUse(uploadsOf(request), nowMs);
+    await store.open(RequestStore).save(await stackCipher(store, stack), head, request);
     run = await store.runs.create(head, nowMs + FIRST_WAKE_MS);
   }
   if (run.requestHash !== head.requestHash) {

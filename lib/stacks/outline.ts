@@ -7,7 +7,7 @@ import { parseUrn, providerUrnOf, STACK_TYPE, type Urn } from '../model/names.ts
 import { isSecret, secret, type ValueMap } from '../model/values.ts';
 import { LEFT_OUT } from '../store/abridged-line.ts';
 import { type ScannedResource, scanCheckpoint } from '../store/checkpoint-scan.ts';
-import type { Blobs } from '../store/ports.ts';
+import type { Store } from '../store/store.ts';
 
 const MAX_ID_LENGTH = 2048;
 /** An answer's JSON is escaped once more on its way out of Lambda, which can double it. */
@@ -34,14 +34,14 @@ function identify({ resource, inDoubt }: ScannedResource): Pick<ResourceRow, 'id
   return { id: id || undefined, flags: flags.length > 0 ? flags : undefined };
 }
 
-export async function outlineOf(blobs: Blobs, key: string | undefined, signal?: AbortSignal): Promise<ResourceRow[]> {
+export async function outlineOf(store: Store, key: string | undefined, signal?: AbortSignal): Promise<ResourceRow[]> {
   if (key === undefined) return [];
   const known = cached.get(key);
   if (known) return known.rows;
   const rows: ResourceRow[] = [];
   // Whatever a resource refers to comes before it.
   const positions = new Map<Urn | undefined, number>();
-  for await (const scanned of scanCheckpoint(blobs, key, { signal })) {
+  for await (const scanned of scanCheckpoint(store.checkpoints, key, { signal })) {
     const { resource } = scanned;
     const uses = [...dependenciesOf(resource).keys()].flatMap((urn) => positions.get(urn) ?? []);
     const parent = positions.get(resource.parent);
@@ -69,8 +69,8 @@ function valueShower(): (values: ValueMap | undefined) => ShownValues {
 }
 
 /** The root comes first in a state, so this reads little of a big one. */
-export async function shownOutputs(blobs: Blobs, key: string | undefined): Promise<ShownValues> {
-  for await (const { resource } of scanCheckpoint(blobs, key, { mentioning: `"${STACK_TYPE}"` })) {
+export async function shownOutputs(store: Store, key: string | undefined): Promise<ShownValues> {
+  for await (const { resource } of scanCheckpoint(store.checkpoints, key, { mentioning: `"${STACK_TYPE}"` })) {
     if (parseUrn(resource.urn).qualifiedType === STACK_TYPE) return valueShower()(resource.outputs);
   }
   return { values: {}, omitted: [] };
@@ -80,10 +80,10 @@ export async function shownOutputs(blobs: Blobs, key: string | undefined): Promi
 const properties = (values: Resource['inputs'] = {}): ValueMap =>
   Object.fromEntries(Object.entries(values).filter(([name]) => !name.startsWith('__')));
 
-export async function shownRecords(blobs: Blobs, key: string | undefined, urn: Urn): Promise<ResourceRecords> {
+export async function shownRecords(store: Store, key: string | undefined, urn: Urn): Promise<ResourceRecords> {
   const show = valueShower();
   const records: ResourceRecords['records'] = [];
-  for await (const scanned of scanCheckpoint(blobs, key, { mentioning: `"urn":${JSON.stringify(urn)}` })) {
+  for await (const scanned of scanCheckpoint(store.checkpoints, key, { mentioning: `"urn":${JSON.stringify(urn)}` })) {
     const { provider, created, modified, inputs, outputs } = scanned.resource;
     if (scanned.resource.urn !== urn) continue;
     records.push({

@@ -4,8 +4,8 @@ import type { ResourceTest } from '../contract/resource-query.ts';
 import type { ResourceRow, SearchPage } from '../contract/resources.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
-import type { Blobs } from '../store/ports.ts';
 import type { StackRecord } from '../store/stacks.ts';
+import type { Store } from '../store/store.ts';
 import { ANSWER_BYTES, outlineOf } from './outline.ts';
 
 const PAGE_HITS = 100;
@@ -35,10 +35,10 @@ function takeBatch(waiting: StackRecord[]): StackRecord[] {
 }
 
 /** `next` is a stack's name if that stack is done, and `NAME:ROW` if it is to be taken up again. */
-export async function searchStacks(blobs: Blobs, { test, stacks, fromRow, hasMore }: Search): Promise<SearchPage> {
+export async function searchStacks(store: Store, { test, stacks, fromRow, hasMore }: Search): Promise<SearchPage> {
   const [untilMs, signal] = [Date.now() + PAGE_MS, AbortSignal.timeout(GIVE_UP_MS)];
   const read = ({ checkpoint }: StackRecord): Promise<ResourceRow[] | undefined> =>
-    outlineOf(blobs, checkpoint, signal).catch((error) =>
+    outlineOf(store, checkpoint, signal).catch((error) =>
       error instanceof UserError || signal.aborted ? undefined : Promise.reject(error),
     );
   const page: SearchPage = { hits: [], searched: 0, skipped: [] };

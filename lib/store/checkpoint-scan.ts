@@ -6,7 +6,7 @@ import { UserError } from '../model/diagnostics.ts';
 import { MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
 import { CheckpointFault, checkDeployment, parseStateJson } from '../state/checkpoint-file.ts';
 import { AbridgedLine } from './abridged-line.ts';
-import type { Blobs } from './ports.ts';
+import type { CheckpointStore } from './checkpoints.ts';
 
 const NEW_LINE = 10;
 const CHUNK_BYTES = 256 * 1024;
@@ -65,13 +65,13 @@ async function* scanLines(lines: AsyncIterable<string>, mentioning = ''): AsyncI
 
 /** Its resources in order, then its creates in doubt. Secrets stay encrypted, and a huge resource is abridged. */
 export async function* scanCheckpoint(
-  blobs: Blobs,
+  checkpoints: CheckpointStore,
   key: string | undefined,
   { mentioning, signal }: ScanOptions = {},
 ): AsyncIterable<ScannedResource> {
   if (key === undefined) return;
   const remedy = '`updraft stack export` reads it whole, and says what can be done.';
-  const body = await blobs.stream(key);
+  const body = await checkpoints.streamPacked(key);
   if (!body) throw new UserError(`The checkpoint ${key} is missing from the bucket`, remedy);
   // A fault in either stream reaches whoever reads the last.
   const inflated = pipeline(Readable.from(body, { signal }), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});

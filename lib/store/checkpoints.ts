@@ -13,7 +13,7 @@ import {
   withSecretsProvider,
 } from '../state/checkpoint-file.ts';
 import { inTurns } from '../state/slices.ts';
-import type { Blobs } from './ports.ts';
+import type { Blobs, PresignedUpload } from './ports.ts';
 
 const RESTORE = 'The bucket keeps old versions: restore that object, then try again.';
 
@@ -41,6 +41,19 @@ export class CheckpointStore {
   async write(stackId: string, version: number, deployment: Deployment): Promise<string> {
     const { bytes } = await inTurns(encodeInSlices(deployment));
     return this.#put(`${FOLDERS.checkpoints}${stackId}/${version}-`, bytes);
+  }
+
+  /** The size of a checkpoint as it is stored, in gzip. Undefined if the object is missing. */
+  packedSize(key: string): Promise<number | undefined> {
+    return this.#blobs.size(key);
+  }
+
+  readPacked(key: string): Promise<Uint8Array | undefined> {
+    return this.#blobs.get(key);
+  }
+
+  streamPacked(key: string): Promise<AsyncIterable<Uint8Array> | undefined> {
+    return this.#blobs.stream(key);
   }
 
   /** Whether the API has the memory and time to read it. */
@@ -75,10 +88,7 @@ export class CheckpointStore {
   }
 
   /** Undefined if the service has that content already. */
-  async uploadUrl(
-    stackId: string,
-    content: { sha256: string; bytes: number },
-  ): Promise<Awaited<ReturnType<Blobs['uploadUrl']>> | undefined> {
+  async uploadUrl(stackId: string, content: { sha256: string; bytes: number }): Promise<PresignedUpload | undefined> {
     const key = uploadKey(stackId, content.sha256);
     return (await this.#blobs.size(key)) === undefined ? this.#blobs.uploadUrl(key, content) : undefined;
   }

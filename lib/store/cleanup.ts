@@ -1,10 +1,13 @@
 // The retention setting, and how far clean-up has come. They share a record, so that a new setting stops a clean-up
 // that began under the old one.
+
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { RetentionSchema } from '../model/retention.ts';
-import { PARTITIONS } from '../model/topology.ts';
-import type { Condition, Key, Table } from './ports.ts';
+import { FOLDERS, PARTITIONS } from '../model/topology.ts';
+import { eraseFolder, erasePartition, firstOf } from './erasing.ts';
+import type { Aws, Blobs, Condition, Key, Table, VersionedObject } from './ports.ts';
+import { stackScope } from './webhooks.ts';
 
 /** One walk over all that the service keeps. */
 const PassSchema = z.object({
@@ -43,9 +46,11 @@ const KEY: Key = { pk: PARTITIONS.cleanup, sk: 'cleanup' };
 
 export class CleanupStore {
   readonly #table: Table;
+  readonly #blobs: Blobs;
 
-  constructor(table: Table) {
+  constructor({ table, blobs }: Aws) {
     this.#table = table;
+    this.#blobs = blobs;
   }
 
   async get(): Promise<Cleanup> {
@@ -66,5 +71,30 @@ export class CleanupStore {
       const item = { ...KEY, v: FORMAT_VERSION, revision: next.revision, data: JSON.stringify(next) };
       if (await this.#table.put(item, unchanged)) return next;
     }
+  }
+
+  /** Whether anyone has used the installation: it has a token, a stack's name or an entry in the audit log. */
+  async hasBeenUsed(): Promise<boolean> {
+    for (const pk of [PARTITIONS.token, PARTITIONS.names, PARTITIONS.audit])
+      if ((await firstOf(this.#table.query({ pk, limit: 1 }), 1)).length > 0) return true;
+    return false;
+  }
+
+  /** Lists one page of a folder of the bucket, beginning after the key `after`. */
+  listObjects(folder: string, after: string | undefined, limit: number): Promise<VersionedObject[]> {
+    return firstOf(this.#blobs.listVersions(folder, after), limit);
+  }
+
+  /** Erases exactly the listed versions, so an object that has been written again since the listing survives. */
+  eraseObjects(objects: VersionedObject[]): Promise<void> {
+    return this.#blobs.eraseVersions(objects);
+  }
+
+  /** Erases a stack's checkpoints, exports, imports, plans, history and webhooks. Call it once its runs are erased. */
+  async eraseStackData(stackId: string): Promise<void> {
+    for (const folder of [FOLDERS.checkpoints, FOLDERS.exports, FOLDERS.imports, FOLDERS.plans])
+      await eraseFolder(this.#blobs, `${folder}${stackId}/`);
+    await erasePartition(this.#table, PARTITIONS.history + stackId);
+    await erasePartition(this.#table, PARTITIONS.webhook + stackScope(stackId));
   }
 }

@@ -24,6 +24,7 @@ const entryKey = (runId: string, position: number): Key => ({
   pk: PARTITIONS.journal + runId,
   sk: String(position).padStart(10, '0'),
 });
+const uploadsFolder = (runId: string): string => `${FOLDERS.journals}${runId}/uploads/`;
 const snapshotKey = (runId: string, position: number): string => `${FOLDERS.journals}${runId}/snapshot-${position}`;
 
 export class JournalStore {
@@ -75,6 +76,27 @@ export class JournalStore {
     const bytes = typeof part === 'string' ? await this.#blobs.get(part) : part;
     if (!bytes) throw new Error(`${part} is missing from the bucket`);
     return bytes;
+  }
+
+  /** Reads a part that is in S3, or a range of its bytes. Undefined if the object is missing. */
+  readPart(key: string, range?: { start: number; bytes: number }): Promise<Uint8Array | undefined> {
+    return this.#blobs.get(key, range);
+  }
+
+  /** Returns a presigned URL of a part that is in S3. */
+  partUrl(key: string): Promise<string> {
+    return this.#blobs.downloadUrl(key);
+  }
+
+  /** Stores a state that the pulumi CLI has sent during its run, and returns the S3 key, which `bytesOf` can read. */
+  async putUpload(runId: string, name: string, bytes: Uint8Array): Promise<string> {
+    const key = uploadsFolder(runId) + name;
+    await this.#blobs.put(key, bytes);
+    return key;
+  }
+
+  deleteUploads(runId: string): Promise<void> {
+    return this.#blobs.deleteUnder(uploadsFolder(runId));
   }
 
   /** Erases its entries and all that lies in its folder. What one call leaves, the next finds. */

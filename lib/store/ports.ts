@@ -53,6 +53,12 @@ export interface VersionedObject {
   modifiedAtMs: number;
 }
 
+export interface PresignedUpload {
+  url: string;
+  /** The request must carry exactly these headers. */
+  headers: Record<string, string>;
+}
+
 /** The S3 bucket. */
 export interface Blobs {
   get(key: string, range?: { start: number; bytes: number }): Promise<Uint8Array | undefined>;
@@ -72,11 +78,7 @@ export interface Blobs {
   /** With `contentEncoding` the answer has that header, so that an HTTP client inflates the object by itself. */
   downloadUrl(key: string, contentEncoding?: 'gzip'): Promise<string>;
   /** Good only for exactly this content. Without `replaces`, it is good only while the object does not exist. */
-  uploadUrl(
-    key: string,
-    content: { sha256: string; bytes: number },
-    replaces?: boolean,
-  ): Promise<{ url: string; headers: Record<string, string> }>;
+  uploadUrl(key: string, content: { sha256: string; bytes: number }, replaces?: boolean): Promise<PresignedUpload>;
 }
 
 export interface ReceivedMessage {

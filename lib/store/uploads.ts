@@ -8,7 +8,7 @@ import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.
 import { DAY_MS } from '../model/retention.ts';
 import { NO_BUNDLE, type RunRequest } from '../model/runs.ts';
 import { FOLDERS, PARTITIONS } from '../model/topology.ts';
-import type { Aws, Condition, Item, Key, VersionedObject } from './ports.ts';
+import type { Aws, Condition, Item, Key, PresignedUpload, VersionedObject } from './ports.ts';
 
 /** It is far longer than clocks can disagree: AWS refuses a request from one that is 15 minutes off. */
 export const HOLD_MS = DAY_MS;
@@ -71,6 +71,15 @@ export class UploadStore {
     if (usedAtMs > nowMs - NOTED_MS) return state;
     await this.#raise(key, 'usedAtMs', nowMs);
     return (await look()).state;
+  }
+
+  /** Returns a presigned URL that accepts only this content. `replaces` lets it overwrite a condemned object. */
+  uploadUrl(key: string, content: { sha256: string; bytes: number }, replaces: boolean): Promise<PresignedUpload> {
+    return this.#aws.blobs.uploadUrl(key, content, replaces);
+  }
+
+  readBundle(sha256: string): Promise<Uint8Array | undefined> {
+    return this.#aws.blobs.get(FOLDERS.bundles + sha256);
   }
 
   /** For objects that a kept run names, so that they outlast it by HOLD_MS. */

@@ -1,9 +1,10 @@
 // Outgoing webhooks. Each belongs to a scope: a stack, by its id, or a whole org.
+
 import { z } from 'zod';
 import { WebhookInfoSchema } from '../contract/notices.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { PARTITIONS } from '../model/topology.ts';
-import type { Condition, Item, Key, Table } from './ports.ts';
+import type { Aws, Condition, Item, Key, Table } from './ports.ts';
 
 const WebhookSchema = WebhookInfoSchema.extend({
   v: FormatVersion,
@@ -28,7 +29,7 @@ function fromItem({ data, last }: Item): WebhookRecord {
 export class WebhookStore {
   readonly #table: Table;
 
-  constructor(table: Table) {
+  constructor({ table }: Aws) {
     this.#table = table;
   }
 

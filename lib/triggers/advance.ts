@@ -1,10 +1,10 @@
 // Moves a stack's triggers on from wherever they stand: look, decide, write the decision, then act on it.
 // Whoever calls this holds a message or an outbox row until it returns, so a crash anywhere has it called again.
 import { isDeepStrictEqual } from 'node:util';
-import { type Automation, AutomationStore } from '../store/automation.ts';
 import { Outbox } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
+import { type Automation, TriggerStore } from '../store/triggers.ts';
 import { dispatch, land } from './dispatch.ts';
 import { takeStandingDemands, turnDown } from './intake.ts';
 import { holdOwedValues, submitLaunch } from './launch.ts';
@@ -50,7 +50,7 @@ async function recordDecision(
   news: News,
 ): Promise<{ stack: StackRecord; before: Automation; after: Automation } | undefined> {
   const { store } = services;
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   for (;;) {
     const before = await automations.get(stackId);
     // In this order, a run that has ended and is not in the queue has moved the stack's pointer.
@@ -74,7 +74,7 @@ async function setTimer(
   atMs: number,
   isNew: boolean,
 ): Promise<void> {
-  const outbox = new Outbox(store.aws);
+  const outbox = store.open(Outbox);
   const key = await outbox.put(atMs, `stack#${stackId}`, { kind: 'stack', stackId });
   const delayMs = atMs - clock.nowMs();
   if (isNew && delayMs <= pace.sweepMs + pace.quietMs) await outbox.ring([key], delayMs);
@@ -86,7 +86,7 @@ async function act(
   stack: StackRecord,
   decided: Automation,
 ): Promise<boolean> {
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   if (decided.values.some((each) => each.owed)) await holdOwedValues(store, stack.id);
   const { launch } = decided;
   if (!launch || launch.submitted) return false;
@@ -113,7 +113,7 @@ export async function advance(services: TriggerServices, stackId: string, news: 
   const unread = before.reads.upstreams.filter(
     (old) => !after.reads.upstreams.some((each) => each.stack === old.stack),
   );
-  await new AutomationStore(services.store.aws.table).dropReader(
+  await services.store.open(TriggerStore).dropReader(
     unread.map((each) => each.stack),
     stackId,
   );

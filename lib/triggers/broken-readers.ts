@@ -8,9 +8,9 @@ import { type RunEvent, RunEventSchema } from '../model/events.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
 import { mapValues } from '../model/values.ts';
 import { lostKeys, missingPart } from '../stacks/output-keys.ts';
-import { AutomationStore, type Upstream } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
+import { TriggerStore, type Upstream } from '../store/triggers.ts';
 
 const MAX_READERS_NAMED = 50;
 const MAX_KEYS_NAMED = 10;
@@ -23,7 +23,7 @@ const planSummaryIn = (events: RunEvent[]): Summary | undefined =>
 /** The events behind a page's `more`. */
 async function eventsKeptApart(store: Store, run: RunRecord, page: EventPage): Promise<RunEvent[]> {
   for await (const { events } of store.journal.read(run.id, page.next - 1)) {
-    const bytes = typeof events === 'string' && (await store.aws.blobs.get(events));
+    const bytes = typeof events === 'string' && (await store.journal.readPart(events));
     const text = bytes ? gunzipSync(bytes) : undefined;
     return text?.includes('"summary"') ? z.array(RunEventSchema).parse(JSON.parse(text.toString())) : [];
   }
@@ -52,7 +52,7 @@ export async function brokenReaders(
   const takesAway = ({ outputs }: Summary): boolean =>
     Object.values(outputs).some(({ before }) => before !== undefined);
   if (inPage ? !takesAway(inPage) : !page.more) return undefined;
-  const [automations, name] = [new AutomationStore(store.aws.table), formatStackName(run.stack)];
+  const [automations, name] = [store.open(TriggerStore), formatStackName(run.stack)];
   const ids = (await automations.readerIds(name)).filter((id) => id !== run.stackId);
   const summary = ids.length > 0 && (inPage ?? planSummaryIn(await eventsKeptApart(store, run, page)));
   if (!summary) return undefined;

@@ -3,8 +3,8 @@
 import { MAX_RUN_MS } from '../model/limits.ts';
 import type { RunResult } from '../model/runs.ts';
 import { changesStack } from '../model/triggers.ts';
-import type { Automation, Demand, Launch, Trigger } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
+import type { Automation, Demand, Launch, Trigger } from '../store/triggers.ts';
 import { addDemand, editTrigger, eventValuesOf, isWaiting, turnDown, withdraw } from './intake.ts';
 import { describeLosses } from './losses.ts';
 import { idOf } from './services.ts';

@@ -1,10 +1,11 @@
 // What a run that has ended says about its stack's drift.
+
 import type { RunResult } from '../model/runs.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { stackCipher } from '../stacks/create.ts';
-import { recordDrift } from '../store/drift.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
+import { TriggerStore } from '../store/triggers.ts';
 
 /** A check finds drift. A run that read every resource and recorded or repaired it, or destroyed it, leaves none. */
 export async function noteDrift(store: Store, run: RunRecord, { status, counts, atMs }: RunResult): Promise<void> {
@@ -17,5 +18,7 @@ export async function noteDrift(store: Store, run: RunRecord, { status, counts, 
     if (work.kind === 'up' && !work.options.refresh) return;
   }
   // What a check read may have been repaired before it ended.
-  await recordDrift(store.aws.table, run.stackId, { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted });
+  await store
+    .open(TriggerStore)
+    .recordDrift(run.stackId, { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted });
 }

@@ -6,7 +6,7 @@ import { parsePath } from '../model/paths.ts';
 import { type BusEvent, BusEventSchema, type Firing, MAX_HELD_VALUE_BYTES } from '../model/triggers.ts';
 import { mapValues, own } from '../model/values.ts';
 import { holdsCredential } from '../secrets/credentials.ts';
-import type { Trigger } from '../store/automation.ts';
+import type { Trigger } from '../store/triggers.ts';
 import { idOf } from './services.ts';
 
 const FROM_NOTICE = 'a notice from updraft';

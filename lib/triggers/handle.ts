@@ -5,9 +5,9 @@ import { parseMessage } from '../model/messages.ts';
 import { formatStackName } from '../model/names.ts';
 import { type Firing, type TriggerMessage, TriggerMessageSchema } from '../model/triggers.ts';
 import { nudgeTriggers } from '../runs/outbox.ts';
-import { type Automation, AutomationStore } from '../store/automation.ts';
 import { dueAtMsOf, Outbox, type Task } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
+import { type Automation, TriggerStore } from '../store/triggers.ts';
 import { advance } from './advance.ts';
 import { noteDrift } from './drift.ts';
 import { eventFiring, parseBusEvent } from './firings.ts';
@@ -31,7 +31,7 @@ async function afterRun(services: TriggerServices, run: RunRecord): Promise<void
     observer.log('warn', "the stack's triggers will be looked at again", { runId: run.id, error });
     return nudgeTriggers(store, [run.stackId], clock.nowMs());
   });
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   // A run that changed nothing may still be what its readers wait for.
   for (const name of run.readOnly ? [] : [run.stack, ...(commit?.rename ? [commit.rename] : [])])
     await nudgeTriggers(store, await automations.readerIds(formatStackName(name)), clock.nowMs());
@@ -52,7 +52,7 @@ async function perform(services: TriggerServices, task: Task, dueAtMs: number): 
 
 async function doTask(services: TriggerServices, key: string): Promise<void> {
   const { store, clock, pace } = services;
-  const [outbox, dueAtMs] = [new Outbox(store.aws), dueAtMsOf(key)];
+  const [outbox, dueAtMs] = [store.open(Outbox), dueAtMsOf(key)];
   // By this machine's clock it is early, and a timer that went off now would find nothing due.
   if (dueAtMs > clock.nowMs()) return outbox.ring([key], dueAtMs - clock.nowMs());
   const task = await outbox.claim(
@@ -72,7 +72,7 @@ async function takeEvent(
 ): Promise<void> {
   const { store, clock, pace, observer } = services;
   const { stackId, triggerId, receivedAtMs = sentAtMs } = message;
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   const { triggers, lastEventAtMs } = await automations.get(stackId);
   const trigger = triggers.find(({ id }) => id === triggerId);
   if (!trigger)

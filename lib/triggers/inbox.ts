@@ -8,8 +8,8 @@ import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { TRIGGERS_QUEUE } from '../model/topology.ts';
 import type { Firing, TriggerMessage } from '../model/triggers.ts';
-import { AutomationStore, type Trigger } from '../store/automation.ts';
 import type { Store } from '../store/store.ts';
+import { type Trigger, TriggerStore } from '../store/triggers.ts';
 import { compilePattern } from './event-patterns.ts';
 import { eventFiring, firingKey, parseBusEvent, valuesFor } from './firings.ts';
 
@@ -79,7 +79,7 @@ export async function enqueueFirings(
   nowMs: number,
 ): Promise<boolean[]> {
   const keys = all.map(({ firing }) => firing.key);
-  const seen = await new AutomationStore(store.aws.table).haveSeen(stackId, keys);
+  const seen = await store.open(TriggerStore).haveSeen(stackId, keys);
   const messages = all.map(
     ({ trigger, firing }, at): TriggerMessage => ({
       v: FORMAT_VERSION,
@@ -91,7 +91,7 @@ export async function enqueueFirings(
       receivedAtMs: nowMs + at / all.length,
     }),
   );
-  await store.aws.queues.send(
+  await store.queues.send(
     TRIGGERS_QUEUE,
     messages.map((message) => JSON.stringify(message)),
   );

@@ -1,7 +1,7 @@
 // How firings become demands for a run. Pure: any number of them come to one demand for each trigger.
 import { coauthorsOf } from '../model/runs.ts';
 import { type EventValues, type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
-import type { Automation, Demand, HeldValue, Trigger } from '../store/automation.ts';
+import type { Automation, Demand, HeldValue, Trigger } from '../store/triggers.ts';
 import { changedOutputs } from './reads.ts';
 import { nextDueMs } from './schedules.ts';
 import { idOf } from './services.ts';

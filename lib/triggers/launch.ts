@@ -1,6 +1,6 @@
 // Carries out what has been decided: submits the run, or holds the values that can have none. All of it may be repeated.
+
 import { isDeepStrictEqual } from 'node:util';
-import { newAuditKey, recordAudit } from '../access/audit.ts';
 import { scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
@@ -11,9 +11,10 @@ import { rejectRun } from '../runs/proposals.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError, submitRun } from '../runs/submit.ts';
 import { stackCipher } from '../stacks/create.ts';
-import { AutomationStore, type HeldValue, type Launch } from '../store/automation.ts';
+import { AuditLog, newAuditKey } from '../store/audit.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { type HeldValue, type Launch, TriggerStore } from '../store/triggers.ts';
 import { eventValuesOf } from './intake.ts';
 
 const WORK = {
@@ -26,7 +27,7 @@ const WORK = {
 
 /** The values are read after the stack, and it is always written, so a slow copier cannot undo a quick one. */
 export async function holdOwedValues(store: Store, stackId: string): Promise<void> {
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   let owed: HeldValue[] = [];
   await store.stacks.change(stackId, async (stack) => {
     owed = (await automations.get(stackId)).values.filter((each) => each.owed);
@@ -101,7 +102,7 @@ export async function submitLaunch(
     if (!run.readOnly) {
       const entry = { atMs: run.createdAtMs, user: run.author, action: 'run.submit', target: scopeOf(run.stack) };
       const detail = `${run.kind} ${run.id}, by ${run.cause}`;
-      await recordAudit(store.aws.table, { ...entry, detail }, newAuditKey(run.createdAtMs, run.id));
+      await store.open(AuditLog).record({ ...entry, detail }, newAuditKey(run.createdAtMs, run.id));
     }
     return 'submitted';
   } catch (error) {

@@ -5,10 +5,10 @@ import { triggerRoutes } from '../contract/triggers.ts';
 import { heldConfig } from '../runs/held-config.ts';
 import { whyStale } from '../runs/plans.ts';
 import { approvedRunId } from '../runs/proposals.ts';
-import { type Automation, AutomationStore, type HeldValue } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { type Automation, type HeldValue, TriggerStore } from '../store/triggers.ts';
 import { holdOn, NOT_DEPLOYED } from './dispatch.ts';
 import { changedOutputs } from './reads.ts';
 
@@ -49,7 +49,7 @@ export async function listTriggers(
   stack: StackRecord,
   origin: string,
 ): Promise<TriggerList> {
-  const automation = await new AutomationStore(store.aws.table).get(stack.id);
+  const automation = await store.open(TriggerStore).get(stack.id);
   const runs = await store.runs.getMany(automation.triggers.flatMap(({ last }) => last?.run ?? []));
   const triggers = automation.triggers.map(
     ({ name, spec, author, createdAtMs, nextAtMs, last }): TriggerInfo => ({

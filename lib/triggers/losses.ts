@@ -2,7 +2,7 @@
 // default, and replace or delete what rested on it, so no trigger applies it without approval.
 import type { ValueMap } from '../model/values.ts';
 import { type KeyPath, keysIn, lostKeys, type OutputKey } from '../stacks/output-keys.ts';
-import type { Reads, Upstream } from '../store/automation.ts';
+import type { Reads, Upstream } from '../store/triggers.ts';
 import type { Digester } from './digests.ts';
 
 /** For all of a stack's upstreams together. It keeps the record small. */

@@ -13,9 +13,9 @@ import { outdatePlans } from '../runs/plans.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { stackCipher } from '../stacks/create.ts';
-import { type Automation, AutomationStore, type Trigger } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { type Automation, type Trigger, TriggerStore } from '../store/triggers.ts';
 import { compilePattern } from './event-patterns.ts';
 import { withdraw } from './intake.ts';
 import { followProject } from './project-move.ts';
@@ -77,12 +77,12 @@ function withTrigger(automation: Automation, trigger: Trigger, replace = false):
 }
 
 async function unsubscribe(store: Store, trigger: Trigger | undefined): Promise<void> {
-  if (trigger?.spec.on === 'event') await store.aws.bus.unsubscribe({ id: trigger.id, bus: trigger.spec.bus });
+  if (trigger?.spec.on === 'event') await store.bus.unsubscribe({ id: trigger.id, bus: trigger.spec.bus });
 }
 
 async function subscribe(store: Store, stack: StackRecord, { id, name, spec }: Trigger): Promise<void> {
   if (spec.on !== 'event') return;
-  await store.aws.bus.subscribe({
+  await store.bus.subscribe({
     id,
     bus: spec.bus,
     pattern: spec.pattern,
@@ -113,7 +113,7 @@ async function newTrigger(store: Store, { stack, name, request, nowMs, ...by }: 
 /** Safe to repeat. The rule is made before the record, so a trigger that is listed is one that works. */
 export async function addTrigger(service: { store: Store; ambient?: string }, addition: Addition): Promise<void> {
   const [{ store }, { stack, request, nowMs }] = [service, addition];
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   checkRequest(request, nowMs);
   await refuseSecretKeys(store, stack, request.spec);
   const trigger = await newTrigger(store, addition);
@@ -139,7 +139,7 @@ export async function addTrigger(service: { store: Store; ambient?: string }, ad
 
 /** The config that it has set goes on holding. */
 export async function removeTrigger(store: Store, stack: StackRecord, name: string): Promise<void> {
-  await new AutomationStore(store.aws.table).change(stack.id, async (automation) => {
+  await store.open(TriggerStore).change(stack.id, async (automation) => {
     const old = automation.triggers.find((each) => each.name === name);
     await unsubscribe(store, old);
     return old && { ...withdraw(automation, name), triggers: automation.triggers.filter((each) => each !== old) };
@@ -157,7 +157,7 @@ export async function triggersAddedBy(
     const stacks = await store.stacks.list({ prefix: scope ?? '', after, limit: PAGE_STACKS });
     const last = stacks.at(-1);
     if (!last) return found.filter(({ stack }) => encloses(scope, scopeOf(stack.name)));
-    const automations = await new AutomationStore(store.aws.table).getMany(stacks.map(({ id }) => id));
+    const automations = await store.open(TriggerStore).getMany(stacks.map(({ id }) => id));
     for (const [at, stack] of stacks.entries()) {
       for (const { name, tokenId = '' } of automations[at]?.triggers ?? [])
         if (tokenIds.has(tokenId)) found.push({ stack, name });
@@ -169,7 +169,7 @@ export async function triggersAddedBy(
 /** With no keys, all of them. It starts no run. */
 export async function clearHeldValues(store: Store, stack: StackRecord, keys?: string[]): Promise<void> {
   const takers = new Set<string | undefined>();
-  await new AutomationStore(store.aws.table).change(stack.id, (automation) => {
+  await store.open(TriggerStore).change(stack.id, (automation) => {
     const cleared = automation.values.filter(({ key }) => keys?.includes(key) ?? true);
     for (const { takenBy } of cleared) takers.add(takenBy);
     const values = automation.values.filter((each) => !cleared.includes(each));
@@ -183,7 +183,7 @@ export async function clearHeldValues(store: Store, stack: StackRecord, keys?: s
 
 /** A removed stack loses its triggers for good, so that restoring it sets nothing off. What events set stays. */
 export async function dismantle(store: Store, stackId: string, { triggers, reads }: Automation): Promise<void> {
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   for (const trigger of triggers) await unsubscribe(store, trigger);
   const upstreams = reads.upstreams.map((each) => each.stack);
   await automations.dropReader(upstreams, stackId);

@@ -54,9 +54,10 @@ async function attempt(
   notice: Notice,
   address: Delivery['webhook'],
 ): Promise<string | undefined> {
-  const { bus, table } = services.store.aws;
-  if (!address) return bus.publish(NOTICE_SOURCE, detailTypeOf(notice.type), notice).then(() => undefined, messageOf);
-  const webhooks = new WebhookStore(table);
+  const { store } = services;
+  if (!address)
+    return store.bus.publish(NOTICE_SOURCE, detailTypeOf(notice.type), notice).then(() => undefined, messageOf);
+  const webhooks = store.open(WebhookStore);
   // By name, so that what is owed to a webhook goes to the one that replaces it, and ends when it is removed.
   const webhook = await webhooks.get(address.scope, address.name);
   if (!webhook) return undefined;
@@ -81,18 +82,18 @@ export async function deliver(
   if (givesUp) return;
   const waitMs = Math.min(pace.heartbeatMs * 2 ** delivery.failures, MAX_RETRY_MS);
   const waits = Math.max(Math.ceil((clock.nowMs() + 1 - dueAtMs) / waitMs), 1);
-  await new Outbox(store.aws).put(dueAtMs + waits * waitMs, nameOf(delivery), {
+  await store.open(Outbox).put(dueAtMs + waits * waitMs, nameOf(delivery), {
     ...delivery,
     failures: delivery.failures + 1,
   });
 }
 
 export async function publishEnd(services: TriggerServices, run: RunRecord, result: RunResult): Promise<void> {
-  const { aws } = services.store;
-  const [outbox, types] = [new Outbox(aws), await typesOf(services.store, run, result)];
+  const { store } = services;
+  const [outbox, types] = [store.open(Outbox), await typesOf(store, run, result)];
   const keys: string[] = [];
   for (const scope of [stackScope(run.stackId), orgScope(run.stack.org)]) {
-    for (const { name, types: wanted } of await new WebhookStore(aws.table).list(scope)) {
+    for (const { name, types: wanted } of await store.open(WebhookStore).list(scope)) {
       for (const type of types.filter((each) => wanted?.includes(each) ?? true)) {
         const delivery: Delivery = { kind: 'notice', runId: run.id, type, webhook: { scope, name }, failures: 0 };
         keys.push(await outbox.put(result.atMs, nameOf(delivery), delivery));

@@ -1,6 +1,6 @@
 // Triggers name config by the project's keys, which change when the stack moves to another project.
 import { keyInProject, keysInProject } from '../stacks/rename.ts';
-import type { Automation } from '../store/automation.ts';
+import type { Automation } from '../store/triggers.ts';
 
 export function followProject(automation: Automation, project: string): Automation {
   const { project: former = project, triggers, values } = automation;

@@ -1,4 +1,5 @@
 // Learns, from a run that has been committed, which outputs of which stacks it read and what they were.
+
 import { isDeepStrictEqual } from 'node:util';
 import { openBundle } from '../bundles/open.ts';
 import { openTables } from '../engine/tables.ts';
@@ -6,17 +7,17 @@ import { loadProgram } from '../languages/load.ts';
 import { type Deployment, outsideSecretsProvider } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName, parseStackName, parseUrn, STACK_REFERENCE_TYPE, TERRAFORM_BUILTIN } from '../model/names.ts';
-import { FOLDERS } from '../model/topology.ts';
 import { isMap, own, reveal, sameValue, type ValueMap } from '../model/values.ts';
 import { readRemoteState } from '../providers/builtin/remote-state.ts';
 import { RunJournal } from '../runs/journal/journal.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { stackCipher } from '../stacks/create.ts';
 import type { KeyPath } from '../stacks/output-keys.ts';
-import type { Reads, Upstream } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import type { Reads, Upstream } from '../store/triggers.ts';
+import { UploadStore } from '../store/uploads.ts';
 import { committedOutputs, digesterFor, openValues } from './digests.ts';
 import { keysRead, recordKeys } from './losses.ts';
 
@@ -48,7 +49,7 @@ async function outputsReadBy(store: Store, stack: StackRecord, runId?: string): 
   try {
     const run = runId === undefined ? undefined : await store.runs.get(runId);
     const request = run && (await loadRequest(store, await stackCipher(store, stack), run));
-    const bundle = request && (await store.aws.blobs.get(FOLDERS.bundles + request.bundle));
+    const bundle = request && (await store.open(UploadStore).readBundle(request.bundle));
     return (bundle && loadProgram(openBundle(bundle)).outputsRead()) ?? new Map();
   } catch (error) {
     if (error instanceof UserError) return new Map();

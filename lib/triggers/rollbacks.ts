@@ -4,9 +4,9 @@ import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { stackCipher } from '../stacks/create.ts';
-import type { Automation } from '../store/automation.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import type { Automation } from '../store/triggers.ts';
 import { isWaiting } from './intake.ts';
 
 /** True if the last deployment was a rollback, and a value that came before it still waits. */

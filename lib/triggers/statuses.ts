@@ -2,10 +2,9 @@
 import type { Neighbours, StackStatus } from '../contract/statuses.ts';
 import { formatStackName, parseStackName } from '../model/names.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
-import { type Automation, AutomationStore } from '../store/automation.ts';
-import { driftOf } from '../store/drift.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { type Automation, TriggerStore } from '../store/triggers.ts';
 import { staleIn } from './upstreams.ts';
 
 const MAX_NEIGHBOURS = 80;
@@ -22,8 +21,8 @@ export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<S
   const runIds = new Set(stacks.flatMap(({ queue, lastRun }) => [queue[0] ?? [], lastRun ?? []].flat()));
   const [runs, automations, drift] = await Promise.all([
     store.runs.getMany([...runIds]),
-    new AutomationStore(store.aws.table).getMany(ids),
-    driftOf(store.aws.table, ids),
+    store.open(TriggerStore).getMany(ids),
+    store.open(TriggerStore).driftOf(ids),
   ]);
   const infos = new Map(runs.map((run) => [run.id, runInfo(run)]));
   return stacks.map((stack, at) => {
@@ -58,7 +57,7 @@ function upstreamsOf({ name, state }: StackRecord, automation: Automation | unde
 
 /** Only what the stacks in `among` say is used, so the answer tells nothing of any other. */
 export async function neighboursOf(store: Store, centre: string, among: StackRecord[]): Promise<Neighbours> {
-  const automations = await new AutomationStore(store.aws.table).getMany(among.map(({ id }) => id));
+  const automations = await store.open(TriggerStore).getMany(among.map(({ id }) => id));
   const edges = among.flatMap((stack, at) =>
     [...upstreamsOf(stack, automations[at])].map((from) => ({ from, to: formatStackName(stack.name) })),
   );

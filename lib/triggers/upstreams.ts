@@ -2,10 +2,10 @@
 import { formatStackName, parseStackName } from '../model/names.ts';
 import { changesStack } from '../model/triggers.ts';
 import { mapValues, mask } from '../model/values.ts';
-import { type Automation, AutomationStore, type Reads, type Upstream } from '../store/automation.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import { type Automation, type Reads, TriggerStore, type Upstream } from '../store/triggers.ts';
 import { committedOutputs, digesterFor } from './digests.ts';
 import { lostFrom } from './losses.ts';
 import { changedOutputs, deployedWhole, learnReads } from './reads.ts';
@@ -52,7 +52,7 @@ export async function currentReads(
   // A record of 0.1.0 has no keys, and its last run tells them.
   if (stack.lastRun && reads.upstreams.some(({ checked, lost }) => checked && !lost))
     reads = await learnReads(store, stack, reads, await store.runs.require(stack.lastRun));
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   const upstreams: Upstream[] = [];
   for (const upstream of reads.upstreams) {
     if (upstream.checked === undefined) await automations.addReader(upstream.stack, stack.id);
@@ -69,7 +69,7 @@ export function staleIn(stack: StackRecord, { upstreams }: Reads): string[] | un
 
 export async function staleUpstreams(store: Store, stack: StackRecord): Promise<string[] | undefined> {
   if (stack.version === 0) return undefined;
-  return staleIn(stack, (await new AutomationStore(store.aws.table).get(stack.id)).reads);
+  return staleIn(stack, (await store.open(TriggerStore).get(stack.id)).reads);
 }
 
 const followsUpstream = ({ triggers }: Automation): boolean =>
@@ -87,7 +87,7 @@ export interface Ancestry {
  * seen the latest of upstreams that were found at rest before it, has nothing more coming to it.
  */
 export async function ancestryOf(store: Store, stack: StackRecord, reads: Reads): Promise<Ancestry> {
-  const automations = new AutomationStore(store.aws.table);
+  const automations = store.open(TriggerStore);
   const self = formatStackName(stack.name);
   const ancestry: Ancestry = {};
   const stamps = new Map<string, string | undefined>();

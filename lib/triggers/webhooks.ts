@@ -36,7 +36,7 @@ export async function addWebhook(
 ): Promise<WebhookRecord> {
   const { url, secret, types, requestId, replace = false } = request;
   const origin = originOf(url);
-  const webhooks = new WebhookStore(store.aws.table);
+  const webhooks = store.open(WebhookStore);
   if ((await webhooks.list(scope)).filter((each) => each.name !== name).length >= MAX_WEBHOOKS)
     throw new UserError(`A stack or an org may have ${MAX_WEBHOOKS} webhooks`, 'Remove one with `updraft webhook rm`.');
   const id = idOf(scope, name, requestId);

@@ -22,7 +22,7 @@ async function handle(services: WorkerServices, queue: string, { body, receipt }
     const message = parseMessage(TicketMessageSchema, body);
     runId = message.runId;
     await workTicket(services, message, () => Number.POSITIVE_INFINITY);
-    await services.store.aws.queues.acknowledge(queue, receipt);
+    await services.store.queues.acknowledge(queue, receipt);
   } catch (error) {
     services.observer.log('error', 'could not work a ticket', { runId, error });
   }
@@ -40,7 +40,7 @@ export async function servePool(
     idleSeconds !== undefined && working.size === 0 && clock.nowMs() - activeAtMs >= idleSeconds * 1000;
   while (!drain.aborted && !isIdle()) {
     if (working.size >= concurrency) await Promise.race(working);
-    const message = await store.aws.queues
+    const message = await store.queues
       .receive(queue, Math.min(idleSeconds ?? MAX_WAIT_SECONDS, MAX_WAIT_SECONDS), drain)
       .catch(async (error) => {
         if (!drain.aborted) observer.log('error', `could not read the queue ${queue}`, { runId: '', error });

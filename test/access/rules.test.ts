@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { mayRead } from '../../lib/access/references.ts';
+import { mayRead } from '../../lib/access/permissions.ts';
 import { checkRule } from '../../lib/access/trust-rules.ts';
 import { parseStackName } from '../../lib/model/names.ts';
 

@@ -1,9 +1,10 @@
 import { generateKeyPair, UnsecuredJWT } from 'jose';
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
-import { recordAudit } from '../../lib/access/audit.ts';
-import { findToken, mintToken, newToken, registerToken } from '../../lib/access/tokens.ts';
+import { mintToken, newToken } from '../../lib/access/tokens.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
+import { AuditLog } from '../../lib/store/audit.ts';
 import { DynamoTable } from '../../lib/store/aws/table.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { JOB, startIssuer } from '../access/issuer.ts';
 import {
   BUNDLE,
@@ -101,10 +102,12 @@ describe('a token', () => {
   it('is told that it has expired, and is cleared away long after', async () => {
     const [lately, old] = [newToken(), Array.from({ length: 30 }, newToken)];
     const expired = (days) => ({ user: 'old', role: 'read' as const, expiresAtMs: Date.now() - days * DAY_MS });
-    await registerToken(api.aws.table, lately, expired(1));
-    for (const token of old) await registerToken(api.aws.table, token, expired(8));
-    for (let count = 0; count < 12; count++) await mintToken(api.aws.table, { user: 'new', role: 'read' });
-    expect((await Promise.all(old.map((token) => findToken(api.aws.table, token)))).includes(undefined)).toBe(true);
+    await api.store.open(TokenStore).register(lately, expired(1));
+    for (const token of old) await api.store.open(TokenStore).register(token, expired(8));
+    for (let count = 0; count < 12; count++) await mintToken(api.store, { user: 'new', role: 'read' });
+    expect((await Promise.all(old.map((token) => api.store.open(TokenStore).find(token)))).includes(undefined)).toBe(
+      true,
+    );
     expect(await callerOf(lately)('GET', '/v1/service')).toEqual(refusal(401, 'expired at'));
     const users = async (query) => (await admin('GET', `/v1/tokens${query}`)).body.tokens.map(({ user }) => user);
     expect(await users('')).not.toContain('old');
@@ -217,7 +220,7 @@ describe('the audit log', () => {
   it('pages newest first, within a time and a scope', async () => {
     for (const day of [1, 2, 3, 4, 5, 6]) {
       const target = day === 3 ? 'west2' : `west/p${day}`;
-      await recordAudit(api.aws.table, { atMs: day * DAY_MS, user: `u${day}`, action: 'stack.create', target });
+      await api.store.open(AuditLog).record({ atMs: day * DAY_MS, user: `u${day}`, action: 'stack.create', target });
     }
     const west = await holder({ role: 'admin', scope: 'west' });
     const query = '/v1/audit?since=1970-01-03T00:00:00Z&until=1970-01-07T00:00:00Z&limit=2';

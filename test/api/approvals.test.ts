@@ -6,7 +6,7 @@ import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { loadBundledProgram } from '../../lib/coordinator/start-engine.ts';
 import { PACES } from '../../lib/model/limits.ts';
 import { systemClock } from '../../lib/runs/services.ts';
-import { AutomationStore } from '../../lib/store/automation.ts';
+import { TriggerStore } from '../../lib/store/triggers.ts';
 import { checkSameSettings } from '../../lib/triggers/approvals.ts';
 import { JOB, startIssuer } from '../access/issuer.ts';
 import { folderWith } from '../bundles/project.ts';
@@ -173,7 +173,7 @@ describe('an author', () => {
     const browser = callerOf(api, (await made('POST', '/v1/sign-ins', { code })).body.token);
     expect(await approve(await run(undefined, browser), bo)).toEqual(refusal(409, 'author'));
     await made('PUT', `${path}/triggers/up`, { v: 1, requestId: randomUUID(), spec: { on: 'upstream', action: 'up' } });
-    const { triggers } = await new AutomationStore(api.aws.table).get((await api.store.stacks.find(name)).id);
+    const { triggers } = await api.store.open(TriggerStore).get((await api.store.stacks.find(name)).id);
     expect(triggers).toMatchObject([{ coauthors: ['bo'] }]);
   });
 

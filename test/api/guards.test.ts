@@ -3,10 +3,11 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { mockClient } from 'aws-sdk-client-mock';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { newToken, registerToken } from '../../lib/access/tokens.ts';
+import { newToken } from '../../lib/access/tokens.ts';
 import { routes as table } from '../../lib/contract/routes.ts';
 import { MAX_API_BODY_BYTES } from '../../lib/model/limits.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { BUNDLE, base64, runRequest, startApi, type TestApi } from './support.ts';
 
 const PARAMETERS = { org: 'acme', project: 'shop', stack: 'dev', runId: 'run-00000001', name: 'NAME' };
@@ -27,14 +28,16 @@ afterAll(() => api.stop());
 
 describe('tokens', () => {
   const expired = newToken();
-  beforeAll(() => registerToken(api.aws.table, expired, { user: 'old', role: 'admin', expiresAtMs: Date.now() - 1 }));
+  beforeAll(() =>
+    api.store.open(TokenStore).register(expired, { user: 'old', role: 'admin', expiresAtMs: Date.now() - 1 }),
+  );
 
   it('let their holder learn that a route is unknown', async () => {
     expect(await api.call('GET', '/api/user/none')).toMatchObject({ status: 404, body: { code: 404 } });
   });
 
   it('are stored hashed, and registering one again changes nothing', async () => {
-    await registerToken(api.aws.table, expired, { user: 'new', role: 'admin' });
+    await api.store.open(TokenStore).register(expired, { user: 'new', role: 'admin' });
     const rows = [];
     for await (const row of api.aws.table.query({ pk: PARTITIONS.token })) rows.push(row);
     expect(rows.map(({ user }) => user).sort()).toEqual(['ana', 'old']);

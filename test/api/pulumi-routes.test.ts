@@ -1,8 +1,8 @@
 // Pulumi's routes, called in this process: what the real CLI would not send, or would take minutes to reach.
+
 import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { registerToken } from '../../lib/access/tokens.ts';
 import { fromPulumiConfig, toPulumiConfig } from '../../lib/api/pulumi/conversions.ts';
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
@@ -10,6 +10,7 @@ import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES, PACES } from '../../lib/mod
 import { readTip } from '../../lib/runs/pulumi-cli/progress.ts';
 import { systemClock } from '../../lib/runs/services.ts';
 import { storedSecret } from '../../lib/secrets/stored-secrets.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { startApi, type TestApi } from './support.ts';
 
 let api: TestApi;
@@ -221,7 +222,7 @@ it.each([
 
 it('lets a token that may only plan preview, and list only what it reaches', async () => {
   const [stack, other] = [await newStack({ team: 'red' }), await newStack({ team: 'red' })];
-  await registerToken(api.aws.table, 'upd_planner', { user: 'cy', role: 'plan', scope: stack.path.slice(12) });
+  await api.store.open(TokenStore).register('upd_planner', { user: 'cy', role: 'plan', scope: stack.path.slice(12) });
   const headers = { authorization: 'token upd_planner' };
   expect((await stack.create('preview', {}, headers)).status).toBe(200);
   expect((await stack.create('update', {}, headers)).status).toBe(403);

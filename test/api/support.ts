@@ -1,9 +1,10 @@
 // The API's handler on local mode's stand-ins, called with events shaped like those in events/.
+
 import { readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { expect, vi } from 'vitest';
-import { registerToken } from '../../lib/access/tokens.ts';
 import { Store } from '../../lib/store/store.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { startAws } from '../support/aws.ts';
 import { expectDocumented } from './contract.ts';
 
@@ -45,7 +46,7 @@ export async function startApi() {
     vi.spyOn(Logger.prototype, level).mockImplementation((...line) => void log.push(JSON.stringify(line)));
   }
   const { handler } = await import('../../functions/api.ts');
-  await registerToken(standIns.aws.table, TOKEN, { user: 'ana', role: 'admin' });
+  await new TokenStore(standIns.aws).register(TOKEN, { user: 'ana', role: 'admin' });
 
   async function invoke(event, remainingMs = 29_000, sent: unknown = undefined) {
     const context = { awsRequestId: 'request-1', getRemainingTimeInMillis: () => remainingMs };

@@ -1,11 +1,12 @@
 // Every route, with every kind of caller that it must turn away. A route that is added to the table is walked too.
+
 import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { readAudit } from '../../lib/access/audit.ts';
 import { mintToken, newToken } from '../../lib/access/tokens.ts';
 import { routes as table } from '../../lib/contract/routes.ts';
 import { ROLES } from '../../lib/model/access.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
+import { AuditLog } from '../../lib/store/audit.ts';
 import { DynamoTable } from '../../lib/store/aws/table.ts';
 import { BUNDLE, base64, runRequest, startApi, type TestApi, TOKEN } from './support.ts';
 
@@ -27,7 +28,7 @@ const guarded = ROUTES.filter(({ needs }) => needs !== 'nothing');
 
 let api: TestApi;
 const tokenOf = async (terms = {}) =>
-  (await mintToken(api.aws.table, { user: 'eve', role: 'admin', secrets: true, ...terms })).token;
+  (await mintToken(api.store, { user: 'eve', role: 'admin', secrets: true, ...terms })).token;
 
 function ask(route, authorization: string | undefined, names = {}) {
   const path = route.path.replace(/\{(\w+)\+?\}/g, (_, name) => ({ ...NAMES, ...names })[name] ?? 'a'.repeat(16));
@@ -110,18 +111,18 @@ it('no token, a malformed, unknown, expired or revoked one: 401, even where ther
 });
 
 it('a route that checks a proof of its own refuses a call with none, and logs nothing for it', async () => {
-  const before = await readAudit(api.aws.table, {}, { limit: 1 });
+  const before = await api.store.open(AuditLog).read({}, { limit: 1 });
   const routes = ROUTES.filter(({ needs }) => needs === 'nothing');
   for (const authorization of [undefined, 'update-token made-up', `token ${await tokenOf({ role: 'read' })}`]) {
     await expectRefused(routes, authorization, [401, 403, 404]);
   }
-  expect(await readAudit(api.aws.table, {}, { limit: 1 })).toEqual(before);
+  expect(await api.store.open(AuditLog).read({}, { limit: 1 })).toEqual(before);
 });
 
 it.each(ROLES.slice(0, -1))('the role %s: 403 wherever more is needed, and the attempt is logged', async (role) => {
   const routes = ROUTES.filter(({ needs }) => ROLES.indexOf(needs) > ROLES.indexOf(role));
   await expectRefused(routes, `token ${await tokenOf({ role, user: role })}`, [403]);
-  const { entries } = await readAudit(api.aws.table, { user: role }, { limit: 500 });
+  const { entries } = await api.store.open(AuditLog).read({ user: role }, { limit: 500 });
   const expected = routes.flatMap(({ audit }) => (audit ? `${audit} refused` : []));
   expect(entries.map(({ action, result }) => `${action} ${result}`).sort()).toEqual(expected.sort());
 });

@@ -1,13 +1,15 @@
 // The routes that the console reads, in this process.
+
 import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { issueCode, redeemCode } from '../../lib/access/sign-ins.ts';
-import { findToken, mintToken } from '../../lib/access/tokens.ts';
+import { mintToken } from '../../lib/access/tokens.ts';
 import { resourceTest } from '../../lib/contract/resource-query.ts';
 import { formatStackName, parseStackName } from '../../lib/model/names.ts';
 import { secret } from '../../lib/model/values.ts';
 import { createStack } from '../../lib/stacks/create.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { noteDrift } from '../../lib/triggers/drift.ts';
 import { BUNDLE, runRequest, startApi, type TestApi, TOKEN } from '../api/support.ts';
 import { sealed, statesOf } from '../stacks/states.ts';
@@ -16,7 +18,7 @@ const { thing, deployment } = statesOf('shop', 'dev');
 let api: TestApi;
 
 const as = (token: string) => ({ headers: { authorization: `token ${token}` } });
-const tokenOf = (terms = {}) => mintToken(api.aws.table, { user: 'eve', role: 'read', secrets: false, ...terms });
+const tokenOf = (terms = {}) => mintToken(api.store, { user: 'eve', role: 'read', secrets: false, ...terms });
 const get = async (path: string, token = TOKEN) => (await api.call('GET', path, as(token))).body;
 
 /** Commits a state, or the bytes of one, as the stack's next version. */
@@ -68,12 +70,12 @@ it('a code signs in once, as less than its token, and the sign-in goes when that
   expect(second.expiresAtMs).toBe(first.expiresAtMs);
   const unspent = await buy(buyer.token);
   expect((await api.call('DELETE', `/v1/tokens/${buyer.id}`)).body.survivors).toEqual([]);
-  for (const { token } of [first, second]) expect(await findToken(api.aws.table, token)).toBeUndefined();
+  for (const { token } of [first, second]) expect(await api.store.open(TokenStore).find(token)).toBeUndefined();
   expect((await spend(unspent)).status).toBe(401);
   expect(api.log.join()).not.toContain(code);
 
-  const old = await issueCode(api.aws.table, await tokenOf(), 0);
-  expect(await redeemCode(api.aws.table, old.code, old.expiresAtMs)).toBeUndefined();
+  const old = await issueCode(api.store, await tokenOf(), 0);
+  expect(await redeemCode(api.store, old.code, old.expiresAtMs)).toBeUndefined();
 });
 
 it.each([

@@ -4,8 +4,8 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { handler as sweeper } from '../../functions/sweeper.ts';
 import { handler as trigger } from '../../functions/trigger.ts';
 import { createStack } from '../../lib/stacks/create.ts';
-import { AutomationStore } from '../../lib/store/automation.ts';
 import { Store } from '../../lib/store/store.ts';
+import { TriggerStore } from '../../lib/store/triggers.ts';
 import { addTrigger } from '../../lib/triggers/manage.ts';
 import { startAws } from '../support/aws.ts';
 
@@ -27,8 +27,8 @@ it('takes the sample event after it has been a dead letter, and fails on a messa
   const stack = await createStack(store, { org: 'acme', project: 'shop', stack: 'dev' }, message.stackId);
   const spec = { on: 'event', action: 'up', pattern: { source: ['aws.ecr'] }, set: { 'shop:tag': 'detail.image-tag' } };
   await addTrigger({ store }, { stack, name: 'image', request: { requestId: 'first', spec }, author: 'ana', nowMs: 0 });
-  const [{ id: triggerId }] = (await new AutomationStore(store.aws.table).get(stack.id)).triggers;
-  const next = async () => (await store.aws.queues.receive('triggers', 30)).body;
+  const [{ id: triggerId }] = (await store.open(TriggerStore).get(stack.id)).triggers;
+  const next = async () => (await store.queues.receive('triggers', 30)).body;
   const task = await next();
   await sweeper(sample('sweeper-schedule'), context);
   expect(await next()).toBe(task);

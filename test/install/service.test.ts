@@ -1,13 +1,14 @@
 // The installer and the real CDK Toolkit against moto. moto makes the tables, bucket, key, queues, roles and functions.
 // It passes over API Gateway, CodeBuild and alarms, enforces no policy and runs no function, so the URL is a dummy.
+
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { parseEnv } from 'node:util';
 import { CloudFormationClient, CreateStackCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { findHolder } from '../../lib/access/tokens.ts';
 import { EnvironmentVariablesSchema } from '../../lib/model/topology.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { startMoto } from '../infra/moto.ts';
 import { makeProject, type TestProject } from '../support/cli.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
@@ -58,7 +59,7 @@ describeWith(['moto_server', 'random'], 'updraft service, against moto', () => {
 
   async function holderOf(token: string) {
     const variables = parseEnv(await project.ok(['service', 'worker-env', '--pool', 'private']));
-    return findHolder(connectAws(EnvironmentVariablesSchema.parse(variables), moto.connection).table, token, 0);
+    return new TokenStore(connectAws(EnvironmentVariablesSchema.parse(variables), moto.connection)).find(token);
   }
 
   const makeStack = (name: string, Metadata: object) =>

@@ -5,7 +5,7 @@ import { request } from 'node:http';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { findHolder } from '../../lib/access/tokens.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
 import { type ServiceOptions, startService, temporaryFolder } from '../support/service.ts';
 import { eventually, isRunning, startProbed } from './probe.ts';
 
@@ -31,7 +31,7 @@ describe('starting and stopping', () => {
       (name) => statSync(join(data, name)).mode,
     );
     expect(modes.map((mode) => mode & 0o777)).toEqual([0o700, 0o600, 0o600, 0o600]);
-    expect(await findHolder(local.aws.table, token, Date.now())).toMatchObject({ user: 'admin', role: 'admin' });
+    expect(await new TokenStore(local.aws).find(token)).toMatchObject({ user: 'admin', role: 'admin' });
 
     await expect(startService({ data })).rejects.toThrow(`already using ${data} (process ${pid}, at ${url})`);
     expect(existsSync(join(data, 'service.json'))).toBe(true);

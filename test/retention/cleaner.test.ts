@@ -1,6 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { readAudit } from '../../lib/access/audit.ts';
-import { registerToken } from '../../lib/access/tokens.ts';
 import { admit } from '../../lib/coordinator/admission.ts';
 import { DEFAULT_RETENTION } from '../../lib/model/retention.ts';
 import { eraseStack, retentionInfo, startRetention } from '../../lib/retention/admin.ts';
@@ -8,9 +6,10 @@ import { prepareExport } from '../../lib/runs/export.ts';
 import { pastProgram } from '../../lib/runs/past-programs.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
 import { readHistory } from '../../lib/stacks/history.ts';
-import { AutomationStore } from '../../lib/store/automation.ts';
-import { recordDrift } from '../../lib/store/drift.ts';
+import { AuditLog } from '../../lib/store/audit.ts';
 import { Outbox } from '../../lib/store/outbox.ts';
+import { TokenStore } from '../../lib/store/tokens.ts';
+import { TriggerStore } from '../../lib/store/triggers.ts';
 import { UploadStore } from '../../lib/store/uploads.ts';
 import { named } from '../stacks/memory-service.ts';
 import { bundleKey, installation, PREVIEW, pluginKey, requestOf, UP } from './installation.ts';
@@ -42,8 +41,8 @@ async function removed(world: Installation, name = 'gone') {
     ...stack,
     environment: [{ name: 'A', secret: true, ciphertext: 'hush' }],
   }));
-  await new AutomationStore(world.store.aws.table).markSeen(id, 'event');
-  await recordDrift(world.store.aws.table, id, { run: 'none', atMs: 1, drifted: 0 });
+  await world.store.open(TriggerStore).markSeen(id, 'event');
+  await world.store.open(TriggerStore).recordDrift(id, { run: 'none', atMs: 1, drifted: 0 });
   for (const folder of ['exports', 'imports']) world.blobs.put(`${folder}/${id}/state`, Buffer.of(1));
   world.table.put(undefined, { pk: `webhook#stack#${id}`, sk: 'hook' });
   expect((await world.perform(id, { kind: 'remove-stack', force: true })).status).toBe('succeeded');
@@ -98,9 +97,9 @@ describe('retention', () => {
     expect([calls, world.stored()]).toEqual([1, before]);
 
     const [fresh, withToken, withStack] = [installation(), installation(), installation()];
-    await registerToken(withToken.store.aws.table, 'upd_token', { user: 'ana', role: 'admin' });
+    await withToken.store.open(TokenStore).register('upd_token', { user: 'ana', role: 'admin' });
     await withStack.stack();
-    for (const { store, time } of [fresh, withToken, withStack]) await startRetention(store.aws.table, time.nowMs);
+    for (const { store, time } of [fresh, withToken, withStack]) await startRetention(store, time.nowMs);
     const infos = await Promise.all([fresh, withToken, withStack].map(({ store }) => retentionInfo(store)));
     expect(infos.map(({ retention }) => retention)).toEqual([DEFAULT_RETENTION, null, null]);
   });
@@ -139,11 +138,11 @@ describe('retention', () => {
     'has a create in doubt that may still report': (world, runId) =>
       change(world, { watched: [{ runId, pool: 'lambda', ticket: 1, wrappedKey: '', sinceMs: 0, steps: ['s'] }] }),
     'found the drift that the stack shows': ({ store, id }, run) =>
-      recordDrift(store.aws.table, id, { run, atMs: 1, drifted: 1 }),
+      store.open(TriggerStore).recordDrift(id, { run, atMs: 1, drifted: 1 }),
     'a webhook has yet to hear of': ({ store }, runId) =>
-      new Outbox(store.aws).put(4e12, 'notice', { kind: 'notice', runId, type: 'run.succeeded', failures: 9 }),
+      store.open(Outbox).put(4e12, 'notice', { kind: 'notice', runId, type: 'run.succeeded', failures: 9 }),
     'a trigger is about to repeat': ({ store, id }, basedOn) =>
-      new AutomationStore(store.aws.table).change(id, (automation) => ({
+      store.open(TriggerStore).change(id, (automation) => ({
         ...automation,
         launch: { runId: 'next', action: 'up', basedOn, askApproval: false, demands: [], submitted: false },
       })),
@@ -292,7 +291,7 @@ describe('at any call of a clean-up', () => {
       let late: () => unknown;
       more = await cleanWith(world, at, async (effect) => {
         late = effect;
-        answers.add(await new UploadStore(world.store.aws).hold(bundleKey('one'), world.time.nowMs));
+        answers.add(await world.store.open(UploadStore).hold(bundleKey('one'), world.time.nowMs));
         await world.upload(bundleKey('one'));
       });
       late?.();
@@ -375,7 +374,7 @@ describe('a removed stack', () => {
     world.wait(32);
     await world.clean();
     expect(world.tracesOf(id)).toEqual([`stack#${id} stack`]);
-    const { entries } = await readAudit(world.store.aws.table, {}, { limit: 9 });
+    const { entries } = await world.store.open(AuditLog).read({}, { limit: 9 });
     expect(entries).toMatchObject([
       { user: 'updraft', action: 'stack.erase', target: 'acme/shop/gone', result: 'done' },
     ]);

@@ -1,15 +1,17 @@
 // An installation in memory with a past. Runs are submitted and finished by the production code, and leave all that a
 // real one does, but no engine performs them.
+
 import { sha256Of } from '../../lib/encoding/hashes.ts';
 import { DAY_MS } from '../../lib/model/retention.ts';
 import { setRetention } from '../../lib/retention/admin.ts';
 import { cleanUp } from '../../lib/retention/cleaner.ts';
 import { commitEnd } from '../../lib/runs/commit-end.ts';
 import { RunJournal } from '../../lib/runs/journal/journal.ts';
-import { fingerprintOf, savePlan } from '../../lib/runs/plans.ts';
+import { fingerprintOf } from '../../lib/runs/plans.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
 import { Outbox } from '../../lib/store/outbox.ts';
+import { PlanStore } from '../../lib/store/plans.ts';
 import { UploadStore } from '../../lib/store/uploads.ts';
 import { schemaFoldersOf } from '../../lib/worker/host/schemas.ts';
 import { memoryService } from '../stacks/memory-service.ts';
@@ -35,7 +37,7 @@ export function installation() {
 
   /** As the CLI does it. */
   async function upload(key: string, by = store) {
-    if ((await new UploadStore(by.aws).hold(key, time.nowMs)) !== 'present') await by.aws.blobs.put(key, bytes);
+    if ((await by.open(UploadStore).hold(key, time.nowMs)) !== 'present') await by.artifacts.put(key, bytes);
   }
 
   async function begin(stackId: string, program: string, work = UP, origin = {}) {
@@ -49,7 +51,7 @@ export function installation() {
 
   /** What the trigger function does in the end. */
   async function emptyOutbox() {
-    const outbox = new Outbox(store.aws);
+    const outbox = store.open(Outbox);
     for (const key of await outbox.overdue(time.nowMs + 1)) await outbox.remove(key);
   }
 
@@ -70,7 +72,9 @@ export function installation() {
     };
     if (head.readOnly || 'proposal' in end) {
       const fingerprint = fingerprintOf(requestOf(program, work), {});
-      await savePlan(store, cipher, head, { fingerprint, version: stack.version, late: [], seed: '', entries: [] });
+      await store
+        .open(PlanStore)
+        .save(cipher, head, { fingerprint, version: stack.version, late: [], seed: '', entries: [] });
     } else {
       const state = { updatedAtMs: atMs, resourceCount: 0, inDoubtCount: 0, plugins: [] };
       const key = changes && (await store.checkpoints.write(stackId, version, await store.checkpoints.read(undefined)));
@@ -109,7 +113,7 @@ export function installation() {
     wait: (days: number) => {
       time.nowMs += days * DAY_MS;
     },
-    retain: (days: number | undefined, versions = 1) => setRetention(store.aws.table, days && { days, versions }),
+    retain: (days: number | undefined, versions = 1) => setRetention(store, days && { days, versions }),
     clean: (by = services, remainingMs = 60_000) => cleanUp(by as never, () => remainingMs),
   };
 }

@@ -61,7 +61,7 @@ export class Janitor {
         if (key && !this.#versions.has(version)) this.#versions.set(version, { key, atMs: world.timeline.nowMs, run });
       },
     });
-    this.#underWay.push(simulation.service.request(({ store }) => setRetention(store.aws.table, this.#retention)));
+    this.#underWay.push(simulation.service.request(({ store }) => setRetention(store, this.#retention)));
   }
 
   /** Does what the CLI does before it submits a run. */
@@ -142,7 +142,7 @@ export class Janitor {
           world.timeline.after(this.#random.span(1, 300), () => clock.end('runs out of time'));
         const remainingMs = this.#random.pick([0, 60_000, 60_000]);
         await cleanUp(services, () => remainingMs);
-        const cleanup = await new CleanupStore(store.aws.table).get();
+        const cleanup = await store.open(CleanupStore).get();
         if (cleanup.last?.problem) throw new Error(`clean-up could not read ${cleanup.last.problem}`);
         more = hasWork(cleanup, clock.nowMs());
       });
@@ -152,8 +152,8 @@ export class Janitor {
 
   async #ask(key: string): Promise<void> {
     await this.#simulation.service.request(async ({ store, clock }) => {
-      const state = await new UploadStore(store.aws).hold(key, clock.nowMs());
-      if (state !== 'present') await store.aws.blobs.put(key, Buffer.of(1));
+      const state = await store.open(UploadStore).hold(key, clock.nowMs());
+      if (state !== 'present') await store.artifacts.put(key, Buffer.of(1));
     });
     this.#promise(key);
   }

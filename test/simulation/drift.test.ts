@@ -1,6 +1,8 @@
 // What a refresh reads, records and reports. Every check of the simulator runs throughout.
+
 import { describe, expect } from 'vitest';
-import { loadPlan, savePlan } from '../../lib/runs/plans.ts';
+import { loadPlan } from '../../lib/runs/plans.ts';
+import { PlanStore } from '../../lib/store/plans.ts';
 import { driftOf } from './drift.ts';
 import { design, idOf, scenario, statusOf, up, urn, withFaults } from './scenario.ts';
 import { MARKER, STACK_ID } from './world.ts';
@@ -165,7 +167,7 @@ scenario('a strict apply makes nothing that its plan never met', async (simulati
   await simulation.service.request(async ({ store }) => {
     const { cipher } = simulation.records;
     const plan = await loadPlan(store, cipher, STACK_ID, id);
-    await savePlan(store, cipher, { id, stackId: STACK_ID }, { ...plan, entries: [] });
+    await store.open(PlanStore).save(cipher, { id, stackId: STACK_ID }, { ...plan, entries: [] });
   });
   // The referee is not to take the failure for a fault in the plan.
   simulation.world.faults.count++;
@@ -183,7 +185,7 @@ scenario('a strict apply does not update what its plan showed as deleted', async
     const { cipher, committed } = simulation.records;
     const plan = await loadPlan(store, cipher, STACK_ID, id);
     const entries = [[`slot:${committed.resources.findIndex((each) => each.urn === urn('a'))}`, {}]];
-    await savePlan(store, cipher, { id, stackId: STACK_ID }, { ...plan, entries });
+    await store.open(PlanStore).save(cipher, { id, stackId: STACK_ID }, { ...plan, entries });
   });
   simulation.world.faults.count++;
   const run = await simulation.perform(program, { kind: 'up', mode: 'apply', plan: id, strict: true, options: {} });

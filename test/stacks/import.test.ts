@@ -49,13 +49,13 @@ it('binds an upload to its hash, its size and five minutes', async () => {
   const longer = { put: { ...body.put, headers: { ...body.put.headers, 'content-length': String(bytes.length + 1) } } };
   expect((await send(longer, Buffer.concat([bytes, Buffer.of(0)]))).status).toBe(403);
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() - 301_000 });
-  const put = await api.store.aws.blobs
+  const put = await api.aws.blobs
     .uploadUrl('imports/late', { sha256: sha256Of(bytes), bytes: bytes.length })
     .finally(vi.useRealTimers);
   expect(await (await send({ put }, bytes)).text()).toMatch(/expired/);
   await expect(judge({ upload: sha256Of(bytes) })).rejects.toThrow('has been uploaded for this stack');
 
-  await api.store.aws.blobs.put(`imports/${stack.id}/${sha256Of(bytes)}.json.gz`, gzipSync('{}'));
+  await api.aws.blobs.put(`imports/${stack.id}/${sha256Of(bytes)}.json.gz`, gzipSync('{}'));
   await expect(judge({ upload: sha256Of(bytes) })).rejects.toThrow('does not have the hash');
   const tooLarge = { sha256: sha256Of(bytes), bytes: MAX_IMPORT_BYTES + 1 };
   expect((await api.call('POST', `${PATH}/imports`, { body: tooLarge })).status).toBe(413);
@@ -103,7 +103,7 @@ it.each([
   ['in a file that is no checkpoint', () => gzipSync('{"password": "marker"}')],
 ])('erases an upload that holds a secret %s', async (_, make) => {
   const sha256 = await upload(make());
-  const stored = () => api.store.aws.blobs.size(`imports/${stack.id}/${sha256}.json.gz`);
+  const stored = () => api.aws.blobs.size(`imports/${stack.id}/${sha256}.json.gz`);
   expect(await stored()).toBeGreaterThan(0);
   await expect(judge({ upload: sha256 })).rejects.toThrow('Nothing was changed');
   expect(await stored()).toBeUndefined();
@@ -178,7 +178,7 @@ it('hands out the stored object, a copy that the pulumi CLI can follow, and no r
     secrets_providers: { type: 'service', state: named },
   });
 
-  await api.store.aws.blobs.put('checkpoints/big', Buffer.concat(Array(33).fill(gzipSync(Buffer.alloc(2 ** 20)))));
+  await api.aws.blobs.put('checkpoints/big', Buffer.concat(Array(33).fill(gzipSync(Buffer.alloc(2 ** 20)))));
   const busy = await prepareExport(api.store, { ...at, checkpoint: 'checkpoints/big', queue: ['some-run'] }, {});
   expect(busy).toEqual({ url: expect.stringContaining('checkpoints/big'), leavesOutRun: 'some-run' });
 });

@@ -170,7 +170,7 @@ it('removes a stack whose state is damaged only by force, and restores it as it 
   const service = memoryService();
   const { id } = await service.create('old');
   const checkpoint = 'checkpoints/damaged';
-  await service.store.aws.blobs.put(checkpoint, Buffer.from('{"version":3'));
+  service.blobs.put(checkpoint, Buffer.from('{"version":3'));
   await service.store.stacks.change(id, (stack) => ({ ...stack, version: 1, checkpoint }));
   const statuses = [];
   for (const work of [REMOVE, rename('new'), { ...REMOVE, force: true }, restore('new'), restore('old')])

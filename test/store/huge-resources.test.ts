@@ -3,6 +3,7 @@ import { exportText } from '../../lib/migrate/pulumi/export.ts';
 import { parseStateFile } from '../../lib/migrate/pulumi/state-file.ts';
 import { outlineOf, shownRecords } from '../../lib/stacks/outline.ts';
 import { checkpointText, encodeCheckpoint } from '../../lib/state/checkpoint-file.ts';
+import { Store } from '../../lib/store/store.ts';
 import { statesOf } from '../stacks/states.ts';
 
 const { thing, deployment } = statesOf('shop', 'dev');
@@ -15,12 +16,12 @@ it('the console shows all of a huge resource but its large values', async () => 
     protect: true,
   });
   const { bytes } = encodeCheckpoint(deployment([huge, thing('next', { dependencies: [huge.urn] })]));
-  const blobs = { stream: async () => [bytes] } as never;
-  expect((await outlineOf(blobs, 'key')).slice(-2)).toMatchObject([
+  const store = new Store({ blobs: { stream: async () => [bytes] } } as never);
+  expect((await outlineOf(store, 'key')).slice(-2)).toMatchObject([
     { urn: huge.urn, flags: ['protected'] },
     { urn: thing('next').urn },
   ]);
-  const { records } = await shownRecords(blobs, 'key', huge.urn);
+  const { records } = await shownRecords(store, 'key', huge.urn);
   expect(records[0].outputs).toEqual({ values: { small, last: 1 }, omitted: ['text'] });
 });
 

@@ -5,7 +5,7 @@ import { pastProgram } from '../../lib/runs/past-programs.ts';
 import { approveRun, rejectRun } from '../../lib/runs/proposals.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { stackCipher } from '../../lib/stacks/create.ts';
-import { AutomationStore } from '../../lib/store/automation.ts';
+import { TriggerStore } from '../../lib/store/triggers.ts';
 import { enqueueFirings, firedByHand } from '../../lib/triggers/inbox.ts';
 import { clearHeldValues, removeTrigger } from '../../lib/triggers/manage.ts';
 import { data, TriggerWorld } from './world.ts';
@@ -131,7 +131,7 @@ describe('the authors of a triggered run', () => {
     const stack = await deployed(IMAGES);
     await stack.edit('app', { ...FROZEN, settings: { approval: 'all' } });
     await stack.call(async ({ store }) => {
-      const { triggers } = await new AutomationStore(store.aws.table).get('id-app');
+      const { triggers } = await store.open(TriggerStore).get('id-app');
       const event = {
         id: 'a',
         source: 'aws.ecr',

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
-import { AutomationStore } from '../../lib/store/automation.ts';
+import { TriggerStore } from '../../lib/store/triggers.ts';
 import { brokenReaders } from '../../lib/triggers/broken-readers.ts';
 import { data, reference, TriggerWorld } from './world.ts';
 
@@ -65,7 +65,7 @@ it('fails a run that finds an output gone only after it was started', async () =
   await service.run('network', network({ prefix: undefined }));
   // The record is as it would have been read just before that commit.
   await service.on('app', ({ store }, { id }) =>
-    new AutomationStore(store.aws.table).change(id, (record) => {
+    store.open(TriggerStore).change(id, (record) => {
       for (const upstream of record.reads.upstreams) upstream.lost = [];
       return record;
     }),
@@ -77,7 +77,7 @@ it('fails a run that finds an output gone only after it was started', async () =
 it('learns again what a record of 0.1.0 lacks', async () => {
   const service = await deployed(orElse('prefix'));
   await service.on('app', ({ store }, { id }) =>
-    new AutomationStore(store.aws.table).change(id, (record) => {
+    store.open(TriggerStore).change(id, (record) => {
       record.reads.upstreams = record.reads.upstreams.map(({ keys, secretKeys, lost, ...old }) => old);
       return record;
     }),

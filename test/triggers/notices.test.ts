@@ -37,7 +37,7 @@ it('keeps a notice for a receiver or a bus that is down, without holding up the 
   service.busIsDown = true;
   const run = await service.run('app', APP, { thenMs: 600_000 });
   expect([received.map(({ hostname }) => hostname), service.published]).toEqual([['up.test'], []]);
-  const stored = await service.call(({ store }) => new WebhookStore(store.aws.table).list(stackScope('id-app')));
+  const stored = await service.call(({ store }) => store.open(WebhookStore).list(stackScope('id-app')));
   expect(stored.map(({ last }) => last.problem)).toEqual([
     'It could not be reached (ECONNREFUSED)',
     'It answered with status 302, and redirects are not followed',

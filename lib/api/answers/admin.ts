@@ -1,10 +1,11 @@
 // Reads the audit log, reads and sets the installation's retention, and erases removed stacks.
-import { readAudit } from '../../access/audit.ts';
+
 import type { adminRoutes } from '../../contract/admin.ts';
 import { encloses } from '../../model/access.ts';
 import { formatStackName, StackNameSchema } from '../../model/names.ts';
 import { describeRetention } from '../../model/retention.ts';
 import { eraseStack, retentionInfo, setRetention } from '../../retention/admin.ts';
+import { AuditLog } from '../../store/audit.ts';
 import type { Answers } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demandOver } from '../guard.ts';
@@ -19,7 +20,7 @@ export const adminAnswers: Answers<typeof adminRoutes> = {
     // A caller who asks for more than the token's scope gets the entries within the token's scope.
     const narrower = encloses(scope, call.holder.scope) ? call.holder.scope : scope;
     demandOver(call, 'admin', narrower);
-    return readAudit(call.store.aws.table, { scope: narrower, user, action, tokenId, sinceMs, untilMs }, page);
+    return call.store.open(AuditLog).read({ scope: narrower, user, action, tokenId, sinceMs, untilMs }, page);
   },
 
   async getRetention(call) {
@@ -30,7 +31,7 @@ export const adminAnswers: Answers<typeof adminRoutes> = {
   async setRetention(call) {
     demandOver(call, 'admin', EVERYTHING);
     const { retention } = call.body();
-    const before = await setRetention(call.store.aws.table, retention ?? undefined);
+    const before = await setRetention(call.store, retention ?? undefined);
     const detail = `keep history ${describeRetention(retention)} (was ${describeRetention(before)})`;
     await audit(call, { action: 'retention.set', detail });
     return retentionInfo(call.store);

@@ -1,16 +1,18 @@
 // Manages trust rules, and exchanges a CI job's OIDC ID token for an access token.
+
 import assert from 'node:assert';
 import { z } from 'zod';
 import { type Exchange, exchangeIdToken } from '../../access/exchange.ts';
-import { covers, describeGrant, excessOf } from '../../access/grants.ts';
 import { IssuerError, UntrustedError } from '../../access/id-tokens.ts';
+import { covers, describeGrant, excessOf } from '../../access/permissions.ts';
 import { removeRuleAndTokens } from '../../access/revocation.ts';
-import { addRule, checkRule, findRule, listRules, MAX_TRUST_RULES } from '../../access/trust-rules.ts';
+import { checkRule, MAX_TRUST_RULES } from '../../access/trust-rules.ts';
 import { oidcRoutes } from '../../contract/oidc.ts';
 import type { NewToken } from '../../contract/tokens.ts';
 import type { TrustRule } from '../../model/access.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { NameSchema } from '../../model/names.ts';
+import { TrustRuleStore } from '../../store/trust-rules.ts';
 import type { Answers, Call } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { formFields, readPath } from '../requests.ts';
@@ -19,7 +21,7 @@ const RulePathSchema = z.object({ rule: NameSchema });
 
 export const oidcAnswers: Answers<typeof oidcRoutes> = {
   async listTrustRules({ store, holder }) {
-    return { rules: (await listRules(store.aws.table)).filter((rule) => covers(holder, rule)) };
+    return { rules: (await store.open(TrustRuleStore).list()).filter((rule) => covers(holder, rule)) };
   },
 
   async addTrustRule({ store, event, holder, trail, body }) {
@@ -42,10 +44,10 @@ export const oidcAnswers: Answers<typeof oidcRoutes> = {
     const excess = excessOf(rule, holder);
     if (excess) throw new HttpError(403, `A rule cannot go beyond the token that makes it, and this one ${excess}.`);
     checkRule(rule);
-    if ((await listRules(store.aws.table)).length >= MAX_TRUST_RULES) {
+    if ((await store.open(TrustRuleStore).list()).length >= MAX_TRUST_RULES) {
       throw new HttpError(413, `An installation may have ${MAX_TRUST_RULES} trust rules. Remove some.`);
     }
-    if (!(await addRule(store.aws.table, rule))) {
+    if (!(await store.open(TrustRuleStore).add(rule))) {
       throw new HttpError(409, `There is already a trust rule named ${name}. Choose another name, or remove that one.`);
     }
     await trail.add({ action: 'oidc.add', detail: describeRule(rule) });
@@ -54,15 +56,14 @@ export const oidcAnswers: Answers<typeof oidcRoutes> = {
 
   async removeTrustRule({ store, event, holder, trail }) {
     const { rule: name } = readPath(event, RulePathSchema);
-    const { table } = store.aws;
-    const rule = await findRule(table, name);
+    const rule = await store.open(TrustRuleStore).find(name);
     if (!rule || !covers(holder, rule)) {
       throw new HttpError(
         404,
         `There is no trust rule ${name} that this token may remove. \`updraft oidc ls\` lists those.`,
       );
     }
-    await removeRuleAndTokens(table, name);
+    await removeRuleAndTokens(store, name);
     await trail.add({ action: 'oidc.remove', target: rule.scope, detail: describeRule(rule) });
   },
 
@@ -101,7 +102,7 @@ async function exchange({ store, event }: Call, asked: Partial<Exchange>): Promi
   if (!idToken) throw new HttpError(401, 'Send an OIDC ID token.');
   try {
     const address = event.requestContext.http.sourceIp;
-    return await exchangeIdToken(store.aws.table, { ...asked, idToken, address, nowMs: Date.now() });
+    return await exchangeIdToken(store, { ...asked, idToken, address, nowMs: Date.now() });
   } catch (error) {
     if (error instanceof UntrustedError) throw new HttpError(401, error.message);
     throw error instanceof IssuerError ? new HttpError(503, error.message) : error;

@@ -17,7 +17,7 @@ export const resourceAnswers: Answers<typeof resourceRoutes> = {
     const stack = await stackOf(call);
     const [version = stack.version, start = 0] = call.query().after?.split(':').map(Number) ?? [];
     const key = version === 0 ? undefined : await checkpointOfVersion(store, stack, version);
-    const rows = await outlineOf(store.aws.blobs, key);
+    const rows = await outlineOf(store, key);
     let end = start;
     for (let bytes = 0; end < rows.length && bytes < ANSWER_BYTES; end++) {
       bytes += Buffer.byteLength(JSON.stringify(rows[end]));
@@ -27,13 +27,13 @@ export const resourceAnswers: Answers<typeof resourceRoutes> = {
 
   async getResource(call) {
     const { urn } = call.query();
-    const found = await shownRecords(call.store.aws.blobs, (await stackOf(call)).checkpoint, urn);
+    const found = await shownRecords(call.store, (await stackOf(call)).checkpoint, urn);
     if (found.records.length === 0) throw new HttpError(404, "The stack's committed state has no such resource.");
     return found;
   },
 
   async getOutputs(call) {
-    return shownOutputs(call.store.aws.blobs, (await stackOf(call)).checkpoint);
+    return shownOutputs(call.store, (await stackOf(call)).checkpoint);
   },
 
   async searchResources(call) {
@@ -43,7 +43,7 @@ export const resourceAnswers: Answers<typeof resourceRoutes> = {
     const name = after && row ? parseStackName(after, { org: '' }) : undefined;
     const resumed = name && permits(call, 'read', name) ? await call.store.stacks.find(name) : undefined;
     const found = await readStackPage(call, { after });
-    return searchStacks(call.store.aws.blobs, {
+    return searchStacks(call.store, {
       test: resourceTest(q),
       stacks: [...(resumed ? [resumed] : []), ...found.slice(0, PAGE_STACKS)],
       fromRow: resumed ? Number(row) : 0,

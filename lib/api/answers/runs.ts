@@ -91,13 +91,13 @@ export const runAnswers: Answers<typeof runRoutes> = {
   },
 
   async getEventPiece(call) {
-    const { journal, aws } = call.store;
+    const { journal } = call.store;
     const run = await runOf(call, () => 'read');
     const { position } = readPath(call.event, PiecePathSchema);
     const { start } = call.query();
     // Only the first entry is read. Its `events` is a key in the bucket if the events were too large for the entry.
     for await (const { events } of journal.read(run.id, position)) {
-      const bytes = typeof events === 'string' && (await aws.blobs.get(events, { start, bytes: PIECE_BYTES }));
+      const bytes = typeof events === 'string' && (await journal.readPart(events, { start, bytes: PIECE_BYTES }));
       if (!bytes) break;
       const next = bytes.length === PIECE_BYTES ? start + PIECE_BYTES : undefined;
       return { gzip: Buffer.from(bytes).toString('base64'), next };

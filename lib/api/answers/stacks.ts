@@ -1,5 +1,5 @@
 // Lists, creates and reads stacks, and changes their settings, freezes and tags.
-import { describeChange, redirectsRuns, roleToChange } from '../../access/settings.ts';
+import { describeChange, redirectsRuns, roleToChange } from '../../access/permissions.ts';
 import type { StackInfo, StackQuery, stackRoutes } from '../../contract/stacks.ts';
 import { MAX_POOL_RULES } from '../../model/limits.ts';
 import { formatStackName, StackNameSchema } from '../../model/names.ts';

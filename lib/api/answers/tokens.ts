@@ -1,13 +1,15 @@
 // Creates, lists and revokes access tokens, and signs browsers in. A token creates, sees and revokes only the tokens
 // that lie within its own grant.
+
 import { z } from 'zod';
-import { covers, describeGrant, excessOf, hasExpired, hasRight } from '../../access/grants.ts';
+import { covers, describeGrant, excessOf, hasExpired, hasRight } from '../../access/permissions.ts';
 import { findRevocable, revoke } from '../../access/revocation.ts';
 import { issueCode, redeemCode } from '../../access/sign-ins.ts';
-import { type Holder, mintTokenFrom, storedTokens } from '../../access/tokens.ts';
+import { type Holder, mintTokenFrom } from '../../access/tokens.ts';
 import type { Revocation, TokenRequest, tokenRoutes } from '../../contract/tokens.ts';
 import { DEFAULT_TOKEN_SECONDS, TokenIdSchema } from '../../model/access.ts';
 import { formatStackName } from '../../model/names.ts';
+import { TokenStore } from '../../store/tokens.ts';
 import { removeTrigger, triggersAddedBy } from '../../triggers/manage.ts';
 import type { Answers } from '../call.ts';
 import { HttpError } from '../errors.ts';
@@ -28,7 +30,7 @@ export const tokenAnswers: Answers<typeof tokenRoutes> = {
     const excess = excessOf(grant, holder);
     if (excess) throw new HttpError(403, `A token cannot make one that goes beyond itself, and this one ${excess}.`);
     if (!actsFor(holder, user)) throw new HttpError(403, 'Only an admin may make a token for another user.');
-    const minted = await mintTokenFrom(store.aws.table, holder, { ...grant, user, description });
+    const minted = await mintTokenFrom(store, holder, { ...grant, user, description });
     if (!minted) throw new HttpError(401, 'The access token has just been revoked.');
     await trail.add({ action: 'token.create', detail: `${minted.id} for ${user}: ${describeGrant(grant)}` });
     return minted;
@@ -38,7 +40,7 @@ export const tokenAnswers: Answers<typeof tokenRoutes> = {
     const { after, all } = query();
     const seen: Holder[] = [];
     // A token is stored under its hash, which begins with its id. "~" sorts after every digit of a hash.
-    for await (const token of storedTokens(store.aws.table, after && `${after}~`, PAGE_TOKENS)) seen.push(token.holder);
+    for await (const token of store.open(TokenStore).list(after && `${after}~`, PAGE_TOKENS)) seen.push(token.holder);
     const tokens = seen.filter((token) => manages(holder, token) && (all || !hasExpired(token, Date.now())));
     return { tokens, next: seen.length === PAGE_TOKENS ? seen.at(-1)?.id : undefined };
   },
@@ -48,7 +50,7 @@ export const tokenAnswers: Answers<typeof tokenRoutes> = {
     const { tokenId } = readPath(event, TokenPathSchema);
     const { all } = call.query();
     if (all) demandOver(call, 'admin', holder.scope);
-    const found = await findRevocable(store.aws.table, tokenId);
+    const found = await findRevocable(store, tokenId);
     if (!found || !manages(holder, found.holder)) {
       throw new HttpError(
         404,
@@ -62,7 +64,7 @@ export const tokenAnswers: Answers<typeof tokenRoutes> = {
       for (const { stack, name } of all ? added : []) await removeTrigger(store, stack, name);
       return added.map(({ stack, name }) => ({ stack: formatStackName(stack.name), name }));
     };
-    const effects = await revoke(store.aws.table, found, { caller: holder, all }, settleTriggers);
+    const effects = await revoke(store, found, { caller: holder, all }, settleTriggers);
     const idsOf = (tokens: Holder[]): string[] =>
       tokens.filter((token) => token.id !== tokenId && !hasExpired(token, Date.now())).map(({ id }) => id);
     const additions = { rules: effects.rules.map(({ name }) => name), triggers: effects.others };
@@ -73,11 +75,11 @@ export const tokenAnswers: Answers<typeof tokenRoutes> = {
     return revocation;
   },
 
-  createSignInCode: ({ store, holder }) => issueCode(store.aws.table, holder, Date.now()),
+  createSignInCode: ({ store, holder }) => issueCode(store, holder, Date.now()),
 
   async signIn(call) {
     const { code } = call.body();
-    const minted = code && (await redeemCode(call.store.aws.table, code, Date.now()));
+    const minted = code && (await redeemCode(call.store, code, Date.now()));
     if (!minted)
       throw new HttpError(401, 'The sign-in link has been used, or is too old. Run `updraft console` again.');
     const { id, user, scope, parent } = minted;

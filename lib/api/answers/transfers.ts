@@ -47,14 +47,14 @@ export const transferAnswers: Answers<typeof transferRoutes> = {
     if (content && kind === 'bundle' && content.sha256 !== id) {
       throw new HttpError(400, "A bundle's id must be the SHA-256 of its content.");
     }
-    const state = await new UploadStore(store.aws).hold(folder + id, Date.now());
+    const state = await store.open(UploadStore).hold(folder + id, Date.now());
     const present = state === 'present';
     if (present || !content) return { present };
-    return { present, put: await store.aws.blobs.uploadUrl(folder + id, content, state === 'condemned') };
+    return { present, put: await store.open(UploadStore).uploadUrl(folder + id, content, state === 'condemned') };
   },
 };
 
 /** Once this has answered true, clean-up leaves the bundle or plugin alone for a day. */
 export async function isUploaded(store: Store, kind: UploadRequest['kind'], id: string): Promise<boolean> {
-  return (await new UploadStore(store.aws).hold(UPLOAD_KINDS[kind].folder + id, Date.now())) === 'present';
+  return (await store.open(UploadStore).hold(UPLOAD_KINDS[kind].folder + id, Date.now())) === 'present';
 }

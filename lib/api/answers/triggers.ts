@@ -4,8 +4,8 @@ import type { TriggerList, triggerRoutes } from '../../contract/triggers.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NameSchema } from '../../model/names.ts';
 import { stackCipher } from '../../stacks/create.ts';
-import { AutomationStore } from '../../store/automation.ts';
 import type { Store } from '../../store/store.ts';
+import { TriggerStore } from '../../store/triggers.ts';
 import { enqueueFirings, firedByHand, parseWebhookBody, webhookFiring } from '../../triggers/inbox.ts';
 import { listTriggers } from '../../triggers/listing.ts';
 import { addTrigger, clearHeldValues, removeTrigger } from '../../triggers/manage.ts';
@@ -47,7 +47,7 @@ export const triggerAnswers: Answers<typeof triggerRoutes> = {
   async fireTriggers(call) {
     const { events, trigger: only } = call.body();
     const stack = await stackOf(call);
-    const all = (await new AutomationStore(call.store.aws.table).get(stack.id)).triggers;
+    const all = (await call.store.open(TriggerStore).get(stack.id)).triggers;
     const triggers = all.filter(({ name }) => name === (only ?? name));
     if (only && triggers.length === 0) throw new HttpError(404, `The stack has no trigger named ${only}.`);
     const addressed = events.flatMap((data, event) => {
@@ -76,7 +76,7 @@ export const triggerAnswers: Answers<typeof triggerRoutes> = {
     if (!isSigned(event.headers))
       throw new HttpError(401, 'Sign the webhook, in the header webhook-signature or X-Hub-Signature-256.');
     const { stackId, name } = readPath(event, HookPathSchema);
-    const { triggers } = await new AutomationStore(store.aws.table).get(stackId);
+    const { triggers } = await store.open(TriggerStore).get(stackId);
     const trigger = triggers.find((each) => each.name === name);
     const stack = trigger && (await store.stacks.get(stackId));
     if (!trigger?.secret || !stack || stack.removed) throw new HttpError(404, 'There is no such webhook.');

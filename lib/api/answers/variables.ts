@@ -1,6 +1,6 @@
 // Lists and changes the environment variables that a stack gives its plugins. The stack's record keeps them encrypted.
 import { z } from 'zod';
-import { roleToRedirect } from '../../access/settings.ts';
+import { roleToRedirect } from '../../access/permissions.ts';
 import type { variableRoutes } from '../../contract/variables.ts';
 import { MAX_STACK_ENV_BYTES, MAX_STACK_VARIABLES } from '../../model/limits.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';

@@ -31,7 +31,7 @@ async function ownerOf(call: Call): Promise<string> {
 const infoOf = (stored: WebhookInfo): WebhookInfo => WebhookInfoSchema.parse(stored);
 
 async function list(call: Call): Promise<{ webhooks: WebhookInfo[] }> {
-  const webhooks = await new WebhookStore(call.store.aws.table).list(await ownerOf(call));
+  const webhooks = await call.store.open(WebhookStore).list(await ownerOf(call));
   return { webhooks: webhooks.map(infoOf) };
 }
 
@@ -47,5 +47,5 @@ async function add(call: ParsedCall<AddWebhook>): Promise<WebhookInfo> {
 async function remove(call: Call): Promise<undefined> {
   const { name } = readPath(call.event, WebhookPathSchema);
   await audit(call, { action: 'webhook.remove', detail: name });
-  await new WebhookStore(call.store.aws.table).remove(await ownerOf(call), name);
+  await call.store.open(WebhookStore).remove(await ownerOf(call), name);
 }

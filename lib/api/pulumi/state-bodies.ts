@@ -70,9 +70,9 @@ export function readVerbatimState(call: Call): Upload {
  * refused before it begins. Gives a warning for one that comes near.
  */
 export async function checkStateSize({ store }: Call, { checkpoint }: StackRecord): Promise<string | undefined> {
-  const packedBytes = (checkpoint && (await store.aws.blobs.size(checkpoint))) || 0;
+  const packedBytes = (checkpoint && (await store.checkpoints.packedSize(checkpoint))) || 0;
   if (!checkpoint || packedBytes * MAX_RATIO < MAX_PULUMI_STATE_BYTES * WARN_FROM_SHARE) return undefined;
-  const packed = packedBytes > MAX_API_BODY_BYTES ? undefined : await store.aws.blobs.get(checkpoint);
+  const packed = packedBytes > MAX_API_BODY_BYTES ? undefined : await store.checkpoints.readPacked(checkpoint);
   const share = Math.max(packedBytes / MAX_API_BODY_BYTES, packed ? jsonBytesOf(packed) / MAX_PULUMI_STATE_BYTES : 0);
   if (share > 1) throw tooLarge("The stack's state");
   if (share < WARN_FROM_SHARE) return undefined;

@@ -1,5 +1,5 @@
 // The built-in provider. It reads other stacks' checkpoints, which no worker may, so it runs in the coordinator.
-import { mayRead } from '../../access/references.ts';
+import { mayRead } from '../../access/permissions.ts';
 import { isRoot } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../../model/names.ts';

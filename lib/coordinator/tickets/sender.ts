@@ -55,7 +55,7 @@ export class TicketSender {
       const bodies = await Promise.all(
         tickets.filter((ticket) => ticket.pool === pool).map((ticket) => this.#message(ticket)),
       );
-      await this.#store.aws.queues.send(stepsQueue(pool), bodies);
+      await this.#store.queues.send(stepsQueue(pool), bodies);
     }
   }
 

@@ -146,7 +146,7 @@ export class TicketWatch {
     const { store, clock, pace } = this.#services;
     if (waiting.length === 0 || clock.nowMs() - this.#longPoolCheckedAtMs < pace.heartbeatMs) return;
     this.#longPoolCheckedAtMs = clock.nowMs();
-    const { failure } = await store.aws.longPool.ensureRunning(Math.min(...waiting.map((row) => row.firstSentAtMs)));
+    const { failure } = await store.longPool.ensureRunning(Math.min(...waiting.map((row) => row.firstSentAtMs)));
     if (failure === undefined) return;
     for (const row of waiting) await store.tickets.fail(this.#address(row), `The long pool cannot start: ${failure}`);
   }

@@ -1,5 +1,3 @@
-// DynamoDB, by dynalite. Its own server checks no signatures, so ours calls its operations directly.
-// Its own database syncs nothing, so its items are kept in our records.
 import { createRequire } from 'node:module';
 import { Readable } from 'node:stream';
 import { callbackify, promisify } from 'node:util';

@@ -39,7 +39,7 @@ export async function readEventPage(store: Store, run: RunRecord, from: number):
   for await (const { position, events } of store.journal.read(run.id, from)) {
     page.next = position + 1;
     if (events === undefined) continue;
-    if (typeof events === 'string') return { ...page, more: await store.aws.blobs.downloadUrl(events) };
+    if (typeof events === 'string') return { ...page, more: await store.journal.partUrl(events) };
     const text = gunzipSync(events);
     page.events = page.events.concat(EventsSchema.parse(JSON.parse(text.toString())));
     bytes += text.length;

@@ -1,14 +1,16 @@
 // Admitting a run of the pulumi CLI. That CLI cannot wait its turn, so it gets the lock at once or not at all.
+
 import { messageOf } from '../../model/diagnostics.ts';
 import type { RunEvent } from '../../model/events.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import { changesState, type RunRequest } from '../../model/runs.ts';
 import { stackCipher } from '../../stacks/create.ts';
+import { RequestStore } from '../../store/requests.ts';
 import type { RunHead, RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
-import { hashRequest, saveRequest } from '../requests.ts';
+import { hashRequest } from '../requests.ts';
 import type { Services } from '../services.ts';
 import { joinQueue, RunConflictError } from '../submit.ts';
 import { endRun } from './end.ts';
@@ -67,7 +69,7 @@ export async function createPulumiCliRun(
     outside: true,
   };
   if (!head.readOnly) checkOpenToPulumiCli(stack);
-  await saveRequest(store, await stackCipher(store, stack), head, request);
+  await store.open(RequestStore).save(await stackCipher(store, stack), head, request);
   return store.runs.create(head, head.createdAtMs);
 }
 

@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { summarize } from '../../engine/fold.ts';
 import { type Deployment, isRoot, outsideSecretsProvider, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { FOLDERS } from '../../model/topology.ts';
 import { checkPluginList } from '../../stacks/import.ts';
 import { decodeCheckpoint } from '../../state/checkpoint-file.ts';
 import type { RunRecord } from '../../store/runs.ts';
@@ -20,16 +19,14 @@ export interface Upload {
   deployment: Deployment;
 }
 
-const folderOf = (runId: string): string => `${FOLDERS.journals}${runId}/uploads/`;
-
 export async function recordUpload(services: Services, leased: Leased, { bytes, deployment }: Upload): Promise<void> {
   const { store, clock } = services;
   const { run, tip } = leased;
   if (tip.progress?.end) throw new LeaseEndedError(tip.progress.end);
   if (run.readOnly) throw new UserError('A preview holds no lock, so it cannot save a state');
-  const upload = { key: folderOf(run.id) + clock.randomId(), state: summarize(deployment, clock.nowMs()) };
-  checkPluginList(upload.state);
-  await store.aws.blobs.put(upload.key, bytes);
+  const state = summarize(deployment, clock.nowMs());
+  checkPluginList(state);
+  const upload = { key: await store.journal.putUpload(run.id, clock.randomId(), bytes), state };
   await advanceLeased(services, leased, (progress) => {
     // The CLI sends one at a time, so it has given up on one of the two. If that is the other, it sends this again.
     if (progress.upload?.key !== tip.progress?.upload?.key) throw new Error('another upload overtook this one');
@@ -74,5 +71,5 @@ export async function withCommittedOutputs(
 
 /** Only for a run that has ended: its checkpoint is a copy. */
 export async function discardUploads(store: Store, run: RunRecord): Promise<void> {
-  if (!run.readOnly) await store.aws.blobs.deleteUnder(folderOf(run.id));
+  if (!run.readOnly) await store.journal.deleteUploads(run.id);
 }

@@ -15,7 +15,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { PRESIGNED_URL_SECONDS } from '../../model/limits.ts';
-import type { Blobs, VersionedObject } from '../ports.ts';
+import type { Blobs, PresignedUpload, VersionedObject } from '../ports.ts';
 import { chunks, finishBatch, isNamed } from './clients.ts';
 
 const BODY_ATTEMPTS = 3;
@@ -116,11 +116,7 @@ export class S3Blobs implements Blobs {
     return getSignedUrl(this.client, command, { expiresIn: PRESIGNED_URL_SECONDS });
   }
 
-  async uploadUrl(
-    key: string,
-    content: { sha256: string; bytes: number },
-    replaces = false,
-  ): Promise<{ url: string; headers: Record<string, string> }> {
+  async uploadUrl(key: string, content: { sha256: string; bytes: number }, replaces = false): Promise<PresignedUpload> {
     const checksum = Buffer.from(content.sha256, 'hex').toString('base64');
     const headers = {
       'content-length': String(content.bytes),

@@ -1,6 +1,8 @@
 // All that the service keeps to run a stack by itself: one record, so that an event is taken in, merged with
 // others and turned into a run by conditional writes of one item. Beside it, who reads whom, and the events seen.
+
 import { z } from 'zod';
+import { type DriftCheck, DriftCheckSchema } from '../contract/statuses.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { ExpectedOutputsSchema } from '../model/runs.ts';
 import { PARTITIONS } from '../model/topology.ts';
@@ -13,7 +15,7 @@ import {
   TriggerSpecSchema,
 } from '../model/triggers.ts';
 import { erasePartition } from './erasing.ts';
-import type { Item, Key, Table } from './ports.ts';
+import type { Aws, Item, Key, Table } from './ports.ts';
 
 const TriggerSchema = z.object({
   /** New each time that a trigger is added or replaced. */
@@ -157,7 +159,10 @@ const blank = (): Automation => ({
   recent: [],
 });
 
+const DriftRowSchema = DriftCheckSchema.extend({ v: FormatVersion });
+
 const recordKey = (stackId: string): Key => ({ pk: `${PARTITIONS.trigger}stack#${stackId}`, sk: 'automation' });
+const driftKey = (stackId: string): Key => ({ ...recordKey(stackId), sk: 'drift' });
 const seenKey = (stackId: string, event: string): Key => ({ pk: `${PARTITIONS.trigger}seen#${stackId}`, sk: event });
 /** By name, as stack references are. */
 const readersOf = (stackName: string): string => `${PARTITIONS.trigger}readers#${stackName}`;
@@ -165,10 +170,10 @@ const readersOf = (stackName: string): string => `${PARTITIONS.trigger}readers#$
 const fromItem = (item: Item | undefined): Automation =>
   item ? parseVersioned(AutomationSchema, 'record of triggers', JSON.parse(String(item.data))) : blank();
 
-export class AutomationStore {
+export class TriggerStore {
   readonly #table: Table;
 
-  constructor(table: Table) {
+  constructor({ table }: Aws) {
     this.#table = table;
   }
 
@@ -238,5 +243,19 @@ export class AutomationStore {
     const ids: string[] = [];
     for await (const row of this.#table.query({ pk: readersOf(stackName) })) ids.push(row.sk);
     return ids;
+  }
+
+  /**
+   * Keeps the latest that is known of a stack's drift. It needs a row of its own, because a drift check takes no lock and
+   * so is not in the stack's history. An earlier check that is reported late changes nothing.
+   */
+  async recordDrift(stackId: string, check: DriftCheck): Promise<void> {
+    const item = { ...driftKey(stackId), v: FORMAT_VERSION, ...check };
+    await this.#table.put(item, { any: [{ absent: 'pk' }, { below: ['atMs', check.atMs] }] });
+  }
+
+  async driftOf(stackIds: string[]): Promise<(DriftCheck | undefined)[]> {
+    const items = await this.#table.getMany(stackIds.map(driftKey));
+    return items.map((item) => item && DriftCheckSchema.parse(parseVersioned(DriftRowSchema, 'record of drift', item)));
   }
 }

@@ -1,0 +1,60 @@
+// Saved plans, which a later run can be held to. Each is kept in S3, sealed with its stack's key.
+import { z } from 'zod';
+import { PropertyChangeSchema } from '../model/events.ts';
+import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
+import { FOLDERS } from '../model/topology.ts';
+import { ValueMapSchema } from '../model/values.ts';
+import type { Cipher } from '../secrets/cipher.ts';
+import { firstOf } from './erasing.ts';
+import type { Aws, Blobs } from './ports.ts';
+
+const PlanSchema = z.object({
+  v: FormatVersion,
+  /** A hash of what was asked for. */
+  fingerprint: z.string(),
+  /** The checkpoint's version, and the late results that were laid over it. */
+  version: z.int(),
+  late: z.array(z.string()),
+  settingsVersion: z.int().optional(),
+  seed: z.string(),
+  entries: z.array(
+    z.tuple([
+      z.string(),
+      z.object({
+        action: z.enum(['create', 'same', 'update', 'replace']).optional(),
+        values: ValueMapSchema.optional(),
+        settled: z.boolean().optional(),
+        options: z.array(PropertyChangeSchema).optional(),
+      }),
+    ]),
+  ),
+});
+export type SavedPlan = z.infer<typeof PlanSchema>;
+
+const keyOf = (stackId: string, runId: string): string => `${FOLDERS.plans}${stackId}/${runId}`;
+
+export class PlanStore {
+  readonly #blobs: Blobs;
+
+  constructor({ blobs }: Aws) {
+    this.#blobs = blobs;
+  }
+
+  save(cipher: Cipher, run: { id: string; stackId: string }, plan: Omit<SavedPlan, 'v'>): Promise<void> {
+    const key = keyOf(run.stackId, run.id);
+    return this.#blobs.put(key, cipher.seal({ v: FORMAT_VERSION, ...plan }, key));
+  }
+
+  async read(cipher: Cipher, stackId: string, runId: string): Promise<SavedPlan | undefined> {
+    const key = keyOf(stackId, runId);
+    const sealed = await this.#blobs.get(key);
+    return sealed && parseVersioned(PlanSchema, 'plan', cipher.unseal(sealed, key));
+  }
+
+  async erase(stackId: string, runId: string): Promise<void> {
+    const key = keyOf(stackId, runId);
+    // The listing goes by prefix, and another run's id may begin with this run's.
+    const [plan] = await firstOf(this.#blobs.listVersions(key), 1);
+    if (plan?.key === key) await this.#blobs.eraseVersions([plan]);
+  }
+}
