@@ -41,7 +41,7 @@ const ENTRIES = new Map<string, Entry>([
   ['launcher', { source: 'lib/cli/updraft.ts', output: 'dist/cli/updraft.js' }],
   ['cli', { source: 'lib/cli/main.ts', output: 'dist/cli/main.js', external: ['undici'], precompiled: true }],
   ['serve', { source: 'lib/local/serve.ts', output: 'dist/local/serve.js' }],
-  ['runtime', { source: 'lib/local/lambda/runtime.ts', output: 'dist/local/runtime.js' }],
+  ['runtime', { source: 'lib/local/lambda/bootstrap.ts', output: 'dist/local/runtime.js' }],
   ['tether', { source: 'lib/local/tether.ts', output: 'dist/local/tether.js' }],
   ['install', { source: 'infra/install.ts', output: 'dist/infra/install.js' }],
   ['log-reader', { source: 'infra/log-reader.ts', output: 'dist/infra/log-reader.js' }],

@@ -13,7 +13,7 @@ import { currentDeployment } from '../../lib/runs/export.ts';
 import { outsideSecretsError } from '../../lib/secrets/deployments.ts';
 import { openWithPassphrase, sealedSecretsIn } from '../../lib/secrets/sealed.ts';
 import { setPlaintext } from '../../lib/secrets/stored-secrets.ts';
-import { stackCipher } from '../../lib/stacks/create.ts';
+import { stackCipher } from '../../lib/stacks/stack.ts';
 import { AuditLog } from '../../lib/store/audit.ts';
 import type { StackRecord } from '../../lib/store/stacks.ts';
 import type { Store } from '../../lib/store/store.ts';

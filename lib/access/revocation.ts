@@ -28,7 +28,7 @@ export async function removeRuleAndTokens(store: Store, name: string): Promise<v
   await removeItsTokens();
 }
 
-export interface Choice {
+export interface RevocationOptions {
   /** The token that asks. It is spared, with all that it made, so that a successor can revoke its maker. */
   caller: Holder;
   /** Also other users' tokens, and trust rules. */
@@ -36,7 +36,7 @@ export interface Choice {
 }
 
 /** A token and all that came of it, however indirectly. */
-interface Offspring {
+interface Descendants {
   /** Live or not. */
   ids: Set<string>;
   ending: StoredToken[];
@@ -45,7 +45,11 @@ interface Offspring {
   includesCaller: boolean;
 }
 
-async function offspringOf(store: Store, root: RevokedToken, { caller, all }: Choice): Promise<Offspring> {
+async function descendantsOf(
+  store: Store,
+  root: RevokedToken,
+  { caller, all }: RevocationOptions,
+): Promise<Descendants> {
   const live = new Map((await tokensWhere(store, () => true)).map((token) => [token.holder.id, token]));
   const holders = [...live.values()].map(({ holder }) => holder);
   for await (const { holder } of store.open(TokenStore).listRevoked()) if (!live.has(holder.id)) holders.push(holder);
@@ -58,7 +62,7 @@ async function offspringOf(store: Store, root: RevokedToken, { caller, all }: Ch
     made.get(maker)?.push(holder);
   }
 
-  const found: Offspring = { ids: new Set(), ending: [], staying: [], rules: [], includesCaller: false };
+  const found: Descendants = { ids: new Set(), ending: [], staying: [], rules: [], includesCaller: false };
   const queue = [{ holder: root.holder, ends: true }];
   for (const { holder, ends } of queue) {
     found.ids.add(holder.id);
@@ -86,30 +90,30 @@ export interface Revoked<T> {
 export async function revoke<T>(
   store: Store,
   root: RevokedToken,
-  choice: Choice,
+  options: RevocationOptions,
   settle: (tokenIds: Set<string>) => Promise<T[]>,
 ): Promise<Revoked<T>> {
   const tokens = store.open(TokenStore);
   const [ended, removed]: [Holder[], TrustRule[]] = [[], []];
-  let offspring = await offspringOf(store, root, choice);
+  let descendants = await descendantsOf(store, root, options);
   // A token can make another until it is gone, so this looks again after each deletion.
-  while (offspring.ending.length > 0 || (choice.all && offspring.rules.length > 0)) {
-    for (const { holder } of offspring.ending) {
-      const by = choice.caller.browser ? undefined : choice.caller.id;
+  while (descendants.ending.length > 0 || (options.all && descendants.rules.length > 0)) {
+    for (const { holder } of descendants.ending) {
+      const by = options.caller.browser ? undefined : options.caller.id;
       await tokens.noteRevoked({ holder, by });
       ended.push(holder);
     }
-    await tokens.remove(offspring.ending);
-    for (const rule of choice.all ? offspring.rules : []) {
+    await tokens.remove(descendants.ending);
+    for (const rule of options.all ? descendants.rules : []) {
       await removeRuleAndTokens(store, rule.name);
       removed.push(rule);
     }
-    offspring = await offspringOf(store, root, choice);
+    descendants = await descendantsOf(store, root, options);
   }
-  const { staying, rules, includesCaller } = offspring;
-  const ids = new Set([...offspring.ids, ...ended.map(({ id }) => id)]);
+  const { staying, rules, includesCaller } = descendants;
+  const ids = new Set([...descendants.ids, ...ended.map(({ id }) => id)]);
   const others = await settle(ids);
-  if (!includesCaller && staying.length + rules.length + (choice.all ? 0 : others.length) === 0)
+  if (!includesCaller && staying.length + rules.length + (options.all ? 0 : others.length) === 0)
     await tokens.forgetRevoked([...ids]);
   return { ended, survivors: staying, rules: [...removed, ...rules], others };
 }

@@ -15,7 +15,7 @@ import { loadRequest } from '../runs/requests.ts';
 import type { RemainingMs } from '../runs/services.ts';
 import { joinQueue } from '../runs/submit.ts';
 import type { Cipher } from '../secrets/cipher.ts';
-import { stackCipher } from '../stacks/create.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';

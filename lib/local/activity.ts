@@ -1,24 +1,24 @@
 // Knows how long the service has had nothing to do.
 
 export class Activity {
-  private inProgress = 0;
+  #inProgress = 0;
   // The monotonic clock does not jump when a laptop wakes.
-  private lastAtMs = performance.now();
+  #lastAtMs = performance.now();
 
   /** Returns what to call when the work has ended. */
   begin(): () => void {
-    this.inProgress++;
+    this.#inProgress++;
     return () => {
-      this.inProgress--;
+      this.#inProgress--;
       this.touch();
     };
   }
 
   touch(): void {
-    this.lastAtMs = performance.now();
+    this.#lastAtMs = performance.now();
   }
 
   get idleMs(): number {
-    return this.inProgress > 0 ? 0 : performance.now() - this.lastAtMs;
+    return this.#inProgress > 0 ? 0 : performance.now() - this.#lastAtMs;
   }
 }

@@ -15,21 +15,25 @@ const DIFFERENT = "Local mode was started with other AWS settings than this shel
 const describe = ({ id, stack }: RunRecord): string => `run ${id} of ${formatStackName(stack)}`;
 
 export class AmbientGuard {
+  readonly #store: Store;
+  readonly #folder: DataFolder;
+  readonly #makeWay: (() => void) | undefined;
+
   /** `makeWay` stops a server that the CLI started, and will start again. One in the foreground is left to its user. */
-  constructor(
-    private readonly store: Store,
-    private readonly folder: DataFolder,
-    private readonly makeWay: (() => void) | undefined,
-  ) {}
+  constructor(store: Store, folder: DataFolder, makeWay: (() => void) | undefined) {
+    this.#store = store;
+    this.#folder = folder;
+    this.#makeWay = makeWay;
+  }
 
   /** Call before anything reads the queues. Even a step that only reads would be misled by another account. */
   async cancelInherited(queues: Iterable<Queue>): Promise<void> {
-    const { lastStart, ambient } = this.folder;
+    const { lastStart, ambient } = this.#folder;
     if (lastStart?.ambient === ambient) return;
-    const runs = await this.unfinishedRuns();
+    const runs = await this.#unfinishedRuns();
     if (runs.length === 0) return;
     for (const run of runs) {
-      await this.store.runs.cancel(run.id, 'finish');
+      await this.#store.runs.cancel(run.id, 'finish');
       console.error(`Cancelled ${describe(run)}, which was begun with other AWS settings. What it did is recorded.`);
     }
     const names = [...[DEFAULT_POOL, LONG_POOL].map(stepsQueue), PROGRAMS_QUEUE];
@@ -38,22 +42,22 @@ export class AmbientGuard {
 
   /** Only a new run is refused, so any shell may watch or cancel. */
   async check({ method, url = '', headers }: IncomingMessage): Promise<Refusal | undefined> {
-    const { clientAmbient: ambient, installation } = this.folder;
+    const { clientAmbient: ambient, installation } = this.#folder;
     if (method !== 'PUT' || !SUBMISSION.test(url) || (headers[AMBIENT_HEADER] ?? ambient) === ambient) return undefined;
     if (sha256Of(headers.authorization ?? '') !== sha256Of(`token ${installation.token}`)) return undefined;
-    const [run] = await this.unfinishedRuns();
+    const [run] = await this.#unfinishedRuns();
     if (run) {
       const remedy = `Wait for it with \`updraft watch ${run.id}\`, or cancel it, then try again.`;
       return { code: 409, message: `${DIFFERENT}, and is busy with ${describe(run)}. ${remedy}` };
     }
-    if (!this.makeWay)
+    if (!this.#makeWay)
       return { code: 409, message: `${DIFFERENT}. Stop it with \`updraft serve --stop\`, then try again.` };
-    this.makeWay();
+    this.#makeWay();
     return { code: 503, message: `${DIFFERENT}, and is making way for a new one.` };
   }
 
-  private async unfinishedRuns(): Promise<RunRecord[]> {
-    const ids = await this.store.runs.activeIds();
-    return ids.length > 0 ? (await this.store.runs.getMany(ids)).filter((run) => !run.end) : [];
+  async #unfinishedRuns(): Promise<RunRecord[]> {
+    const ids = await this.#store.runs.activeIds();
+    return ids.length > 0 ? (await this.#store.runs.getMany(ids)).filter((run) => !run.end) : [];
   }
 }

@@ -1,8 +1,32 @@
 // Starts the Node processes that stand in for Lambda environments and CodeBuild jobs.
 import { type ChildProcess, spawn } from 'node:child_process';
+import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Log } from './log.ts';
+import { LONG_POOL } from '../model/topology.ts';
+
+const MAX_LOG_BYTES = 16 * 1024 * 1024;
+
+export class Log {
+  #bytes: number;
+
+  constructor(readonly path: string) {
+    this.#bytes = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  }
+
+  write(text: string | Buffer): void {
+    try {
+      if (this.#bytes > MAX_LOG_BYTES) {
+        this.#bytes = 0;
+        renameSync(this.path, `${this.path}.1`);
+      }
+      appendFileSync(this.path, text, { mode: 0o600 });
+      this.#bytes += Buffer.byteLength(text);
+    } catch {
+      // A log that cannot be written is no reason to break off a deployment.
+    }
+  }
+}
 
 export interface ChildOptions {
   /** The folder that `npm run build` fills. */
@@ -53,4 +77,34 @@ export function startChild(script: string, args: string[], { dist, environment, 
       await ended;
     },
   };
+}
+
+// The long pool's job. What CodeBuild runs in a container is a child process here.
+
+const IDLE_SECONDS = 30;
+
+export class LongPoolJob {
+  #child: Child | undefined;
+  #draining = false;
+
+  async run(options: ChildOptions): Promise<void> {
+    // To fail now would fail the pool's steps. They wait in their queue for the next start instead.
+    if (this.#draining) return;
+    const args = ['--pool', LONG_POOL, '--idle-seconds', String(IDLE_SECONDS)];
+    this.#child = startChild(bundleOf(options.dist, 'pool'), args, options);
+    const failure = await this.#child.ended;
+    if (failure) throw new Error(`The pool's worker ended with ${failure}. Its log is ${options.log.path}`);
+  }
+
+  /** Lets the steps in flight finish. */
+  async drain(): Promise<void> {
+    this.#draining = true;
+    this.#child?.process.kill('SIGTERM');
+    await this.#child?.ended;
+  }
+
+  async kill(): Promise<void> {
+    this.#draining = true;
+    await this.#child?.kill();
+  }
 }

@@ -11,9 +11,9 @@ import { makeFolder, saveFile } from '../disk/files.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { ambientDigest, ambientDigests, ambientText } from '../secrets/ambient.ts';
-import { Records } from './aws/records.ts';
 import { tryLock } from './storage/database.ts';
 import { DATABASE_FOLDER, FolderLockedError, prepareStorage } from './storage/prepare.ts';
+import { Records } from './storage/records.ts';
 
 /** installation.json's `v` stands for the whole folder, so that a release refuses a layout that it does not know. */
 const FOLDER_FORMAT = 2;
@@ -148,14 +148,24 @@ export class DataFolder {
   readonly ambientSettings: string;
   readonly #ambientText = ambientText();
   #url: string | undefined;
+  readonly path: string;
+  readonly records: Records;
+  installation: Installation;
+  readonly lastStart: LastStart | undefined;
+  readonly #unlock: () => void;
 
-  private constructor(
-    readonly path: string,
-    readonly records: Records,
-    public installation: Installation,
-    readonly lastStart: LastStart | undefined,
-    private readonly unlock: () => void,
+  constructor(
+    path: string,
+    records: Records,
+    installation: Installation,
+    lastStart: LastStart | undefined,
+    unlock: () => void,
   ) {
+    this.path = path;
+    this.records = records;
+    this.installation = installation;
+    this.lastStart = lastStart;
+    this.#unlock = unlock;
     this.ambient = ambientDigest(installation.ambientKey ?? installation.token, this.#ambientText);
     this.ambientSettings = ambientDigests(installation.ambientKey ?? installation.token);
   }
@@ -222,6 +232,6 @@ export class DataFolder {
   async close(): Promise<void> {
     await removeScratch(this.path, this.temporary);
     this.records.close();
-    this.unlock();
+    this.#unlock();
   }
 }

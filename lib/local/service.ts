@@ -1,6 +1,7 @@
 // Puts the whole service together from the topology: stand-ins, functions, and what invokes them.
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
+import { newToken } from '../access/tokens.ts';
 import { MAX_RUN_MS } from '../model/limits.ts';
 import {
   EnvironmentVariablesSchema,
@@ -14,19 +15,17 @@ import { hasWork } from '../retention/cleaner.ts';
 import { connectAws } from '../store/aws/connect.ts';
 import { CleanupStore } from '../store/cleanup.ts';
 import { Store } from '../store/store.ts';
+import { TokenStore } from '../store/tokens.ts';
 import { Activity } from './activity.ts';
 import { AmbientGuard } from './ambient-guard.ts';
 import { type StandIns, startStandIns } from './aws/stand-ins.ts';
-import type { ChildOptions } from './children.ts';
+import { type ChildOptions, Log, LongPoolJob } from './children.ts';
 import type { DataFolder } from './data-folder.ts';
 import { functionEnvironment, workerEnvFile, workerVariables } from './environment.ts';
 import { closeServer, listen } from './http.ts';
+import { pollQueue, runOnSchedule } from './lambda/event-sources.ts';
 import { LocalFunction } from './lambda/function.ts';
 import { createGateway } from './lambda/gateway.ts';
-import { pollQueue, runOnSchedule } from './lambda/triggers.ts';
-import { Log } from './log.ts';
-import { LongPoolJob } from './long-pool.ts';
-import { OwnToken } from './own-token.ts';
 
 export interface ServiceOptions {
   dist: string;
@@ -62,6 +61,35 @@ const SHARED = new Map([
 ]);
 /** Every run waits for these. */
 const PREWARMED: FunctionName[] = ['api', 'coordinator', 'worker'];
+
+const ADMIN = { user: 'admin', role: 'admin' } as const;
+
+class OwnToken {
+  readonly #tokens: TokenStore;
+  readonly #folder: DataFolder;
+  #last: Promise<unknown> = Promise.resolve();
+
+  constructor(store: Store, folder: DataFolder) {
+    this.#tokens = store.open(TokenStore);
+    this.#folder = folder;
+  }
+
+  /** Makes a new one unless the service knows this one, and says whether it did. Calls take turns. */
+  ensure(): Promise<boolean> {
+    const next = this.#last.then(() => this.#replaceIfUnknown());
+    this.#last = next.catch(() => undefined);
+    return next;
+  }
+
+  async #replaceIfUnknown(): Promise<boolean> {
+    if (await this.#tokens.find(this.#folder.installation.token)) return false;
+    const token = newToken();
+    // In this order a crash leaves no admin token that nobody holds.
+    this.#folder.replaceToken(token);
+    await this.#tokens.register(token, ADMIN);
+    return true;
+  }
+}
 
 function secondsFor(name: FunctionName, { functionSeconds }: ServiceOptions): number {
   const { timeoutSeconds } = FUNCTIONS[name];
@@ -150,7 +178,7 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   setMaxListeners(0, draining.signal);
   // The cleaner seldom has work, and a process that only finds that out would cost every user its memory.
   const cleanerHasWork = async (): Promise<boolean> => hasWork(await store.open(CleanupStore).get(), Date.now());
-  const triggers = (name: FunctionName): Promise<void>[] => {
+  const startEventSources = (name: FunctionName): Promise<void>[] => {
     const spec: FunctionSpec = FUNCTIONS[name];
     const queues = [...standIns.queues.values()].filter((queue) => spec.queues.includes(queue.name));
     return [
@@ -167,7 +195,7 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
         : []),
     ];
   };
-  const running = new Map((Object.keys(FUNCTIONS) as FunctionName[]).map((name) => [name, triggers(name)]));
+  const running = new Map((Object.keys(FUNCTIONS) as FunctionName[]).map((name) => [name, startEventSources(name)]));
 
   const workerEnv = workerEnvFile(standIns, secondsFor('worker', options));
   folder.announce({ url, awsUrl: standIns.connection.endpoint, workerEnv });

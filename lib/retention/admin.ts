@@ -37,11 +37,11 @@ export async function startRetention(store: Store, nowMs: number): Promise<boole
 }
 
 export async function retentionInfo(store: Store): Promise<RetentionInfo> {
-  const { retention = null, pass, last, erasures } = await store.open(CleanupStore).get();
+  const { retention = null, pass: round, last, erasures } = await store.open(CleanupStore).get();
   const stacks = await Promise.all(erasures.map(({ stackId }) => store.stacks.read(stackId)));
   return {
     retention,
-    cleaningSinceMs: pass?.startedAtMs,
+    cleaningSinceMs: round?.startedAtMs,
     cleanedAtMs: last?.startedAtMs,
     problem: last?.problem,
     erasing: stacks.flatMap((stack) => (stack?.erased ? [stack.name] : [])),

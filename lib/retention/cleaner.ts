@@ -2,7 +2,7 @@
 // every minute, works until its time is nearly up, and keeps its place in a record. Two at once only repeat each other.
 import { DAY_MS } from '../model/retention.ts';
 import type { RemainingMs, Services } from '../runs/services.ts';
-import { type Cleanup, CleanupStore, type Pass } from '../store/cleanup.ts';
+import { type Cleanup, CleanupStore, type Round } from '../store/cleanup.ts';
 import { HOLD_MS } from '../store/uploads.ts';
 import { eraseSomeOf } from './erase.ts';
 import { readUnfinished, type Unfinished } from './needs.ts';
@@ -20,25 +20,25 @@ const [FIRST_STAGE = '', ...LATER_STAGES] = Object.keys(STAGES);
 const owesCollection = ({ erasedAtMs, collectedAtMs = 0 }: Cleanup): boolean =>
   erasedAtMs !== undefined && collectedAtMs <= erasedAtMs + HOLD_MS;
 
-function isPassDue(cleanup: Cleanup, nowMs: number): boolean {
+function isRoundDue(cleanup: Cleanup, nowMs: number): boolean {
   const { retention, last } = cleanup;
   return (retention !== undefined || owesCollection(cleanup)) && (!last || nowMs - last.startedAtMs >= DAY_MS);
 }
 
 export const hasWork = (cleanup: Cleanup, nowMs: number): boolean =>
-  cleanup.erasures.length > 0 || cleanup.pass !== undefined || isPassDue(cleanup, nowMs);
+  cleanup.erasures.length > 0 || cleanup.pass !== undefined || isRoundDue(cleanup, nowMs);
 
-function withNewPass(cleanup: Cleanup, nowMs: number): Cleanup | undefined {
-  if (cleanup.pass || !isPassDue(cleanup, nowMs)) return undefined;
+function withNewRound(cleanup: Cleanup, nowMs: number): Cleanup | undefined {
+  if (cleanup.pass || !isRoundDue(cleanup, nowMs)) return undefined;
   const collects = !cleanup.last || owesCollection(cleanup) || nowMs - (cleanup.collectedAtMs ?? 0) >= COLLECT_EVERY_MS;
   const passes = cleanup.passes + 1;
   return { ...cleanup, passes, pass: { number: passes, startedAtMs: nowMs, collects, stage: FIRST_STAGE } };
 }
 
-function movedOn(cleanup: Cleanup, pass: Pass, next: { after?: string } | undefined): Cleanup {
-  const stage = next ? pass.stage : LATER_STAGES[LATER_STAGES.indexOf(pass.stage) + 1];
-  if (stage) return { ...cleanup, pass: { ...pass, stage, after: next?.after } };
-  const { startedAtMs, problem, collects } = pass;
+function movedOn(cleanup: Cleanup, round: Round, next: { after?: string } | undefined): Cleanup {
+  const stage = next ? round.stage : LATER_STAGES[LATER_STAGES.indexOf(round.stage) + 1];
+  if (stage) return { ...cleanup, pass: { ...round, stage, after: next?.after } };
+  const { startedAtMs, problem, collects } = round;
   const collectedAtMs = collects ? startedAtMs : cleanup.collectedAtMs;
   return { ...cleanup, pass: undefined, last: { startedAtMs, problem }, collectedAtMs };
 }
@@ -65,8 +65,8 @@ async function eraseAsked(
 
 export async function cleanUp(services: Services, remainingMs: RemainingMs): Promise<void> {
   const { store, clock, observer } = services;
-  const record = store.open(CleanupStore);
-  let cleanup = await record.change((each) => withNewPass(each, clock.nowMs()));
+  const records = store.open(CleanupStore);
+  let cleanup = await records.change((each) => withNewRound(each, clock.nowMs()));
   if (!hasWork(cleanup, clock.nowMs())) return;
   const hasTime = (): boolean => remainingMs() > RESERVE_MS;
   const unfinished = await readUnfinished(store);
@@ -77,16 +77,16 @@ export async function cleanUp(services: Services, remainingMs: RemainingMs): Pro
   if (!cleanup.pass) return;
   const walk = new Walk(store, cleanup.pass, cleanup.retention, unfinished);
   do {
-    const pass: Pass = cleanup.pass;
-    walk.problem ??= pass.problem;
-    const next = await STAGES[pass.stage]?.(walk, pass.after);
+    const round: Round = cleanup.pass;
+    walk.problem ??= round.problem;
+    const next = await STAGES[round.stage]?.(walk, round.after);
     const { problem } = walk;
-    if (problem !== pass.problem) observer.log('warn', 'clean-up has left something', { runId: '', problem });
+    if (problem !== round.problem) observer.log('warn', 'clean-up has left something', { runId: '', problem });
     // A new setting has dropped the pass, or another cleaner has moved it on, unless it stands where it stood.
-    const standsStill = (now?: Pass): boolean =>
-      now?.number === pass.number && now.stage === pass.stage && now.after === pass.after;
-    cleanup = await record.change((now) =>
-      standsStill(now.pass) ? movedOn(now, { ...pass, problem }, next) : undefined,
+    const standsStill = (now?: Round): boolean =>
+      now?.number === round.number && now.stage === round.stage && now.after === round.after;
+    cleanup = await records.change((now) =>
+      standsStill(now.pass) ? movedOn(now, { ...round, problem }, next) : undefined,
     );
-  } while (cleanup.pass?.number === walk.pass.number && hasTime());
+  } while (cleanup.pass?.number === walk.round.number && hasTime());
 }

@@ -18,13 +18,13 @@ export const PAGE = 100;
 export const AT_ONCE = 8;
 
 /** Every run has a request, which is saved before its record. So the requests are the list of a stack's runs. */
-export interface Listed {
+export interface ListedRun {
   request: VersionedObject;
   /** Absent if the submission broke off, or the run has been erased. */
   run?: RunRecord;
 }
 
-export async function withRuns(store: Store, requests: VersionedObject[]): Promise<Listed[]> {
+export async function withRuns(store: Store, requests: VersionedObject[]): Promise<ListedRun[]> {
   const found = await store.runs.getManyWithCondemned(requests.map(({ key }) => requestAt(key).id));
   const runs = new Map(found.map((run) => [run.id, run]));
   return requests.map((request) => {
@@ -35,7 +35,7 @@ export async function withRuns(store: Store, requests: VersionedObject[]): Promi
 }
 
 /** False if the run has come into use again since it was read. */
-export async function eraseRun(store: Store, { request, run }: Listed): Promise<boolean> {
+export async function eraseRun(store: Store, { request, run }: ListedRun): Promise<boolean> {
   if (run) {
     const { id, stackId, end } = run;
     if (end?.commit) await store.stacks.dropHistory(stackId, { id, endedAtMs: end.result.atMs });
@@ -74,8 +74,8 @@ export async function eraseSomeOf(
   { id }: StackRecord,
   { active, unannounced }: Unfinished,
 ): Promise<'done' | 'more' | 'waiting'> {
-  const automations = store.open(TriggerStore);
-  const { triggers, reads } = await automations.get(id);
+  const records = store.open(TriggerStore);
+  const { triggers, reads } = await records.get(id);
   // The trigger function needs the record to find the stack's EventBridge rules.
   if (triggers.length + reads.upstreams.length > 0 || active.some(({ stackId }) => stackId === id)) return 'waiting';
   const requests = await store.open(RequestStore).list(id, PAGE);
@@ -84,6 +84,6 @@ export async function eraseSomeOf(
   await pLimit(AT_ONCE).map(listed, (each) => eraseRun(store, each));
   if (requests.length > 0) return 'more';
   await store.open(CleanupStore).eraseStackData(id);
-  await automations.erase(id);
+  await records.erase(id);
   return 'done';
 }

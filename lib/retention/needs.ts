@@ -42,8 +42,8 @@ export async function readUnfinished(store: Store): Promise<Unfinished> {
   // A submission can outlast the erasure of its stack, and then lists a run that is gone.
   for (const id of ids) if (!found.has(id)) await store.runs.deactivate(id);
   const unfinished: Unfinished = { active, unannounced: new Set(), undelivered: new Set() };
-  for await (const task of store.open(Outbox).tasks()) {
-    if (task.kind !== 'stack') unfinished[task.kind === 'run' ? 'unannounced' : 'undelivered'].add(task.runId);
+  for await (const job of store.open(Outbox).jobs()) {
+    if (job.kind !== 'stack') unfinished[job.kind === 'run' ? 'unannounced' : 'undelivered'].add(job.runId);
   }
   return unfinished;
 }

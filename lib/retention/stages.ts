@@ -8,11 +8,11 @@ import type { RunRequest } from '../model/runs.ts';
 import { RESTORABLE_DAYS } from '../model/state-operations.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { RunConflictError } from '../runs/submit.ts';
-import { stackCipher } from '../stacks/create.ts';
 import { isErasedVersion, versionOfKey } from '../stacks/history.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import { AuditLog, newAuditKey } from '../store/audit.ts';
 import { uploadKey } from '../store/checkpoints.ts';
-import { CleanupStore, type Pass } from '../store/cleanup.ts';
+import { CleanupStore, type Round } from '../store/cleanup.ts';
 import { firstOf } from '../store/erasing.ts';
 import type { VersionedObject } from '../store/ports.ts';
 import { RequestStore, requestAt } from '../store/requests.ts';
@@ -20,7 +20,7 @@ import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { HOLD_MS, type Unused, UploadStore, uploadsOf } from '../store/uploads.ts';
 import { schemaFoldersOf } from '../worker/host/schemas.ts';
-import { AT_ONCE, eraseRun, eraseSomeOf, type Listed, markErased, PAGE, withRuns } from './erase.ts';
+import { AT_ONCE, eraseRun, eraseSomeOf, type ListedRun, markErased, PAGE, withRuns } from './erase.ts';
 import { isPastRetention, type Needs, settleNeeds, type Unfinished } from './needs.ts';
 
 /** Does a page. Gives where to go on, or nothing at the end of the stage. */
@@ -37,25 +37,25 @@ export class Walk {
 
   constructor(
     readonly store: Store,
-    readonly pass: Pass,
+    readonly round: Round,
     readonly retention: Retention | undefined,
     readonly unfinished: Unfinished,
   ) {
     this.uploads = store.open(UploadStore);
-    this.problem = pass.problem;
+    this.problem = round.problem;
   }
 
   get collects(): boolean {
-    return this.pass.collects && this.problem === undefined;
+    return this.round.collects && this.problem === undefined;
   }
 
   /** What is older than this may be past retention. */
   get sinceMs(): number {
-    return this.pass.startedAtMs - (this.retention?.days ?? Number.POSITIVE_INFINITY) * DAY_MS;
+    return this.round.startedAtMs - (this.retention?.days ?? Number.POSITIVE_INFINITY) * DAY_MS;
   }
 
   unusedFor(ms: number): Unused {
-    return { pass: this.pass.number, sinceMs: this.pass.startedAtMs - ms };
+    return { round: this.round.number, sinceMs: this.round.startedAtMs - ms };
   }
 
   /** The stack whose id follows the folder in an object's key. */
@@ -65,9 +65,9 @@ export class Walk {
   }
 
   needsOf(stack: StackRecord, retention: Retention): Promise<Needs> {
-    const { store, pass, unfinished } = this;
+    const { store, round, unfinished } = this;
     return cached(this.#needs, stack.id, async () => {
-      const needs = await settleNeeds(store, stack, { retention, nowMs: pass.startedAtMs, unfinished });
+      const needs = await settleNeeds(store, stack, { retention, nowMs: round.startedAtMs, unfinished });
       // The stack's oldest version may have risen, and its checkpoints go by that.
       this.#stacks.set(stack.id, Promise.resolve(needs.stack));
       return needs;
@@ -75,7 +75,7 @@ export class Walk {
   }
 
   keep(key: string): Promise<void> {
-    return cached(this.#kept, key, () => this.uploads.keep(key, this.pass.number));
+    return cached(this.#kept, key, () => this.uploads.keep(key, this.round.number));
   }
 
   /** A record that is damaged would stop every pass at the same place, so it is left and reported. */
@@ -110,8 +110,8 @@ function through(
 }
 
 /** False if a run of the stack is in the way. */
-async function expire({ store, pass, unfinished }: Walk, { id, name }: StackRecord): Promise<boolean> {
-  const entry = { atMs: pass.startedAtMs, user: 'updraft', action: 'stack.erase', target: scopeOf(name) };
+async function expire({ store, round, unfinished }: Walk, { id, name }: StackRecord): Promise<boolean> {
+  const entry = { atMs: round.startedAtMs, user: 'updraft', action: 'stack.erase', target: scopeOf(name) };
   const record = (result: 'unknown' | 'done' | 'refused'): Promise<void> =>
     store
       .open(AuditLog)
@@ -127,8 +127,8 @@ async function expire({ store, pass, unfinished }: Walk, { id, name }: StackReco
 
 /** A note of a removal stays until its stack is erased or back in use. */
 const removals: Stage = async (walk, from) => {
-  const { store, pass } = walk;
-  const sinceMs = Math.min(walk.sinceMs, pass.startedAtMs - RESTORABLE_DAYS * DAY_MS - HOLD_MS);
+  const { store, round } = walk;
+  const sinceMs = Math.min(walk.sinceMs, round.startedAtMs - RESTORABLE_DAYS * DAY_MS - HOLD_MS);
   const page = await firstOf(store.stacks.removals(from, PAGE), PAGE);
   for (const { position, id, atMs } of page) {
     let hasMore = false;
@@ -146,7 +146,7 @@ const removals: Stage = async (walk, from) => {
 };
 
 /** True if the run is gone. */
-async function tidyRun(walk: Walk, stack: StackRecord, listed: Listed): Promise<boolean> {
+async function tidyRun(walk: Walk, stack: StackRecord, listed: ListedRun): Promise<boolean> {
   const { store, retention, unfinished } = walk;
   const { run } = listed;
   if (!run || run.condemned) return eraseRun(store, listed);
@@ -168,7 +168,7 @@ function sharedObjectsOf(stackId: string, request: RunRequest): string[] {
 async function visitRequests(walk: Walk, page: VersionedObject[]): Promise<void> {
   const { store } = walk;
   const old = page.filter(({ modifiedAtMs }) => modifiedAtMs < walk.sinceMs);
-  const byKey = new Map<string, Listed>();
+  const byKey = new Map<string, ListedRun>();
   await walk.sparing(`The runs from ${old[0]?.key} on`, async () => {
     for (const listed of await withRuns(store, old)) byKey.set(listed.request.key, listed);
   });
@@ -196,11 +196,11 @@ async function visitCheckpoints(walk: Walk, page: VersionedObject[]): Promise<vo
 }
 
 /** A worker that finds a schema gone fetches it again, so no run can lose by this. */
-async function visitSchemas({ store, uploads, pass, sinceMs }: Walk, page: VersionedObject[]): Promise<void> {
+async function visitSchemas({ store, uploads, round, sinceMs }: Walk, page: VersionedObject[]): Promise<void> {
   const old = page.filter(({ modifiedAtMs }) => modifiedAtMs < sinceMs);
   const kept = await uploads.areKept(
     old.map(({ key }) => key.slice(0, key.lastIndexOf('/') + 1)),
-    pass.number,
+    round.number,
   );
   await store.open(CleanupStore).eraseObjects(old.filter((_object, at) => !kept[at]));
 }
@@ -214,8 +214,8 @@ export const STAGES: Record<string, Stage> = {
   removals,
   runs: through(FOLDERS.requests, (walk) => walk.retention || walk.collects, visitRequests),
   checkpoints: through(FOLDERS.checkpoints, hasRetention, visitCheckpoints),
-  exports: through(FOLDERS.exports, hasRetention, ({ store, pass }, page) =>
-    store.open(CleanupStore).eraseObjects(page.filter(({ modifiedAtMs }) => modifiedAtMs < pass.startedAtMs - DAY_MS)),
+  exports: through(FOLDERS.exports, hasRetention, ({ store, round }, page) =>
+    store.open(CleanupStore).eraseObjects(page.filter(({ modifiedAtMs }) => modifiedAtMs < round.startedAtMs - DAY_MS)),
   ),
   // A bundle that no run names is nobody's history, so it goes even where everything is kept.
   bundles: through(

@@ -1,7 +1,7 @@
 // What follows a run's last journal entry. Anyone may do it, any number of times. The active row goes last,
 // so until all of it is done the sweeper has it done again.
 import type { TicketAddress } from '../model/steps.ts';
-import { underName } from '../stacks/rename.ts';
+import { underName } from '../stacks/operations/rename.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { applyHeldChange } from './held-config.ts';
@@ -54,7 +54,7 @@ export async function commitEnd({ store, observer }: Services, run: RunRecord, e
   if (!run.readOnly) {
     // This write always raises the revision, which stops a join that read the run before its end was set.
     const stack = await store.stacks.change(run.stackId, (before) => afterRun(before, run, end));
-    if (end.commit?.rename || end.commit?.remove) await store.stacks.settleNames(run.stack);
+    if (end.commit?.rename || end.commit?.remove) await store.stacks.releaseName(run.stack);
     if (end.commit)
       await store.stacks.recordHistory(
         run.stackId,

@@ -19,7 +19,7 @@ function isNews(run: RunHead): boolean {
 export async function announceEnd(store: Store, run: RunHead, end: RunEnd): Promise<void> {
   if (!isNews(run)) return;
   const outbox = store.open(Outbox);
-  await outbox.ring([await outbox.put(end.result.atMs, `run#${run.id}`, { kind: 'run', runId: run.id })]);
+  await outbox.announce([await outbox.put(end.result.atMs, `run#${run.id}`, { kind: 'run', runId: run.id })]);
 }
 
 /** Has the triggers of these stacks look at how things stand now. */
@@ -28,13 +28,13 @@ export async function nudgeTriggers(store: Store, stackIds: string[], nowMs: num
   // Each has a row of its own, since one that is being worked on may already have looked.
   const put = (stackId: string): Promise<string> =>
     outbox.put(nowMs, `stack#${stackId}#${randomUUID()}`, { kind: 'stack', stackId });
-  await outbox.ring(await Promise.all(stackIds.map(put)));
+  await outbox.announce(await Promise.all(stackIds.map(put)));
 }
 
 /** The sweeper's part. It is also the clock of schedules, so the trigger function sleeps while nothing is due. */
 export async function ringOverdue(store: Store, nowMs: number): Promise<void> {
   const outbox = store.open(Outbox);
-  await outbox.ring(await outbox.overdue(nowMs));
+  await outbox.announce(await outbox.overdue(nowMs));
 }
 
 /**

@@ -1,7 +1,7 @@
 import { uuidFrom } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
 import { authorAmong, type Decision, type RunRequest, type RunResult } from '../model/runs.ts';
-import { stackCipher } from '../stacks/create.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';

@@ -4,7 +4,7 @@ import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import { type Cancel, changesState, type RunRequest } from '../model/runs.ts';
 import type { Freeze } from '../model/stacks.ts';
-import { stackCipher } from '../stacks/create.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import { RequestStore } from '../store/requests.ts';
 import type { RunHead, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';

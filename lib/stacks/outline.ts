@@ -5,8 +5,7 @@ import { dependenciesOf, flagsOf } from '../display/resources.ts';
 import type { Resource } from '../model/checkpoint.ts';
 import { parseUrn, providerUrnOf, STACK_TYPE, type Urn } from '../model/names.ts';
 import { isSecret, secret, type ValueMap } from '../model/values.ts';
-import { LEFT_OUT } from '../store/abridged-line.ts';
-import { type ScannedResource, scanCheckpoint } from '../store/checkpoint-scan.ts';
+import { LEFT_OUT, type ScannedResource, scanCheckpoint } from '../store/checkpoint-scan.ts';
 import type { Store } from '../store/store.ts';
 
 const MAX_ID_LENGTH = 2048;

@@ -10,7 +10,7 @@ import type { Aws, Blobs, Condition, Key, Table, VersionedObject } from './ports
 import { stackScope } from './webhooks.ts';
 
 /** One walk over all that the service keeps. */
-const PassSchema = z.object({
+const RoundSchema = z.object({
   number: z.int(),
   startedAtMs: z.number(),
   /** Whether it also finds and erases the shared objects that no run names. */
@@ -20,7 +20,7 @@ const PassSchema = z.object({
   after: z.string().optional(),
   problem: z.string().optional(),
 });
-export type Pass = z.infer<typeof PassSchema>;
+export type Round = z.infer<typeof RoundSchema>;
 
 const CleanupSchema = z.object({
   v: FormatVersion,
@@ -30,9 +30,9 @@ const CleanupSchema = z.object({
   retention: RetentionSchema.optional(),
   /** How many passes have begun. */
   passes: z.int(),
-  pass: PassSchema.optional(),
+  pass: RoundSchema.optional(),
   /** The last pass that finished under this setting. */
-  last: PassSchema.pick({ startedAtMs: true, problem: true }).optional(),
+  last: RoundSchema.pick({ startedAtMs: true, problem: true }).optional(),
   /** When the last pass that collected began. */
   collectedAtMs: z.number().optional(),
   /** Stacks that an admin has asked to erase. Each is listed before it is marked, which may then not happen. */

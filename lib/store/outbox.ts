@@ -7,7 +7,7 @@ import { PARTITIONS, TRIGGERS_QUEUE } from '../model/topology.ts';
 import type { TriggerMessage } from '../model/triggers.ts';
 import type { Aws, Condition, Item, Key } from './ports.ts';
 
-const TaskSchema = z.discriminatedUnion('kind', [
+const OutboxJobSchema = z.discriminatedUnion('kind', [
   // A run has ended.
   z.object({ kind: z.literal('run'), runId: z.string() }),
   // A stack's triggers may have something to do.
@@ -21,7 +21,7 @@ const TaskSchema = z.discriminatedUnion('kind', [
     failures: z.int(),
   }),
 ]);
-export type Task = z.infer<typeof TaskSchema>;
+export type OutboxJob = z.infer<typeof OutboxJobSchema>;
 
 const RowSchema = z.object({ v: FormatVersion, task: z.string() });
 
@@ -29,8 +29,9 @@ const RowSchema = z.object({ v: FormatVersion, task: z.string() });
 const SWEEP_ROWS = 1000;
 
 const rowKey = (key: string): Key => ({ pk: PARTITIONS.outbox, sk: key });
-const taskOf = (row: Item): Task => TaskSchema.parse(JSON.parse(parseVersioned(RowSchema, 'outbox row', row).task));
-const unclaimed = (nowMs: number): Condition => ({
+const jobOf = (row: Item): OutboxJob =>
+  OutboxJobSchema.parse(JSON.parse(parseVersioned(RowSchema, 'outbox row', row).task));
+const unreserved = (nowMs: number): Condition => ({
   any: [{ absent: 'claimedUntilMs' }, { below: ['claimedUntilMs', nowMs] }],
 });
 
@@ -44,22 +45,22 @@ export class Outbox {
   }
 
   /** The same time and name give the same row. Returns its key. */
-  async put(dueAtMs: number, name: string, task: Task): Promise<string> {
+  async put(dueAtMs: number, name: string, job: OutboxJob): Promise<string> {
     const key = `${new Date(dueAtMs).toISOString()}#${name}`;
-    await this.#aws.table.put({ ...rowKey(key), v: FORMAT_VERSION, task: JSON.stringify(task) }, { absent: 'pk' });
+    await this.#aws.table.put({ ...rowKey(key), v: FORMAT_VERSION, task: JSON.stringify(job) }, { absent: 'pk' });
     return key;
   }
 
-  async ring(keys: string[], delayMs = 0): Promise<void> {
+  async announce(keys: string[], delayMs = 0): Promise<void> {
     const bodies = keys.map((key) => JSON.stringify({ v: FORMAT_VERSION, kind: 'task', key } satisfies TriggerMessage));
     if (bodies.length > 0) await this.#aws.queues.send(TRIGGERS_QUEUE, bodies, Math.max(Math.ceil(delayMs / 1000), 0));
   }
 
   /** Undefined if it is done, or another is doing it. The claim only saves work: any task may be repeated. */
-  async claim(key: string, nowMs: number, forMs: number): Promise<Task | undefined> {
-    const free: Condition = { all: [{ present: 'pk' }, unclaimed(nowMs)] };
+  async reserve(key: string, nowMs: number, forMs: number): Promise<OutboxJob | undefined> {
+    const free: Condition = { all: [{ present: 'pk' }, unreserved(nowMs)] };
     const row = await this.#aws.table.update(rowKey(key), { set: { claimedUntilMs: nowMs + forMs } }, free);
-    return row && taskOf(row);
+    return row && jobOf(row);
   }
 
   async remove(key: string): Promise<void> {
@@ -67,8 +68,8 @@ export class Outbox {
   }
 
   /** A task that is put off gets its later row before it loses this one, so reading in order misses none. */
-  async *tasks(): AsyncIterable<Task> {
-    for await (const row of this.#aws.table.query({ pk: PARTITIONS.outbox })) yield taskOf(row);
+  async *jobs(): AsyncIterable<OutboxJob> {
+    for await (const row of this.#aws.table.query({ pk: PARTITIONS.outbox })) yield jobOf(row);
   }
 
   /** The keys of rows that are due and that nobody is working on. Rows of the future are not read. */

@@ -51,7 +51,7 @@ export class StackNames {
   }
 
   /** False if another claim counts. `runId` must be in the stack's queue; without it the record must bear the name. */
-  async claim(name: StackName, id: string, runId?: string): Promise<boolean> {
+  async reserve(name: StackName, id: string, runId?: string): Promise<boolean> {
     const item = { ...nameKey(name), v: FORMAT_VERSION, id, ...(runId && { runId }) };
     for (let row: NameRow | undefined; ; row = await this.get(name)) {
       if (row?.id === id && row.runId === runId) return true;

@@ -93,7 +93,7 @@ export class StackStore {
   /** False if the name is taken. */
   async create(stack: StackRecord): Promise<boolean> {
     await this.#table.put(toItem(stack), { absent: 'pk' });
-    if (await this.#names.claim(stack.name, stack.id)) return true;
+    if (await this.#names.reserve(stack.name, stack.id)) return true;
     await this.#table.deleteIf(stackKey(stack.id), { equals: ['revision', 0] });
     return false;
   }
@@ -158,12 +158,12 @@ export class StackStore {
   }
 
   /** Holds a name for a run in the stack's queue, until that run has left it. False if the name is taken. */
-  claimName(name: StackName, stackId: string, runId: string): Promise<boolean> {
-    return this.#names.claim(name, stackId, runId);
+  reserveName(name: StackName, stackId: string, runId: string): Promise<boolean> {
+    return this.#names.reserve(name, stackId, runId);
   }
 
   /** Follows a rename or a removal, any number of times and however late. It reads the record afresh. */
-  settleNames(formerName: StackName): Promise<void> {
+  releaseName(formerName: StackName): Promise<void> {
     return this.#names.dropIfLapsed(formerName);
   }
 

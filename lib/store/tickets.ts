@@ -7,8 +7,50 @@ import type { Outgoing } from '../model/sessions.ts';
 import type { TicketAddress } from '../model/steps.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { eraseFolder } from './erasing.ts';
-import { countAttribute, letterKey, type Mail, mailIn, type Side, storeLetter } from './letters.ts';
 import type { Attribute, Blobs, Condition, Item, Key, Table } from './ports.ts';
+
+/** The session asks, and the engine tells. */
+export type Side = 'ask' | 'tell';
+
+interface Mail {
+  count: number;
+  /** By number. */
+  inline: Map<number, Uint8Array>;
+}
+
+const SLOTS = 4;
+const SLOT_BYTES = 16 * 1024;
+
+const countAttribute = (side: Side): string => `${side}Count`;
+
+/** Each side may write only to its own folder. */
+function letterKey({ pool, runId, ticket }: TicketAddress, side: Side, number: number): string {
+  return `${side === 'ask' ? FOLDERS.results : FOLDERS.tickets}${pool}/${runId}/${ticket}-${side}-${number}`;
+}
+
+function mailIn(item: Item, side: Side): Mail {
+  const inline: Mail['inline'] = new Map();
+  for (let slot = 0; slot < SLOTS; slot++) {
+    const bytes = item[`${side}Letter${slot}`];
+    if (bytes instanceof Uint8Array) inline.set(Number(item[`${side}Number${slot}`]), bytes);
+  }
+  return { count: Number(item[countAttribute(side)] ?? 0), inline };
+}
+
+/** Returns the attributes that deliver the letter. */
+async function storeLetter(
+  blobs: Blobs,
+  address: TicketAddress,
+  side: Side,
+  { number, acknowledged, content }: Outgoing<Uint8Array>,
+): Promise<Record<string, Attribute>> {
+  const count = { [countAttribute(side)]: number };
+  const slot = number % SLOTS;
+  if (content.length <= SLOT_BYTES && number - acknowledged <= SLOTS)
+    return { ...count, [`${side}Letter${slot}`]: content, [`${side}Number${slot}`]: number };
+  await blobs.put(letterKey(address, side, number), content);
+  return count;
+}
 
 const TicketItemSchema = z.object({
   v: FormatVersion,

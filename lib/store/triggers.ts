@@ -126,7 +126,7 @@ const ReadsSchema = z.object({
 });
 export type Reads = z.infer<typeof ReadsSchema>;
 
-const AutomationSchema = z.object({
+const TriggerRecordSchema = z.object({
   v: FormatVersion,
   /** Raised by every write. 0 stands for a stack that has no record. */
   revision: z.int(),
@@ -145,9 +145,9 @@ const AutomationSchema = z.object({
   /** When the outbox will have this record looked at again. */
   timerAtMs: z.number().optional(),
 });
-export type Automation = z.infer<typeof AutomationSchema>;
+export type TriggerRecord = z.infer<typeof TriggerRecordSchema>;
 
-const blank = (): Automation => ({
+const blank = (): TriggerRecord => ({
   v: FORMAT_VERSION,
   revision: 0,
   triggers: [],
@@ -167,8 +167,8 @@ const seenKey = (stackId: string, event: string): Key => ({ pk: `${PARTITIONS.tr
 /** By name, as stack references are. */
 const readersOf = (stackName: string): string => `${PARTITIONS.trigger}readers#${stackName}`;
 
-const fromItem = (item: Item | undefined): Automation =>
-  item ? parseVersioned(AutomationSchema, 'record of triggers', JSON.parse(String(item.data))) : blank();
+const fromItem = (item: Item | undefined): TriggerRecord =>
+  item ? parseVersioned(TriggerRecordSchema, 'record of triggers', JSON.parse(String(item.data))) : blank();
 
 export class TriggerStore {
   readonly #table: Table;
@@ -177,16 +177,16 @@ export class TriggerStore {
     this.#table = table;
   }
 
-  async get(stackId: string): Promise<Automation> {
+  async get(stackId: string): Promise<TriggerRecord> {
     return fromItem(await this.#table.get(recordKey(stackId)));
   }
 
-  async getMany(stackIds: string[]): Promise<Automation[]> {
+  async getMany(stackIds: string[]): Promise<TriggerRecord[]> {
     return (await this.#table.getMany(stackIds.map(recordKey))).map(fromItem);
   }
 
   /** Undefined if the record has changed since `edited` was read, which may be by this very write. */
-  async replace(stackId: string, edited: Automation): Promise<Automation | undefined> {
+  async replace(stackId: string, edited: TriggerRecord): Promise<TriggerRecord | undefined> {
     const next = { ...edited, revision: edited.revision + 1 };
     const item = { ...recordKey(stackId), v: FORMAT_VERSION, revision: next.revision, data: JSON.stringify(next) };
     const unchanged =
@@ -197,12 +197,12 @@ export class TriggerStore {
   /** `edit` may meet its own earlier result. Undefined writes nothing. */
   async change(
     stackId: string,
-    edit: (automation: Automation) => Promise<Automation | undefined> | Automation | undefined,
-  ): Promise<Automation> {
+    edit: (record: TriggerRecord) => Promise<TriggerRecord | undefined> | TriggerRecord | undefined,
+  ): Promise<TriggerRecord> {
     for (;;) {
-      const automation = await this.get(stackId);
-      const edited = await edit(automation);
-      const written = edited ? await this.replace(stackId, edited) : automation;
+      const record = await this.get(stackId);
+      const edited = await edit(record);
+      const written = edited ? await this.replace(stackId, edited) : record;
       if (written) return written;
     }
   }

@@ -27,7 +27,7 @@ type Row = z.infer<typeof RowSchema>;
 
 /** What a clean-up may erase: whatever it found no run for, and nobody has used since a time. */
 export interface Unused {
-  pass: number;
+  round: number;
   sinceMs: number;
 }
 
@@ -35,10 +35,11 @@ const rowKey = (key: string): Key => ({ pk: PARTITIONS.upload, sk: key });
 const fromItem = (item: Item | undefined): Row =>
   parseVersioned(RowSchema, 'record of an upload', item ?? { v: FORMAT_VERSION });
 const under = (name: string, value: number): Condition => ({ any: [{ absent: name }, { below: [name, value] }] });
-const stillUnused = ({ pass, sinceMs }: Unused): Condition => ({
-  all: [under('keptIn', pass), under('usedAtMs', sinceMs)],
+const stillUnused = ({ round, sinceMs }: Unused): Condition => ({
+  all: [under('keptIn', round), under('usedAtMs', sinceMs)],
 });
-const isUnused = ({ keptIn, usedAtMs }: Row, { pass, sinceMs }: Unused): boolean => keptIn < pass && usedAtMs < sinceMs;
+const isUnused = ({ keptIn, usedAtMs }: Row, { round, sinceMs }: Unused): boolean =>
+  keptIn < round && usedAtMs < sinceMs;
 
 /** The keys of a program's bundles, and of its plugins for every platform. */
 export function uploadsOf({
@@ -88,8 +89,8 @@ export class UploadStore {
   }
 
   /** Says that a run which this clean-up keeps names the object. */
-  keep(key: string, pass: number): Promise<void> {
-    return this.#raise(key, 'keptIn', pass);
+  keep(key: string, round: number): Promise<void> {
+    return this.#raise(key, 'keptIn', round);
   }
 
   /** Call only once the clean-up has looked at every run. */
@@ -107,8 +108,8 @@ export class UploadStore {
   }
 
   /** Whether the clean-up has found a run that names each. */
-  async areKept(keys: string[], pass: number): Promise<boolean[]> {
-    return (await this.#aws.table.getMany(keys.map(rowKey))).map((item) => fromItem(item).keptIn >= pass);
+  async areKept(keys: string[], round: number): Promise<boolean[]> {
+    return (await this.#aws.table.getMany(keys.map(rowKey))).map((item) => fromItem(item).keptIn >= round);
   }
 
   /** Drops some of the rows that say nothing any more. Gives the key to go on after, or nothing at the end. */

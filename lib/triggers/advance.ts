@@ -1,46 +1,66 @@
 // Moves a stack's triggers on from wherever they stand: look, decide, write the decision, then act on it.
 // Whoever calls this holds a message or an outbox row until it returns, so a crash anywhere has it called again.
 import { isDeepStrictEqual } from 'node:util';
+import { UserError } from '../model/diagnostics.ts';
+import { own } from '../model/values.ts';
+import { loadRequest } from '../runs/requests.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import { Outbox } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
-import { type Automation, TriggerStore } from '../store/triggers.ts';
-import { dispatch, land } from './dispatch.ts';
-import { takeStandingDemands, turnDown } from './intake.ts';
+import type { Store } from '../store/store.ts';
+import { type TriggerRecord, TriggerStore } from '../store/triggers.ts';
+import { followProject, isWaiting, takeStandingDemands, turnDown } from './demands.ts';
+import { dispatch, endLaunch } from './dispatch.ts';
 import { holdOwedValues, submitLaunch } from './launch.ts';
 import { dismantle } from './manage.ts';
-import { followProject } from './project-move.ts';
-import { wouldUndoRollback } from './rollbacks.ts';
 import type { TriggerServices } from './services.ts';
-import { ancestryOf, currentReads } from './upstreams.ts';
+import { ancestryOf, currentReads } from './upstream/graph.ts';
 
 export interface News {
   ended?: RunRecord;
   /** Takes an event in. It may meet its own earlier result. */
-  take?(automation: Automation, nowMs: number): Automation;
+  take?(record: TriggerRecord, nowMs: number): TriggerRecord;
 }
 
 /** As stored: a field that is undefined is absent. */
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
+/** True if the last deployment was a rollback, and a value that came before it still waits. */
+async function wouldUndoRollback(store: Store, stack: StackRecord, { values, reads }: TriggerRecord): Promise<boolean> {
+  const waiting = values.filter(isWaiting);
+  const run = waiting.length > 0 && stack.deployed && (await store.runs.get(stack.deployed.runId));
+  if (!run || run.createdAtMs < reads.deployedAtMs) return false;
+  const older = waiting.filter(({ receivedAtMs }) => receivedAtMs <= run.createdAtMs);
+  if (older.length === 0) return false;
+  try {
+    const { ignoreOverrides = false, config } = await loadRequest(store, await stackCipher(store, stack), run);
+    return ignoreOverrides && older.some(({ key, value }) => !isDeepStrictEqual(own(config, key), value));
+  } catch (error) {
+    // The launch needs the same request, and says what is wrong with it.
+    if (error instanceof UserError) return false;
+    throw error;
+  }
+}
+
 async function decide(
   services: TriggerServices,
   stack: StackRecord,
-  before: Automation,
+  before: TriggerRecord,
   { ended, take }: News,
-): Promise<Automation> {
+): Promise<TriggerRecord> {
   const { store, clock, pace, ambient } = services;
   const reads = await currentReads(services, stack, before.reads, ended);
   const nowMs = clock.nowMs();
   const known = { ...followProject(before, stack.name.project), reads };
-  const automation = takeStandingDemands(take?.(known, nowMs) ?? known, nowMs);
-  const follows = automation.triggers.some(
-    ({ name, spec }) => spec.on === 'upstream' && automation.waiting.some((each) => each.trigger === name),
+  const record = takeStandingDemands(take?.(known, nowMs) ?? known, nowMs);
+  const follows = record.triggers.some(
+    ({ name, spec }) => spec.on === 'upstream' && record.waiting.some((each) => each.trigger === name),
   );
-  const ancestry = follows && !automation.launch ? await ancestryOf(store, stack, reads) : {};
-  const mayLaunch = automation.waiting.length > 0 && !automation.launch;
-  const undoesRollback = mayLaunch && (await wouldUndoRollback(store, stack, automation));
-  return dispatch(automation, { stack, ancestry, undoesRollback, ambient, nowMs, quietMs: pace.quietMs });
+  const ancestry = follows && !record.launch ? await ancestryOf(store, stack, reads) : {};
+  const mayLaunch = record.waiting.length > 0 && !record.launch;
+  const undoesRollback = mayLaunch && (await wouldUndoRollback(store, stack, record));
+  return dispatch(record, { stack, ancestry, undoesRollback, ambient, nowMs, quietMs: pace.quietMs });
 }
 
 /** Undefined for a removed stack. */
@@ -48,21 +68,21 @@ async function recordDecision(
   services: TriggerServices,
   stackId: string,
   news: News,
-): Promise<{ stack: StackRecord; before: Automation; after: Automation } | undefined> {
+): Promise<{ stack: StackRecord; before: TriggerRecord; after: TriggerRecord } | undefined> {
   const { store } = services;
-  const automations = store.open(TriggerStore);
+  const records = store.open(TriggerStore);
   for (;;) {
-    const before = await automations.get(stackId);
+    const before = await records.get(stackId);
     // In this order, a run that has ended and is not in the queue has moved the stack's pointer.
     const run = before.launch && (await store.runs.get(before.launch.runId));
     const stack = await store.stacks.get(stackId);
     if (stack.removed) return void (await dismantle(store, stackId, before));
-    const landed = run?.end && !stack.queue.includes(run.id) ? land(before, run.end.result) : before;
-    const decided = await decide(services, stack, landed, news);
+    const current = run?.end && !stack.queue.includes(run.id) ? endLaunch(before, run.end.result) : before;
+    const decided = await decide(services, stack, current, news);
     const needsNoRecord = before.revision === 0 && decided.reads.upstreams.length === 0;
     if (needsNoRecord || isDeepStrictEqual(asStored(decided), asStored(before)))
       return { stack, before, after: before };
-    const after = await automations.replace(stackId, decided);
+    const after = await records.replace(stackId, decided);
     if (after) return { stack, before, after };
   }
 }
@@ -77,16 +97,16 @@ async function setTimer(
   const outbox = store.open(Outbox);
   const key = await outbox.put(atMs, `stack#${stackId}`, { kind: 'stack', stackId });
   const delayMs = atMs - clock.nowMs();
-  if (isNew && delayMs <= pace.sweepMs + pace.quietMs) await outbox.ring([key], delayMs);
+  if (isNew && delayMs <= pace.sweepMs + pace.quietMs) await outbox.announce([key], delayMs);
 }
 
 /** True if that leaves more to decide. */
 async function act(
   { store, clock, observer }: TriggerServices,
   stack: StackRecord,
-  decided: Automation,
+  decided: TriggerRecord,
 ): Promise<boolean> {
-  const automations = store.open(TriggerStore);
+  const records = store.open(TriggerStore);
   if (decided.values.some((each) => each.owed)) await holdOwedValues(store, stack.id);
   const { launch } = decided;
   if (!launch || launch.submitted) return false;
@@ -94,11 +114,11 @@ async function act(
   observer.log('info', 'a trigger has asked for a run', { runId: launch.runId, stackId: stack.id, outcome });
   if (outcome === 'busy' && !(await store.stacks.get(stack.id)).freeze)
     throw new Error('the stack cannot take the run');
-  await automations.change(stack.id, (automation) => {
-    if (automation.launch?.runId !== launch.runId || automation.launch.submitted) return undefined;
-    if (outcome === 'submitted') return { ...automation, launch: { ...launch, submitted: true } };
-    if (outcome === 'busy') return land(automation, { status: 'refused' });
-    const failed = land(automation, { status: 'failed' });
+  await records.change(stack.id, (record) => {
+    if (record.launch?.runId !== launch.runId || record.launch.submitted) return undefined;
+    if (outcome === 'submitted') return { ...record, launch: { ...launch, submitted: true } };
+    if (outcome === 'busy') return endLaunch(record, { status: 'refused' });
+    const failed = endLaunch(record, { status: 'failed' });
     return launch.demands.reduce((next, each) => turnDown(next, each.trigger, outcome.problem, clock.nowMs()), failed);
   });
   return outcome !== 'submitted';

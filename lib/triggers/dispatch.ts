@@ -4,11 +4,11 @@ import { MAX_RUN_MS } from '../model/limits.ts';
 import type { RunResult } from '../model/runs.ts';
 import { changesStack } from '../model/triggers.ts';
 import type { StackRecord } from '../store/stacks.ts';
-import type { Automation, Demand, Launch, Trigger } from '../store/triggers.ts';
-import { addDemand, editTrigger, eventValuesOf, isWaiting, turnDown, withdraw } from './intake.ts';
-import { describeLosses } from './losses.ts';
-import { idOf } from './services.ts';
-import { type Ancestry, describeCycle } from './upstreams.ts';
+import type { Demand, Launch, Trigger, TriggerRecord } from '../store/triggers.ts';
+import { addDemand, editTrigger, eventValuesOf, isWaiting, turnDown, withdraw } from './demands.ts';
+import { stableId } from './services.ts';
+import { type Ancestry, describeCycle } from './upstream/graph.ts';
+import { describeLosses } from './upstream/losses.ts';
 
 /** Neither a burst that never ends nor a queue that never empties puts a change off for longer. */
 const MAX_HOLD_MS = 5 * 60_000;
@@ -30,8 +30,8 @@ export const NOT_DEPLOYED =
   'There is no program to repeat until the next `updraft up`: the stack is new, or its state was changed by other means';
 
 /** What keeps every demand waiting until a person acts. */
-export function holdOn(
-  { reads }: Automation,
+export function reasonToHoldAll(
+  { reads }: TriggerRecord,
   { stack, ambient }: Pick<Circumstances, 'stack' | 'ambient'>,
 ): string | undefined {
   if (stack.freeze) return `The stack is frozen: ${stack.freeze.reason}`;
@@ -45,73 +45,70 @@ function stillWants({ spec, last }: Trigger, { action, runId }: Launch): boolean
 }
 
 /** A run that was turned away before it began did nothing for its demands, so they wait again. */
-export function land(automation: Automation, result: Pick<RunResult, 'status' | 'approval'>): Automation {
-  const { launch, proposals } = automation;
-  if (!launch) return automation;
-  const landed = { ...automation, launch: undefined };
-  if (result.approval) return { ...landed, proposals: { ...proposals, [launch.action]: launch.runId } };
-  if (result.status !== 'stale' && result.status !== 'refused') return landed;
+export function endLaunch(record: TriggerRecord, result: Pick<RunResult, 'status' | 'approval'>): TriggerRecord {
+  const { launch, proposals } = record;
+  if (!launch) return record;
+  const ended = { ...record, launch: undefined };
+  if (result.approval) return { ...ended, proposals: { ...proposals, [launch.action]: launch.runId } };
+  if (result.status !== 'stale' && result.status !== 'refused') return ended;
   const wanted = launch.demands
     .map((each): Demand => ({ ...each, refusals: (each.refusals ?? 0) + 1 }))
     .filter(
       ({ trigger, refusals = 0 }) =>
-        refusals < MAX_REFUSALS &&
-        automation.triggers.some((each) => each.name === trigger && stillWants(each, launch)),
+        refusals < MAX_REFUSALS && record.triggers.some((each) => each.name === trigger && stillWants(each, launch)),
     );
-  const values = automation.values.map((each) =>
+  const values = record.values.map((each) =>
     each.takenBy === launch.runId && wanted.some(({ trigger }) => trigger === each.trigger)
       ? { ...each, takenBy: undefined }
       : each,
   );
-  return [...wanted, ...automation.waiting].reduce(addDemand, { ...landed, values, waiting: [] });
+  return [...wanted, ...record.waiting].reduce(addDemand, { ...ended, values, waiting: [] });
 }
 
 function reasonToWait(
-  automation: Automation,
+  record: TriggerRecord,
   demand: Demand,
   { spec }: Trigger,
   now: Circumstances,
 ): string | undefined {
   const waitedMs = now.nowMs - demand.sinceMs;
   const isOverdue = waitedMs >= MAX_HOLD_MS;
-  if (automation.launch) return `Run ${automation.launch.runId} has not ended`;
+  if (record.launch) return `Run ${record.launch.runId} has not ended`;
   // A check in the middle of a deployment would report the deployment as drift.
   if (now.stack.queue[0] && !(isOverdue && changesStack(spec.action))) return `Run ${now.stack.queue[0]} has not ended`;
-  if (demand.inBurst && !isOverdue && now.nowMs < automation.lastEventAtMs + now.quietMs)
-    return 'More events may follow';
+  if (demand.inBurst && !isOverdue && now.nowMs < record.lastEventAtMs + now.quietMs) return 'More events may follow';
   const { unsettled } = now.ancestry;
   return spec.on === 'upstream' && unsettled && waitedMs < MAX_RUN_MS ? `${unsettled} goes first` : undefined;
 }
 
-type Wish = { demand: Demand; trigger: Trigger };
+type Candidate = { demand: Demand; trigger: Trigger };
 
 function launchFor(
-  before: Automation,
-  wishes: [Wish, ...Wish[]],
+  before: TriggerRecord,
+  candidates: [Candidate, ...Candidate[]],
   { stack, undoesRollback, nowMs }: Circumstances,
-): Automation {
-  const runId = `auto-${idOf(stack.id, before.revision)}`;
+): TriggerRecord {
+  const runId = `auto-${stableId(stack.id, before.revision)}`;
   const brought = before.values.filter(
-    (each) => isWaiting(each) && wishes.some(({ trigger }) => trigger.name === each.trigger),
+    (each) => isWaiting(each) && candidates.some(({ trigger }) => trigger.name === each.trigger),
   );
   const wantsApproval =
-    brought.some((each) => each.needsApproval) || wishes.some(({ trigger }) => trigger.spec.approval);
+    brought.some((each) => each.needsApproval) || candidates.some(({ trigger }) => trigger.spec.approval);
   // With no program to run, a value is left for the next `up`, unless it needs an approval that no run can ask for.
   const fate = stack.deployed ? { takenBy: runId } : { takenBy: '', owed: !wantsApproval && !stack.settings.approval };
-  let automation = {
+  let record = {
     ...before,
     values: before.values.map((each) => (brought.includes(each) ? { ...each, ...fate } : each)),
   };
   const last = stack.deployed ? { atMs: nowMs, run: runId } : { atMs: nowMs, problem: NOT_DEPLOYED };
-  for (const { trigger } of wishes)
-    automation = editTrigger(withdraw(automation, trigger.name), trigger.name, { last });
-  if (!stack.deployed) return automation;
-  const { action } = wishes[0].trigger.spec;
+  for (const { trigger } of candidates) record = editTrigger(withdraw(record, trigger.name), trigger.name, { last });
+  if (!stack.deployed) return record;
+  const { action } = candidates[0].trigger.spec;
   // A destroy does not apply the part of a program that was left out.
   const mustAsk = action !== 'destroy' && (stack.deployed.partial || (undoesRollback && brought.length > 0));
   const deploys = action !== 'destroy' && changesStack(action);
-  const losses = deploys ? describeLosses(automation.reads) : undefined;
-  const expected = automation.reads.upstreams.map(({ stack, keys = [] }) => ({ stack, keys }));
+  const losses = deploys ? describeLosses(record.reads) : undefined;
+  const expected = record.reads.upstreams.map(({ stack, keys = [] }) => ({ stack, keys }));
   const launch = {
     runId,
     action,
@@ -119,56 +116,53 @@ function launchFor(
     askApproval: changesStack(action) && (mustAsk || losses !== undefined || wantsApproval),
     losses,
     expectedOutputs: deploys && !losses && expected.length > 0 ? expected : undefined,
-    demands: wishes.map(({ demand }) => ({ ...demand, reason: undefined })),
+    demands: candidates.map(({ demand }) => ({ ...demand, reason: undefined })),
     eventValues: eventValuesOf(brought),
-    supersedes: automation.proposals[action],
+    supersedes: record.proposals[action],
     submitted: false,
   };
-  return { ...automation, launch, proposals: { ...automation.proposals, [action]: undefined } };
+  return { ...record, launch, proposals: { ...record.proposals, [action]: undefined } };
 }
 
-function wishesOf({ waiting, triggers }: Automation): Wish[] {
+function candidatesOf({ waiting, triggers }: TriggerRecord): Candidate[] {
   return waiting.flatMap((demand) => {
     const trigger = triggers.find(({ name }) => name === demand.trigger);
     return trigger ? [{ demand, trigger }] : [];
   });
 }
 
-function refuseCycle(automation: Automation, { ancestry: { cycle }, nowMs }: Circumstances): Automation {
-  if (!cycle) return automation;
-  return wishesOf(automation)
+function refuseCycle(record: TriggerRecord, { ancestry: { cycle }, nowMs }: Circumstances): TriggerRecord {
+  if (!cycle) return record;
+  return candidatesOf(record)
     .filter(({ trigger: { spec } }) => spec.on === 'upstream' && changesStack(spec.action))
-    .reduce(
-      (next, { trigger: { name } }) => turnDown(withdraw(next, name), name, describeCycle(cycle), nowMs),
-      automation,
-    );
+    .reduce((next, { trigger: { name } }) => turnDown(withdraw(next, name), name, describeCycle(cycle), nowMs), record);
 }
 
 /** The longer a demand has waited, the less often it is looked at. The end of a run is news by itself. */
-function nextLookMs(automation: Automation, now: Circumstances): number | undefined {
+function nextLookMs(record: TriggerRecord, now: Circumstances): number | undefined {
   const { nowMs, quietMs } = now;
-  const isHeld = holdOn(automation, now) !== undefined;
-  const quietAtMs = automation.lastEventAtMs + quietMs;
-  const rechecks = automation.waiting.map(({ sinceMs, inBurst }) => {
+  const isHeld = reasonToHoldAll(record, now) !== undefined;
+  const quietAtMs = record.lastEventAtMs + quietMs;
+  const rechecks = record.waiting.map(({ sinceMs, inBurst }) => {
     const mostMs = isHeld ? RECHECK_MS.mostWhenHeld : RECHECK_MS.most;
     const patienceMs = Math.min(Math.max(Math.round((nowMs - sinceMs) / 4), RECHECK_MS.least), mostMs);
     return inBurst && quietAtMs > nowMs ? quietAtMs : nowMs + patienceMs;
   });
-  const pending = (automation.timerAtMs ?? 0) > nowMs ? automation.timerAtMs : undefined;
-  const times = [...rechecks, ...automation.triggers.flatMap(({ nextAtMs }) => nextAtMs ?? [])];
+  const pending = (record.timerAtMs ?? 0) > nowMs ? record.timerAtMs : undefined;
+  const times = [...rechecks, ...record.triggers.flatMap(({ nextAtMs }) => nextAtMs ?? [])];
   return times.length > 0 ? Math.min(...times, pending ?? Number.POSITIVE_INFINITY) : undefined;
 }
 
-export function dispatch(before: Automation, now: Circumstances): Automation {
-  let automation = refuseCycle(before, now);
-  const reasonFor = ({ demand, trigger }: Wish): string | undefined =>
-    holdOn(automation, now) ?? reasonToWait(automation, demand, trigger, now);
+export function dispatch(before: TriggerRecord, now: Circumstances): TriggerRecord {
+  let record = refuseCycle(before, now);
+  const reasonFor = ({ demand, trigger }: Candidate): string | undefined =>
+    reasonToHoldAll(record, now) ?? reasonToWait(record, demand, trigger, now);
   for (;;) {
-    const [first, ...rest] = wishesOf(automation).filter((wish) => reasonFor(wish) === undefined);
+    const [first, ...rest] = candidatesOf(record).filter((candidate) => reasonFor(candidate) === undefined);
     if (!first) break;
     const alike = rest.filter(({ trigger }) => trigger.spec.action === first.trigger.spec.action);
-    automation = launchFor(automation, [first, ...alike], now);
+    record = launchFor(record, [first, ...alike], now);
   }
-  const waiting = wishesOf(automation).map((wish) => ({ ...wish.demand, reason: reasonFor(wish) }));
-  return { ...automation, waiting, timerAtMs: nextLookMs({ ...automation, waiting }, now) };
+  const waiting = candidatesOf(record).map((candidate) => ({ ...candidate.demand, reason: reasonFor(candidate) }));
+  return { ...record, waiting, timerAtMs: nextLookMs({ ...record, waiting }, now) };
 }

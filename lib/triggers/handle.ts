@@ -3,24 +3,43 @@ import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import { parseMessage } from '../model/messages.ts';
 import { formatStackName } from '../model/names.ts';
+import type { RunResult } from '../model/runs.ts';
 import { type Firing, type TriggerMessage, TriggerMessageSchema } from '../model/triggers.ts';
 import { nudgeTriggers } from '../runs/outbox.ts';
-import { dueAtMsOf, Outbox, type Task } from '../store/outbox.ts';
+import { loadRequest } from '../runs/requests.ts';
+import { stackCipher } from '../stacks/stack.ts';
+import { dueAtMsOf, Outbox, type OutboxJob } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
-import { type Automation, TriggerStore } from '../store/triggers.ts';
+import type { Store } from '../store/store.ts';
+import { type TriggerRecord, TriggerStore } from '../store/triggers.ts';
 import { advance } from './advance.ts';
-import { noteDrift } from './drift.ts';
-import { eventFiring, parseBusEvent } from './firings.ts';
-import { prolongBurst, takeFiring, turnDown } from './intake.ts';
+import { prolongBurst, takeFiring, turnDown } from './demands.ts';
 import { deliver, publishEnd } from './notices.ts';
+import { DELIVERY_TIMEOUT_MS } from './outgoing-webhooks.ts';
 import type { TriggerServices } from './services.ts';
-import { DELIVERY_TIMEOUT_MS } from './webhooks.ts';
+import { eventFiring, parseBusEvent } from './sources/firings.ts';
 
 /** How closely copies of an event keep a burst's end up to date. */
 const BURST_PRECISION_MS = 500;
 
 const isUsersFault = (error: unknown): error is UserError =>
   error instanceof UserError && !(error instanceof NewerFormatError);
+
+/** A check finds drift. A run that read every resource and recorded or repaired it, or destroyed it, leaves none. */
+export async function noteDrift(store: Store, run: RunRecord, { status, counts, atMs }: RunResult): Promise<void> {
+  const isCheck = run.readOnly && run.kind === 'refresh';
+  if (status !== 'succeeded' || (run.readOnly && !isCheck)) return;
+  const drifted = isCheck ? (counts.update ?? 0) + (counts.delete ?? 0) : 0;
+  if (drifted === 0) {
+    const { work } = await loadRequest(store, await stackCipher(store, await store.stacks.get(run.stackId)), run);
+    if (!('options' in work) || work.options.targets?.length || work.options.excludes?.length) return;
+    if (work.kind === 'up' && !work.options.refresh) return;
+  }
+  // What a check read may have been repaired before it ended.
+  await store
+    .open(TriggerStore)
+    .recordDrift(run.stackId, { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted });
+}
 
 async function afterRun(services: TriggerServices, run: RunRecord): Promise<void> {
   const { store, clock, observer } = services;
@@ -31,10 +50,10 @@ async function afterRun(services: TriggerServices, run: RunRecord): Promise<void
     observer.log('warn', "the stack's triggers will be looked at again", { runId: run.id, error });
     return nudgeTriggers(store, [run.stackId], clock.nowMs());
   });
-  const automations = store.open(TriggerStore);
+  const records = store.open(TriggerStore);
   // A run that changed nothing may still be what its readers wait for.
   for (const name of run.readOnly ? [] : [run.stack, ...(commit?.rename ? [commit.rename] : [])])
-    await nudgeTriggers(store, await automations.readerIds(formatStackName(name)), clock.nowMs());
+    await nudgeTriggers(store, await records.readerIds(formatStackName(name)), clock.nowMs());
   await publishEnd(services, run, result);
   await noteDrift(store, run, result).catch((error) => {
     if (!isUsersFault(error)) throw error;
@@ -42,26 +61,26 @@ async function afterRun(services: TriggerServices, run: RunRecord): Promise<void
   });
 }
 
-async function perform(services: TriggerServices, task: Task, dueAtMs: number): Promise<void> {
-  if (task.kind === 'stack') return advance(services, task.stackId);
-  const run = await services.store.runs.get(task.runId);
+async function perform(services: TriggerServices, job: OutboxJob, dueAtMs: number): Promise<void> {
+  if (job.kind === 'stack') return advance(services, job.stackId);
+  const run = await services.store.runs.get(job.runId);
   // It has been erased with its stack.
   if (!run) return;
-  return task.kind === 'run' ? afterRun(services, run) : deliver(services, run, task, dueAtMs);
+  return job.kind === 'run' ? afterRun(services, run) : deliver(services, run, job, dueAtMs);
 }
 
-async function doTask(services: TriggerServices, key: string): Promise<void> {
+async function doJob(services: TriggerServices, key: string): Promise<void> {
   const { store, clock, pace } = services;
   const [outbox, dueAtMs] = [store.open(Outbox), dueAtMsOf(key)];
   // By this machine's clock it is early, and a timer that went off now would find nothing due.
-  if (dueAtMs > clock.nowMs()) return outbox.ring([key], dueAtMs - clock.nowMs());
-  const task = await outbox.claim(
+  if (dueAtMs > clock.nowMs()) return outbox.announce([key], dueAtMs - clock.nowMs());
+  const job = await outbox.reserve(
     key,
     clock.nowMs(),
     pace.leaseMs + (key.includes('#notice#') ? DELIVERY_TIMEOUT_MS : 0),
   );
-  if (!task) return;
-  await perform(services, task, dueAtMs);
+  if (!job) return;
+  await perform(services, job, dueAtMs);
   await outbox.remove(key);
 }
 
@@ -72,8 +91,8 @@ async function takeEvent(
 ): Promise<void> {
   const { store, clock, pace, observer } = services;
   const { stackId, triggerId, receivedAtMs = sentAtMs } = message;
-  const automations = store.open(TriggerStore);
-  const { triggers, lastEventAtMs } = await automations.get(stackId);
+  const records = store.open(TriggerStore);
+  const { triggers, lastEventAtMs } = await records.get(stackId);
   const trigger = triggers.find(({ id }) => id === triggerId);
   if (!trigger)
     return observer.log('info', 'dropping an event whose trigger is gone', { runId: '', stackId, triggerId });
@@ -84,20 +103,20 @@ async function takeEvent(
     if (!isUsersFault(error)) throw error;
     const problem = error.diagnostics[0]?.summary ?? error.message;
     observer.log('warn', 'an event starts nothing', { runId: '', stackId, trigger: trigger.name, problem });
-    return void (await automations.change(stackId, (each) => turnDown(each, trigger.name, problem, clock.nowMs())));
+    return void (await records.change(stackId, (each) => turnDown(each, trigger.name, problem, clock.nowMs())));
   }
-  const [isCopy] = await automations.haveSeen(stackId, [firing.key]);
+  const [isCopy] = await records.haveSeen(stackId, [firing.key]);
   if (isCopy) {
     const sinceMs = clock.nowMs() - lastEventAtMs;
     if (sinceMs < BURST_PRECISION_MS || sinceMs > pace.quietMs) return;
-    return void (await automations.change(stackId, (each) => prolongBurst(each, clock.nowMs())));
+    return void (await records.change(stackId, (each) => prolongBurst(each, clock.nowMs())));
   }
-  const take = (automation: Automation, nowMs: number): Automation =>
-    automation.triggers.some(({ id }) => id === triggerId)
-      ? takeFiring(automation, { trigger, firing, receivedAtMs }, nowMs, pace.quietMs)
-      : automation;
+  const take = (record: TriggerRecord, nowMs: number): TriggerRecord =>
+    record.triggers.some(({ id }) => id === triggerId)
+      ? takeFiring(record, { trigger, firing, receivedAtMs }, nowMs, pace.quietMs)
+      : record;
   await advance(services, stackId, { take });
-  await automations.markSeen(stackId, firing.key);
+  await records.markSeen(stackId, firing.key);
 }
 
 /** Throws only if trying again may help. */
@@ -109,5 +128,5 @@ export async function handleMessage(services: TriggerServices, body: string, sen
     if (!isUsersFault(error)) throw error;
     return services.observer.log('warn', 'dropping a message that cannot be read', { runId: '', error });
   }
-  return message.kind === 'task' ? doTask(services, message.key) : takeEvent(services, message, sentAtMs);
+  return message.kind === 'task' ? doJob(services, message.key) : takeEvent(services, message, sentAtMs);
 }

@@ -10,12 +10,12 @@ import { holdValues } from '../runs/held-config.ts';
 import { rejectRun } from '../runs/proposals.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError, submitRun } from '../runs/submit.ts';
-import { stackCipher } from '../stacks/create.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import { AuditLog, newAuditKey } from '../store/audit.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type HeldValue, type Launch, TriggerStore } from '../store/triggers.ts';
-import { eventValuesOf } from './intake.ts';
+import { eventValuesOf } from './demands.ts';
 
 const WORK = {
   preview: { kind: 'up', mode: 'preview', options: {} },
@@ -27,16 +27,16 @@ const WORK = {
 
 /** The values are read after the stack, and it is always written, so a slow copier cannot undo a quick one. */
 export async function holdOwedValues(store: Store, stackId: string): Promise<void> {
-  const automations = store.open(TriggerStore);
+  const records = store.open(TriggerStore);
   let owed: HeldValue[] = [];
   await store.stacks.change(stackId, async (stack) => {
-    owed = (await automations.get(stackId)).values.filter((each) => each.owed);
+    owed = (await records.get(stackId)).values.filter((each) => each.owed);
     return holdValues(stack, eventValuesOf(owed));
   });
-  const isPaid = (value: HeldValue): boolean => owed.some((each) => isDeepStrictEqual(each, value));
-  await automations.change(stackId, (automation) => ({
-    ...automation,
-    values: automation.values.map((each) => (isPaid(each) ? { ...each, owed: undefined } : each)),
+  const wasHeld = (value: HeldValue): boolean => owed.some((each) => isDeepStrictEqual(each, value));
+  await records.change(stackId, (record) => ({
+    ...record,
+    values: record.values.map((each) => (wasHeld(each) ? { ...each, owed: undefined } : each)),
   }));
 }
 

@@ -8,9 +8,9 @@ import { approvedRunId } from '../runs/proposals.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { type Automation, type HeldValue, TriggerStore } from '../store/triggers.ts';
-import { holdOn, NOT_DEPLOYED } from './dispatch.ts';
-import { changedOutputs } from './reads.ts';
+import { type HeldValue, type TriggerRecord, TriggerStore } from '../store/triggers.ts';
+import { NOT_DEPLOYED, reasonToHoldAll } from './dispatch.ts';
+import { changedOutputs } from './upstream/reads.ts';
 
 /** By the stack's id, so that a sender need not be told of a rename. */
 
@@ -25,7 +25,7 @@ function statusOf(run: RunRecord | undefined, stack: StackRecord): string {
 async function listValues(
   store: Store,
   stack: StackRecord,
-  { values, launch }: Automation,
+  { values, launch }: TriggerRecord,
 ): Promise<TriggerList['config']> {
   const held = Object.entries((await heldConfig(store, stack)) ?? {}).map(([key, value]) => {
     const { trigger = '', atMs = 0 } = { ...values.find((each) => each.key === key), ...stack.overrideOrigins?.[key] };
@@ -49,9 +49,9 @@ export async function listTriggers(
   stack: StackRecord,
   origin: string,
 ): Promise<TriggerList> {
-  const automation = await store.open(TriggerStore).get(stack.id);
-  const runs = await store.runs.getMany(automation.triggers.flatMap(({ last }) => last?.run ?? []));
-  const triggers = automation.triggers.map(
+  const record = await store.open(TriggerStore).get(stack.id);
+  const runs = await store.runs.getMany(record.triggers.flatMap(({ last }) => last?.run ?? []));
+  const triggers = record.triggers.map(
     ({ name, spec, author, createdAtMs, nextAtMs, last }): TriggerInfo => ({
       name,
       spec,
@@ -62,7 +62,7 @@ export async function listTriggers(
           ? origin + addressOf(triggerRoutes.receiveWebhook, { stackId: stack.id, name })
           : undefined,
       nextAtMs,
-      waiting: automation.waiting.find((each) => each.trigger === name)?.reason,
+      waiting: record.waiting.find((each) => each.trigger === name)?.reason,
       last: last?.run
         ? {
             ...last,
@@ -74,12 +74,12 @@ export async function listTriggers(
         : last,
     }),
   );
-  const { reads } = automation;
+  const { reads } = record;
   // The settings of the last `up` are not known until the trigger function has looked at the stack.
-  const hold = holdOn(automation, { stack, ambient: reads.lastRun ? ambient : reads.ambient });
+  const hold = reasonToHoldAll(record, { stack, ambient: reads.lastRun ? ambient : reads.ambient });
   return {
     triggers,
-    config: await listValues(store, stack, automation),
+    config: await listValues(store, stack, record),
     upstreams: reads.upstreams.map((each) => ({
       stack: each.stack,
       outputs: each.outputs,

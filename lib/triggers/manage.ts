@@ -12,16 +12,15 @@ import { nudgeTriggers } from '../runs/outbox.ts';
 import { outdatePlans } from '../runs/plans.ts';
 import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError } from '../runs/submit.ts';
-import { stackCipher } from '../stacks/create.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { type Automation, type Trigger, TriggerStore } from '../store/triggers.ts';
-import { compilePattern } from './event-patterns.ts';
-import { withdraw } from './intake.ts';
-import { followProject } from './project-move.ts';
-import { checkSchedule, nextDueMs } from './schedules.ts';
-import { idOf } from './services.ts';
-import { ancestryOf, currentReads, describeCycle } from './upstreams.ts';
+import { type Trigger, type TriggerRecord, TriggerStore } from '../store/triggers.ts';
+import { followProject, withdraw } from './demands.ts';
+import { stableId } from './services.ts';
+import { compilePattern } from './sources/patterns.ts';
+import { checkSchedule, nextDueMs } from './sources/schedules.ts';
+import { ancestryOf, currentReads, describeCycle } from './upstream/graph.ts';
 
 const PAGE_STACKS = 100;
 
@@ -61,19 +60,19 @@ async function refuseSecretKeys(store: Store, stack: StackRecord, spec: TriggerS
   }
 }
 
-function withTrigger(automation: Automation, trigger: Trigger, replace = false): Automation {
-  const old = automation.triggers.find(({ name }) => name === trigger.name);
+function withTrigger(record: TriggerRecord, trigger: Trigger, replace = false): TriggerRecord {
+  const old = record.triggers.find(({ name }) => name === trigger.name);
   if (old && !replace) {
     const remedy = 'Give this one another name, or pass --replace.';
     throw new RunConflictError(`The stack already has a trigger named ${trigger.name}`, remedy);
   }
-  if (!old && automation.triggers.length >= MAX_TRIGGERS)
+  if (!old && record.triggers.length >= MAX_TRIGGERS)
     throw new UserError(`A stack may have ${MAX_TRIGGERS} triggers`, 'Remove one with `updraft trigger rm`.');
-  const triggers = [...automation.triggers.filter((each) => each !== old), trigger];
+  const triggers = [...record.triggers.filter((each) => each !== old), trigger];
   // What the old one waited to do is still wanted, unless that was something else, or an end that has been put off.
   const carriesOn =
     old?.spec.on === trigger.spec.on && old.spec.action === trigger.spec.action && old.spec.action !== 'destroy';
-  return { ...(carriesOn ? automation : withdraw(automation, trigger.name)), triggers };
+  return { ...(carriesOn ? record : withdraw(record, trigger.name)), triggers };
 }
 
 async function unsubscribe(store: Store, trigger: Trigger | undefined): Promise<void> {
@@ -107,24 +106,24 @@ async function newTrigger(store: Store, { stack, name, request, nowMs, ...by }: 
       'To destroy the stack now, run `updraft destroy`.',
     );
   const sealed = secret && (await stackCipher(store, stack)).encryptText(secret);
-  return { id: idOf(stack.id, name, requestId), name, spec, ...by, createdAtMs: nowMs, secret: sealed, nextAtMs };
+  return { id: stableId(stack.id, name, requestId), name, spec, ...by, createdAtMs: nowMs, secret: sealed, nextAtMs };
 }
 
 /** Safe to repeat. The rule is made before the record, so a trigger that is listed is one that works. */
 export async function addTrigger(service: { store: Store; ambient?: string }, addition: Addition): Promise<void> {
   const [{ store }, { stack, request, nowMs }] = [service, addition];
-  const automations = store.open(TriggerStore);
+  const records = store.open(TriggerStore);
   checkRequest(request, nowMs);
   await refuseSecretKeys(store, stack, request.spec);
   const trigger = await newTrigger(store, addition);
   let old: Trigger | undefined;
-  await automations.change(stack.id, async (automation) => {
-    if (automation.triggers.some(({ id }) => id === trigger.id)) return undefined;
-    old = automation.triggers.find(({ name }) => name === trigger.name);
-    const added = withTrigger(followProject(automation, stack.name.project), trigger, request.replace);
+  await records.change(stack.id, async (record) => {
+    if (record.triggers.some(({ id }) => id === trigger.id)) return undefined;
+    old = record.triggers.find(({ name }) => name === trigger.name);
+    const added = withTrigger(followProject(record, stack.name.project), trigger, request.replace);
     await subscribe(store, stack, trigger);
     if (trigger.spec.on !== 'upstream') return added;
-    const reads = await currentReads(service, await store.stacks.get(stack.id), automation.reads);
+    const reads = await currentReads(service, await store.stacks.get(stack.id), record.reads);
     const { cycle } = changesStack(trigger.spec.action) ? await ancestryOf(store, stack, reads) : {};
     if (cycle)
       throw new UserError(
@@ -139,10 +138,10 @@ export async function addTrigger(service: { store: Store; ambient?: string }, ad
 
 /** The config that it has set goes on holding. */
 export async function removeTrigger(store: Store, stack: StackRecord, name: string): Promise<void> {
-  await store.open(TriggerStore).change(stack.id, async (automation) => {
-    const old = automation.triggers.find((each) => each.name === name);
+  await store.open(TriggerStore).change(stack.id, async (record) => {
+    const old = record.triggers.find((each) => each.name === name);
     await unsubscribe(store, old);
-    return old && { ...withdraw(automation, name), triggers: automation.triggers.filter((each) => each !== old) };
+    return old && { ...withdraw(record, name), triggers: record.triggers.filter((each) => each !== old) };
   });
 }
 
@@ -157,9 +156,9 @@ export async function triggersAddedBy(
     const stacks = await store.stacks.list({ prefix: scope ?? '', after, limit: PAGE_STACKS });
     const last = stacks.at(-1);
     if (!last) return found.filter(({ stack }) => encloses(scope, scopeOf(stack.name)));
-    const automations = await store.open(TriggerStore).getMany(stacks.map(({ id }) => id));
+    const records = await store.open(TriggerStore).getMany(stacks.map(({ id }) => id));
     for (const [at, stack] of stacks.entries()) {
-      for (const { name, tokenId = '' } of automations[at]?.triggers ?? [])
+      for (const { name, tokenId = '' } of records[at]?.triggers ?? [])
         if (tokenIds.has(tokenId)) found.push({ stack, name });
     }
     after = formatStackName(last.name);
@@ -169,11 +168,11 @@ export async function triggersAddedBy(
 /** With no keys, all of them. It starts no run. */
 export async function clearHeldValues(store: Store, stack: StackRecord, keys?: string[]): Promise<void> {
   const takers = new Set<string | undefined>();
-  await store.open(TriggerStore).change(stack.id, (automation) => {
-    const cleared = automation.values.filter(({ key }) => keys?.includes(key) ?? true);
+  await store.open(TriggerStore).change(stack.id, (record) => {
+    const cleared = record.values.filter(({ key }) => keys?.includes(key) ?? true);
     for (const { takenBy } of cleared) takers.add(takenBy);
-    const values = automation.values.filter((each) => !cleared.includes(each));
-    return cleared.length > 0 ? { ...automation, values } : undefined;
+    const values = record.values.filter((each) => !cleared.includes(each));
+    return cleared.length > 0 ? { ...record, values } : undefined;
   });
   await store.stacks.change(stack.id, (before) => {
     const after = dropValues(before, keys ?? Object.keys(before.overrides ?? {}));
@@ -182,10 +181,10 @@ export async function clearHeldValues(store: Store, stack: StackRecord, keys?: s
 }
 
 /** A removed stack loses its triggers for good, so that restoring it sets nothing off. What events set stays. */
-export async function dismantle(store: Store, stackId: string, { triggers, reads }: Automation): Promise<void> {
-  const automations = store.open(TriggerStore);
+export async function dismantle(store: Store, stackId: string, { triggers, reads }: TriggerRecord): Promise<void> {
+  const records = store.open(TriggerStore);
   for (const trigger of triggers) await unsubscribe(store, trigger);
   const upstreams = reads.upstreams.map((each) => each.stack);
-  await automations.dropReader(upstreams, stackId);
-  await automations.empty(stackId);
+  await records.dropReader(upstreams, stackId);
+  await records.empty(stackId);
 }

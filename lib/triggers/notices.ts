@@ -8,21 +8,21 @@ import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
-import { Outbox, type Task } from '../store/outbox.ts';
+import { Outbox, type OutboxJob } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { orgScope, stackScope, WebhookStore } from '../store/webhooks.ts';
-import { idOf, type TriggerServices } from './services.ts';
-import { callWebhook } from './webhooks.ts';
+import { callWebhook } from './outgoing-webhooks.ts';
+import { stableId, type TriggerServices } from './services.ts';
 
-type Delivery = Extract<Task, { kind: 'notice' }>;
+type Delivery = Extract<OutboxJob, { kind: 'notice' }>;
 
 const MAX_RETRY_MS = 60 * 60_000;
 const GIVE_UP_MS = 30 * 24 * 60 * 60_000;
 
 const endedAtMs = (run: RunRecord): number => run.end?.result.atMs ?? run.createdAtMs;
 const nameOf = ({ runId, type, webhook }: Delivery): string =>
-  `notice#${runId}#${type}#${webhook ? idOf(webhook.scope, webhook.name) : 'bus'}`;
+  `notice#${runId}#${type}#${webhook ? stableId(webhook.scope, webhook.name) : 'bus'}`;
 
 /** In a drift check, or in a repair, where no person saw it and only the run's events tell. */
 async function foundDrift(store: Store, run: RunRecord, { status, changed }: RunResult): Promise<boolean> {
@@ -45,7 +45,7 @@ async function typesOf(store: Store, run: RunRecord, result: RunResult): Promise
 function noticeOf(run: RunRecord, type: NoticeType): Notice {
   const data = { stack: formatStackName(run.stack), run: runInfo(run) };
   const timestamp = new Date(endedAtMs(run)).toISOString();
-  return { v: FORMAT_VERSION, id: `msg_${idOf(run.id, type)}`, type, timestamp, data };
+  return { v: FORMAT_VERSION, id: `msg_${stableId(run.id, type)}`, type, timestamp, data };
 }
 
 /** Says what went wrong, if anything did. */
@@ -100,7 +100,7 @@ export async function publishEnd(services: TriggerServices, run: RunRecord, resu
       }
     }
   }
-  await outbox.ring(keys);
+  await outbox.announce(keys);
   for (const type of types)
     await deliver(services, run, { kind: 'notice', runId: run.id, type, failures: 0 }, result.atMs);
 }

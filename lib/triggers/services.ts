@@ -8,4 +8,4 @@ export interface TriggerServices extends Services {
 }
 
 /** An id that is the same whenever its parts are. None of them may be a secret. */
-export const idOf = (...parts: (string | number)[]): string => sha256Of(JSON.stringify(parts)).slice(0, 22);
+export const stableId = (...parts: (string | number)[]): string => sha256Of(JSON.stringify(parts)).slice(0, 22);

@@ -4,22 +4,22 @@ import { formatStackName, parseStackName } from '../model/names.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { type Automation, TriggerStore } from '../store/triggers.ts';
-import { staleIn } from './upstreams.ts';
+import { type TriggerRecord, TriggerStore } from '../store/triggers.ts';
+import { staleIn } from './upstream/graph.ts';
 
 const MAX_NEIGHBOURS = 80;
 
-function outlineOf(stack: StackRecord, automation: Automation | undefined): Neighbours['stacks'][number] {
+function outlineOf(stack: StackRecord, record: TriggerRecord | undefined): Neighbours['stacks'][number] {
   const { name, state } = stack;
   const { updatedAtMs = 0, resourceCount = 0, inDoubtCount = 0 } = state ?? {};
-  const stale = automation && staleIn(stack, automation.reads);
+  const stale = record && staleIn(stack, record.reads);
   return { name, state: state && { updatedAtMs, resourceCount, inDoubtCount }, stale };
 }
 
 export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<StackStatus[]> {
   const ids = stacks.map(({ id }) => id);
   const runIds = new Set(stacks.flatMap(({ queue, lastRun }) => [queue[0] ?? [], lastRun ?? []].flat()));
-  const [runs, automations, drift] = await Promise.all([
+  const [runs, records, drift] = await Promise.all([
     store.runs.getMany([...runIds]),
     store.open(TriggerStore).getMany(ids),
     store.open(TriggerStore).driftOf(ids),
@@ -28,7 +28,7 @@ export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<S
   return stacks.map((stack, at) => {
     const { version, freeze, tags, settings, queue, lastRun = '', proposals = [] } = stack;
     return {
-      ...outlineOf(stack, automations[at]),
+      ...outlineOf(stack, records[at]),
       version,
       freeze,
       tags,
@@ -43,7 +43,7 @@ export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<S
 }
 
 /** The state names its stack references at once. What data sources read is known a moment after each run. */
-function upstreamsOf({ name, state }: StackRecord, automation: Automation | undefined): Set<string> {
+function upstreamsOf({ name, state }: StackRecord, record: TriggerRecord | undefined): Set<string> {
   const referred = (state?.references ?? []).flatMap((written) => {
     try {
       return formatStackName(parseStackName(written, name));
@@ -52,14 +52,14 @@ function upstreamsOf({ name, state }: StackRecord, automation: Automation | unde
       return [];
     }
   });
-  return new Set([...referred, ...(automation?.reads.upstreams.map(({ stack }) => stack) ?? [])]);
+  return new Set([...referred, ...(record?.reads.upstreams.map(({ stack }) => stack) ?? [])]);
 }
 
 /** Only what the stacks in `among` say is used, so the answer tells nothing of any other. */
 export async function neighboursOf(store: Store, centre: string, among: StackRecord[]): Promise<Neighbours> {
-  const automations = await store.open(TriggerStore).getMany(among.map(({ id }) => id));
+  const records = await store.open(TriggerStore).getMany(among.map(({ id }) => id));
   const edges = among.flatMap((stack, at) =>
-    [...upstreamsOf(stack, automations[at])].map((from) => ({ from, to: formatStackName(stack.name) })),
+    [...upstreamsOf(stack, records[at])].map((from) => ({ from, to: formatStackName(stack.name) })),
   );
   const shown = new Set([centre]);
   let partial = false;
@@ -76,9 +76,7 @@ export async function neighboursOf(store: Store, centre: string, among: StackRec
     [above, below] = [widen(above, 'to', 'from'), widen(below, 'from', 'to')];
   }
   return {
-    stacks: among.flatMap((stack, at) =>
-      shown.has(formatStackName(stack.name)) ? outlineOf(stack, automations[at]) : [],
-    ),
+    stacks: among.flatMap((stack, at) => (shown.has(formatStackName(stack.name)) ? outlineOf(stack, records[at]) : [])),
     edges: edges.filter(({ from, to }) => shown.has(from) && shown.has(to)),
     partial,
   };

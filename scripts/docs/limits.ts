@@ -7,9 +7,9 @@ import { NAME_RULE } from '../../lib/model/names.ts';
 import { MAX_MESSAGE_LENGTH } from '../../lib/model/runs.ts';
 import { FUNCTIONS } from '../../lib/model/topology.ts';
 import * as triggers from '../../lib/model/triggers.ts';
-import * as tags from '../../lib/stacks/tags.ts';
-import { MAX_PATTERN_CHARACTERS } from '../../lib/triggers/event-patterns.ts';
-import { MAX_UPSTREAMS } from '../../lib/triggers/reads.ts';
+import * as tags from '../../lib/stacks/stack.ts';
+import { MAX_PATTERN_CHARACTERS } from '../../lib/triggers/sources/patterns.ts';
+import { MAX_UPSTREAMS } from '../../lib/triggers/upstream/reads.ts';
 import { table } from './markdown.ts';
 
 const count = (value: number): string => value.toLocaleString('en-US');

@@ -7,7 +7,7 @@ import { loadBundledProgram } from '../../lib/coordinator/start-engine.ts';
 import { PACES } from '../../lib/model/limits.ts';
 import { systemClock } from '../../lib/runs/services.ts';
 import { TriggerStore } from '../../lib/store/triggers.ts';
-import { checkSameSettings } from '../../lib/triggers/approvals.ts';
+import { checkSameSettings } from '../../lib/triggers/ambient-check.ts';
 import { JOB, startIssuer } from '../access/issuer.ts';
 import { folderWith } from '../bundles/project.ts';
 import { callerOf, refusal, runRequest, startApi, type TestApi, TOKEN } from './support.ts';

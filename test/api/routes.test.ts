@@ -8,7 +8,7 @@ import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { MAX_BUNDLE_UPLOAD_BYTES, MAX_SECRET_BYTES, MAX_STACK_ENV_BYTES } from '../../lib/model/limits.ts';
 import { SECRET_TAG, SIGNATURE } from '../../lib/model/values.ts';
 import { loadRequest } from '../../lib/runs/requests.ts';
-import { createStack, stackCipher } from '../../lib/stacks/create.ts';
+import { createStack, stackCipher } from '../../lib/stacks/stack.ts';
 import { BUNDLE, base64, runRequest, sampleEvent, startApi, type TestApi } from './support.ts';
 
 let api: TestApi;

@@ -8,9 +8,9 @@ import { mintToken } from '../../lib/access/tokens.ts';
 import { resourceTest } from '../../lib/contract/resource-query.ts';
 import { formatStackName, parseStackName } from '../../lib/model/names.ts';
 import { secret } from '../../lib/model/values.ts';
-import { createStack } from '../../lib/stacks/create.ts';
+import { createStack } from '../../lib/stacks/stack.ts';
 import { TokenStore } from '../../lib/store/tokens.ts';
-import { noteDrift } from '../../lib/triggers/drift.ts';
+import { noteDrift } from '../../lib/triggers/handle.ts';
 import { BUNDLE, runRequest, startApi, type TestApi, TOKEN } from '../api/support.ts';
 import { sealed, statesOf } from '../stacks/states.ts';
 

@@ -7,7 +7,7 @@ import { editedBytes } from '../../lib/languages/project/edit.ts';
 import { parseStateFile } from '../../lib/migrate/pulumi/state-file.ts';
 import { emptyDeployment } from '../../lib/model/checkpoint.ts';
 import { decodeCheckpoint } from '../../lib/state/checkpoint-file.ts';
-import { parseWebhookBody } from '../../lib/triggers/inbox.ts';
+import { parseWebhookBody } from '../../lib/triggers/sources/inbox.ts';
 
 describe.for([
   ['UTF-8', (text) => Buffer.from(`\ufeff${text}`)],

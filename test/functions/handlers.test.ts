@@ -7,7 +7,7 @@ import { handler as sweeper } from '../../functions/sweeper.ts';
 import { handler as worker } from '../../functions/worker.ts';
 import { queueHandler } from '../../lib/runs/entry-points.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
-import { createStack } from '../../lib/stacks/create.ts';
+import { createStack } from '../../lib/stacks/stack.ts';
 import { Store } from '../../lib/store/store.ts';
 import { startAws } from '../support/aws.ts';
 

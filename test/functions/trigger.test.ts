@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { handler as sweeper } from '../../functions/sweeper.ts';
 import { handler as trigger } from '../../functions/trigger.ts';
-import { createStack } from '../../lib/stacks/create.ts';
+import { createStack } from '../../lib/stacks/stack.ts';
 import { Store } from '../../lib/store/store.ts';
 import { TriggerStore } from '../../lib/store/triggers.ts';
 import { addTrigger } from '../../lib/triggers/manage.ts';

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { S3 } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { seededChaos } from '../../lib/local/aws/chaos.ts';
+import { seededChaos } from '../../lib/local/aws/queue.ts';
 import { MAX_RECEIVE_COUNT } from '../../lib/model/topology.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
 import { startAws, type TestAws } from '../support/aws.ts';

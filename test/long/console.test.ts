@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { summarize } from '../../lib/engine/fold.ts';
 import { EnvironmentVariablesSchema, FUNCTIONS } from '../../lib/model/topology.ts';
-import { createStack } from '../../lib/stacks/create.ts';
+import { createStack } from '../../lib/stacks/stack.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
 import { Store } from '../../lib/store/store.ts';
 import { startBrowser } from '../console/browser.ts';

@@ -6,7 +6,7 @@ import { plain } from '../../lib/display/terminal/text.ts';
 import { declarationOf } from '../../lib/migrate/declaration.ts';
 import { mapValues, secret } from '../../lib/model/values.ts';
 import { Cipher } from '../../lib/secrets/cipher.ts';
-import { toConfigSecret } from '../../lib/stacks/import-secrets.ts';
+import { toConfigSecret } from '../../lib/stacks/operations/import-secrets.ts';
 import { hidden, succeed } from '../languages/driver.ts';
 
 const cipher = new Cipher(randomBytes(32));

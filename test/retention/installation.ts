@@ -9,7 +9,7 @@ import { commitEnd } from '../../lib/runs/commit-end.ts';
 import { RunJournal } from '../../lib/runs/journal/journal.ts';
 import { fingerprintOf } from '../../lib/runs/plans.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
-import { stackCipher } from '../../lib/stacks/create.ts';
+import { stackCipher } from '../../lib/stacks/stack.ts';
 import { Outbox } from '../../lib/store/outbox.ts';
 import { PlanStore } from '../../lib/store/plans.ts';
 import { UploadStore } from '../../lib/store/uploads.ts';

@@ -11,7 +11,7 @@ import { secret } from '../../lib/model/values.ts';
 import { approvedRunId, approveRun } from '../../lib/runs/proposals.ts';
 import { cancelRun, RunConflictError, submitRun } from '../../lib/runs/submit.ts';
 import { encryptDeployment } from '../../lib/secrets/deployments.ts';
-import { createStack, stackCipher } from '../../lib/stacks/create.ts';
+import { createStack, stackCipher } from '../../lib/stacks/stack.ts';
 import { Books } from './books.ts';
 import type { Janitor } from './clean-up.ts';
 import { Cloud } from './cloud.ts';

@@ -5,7 +5,7 @@ import { REFERENCE_TAG, SECRET_TAG, SIGNATURE } from '../../lib/model/values.ts'
 import { Cipher } from '../../lib/secrets/cipher.ts';
 import { checkpointOfVersion, readHistory } from '../../lib/stacks/history.ts';
 import { referrersOf } from '../../lib/stacks/referrers.ts';
-import { setTags } from '../../lib/stacks/tags.ts';
+import { setTags } from '../../lib/stacks/stack.ts';
 import { integrityProblems } from '../../lib/state/integrity.ts';
 import { memoryService, named } from './memory-service.ts';
 

@@ -6,7 +6,7 @@ import { parseStackName } from '../../lib/model/names.ts';
 import { NO_BUNDLE } from '../../lib/model/runs.ts';
 import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
-import { createStack } from '../../lib/stacks/create.ts';
+import { createStack } from '../../lib/stacks/stack.ts';
 import { Store } from '../../lib/store/store.ts';
 import { MemoryBlobs, MemoryTable } from '../simulation/storage.ts';
 import { MemoryVersions } from '../support/versions.ts';

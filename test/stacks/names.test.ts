@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { formatStackName } from '../../lib/model/names.ts';
 import { PARTITIONS } from '../../lib/model/topology.ts';
-import { restorableStacks } from '../../lib/stacks/removal.ts';
+import { restorableStacks } from '../../lib/stacks/operations/removal.ts';
 import { type Gate, memoryService, named } from './memory-service.ts';
 import { statesOf } from './states.ts';
 
@@ -126,7 +126,7 @@ it('keeps a name that was taken back while an earlier finish was still tidying u
     if (kind === 'write') await service.perform(id, rename('a'));
     return effect();
   });
-  await late.store.stacks.settleNames(named('a'));
+  await late.store.stacks.releaseName(named('a'));
   expect((await service.store.stacks.find(named('a')))?.id).toBe(id);
 });
 

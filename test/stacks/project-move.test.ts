@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { followProject } from '../../lib/triggers/project-move.ts';
+import { followProject } from '../../lib/triggers/demands.ts';
 
 const automationOf = (project: string) => ({
   triggers: [

@@ -3,9 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Records } from '../../lib/local/aws/records.ts';
 import { type StandInOptions, startStandIns } from '../../lib/local/aws/stand-ins.ts';
 import { createDatabase } from '../../lib/local/storage/database.ts';
+import { Records } from '../../lib/local/storage/records.ts';
 import { EnvironmentVariablesSchema } from '../../lib/model/topology.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { nudgeTriggers, reviveEvent } from '../../lib/runs/outbox.ts';
 import { approveRun } from '../../lib/runs/proposals.ts';
-import { checkSameSettings } from '../../lib/triggers/approvals.ts';
+import { checkSameSettings } from '../../lib/triggers/ambient-check.ts';
 import { clearHeldValues, removeTrigger } from '../../lib/triggers/manage.ts';
 import { data, TriggerWorld } from './world.ts';
 

@@ -4,10 +4,10 @@ import { nudgeTriggers } from '../../lib/runs/outbox.ts';
 import { pastProgram } from '../../lib/runs/past-programs.ts';
 import { approveRun, rejectRun } from '../../lib/runs/proposals.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
-import { stackCipher } from '../../lib/stacks/create.ts';
+import { stackCipher } from '../../lib/stacks/stack.ts';
 import { TriggerStore } from '../../lib/store/triggers.ts';
-import { enqueueFirings, firedByHand } from '../../lib/triggers/inbox.ts';
 import { clearHeldValues, removeTrigger } from '../../lib/triggers/manage.ts';
+import { enqueueFirings, firedByHand } from '../../lib/triggers/sources/inbox.ts';
 import { data, TriggerWorld } from './world.ts';
 
 const program = (version = 1) => ({

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
 import { TriggerStore } from '../../lib/store/triggers.ts';
-import { brokenReaders } from '../../lib/triggers/broken-readers.ts';
+import { brokenReaders } from '../../lib/triggers/upstream/broken-readers.ts';
 import { data, reference, TriggerWorld } from './world.ts';
 
 const OUTPUTS = {

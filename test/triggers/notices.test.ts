@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { expect, it } from 'vitest';
 import { orgScope, stackScope, WebhookStore } from '../../lib/store/webhooks.ts';
 import { publishEnd } from '../../lib/triggers/notices.ts';
-import { addWebhook } from '../../lib/triggers/webhooks.ts';
+import { addWebhook } from '../../lib/triggers/outgoing-webhooks.ts';
 import { data, SECRET, TriggerWorld } from './world.ts';
 
 const APP = { resources: { thing: data({ 'fn::secret': 'hunter2' }) } };

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { openBundle } from '../../lib/bundles/open.ts';
 import { packBundle } from '../../lib/bundles/pack.ts';
 import { loadProgram } from '../../lib/languages/load.ts';
-import { compilePattern } from '../../lib/triggers/event-patterns.ts';
+import { compilePattern } from '../../lib/triggers/sources/patterns.ts';
 import { folderWith } from '../bundles/project.ts';
 
 // What a field must be; values that match; values that do not. Undefined leaves the field out.

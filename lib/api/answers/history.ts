@@ -7,7 +7,7 @@ import { runInfo } from '../../runs/journal/event-pages.ts';
 import { deployedConfig, pastProgram } from '../../runs/past-programs.ts';
 import { submitRun } from '../../runs/submit.ts';
 import { readHistory } from '../../stacks/history.ts';
-import { restorableStacks } from '../../stacks/removal.ts';
+import { restorableStacks } from '../../stacks/operations/removal.ts';
 import { type Answers, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demand, permits } from '../guard.ts';

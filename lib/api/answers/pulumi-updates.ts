@@ -14,7 +14,7 @@ import { createPulumiCliRun, startPulumiCliRun } from '../../runs/pulumi-cli/sta
 import { recordUpload } from '../../runs/pulumi-cli/uploads.ts';
 import { type Services, systemClock } from '../../runs/services.ts';
 import { cancelRun } from '../../runs/submit.ts';
-import { changeTags } from '../../stacks/tags.ts';
+import { changeTags } from '../../stacks/stack.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import { type Answers, type BodyOf, type Call, type ParsedCall, stackOf } from '../call.ts';

@@ -2,7 +2,7 @@
 import type { LargeSecretAnswer, secretRoutes } from '../../contract/secrets.ts';
 import { MAX_SECRET_BYTES, MAX_STATE_SECRET_BYTES } from '../../model/limits.ts';
 import { Cipher, OVERHEAD_BYTES } from '../../secrets/cipher.ts';
-import { stackCipher } from '../../stacks/create.ts';
+import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import { type Answers, type BodyOf, type Call, type ParsedCall, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';

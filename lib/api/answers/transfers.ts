@@ -3,8 +3,8 @@ import type { transferRoutes, UploadRequest } from '../../contract/transfers.ts'
 import { MAX_BUNDLE_UPLOAD_BYTES, MAX_IMPORT_BYTES, MAX_PLUGIN_UPLOAD_BYTES } from '../../model/limits.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import { prepareExport } from '../../runs/export.ts';
-import { stackCipher } from '../../stacks/create.ts';
-import { toConfigSecret } from '../../stacks/import-secrets.ts';
+import { toConfigSecret } from '../../stacks/operations/import-secrets.ts';
+import { stackCipher } from '../../stacks/stack.ts';
 import type { Store } from '../../store/store.ts';
 import { UploadStore } from '../../store/uploads.ts';
 import { type Answers, stackOf } from '../call.ts';

@@ -6,7 +6,7 @@ import { MAX_STACK_ENV_BYTES, MAX_STACK_VARIABLES } from '../../model/limits.ts'
 import { VariableNameSchema } from '../../model/stacks.ts';
 import { outdatePlans } from '../../runs/plans.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
-import { stackCipher } from '../../stacks/create.ts';
+import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import { type Answers, type Call, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';

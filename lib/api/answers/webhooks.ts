@@ -4,7 +4,7 @@ import { type WebhookInfo, WebhookInfoSchema } from '../../contract/notices.ts';
 import type { AddWebhook, webhookRoutes } from '../../contract/webhooks.ts';
 import { NameSchema } from '../../model/names.ts';
 import { orgScope, stackScope, WebhookStore } from '../../store/webhooks.ts';
-import { addWebhook } from '../../triggers/webhooks.ts';
+import { addWebhook } from '../../triggers/outgoing-webhooks.ts';
 import { type Answers, type Call, type ParsedCall, stackOf } from '../call.ts';
 import { audit } from '../guard.ts';
 import { readPath } from '../requests.ts';

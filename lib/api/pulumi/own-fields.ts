@@ -4,7 +4,7 @@
 import type { Deployment, PendingOperation, Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { optionsThatAre } from '../../model/options.ts';
-import { stackCipher } from '../../stacks/create.ts';
+import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
 import { type DigitRestorer, digitRestorer } from './digits.ts';

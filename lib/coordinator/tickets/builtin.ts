@@ -13,8 +13,8 @@ import { perform } from '../../runs/steps/perform.ts';
 import { givenValues, type StepTools } from '../../runs/steps/tools.ts';
 import { decryptDeployment } from '../../secrets/deployments.ts';
 import { SecretTexts } from '../../secrets/secret-texts.ts';
-import { stackCipher } from '../../stacks/create.ts';
 import { lostKeys } from '../../stacks/output-keys.ts';
+import { stackCipher } from '../../stacks/stack.ts';
 import type { Store } from '../../store/store.ts';
 
 /** The committed outputs of the stack `name`, for a run of the stack `from`. */

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Readable } from 'node:stream';
 import { callbackify, promisify } from 'node:util';
-import { justAfter, type Records } from './records.ts';
+import { justAfter, type Records } from '../storage/records.ts';
 import { AwsError, type JsonService, unsupported } from './wire.ts';
 
 type Callback<T> = (error: unknown, value?: T) => void;
@@ -16,7 +16,7 @@ interface Bounds {
   reverse?: boolean;
 }
 
-interface Store {
+interface DynaliteStore {
   db: {
     get(key: string, done: Callback<unknown>): void;
     put(key: string, item: object, done: Callback<void>): void;
@@ -33,16 +33,16 @@ interface Rules {
 
 // dynalite ships no types.
 const load = createRequire(import.meta.url);
-const database: { create(options: object): Store } = load('dynalite/db');
+const database: { create(options: object): DynaliteStore } = load('dynalite/db');
 const validations: {
   checkTypes(input: unknown, types: object): unknown;
-  checkValidations(input: unknown, types: object, custom: unknown, store: Store): void;
+  checkValidations(input: unknown, types: object, custom: unknown, store: DynaliteStore): void;
 } = load('dynalite/validations');
 
 const OPERATIONS = new Map(
   ['GetItem', 'BatchGetItem', 'PutItem', 'UpdateItem', 'DeleteItem', 'BatchWriteItem', 'Query', 'Scan'].map((name) => {
     const file = name.charAt(0).toLowerCase() + name.slice(1);
-    const run: (store: Store, input: unknown) => Promise<object> = promisify(load(`dynalite/actions/${file}`));
+    const run: (store: DynaliteStore, input: unknown) => Promise<object> = promisify(load(`dynalite/actions/${file}`));
     return [name, { run, rules: load(`dynalite/validations/${file}`) as Rules }];
   }),
 );

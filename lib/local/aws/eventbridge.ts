@@ -4,9 +4,9 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { messageOf } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
-import { compilePattern, type Matcher } from '../../triggers/event-patterns.ts';
+import { compilePattern, type Matcher } from '../../triggers/sources/patterns.ts';
+import type { Records } from '../storage/records.ts';
 import type { Queue } from './queue.ts';
-import type { Records } from './records.ts';
 import { ACCOUNT, AwsError, type JsonService, parseInput, REGION, unsupported } from './wire.ts';
 
 const RULES = 'rule/';

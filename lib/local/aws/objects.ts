@@ -6,6 +6,7 @@ import { type FileHandle, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { makeFolder, WriteError } from '../../disk/files.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
+import type { Records } from '../storage/records.ts';
 import {
   CHECKED_AT_START_BYTES,
   etagOf,
@@ -15,7 +16,6 @@ import {
   type StoredObject,
   saveBody,
 } from './object-files.ts';
-import type { Records } from './records.ts';
 import { AwsError } from './wire.ts';
 
 export interface Upload {
@@ -32,15 +32,18 @@ const objectKey = (bucket: string, key: string): string => `${OBJECT_PREFIX}${bu
 const discard = (path: string): Promise<void> => rm(path, { force: true }).catch(() => undefined);
 
 export class Objects {
-  private readonly turns = new Map<string, Promise<unknown>>();
+  readonly #turns = new Map<string, Promise<unknown>>();
   /** The large files that are known to be whole. */
-  private readonly checked = new Set<string>();
+  readonly #checked = new Set<string>();
+  readonly #records: Records;
+  readonly #folder: string;
+  readonly #buckets: Set<string>;
 
-  private constructor(
-    private readonly records: Records,
-    private readonly folder: string,
-    private readonly buckets: Set<string>,
-  ) {}
+  constructor(records: Records, folder: string, buckets: Set<string>) {
+    this.#records = records;
+    this.#folder = folder;
+    this.#buckets = buckets;
+  }
 
   static open(records: Records, folder: string): Objects {
     rmSync(join(folder, 'incoming'), { recursive: true, force: true });
@@ -49,7 +52,7 @@ export class Objects {
   }
 
   hasBucket(bucket: string): boolean {
-    return this.buckets.has(bucket);
+    return this.#buckets.has(bucket);
   }
 
   requireBucket(bucket: string): void {
@@ -58,43 +61,43 @@ export class Objects {
 
   /** False if it exists. */
   createBucket(bucket: string): Promise<boolean> {
-    return this.inTurn(bucket, async () => {
+    return this.#inTurn(bucket, async () => {
       if (this.hasBucket(bucket)) return false;
-      await this.records.put(bucketKey(bucket), { v: FORMAT_VERSION });
-      this.buckets.add(bucket);
+      await this.#records.put(bucketKey(bucket), { v: FORMAT_VERSION });
+      this.#buckets.add(bucket);
       return true;
     });
   }
 
   deleteBucket(bucket: string): Promise<void> {
-    return this.inTurn(bucket, async () => {
+    return this.#inTurn(bucket, async () => {
       if ((await this.list(bucket, '', '', 1)).length > 0) {
         throw new AwsError('BucketNotEmpty', `The bucket ${bucket} is not empty`, 409);
       }
-      await this.records.delete(bucketKey(bucket));
-      this.buckets.delete(bucket);
+      await this.#records.delete(bucketKey(bucket));
+      this.#buckets.delete(bucket);
     });
   }
 
   find(bucket: string, key: string): StoredObject | undefined {
-    const record = this.records.get(objectKey(bucket, key));
+    const record = this.#records.get(objectKey(bucket, key));
     return record === undefined ? undefined : parseObject(record);
   }
 
   /** The caller closes `content`. It stays readable even if the object is replaced meanwhile. */
   async read(bucket: string, key: string): Promise<{ object: StoredObject; content: FileHandle } | undefined> {
-    const found = await this.inTurn(bucket, async () => {
+    const found = await this.#inTurn(bucket, async () => {
       const object = this.find(bucket, key);
-      return object && { object, content: await open(join(this.folder, object.file)) };
+      return object && { object, content: await open(join(this.#folder, object.file)) };
     });
-    if (!found || found.object.bytes <= CHECKED_AT_START_BYTES || this.checked.has(found.object.file)) return found;
+    if (!found || found.object.bytes <= CHECKED_AT_START_BYTES || this.#checked.has(found.object.file)) return found;
     try {
       const { file, etag } = found.object;
       if ((await etagOfFile(found.content)) !== etag) {
         const remedy = 'Stop local mode, then restore a backup or start it with `updraft serve --salvage`';
-        throw new AwsError('InvalidObjectState', `${join(this.folder, file)} is altered. ${remedy}.`, 409);
+        throw new AwsError('InvalidObjectState', `${join(this.#folder, file)} is altered. ${remedy}.`, 409);
       }
-      this.checked.add(file);
+      this.#checked.add(file);
       return found;
     } catch (error) {
       await found.content.close();
@@ -104,11 +107,11 @@ export class Objects {
 
   async put(bucket: string, key: string, upload: Upload): Promise<StoredObject> {
     const file = randomUUID();
-    const [incoming, path] = [join(this.folder, 'incoming', file), join(this.folder, file)];
+    const [incoming, path] = [join(this.#folder, 'incoming', file), join(this.#folder, file)];
     let mayBeRecorded = false;
     try {
       const { bytes, ...digests } = await saveBody(upload.body, incoming, path);
-      return await this.inTurn(bucket, async () => {
+      return await this.#inTurn(bucket, async () => {
         this.requireBucket(bucket);
         const existing = this.find(bucket, key);
         upload.check(digests, existing);
@@ -121,17 +124,17 @@ export class Objects {
           headers: upload.headers,
           public: upload.public,
         };
-        mayBeRecorded = !this.records.outage;
-        await this.records.put(objectKey(bucket, key), object);
-        if (bytes > CHECKED_AT_START_BYTES) this.checked.add(file);
-        if (existing) await discard(join(this.folder, existing.file));
+        mayBeRecorded = !this.#records.outage;
+        await this.#records.put(objectKey(bucket, key), object);
+        if (bytes > CHECKED_AT_START_BYTES) this.#checked.add(file);
+        if (existing) await discard(join(this.#folder, existing.file));
         return object;
       });
     } catch (error) {
-      if (error instanceof WriteError) this.records.fail(error);
+      if (error instanceof WriteError) this.#records.fail(error);
       await discard(incoming);
       // Until the outage ends, a crash could bring back a record whose commit failed.
-      if (mayBeRecorded) void this.records.writable().then(() => discard(path));
+      if (mayBeRecorded) void this.#records.writable().then(() => discard(path));
       else await discard(path);
       throw error;
     }
@@ -139,11 +142,11 @@ export class Objects {
 
   /** The name of an object's file is its version. Given another version, this leaves the object alone. */
   delete(bucket: string, key: string, version?: string): Promise<void> {
-    return this.inTurn(bucket, async () => {
+    return this.#inTurn(bucket, async () => {
       const existing = this.find(bucket, key);
       if (!existing || (version !== undefined && version !== existing.file)) return;
-      await this.records.delete(objectKey(bucket, key));
-      await discard(join(this.folder, existing.file));
+      await this.#records.delete(objectKey(bucket, key));
+      await discard(join(this.#folder, existing.file));
     });
   }
 
@@ -152,14 +155,14 @@ export class Objects {
     const within = after.startsWith(prefix);
     if (!within && Buffer.compare(Buffer.from(after), Buffer.from(prefix)) > 0) return [];
     const from = within ? `${after.slice(prefix.length)}\0` : '';
-    const found = this.records.list(objectKey(bucket, prefix), { from, limit });
+    const found = this.#records.list(objectKey(bucket, prefix), { from, limit });
     return found.map(([rest, record]) => [prefix + rest, parseObject(record)]);
   }
 
   /** Changes to one bucket's records take turns. Bodies are sent and received outside the turn. */
-  private inTurn<T>(bucket: string, action: () => Promise<T>): Promise<T> {
-    const result = (this.turns.get(bucket) ?? Promise.resolve()).then(action, action);
-    this.turns.set(bucket, result);
+  #inTurn<T>(bucket: string, action: () => Promise<T>): Promise<T> {
+    const result = (this.#turns.get(bucket) ?? Promise.resolve()).then(action, action);
+    this.#turns.set(bucket, result);
     return result;
   }
 }

@@ -1,11 +1,10 @@
 // One standard queue. Messages are on disk from before a send is answered until they are deleted.
 // Receives are not recorded, so after a restart whatever was in flight is delivered again at once.
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { MAX_RECEIVE_COUNT } from '../../model/topology.ts';
-import type { Chaos } from './chaos.ts';
-import type { Records } from './records.ts';
+import type { Records } from '../storage/records.ts';
 
 const RETENTION_MS = 4 * 24 * 60 * 60_000;
 /** A dead letter that could not be written is tried again after this long. */
@@ -21,6 +20,20 @@ export interface Message {
   receiveCount: number;
 }
 
+/** For the next message: how late each of its copies arrives, in milliseconds. */
+export type Chaos = () => number[];
+
+const MAX_LATE_MS = 250;
+const SHARE_LATE = 0.5;
+const SHARE_REPEATED = 0.3;
+
+export function seededChaos(seed: string): Chaos {
+  let drawn = 0;
+  const draw = (): number => createHash('sha256').update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
+  const lateness = (): number => (draw() < SHARE_LATE ? Math.round(draw() * MAX_LATE_MS) : 0);
+  return () => (draw() < SHARE_REPEATED ? [lateness(), lateness()] : [lateness()]);
+}
+
 export interface QueueOptions {
   name: string;
   visibilityMs: number;
@@ -31,50 +44,52 @@ export interface QueueOptions {
 
 export class Queue {
   /** Each message is either visible, or hidden until its timer fires. */
-  private readonly visible = new Map<string, Message>();
-  private readonly hidden = new Map<string, { message: Message; timer: NodeJS.Timeout; inFlight: boolean }>();
-  private readonly receivers = new Set<(message: Message | undefined) => void>();
-  private lastSentAtMs = 0;
+  readonly #visible = new Map<string, Message>();
+  readonly #hidden = new Map<string, { message: Message; timer: NodeJS.Timeout; inFlight: boolean }>();
+  readonly #receivers = new Set<(message: Message | undefined) => void>();
+  #lastSentAtMs = 0;
+  readonly #records: Records;
+  readonly #options: QueueOptions;
 
-  private constructor(
-    private readonly records: Records,
-    private readonly options: QueueOptions,
-  ) {}
+  constructor(records: Records, options: QueueOptions) {
+    this.#records = records;
+    this.#options = options;
+  }
 
   static async open(records: Records, options: QueueOptions): Promise<Queue> {
     const queue = new Queue(records, options);
-    const kept = records.list(queue.keyOf('')).map(([id, record]) => ({
+    const kept = records.list(queue.#keyOf('')).map(([id, record]) => ({
       id,
       ...parseVersioned(StoredSchema, 'queued message', record),
     }));
     for (const { id, ...stored } of kept.sort((a, b) => a.sentAtMs - b.sentAtMs)) {
-      if (Date.now() - stored.sentAtMs < RETENTION_MS) queue.admit(id, stored);
-      else await records.delete(queue.keyOf(id));
+      if (Date.now() - stored.sentAtMs < RETENTION_MS) queue.#admit(id, stored);
+      else await records.delete(queue.#keyOf(id));
     }
     return queue;
   }
 
   get name(): string {
-    return this.options.name;
+    return this.#options.name;
   }
 
   /** Whether a message sent since then has yet to be delivered, now or after its delay. */
   hasUndelivered(sinceMs: number): boolean {
-    const delayed = [...this.hidden.values()].filter((each) => !each.inFlight).map((each) => each.message);
-    return [...this.visible.values(), ...delayed].some((message) => message.sentAtMs >= sinceMs);
+    const delayed = [...this.#hidden.values()].filter((each) => !each.inFlight).map((each) => each.message);
+    return [...this.#visible.values(), ...delayed].some((message) => message.sentAtMs >= sinceMs);
   }
 
   async send(body: string, delayMs: number): Promise<string> {
     const nowMs = Date.now();
     // Messages here can follow each other faster than SQS's do, and their times are what tells their order.
-    const sentAtMs = Math.max(nowMs, this.lastSentAtMs + 1);
-    this.lastSentAtMs = sentAtMs;
+    const sentAtMs = Math.max(nowMs, this.#lastSentAtMs + 1);
+    this.#lastSentAtMs = sentAtMs;
     const id = randomUUID();
-    for (const [copy, lateMs] of (this.options.chaos?.() ?? [0]).entries()) {
+    for (const [copy, lateMs] of (this.#options.chaos?.() ?? [0]).entries()) {
       const copyId = copy === 0 ? id : randomUUID();
       const stored: Stored = { v: FORMAT_VERSION, body, sentAtMs, dueAtMs: nowMs + delayMs + lateMs };
-      await this.records.put(this.keyOf(copyId), stored);
-      this.admit(copyId, stored);
+      await this.#records.put(this.#keyOf(copyId), stored);
+      this.#admit(copyId, stored);
     }
     return id;
   }
@@ -82,86 +97,86 @@ export class Queue {
   /** Waits for a message until `stop` aborts. With no `stop` it does not wait. */
   receive(stop?: AbortSignal): Promise<Message | undefined> {
     if (stop?.aborted) return Promise.resolve(undefined);
-    const [first] = this.visible.values();
-    if (first || !stop) return Promise.resolve(first && this.take(first));
+    const [first] = this.#visible.values();
+    if (first || !stop) return Promise.resolve(first && this.#take(first));
     return new Promise((resolve) => {
       const giveUp = (): void => receiver(undefined);
       const receiver = (message: Message | undefined): void => {
-        this.receivers.delete(receiver);
+        this.#receivers.delete(receiver);
         stop.removeEventListener('abort', giveUp);
         resolve(message);
       };
-      this.receivers.add(receiver);
+      this.#receivers.add(receiver);
       stop.addEventListener('abort', giveUp);
     });
   }
 
   /** Hides a received message for this long from now. False if it is not in flight. */
   setVisibility(id: string, forMs: number): boolean {
-    const held = this.hidden.get(id);
+    const held = this.#hidden.get(id);
     if (!held?.inFlight) return false;
-    this.hide(held.message, forMs, true);
+    this.#hide(held.message, forMs, true);
     return true;
   }
 
   async delete(id: string): Promise<void> {
-    await this.records.delete(this.keyOf(id));
-    this.forget(id);
+    await this.#records.delete(this.#keyOf(id));
+    this.#forget(id);
   }
 
   async purge(): Promise<void> {
-    await Promise.all([...this.visible.keys(), ...this.hidden.keys()].map((id) => this.delete(id)));
+    await Promise.all([...this.#visible.keys(), ...this.#hidden.keys()].map((id) => this.delete(id)));
   }
 
   /** Resolves once the data folder takes writes, or `stop` aborts. */
   writable(stop: AbortSignal): Promise<void> {
-    return this.records.writable(stop);
+    return this.#records.writable(stop);
   }
 
   close(): void {
-    for (const id of this.hidden.keys()) this.forget(id);
-    this.visible.clear();
+    for (const id of this.#hidden.keys()) this.#forget(id);
+    this.#visible.clear();
   }
 
-  private keyOf(id: string): string {
+  #keyOf(id: string): string {
     return `message/${this.name}/${id}`;
   }
 
-  private admit(id: string, { body, sentAtMs, dueAtMs }: Stored): void {
+  #admit(id: string, { body, sentAtMs, dueAtMs }: Stored): void {
     const message = { id, body, sentAtMs, receiveCount: 0 };
-    if (dueAtMs > Date.now()) this.hide(message, dueAtMs - Date.now(), false);
-    else this.show(message);
+    if (dueAtMs > Date.now()) this.#hide(message, dueAtMs - Date.now(), false);
+    else this.#show(message);
   }
 
-  private forget(id: string): void {
-    clearTimeout(this.hidden.get(id)?.timer);
-    this.hidden.delete(id);
-    this.visible.delete(id);
+  #forget(id: string): void {
+    clearTimeout(this.#hidden.get(id)?.timer);
+    this.#hidden.delete(id);
+    this.#visible.delete(id);
   }
 
-  private hide(message: Message, forMs: number, inFlight: boolean): void {
-    this.forget(message.id);
-    this.hidden.set(message.id, { message, inFlight, timer: setTimeout(() => this.show(message), forMs).unref() });
+  #hide(message: Message, forMs: number, inFlight: boolean): void {
+    this.#forget(message.id);
+    this.#hidden.set(message.id, { message, inFlight, timer: setTimeout(() => this.#show(message), forMs).unref() });
   }
 
-  private show(message: Message): void {
-    this.forget(message.id);
-    const { deadLetters } = this.options;
+  #show(message: Message): void {
+    this.#forget(message.id);
+    const { deadLetters } = this.#options;
     if (deadLetters && message.receiveCount >= MAX_RECEIVE_COUNT) {
       deadLetters
         .send(message.body, 0)
         .then(() => this.delete(message.id))
-        .catch(() => this.hide(message, RETRY_MS, true));
+        .catch(() => this.#hide(message, RETRY_MS, true));
       return;
     }
-    const [receiver] = this.receivers;
-    if (receiver) receiver(this.take(message));
-    else this.visible.set(message.id, message);
+    const [receiver] = this.#receivers;
+    if (receiver) receiver(this.#take(message));
+    else this.#visible.set(message.id, message);
   }
 
-  private take(message: Message): Message {
+  #take(message: Message): Message {
     const taken = { ...message, receiveCount: message.receiveCount + 1 };
-    this.hide(taken, this.options.visibilityMs, true);
+    this.#hide(taken, this.#options.visibilityMs, true);
     return taken;
   }
 }

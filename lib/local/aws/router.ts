@@ -1,16 +1,18 @@
 // Sends each request to the stand-in that it is for, once its signature has been checked.
+
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import { sha256Of } from '../../encoding/hashes.ts';
 import { messageOf } from '../../model/diagnostics.ts';
 import { decodePath, readBody, splitTarget } from '../http.ts';
 import { type CallFacts, jsonCallFacts, type RecordedCall, recordOf, stsCallFacts } from './calls.ts';
 import type { Objects } from './objects.ts';
 import { answerS3 } from './s3.ts';
 import { accessDenied, payloadHashOf } from './s3-objects.ts';
-import { type Caller, type Credentials, Signatures, sha256Hex, type Target } from './signatures.ts';
+import { type Caller, type Credentials, Signatures, type Target } from './signatures.ts';
 import { answerSts } from './sts.ts';
 import { AwsError, type JsonService, sendJson, sendXml, unsupported } from './wire.ts';
 
-export interface Services {
+export interface RouterOptions {
   credentials: Record<Caller, Credentials>;
   /** By the part of `X-Amz-Target` before the dot. */
   json: Map<string, JsonService>;
@@ -54,11 +56,11 @@ function sendError(response: ServerResponse, protocol: Protocol, error: unknown)
   else sendXml(response, protocol === 'query' ? { ErrorResponse: xml } : xml, status);
 }
 
-export function routeRequests(services: Services): RequestListener {
-  const signatures = new Signatures(services.credentials);
+export function routeRequests(options: RouterOptions): RequestListener {
+  const signatures = new Signatures(options.credentials);
 
   function record(request: IncomingMessage, response: ServerResponse, facts: () => CallFacts): void {
-    const { onCall } = services;
+    const { onCall } = options;
     if (!onCall) return;
     const call = recordOf(request, targetOf(request).query, facts());
     const { socket, headers } = request;
@@ -69,7 +71,7 @@ export function routeRequests(services: Services): RequestListener {
   async function serviceBody(request: IncomingMessage): Promise<string> {
     const body = await readBody(request, MAX_REQUEST_BYTES);
     if (!body) throw new AwsError('RequestEntityTooLarge', 'The request is too large', 413);
-    if (signatures.callerOf(request, targetOf(request), sha256Hex(body)) !== 'service') throw accessDenied();
+    if (signatures.callerOf(request, targetOf(request), sha256Of(body)) !== 'service') throw accessDenied();
     return body.toString();
   }
 
@@ -77,7 +79,7 @@ export function routeRequests(services: Services): RequestListener {
     async json(request, response) {
       const body = await serviceBody(request);
       const [name = '', operation = ''] = String(request.headers['x-amz-target']).split('.');
-      const service = services.json.get(name);
+      const service = options.json.get(name);
       if (!service) throw unsupported(`the service ${name}`);
       record(request, response, () => jsonCallFacts(name, operation, body));
       sendJson(response, await service(operation, JSON.parse(body), () => whenGone(response)));
@@ -86,18 +88,18 @@ export function routeRequests(services: Services): RequestListener {
     async query(request, response) {
       const form = new URLSearchParams(await serviceBody(request));
       record(request, response, () => stsCallFacts(form));
-      sendXml(response, answerSts(form, services.credentials.plugin));
+      sendXml(response, answerSts(form, options.credentials.plugin));
     },
 
     async s3(request, response) {
-      if (services.onTransfer) response.once('close', services.onTransfer());
+      if (options.onTransfer) response.once('close', options.onTransfer());
       const target = targetOf(request);
       const caller = signatures.callerOf(request, target, payloadHashOf(request));
       const [, bucket = '', ...key] = target.path.split('/');
       const call = { request, response, caller, bucket, key: key.join('/'), query: target.query };
       if (caller === 'service')
         record(request, response, () => ({ service: 's3', operation: request.method ?? '', target: call.key }));
-      await answerS3(services.objects, services.serviceBucket, call);
+      await answerS3(options.objects, options.serviceBucket, call);
     },
   };
 

@@ -28,8 +28,8 @@ export const accessDenied = (): AwsError => new AwsError('AccessDenied', 'Access
 export const payloadHashOf = (request: IncomingMessage): string =>
   String(request.headers['x-amz-content-sha256'] ?? UNSIGNED_PAYLOAD);
 
-export function checkPayloadHash(request: IncomingMessage, sha256Hex: string): void {
-  if (![UNSIGNED_PAYLOAD, sha256Hex].includes(payloadHashOf(request))) {
+export function checkPayloadHash(request: IncomingMessage, sha256Of: string): void {
+  if (![UNSIGNED_PAYLOAD, sha256Of].includes(payloadHashOf(request))) {
     throw new AwsError('XAmzContentSHA256Mismatch', 'The body is not the one that was signed');
   }
 }

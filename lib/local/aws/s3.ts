@@ -1,9 +1,10 @@
 // S3, path-style: who may do what, and the calls on buckets.
+
 import { z } from 'zod';
+import { sha256Of } from '../../encoding/hashes.ts';
 import { readBody } from '../http.ts';
 import type { Objects } from './objects.ts';
 import { accessDenied, checkPayloadHash, deleteObject, getObject, putObject, type S3Call } from './s3-objects.ts';
-import { sha256Hex } from './signatures.ts';
 import { AwsError, parseInput, sendXml, unsupported } from './wire.ts';
 
 const BUCKET_NAME = /^(?!.*\.\.)[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/;
@@ -90,7 +91,7 @@ async function deleteObjects(objects: Objects, { request, response, bucket, vers
   const named = [...body.toString().matchAll(/<Key>([^<]+)<\/Key>(?:\s*<VersionId>([^<]+)<)?/g)];
   const keys = named.map((match) => fromXmlText(match[1] ?? ''));
   if (keys.length === 0 || keys.length > MAX_KEYS) throw new AwsError('MalformedXML', `Name 1 to ${MAX_KEYS} keys`);
-  checkPayloadHash(request, sha256Hex(body));
+  checkPayloadHash(request, sha256Of(body));
   for (const [at, key] of keys.entries()) await objects.delete(bucket, key, versioned ? named[at]?.[2] : undefined);
   const quiet = body.includes('<Quiet>true</Quiet>');
   sendXml(response, { DeleteResult: { Deleted: quiet ? [] : keys.map((Key) => ({ Key })) } });

@@ -18,7 +18,7 @@ export interface Target {
   query: URLSearchParams;
 }
 
-interface Claim {
+interface Signed {
   credential: string;
   signedHeaders: string;
   signature: string;
@@ -31,14 +31,13 @@ const ALGORITHM = 'AWS4-HMAC-SHA256';
 const AUTHORIZATION = /^AWS4-HMAC-SHA256 Credential=([^,]+), ?SignedHeaders=([^,]+), ?Signature=(\w+)$/;
 const MAX_SKEW_MS = 15 * 60_000;
 
-export const sha256Hex = (data: string | Uint8Array): string => sha256Of(data);
 const hmac = (key: string | Buffer, text: string): Buffer => createHmac('sha256', key).update(text).digest();
 const denied = (message: string, code = 'AccessDenied'): AwsError => new AwsError(code, message, 403);
 
 const encode = (text: string): string =>
   encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 
-function claimOf(request: IncomingMessage, query: URLSearchParams): Claim | undefined {
+function signedPartsOf(request: IncomingMessage, query: URLSearchParams): Signed | undefined {
   if (query.has('X-Amz-Signature')) {
     const field = (name: string): string => query.get(`X-Amz-${name}`) ?? '';
     return {
@@ -55,56 +54,59 @@ function claimOf(request: IncomingMessage, query: URLSearchParams): Claim | unde
   return { credential, signedHeaders, signature, time: String(request.headers['x-amz-date']), lifeMs: MAX_SKEW_MS };
 }
 
-function canonicalRequest(request: IncomingMessage, target: Target, claim: Claim, payloadHash: string): string {
+function canonicalRequest(request: IncomingMessage, target: Target, signed: Signed, payloadHash: string): string {
   const query = [...target.query]
     .filter(([name]) => name !== 'X-Amz-Signature')
     // A space sorts before any encoded character, so this orders by name and then by value.
     .map(([name, value]) => `${encode(name)} ${encode(value)}`)
     .sort()
     .map((pair) => pair.replace(' ', '='));
-  const headers = claim.signedHeaders
+  const headers = signed.signedHeaders
     .split(';')
     .map((name) => `${name}:${String(request.headers[name] ?? '').replace(/\s+/g, ' ')}\n`);
   const path = target.path.split('/').map(encode).join('/');
-  return [request.method, path, query.join('&'), headers.join(''), claim.signedHeaders, payloadHash].join('\n');
+  return [request.method, path, query.join('&'), headers.join(''), signed.signedHeaders, payloadHash].join('\n');
 }
 
-function checkTerms(request: IncomingMessage, claim: Claim): void {
-  const signedAtMs = Date.parse(claim.time.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\dZ)$/, '$1-$2-$3:$4:$5'));
+function checkTerms(request: IncomingMessage, signed: Signed): void {
+  const signedAtMs = Date.parse(signed.time.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\dZ)$/, '$1-$2-$3:$4:$5'));
   const ageMs = Date.now() - signedAtMs;
-  if (!(ageMs >= -MAX_SKEW_MS && ageMs <= claim.lifeMs)) throw denied('Request has expired');
+  if (!(ageMs >= -MAX_SKEW_MS && ageMs <= signed.lifeMs)) throw denied('Request has expired');
   // Otherwise the holder of a signed request could change what it does, by adding a header.
-  const signed = claim.signedHeaders.split(';');
+  const covered = signed.signedHeaders.split(';');
   const unsigned = Object.keys(request.headers).find(
-    (name) => name.startsWith('x-amz-') && name !== 'x-amz-content-sha256' && !signed.includes(name),
+    (name) => name.startsWith('x-amz-') && name !== 'x-amz-content-sha256' && !covered.includes(name),
   );
   if (unsigned) throw denied(`The header ${unsigned} is not signed`);
 }
 
 export class Signatures {
-  private readonly signingKeys = new Map<string, Buffer>();
+  readonly #signingKeys = new Map<string, Buffer>();
+  readonly #credentials: Record<Caller, Credentials>;
 
-  constructor(private readonly credentials: Record<Caller, Credentials>) {}
+  constructor(credentials: Record<Caller, Credentials>) {
+    this.#credentials = credentials;
+  }
 
   /** Undefined if the request is anonymous. Throws if its signature is wrong. */
   callerOf(request: IncomingMessage, target: Target, payloadHash: string): Caller | undefined {
-    const claim = claimOf(request, target.query);
-    if (!claim) return undefined;
-    const [accessKeyId, ...scope] = claim.credential.split('/');
-    const caller = (['service', 'plugin'] as const).find((each) => this.credentials[each].accessKeyId === accessKeyId);
+    const signed = signedPartsOf(request, target.query);
+    if (!signed) return undefined;
+    const [accessKeyId, ...scope] = signed.credential.split('/');
+    const caller = (['service', 'plugin'] as const).find((each) => this.#credentials[each].accessKeyId === accessKeyId);
     if (!caller) throw denied('That access key does not belong to this local mode', 'InvalidAccessKeyId');
 
     const key =
-      this.signingKeys.get(claim.credential) ??
-      scope.reduce<Buffer>(hmac, Buffer.from(`AWS4${this.credentials[caller].secretAccessKey}`));
-    const digest = sha256Hex(canonicalRequest(request, target, claim, payloadHash));
-    const expected = hmac(key, [ALGORITHM, claim.time, scope.join('/'), digest].join('\n'));
-    const given = Buffer.from(claim.signature, 'hex');
+      this.#signingKeys.get(signed.credential) ??
+      scope.reduce<Buffer>(hmac, Buffer.from(`AWS4${this.#credentials[caller].secretAccessKey}`));
+    const digest = sha256Of(canonicalRequest(request, target, signed, payloadHash));
+    const expected = hmac(key, [ALGORITHM, signed.time, scope.join('/'), digest].join('\n'));
+    const given = Buffer.from(signed.signature, 'hex');
     if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
       throw denied('The signature does not match the request', 'SignatureDoesNotMatch');
     }
-    this.signingKeys.set(claim.credential, key);
-    checkTerms(request, claim);
+    this.#signingKeys.set(signed.credential, key);
+    checkTerms(request, signed);
     return caller;
   }
 }

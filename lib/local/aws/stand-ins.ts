@@ -14,15 +14,14 @@ import {
 } from '../../model/topology.ts';
 import { hostPlatform } from '../../plugins/names.ts';
 import { closeServer, listen } from '../http.ts';
-import { seededChaos } from './chaos.ts';
+import type { Records } from '../storage/records.ts';
 import { type BuildRunner, codeBuildService } from './codebuild.ts';
 import { dynamoDbService } from './dynamodb.ts';
 import { eventBridgeService } from './eventbridge.ts';
 import { kmsService } from './kms.ts';
 import { Objects } from './objects.ts';
-import { Queue } from './queue.ts';
-import type { Records } from './records.ts';
-import { routeRequests, type Services } from './router.ts';
+import { Queue, seededChaos } from './queue.ts';
+import { type RouterOptions, routeRequests } from './router.ts';
 import type { Caller, Credentials } from './signatures.ts';
 import { sqsService } from './sqs.ts';
 import { ACCOUNT, REGION } from './wire.ts';
@@ -38,8 +37,8 @@ export interface StandInOptions {
   runBuild: BuildRunner;
   /** Makes the queues repeat and reorder messages. */
   chaosSeed?: string;
-  onTransfer?: Services['onTransfer'];
-  onCall?: Services['onCall'];
+  onTransfer?: RouterOptions['onTransfer'];
+  onCall?: RouterOptions['onCall'];
 }
 
 export interface StandIns {

@@ -3,9 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { LAMBDA_PAYLOAD_BYTES } from '../../model/limits.ts';
-import type { ChildOptions } from '../children.ts';
-import type { Log } from '../log.ts';
-import { Instance, type Outcome } from './instance.ts';
+import type { ChildOptions, Log } from '../children.ts';
+import { Instance, type InvocationResult } from './instance.ts';
 
 export interface FunctionOptions extends ChildOptions {
   name: string;
@@ -32,96 +31,96 @@ const STARTS_AT_ONCE = Math.max(availableParallelism() - 1, 1);
 
 export class LocalFunction {
   /** Ready ones, the most recently used last: it is the likeliest to have a provider running. */
-  private warm: Instance[] = [];
-  private readonly starting = new Set<Instance>();
-  private readonly idleTimers = new Map<Instance, NodeJS.Timeout>();
+  #warm: Instance[] = [];
+  readonly #starting = new Set<Instance>();
+  readonly #idleTimers = new Map<Instance, NodeJS.Timeout>();
   /** Each is given a process, or nothing if none could start. */
-  private readonly waiting: ((instance: Instance | undefined) => void)[] = [];
+  readonly #waiting: ((instance: Instance | undefined) => void)[] = [];
   /** By request id. */
-  private readonly computing = new Set<string>();
-  private stopped = false;
+  readonly #computing = new Set<string>();
+  #stopped = false;
 
   constructor(readonly options: FunctionOptions) {
-    if (options.prewarm) this.start();
+    if (options.prewarm) this.#start();
   }
 
-  invoke(event: object): Promise<Outcome> {
+  invoke(event: object): Promise<InvocationResult> {
     const text = JSON.stringify(event);
     if (Buffer.byteLength(text) > LAMBDA_PAYLOAD_BYTES) return Promise.resolve({ kind: 'request-too-large' });
-    if (this.stopped) return Promise.resolve({ kind: 'crashed' });
+    if (this.#stopped) return Promise.resolve({ kind: 'crashed' });
     return new Promise((resolve) => {
-      this.waiting.push((instance) => resolve(instance ? this.run(instance, text) : { kind: 'crashed' }));
-      this.dispatch();
+      this.#waiting.push((instance) => resolve(instance ? this.#run(instance, text) : { kind: 'crashed' }));
+      this.#dispatch();
     });
   }
 
   async stop(): Promise<void> {
-    this.stopped = true;
-    for (const waiter of this.waiting.splice(0)) waiter(undefined);
-    await Promise.all([...this.warm, ...this.starting].map((instance) => instance.kill()));
+    this.#stopped = true;
+    for (const waiter of this.#waiting.splice(0)) waiter(undefined);
+    await Promise.all([...this.#warm, ...this.#starting].map((instance) => instance.kill()));
   }
 
   /** An invocation is not tied to the process that was started for it: it takes whichever is free first. */
-  private dispatch(): void {
+  #dispatch(): void {
     const { perProcess, maxProcesses, maxComputing } = this.options;
-    while (this.waiting.length > 0 && this.computing.size < maxComputing) {
-      const free = this.warm.findLast((instance) => !instance.spent && instance.running < perProcess);
+    while (this.#waiting.length > 0 && this.#computing.size < maxComputing) {
+      const free = this.#warm.findLast((instance) => !instance.spent && instance.running < perProcess);
       if (!free) break;
-      this.waiting.shift()?.(free);
+      this.#waiting.shift()?.(free);
     }
-    const room = maxProcesses - this.warm.filter((instance) => !instance.spent).length;
-    const runnable = Math.min(this.waiting.length, maxComputing - this.computing.size);
+    const room = maxProcesses - this.#warm.filter((instance) => !instance.spent).length;
+    const runnable = Math.min(this.#waiting.length, maxComputing - this.#computing.size);
     const wanted = Math.min(Math.ceil(runnable / perProcess), room, STARTS_AT_ONCE);
-    while (this.starting.size < wanted) this.start();
+    while (this.#starting.size < wanted) this.#start();
   }
 
-  private start(): void {
+  #start(): void {
     const instance = new Instance(this.options.name, this.options);
-    this.starting.add(instance);
+    this.#starting.add(instance);
     instance.ready.then((ready) => {
-      this.starting.delete(instance);
-      if (ready) this.warm.unshift(instance);
-      else this.waiting.shift()?.(undefined);
-      this.dispatch();
-      if (ready) this.stopWhenSpare(instance);
+      this.#starting.delete(instance);
+      if (ready) this.#warm.unshift(instance);
+      else this.#waiting.shift()?.(undefined);
+      this.#dispatch();
+      if (ready) this.#stopWhenSpare(instance);
     });
     instance.ended.then(() => {
-      this.warm = this.warm.filter((each) => each !== instance);
-      clearTimeout(this.idleTimers.get(instance));
-      this.idleTimers.delete(instance);
-      this.dispatch();
+      this.#warm = this.#warm.filter((each) => each !== instance);
+      clearTimeout(this.#idleTimers.get(instance));
+      this.#idleTimers.delete(instance);
+      this.#dispatch();
     });
   }
 
-  private async run(instance: Instance, event: string): Promise<Outcome> {
+  async #run(instance: Instance, event: string): Promise<InvocationResult> {
     const { name, timeoutSeconds, invocations } = this.options;
     const requestId = randomUUID();
     const startedAtMs = Date.now();
     const makeWay = (): void => {
-      if (this.computing.delete(requestId)) this.dispatch();
+      if (this.#computing.delete(requestId)) this.#dispatch();
     };
-    this.computing.add(requestId);
+    this.#computing.add(requestId);
     const overdue = setTimeout(makeWay, MAX_COMPUTING_MS);
     const deadlineMs = startedAtMs + timeoutSeconds * 1000;
     const outcome = await instance.invoke({ requestId, event, deadlineMs }, makeWay);
     clearTimeout(overdue);
-    this.computing.delete(requestId);
+    this.#computing.delete(requestId);
     const billedMs = Math.max(Date.now() - startedAtMs, 1);
     const line = { v: FORMAT_VERSION, function: name, pid: instance.pid, requestId, startedAtMs, billedMs };
     invocations.write(`${JSON.stringify({ ...line, outcome: outcome.kind })}\n`);
     if (!instance.spent) {
-      this.warm = [...this.warm.filter((each) => each !== instance), instance];
-      this.stopWhenSpare(instance);
+      this.#warm = [...this.#warm.filter((each) => each !== instance), instance];
+      this.#stopWhenSpare(instance);
     }
-    this.dispatch();
+    this.#dispatch();
     return outcome;
   }
 
-  private stopWhenSpare(instance: Instance): void {
-    clearTimeout(this.idleTimers.get(instance));
+  #stopWhenSpare(instance: Instance): void {
+    clearTimeout(this.#idleTimers.get(instance));
     const stopIfSpare = (): void => {
-      if (instance.running === 0 && this.warm.some((other) => other !== instance && !other.spent)) instance.kill();
+      if (instance.running === 0 && this.#warm.some((other) => other !== instance && !other.spent)) instance.kill();
     };
-    this.idleTimers.set(instance, setTimeout(stopIfSpare, SPARE_IDLE_MS).unref());
+    this.#idleTimers.set(instance, setTimeout(stopIfSpare, SPARE_IDLE_MS).unref());
   }
 }

@@ -2,9 +2,23 @@
 import { join } from 'node:path';
 import { LAMBDA_PAYLOAD_BYTES } from '../../model/limits.ts';
 import { bundleOf, type Child, type ChildOptions, startChild } from '../children.ts';
-import type { Invocation, Reply } from './messages.ts';
 
-export type Outcome =
+export interface Invocation {
+  requestId: string;
+  /** JSON. */
+  event: string;
+  deadlineMs: number;
+}
+
+export type ProcessMessage =
+  | { kind: 'ready' }
+  /** The invocation has begun to spend its time waiting for something else. */
+  | { kind: 'waiting'; requestId: string }
+  /** `result` is JSON. */
+  | { kind: 'returned'; requestId: string; result: string }
+  | { kind: 'threw'; requestId: string };
+
+export type InvocationResult =
   | { kind: 'returned'; result: unknown }
   | { kind: 'threw' | 'crashed' | 'timed-out' | 'request-too-large' | 'response-too-large' };
 
@@ -16,53 +30,55 @@ export class Instance {
   readonly ended: Promise<unknown>;
   /** It has died, or has overrun a deadline and is about to be killed. */
   spent = false;
-  private readonly child: Child;
-  private readonly calls = new Map<string, { settle(outcome: Outcome): void; onWaiting?(): void }>();
+  readonly #child: Child;
+  readonly #calls = new Map<string, { settle(outcome: InvocationResult): void; onWaiting?(): void }>();
 
   constructor(name: string, options: ChildOptions) {
-    this.child = startChild(join(options.dist, 'local', 'runtime.js'), [bundleOf(options.dist, name)], options);
-    this.ended = this.child.ended.then(() => {
+    this.#child = startChild(join(options.dist, 'local', 'runtime.js'), [bundleOf(options.dist, name)], options);
+    this.ended = this.#child.ended.then(() => {
       this.spent = true;
-      for (const { settle } of this.calls.values()) settle({ kind: 'crashed' });
+      for (const { settle } of this.#calls.values()) settle({ kind: 'crashed' });
     });
     const overdue = setTimeout(() => this.kill(), START_LIMIT_MS);
     this.ready = new Promise<boolean>((resolve) => {
-      this.child.process.on('message', (reply: Reply) => (reply.kind === 'ready' ? resolve(true) : this.hear(reply)));
+      this.#child.process.on('message', (reply: ProcessMessage) =>
+        reply.kind === 'ready' ? resolve(true) : this.#hear(reply),
+      );
       this.ended.then(() => resolve(false));
     }).finally(() => clearTimeout(overdue));
   }
 
   get pid(): number | undefined {
-    return this.child.process.pid;
+    return this.#child.process.pid;
   }
 
   get running(): number {
-    return this.calls.size;
+    return this.#calls.size;
   }
 
-  invoke(invocation: Invocation, onWaiting?: () => void): Promise<Outcome> {
+  invoke(invocation: Invocation, onWaiting?: () => void): Promise<InvocationResult> {
     return new Promise((resolve) => {
-      const settle = (outcome: Outcome): void => {
+      const settle = (outcome: InvocationResult): void => {
         clearTimeout(deadline);
-        this.calls.delete(invocation.requestId);
+        this.#calls.delete(invocation.requestId);
         if (outcome.kind === 'timed-out') this.spent = true;
         // Invocations that share the process, as the API's do, finish first.
         if (this.spent && this.running === 0) this.kill();
         resolve(outcome);
       };
       const deadline = setTimeout(settle, invocation.deadlineMs - Date.now(), { kind: 'timed-out' });
-      this.calls.set(invocation.requestId, { settle, onWaiting });
-      this.child.process.send(invocation);
+      this.#calls.set(invocation.requestId, { settle, onWaiting });
+      this.#child.process.send(invocation);
     });
   }
 
   kill(): Promise<void> {
     this.spent = true;
-    return this.child.kill();
+    return this.#child.kill();
   }
 
-  private hear(reply: Exclude<Reply, { kind: 'ready' }>): void {
-    const { settle, onWaiting } = this.calls.get(reply.requestId) ?? {};
+  #hear(reply: Exclude<ProcessMessage, { kind: 'ready' }>): void {
+    const { settle, onWaiting } = this.#calls.get(reply.requestId) ?? {};
     if (reply.kind === 'waiting') onWaiting?.();
     else if (reply.kind === 'threw') settle?.({ kind: 'threw' });
     else if (Buffer.byteLength(reply.result) > LAMBDA_PAYLOAD_BYTES) settle?.({ kind: 'response-too-large' });

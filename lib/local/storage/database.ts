@@ -159,81 +159,81 @@ export function* readDatabase(folder: string, damage: string[]): Generator<Entry
 
 export class Database {
   readonly path: string;
-  private readonly db: DatabaseSyncInstance;
-  private readonly count: number;
-  private readonly statements = new Map<string, StatementSyncInstance>();
-  private commits = 0;
+  readonly #db: DatabaseSyncInstance;
+  readonly #count: number;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+  #commits = 0;
 
   constructor(readonly folder: string) {
     this.path = fileIn(folder);
-    this.db = this.attempt(() => new DatabaseSync(this.path));
-    this.attempt(() => this.db.exec(DURABLE));
+    this.#db = this.#attempt(() => new DatabaseSync(this.path));
+    this.#attempt(() => this.#db.exec(DURABLE));
     // A process that was killed may have left a commit that can be read but is not yet on the disk.
     this.commit([]);
     this.checkpoint();
     syncFolder(folder);
-    this.count = writing(countIn(folder), () => openSync(countIn(folder), 'r+'));
+    this.#count = writing(countIn(folder), () => openSync(countIn(folder), 'r+'));
   }
 
   get(key: string): string | undefined {
-    const row: Row | undefined = this.sql('SELECT * FROM records WHERE key = ?').get(Buffer.from(key));
-    return row && this.checked(row)[1];
+    const row: Row | undefined = this.#sql('SELECT * FROM records WHERE key = ?').get(Buffer.from(key));
+    return row && this.#checked(row)[1];
   }
 
   range({ from, below }: Range, limit: number, reverse = false): Entry[] {
     const query = `SELECT * FROM records WHERE key >= ? AND key < ? ORDER BY key ${reverse ? 'DESC' : ''} LIMIT ?`;
-    return this.sql(query)
+    return this.#sql(query)
       .all(from, below, Number.isFinite(limit) ? limit : -1)
-      .map((row: Row) => this.checked(row));
+      .map((row: Row) => this.#checked(row));
   }
 
   /** All of the changes are on the disk when this returns. One with no record deletes its key. */
   commit(changes: { key: string; json?: string }[]): void {
-    this.attempt(() => {
-      if (this.db.isTransaction) this.db.exec('ROLLBACK');
+    this.#attempt(() => {
+      if (this.#db.isTransaction) this.#db.exec('ROLLBACK');
       try {
-        this.db.exec('BEGIN IMMEDIATE');
-        let { commits, checksums } = this.sql('SELECT * FROM totals').get();
+        this.#db.exec('BEGIN IMMEDIATE');
+        let { commits, checksums } = this.#sql('SELECT * FROM totals').get();
         for (const change of changes) {
           const key = Buffer.from(change.key);
-          const [old] = this.sql('DELETE FROM records WHERE key = ? RETURNING checksum').all(key);
+          const [old] = this.#sql('DELETE FROM records WHERE key = ? RETURNING checksum').all(key);
           checksums = add(checksums, -(old?.checksum ?? 0));
           if (change.json === undefined) continue;
           const checksum = checksumOf(key, change.json);
-          this.sql(INSERT).run(key, checksum, change.json);
+          this.#sql(INSERT).run(key, checksum, change.json);
           checksums = add(checksums, checksum);
         }
-        this.sql('UPDATE totals SET commits = ?, checksums = ?').run(++commits, checksums);
-        this.db.exec('COMMIT');
-        this.commits = commits;
+        this.#sql('UPDATE totals SET commits = ?, checksums = ?').run(++commits, checksums);
+        this.#db.exec('COMMIT');
+        this.#commits = commits;
       } finally {
-        if (this.db.isTransaction) this.db.exec('ROLLBACK');
+        if (this.#db.isTransaction) this.#db.exec('ROLLBACK');
       }
     });
   }
 
   /** This follows the commit and needs no sync: after a power cut the number may be too low, but never too high. */
   noteCommits(): void {
-    writing(countIn(this.folder), () => writeSync(this.count, countText(this.commits), 0));
+    writing(countIn(this.folder), () => writeSync(this.#count, countText(this.#commits), 0));
   }
 
   /** Moves the log into the database's main file, and gives its space back. */
   checkpoint(): void {
-    this.attempt(() => this.db.exec('PRAGMA wal_checkpoint(TRUNCATE)'));
+    this.#attempt(() => this.#db.exec('PRAGMA wal_checkpoint(TRUNCATE)'));
   }
 
   close(): void {
     try {
-      fsyncSync(this.count);
+      fsyncSync(this.#count);
       this.checkpoint();
     } catch {
       // Every commit is in the log, where the next start finds it.
     }
-    closeSync(this.count);
-    this.db.close();
+    closeSync(this.#count);
+    this.#db.close();
   }
 
-  private attempt<T>(write: () => T): T {
+  #attempt<T>(write: () => T): T {
     try {
       return write();
     } catch (error) {
@@ -241,13 +241,13 @@ export class Database {
     }
   }
 
-  private sql(text: string): StatementSyncInstance {
-    const statement = this.statements.get(text) ?? this.db.prepare(text);
-    this.statements.set(text, statement);
+  #sql(text: string): StatementSyncInstance {
+    const statement = this.#statements.get(text) ?? this.#db.prepare(text);
+    this.#statements.set(text, statement);
     return statement;
   }
 
-  private checked(row: Row): Entry {
+  #checked(row: Row): Entry {
     if (!isIntact(row)) throw new UserError(`${this.path} has an altered record`, 'Restart local mode to check it.');
     return entryOf(row);
   }

@@ -5,7 +5,7 @@ import type { RunEvent } from '../../model/events.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import { changesState, type RunRequest } from '../../model/runs.ts';
-import { stackCipher } from '../../stacks/create.ts';
+import { stackCipher } from '../../stacks/stack.ts';
 import { RequestStore } from '../../store/requests.ts';
 import type { RunHead, RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';

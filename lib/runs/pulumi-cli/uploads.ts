@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { summarize } from '../../engine/fold.ts';
 import { type Deployment, isRoot, outsideSecretsProvider, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { checkPluginList } from '../../stacks/import.ts';
+import { checkPluginList } from '../../stacks/operations/import.ts';
 import { decodeCheckpoint } from '../../state/checkpoint-file.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';

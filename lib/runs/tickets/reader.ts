@@ -13,9 +13,8 @@ import {
   TicketPayloadSchema,
 } from '../../model/steps.ts';
 import { Cipher } from '../../secrets/cipher.ts';
-import type { Side } from '../../store/letters.ts';
 import type { Store } from '../../store/store.ts';
-import type { TicketRecord } from '../../store/tickets.ts';
+import type { Side, TicketRecord } from '../../store/tickets.ts';
 import { sealLabel } from './writer.ts';
 
 export interface Written {

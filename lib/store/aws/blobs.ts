@@ -26,16 +26,19 @@ const CHECKSUM_HEADER = 'x-amz-checksum-sha256';
 const PASSING_FAULTS = new Set(['InternalError', 'ServiceUnavailable', 'SlowDown', 'OperationAborted']);
 
 export class S3Blobs implements Blobs {
-  constructor(
-    private readonly client: S3Client,
-    private readonly bucket: string,
-  ) {}
+  readonly #client: S3Client;
+  readonly #bucket: string;
+
+  constructor(client: S3Client, bucket: string) {
+    this.#client = client;
+    this.#bucket = bucket;
+  }
 
   async get(key: string, range?: { start: number; bytes: number }): Promise<Uint8Array | undefined> {
     // HTTP has no empty range, and S3 answers a malformed one with the whole object.
     if (range?.bytes === 0) return (await this.size(key)) === undefined ? undefined : new Uint8Array();
     try {
-      return await this.read(key, range && `bytes=${range.start}-${range.start + range.bytes - 1}`);
+      return await this.#read(key, range && `bytes=${range.start}-${range.start + range.bytes - 1}`);
     } catch (error) {
       if (isNamed(error, 'InvalidRange')) return new Uint8Array();
       throw error;
@@ -43,19 +46,19 @@ export class S3Blobs implements Blobs {
   }
 
   async stream(key: string): Promise<AsyncIterable<Uint8Array> | undefined> {
-    return (await this.open(key)) as AsyncIterable<Uint8Array> | undefined;
+    return (await this.#open(key)) as AsyncIterable<Uint8Array> | undefined;
   }
 
   async put(key: string, body: Uint8Array): Promise<void> {
-    await this.client.send(new PutObjectCommand({ Bucket: this.bucket, Key: key, Body: body }));
+    await this.#client.send(new PutObjectCommand({ Bucket: this.#bucket, Key: key, Body: body }));
   }
 
   async size(key: string): Promise<number | undefined> {
-    return (await this.head(key))?.ContentLength;
+    return (await this.#head(key))?.ContentLength;
   }
 
   async currentVersion(key: string): Promise<{ version: string; modifiedAtMs: number } | undefined> {
-    const found = await this.head(key);
+    const found = await this.#head(key);
     return found && { version: found.VersionId ?? NO_VERSION, modifiedAtMs: Number(found.LastModified) };
   }
 
@@ -63,8 +66,8 @@ export class S3Blobs implements Blobs {
     let marker: { KeyMarker?: string; VersionIdMarker?: string } | undefined = { KeyMarker: after };
     const found = new Map<string, VersionedObject>();
     while (marker) {
-      const page: ListObjectVersionsCommandOutput = await this.client.send(
-        new ListObjectVersionsCommand({ Bucket: this.bucket, Prefix: prefix, ...marker }),
+      const page: ListObjectVersionsCommandOutput = await this.#client.send(
+        new ListObjectVersionsCommand({ Bucket: this.#bucket, Prefix: prefix, ...marker }),
       );
       const entries = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
       for (const { Key: key = '', VersionId = NO_VERSION, LastModified } of entries) {
@@ -88,32 +91,32 @@ export class S3Blobs implements Blobs {
   async eraseVersions(objects: VersionedObject[]): Promise<void> {
     const versions = objects.flatMap(({ key, versions }) => versions.map((VersionId) => ({ Key: key, VersionId })));
     for (const batch of chunks<ObjectIdentifier>(versions, DELETE_BATCH_KEYS))
-      await finishBatch('Erasing objects', batch, (left) => this.deleteObjects(left));
+      await finishBatch('Erasing objects', batch, (left) => this.#deleteObjects(left));
   }
 
   async erase(key: string): Promise<void> {
-    const found = await this.head(key);
+    const found = await this.#head(key);
     if (!found) return;
     // A delete that names no version only hides the object behind a marker.
-    await this.client.send(new DeleteObjectCommand({ Bucket: this.bucket, Key: key, VersionId: found.VersionId }));
+    await this.#client.send(new DeleteObjectCommand({ Bucket: this.#bucket, Key: key, VersionId: found.VersionId }));
   }
 
   async deleteUnder(prefix: string): Promise<void> {
     if (prefix === '') throw new Error('An empty prefix would delete the whole bucket');
     let next: string | undefined;
     do {
-      const page = await this.client.send(
-        new ListObjectsV2Command({ Bucket: this.bucket, Prefix: prefix, ContinuationToken: next }),
+      const page = await this.#client.send(
+        new ListObjectsV2Command({ Bucket: this.#bucket, Prefix: prefix, ContinuationToken: next }),
       );
       const keys = (page.Contents ?? []).map(({ Key }): ObjectIdentifier => ({ Key }));
-      if (keys.length > 0) await finishBatch(`Deleting ${prefix}`, keys, (left) => this.deleteObjects(left));
+      if (keys.length > 0) await finishBatch(`Deleting ${prefix}`, keys, (left) => this.#deleteObjects(left));
       next = page.NextContinuationToken;
     } while (next);
   }
 
   downloadUrl(key: string, contentEncoding?: 'gzip'): Promise<string> {
-    const command = new GetObjectCommand({ Bucket: this.bucket, Key: key, ResponseContentEncoding: contentEncoding });
-    return getSignedUrl(this.client, command, { expiresIn: PRESIGNED_URL_SECONDS });
+    const command = new GetObjectCommand({ Bucket: this.#bucket, Key: key, ResponseContentEncoding: contentEncoding });
+    return getSignedUrl(this.#client, command, { expiresIn: PRESIGNED_URL_SECONDS });
   }
 
   async uploadUrl(key: string, content: { sha256: string; bytes: number }, replaces = false): Promise<PresignedUpload> {
@@ -124,13 +127,13 @@ export class S3Blobs implements Blobs {
       [CHECKSUM_HEADER]: checksum,
     };
     const command = new PutObjectCommand({
-      Bucket: this.bucket,
+      Bucket: this.#bucket,
       Key: key,
       ContentLength: content.bytes,
       ChecksumSHA256: checksum,
       IfNoneMatch: replaces ? undefined : '*',
     });
-    const url = await getSignedUrl(this.client, command, {
+    const url = await getSignedUrl(this.#client, command, {
       expiresIn: PRESIGNED_URL_SECONDS,
       signableHeaders: new Set(Object.keys(headers)),
       // S3 checks the content only against a checksum that comes as a header.
@@ -139,9 +142,9 @@ export class S3Blobs implements Blobs {
     return { url, headers };
   }
 
-  private async head(key: string): Promise<HeadObjectCommandOutput | undefined> {
+  async #head(key: string): Promise<HeadObjectCommandOutput | undefined> {
     try {
-      return await this.client.send(new HeadObjectCommand({ Bucket: this.bucket, Key: key }));
+      return await this.#client.send(new HeadObjectCommand({ Bucket: this.#bucket, Key: key }));
     } catch (error) {
       if (isNamed(error, 'NotFound')) return undefined;
       throw error;
@@ -149,9 +152,9 @@ export class S3Blobs implements Blobs {
   }
 
   /** The SDK's retries end when the headers arrive, so a body that breaks off is ours to fetch again. */
-  private async read(key: string, range: string | undefined): Promise<Uint8Array | undefined> {
+  async #read(key: string, range: string | undefined): Promise<Uint8Array | undefined> {
     for (let attempt = 1; ; attempt++) {
-      const body = await this.open(key, range);
+      const body = await this.#open(key, range);
       try {
         return await body?.transformToByteArray();
       } catch (error) {
@@ -160,9 +163,9 @@ export class S3Blobs implements Blobs {
     }
   }
 
-  private async open(key: string, range?: string): Promise<GetObjectCommandOutput['Body']> {
+  async #open(key: string, range?: string): Promise<GetObjectCommandOutput['Body']> {
     try {
-      return (await this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key: key, Range: range }))).Body;
+      return (await this.#client.send(new GetObjectCommand({ Bucket: this.#bucket, Key: key, Range: range }))).Body;
     } catch (error) {
       if (isNamed(error, 'NoSuchKey')) return undefined;
       throw error;
@@ -170,9 +173,9 @@ export class S3Blobs implements Blobs {
   }
 
   /** Returns those that are worth another try. */
-  private async deleteObjects(objects: ObjectIdentifier[]): Promise<ObjectIdentifier[]> {
-    const { Errors: errors = [] } = await this.client.send(
-      new DeleteObjectsCommand({ Bucket: this.bucket, Delete: { Objects: objects, Quiet: true } }),
+  async #deleteObjects(objects: ObjectIdentifier[]): Promise<ObjectIdentifier[]> {
+    const { Errors: errors = [] } = await this.#client.send(
+      new DeleteObjectsCommand({ Bucket: this.#bucket, Delete: { Objects: objects, Quiet: true } }),
     );
     const lasting = errors.find((error) => !PASSING_FAULTS.has(error.Code ?? ''));
     if (lasting) throw new Error(`S3 did not delete ${lasting.Key}: ${lasting.Code}: ${lasting.Message}`);

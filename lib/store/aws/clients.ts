@@ -11,7 +11,7 @@ export interface Connection {
   requestHandler?: object;
 }
 
-export interface Patience {
+export interface Timeouts {
   /** How long a connection may stay silent, in the middle of a body too. */
   silenceMs: number;
   /** How long one attempt may take to send its request and get the answer's headers. */
@@ -25,7 +25,7 @@ export interface ClientSettings extends Connection {
 }
 
 /** A stalled call is given up, and tried again, well within a lease. */
-export const SMALL_CALLS: Patience = { silenceMs: 4_000, requestMs: 8_000 };
+export const SMALL_CALLS: Timeouts = { silenceMs: 4_000, requestMs: 8_000 };
 
 const CONNECT_MS = 3_000;
 /** The SDK backs off between these, and further when it is throttled. */
@@ -33,7 +33,7 @@ const SDK_ATTEMPTS = 6;
 /** Lambda allows 1,024 file descriptors in all. */
 const AGENT = { keepAlive: true, maxSockets: 64 };
 
-export function clientSettings(connection: Connection, patience: Patience): ClientSettings {
+export function clientSettings(connection: Connection, timeouts: Timeouts): ClientSettings {
   return {
     ...connection,
     maxAttempts: SDK_ATTEMPTS,
@@ -42,8 +42,8 @@ export function clientSettings(connection: Connection, patience: Patience): Clie
     // By default the SDK waits for ever, and `requestTimeout` only warns.
     requestHandler: connection.requestHandler ?? {
       connectionTimeout: CONNECT_MS,
-      socketTimeout: patience.silenceMs,
-      requestTimeout: patience.requestMs,
+      socketTimeout: timeouts.silenceMs,
+      requestTimeout: timeouts.requestMs,
       throwOnRequestTimeout: true,
       httpAgent: AGENT,
       httpsAgent: AGENT,

@@ -9,14 +9,14 @@ import type { ServiceEnvironment } from '../../model/topology.ts';
 import type { Aws } from '../ports.ts';
 import { S3Blobs } from './blobs.ts';
 import { EventBridgeBus } from './bus.ts';
-import { type Connection, clientSettings, type Patience, SMALL_CALLS } from './clients.ts';
+import { type Connection, clientSettings, SMALL_CALLS, type Timeouts } from './clients.ts';
 import { KmsKeys } from './keys.ts';
 import { CodeBuildPool } from './long-pool.ts';
 import { MAX_WAIT_SECONDS, SqsQueues } from './queues.ts';
 import { DynamoTable } from './table.ts';
 
-const TRANSFERS: Patience = { silenceMs: 15_000, requestMs: 120_000 };
-const LONG_POLLS: Patience = {
+const TRANSFERS: Timeouts = { silenceMs: 15_000, requestMs: 120_000 };
+const LONG_POLLS: Timeouts = {
   silenceMs: MAX_WAIT_SECONDS * 1000 + SMALL_CALLS.silenceMs,
   requestMs: MAX_WAIT_SECONDS * 1000 + SMALL_CALLS.requestMs,
 };
@@ -29,8 +29,8 @@ export function connectAws(environment: ServiceEnvironment, connection: Connecti
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
   });
-  const sqs = (patience: Patience): SQSClient =>
-    new SQSClient({ ...clientSettings(connection, patience), useQueueUrlAsEndpoint: false });
+  const sqs = (timeouts: Timeouts): SQSClient =>
+    new SQSClient({ ...clientSettings(connection, timeouts), useQueueUrlAsEndpoint: false });
   const codeBuild = new CodeBuildClient(clientSettings(connection, SMALL_CALLS));
   const eventBridge = new EventBridgeClient(clientSettings(connection, SMALL_CALLS));
   return {

@@ -39,38 +39,38 @@ export function itemBytes(item: Record<string, Attribute>): number {
 
 /** Builds the expressions of one request. Every name and value goes by placeholder, so none can be misread. */
 export class Expressions {
-  private readonly names = new Map<string, string>();
-  private readonly values: [string, AttributeValue][] = [];
+  readonly #names = new Map<string, string>();
+  readonly #values: [string, AttributeValue][] = [];
 
   condition(condition: Condition, inAnd = false): string {
-    if ('absent' in condition) return `attribute_not_exists(${this.name(condition.absent)})`;
-    if ('present' in condition) return `attribute_exists(${this.name(condition.present)})`;
-    if ('equals' in condition) return `${this.name(condition.equals[0])} = ${this.value(condition.equals[1])}`;
-    if ('below' in condition) return `${this.name(condition.below[0])} < ${this.value(condition.below[1])}`;
-    return 'all' in condition ? this.join(condition.all, 'AND', inAnd) : this.join(condition.any, 'OR', inAnd);
+    if ('absent' in condition) return `attribute_not_exists(${this.#name(condition.absent)})`;
+    if ('present' in condition) return `attribute_exists(${this.#name(condition.present)})`;
+    if ('equals' in condition) return `${this.#name(condition.equals[0])} = ${this.#value(condition.equals[1])}`;
+    if ('below' in condition) return `${this.#name(condition.below[0])} < ${this.#value(condition.below[1])}`;
+    return 'all' in condition ? this.#join(condition.all, 'AND', inAnd) : this.#join(condition.any, 'OR', inAnd);
   }
 
   update({ set = {}, remove = [] }: Update): string {
-    const sets = Object.entries(set).map(([name, value]) => `${this.name(name)} = ${this.value(value)}`);
-    const removals = remove.map((name) => this.name(name));
+    const sets = Object.entries(set).map(([name, value]) => `${this.#name(name)} = ${this.#value(value)}`);
+    const removals = remove.map((name) => this.#name(name));
     const clauses = [sets.length && `SET ${sets.join(', ')}`, removals.length && `REMOVE ${removals.join(', ')}`];
     // An expression cannot be empty, so an update that changes nothing removes what is not there.
-    return clauses.filter(Boolean).join(' ') || `REMOVE ${this.name('(nothing)')}`;
+    return clauses.filter(Boolean).join(' ') || `REMOVE ${this.#name('(nothing)')}`;
   }
 
   /** Call last. DynamoDB refuses empty maps here. */
   placeholders(): { ExpressionAttributeNames?: Record<string, string>; ExpressionAttributeValues?: WireItem } {
-    const names = [...this.names].map(([name, placeholder]) => [placeholder, name]);
+    const names = [...this.#names].map(([name, placeholder]) => [placeholder, name]);
     return {
       ExpressionAttributeNames: names.length > 0 ? Object.fromEntries(names) : undefined,
-      ExpressionAttributeValues: this.values.length > 0 ? Object.fromEntries(this.values) : undefined,
+      ExpressionAttributeValues: this.#values.length > 0 ? Object.fromEntries(this.#values) : undefined,
     };
   }
 
-  private join(parts: Condition[], operator: 'AND' | 'OR', inAnd: boolean): string {
+  #join(parts: Condition[], operator: 'AND' | 'OR', inAnd: boolean): string {
     // There is no literal for true or false: all of nothing always holds, and any of nothing never does.
     if (parts.length === 0)
-      return this.join([{ present: 'pk' }, { absent: 'pk' }], operator === 'AND' ? 'OR' : 'AND', inAnd);
+      return this.#join([{ present: 'pk' }, { absent: 'pk' }], operator === 'AND' ? 'OR' : 'AND', inAnd);
     const joined = parts
       .map((part) => this.condition(part, parts.length === 1 ? inAnd : operator === 'AND'))
       .join(` ${operator} `);
@@ -78,15 +78,15 @@ export class Expressions {
     return inAnd && operator === 'OR' && parts.length > 1 ? `(${joined})` : joined;
   }
 
-  private name(name: string): string {
-    const placeholder = this.names.get(name) ?? `#n${this.names.size}`;
-    this.names.set(name, placeholder);
+  #name(name: string): string {
+    const placeholder = this.#names.get(name) ?? `#n${this.#names.size}`;
+    this.#names.set(name, placeholder);
     return placeholder;
   }
 
-  private value(value: Attribute): string {
-    const placeholder = `:v${this.values.length}`;
-    this.values.push([placeholder, toWireValue(value)]);
+  #value(value: Attribute): string {
+    const placeholder = `:v${this.#values.length}`;
+    this.#values.push([placeholder, toWireValue(value)]);
     return placeholder;
   }
 }

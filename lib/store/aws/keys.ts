@@ -3,14 +3,17 @@ import { DecryptCommand, GenerateDataKeyCommand, type KMSClient } from '@aws-sdk
 import type { Keys } from '../ports.ts';
 
 export class KmsKeys implements Keys {
-  constructor(
-    private readonly client: KMSClient,
-    private readonly keyId: string,
-  ) {}
+  readonly #client: KMSClient;
+  readonly #keyId: string;
+
+  constructor(client: KMSClient, keyId: string) {
+    this.#client = client;
+    this.#keyId = keyId;
+  }
 
   async generate(context: Record<string, string>): Promise<{ key: Uint8Array; wrapped: Uint8Array }> {
-    const { Plaintext: key, CiphertextBlob: wrapped } = await this.client.send(
-      new GenerateDataKeyCommand({ KeyId: this.keyId, KeySpec: 'AES_256', EncryptionContext: context }),
+    const { Plaintext: key, CiphertextBlob: wrapped } = await this.#client.send(
+      new GenerateDataKeyCommand({ KeyId: this.#keyId, KeySpec: 'AES_256', EncryptionContext: context }),
     );
     if (!key || !wrapped) throw new Error('KMS answered without a data key');
     return { key, wrapped };
@@ -18,8 +21,8 @@ export class KmsKeys implements Keys {
 
   async unwrap(wrapped: Uint8Array, context: Record<string, string>): Promise<Uint8Array> {
     // Naming our key keeps KMS from unwrapping what some other key wrapped.
-    const { Plaintext: key } = await this.client.send(
-      new DecryptCommand({ KeyId: this.keyId, CiphertextBlob: wrapped, EncryptionContext: context }),
+    const { Plaintext: key } = await this.#client.send(
+      new DecryptCommand({ KeyId: this.#keyId, CiphertextBlob: wrapped, EncryptionContext: context }),
     );
     if (!key) throw new Error('KMS answered without a data key');
     return key;

@@ -36,45 +36,48 @@ function isRefusal(error: unknown): error is CodeBuildServiceException {
 }
 
 export class CodeBuildPool implements LongPool {
-  constructor(
-    private readonly client: CodeBuildClient,
-    private readonly project: string,
-  ) {}
+  readonly #client: CodeBuildClient;
+  readonly #project: string;
+
+  constructor(client: CodeBuildClient, project: string) {
+    this.#client = client;
+    this.#project = project;
+  }
 
   async ensureRunning(sinceMs: number): Promise<{ failure?: string }> {
     try {
-      const builds = await this.recentBuilds();
+      const builds = await this.#recentBuilds();
       if (builds.some((build) => inProgress(build) && !CLOSING_PHASES.has(build.currentPhase ?? ''))) return {};
       const [latest] = builds;
       const failure = latest && Number(latest.startTime) >= sinceMs ? startFailure(latest) : undefined;
       if (failure) return { failure };
-      await this.startAfter(latest);
+      await this.#startAfter(latest);
       return {};
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      return { failure: `CodeBuild cannot start the project ${this.project}: ${error.message}` };
+      return { failure: `CodeBuild cannot start the project ${this.#project}: ${error.message}` };
     }
   }
 
-  private async startAfter(latest: Build | undefined): Promise<void> {
+  async #startAfter(latest: Build | undefined): Promise<void> {
     // Coordinators that saw the same last build ask with the same token, and so start one job between them.
-    const idempotencyToken = sha256Of(`${this.project} ${latest?.id}`);
+    const idempotencyToken = sha256Of(`${this.#project} ${latest?.id}`);
     try {
-      await this.client.send(new StartBuildCommand({ projectName: this.project, idempotencyToken }));
+      await this.#client.send(new StartBuildCommand({ projectName: this.#project, idempotencyToken }));
     } catch (error) {
       // Our own job may be what uses up the limit. If that one is closing, the next call starts another.
       const atLimit = isRefusal(error) && error.name === 'AccountLimitExceededException';
-      if (!atLimit || !((latest && inProgress(latest)) || (await this.recentBuilds()).some(inProgress))) throw error;
+      if (!atLimit || !((latest && inProgress(latest)) || (await this.#recentBuilds()).some(inProgress))) throw error;
     }
   }
 
   /** Newest first. */
-  private async recentBuilds(): Promise<Build[]> {
+  async #recentBuilds(): Promise<Build[]> {
     // That is the default order. Asking for it is an error once a project has over 100 builds.
-    const listed = await this.client.send(new ListBuildsForProjectCommand({ projectName: this.project }));
+    const listed = await this.#client.send(new ListBuildsForProjectCommand({ projectName: this.#project }));
     const ids = listed.ids?.slice(0, RECENT_BUILDS) ?? [];
     if (ids.length === 0) return [];
-    const { builds = [] } = await this.client.send(new BatchGetBuildsCommand({ ids }));
+    const { builds = [] } = await this.#client.send(new BatchGetBuildsCommand({ ids }));
     return ids.flatMap((id) => builds.find((build) => build.id === id) ?? []);
   }
 }

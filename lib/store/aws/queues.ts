@@ -37,31 +37,35 @@ function batchesOf(bodies: string[]): string[][] {
 const wholeSeconds = (seconds: number, most: number): number => Math.min(Math.max(Math.ceil(seconds), 0), most);
 
 export class SqsQueues implements Queues {
+  readonly #client: SQSClient;
+  readonly #poller: SQSClient;
+  readonly #urlPrefix: string;
+
   /** @param poller A client whose timeouts outlast a long poll. */
-  constructor(
-    private readonly client: SQSClient,
-    private readonly poller: SQSClient,
-    private readonly urlPrefix: string,
-  ) {}
+  constructor(client: SQSClient, poller: SQSClient, urlPrefix: string) {
+    this.#client = client;
+    this.#poller = poller;
+    this.#urlPrefix = urlPrefix;
+  }
 
   /** A delay beyond what SQS allows is cut to that. */
   async send(queue: string, bodies: string[], delaySeconds = 0): Promise<void> {
     const DelaySeconds = wholeSeconds(delaySeconds, SQS_MAX_DELAY_SECONDS);
     await pLimit(BATCHES_AT_ONCE).map(batchesOf(bodies), (batch) => {
       const entries = batch.map((MessageBody, at) => ({ Id: String(at), MessageBody, DelaySeconds }));
-      return finishBatch(`Sending to the queue ${queue}`, entries, (left) => this.sendBatch(queue, left));
+      return finishBatch(`Sending to the queue ${queue}`, entries, (left) => this.#sendBatch(queue, left));
     });
   }
 
   /** Answers with no message once `signal` aborts. */
   async receive(queue: string, waitSeconds: number, signal?: AbortSignal): Promise<ReceivedMessage | undefined> {
     const command = new ReceiveMessageCommand({
-      QueueUrl: this.urlPrefix + queue,
+      QueueUrl: this.#urlPrefix + queue,
       MaxNumberOfMessages: 1,
       WaitTimeSeconds: wholeSeconds(waitSeconds, MAX_WAIT_SECONDS),
     });
     try {
-      const [message] = (await this.poller.send(command, { abortSignal: signal })).Messages ?? [];
+      const [message] = (await this.#poller.send(command, { abortSignal: signal })).Messages ?? [];
       return message && { body: message.Body ?? '', receipt: message.ReceiptHandle ?? '' };
     } catch (error) {
       if (signal?.aborted) return undefined;
@@ -70,13 +74,13 @@ export class SqsQueues implements Queues {
   }
 
   async acknowledge(queue: string, receipt: string): Promise<void> {
-    await this.client.send(new DeleteMessageCommand({ QueueUrl: this.urlPrefix + queue, ReceiptHandle: receipt }));
+    await this.#client.send(new DeleteMessageCommand({ QueueUrl: this.#urlPrefix + queue, ReceiptHandle: receipt }));
   }
 
   /** Returns the entries that are worth another try. */
-  private async sendBatch<T extends SendMessageBatchRequestEntry>(queue: string, entries: T[]): Promise<T[]> {
-    const { Failed: failed = [] } = await this.client.send(
-      new SendMessageBatchCommand({ QueueUrl: this.urlPrefix + queue, Entries: entries }),
+  async #sendBatch<T extends SendMessageBatchRequestEntry>(queue: string, entries: T[]): Promise<T[]> {
+    const { Failed: failed = [] } = await this.#client.send(
+      new SendMessageBatchCommand({ QueueUrl: this.#urlPrefix + queue, Entries: entries }),
     );
     const ours = failed.find((failure) => failure.SenderFault && !/throttl/i.test(failure.Code ?? ''));
     if (ours) throw new Error(`The queue ${queue} refused a message: ${ours.Code}: ${ours.Message}`);

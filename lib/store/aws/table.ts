@@ -42,14 +42,17 @@ async function unlessConditionFails<T>(write: Promise<T>): Promise<T | undefined
 }
 
 export class DynamoTable implements Table {
-  constructor(
-    private readonly client: DynamoDBClient,
-    private readonly name: string,
-  ) {}
+  readonly #client: DynamoDBClient;
+  readonly #name: string;
+
+  constructor(client: DynamoDBClient, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
 
   async get(key: Key): Promise<Item | undefined> {
-    const answer = await this.client.send(
-      new GetItemCommand({ TableName: this.name, Key: wireKey(key), ConsistentRead: true }),
+    const answer = await this.#client.send(
+      new GetItemCommand({ TableName: this.#name, Key: wireKey(key), ConsistentRead: true }),
     );
     return answer.Item && fromWire(answer.Item);
   }
@@ -57,14 +60,14 @@ export class DynamoTable implements Table {
   async getMany(keys: Key[]): Promise<(Item | undefined)[]> {
     const found = new Map<string, Item>();
     const read = async (left: WireItem[]): Promise<WireItem[]> => {
-      const answer = await this.client.send(
-        new BatchGetItemCommand({ RequestItems: { [this.name]: { Keys: left, ConsistentRead: true } } }),
+      const answer = await this.#client.send(
+        new BatchGetItemCommand({ RequestItems: { [this.#name]: { Keys: left, ConsistentRead: true } } }),
       );
-      for (const item of (answer.Responses?.[this.name] ?? []).map(fromWire)) found.set(keyText(item), item);
-      return answer.UnprocessedKeys?.[this.name]?.Keys ?? [];
+      for (const item of (answer.Responses?.[this.#name] ?? []).map(fromWire)) found.set(keyText(item), item);
+      return answer.UnprocessedKeys?.[this.#name]?.Keys ?? [];
     };
     await pLimit(BATCHES_AT_ONCE).map(chunks(distinct(keys).map(wireKey), BATCH_GET_KEYS), (batch) =>
-      finishBatch(`Reading ${this.name}`, batch, read),
+      finishBatch(`Reading ${this.#name}`, batch, read),
     );
     return keys.map((key) => found.get(keyText(key)));
   }
@@ -73,48 +76,48 @@ export class DynamoTable implements Table {
     checkSize(item);
     const expressions = new Expressions();
     const command = new PutItemCommand({
-      TableName: this.name,
+      TableName: this.#name,
       Item: toWire(item),
       ConditionExpression: condition && expressions.condition(condition),
       ...expressions.placeholders(),
     });
-    return (await unlessConditionFails(this.client.send(command))) !== undefined;
+    return (await unlessConditionFails(this.#client.send(command))) !== undefined;
   }
 
   async update(key: Key, update: Update, condition?: Condition): Promise<Item | undefined> {
     checkSize({ ...update.set, pk: key.pk, sk: key.sk });
     const expressions = new Expressions();
     const command = new UpdateItemCommand({
-      TableName: this.name,
+      TableName: this.#name,
       Key: wireKey(key),
       UpdateExpression: expressions.update(update),
       ConditionExpression: condition && expressions.condition(condition),
       ReturnValues: 'ALL_NEW',
       ...expressions.placeholders(),
     });
-    const answer = await unlessConditionFails(this.client.send(command));
+    const answer = await unlessConditionFails(this.#client.send(command));
     return answer && fromWire(answer.Attributes ?? wireKey(key));
   }
 
   async deleteIf(key: Key, condition: Condition): Promise<void> {
     const expressions = new Expressions();
     const command = new DeleteItemCommand({
-      TableName: this.name,
+      TableName: this.#name,
       Key: wireKey(key),
       ConditionExpression: expressions.condition(condition),
       ...expressions.placeholders(),
     });
-    await unlessConditionFails(this.client.send(command));
+    await unlessConditionFails(this.#client.send(command));
   }
 
   async deleteMany(keys: Key[]): Promise<void> {
     const requests = distinct(keys).map((key): WriteRequest => ({ DeleteRequest: { Key: wireKey(key) } }));
     const write = async (left: WriteRequest[]): Promise<WriteRequest[]> => {
-      const answer = await this.client.send(new BatchWriteItemCommand({ RequestItems: { [this.name]: left } }));
-      return answer.UnprocessedItems?.[this.name] ?? [];
+      const answer = await this.#client.send(new BatchWriteItemCommand({ RequestItems: { [this.#name]: left } }));
+      return answer.UnprocessedItems?.[this.#name] ?? [];
     };
     await pLimit(BATCHES_AT_ONCE).map(chunks(requests, BATCH_WRITE_KEYS), (batch) =>
-      finishBatch(`Deleting from ${this.name}`, batch, write),
+      finishBatch(`Deleting from ${this.#name}`, batch, write),
     );
   }
 
@@ -124,9 +127,9 @@ export class DynamoTable implements Table {
     let wanted = limit ?? Number.POSITIVE_INFINITY;
     let after: WireItem | undefined;
     while (wanted > 0) {
-      const page = await this.client.send(
+      const page = await this.#client.send(
         new QueryCommand({
-          TableName: this.name,
+          TableName: this.#name,
           KeyConditionExpression: from ? `pk = :pk AND sk ${reverse ? '<=' : '>='} :from` : 'pk = :pk',
           ExpressionAttributeValues: toWire(from ? { ':pk': pk, ':from': from } : { ':pk': pk }),
           ScanIndexForward: !reverse,

@@ -11,7 +11,7 @@ import type { RunOptions } from '../../../lib/model/runs.ts';
 import { DEFAULT_POOL, FUNCTIONS, RUNS_QUEUE, stepsQueue } from '../../../lib/model/topology.ts';
 import type { ProviderHost } from '../../../lib/providers/plugin.ts';
 import { submitRun } from '../../../lib/runs/submit.ts';
-import { createStack } from '../../../lib/stacks/create.ts';
+import { createStack } from '../../../lib/stacks/stack.ts';
 import { workTicket } from '../../../lib/worker/work-ticket.ts';
 import { World } from '../../simulation/world.ts';
 import { CpuMeter, Environment, type Region } from './environment.ts';

@@ -9,8 +9,8 @@ import { findLeased, recordEvents, renewLease } from '../../../lib/runs/pulumi-c
 import { createPulumiCliRun, startPulumiCliRun } from '../../../lib/runs/pulumi-cli/start.ts';
 import { recordUpload } from '../../../lib/runs/pulumi-cli/uploads.ts';
 import { cancelRun } from '../../../lib/runs/submit.ts';
-import { createStack } from '../../../lib/stacks/create.ts';
 import { readHistory } from '../../../lib/stacks/history.ts';
+import { createStack } from '../../../lib/stacks/stack.ts';
 import { InjectedError } from '../../simulation/faults.ts';
 import { Service } from '../../simulation/service.ts';
 import { STACK, STACK_ID, World } from '../../simulation/world.ts';

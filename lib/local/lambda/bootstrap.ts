@@ -1,0 +1,66 @@
+// Stands in for Lambda's Node runtime: `node runtime.js BUNDLE` loads the handler and runs what the server sends.
+import { pathToFileURL } from 'node:url';
+import type { Context } from 'aws-lambda';
+import type { Invocation, ProcessMessage } from './instance.ts';
+
+const LOAD_WINDOW_MS = 100;
+/** The share of a window in which the process was at work. */
+const WAITING_BELOW = 0.1;
+
+type AsyncContext = Omit<Context, 'done' | 'fail' | 'succeed'>;
+
+const { handler }: { handler(event: unknown, context: AsyncContext): Promise<unknown> } = await import(
+  pathToFileURL(process.argv[2] ?? '').href
+);
+if (typeof handler !== 'function') throw new Error(`${process.argv[2]} exports no handler`);
+
+function contextOf({ requestId, deadlineMs }: Invocation): AsyncContext {
+  const { AWS_LAMBDA_FUNCTION_NAME: name = '', AWS_LAMBDA_FUNCTION_MEMORY_SIZE: memory = '' } = process.env;
+  return {
+    awsRequestId: requestId,
+    functionName: name,
+    functionVersion: '$LATEST',
+    invokedFunctionArn: `arn:aws:lambda:${process.env.AWS_REGION}:000000000000:function:${name}`,
+    memoryLimitInMB: memory,
+    logGroupName: `/aws/lambda/${name}`,
+    logStreamName: String(process.pid),
+    callbackWaitsForEmptyEventLoop: true,
+    getRemainingTimeInMillis: () => Math.max(deadlineMs - Date.now(), 0),
+  };
+}
+
+const reply = (message: ProcessMessage): void => void process.send?.(message);
+
+function reportWhenWaiting(requestId: string): NodeJS.Timeout {
+  let before = performance.eventLoopUtilization();
+  const timer = setInterval(() => {
+    const now = performance.eventLoopUtilization();
+    if (performance.eventLoopUtilization(now, before).utilization < WAITING_BELOW) {
+      clearInterval(timer);
+      reply({ kind: 'waiting', requestId });
+    }
+    before = now;
+  }, LOAD_WINDOW_MS);
+  return timer;
+}
+
+async function run(invocation: Invocation): Promise<ProcessMessage> {
+  const { requestId } = invocation;
+  const watch = reportWhenWaiting(requestId);
+  try {
+    const result = await handler(JSON.parse(invocation.event), contextOf(invocation));
+    return { kind: 'returned', requestId, result: JSON.stringify(result ?? null) };
+  } catch (error) {
+    console.error(
+      `${new Date().toISOString()} ${requestId} Invoke Error`,
+      error instanceof Error ? error.stack : error,
+    );
+    return { kind: 'threw', requestId };
+  } finally {
+    clearInterval(watch);
+  }
+}
+
+process.on('message', (invocation: Invocation) => run(invocation).then(reply));
+process.channel?.ref();
+reply({ kind: 'ready' });

@@ -1,0 +1,85 @@
+// What invokes the functions besides the gateway: SQS event source mappings and the schedule.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ScheduledEvent, SQSEvent } from 'aws-lambda';
+import { z } from 'zod';
+import type { Activity } from '../activity.ts';
+import type { Message, Queue } from '../aws/queue.ts';
+import { md5Hex } from '../aws/sqs.ts';
+import { ACCOUNT, REGION } from '../aws/wire.ts';
+import type { LocalFunction } from './function.ts';
+import type { InvocationResult } from './instance.ts';
+
+/** Doubles with each failure. On AWS the wait is the queue's visibility timeout, too long to sit through here. */
+const FIRST_REDELIVERY_MS = 2_000;
+const MAX_REDELIVERY_MS = 12 * 60 * 60_000;
+
+const FailuresSchema = z.object({ batchItemFailures: z.array(z.unknown()).min(1) });
+
+/** A batch holds one message, so any failure that the handler reports is that message's. */
+const succeeded = (outcome: InvocationResult): boolean =>
+  outcome.kind === 'returned' && !FailuresSchema.safeParse(outcome.result).success;
+
+function sqsEvent(queue: Queue, { id, body, receiveCount, sentAtMs }: Message): SQSEvent {
+  const attributes = {
+    ApproximateReceiveCount: String(receiveCount),
+    SentTimestamp: String(sentAtMs),
+    SenderId: ACCOUNT,
+    ApproximateFirstReceiveTimestamp: String(Date.now()),
+  };
+  const record = { messageId: id, receiptHandle: id, body, attributes, messageAttributes: {}, md5OfBody: md5Hex(body) };
+  const eventSourceARN = `arn:aws:sqs:${REGION}:${ACCOUNT}:${queue.name}`;
+  return { Records: [{ ...record, eventSource: 'aws:sqs', eventSourceARN, awsRegion: REGION }] };
+}
+
+/** Resolves once `stop` has aborted and the invocations in flight have ended. */
+export async function pollQueue(
+  queue: Queue,
+  target: LocalFunction,
+  activity: Activity,
+  stop: AbortSignal,
+): Promise<void> {
+  async function poll(): Promise<void> {
+    for (let message = await queue.receive(stop); message; message = await queue.receive(stop)) {
+      // An invocation that can record nothing would only use up the message's receives.
+      await queue.writable(stop);
+      if (stop.aborted) return;
+      const end = activity.begin();
+      const backoffMs = Math.min(FIRST_REDELIVERY_MS * 2 ** (message.receiveCount - 1), MAX_REDELIVERY_MS);
+      const { id } = message;
+      const putBack = (): boolean => queue.setVisibility(id, backoffMs);
+      if (succeeded(await target.invoke(sqsEvent(queue, message)))) await queue.delete(id).catch(putBack);
+      else putBack();
+      end();
+    }
+  }
+  const { maxProcesses, perProcess } = target.options;
+  await Promise.all(Array.from({ length: maxProcesses * perProcess }, poll));
+}
+
+const scheduledEvent = (name: string): ScheduledEvent => ({
+  version: '0',
+  id: randomUUID(),
+  'detail-type': 'Scheduled Event',
+  source: 'aws.events',
+  account: ACCOUNT,
+  time: new Date().toISOString().replace(/\.\d+Z$/, 'Z'),
+  region: REGION,
+  resources: [`arn:aws:events:${REGION}:${ACCOUNT}:rule/${name}`],
+  detail: {},
+});
+
+/** The first tick comes at once, to pick up the runs that a restart interrupted. */
+export async function runOnSchedule(
+  target: LocalFunction,
+  everyMs: number,
+  stop: AbortSignal,
+  hasWork = async (): Promise<boolean> => true,
+): Promise<void> {
+  while (!stop.aborted) {
+    const pause = sleep(everyMs, undefined, { signal: stop }).catch(() => undefined);
+    // If the store cannot be read, the next tick asks again.
+    if (await hasWork().catch(() => false)) await target.invoke(scheduledEvent(target.options.name));
+    await pause;
+  }
+}

@@ -1,0 +1,165 @@
+// Replaces a stack's state with an uploaded one, which is checked whole first.
+
+import { plural } from '../../display/text.ts';
+import { summarize } from '../../engine/fold.ts';
+import { type Deployment, outsideSecretsProvider, resourcesInDoubt } from '../../model/checkpoint.ts';
+import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
+import { displayUrn, formatStackName } from '../../model/names.ts';
+import type { StateSummary } from '../../model/stacks.ts';
+import type { StateImport } from '../../model/state-operations.ts';
+import { setCiphertext, storedSecretsIn } from '../../secrets/stored-secrets.ts';
+import { integrityProblems } from '../../state/integrity.ts';
+import { inTurns } from '../../state/slices.ts';
+import { otherStacksIn } from '../../state/transfers.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
+import { stackCipher } from '../stack.ts';
+import { isEditOfPresent, unmarkVersion } from './exported-version.ts';
+import { admitLosses, lossesBetween, type Tracked, trackedIn } from './import-losses.ts';
+import { checkSecrets } from './import-secrets.ts';
+import { indentedList, MAX_LINE_CHARACTERS, type OperationContext, type OperationResult } from './operation.ts';
+import { moveToStack } from './urns.ts';
+
+/** The list of a state's plugins lives in the stack's record. */
+const MAX_PLUGIN_LIST_CHARACTERS = 64 * 1024;
+
+const list = (lines: string[]): string => indentedList(lines).slice(1);
+const warning = (summary: string, detail: string): Diagnostic => ({ severity: 'warning', summary, detail });
+
+/** For a deployment that came through the API. The pulumi CLI has judged the stack's name in its URNs already. */
+export async function stageImport(store: Store, stack: StackRecord, deployment: Deployment): Promise<StateImport> {
+  const staged = structuredClone(deployment);
+  const cipher = await stackCipher(store, stack);
+  for (const secret of storedSecretsIn(staged)) {
+    if (typeof secret.plaintext === 'string' && !outsideSecretsProvider(staged))
+      setCiphertext(secret, cipher.encryptText(secret.plaintext));
+  }
+  await inTurns(checkSecrets(staged, cipher));
+  const upload = await store.checkpoints.writeUpload(stack.id, staged);
+  return { kind: 'import-state', upload, otherUrns: 'keep', byPulumi: true };
+}
+
+/** An import is also how a damaged checkpoint is replaced, so that must not stand in its way. */
+async function presentResources({ store, stack }: OperationContext, notes: Diagnostic[]): Promise<Tracked> {
+  try {
+    return trackedIn(await store.checkpoints.read(stack.checkpoint, { withoutValues: true }));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    notes.push(warning('The state that this replaces could not be read', error.message));
+    return { managed: [], inDoubt: [] };
+  }
+}
+
+function underOwnName(
+  { stack, cipher }: OperationContext,
+  uploaded: Deployment,
+  work: StateImport,
+  notes: Diagnostic[],
+): Deployment {
+  const [from, second] = otherStacksIn(uploaded, stack.name);
+  if (!from) return uploaded;
+  const theirs = `stack ${from.stack} of project ${from.project}`.slice(0, MAX_LINE_CHARACTERS);
+  if (work.otherUrns === 'keep') {
+    notes.push(
+      warning(
+        `The URNs name ${theirs}`,
+        'Unless the program has aliases for them, an update deletes those resources and creates new ones.',
+      ),
+    );
+    return uploaded;
+  }
+  if (!work.otherUrns)
+    throw new UserError(
+      `The state is of ${theirs}, not of ${formatStackName(stack.name)}`,
+      'Import it there, or have its URNs rewritten.',
+    );
+  if (second) throw new UserError('The state mixes resources of several other stacks, so its URNs cannot be rewritten');
+  notes.push({
+    severity: 'info',
+    summary: `Rewrote the URNs of ${theirs}`,
+    detail: 'A value that the program builds from either name will change: read the next preview.',
+  });
+  return moveToStack(uploaded, cipher, from, stack.name);
+}
+
+function checkIntegrity(deployment: Deployment): void {
+  const problems = integrityProblems(deployment);
+  if (problems.length > 0) {
+    const remedy =
+      'Nothing was changed. Mend the file, or run `pulumi state repair` where it came from and export it again.';
+    throw new UserError('The state fails its integrity check', `${list(problems)}\n${remedy}`);
+  }
+  checkPluginList(summarize(deployment, 0));
+}
+
+export function checkPluginList({ plugins }: StateSummary): void {
+  if (JSON.stringify(plugins).length > MAX_PLUGIN_LIST_CHARACTERS)
+    throw new UserError(
+      `The names, sources and versions of the state's plugins pass the limit of ${MAX_PLUGIN_LIST_CHARACTERS} characters`,
+    );
+}
+
+function cautions(deployment: Deployment): Diagnostic[] {
+  const names = resourcesInDoubt(deployment).map(({ urn }) => displayUrn(urn));
+  const features = [deployment.envelope?.features ?? []].flat().map(String);
+  return [
+    ...(names.length > 0
+      ? [
+          warning(
+            'Some creates were cut off, so those resources are in doubt',
+            `${list(names)}\nLook whether each exists, then settle it with \`updraft state resolve\`.`,
+          ),
+        ]
+      : []),
+    ...(features.length > 0
+      ? [warning("The state uses features of Pulumi that updraft's own runs keep but do not act on", list(features))]
+      : []),
+  ];
+}
+
+/** An upload that cannot be read, or whose secrets are refused, may hold one in clear. So it is erased. */
+async function readSealedUpload({ store, stack, cipher }: OperationContext, sha256: string): Promise<Deployment> {
+  try {
+    const uploaded = await store.checkpoints.readUpload(stack.id, sha256);
+    await inTurns(checkSecrets(uploaded, cipher));
+    return uploaded;
+  } catch (error) {
+    if (error instanceof UserError) await store.checkpoints.eraseUpload(stack.id, sha256);
+    throw error;
+  }
+}
+
+export async function importState(context: OperationContext, work: StateImport): Promise<OperationResult> {
+  const notes: Diagnostic[] = [];
+  // First, and only by name, so that two big states are never in memory together.
+  const before = await presentResources(context, notes);
+  const { deployment: uploaded, version } = unmarkVersion(await readSealedUpload(context, work.upload), context.stack);
+  const deployment = underOwnName(context, uploaded, work, notes);
+  checkIntegrity(deployment);
+
+  const exported = work.byPulumi ? version : undefined;
+  // Whoever edits the present state has seen all that they take out of it.
+  const isEdit = exported !== undefined && (await isEditOfPresent(context, deployment, exported));
+  const after = trackedIn(deployment);
+  // An earlier export that has a resource under another name would undo a rename.
+  const losses = lossesBetween(before, after, { followMoves: isEdit || exported === undefined });
+  notes.push(
+    ...admitLosses(losses, isEdit ? { allowForget: true, allowUnprotect: true } : work, context.stack.version),
+  );
+  const size = after.managed.length;
+  notes.unshift({
+    severity: 'info',
+    summary: `The state to import has ${plural(size, 'resource')}, and passes its checks`,
+  });
+  const same = losses.kept;
+  const counts = Object.entries({ import: size - same, forget: before.managed.length - same, same }).filter(
+    ([, count]) => count > 0,
+  );
+  // Even with nothing left out, it may drop a protection, or add a resource that the next update deletes.
+  return {
+    deployment,
+    counts: Object.fromEntries(counts),
+    notes: [...notes, ...cautions(deployment)],
+    destructive: true,
+  };
+}

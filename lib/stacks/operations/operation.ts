@@ -1,0 +1,47 @@
+// A state operation is a run that replaces a stack's checkpoint or name without the engine. It holds the lock, and it may be
+// worked out more than once, or only to be shown to an approver: nothing counts until the run commits it.
+import type { Deployment } from '../../model/checkpoint.ts';
+import type { Diagnostic } from '../../model/diagnostics.ts';
+import type { Counts } from '../../model/events.ts';
+import type { StackName } from '../../model/names.ts';
+import type { Cipher } from '../../secrets/cipher.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
+
+export interface OperationContext {
+  store: Store;
+  run: RunRecord;
+  /** As it stands under the lock. */
+  stack: StackRecord;
+  cipher: Cipher;
+  nowMs: number;
+}
+
+/** A state operation that cannot be done throws a UserError instead, and the stack stays as it was. */
+export interface OperationResult {
+  /** The next version, its secrets encrypted with the stack's key. Absent leaves the checkpoint as it is. */
+  deployment?: Deployment;
+  rename?: StackName;
+  remove?: true;
+  counts?: Counts;
+  /** What was done, and any warnings. An approver reads them too. */
+  notes?: Diagnostic[];
+  /** It can lose track of a resource or expose one to deletion, so it counts as a delete for approvals. */
+  destructive: boolean;
+  /** The last deployed program still describes the state, so triggers may go on running it. */
+  keepsProgram?: boolean;
+  /** Running that program again would undo this, so a trigger asks for approval first. */
+  overrulesProgram?: boolean;
+}
+
+// Lists inside messages.
+
+const MAX_LISTED = 50;
+export const MAX_LINE_CHARACTERS = 1000;
+
+/** One indented line for each, to follow a colon. A long list is cut short. */
+export function indentedList(items: string[]): string {
+  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
+  return [...items.slice(0, MAX_LISTED), ...more].map((item) => `\n  ${item.slice(0, MAX_LINE_CHARACTERS)}`).join('');
+}

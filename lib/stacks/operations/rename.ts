@@ -1,0 +1,111 @@
+// Giving a stack another name.
+import type { Deployment, Resource } from '../../model/checkpoint.ts';
+import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
+import { displayUrn, formatStackName, STACK_REFERENCE_TYPE, STACK_TYPE, type StackName } from '../../model/names.ts';
+import { formatPath, type Path } from '../../model/paths.ts';
+import { isAsset, isMap, type Value } from '../../model/values.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import { indentedList, type OperationContext, type OperationResult } from './operation.ts';
+import { moveToStack } from './urns.ts';
+
+/** Secrets are not searched: that one holds the name is already something of its text. */
+function pathsMatching(value: Value, pattern: RegExp, path: Path): Path[] {
+  const text = isAsset(value) ? value.text : value;
+  if (typeof text === 'string') return pattern.test(text) ? [path] : [];
+  const children = Array.isArray(value) ? [...value.entries()] : isMap(value) ? Object.entries(value) : [];
+  return children.flatMap(([key, child]) => pathsMatching(child, pattern, [...path, key]));
+}
+
+function usesOf({ urn, type, inputs = {}, outputs = {} }: Resource, pattern: RegExp): string[] {
+  const [owner, values] = type === STACK_TYPE ? ['output', outputs] : [`${displayUrn(urn)}:`, inputs];
+  const inName = type !== STACK_TYPE && pattern.test(urn.split('::').slice(3).join('::'));
+  const places = [...(inName ? ['its own name'] : []), ...pathsMatching(values, pattern, []).map(formatPath)];
+  return places.map((place) => `${owner} ${place}`);
+}
+
+function renameWarnings({ resources }: Deployment, from: StackName, to: StackName): Diagnostic[] {
+  const lost = (['stack', 'project'] as const).filter((part) => from[part] !== to[part]).map((part) => from[part]);
+  if (lost.length === 0) return [];
+  // As a word: `dev` is in `logs-dev`, and not in `device`.
+  const pattern = new RegExp(`(?<![A-Za-z0-9])(${lost.join('|').replaceAll('.', '\\.')})(?![a-z0-9])`);
+  const live = resources.filter((resource) => !resource.delete);
+  const uses = live.flatMap((resource) => usesOf(resource, pattern));
+  const relative = live
+    .filter(({ type, id = '' }) => from.project !== to.project && type === STACK_REFERENCE_TYPE && !/\/.*\//.test(id))
+    .map(({ urn, id }) => `${displayUrn(urn)}: ${id}`);
+  const warning = (items: string[], summary: string, advice: string): Diagnostic[] =>
+    items.length === 0 ? [] : [{ severity: 'warning', summary, detail: advice + indentedList(items) }];
+  return [
+    ...warning(
+      uses,
+      `Some values hold the old name, ${lost.join(' or ')}`,
+      'Any that the program builds from that name will change, which can replace a resource. Preview before the next `up`:',
+    ),
+    ...warning(
+      relative,
+      `Stack references that name no project now mean ${to.project}`,
+      `To keep reading stacks of ${from.project}, write the full name in:`,
+    ),
+  ];
+}
+
+/** Claims the name for this run, and moves the state to it. `ifTaken` is the advice for a name that is not free. */
+export async function takeName(
+  { store, stack, run, cipher }: OperationContext,
+  deployment: Deployment,
+  to: StackName,
+  ifTaken: string,
+): Promise<OperationResult> {
+  if (to.org !== stack.name.org) {
+    throw new UserError(
+      `A stack cannot move from the org ${stack.name.org} to ${to.org}`,
+      'Create a stack there, and move the state with `updraft stack export` and `updraft stack import`.',
+    );
+  }
+  if (!(await store.stacks.reserveName(to, stack.id, run.id))) {
+    throw new UserError(`The stack ${formatStackName(to)} already exists`, ifTaken);
+  }
+  const notes = renameWarnings(deployment, stack.name, to);
+  return {
+    deployment: moveToStack(deployment, cipher, stack.name, to),
+    rename: to,
+    notes,
+    // The old name is left free for a stack with no approval rule, and references to it lead nowhere.
+    destructive: formatStackName(to) !== formatStackName(stack.name),
+    // Otherwise the program would now change resources, which a person must see before any trigger runs it.
+    keepsProgram: to.project === stack.name.project && notes.length === 0,
+  };
+}
+
+export async function renameStack(
+  context: OperationContext,
+  deployment: Deployment,
+  to: StackName,
+): Promise<OperationResult> {
+  const [from, name] = [context.stack.name, to].map(formatStackName);
+  if (from === name) throw new UserError(`The stack is named ${name} already`);
+  const done = await takeName(context, deployment, to, 'Choose another name, or remove that stack first.');
+  return { ...done, notes: [{ severity: 'info', summary: `Renaming ${from} to ${name}` }, ...(done.notes ?? [])] };
+}
+
+/** A config key, once the project `from` has become `to`. */
+export const keyInProject = (key: string, from: string, to: string): string =>
+  key.startsWith(`${from}:`) ? to + key.slice(from.length) : key;
+
+export function keysInProject<T>(config: Record<string, T>, from: string, to: string): Record<string, T> {
+  return Object.fromEntries(Object.entries(config).map(([key, value]) => [keyInProject(key, from, to), value]));
+}
+
+/** The fields of the record that change when it takes a name. */
+export function underName(
+  { name, overrides, overrideOrigins, tags }: StackRecord,
+  to: StackName,
+): Partial<StackRecord> {
+  return {
+    name: to,
+    removed: undefined,
+    overrides: overrides && keysInProject(overrides, name.project, to.project),
+    overrideOrigins: overrideOrigins && keysInProject(overrideOrigins, name.project, to.project),
+    tags: tags?.['pulumi:project'] === undefined ? tags : { ...tags, 'pulumi:project': to.project },
+  };
+}

@@ -1,0 +1,78 @@
+// Changes URNs wherever a checkpoint holds one, and nothing else.
+
+import { parseExactJson, toExactJson } from '../../encoding/exact-json.ts';
+import type { Deployment, Resource } from '../../model/checkpoint.ts';
+import { parseUrn, providerUrnOf, rootUrn, STACK_TYPE, type StackName, type Urn } from '../../model/names.ts';
+import {
+  isReference,
+  isSecret,
+  mapChildren,
+  mapValues,
+  SIGNATURE,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
+import type { Cipher } from '../../secrets/cipher.ts';
+
+type Move = (urn: Urn) => Urn;
+
+/** Fields that hold a URN or a list of them. Only Pulumi writes the last three. */
+const URN_FIELDS = ['urn', 'parent', 'dependencies', 'deletedWith', 'aliases', 'replaceWith', 'viewOf'];
+
+function moveInField(field: unknown, move: Move): unknown {
+  if (Array.isArray(field)) return field.map((item) => moveInField(item, move));
+  return typeof field === 'string' && field.startsWith('urn:pulumi:') ? move(field) : field;
+}
+
+/** Undefined for a secret that the pulumi CLI encrypted with a passphrase or a key of its own. */
+function textOf({ ciphertext }: ValueMap, cipher: Cipher): string | undefined {
+  try {
+    return cipher.decryptText(String(ciphertext));
+  } catch {
+    return undefined;
+  }
+}
+
+function moveInValue(value: Value, move: Move, cipher: Cipher): Value {
+  if (isReference(value)) return typeof value.urn === 'string' ? { ...value, urn: move(value.urn) } : value;
+  if (!isSecret(value)) return mapChildren(value, (child) => moveInValue(child, move, cipher));
+  const text = textOf(value, cipher);
+  // The key of a special value, in quotes that are not escaped, so not inside a string.
+  if (!text?.includes(`"${SIGNATURE}"`)) return value;
+  const moved = moveInValue(parseExactJson(text) as Value, move, cipher);
+  return { ...(value as ValueMap), ciphertext: cipher.encryptText(toExactJson(moved)) };
+}
+
+function moveInResource(resource: Resource, move: Move, cipher: Cipher): Resource {
+  const { provider, propertyDependencies, inputs, outputs } = resource;
+  const moved = { ...resource };
+  for (const field of URN_FIELDS) if (field in resource) moved[field] = moveInField(resource[field], move);
+  if (provider) moved.provider = move(providerUrnOf(provider)) + provider.slice(providerUrnOf(provider).length);
+  if (propertyDependencies)
+    moved.propertyDependencies = mapValues(propertyDependencies, (urns) => urns?.map(move) ?? null);
+  if (inputs) moved.inputs = mapValues(inputs, (value) => moveInValue(value, move, cipher));
+  if (outputs) moved.outputs = mapValues(outputs, (value) => moveInValue(value, move, cipher));
+  return moved;
+}
+
+/** Takes and gives the stored form. A secret is encrypted anew only if it may hold a reference to a resource. */
+export function moveUrns(deployment: Deployment, cipher: Cipher, move: Move): Deployment {
+  return {
+    ...deployment,
+    resources: deployment.resources.map((resource) => moveInResource(resource, move, cipher)),
+    pending_operations: deployment.pending_operations.map((operation) => ({
+      ...operation,
+      resource: moveInResource(operation.resource, move, cipher),
+    })),
+  };
+}
+
+/** A URN of another stack, as a stack reference's outputs may hold, stays as it is. */
+export function moveToStack(deployment: Deployment, cipher: Cipher, from: StackName, to: StackName): Deployment {
+  const prefixOf = ({ stack, project }: StackName): string => `urn:pulumi:${stack}::${project}::`;
+  const [before, after] = [prefixOf(from), prefixOf(to)];
+  return moveUrns(deployment, cipher, (urn) => {
+    if (!urn.startsWith(before)) return urn;
+    return parseUrn(urn).qualifiedType === STACK_TYPE ? rootUrn(to) : after + urn.slice(before.length);
+  });
+}

@@ -1,0 +1,86 @@
+// A new stack, and its key.
+import { randomUUID } from 'node:crypto';
+import { UserError } from '../model/diagnostics.ts';
+import { FORMAT_VERSION } from '../model/formats.ts';
+import { formatStackName, type StackName } from '../model/names.ts';
+import type { StackSettings } from '../model/stacks.ts';
+import { RESTORABLE_DAYS } from '../model/state-operations.ts';
+import { Cipher } from '../secrets/cipher.ts';
+import type { StackRecord } from '../store/stacks.ts';
+import type { Store } from '../store/store.ts';
+
+/** Otherwise a job that makes its stack when it finds none would deploy with no approval after a removal. */
+async function inheritedSettings(store: Store, name: StackName): Promise<StackSettings> {
+  const fullName = formatStackName(name);
+  const removed = await store.stacks.listRemoved(fullName, Date.now() - RESTORABLE_DAYS * 24 * 60 * 60_000);
+  const [last] = removed
+    .filter((stack) => formatStackName(stack.name) === fullName)
+    .sort((left, right) => (right.removed?.atMs ?? 0) - (left.removed?.atMs ?? 0));
+  return last?.settings.approval ? { approval: last.settings.approval } : {};
+}
+
+/** Undefined if a stack of that name exists. */
+export async function createStack(
+  store: Store,
+  name: StackName,
+  id: string = randomUUID(),
+): Promise<StackRecord | undefined> {
+  if (await store.stacks.find(name)) return undefined;
+  const stack: StackRecord = {
+    v: FORMAT_VERSION,
+    id,
+    name,
+    revision: 0,
+    version: 0,
+    wrappedKey: await store.newKey({ stack: id }),
+    queue: [],
+    watched: [],
+    settings: await inheritedSettings(store, name),
+    environment: [],
+  };
+  return (await store.stacks.create(stack)) ? stack : undefined;
+}
+
+export async function stackCipher(store: Store, stack: StackRecord): Promise<Cipher> {
+  if (stack.erased) throw new UserError(`${formatStackName(stack.name)} has been erased`);
+  return new Cipher(await store.unwrapKey(stack.wrappedKey, { stack: stack.id }));
+}
+
+// A stack's tags. They are no part of its state, so changing them takes no lock.
+
+export type Tags = Record<string, string>;
+
+// The first two are the pulumi CLI's own rules, which it checks for every tag before an update.
+const TAG_NAME = /^[\w.:-]{1,40}$/;
+export const MAX_VALUE_BYTES = 256;
+export const MAX_TAGS = 100;
+
+export function checkTags(tags: Tags): void {
+  const entries = Object.entries(tags);
+  if (entries.length > MAX_TAGS) throw new UserError(`A stack may have at most ${MAX_TAGS} tags`);
+  for (const [name, value] of entries) {
+    if (!TAG_NAME.test(name)) {
+      throw new UserError(
+        `${JSON.stringify(name.slice(0, 100))} is not a tag name`,
+        'Use 1 to 40 letters, digits, "-", "_", "." or ":".',
+      );
+    }
+    if (Buffer.byteLength(value) > MAX_VALUE_BYTES) {
+      throw new UserError(`The value of the tag ${name} is longer than the limit of ${MAX_VALUE_BYTES} bytes`);
+    }
+  }
+}
+
+/** `edit` is given the tags as they stand, so that changes made side by side are all kept. */
+export function changeTags(store: Store, stackId: string, edit: (tags: Tags) => Tags): Promise<StackRecord> {
+  return store.stacks.change(stackId, (stack) => {
+    const tags = edit(stack.tags ?? {});
+    checkTags(tags);
+    return JSON.stringify(tags) === JSON.stringify(stack.tags ?? {}) ? undefined : { ...stack, tags };
+  });
+}
+
+/** Replaces them all. */
+export function setTags(store: Store, stackId: string, tags: Tags): Promise<StackRecord> {
+  return changeTags(store, stackId, () => tags);
+}

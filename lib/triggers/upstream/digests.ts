@@ -1,0 +1,52 @@
+// Stack outputs, reduced to digests that say whether they have changed and nothing else.
+import { createHmac } from 'node:crypto';
+import { type Deployment, isRoot, outsideSecretsProvider } from '../../model/checkpoint.ts';
+import { isBigNumber, isSecret, mapValues, mask, own, type Value, type ValueMap } from '../../model/values.ts';
+import { decryptValue } from '../../secrets/deployments.ts';
+import { stackCipher } from '../../stacks/stack.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
+
+/** One digest for each of the names, or with no names, one for all the outputs. */
+export type Digester = (outputs: ValueMap, names: string[] | undefined) => string[];
+
+/** The same for values that a program cannot tell apart. Secrecy counts, since it spreads to what reads the value. */
+function canonical(value: Value): unknown {
+  if (isSecret(value)) return { secret: canonical(value.value) };
+  if (isBigNumber(value)) return value.digits;
+  if (Array.isArray(value)) return value.map(canonical);
+  if (typeof value !== 'object' || value === null) return value;
+  const keys = Object.keys(value).sort();
+  return { entries: keys.map((key) => [key, canonical((value as ValueMap)[key] ?? null)]) };
+}
+
+export async function digesterFor(store: Store, reader: StackRecord): Promise<Digester> {
+  const dataKey = await store.unwrapKey(reader.wrappedKey, { stack: reader.id });
+  const key = createHmac('sha256', dataKey).update('upstream outputs').digest();
+  const digest = (name: string | null, value: Value): string =>
+    createHmac('sha256', key)
+      .update(JSON.stringify([name, canonical(value)]))
+      .digest('base64url')
+      .slice(0, 16);
+  return (outputs, names) => names?.map((name) => digest(name, own(outputs, name) ?? null)) ?? [digest(null, outputs)];
+}
+
+/** Secrets that are under a passphrase or a key of the user's own come out empty. */
+export async function openValues(
+  store: Store,
+  stack: StackRecord,
+  from: Deployment,
+  values: ValueMap,
+): Promise<ValueMap> {
+  if (outsideSecretsProvider(from)) return mapValues(values, mask);
+  const cipher = await stackCipher(store, stack);
+  return mapValues(values, (value) => decryptValue(value, cipher));
+}
+
+/** Undefined for a stack that was never deployed, or was destroyed. */
+export async function committedOutputs(store: Store, stack: StackRecord | undefined): Promise<ValueMap | undefined> {
+  if (!stack) return undefined;
+  const deployment = await store.checkpoints.read(stack.checkpoint);
+  const root = deployment.resources.find(isRoot);
+  return root && openValues(store, stack, deployment, root.outputs ?? {});
+}

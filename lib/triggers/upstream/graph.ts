@@ -1,0 +1,121 @@
+// The graph of who reads whom: whether a stack is stale, and whether its turn has come.
+import { formatStackName, parseStackName } from '../../model/names.ts';
+import { changesStack } from '../../model/triggers.ts';
+import { mapValues, mask } from '../../model/values.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
+import { type Reads, type TriggerRecord, TriggerStore, type Upstream } from '../../store/triggers.ts';
+import { committedOutputs, digesterFor } from './digests.ts';
+import { lostFrom } from './losses.ts';
+import { changedOutputs, deployedWhole, learnReads } from './reads.ts';
+
+const findStack = (store: Store, name: string): Promise<StackRecord | undefined> =>
+  store.stacks.find(parseStackName(name, { org: '' }));
+
+/** Stands for a stack's committed outputs. */
+const stampOf = (stack: StackRecord | undefined): string => (stack ? `${stack.id}/${stack.version}` : 'none');
+
+async function check(store: Store, reader: StackRecord, upstream: Upstream): Promise<Upstream> {
+  const stack = await findStack(store, upstream.stack);
+  if (upstream.checked === stampOf(stack) && upstream.lost) return upstream;
+  const outputs = await committedOutputs(store, stack);
+  const comparable = upstream.masked ? mapValues(outputs ?? {}, mask) : (outputs ?? {});
+  const digest = await digesterFor(store, reader);
+  const checked = {
+    ...upstream,
+    current: digest(comparable, upstream.outputs),
+    checked: stampOf(stack),
+    gone: !outputs,
+  };
+  return { ...checked, lost: lostFrom(upstream, outputs ?? {}, digest, changedOutputs(checked) !== undefined) };
+}
+
+/**
+ * Brings what is known of a stack's reads up to date. `ended` is a run that may no longer be its last.
+ * The reader is listed before its upstreams are read, and an upstream commits before it reads its list,
+ * so a change is seen by one side at least.
+ */
+export async function currentReads(
+  { store, ambient }: { store: Store; ambient?: string },
+  stack: StackRecord,
+  before: Reads,
+  ended?: RunRecord,
+): Promise<Reads> {
+  let reads = before;
+  const learn = async (run: RunRecord): Promise<void> => {
+    const isFirstOrUp = reads.lastRun === undefined || run.end?.commit?.deployed;
+    reads = { ...(await learnReads(store, stack, reads, run)), ...(isFirstOrUp && { ambient }) };
+  };
+  if (ended && deployedWhole(ended) && ended.createdAtMs > reads.deployedAtMs) await learn(ended);
+  if (stack.lastRun && reads.lastRun !== stack.lastRun) await learn(await store.runs.require(stack.lastRun));
+  // A record of 0.1.0 has no keys, and its last run tells them.
+  if (stack.lastRun && reads.upstreams.some(({ checked, lost }) => checked && !lost))
+    reads = await learnReads(store, stack, reads, await store.runs.require(stack.lastRun));
+  const records = store.open(TriggerStore);
+  const upstreams: Upstream[] = [];
+  for (const upstream of reads.upstreams) {
+    if (upstream.checked === undefined) await records.addReader(upstream.stack, stack.id);
+    upstreams.push(await check(store, stack, upstream));
+  }
+  return { ...reads, upstreams };
+}
+
+/** The stacks whose outputs have changed since this one read them. Undefined if there are none. */
+export function staleIn(stack: StackRecord, { upstreams }: Reads): string[] | undefined {
+  const stale = upstreams.filter((each) => changedOutputs(each)).map((each) => each.stack);
+  return stack.version > 0 && stale.length > 0 ? stale : undefined;
+}
+
+export async function staleUpstreams(store: Store, stack: StackRecord): Promise<string[] | undefined> {
+  if (stack.version === 0) return undefined;
+  return staleIn(stack, (await store.open(TriggerStore).get(stack.id)).reads);
+}
+
+const followsUpstream = ({ triggers }: TriggerRecord): boolean =>
+  triggers.some(({ spec }) => spec.on === 'upstream' && changesStack(spec.action));
+
+export interface Ancestry {
+  /** A stack above this one that is running or is about to. */
+  unsettled?: string;
+  /** Stacks that would redeploy each other in a ring, beginning and ending with this one. */
+  cycle?: string[];
+}
+
+/**
+ * A change travels down the graph, so the graph is read from the top down: a stack that is found at rest, and has
+ * seen the latest of upstreams that were found at rest before it, has nothing more coming to it.
+ */
+export async function ancestryOf(store: Store, stack: StackRecord, reads: Reads): Promise<Ancestry> {
+  const records = store.open(TriggerStore);
+  const self = formatStackName(stack.name);
+  const ancestry: Ancestry = {};
+  const stamps = new Map<string, string | undefined>();
+  const isBehind = ({ stack: name, checked }: Upstream): boolean => (stamps.get(name) ?? checked) !== checked;
+
+  async function visit(name: string, path: string[]): Promise<void> {
+    if (name === self) ancestry.cycle ??= [...path, name];
+    if (name === self || stamps.has(name)) return;
+    stamps.set(name, undefined);
+    const found = await findStack(store, name);
+    if (!found) return;
+    const first = await records.get(found.id);
+    const follows = followsUpstream(first);
+    if (follows) for (const upstream of first.reads.upstreams) await visit(upstream.stack, [...path, name]);
+    const { launch, waiting, triggers, reads: its } = await records.get(found.id);
+    const latest = await store.stacks.get(found.id);
+    stamps.set(name, stampOf(latest));
+    const isWaiting = triggers.some(
+      ({ name, spec }) => spec.on === 'upstream' && waiting.some((each) => each.trigger === name),
+    );
+    const isDue = follows && latest.deployed && !latest.freeze && (isWaiting || its.upstreams.some(isBehind));
+    if (isDue || latest.queue.length > 0 || (launch && changesStack(launch.action))) ancestry.unsettled ??= name;
+  }
+
+  for (const upstream of reads.upstreams) await visit(upstream.stack, [self]);
+  ancestry.unsettled ??= reads.upstreams.find(isBehind)?.stack;
+  return ancestry;
+}
+
+export const describeCycle = (cycle: string[]): string =>
+  `These stacks would redeploy each other in a cycle: ${cycle.join(' reads ')}`;

@@ -1,0 +1,184 @@
+// Learns, from a run that has been committed, which outputs of which stacks it read and what they were.
+
+import { isDeepStrictEqual } from 'node:util';
+import { openBundle } from '../../bundles/open.ts';
+import { openTables } from '../../engine/tables.ts';
+import { loadProgram } from '../../languages/load.ts';
+import { type Deployment, outsideSecretsProvider } from '../../model/checkpoint.ts';
+import { UserError } from '../../model/diagnostics.ts';
+import {
+  formatStackName,
+  parseStackName,
+  parseUrn,
+  STACK_REFERENCE_TYPE,
+  TERRAFORM_BUILTIN,
+} from '../../model/names.ts';
+import { isMap, own, reveal, sameValue, type ValueMap } from '../../model/values.ts';
+import { readRemoteState } from '../../providers/builtin/remote-state.ts';
+import { RunJournal } from '../../runs/journal/journal.ts';
+import { loadRequest } from '../../runs/requests.ts';
+import type { KeyPath } from '../../stacks/output-keys.ts';
+import { stackCipher } from '../../stacks/stack.ts';
+import type { RunRecord } from '../../store/runs.ts';
+import type { StackRecord } from '../../store/stacks.ts';
+import type { Store } from '../../store/store.ts';
+import type { Reads, Upstream } from '../../store/triggers.ts';
+import { UploadStore } from '../../store/uploads.ts';
+import { committedOutputs, digesterFor, openValues } from './digests.ts';
+import { keysRead, recordKeys } from './losses.ts';
+
+/** These keep the record small. Past the first, every output of a stack counts; past the second, stacks are left out. */
+const MAX_NAMED_CHARACTERS = 500;
+export const MAX_UPSTREAMS = 100;
+/** Equals no digest: parts of the stack were deployed with one value, and parts with another. */
+const MIXED = '';
+
+/** What one stack reference, or one `terraform_remote_state`, gave the program. */
+interface Reading {
+  stack: string;
+  /** Absent means all. */
+  paths?: KeyPath[];
+  /** What came from the stack, and not from a default. */
+  given: ValueMap;
+  /** Absent if it is known only that they are not the stack's present outputs. */
+  values?: ValueMap;
+}
+
+/** It deployed a whole program, so everything in the stack rests on what it read. */
+export const deployedWhole = ({ end }: RunRecord): boolean => end?.commit?.deployed?.partial === false;
+
+/** The same goes for a state that has come from elsewhere, for all that can be known. */
+const replacedState = ({ end }: RunRecord): boolean =>
+  end?.commit?.deployed === null && end.result.status === 'succeeded';
+
+async function outputsReadBy(store: Store, stack: StackRecord, runId?: string): Promise<Map<string, KeyPath[]>> {
+  try {
+    const run = runId === undefined ? undefined : await store.runs.get(runId);
+    const request = run && (await loadRequest(store, await stackCipher(store, stack), run));
+    const bundle = request && (await store.open(UploadStore).readBundle(request.bundle));
+    return (bundle && loadProgram(openBundle(bundle)).outputsRead()) ?? new Map();
+  } catch (error) {
+    if (error instanceof UserError) return new Map();
+    throw error;
+  }
+}
+
+async function referenceReadings(
+  store: Store,
+  stack: StackRecord,
+  state: Deployment,
+  program?: string,
+): Promise<Reading[]> {
+  const references = state.resources.filter((each) => each.type === STACK_REFERENCE_TYPE && !each.delete);
+  const read = references.length > 0 ? await outputsReadBy(store, stack, program) : undefined;
+  const readings: Reading[] = [];
+  for (const { urn, id = '', outputs = {} } of references) {
+    const opened = (await openValues(store, stack, state, outputs)).outputs;
+    const values = isMap(opened) ? opened : {};
+    try {
+      const name = formatStackName(parseStackName(id, stack.name));
+      readings.push({ stack: name, paths: read?.get(parseUrn(urn).name), values, given: values });
+    } catch (error) {
+      // An imported state may name a stack as only another backend would.
+      if (!(error instanceof UserError)) throw error;
+    }
+  }
+  return readings;
+}
+
+function withoutDefaults({ outputs, defaults }: ValueMap): ValueMap {
+  const fallbacks = reveal(defaults ?? null);
+  const entries = Object.entries(isMap(outputs) ? outputs : {});
+  return Object.fromEntries(
+    entries.filter(
+      ([name, value]) => !isMap(fallbacks) || !sameValue(own(fallbacks as ValueMap, name) ?? null, reveal(value)),
+    ),
+  );
+}
+
+/** A data source leaves nothing in the state, so its answer is taken from the run's journal. */
+async function remoteStateReadings(store: Store, stack: StackRecord, run: RunRecord): Promise<Reading[]> {
+  const { ledger } = await RunJournal.load(store, await stackCipher(store, stack), run);
+  const readings: Reading[] = [];
+  for (const [, answer] of openTables(ledger).answers.entries()) {
+    if (answer.status !== 'invoked') continue;
+    if (String(Object.keys(answer.outputs).sort()) !== 'backend,config,defaults,outputs') continue;
+    let reading: Reading = { stack: '', given: withoutDefaults(answer.outputs) };
+    const args = { ...answer.outputs, config: reveal(answer.outputs.config ?? null) };
+    const again = await readRemoteState(args, stack.name, async (name) => {
+      const values = (await committedOutputs(store, await store.stacks.find(name))) ?? {};
+      reading = { ...reading, stack: formatStackName(name), values };
+      return values;
+    }).catch((error) => (error instanceof UserError ? undefined : Promise.reject(error)));
+    if (again)
+      readings.push(sameValue(again.outputs, answer.outputs.outputs) ? reading : { ...reading, values: undefined });
+  }
+  return readings;
+}
+
+function namesOf(readings: Reading[]): string[] | undefined {
+  const names = [...new Set(readings.flatMap(({ paths = [] }) => paths.flatMap(([name]) => name ?? [])))].sort();
+  return readings.every((each) => each.paths) && String(names).length <= MAX_NAMED_CHARACTERS ? names : undefined;
+}
+
+const agreed = (digests: string[], others: string[] | undefined): string[] =>
+  digests.map((digest, at) => (digest === others?.[at] ? digest : MIXED));
+
+async function upstreamsOf(
+  store: Store,
+  stack: StackRecord,
+  readings: Reading[],
+  earlier: Upstream[],
+): Promise<Upstream[]> {
+  if (readings.length === 0) return [];
+  const digest = await digesterFor(store, stack);
+  const stacks = [...new Set(readings.map((each) => each.stack))].sort().slice(0, MAX_UPSTREAMS);
+  return stacks.map((name) => {
+    const ofStack = readings.filter((each) => each.stack === name);
+    const before = earlier.find((each) => each.stack === name);
+    // Digests can be compared only while they are of the same outputs.
+    const outputs = before ? before.outputs : namesOf(ofStack);
+    const all = ofStack.map(({ values }) => (values ? digest(values, outputs) : digest({}, outputs).fill(MIXED)));
+    const seen = [...all, ...(before ? [before.seen] : [])].reduce(agreed);
+    const found = ofStack.flatMap(({ given, paths }) => keysRead(given, paths));
+    const { keys, secretKeys } = before?.keys ? before : recordKeys(found, digest, stacks.length);
+    return { stack: name, outputs, seen, current: seen, gone: false, keys, secretKeys };
+  });
+}
+
+/**
+ * A refresh, or an `up` that failed or was targeted, may store new values in a stack reference without applying
+ * them to all that reads it. So only a run that deployed the whole program makes a stack fresh again.
+ */
+export async function learnReads(store: Store, stack: StackRecord, before: Reads, run: RunRecord): Promise<Reads> {
+  const { key, state: summary } = run.end?.commit?.checkpoint ?? { key: stack.checkpoint, state: stack.state };
+  const usesBuiltins = summary?.plugins.some((each) => each.package === TERRAFORM_BUILTIN);
+  // Most stacks read no other, and a checkpoint can be large.
+  const state = await store.checkpoints.read(summary?.references?.length === 0 && !usesBuiltins ? undefined : key);
+  const afresh = deployedWhole(run) || replacedState(run);
+  const earlier = afresh ? [] : before.upstreams;
+  const readings = [
+    ...(await referenceReadings(
+      store,
+      stack,
+      state,
+      afresh ? run.end?.commit?.deployed?.runId : stack.deployed?.runId,
+    )),
+    ...(usesBuiltins && run.end?.commit?.deployed ? await remoteStateReadings(store, stack, run) : []),
+  ];
+  const found = await upstreamsOf(store, stack, readings, earlier);
+  const kept = earlier.filter((old) => state.resources.length > 0 && !found.some((each) => each.stack === old.stack));
+  const masked = outsideSecretsProvider(state) ? true : undefined;
+  return {
+    ...before,
+    lastRun: run.id,
+    deployedAtMs: deployedWhole(run) ? run.createdAtMs : before.deployedAtMs,
+    upstreams: [...found.map((each) => ({ ...each, masked })), ...kept].slice(0, MAX_UPSTREAMS),
+  };
+}
+
+/** The names of the outputs that differ from what the stack was deployed with: none at all if they are not known. */
+export function changedOutputs({ outputs, seen, current }: Upstream): string[] | undefined {
+  if (isDeepStrictEqual(seen, current)) return undefined;
+  return outputs?.filter((_name, at) => seen[at] !== current[at]) ?? [];
+}
