@@ -26,6 +26,16 @@ it('the CLI runs without its code cache', () => {
   expect(help()).toContain('Usage: updraft');
 });
 
+it.each([
+  ['overwritten in the middle', (cache) => cache.fill(0xff, cache.length >> 1, (cache.length >> 1) + 4096)],
+  ['cut short', (cache) => cache.subarray(0, cache.length >> 1)],
+  ['empty', () => ''],
+])('the CLI runs when its code cache is %s', (_how, damage) => {
+  writeFileSync(cachePathOf(bundle()), damage(readFileSync(cachePathOf(bundle()))));
+  expect(cachedCodeOf(bundle(), readFileSync(bundle()))?.length).toBeUndefined();
+  expect(help()).toContain('Usage: updraft');
+});
+
 it('an edit to the bundle takes effect, even if it keeps the length', () => {
   writeFileSync(bundle(), readFileSync(bundle(), 'utf8').replaceAll('Usage:', 'USAGE:'));
   expect(help()).toContain('USAGE: updraft');
