@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
 import { renderChanges } from '../../lib/display/changes.ts';
+import { renderDiagnostic } from '../../lib/display/terminal/diagnostics.ts';
+import { table } from '../../lib/display/terminal/text.ts';
 import { printed, withoutColor } from '../../lib/display/text.ts';
 
 it('drops colours from what was printed, and keeps a line that only looks like one', () => {
@@ -19,4 +21,20 @@ it.for([
   ['caf\u00e9', 'th\u00e9', '"caf\u00e9" => "th\u00e9"'],
 ])('shows how %j differs from %j', ([before, after, expected]) => {
   expect(renderChanges([{ path: ['p'], before, after }], withoutColor).join('\n')).toContain(expected);
+});
+
+it.for([
+  ['Chinese', '日本語', 6],
+  ['a combining accent', 'e\u0301', 1],
+  ['joined emoji', '👩\u200d👩\u200d👧', 2],
+])('aligns a table and a caret after %s', ([_what, text, width]) => {
+  expect(
+    table([
+      ['1234567', 'a'],
+      [text, 'b'],
+    ]),
+  ).toEqual(['1234567  a', `${text}${' '.repeat(7 - width)}  b`]);
+  const range = { file: 'f', line: 1, column: text.length + 1, source: `${text}!` };
+  const lines = renderDiagnostic({ severity: 'error', summary: 'wrong', range }, withoutColor);
+  expect(lines.at(-1)).toBe(`    | ${' '.repeat(width)}^`);
 });

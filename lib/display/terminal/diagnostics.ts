@@ -1,4 +1,5 @@
 // A diagnostic as people read it: what, where, and what to do next.
+import widthOf from 'fast-string-width';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { displayUrn } from '../../model/names.ts';
 import { indent, type Paint } from '../text.ts';
@@ -28,7 +29,7 @@ function renderRange({ file, line, column, source }: SourceRange, paint: Paint):
   // A whole JSON program may be one line.
   const start = Math.max(0, column - EXCERPT_WIDTH);
   const excerpt = oneLine(source.slice(start, start + 2 * EXCERPT_WIDTH));
-  const margin = ' '.repeat(oneLine(source.slice(start, Math.max(0, column - 1))).length);
+  const margin = ' '.repeat(widthOf(oneLine(source.slice(start, Math.max(0, column - 1)))));
   return [
     place,
     `${paint('dim', `${line} |`)} ${excerpt}`,
