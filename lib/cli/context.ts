@@ -1,4 +1,5 @@
-// What every command is given. The service, the project and the stack are each found on first use.
+// The context that every command is given. The service, the project and the stack are each looked up on first use, so a
+// command that does not need them pays nothing for them.
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -32,25 +33,27 @@ export class CliContext {
   readonly env = process.env;
   readonly stdin = process.stdin;
   readonly output = new Output(process.stdout, process.stderr, process.env);
-  /** UPDRAFT_HOME. It may not exist yet. */
+  /** The folder UPDRAFT_HOME, which may not exist yet. */
   readonly home = resolve(process.env.UPDRAFT_HOME || join(homedir(), '.updraft'));
-  /** The command line, with each switch that is on written in full. */
+  /** The arguments as `readCommandLine` rewrote them, in which each switch that is on has its long name. */
   args: string[] = [];
   options: GlobalOptions = {};
-  /** For a command that has already said why it failed. Any other throws a UserError. */
+  /** A command that has already reported its failure sets this. Any other command fails by throwing a UserError. */
   exitCode = 0;
   /** Set once `client` has answered. */
   connected?: Client;
   /** Set by `becomeEntryPoint`. */
   nextEntryPoint?: string;
-  private connection?: Promise<Client>;
-  private search?: Promise<CurrentProject | undefined>;
+  #connection?: Promise<Client>;
+  #search?: Promise<CurrentProject | undefined>;
+  readonly #distDir: string;
+  readonly #importFile?: ImportFile;
 
   /** `importFile` comes from the launcher, since code that runs from V8's cache cannot import an ES module. */
-  constructor(
-    private readonly distDir: string,
-    private readonly importFile?: ImportFile,
-  ) {}
+  constructor(distDir: string, importFile?: ImportFile) {
+    this.#distDir = distDir;
+    this.#importFile = importFile;
+  }
 
   /** Where the command acts: `--cwd`, or else the working directory. Paths in arguments start here. */
   get cwd(): string {
@@ -64,16 +67,19 @@ export class CliContext {
 
   /** The path of another built entry point, such as `local/serve.js`. */
   entryPoint(path: string): string {
-    return join(this.distDir, path);
+    return join(this.#distDir, path);
   }
 
-  /** What such an entry point exports. */
+  /** Imports another built entry point, and returns its exports. */
   async load<Exports>(path: string): Promise<Exports> {
-    if (!this.importFile) throw new Error(`${path} can be loaded only by the updraft command`);
-    return (await this.importFile(this.entryPoint(path))) as Exports;
+    if (!this.#importFile) throw new Error(`${path} can be loaded only by the updraft command`);
+    return (await this.#importFile(this.entryPoint(path))) as Exports;
   }
 
-  /** Has the launcher run such an entry point in this same process, with these flags, once the command has returned. */
+  /**
+   * Makes the launcher run another entry point in this same process, with these flags, once the command has returned.
+   * The launcher must do the import, because code that runs from V8's cache cannot import an ES module.
+   */
   becomeEntryPoint(path: string, flags: Record<string, string | string[] | number | boolean>): void {
     const args = Object.entries(flags).flatMap(([key, values]) =>
       [values].flat().map((value) => (value === true ? flagOf(key) : `${flagOf(key)}=${value}`)),
@@ -82,23 +88,23 @@ export class CliContext {
     process.argv = [process.execPath, this.nextEntryPoint, ...args];
   }
 
-  /** Honours the proxy variables. */
+  /** Like the global `fetch`, but honours HTTPS_PROXY and the related variables. */
   readonly fetch: typeof fetch = async (input, init) =>
     (await import('../client/http.ts')).proxyAwareFetch(input, init);
 
   client(): Promise<Client> {
-    this.connection ??= Promise.all([import('../client/client.ts'), chooseEndpoint(this)]).then(
+    this.#connection ??= Promise.all([import('../client/client.ts'), chooseEndpoint(this)]).then(
       async ([{ Client }, endpoint]) => {
         this.connected = await Client.connect(endpoint);
         return this.connected;
       },
     );
-    return this.connection;
+    return this.#connection;
   }
 
   findProject(): Promise<CurrentProject | undefined> {
-    this.search ??= findProjectFrom(this.cwd);
-    return this.search;
+    this.#search ??= findProjectFrom(this.cwd);
+    return this.#search;
   }
 
   async project(): Promise<CurrentProject> {
@@ -110,20 +116,23 @@ export class CliContext {
     );
   }
 
-  /** Completes a stack's name. A full name needs no project. */
+  /**
+   * Completes a stack's name with the default org and the current project. A name with all three parts needs no
+   * project.
+   */
   async stackNamed(text: string): Promise<StackName> {
     const project = text.split('/').length > 2 ? undefined : (await this.project()).project.name;
     return parseStackName(text, { org: (await this.client()).info.defaultOrg, project });
   }
 
-  /** For a command that takes a stack's name as its argument. `--stack` may only repeat it. */
+  /** The stack that a command's argument names. If `--stack` is given too, it must name the same stack. */
   async stackArgument(text: string): Promise<StackName> {
     const [named, flagged] = [await this.stackNamed(text), this.options.stack];
     if (flagged === undefined || isSameStack(named, await this.stackNamed(flagged))) return named;
     throw new UserError(`Both ${text} and --stack ${flagged} name a stack`, 'Give only the one that you mean.');
   }
 
-  /** `--stack`, or else the selected stack. Whether it exists is not checked: `client.stack` does that. */
+  /** The stack that `--stack` names, or else the selected one. This does not check that the stack exists. */
   async stack(): Promise<StackName> {
     if (this.options.stack !== undefined) return this.stackNamed(this.options.stack);
     const { project } = await this.project();
@@ -138,18 +147,18 @@ export class CliContext {
   }
 
   async selectedStack(): Promise<StackName | undefined> {
-    return readSelection(await this.selectionFile());
+    return readSelection(await this.#selectionFile());
   }
 
   async selectStack(name: StackName): Promise<void> {
-    writeSelection(await this.selectionFile(), name);
+    writeSelection(await this.#selectionFile(), name);
   }
 
   async clearSelection(): Promise<void> {
-    clearSelection(await this.selectionFile());
+    clearSelection(await this.#selectionFile());
   }
 
-  private async selectionFile(): Promise<string> {
+  async #selectionFile(): Promise<string> {
     const [{ root }, { url }] = [await this.project(), await this.client()];
     // Local mode may start again on another port, so its URL cannot identify it.
     return selectionFile(this.home, root, isLoopback(url) ? 'local' : url);

@@ -1,4 +1,5 @@
-// Roles, scopes and lifetimes, as commands take and show them.
+// How the `token`, `oidc` and `audit` commands parse and show a grant: a role, a scope, the right to read secrets, and
+// an expiry.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { timestamp } from '../display/text.ts';
 import { type Grant, ROLES, type Role, type Scope, ScopeSchema, scopeOf, UserNameSchema } from '../model/access.ts';
@@ -42,7 +43,7 @@ export const addGrantOptions = (command: Command): Command =>
     .addOption(scopeOption('all that it reaches, or use --stack (default: all that your token does)'))
     .option('--secrets', 'let it read secrets, which no role includes');
 
-/** `--scope`, or else `--stack`. The selected stack is never taken for one. */
+/** The scope that `--scope` or `--stack` gives. The selected stack is never used as a scope. */
 export async function chosenScope(context: CliContext, { scope }: { scope?: string }): Promise<Scope> {
   if (context.options.stack === undefined) return scope;
   if (scope !== undefined) throw new UserError('--scope and --stack cannot both be given');
@@ -57,7 +58,7 @@ export function grantCells({ role, secrets, scope, expiresAtMs }: Grant): string
   return [role, secrets ? 'yes' : 'no', scope ?? 'every org', expiry];
 }
 
-/** As part of a sentence. */
+/** Describes a grant within a sentence, such as "deploy on acme/shop, without secrets". */
 export const grantWords = ({ role, secrets, scope }: Grant): string =>
   `${role} on ${scope ?? 'every org'}, ${secrets ? 'with' : 'without'} secrets`;
 

@@ -1,4 +1,5 @@
-// A value to set. It may be left off the command line, so that it stays out of the shell's history.
+// Values that may be secret: reading them from standard input, a hidden prompt or the environment, so that they stay
+// out of the shell's history, and refusing to store one in clear by mistake.
 
 import { readFileSync } from 'node:fs';
 import { decodeText } from '../encoding/text.ts';
@@ -21,12 +22,15 @@ async function readStandardInput(context: CliContext): Promise<string> {
   return decodeText('Standard input', Buffer.concat(chunks));
 }
 
-/** A single line loses the ending that `echo` adds. Several lines are a file, such as a key, and every byte counts. */
+/**
+ * Reads a value from a hidden prompt or standard input. A single line loses the line ending that `echo` adds. Several
+ * lines are taken for a file, such as a key, and are kept byte for byte.
+ */
 export async function readValue(context: CliContext, name: string): Promise<string> {
   let text = '';
   if (context.interactive) text = await askHidden(context, `Value of ${name}: `);
   else if (!context.stdin.isTTY) text = (await readStandardInput(context)).replace(/^([^\n]*?)\r?\n$/, '$1');
-  // Most often an unset shell variable, which must not wipe a value.
+  // Empty input most often comes from an unset shell variable, which must not wipe out a stored value.
   if (text === '')
     throw new UserError(
       `No value was given for ${name}`,
@@ -35,7 +39,10 @@ export async function readValue(context: CliContext, name: string): Promise<stri
   return text;
 }
 
-/** A listing shows the mask in place of a secret, and a script may have copied that. */
+/**
+ * Listings show a mask in place of a secret. A script that copies values from a listing would otherwise store the mask
+ * as a value.
+ */
 export function refuseMask(name: string, text: string): void {
   if (text !== MASK && !text.includes(JSON.stringify(MASK))) return;
   throw new UserError(
@@ -45,22 +52,23 @@ export function refuseMask(name: string, text: string): void {
 }
 
 export interface ClearValue {
-  /** As the user wrote it. */
+  /** The key or variable, as the user wrote it. */
   label: string;
-  /** Its last part, which says what the value is. */
+  /** The last part of the key, which hints at what the value is, such as `password`. */
   name: string;
   text: string;
-  /** The value that it replaces is a secret. */
+  /** True if the value that this one replaces is a secret. */
   wasSecret: boolean;
 }
 
-/** Call it when neither --secret nor --plaintext was given. */
+/** Refuses a value that is probably a secret. Call this only when neither --secret nor --plaintext was given. */
 export function refuseLikelySecret({ label, name, text, wasSecret }: ClearValue): void {
   const remedy = 'Pass --secret to keep it secret, or --plaintext to store it in clear.';
   if (wasSecret) throw new UserError(`${label} is a secret, and its new value would be in clear`, remedy);
   if (looksLikeCredential(name, text)) throw new UserError(`The value of ${label} looks like a secret`, remedy);
 }
 
+/** The passphrase that Pulumi's environment variables give, if any. A passphrase is never sent to the service. */
 export function passphraseIn(env: NodeJS.ProcessEnv): string | undefined {
   const { PULUMI_CONFIG_PASSPHRASE: given, PULUMI_CONFIG_PASSPHRASE_FILE: path } = env;
   if (given !== undefined || !path) return given;

@@ -1,4 +1,5 @@
-// Finding and starting the local mode that runs in the background when nobody has logged in.
+// Finds, starts and stops local mode: the service that runs in the background on this machine when nobody has logged
+// in.
 import { spawn } from 'node:child_process';
 import { appendFileSync, closeSync, openSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -13,12 +14,18 @@ import type { Output } from './output.ts';
 const IDLE_SECONDS = 900;
 const START_TIMEOUT_MS = 60_000;
 const START_ATTEMPTS = 3;
-/** How long to wait for a rival's service after ours has lost the data folder to it. */
+/**
+ * When the process that we started exits, another CLI's may have taken the data folder first. This is how long to wait
+ * for that one to be ready.
+ */
 const RIVAL_WAIT_MS = 3_000;
 const POLL_MS = 20;
 /** A stop that takes longer than this says what it is waiting for. */
 const QUIET_STOP_MS = 2_000;
-/** A process that has ended keeps its pid until its parent asks after it, which in a container may be never. */
+/**
+ * How long to wait for a stopped service's pid to disappear. The wait is bounded because an ended process keeps its pid
+ * until its parent reaps it, which in a container may never happen.
+ */
 const EXIT_WAIT_MS = 2_000;
 
 const LocalServiceSchema = z.object({ v: FormatVersion, url: z.url(), token: z.string(), pid: z.int().min(2) });
@@ -42,7 +49,10 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** The record outlives a `kill -9`, and its pid and port may be reused: only an answer to its token proves it true. */
+/**
+ * The service that is running on this data folder, if any. service.json survives a `kill -9`, and its pid and port may
+ * since have been reused, so the service counts as running only if it accepts the token in that file.
+ */
 export async function findLocalService(dataDir: string): Promise<LocalService | undefined> {
   const service = readHomeFile(join(dataDir, 'service.json'), LocalServiceSchema);
   if (!service || !isRunning(service.pid)) return undefined;
@@ -65,13 +75,16 @@ export async function findOrStartLocalService(context: Surroundings): Promise<Lo
     for (const line of said()) if (line.startsWith('Cancelled run ')) context.output.note(line);
     return service;
   }
-  // On a full disk the server cannot even write why it failed, but this write then names the cause.
+  // On a full disk the service cannot log why it failed. This write then fails too, and its error names the cause.
   if (!readFileSync(log).subarray(logStart).toString().endsWith('\n'))
     writing(log, () => appendFileSync(log, '\nLocal mode ended without a word.\n'));
   throw new UserError('Local mode did not start', [...new Set(said().slice(-5)), `Its log is ${log}.`].join('\n'));
 }
 
-/** Two CLIs may both get here. The data folder admits one service, and both then find that one. */
+/**
+ * Two CLIs may start a service at the same time. Only one service can take the data folder, and both CLIs then use that
+ * one.
+ */
 async function startAndWait(context: Surroundings, dataDir: string, log: string): Promise<LocalService | undefined> {
   const logFile = writing(log, () => openSync(log, 'a', 0o600));
   const args = ['--data', dataDir, '--port', '0', '--background', '--idle-seconds', String(IDLE_SECONDS)];
@@ -93,7 +106,8 @@ async function startAndWait(context: Surroundings, dataDir: string, log: string)
     await sleep(POLL_MS);
     const service = await findLocalService(dataDir);
     if (!service) continue;
-    // A slow starter must not take over later, after the winner has been stopped.
+    // If another CLI's service won, ours is ended. Otherwise it might still be starting, and take the folder after the
+    // winner has been stopped.
     if (service.pid !== child.pid) child.kill();
     else context.output.note(`Started local mode in the background, with data in ${dataDir}. It stops when idle.`);
     return service;

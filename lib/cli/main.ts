@@ -8,17 +8,17 @@ import { buildProgram } from './program.ts';
 
 function diagnosticsOf(error: unknown): Diagnostic[] {
   if (error instanceof UserError) return error.diagnostics;
-  // The system's own errors name the file and the cause.
+  // Node's message for a failed system call already names the file and the cause.
   if (error instanceof Error && 'syscall' in error) return [errorDiagnostic(error.message)];
   const trace = isOn(process.env.UPDRAFT_DEBUG) && error instanceof Error ? error.stack : undefined;
   return [errorDiagnostic(messageOf(error), trace ?? 'This is a fault in updraft. UPDRAFT_DEBUG=1 shows where.')];
 }
 
-/** Returns the entry point to go on with, if the command chose one. */
+/** Returns the path of the entry point that the launcher must run next, if the command chose one, as `serve` does. */
 export async function main(distDir: string, importFile?: ImportFile): Promise<string | undefined> {
   const context = new CliContext(distDir, importFile);
   for (const stream of [process.stdout, process.stderr]) {
-    // A reader that has left, such as `head`, must not change what a command does or how it ends.
+    // When output is piped into a program that exits early, such as `head`, the command must still finish as usual.
     stream.on('error', (error: NodeJS.ErrnoException) => {
       if (error.code === 'EPIPE') return;
       if (stream === process.stdout && !process.exitCode) context.output.note(`error: ${error.message}`);
@@ -26,7 +26,8 @@ export async function main(distDir: string, importFile?: ImportFile): Promise<st
     });
   }
   try {
-    // Not an option of the program, where it would take `--version` away from every command.
+    // `--version` is not declared as a global option, because commander would then take it away from the commands that
+    // have a `--version` of their own, such as `stack export`.
     const words = process.argv[2] === '--version' ? ['version'] : process.argv.slice(2);
     const program = buildProgram(context);
     const { args, command, fault } = readCommandLine(program, words);

@@ -1,8 +1,8 @@
-// Shared parts of commands' options and help.
+// What many commands share in their declarations: examples for the help, parsers of values, and common options.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 
-/** For `addHelpText('after', ...)`. */
+/** Formats example commands, for `addHelpText('after', ...)`. */
 export function examples(...commands: string[]): string {
   return `\nExample${commands.length === 1 ? '' : 's'}:\n${commands.map((command) => `  $ ${command}`).join('\n')}`;
 }
@@ -14,27 +14,33 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
   };
 }
 
-/** For an option that may be given several times. */
+/** The parser of an option that may be given several times. It collects the values in a list. */
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** A switch of `pulumi`'s that asks for what updraft does anyway, so that scripts that pass it still work. */
+/**
+ * A hidden switch that does nothing. It is one of `pulumi`'s, and asks for what updraft does anyway, so scripts that
+ * pass it keep working.
+ */
 export const alreadySo = (flags: string): Option => new Option(flags).hideHelp();
 
 /** The flag that commander stores under `key`: `--time-zone` for `timeZone`. */
 export const flagOf = (key: string): string => `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
-/** A stack's version, within the nine digits that the API takes. */
+/** Parses a version of a stack, of at most the nine digits that the API accepts. */
 export const versionNumber = wholeNumber(1, 999_999_999);
 
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 60 * 60, d: 24 * 60 * 60 };
 
-/** Undefined unless it is written like `90d`. */
+/** The seconds in a duration such as `90d` or `45s`, or undefined if the text is not one. */
 export function secondsIn(text: string): number | undefined {
   const [, count, unit = ''] = /^(\d{1,9})([smhd])$/.exec(text) ?? [];
   return count === undefined ? undefined : Number(count) * (UNIT_SECONDS[unit] ?? 1);
 }
 
-/** A time with no zone is in UTC, as those in listings are. */
+/**
+ * Parses a time, or a duration that means so long ago, into ISO 8601. A time with no zone is in UTC, like the times
+ * that listings show.
+ */
 export function parseTime(text: string): string {
   const seconds = secondsIn(text);
   if (seconds !== undefined) return new Date(Math.max(0, Date.now() - seconds * 1000)).toISOString();

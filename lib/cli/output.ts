@@ -1,4 +1,4 @@
-// Results go to standard output; remarks and errors go to standard error.
+// All that the CLI writes passes through here. Results go to standard output, and remarks and errors to standard error.
 
 import { renderDiagnostic } from '../display/terminal/diagnostics.ts';
 import { plain, withColor } from '../display/terminal/text.ts';
@@ -11,7 +11,7 @@ export type ColorChoice = (typeof COLOR_CHOICES)[number];
 
 export class Output {
   color: ColorChoice = 'auto';
-  /** Set by a command whose standard output is a stream of messages, so that errors join that stream. */
+  /** Set by a command that prints JSON messages, so that its errors and warnings become messages too. */
   diagnosticSink?: (diagnostic: Diagnostic) => void;
 
   /** Set while live progress is on the terminal, which must be erased before a remark is written below it. */
@@ -28,13 +28,19 @@ export class Output {
     this.stdout.write(`${plain(text)}\n`);
   }
 
-  /** A script gets the text exactly, as it may be a key or a file's content. A terminal gets no control sequences. */
+  /**
+   * Gives a script the exact text, which may be a key or a file's content. On a terminal, control sequences are still
+   * stripped.
+   */
   printExact(text: string): void {
     if (this.stdout.isTTY) this.print(text);
     else this.stdout.write(`${text}\n`);
   }
 
-  /** One value. A single line gets its ending. Several lines are a file, such as a key, and get nothing added. */
+  /**
+   * Prints one value. A single line gets a line ending. A value of several lines is taken for a file, such as a key, so
+   * a script gets it with nothing added.
+   */
   printValue(text: string): void {
     if (text.includes('\n') && !this.stdout.isTTY) this.stdout.write(text);
     else this.printExact(text);
@@ -44,7 +50,10 @@ export class Output {
     this.stdout.write(`${toJson(value, 2)}\n`);
   }
 
-  /** Lines from a renderer, which has already stripped users' text and may have added colour. */
+  /**
+   * Prints lines as they are. The renderer must already have stripped control sequences from users' text, and may have
+   * added colour.
+   */
   printRendered(lines: string[]): void {
     if (lines.length > 0) this.stdout.write(`${lines.join('\n')}\n`);
   }
@@ -65,30 +74,33 @@ export class Output {
       return;
     }
     this.beforeRemark?.();
-    this.stderr.write(`${renderDiagnostic(diagnostic, this.paintFor(this.stderr)).join('\n')}\n`);
+    this.stderr.write(`${renderDiagnostic(diagnostic, this.#paintFor(this.stderr)).join('\n')}\n`);
   }
 
-  /** An output that writes everything to standard error, for a command whose result is to go into a file. */
+  /**
+   * An output that writes everything to standard error. A command uses it for progress when its standard output is
+   * meant to be redirected into a file.
+   */
   aside(): Output {
     return Object.assign(new Output(this.stderr, this.stderr, this.env), { color: this.color });
   }
 
   /** Colours for standard output. */
   get paint(): Paint {
-    return this.paintFor(this.stdout);
+    return this.#paintFor(this.stdout);
   }
 
   /** Whether standard output may be redrawn in place. */
   get live(): boolean {
-    return this.isTerminal(this.stdout) && !isOn(this.env.CI);
+    return this.#isTerminal(this.stdout) && !isOn(this.env.CI);
   }
 
-  private isTerminal(stream: NodeJS.WriteStream): boolean {
+  #isTerminal(stream: NodeJS.WriteStream): boolean {
     return stream.isTTY === true && this.env.TERM !== 'dumb';
   }
 
-  private paintFor(stream: NodeJS.WriteStream): Paint {
-    const colored = this.color === 'auto' ? this.isTerminal(stream) && !this.env.NO_COLOR : this.color === 'always';
+  #paintFor(stream: NodeJS.WriteStream): Paint {
+    const colored = this.color === 'auto' ? this.#isTerminal(stream) && !this.env.NO_COLOR : this.color === 'always';
     return colored ? withColor : withoutColor;
   }
 }

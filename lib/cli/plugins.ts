@@ -1,4 +1,5 @@
-// The cache and the sources, for the length of one piece of work.
+// Sets up the plugin cache and sources for a command: which plugin directory is in use, how downloads are shown, and
+// clean-up on a signal.
 
 import { realpathSync, rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -23,51 +24,63 @@ import type { Output } from './output.ts';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 const REDRAW_MS = 100;
-/** In a log, a line this often shows that a long download is alive. */
+/**
+ * Where progress cannot be redrawn, as in a CI log, a line is printed this often to show that a long download is alive.
+ */
 const LOG_MS = 10_000;
 const CLEAR_LINE = '\r\x1b[K';
 
+/** Shows the progress of downloads on standard error. */
 class TerminalWatcher implements Watcher {
-  private shown = { label: '', atMs: 0 };
-  private drawn = false;
+  #shown = { label: '', atMs: 0 };
+  #drawn = false;
+  readonly #output: Output;
 
-  constructor(private readonly output: Output) {}
+  constructor(output: Output) {
+    this.#output = output;
+  }
 
   note(text: string): void {
     this.clear();
-    this.output.note(text);
+    this.#output.note(text);
   }
 
   warn(summary: string, detail?: string): void {
     this.clear();
-    this.output.warn(summary, detail);
+    this.#output.warn(summary, detail);
   }
 
   progress(label: string, bytes: number, total: number | undefined): void {
-    const { stderr } = this.output;
-    const live = this.output.live && stderr.isTTY;
-    if (label === this.shown.label && Date.now() - this.shown.atMs < (live ? REDRAW_MS : LOG_MS)) return;
-    this.shown = { label, atMs: Date.now() };
+    const { stderr } = this.#output;
+    const live = this.#output.live && stderr.isTTY;
+    if (label === this.#shown.label && Date.now() - this.#shown.atMs < (live ? REDRAW_MS : LOG_MS)) return;
+    this.#shown = { label, atMs: Date.now() };
     const line = oneLine(`${label}: ${decimalMegabytes(bytes)}${total ? ` of ${decimalMegabytes(total)}` : ''}`);
-    this.drawn = live;
+    this.#drawn = live;
     stderr.write(live ? CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1) : `${line}\n`);
   }
 
   clear(): void {
-    if (this.drawn) this.output.stderr.write(CLEAR_LINE);
-    this.drawn = false;
+    if (this.#drawn) this.#output.stderr.write(CLEAR_LINE);
+    this.#drawn = false;
   }
 }
 
 const MemorySchema = z.object({ v: FormatVersion, directory: z.string() });
 
 export interface PluginDirChoice {
-  /** The project that remembers the flag. Without one it holds for this command alone. */
+  /**
+   * The folder of the project for which `--plugin-dir` is remembered. Without one, the flag applies to this command
+   * alone.
+   */
   root?: string | undefined;
   pluginDir?: string | undefined;
 }
 
-/** The flag wins over the variable, and the variable over what is remembered. Either, if empty, means none. */
+/**
+ * `--plugin-dir` comes first, then UPDRAFT_PLUGIN_DIR, then what the project remembers. An empty flag or variable means
+ * that there is no plugin directory.
+ */
 function choosePluginDir(context: CliContext, { root, pluginDir: flag }: PluginDirChoice): string | undefined {
   const memory = root && join(context.home, 'plugin-dirs', `${sha256Of(realpathSync(root)).slice(0, 32)}.json`);
   if (flag === undefined) {
@@ -90,7 +103,7 @@ function choosePluginDir(context: CliContext, { root, pluginDir: flag }: PluginD
   return record.directory;
 }
 
-/** Half-made downloads are deleted however the work ends, by a signal too. */
+/** Runs `work` with the cache and the sources. Partial downloads are deleted however it ends, even by a signal. */
 export async function withPlugins<T>(
   context: CliContext,
   choice: PluginDirChoice,

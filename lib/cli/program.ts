@@ -1,4 +1,7 @@
-// The command tree. A command's module is loaded at every start, so it imports anything heavy inside its action.
+// The tree of commands. `updraft NAME` is declared in commands/NAME.ts or commands/NAME/command.ts.
+//
+// Those modules are loaded at every start, even for `updraft version`. So a command that needs anything heavy keeps its
+// work in other files of its folder, and imports them inside its action.
 import { Command, Option } from 'commander';
 import { plain } from '../display/terminal/text.ts';
 import { registerApprovals } from './commands/approvals/command.ts';
@@ -46,7 +49,7 @@ export function buildProgram(context: CliContext): Command {
       context.output.color = program.opts().color;
     });
 
-  // One line for each module of commands/, in the order of the help page.
+  // The help page lists the commands in this order.
   registerNew(program, context);
   registerLogin(program, context);
   registerStack(program, context);

@@ -4,7 +4,7 @@ import { Writable } from 'node:stream';
 import { UserError } from '../model/diagnostics.ts';
 import type { CliContext } from './context.ts';
 
-/** Undefined if the person gives up, with Ctrl-C or Ctrl-D. */
+/** Returns the answer, or undefined if the person gives up with Ctrl-C or Ctrl-D. */
 export function ask(context: CliContext, question: string, hidden = false): Promise<string | undefined> {
   const { stderr } = context.output;
   const output = hidden ? new Writable({ write: (_chunk, _encoding, done) => done() }) : stderr;

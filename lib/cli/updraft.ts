@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-// The `updraft` command. Compiling the CLI takes longer than most commands do, so it is run from V8's code cache.
+// The `updraft` executable. Compiling the CLI takes longer than most commands do, so this small launcher runs the
+// bundle of main.ts from V8's code cache.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';

@@ -1,4 +1,4 @@
-// The secrets inside a checkpoint. The service is asked to open them only when they must be shown or moved.
+// Has the service encrypt or decrypt a state's secrets with the stack's key, in batches.
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
@@ -14,7 +14,7 @@ import { setPlaintext } from '../secrets/stored-secrets.ts';
 import { pulumiStackPath, stackPath } from './api.ts';
 import type { Client } from './client.ts';
 
-/** Well within a function's payload limit, although the answer repeats each ciphertext. */
+/** The size of a batch. It is well within Lambda's payload limit, even though the answer repeats each ciphertext. */
 const BATCH_BYTES = 1024 * 1024;
 const BATCH_COUNT = 500;
 const BATCHES_AT_ONCE = 4;
@@ -43,7 +43,7 @@ interface Ways {
   large(text: string): Promise<string>;
 }
 
-/** One answer for each text, in order. */
+/** Sends the texts in batches, and returns one answer for each text, in order. */
 async function mapSecrets(texts: string[], ways: Ways): Promise<string[]> {
   const limit = pLimit(BATCHES_AT_ONCE);
   // A large text is always a batch by itself.
@@ -55,7 +55,10 @@ async function mapSecrets(texts: string[], ways: Ways): Promise<string[]> {
   return complete;
 }
 
-/** Through the bucket, where it is only ever under the stack's key or under one that is made for this call. */
+/**
+ * Encrypts or decrypts a secret that is too large for a request. It travels through the bucket, where it is never in
+ * clear: it is under the stack's key, or under a key that is made for this one call.
+ */
 async function changeLarge(
   client: Client,
   stack: StackName,
@@ -79,7 +82,7 @@ async function changeLarge(
   return (direction === 'encrypt' ? received : cipher.decrypt(received)).toString('base64');
 }
 
-/** Needs no right to read secrets. */
+/** Encrypting does not need the right to read secrets. */
 export function encryptTexts(client: Client, stack: StackName, texts: string[]): Promise<string[]> {
   const encoded = texts.map((text) => Buffer.from(text).toString('base64'));
   return mapSecrets(encoded, {
@@ -92,7 +95,7 @@ export function encryptTexts(client: Client, stack: StackName, texts: string[]):
   });
 }
 
-/** Opens all of them or none. */
+/** Decrypts the secrets in place. If any cannot be decrypted, none is changed. */
 export async function openWithService(client: Client, stack: StackName, secrets: SealedSecret[]): Promise<void> {
   const sealed = secrets.map(({ ciphertext }) => ciphertext);
   const opened = await mapSecrets(sealed, {

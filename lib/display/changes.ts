@@ -1,4 +1,4 @@
-// What changes in one resource, by path.
+// Renders the changes to one resource's properties, with a line diff for long texts, lists and maps.
 import { diffArrays } from 'diff';
 import type { PropertyChange } from '../model/events.ts';
 import { formatPath, type Path } from '../model/paths.ts';
@@ -25,7 +25,10 @@ function comparePaths(left: Path, right: Path): number {
   return left.length - right.length;
 }
 
-/** A secret on one side hides the other too: the old value of something now secret is as good as the new. */
+/**
+ * If either side of a change is secret, masks both. The side that is not marked may hold the same text as the one that
+ * is.
+ */
 export function hideBothSides(change: PropertyChange): PropertyChange {
   const { before, after } = change;
   if (before === undefined || after === undefined || !(isSecret(before) || isSecret(after))) return change;
@@ -50,7 +53,7 @@ function renderChange({ path, before, after }: PropertyChange, paint: Paint): st
   return marked(paint('yellow', '~'), [name]);
 }
 
-/** The same for texts that a reader cannot tell apart. */
+/** Reduces a line to how it looks, so that lines that a reader cannot tell apart give the same result. */
 const appearanceOf = (line: string): string =>
   line
     .normalize('NFKC')
@@ -58,10 +61,13 @@ const appearanceOf = (line: string): string =>
     .replace(/\s/g, ' ')
     .trimEnd();
 
-/** Leaves only what can be seen for what it is: ASCII, with no tab, and no space at the end. */
+/** Escapes all that a reader could mistake: anything but printable ASCII, and a space at the end. */
 const spelledOut = (line: string): string => line.replace(/[^ -~]| $/g, escapeUnits);
 
-/** Both sides of a change, with each line spelled out that looks like a different one on the other side. */
+/**
+ * Returns both sides of a change. A line that looks like a line on the other side, but differs from it, is written with
+ * escapes.
+ */
 function toldApart(before: string[], after: string[]): [string[], string[]] {
   const spell = (lines: string[], others: string[]): string[] => {
     const [looks, same] = [new Set(others.map(appearanceOf)), new Set(others)];
@@ -82,7 +88,8 @@ function renderDifference(before: Value, after: Value, paint: Paint): string[] {
   }
   if (typeof before === 'string' && typeof after === 'string' && [before, after].some(isMultiLine)) {
     const [old, fresh] = [textLines(before), textLines(after)];
-    // One side holds an escape's own letters where the other has the character.
+    // One side has an unprintable character where the other has the text of its escape. Only JSON's quoting shows that
+    // difference.
     if (before !== after && visible(before) === visible(after)) return [`${toJson(before)} => ${toJson(after)}`];
     return old.at(-1) === '' && fresh.at(-1) === ''
       ? inside('text', old.slice(0, -1), fresh.slice(0, -1))

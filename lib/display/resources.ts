@@ -1,4 +1,4 @@
-// What is worth saying of a resource in a state.
+// What is shown about a resource in a state: its flags and its dependencies.
 import type { Resource } from '../model/checkpoint.ts';
 import type { Urn } from '../model/names.ts';
 
@@ -17,7 +17,7 @@ export function flagsOf(resource: Flagged): string[] {
   return Object.entries(flags).flatMap(([name, set]) => (set ? [name] : []));
 }
 
-/** From each URN that the resource uses to the properties through which it does. */
+/** Maps the URN of each resource that this one depends on to the properties that use it. */
 export function dependenciesOf({
   dependencies = [],
   propertyDependencies = {},

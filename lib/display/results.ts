@@ -21,7 +21,7 @@ export function outputValues(outputs: Summary['outputs']): ValueMap {
   return Object.fromEntries(kept.map(([name, { value }]) => [name, value ?? null]));
 }
 
-/** By resource. Those about one resource, or about none, keep their order. */
+/** Sorts diagnostics by resource. Those about the same resource, or about none, keep their order. */
 export function sortDiagnostics(diagnostics: Diagnostic[]): Diagnostic[] {
   return diagnostics.toSorted((a, b) => compareText(a.urn ?? '', b.urn ?? ''));
 }
@@ -33,13 +33,13 @@ export function inDoubtDiagnostic(urn: string, inputs: ValueMap): Diagnostic {
   return { severity: 'warning', urn, summary, detail };
 }
 
-/** Said once, however many there are. */
+/** The advice on creates in doubt, which is given once however many there are. */
 export function howToResolve(count: number): Diagnostic {
   const [summary, them] = count === 1 ? ['1 create is in doubt', 'it'] : [`${count} creates are in doubt`, 'them all'];
   return { severity: 'warning', summary, detail: `Run \`updraft state resolve\` to look for and settle ${them}.` };
 }
 
-/** Why a run did not succeed, unless its events have already said so. */
+/** Says why a run did not succeed. Returns undefined if it succeeded, or if the errors already shown have said why. */
 export function resultDiagnostic({ status, message }: RunResult, errorsShown: number): Diagnostic | undefined {
   const error = (summary: string): Diagnostic => ({ severity: 'error', summary });
   switch (status) {

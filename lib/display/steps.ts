@@ -1,4 +1,4 @@
-// The words for what a run plans, finds and does.
+// The words and signs for what a run plans, finds and does, and names for the types of its events.
 import type { Action, Drift, Finding, PropertyChange, RunEvent } from '../model/events.ts';
 import { compareText, plural, type Style } from './text.ts';
 
@@ -10,10 +10,10 @@ export type Started = EventOf<'started'>;
 export type CallEvent = EventOf<'started' | 'finished' | 'errored'>;
 export type Summary = EventOf<'summary'>;
 
-/** All that a preview which succeeded has to show. */
+/** Everything that a successful preview has to show. */
 export type PlanReport = Pick<Summary, 'counts' | 'records' | 'outputs' | 'drift'> & { changes: Planned[] };
 
-/** By URN, and an old copy after the current one. Events come in whatever order workers finished. */
+/** Sorts by URN, with an old copy after the current one, because events arrive in whatever order workers finished. */
 export function sortPlan<Step extends Pick<Planned, 'urn' | 'deposed'>>(plan: Step[]): Step[] {
   return plan.toSorted((a, b) => compareText(a.urn, b.urn) || Number(a.deposed ?? 0) - Number(b.deposed ?? 0));
 }
@@ -47,7 +47,10 @@ export function describeAction({ action, deleteFirst, deposed, stateOnly }: Plan
   return deposed ? `${action} a deposed copy, which an earlier run left behind` : action;
 }
 
-/** A step's changes of options, set apart from its properties as a program has them. */
+/**
+ * The changes to a resource's options. Their paths start with `options`, as in a program, to set them apart from
+ * properties.
+ */
 export const optionsOf = ({ options = [] }: Planned): PropertyChange[] =>
   options.map((change) => ({ ...change, path: ['options', ...change.path] }));
 
@@ -73,7 +76,7 @@ export function describeCall(event: CallEvent): string {
 export interface SiftedDrift {
   shown: Drift[];
   notShown: { attributes: number; deleted: number };
-  /** Counts what is not shown, if there is any. */
+  /** A sentence that counts the drift that is not shown, if there is any. */
   remark?: string;
 }
 
@@ -83,6 +86,7 @@ export const DRIFT_WORDS = {
   move: 'has moved, which `updraft up` will record',
 };
 
+/** Separates the drift that the run marked as relevant, which is shown, from the rest, which is only counted. */
 export function siftDrift(drift: Drift[] = []): SiftedDrift {
   const shown = sortPlan(drift.filter(({ relevant }) => relevant)).map((each) => ({
     ...each,
@@ -96,6 +100,7 @@ export function siftDrift(drift: Drift[] = []): SiftedDrift {
   return { shown, notShown: { attributes, deleted }, remark };
 }
 
+/** A create in doubt, with what the search for its resource found. */
 export type DoubtWithFinding = InDoubt & { finding: Finding };
 
 export const FINDINGS: Record<Finding['status'], { words: string; style: Style }> = {

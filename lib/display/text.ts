@@ -1,24 +1,26 @@
-// Small pieces of wording that the terminal and the console share.
+// Small pieces of text handling and wording that the terminal and the console share.
 import { toExactJson } from '../encoding/exact-json.ts';
 
-// Control characters other than tab and line feed, and those that take no room or reorder text. The two joiners are
-// left, since emoji and some scripts are written with them.
+// Matches control characters other than tab and line feed, and characters that are invisible or reorder text. The two
+// zero-width joiners are allowed, since emoji and some scripts are written with them.
 const UNPRINTABLE = /[^\P{Cc}\t\n]|[^\P{Cf}\u200c\u200d]|[\p{Zl}\p{Zp}\p{Cs}]/gu;
 
-/** As JSON and YAML escape it. */
+/** Writes each UTF-16 code unit as a `\uXXXX` escape, which both JSON and YAML understand. */
 export const escapeUnits = (text: string): string =>
   text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-/** Spells such characters out, since dropping them would hide a difference. */
+/** Writes unprintable characters as escapes. Dropping them could hide the difference between two texts. */
 export const visible = (text: string): string => text.replace(UNPRINTABLE, escapeUnits);
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour begins with the escape character
 const COLOUR_OR_RETURN = /\x1b\[[\d;]*m|\r/g;
 
-/** What a provider or a program printed, without its colours. */
+/** Text that a provider or a program printed, without its colours and carriage returns. */
 export const printed = (text: string): string => visible(text.replace(COLOUR_OR_RETURN, ''));
 
-/** JSON that a terminal cannot act on. JSON.stringify alone lets the C1 controls through. */
+/**
+ * JSON that holds nothing that a terminal would act on. JSON.stringify alone lets the C1 control characters through.
+ */
 export const toJson = (value: unknown, indent?: number): string => visible(toExactJson(value, indent));
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'magenta' | 'cyan';
@@ -42,14 +44,14 @@ export function duration(ms: number): string {
 
 export const timestamp = (atMs: number): string => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 
-/** By code unit, so that order never depends on the locale. */
+/** Compares by code unit, so that the order never depends on the locale. */
 export const compareText = (left: string, right: string): number => (left < right ? -1 : left > right ? 1 : 0);
 
 export function sortedEntries<T>(map: Readonly<Record<string, T>>): [string, T][] {
   return Object.entries(map).sort(([left], [right]) => compareText(left, right));
 }
 
-/** One argument of a command that people will paste into a shell. */
+/** Quotes a text, where needed, as one argument of a command that people will paste into a shell. */
 export function shellWord(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -1,8 +1,9 @@
-// Where a run's time went, from its events alone. The CLI and the console both draw it, so it imports nothing of Node's.
+// Works out where a run's time went, from its events alone. The console draws it too, so this file must not import
+// Node's modules.
 import type { RunInfo } from '../contract/runs.ts';
 import type { Operation, Pass, RunEvent } from '../model/events.ts';
 
-/** `waiting` is for the stack's lock and for a coordinator. */
+/** The phase `waiting` is the time spent waiting for the stack's lock and for a coordinator. */
 export interface Phase {
   name: 'waiting' | Pass;
   startMs: number;
@@ -17,9 +18,11 @@ export interface Span {
   outcome: 'finished' | 'errored' | 'running';
   startMs: number;
   endMs: number;
-  /** Since the change that held it up ended, or else since the apply began. */
+  /**
+   * The time between this span's start and the end of the span that held it up, or the start of the apply if none did.
+   */
   waitedMs: number;
-  /** No two spans of a lane overlap. */
+  /** The row to draw the span in. No two spans in a lane overlap. */
   lane: number;
 }
 
@@ -27,11 +30,17 @@ export interface Timeline {
   startMs: number;
   endMs: number;
   phases: Phase[];
-  /** In the order of their starts. */
+  /** Sorted by start time. */
   spans: Span[];
-  /** From first to last: the span that ended last, the one that held that up, and so on. */
+  /**
+   * The chain of spans that decided the run's length, earliest first. Each held up the next, and the last is the span
+   * that ended last.
+   */
   criticalPath: Span[];
-  /** The events do not say what waited for what, so each span is taken to follow the last that ended before it. */
+  /**
+   * True if the events do not record what each step waited for. Each span is then assumed to follow the last one that
+   * ended before it started.
+   */
   inferred: boolean;
 }
 
@@ -44,7 +53,7 @@ interface Call {
 
 function readCalls(events: RunEvent[], untilMs: number): Call[] {
   const calls: Call[] = [];
-  // Old copies share a URN, so one URN can have several deletes in flight.
+  // A resource's old copies share its URN, so one URN can have several deletes in flight.
   const open = new Map<string, Call[]>();
   const notRun = new Set<Call>();
   const lastEnded = new Map<string | null, Call>();
@@ -66,7 +75,8 @@ function readCalls(events: RunEvent[], untilMs: number): Call[] {
       notRun.add(call);
       continue;
     }
-    // A coordinator may hear of a start long after it happened, even together with the end.
+    // A start event has the time at which the coordinator heard of it, which may be as late as the end. The call's own
+    // duration corrects that.
     const startMs = Math.min(call.span.startMs, atMs - event.elapsedMs);
     Object.assign(call.span, { outcome: event.type, startMs, endMs: atMs });
     lastEnded.set(urn, call);
@@ -80,7 +90,10 @@ function lastToEnd(calls: Call[]): Call | undefined {
   return last;
 }
 
-/** `calls` are in the order of their starts. A call is only ever held up by an earlier one, so there is no cycle. */
+/**
+ * Finds what held up each call. `calls` must be sorted by start time. A call is only ever linked to an earlier one, so
+ * no cycle can form.
+ */
 function link(calls: Call[], applyStartMs: number): void {
   const lastMade = lastToEnd(calls.filter(({ span }) => span.operation !== 'delete'));
   const byEnd = calls.toSorted((left, right) => left.span.endMs - right.span.endMs);
@@ -91,7 +104,7 @@ function link(calls: Call[], applyStartMs: number): void {
     const isOver = (other: Call | undefined): other is Call =>
       other !== undefined && linked.has(other) && other.span.endMs <= span.startMs;
     while (isOver(byEnd[ended])) ended++;
-    // What has left the program is deleted only once every create and update has succeeded.
+    // A resource that has left the program is deleted only after every create and update has succeeded.
     const barrier = span.operation === 'delete' ? lastMade : undefined;
     call.heldUpBy = call.awaited ? lastToEnd([barrier, ...call.awaited].filter(isOver)) : byEnd[ended - 1];
     span.waitedMs = Math.max(span.startMs - (call.heldUpBy?.span.endMs ?? applyStartMs), 0);
@@ -99,7 +112,7 @@ function link(calls: Call[], applyStartMs: number): void {
   }
 }
 
-/** Each span takes the lane that has been free the longest, so there are as few lanes as can be. */
+/** Puts each span in the lane that has been free the longest, which uses as few lanes as possible. */
 function assignLanes(spans: Span[]): void {
   const byEnd = spans.toSorted((left, right) => left.endMs - right.endMs);
   const placed = new Set<Span>();
@@ -122,13 +135,13 @@ function readPhases(events: RunEvent[], startMs: number, endMs: number): Phase[]
   }));
 }
 
-/** `events` are all that the run has sent. `nowMs` matters only while it goes on. */
+/** `events` must be all that the run has sent so far. `nowMs` is used only if the run has not ended. */
 export function buildTimeline(
   run: Pick<RunInfo, 'createdAtMs' | 'result'>,
   events: RunEvent[],
   nowMs: number,
 ): Timeline {
-  // The times come from several machines' clocks.
+  // The times come from the clocks of several machines, so an event may seem to lie outside the run.
   const startMs = events.reduce((least, { atMs }) => Math.min(least, atMs), run.createdAtMs);
   const endMs = events.reduce((most, { atMs }) => Math.max(most, atMs), Math.max(run.result?.atMs ?? nowMs, startMs));
   const phases = readPhases(events, startMs, endMs);

@@ -1,4 +1,5 @@
-// Values as people and scripts see them. A secret never shows: reveal it first if that is wanted.
+// Renders values for people and for scripts. A secret is always masked, so a caller that wants to show one must
+// `reveal` it first.
 import { inJson } from '../encoding/exact-json.ts';
 import {
   type Archive,
@@ -43,13 +44,13 @@ function describeContent(kind: string, { path, uri, hash }: Asset | Archive): st
   return `${kind}(${parts.filter(Boolean).join(', ')})`;
 }
 
-/** One line if it is short, and otherwise a block. */
+/** Renders a value on one line if it is short, and otherwise as a block. */
 export function renderValue(value: Value): string[] {
   const inline = inlineValue(value);
   return inline.length <= INLINE_WIDTH && !isMultiLine(value) ? [inline] : expandValue(value, renderValue);
 }
 
-/** A line for each item, key and line of text, which is what a line diff needs. */
+/** Renders a value with a line for each item, key and line of text, which is what a line diff needs. */
 export function expandValue(value: Value, renderChild: (child: Value) => string[] = expandValue): string[] {
   if (isMultiLine(value)) return ['|', ...indent(textLines(value.replace(/\n$/, '')), 2)];
   if (Array.isArray(value) && value.length > 0) {
@@ -73,7 +74,9 @@ export function renderEntries(map: Readonly<Record<string, Value>>): string[] {
   return sortedEntries(map).flatMap(([key, value]) => labelled(renderKey(key), renderValue(value)));
 }
 
-/** For `toJson`, which writes a big number with all its digits. */
+/**
+ * Prepares a value for `toJson`: masks secrets and unknowns, and marks big numbers so that they keep all their digits.
+ */
 export function jsonValue(value: Value): Value {
   if (isSecret(value)) return SECRET_TEXT;
   if (isUnknown(value)) return UNKNOWN_TEXT;

@@ -1,4 +1,4 @@
-// A resource of the state as the YAML that declares it, and that previews as no change.
+// Writes the YAML that declares a resource of the state, such that a preview of it shows no change.
 import { type ScalarTag, stringify } from 'yaml';
 import type { ConfigSecret } from '../contract/transfers.ts';
 import { escapeUnits } from '../display/text.ts';
@@ -8,7 +8,7 @@ import { displayType, isTerraformPackage, packageOf, parseUrn } from '../model/n
 import type { Path } from '../model/paths.ts';
 import { type BigNumber, isBigNumber, isMap, isSecret, type Value, type ValueMap } from '../model/values.ts';
 
-/** `$$` is a program's way to write `$`, and only these two forms need it. */
+/** Escapes a text for a YAML program, where `$$` stands for `$`. Only a `$` before `$` or `{` needs the escape. */
 export const literal = (text: string): string => text.replace(/\$(?=[${])/g, '$$$$');
 
 const BARE_DIGITS: ScalarTag = {
@@ -19,7 +19,7 @@ const BARE_DIGITS: ScalarTag = {
   stringify: ({ value }) => (value as BigNumber).digits,
 };
 
-/** Characters that cannot be seen, and spaces that only quotes make plain. */
+/** Matches invisible characters, and white space that a reader would overlook unless the text were quoted. */
 const HARD_TO_SEE = /[^\P{C}\n\t]|[^\P{Z} ]|^\s|[ \t]\n|\n[ \t]+$|\n\n$/u;
 const INVISIBLE = /[\p{C}\p{Z}](?<! )/gu;
 
@@ -42,7 +42,10 @@ export function toYaml(value: unknown): string {
   });
 }
 
-/** A checkpoint holds a Terraform provider's big number as text. Unquoted, it suits a number and a string alike. */
+/**
+ * A checkpoint stores a Terraform provider's big number as text. Written without quotes, it is accepted whether the
+ * attribute is a number or a string.
+ */
 function bigNumberIn(text: string): BigNumber | undefined {
   const number = numberFromText(text);
   return isBigNumber(number) && number.digits === text && !/e/i.test(text) ? number : undefined;
@@ -50,14 +53,17 @@ function bigNumberIn(text: string): BigNumber | undefined {
 
 export interface Declaration {
   yaml: string;
-  /** By the config key that the YAML refers to. */
+  /** The secrets to put in the stack's config, by the key through which the YAML refers to each. */
   secrets: Map<string, ConfigSecret>;
 }
 
 export interface DeclarationOptions {
-  /** The form in which config can hold a secret of `inputs`. Without one, the secret is written out. */
+  /**
+   * Returns a secret of `inputs` in the form that config holds. If this is absent, secrets are written into the YAML in
+   * clear.
+   */
   inConfig?(secret: Value): ConfigSecret;
-  /** Whether the project has a use for this name already. */
+  /** Whether the project already uses this name. */
   isTaken(name: string): boolean;
 }
 
@@ -79,7 +85,7 @@ export function declarationOf(resource: Resource, inputs: ValueMap, options: Dec
     declared.set(key, value);
     return `\${${key}}`;
   }
-  // A key that reads as a function's name can be given only by a reference.
+  // A key such as `fn::join` would be read as a function call, so it is given through a variable.
   const writeKey = (key: string): string =>
     /^fn::/i.test(key) ? refer(variables, ['key'], literal(key)) : literal(key);
   function write(value: Value, path: Path): Value {
@@ -90,13 +96,13 @@ export function declarationOf(resource: Resource, inputs: ValueMap, options: Dec
     if (Array.isArray(value)) return value.map((item, index) => write(item, [...path, index]));
     if (typeof value === 'string') return (isTerraform && bigNumberIn(value)) || literal(value);
     if (!isMap(value)) return value;
-    // Only a Pulumi plugin keeps this list for itself.
+    // `__defaults` is a Pulumi plugin's own bookkeeping. For a Terraform provider, it would be an ordinary key.
     const entries = Object.entries(value).filter(([key]) => isTerraform || key !== '__defaults');
     return Object.fromEntries(entries.map(([key, item]) => [writeKey(key), write(item, [...path, key])]));
   }
 
   const properties = write(inputs, []);
-  // Config that is not declared is text, so most secrets need no declaration.
+  // Undeclared config is read as text, so only secrets of other types need a declaration.
   const config = [...secrets].flatMap(([key, { type }]) => (type === 'string' ? [] : [[key, { type, secret: true }]]));
   const declaration = {
     type: displayType(resource.type),

@@ -1,4 +1,6 @@
-// Puts a state's secrets under a stack's key before it is uploaded, so that none reaches storage in clear.
+// Encrypts an imported state's secrets with the stack's own key before the state is uploaded, so that no secret reaches
+// storage in clear.
+import assert from 'node:assert';
 import { z } from 'zod';
 import { ApiError } from '../client/api.ts';
 import type { Client } from '../client/client.ts';
@@ -23,8 +25,9 @@ export interface ResealTools {
 }
 
 /**
- * Another stack of this service opens its own secrets. Any others stay as they are, for the import's run to judge.
- * So a stack's own export goes back in without the right to read secrets, even after a rename or a change of URL.
+ * If the state names another stack of this service, asks the service to decrypt its secrets as that stack's. Secrets
+ * that cannot be opened that way stay as they are, and the import's run checks them. So a stack's own export can be
+ * imported again without the right to read secrets, even after a rename or a change of URL.
  */
 async function openOtherStack(
   tools: ResealTools,
@@ -59,7 +62,7 @@ async function openSealed(tools: ResealTools, stack: StackName, deployment: Depl
 
 const isTooLarge = ({ plaintext = '' }: StoredSecret): boolean => Buffer.byteLength(plaintext) > MAX_STATE_SECRET_BYTES;
 
-/** Changes `deployment` itself. */
+/** Changes `deployment` in place. */
 export async function reseal(tools: ResealTools, stack: StackName, deployment: Deployment): Promise<void> {
   await openSealed(tools, stack, deployment);
   const open = storedSecretsIn(deployment).filter(({ plaintext }) => plaintext !== undefined);
@@ -73,6 +76,10 @@ export async function reseal(tools: ResealTools, stack: StackName, deployment: D
   }
   const texts = open.map(({ plaintext = '' }) => plaintext);
   const ciphertexts = await encryptTexts(tools.client, stack, texts);
-  for (const [index, secret] of open.entries()) setCiphertext(secret, ciphertexts[index] ?? '');
+  for (const [index, secret] of open.entries()) {
+    const ciphertext = ciphertexts[index];
+    assert(ciphertext !== undefined);
+    setCiphertext(secret, ciphertext);
+  }
   delete deployment.secrets_providers;
 }

@@ -21,6 +21,7 @@ import type { Watcher } from './sources/downloads.ts';
 import type { Copy } from './supply.ts';
 import { isOlder, newestFirst, parseVersion } from './versions.ts';
 
+/** The plugin cache and the sources of plugins, as one command uses them. */
 export interface PluginWorkspace {
   cache: PluginCache;
   sources: Sources;
@@ -35,7 +36,10 @@ export const pinOf = (packageName: string, { source, version, sha256 }: LockEntr
   artifact: { kind: 'store', sha256 },
 });
 
-/** The provider gets an empty folder, and none of this machine's credentials. */
+/**
+ * How to start a provider on the user's machine, to read its schema or a state. It gets an empty home folder, and none
+ * of this machine's credentials.
+ */
 export async function localLaunchOf(
   workspace: PluginWorkspace,
   { pin, copy }: { pin: Pin; copy: Copy },
@@ -63,7 +67,8 @@ export async function uploadPlugin(client: Client, workspace: PluginWorkspace, p
   workspace.watcher.note(`Uploading ${label} to the service's plugin store, which is done once`);
   const file = join(await workspace.cache.workFolder(), 'plugin.tar.gz');
   await packContent(content, file);
-  // A store object is never replaced, so a file that changed while it was packed must not get there.
+  // The plugin store never replaces an object, so a plugin whose files changed while it was being packed must not be
+  // uploaded.
   const actual = await hashContent(content, workspace.cache.hash);
   if (actual !== sha256) throw pluginChanged(pin, { where, expected: sha256, actual }, 'Nothing was uploaded.');
   await client.upload('plugin', sha256, { file });
@@ -76,7 +81,10 @@ export function isLocked(lock: Lock, { plugin, version }: Pick<Installed, 'plugi
   );
 }
 
-/** The state's own version, or failing that the next one up, which is what would be chosen in its place. */
+/**
+ * The installed copies that a state needs: its own version, or failing that the next newer one, which would be chosen
+ * in its place.
+ */
 export function copiesServing(state: StatePlugin, installed: Installed[]): Installed[] {
   const name = onAnyHost(nameOf(state.package, state.source));
   const copies = installed.filter((each) => isSamePlugin(name, each.plugin));

@@ -38,12 +38,16 @@ export function openWithPassphrase(
 function toValue(stored: Value, insideSecret: boolean): Value {
   if (!isSecret(stored)) return mapChildren(stored, (child) => toValue(child, insideSecret));
   const { plaintext, ciphertext } = stored as StoredSecret;
-  // Pulumi does not encrypt a secret inside a secret again, although it may call the field `ciphertext`.
+  // Pulumi does not encrypt a secret that is nested in another secret a second time, although it may still name the
+  // field `ciphertext`.
   const json = plaintext ?? (insideSecret && !mayBeOurs(ciphertext ?? '') ? ciphertext : undefined);
   return secret(json === undefined ? null : toValue(parseExactJson(json) as Value, true));
 }
 
-/** Properties as values. A secret that has not been decrypted is an empty mark. */
+/**
+ * Turns a record's stored properties into values. A secret that has not been decrypted becomes a secret with the value
+ * null.
+ */
 export function toValues(properties: Record<string, unknown>): ValueMap {
   return mapValues(properties, (value) => toValue(value as Value, false));
 }

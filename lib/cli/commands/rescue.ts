@@ -1,4 +1,5 @@
-// `updraft rescue`: the way in with AWS credentials alone. It reads the store, so it is an entry point of its own.
+// Declares `updraft rescue`, which works with AWS credentials alone. It reads the service's storage directly, which the
+// CLI may not do, so the work is in a separate entry point, infra/rescue.ts.
 import type { Command } from 'commander';
 import type { CliContext } from '../context.ts';
 import { parseUser } from '../grants.ts';
@@ -20,7 +21,7 @@ export type RescueJob =
   | { command: 'token'; flags: RescueTokenFlags };
 
 async function runRescue(context: CliContext, job: RescueJob): Promise<void> {
-  // The SDK's versions are pinned, so its notice about later ones is of no use to anyone here.
+  // We pin the AWS SDK's version, so its warning that later versions drop this Node is of no use to the user.
   context.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const { rescue } = await context.load<{ rescue: typeof runRescue }>('infra/rescue.js');
   await rescue(context, job);

@@ -1,4 +1,5 @@
-// serve and worker. Both are separate entry points, run in this very process so that its pid is theirs.
+// `updraft serve` and `updraft worker`. Each is a separate entry point that takes over this process, so that a signal
+// sent to the command's pid reaches it directly.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseEnv } from 'node:util';

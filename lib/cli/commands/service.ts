@@ -1,4 +1,5 @@
-// `updraft service`: the service in an AWS account. The work is done by the installer, a program of its own.
+// Declares `updraft service`, which manages the service in an AWS account. The work is done in a child process, by the
+// installer in infra/install.ts.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Command } from 'commander';
@@ -6,7 +7,7 @@ import type { CliContext, GlobalOptions } from '../context.ts';
 import { examples } from '../options.ts';
 import type { ColorChoice } from '../output.ts';
 
-/** What the stack is to look like. The installer checks the values. */
+/** The options that shape the installation's CloudFormation stack. The installer checks their values. */
 export interface ShapeFlags {
   name: string;
   org?: string;
@@ -82,7 +83,7 @@ export function registerService(program: Command, context: CliContext): void {
 async function runInstaller(context: CliContext, job: Job): Promise<void> {
   const request: ServiceRequest = { ...job, globals: context.options, color: context.output.color };
   const child = spawn(process.execPath, [context.entryPoint('infra/install.js'), JSON.stringify(request)], {
-    // The SDK's versions are pinned, so its notice about later ones is of no use to anyone here.
+    // We pin the AWS SDK's version, so its warning that later versions drop this Node is of no use to the user.
     env: { ...context.env, AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
     stdio: 'inherit',
   });

@@ -1,4 +1,4 @@
-// The options of commands that start or show a run.
+// The options that are shared by the commands that start or show a run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { diagnosticMessage, envelope } from '../../display/json/messages.ts';
 import { plain } from '../../display/terminal/text.ts';
@@ -49,7 +49,7 @@ export interface DeployFlags extends RunFlags {
 
 const MAX_PARALLEL = 100_000;
 
-/** Under --json even a mistyped option is reported as a message. */
+/** Adds `--json`, under which even commander's own errors, such as a mistyped option, are printed as JSON messages. */
 export function addJsonOption(command: Command, context: CliContext): Command {
   return command.option('-j, --json', 'print one JSON message per line').configureOutput({
     outputError: (text, write) => {
@@ -66,7 +66,7 @@ export function addProjectOptions(command: Command): Command {
 }
 
 function shortText(text: string): string {
-  // A pipeline often passes a commit's message, which is no reason to refuse the run.
+  // Pipelines often pass a commit's message. A credential in it is masked, since that is no reason to refuse the run.
   if (text.length <= MAX_MESSAGE_LENGTH) return withoutCredentials(text).slice(0, MAX_MESSAGE_LENGTH);
   throw new InvalidArgumentError(`Expected at most ${MAX_MESSAGE_LENGTH} characters.`);
 }

@@ -1,4 +1,4 @@
-// A run as one JSON message per line.
+// Shows a run to a program, as one JSON message per line.
 import type { RunInfo } from '../../contract/runs.ts';
 import {
   callMessage,
@@ -27,40 +27,41 @@ import { VERSION } from '../version.ts';
 import type { RunView, ViewOptions } from './view.ts';
 
 export class JsonView implements RunView {
-  private run?: RunInfo;
-  private planning = false;
-  // These come in whatever order workers finish, so they are held back and sorted.
-  private plugins: PluginUsed[] = [];
-  private diagnostics: Diagnostic[] = [];
-  private plan: Planned[] = [];
-  private applied?: Summary;
-  private errors = 0;
-  private lastWait = '';
-  private readonly inDoubt = new Set<string>();
-  private lines: string[] = [];
+  #run?: RunInfo;
+  #planning = false;
+  // These arrive in whatever order workers finish, so they are held back and sorted to make the output repeatable.
+  #plugins: PluginUsed[] = [];
+  #diagnostics: Diagnostic[] = [];
+  #plan: Planned[] = [];
+  #applied?: Summary;
+  #errors = 0;
+  #lastWait = '';
+  readonly #inDoubt = new Set<string>();
+  #lines: string[] = [];
+  readonly #output: Output;
+  readonly #options: ViewOptions;
 
-  constructor(
-    private readonly output: Output,
-    private readonly options: ViewOptions = {},
-  ) {
-    this.emit(versionMessage(VERSION));
-    this.flush();
+  constructor(output: Output, options: ViewOptions = {}) {
+    this.#output = output;
+    this.#options = options;
+    this.#emit(versionMessage(VERSION));
+    this.#flush();
   }
 
   begin(run: RunInfo): void {
-    this.run = run;
-    this.emitRun('submitted');
-    this.flush();
+    this.#run = run;
+    this.#emitRun('submitted');
+    this.#flush();
   }
 
   show(events: RunEvent[], waitingFor: RunInfo[]): void {
     const wait = waitingFor.length > 0 ? describeWait(waitingFor) : '';
-    if (wait !== '' && wait !== this.lastWait) {
-      this.emit({ '@message': wait, type: 'queued', waiting_for: waitingFor.map(({ id }) => id) });
+    if (wait !== '' && wait !== this.#lastWait) {
+      this.#emit({ '@message': wait, type: 'queued', waiting_for: waitingFor.map(({ id }) => id) });
     }
-    this.lastWait = wait;
-    for (const event of events) this.take(event);
-    this.flush();
+    this.#lastWait = wait;
+    for (const event of events) this.#take(event);
+    this.#flush();
   }
 
   notice(text: string): void {
@@ -68,107 +69,110 @@ export class JsonView implements RunView {
   }
 
   report(diagnostic: Diagnostic): void {
-    this.emit(diagnosticMessage(diagnostic));
-    this.flush();
+    this.#emit(diagnosticMessage(diagnostic));
+    this.#flush();
   }
 
   end(result: RunResult, revealed?: ValueMap): void {
-    this.emitPlan();
-    const problem = resultDiagnostic(result, this.errors);
-    if (problem) this.emit(diagnosticMessage(problem));
-    this.emitRun(result.status);
-    if (this.applied) {
-      this.emit(changeSummaryMessage(this.run?.kind === 'destroy' ? 'destroy' : 'apply', this.changes(this.applied)));
-      const outputs = revealed ?? outputValues(this.applied.outputs);
-      if (result.status === 'succeeded' && !this.options.suppressOutputs)
-        this.emit(outputsMessage(outputs, revealed !== undefined));
+    this.#emitPlan();
+    const problem = resultDiagnostic(result, this.#errors);
+    if (problem) this.#emit(diagnosticMessage(problem));
+    this.#emitRun(result.status);
+    if (this.#applied) {
+      this.#emit(
+        changeSummaryMessage(this.#run?.kind === 'destroy' ? 'destroy' : 'apply', this.#changes(this.#applied)),
+      );
+      const outputs = revealed ?? outputValues(this.#applied.outputs);
+      if (result.status === 'succeeded' && !this.#options.suppressOutputs)
+        this.#emit(outputsMessage(outputs, revealed !== undefined));
     }
-    this.flush();
+    this.#flush();
   }
 
   leave(): void {
-    this.emitPlan();
-    this.flush();
+    this.#emitPlan();
+    this.#flush();
   }
 
-  private take(event: RunEvent): void {
-    if (event.type !== 'plugin' && event.type !== 'diagnostic') this.emitPlugins();
+  #take(event: RunEvent): void {
+    if (event.type !== 'plugin' && event.type !== 'diagnostic') this.#emitPlugins();
     switch (event.type) {
       case 'pass':
-        this.planning = event.pass === 'plan';
+        this.#planning = event.pass === 'plan';
         break;
       case 'planned':
-        this.plan.push(event);
+        this.#plan.push(event);
         break;
       case 'plugin':
-        this.plugins.push(event);
+        this.#plugins.push(event);
         break;
       case 'in-doubt':
-        if (event.finding) this.emit(doubtMessage({ ...event, finding: event.finding }), event.atMs);
-        else if (!this.inDoubt.has(event.urn)) this.emit(diagnosticMessage(inDoubtDiagnostic(event.urn, event.inputs)));
-        this.inDoubt.add(event.urn);
+        if (event.finding) this.#emit(doubtMessage({ ...event, finding: event.finding }), event.atMs);
+        else if (!this.#inDoubt.has(event.urn))
+          this.#emit(diagnosticMessage(inDoubtDiagnostic(event.urn, event.inputs)));
+        this.#inDoubt.add(event.urn);
         break;
       case 'diagnostic':
-        if (event.diagnostic.severity === 'error') this.errors++;
-        // A note about the run itself may say why nothing is happening.
-        if (this.planning && (event.diagnostic.urn || event.diagnostic.severity !== 'info'))
-          this.diagnostics.push(event.diagnostic);
-        else this.emit(diagnosticMessage(event.diagnostic), event.atMs);
+        if (event.diagnostic.severity === 'error') this.#errors++;
+        // A note about the run itself is not held back, since it may explain why nothing is happening.
+        if (this.#planning && (event.diagnostic.urn || event.diagnostic.severity !== 'info'))
+          this.#diagnostics.push(event.diagnostic);
+        else this.#emit(diagnosticMessage(event.diagnostic), event.atMs);
         break;
       case 'summary':
-        this.takeSummary(event);
+        this.#takeSummary(event);
         break;
       default:
-        this.emit(callMessage(event), event.atMs);
+        this.#emit(callMessage(event), event.atMs);
     }
   }
 
-  /** As in Terraform, a refresh changes no resource. */
-  private changes({ counts }: Summary): Counts {
-    return this.run?.kind === 'refresh' ? {} : counts;
+  /** The counts for a `change_summary`. As in Terraform, a refresh counts as changing no resource. */
+  #changes({ counts }: Summary): Counts {
+    return this.#run?.kind === 'refresh' ? {} : counts;
   }
 
-  private takeSummary(summary: Summary): void {
-    this.emitPlan(summary);
-    if (summary.pass === 'apply') this.applied = summary;
-    // The counts of a plan that broke off would pass for a smaller plan.
-    else if (summary.succeeded && this.run?.kind !== 'validate' && this.run?.kind !== 'look') {
-      this.emit(changeSummaryMessage('plan', this.changes(summary)), summary.atMs);
-      if (!this.options.suppressOutputs) this.emit(plannedOutputsMessage(summary.outputs), summary.atMs);
+  #takeSummary(summary: Summary): void {
+    this.#emitPlan(summary);
+    if (summary.pass === 'apply') this.#applied = summary;
+    // A plan that failed gets no counts, because a script would mistake them for those of a smaller, complete plan.
+    else if (summary.succeeded && this.#run?.kind !== 'validate' && this.#run?.kind !== 'look') {
+      this.#emit(changeSummaryMessage('plan', this.#changes(summary)), summary.atMs);
+      if (!this.#options.suppressOutputs) this.#emit(plannedOutputsMessage(summary.outputs), summary.atMs);
     }
   }
 
-  private emitPlugins(): void {
-    for (const event of this.plugins.splice(0).sort((a, b) => compareText(a.package, b.package))) {
+  #emitPlugins(): void {
+    for (const event of this.#plugins.splice(0).sort((a, b) => compareText(a.package, b.package))) {
       const plugin = { name: localPackageName(event.package), version: event.version, origin: event.origin };
-      this.emit({ '@message': describePlugin(event), type: 'plugin', plugin }, event.atMs);
+      this.#emit({ '@message': describePlugin(event), type: 'plugin', plugin }, event.atMs);
     }
   }
 
-  private emitPlan(summary?: Summary): void {
-    this.emitPlugins();
-    for (const each of sortDiagnostics(this.diagnostics.splice(0))) this.emit(diagnosticMessage(each), summary?.atMs);
-    for (const message of driftMessages(summary?.drift)) this.emit(message, summary?.atMs);
-    for (const step of sortPlan(this.plan)) this.emit(plannedMessage(step), step.atMs);
-    this.plan = [];
+  #emitPlan(summary?: Summary): void {
+    this.#emitPlugins();
+    for (const each of sortDiagnostics(this.#diagnostics.splice(0))) this.#emit(diagnosticMessage(each), summary?.atMs);
+    for (const message of driftMessages(summary?.drift)) this.#emit(message, summary?.atMs);
+    for (const step of sortPlan(this.#plan)) this.#emit(plannedMessage(step), step.atMs);
+    this.#plan = [];
   }
 
-  private emitRun(status: string): void {
-    if (!this.run) return;
-    const { id, kind, stack } = this.run;
-    this.emit({
+  #emitRun(status: string): void {
+    if (!this.#run) return;
+    const { id, kind, stack } = this.#run;
+    this.#emit({
       '@message': `Run ${id}: ${status}`,
       type: 'run',
-      run: { id, kind, stack: formatStackName(stack), status, url: this.options.linkTo?.(id) },
+      run: { id, kind, stack: formatStackName(stack), status, url: this.#options.linkTo?.(id) },
     });
   }
 
-  private emit(message: Message, atMs = Date.now()): void {
-    this.lines.push(toJson(envelope(message, atMs)));
+  #emit(message: Message, atMs = Date.now()): void {
+    this.#lines.push(toJson(envelope(message, atMs)));
   }
 
-  private flush(): void {
-    this.output.printRendered(this.lines);
-    this.lines = [];
+  #flush(): void {
+    this.#output.printRendered(this.#lines);
+    this.#lines = [];
   }
 }

@@ -1,4 +1,5 @@
-// The git and CI details that a stack's history shows. They are a courtesy: whatever fails is left out.
+// Gathers the git and CI details that a stack's history shows for a run. They are optional, so whatever cannot be found
+// out is left out.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -7,13 +8,13 @@ import { isOn } from '../command-line.ts';
 
 type Env = NodeJS.ProcessEnv;
 
-/** A huge work tree must not hold up the run. */
+/** git is given up on after this long, so that a huge work tree does not hold up the run. */
 const GIT_PATIENCE_MS = 1_000;
 const MAX_LENGTH = 500;
 
-/** Drops the user, password and query, any of which may be a token. */
+/** The URL without its user, password, query and fragment, any of which may hold a token. */
 export function bareUrl(url: string | undefined): string | undefined {
-  // One with a space is a command for git to run, and may hold anything.
+  // A remote whose URL has a space is a command for git to run, and may hold anything.
   if (!url || /\s/.test(url)) return undefined;
   return url.replace(/^([\w+:.-]+:\/\/)?.*@/, '$1').replace(/[?#].*/, '');
 }
@@ -71,7 +72,10 @@ async function fromGit(cwd: string, env: Env): Promise<NonNullable<Provenance['g
 
 const clipped = (text: string | undefined): string | undefined => text?.slice(0, MAX_LENGTH) || undefined;
 
-/** `dirty` speaks only of `folder`. CI checks out a bare commit, so its variables fill in what git cannot say. */
+/**
+ * `dirty` covers only the files under `folder`. CI systems often check out a commit without a branch, so their
+ * variables fill in what git cannot tell.
+ */
 export async function gatherProvenance(folder: string, env: Env): Promise<Provenance | undefined> {
   const [tree, { git: told, ci }] = [await fromGit(folder, env), fromCi(env)];
   const git = {

@@ -1,4 +1,5 @@
-// One command's runs against one stack.
+// Starts the runs of one command. The project is packed and its plugins are pinned once, and then serve every run that
+// the command needs, such as a preview and the apply that follows it.
 
 import type { Client } from '../../client/client.ts';
 import type { StackName } from '../../model/names.ts';
@@ -14,16 +15,20 @@ import type { RunView } from './view.ts';
 export interface Ended {
   id: string;
   result: RunResult;
-  /** Ctrl-C was pressed, perhaps too late to stop this run. */
+  /** True if Ctrl-C was pressed, even if that came too late to stop this run. */
   interrupted: boolean;
 }
 
 export class Runner {
+  readonly #view: RunView;
+
   constructor(
     readonly client: Client,
-    private readonly view: RunView,
+    view: RunView,
     readonly prepared: Prepared,
-  ) {}
+  ) {
+    this.#view = view;
+  }
 
   static async open(
     context: CliContext,
@@ -40,30 +45,33 @@ export class Runner {
     return this.prepared.stack;
   }
 
-  /** The same, with a bundle that the service has already. */
+  /** A copy of this runner that uses another bundle, which the service must already have. */
   withBundle(bundle: string): Runner {
-    return new Runner(this.client, this.view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
+    return new Runner(this.client, this.#view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
   }
 
-  /** The same, but a run ends as stale unless the stack is still at this version. */
+  /** A copy of this runner whose runs end as stale unless the stack is still at this version. */
   atVersion(expectedVersion: number): Runner {
     const request = { ...this.prepared.request, expectedVersion };
-    return new Runner(this.client, this.view, { ...this.prepared, request });
+    return new Runner(this.client, this.#view, { ...this.prepared, request });
   }
 
   async perform(work: RunWork, { showSecrets = false } = {}): Promise<Ended> {
-    const ended = await performRun(this.client, this.stack, { ...this.prepared.request, work }, this.view);
+    const ended = await performRun(this.client, this.stack, { ...this.prepared.request, work }, this.#view);
     const reveal = showSecrets && ended.result.status === 'succeeded';
-    this.view.end(ended.result, reveal ? await readOutputs(this.client, this.stack, { decrypt: true }) : undefined);
+    this.#view.end(ended.result, reveal ? await readOutputs(this.client, this.stack, { decrypt: true }) : undefined);
     return ended;
   }
 
-  /** Gives a result only if the run was over as soon as it was submitted, as a refused one is. */
+  /**
+   * Submits a run without following it. Returns a result only if the run ended as soon as it was submitted, as a
+   * refused run does.
+   */
   async detach(work: RunWork): Promise<RunResult | undefined> {
     const run = await submitRun(this.client, this.stack, { ...this.prepared.request, work });
-    this.view.begin(run);
-    if (run.result) this.view.end(run.result);
-    else this.view.notice(`The run goes on by itself. Follow it with: updraft watch ${run.id}`);
+    this.#view.begin(run);
+    if (run.result) this.#view.end(run.result);
+    else this.#view.notice(`The run goes on by itself. Follow it with: updraft watch ${run.id}`);
     return run.result;
   }
 }

@@ -1,4 +1,5 @@
-// Commands that are one state operation. They need no project folder, bundle or plugin.
+// Starts a state operation: a run that changes the state without a program or a provider, and so needs no project
+// folder, bundle or plugin.
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts';
@@ -14,6 +15,7 @@ export interface OperationFlags extends RunFlags {
   yes?: boolean;
 }
 
+/** The fields of a run's request that do not depend on a project. */
 export async function commonRequestFields(
   context: CliContext,
   { wait, overrideFreeze }: RunFlags,
@@ -41,7 +43,9 @@ export async function performOperation(
   return concludeRun(context, view, (await performRun(await context.client(), stack, request, view)).result);
 }
 
-/** As in pulumi, only a person at a terminal is asked. */
+/**
+ * Asks for confirmation, and returns true if the person declines. As in `pulumi`, nothing is asked without a terminal.
+ */
 export async function declines(context: CliContext, { yes, json }: OperationFlags, question: string): Promise<boolean> {
   if (yes || json || !context.interactive || (await confirm(context, question))) return false;
   context.output.note('Nothing was changed.');

@@ -1,4 +1,4 @@
-// A run for a person: live progress on a terminal, plain lines anywhere else.
+// Shows a run to a person: with live progress on a terminal, and as plain lines anywhere else.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { RunInfo } from '../../contract/runs.ts';
@@ -32,8 +32,12 @@ import type { Output } from '../output.ts';
 import { Screen } from './screen.ts';
 import type { RunView, ViewOptions } from './view.ts';
 
-/** Where nothing is redrawn, a slow call is mentioned this often. CI services end a job that stays silent. */
+/**
+ * Without live progress, a slow provider call is mentioned this often, because CI services end a job that stays silent.
+ */
 const REMINDER_MS = 30_000;
+
+const ACTIVITIES = { plan: 'Planning', apply: 'Applying' } as const;
 
 const TITLES: Record<string, [preview: string, change: string]> = {
   up: ['Previewing', 'Updating'],
@@ -52,14 +56,16 @@ class ShownRun {
   wait = '';
   plan: Planned[] = [];
   plugins: PluginUsed[] = [];
-  /** Held back until the pass ends, so that they are not lost among other lines. */
+  /** Diagnostics are mostly held back until the pass ends, so that they are not lost among other lines. */
   diagnostics: Diagnostic[] = [];
-  /** The apply pass repeats the plan pass's warnings. */
+  /**
+   * The diagnostics that have been printed. The apply pass repeats the plan pass's warnings, which are shown only once.
+   */
   readonly reported = new Set<string>();
   errors = 0;
   applied?: Summary;
   readonly running = new Map<string, { event: Started; remindAtMs: number }>();
-  /** Written together, since a write costs more than its line. */
+  /** Lines about provider calls, which are collected and written together because each write is costly. */
   readonly callLines: string[] = [];
   finished = 0;
   failed = 0;
@@ -68,62 +74,66 @@ class ShownRun {
 }
 
 export class TextView implements RunView {
-  private readonly screen: Screen;
-  private shown?: ShownRun;
-  /** A refresh that follows its preview most often finds the same. */
-  private lastDrift?: Drift[];
+  readonly #screen: Screen;
+  #shown?: ShownRun;
+  /**
+   * The drift that was last shown. A refresh usually finds the same drift as its preview, and then does not print it
+   * again.
+   */
+  #lastDrift?: Drift[];
+  readonly #output: Output;
+  readonly #options: ViewOptions;
 
-  constructor(
-    private readonly output: Output,
-    private readonly options: ViewOptions = {},
-  ) {
-    this.screen = new Screen(output);
+  constructor(output: Output, options: ViewOptions = {}) {
+    this.#output = output;
+    this.#options = options;
+    this.#screen = new Screen(output);
   }
 
   begin(run: RunInfo): void {
-    this.shown = new ShownRun(run);
+    this.#shown = new ShownRun(run);
     const title = TITLES[run.kind]?.[run.readOnly ? 0 : 1] ?? 'Editing the state of';
-    const id = run.readOnly ? '' : this.output.paint('dim', ` (run ${oneLine(run.id)})`);
-    this.screen.gap();
-    this.screen.print([this.output.paint('bold', `${title} ${formatStackName(run.stack)}`) + id]);
-    const link = this.options.linkTo?.(run.id);
+    const id = run.readOnly ? '' : this.#output.paint('dim', ` (run ${oneLine(run.id)})`);
+    this.#screen.gap();
+    this.#screen.print([this.#output.paint('bold', `${title} ${formatStackName(run.stack)}`) + id]);
+    const link = this.#options.linkTo?.(run.id);
     if (link) this.notice(`View it at ${link}`);
-    this.screen.gap();
+    this.#screen.gap();
   }
 
   show(events: RunEvent[], waitingFor: RunInfo[]): void {
-    const { shown } = this;
+    const shown = this.#shown;
     if (!shown) return;
     const wait = waitingFor.length > 0 ? describeWait(waitingFor) : '';
-    if (wait !== '' && wait !== shown.wait) this.screen.block([wait]);
+    if (wait !== '' && wait !== shown.wait) this.#screen.block([wait]);
     shown.wait = wait;
-    for (const event of events) this.take(shown, event);
-    this.printCalls(shown);
-    if (this.output.live) this.drawProgress(shown);
-    else this.remind(shown);
+    for (const event of events) this.#take(shown, event);
+    this.#printCalls(shown);
+    if (this.#output.live) this.#drawProgress(shown);
+    else this.#remind(shown);
   }
 
   notice(text: string): void {
-    this.output.note(text);
+    this.#output.note(text);
   }
 
   report(diagnostic: Diagnostic): void {
-    this.output.report(diagnostic);
+    this.#output.report(diagnostic);
   }
 
   end(result: RunResult, revealed?: ValueMap): void {
-    const { shown, screen } = this;
+    const [shown, screen] = [this.#shown, this.#screen];
     if (!shown) return;
-    const { paint } = this.output;
+    const { paint } = this.#output;
     const { applied, run } = shown;
     const succeeded = result.status === 'succeeded';
-    this.closePass(shown);
+    this.#closePass(shown);
     const problem = resultDiagnostic(result, shown.errors);
     if (problem) this.report(problem);
     if (result.status === 'refused' || result.status === 'stale') return;
 
     if (!run.readOnly || !succeeded) screen.gap();
-    if (applied && succeeded && ['up', 'destroy'].includes(run.kind) && !this.options.suppressOutputs) {
+    if (applied && succeeded && ['up', 'destroy'].includes(run.kind) && !this.#options.suppressOutputs) {
       screen.block(renderOutputs(revealed ? mapValues(revealed, reveal) : outputValues(applied.outputs), paint));
     }
     const elapsed = duration(result.atMs - run.createdAtMs);
@@ -142,14 +152,14 @@ export class TextView implements RunView {
   }
 
   leave(): void {
-    this.screen.draw([]);
-    if (this.shown) this.flushDiagnostics(this.shown);
+    this.#screen.draw([]);
+    if (this.#shown) this.#flushDiagnostics(this.#shown);
   }
 
-  private take(shown: ShownRun, event: RunEvent): void {
+  #take(shown: ShownRun, event: RunEvent): void {
     switch (event.type) {
       case 'pass':
-        shown.activity = shown.run.kind === 'refresh' ? 'Reading' : event.pass === 'plan' ? 'Planning' : 'Applying';
+        shown.activity = shown.run.kind === 'refresh' ? 'Reading' : ACTIVITIES[event.pass];
         break;
       case 'plugin':
         shown.plugins.push(event);
@@ -162,60 +172,60 @@ export class TextView implements RunView {
         break;
       case 'diagnostic':
         shown.diagnostics.push(event.diagnostic);
-        // While resources are changing, a person may want to cancel on hearing it.
-        // A note about the run itself may say why nothing is happening.
+        // Two kinds are shown at once: any diagnostic during an apply, since the user may want to cancel, and
+        // a note about the run itself, which may explain why nothing is happening.
         if (shown.activity === 'Applying' || (event.diagnostic.severity === 'info' && !event.diagnostic.urn))
-          this.flushDiagnostics(shown);
+          this.#flushDiagnostics(shown);
         break;
       case 'summary':
-        this.takeSummary(shown, event);
+        this.#takeSummary(shown, event);
         break;
       default:
-        this.takeCall(shown, event);
+        this.#takeCall(shown, event);
     }
   }
 
-  private takeCall(shown: ShownRun, event: CallEvent): void {
+  #takeCall(shown: ShownRun, event: CallEvent): void {
     const key = `${event.operation} ${event.urn}`;
     if (event.type === 'started') shown.running.set(key, { event, remindAtMs: Date.now() + REMINDER_MS });
     else shown.running.delete(key);
     if (event.type === 'finished') shown.finished++;
     if (isFailure(event)) shown.failed++;
-    if (event.type !== 'started' || !this.output.live) shown.callLines.push(renderCall(event, this.output.paint));
+    if (event.type !== 'started' || !this.#output.live) shown.callLines.push(renderCall(event, this.#output.paint));
   }
 
-  private printCalls(shown: ShownRun): void {
-    this.screen.print(shown.callLines.splice(0));
+  #printCalls(shown: ShownRun): void {
+    this.#screen.print(shown.callLines.splice(0));
   }
 
-  private takeSummary(shown: ShownRun, summary: Summary): void {
-    const { paint } = this.output;
-    const isRepeat = summary.pass === 'apply' && isDeepStrictEqual(summary.drift, this.lastDrift);
-    this.lastDrift = summary.drift;
-    this.closePass(shown, isRepeat ? undefined : summary.drift);
-    this.screen.gap();
+  #takeSummary(shown: ShownRun, summary: Summary): void {
+    const { paint } = this.#output;
+    const isRepeat = summary.pass === 'apply' && isDeepStrictEqual(summary.drift, this.#lastDrift);
+    this.#lastDrift = summary.drift;
+    this.#closePass(shown, isRepeat ? undefined : summary.drift);
+    this.#screen.gap();
     if (summary.pass === 'apply') shown.applied = summary;
     else if (summary.succeeded && shown.run.kind === 'refresh') {
-      if (shown.run.readOnly) this.screen.print([renderDriftCounts('plan', summary.counts, paint)]);
+      if (shown.run.readOnly) this.#screen.print([renderDriftCounts('plan', summary.counts, paint)]);
     } else if (summary.succeeded && ['up', 'destroy'].includes(shown.run.kind)) {
-      if (!this.options.suppressOutputs) this.screen.block(renderOutputChanges(summary.outputs, paint));
-      this.screen.print([renderCounts('plan', summary.counts, paint, summary)]);
-      if (!shown.run.readOnly) this.screen.gap();
+      if (!this.#options.suppressOutputs) this.#screen.block(renderOutputChanges(summary.outputs, paint));
+      this.#screen.print([renderCounts('plan', summary.counts, paint, summary)]);
+      if (!shown.run.readOnly) this.#screen.gap();
     }
   }
 
-  private closePass(shown: ShownRun, drift?: Drift[]): void {
-    this.printCalls(shown);
-    this.screen.block(renderDriftAndPlan(drift, shown.plan, this.output.paint));
+  #closePass(shown: ShownRun, drift?: Drift[]): void {
+    this.#printCalls(shown);
+    this.#screen.block(renderDriftAndPlan(drift, shown.plan, this.#output.paint));
     shown.plan = [];
     shown.running.clear();
-    this.flushDiagnostics(shown);
+    this.#flushDiagnostics(shown);
   }
 
-  private flushDiagnostics(shown: ShownRun): void {
-    this.printCalls(shown);
+  #flushDiagnostics(shown: ShownRun): void {
+    this.#printCalls(shown);
     for (const diagnostic of shown.diagnostics.splice(0)) {
-      const text = renderDiagnostic(diagnostic, this.output.paint).join('\n');
+      const text = renderDiagnostic(diagnostic, this.#output.paint).join('\n');
       if (shown.reported.has(text)) continue;
       shown.reported.add(text);
       if (diagnostic.severity === 'error') shown.errors++;
@@ -223,7 +233,7 @@ export class TextView implements RunView {
     }
   }
 
-  private drawProgress({ run, wait, activity, running, finished, failed }: ShownRun): void {
+  #drawProgress({ run, wait, activity, running, finished, failed }: ShownRun): void {
     const nowMs = Date.now();
     const progress = {
       activity: wait ? 'Queued' : activity,
@@ -232,15 +242,15 @@ export class TextView implements RunView {
       finished,
       failed,
     };
-    this.screen.draw(renderProgress(progress, this.screen.rows, this.output.paint));
+    this.#screen.draw(renderProgress(progress, this.#screen.rows, this.#output.paint));
   }
 
-  private remind({ running }: ShownRun): void {
+  #remind({ running }: ShownRun): void {
     const nowMs = Date.now();
     for (const call of running.values()) {
       if (nowMs < call.remindAtMs) continue;
       call.remindAtMs = nowMs + REMINDER_MS;
-      this.screen.print([renderStillRunning(call.event, nowMs - call.event.atMs, this.output.paint)]);
+      this.#screen.print([renderStillRunning(call.event, nowMs - call.event.atMs, this.#output.paint)]);
     }
   }
 }

@@ -1,4 +1,4 @@
-// A stack's config, as commands and runs get it.
+// Reads a stack's file, Pulumi.STACK.yaml, for the config commands and for runs.
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import {
@@ -16,7 +16,7 @@ import { mapValues } from '../../model/values.ts';
 import type { CliContext } from '../context.ts';
 import { openSecrets, serviceCipher } from './secrets.ts';
 
-/** Reads the stack file. Only one that `--config-file` names has to exist. */
+/** Reads the stack file. A missing file counts as empty, unless `--config-file` names it and `create` is not set. */
 export function loadStackFile(
   context: CliContext,
   target: StackFileTarget,
@@ -43,13 +43,14 @@ export interface OpenStackFile {
   file: StackFile;
 }
 
+/** Reads the file of the stack that the command acts on, which must be a stack of the current project. */
 export async function openStackFile(
   context: CliContext,
   configFile: string | undefined,
   options?: { create: boolean },
 ): Promise<OpenStackFile> {
   const { root, project } = await context.project();
-  // A misspelt stack must not get a file of its own.
+  // The stack must exist, so that a misspelt name does not get a file of its own.
   const { name: stack } = await (await context.client()).stack(await context.stack());
   if (stack.project !== project.name) {
     throw new UserError(
@@ -60,7 +61,10 @@ export async function openStackFile(
   return { stack, ...loadStackFile(context, { root, project, stack, configFile }, options) };
 }
 
-/** Config for a run: every secret under the service's cipher, because the service never sees a passphrase. */
+/**
+ * The config to send with a run. Secrets that are under a passphrase are encrypted again with the stack's key, because
+ * the service never sees a passphrase.
+ */
 export async function configForService(context: CliContext, stack: StackName, file: StackFile): Promise<Config> {
   if (file.salt === undefined) return file.config;
   const cipher = serviceCipher(context, stack);

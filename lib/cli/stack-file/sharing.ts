@@ -1,4 +1,8 @@
-// Which stacks use a stack file. Its name has no org, project or service in it, so several can.
+// Finds out which stacks share a stack file, so that renaming or removing one stack does not take away another's
+// config.
+//
+// A file's name holds only the last part of a stack's name, so stacks in different orgs, projects or services can read
+// the same file.
 import { existsSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
@@ -26,14 +30,17 @@ async function useFile(context: CliContext, path: string, stack: StackName): Pro
   return join(usesFolder(context, path), `${shortHash(`${url}\n${formatStackName(stack)}`)}.json`);
 }
 
-/** A service knows nothing of another's stacks, so the CLI remembers which it has given the file to. */
+/**
+ * Notes under UPDRAFT_HOME that this stack reads this file. One service cannot list another's stacks, so the CLI has to
+ * remember.
+ */
 export async function rememberUse(context: CliContext, path: string, stack: StackName): Promise<void> {
   const file = await useFile(context, path, stack);
   const use = { v: FORMAT_VERSION, service: (await context.client()).url, stack };
   try {
     if (!existsSync(file)) writeHomeFile(file, use);
   } catch {
-    // A job whose home folder cannot be written must still deploy.
+    // A CI job whose home folder is read-only must still be able to deploy.
   }
 }
 
@@ -41,7 +48,7 @@ export async function forgetUse(context: CliContext, path: string, stack: StackN
   rmSync(await useFile(context, path, stack), { force: true });
 }
 
-/** A link, or a disk that ignores case, gives one file several names. */
+/** Compares inodes, because a link or a file system that ignores case gives one file several names. */
 function isSameFile(left: string, right: string): boolean {
   const [one, other] = [left, right].map((path) => statSync(path, { throwIfNoEntry: false, bigint: true }));
   return left === right || (one !== undefined && one.ino === other?.ino && one.dev === other.dev);
@@ -74,7 +81,10 @@ export async function otherUsers(context: CliContext, target: StackFileTarget, p
   return [...new Set(users)];
 }
 
-/** For a stack that has just been given its name. It reads whatever file has that name. */
+/**
+ * Call this when a stack has just been created or restored. The stack will read any file that already has its name, so
+ * this warns if another stack uses that file.
+ */
 export async function adoptStackFile(context: CliContext, target: StackFileTarget): Promise<void> {
   const [path] = stackFilePaths(target);
   await rememberUse(context, path, target.stack);

@@ -1,4 +1,5 @@
-// The messages of --json. Types and shapes are those of Terraform's machine-readable UI, with a URN as the address.
+// Builds the messages of --json. Their types and shapes follow Terraform's machine-readable UI, with a URN as a
+// resource's address.
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Counts, Drift, PropertyChange } from '../../model/events.ts';
 import { displayType, displayUrn, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
@@ -43,8 +44,14 @@ export function address(urn: string): Address {
   };
 }
 
+/** Terraform has fewer reasons for a replacement than we do, so the others all become `cannot_update`. */
+function terraformReason({ action, reason }: Planned): 'tainted' | 'requested' | 'cannot_update' | undefined {
+  if (reason === 'tainted' || reason === 'requested') return reason;
+  return action === 'replace' ? 'cannot_update' : undefined;
+}
+
 export function plannedMessage(step: Planned): Message {
-  const { urn, action, previousUrn, reason, changes, deleteFirst, deposed } = step;
+  const { urn, action, previousUrn, changes, deleteFirst, deposed } = step;
   const replacing = action === 'replace';
   return {
     '@message': `${urn}: Plan to ${action}`,
@@ -53,7 +60,7 @@ export function plannedMessage(step: Planned): Message {
       resource: address(urn),
       previous_resource: previousUrn === undefined ? undefined : address(previousUrn),
       action: action === 'forget' ? 'remove' : action,
-      reason: reason === 'tainted' || reason === 'requested' ? reason : replacing ? 'cannot_update' : undefined,
+      reason: terraformReason(step),
       delete_first: replacing ? (deleteFirst ?? false) : undefined,
       deposed,
       properties: sortChanges(changes).map(hideBothSides).map(propertyChange),

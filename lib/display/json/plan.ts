@@ -9,7 +9,7 @@ import { propertyChange } from './messages.ts';
 
 const FORMAT = '1.0';
 
-/** The same shape as the value, with `true` at each place that passes the test. */
+/** Returns a value of the same shape, with `true` at each place that passes the test. */
 function placesOf(value: Value, test: (value: Value) => boolean): Value {
   if (test(value)) return true;
   if (Array.isArray(value)) return value.map((item) => placesOf(item, test));
@@ -43,7 +43,10 @@ function identify({ urn, previousUrn, deposed }: Planned | Drift): object {
   };
 }
 
-/** For a create or a delete, each change is one whole property. */
+/**
+ * Rebuilds the values before and after from the changes. This works for a create or a delete, where each change is one
+ * whole property.
+ */
 function valuesOf(changes: PropertyChange[]): BeforeAndAfter {
   const side = (name: 'before' | 'after'): BeforeAndAfter['before'] =>
     Object.fromEntries(changes.map((change) => [String(change.path[0]), change[name] ?? null]));
@@ -89,7 +92,7 @@ export function planJson(plan: PlanReport & { stack: string; run: string }): obj
     record_changes: steps.filter(({ unmanaged }) => unmanaged).map(resourceChange),
     output_changes: mapValues(plan.outputs, ({ action, before, value }) => {
       if (action === 'same') return changeOf(['no-op'], value, value);
-      // What was secret until now may be the same text.
+      // An output that used to be secret is masked afterwards too, since its new value may be the same text.
       return changeOf(
         [action],
         before,

@@ -1,4 +1,5 @@
-// The shapes of the --json messages. They are released: add types and optional fields, and change nothing.
+// The shapes of the --json messages. Users' scripts rely on them, so only add new types and optional fields, and change
+// nothing that is there.
 import { z } from 'zod';
 
 const anyValue = z.unknown().describe('Any JSON. A secret is "[secret]", and an unknown "(known after apply)".');
@@ -132,7 +133,10 @@ const EnvelopeSchema = z.object({
   '@timestamp': z.string().describe('RFC 3339.'),
 });
 
-/** Open to the fields and types of later releases. */
+/**
+ * The published JSON Schema of a message. It allows unknown fields and types, so that it also accepts the messages of
+ * later releases.
+ */
 export function messageJsonSchema(): object {
   const known = BodySchema.options.flatMap(({ shape }) => [...shape.type.values]);
   const later = z.object({ type: z.string().meta({ not: { enum: known } }) }).describe('A type from a later release.');

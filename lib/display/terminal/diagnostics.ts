@@ -1,4 +1,4 @@
-// A diagnostic as people read it: what, where, and what to do next.
+// Renders a diagnostic for people: what is wrong, where, and what to do next.
 import widthOf from 'fast-string-width';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { displayUrn } from '../../model/names.ts';
@@ -12,7 +12,8 @@ export function renderDiagnostic(diagnostic: Diagnostic, paint: Paint): string[]
   const { severity, summary, detail, urn, range } = diagnostic;
   const subject = urn === undefined || summary.includes(displayUrn(urn)) ? '' : `${oneLine(displayUrn(urn))}: `;
   const [headline, ...rest] = plain(summary).trim().split('\n');
-  // What a program prints takes one line, however much of it there is.
+  // An `info` with a position but no source line is something that a program printed. Its position goes on the same
+  // line, to keep long output compact.
   const isPrinted = severity === 'info' && range && range.source === undefined;
   const place = isPrinted ? `${paint('dim', `${oneLine(range.file)}:${range.line}:`)} ` : '';
   return [
@@ -26,7 +27,7 @@ export function renderDiagnostic(diagnostic: Diagnostic, paint: Paint): string[]
 function renderRange({ file, line, column, source }: SourceRange, paint: Paint): string[] {
   const place = paint('dim', `in ${oneLine(file)}:${line}:${column}`);
   if (source === undefined) return [place];
-  // A whole JSON program may be one line.
+  // Only the part around the column is shown, because a whole JSON program may be on one line.
   const start = Math.max(0, column - EXCERPT_WIDTH);
   const excerpt = oneLine(source.slice(start, start + 2 * EXCERPT_WIDTH));
   const margin = ' '.repeat(widthOf(oneLine(source.slice(start, Math.max(0, column - 1)))));

@@ -1,4 +1,4 @@
-// A create in doubt, with what is there beside what was planned.
+// Renders a create in doubt, with the properties that were found beside those that were planned.
 
 import { displayUrn } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';

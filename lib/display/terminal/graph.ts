@@ -1,4 +1,5 @@
-// A stack's resources as a graph, in DOT or Mermaid. Nodes are numbered, so users' text is only ever a label.
+// Renders a stack's resources as a graph, in DOT or Mermaid. Nodes are identified by number, so users' text only ever
+// appears in labels.
 import type { Resource } from '../../model/checkpoint.ts';
 import { displayType, isProviderType, parseUrn, providerReference } from '../../model/names.ts';
 import { dependenciesOf } from '../resources.ts';
@@ -15,12 +16,14 @@ export interface GraphOptions {
   dotFragment?: string;
 }
 
-/** As in Pulumi, a dependency points to its user, and a child to its parent. */
+/**
+ * As in Pulumi's graphs, an edge points from a dependency to the resource that uses it, and from a child to its parent.
+ */
 interface Edge {
   from: number;
   to: number;
   kind: 'dependency' | 'parent';
-  /** The user's properties that the dependency feeds. */
+  /** The properties of the dependent resource that use the dependency. */
   label: string;
 }
 
@@ -54,7 +57,10 @@ function labelOf({ urn, delete: isOld }: Resource, { shortNodeName, format }: Gr
 /** Graphviz reads both backslash escapes and HTML entities in a label. */
 const dotText = (text: string): string => `"${oneLine(text).replace(/[\\"]/g, '\\$&').replaceAll('&', '&amp;')}"`;
 
-/** Mermaid reads HTML, Markdown, directives and icon names in a label, so all punctuation but the harmless is coded. */
+/**
+ * Mermaid interprets HTML, Markdown, directives and icon names in a label, so all but harmless punctuation is written
+ * as character codes.
+ */
 const mermaidText = (text: string): string =>
   `"${oneLine(text).replace(/[^\p{L}\p{N} ,./-]/gu, (character) => `#${character.codePointAt(0)};`) || ' '}"`;
 

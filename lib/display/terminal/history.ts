@@ -43,7 +43,9 @@ export function renderHistory(updates: Update[], current: StackName, paint: Pain
   return updates.flatMap((update, index) => [...(index > 0 ? [''] : []), ...renderUpdate(update, current, paint)]);
 }
 
-/** With the names of `pulumi stack history --json`, where it has them. */
+/**
+ * One entry of `stack history --json`. Its fields have the names that `pulumi` uses, where `pulumi` has such a field.
+ */
 export function historyJson(update: Update): object {
   const { id, version, madeVersion, kind, stack, result, createdAtMs, author, cause, approvedBy, message } = update;
   return {

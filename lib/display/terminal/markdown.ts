@@ -7,13 +7,13 @@ import { renderDiagnostic } from './diagnostics.ts';
 import { renderOneDrift, renderPlanSteps } from './plan.ts';
 import { renderCounts, renderOutputChanges } from './summary.ts';
 
-/** GitHub takes 65,536 characters. This leaves room for what a script puts around it. */
+/** GitHub allows 65,536 characters in a comment. This limit leaves room for what a script adds around ours. */
 export const MAX_COMMENT_LENGTH = 60_000;
 const MAX_LINE_LENGTH = 300;
 const MAX_LINES_EACH = 40;
-/** Headings, fences and remarks. */
+/** The room that is set aside for headings, fences and remarks. */
 const FRAME_LENGTH = 5_000;
-/** What may lose data comes first, so that it is the last to be cut. */
+/** The actions that may lose data come first, so that they are the last to be cut from a long comment. */
 const ORDER: Action[] = ['delete', 'replace', 'forget', 'update', 'import', 'move', 'create'];
 
 /** One resource, output list or diagnostic: a headline and its details. */
@@ -36,7 +36,7 @@ function shorten(item: Item): Item {
 
 const lengthOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 
-/** Headlines have first claim on the room, and details take what is left. */
+/** Fits items into `room` bytes. As many headlines as possible are kept first, and details fill what is left. */
 function cutToFit(items: Item[], room: number): { lines: string[]; remark?: string } {
   let left = room;
   const fits = (lines: string[]): boolean => {
@@ -53,7 +53,7 @@ function cutToFit(items: Item[], room: number): { lines: string[]; remark?: stri
   };
 }
 
-/** A highlighter colours a line by its first character. */
+/** Moves a line's sign to the first column, because diff highlighting colours a line by its first character. */
 const markFirst = (line: string): string => line.replace(/^( +)([-+~]) /, (_, gap, mark) => `${mark}${gap} `);
 
 function fenced(language: string, lines: string[]): string[] {

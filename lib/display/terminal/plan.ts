@@ -1,4 +1,4 @@
-// A plan, as the person who must approve it reads it.
+// Renders a plan and the drift behind it, for the person who must decide on it.
 
 import type { Counts, Drift, Pass } from '../../model/events.ts';
 import { renderChanges } from '../changes.ts';
@@ -18,7 +18,7 @@ import { oneLine, resourceLabel } from './text.ts';
 
 export const renderPlan = (plan: Planned[], paint: Paint): string[] => renderPlanSteps(sortPlan(plan), paint).flat();
 
-/** The lines of each step, in the order given. */
+/** Returns the lines of each step separately, in the order given. */
 export function renderPlanSteps(plan: Planned[], paint: Paint): string[][] {
   const urnsByLabel = new Map<string, Set<string>>();
   for (const { urn } of plan) {
@@ -43,7 +43,10 @@ export function renderPlanSteps(plan: Planned[], paint: Paint): string[][] {
   });
 }
 
-/** A move to another parent changes only the URN. */
+/**
+ * Names a moved resource's old place. A move to another parent leaves the label as it was, so then the whole URN is
+ * shown.
+ */
 export function describePrevious(urn: string, currentLabel: string): string {
   return resourceLabel(urn) === currentLabel ? visible(urn) : resourceLabel(urn);
 }
@@ -59,7 +62,7 @@ export function renderOneDrift({ urn, previousUrn, deposed, action, changes }: D
   ];
 }
 
-/** The two look alike, so a plan that follows drift gets a heading. */
+/** Drift and planned changes look alike, so a plan that follows drift gets a heading. */
 export function renderDriftAndPlan(drift: Drift[] | undefined, plan: Planned[], paint: Paint): string[] {
   const [found, planned] = [renderDrift(drift, paint), renderPlan(plan, paint)];
   return [

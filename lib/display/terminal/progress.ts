@@ -1,4 +1,4 @@
-// Provider calls as they start and end.
+// Renders provider calls as they start and end, and the live progress of a run.
 
 import { isSecret, isUnknown } from '../../model/values.ts';
 import { ACTION_MARKS, type CallEvent, describeCall, isFailure, type Started } from '../steps.ts';
@@ -42,7 +42,10 @@ export interface Progress {
   failed: number;
 }
 
-/** The part of a terminal that is redrawn. It always fits in `rows`, or it could not be erased. */
+/**
+ * The lines that are redrawn in place. They always fit in `rows`, because a line that has scrolled off the screen
+ * cannot be erased.
+ */
 export function renderProgress(progress: Progress, rows: number, paint: Paint): string[] {
   const { activity, elapsedMs, running, finished, failed } = progress;
   const counts = Object.entries({ running: running.length, done: finished, failed })

@@ -83,7 +83,7 @@ function renderTree({ resources, showUrns, showIds }: StackPage, paint: Paint): 
       ...details.map((detail) => paint('dim', oneLine(detail))),
     ];
     lines.push(branch + parts.join('  '));
-    // An old copy shares its URN, and its children are shown under the first only.
+    // An old copy has the same URN as the current resource, so the children are shown only under whichever comes first.
     const below = children.get(resource.urn) ?? [];
     children.delete(resource.urn);
     for (const [index, child] of below.entries()) {

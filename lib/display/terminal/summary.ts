@@ -1,4 +1,4 @@
-// How a pass and a run ended.
+// Renders what a pass or a run came to: its counts, its outputs and the plugins that it used.
 import type { RunInfo } from '../../contract/runs.ts';
 import { ActionSchema, type Counts, type Pass } from '../../model/events.ts';
 import { localPackageName } from '../../model/names.ts';
@@ -11,20 +11,22 @@ import { oneLine } from './text.ts';
 
 const ORIGINS = { layer: 'a layer', store: 'the plugin store', bundle: 'the project' } as const;
 
-export function renderCounts(
-  pass: Pass,
-  counts: Counts,
-  paint: Paint,
-  { outputs = {}, records }: Partial<Summary> = {},
-): string {
+/** What to say when no resource changes. */
+function describeOtherChanges({ outputs = {}, records }: Partial<Summary>): string {
+  if (records) return 'only the state changes';
+  return Object.values(outputs).some(({ action }) => action !== 'same') ? 'only outputs change' : 'no changes';
+}
+
+export function renderCounts(pass: Pass, counts: Counts, paint: Paint, others: Partial<Summary> = {}): string {
   const changes = ActionSchema.options
     .filter((action) => counts[action])
     .map((action) =>
       paint(ACTION_MARKS[action].style, `${counts[action]} ${pass === 'plan' ? `to ${action}` : DONE[action]}`),
     );
-  const outputsChange = Object.values(outputs).some(({ action }) => action !== 'same');
-  const rest = records ? 'only the state changes' : outputsChange ? 'only outputs change' : 'no changes';
-  const parts = [...(changes.length > 0 ? changes : [rest]), counts.same && `${counts.same} unchanged`];
+  const parts = [
+    ...(changes.length > 0 ? changes : [describeOtherChanges(others)]),
+    counts.same && `${counts.same} unchanged`,
+  ];
   return `${paint('bold', pass === 'plan' ? 'Plan:' : 'Resources:')} ${parts.filter(Boolean).join(', ')}`;
 }
 

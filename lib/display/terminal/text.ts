@@ -1,4 +1,5 @@
-// Text on its way to a terminal. Whatever users or providers wrote passes through `plain` or `oneLine`.
+// Makes text safe for a terminal, and lays it out. Whatever users or providers wrote must pass through `plain` or
+// `oneLine`, which strip control sequences.
 import { stripVTControlCharacters } from 'node:util';
 import widthOf from 'fast-string-width';
 import { displayUrn } from '../../model/names.ts';

@@ -6,7 +6,7 @@ import type { Span, Timeline } from '../timeline.ts';
 import { describeRun } from './summary.ts';
 import { table } from './text.ts';
 
-/** A longer path shows only its slowest steps. */
+/** A critical path with more steps than this shows only its slowest ones. */
 const MAX_ROWS = 30;
 const PHASE_NAMES = { waiting: 'Waiting to start', plan: 'Plan', apply: 'Apply' } as const;
 
@@ -47,7 +47,7 @@ function pathRows({ criticalPath, startMs }: Timeline): string[][] {
 export function renderTrace(run: RunInfo, timeline: Timeline, paint: Paint): string[] {
   const { phases, spans, criticalPath, inferred } = timeline;
   const time = elapsed(lengthOf(timeline));
-  // An import or a state edit has no pass, so its waiting cannot be told from its work.
+  // A state operation has no passes, so its waiting cannot be told apart from its work, and no phases are shown.
   const known = run.result && phases.length === 1 ? [] : phases;
   const head = [
     `The ${describeRun(run)} ${run.result ? `took ${time}: ${run.result.status}` : `has taken ${time} so far`}`,
@@ -66,7 +66,7 @@ export function renderTrace(run: RunInfo, timeline: Timeline, paint: Paint): str
   ];
 }
 
-/** Times are microseconds since the run was submitted. */
+/** The timeline in Chrome's trace event format. Times are in microseconds since the run was submitted. */
 export function chromeTrace(run: RunInfo, timeline: Timeline): object {
   const [summary, steps] = [1, 2];
   const slice = (name: string, pid: number, tid: number, times: { startMs: number; endMs: number }): object => ({
@@ -98,7 +98,7 @@ export function chromeTrace(run: RunInfo, timeline: Timeline): object {
       label('Steps', steps),
       ...timeline.phases.map((phase) => slice(PHASE_NAMES[phase.name], summary, 1, phase)),
       ...timeline.criticalPath.map((span) => step(span, summary, 2)),
-      // Viewers take a thread's number to be its own across processes.
+      // Trace viewers expect thread ids to be unique across processes, and the summary has used 1 and 2.
       ...timeline.spans.map((span) => step(span, steps, span.lane + 3)),
     ],
   };

@@ -1,4 +1,4 @@
-// Reads and writes updraft.lock.json.
+// The project's lock file, updraft.lock.json: reads it, pins the project's plugins, and writes back what has changed.
 
 import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
@@ -24,7 +24,7 @@ const MEND = 'Restore it from version control, or delete it and run `updraft plu
 export const lockPath = (root: string): string => join(root, LOCK_FILE);
 
 function withRemedy(fault: Diagnostic): Diagnostic {
-  // The reader of all project files speaks of YAML, but this one is JSON to whoever has to mend it.
+  // The parser of project files reports faults as YAML, but the user knows this file as JSON.
   const summary = fault.summary.replace(/not valid YAML.*/s, 'not valid JSON');
   return { ...fault, summary, detail: summary === fault.summary && fault.detail ? `${fault.detail}\n${MEND}` : MEND };
 }
@@ -50,7 +50,7 @@ function parseLock(name: string, bytes: Buffer): Lock {
   }
 }
 
-/** Empty if there is no such file. */
+/** Returns an empty lock if the file does not exist. */
 export async function readLock(path: string): Promise<Lock> {
   const bytes = await readFile(path).catch((error: unknown) => {
     if (codeOf(error) !== 'ENOENT') throw new UserError(`Cannot read ${path}`, messageOf(error));
@@ -86,7 +86,7 @@ export interface ProjectPins {
   keeps?: (packageName: string) => boolean;
 }
 
-/** A project's own plugin has only its pin. */
+/** A plugin that the project itself contains has only a pin, with no lock entry and no installed copy. */
 export type PinnedPlugin = { pin: Pin } & Partial<Pinned>;
 
 export async function pinProject(workspace: PluginWorkspace, project: ProjectPins): Promise<PinnedPlugin[]> {

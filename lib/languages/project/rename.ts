@@ -38,7 +38,10 @@ export function stackFileOfProject(name: string, bytes: Buffer, from: string, to
   return encodeLike(bytes, text);
 }
 
-/** Its name, the config keys that it declares, and the program's `${project:key}` references to those. */
+/**
+ * Changes the project's name, the config keys that the file declares, and the program's `${project:key}` references to
+ * those keys.
+ */
 export function projectFileOfProject(name: string, bytes: Buffer, from: string, to: string): Buffer {
   const text = spliced(name, bytes, (root) => {
     const value = child(root, 'name');

@@ -1,4 +1,4 @@
-// The user's own `pulumi`, asked to show a stack. What it prints stays in memory.
+// Runs the user's own `pulumi` to read a stack. What it prints holds secrets in clear, and so is kept only in memory.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';

@@ -1,4 +1,5 @@
-// A stack file on its way in from Pulumi. Only its ciphertexts and the lines that name their provider change.
+// Converts a stack file from Pulumi's secrets provider to updraft's. Only its ciphertexts and the lines that name the
+// provider change.
 
 import { existsSync } from 'node:fs';
 import { basename, extname } from 'node:path';
@@ -27,7 +28,7 @@ type ShownConfig = z.infer<typeof ShownConfigSchema>;
 interface BareStackFile {
   path: string;
   project: string;
-  /** Without the lines that name a secrets provider. */
+  /** The file's text, without the lines that name a secrets provider. */
   text: string;
   config: Config;
   hadPassphrase: boolean;
@@ -43,7 +44,7 @@ export function withoutProvider(path: string, bytes: Uint8Array, project: string
 
 export const ciphertextsOf = (config: Config): string[] => Object.values(config).flatMap(ciphertextsIn);
 
-/** From each ciphertext of the file to the text that Pulumi showed in its place. */
+/** Maps each ciphertext in the file to the text that `pulumi config` showed in its place. */
 export function pairSecrets({ config, path }: BareStackFile, shown: ShownConfig): Map<string, string> {
   const texts = new Map<string, string>();
   const pair = (key: string, value: ConfigValue, open: unknown): void => {
@@ -52,7 +53,8 @@ export function pairSecrets({ config, path }: BareStackFile, shown: ShownConfig)
         throw new UserError(`pulumi did not show the secret ${key} of ${basename(path)}, so nothing was moved`);
       texts.set(value.ciphertext, open);
     }
-    const children = value.kind === 'list' ? value.items : value.kind === 'map' ? value.entries : {};
+    if (value.kind !== 'list' && value.kind !== 'map') return;
+    const children = value.kind === 'list' ? value.items : value.entries;
     for (const [name, child] of Object.entries<ConfigValue>(children)) pair(key, child, own(Object(open), name));
   };
   for (const [key, value] of Object.entries(config))
@@ -60,7 +62,10 @@ export function pairSecrets({ config, path }: BareStackFile, shown: ShownConfig)
   return texts;
 }
 
-/** A ciphertext is random, so wherever the text has it, it is that secret: under an anchor too. */
+/**
+ * Replaces the ciphertexts by searching the text, which also reaches those under YAML anchors. That is safe because a
+ * ciphertext is random, and cannot occur by chance.
+ */
 export function withCiphertexts(file: BareStackFile, replacements: Map<string, string>): Buffer {
   let { text } = file;
   for (const [old, fresh] of replacements) text = text.replaceAll(old, fresh);
@@ -76,16 +81,20 @@ export function withCiphertexts(file: BareStackFile, replacements: Map<string, s
 export interface StackFileMove {
   original: Buffer;
   bare: BareStackFile;
-  /** Where the stack here has its file. */
+  /** The path of the file that the stack will have in updraft. */
   path: string;
-  /** Where Pulumi's own is kept, when the new one takes its place. */
+  /** Where Pulumi's file is kept, if the new file takes its place. */
   keptAs?: string;
-  /** An earlier migration has made the file, and it may have been edited since. */
+  /** True if an earlier migration has already written the file. It may have been edited since, so it is left alone. */
   isDone: boolean;
 }
 
 export const lastPart = (stack: string): string => stack.slice(stack.lastIndexOf('/') + 1);
 
+/**
+ * Works out how the stack file will move, and writes nothing. `source` is the stack's name in Pulumi, and `otherUsers`
+ * lists the other stacks that read a file.
+ */
 export async function planStackFile(
   source: string,
   { root, project, stack }: StackFileTarget,
@@ -99,7 +108,7 @@ export async function planStackFile(
   const isDone = existsSync(ours) && !readStackBytes(ours).equals(original);
   const path = existsSync(ours) ? ours : ours.slice(0, -extname(ours).length) + extension;
   const bare = withoutProvider(theirs, original, project.name);
-  // Its secrets can be under only one stack's key.
+  // Two stacks can share a file only if it has no secrets, because a secret is encrypted with one stack's key.
   const canBeShared = !isDone && !bare.hadPassphrase && ciphertextsOf(bare.config).length === 0;
   const users = canBeShared || !existsSync(ours) ? [] : await otherUsers(ours);
   if (users.length > 0) {

@@ -12,7 +12,10 @@ const INDENT = 2;
 
 const MAX_INDENTATION = 4 * MAX_STATE_PIECE_BYTES;
 
-/** Pulumi opens the provider that a state names before it reads anything, so one with no secrets names none. */
+/**
+ * The secrets provider that an export names. Pulumi opens that provider before it reads anything else, which may fail,
+ * so a state without secrets is not given one.
+ */
 export function providerToName(
   serviceUrl: string,
   stack: StackName,
@@ -24,14 +27,17 @@ export function providerToName(
   return serviceSecretsProvider(serviceUrl, stack);
 }
 
-/** At least what indenting adds. It grows with the square of a value's depth. */
+/** An upper bound on the characters that indenting adds, which grow with the square of a value's depth. */
 function indentationOf(value: unknown, depth = 0): number {
   const line = INDENT * depth + ': '.length;
   if (typeof value !== 'object' || value === null) return line;
   return Object.values(value).reduce((sum: number, child) => sum + indentationOf(child, depth + 1), 2 * line);
 }
 
-/** A big state gets one line for each resource: indented, it could pass the size that an import reads. */
+/**
+ * Returns the export's text in pieces. A small state is indented. A big one gets one line for each resource, because
+ * indenting could take it past the size that an import accepts.
+ */
 export function exportText(state: Deployment): string[] {
   const { envelope: imported, manifest, secrets_providers, resources, ...rest } = state;
   const deployment = { manifest, secrets_providers, resources, ...rest };

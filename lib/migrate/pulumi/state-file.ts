@@ -1,4 +1,5 @@
-// Reads a state as users have it: an export, or a self-managed backend's checkpoint file, gzip or not.
+// Parses and checks a Pulumi state as users have it: an export, or a checkpoint file of a self-managed backend, which
+// may be gzipped.
 
 import { decodeText } from '../../encoding/text.ts';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
@@ -24,7 +25,7 @@ const DEPLOYMENT_FIELDS = ['manifest', 'secrets_providers', 'resources', 'pendin
 export const stateTooLarge = (name: string): UserError =>
   new UserError(`${name} is larger than the limit of ${megabytes(MAX_STATE_FILE_BYTES)}`);
 
-function blaming<T>(name: string, read: () => T): T {
+function namingFaults<T>(name: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
@@ -43,7 +44,7 @@ export async function collectState(name: string, source: AsyncIterable<Buffer>):
   return Buffer.concat(chunks);
 }
 
-/** For a file that is too long to be one text. */
+/** Parses a file that is too long to be held as one string, a resource at a time. */
 function parseByLines(name: string, json: Buffer): unknown {
   const lines = stateInLines(json);
   const frame = lines && parseStateJson(lines.frame);
@@ -57,9 +58,9 @@ function parseByLines(name: string, json: Buffer): unknown {
   return { ...frame, deployment: { ...frame.deployment, resources } };
 }
 
-/** A number that a double cannot hold comes as a BigNumber. */
+/** Parses a state file's JSON. A number that a double cannot hold exactly becomes a BigNumber. */
 export function parseStateFile(name: string, bytes: Buffer, maxTextBytes = MAX_IMPORT_BYTES): unknown {
-  return blaming(name, () => {
+  return namingFaults(name, () => {
     const isGzip = bytes.subarray(0, GZIP_START.length).equals(GZIP_START);
     const json = isGzip ? inflate(bytes, MAX_STATE_FILE_BYTES) : bytes;
     if (json.length > maxTextBytes) return parseByLines(name, json);
@@ -80,7 +81,10 @@ function checkVersion(name: string, version: unknown): void {
   );
 }
 
-/** Go ignores a field's case, and takes null for absent. Pulumi itself writes `Latest` after an import. */
+/**
+ * Normalises `fields` as Pulumi's Go decoder reads them: the case of a name is ignored, and null means absent. Pulumi
+ * relies on that, since it writes `Latest` for `latest` after an import.
+ */
 function asGoReads(map: ValueMap, fields: string[]): ValueMap {
   const entries = Object.entries(map).flatMap(([key, value]) => {
     if (!fields.includes(key.toLowerCase())) return [[key, value]];
@@ -94,7 +98,10 @@ const isMalformed = (secret: StoredSecret): boolean =>
 
 const isMasked = ({ plaintext, ciphertext }: StoredSecret): boolean => (plaintext ?? ciphertext) === MASK;
 
-/** Once it was encrypted, no run could open the state. */
+/**
+ * Whether a secret's plaintext is not JSON. If such a secret were encrypted and stored, no later run could open the
+ * state.
+ */
 function isUnreadable({ plaintext = 'null' }: StoredSecret): boolean {
   try {
     JSON.parse(plaintext);
@@ -104,7 +111,10 @@ function isUnreadable({ plaintext = 'null' }: StoredSecret): boolean {
   }
 }
 
-/** The schema is that of storage, which has no secret in clear. So such a one has an empty ciphertext meanwhile. */
+/**
+ * Checks the state against the schema of stored states. That schema requires a ciphertext in every secret, so a secret
+ * that is in clear is given an empty one during the check.
+ */
 function checkAsIfStored(deployment: unknown, envelope: ValueMap): Deployment {
   const secrets = storedSecretsIn(deployment);
   const refuse = (isFaulty: (secret: StoredSecret) => boolean, fault: string): void => {
@@ -119,7 +129,8 @@ function checkAsIfStored(deployment: unknown, envelope: ValueMap): Deployment {
   const shown = secrets.filter(({ plaintext }) => plaintext !== undefined);
   for (const secret of shown) secret.ciphertext = '';
   const checked = checkDeployment({ version: DEPLOYMENT_VERSION, deployment });
-  // The schema has checked inputs and outputs, whose depth is counted from where they start.
+  // The schema has already checked the depth of inputs and outputs, each from its own root. This checks the depth of
+  // everything else.
   const bare = ({ inputs: _inputs, outputs: _outputs, ...others }: Resource): object => others;
   const resources = checked.resources.map(bare);
   const pending_operations = checked.pending_operations.map((each) => ({ ...each, resource: bare(each.resource) }));
@@ -129,7 +140,7 @@ function checkAsIfStored(deployment: unknown, envelope: ValueMap): Deployment {
   return checked;
 }
 
-/** Its secrets are still as the file has them. */
+/** The checked state in a parsed file. Its secrets are left as the file has them, in clear or encrypted. */
 export function pulumiDeploymentOf(name: string, data: unknown): Deployment {
   const { deployment, checkpoint, ...envelope } = isMap(data) ? data : {};
   if (deployment === undefined && !isMap(checkpoint)) {
@@ -139,10 +150,10 @@ export function pulumiDeploymentOf(name: string, data: unknown): Deployment {
     );
   }
   checkVersion(name, envelope.version);
-  // A stack that was never updated has none.
+  // The checkpoint of a stack that was never updated has no `latest`.
   const given = (isMap(checkpoint) ? asGoReads(checkpoint as ValueMap, ['latest']).latest : deployment) ?? {};
   const whole = isMap(given) ? { manifest: emptyDeployment().manifest, ...asGoReads(given, DEPLOYMENT_FIELDS) } : given;
-  const checked = blaming(name, () => checkAsIfStored(whole, envelope));
+  const checked = namingFaults(name, () => checkAsIfStored(whole, envelope));
   const isPlain = envelope.version === DEPLOYMENT_VERSION && Object.keys(envelope).length === 1;
   return isPlain ? checked : { ...checked, envelope };
 }

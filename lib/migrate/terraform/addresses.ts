@@ -1,4 +1,4 @@
-// The addresses of modules, resources and providers in a state file.
+// Parses the addresses of modules, resources and providers in a Terraform state.
 import { UserError } from '../../model/diagnostics.ts';
 import { IDENTIFIER } from './state-file.ts';
 
@@ -12,12 +12,12 @@ const PROVIDER = new RegExp(
 );
 const ANY_KEY = new RegExp(KEY, 'gu');
 
-/** Both serve the same providers, and a source with no host may be had from either. */
+/** The two public registries serve the same providers, so their host is dropped from a source. */
 const PUBLIC_HOST = /^registry\.(terraform\.io|opentofu\.org)\//;
 export const BUILTIN_SOURCE = 'terraform.io/builtin/terraform';
 
 export interface ModuleStep {
-  /** Of the module, from the root down to this step. */
+  /** The module's address, from the root down to this step. */
   address: string;
   /** Its name, with its key if it has one. */
   label: string;

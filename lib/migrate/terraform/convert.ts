@@ -1,4 +1,5 @@
-// `stack import` of a Terraform or OpenTofu state: a deployment to import, and a program to go with it.
+// Converts a Terraform or OpenTofu state for `stack import`: into a state of ours, and a YAML program that goes with
+// it.
 import { resolve } from 'node:path';
 import { configOnlyProgram } from '../../languages/load.ts';
 import { lockPath, readLock, updateLock } from '../../languages/project/lock-file.ts';
@@ -31,7 +32,10 @@ function consultProviders(
   });
 }
 
-/** The deployment's secrets are open. Nothing is written to the project until `afterImport`. */
+/**
+ * The secrets in the returned state are in clear. Nothing is written to the project until `afterImport`, which returns
+ * the notes to show the user.
+ */
 export async function convertTerraformState(
   host: ImportHost,
   data: unknown,

@@ -38,13 +38,16 @@ export class Expressions {
   readonly variables = new Map<string, string>();
   /** A password that several resources share is set once. */
   readonly #shared = new Map<string, string>();
+  readonly #origins: Origins;
+  readonly #keys: Names;
+  readonly #configured: Set<string>;
 
   /** `configured` are the keys that the stack's config has already. */
-  constructor(
-    private readonly origins: Origins,
-    private readonly keys: Names,
-    private readonly configured: Set<string>,
-  ) {}
+  constructor(origins: Origins, keys: Names, configured: Set<string>) {
+    this.#origins = origins;
+    this.#keys = keys;
+    this.#configured = configured;
+  }
 
   write(value: Value, site: Site): Value {
     const child = (item: Value, key: string | number): Value =>
@@ -59,7 +62,7 @@ export class Expressions {
   /** A key that reads as a function's name can be given only by a reference. */
   #key(key: string): string {
     if (!/^fn::/i.test(key)) return literal(key);
-    const name = this.keys.take(plainKey(key));
+    const name = this.#keys.take(plainKey(key));
     this.variables.set(name, literal(key));
     return reference(name);
   }
@@ -71,8 +74,8 @@ export class Expressions {
   }
 
   #text(text: string, site: Site): string {
-    const origin = this.origins.find(text, site.user);
-    const parts = origin ? [origin] : this.origins.split(text, site.user);
+    const origin = this.#origins.find(text, site.user);
+    const parts = origin ? [origin] : this.#origins.split(text, site.user);
     if (!origin && parts.length === 1) return literal(text);
     return parts
       .map((part) => (typeof part === 'string' ? part.replaceAll('$', () => '$$') : this.#refer(part, site)))
@@ -81,12 +84,12 @@ export class Expressions {
 
   #secret(value: Value, site: Site): Value {
     if (isEmpty(value)) return { 'fn::secret': value };
-    const origin = typeof value === 'string' ? this.origins.find(value, site.user) : undefined;
+    const origin = typeof value === 'string' ? this.#origins.find(value, site.user) : undefined;
     if (origin) return origin.secret ? this.#refer(origin, site) : { 'fn::secret': this.#refer(origin, site) };
     const json = toExactJson(value);
     let key = this.#shared.get(json);
     if (key === undefined) {
-      key = this.keys.take(plainKey(site.label), (name) => this.configured.has(name));
+      key = this.#keys.take(plainKey(site.label), (name) => this.#configured.has(name));
       const text = typeof value === 'string' ? value : json;
       this.secrets.push({ key, type: typeOf(value), text });
       if (text.length >= MIN_TELLING_LENGTH) this.#shared.set(json, key);

@@ -1,4 +1,5 @@
-// The providers of a Terraform state, pinned and run on this machine. Only they know what is sensitive or computed.
+// Pins the providers of a Terraform state, so that they can be run on this machine. Only a provider knows which
+// attributes are sensitive or computed.
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { decodeText } from '../../encoding/text.ts';
@@ -18,11 +19,14 @@ const LOCKED_PROVIDER = /^\s*provider\s+"([^"]+)"\s*\{[^}]*?^\s*version\s*=\s*"(
 
 export interface LocalPlugin extends Pinned {
   pin: Pin;
-  /** Nothing said which version wrote the state. */
+  /** True if no lock file or requirement said which version wrote the state. */
   guessed: boolean;
 }
 
-/** From a provider's source to its version. Without the flag, the lock file is looked for beside the state, then here. */
+/**
+ * Maps each provider's source to the version in Terraform's lock file. Without `--terraform-lock`, that file is looked
+ * for beside the state, and then in the working directory.
+ */
 export function lockedVersions({ cwd, file, terraformLock }: ImportHost): Map<string, string> {
   const folders = [...(file ? [dirname(resolve(cwd, file))] : []), cwd];
   const path = terraformLock
@@ -41,7 +45,7 @@ export interface Wanted {
   /** From each package to its source in the state. */
   sources: Map<string, string>;
   versions: Map<string, string>;
-  /** What the project says already, which comes first. */
+  /** The project's own requirements, which take precedence over Terraform's lock file. */
   requirements: PluginRequirement[];
   lock: Lock;
 }
@@ -53,7 +57,8 @@ export async function pinProviders(workspace: PluginWorkspace, wanted: Wanted): 
     own(lock, name) !== undefined || declared.some((each) => each.package === name && each.constraint);
   const requirements = [...sources].map(([name, source]) => ({
     package: name,
-    // A source with a host is left to `statePlugins`, so that a plugin folder may have it under another.
+    // A source that names a host is passed in `statePlugins` instead, so that a plugin directory may supply it under
+    // another host.
     source:
       source.split('/').length > 2 || declared.some((each) => each.package === name && each.source)
         ? undefined

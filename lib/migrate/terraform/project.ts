@@ -1,4 +1,5 @@
-// The project that an imported state's program goes into. A file that is there is added to or left alone.
+// Writes an imported state's program, requirements and secrets into the project. An existing file is added to or left
+// alone, and never replaced.
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,5 @@
-// What is secret in an imported object: what the file or the schema says, and whatever holds such a text.
+// Marks the secrets in an imported object: the attributes that the state or the schema calls sensitive, and any other
+// value that contains their text.
 
 import type { Path } from '../../model/paths.ts';
 import type { ResourceState } from '../../model/provider.ts';
@@ -9,7 +10,10 @@ import { markState } from '../../state/secrecy.ts';
 import type { Block } from './blocks.ts';
 import type { StateObject } from './state-file.ts';
 
-/** A shorter secret of another resource, such as `prod`, turns up by chance in names that owe nothing to it. */
+/**
+ * A shorter secret, such as `prod`, would turn up by chance in other resources' values, so it is not searched for
+ * there.
+ */
 export const MIN_TELLING_LENGTH = 8;
 
 /** Where a path cannot be followed into a value, all of that value is secret. */

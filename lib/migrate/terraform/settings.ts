@@ -1,4 +1,4 @@
-// A state holds no provider configuration. This is what can be known of it all the same.
+// Infers what it can of a provider's configuration, which a Terraform state does not hold.
 
 import { configOnlyProgram } from '../../languages/load.ts';
 import { ciphertextsIn } from '../../languages/project/trees.ts';
@@ -25,7 +25,10 @@ export function evidentSettings(
   return Object.fromEntries(agreed);
 }
 
-/** What the stack's config gives a default provider, less its secrets: adding those later counts as no change. */
+/**
+ * The settings that the stack's config gives a default provider. Secrets are left out, since adding them later counts
+ * as no change.
+ */
 export function configuredSettings(provider: ProviderConfiguration, { settings }: Objects, target: Target): ValueMap {
   const schema = settings.get(provider.package);
   if (!schema || !target.files) return {};

@@ -21,7 +21,7 @@ const StepSchema = z.object({
   value: z.union([z.string(), z.object({ value: ValueSchema }).transform(({ value }) => value)]),
 });
 
-/** An item of a set is named by its whole value, so there a path ends, and takes in all of the set. */
+/** Terraform names an item of a set by its whole value. The path is cut off there, and so covers the whole set. */
 function pathOf(steps: { value: Value }[]): Path {
   const end = steps.findIndex(({ value }) => typeof value !== 'string' && typeof value !== 'number');
   return steps.slice(0, end < 0 ? undefined : end).map(({ value }) => value as Path[number]);
@@ -32,7 +32,7 @@ const ObjectSchema = z.object({
   status: z.enum(['', 'tainted']).optional(),
   /** Set on an old copy that awaits deletion. */
   deposed: z.string().optional(),
-  /** OpenTofu names the provider here when that has `for_each`. */
+  /** OpenTofu names the provider here, for each instance, if the provider has `for_each`. */
   provider: z.string().optional(),
   schema_version: z.int().min(0).default(0),
   attributes: ValueMapSchema.nullish(),
@@ -43,7 +43,7 @@ const ObjectSchema = z.object({
   identity: ValueMapSchema.nullish(),
   private: z.base64().nullish(),
   dependencies: listOf(z.string()),
-  /** Terraform 0.12's form of those, from the resource's own module. */
+  /** Terraform 0.12's form of `dependencies`, relative to the resource's own module. */
   depends_on: listOf(z.string()),
   create_before_destroy: z.boolean().optional(),
 });
@@ -65,7 +65,7 @@ const StateSchema = z.object({
 });
 export type StateFile = z.infer<typeof StateSchema>;
 
-/** True also of the files that `readStateFile` refuses by name. */
+/** Also true of the Terraform files that `readStateFile` refuses, so that they get its specific errors. */
 export function isTerraformState(data: unknown): boolean {
   if (!isMap(data) || 'deployment' in data || 'checkpoint' in data) return false;
   const marks = ['terraform_version', 'lineage', 'serial', 'encrypted_data', 'format_version', 'modules'];

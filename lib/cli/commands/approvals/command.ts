@@ -1,4 +1,4 @@
-// approvals, approve and reject.
+// Declares `updraft approvals`, `approve` and `reject`.
 import type { Command } from 'commander';
 import { withoutCredentials } from '../../../secrets/credentials.ts';
 import type { CliContext } from '../../context.ts';

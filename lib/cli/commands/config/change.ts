@@ -1,4 +1,4 @@
-// `config set` and `config rm`.
+// `updraft config set`, `rm` and `refresh`.
 
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { type Address, parseAddress } from '../../../languages/project/keys.ts';
@@ -13,7 +13,7 @@ import { isBlank, refuseToStartAnew, writeDeployedConfig } from '../../stack-fil
 import { openStackFile } from '../../stack-file/read.ts';
 import { cipherOf } from '../../stack-file/secrets.ts';
 
-/** The spellings that JSON and every version of YAML agree on. */
+/** The types of `--type`. Only the spellings that JSON and every version of YAML agree on are accepted. */
 const TYPES = {
   bool: { form: /^(true|false)$/, example: 'true or false' },
   int: { form: /^-?(0|[1-9]\d*)$/, example: 'digits with no leading zero, such as 8080' },
@@ -29,7 +29,8 @@ export interface ChangeOptions {
 }
 
 function clearValue({ path }: Address, text: string, { type }: ChangeOptions): ConfigValue {
-  // Nothing declares a type inside an object, and a program would take the text "false" for true.
+  // A value inside an object has no declared type to convert it to, and a program would take the text "false" for true.
+  // So `true` and `false` are stored there as booleans.
   if (!type && path.length > 0 && TYPES.bool.form.test(text)) return { kind: 'plain', text };
   if (type && type !== 'string') {
     if (TYPES[type].form.test(text)) return { kind: 'plain', text };
@@ -44,7 +45,7 @@ export async function setConfig(
   given: string | undefined,
   options: ChangeOptions,
 ): Promise<void> {
-  // What follows the sign may be a secret, so it is not repeated.
+  // The user probably wrote KEY=VALUE. The error does not quote it, because the value may be a secret.
   if (given === undefined && /^[^[]*=/.test(key))
     throw new UserError('The key holds "=", and no value follows it', 'Write the key, a space, then the value.');
   const { project } = await context.project();
@@ -74,7 +75,6 @@ export async function removeConfig(context: CliContext, key: string, options: Ch
   }
 }
 
-/** `config refresh`. */
 export async function refreshConfig(context: CliContext, { configFile }: { configFile?: string }): Promise<void> {
   const { stack, path, file } = await openStackFile(context, configFile, { create: true });
   if (!isBlank(file)) {

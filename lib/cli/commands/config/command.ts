@@ -1,4 +1,4 @@
-// `updraft config`: the values in a stack's file.
+// Declares `updraft config`, which reads and changes the values in a stack's file.
 import { type Command, Option } from 'commander';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
@@ -27,7 +27,8 @@ export function registerConfig(program: Command, context: CliContext): void {
       );
     });
 
-  // `config` takes its own options wherever they stand on the line, and help lists them as global ones.
+  // Commander gives `config` its own options wherever they stand on the line, so the subcommands read them with
+  // `optsWithGlobals`, and the help lists them as global options.
   config
     .command('get <key>')
     .description('Print one value')

@@ -1,4 +1,4 @@
-// `config` and `config get`, in the shapes that `pulumi` prints.
+// `updraft config` and `config get`, which print in the same shapes as `pulumi`.
 
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
@@ -25,7 +25,7 @@ export interface ShowOptions {
   showSecrets?: boolean;
 }
 
-/** From ciphertext to text. Absent while secrets are masked. */
+/** The decrypted secrets, by ciphertext. Undefined if secrets are to be masked. */
 type Opened = Map<string, string> | undefined;
 
 function dataOf(value: ConfigValue, opened: Opened): unknown {
@@ -48,7 +48,7 @@ function jsonOf(value: ConfigValue, opened: Opened): object {
   return { value: textOf(value, opened), ...(isObject ? { objectValue: dataOf(value, opened) } : {}), secret };
 }
 
-/** The values and defaults in the project file, which apply where the stack file is silent. */
+/** The values and defaults in the project file, which apply to keys that the stack file does not set. */
 async function projectConfig(context: CliContext): Promise<Config> {
   const { project, root } = readProjectFile((await context.project()).files);
   const declared = root.entries.get('config')?.value;
@@ -100,7 +100,7 @@ export async function getConfig(context: CliContext, key: string, options: ShowO
   const opened = await reveal(context, open, { [address.key]: value }, options);
   const { output } = context;
   if (options.json) return output.printJson(jsonOf(value, opened));
-  // A script would take the mask for the value.
+  // This fails rather than print the mask, which a script would mistake for the value.
   if (!opened && ciphertextsIn(value).length > 0)
     throw new UserError(`${key} is a secret`, 'Pass --show-secrets to print it.');
   output.printValue(textOf(value, opened));

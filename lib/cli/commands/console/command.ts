@@ -1,4 +1,4 @@
-// console.
+// Declares `updraft console`.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples } from '../../options.ts';

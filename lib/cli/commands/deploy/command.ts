@@ -1,4 +1,5 @@
-// preview, up, destroy, drift, refresh, show and validate.
+// Declares the commands that run a program: `updraft preview`, `up`, `destroy`, `drift`, `refresh`, `validate` and
+// `rollback`, and `show`, which shows a saved plan.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples, repeated, versionNumber } from '../../options.ts';
@@ -12,31 +13,35 @@ import {
   type RunFlags,
 } from '../../run/flags.ts';
 
-/** Those that only look accept the approval options too, so that a script can pass them all the same ones. */
+/**
+ * The commands that change nothing accept `--yes` and `--skip-preview` too, so that a script can pass the same options
+ * to all of them.
+ */
 const COMMANDS = {
-  preview: { kind: 'up', onlyLooks: true },
-  up: { kind: 'up', onlyLooks: false },
-  destroy: { kind: 'destroy', onlyLooks: false },
-  refresh: { kind: 'refresh', onlyLooks: false },
-  drift: { kind: 'refresh', onlyLooks: true },
+  preview: { kind: 'up', isReadOnly: true },
+  up: { kind: 'up', isReadOnly: false },
+  destroy: { kind: 'destroy', isReadOnly: false },
+  refresh: { kind: 'refresh', isReadOnly: false },
+  drift: { kind: 'refresh', isReadOnly: true },
 } as const;
 
-const IDLE_IN_REFRESH = new Set(['--refresh', '--no-refresh', '--continue-on-error']);
+/** `refresh` and `drift` accept these options, but hide them from the help because they have no effect there. */
+const UNUSED_IN_REFRESH = new Set(['--refresh', '--no-refresh', '--continue-on-error']);
 
 function deployCommand(program: Command, context: CliContext, name: keyof typeof COMMANDS): Command {
-  const { kind, onlyLooks } = COMMANDS[name];
-  const command = addDeployOptions(addApprovalOptions(program.command(name), { hidden: onlyLooks }));
+  const { kind, isReadOnly } = COMMANDS[name];
+  const command = addDeployOptions(addApprovalOptions(program.command(name), { hidden: isReadOnly }));
   if (kind === 'up') {
     command
       .option('--replace <urn>', 'replace this resource even if it has not changed (repeatable)', repeated)
       .option('--target-replace <urn>', 'both --target and --replace (repeatable)', repeated);
-  } else if (!onlyLooks) command.option('--preview-only', 'show the plan, and change nothing');
-  if (!onlyLooks) addLockOptions(command);
+  } else if (!isReadOnly) command.option('--preview-only', 'show the plan, and change nothing');
+  if (!isReadOnly) addLockOptions(command);
   if (kind === 'refresh')
-    for (const option of command.options) option.hidden ||= IDLE_IN_REFRESH.has(option.long ?? '');
+    for (const option of command.options) option.hidden ||= UNUSED_IN_REFRESH.has(option.long ?? '');
   return addRunOptions(command, context).action(async (flags: DeployFlags) => {
     const { deploy } = await import('./deploy.ts');
-    await deploy(context, kind, { ...flags, previewOnly: onlyLooks || flags.previewOnly });
+    await deploy(context, kind, { ...flags, previewOnly: isReadOnly || flags.previewOnly });
   });
 }
 

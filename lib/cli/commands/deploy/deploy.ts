@@ -1,4 +1,5 @@
-// `preview`, `up`, `refresh`, `drift` and `destroy`: which runs each takes, and what its exit status is.
+// `updraft preview`, `up`, `destroy`, `drift`, `refresh`, `validate` and `rollback`: which runs each one starts, what
+// it asks, and its exit status.
 
 import { renderMarkdown } from '../../../display/terminal/markdown.ts';
 import { type Diagnostic, UserError } from '../../../model/diagnostics.ts';
@@ -45,9 +46,14 @@ async function openRunner(context: CliContext, view: RunView, kind: Kind, flags:
   return new Runner(await context.client(), view, prepared);
 }
 
+function modeOf({ skipPreview, yes }: DeployFlags): 'apply' | 'plan-and-apply' | 'ask' {
+  if (skipPreview) return 'apply';
+  return yes ? 'plan-and-apply' : 'ask';
+}
+
 async function change(context: CliContext, kind: Kind, flags: DeployFlags): Promise<number> {
   const view = openView(context, flags);
-  const mode = flags.skipPreview ? 'apply' : flags.yes ? 'plan-and-apply' : 'ask';
+  const mode = modeOf(flags);
   if (mode === 'ask' && (flags.json || !context.interactive)) {
     const rollback = flags.rollBackTo && `rollback ${flags.rollBackTo}`;
     if (!rollback) await context.project();
@@ -74,7 +80,10 @@ async function preview(context: CliContext, view: RunView, kind: Kind, flags: De
   return exitCodeOf(ended.result, flags);
 }
 
-/** Standard output is left to the comment, which also tells of a preview that could not even start. */
+/**
+ * `preview --markdown`. Progress goes to standard error, so that standard output holds only the comment. A comment is
+ * printed even if the preview could not start.
+ */
 async function previewAsComment(context: CliContext, flags: DeployFlags): Promise<number> {
   const recorder = new PlanRecorder(new TextView(context.output.aside(), viewOptions(context, flags)));
   const comment = (more: Diagnostic[]): void => {
@@ -92,7 +101,7 @@ async function previewAsComment(context: CliContext, flags: DeployFlags): Promis
   }
 }
 
-/** The plan was the question, so nothing is asked. */
+/** `up --plan`. The user has already reviewed the saved plan, so nothing is asked. */
 async function applySaved(context: CliContext, file: string, flags: DeployFlags): Promise<number> {
   const view = openView(context, flags);
   const plan = readPlanFile(context, file);
@@ -109,7 +118,10 @@ async function applySaved(context: CliContext, file: string, flags: DeployFlags)
   return exitCodeOf(result, flags);
 }
 
-/** The lock is not held while a person thinks, so the stack may change meanwhile. Then the plan is made again. */
+/**
+ * Shows a plan, asks, and applies it. The stack is not locked while the person decides, so it may change meanwhile. The
+ * apply then ends as stale, and the loop plans and asks again.
+ */
 async function askThenApply(
   context: CliContext,
   runner: Runner,
@@ -120,7 +132,8 @@ async function askThenApply(
   for (;;) {
     const plan = await runner.perform({ ...work, mode: 'preview' });
     if (plan.result.status !== 'succeeded' || plan.interrupted) return FAILED;
-    // A plan with no changes is applied unasked, so that triggers repeat this program and a rotated token is stored.
+    // A plan with no changes is still applied, without asking. That makes this program the one that triggers repeat,
+    // and stores a provider's rotated token.
     if (plan.result.changed && !(await confirm(context, question))) {
       context.output.note('Nothing was changed.');
       return FAILED;
@@ -147,7 +160,7 @@ async function runOptions(context: CliContext, { client, stack }: Runner, flags:
   const [target, replace] = [flags.target, flags.replace].map((list) => targetReplace?.concat(list ?? []) ?? list);
   const names = [target, exclude, replace].flatMap((list) => list ?? []).filter((text) => !isUrnOrPattern(text));
   const known = names.length > 0 ? urnsIn(await fetchDeployment(client, stack, 'committed')) : [];
-  // A resource that is not in the state yet may be of any type.
+  // A name that is not in the state yet has no known type, so it becomes a pattern that matches any type.
   const ofAnyType = (name: string): string => makeUrn(stack, '*', name);
   const toUrn = (text: string): string => (isUrnOrPattern(text) ? text : (findUrn(text, known) ?? ofAnyType(text)));
   const newNames = names.filter((name) => !findUrn(name, known));

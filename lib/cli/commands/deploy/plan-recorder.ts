@@ -1,4 +1,5 @@
-// Stands before a view, and keeps what a preview says for a plan file or a comment.
+// A view that passes a preview on to another view, and keeps its plan and diagnostics for a plan file or a pull
+// request's comment.
 import type { RunInfo } from '../../../contract/runs.ts';
 import { inDoubtDiagnostic, resultDiagnostic, sortDiagnostics } from '../../../display/results.ts';
 import { type Planned, type PlanReport, sortPlan } from '../../../display/steps.ts';
@@ -12,48 +13,51 @@ export class PlanRecorder implements RunView {
   stack?: string;
   /** Set once the preview has succeeded. */
   plan?: PlanReport;
-  private readonly changes: Planned[] = [];
-  private readonly said: Diagnostic[] = [];
+  readonly #changes: Planned[] = [];
+  readonly #said: Diagnostic[] = [];
+  readonly #view: RunView;
 
-  constructor(private readonly view: RunView) {}
+  constructor(view: RunView) {
+    this.#view = view;
+  }
 
   get diagnostics(): Diagnostic[] {
-    return sortDiagnostics(this.said);
+    return sortDiagnostics(this.#said);
   }
 
   begin(run: RunInfo): void {
     this.stack = formatStackName(run.stack);
-    this.view.begin(run);
+    this.#view.begin(run);
   }
 
   show(events: RunEvent[], waitingFor: RunInfo[]): void {
     for (const event of events) {
-      if (event.type === 'planned') this.changes.push(event);
-      if (event.type === 'diagnostic') this.said.push(event.diagnostic);
-      if (event.type === 'in-doubt') this.said.push(inDoubtDiagnostic(event.urn, event.inputs));
+      if (event.type === 'planned') this.#changes.push(event);
+      if (event.type === 'diagnostic') this.#said.push(event.diagnostic);
+      if (event.type === 'in-doubt') this.#said.push(inDoubtDiagnostic(event.urn, event.inputs));
       if (event.type === 'summary' && event.succeeded) {
         const { counts, records, outputs, drift } = event;
-        this.plan = { changes: sortPlan(this.changes), counts, records, outputs, drift };
+        this.plan = { changes: sortPlan(this.#changes), counts, records, outputs, drift };
       }
     }
-    this.view.show(events, waitingFor);
+    this.#view.show(events, waitingFor);
   }
 
   notice(text: string): void {
-    this.view.notice(text);
+    this.#view.notice(text);
   }
 
   report(diagnostic: Diagnostic): void {
-    this.view.report(diagnostic);
+    this.#view.report(diagnostic);
   }
 
   end(result: RunResult): void {
-    const problem = resultDiagnostic(result, this.said.filter(({ severity }) => severity === 'error').length);
-    if (problem) this.said.push(problem);
-    this.view.end(result);
+    const problem = resultDiagnostic(result, this.#said.filter(({ severity }) => severity === 'error').length);
+    if (problem) this.#said.push(problem);
+    this.#view.end(result);
   }
 
   leave(): void {
-    this.view.leave();
+    this.#view.leave();
   }
 }

@@ -1,4 +1,4 @@
-// `updraft doctor`: tries each part of the service through its API, and says what to fix.
+// Declares `updraft doctor`, which tries each part of the service through its API and says what to fix.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples, repeated, wholeNumber } from '../../options.ts';

@@ -1,4 +1,4 @@
-// `updraft gen-types`: Terraform providers for TypeScript programs.
+// Declares `updraft gen-types`, which makes Terraform providers usable from TypeScript programs.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { addPluginOptions, examples, repeated } from '../../options.ts';

@@ -1,4 +1,4 @@
-// `updraft logs`.
+// Declares `updraft logs`.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples, parseTime } from '../../options.ts';

@@ -1,4 +1,4 @@
-// Printing and following the logs of a stack's functions.
+// `updraft logs`: finds the Lambda functions in a stack's state, and prints or follows their CloudWatch logs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { z } from 'zod';
@@ -29,7 +29,7 @@ type Line = LogEvent & { source: LogSource };
 
 const DEFAULT_SINCE_MS = 60 * 60_000;
 const POLL_MS = 2_000;
-/** CloudWatch takes events late and out of order, so each poll looks this far back. */
+/** Events reach CloudWatch late and out of order, so each poll looks this far back. */
 const LATENESS_MS = 2 * 60_000;
 /** CloudWatch throttles these reads at a few a second. */
 const READS_AT_ONCE = 4;
@@ -37,7 +37,9 @@ const READS_AT_ONCE = 4;
 export interface LogGroup {
   region: string;
   name: string;
-  /** Set when other functions may share the group: how the names of this one's streams go on after the date. */
+  /**
+   * Set if other functions may share the log group. It is the text that the names of this function's streams contain.
+   */
   streamsOf?: string;
 }
 
@@ -115,14 +117,14 @@ function print({ output }: CliContext, lines: Line[], { json, follow }: LogFlags
 
 export async function showLogs(context: CliContext, flags: LogFlags): Promise<void> {
   const sources = await chooseSources(context, flags.resource);
-  // The SDK's versions are pinned, so its notice about later ones is of no use to anyone here.
+  // We pin the AWS SDK's version, so its warning that later versions drop this Node is of no use to the user.
   context.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const { readLogGroup } = await context.load<{ readLogGroup: ReadLogGroup }>('infra/log-reader.js');
   const limit = pLimit(READS_AT_ONCE);
   let sinceMs = flags.since ? Date.parse(flags.since) : Date.now() - DEFAULT_SINCE_MS;
   let shown = new Set<string>();
   const keyOf = ({ source, id }: Line): string => `${source.urn} ${id}`;
-  // A reader that has left, such as `head`, ends it.
+  // The loop ends when output is piped into a program that has exited, such as `head`.
   while (context.output.stdout.writable) {
     const polledAtMs = Date.now();
     const lines = (await limit.map(sources, (source) => linesOf(readLogGroup, source, sinceMs))).flat();

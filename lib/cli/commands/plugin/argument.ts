@@ -1,9 +1,12 @@
-// A plugin as the command line names it: `[resource] NAME [VERSION]`.
+// Parses the argument by which `plugin install` and `plugin rm` name a plugin: `[resource] NAME [VERSION]`.
 import { UserError } from '../../../model/diagnostics.ts';
 import { type Constraint, parseConstraint } from '../../../plugins/versions.ts';
 
 export interface PluginWords {
-  /** `resource` is the pulumi CLI's word for a provider plugin, and here says that it is one of Pulumi's. */
+  /**
+   * True if the argument began with `resource`. That is `pulumi`'s word for a provider plugin, and here it means a
+   * Pulumi plugin and not a Terraform provider.
+   */
   pulumi: boolean;
   name: string | undefined;
   constraint: Constraint | undefined;

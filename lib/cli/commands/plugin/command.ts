@@ -1,4 +1,4 @@
-// `updraft plugin`: the provider plugins on this machine, and the project's lock file.
+// Declares `updraft plugin`, which manages the plugins on this machine and the project's lock file.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { addPluginOptions, examples, PLUGIN_DIR_OPTION, repeated } from '../../options.ts';

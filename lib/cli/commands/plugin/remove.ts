@@ -23,15 +23,15 @@ const labelOf = ({ plugin, version, platform }: Installed): string =>
 async function remove(
   context: CliContext,
   { cache }: PluginWorkspace,
-  doomed: Installed[],
+  unwanted: Installed[],
   flags: RemoveFlags,
 ): Promise<void> {
-  if (flags.dryRun) return context.output.print(doomed.map((each) => `Would remove ${labelOf(each)}`).join('\n'));
+  if (flags.dryRun) return context.output.print(unwanted.map((each) => `Would remove ${labelOf(each)}`).join('\n'));
   if (context.interactive && !flags.yes) {
-    context.output.note(doomed.map(labelOf).join('\n'));
+    context.output.note(unwanted.map(labelOf).join('\n'));
     if (!(await confirm(context, 'Remove these?'))) throw new UserError('Nothing was removed');
   }
-  for (const each of doomed) {
+  for (const each of unwanted) {
     await cache.remove(each.folder);
     context.output.print(`Removed ${labelOf(each)}`);
   }
@@ -47,8 +47,8 @@ export async function removePlugins(context: CliContext, args: string[], flags: 
   const words = parseWords(args);
   if (args.length === 0 && !flags.all) throw new UserError('Name the plugin to remove, or pass --all');
   await withPlugins(context, { pluginDir: '' }, async (workspace) => {
-    const doomed = (await workspace.cache.list()).filter((each) => isNamed(each, words));
-    if (doomed.length > 0) return remove(context, workspace, doomed, flags);
+    const unwanted = (await workspace.cache.list()).filter((each) => isNamed(each, words));
+    if (unwanted.length > 0) return remove(context, workspace, unwanted, flags);
     if (args.length === 0) return context.output.note('No plugin is installed.');
     throw new UserError(
       `No installed plugin matches ${JSON.stringify(args.join(' '))}`,
@@ -64,8 +64,8 @@ export async function prunePlugins(context: CliContext, flags: RemoveFlags): Pro
   await withPlugins(context, { pluginDir: '' }, async (workspace) => {
     const installed = await workspace.cache.list();
     const needed = new Set(states.flatMap((state) => copiesServing(state, installed)));
-    const doomed = installed.filter((each) => !needed.has(each) && !isLocked(lock, each));
-    if (doomed.length > 0) return remove(context, workspace, doomed, flags);
+    const unwanted = installed.filter((each) => !needed.has(each) && !isLocked(lock, each));
+    if (unwanted.length > 0) return remove(context, workspace, unwanted, flags);
     context.output.note('There is nothing to prune.');
   });
 }

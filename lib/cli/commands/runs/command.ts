@@ -1,4 +1,4 @@
-// watch, trace and cancel.
+// Declares the commands about a run that already exists: `updraft watch`, `trace` and `cancel`.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { alreadySo, examples } from '../../options.ts';

@@ -1,4 +1,4 @@
-// Commands about a run that is already there: `watch` and `cancel`.
+// `updraft watch` and `updraft cancel`.
 
 import { describeRun } from '../../../display/terminal/summary.ts';
 import { UserError } from '../../../model/diagnostics.ts';

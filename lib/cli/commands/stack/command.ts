@@ -1,4 +1,4 @@
-// stack, and its commands that make, choose, list and freeze stacks.
+// Declares `updraft stack` and its subcommands. Each action imports the file beside this one that does its work.
 import { type Command, Option } from 'commander';
 import { UserError } from '../../../model/diagnostics.ts';
 import { MAX_MESSAGE_LENGTH } from '../../../model/runs.ts';

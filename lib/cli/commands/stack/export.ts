@@ -1,4 +1,4 @@
-// `stack export`: a checkpoint in the form that `pulumi stack import` takes.
+// `updraft stack export`: prints or saves a stack's state, in the form that `pulumi stack import` takes.
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -46,6 +46,6 @@ export async function writeState(context: CliContext, state: Deployment, flags: 
     return;
   }
   const path = resolve(context.cwd, file);
-  // A file that is already there keeps its mode, unless it is to hold secrets.
+  // A new file, or one that will hold secrets in clear, is readable by its owner alone. Any other file keeps its mode.
   saveFile(path, text, showSecrets || !existsSync(path) ? 0o600 : undefined);
 }

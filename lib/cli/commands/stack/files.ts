@@ -1,4 +1,5 @@
-// What a project folder holds of a stack: its stack file, and whether it is the selected one.
+// Keeps the project's folder in line with a stack that is renamed or removed: its stack file, the project's name, and
+// which stack is selected.
 
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
@@ -13,8 +14,8 @@ import { isSameStack, type StackName } from '../../../model/names.ts';
 import type { CliContext, CurrentProject } from '../../context.ts';
 import { otherUsers } from '../../stack-file/sharing.ts';
 
-/** One change to the folder, which says what it did. */
-export type FileStep = () => Promise<string>;
+/** Makes one change to the folder, and returns a sentence that says what it did. */
+export type FileChange = () => Promise<string>;
 
 export const stackFileOf = (here: CurrentProject, stack: StackName): string => stackFilePaths({ ...here, stack })[0];
 
@@ -35,7 +36,7 @@ interface Rename {
   isDone: boolean;
 }
 
-/** A stack that has no file must not come by another's through its new name. */
+/** A stack that has no file must not start to read another stack's file because of its new name. */
 async function refuseToShare(context: CliContext, here: CurrentProject, { from, to, isDone }: Rename): Promise<void> {
   const taken = stackFileOf(here, to);
   if (isDone || !existsSync(taken)) return;
@@ -54,7 +55,7 @@ function moveOrCopy(path: string, target: string, users: string[]): string {
   return `Copied ${names}, since it is also the file of ${users.join(', ')}`;
 }
 
-async function stackFileSteps(context: CliContext, here: CurrentProject, rename: Rename): Promise<FileStep[]> {
+async function stackFileChanges(context: CliContext, here: CurrentProject, rename: Rename): Promise<FileChange[]> {
   const { from, to, isDone } = rename;
   const path = stackFileOf(here, from);
   if (!existsSync(path)) {
@@ -62,12 +63,13 @@ async function stackFileSteps(context: CliContext, here: CurrentProject, rename:
     return [];
   }
   const [name, target] = [basename(path), join(dirname(path), `Pulumi.${to.stack}${extname(path)}`)];
-  const steps: FileStep[] = [];
+  const changes: FileChange[] = [];
   const users = from.stack === to.stack ? [] : await otherUsers(context, { ...here, stack: from }, path);
   const isShared = users.length > 0;
   if (from.stack !== to.stack) {
     const taken = stackFileOf(here, to);
-    // Where case does not count, a name that differs only by case finds the same file.
+    // On a file system that ignores case, a new name that differs only in case finds the stack's own file, which is no
+    // conflict.
     const isTaken = existsSync(taken) && (isShared || from.stack.toLowerCase() !== to.stack.toLowerCase());
     if (isTaken && !(isDone && isShared)) {
       throw new UserError(
@@ -75,23 +77,24 @@ async function stackFileSteps(context: CliContext, here: CurrentProject, rename:
         'Choose another name, or delete or move the file that no stack needs, then try again.',
       );
     }
-    if (!isTaken) steps.push(async () => moveOrCopy(path, target, users));
+    if (!isTaken) changes.push(async () => moveOrCopy(path, target, users));
   }
   if (from.project !== to.project) {
     const rekey = (bytes: Buffer): Buffer => stackFileOfProject(name, bytes, from.project, to.project);
     parseStackFile(path, rekey(readStackBytes(path)), to.project);
     const rekeyed = isShared ? target : path;
-    const step: FileStep = async () => {
+    const change: FileChange = async () => {
       await rewriteFile(rekeyed, rekey);
       return `Moved the config keys in ${basename(rekeyed)} from ${from.project} to ${to.project}`;
     };
-    // A file that is moved is changed first, so that a repeat finds whatever is left to do under the old name.
-    return isShared ? [...steps, step] : [step, ...steps];
+    // A file that will be moved has its keys changed first. If the command is interrupted and run again, the file is
+    // then still under its old name for as long as any work is left.
+    return isShared ? [...changes, change] : [change, ...changes];
   }
-  return steps;
+  return changes;
 }
 
-function projectFileStep({ root, project }: CurrentProject, to: string): FileStep {
+function projectFileChange({ root, project }: CurrentProject, to: string): FileChange {
   const path = join(root, project.file);
   const rename = (bytes: Buffer): Buffer => projectFileOfProject(project.file, bytes, project.name, to);
   const renamed = rename(readStackBytes(path));
@@ -106,12 +109,15 @@ function projectFileStep({ root, project }: CurrentProject, to: string): FileSte
   };
 }
 
-/** Checks that the folder can follow a rename, before the stack is touched. Each step is safe to repeat. */
-export async function renameSteps(context: CliContext, here: CurrentProject, rename: Rename): Promise<FileStep[]> {
+/**
+ * Returns the changes that the rename needs in the folder, and throws if one cannot be made. Call this before the stack
+ * is renamed. Each change is safe to repeat.
+ */
+export async function renameChanges(context: CliContext, here: CurrentProject, rename: Rename): Promise<FileChange[]> {
   const { to } = rename;
   return [
-    ...(await stackFileSteps(context, here, rename)),
-    ...(here.project.name === to.project ? [] : [projectFileStep(here, to.project)]),
+    ...(await stackFileChanges(context, here, rename)),
+    ...(here.project.name === to.project ? [] : [projectFileChange(here, to.project)]),
   ];
 }
 

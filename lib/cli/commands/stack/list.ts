@@ -1,3 +1,4 @@
+// `updraft stack ls`.
 import type { RemovedStack } from '../../../contract/history.ts';
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { table } from '../../../display/terminal/text.ts';

@@ -1,4 +1,4 @@
-// `stack rename`: the run, and then the project folder.
+// `updraft stack rename`: renames the stack in the service, and then brings the project's files into line.
 
 import type { Client } from '../../../client/client.ts';
 import { UserError } from '../../../model/diagnostics.ts';
@@ -9,19 +9,25 @@ import { type OperationFlags, performOperation } from '../../run/state-operation
 import type { RunView } from '../../run/view.ts';
 import { forgetUse, rememberUse } from '../../stack-file/sharing.ts';
 import { fetchStacks, referrerWarnings } from '../../stacks.ts';
-import { type FileStep, isSelected, renameSteps, stackFileOf } from './files.ts';
+import { type FileChange, isSelected, renameChanges, stackFileOf } from './files.ts';
 import { fetchHistory } from './history.ts';
 
 const HISTORY_SEARCHED = 100;
 
-/** So it is if the CLI was stopped, the run waited for approval, or a colleague did it from another folder. */
+/**
+ * Whether the service has already renamed the stack, so that only the files are left to change. That happens if the CLI
+ * was stopped, if the run waited for approval, or if a colleague renamed the stack from another checkout.
+ */
 async function wasRenamed(client: Client, from: StackName, to: StackName): Promise<boolean> {
   if ((await client.findStack(from)) || !(await client.findStack(to))) return false;
   const { updates } = await fetchHistory(client, to, { page: 1, pageSize: HISTORY_SEARCHED });
   return updates.some(({ stack }) => isSameStack(stack, from));
 }
 
-/** The folder may bear the new project name already, if its other stacks have moved first. */
+/**
+ * The project whose files must follow the rename, if the command runs in it. The project may have its new name already,
+ * if another of its stacks was moved first.
+ */
 async function folderOf(context: CliContext, from: StackName, to: StackName): Promise<CurrentProject | undefined> {
   const here = await context.findProject();
   if (here?.project.name === from.project) return here;
@@ -73,7 +79,7 @@ export async function renameStack(context: CliContext, text: string, flags: Oper
     );
   }
   const here = await folderOf(context, from, to);
-  const steps: FileStep[] = here ? await renameSteps(context, here, { from, to, isDone }) : [];
+  const changes: FileChange[] = here ? await renameChanges(context, here, { from, to, isDone }) : [];
   if (isDone) view.notice(`The service has renamed ${formatStackName(from)} to ${formatStackName(to)} already.`);
   else if (!(await renameInService(context, view, [from, to], flags))) return;
   if (!here) {
@@ -81,7 +87,7 @@ export async function renameStack(context: CliContext, text: string, flags: Oper
     return;
   }
   await forgetUse(context, stackFileOf(here, from), from);
-  for (const step of steps) view.notice(`${await step()}.`);
+  for (const change of changes) view.notice(`${await change()}.`);
   await rememberUse(context, stackFileOf(here, to), to);
   if (await isSelected(context, from)) await context.selectStack(to);
   if (from.project !== to.project) await warnOfStacksLeft(client, view, from, to);

@@ -1,3 +1,4 @@
+// `updraft stack` with no subcommand, and `stack output`. Both show the stack's committed state.
 import type { Client } from '../../../client/client.ts';
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { renderStack } from '../../../display/terminal/stack.ts';
@@ -41,7 +42,7 @@ async function currentStack(context: CliContext): Promise<{ client: Client; name
 export async function showStack(context: CliContext, { showName, ...flags }: ShowFlags): Promise<void> {
   const { client, name, info } = await currentStack(context);
   if (showName) return context.output.print(name.stack);
-  // The latest state would count the creates of a run in progress as in doubt.
+  // The `latest` state would show the creates of a run in progress as being in doubt.
   const deployment = await fetchDeployment(client, name, 'committed');
   const page = {
     ...flags,
@@ -72,7 +73,7 @@ export async function showOutputs(context: CliContext, only: string | undefined,
       '`updraft stack output` lists those it has.',
     );
   }
-  // A script would take the mask for the value.
+  // This fails rather than print the mask, which a script would mistake for the value.
   if (containsSecret(found))
     throw new UserError(`The output ${JSON.stringify(only)} ${secrecyOf(found)}`, 'Pass --show-secrets to print it.');
   if (flags.shell) printAssignments(context, outputs);
@@ -81,7 +82,7 @@ export async function showOutputs(context: CliContext, only: string | undefined,
 
 const secrecyOf = (value: Value): string => (isSecret(value) ? 'is a secret' : 'holds a secret');
 
-/** A map loses the key. A list has null in its place, so that the other items keep theirs. */
+/** Drops each secret from a map. In a list a secret becomes null, so that the other items keep their positions. */
 function withoutSecrets(value: Value): Value {
   if (Array.isArray(value)) return value.map((item) => (isSecret(item) ? null : withoutSecrets(item)));
   if (!isMap(value)) return value;

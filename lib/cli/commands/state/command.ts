@@ -1,4 +1,4 @@
-// import, rollback, and the state commands.
+// Declares `updraft state` and its subcommands.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { alreadySo, examples } from '../../options.ts';

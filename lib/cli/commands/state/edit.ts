@@ -1,4 +1,4 @@
-// `state delete`, `protect`, `unprotect` and `rename`.
+// `updraft state delete`, `protect`, `unprotect`, `rename` and `untaint`.
 
 import { isTainted } from '../../../display/resources.ts';
 import { oneLine } from '../../../display/terminal/text.ts';
@@ -19,7 +19,7 @@ export interface StateEditFlags extends OperationFlags {
   id?: string;
 }
 
-/** The run judges a URN for itself, under the lock, so the state is fetched only to look up a name. */
+/** The run checks URNs itself, under the stack's lock, so the state is fetched only if a name must be looked up. */
 async function urnsOf(context: CliContext, stack: StackName, texts: string[]): Promise<Urn[]> {
   const isUrn = (text: string): boolean => UrnSchema.safeParse(text).success;
   const client = await context.client();

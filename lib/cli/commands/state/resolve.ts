@@ -1,4 +1,5 @@
-// `updraft state resolve`: one run that looks for the creates in doubt, and one that records what a person decides.
+// `updraft state resolve`: settles the creates that are in doubt. A first run looks for each resource, a person or a
+// flag decides what became of it, and a second run records those decisions.
 import { readFile } from 'node:fs/promises';
 import { resolve as resolvePath } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -45,12 +46,12 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   const [stack, client] = [await context.stack(), await context.client()];
   const { version } = await client.stack(stack);
   const urns = resourcesInDoubt(await fetchDeployment(client, stack, 'committed')).map(({ urn }) => urn);
-  const urnOf = namer(urns, formatStackName(stack));
+  const urnOf = urnFinder(urns, formatStackName(stack));
   const perform = async (runner: Runner, work: RunWork): Promise<void> => {
     if ((await runner.perform(work)).result.status !== 'succeeded') context.exitCode = 1;
   };
   if (given) {
-    // The run judges a URN for itself, under the lock.
+    // The run checks a URN itself, under the stack's lock.
     const decisions = given.map(({ resource: name, ...rest }) => ({
       urn: name.startsWith('urn:pulumi:') ? name : urnOf(name),
       ...rest,
@@ -75,7 +76,8 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   }
   const decisions = flags.asFound ? doubts.flatMap(asFound) : await askAbout(context, doubts);
   const left = doubts.length - (decisions?.length ?? 0);
-  // With none left, late results have settled them, and a run must still record that.
+  // If nothing is left to decide, results that arrived late have settled every doubt, and a run is still needed to
+  // record that.
   if (decisions && (decisions.length > 0 || left === 0))
     await perform(runner.atVersion(version), { kind: 'resolve', decisions });
   if (left === 0) return;
@@ -112,7 +114,7 @@ async function readDecisions({ stdin, cwd }: CliContext, file: string): Promise<
   try {
     data = JSON.parse(text);
   } catch {
-    // The parser's message quotes the text, in which an id can be a secret.
+    // The parser's message is not shown because it quotes the text, and an id in it may be a secret.
     throw new UserError(`The decisions in ${name} are not JSON`, remedy);
   }
   const parsed = DecisionsSchema.safeParse(data);
@@ -126,7 +128,8 @@ async function readDecisions({ stdin, cwd }: CliContext, file: string): Promise<
   );
 }
 
-function namer(urns: Urn[], stack: string): (name: string) => Urn {
+/** Returns a function that finds the URN that a name stands for, among those in doubt. */
+function urnFinder(urns: Urn[], stack: string): (name: string) => Urn {
   const [all, byName] = [new Set(urns), new Map<string, Urn[]>()];
   for (const urn of urns) if (!byName.get(parseUrn(urn).name)?.push(urn)) byName.set(parseUrn(urn).name, [urn]);
   return (name) => {
@@ -147,7 +150,10 @@ function refuseRepeats(decisions: Resolution[]): void {
   }
 }
 
-/** Undefined if the run failed, and has said why. */
+/**
+ * Runs the search, and returns what it found for the chosen resources. Returns undefined if the run found nothing of
+ * use, in which case its errors have been shown.
+ */
 async function look(
   context: CliContext,
   { client, stack, prepared }: Runner,
@@ -177,7 +183,7 @@ async function look(
   view.end(result);
   if (result.status === 'succeeded' && !interrupted) return doubts;
   context.exitCode = 1;
-  // One provider's fault need not hold up what the others have found.
+  // If only some providers failed, what the others found can still be decided on.
   const isOfUse = result.status === 'failed' && doubts.some(({ finding }) => finding.status !== 'unknown');
   return isOfUse && !interrupted ? doubts : undefined;
 }
@@ -192,7 +198,7 @@ function asFound({ urn, finding }: DoubtWithFinding): Resolution[] {
   return finding.status === 'absent' ? [{ urn, absent: true }] : [];
 }
 
-/** Undefined if the person gives up. */
+/** Asks about the doubts, grouped by what was found. Returns undefined if the person gives up. */
 async function askAbout(context: CliContext, doubts: DoubtWithFinding[]): Promise<Resolution[] | undefined> {
   const decisions: Resolution[] = [];
   for (const status of ['found', 'absent', 'differs', 'unknown'] as const) {
@@ -207,7 +213,7 @@ async function askAbout(context: CliContext, doubts: DoubtWithFinding[]): Promis
   return (await confirm(context, question)) ? decisions : undefined;
 }
 
-/** Asks until the answer is one of the choices, or its first letter. No answer takes the last. */
+/** Asks until the answer is one of the choices or its first letter. An empty answer takes the last choice. */
 async function choose<Choice extends string>(
   context: CliContext,
   question: string,
@@ -237,7 +243,8 @@ async function askAboutGroup(
   const { output } = context;
   const isFound = status === 'found' || status === 'differs';
   const question = `\n${group.length} are ${GROUP_QUESTIONS[status]}`;
-  // What a changed provider has found is never called absent along with the rest.
+  // A resource can have an id and still be `unknown`, if a provider whose settings have changed found it. A group with
+  // such a resource is never recorded as absent all at once.
   const isAlike = group.length > 1 && group.every(({ finding }) => isFound || finding.id === undefined);
   const all = isAlike ? await choose(context, question, ['yes', 'skip them', 'one by one']) : 'one by one';
   if (all === 'yes') return group.map(({ urn }) => (isFound ? { urn, found: true } : { urn, absent: true }));

@@ -1,4 +1,4 @@
-// `updraft trigger`: what makes a stack run by itself.
+// Declares `updraft trigger`, which manages what makes a stack run by itself.
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples, repeated } from '../../options.ts';

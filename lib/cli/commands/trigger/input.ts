@@ -1,4 +1,4 @@
-// What people hand to the trigger and webhook commands: names, JSON and signing secrets.
+// Reads what users give to the `trigger` and `webhook` commands: names, JSON and signing secrets.
 import { randomBytes } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
@@ -15,11 +15,14 @@ export function checkName(name: string): string {
   throw new UserError(`${JSON.stringify(name)} cannot be a name`, `Use ${NAME_RULE}.`);
 }
 
-/** JSON, or YAML, which it is a part of. The parser has already bounded what aliases add. */
+/**
+ * Parses JSON or YAML. The limit on aliases is turned off because `parseYamlFile` has already bounded how much they
+ * add.
+ */
 export const parseData = (name: string, bytes: Uint8Array): unknown =>
   parseYamlFile(name, bytes).document.toJS({ maxAliasCount: -1 });
 
-/** `-` is standard input. */
+/** Reads and parses a file, or standard input for `-`. */
 export async function readData(context: CliContext, file: string): Promise<unknown> {
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -27,7 +30,7 @@ export async function readData(context: CliContext, file: string): Promise<unkno
     for await (const chunk of file === '-' ? context.stdin : createReadStream(resolve(context.cwd, file))) {
       chunks.push(chunk);
       bytes += chunk.length;
-      // The parser refuses it by its size.
+      // There is no need to read on, since the parser refuses a document of this size.
       if (bytes > MAX_DOCUMENT_BYTES) break;
     }
   } catch (error) {

@@ -1,4 +1,5 @@
-// `updraft webhook`: the addresses that the service tells of finished runs, drift and waiting approvals.
+// Declares `updraft webhook`, which manages the URLs that the service notifies of finished runs, drift and waiting
+// approvals.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { examples, repeated } from '../../options.ts';
