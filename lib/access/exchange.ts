@@ -1,4 +1,4 @@
-// Gives an access token for an OIDC ID token, under a trust rule.
+// Exchanges a CI job's OIDC ID token for an access token, under a trust rule.
 
 import type { NewToken } from '../contract/tokens.ts';
 import { orgOfScope, type TrustRule } from '../model/access.ts';
@@ -13,17 +13,17 @@ import { actorsOf, matchesRule } from './trust-rules.ts';
 
 export interface Exchange {
   idToken: string;
-  /** Only the rule of this name. */
+  /** If given, only the rule of this name is tried. */
   rule?: string;
-  /** Only rules that reach into this org. */
+  /** If given, only the rules whose scope reaches into this org are tried. */
   org?: string;
-  /** Less than the rule allows. */
+  /** Asks for a shorter lifetime than the rule allows. */
   lifetimeSeconds?: number;
   address: string;
   nowMs: number;
 }
 
-/** A job on the main branch may well match a rule for every branch too, and then wants the wider grant. */
+/** A job on the main branch often matches a rule for every branch too, and then wants the wider of the two grants. */
 function widestOf(rules: TrustRule[]): TrustRule {
   const widest = rules.find((rule) => rules.every((other) => covers({ ...rule, expiresAtMs: undefined }, other)));
   if (widest) return widest;
@@ -50,7 +50,7 @@ async function chooseRule(
   if (live.length > 0) return { rule: widestOf(live), claims };
   if (matching[0])
     throw new UntrustedError(`The trust rule ${matching[0].name} has expired, with the token that made it.`);
-  // The caller is a stranger, so this tells of its own token and nothing of the rules.
+  // The caller is not authenticated, so the message describes only the caller's own token and none of the rules.
   throw new UntrustedError(
     `No trust rule${exchange.rule === undefined ? '' : ` named ${exchange.rule}`} accepts the ID token, whose sub is ` +
       `${claims.sub} and whose aud is ${claims.aud}. An admin can compare its claims with \`updraft oidc ls\`.`,
@@ -75,7 +75,8 @@ export async function exchangeIdToken(store: Store, exchange: Exchange): Promise
     actors,
     description,
   });
-  // Removing a rule revokes the tokens that exist by then. One that came too late for that is never handed out.
+  // Removing a rule revokes only the tokens that exist by then. So the rule is checked again after the token is stored,
+  // and a token that came too late for the revocation is never handed out.
   if (!(await store.open(TrustRuleStore).find(rule.name)))
     throw new UntrustedError(`The trust rule ${rule.name} has been removed.`);
   const detail = `${subject} by rule ${rule.name}${actors ? `, for ${actors.join(' or ')}` : ''}: ${describeGrant(minted)}`;

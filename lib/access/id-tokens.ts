@@ -1,4 +1,4 @@
-// Checks that an OIDC ID token was signed by its issuer and is in date.
+// Checks that an OIDC ID token was signed by its issuer and has not expired.
 import { createRemoteJWKSet, decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import { z } from 'zod';
 import { messageOf } from '../model/diagnostics.ts';
@@ -8,12 +8,15 @@ const CLOCK_TOLERANCE_SECONDS = 60;
 
 /** The ID token proves nothing, for the reason given. */
 export class UntrustedError extends Error {}
-/** The issuer did not give its keys, so the ID token could not be judged. */
+/** The issuer's keys could not be fetched, so the ID token could not be judged. */
 export class IssuerError extends Error {}
 
 const DiscoverySchema = z.object({ issuer: z.string(), jwks_uri: z.url() });
 
-/** By issuer, while the function stays warm. Each fetches its keys again when they are old, or one is unknown. */
+/**
+ * Each issuer's keys, cached while the function is warm. A key set fetches again when it is old or meets an unknown
+ * key.
+ */
 const keySets = new Map<string, JWTVerifyGetKey>();
 
 async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
@@ -41,7 +44,7 @@ function keysOf(issuer: string): JWTVerifyGetKey {
   };
 }
 
-/** Whom the token names as its issuer. Nothing has been checked. */
+/** Returns the issuer that the token names, without checking anything. */
 export function claimedIssuer(idToken: string): string {
   try {
     return z.string().parse(decodeJwt(idToken).iss);
@@ -50,7 +53,10 @@ export function claimedIssuer(idToken: string): string {
   }
 }
 
-/** Calls `issuer`, so that must come from a trust rule. A remote key set takes no shared secret and no `none`. */
+/**
+ * This sends requests to `issuer`, so the caller must take it from a trust rule and never from the token alone. A
+ * remote key set accepts neither a shared secret nor the algorithm `none`.
+ */
 export async function verifyIdToken(idToken: string, issuer: string): Promise<JWTPayload> {
   try {
     const options = { issuer, clockTolerance: CLOCK_TOLERANCE_SECONDS, requiredClaims: ['exp', 'sub', 'aud'] };

@@ -1,4 +1,5 @@
-// What a grant allows, and whether one grant lies within another.
+// Who may do what: what a token's grant allows, which role a change of settings takes, and which stacks may read
+// another stack's outputs.
 
 import { isDeepStrictEqual } from 'node:util';
 import { matchesAny } from '../engine/targets.ts';
@@ -16,7 +17,10 @@ export function hasRight(grant: Grant, right: Right): boolean {
 export const allows = (grant: Grant, right: Right, scope: Scope): boolean =>
   hasRight(grant, right) && encloses(grant.scope, scope);
 
-/** How `wanted` goes beyond `held`, as the end of a sentence about the token that is held. Undefined if it does not. */
+/**
+ * Says how `wanted` goes beyond `held`, as the end of a sentence whose subject is the held token. Returns undefined if
+ * `held` covers it.
+ */
 export function excessOf(wanted: Grant, held: Grant): string | undefined {
   if (!hasRight(held, wanted.role)) return `has the role ${held.role}, which is less than ${wanted.role}`;
   if (!encloses(held.scope, wanted.scope)) return `reaches only ${held.scope}`;
@@ -30,13 +34,11 @@ export const covers = (held: Grant, wanted: Grant): boolean => excessOf(wanted, 
 export const hasExpired = ({ expiresAtMs }: Pick<Grant, 'expiresAtMs'>, nowMs: number): boolean =>
   expiresAtMs !== undefined && expiresAtMs <= nowMs;
 
-/** For the audit log. */
+/** Describes a grant for the audit log. */
 export function describeGrant({ role, scope, secrets, expiresAtMs }: Grant): string {
   const until = expiresAtMs === undefined ? 'with no expiry' : `until ${new Date(expiresAtMs).toISOString()}`;
   return `${role}${secrets ? ' and secrets' : ''} on ${scope ?? 'every org'}, ${until}`;
 }
-
-// Which of a stack's settings decide who may do what, and so are an admin's to change.
 
 const keysOf = (settings: StackSettings): (keyof StackSettings)[] => Object.keys(settings) as (keyof StackSettings)[];
 
@@ -44,31 +46,34 @@ function changedKeys(before: StackSettings, after: StackSettings): (keyof StackS
   return keysOf({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
 }
 
-/** For variables and pools. They decide which account a run acts on, and an approver does not see them in its plan. */
+/**
+ * The role that may change a stack's variables and pools. Those decide which account a run acts on, and an approver
+ * does not see them in a plan. So if every run needs approval, only an admin may change them.
+ */
 export const roleToRedirect = ({ approval }: StackSettings): Role => (approval === 'all' ? 'admin' : 'deploy');
 
-/** Only pools may be left to those who deploy. */
+/** Every setting but the pools decides who may do what, and so takes an admin to change. */
 export function roleToChange(before: StackSettings, after: StackSettings): Role {
   const keys = changedKeys(before, after);
   if (keys.some((key) => key !== 'pools')) return 'admin';
   return keys.length > 0 ? roleToRedirect(before) : 'deploy';
 }
 
-/** Whether a run may act elsewhere under the one than under the other. */
+/** Whether a change of settings could make a run act on another account. */
 export function redirectsRuns(before: StackSettings, after: StackSettings): boolean {
   const where = ({ deployRole, readOnlyRole, pools = {} }: StackSettings): unknown => [deployRole, readOnlyRole, pools];
   return !isDeepStrictEqual(where(before), where(after));
 }
 
-/** For the audit log. */
+/** Describes a change of settings for the audit log. */
 export const describeChange = (before: StackSettings, after: StackSettings): string =>
   changedKeys(before, after)
     .map((key) => `${key}=${JSON.stringify(after[key] ?? null)}`)
     .join(' ');
 
-// Which stacks may read another's outputs.
-
-/** A stack may always read itself. Its `readers`, once set, replace the default of its whole org. */
+/**
+ * A stack may always read itself. By default its whole org may read it too, and its `readers` setting replaces that.
+ */
 export function mayRead(reader: StackName, stack: StackRecord): boolean {
   const patterns = readersOf(stack.name, stack.settings);
   return matchesAny([formatStackName(stack.name), ...patterns], formatStackName(reader));

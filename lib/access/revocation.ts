@@ -29,16 +29,20 @@ export async function removeRuleAndTokens(store: Store, name: string): Promise<v
 }
 
 export interface RevocationOptions {
-  /** The token that asks. It is spared, with all that it made, so that a successor can revoke its maker. */
+  /**
+   * The token that asks for the revocation. It is spared, along with everything that it made, so that a new token can
+   * revoke the token that made it.
+   */
   caller: Holder;
-  /** Also other users' tokens, and trust rules. */
+  /** Whether to also remove trust rules, and the tokens that were made for other users. */
   all: boolean;
 }
 
-/** A token and all that came of it, however indirectly. */
+/** A token and everything that was made with it, however indirectly. */
 interface Descendants {
-  /** Live or not. */
+  /** The ids of the tokens, both live and revoked. */
   ids: Set<string>;
+  /** The live tokens that the revocation ends. */
   ending: StoredToken[];
   staying: Holder[];
   rules: TrustRule[];
@@ -81,12 +85,15 @@ async function descendantsOf(
 export interface Revoked<T> {
   ended: Holder[];
   survivors: Holder[];
-  /** With `all`, they have been removed. */
+  /** The trust rules that the tokens made. With `all`, these have been removed. */
   rules: TrustRule[];
   others: T[];
 }
 
-/** `settle` finds what else the tokens with these ids set up, and with `all` removes it. Safe to repeat. */
+/**
+ * Revokes a token, and is safe to repeat. `settle` returns whatever else the tokens with the given ids set up, such as
+ * triggers, and with `all` it removes those too.
+ */
 export async function revoke<T>(
   store: Store,
   root: RevokedToken,
@@ -96,7 +103,7 @@ export async function revoke<T>(
   const tokens = store.open(TokenStore);
   const [ended, removed]: [Holder[], TrustRule[]] = [[], []];
   let descendants = await descendantsOf(store, root, options);
-  // A token can make another until it is gone, so this looks again after each deletion.
+  // A token can make another one right up to its deletion, so the loop looks again after each deletion.
   while (descendants.ending.length > 0 || (options.all && descendants.rules.length > 0)) {
     for (const { holder } of descendants.ending) {
       const by = options.caller.browser ? undefined : options.caller.id;

@@ -1,20 +1,23 @@
-// Trust rules: which ID tokens of an OIDC issuer may be exchanged, and for what.
+// Checks a new trust rule, and matches an ID token's claims against one. A trust rule says which ID tokens of an OIDC
+// issuer may be exchanged for an access token, and with what grant. The records are in store/trust-rules.ts.
 import { matchesAny } from '../engine/targets.ts';
 import type { Claim, TrustRule, TrustRuleRequest } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
 
-/** Every exchange reads them all. */
+/** There is a limit because every exchange reads all the rules. */
 export const MAX_TRUST_RULES = 500;
 
-/** The claims that name whoever started a job: GitHub's, and then GitLab's. */
+/** The claims that name whoever started a job. The first is GitHub's, and the others are GitLab's. */
 const ACTOR_CLAIMS = ['actor', 'user_login', 'user_email'];
 
-/** Anyone can open an account with these, and have ID tokens signed for any audience. */
+/** Anyone can open an account with these issuers, and have ID tokens signed for any audience. */
 const PUBLIC_ISSUERS = new Set(['token.actions.githubusercontent.com', 'gitlab.com']);
 const EXACT = /^[^*]+$/;
 const UNDER_ONE_OWNER = /^[^*/]+(\/|$)/;
-/** The claims that can tell one owner's repositories from all others, each with the patterns that do. */
+/**
+ * The claims that can tell one owner's repositories from all others. A rule's pattern must match the expression here.
+ */
 const OWNER_CLAIMS: Record<string, RegExp> = {
   sub: /^(repo|project_path):[^*/:]+\//,
   repository: UNDER_ONE_OWNER,
@@ -51,7 +54,7 @@ export function checkRule({ issuer, claims }: Pick<TrustRuleRequest, 'issuer' | 
   );
 }
 
-/** A claim that is a list matches if any of its items does. One that is missing matches nothing, not even `*`. */
+/** A claim that is a list matches if any of its items does. A missing claim matches nothing, not even `*`. */
 export function matchesRule(rule: TrustRule, claims: Record<string, unknown>): boolean {
   const texts = (name: string): string[] =>
     [own(claims, name)].flat().flatMap((value) => (value === undefined || typeof value === 'object' ? [] : `${value}`));
@@ -62,7 +65,10 @@ export function matchesRule(rule: TrustRule, claims: Record<string, unknown>): b
   );
 }
 
-/** The names of the person who started the job: the issuer's, unless the rule says which user that is. */
+/**
+ * The names of the person who started the job. Each is the issuer's name, unless the rule maps that to one of our
+ * users.
+ */
 export function actorsOf(rule: TrustRule, claims: Record<string, unknown>): string[] | undefined {
   const users = new Map(Object.entries(rule.actors ?? {}).map(([actor, user]) => [actor.toLowerCase(), user]));
   const actors = (rule.actorClaim ? [rule.actorClaim] : ACTOR_CLAIMS)

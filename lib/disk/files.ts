@@ -1,4 +1,4 @@
-// Changes to files that survive a power cut, and that leave the old content in place when the disk is full.
+// Writes files so that a change survives a power cut, and so that the old content stays in place when the disk is full.
 import { randomUUID } from 'node:crypto';
 import {
   accessSync,
@@ -24,9 +24,9 @@ import { messageOf, UserError } from '../model/diagnostics.ts';
 export type Content = string | Uint8Array | string[];
 
 const FULL = ['ENOSPC', 'EDQUOT'];
-/** Some file systems cannot sync a folder, and one that may not be listed cannot be opened to sync it. */
+/** Some file systems cannot sync a folder, and a folder that we may not list cannot be opened to sync it. */
 const UNSYNCABLE = ['EINVAL', 'ENOTSUP', 'EACCES', 'EPERM'];
-/** These name a stream that the process has open, even when the shell has pointed it at a file. */
+/** These paths name a stream that the process has open, even when the shell has pointed that stream at a file. */
 const OPEN_STREAM = /^\/dev\/(stdout|stderr|fd\/\d+)$/;
 
 export class WriteError extends UserError {
@@ -37,7 +37,9 @@ export class WriteError extends UserError {
   }
 }
 
-/** The system's error for a failed write or sync names no file. This one names `path`. */
+/**
+ * The system's error for a failed write or sync does not name the file, so this wraps it in an error that names `path`.
+ */
 export const asWriteError = (path: string, error: unknown): unknown =>
   error instanceof Error && 'syscall' in error ? new WriteError(path, error) : error;
 
@@ -57,7 +59,7 @@ function withOpen(descriptor: number, action: (descriptor: number) => void): voi
   }
 }
 
-/** A file that was created, renamed or deleted is so for good only once its folder is synced. */
+/** Creating, renaming or deleting a file survives a power cut only after the file's folder has been synced. */
 export function syncFolder(path: string): void {
   try {
     withOpen(openSync(path, 'r'), fsyncSync);
@@ -66,14 +68,14 @@ export function syncFolder(path: string): void {
   }
 }
 
-/** Makes its parents too. */
+/** Makes a folder along with any missing parents, and syncs each of them. */
 export function makeFolder(path: string, mode?: number): void {
   const first = writing(path, () => mkdirSync(path, { recursive: true, mode }));
   if (first === undefined) return;
   for (let made = resolve(path); made.length >= resolve(first).length; made = dirname(made)) syncFolder(dirname(made));
 }
 
-/** Renames a file or a folder. */
+/** Renames a file or a folder, and syncs both of the folders involved. */
 export function move(from: string, to: string): void {
   writing(to, () => renameSync(from, to));
   for (const folder of new Set([dirname(to), dirname(from)])) syncFolder(folder);
@@ -83,7 +85,7 @@ function writeAll(descriptor: number, content: Content): void {
   for (const piece of Array.isArray(content) ? content : [content]) writeFileSync(descriptor, piece);
 }
 
-/** Where a write to `path` lands. A link is followed, even to a file that is yet to be made. */
+/** Returns the file that a write to `path` would reach. A link is followed, even to a file that does not exist yet. */
 export function targetOf(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
   if (!lstatSync(path, { throwIfNoEntry: false })) return path;
@@ -114,7 +116,7 @@ export function publishDraft(
   syncFolder(dirname(target));
 }
 
-/** Readers see the old file or the new one. With no `mode`, the old file's is kept. */
+/** Replaces a file atomically: readers see the old content or the new. With no `mode`, the old file's mode is kept. */
 export function saveFile(path: string, content: Content, mode?: number): void {
   writing(path, () => {
     // A device or a pipe must be written to, never replaced.
@@ -126,7 +128,7 @@ export function saveFile(path: string, content: Content, mode?: number): void {
   });
 }
 
-/** The file appears whole or not at all, and takes the place of no other. */
+/** Creates a file that appears whole or not at all. Throws if the path exists. */
 export function createFile(path: string, content: Content): void {
   if (lstatSync(path, { throwIfNoEntry: false })) throw new UserError(`${path} already exists`);
   saveFile(path, content);

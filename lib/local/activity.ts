@@ -1,11 +1,11 @@
-// Knows how long the service has had nothing to do.
+// Tracks how long the service has had nothing to do, so that an idle server can stop.
 
 export class Activity {
   #inProgress = 0;
   // The monotonic clock does not jump when a laptop wakes.
   #lastAtMs = performance.now();
 
-  /** Returns what to call when the work has ended. */
+  /** Notes that some work has begun. Returns a function to call when it has ended. */
   begin(): () => void {
     this.#inProgress++;
     return () => {

@@ -1,3 +1,6 @@
+// In local mode, plugins inherit the AWS settings of the shell that started the server (the ambient settings). This
+// keeps a run from acting on a different account than its user expects: it refuses a new run from a shell with other
+// settings, and cancels unfinished runs when the server restarts with other settings.
 import type { IncomingMessage } from 'node:http';
 import { sha256Of } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
@@ -19,14 +22,16 @@ export class AmbientGuard {
   readonly #folder: DataFolder;
   readonly #makeWay: (() => void) | undefined;
 
-  /** `makeWay` stops a server that the CLI started, and will start again. One in the foreground is left to its user. */
+  /**
+   * `makeWay` stops a server that the CLI started and will start again. A server in the foreground has no `makeWay`.
+   */
   constructor(store: Store, folder: DataFolder, makeWay: (() => void) | undefined) {
     this.#store = store;
     this.#folder = folder;
     this.#makeWay = makeWay;
   }
 
-  /** Call before anything reads the queues. Even a step that only reads would be misled by another account. */
+  /** Call this before anything reads the queues. Even a step that only reads would be misled by another account. */
   async cancelInherited(queues: Iterable<Queue>): Promise<void> {
     const { lastStart, ambient } = this.#folder;
     if (lastStart?.ambient === ambient) return;
@@ -40,7 +45,7 @@ export class AmbientGuard {
     for (const queue of queues) if (names.includes(queue.name)) await queue.purge();
   }
 
-  /** Only a new run is refused, so any shell may watch or cancel. */
+  /** Only the submission of a new run is refused, so a shell with any settings may watch or cancel. */
   async check({ method, url = '', headers }: IncomingMessage): Promise<Refusal | undefined> {
     const { clientAmbient: ambient, installation } = this.#folder;
     if (method !== 'PUT' || !SUBMISSION.test(url) || (headers[AMBIENT_HEADER] ?? ambient) === ambient) return undefined;

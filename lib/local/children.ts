@@ -1,4 +1,5 @@
-// Starts the Node processes that stand in for Lambda environments and CodeBuild jobs.
+// Starts the Node processes that stand in for Lambda's execution environments and for the long pool's CodeBuild job,
+// and keeps their logs.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -7,6 +8,9 @@ import { LONG_POOL } from '../model/topology.ts';
 
 const MAX_LOG_BYTES = 16 * 1024 * 1024;
 
+/**
+ * A log file that cannot fill the disk: when it is full it is renamed, and replaces the one older file that is kept.
+ */
 export class Log {
   #bytes: number;
 
@@ -37,15 +41,16 @@ export interface ChildOptions {
 
 export interface Child {
   process: ChildProcess;
-  /** How it ended, in CodeBuild's words. Undefined if it ended well. */
+  /** How the process ended, worded as CodeBuild would. Undefined if it ended well. */
   ended: Promise<string | undefined>;
   kill(): Promise<void>;
 }
 
 const V8_FLAGS = [
-  // Inlining is most of the optimising compiler's work, which takes a core from the run that it is meant to speed.
+  // Inlining is most of the optimising compiler's work, and that work takes a core from the run that it should speed
+  // up.
   '--no-turbo-inlining',
-  // The young heap shrinks between runs, and each would start with a spate of collections.
+  // Without a minimum the young heap shrinks between runs, and each run would start with a burst of collections.
   '--min-semi-space-size=16',
 ];
 
@@ -57,12 +62,13 @@ export function startChild(script: string, args: string[], { dist, environment, 
     cwd: dirname(dist),
     env: environment,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-    // In a group of its own, so that Ctrl-C reaches only the server, which lets steps in flight finish.
+    // The child gets its own process group, so Ctrl-C reaches only the server, which lets steps in flight finish.
     detached: true,
   });
   for (const stream of [child.stdout, child.stderr]) stream?.on('data', (text: Buffer) => log.write(text));
   const ended = new Promise<string | undefined>((resolve) => {
-    // Any later error is a failed message to a process that is about to be reported dead.
+    // Only a failure to spawn counts here. A later error is a failed message to a process whose exit is about to be
+    // reported.
     child.on('error', (error) => child.pid === undefined && resolve(error.message));
     child.once('exit', (code, signal) => {
       if (signal) resolve(`signal: ${signal}`);
@@ -79,16 +85,15 @@ export function startChild(script: string, args: string[], { dist, environment, 
   };
 }
 
-// The long pool's job. What CodeBuild runs in a container is a child process here.
-
 const IDLE_SECONDS = 30;
 
+/** The long pool's job. What CodeBuild runs in a container is a child process here. */
 export class LongPoolJob {
   #child: Child | undefined;
   #draining = false;
 
   async run(options: ChildOptions): Promise<void> {
-    // To fail now would fail the pool's steps. They wait in their queue for the next start instead.
+    // Throwing during a stop would fail the pool's steps. Instead they wait in their queue for the server's next start.
     if (this.#draining) return;
     const args = ['--pool', LONG_POOL, '--idle-seconds', String(IDLE_SECONDS)];
     this.#child = startChild(bundleOf(options.dist, 'pool'), args, options);

@@ -1,4 +1,4 @@
-// The data folder: its lock, its secrets, and the files that tell others about the running server.
+// Local mode's data folder: its lock, its secrets, and the files that tell the CLI about the running server.
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { appendFile, chmod, readdir, readFile, rm, symlink, unlink } from 'node:fs/promises';
@@ -15,13 +15,17 @@ import { tryLock } from './storage/database.ts';
 import { DATABASE_FOLDER, FolderLockedError, prepareStorage } from './storage/prepare.ts';
 import { Records } from './storage/records.ts';
 
-/** installation.json's `v` stands for the whole folder, so that a release refuses a layout that it does not know. */
+/**
+ * The `v` in installation.json stands for the whole folder, so that a release refuses a layout that it does not know.
+ */
 const FOLDER_FORMAT = 2;
 const INSTALLATION = 'installation.json';
 const InstallationSchema = z.object({
   v: z.literal([1, FOLDER_FORMAT]),
   token: z.string().min(16),
-  /** The first token, once it has been replaced. Stored digests of AWS settings are keyed with it. */
+  /**
+   * The folder's first token, kept after it has been replaced because stored digests of AWS settings are keyed with it.
+   */
   ambientKey: z.string().optional(),
   secret: z.string().min(32),
 });
@@ -40,17 +44,17 @@ const ServiceSchema = z.object({ v: FormatVersion, url: z.string(), pid: z.int()
 
 const SCRATCH = 'function-tmp';
 const SUBFOLDERS = [DATABASE_FOLDER, 'objects', 'logs', SCRATCH];
-/** macOS's own temporary folder has a long name. */
+/** The path of macOS's own temporary folder is too long for the sockets that plugins put there. */
 const SHORT_TMP = process.platform === 'darwin' ? '/tmp' : tmpdir();
 
-/** Long enough for a server that is just stopping to let go. */
+/** This is long enough for a server that is just stopping to release the lock. */
 const LOCK_WAIT_MS = 1_500;
 const LOCK_RETRY_MS = 50;
 
 export interface FolderOptions {
   /** Goes on with what can be read of a damaged folder. */
   salvage?: boolean;
-  /** Hears what the user should know, such as that the disk is full. */
+  /** Is called with news that the user should know, such as that the disk is full. */
   report?: (news: string) => void;
 }
 
@@ -71,12 +75,12 @@ async function inUse(folder: string): Promise<UserError> {
   );
 }
 
-/** The result lets go of the folder. */
+/** Locks the folder against other servers. Returns a function that unlocks it. */
 async function lock(folder: string): Promise<() => void> {
   const path = join(folder, 'server.lock');
   try {
     makeFolder(folder, 0o700);
-    // A folder that holds other things too, such as /tmp, keeps its mode. All that we put there is private anyway.
+    // A folder that holds other things too, such as /tmp, keeps its mode. Each file that updraft puts there is private.
     if ((await readdir(folder)).length === 0) await chmod(folder, 0o700);
     if (!existsSync(path)) await appendFile(path, '', { mode: 0o600 });
     for (let waitedMs = 0; waitedMs < LOCK_WAIT_MS; waitedMs += LOCK_RETRY_MS) {
@@ -101,7 +105,7 @@ async function installationOf(folder: string): Promise<Installation> {
     return await readRecord(path, InstallationSchema, FOLDER_FORMAT);
   } catch (error) {
     if (error instanceof UserError) throw error;
-    // A syntax error quotes the text around it, which is secret.
+    // The message of a syntax error quotes the text around it, which here is secret, so the message is left out.
     throw new UserError(
       `Cannot read ${path}: ${error instanceof SyntaxError ? 'it is not JSON' : messageOf(error)}`,
       "It holds the key to this folder's secrets. Restore it from a backup.",
@@ -109,7 +113,7 @@ async function installationOf(folder: string): Promise<Installation> {
   }
 }
 
-/** Leaves the folder checked, and in the present format. */
+/** Checks the folder for damage, and upgrades it to the present format if necessary. */
 async function prepare(folder: string, { salvage, report }: FolderOptions): Promise<Installation> {
   const found = await installationOf(folder);
   const installation: Installation = { ...found, v: FOLDER_FORMAT };
@@ -143,7 +147,7 @@ export class DataFolder {
    * 100 bytes, and the folder's own path may be longer than that.
    */
   readonly temporary = join(SHORT_TMP, `updraft-${randomBytes(4).toString('hex')}`);
-  /** Stands for the AWS settings that this server gives to plugins. */
+  /** A digest of the AWS settings that this server gives to plugins. */
   readonly ambient: string;
   readonly ambientSettings: string;
   readonly #ambientText = ambientText();
@@ -170,7 +174,9 @@ export class DataFolder {
     this.ambientSettings = ambientDigests(installation.ambientKey ?? installation.token);
   }
 
-  /** The digest that a CLI sends if it has the same settings. It knows only the present token. */
+  /**
+   * The digest that a CLI sends if it has the same settings. The CLI keys it with the present token, not the first one.
+   */
   get clientAmbient(): string {
     return ambientDigest(this.installation.token, this.#ambientText);
   }
@@ -178,7 +184,8 @@ export class DataFolder {
   static async open(path: string, options: FolderOptions = {}): Promise<DataFolder> {
     const unlock = await lock(path);
     try {
-      // Without it the port changes and unfinished runs are cancelled, which is not worth refusing to start over.
+      // An unreadable file is no reason to refuse to start. It only means a new port, and that unfinished runs are
+      // cancelled.
       const lastStart = await readRecord(join(path, 'last-start.json'), LastStartSchema).catch(() => undefined);
       const installation = await prepare(path, options);
       await removeScratch(path, lastStart?.temporary);
@@ -201,7 +208,7 @@ export class DataFolder {
     return join(this.path, 'logs', name);
   }
 
-  /** Says that the server is ready. */
+  /** Writes the files that tell the CLI and workers that the server is ready, and where. */
   announce(service: { url: string; awsUrl: string; workerEnv: string }): void {
     const [apiPort, awsPort] = [service.url, service.awsUrl].map((url) => Number(new URL(url).port));
     const { temporary, ambient } = this;

@@ -1,5 +1,6 @@
-// The environments that local mode gives out. A function's is built from nothing, and points at the stand-ins.
-// The user's own AWS settings travel beside it, as JSON, and reach only plugins.
+// The environment variables that local mode gives to its functions and to workers. A function inherits almost nothing,
+// and its AWS variables point at the stand-ins. The user's own AWS settings travel inside one variable, as JSON, and
+// reach only plugins.
 
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { ambientSettings } from '../secrets/ambient.ts';
@@ -31,15 +32,18 @@ export function functionEnvironment(standIns: StandIns, workerSeconds: number, t
   return { ...inherited(FOR_FUNCTIONS), ...serviceVariables(standIns, workerSeconds), TMPDIR: temporary };
 }
 
-/** What a worker has besides. */
+/** The extra variables of a process that starts plugins. */
 export function workerVariables(standIns: StandIns): Variables {
   const forPlugins = { ...ambientSettings(), ...inherited(FOR_PLUGINS), ...localS3(standIns) };
   return { ...inherited(/^UPDRAFT_LAYERS_DIR$/), UPDRAFT_PLUGIN_ENVIRONMENT: JSON.stringify(forPlugins) };
 }
 
-/** For a worker that the user starts. Both `sh` and Node's `--env-file` read it. The user's own keys stay out. */
+/**
+ * The environment file for a worker that the user starts. Both `sh` and Node's `--env-file` can read it. It holds none
+ * of the user's own keys.
+ */
 export function workerEnvFile(standIns: StandIns, workerSeconds: number): string {
-  // A profile in the user's shell would win over the keys given here.
+  // These two are emptied, because a profile in the user's shell would win over the keys given here.
   const variables = { ...serviceVariables(standIns, workerSeconds), AWS_PROFILE: '', AWS_SESSION_TOKEN: '' };
   const lines = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
   const forPlugins = `UPDRAFT_PLUGIN_ENVIRONMENT='${JSON.stringify(localS3(standIns))}'`;

@@ -8,15 +8,16 @@ const LOOPBACK = '127.0.0.1';
 const KEEP_ALIVE_MS = 10 * 60_000;
 
 export interface PortChoice {
-  /** This port or none. 0 means any. */
+  /** Listening fails unless this port is free. 0 means that no port is required. */
   required?: number;
-  /** Used if it is free. */
+  /** This port is used if it is free. */
   preferred?: number;
 }
 
 /** Returns the server's address, as a URL with no trailing slash. */
 export async function listen(server: Server, { required, preferred }: PortChoice): Promise<string> {
-  // Were we the first to close an idle connection, a client could be sending on it just then.
+  // The client must be the one to close an idle connection. If the server did, a client could be sending on it just
+  // then.
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   try {
     await once(server.listen(required || preferred || 0, LOOPBACK), 'listening');
@@ -38,7 +39,10 @@ export function closeServer(server: Server): Promise<void> {
   });
 }
 
-/** Undefined if it is over the limit. The rest is read and dropped, so that the caller can hear the refusal. */
+/**
+ * Returns undefined if the body is over the limit. The rest is read and dropped, so that the client can hear the
+ * refusal.
+ */
 export async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
   const parts: Buffer[] = [];
   let bytes = 0;
@@ -57,7 +61,7 @@ export function splitTarget(request: IncomingMessage): { path: string; query: st
   return mark < 0 ? { path: target, query: '' } : { path: target.slice(0, mark), query: target.slice(mark + 1) };
 }
 
-/** Undefined if its percent escapes are malformed. */
+/** Returns undefined if the path's percent escapes are malformed. */
 export function decodePath(path: string): string | undefined {
   try {
     return decodeURIComponent(path);

@@ -12,7 +12,7 @@ export interface ServeOptions {
   port: number;
   json: boolean;
   salvage: boolean;
-  /** The CLI started it unasked, and may replace it. */
+  /** The CLI started this server by itself, and so may replace it. */
   background: boolean;
   idleSeconds?: number;
   functionSeconds?: number;

@@ -1,4 +1,5 @@
-// `updraft serve`: local mode in the foreground, until a signal comes or it has been idle for long enough.
+// The entry point of local mode, `updraft serve`. It runs the whole service on this machine until a signal comes or it
+// has been idle for long enough.
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../model/diagnostics.ts';
@@ -9,7 +10,9 @@ import { type LocalService, startService } from './service.ts';
 const IDLE_CHECK_MS = 200;
 /** A stop that takes longer than this says what it is waiting for. */
 const QUIET_STOP_MS = 500;
-/** Ctrl-C reaches us twice when the CLI that started us passes it on. */
+/**
+ * One Ctrl-C reaches the server twice if the CLI that started it passes the signal on. A repeat this soon is ignored.
+ */
 const ECHO_MS = 200;
 
 const printError = (text: string): void => console.error(text.replace(/(?!\n)\p{Cc}/gu, '?'));
@@ -47,7 +50,7 @@ async function serve(options: ServeOptions): Promise<void> {
   const folder = await DataFolder.open(options.data, { salvage: options.salvage, report: printError });
   try {
     const dist = fileURLToPath(new URL('..', import.meta.url));
-    // The CLI that this server makes way for starts the next one.
+    // A background server stops when a CLI needs other AWS settings. That CLI then starts the next server.
     const makeWay = options.background ? (): void => outdated.abort() : undefined;
     const service = await startService(folder, { ...options, dist, makeWay });
     sayReady(service.url, folder, options);
@@ -59,7 +62,7 @@ async function serve(options: ServeOptions): Promise<void> {
   }
 }
 
-// Whoever started us may have stopped listening.
+// The process that started the server may have closed these pipes, which must not crash it.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 

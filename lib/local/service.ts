@@ -1,4 +1,4 @@
-// Puts the whole service together from the topology: stand-ins, functions, and what invokes them.
+// Puts the local service together from model/topology.ts: the stand-ins for AWS, the functions, and what invokes them.
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { newToken } from '../access/tokens.ts';
@@ -29,13 +29,13 @@ import { createGateway } from './lambda/gateway.ts';
 
 export interface ServiceOptions {
   dist: string;
-  /** 0 means the last one if it is free, or else any. */
+  /** The API's port. 0 means the port of the last start if that is free, or else any port. */
   port: number;
   pools: string[];
   /** Lowers the time limit of the coordinator, the worker and the program function. */
   functionSeconds?: number;
   chaosSeed?: string;
-  /** Logs each function's calls to AWS, so that they can be held against its policy. */
+  /** Logs each function's calls to AWS, so that they can be checked against its IAM policy. */
   recordCalls?: boolean;
   /** Called when the service is idle, and a client needs one with other AWS settings. */
   makeWay?: () => void;
@@ -51,19 +51,21 @@ export interface LocalService {
 }
 
 const MAX_PROCESSES = 8;
-/** Each keeps a provider busy too. */
+/** Only half the cores get a computing worker, because each worker keeps a provider process busy too. */
 const COMPUTING_WORKERS = Math.ceil(availableParallelism() / 2);
+/** The functions whose time limit `functionSeconds` lowers. */
 const LOWERED: FunctionName[] = ['coordinator', 'worker', 'program'];
-/** Their invocations are short and keep nothing between them, so one process takes this many at a time. */
+/** These functions' invocations are short and keep no state, so one process takes this many of them at a time. */
 const SHARED = new Map([
   ['api', Number.MAX_SAFE_INTEGER],
   ['trigger', 2],
 ]);
-/** Every run waits for these. */
+/** Every run waits for these functions, so each gets a process at start-up. */
 const PREWARMED: FunctionName[] = ['api', 'coordinator', 'worker'];
 
 const ADMIN = { user: 'admin', role: 'admin' } as const;
 
+/** The server's own admin token, with which the CLI uses and stops it. A revoked token is replaced, never revived. */
 class OwnToken {
   readonly #tokens: TokenStore;
   readonly #folder: DataFolder;
@@ -74,7 +76,9 @@ class OwnToken {
     this.#folder = folder;
   }
 
-  /** Makes a new one unless the service knows this one, and says whether it did. Calls take turns. */
+  /**
+   * Makes a new token unless the service knows the present one, and says whether it did. Concurrent calls take turns.
+   */
   ensure(): Promise<boolean> {
     const next = this.#last.then(() => this.#replaceIfUnknown());
     this.#last = next.catch(() => undefined);
@@ -84,7 +88,7 @@ class OwnToken {
   async #replaceIfUnknown(): Promise<boolean> {
     if (await this.#tokens.find(this.#folder.installation.token)) return false;
     const token = newToken();
-    // In this order a crash leaves no admin token that nobody holds.
+    // The file is written before the token is registered, so a crash never leaves an admin token that nobody holds.
     this.#folder.replaceToken(token);
     await this.#tokens.register(token, ADMIN);
     return true;
@@ -176,7 +180,7 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
 
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
-  // The cleaner seldom has work, and a process that only finds that out would cost every user its memory.
+  // The server checks for work itself. The cleaner seldom has any, and starting it to find that out would waste memory.
   const cleanerHasWork = async (): Promise<boolean> => hasWork(await store.open(CleanupStore).get(), Date.now());
   const startEventSources = (name: FunctionName): Promise<void>[] => {
     const spec: FunctionSpec = FUNCTIONS[name];
@@ -204,14 +208,16 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   return {
     url,
     idleMs() {
-      // A message that is older than any run can be waits for a pool that nobody serves.
+      // An undelivered message keeps the server up, unless it is older than any run can be. Such a message is waiting
+      // for a pool that nobody serves.
       const sinceMs = Date.now() - MAX_RUN_MS;
       if ([...standIns.queues.values()].some((queue) => queue.hasUndelivered(sinceMs))) activity.touch();
       return activity.idleMs;
     },
     async drain() {
       draining.abort();
-      // Only a worker's death can leave anything in doubt. Any coordinator can take over from another.
+      // Only workers are waited for, since only a worker's death can leave a create in doubt. A coordinator can be
+      // killed safely, because any other can take over.
       await Promise.all([...(running.get('worker') ?? []), longPool.drain()]);
     },
     async stop() {

@@ -10,5 +10,5 @@ if (process.send) {
   process.on('disconnect', dieWithGroup);
   process.channel?.unref();
 }
-// A process that this one forks has another parent to follow.
+// A process that this one forks has a different parent, and so must not load the tether too.
 process.execArgv = [];

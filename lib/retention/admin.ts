@@ -7,10 +7,10 @@ import { CleanupStore } from '../store/cleanup.ts';
 import type { Store } from '../store/store.ts';
 import { markErased } from './erase.ts';
 
-/** They are listed in one record. */
+/** There is a limit because all pending erasures are listed in one record. */
 const MAX_ERASURES = 1000;
 
-/** Gives the retention that it replaces. A clean-up that is under way stops, and a new one begins. */
+/** Returns the retention that is replaced. A round of clean-up that is under way stops, and a new one begins. */
 export async function setRetention(store: Store, retention: Retention | undefined): Promise<Retention | undefined> {
   let before = retention;
   await store.open(CleanupStore).change((cleanup) => {
@@ -22,12 +22,13 @@ export async function setRetention(store: Store, retention: Retention | undefine
 }
 
 /**
- * Gives the default retention to an installation that nobody has used, and says whether it did. Call it before the
- * first token is registered. An installation that an earlier release set up has a token or a trace of one.
+ * Sets the default retention if nobody has used the installation yet, and says whether a retention is now set that way.
+ * Call this before the first token is registered. An installation that an earlier release set up has a token or some
+ * trace of use, and so goes on keeping everything.
  */
 export async function startRetention(store: Store, nowMs: number): Promise<boolean> {
   if (await store.open(CleanupStore).hasBeenUsed()) return false;
-  // There is nothing to erase yet, so the first pass can wait for a day.
+  // There is nothing to erase yet, so the first round can wait for a day.
   const { retention } = await store
     .open(CleanupStore)
     .change((cleanup) =>
@@ -48,7 +49,7 @@ export async function retentionInfo(store: Store): Promise<RetentionInfo> {
   };
 }
 
-/** Its secrets cannot be read once this returns, and the cleaner erases the rest. Safe to repeat. */
+/** Once this returns, the stack's secrets can no longer be read. The cleaner erases the rest later. Safe to repeat. */
 export async function eraseStack(store: Store, stackId: string, nowMs: number): Promise<void> {
   await store.open(CleanupStore).change((cleanup) => {
     const others = cleanup.erasures.filter((each) => each.stackId !== stackId);

@@ -1,5 +1,6 @@
-// The cleaner: erases the stacks that an admin has asked it to, and once a day whatever is past retention. It is called
-// every minute, works until its time is nearly up, and keeps its place in a record. Two at once only repeat each other.
+// The entry point of the cleaner. It erases the stacks that an admin has asked it to, and once a day makes a round that
+// erases whatever is past retention. It is invoked every minute, works until its time is nearly up, and keeps its place
+// in a record. Two cleaners that run at once only repeat each other's work.
 import { DAY_MS } from '../model/retention.ts';
 import type { RemainingMs, Services } from '../runs/services.ts';
 import { type Cleanup, CleanupStore, type Round } from '../store/cleanup.ts';
@@ -8,15 +9,15 @@ import { eraseSomeOf } from './erase.ts';
 import { readUnfinished, type Unfinished } from './needs.ts';
 import { STAGES, Walk } from './stages.ts';
 
-/** To find what no run names, a pass must open every request that is kept. So most passes leave that out. */
+/** To find the shared objects that no run names, a round must open every kept request. So most rounds skip that. */
 const COLLECT_EVERY_MS = 7 * DAY_MS;
 /** No page is begun with less time left than this. */
 const RESERVE_MS = 15_000;
-/** The request that listed a stack for erasure has long ended by then. */
+/** After this long, a request that listed a stack for erasure has certainly ended, and will never mark the stack. */
 const UNMARKED_MS = 60 * 60 * 1000;
 const [FIRST_STAGE = '', ...LATER_STAGES] = Object.keys(STAGES);
 
-/** An erased stack's bundles may have been held by its last runs, so a pass must collect once those holds are over. */
+/** An erased stack's bundles may still have been under a hold, so a round must collect once those holds are over. */
 const owesCollection = ({ erasedAtMs, collectedAtMs = 0 }: Cleanup): boolean =>
   erasedAtMs !== undefined && collectedAtMs <= erasedAtMs + HOLD_MS;
 
@@ -82,7 +83,8 @@ export async function cleanUp(services: Services, remainingMs: RemainingMs): Pro
     const next = await STAGES[round.stage]?.(walk, round.after);
     const { problem } = walk;
     if (problem !== round.problem) observer.log('warn', 'clean-up has left something', { runId: '', problem });
-    // A new setting has dropped the pass, or another cleaner has moved it on, unless it stands where it stood.
+    // The progress is saved only if the round still stands where it stood. Otherwise a new setting has dropped the
+    // round, or another cleaner has moved it on.
     const standsStill = (now?: Round): boolean =>
       now?.number === round.number && now.stage === round.stage && now.after === round.after;
     cleanup = await records.change((now) =>

@@ -1,4 +1,5 @@
-// Erasing a run, and a removed stack. Whatever leads to a thing goes after it, so any call may be the last.
+// Erases a run or a removed stack. The record that leads to something is always erased after the thing itself, so the
+// work can be cut off at any call and picked up again later.
 
 import pLimit from 'p-limit';
 import { formatStackName } from '../model/names.ts';
@@ -13,11 +14,11 @@ import type { Store } from '../store/store.ts';
 import { TriggerStore } from '../store/triggers.ts';
 import type { Unfinished } from './needs.ts';
 
-/** How many things one step of clean-up takes, and how many of them at once. */
+/** How many entries one step of clean-up takes from a listing, and how many of them it works on at once. */
 export const PAGE = 100;
 export const AT_ONCE = 8;
 
-/** Every run has a request, which is saved before its record. So the requests are the list of a stack's runs. */
+/** A run, as found through its request. A request is saved before its run's record, so the requests list every run. */
 export interface ListedRun {
   request: VersionedObject;
   /** Absent if the submission broke off, or the run has been erased. */
@@ -34,7 +35,7 @@ export async function withRuns(store: Store, requests: VersionedObject[]): Promi
   });
 }
 
-/** False if the run has come into use again since it was read. */
+/** Returns false, and keeps the run, if it has come into use again since it was read. */
 export async function eraseRun(store: Store, { request, run }: ListedRun): Promise<boolean> {
   if (run) {
     const { id, stackId, end } = run;
@@ -50,8 +51,8 @@ export async function eraseRun(store: Store, { request, run }: ListedRun): Promi
 }
 
 /**
- * Takes away a removed stack's key and variables, in one write. That is the point of no return: a restore has either
- * joined the queue before it, and stops it, or is refused.
+ * Takes away a removed stack's key and variables in one write, which is the point of no return. A restore that joined
+ * the stack's queue before this write makes it fail. A restore that comes after it is refused.
  */
 export async function markErased(store: Store, stackId: string, active: RunRecord[]): Promise<void> {
   const busy = active.find((run) => run.stackId === stackId && !run.end)?.id;
@@ -68,7 +69,10 @@ export async function markErased(store: Store, stackId: string, active: RunRecor
   });
 }
 
-/** Erases some of what is left of a stack that is marked. It waits while another function has work to do on it. */
+/**
+ * Erases one page of what is left of a stack that `markErased` has marked. Returns `waiting` while another function
+ * still has work to do on the stack.
+ */
 export async function eraseSomeOf(
   store: Store,
   { id }: StackRecord,
@@ -76,7 +80,7 @@ export async function eraseSomeOf(
 ): Promise<'done' | 'more' | 'waiting'> {
   const records = store.open(TriggerStore);
   const { triggers, reads } = await records.get(id);
-  // The trigger function needs the record to find the stack's EventBridge rules.
+  // The trigger function must dismantle the triggers first, since it needs their record to find the EventBridge rules.
   if (triggers.length + reads.upstreams.length > 0 || active.some(({ stackId }) => stackId === id)) return 'waiting';
   const requests = await store.open(RequestStore).list(id, PAGE);
   const listed = await withRuns(store, requests);

@@ -1,8 +1,8 @@
-// What a stack still needs of its past.
+// Works out which of its old runs and versions a stack still needs.
 //
-// Clean-up decides from a record that may have changed since. That is safe, because whatever a stack has stopped
-// needing it never needs again. The one exception is an old plan that a run sets out to follow, and that run writes to
-// the plan's own record, which makes `RunStore.condemn` fail.
+// Clean-up decides from a stack record that may have changed since it was read. That is safe, because a stack never
+// again needs something that it has stopped needing. The one exception is an old plan that a new run sets out to
+// follow. That run writes to the record of the plan's own run, which makes `RunStore.condemn` fail.
 import { DAY_MS, PLAN_DAYS, type Retention } from '../model/retention.ts';
 import { configuredRuns, newestWithProgram } from '../runs/past-programs.ts';
 import { historyRows, isErasedVersion, versionOfKey } from '../stacks/history.ts';
@@ -12,34 +12,34 @@ import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { TriggerStore } from '../store/triggers.ts';
 
-/** More than the clocks of two functions can disagree by. */
+/** This is more than the clocks of two functions can disagree by. */
 const SKEW_MS = 60 * 60 * 1000;
 
-/** The runs that the service is still at work on. */
+/** The runs that the service is still working on. */
 export interface Unfinished {
   active: RunRecord[];
-  /** The trigger function has yet to hear that these have ended. */
+  /** The trigger function has yet to hear that these runs have ended. */
   unannounced: Set<string>;
-  /** A notice of these has yet to be delivered. */
+  /** A notice about each of these runs has yet to be delivered. */
   undelivered: Set<string>;
 }
 
 export interface Needs {
   stack: StackRecord;
-  /** What has happened since this time stays. */
+  /** Whatever has happened since this time is kept. */
   sinceMs: number;
-  /** So do the plans that were saved since this one. */
+  /** Plans that were saved since this time are kept. */
   plansSinceMs: number;
-  /** These stay however old they are. */
+  /** These runs are kept however old they are. */
   runs: Set<string>;
 }
 
-/** A run joins the outbox before it leaves the active list, so this order misses none. */
+/** An ending run joins the outbox before it leaves the active list, so reading the list first misses no run. */
 export async function readUnfinished(store: Store): Promise<Unfinished> {
   const ids = await store.runs.activeIds();
   const active = await store.runs.getMany(ids);
   const found = new Set(active.map(({ id }) => id));
-  // A submission can outlast the erasure of its stack, and then lists a run that is gone.
+  // A slow submission can finish after its stack was erased, and so put a run on the list that no longer exists.
   for (const id of ids) if (!found.has(id)) await store.runs.deactivate(id);
   const unfinished: Unfinished = { active, unannounced: new Set(), undelivered: new Set() };
   for await (const job of store.open(Outbox).jobs()) {
@@ -48,7 +48,10 @@ export async function readUnfinished(store: Store): Promise<Unfinished> {
   return unfinished;
 }
 
-/** A version counts from when it was replaced: the one that was current until yesterday is the one to roll back to. */
+/**
+ * Returns the version that was current at a time. A version's age counts from when it was replaced, because the version
+ * that was current until yesterday is the one that a user would roll back to.
+ */
 async function versionAt(store: Store, stack: StackRecord, atMs: number): Promise<number> {
   for await (const { checkpoint } of historyRows(store, stack, new Date(atMs).toISOString()))
     if (checkpoint) return versionOfKey(checkpoint);
@@ -73,7 +76,10 @@ async function namedRuns(store: Store, stack: StackRecord): Promise<(string | un
   ];
 }
 
-/** It also marks the versions that are past retention, so that nobody is shown one that is half erased. */
+/**
+ * Works out what a stack needs, and raises its `oldestVersion` to match. Versions are marked in this way before they
+ * are erased, so that nobody is shown a version that is half erased.
+ */
 export async function settleNeeds(
   store: Store,
   stack: StackRecord,
@@ -83,7 +89,7 @@ export async function settleNeeds(
   // A run in progress may still read the version that was current when it was submitted.
   const sinceMs = Math.min(nowMs - retention.days * DAY_MS, ...active.map(({ createdAtMs }) => createdAtMs - SKEW_MS));
   const [named, { succeeded, failed }] = await Promise.all([namedRuns(store, stack), configuredRuns(store, stack)]);
-  // Their config stands in for a stack file that is gone.
+  // These runs are kept because their config is used when a stack's config file is missing.
   const configured = [succeeded ?? [], failed ?? []].flat();
   const ids = [...named, ...configured.map(({ id }) => id), ...active.flatMap(({ id, follows }) => [id, follows])];
   const runs = new Set(ids.flatMap((id) => id ?? []));
@@ -93,7 +99,8 @@ export async function settleNeeds(
   );
   const isNews = (): boolean => oldestVersion > (stack.oldestVersion ?? 1);
   if (isNews()) oldestVersion = Math.min(oldestVersion, await versionAt(store, stack, sinceMs));
-  // One version can always be rolled back to. It and the runs since then have the pins of all the state's plugins.
+  // The newest version that has a program is kept, so a rollback is always possible. Its run and the later ones also
+  // hold the pins of all the plugins that the state uses.
   if (isNews()) oldestVersion = Math.min(oldestVersion, (await newestWithProgram(store, stack)) ?? oldestVersion);
   const needs = { stack, sinceMs, plansSinceMs: nowMs - PLAN_DAYS * DAY_MS, runs };
   if (!isNews()) return needs;
@@ -109,9 +116,9 @@ export function isPastRetention(run: RunRecord, { stack, sinceMs, plansSinceMs, 
   const { result, commit, proposal } = end;
   if (Math.max(result.atMs, decision?.atMs ?? 0, followedAtMs) >= sinceMs) return false;
   if (commit?.checkpoint) return isErasedVersion(stack, commit.checkpoint.version);
-  // A proposal can be approved until the stack has a new version, even one that has left the stack's list.
+  // A proposal can be approved until the stack has a new version, even if the stack's record no longer lists it.
   if ((proposal && !decision && proposal.version >= stack.version) || awaitedAtVersion >= stack.version) return false;
-  // Nobody has a file for the plan of a preview that a trigger or the pulumi CLI made.
+  // No user holds a plan file for a preview that a trigger or the pulumi CLI made, so that plan need not be kept.
   const savedPlan = run.readOnly && result.status === 'succeeded' && run.cause === undefined && !run.outside;
   return !savedPlan || result.atMs < plansSinceMs;
 }

@@ -1,4 +1,4 @@
-// The stages of a pass of clean-up. Each takes one page of a listing at a time, and any page may be taken twice.
+// The stages of a round of clean-up. A stage works on one page of a listing at a time, and any page is safe to repeat.
 
 import pLimit from 'p-limit';
 import { scopeOf } from '../model/access.ts';
@@ -23,13 +23,13 @@ import { schemaFoldersOf } from '../worker/host/schemas.ts';
 import { AT_ONCE, eraseRun, eraseSomeOf, type ListedRun, markErased, PAGE, withRuns } from './erase.ts';
 import { isPastRetention, type Needs, settleNeeds, type Unfinished } from './needs.ts';
 
-/** Does a page. Gives where to go on, or nothing at the end of the stage. */
+/** Works on one page. Returns where to go on from, or undefined at the end of the stage. */
 type Stage = (walk: Walk, after: string | undefined) => Promise<{ after?: string } | undefined>;
 
-/** The part of a pass that one invocation does, with what it has learnt on the way. */
+/** The part of a round that one invocation of the cleaner does, with a cache of what it has looked up. */
 export class Walk {
   readonly uploads: UploadStore;
-  /** Set once something could not be read. What that needs is then unknown, so nothing shared is erased. */
+  /** Set once something could not be read. It is then unknown which shared objects are needed, so none is erased. */
   problem: string | undefined;
   readonly #stacks = new Map<string, Promise<StackRecord | undefined>>();
   readonly #needs = new Map<string, Promise<Needs>>();
@@ -49,7 +49,7 @@ export class Walk {
     return this.round.collects && this.problem === undefined;
   }
 
-  /** What is older than this may be past retention. */
+  /** Whatever is older than this time may be past retention. */
   get sinceMs(): number {
     return this.round.startedAtMs - (this.retention?.days ?? Number.POSITIVE_INFINITY) * DAY_MS;
   }
@@ -58,7 +58,7 @@ export class Walk {
     return { round: this.round.number, sinceMs: this.round.startedAtMs - ms };
   }
 
-  /** The stack whose id follows the folder in an object's key. */
+  /** Finds the stack that an object belongs to. Its id is the second part of the object's key. */
   stackOf(key: string): Promise<StackRecord | undefined> {
     const id = key.split('/')[1] ?? '';
     return cached(this.#stacks, id, () => this.store.stacks.read(id));
@@ -68,7 +68,7 @@ export class Walk {
     const { store, round, unfinished } = this;
     return cached(this.#needs, stack.id, async () => {
       const needs = await settleNeeds(store, stack, { retention, nowMs: round.startedAtMs, unfinished });
-      // The stack's oldest version may have risen, and its checkpoints go by that.
+      // The stack's oldest version may just have risen, and the stage that erases checkpoints must see that.
       this.#stacks.set(stack.id, Promise.resolve(needs.stack));
       return needs;
     });
@@ -78,7 +78,9 @@ export class Walk {
     return cached(this.#kept, key, () => this.uploads.keep(key, this.round.number));
   }
 
-  /** A record that is damaged would stop every pass at the same place, so it is left and reported. */
+  /**
+   * Runs `work`, and reports a damaged record instead of throwing, since it would stop every round at the same place.
+   */
   async sparing(what: string, work: () => Promise<unknown>): Promise<void> {
     try {
       await work();
@@ -95,7 +97,7 @@ function cached<T>(results: Map<string, T>, key: string, work: () => T): T {
   return result;
 }
 
-/** A stage that goes through a folder of the bucket, if `applies` says so. */
+/** Makes a stage that goes through a folder of the bucket. The stage is skipped unless `applies` says yes. */
 function through(
   folder: string,
   applies: (walk: Walk) => unknown,
@@ -109,7 +111,9 @@ function through(
   };
 }
 
-/** False if a run of the stack is in the way. */
+/**
+ * Marks a removed stack as erased, and records that in the audit log. Returns false if a run or a restore prevents it.
+ */
 async function expire({ store, round, unfinished }: Walk, { id, name }: StackRecord): Promise<boolean> {
   const entry = { atMs: round.startedAtMs, user: 'updraft', action: 'stack.erase', target: scopeOf(name) };
   const record = (result: 'unknown' | 'done' | 'refused'): Promise<void> =>
@@ -125,7 +129,9 @@ async function expire({ store, round, unfinished }: Walk, { id, name }: StackRec
   return isMarked;
 }
 
-/** A note of a removal stays until its stack is erased or back in use. */
+/**
+ * Erases the removed stacks that are past retention. A removal's note stays until its stack is erased or back in use.
+ */
 const removals: Stage = async (walk, from) => {
   const { store, round } = walk;
   const sinceMs = Math.min(walk.sinceMs, round.startedAtMs - RESTORABLE_DAYS * DAY_MS - HOLD_MS);
@@ -145,7 +151,7 @@ const removals: Stage = async (walk, from) => {
   return page.length < PAGE ? undefined : { after: page.at(-1)?.position };
 };
 
-/** True if the run is gone. */
+/** Erases a run if it is past retention. Returns true if the run is gone. */
 async function tidyRun(walk: Walk, stack: StackRecord, listed: ListedRun): Promise<boolean> {
   const { store, retention, unfinished } = walk;
   const { run } = listed;
@@ -153,7 +159,8 @@ async function tidyRun(walk: Walk, stack: StackRecord, listed: ListedRun): Promi
   if (!retention || unfinished.unannounced.has(run.id) || unfinished.undelivered.has(run.id)) return false;
   const needs = await walk.needsOf(stack, retention);
   if (!run.end && !needs.runs.has(run.id)) {
-    // Its submission broke off, or the pulumi CLI never started it. The sweeper has it ended, and a later pass erases it.
+    // The run's submission broke off, or the pulumi CLI never started it. On the active list, the sweeper will have it
+    // ended, and a later round can erase it.
     await store.runs.cancel(run.id, 'finish');
     await store.runs.activate(run.id);
   }
@@ -183,7 +190,7 @@ async function visitRequests(walk: Walk, page: VersionedObject[]): Promise<void>
   );
 }
 
-/** This also takes the checkpoints that a coordinator wrote and never committed. */
+/** Erases the checkpoints of old versions, including any that a coordinator wrote and never committed. */
 async function visitCheckpoints(walk: Walk, page: VersionedObject[]): Promise<void> {
   const spent: VersionedObject[] = [];
   for (const object of page.filter(({ modifiedAtMs }) => modifiedAtMs < walk.sinceMs)) {
@@ -195,7 +202,7 @@ async function visitCheckpoints(walk: Walk, page: VersionedObject[]): Promise<vo
   await walk.store.open(CleanupStore).eraseObjects(spent);
 }
 
-/** A worker that finds a schema gone fetches it again, so no run can lose by this. */
+/** Schemas are erased without being condemned first, because a worker that finds one gone simply stores it again. */
 async function visitSchemas({ store, uploads, round, sinceMs }: Walk, page: VersionedObject[]): Promise<void> {
   const old = page.filter(({ modifiedAtMs }) => modifiedAtMs < sinceMs);
   const kept = await uploads.areKept(
@@ -209,7 +216,7 @@ const hasRetention = ({ retention }: Walk): boolean => retention !== undefined;
 const collectsAll = (walk: Walk): boolean => walk.collects && hasRetention(walk);
 const retentionMs = ({ retention }: Walk): number => (retention?.days ?? 1) * DAY_MS;
 
-/** In order. Every run has been looked at before anything that runs share is erased. */
+/** The stages in order. Every run is looked at before anything that runs share is erased. The names are stored. */
 export const STAGES: Record<string, Stage> = {
   removals,
   runs: through(FOLDERS.requests, (walk) => walk.retention || walk.collects, visitRequests),
@@ -217,7 +224,7 @@ export const STAGES: Record<string, Stage> = {
   exports: through(FOLDERS.exports, hasRetention, ({ store, round }, page) =>
     store.open(CleanupStore).eraseObjects(page.filter(({ modifiedAtMs }) => modifiedAtMs < round.startedAtMs - DAY_MS)),
   ),
-  // A bundle that no run names is nobody's history, so it goes even where everything is kept.
+  // A bundle that no run names is in nobody's history, so it is erased even where everything else is kept.
   bundles: through(
     FOLDERS.bundles,
     (walk) => walk.collects,

@@ -11,7 +11,7 @@ export interface HistoryEntry {
   result: RunResult;
   /** The version that the stack was at when the run had ended. */
   version: number;
-  /** The key of the checkpoint that the run wrote. One that changed nothing wrote none. */
+  /** The key of the checkpoint that the run wrote. A run that changed nothing wrote none. */
   checkpoint?: string;
 }
 
@@ -19,7 +19,7 @@ export interface HistoryQuery {
   limit: number;
   /** The `next` of an earlier page. */
   after?: string;
-  /** How many of the newest to pass over, for pages that are numbered. */
+  /** How many of the newest entries to skip, for clients that number their pages. */
   skip?: number;
 }
 
@@ -29,7 +29,10 @@ export const versionOfKey = (key: string): number => Number.parseInt(key.slice(k
 export const isErasedVersion = ({ oldestVersion = 0 }: StackRecord, version: number): boolean =>
   version < oldestVersion;
 
-/** Newest first. A client hears of a run's end just before its row is written, so the last run is always added. */
+/**
+ * Lists a stack's history rows, newest first. A client hears of a run's end just before the run's row is written, so
+ * the row of the stack's last run is built from the run's record in case it is still missing.
+ */
 export async function* historyRows(store: Store, stack: StackRecord, after?: string): AsyncIterable<HistoryRow> {
   const run = stack.lastRun === undefined || after !== undefined ? undefined : await store.runs.get(stack.lastRun);
   let last = run?.end && historyRow({ id: run.id, endedAtMs: run.end.result.atMs }, run.end.commit?.checkpoint?.key);
@@ -43,7 +46,7 @@ export async function* historyRows(store: Store, stack: StackRecord, after?: str
   if (last) yield last;
 }
 
-/** Newest first. */
+/** Returns one page of history, newest first. */
 export async function readHistory(
   store: Store,
   stack: StackRecord,
@@ -54,7 +57,7 @@ export async function readHistory(
   for await (const row of historyRows(store, stack, after)) {
     if (++seen <= skip) continue;
     if (page.length < limit) page.push(row);
-    // A run that changed nothing left the version of the nearest one before it that did.
+    // A run that changed nothing left the version of the nearest earlier run that did, which may lie beyond the page.
     else if (page.at(-1)?.checkpoint || row.checkpoint) {
       version = row.checkpoint ? versionOfKey(row.checkpoint) : 0;
       break;

@@ -1,4 +1,5 @@
-// A state as the console shows it: a row for each resource, and the masked values of one at a time. No key is used.
+// A state as the console shows it: an outline with a row for each resource, and the values of one resource at a time.
+// Secrets are masked, so the stack's key is never used.
 
 import type { ResourceRecords, ResourceRow, ShownValues } from '../contract/resources.ts';
 import { dependenciesOf, flagsOf } from '../display/resources.ts';
@@ -9,9 +10,9 @@ import { LEFT_OUT, type ScannedResource, scanCheckpoint } from '../store/checkpo
 import type { Store } from '../store/store.ts';
 
 const MAX_ID_LENGTH = 2048;
-/** An answer's JSON is escaped once more on its way out of Lambda, which can double it. */
+/** This is well below Lambda's limit, because the JSON is escaped once more on its way out, which can double it. */
 export const ANSWER_BYTES = 2_000_000;
-/** Outlines of about this much JSON stay in a warm function. A checkpoint never changes, so neither does its outline. */
+/** A warm function caches about this much JSON of outlines. A checkpoint never changes, so neither does its outline. */
 const CACHED_CHARACTERS = 32_000_000;
 
 const cached = new Map<string, { rows: ResourceRow[]; characters: number }>();
@@ -28,7 +29,7 @@ function remember(key: string, rows: ResourceRow[]): void {
 
 function identify({ resource, inDoubt }: ScannedResource): Pick<ResourceRow, 'id' | 'flags'> {
   const flags = inDoubt ? ['in doubt'] : flagsOf(resource);
-  // A part of a string would keep all of it in memory.
+  // The id is copied, because V8 keeps the whole of a string in memory for as long as a slice of it lives.
   const id = resource.id && Buffer.from(resource.id.slice(0, MAX_ID_LENGTH)).toString();
   return { id: id || undefined, flags: flags.length > 0 ? flags : undefined };
 }
@@ -38,7 +39,7 @@ export async function outlineOf(store: Store, key: string | undefined, signal?: 
   const known = cached.get(key);
   if (known) return known.rows;
   const rows: ResourceRow[] = [];
-  // Whatever a resource refers to comes before it.
+  // One pass is enough, because whatever a resource refers to comes before it in the state.
   const positions = new Map<Urn | undefined, number>();
   for await (const scanned of scanCheckpoint(store.checkpoints, key, { signal })) {
     const { resource } = scanned;
@@ -51,7 +52,7 @@ export async function outlineOf(store: Store, key: string | undefined, signal?: 
   return rows;
 }
 
-/** Shares one budget among all the values that it is given. */
+/** Returns a function that masks values and omits those that do not fit. All its calls share one budget of bytes. */
 function valueShower(): (values: ValueMap | undefined) => ShownValues {
   let room = ANSWER_BYTES;
   return (values = {}) => {
@@ -67,7 +68,7 @@ function valueShower(): (values: ValueMap | undefined) => ShownValues {
   };
 }
 
-/** The root comes first in a state, so this reads little of a big one. */
+/** The root resource comes first in a state, so this reads little even of a big state. */
 export async function shownOutputs(store: Store, key: string | undefined): Promise<ShownValues> {
   for await (const { resource } of scanCheckpoint(store.checkpoints, key, { mentioning: `"${STACK_TYPE}"` })) {
     if (parseUrn(resource.urn).qualifiedType === STACK_TYPE) return valueShower()(resource.outputs);
@@ -75,7 +76,7 @@ export async function shownOutputs(store: Store, key: string | undefined): Promi
   return { values: {}, omitted: [] };
 }
 
-/** Engines and providers keep their own notes under names like `__meta`. */
+/** Leaves out the notes that engines and providers keep under names like `__meta`. */
 const properties = (values: Resource['inputs'] = {}): ValueMap =>
   Object.fromEntries(Object.entries(values).filter(([name]) => !name.startsWith('__')));
 

@@ -1,17 +1,18 @@
-// The keys of a stack's outputs, at any depth, so that one which has gone can be told from one whose value changed.
+// Lists the keys of a stack's outputs at every depth, so that an output that has gone can be told from one whose value
+// has only changed.
 import { formatPath } from '../model/paths.ts';
 import { isMap, isSecret, isUnknown, own, type Value, type ValueMap } from '../model/values.ts';
 
-/** An output's name, and then keys inside it. A list is one value. */
+/** An output's name, followed by the keys that lead into it. A list counts as one value. */
 export type KeyPath = string[];
 
 export interface OutputKey {
   path: KeyPath;
-  /** It is inside a secret, so it must not be stored or shown. */
+  /** The key is inside a secret, so it must not be stored or shown. */
   secret: boolean;
 }
 
-/** Every key that has a value other than null, each before those inside it. */
+/** Lists every key whose value is not null. A key comes before the keys inside it. */
 export function keysIn(outputs: ValueMap): OutputKey[] {
   const keys: OutputKey[] = [];
   const visit = (value: Value, path: KeyPath, secret: boolean): void => {
@@ -25,7 +26,10 @@ export function keysIn(outputs: ValueMap): OutputKey[] {
   return keys;
 }
 
-/** The path as far as its first key that is missing or null. An unknown may hold anything, and so may a `masked` secret. */
+/**
+ * Returns the path up to its first key that is missing or null, or undefined if there is no such key. An unknown value
+ * may hold anything, so nothing is missing from it. With `masked`, the same goes for a secret.
+ */
 export function missingPart(outputs: ValueMap, path: KeyPath, masked = false): KeyPath | undefined {
   let value: Value = outputs;
   for (const [index, key] of path.entries()) {
@@ -37,7 +41,7 @@ export function missingPart(outputs: ValueMap, path: KeyPath, masked = false): K
   return undefined;
 }
 
-/** Those of the keys that the outputs lack, as people write them. */
+/** Returns the keys that the outputs lack, written as property paths. */
 export function lostKeys(keys: KeyPath[], outputs: ValueMap, masked = false): string[] {
   const parts = keys.map((path) => missingPart(outputs, path, masked));
   return [...new Set(parts.flatMap((part) => (part ? formatPath(part) : [])))];

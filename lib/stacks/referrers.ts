@@ -1,4 +1,4 @@
-// Which stacks refer to a stack, and so break when its name goes.
+// Finds the stacks whose stack references name a given stack, and so would break if it were renamed or removed.
 
 import { formatStackName, type StackName } from '../model/names.ts';
 import { stackReferencesIn } from '../state/stack-references.ts';
@@ -6,7 +6,7 @@ import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
 const MAX_STACKS = 10_000;
-/** Only a stack whose summary is older than its `references` field has its checkpoint read. */
+/** A checkpoint has to be read only for a stack whose summary was written before the `references` field existed. */
 const MAX_CHECKPOINTS_READ = 25;
 
 function refersTo(written: string, from: StackName, to: StackName): boolean {
@@ -19,7 +19,7 @@ export async function referrersOf(
   store: Store,
   target: StackRecord,
 ): Promise<{ stacks: StackName[]; unchecked: number }> {
-  // Without `readers`, only its own org may refer to it.
+  // Without a `readers` setting, only stacks of the target's own org may refer to it.
   const prefix = target.settings.readers ? '' : `${target.name.org}/`;
   const stacks: StackName[] = [];
   let [reads, unchecked] = [0, 0];

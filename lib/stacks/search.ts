@@ -1,4 +1,4 @@
-// Finds resources across stacks. There is no index to keep or to go stale: it reads their committed states.
+// Finds resources across stacks. It reads their committed states, so there is no index to keep up or to go stale.
 
 import type { ResourceTest } from '../contract/resource-query.ts';
 import type { ResourceRow, SearchPage } from '../contract/resources.ts';
@@ -9,19 +9,19 @@ import type { Store } from '../store/store.ts';
 import { ANSWER_BYTES, outlineOf } from './outline.ts';
 
 const PAGE_HITS = 100;
-/** No more states are begun after the first time, and one that is not read by the second is skipped. */
+/** After PAGE_MS a search begins no more states. A state that has not been read by GIVE_UP_MS is skipped. */
 const PAGE_MS = 3_000;
 const GIVE_UP_MS = 22_000;
-/** Small states are read side by side, and a big one by itself. */
+/** Small states are read concurrently, and a big one by itself. */
 const STACKS_AT_ONCE = 8;
 const RESOURCES_AT_ONCE = 10_000;
 
 export interface Search {
   test: ResourceTest;
   stacks: StackRecord[];
-  /** The row of the first stack to begin at. */
+  /** The row at which to begin in the first stack. */
   fromRow: number;
-  /** Other stacks follow these. */
+  /** Whether more stacks come after `stacks`. */
   hasMore: boolean;
 }
 
@@ -34,7 +34,7 @@ function takeBatch(waiting: StackRecord[]): StackRecord[] {
   return waiting.splice(0, end === -1 ? waiting.length : end);
 }
 
-/** `next` is a stack's name if that stack is done, and `NAME:ROW` if it is to be taken up again. */
+/** The page's `next` is a stack's name if that stack is finished, or `NAME:ROW` if the search must go on inside it. */
 export async function searchStacks(store: Store, { test, stacks, fromRow, hasMore }: Search): Promise<SearchPage> {
   const [untilMs, signal] = [Date.now() + PAGE_MS, AbortSignal.timeout(GIVE_UP_MS)];
   const read = ({ checkpoint }: StackRecord): Promise<ResourceRow[] | undefined> =>

@@ -1,4 +1,4 @@
-// A new stack, and its key.
+// What is done to a stack's record without its lock: creating the stack, opening its key, and changing its tags.
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
@@ -9,7 +9,10 @@ import { Cipher } from '../secrets/cipher.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
-/** Otherwise a job that makes its stack when it finds none would deploy with no approval after a removal. */
+/**
+ * A new stack keeps the approval rule of a recently removed stack of the same name. Without that, a CI job that creates
+ * its stack when it finds none would deploy with no approval after a removal.
+ */
 async function inheritedSettings(store: Store, name: StackName): Promise<StackSettings> {
   const fullName = formatStackName(name);
   const removed = await store.stacks.listRemoved(fullName, Date.now() - RESTORABLE_DAYS * 24 * 60 * 60_000);
@@ -19,7 +22,7 @@ async function inheritedSettings(store: Store, name: StackName): Promise<StackSe
   return last?.settings.approval ? { approval: last.settings.approval } : {};
 }
 
-/** Undefined if a stack of that name exists. */
+/** Returns undefined if a stack of that name exists. */
 export async function createStack(
   store: Store,
   name: StackName,
@@ -46,11 +49,9 @@ export async function stackCipher(store: Store, stack: StackRecord): Promise<Cip
   return new Cipher(await store.unwrapKey(stack.wrappedKey, { stack: stack.id }));
 }
 
-// A stack's tags. They are no part of its state, so changing them takes no lock.
-
 export type Tags = Record<string, string>;
 
-// The first two are the pulumi CLI's own rules, which it checks for every tag before an update.
+// The rules for a name and a value are the pulumi CLI's own, which it checks for every tag before an update.
 const TAG_NAME = /^[\w.:-]{1,40}$/;
 export const MAX_VALUE_BYTES = 256;
 export const MAX_TAGS = 100;
@@ -71,7 +72,7 @@ export function checkTags(tags: Tags): void {
   }
 }
 
-/** `edit` is given the tags as they stand, so that changes made side by side are all kept. */
+/** `edit` is given the current tags, and is called again after a conflict, so concurrent changes are all kept. */
 export function changeTags(store: Store, stackId: string, edit: (tags: Tags) => Tags): Promise<StackRecord> {
   return store.stacks.change(stackId, (stack) => {
     const tags = edit(stack.tags ?? {});
@@ -80,7 +81,7 @@ export function changeTags(store: Store, stackId: string, edit: (tags: Tags) => 
   });
 }
 
-/** Replaces them all. */
+/** Replaces all of a stack's tags. */
 export function setTags(store: Store, stackId: string, tags: Tags): Promise<StackRecord> {
   return changeTags(store, stackId, () => tags);
 }

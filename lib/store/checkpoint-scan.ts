@@ -1,4 +1,5 @@
-// Goes through a checkpoint with one resource in memory at a time, for the API, which cannot hold a big state.
+// Streams through a checkpoint with only one resource in memory at a time. This is for the API function, which cannot
+// hold a big state. It relies on each resource having a line of its own.
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { Resource } from '../model/checkpoint.ts';
@@ -17,26 +18,27 @@ export interface ScannedResource {
 }
 
 export interface ScanOptions {
-  /** Only resources whose JSON holds this text need be given. */
+  /** A resource whose JSON does not hold this text may be skipped without being parsed. */
   mentioning?: string;
   signal?: AbortSignal;
 }
 
-/** The JSON that stands in place of such a value. */
+/** The JSON that replaces a value which is too large to keep. */
 export const LEFT_OUT = JSON.stringify({ [SIGNATURE]: 'left out' });
 
 const MAX_VALUE_BYTES = 2 ** 21;
 const VALUES_START = /"(in|out)puts":\{$/;
 const [QUOTE, BACKSLASH, COLON, COMMA, OPEN_MAP, CLOSE_MAP, OPEN_LIST, CLOSE_LIST] = Buffer.from('"\\:,{}[]');
 
+/** Collects a line that is too long to hold whole, and drops its large inputs and outputs as the bytes stream by. */
 class AbridgedLine {
   readonly #kept = Buffer.alloc(MAX_STATE_PIECE_BYTES);
-  /** It runs past the end of the buffer in a large value, whose bytes are then dropped. */
+  /** Inside a large value this count runs past the end of the buffer. Those bytes are dropped when the value ends. */
   #length = 0;
   #depth = 0;
   #inString = false;
   #escaped = false;
-  /** Set inside a map of inputs or outputs. */
+  /** The depth of the map of inputs or outputs that is being read, if any. */
   #valuesDepth: number | undefined;
   #valueStart: number | undefined;
 
@@ -115,7 +117,7 @@ async function* scanLines(lines: AsyncIterable<string>, mentioning = ''): AsyncI
   let doubts: Resource[] | undefined;
   for await (const line of lines) {
     if (!doubts) {
-      // Release 0.1 wrote all of it on the first line.
+      // Release 0.1 wrote the whole checkpoint on the first line, so the head may hold resources too.
       const head = checkDeployment(parseStateJson(line.endsWith('[') ? `${line}]}}` : line));
       doubts = head.pending_operations.flatMap(({ type, resource }) => (type === 'creating' ? [resource] : []));
       for (const resource of head.resources) yield { resource };
@@ -126,7 +128,10 @@ async function* scanLines(lines: AsyncIterable<string>, mentioning = ''): AsyncI
   for (const resource of doubts ?? []) yield { resource, inDoubt: true };
 }
 
-/** Its resources in order, then its creates in doubt. Secrets stay encrypted, and a huge resource is abridged. */
+/**
+ * Gives a checkpoint's resources in order, and then its creates in doubt. Secrets stay encrypted, and a huge resource
+ * loses its large values.
+ */
 export async function* scanCheckpoint(
   checkpoints: CheckpointStore,
   key: string | undefined,
@@ -136,7 +141,7 @@ export async function* scanCheckpoint(
   const remedy = '`updraft stack export` reads it whole, and says what can be done.';
   const body = await checkpoints.streamPacked(key);
   if (!body) throw new UserError(`The checkpoint ${key} is missing from the bucket`, remedy);
-  // A fault in either stream reaches whoever reads the last.
+  // The callback ignores errors, because an error in either stream also reaches the reader of `inflated`.
   const inflated = pipeline(Readable.from(body, { signal }), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
   try {
     yield* scanLines(linesOf(inflated), mentioning);

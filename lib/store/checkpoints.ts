@@ -1,3 +1,5 @@
+// Checkpoints in S3, along with the copies that are exported and the states that are uploaded for import. Every key
+// holds the hash of its content, so no checkpoint is ever overwritten with another.
 import { sha256Of } from '../encoding/hashes.ts';
 import { type Deployment, emptyDeployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -20,7 +22,7 @@ const RESTORE = 'The bucket keeps old versions: restore that object, then try ag
 export const uploadKey = (stackId: string, sha256: string): string => `${FOLDERS.imports}${stackId}/${sha256}.json.gz`;
 
 export interface ExportForm {
-  /** Named in the download, if it has secrets under the stack's key. */
+  /** The secrets provider to name in the download, if the state has secrets under the stack's key. */
   provider?: Deployment['secrets_providers'];
   contentEncoding?: 'gzip';
 }
@@ -32,12 +34,12 @@ export class CheckpointStore {
     this.#blobs = blobs;
   }
 
-  /** No key stands for a stack that has no checkpoint yet. */
+  /** An undefined key stands for a stack that has no checkpoint yet, and gives an empty state. */
   async read(key: string | undefined, options?: DecodeOptions): Promise<Deployment> {
     return key === undefined ? emptyDeployment() : this.#open(key, (bytes) => inTurns(decodeInSlices(bytes, options)));
   }
 
-  /** Returns the key, which holds the hash of the content. */
+  /** Returns the key of the new object. The stack's record must point to it before it counts. */
   async write(stackId: string, version: number, deployment: Deployment): Promise<string> {
     const { bytes } = await inTurns(encodeInSlices(deployment));
     return this.#put(`${FOLDERS.checkpoints}${stackId}/${version}-`, bytes);
@@ -56,7 +58,7 @@ export class CheckpointStore {
     return this.#blobs.stream(key);
   }
 
-  /** Whether the API has the memory and time to read it. */
+  /** Whether the checkpoint is small enough for the API function to read whole, given its memory and time. */
   async isSmall(key: string | undefined): Promise<boolean> {
     if (key === undefined) return true;
     if (((await this.#blobs.size(key)) ?? 0) > MAX_STATE_PIECE_BYTES) return false;
@@ -69,7 +71,10 @@ export class CheckpointStore {
     });
   }
 
-  /** A presigned URL of a deployment, or of the checkpoint under a key. That one is never parsed. */
+  /**
+   * Returns a presigned URL for downloading a state. A `source` that is a string is the key of a checkpoint, which is
+   * never parsed and so may be of any size.
+   */
   async exportUrl(stackId: string, source: Deployment | string, form: ExportForm = {}): Promise<string> {
     const { provider, contentEncoding } = form;
     const named = (bytes: Uint8Array): Buffer | undefined => provider && withSecretsProvider(bytes, provider);
@@ -82,18 +87,18 @@ export class CheckpointStore {
     return copy(named(bytes) ?? bytes);
   }
 
-  /** A presigned URL of a copy that soon expires. */
+  /** Stores the bytes as a short-lived export, and returns a presigned URL of it. */
   async downloadUrlOf(stackId: string, bytes: Uint8Array, contentEncoding?: 'gzip'): Promise<string> {
     return this.#blobs.downloadUrl(await this.#put(`${FOLDERS.exports}${stackId}/`, bytes), contentEncoding);
   }
 
-  /** Undefined if the service has that content already. */
+  /** Returns undefined if the service has that content already. */
   async uploadUrl(stackId: string, content: { sha256: string; bytes: number }): Promise<PresignedUpload | undefined> {
     const key = uploadKey(stackId, content.sha256);
     return (await this.#blobs.size(key)) === undefined ? this.#blobs.uploadUrl(key, content) : undefined;
   }
 
-  /** Returns the hash that names it. */
+  /** Returns the hash that names the upload. */
   async writeUpload(stackId: string, deployment: Deployment): Promise<string> {
     const { bytes } = encodeCheckpoint(deployment);
     await this.#put(`${FOLDERS.imports}${stackId}/`, bytes);

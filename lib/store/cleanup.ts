@@ -1,5 +1,5 @@
-// The retention setting, and how far clean-up has come. They share a record, so that a new setting stops a clean-up
-// that began under the old one.
+// The retention setting, the progress of clean-up, and the cleaner's access to the bucket. The setting and the progress
+// share one record, so that a new setting also stops a round of clean-up that began under the old one.
 
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
@@ -9,14 +9,14 @@ import { eraseFolder, erasePartition, firstOf } from './erasing.ts';
 import type { Aws, Blobs, Condition, Key, Table, VersionedObject } from './ports.ts';
 import { stackScope } from './webhooks.ts';
 
-/** One walk over all that the service keeps. */
+/** A round of clean-up: one walk over everything that the service keeps. The stored fields call a round a `pass`. */
 const RoundSchema = z.object({
   number: z.int(),
   startedAtMs: z.number(),
-  /** Whether it also finds and erases the shared objects that no run names. */
+  /** Whether this round also finds and erases the shared objects (bundles, plugins, schemas) that no run names. */
   collects: z.boolean(),
   stage: z.string(),
-  /** The last key of the stage that is done. */
+  /** The last key that the current stage has dealt with. */
   after: z.string().optional(),
   problem: z.string().optional(),
 });
@@ -24,20 +24,24 @@ export type Round = z.infer<typeof RoundSchema>;
 
 const CleanupSchema = z.object({
   v: FormatVersion,
-  /** Raised by every write. 0 stands for an installation that has no record. */
+  /** Raised by every write. The value 0 stands for an installation that has no record yet. */
   revision: z.int(),
-  /** Absent keeps everything. */
+  /** Without a retention, everything is kept. */
   retention: RetentionSchema.optional(),
-  /** How many passes have begun. */
+  /** How many rounds have begun. */
   passes: z.int(),
+  /** The round that is under way. */
   pass: RoundSchema.optional(),
-  /** The last pass that finished under this setting. */
+  /** The last round that finished under this setting. */
   last: RoundSchema.pick({ startedAtMs: true, problem: true }).optional(),
-  /** When the last pass that collected began. */
+  /** The start of the last finished round that had `collects` set. */
   collectedAtMs: z.number().optional(),
-  /** Stacks that an admin has asked to erase. Each is listed before it is marked, which may then not happen. */
+  /**
+   * Stacks that an admin has asked to erase. A stack is listed here before its own record is marked as erased, and the
+   * marking may then fail or never happen.
+   */
   erasures: z.array(z.object({ stackId: z.string(), atMs: z.number() })),
-  /** When the last of them was finished. */
+  /** When the last of those erasures was finished. */
   erasedAtMs: z.number().optional(),
 });
 export type Cleanup = z.infer<typeof CleanupSchema>;
@@ -59,7 +63,11 @@ export class CleanupStore {
     return parseVersioned(CleanupSchema, 'record of clean-up', JSON.parse(String(item.data)));
   }
 
-  /** `edit` may meet its own earlier result. Undefined writes nothing. */
+  /**
+   * Reads the record, edits it, and writes it back unless it has changed meanwhile, in which case it starts over.
+   * `edit` may be given the result of its own earlier call, so it must be safe to repeat. If it returns undefined,
+   * nothing is written.
+   */
   async change(edit: (cleanup: Cleanup) => Cleanup | undefined): Promise<Cleanup> {
     for (;;) {
       const cleanup = await this.get();

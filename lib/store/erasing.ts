@@ -1,9 +1,10 @@
-// Erasing a whole partition or folder. Each works from the front, so what a call leaves undone, the next one finds.
+// Erases a whole partition or folder. Both functions work from the front of a listing, so whatever an interrupted call
+// leaves behind is found by the next call.
 import type { Blobs, Table, VersionedObject } from './ports.ts';
 
 const BATCH = 100;
 
-/** The first `limit` of a listing. */
+/** Collects the first `limit` entries of a listing, and reads no further. */
 export async function firstOf<T>(listing: AsyncIterable<T>, limit: number): Promise<T[]> {
   const found: T[] = [];
   for await (const each of listing) if (found.push(each) === limit) break;
@@ -18,7 +19,7 @@ export async function erasePartition(table: Table, pk: string): Promise<void> {
   }
 }
 
-/** It leaves no old version. */
+/** Erases every object under the prefix, with all of its old versions. */
 export async function eraseFolder(blobs: Blobs, prefix: string): Promise<void> {
   const batch: VersionedObject[] = [];
   for await (const object of blobs.listVersions(prefix))

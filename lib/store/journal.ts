@@ -1,4 +1,5 @@
-// A run's journal. Appending at an empty position is the fence between coordinators.
+// A run's journal. An entry can be appended only at an empty position, so of two coordinators that both believe they
+// hold a run, only one can go on.
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { INLINE_BYTES } from '../model/limits.ts';
@@ -6,16 +7,16 @@ import { FOLDERS, PARTITIONS } from '../model/topology.ts';
 import { eraseFolder, erasePartition } from './erasing.ts';
 import type { Blobs, Item, Key, Table } from './ports.ts';
 
-/** The bytes themselves, or the S3 key that they are under. */
+/** A part of an entry is either the bytes themselves, or the S3 key that they are stored under. */
 const PartSchema = z.union([z.instanceof(Uint8Array), z.string()]);
 export type Part = z.infer<typeof PartSchema>;
 
 const EntrySchema = z.object({
   v: FormatVersion,
   position: z.int(),
-  /** Sealed with the stack's key. That of a Pulumi CLI run holds nothing secret, and is plain JSON. */
+  /** Sealed with the stack's key. In a Pulumi CLI run the body holds nothing secret, and is plain JSON. */
   body: PartSchema,
-  /** Gzip JSON, secrets masked. */
+  /** The events that clients page through, as gzip JSON with secrets masked. */
   events: PartSchema.optional(),
 });
 export type StoredEntry = z.infer<typeof EntrySchema>;
@@ -36,7 +37,10 @@ export class JournalStore {
     this.#blobs = blobs;
   }
 
-  /** False if another writer has taken the position. A writer never offers two entries for one position. */
+  /**
+   * Returns false if another writer has taken the position. A writer may overwrite its own entry, which makes a retry
+   * succeed. That is safe because a writer never offers two different entries for one position.
+   */
   async append(
     runId: string,
     position: number,
@@ -55,7 +59,7 @@ export class JournalStore {
     return this.#table.put(item, { any: [{ absent: 'pk' }, { equals: ['writer', writer] }] });
   }
 
-  /** Entries from a position on. It stops at a gap, which a query can show while a writer is at work. */
+  /** Reads the entries from a position on. A query can miss an entry that is being written, so this stops at a gap. */
   async *read(runId: string, from: number): AsyncIterable<StoredEntry> {
     const { pk, sk } = entryKey(runId, from);
     let expected = from;
@@ -99,7 +103,7 @@ export class JournalStore {
     return this.#blobs.deleteUnder(uploadsFolder(runId));
   }
 
-  /** Erases its entries and all that lies in its folder. What one call leaves, the next finds. */
+  /** Erases a run's entries and everything in its folder. An interrupted call can be repeated. */
   async erase(runId: string): Promise<void> {
     await erasePartition(this.#table, entryKey(runId, 0).pk);
     await eraseFolder(this.#blobs, `${FOLDERS.journals}${runId}/`);

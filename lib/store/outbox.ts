@@ -1,5 +1,6 @@
-// The outbox: work that the trigger function owes, in the order in which it falls due. A row is deleted only
-// when its work is done. Messages only hurry it along: the sweeper sends one for each row that is overdue.
+// The outbox holds the jobs that the trigger function has yet to do, in the order in which they fall due. A row is
+// deleted only when its job is done, so no job can be lost. Queue messages only make a job happen sooner: the sweeper
+// sends another message for every row that is overdue.
 import { z } from 'zod';
 import { NoticeTypeSchema } from '../contract/notices.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
@@ -16,7 +17,7 @@ const OutboxJobSchema = z.discriminatedUnion('kind', [
     kind: z.literal('notice'),
     runId: z.string(),
     type: NoticeTypeSchema,
-    /** Absent for EventBridge. */
+    /** Where the notice of a run goes. Absent means EventBridge. */
     webhook: z.object({ scope: z.string(), name: z.string() }).optional(),
     failures: z.int(),
   }),
@@ -44,19 +45,25 @@ export class Outbox {
     this.#aws = aws;
   }
 
-  /** The same time and name give the same row. Returns its key. */
+  /**
+   * Adds a job, and returns the key of its row. The same time and name give the same row, so the call can be repeated.
+   */
   async put(dueAtMs: number, name: string, job: OutboxJob): Promise<string> {
     const key = `${new Date(dueAtMs).toISOString()}#${name}`;
     await this.#aws.table.put({ ...rowKey(key), v: FORMAT_VERSION, task: JSON.stringify(job) }, { absent: 'pk' });
     return key;
   }
 
+  /** Sends the trigger function a message for each of these rows. */
   async announce(keys: string[], delayMs = 0): Promise<void> {
     const bodies = keys.map((key) => JSON.stringify({ v: FORMAT_VERSION, kind: 'task', key } satisfies TriggerMessage));
     if (bodies.length > 0) await this.#aws.queues.send(TRIGGERS_QUEUE, bodies, Math.max(Math.ceil(delayMs / 1000), 0));
   }
 
-  /** Undefined if it is done, or another is doing it. The claim only saves work: any task may be repeated. */
+  /**
+   * Returns the job, or undefined if it is done or another invocation is doing it. The reservation only saves work,
+   * since every job is safe to repeat.
+   */
   async reserve(key: string, nowMs: number, forMs: number): Promise<OutboxJob | undefined> {
     const free: Condition = { all: [{ present: 'pk' }, unreserved(nowMs)] };
     const row = await this.#aws.table.update(rowKey(key), { set: { claimedUntilMs: nowMs + forMs } }, free);
@@ -67,12 +74,15 @@ export class Outbox {
     await this.#aws.table.deleteMany([rowKey(key)]);
   }
 
-  /** A task that is put off gets its later row before it loses this one, so reading in order misses none. */
+  /**
+   * Lists every job. A postponed job gets its later row before it loses the earlier one, so reading in order misses
+   * none.
+   */
   async *jobs(): AsyncIterable<OutboxJob> {
     for await (const row of this.#aws.table.query({ pk: PARTITIONS.outbox })) yield jobOf(row);
   }
 
-  /** The keys of rows that are due and that nobody is working on. Rows of the future are not read. */
+  /** Returns the keys of the rows that are due and not reserved. Rows that are due later are not even read. */
   async overdue(nowMs: number): Promise<string[]> {
     const keys: string[] = [];
     const from = `${new Date(nowMs).toISOString()}~`;

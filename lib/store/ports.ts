@@ -1,7 +1,10 @@
-// The little that updraft asks of AWS. `aws/` implements it with the SDK; the simulator implements it in memory.
-// Any write may have happened even though it threw, and may report a failed condition against its own first attempt.
+// The few calls that updraft makes to AWS, as interfaces. `aws/` implements them with the SDK, and the simulator
+// implements them in memory.
+//
+// Callers must allow for two things. A write may have happened even though it threw. And because the SDK retries, a
+// conditional write may report a failed condition when it was the write's own first attempt that changed the item.
 
-/** AWS keeps turning down part of a batch, as it does when it throttles. */
+/** AWS has kept rejecting part of a batch, as it does when it throttles. */
 export class ThrottledError extends Error {}
 
 export type Attribute = string | number | boolean | Uint8Array;
@@ -23,7 +26,7 @@ export interface Update {
 
 export interface Query {
   pk: string;
-  /** Only sort keys from this one on, or with `reverse`, from this one back. */
+  /** The query begins at this sort key, inclusive. With `reverse` it goes backwards from there. */
   from?: string;
   reverse?: boolean;
   limit?: number;
@@ -32,11 +35,11 @@ export interface Query {
 /** A DynamoDB table. Every read is consistent, and every write touches one item. */
 export interface Table {
   get(key: Key): Promise<Item | undefined>;
-  /** In the order of `keys`. */
+  /** The answers are in the order of `keys`. */
   getMany(keys: Key[]): Promise<(Item | undefined)[]>;
-  /** False if the condition failed. */
+  /** Returns false if the condition failed. */
   put(item: Item, condition?: Condition): Promise<boolean>;
-  /** Makes the item if it is absent. Returns it as written, or undefined if the condition failed. */
+  /** Creates the item if it is absent. Returns the item as written, or undefined if the condition failed. */
   update(key: Key, update: Update, condition?: Condition): Promise<Item | undefined>;
   /** Does nothing if the condition fails. */
   deleteIf(key: Key, condition: Condition): Promise<void>;
@@ -49,7 +52,7 @@ export interface Table {
 export interface VersionedObject {
   key: string;
   versions: string[];
-  /** Of the newest version. */
+  /** When the newest version was written. */
   modifiedAtMs: number;
 }
 
@@ -68,16 +71,17 @@ export interface Blobs {
   size(key: string): Promise<number | undefined>;
   /** Undefined if there is no such object. */
   currentVersion(key: string): Promise<{ version: string; modifiedAtMs: number } | undefined>;
-  /** In the order of their keys, beginning after the key `after`. Fetches pages as they are consumed. */
+  /** Lists objects in the order of their keys, beginning after the key `after`. Fetches pages as they are consumed. */
   listVersions(prefix: string, after?: string): AsyncIterable<VersionedObject>;
-  /** Deletes exactly these versions for good. However late the call lands, it spares what was put since. */
+  /** Deletes exactly these versions for good. However late the call arrives, it spares any version written since. */
   eraseVersions(objects: VersionedObject[]): Promise<void>;
+  /** Deletes every object under a prefix. The bucket keeps their old versions. */
   deleteUnder(prefix: string): Promise<void>;
   /** Deletes an object that was written once, and leaves no old version of it. */
   erase(key: string): Promise<void>;
-  /** With `contentEncoding` the answer has that header, so that an HTTP client inflates the object by itself. */
+  /** With `contentEncoding`, S3's answer carries that header, so that an HTTP client inflates the object by itself. */
   downloadUrl(key: string, contentEncoding?: 'gzip'): Promise<string>;
-  /** Good only for exactly this content. Without `replaces`, it is good only while the object does not exist. */
+  /** The URL accepts exactly this content. Without `replaces`, it also works only while the object does not exist. */
   uploadUrl(key: string, content: { sha256: string; bytes: number }, replaces?: boolean): Promise<PresignedUpload>;
 }
 
@@ -86,15 +90,15 @@ export interface ReceivedMessage {
   receipt: string;
 }
 
-/** SQS. Queues are named as in the topology. */
+/** SQS. A queue is given by its name in model/topology.ts. */
 export interface Queues {
   send(queue: string, bodies: string[], delaySeconds?: number): Promise<void>;
-  /** For workers outside Lambda. Waits up to `waitSeconds` for one message. */
+  /** Waits up to `waitSeconds` for one message. Only workers outside Lambda poll a queue themselves. */
   receive(queue: string, waitSeconds: number, signal?: AbortSignal): Promise<ReceivedMessage | undefined>;
   acknowledge(queue: string, receipt: string): Promise<void>;
 }
 
-/** KMS. The context must match exactly, and never holds a secret. */
+/** KMS. A key is unwrapped only with the context that it was generated with. A context never holds a secret. */
 export interface Keys {
   generate(context: Record<string, string>): Promise<{ key: Uint8Array; wrapped: Uint8Array }>;
   unwrap(wrapped: Uint8Array, context: Record<string, string>): Promise<Uint8Array>;
@@ -103,8 +107,8 @@ export interface Keys {
 /** The CodeBuild job that serves the long pool. */
 export interface LongPool {
   /**
-   * Starts the job unless one is running or starting. Answers with the cause if it cannot start, or if a job
-   * started after `sinceMs` failed before it served anything.
+   * Starts the job unless one is running or starting. Returns a `failure` if the job cannot be started, or if a job
+   * that was started after `sinceMs` failed before it served anything.
    */
   ensureRunning(sinceMs: number): Promise<{ failure?: string }>;
 }
@@ -117,15 +121,15 @@ export interface Subscription {
   bus?: string;
   pattern: unknown;
   description: string;
-  /** Each message is this, with the event as its field `event`. */
+  /** Each queue message is this object, with the event added as the field `event`. */
   envelope: object;
 }
 
-/** EventBridge. Each call may be repeated. */
+/** EventBridge. Every call is safe to repeat. */
 export interface Bus {
-  /** To the default bus. */
+  /** Publishes an event to the account's default bus. */
   publish(source: string, detailType: string, detail: object): Promise<void>;
-  /** Throws a UserError if EventBridge will not have the rule. */
+  /** Throws a UserError if EventBridge rejects the rule. */
   subscribe(subscription: Subscription): Promise<void>;
   unsubscribe(subscription: Pick<Subscription, 'id' | 'bus'>): Promise<void>;
 }

@@ -19,7 +19,7 @@ import { PARTITIONS } from '../model/topology.ts';
 import { EventValuesSchema } from '../model/triggers.ts';
 import type { Condition, Item, Key, Table, Update } from './ports.ts';
 
-/** Fixed when the run is submitted. Workers can read it, so it holds nothing secret. */
+/** The part of a run that is fixed when it is submitted. Workers can read it, so it holds nothing secret. */
 const RunHeadSchema = z.object({
   id: z.string(),
   stackId: z.string(),
@@ -31,7 +31,7 @@ const RunHeadSchema = z.object({
   createdAtMs: z.number(),
   /** Names the sealed request in S3. */
   requestHash: z.string(),
-  /** For an approved run: the stack's, when the proposal was made. */
+  /** For an approved run: the stack's `settingsVersion` at the time when the proposal was made. */
   settingsVersion: z.int().optional(),
   /** In local mode: a keyed digest of the AWS settings that its plugins inherit. */
   ambient: z.string().optional(),
@@ -41,14 +41,14 @@ export type RunHead = z.infer<typeof RunHeadSchema>;
 
 /** What a deployment does to the config that events have set. */
 const HeldChangeSchema = z.object({
-  /** The held values that it was deployed with. */
+  /** The held values that the run deployed with. */
   deployed: ConfigSchema,
   added: EventValuesSchema.optional(),
   isRollback: z.boolean().optional(),
 });
 export type HeldChange = z.infer<typeof HeldChangeSchema>;
 
-/** All that is needed to finish a run, by anyone and any number of times. */
+/** Everything that is needed to finish a run, so that anyone can finish it, any number of times. */
 export const RunEndSchema = z.object({
   result: RunResultSchema,
   /** Present if the run held the lock and looked at the state. */
@@ -58,14 +58,14 @@ export const RunEndSchema = z.object({
       watched: z.array(WatchedTicketSchema),
       rename: StackNameSchema.optional(),
       remove: z.literal(true).optional(),
-      /** Null: no program is known to describe the state any more. Absent: no change. */
+      /** Null means that no program is known to describe the state any more. Absent means no change. */
       deployed: DeployedSchema.nullable().optional(),
       held: HeldChangeSchema.optional(),
     })
     .optional(),
-  /** Present if it waits for approval: the stack's versions at the time, and the run that saved its plan. */
+  /** Present if the run waits for approval: the stack's versions at the time, and the run that saved the plan. */
   proposal: z.object({ version: z.int(), settingsVersion: z.int().optional(), plan: z.string().optional() }).optional(),
-  /** By pool: tickets are numbered from 1. */
+  /** How many tickets the run sent to each pool. Tickets are numbered from 1, so this is enough to find them all. */
   ticketCounts: z.record(z.string(), z.int()),
 });
 export type RunEnd = z.infer<typeof RunEndSchema>;
@@ -73,7 +73,7 @@ export type RunEnd = z.infer<typeof RunEndSchema>;
 const json = <T>(schema: z.ZodType<T>): z.ZodType<T> =>
   z.preprocess((text) => (typeof text === 'string' ? JSON.parse(text) : text), schema);
 
-/** Why the last coordinator gave the run up, and how many in a row have. It quotes no value. */
+/** Why the last coordinator gave the run up, and how many in a row have done so. The cause never quotes a value. */
 const RunFailureSchema = z.object({ cause: z.string(), outage: z.boolean(), count: z.int() });
 export type RunFailure = z.infer<typeof RunFailureSchema>;
 
@@ -85,22 +85,22 @@ const RunItemSchema = z.object({
   leaseUntilMs: z.number().optional(),
   /** The id of the newest delayed wake-up. */
   timer: z.string().optional(),
-  /** When the sweeper should wake it, if nothing else has. */
+  /** When the sweeper should wake the run, if nothing else has. */
   dueAtMs: z.number(),
-  /** How many times a coordinator has taken it up. */
+  /** How many times a coordinator has taken the run up. */
   hops: z.int(),
-  /** How many coordinators in a row have died on it. */
+  /** How many coordinators in a row have died while they held the run. */
   crashes: z.int(),
   failure: json(RunFailureSchema).optional(),
-  /** The journal position that the newest snapshot stands before. */
+  /** The newest snapshot covers the journal entries before this position. */
   snapshot: z.int().optional(),
   end: json(RunEndSchema).optional(),
   decision: json(DecisionSchema).optional(),
-  /** When a run last set out to follow its plan. */
+  /** When another run last set out to follow this run's plan. */
   followedAtMs: z.number().optional(),
-  /** The stack's version when a run that follows its plan last began to wait for approval. */
+  /** The stack's version at the last time when a run that follows this run's plan began to wait for approval. */
   awaitedAtVersion: z.int().optional(),
-  /** Clean-up has begun to erase it. From then on it is missing for everyone else. */
+  /** Clean-up has begun to erase the run. From then on, everyone else treats the run as missing. */
   condemned: z.literal(true).optional(),
 });
 export type RunRecord = RunHead & Omit<z.infer<typeof RunItemSchema>, 'head'>;
@@ -128,7 +128,7 @@ export class RunStore {
     this.#table = table;
   }
 
-  /** Returns the run that has this id, which is an earlier one if the client is retrying. */
+  /** Returns the run that has this id. If the client is retrying, that is the run from its earlier attempt. */
   async create(head: RunHead, dueAtMs: number): Promise<RunRecord> {
     const item = { ...runKey(head.id), v: FORMAT_VERSION, head: JSON.stringify(head), dueAtMs, hops: 0, crashes: 0 };
     return (await this.#table.put(item, { absent: 'pk' })) ? fromItem(item) : this.require(head.id);
@@ -153,7 +153,7 @@ export class RunStore {
     return (await this.#table.getMany(ids.map(runKey))).flatMap((item) => (item ? [fromItem(item)] : []));
   }
 
-  /** `now` overrides `finish`, and never the other way round. */
+  /** A cancel of `now` replaces an earlier `finish`, but never the other way round. An ended run is left alone. */
   async cancel(id: string, cancel: Cancel): Promise<void> {
     const open: Condition[] = [exists, { absent: 'end' }];
     await this.#table.update(
@@ -163,7 +163,10 @@ export class RunStore {
     );
   }
 
-  /** Undefined if another coordinator holds it. */
+  /**
+   * Returns undefined if another coordinator holds the lease. An owner that is still on record never released the
+   * lease, so that counts as a crash.
+   */
   async takeLease(run: RunRecord, owner: string, nowMs: number, leaseMs: number): Promise<RunRecord | undefined> {
     const crashes = run.leaseOwner === undefined ? run.crashes : run.crashes + 1;
     const free: Condition = { any: [{ absent: 'leaseOwner' }, { below: ['leaseUntilMs', nowMs] }, leasedBy(owner)] };
@@ -172,13 +175,16 @@ export class RunStore {
     return item && fromItem(item);
   }
 
-  /** Undefined if the lease has passed to another. */
+  /** Returns undefined if the lease has passed to another coordinator. */
   async renewLease(id: string, owner: string, leaseUntilMs: number): Promise<RunRecord | undefined> {
     const item = await this.#table.update(runKey(id), { set: { leaseUntilMs } }, leasedBy(owner));
     return item && fromItem(item);
   }
 
-  /** Lets it lapse at once, with this count of the crashes before it. With no failure, the run is moving on. */
+  /**
+   * Makes the lease lapse at once, but leaves its owner on record, so the next coordinator adds one to `crashes`.
+   * Without a `failure` the run is making progress, and any earlier failure is cleared.
+   */
   async abandonLease(
     id: string,
     owner: string,
@@ -206,24 +212,30 @@ export class RunStore {
     await this.#table.update(runKey(id), { set: { snapshot: position } }, { all: [exists, newer] });
   }
 
-  /** The end comes from the journal's last entry, so every writer writes the same. */
+  /** The write needs no fence: the end comes from the journal's last entry, so every writer writes the same value. */
   async setEnd(id: string, end: RunEnd): Promise<void> {
     await this.#table.update(runKey(id), { set: { end: JSON.stringify(end) } }, exists);
   }
 
-  /** Returns the decision that stands, which is the first. */
+  /** Only the first decision on a proposal is stored. Returns the decision that stands. */
   async decide(id: string, decision: Decision): Promise<Decision> {
     const undecided: Condition = { all: [exists, { absent: 'decision' }] };
     await this.#table.update(runKey(id), { set: { decision: JSON.stringify(decision) } }, undecided);
     return (await this.require(id)).decision ?? decision;
   }
 
-  /** Keeps clean-up from a run whose plan another needs. False if the run is missing. */
+  /**
+   * Protects a run from clean-up because another run needs its plan. This write races with `condemn`, and whichever
+   * comes second fails. Returns false if the run is missing or condemned.
+   */
   async holdPlan(id: string, set: { followedAtMs: number } | { awaitedAtVersion: number }): Promise<boolean> {
     return (await this.#table.update(runKey(id), { set }, { all: [exists, { absent: 'condemned' }] })) !== undefined;
   }
 
-  /** False if the run has been decided on, or its plan held, since it was read. */
+  /**
+   * Marks a run for erasure. Returns false if, since the record was read, the run has been approved or rejected or
+   * `holdPlan` has been called on it.
+   */
   async condemn({ id, followedAtMs, awaitedAtVersion, decision }: RunRecord): Promise<boolean> {
     const unchanged = Object.entries({ followedAtMs, awaitedAtVersion }).map(
       ([name, value]): Condition => (value === undefined ? { absent: name } : { equals: [name, value] }),
@@ -232,11 +244,12 @@ export class RunStore {
     return (await this.#table.update(runKey(id), { set: { condemned: true } }, { all })) !== undefined;
   }
 
-  /** Only for a run that is condemned. A later run that has been given its id stays. */
+  /** Deletes the record only if it is condemned, so a delayed delete spares a later run that was given the same id. */
   erase(id: string): Promise<void> {
     return this.#table.deleteIf(runKey(id), { present: 'condemned' });
   }
 
+  /** Puts the run on the sweeper's list. */
   async activate(id: string): Promise<void> {
     await this.#table.put({ ...activeKey(id), v: FORMAT_VERSION });
   }

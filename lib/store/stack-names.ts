@@ -1,7 +1,10 @@
-// Rows that lead from a name to a stack. The stack's record is the truth, and a row is only a claim on the name:
-// it counts while the record bears that name, or while the run that made the claim is still in the stack's queue.
-// A run claims first, and then takes the name and leaves the queue in one write. So a crash leaves nothing to undo,
-// and a claim that has lapsed never counts again: anyone may replace or delete exactly that row, however late.
+// The rows that lead from a stack's name to its id. The stack's record is the truth, and a row is only a reservation of
+// the name. The reservation counts while the record bears that name, or while the run that made it is still in the
+// stack's queue.
+//
+// A run that renames a stack first reserves the new name. It then takes the name and leaves the queue in one write to
+// the stack's record. So a crash at any point leaves nothing to undo, and a reservation that has lapsed can never count
+// again. Anyone may therefore replace or delete exactly that row, however late the write arrives.
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
@@ -41,7 +44,7 @@ export class StackNames {
     return item && fromItem(item);
   }
 
-  /** In order, those that start with `prefix` and come after the full name `after`. */
+  /** Lists, in order, the rows that start with `prefix` and come after the full name `after`. */
   async *list(prefix: string, after?: string): AsyncIterable<NameRow> {
     const from = after !== undefined && after > prefix ? after : prefix;
     for await (const item of this.#table.query({ pk: PARTITIONS.names, ...(from ? { from } : {}) })) {
@@ -50,7 +53,10 @@ export class StackNames {
     }
   }
 
-  /** False if another claim counts. `runId` must be in the stack's queue; without it the record must bear the name. */
+  /**
+   * Returns false if another reservation of the name counts. The run `runId` must be in the stack's queue. Without a
+   * `runId`, the stack's record must bear the name already.
+   */
   async reserve(name: StackName, id: string, runId?: string): Promise<boolean> {
     const item = { ...nameKey(name), v: FORMAT_VERSION, id, ...(runId && { runId }) };
     for (let row: NameRow | undefined; ; row = await this.get(name)) {
@@ -60,7 +66,7 @@ export class StackNames {
     }
   }
 
-  /** Only tidies: a lapsed claim blocks nobody. */
+  /** This only keeps the table tidy, since a lapsed reservation blocks nobody. */
   async dropIfLapsed(name: StackName): Promise<void> {
     const row = await this.get(name);
     if (row && !(await this.#counts(row))) await this.#table.deleteIf(nameKey(name), unchanged(row));

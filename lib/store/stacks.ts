@@ -1,4 +1,5 @@
-// Stack records. A name points to an id that never changes, so that keys and history survive a rename.
+// A stack's record, its history, and the notes of its removal. A stack's id never changes and its name only points to
+// the id, so keys and history survive a rename.
 import { z } from 'zod';
 import { ConfigSchema } from '../model/config.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
@@ -14,36 +15,41 @@ const StackRecordSchema = z.object({
   v: FormatVersion,
   id: z.string(),
   name: StackNameSchema,
-  /** Raised by every write. */
+  /** Raised by every write, and the condition of the next one. */
   revision: z.int(),
   /** Raised by every committed checkpoint. */
   version: z.int(),
-  /** Raised by every change to what else decides what a run does: variables, roles, pools and held config. */
+  /**
+   * Raised by every change to the other things that decide what a run does: variables, roles, pools and held config.
+   */
   settingsVersion: z.int().optional(),
   /** The S3 key of the committed checkpoint. */
   checkpoint: z.string().optional(),
   state: StateSummarySchema.optional(),
+  /** The stack's data key, encrypted by KMS. */
   wrappedKey: z.base64(),
-  /** Run ids. The first holds the lock. */
+  /** The ids of the runs that want to change the stack. The first run in the queue holds the lock. */
   queue: z.array(z.string()),
   lastRun: z.string().optional(),
+  /** Tickets of ended runs whose workers may still report a result. */
   watched: z.array(WatchedTicketSchema),
   freeze: FreezeSchema.optional(),
   settings: StackSettingsSchema,
   /** Variables for the stack's plugins, each encrypted with the stack's key. */
   environment: z.array(z.object({ name: z.string(), secret: z.boolean(), ciphertext: z.string() })),
   tags: mapOf(z.string()).optional(),
+  /** The run whose program describes the state, which triggers repeat. */
   deployed: DeployedSchema.optional(),
-  /** Config that events have set. It is laid over every run's own. */
+  /** Held config: values that events have set. They are laid over every run's own config. */
   overrides: ConfigSchema.optional(),
-  /** Where each of those came from. One that has no entry is not known to have been deployed. */
+  /** Which trigger set each held value, and when. A value with no entry is not known to have been deployed. */
   overrideOrigins: mapOf(z.object({ trigger: z.string(), atMs: z.number() }).partial()).optional(),
   /** Runs that wait for approval, oldest first. */
   proposals: z.array(z.string()).optional(),
   removed: z.object({ atMs: z.number(), by: z.string() }).optional(),
-  /** Earlier versions are past retention. It is raised before they are erased, and never lowered. */
+  /** Versions below this one are past retention. The number is raised before they are erased, and is never lowered. */
   oldestVersion: z.int().optional(),
-  /** It was removed and then erased. Only its id and name stay, so that late messages about it can be answered. */
+  /** The stack was removed and then erased. Its id and name stay, so that late messages about it can be answered. */
   erased: z.literal(true).optional(),
 });
 export type StackRecord = z.infer<typeof StackRecordSchema>;
@@ -67,7 +73,7 @@ export function historyRow(run: { id: string; endedAtMs: number }, checkpoint?: 
   return { position: `${new Date(run.endedAtMs).toISOString()}#${run.id}`, runId: run.id, checkpoint };
 }
 
-/** Ordered by time, so that reading the recent ones never passes over the old. */
+/** The partition of removal notes. It is ordered by time, so reading the recent notes never has to skip old ones. */
 const REMOVALS = `${PARTITIONS.names}removed`;
 const FIRST_HISTORY_ROWS = 32;
 
@@ -90,7 +96,7 @@ export class StackStore {
     this.#names = new StackNames(table, (id) => this.read(id));
   }
 
-  /** False if the name is taken. */
+  /** Returns false if the name is taken. */
   async create(stack: StackRecord): Promise<boolean> {
     await this.#table.put(toItem(stack), { absent: 'pk' });
     if (await this.#names.reserve(stack.name, stack.id)) return true;
@@ -98,7 +104,7 @@ export class StackStore {
     return false;
   }
 
-  /** For an id that comes from outside. */
+  /** Use this where the id may be unknown, as when it comes from a request or from an S3 key. */
   async read(id: string): Promise<StackRecord | undefined> {
     const item = await this.#table.get(stackKey(id));
     return item && fromItem(item);
@@ -120,7 +126,7 @@ export class StackStore {
     return stack && bearsName(stack, formatStackName(name)) ? stack : undefined;
   }
 
-  /** Stacks whose full name starts with `prefix`, in order, beginning after the full name `after`. */
+  /** Lists the stacks whose full name starts with `prefix`, in order, beginning after the full name `after`. */
   async list(page: { prefix: string; after?: string; limit: number }): Promise<StackRecord[]> {
     const stacks: StackRecord[] = [];
     const rows: { sk: string; id: string }[] = [];
@@ -141,8 +147,9 @@ export class StackStore {
   }
 
   /**
-   * Reads the record, edits it and writes it back unless it has changed meanwhile; then it starts over.
-   * `edit` may meet its own earlier result, so it must be safe to repeat. Undefined writes nothing.
+   * Reads the record, edits it, and writes it back unless it has changed meanwhile, in which case it starts over. A
+   * write can succeed and still be reported as a conflict, so `edit` may be given the result of its own earlier call
+   * and must be safe to repeat. If it returns undefined, nothing is written.
    */
   async change(
     id: string,
@@ -157,23 +164,35 @@ export class StackStore {
     }
   }
 
-  /** Holds a name for a run in the stack's queue, until that run has left it. False if the name is taken. */
+  /**
+   * Reserves a name for a run in the stack's queue, until that run leaves the queue. Returns false if the name is
+   * taken.
+   */
   reserveName(name: StackName, stackId: string, runId: string): Promise<boolean> {
     return this.#names.reserve(name, stackId, runId);
   }
 
-  /** Follows a rename or a removal, any number of times and however late. It reads the record afresh. */
+  /**
+   * Deletes the row of a name that a stack has given up by a rename or a removal. It checks the stack's record afresh,
+   * so it is safe to call any number of times and however late.
+   */
   releaseName(formerName: StackName): Promise<void> {
     return this.#names.dropIfLapsed(formerName);
   }
 
-  /** Written ahead of a removal, which may then not happen, so that a removed stack can always be found. */
+  /**
+   * The note is written before the removal, so that a removed stack can always be found. The removal may then fail, so
+   * readers must check the stack's record.
+   */
   async noteRemoval({ id, name }: StackRecord, atMs: number): Promise<void> {
     const sk = `${new Date(atMs).toISOString()}#${id}`;
     await this.#table.put({ pk: REMOVALS, sk, v: FORMAT_VERSION, id, name: formatStackName(name) });
   }
 
-  /** Stacks that are removed and not erased, of those whose removal was noted since then under the name's `prefix`. */
+  /**
+   * Lists the stacks that are removed but not erased, among those noted since `sinceMs` whose name starts with
+   * `prefix`.
+   */
   async listRemoved(prefix: string, sinceMs: number): Promise<StackRecord[]> {
     const ids = new Set<string>();
     for await (const item of this.#table.query({ pk: REMOVALS, from: new Date(sinceMs).toISOString() })) {
@@ -201,14 +220,17 @@ export class StackStore {
     return this.#table.deleteMany([{ pk: PARTITIONS.history + stackId, sk: historyRow(run).position }]);
   }
 
-  /** One row for each run that has held the lock, under a key that makes writing it twice harmless. */
+  /** Adds the row of a run that has held the lock. The key depends only on the run, so writing it twice is harmless. */
   async recordHistory(stackId: string, run: { id: string; endedAtMs: number }, checkpoint?: string): Promise<void> {
     const { position: sk, runId } = historyRow(run);
     const row = { pk: PARTITIONS.history + stackId, sk, v: FORMAT_VERSION, runId };
     await this.#table.put(checkpoint ? { ...row, checkpoint } : row);
   }
 
-  /** Newest first, from just before the position `after`. Most readers want few rows, so it asks for more by steps. */
+  /**
+   * Lists history rows newest first, beginning just before the position `after`. Most readers stop after a few rows, so
+   * the first query is small and each later one is larger.
+   */
   async *history(stackId: string, after?: string): AsyncIterable<HistoryRow> {
     for (let [from, limit] = [after, FIRST_HISTORY_ROWS]; ; limit *= 4) {
       let count = 0;

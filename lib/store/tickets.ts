@@ -1,4 +1,5 @@
-// A ticket's record: who owns it, its heartbeat, and the sealed chunks in which the owner writes claims and results.
+// A ticket's record: the worker that owns it, its heartbeat, and the sealed chunks in which the owner writes claims and
+// results. The ticket of a session also carries letters in both directions.
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
@@ -9,21 +10,27 @@ import { FOLDERS } from '../model/topology.ts';
 import { eraseFolder } from './erasing.ts';
 import type { Attribute, Blobs, Condition, Item, Key, Table } from './ports.ts';
 
-/** The session asks, and the engine tells. */
+/**
+ * Who wrote a letter: the session (`ask`) or the engine (`tell`). These words are part of the stored attribute names.
+ */
 export type Side = 'ask' | 'tell';
 
 interface Mail {
   count: number;
-  /** By number. */
+  /** The letters that are in the record itself, by number. */
   inline: Map<number, Uint8Array>;
 }
 
+/**
+ * Each side has a count of its letters and a few slots that it uses in turn, so the record stays small however long the
+ * session runs. A letter goes to S3 if it is too big, or if its slot still holds an unread letter.
+ */
 const SLOTS = 4;
 const SLOT_BYTES = 16 * 1024;
 
 const countAttribute = (side: Side): string => `${side}Count`;
 
-/** Each side may write only to its own folder. */
+/** The two sides use different folders, because each has the right to write only to its own. */
 function letterKey({ pool, runId, ticket }: TicketAddress, side: Side, number: number): string {
   return `${side === 'ask' ? FOLDERS.results : FOLDERS.tickets}${pool}/${runId}/${ticket}-${side}-${number}`;
 }
@@ -37,7 +44,7 @@ function mailIn(item: Item, side: Side): Mail {
   return { count: Number(item[countAttribute(side)] ?? 0), inline };
 }
 
-/** Returns the attributes that deliver the letter. */
+/** Puts the letter in S3 if necessary, and returns the attributes that deliver it when they are set on the ticket. */
 async function storeLetter(
   blobs: Blobs,
   address: TicketAddress,
@@ -55,16 +62,16 @@ async function storeLetter(
 const TicketItemSchema = z.object({
   v: FormatVersion,
   owner: z.string().optional(),
-  /** Rises with every write by the owner. */
+  /** The heartbeat: a counter that rises with every write by the owner. */
   beat: z.int().optional(),
-  /** No further step may be claimed. */
+  /** Once a ticket is closed, no further step may be claimed. */
   closed: z.boolean().default(false),
-  /** Why no worker will ever take it. */
+  /** Why no worker will ever take the ticket. */
   failure: z.string().optional(),
 });
 
 export type TicketRecord = z.infer<typeof TicketItemSchema> & {
-  /** By number. True stands for a chunk that is in S3. */
+  /** The chunks by number. `true` stands for a chunk that is in S3. */
   chunks: Map<number, Uint8Array | true>;
   mail: Record<Side, Mail>;
 };
@@ -112,7 +119,11 @@ export class TicketStore {
     return (await this.#table.getMany(addresses.map(keyOf))).map((item) => item && fromItem(item));
   }
 
-  /** False does not prove that nothing was written: read the record to know. */
+  /**
+   * Succeeds if the ticket has no owner yet or belongs to this one. A chunk with claims also needs the ticket to be
+   * open, whereas results are accepted even after it is closed. A false answer does not prove that nothing was written,
+   * because a retry fails against its own first attempt. Read the record to know.
+   */
   async writeAsOwner(address: TicketAddress, { owner, beat, chunk, letter }: OwnerWrite): Promise<boolean> {
     const set: Record<string, Attribute> = { ...letter, v: FORMAT_VERSION, owner, beat };
     if (chunk) set[`chunk${chunk.number}`] = chunk.stored;
@@ -124,14 +135,14 @@ export class TicketStore {
     return (await this.#table.update(keyOf(address), { set }, condition)) !== undefined;
   }
 
-  /** The claims in the record that this returns are all that there will ever be. */
+  /** No claim can be written after this, so the returned record holds all the claims that there will ever be. */
   async close(address: TicketAddress): Promise<TicketRecord> {
     const item = await this.#table.update(keyOf(address), { set: { v: FORMAT_VERSION, closed: true } });
     if (!item) throw new Error('a write without a condition was refused');
     return fromItem(item);
   }
 
-  /** Closes a ticket with a reason, unless a worker has it. */
+  /** Closes a ticket with a reason, unless a worker owns it. */
   async fail(address: TicketAddress, failure: string): Promise<void> {
     await this.#table.update(
       keyOf(address),
@@ -144,14 +155,17 @@ export class TicketStore {
     return addresses.length === 0 ? Promise.resolve() : this.#table.deleteMany(addresses.map(keyOf));
   }
 
-  /** Erases all that a run's tickets for one pool have left. */
+  /** Erases the records and objects of all the tickets that a run sent to one pool. */
   async erase(pool: string, runId: string, count: number): Promise<void> {
     await this.deleteMany(Array.from({ length: count }, (_, index) => ({ pool, runId, ticket: index + 1 })));
     for (const folder of [FOLDERS.tickets, FOLDERS.results])
       await eraseFolder(this.#blobs, `${folder}${pool}/${runId}/`);
   }
 
-  /** Puts a chunk in S3 if the record, which holds `inlineBytes` already, has no room for it. */
+  /**
+   * Returns what to store in the record: the chunk itself, or `true` after putting it in S3. A chunk goes to S3 when
+   * the record, which already holds `inlineBytes`, has no room for it.
+   */
   async storeChunk(
     address: TicketAddress,
     owner: string,
@@ -172,7 +186,10 @@ export class TicketStore {
     return storeLetter(this.#blobs, address, 'ask', letter);
   }
 
-  /** Does nothing if the letter has been delivered already, or the ticket is gone. Letters must be sent in order. */
+  /**
+   * Delivers a letter from the engine to the session. Does nothing if the letter has been delivered already or the
+   * ticket is gone. Letters must be sent in order.
+   */
   async tell(address: TicketAddress, letter: Outgoing<Uint8Array>): Promise<void> {
     const set = await storeLetter(this.#blobs, address, 'tell', letter);
     const count = countAttribute('tell');
@@ -182,7 +199,7 @@ export class TicketStore {
 
   async letterBytes(address: TicketAddress, record: TicketRecord, side: Side, number: number): Promise<Uint8Array> {
     const bytes = record.mail[side].inline.get(number) ?? (await this.#blobs.get(letterKey(address, side, number)));
-    // Its slot was used again, after a coordinator that has taken over from the reader had read it.
+    // Another coordinator has taken over from this reader and read the letter, after which its slot was reused.
     if (!bytes) throw new UserError(`The ticket no longer has letter ${number}`);
     return bytes;
   }

@@ -1,5 +1,6 @@
-// All that the service keeps to run a stack by itself: one record, so that an event is taken in, merged with
-// others and turned into a run by conditional writes of one item. Beside it, who reads whom, and the events seen.
+// Everything that the service keeps in order to run a stack by itself. It is one record for each stack, the trigger
+// record, so that an event is taken in, merged with others and turned into a run by conditional writes of a single
+// item. Beside it are rows for the stack's drift, the events that it has seen, and the stacks that read its outputs.
 
 import { z } from 'zod';
 import { type DriftCheck, DriftCheckSchema } from '../contract/statuses.ts';
@@ -23,42 +24,50 @@ const TriggerSchema = z.object({
   name: z.string(),
   spec: TriggerSpecSchema,
   author: z.string(),
-  /** The people behind the CI job that added it. */
+  /** If a CI job added the trigger, the people behind that job. */
   coauthors: z.array(z.string()).optional(),
-  /** The token that added it. */
+  /** The token that added the trigger. */
   tokenId: z.string().optional(),
   createdAtMs: z.number(),
-  /** A webhook's, encrypted with the stack's key. */
+  /** The secret of a webhook trigger, encrypted with the stack's key. */
   secret: z.string().optional(),
+  /** When a schedule or a time to live is next due. */
   nextAtMs: z.number().optional(),
-  /** A digest of the upstream values that it last fired for, so that a run that fails is not repeated for ever. */
+  /**
+   * A digest of the upstream values that the trigger last fired for, so that a failing run is not repeated for ever.
+   */
   firedFor: z.string().optional(),
   last: LastFiringSchema.optional(),
 });
 export type Trigger = z.infer<typeof TriggerSchema>;
 
-/** A trigger has fired, once or many times, and wants a run. */
+/** A demand records that a trigger has fired, once or many times, and wants a run. */
 const DemandSchema = z.object({
   trigger: z.string(),
+  /** The cause of the newest firing, in words. */
   what: z.string(),
   count: z.int(),
   author: z.string(),
-  /** Also the authors of the firings that were merged into it. */
+  /** Includes the authors of the earlier firings that were merged into this demand. */
   coauthors: z.array(z.string()).optional(),
   sinceMs: z.number(),
-  /** It came close on another event, so it waits for the events to stop. */
+  /** The event came soon after another one, so the demand waits for the events to stop. */
   inBurst: z.boolean().optional(),
-  /** How many of its runs were turned away before they began. */
+  /** How many runs for this demand were turned away before they began. */
   refusals: z.int().optional(),
-  /** Why it waits. */
+  /** Why the demand is waiting, in words. */
   reason: z.string().optional(),
 });
 export type Demand = z.infer<typeof DemandSchema>;
 
-/** Written before the run is submitted, and holds all that its request is made from. */
+/**
+ * A launch is the decision to start a run. It is written before the run is submitted, and holds everything that the
+ * request is made from, so a repeated submission makes the same run.
+ */
 const LaunchSchema = z.object({
   runId: z.string(),
   action: TriggerActionSchema,
+  /** The run whose program, config and pins are repeated. */
   basedOn: z.string(),
   askApproval: z.boolean(),
   /** Which upstream outputs have gone, in words. */
@@ -72,7 +81,10 @@ const LaunchSchema = z.object({
 });
 export type Launch = z.infer<typeof LaunchSchema>;
 
-/** The newest value that an event has brought for a key. It keeps older events out, whether or not it came to hold. */
+/**
+ * The newest value that an event has brought for a config key. It keeps older events out, whether or not it ever
+ * reached the stack's held config.
+ */
 const HeldValueSchema = z
   .object({
     key: z.string(),
@@ -82,9 +94,11 @@ const HeldValueSchema = z
     sequence: FiringSchema.shape.sequence,
     receivedAtMs: z.number(),
     needsApproval: z.boolean(),
-    /** The run that took it up, or the empty text if it will have none. Absent while it waits for one. */
+    /**
+     * The run that took the value up, or the empty string if none ever will. Absent while the value waits for a run.
+     */
     takenBy: z.string().optional(),
-    /** It is to hold without a run, and may not have reached the stack's `overrides` yet. */
+    /** The value is to be held without a run, and may not have been copied to the stack's `overrides` yet. */
     owed: z.boolean().optional(),
     /** Release 0.1.0 wrote this in place of `takenBy`. */
     inForceSinceMs: z.number().optional(),
@@ -92,35 +106,38 @@ const HeldValueSchema = z
   .transform(({ inForceSinceMs, ...value }) => (inForceSinceMs === undefined ? value : { ...value, takenBy: '' }));
 export type HeldValue = z.infer<typeof HeldValueSchema>;
 
-/** Digests are keyed with the reader's data key, so they give nothing away. */
+/**
+ * What a stack (the reader) read from one other stack. Values are stored as digests keyed with the reader's data key,
+ * so they give nothing away.
+ */
 const UpstreamSchema = z.object({
   stack: z.string(),
-  /** Absent means all. */
+  /** The names of the outputs that are read. Absent means all of them. */
   outputs: z.array(z.string()).optional(),
   /** The values that the reader was deployed with: a digest for each of `outputs`, or one for all. */
   seen: z.array(z.string()),
-  /** The values that the upstream stack has now, at the version that `checked` names. */
+  /** Digests of the values that the upstream stack has at the version that `checked` names. */
   current: z.array(z.string()),
   checked: z.string().optional(),
   /** The reader's secrets are not under the service's key, so secrets are left out of the digests. */
   masked: z.boolean().optional(),
-  /** It was destroyed, removed or renamed. */
+  /** The upstream stack was destroyed, removed or renamed. */
   gone: z.boolean(),
   /** The outputs that the reader was deployed with, and the keys inside them. Absent if they are too many. */
   keys: z.array(z.array(z.string())).optional(),
   /** Digests of the keys that are inside a secret. */
   secretKeys: z.array(z.string()).optional(),
-  /** Some of those that the upstream stack lacks at that version, or that are null. Absent until it has been checked. */
+  /** Some of the keys that are missing or null in the upstream stack at `checked`. Absent until the first check. */
   lost: z.array(z.string()).optional(),
 });
 export type Upstream = z.infer<typeof UpstreamSchema>;
 
 const ReadsSchema = z.object({
-  /** The last run that this was learnt from. */
+  /** The last run that these reads were learnt from. */
   lastRun: z.string().optional(),
   /** When the last run that deployed the whole program was submitted. */
   deployedAtMs: z.number(),
-  /** The AWS settings that plugins inherited in the last `up`. */
+  /** In local mode: a digest of the AWS settings that plugins inherited in the last `up`. */
   ambient: z.string().optional(),
   upstreams: z.array(UpstreamSchema),
 });
@@ -128,7 +145,7 @@ export type Reads = z.infer<typeof ReadsSchema>;
 
 const TriggerRecordSchema = z.object({
   v: FormatVersion,
-  /** Raised by every write. 0 stands for a stack that has no record. */
+  /** Raised by every write. The value 0 stands for a stack that has no record yet. */
   revision: z.int(),
   triggers: z.array(TriggerSchema),
   reads: ReadsSchema,
@@ -140,9 +157,9 @@ const TriggerRecordSchema = z.object({
   /** By action, the last run that was left waiting for approval. */
   proposals: z.partialRecord(TriggerActionSchema, z.string()),
   lastEventAtMs: z.number(),
-  /** The newest events, which may have no row of their own yet. */
+  /** The keys of the newest events, which may not have a "seen" row of their own yet. */
   recent: z.array(z.string()),
-  /** When the outbox will have this record looked at again. */
+  /** When the outbox will next have the trigger function look at this record. */
   timerAtMs: z.number().optional(),
 });
 export type TriggerRecord = z.infer<typeof TriggerRecordSchema>;
@@ -164,7 +181,7 @@ const DriftRowSchema = DriftCheckSchema.extend({ v: FormatVersion });
 const recordKey = (stackId: string): Key => ({ pk: `${PARTITIONS.trigger}stack#${stackId}`, sk: 'automation' });
 const driftKey = (stackId: string): Key => ({ ...recordKey(stackId), sk: 'drift' });
 const seenKey = (stackId: string, event: string): Key => ({ pk: `${PARTITIONS.trigger}seen#${stackId}`, sk: event });
-/** By name, as stack references are. */
+/** Readers are listed under the upstream stack's name and not its id, because stack references go by name. */
 const readersOf = (stackName: string): string => `${PARTITIONS.trigger}readers#${stackName}`;
 
 const fromItem = (item: Item | undefined): TriggerRecord =>
@@ -185,7 +202,10 @@ export class TriggerStore {
     return (await this.#table.getMany(stackIds.map(recordKey))).map(fromItem);
   }
 
-  /** Undefined if the record has changed since `edited` was read, which may be by this very write. */
+  /**
+   * Returns undefined if the record has changed since `edited` was read. The change may have been this very write, if
+   * its first attempt succeeded and it was retried.
+   */
   async replace(stackId: string, edited: TriggerRecord): Promise<TriggerRecord | undefined> {
     const next = { ...edited, revision: edited.revision + 1 };
     const item = { ...recordKey(stackId), v: FORMAT_VERSION, revision: next.revision, data: JSON.stringify(next) };
@@ -194,7 +214,10 @@ export class TriggerStore {
     return (await this.#table.put(item, unchanged)) ? next : undefined;
   }
 
-  /** `edit` may meet its own earlier result. Undefined writes nothing. */
+  /**
+   * Edits the record, and starts over after a conflict. `edit` may be given the result of its own earlier call, so it
+   * must be safe to repeat. If it returns undefined, nothing is written.
+   */
   async change(
     stackId: string,
     edit: (record: TriggerRecord) => Promise<TriggerRecord | undefined> | TriggerRecord | undefined,
@@ -207,7 +230,10 @@ export class TriggerStore {
     }
   }
 
-  /** Keeps the order of events, and drops the values that wait. The revision goes on rising, since run ids are made from it and the stack may be restored. */
+  /**
+   * Removes a stack's triggers and demands. The values stay, to keep older events out, but none of them waits for a run
+   * any more. The revision keeps rising, because run ids are made from it and the stack may be restored.
+   */
   async empty(stackId: string): Promise<void> {
     await this.change(stackId, ({ revision, project, values }) =>
       revision > 0
@@ -216,7 +242,7 @@ export class TriggerStore {
     );
   }
 
-  /** For a stack that has been erased. Its drift goes too, which is kept beside the record. */
+  /** Erases the trigger record, the drift and the seen events of a stack that has been erased. */
   async erase(stackId: string): Promise<void> {
     for (const { pk } of [seenKey(stackId, ''), recordKey(stackId)]) await erasePartition(this.#table, pk);
   }
@@ -225,7 +251,10 @@ export class TriggerStore {
     return (await this.#table.getMany(events.map((event) => seenKey(stackId, event)))).map(Boolean);
   }
 
-  /** Kept as long as the stack: a webhook from GitHub has no time in it, and could be replayed at any later one. */
+  /**
+   * The row is kept as long as the stack, because a webhook from GitHub carries no time and can be replayed at any
+   * point.
+   */
   async markSeen(stackId: string, event: string): Promise<void> {
     await this.#table.put({ ...seenKey(stackId, event), v: FORMAT_VERSION });
   }

@@ -1,8 +1,10 @@
-// Bundles, plugins and other objects that runs share, and how clean-up erases one without racing a run that wants it.
+// Bundles, plugins and the other objects that runs share, and how clean-up erases one without racing a run that wants
+// it.
 //
-// Each has a row that says when a client last wanted it, and which clean-up last found a run that names it. Clean-up
-// condemns the versions that it saw, by a write that fails if either is recent, and only then erases them. So whoever
-// has noted a use and then finds the current version not condemned can count on it for HOLD_MS.
+// Each object has a row that says when a client last wanted it, and which round of clean-up last found a run that names
+// it. Clean-up first condemns the versions that it saw, by a write that fails if either fact is recent, and only then
+// erases them. A client first notes its use, and only then checks that the current version is not condemned. Whichever
+// write comes first, the other side sees it. So a client that is told "present" can count on the object for HOLD_MS.
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { DAY_MS } from '../model/retention.ts';
@@ -10,7 +12,7 @@ import { NO_BUNDLE, type RunRequest } from '../model/runs.ts';
 import { FOLDERS, PARTITIONS } from '../model/topology.ts';
 import type { Aws, Condition, Item, Key, PresignedUpload, VersionedObject } from './ports.ts';
 
-/** It is far longer than clocks can disagree: AWS refuses a request from one that is 15 minutes off. */
+/** This is far longer than two clocks can disagree by: AWS refuses a request from a clock that is 15 minutes off. */
 export const HOLD_MS = DAY_MS;
 /** A use is not written down again within this time, so that most requests write nothing. */
 const NOTED_MS = 60 * 60 * 1000;
@@ -18,14 +20,14 @@ const NOTED_MS = 60 * 60 * 1000;
 const RowSchema = z.object({
   v: FormatVersion,
   usedAtMs: z.number().default(0),
-  /** The number of a clean-up. */
+  /** The number of the last round of clean-up that found a run which names the object. */
   keptIn: z.int().default(0),
-  /** Version ids, with spaces between them. */
+  /** The S3 version ids that clean-up is erasing, separated by spaces. */
   condemned: z.string().default(''),
 });
 type Row = z.infer<typeof RowSchema>;
 
-/** What a clean-up may erase: whatever it found no run for, and nobody has used since a time. */
+/** What clean-up may erase: an object for which this round found no run, and which nobody has used since `sinceMs`. */
 export interface Unused {
   round: number;
   sinceMs: number;
@@ -59,7 +61,10 @@ export class UploadStore {
     this.#aws = aws;
   }
 
-  /** One that is `present` stays for HOLD_MS. One that is `condemned` must be uploaded again, over what is there. */
+  /**
+   * Notes that a client wants the object. An object that is `present` stays for HOLD_MS. An object that is `condemned`
+   * must be uploaded again, over what is there.
+   */
   async hold(key: string, nowMs: number): Promise<'present' | 'absent' | 'condemned'> {
     const look = async (): Promise<{ state: 'present' | 'absent' | 'condemned'; usedAtMs: number }> => {
       const [object, item] = await Promise.all([this.#aws.blobs.currentVersion(key), this.#aws.table.get(rowKey(key))]);
@@ -83,17 +88,20 @@ export class UploadStore {
     return this.#aws.blobs.get(FOLDERS.bundles + sha256);
   }
 
-  /** For objects that a kept run names, so that they outlast it by HOLD_MS. */
+  /**
+   * Notes a use without checking for the objects. This is for objects that a kept run names, so they are known to exist
+   * and will now outlast that run by HOLD_MS.
+   */
   async noteUse(keys: string[], nowMs: number): Promise<void> {
     await Promise.all(keys.map((key) => this.#raise(key, 'usedAtMs', nowMs)));
   }
 
-  /** Says that a run which this clean-up keeps names the object. */
+  /** Notes that this round of clean-up has found a kept run which names the object. */
   keep(key: string, round: number): Promise<void> {
     return this.#raise(key, 'keptIn', round);
   }
 
-  /** Call only once the clean-up has looked at every run. */
+  /** Call this only after the round has looked at every run. */
   async eraseUnused(objects: VersionedObject[], unused: Unused): Promise<void> {
     const { table, blobs } = this.#aws;
     const old = objects.filter(({ modifiedAtMs }) => modifiedAtMs < unused.sinceMs);
@@ -107,12 +115,15 @@ export class UploadStore {
     await blobs.eraseVersions(condemned);
   }
 
-  /** Whether the clean-up has found a run that names each. */
+  /** Says for each key whether this round has found a run that names it. */
   async areKept(keys: string[], round: number): Promise<boolean[]> {
     return (await this.#aws.table.getMany(keys.map(rowKey))).map((item) => fromItem(item).keptIn >= round);
   }
 
-  /** Drops some of the rows that say nothing any more. Gives the key to go on after, or nothing at the end. */
+  /**
+   * Deletes the rows in one page that no longer protect anything. Returns the key to go on from, or undefined at the
+   * end.
+   */
   async dropRows(unused: Unused, after: string | undefined, limit: number): Promise<string | undefined> {
     const { table } = this.#aws;
     let [last, count] = [after, 0];

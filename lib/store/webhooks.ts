@@ -9,9 +9,9 @@ import type { Aws, Condition, Item, Key, Table } from './ports.ts';
 const WebhookSchema = WebhookInfoSchema.extend({
   v: FormatVersion,
   id: z.string(),
-  /** A data key of its own, since an org has none. */
+  /** Each webhook has a data key of its own, because an org has no key. */
   wrappedKey: z.base64(),
-  /** The URL and the signing secret. */
+  /** The URL and the signing secret, encrypted with that key. */
   sealed: z.base64(),
 });
 export type WebhookRecord = z.infer<typeof WebhookSchema>;
@@ -33,7 +33,7 @@ export class WebhookStore {
     this.#table = table;
   }
 
-  /** False if another has the name and may not be replaced. */
+  /** Returns false if a different webhook has the name and `replace` is not set. */
   put(scope: string, webhook: WebhookRecord, replace: boolean): Promise<boolean> {
     const item = { ...keyOf(scope, webhook.name), v: FORMAT_VERSION, id: webhook.id, data: JSON.stringify(webhook) };
     const ours: Condition = { any: [{ absent: 'pk' }, { equals: ['id', webhook.id] }] };
@@ -55,6 +55,7 @@ export class WebhookStore {
     await this.#table.deleteMany([keyOf(scope, name)]);
   }
 
+  /** Records the result of the last delivery, unless the webhook has been replaced or removed meanwhile. */
   async noteDelivery(scope: string, { name, id }: WebhookRecord, last: WebhookRecord['last']): Promise<void> {
     await this.#table.update(keyOf(scope, name), { set: { last: JSON.stringify(last) } }, { equals: ['id', id] });
   }

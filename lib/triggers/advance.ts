@@ -1,5 +1,6 @@
-// Moves a stack's triggers on from wherever they stand: look, decide, write the decision, then act on it.
-// Whoever calls this holds a message or an outbox row until it returns, so a crash anywhere has it called again.
+// Moves one stack's triggers on from wherever they stand: it reads the facts, decides, writes the decision to the
+// trigger record, and only then acts on it. The caller holds a queue message or an outbox row until `advance` returns,
+// so after a crash at any point it is called again.
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
@@ -19,14 +20,17 @@ import { ancestryOf, currentReads } from './upstream/graph.ts';
 
 export interface News {
   ended?: RunRecord;
-  /** Takes an event in. It may meet its own earlier result. */
+  /** Takes an event into the record. It may be given its own earlier result, so it must be safe to repeat. */
   take?(record: TriggerRecord, nowMs: number): TriggerRecord;
 }
 
-/** As stored: a field that is undefined is absent. */
+/** Drops the fields that are undefined, as storing does, so that a record compares equal to its stored form. */
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
-/** True if the last deployment was a rollback, and a value that came before it still waits. */
+/**
+ * Whether the last deployment was a rollback, and a different value that arrived before it still waits for its run. A
+ * rollback can overtake a waiting value in this way while the stack is frozen, for example.
+ */
 async function wouldUndoRollback(store: Store, stack: StackRecord, { values, reads }: TriggerRecord): Promise<boolean> {
   const waiting = values.filter(isWaiting);
   const run = waiting.length > 0 && stack.deployed && (await store.runs.get(stack.deployed.runId));
@@ -37,7 +41,7 @@ async function wouldUndoRollback(store: Store, stack: StackRecord, { values, rea
     const { ignoreOverrides = false, config } = await loadRequest(store, await stackCipher(store, stack), run);
     return ignoreOverrides && older.some(({ key, value }) => !isDeepStrictEqual(own(config, key), value));
   } catch (error) {
-    // The launch needs the same request, and says what is wrong with it.
+    // The launch needs the same request, and will report what is wrong with it.
     if (error instanceof UserError) return false;
     throw error;
   }
@@ -63,7 +67,7 @@ async function decide(
   return dispatch(record, { stack, ancestry, undoesRollback, ambient, nowMs, quietMs: pace.quietMs });
 }
 
-/** Undefined for a removed stack. */
+/** Decides and writes the decision, starting over after a conflict. Returns undefined for a removed stack. */
 async function recordDecision(
   services: TriggerServices,
   stackId: string,
@@ -73,7 +77,8 @@ async function recordDecision(
   const records = store.open(TriggerStore);
   for (;;) {
     const before = await records.get(stackId);
-    // In this order, a run that has ended and is not in the queue has moved the stack's pointer.
+    // The run is read before the stack. So if the run has ended and is no longer in the queue, the stack's record
+    // already shows what the run committed.
     const run = before.launch && (await store.runs.get(before.launch.runId));
     const stack = await store.stacks.get(stackId);
     if (stack.removed) return void (await dismantle(store, stackId, before));
@@ -87,7 +92,9 @@ async function recordDecision(
   }
 }
 
-/** A time that is further off is left to the sweeper. */
+/**
+ * Has the stack looked at again at `atMs`. Only a time that is near gets a delayed message. The sweeper finds the rest.
+ */
 async function setTimer(
   { store, clock, pace }: TriggerServices,
   stackId: string,
@@ -100,7 +107,7 @@ async function setTimer(
   if (isNew && delayMs <= pace.sweepMs + pace.quietMs) await outbox.announce([key], delayMs);
 }
 
-/** True if that leaves more to decide. */
+/** Carries out a decision. Returns true if the launch could not be submitted, which leaves more to decide. */
 async function act(
   { store, clock, observer }: TriggerServices,
   stack: StackRecord,

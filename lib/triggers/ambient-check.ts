@@ -1,17 +1,18 @@
-// A plan can outlive the local server that made it, and the next one may act on another account.
+// In local mode, plugins inherit the AWS settings of the shell that started the server. A plan can outlive that server,
+// and the next server may act on another account. This refuses to apply such a plan.
 import { STATE_OPERATION_KINDS } from '../model/runs.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { TriggerStore } from '../store/triggers.ts';
 
-/** Call before approving a run, or following its plan. */
+/** Call this before approving a run, or following its plan. */
 export async function checkSameSettings(
   { store, ambient }: { store: Store; ambient?: string },
   run: RunRecord,
 ): Promise<void> {
   if (ambient === undefined || run.decision || !run.end || STATE_OPERATION_KINDS.has(run.kind)) return;
-  // A trigger starts a run only under the settings of the last `up`.
+  // A triggered run has no settings of its own on record: a trigger starts a run only under those of the last `up`.
   const reads = run.cause === undefined ? undefined : (await store.open(TriggerStore).get(run.stackId)).reads;
   const isSame = reads
     ? reads.lastRun === undefined || reads.ambient === ambient

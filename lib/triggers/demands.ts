@@ -1,4 +1,5 @@
-// How firings become demands for a run. Pure: any number of them come to one demand for each trigger.
+// Turns firings into demands for a run. However many times a trigger fires, it has at most one demand. Every function
+// here is pure, and returns a new trigger record.
 import { coauthorsOf } from '../model/runs.ts';
 import { type EventValues, type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
 import { keyInProject, keysInProject } from '../stacks/operations/rename.ts';
@@ -7,9 +8,9 @@ import { stableId } from './services.ts';
 import { nextDueMs } from './sources/schedules.ts';
 import { changedOutputs } from './upstream/reads.ts';
 
-/** More than can be in hand at once. */
+/** This is more than the number of events that can be in progress for one stack at a time. */
 const RECENT_EVENTS = 20;
-/** An event from further in the future than this would keep every later one out, so it counts as from now. */
+/** An event dated further ahead than this would keep every later event out, so its time of arrival is used instead. */
 const MAX_CLOCK_LEAD_MS = 60 * 60_000;
 
 export function editTrigger(record: TriggerRecord, name: string, fields: Partial<Trigger>): TriggerRecord {
@@ -19,24 +20,24 @@ export function editTrigger(record: TriggerRecord, name: string, fields: Partial
   };
 }
 
-/** It has come, and no run has taken it up. */
+/** Whether a value is still waiting for a run to take it up. */
 export const isWaiting = ({ takenBy }: HeldValue): boolean => takenBy === undefined;
 
 export const eventValuesOf = (values: HeldValue[]): EventValues =>
   Object.fromEntries(values.map(({ key, value, trigger, atMs }) => [key, { value, trigger, atMs }]));
 
-/** The values that wait go with the demand, so that no later run brings them. */
+/** Removes a trigger's demand. Its waiting values are dropped too, so that no later run deploys them. */
 export const withdraw = (record: TriggerRecord, name: string): TriggerRecord => ({
   ...record,
   values: record.values.map((each) => (each.trigger === name && isWaiting(each) ? { ...each, takenBy: '' } : each)),
   waiting: record.waiting.filter((each) => each.trigger !== name),
 });
 
-/** The trigger fired, and no run comes of it. */
+/** Records that the trigger fired, and why no run comes of it. */
 export const turnDown = (record: TriggerRecord, name: string, problem: string, atMs: number): TriggerRecord =>
   editTrigger(record, name, { last: { atMs, problem } });
 
-/** A trigger's demand keeps its place in the line, and takes on the newest cause. */
+/** A new demand is merged into the trigger's earlier one, which keeps its place in line and takes the newest cause. */
 export function addDemand(record: TriggerRecord, demand: Demand): TriggerRecord {
   const earlier = record.waiting.find((each) => each.trigger === demand.trigger);
   if (!earlier) return { ...record, waiting: [...record.waiting, demand] };
@@ -58,7 +59,10 @@ const demandOf = ({ name, author, coauthors }: Trigger, what: string, sinceMs: n
   sinceMs,
 });
 
-/** EventBridge gives times to the second, so the order of arrival breaks ties. */
+/**
+ * Whether a value is newer than the held one. S3 events about one object carry a sequence, which decides. Otherwise the
+ * event's time decides, and since EventBridge gives times only to the second, the order of arrival breaks ties.
+ */
 function supersedes(value: HeldValue, held: HeldValue): boolean {
   const [ours, theirs] = [value.sequence, held.sequence];
   if (ours && theirs && ours.of === theirs.of) return BigInt(`0x${ours.place}`) >= BigInt(`0x${theirs.place}`);
@@ -85,17 +89,23 @@ function newValues(held: HeldValue[], { trigger, firing, receivedAtMs }: Arrival
     .filter((value) => held.every((each) => each.key !== value.key || supersedes(value, each)));
 }
 
-/** Copies of an event are part of a burst too, and put off the run that waits for its end. */
+/**
+ * Notes that an event has just come. Even a copy of an event is part of a burst, and delays a run that waits for its
+ * end.
+ */
 export function prolongBurst(record: TriggerRecord, nowMs: number): TriggerRecord {
   return { ...record, lastEventAtMs: Math.max(record.lastEventAtMs, nowMs) };
 }
 
-/** The first event after a quiet spell is acted on at once. Those that follow it wait for the next quiet spell. */
+/**
+ * Takes a firing into the record. The first event after a quiet spell is acted on at once. Events that follow it
+ * closely wait for the next quiet spell, so that a burst makes one more run and not many.
+ */
 export function takeFiring(before: TriggerRecord, arrival: Arrival, nowMs: number, quietMs: number): TriggerRecord {
   const { trigger, firing } = arrival;
   if (before.recent.includes(firing.key)) return before;
   const recent = [...before.recent, firing.key].slice(-RECENT_EVENTS);
-  // By hand, this is how to try again a run that failed.
+  // An upstream trigger is fired this way only by hand. Forgetting what it fired for makes it retry a run that failed.
   if (trigger.spec.on === 'upstream') return editTrigger({ ...before, recent }, trigger.name, { firedFor: undefined });
   const record = { ...prolongBurst(before, nowMs), recent };
   const fresh = newValues(record.values, arrival);
@@ -118,7 +128,10 @@ function takeDueTime(record: TriggerRecord, trigger: Trigger, nowMs: number): Tr
   return addDemand(editTrigger(record, name, { nextAtMs: nextDueMs(spec, nowMs) }), demandOf(trigger, what, nowMs));
 }
 
-/** Goes by how things stand and not by what happened, so it misses no change and answers none twice. */
+/**
+ * Updates an upstream trigger's demand. It compares the current outputs with the deployed ones, and does not react to
+ * events, so it misses no change and answers none twice.
+ */
 function takeStaleness(record: TriggerRecord, trigger: Trigger, nowMs: number): TriggerRecord {
   const { upstreams } = record.reads;
   const stale = upstreams.filter((each) => changedOutputs(each));
@@ -137,7 +150,7 @@ function takeStaleness(record: TriggerRecord, trigger: Trigger, nowMs: number): 
   return addDemand(withdraw(noted, trigger.name), demandOf(trigger, what, nowMs));
 }
 
-/** The demands that no message brings: those of the clock and of upstream stacks. */
+/** Adds the demands that no message brings: those of the clock and those of upstream stacks. */
 export function takeStandingDemands(record: TriggerRecord, nowMs: number): TriggerRecord {
   return record.triggers.reduce(
     (next, trigger) => (trigger.spec.on === 'upstream' ? takeStaleness : takeDueTime)(next, trigger, nowMs),
@@ -145,8 +158,10 @@ export function takeStandingDemands(record: TriggerRecord, nowMs: number): Trigg
   );
 }
 
-// Triggers name config by the project's keys, which change when the stack moves to another project.
-
+/**
+ * A config key begins with the project's name, so the record's keys are respelt when the stack moves to another
+ * project.
+ */
 export function followProject(record: TriggerRecord, project: string): TriggerRecord {
   const { project: former = project, triggers, values } = record;
   if (former === project) return { ...record, project };

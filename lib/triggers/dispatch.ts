@@ -1,5 +1,5 @@
-// Decides which demands become a run now, and when to look again. Pure. A stack has at most one triggered run
-// under way, and whatever fires meanwhile waits here, merged, where it costs nothing.
+// Decides which demands become a run now, and when to look again. Every function here is pure. A stack has at most one
+// triggered run under way. Whatever fires meanwhile waits in the trigger record, merged into demands, at no cost.
 import { MAX_RUN_MS } from '../model/limits.ts';
 import type { RunResult } from '../model/runs.ts';
 import { changesStack } from '../model/triggers.ts';
@@ -10,16 +10,16 @@ import { stableId } from './services.ts';
 import { type Ancestry, describeCycle } from './upstream/graph.ts';
 import { describeLosses } from './upstream/losses.ts';
 
-/** Neither a burst that never ends nor a queue that never empties puts a change off for longer. */
+/** A demand for a change waits no longer than this for a burst to end or for the stack's queue to empty. */
 const MAX_HOLD_MS = 5 * 60_000;
 const MAX_REFUSALS = 10;
 const RECHECK_MS = { least: 1_000, most: 60_000, mostWhenHeld: 60 * 60_000 };
 
 export interface Circumstances {
   stack: Pick<StackRecord, 'id' | 'queue' | 'freeze' | 'deployed' | 'settings'>;
-  /** Looked up only when an upstream trigger has a demand. */
+  /** This is looked up only when an upstream trigger has a demand, and is empty otherwise. */
   ancestry: Ancestry;
-  /** Looked up only when there is a demand. */
+  /** This is looked up only when there is a demand, and is false otherwise. */
   undoesRollback: boolean;
   ambient?: string;
   nowMs: number;
@@ -29,7 +29,7 @@ export interface Circumstances {
 export const NOT_DEPLOYED =
   'There is no program to repeat until the next `updraft up`: the stack is new, or its state was changed by other means';
 
-/** What keeps every demand waiting until a person acts. */
+/** Says what keeps every demand waiting until a person acts, if anything does. */
 export function reasonToHoldAll(
   { reads }: TriggerRecord,
   { stack, ambient }: Pick<Circumstances, 'stack' | 'ambient'>,
@@ -39,12 +39,18 @@ export function reasonToHoldAll(
   return 'The service has other AWS settings than at the last `updraft up`. Start it with those, or run `up` again';
 }
 
-/** A trigger may have been replaced since it fired. Its name alone must not bring on another action, or an early end. */
+/**
+ * Whether a trigger still wants the run that was launched for it. The trigger may have been replaced since it fired,
+ * and the shared name alone must not bring on a different action, or a destroy that has been put off.
+ */
 function stillWants({ spec, last }: Trigger, { action, runId }: Launch): boolean {
   return spec.action === action && (action !== 'destroy' || last?.run === runId);
 }
 
-/** A run that was turned away before it began did nothing for its demands, so they wait again. */
+/**
+ * Clears the launch once its run has ended. A run that was turned away before it began did nothing for its demands, so
+ * they go back to waiting, along with their values.
+ */
 export function endLaunch(record: TriggerRecord, result: Pick<RunResult, 'status' | 'approval'>): TriggerRecord {
   const { launch, proposals } = record;
   if (!launch) return record;
@@ -74,7 +80,7 @@ function reasonToWait(
   const waitedMs = now.nowMs - demand.sinceMs;
   const isOverdue = waitedMs >= MAX_HOLD_MS;
   if (record.launch) return `Run ${record.launch.runId} has not ended`;
-  // A check in the middle of a deployment would report the deployment as drift.
+  // Only a change may go ahead when overdue. A drift check during a deployment would report the deployment as drift.
   if (now.stack.queue[0] && !(isOverdue && changesStack(spec.action))) return `Run ${now.stack.queue[0]} has not ended`;
   if (demand.inBurst && !isOverdue && now.nowMs < record.lastEventAtMs + now.quietMs) return 'More events may follow';
   const { unsettled } = now.ancestry;
@@ -94,7 +100,8 @@ function launchFor(
   );
   const wantsApproval =
     brought.some((each) => each.needsApproval) || candidates.some(({ trigger }) => trigger.spec.approval);
-  // With no program to run, a value is left for the next `up`, unless it needs an approval that no run can ask for.
+  // With no program to run, a value is held for the next `up`. It is dropped if it needs an approval, because there is
+  // no run that could ask for one.
   const fate = stack.deployed ? { takenBy: runId } : { takenBy: '', owed: !wantsApproval && !stack.settings.approval };
   let record = {
     ...before,
@@ -104,7 +111,8 @@ function launchFor(
   for (const { trigger } of candidates) record = editTrigger(withdraw(record, trigger.name), trigger.name, { last });
   if (!stack.deployed) return record;
   const { action } = candidates[0].trigger.spec;
-  // A destroy does not apply the part of a program that was left out.
+  // Approval is needed if the run would apply a part of the program that the last run left out, or undo a rollback. A
+  // destroy does neither.
   const mustAsk = action !== 'destroy' && (stack.deployed.partial || (undoesRollback && brought.length > 0));
   const deploys = action !== 'destroy' && changesStack(action);
   const losses = deploys ? describeLosses(record.reads) : undefined;
@@ -138,7 +146,10 @@ function refuseCycle(record: TriggerRecord, { ancestry: { cycle }, nowMs }: Circ
     .reduce((next, { trigger: { name } }) => turnDown(withdraw(next, name), name, describeCycle(cycle), nowMs), record);
 }
 
-/** The longer a demand has waited, the less often it is looked at. The end of a run is news by itself. */
+/**
+ * Says when to look at the record again. The longer a demand has waited, the less often it is looked at. No timer is
+ * needed for the end of a run, which brings a job of its own.
+ */
 function nextLookMs(record: TriggerRecord, now: Circumstances): number | undefined {
   const { nowMs, quietMs } = now;
   const isHeld = reasonToHoldAll(record, now) !== undefined;

@@ -1,4 +1,14 @@
-// The trigger function's work: one message of the triggers queue at a time.
+// The entry point of the trigger function, which handles one message of the triggers queue at a time.
+//
+// A message is either an event or the key of a job in the outbox. Both lead to `advance`, which moves one stack's
+// triggers on through these steps:
+//
+// - sources/ turns an event or a webhook into a firing, and upstream/ finds changed outputs of other stacks.
+// - demands.ts merges firings into at most one demand for each trigger.
+// - dispatch.ts decides which demands become a launch now.
+// - launch.ts submits the launch as a run.
+//
+// When a run ends, a job brings the news back here, and notices.ts passes it on.
 import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import { parseMessage } from '../model/messages.ts';
@@ -19,13 +29,16 @@ import { DELIVERY_TIMEOUT_MS } from './outgoing-webhooks.ts';
 import type { TriggerServices } from './services.ts';
 import { eventFiring, parseBusEvent } from './sources/firings.ts';
 
-/** How closely copies of an event keep a burst's end up to date. */
+/** A copy of an event prolongs a burst only if this much time has passed, which saves a write for most copies. */
 const BURST_PRECISION_MS = 500;
 
 const isUsersFault = (error: unknown): error is UserError =>
   error instanceof UserError && !(error instanceof NewerFormatError);
 
-/** A check finds drift. A run that read every resource and recorded or repaired it, or destroyed it, leaves none. */
+/**
+ * Records what an ended run says about its stack's drift. A drift check gives the number of drifted resources. A run
+ * that read every resource and then recorded, repaired or destroyed it leaves no drift. Other runs say nothing.
+ */
 export async function noteDrift(store: Store, run: RunRecord, { status, counts, atMs }: RunResult): Promise<void> {
   const isCheck = run.readOnly && run.kind === 'refresh';
   if (status !== 'succeeded' || (run.readOnly && !isCheck)) return;
@@ -35,7 +48,7 @@ export async function noteDrift(store: Store, run: RunRecord, { status, counts, 
     if (!('options' in work) || work.options.targets?.length || work.options.excludes?.length) return;
     if (work.kind === 'up' && !work.options.refresh) return;
   }
-  // What a check read may have been repaired before it ended.
+  // A check is dated by its start, because the drift that it saw may have been repaired before it ended.
   await store
     .open(TriggerStore)
     .recordDrift(run.stackId, { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted });
@@ -45,13 +58,13 @@ async function afterRun(services: TriggerServices, run: RunRecord): Promise<void
   const { store, clock, observer } = services;
   if (!run.end) return;
   const { commit, result } = run.end;
-  // A stack whose triggers are in trouble must not keep back the news of it.
+  // A failure in this stack's own triggers must not hold back the news for its readers and webhooks.
   await advance(services, run.stackId, { ended: run }).catch((error) => {
     observer.log('warn', "the stack's triggers will be looked at again", { runId: run.id, error });
     return nudgeTriggers(store, [run.stackId], clock.nowMs());
   });
   const records = store.open(TriggerStore);
-  // A run that changed nothing may still be what its readers wait for.
+  // Readers are told even if the run changed nothing, because they may be waiting for it to end.
   for (const name of run.readOnly ? [] : [run.stack, ...(commit?.rename ? [commit.rename] : [])])
     await nudgeTriggers(store, await records.readerIds(formatStackName(name)), clock.nowMs());
   await publishEnd(services, run, result);
@@ -64,7 +77,7 @@ async function afterRun(services: TriggerServices, run: RunRecord): Promise<void
 async function perform(services: TriggerServices, job: OutboxJob, dueAtMs: number): Promise<void> {
   if (job.kind === 'stack') return advance(services, job.stackId);
   const run = await services.store.runs.get(job.runId);
-  // It has been erased with its stack.
+  // The run has been erased along with its stack.
   if (!run) return;
   return job.kind === 'run' ? afterRun(services, run) : deliver(services, run, job, dueAtMs);
 }
@@ -72,7 +85,7 @@ async function perform(services: TriggerServices, job: OutboxJob, dueAtMs: numbe
 async function doJob(services: TriggerServices, key: string): Promise<void> {
   const { store, clock, pace } = services;
   const [outbox, dueAtMs] = [store.open(Outbox), dueAtMsOf(key)];
-  // By this machine's clock it is early, and a timer that went off now would find nothing due.
+  // The message is early by this machine's clock, and would find nothing due. So it is sent again for later.
   if (dueAtMs > clock.nowMs()) return outbox.announce([key], dueAtMs - clock.nowMs());
   const job = await outbox.reserve(
     key,
@@ -119,7 +132,7 @@ async function takeEvent(
   await records.markSeen(stackId, firing.key);
 }
 
-/** Throws only if trying again may help. */
+/** Throws only if delivering the message again may help. */
 export async function handleMessage(services: TriggerServices, body: string, sentAtMs: number): Promise<void> {
   let message: TriggerMessage;
   try {

@@ -1,4 +1,5 @@
-// Carries out what has been decided: submits the run, or holds the values that can have none. All of it may be repeated.
+// Carries out what dispatch.ts has decided: it submits the run, or holds the values for which there can be no run.
+// Every step is safe to repeat.
 
 import { isDeepStrictEqual } from 'node:util';
 import { scopeOf } from '../model/access.ts';
@@ -25,7 +26,11 @@ const WORK = {
   destroy: { kind: 'destroy', mode: 'plan-and-apply', options: {} },
 } satisfies Record<TriggerAction, RunWork>;
 
-/** The values are read after the stack, and it is always written, so a slow copier cannot undo a quick one. */
+/**
+ * Copies the `owed` values from the trigger record to the stack's held config. The values are read after the stack's
+ * record, and that record is written even if nothing changes. So a slow invocation with older values fails its write
+ * and reads again, and cannot undo the work of a faster one.
+ */
 export async function holdOwedValues(store: Store, stackId: string): Promise<void> {
   const records = store.open(TriggerStore);
   let owed: HeldValue[] = [];
@@ -67,7 +72,7 @@ function causeOf({ demands, losses }: Launch): string {
   return [...firings, ...(losses ? [losses] : [])].join('; ');
 }
 
-/** So that one proposal at most waits for each action, and it is the newest. */
+/** Rejects the earlier proposal, so that at most one proposal waits for each action, and it is the newest. */
 async function supersede(store: Store, { supersedes, runId }: Launch, atMs: number): Promise<void> {
   const run = supersedes && (await store.runs.get(supersedes));
   if (!run || run.decision) return;
@@ -76,7 +81,7 @@ async function supersede(store: Store, { supersedes, runId }: Launch, atMs: numb
   });
 }
 
-/** `busy`: the stack cannot take it just now. A problem will not go away by waiting. */
+/** Returns `busy` if the stack cannot take the run just now, or a `problem` if waiting would not help. */
 export async function submitLaunch(
   store: Store,
   stack: StackRecord,
@@ -86,7 +91,7 @@ export async function submitLaunch(
   try {
     await supersede(store, launch, nowMs);
     const [request, author] = [await requestFor(store, stack, launch), launch.demands.at(-1)?.author ?? 'updraft'];
-    // The run would apply the part of a program that was left out, which is still the work of that program's author.
+    // If the run applies a part of a program that was left out before, that program's author is one of its authors too.
     const unapplied =
       stack.deployed?.partial && launch.action !== 'destroy' ? [await store.runs.require(launch.basedOn)] : [];
     const coauthors = coauthorsOf(author, [...launch.demands, ...unapplied]);

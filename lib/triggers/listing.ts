@@ -1,4 +1,4 @@
-// What a client sees of a stack's triggers.
+// Describes a stack's triggers, held config and upstream stacks for a client.
 import { addressOf } from '../contract/route.ts';
 import type { TriggerInfo, TriggerList } from '../contract/triggers.ts';
 import { triggerRoutes } from '../contract/triggers.ts';
@@ -12,7 +12,7 @@ import { type HeldValue, type TriggerRecord, TriggerStore } from '../store/trigg
 import { NOT_DEPLOYED, reasonToHoldAll } from './dispatch.ts';
 import { changedOutputs } from './upstream/reads.ts';
 
-/** By the stack's id, so that a sender need not be told of a rename. */
+/** The path uses the stack's id and not its name, so a sender's URL keeps working after a rename. */
 
 function statusOf(run: RunRecord | undefined, stack: StackRecord): string {
   if (!run?.end) return 'running';
@@ -21,7 +21,7 @@ function statusOf(run: RunRecord | undefined, stack: StackRecord): string {
   return status === 'succeeded' && run.kind === 'refresh' && changed ? 'drifted' : status;
 }
 
-/** The values that hold, and then those that still may. */
+/** Lists the values that are held, and then those that may yet come to be held. */
 async function listValues(
   store: Store,
   stack: StackRecord,

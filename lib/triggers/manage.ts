@@ -1,4 +1,4 @@
-// Adding and removing a stack's triggers, and clearing the config that their events have set.
+// What users do to triggers through the API: add and remove them, and clear the config that their events have set.
 
 import type { AddTrigger } from '../contract/triggers.ts';
 import { encloses, type Scope, scopeOf } from '../model/access.ts';
@@ -46,7 +46,7 @@ function checkRequest({ spec, secret }: AddTrigger, nowMs: number): void {
   if ('set' in spec) checkSettings(spec.action, Object.values(spec.set ?? {}));
 }
 
-/** An event's value is stored and shown in clear. */
+/** An event's value is stored and shown in clear, so a trigger may not set a config key that is a secret. */
 async function refuseSecretKeys(store: Store, stack: StackRecord, spec: TriggerSpec): Promise<void> {
   const keys = Object.keys(('set' in spec && spec.set) || {});
   if (keys.length === 0 || !stack.deployed) return;
@@ -69,7 +69,8 @@ function withTrigger(record: TriggerRecord, trigger: Trigger, replace = false): 
   if (!old && record.triggers.length >= MAX_TRIGGERS)
     throw new UserError(`A stack may have ${MAX_TRIGGERS} triggers`, 'Remove one with `updraft trigger rm`.');
   const triggers = [...record.triggers.filter((each) => each !== old), trigger];
-  // What the old one waited to do is still wanted, unless that was something else, or an end that has been put off.
+  // The demand of a replaced trigger carries over if the new trigger is of the same kind and action. A destroy never
+  // carries over, because replacing that trigger is how a user puts the destroy off.
   const carriesOn =
     old?.spec.on === trigger.spec.on && old.spec.action === trigger.spec.action && old.spec.action !== 'destroy';
   return { ...(carriesOn ? record : withdraw(record, trigger.name)), triggers };
@@ -109,7 +110,7 @@ async function newTrigger(store: Store, { stack, name, request, nowMs, ...by }: 
   return { id: stableId(stack.id, name, requestId), name, spec, ...by, createdAtMs: nowMs, secret: sealed, nextAtMs };
 }
 
-/** Safe to repeat. The rule is made before the record, so a trigger that is listed is one that works. */
+/** This is safe to repeat. The EventBridge rule is made before the record is written, so every listed trigger works. */
 export async function addTrigger(service: { store: Store; ambient?: string }, addition: Addition): Promise<void> {
   const [{ store }, { stack, request, nowMs }] = [service, addition];
   const records = store.open(TriggerStore);
@@ -136,7 +137,7 @@ export async function addTrigger(service: { store: Store; ambient?: string }, ad
   await unsubscribe(store, old);
 }
 
-/** The config that it has set goes on holding. */
+/** Removes a trigger. The config that its events have set stays held. */
 export async function removeTrigger(store: Store, stack: StackRecord, name: string): Promise<void> {
   await store.open(TriggerStore).change(stack.id, async (record) => {
     const old = record.triggers.find((each) => each.name === name);
@@ -145,7 +146,7 @@ export async function removeTrigger(store: Store, stack: StackRecord, name: stri
   });
 }
 
-/** The triggers within the scope that these tokens added. */
+/** Finds the triggers within the scope that these tokens added. */
 export async function triggersAddedBy(
   store: Store,
   scope: Scope,
@@ -165,7 +166,7 @@ export async function triggersAddedBy(
   }
 }
 
-/** With no keys, all of them. It starts no run. */
+/** Clears the held values of these keys, or of all keys if none are given. This starts no run. */
 export async function clearHeldValues(store: Store, stack: StackRecord, keys?: string[]): Promise<void> {
   const takers = new Set<string | undefined>();
   await store.open(TriggerStore).change(stack.id, (record) => {
@@ -180,7 +181,7 @@ export async function clearHeldValues(store: Store, stack: StackRecord, keys?: s
   });
 }
 
-/** A removed stack loses its triggers for good, so that restoring it sets nothing off. What events set stays. */
+/** Takes away a removed stack's triggers for good, so that restoring the stack starts no run. Its held config stays. */
 export async function dismantle(store: Store, stackId: string, { triggers, reads }: TriggerRecord): Promise<void> {
   const records = store.open(TriggerStore);
   for (const trigger of triggers) await unsubscribe(store, trigger);

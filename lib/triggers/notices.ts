@@ -1,4 +1,5 @@
-// Tells EventBridge and outgoing webhooks how runs ended: at least once, each receiver from a row of its own.
+// Tells EventBridge and outgoing webhooks how runs ended. Every notice is delivered at least once. Each receiver's
+// retries have an outbox row of their own, so one failing receiver does not hold up the others.
 import { gunzipSync } from 'node:zlib';
 import type { Notice } from '../contract/notices.ts';
 import { detailTypeOf, NOTICE_SOURCE, type NoticeType } from '../contract/notices.ts';
@@ -24,10 +25,13 @@ const endedAtMs = (run: RunRecord): number => run.end?.result.atMs ?? run.create
 const nameOf = ({ runId, type, webhook }: Delivery): string =>
   `notice#${runId}#${type}#${webhook ? stableId(webhook.scope, webhook.name) : 'bus'}`;
 
-/** In a drift check, or in a repair, where no person saw it and only the run's events tell. */
+/**
+ * Whether a run found drift that no person has seen. A drift check says so in its result. A triggered repair says so
+ * only in its events.
+ */
 async function foundDrift(store: Store, run: RunRecord, { status, changed }: RunResult): Promise<boolean> {
   if (run.kind === 'refresh') return run.readOnly && status === 'succeeded' && changed;
-  // An approved run carries out a proposal, which has been told of.
+  // An approved run carries out a proposal, and the proposal's drift has been reported already.
   if (run.cause === undefined || run.approvedBy !== undefined) return false;
   for await (const { events } of store.journal.read(run.id, 0)) {
     const text = events && gunzipSync(await store.journal.bytesOf(events)).toString();
@@ -48,7 +52,7 @@ function noticeOf(run: RunRecord, type: NoticeType): Notice {
   return { v: FORMAT_VERSION, id: `msg_${stableId(run.id, type)}`, type, timestamp, data };
 }
 
-/** Says what went wrong, if anything did. */
+/** Tries one delivery. Returns what went wrong, if anything did. */
 async function attempt(
   services: TriggerServices,
   notice: Notice,
@@ -58,7 +62,7 @@ async function attempt(
   if (!address)
     return store.bus.publish(NOTICE_SOURCE, detailTypeOf(notice.type), notice).then(() => undefined, messageOf);
   const webhooks = store.open(WebhookStore);
-  // By name, so that what is owed to a webhook goes to the one that replaces it, and ends when it is removed.
+  // The webhook is looked up by name, so pending notices go to a replacement of it, and stop if it is removed.
   const webhook = await webhooks.get(address.scope, address.name);
   if (!webhook) return undefined;
   const problem = await callWebhook(services, webhook, notice);
@@ -66,7 +70,10 @@ async function attempt(
   return problem;
 }
 
-/** A failure leaves a row for the next try. Its time follows from this one's, so two who fail leave one row. */
+/**
+ * Delivers a notice, and on failure adds an outbox row for the next try. That row's time is computed from `dueAtMs`, so
+ * two invocations that fail at the same delivery add the same row.
+ */
 export async function deliver(
   services: TriggerServices,
   run: RunRecord,

@@ -1,4 +1,4 @@
-// Outgoing webhooks: making one, and calling it.
+// Adds an outgoing webhook, and calls one with a notice.
 import { z } from 'zod';
 import { MAX_WEBHOOKS, type Notice } from '../contract/notices.ts';
 import type { AddWebhook } from '../contract/webhooks.ts';
@@ -19,7 +19,7 @@ const SealedSchema = z.object({ url: z.string(), secret: z.string() });
 const cipherOf = async (store: Store, { id, wrappedKey }: Pick<WebhookRecord, 'id' | 'wrappedKey'>): Promise<Cipher> =>
   new Cipher(await store.unwrapKey(wrappedKey, { webhook: id }));
 
-/** No message quotes the URL, which may be a secret. */
+/** No error message quotes the URL, because the URL may be a secret. */
 function originOf(text: string): string {
   const url = URL.parse(text);
   if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && LOOPBACK.includes(url.hostname)))
@@ -60,7 +60,7 @@ export async function addWebhook(
   );
 }
 
-/** Says what went wrong, if anything did. Nothing of the answer is read but its status. */
+/** Returns what went wrong, if anything did. Only the status of the answer is read. */
 export async function callWebhook(
   { store, clock, fetch }: TriggerServices,
   webhook: WebhookRecord,

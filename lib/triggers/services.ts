@@ -1,11 +1,12 @@
+// What the trigger function is given to work with, and the ids that make its work safe to repeat.
 import { sha256Of } from '../encoding/hashes.ts';
 import type { Services } from '../runs/services.ts';
 
 export interface TriggerServices extends Services {
-  /** A digest of the AWS settings that plugins inherit, where they inherit any. */
+  /** In local mode: a digest of the AWS settings that plugins inherit from the user's shell. */
   ambient?: string;
   fetch: typeof fetch;
 }
 
-/** An id that is the same whenever its parts are. None of them may be a secret. */
+/** Makes an id that is the same whenever its parts are. The hash is not keyed, so no part may be a secret. */
 export const stableId = (...parts: (string | number)[]): string => sha256Of(JSON.stringify(parts)).slice(0, 22);

@@ -1,4 +1,5 @@
-// How stacks stand, and which read which. Many stacks cost a few batched reads, and no checkpoint is opened.
+// Describes many stacks at once for the console: how each stands, and which stacks read which. It takes a few batched
+// reads, and opens no checkpoint.
 import type { Neighbours, StackStatus } from '../contract/statuses.ts';
 import { formatStackName, parseStackName } from '../model/names.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
@@ -42,20 +43,26 @@ export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<S
   });
 }
 
-/** The state names its stack references at once. What data sources read is known a moment after each run. */
+/**
+ * Joins two sources. The state's summary names its stack references as soon as a run commits. The trigger record also
+ * knows what data sources read, but only a moment after each run.
+ */
 function upstreamsOf({ name, state }: StackRecord, record: TriggerRecord | undefined): Set<string> {
   const referred = (state?.references ?? []).flatMap((written) => {
     try {
       return formatStackName(parseStackName(written, name));
     } catch {
-      // An imported state may name a stack as only another backend would.
+      // An imported state may name a stack in a form that only another backend accepts.
       return [];
     }
   });
   return new Set([...referred, ...(record?.reads.upstreams.map(({ stack }) => stack) ?? [])]);
 }
 
-/** Only what the stacks in `among` say is used, so the answer tells nothing of any other. */
+/**
+ * Finds the stacks above and below `centre`. Only the records in `among` are used, so the answer reveals nothing that
+ * the caller may not see.
+ */
 export async function neighboursOf(store: Store, centre: string, among: StackRecord[]): Promise<Neighbours> {
   const records = await store.open(TriggerStore).getMany(among.map(({ id }) => id));
   const edges = among.flatMap((stack, at) =>

@@ -1,4 +1,5 @@
-// Checks who sent a webhook: by Standard Webhooks' scheme, or by GitHub's.
+// Webhook signatures. An incoming webhook may use the Standard Webhooks scheme or GitHub's. Outgoing webhooks are
+// signed by the Standard Webhooks scheme.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { Webhook, WebhookVerificationError } from 'standardwebhooks';
 import { sha256Of } from '../encoding/hashes.ts';
@@ -23,7 +24,10 @@ function standardProof(secret: string, headers: Headers, body: Buffer): Proof {
   return { id, label: `webhook ${id.slice(0, 100)}` };
 }
 
-/** GitHub signs the body alone, so whoever replays one can change its delivery id. The body stands for it. */
+/**
+ * GitHub signs only the body, so whoever replays a delivery can change its id. The body's hash serves as the id
+ * instead.
+ */
 function gitHubProof(secret: string, headers: Headers, body: Buffer): Proof {
   const expected = Buffer.from(`sha256=${createHmac('sha256', secret).update(body).digest('hex')}`);
   const given = Buffer.from(headers['x-hub-signature-256'] ?? '');

@@ -1,4 +1,5 @@
-// What --record-calls keeps of a call to a stand-in: what IAM and a bill would look at, and never a value or a body.
+// What --record-calls keeps of a call to a stand-in: the facts that IAM and a bill would look at, and never a value or
+// a body.
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import { FORMAT_VERSION } from '../../model/formats.ts';
@@ -16,7 +17,7 @@ export interface RecordedCall {
   keys?: string[];
   /** KMS's encryption context, or the name of a role's session. */
   context?: Record<string, string>;
-  /** Of the request's body, and of the whole answer. */
+  /** The size of the request's body, and of the whole answer. */
   bytes?: { sent: number; received: number };
 }
 
@@ -39,7 +40,7 @@ const InputSchema = z.object({
   EncryptionContext: z.record(z.string(), z.string()).optional(),
 });
 
-/** While calls are recorded, each function's session token is its name. */
+/** While calls are recorded, each function is given its own name as its session token, which identifies the caller. */
 export function recordOf(request: IncomingMessage, query: URLSearchParams, facts: CallFacts): RecordedCall {
   const caller = String(request.headers['x-amz-security-token'] ?? query.get('X-Amz-Security-Token') ?? '');
   return { v: FORMAT_VERSION, caller, ...facts };

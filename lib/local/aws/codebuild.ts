@@ -9,7 +9,7 @@ export type BuildRunner = () => Promise<void>;
 
 interface Build {
   id: string;
-  /** In seconds, as CodeBuild has it. */
+  /** In seconds, as in CodeBuild's API. */
   startTime: number;
   buildStatus: 'IN_PROGRESS' | 'SUCCEEDED' | 'FAILED';
   currentPhase: 'BUILD' | 'COMPLETED';

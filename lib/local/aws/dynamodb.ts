@@ -1,3 +1,5 @@
+// The stand-in for DynamoDB, built on dynalite. Dynalite's own server checks no signatures, so our router calls its
+// operations directly. Its own database never syncs to disk, so its items are kept in our records instead.
 import { createRequire } from 'node:module';
 import { Readable } from 'node:stream';
 import { callbackify, promisify } from 'node:util';
@@ -6,7 +8,7 @@ import { AwsError, type JsonService, unsupported } from './wire.ts';
 
 type Callback<T> = (error: unknown, value?: T) => void;
 
-/** As in LevelDB, `gte` and `lte` win over `gt` and `lt`, and a limit of -1 is none. */
+/** As in LevelDB, `gte` and `lte` win over `gt` and `lt`, and a limit of -1 means no limit. */
 interface Bounds {
   gt?: string;
   gte?: string;
@@ -73,7 +75,8 @@ export function dynamoDbService(records: Records, tableNames: string[]): JsonSer
   store.db.put = callbackify((key: string, item: object) => records.put(key, item));
   store.db.del = callbackify((key: string) => records.delete(key));
   store.db.createValueStream = (bounds) => itemsWithin(records, bounds);
-  // The tables are given, never created: one that dynalite is killed while creating stays unusable for ever.
+  // The tables are described here and never created, because a table stays unusable for ever if dynalite is killed
+  // while creating it.
   const tables = new Map(tableNames.map((name) => [name, describeTable(name)]));
   store.getTable = (name, done) =>
     done(tables.has(name) ? null : new AwsError('ResourceNotFoundException', `No table ${name}`), tables.get(name));

@@ -116,7 +116,7 @@ export function eventBridgeService(records: Records, queues: Map<string, Queue>)
     }
   }
 
-  // A change to a rule shows only once it is on the disk, so the next must wait for it.
+  // Calls take turns, because a change to a rule shows only once it is on the disk and the next call must see it.
   const inTurn = pLimit(1);
   return (operation, input) => inTurn(answer, operation, input);
 }

@@ -1,4 +1,4 @@
-// The files that hold S3 objects' contents: writing one to the disk, and holding one to its record.
+// The files that hold the contents of S3 objects: writing one durably, and checking one against its record.
 import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { type FileHandle, open, rename } from 'node:fs/promises';
@@ -19,7 +19,7 @@ const ObjectSchema = z.object({
   bytes: z.int(),
   etag: z.string(),
   modifiedAtMs: z.number(),
-  /** Those that it was put with and is served with, such as `content-type`. */
+  /** The headers that the object was put with and is served with, such as `content-type`. */
   headers: z.record(z.string(), z.string()),
   public: z.boolean(),
 });
@@ -28,7 +28,9 @@ export type StoredObject = z.infer<typeof ObjectSchema>;
 export const parseObject = (record: unknown): StoredObject => parseVersioned(ObjectSchema, 'S3 object record', record);
 export const etagOf = (md5: Buffer): string => `"${md5.toString('hex')}"`;
 
-/** What is wrong with the file that a record points to. With `thorough`, even a large file is read. */
+/**
+ * Says what is wrong with the file that a record points to, if anything. With `thorough`, even a large file is read.
+ */
 export function damageOfObject(folder: string, [key, json]: Entry, thorough = false): string | undefined {
   if (!key.startsWith(OBJECT_PREFIX)) return undefined;
   const { file, bytes, etag } = parseObject(JSON.parse(json));
@@ -51,7 +53,7 @@ export async function etagOfFile(content: FileHandle): Promise<string> {
   return etagOf(md5.digest());
 }
 
-/** Writes the body to `draft`, and moves it to `path` for good. Throws a WriteError if the disk is at fault. */
+/** Writes the body to `draft`, and then moves it durably to `path`. Throws a WriteError if the disk is at fault. */
 export async function saveBody(
   body: AsyncIterable<Buffer>,
   draft: string,

@@ -28,12 +28,12 @@ export interface Upload {
 
 const bucketKey = (bucket: string): string => `bucket/${bucket}`;
 const objectKey = (bucket: string, key: string): string => `${OBJECT_PREFIX}${bucket}/${key}`;
-/** A file that no record points to does no harm if it stays. */
+/** Errors are ignored, because a file that no record points to does no harm if it stays. */
 const discard = (path: string): Promise<void> => rm(path, { force: true }).catch(() => undefined);
 
 export class Objects {
   readonly #turns = new Map<string, Promise<unknown>>();
-  /** The large files that are known to be whole. */
+  /** The large files whose checksums have been verified since the server started. */
   readonly #checked = new Set<string>();
   readonly #records: Records;
   readonly #folder: string;
@@ -59,7 +59,7 @@ export class Objects {
     if (!this.hasBucket(bucket)) throw new AwsError('NoSuchBucket', `There is no bucket ${bucket}`, 404);
   }
 
-  /** False if it exists. */
+  /** Returns false if the bucket exists already. */
   createBucket(bucket: string): Promise<boolean> {
     return this.#inTurn(bucket, async () => {
       if (this.hasBucket(bucket)) return false;
@@ -84,7 +84,7 @@ export class Objects {
     return record === undefined ? undefined : parseObject(record);
   }
 
-  /** The caller closes `content`. It stays readable even if the object is replaced meanwhile. */
+  /** The caller must close `content`, which stays readable even if the object is replaced meanwhile. */
   async read(bucket: string, key: string): Promise<{ object: StoredObject; content: FileHandle } | undefined> {
     const found = await this.#inTurn(bucket, async () => {
       const object = this.find(bucket, key);
@@ -133,14 +133,14 @@ export class Objects {
     } catch (error) {
       if (error instanceof WriteError) this.#records.fail(error);
       await discard(incoming);
-      // Until the outage ends, a crash could bring back a record whose commit failed.
+      // Until the outage ends, a crash could bring back a record whose commit failed, so its file must stay until then.
       if (mayBeRecorded) void this.#records.writable().then(() => discard(path));
       else await discard(path);
       throw error;
     }
   }
 
-  /** The name of an object's file is its version. Given another version, this leaves the object alone. */
+  /** An object's version id is the name of its file. If `version` names another file, the object is left alone. */
   delete(bucket: string, key: string, version?: string): Promise<void> {
     return this.#inTurn(bucket, async () => {
       const existing = this.find(bucket, key);

@@ -1,5 +1,5 @@
-// One standard queue. Messages are on disk from before a send is answered until they are deleted.
-// Receives are not recorded, so after a restart whatever was in flight is delivered again at once.
+// One standard SQS queue. A message is on disk from before its send is answered until it is deleted. Receives are not
+// recorded, so after a restart whatever was in flight is delivered again at once.
 import { createHash, randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
@@ -20,13 +20,16 @@ export interface Message {
   receiveCount: number;
 }
 
-/** For the next message: how late each of its copies arrives, in milliseconds. */
+/** Says, for the next message, how many milliseconds late each of its copies arrives. */
 export type Chaos = () => number[];
 
 const MAX_LATE_MS = 250;
 const SHARE_LATE = 0.5;
 const SHARE_REPEATED = 0.3;
 
+/**
+ * Standard queues promise neither order nor single delivery. This makes a local queue repeat and reorder, for tests.
+ */
 export function seededChaos(seed: string): Chaos {
   let drawn = 0;
   const draw = (): number => createHash('sha256').update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
@@ -73,7 +76,7 @@ export class Queue {
     return this.#options.name;
   }
 
-  /** Whether a message sent since then has yet to be delivered, now or after its delay. */
+  /** Whether a message that was sent since `sinceMs` has yet to be delivered, now or after its delay. */
   hasUndelivered(sinceMs: number): boolean {
     const delayed = [...this.#hidden.values()].filter((each) => !each.inFlight).map((each) => each.message);
     return [...this.#visible.values(), ...delayed].some((message) => message.sentAtMs >= sinceMs);
@@ -81,7 +84,8 @@ export class Queue {
 
   async send(body: string, delayMs: number): Promise<string> {
     const nowMs = Date.now();
-    // Messages here can follow each other faster than SQS's do, and their times are what tells their order.
+    // Each message gets a later time than the one before, because receivers order events by that time and local
+    // messages can follow each other within a millisecond.
     const sentAtMs = Math.max(nowMs, this.#lastSentAtMs + 1);
     this.#lastSentAtMs = sentAtMs;
     const id = randomUUID();
@@ -111,7 +115,7 @@ export class Queue {
     });
   }
 
-  /** Hides a received message for this long from now. False if it is not in flight. */
+  /** Hides a received message for this long from now. Returns false if the message is not in flight. */
   setVisibility(id: string, forMs: number): boolean {
     const held = this.#hidden.get(id);
     if (!held?.inFlight) return false;

@@ -14,11 +14,11 @@ import { AwsError, type JsonService, sendJson, sendXml, unsupported } from './wi
 
 export interface RouterOptions {
   credentials: Record<Caller, Credentials>;
-  /** By the part of `X-Amz-Target` before the dot. */
+  /** The JSON services, by the part of `X-Amz-Target` before the dot. */
   json: Map<string, JsonService>;
   objects: Objects;
   serviceBucket: string;
-  /** Called when a request to S3 starts. What it returns is called when that ends. */
+  /** Called when a request to S3 starts. The function that it returns is called when the request ends. */
   onTransfer?: () => () => void;
   /** Called at the end of each request that is signed with the service's credentials. */
   onCall?: (call: RecordedCall) => void;

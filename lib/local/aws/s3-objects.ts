@@ -24,7 +24,9 @@ const KEPT_HEADER = /^(cache-control|content-(type|disposition|encoding|language
 
 export const accessDenied = (): AwsError => new AwsError('AccessDenied', 'Access Denied', 403);
 
-/** The signature covers this value, and whoever reads the body holds the body to it. */
+/**
+ * The hash that the request declares for its body. The signature covers it, and whoever reads the body must check it.
+ */
 export const payloadHashOf = (request: IncomingMessage): string =>
   String(request.headers['x-amz-content-sha256'] ?? UNSIGNED_PAYLOAD);
 
@@ -68,7 +70,7 @@ export async function putObject(objects: Objects, { request, response, bucket, k
   response.writeHead(200, { etag, 'content-length': 0 }).end();
 }
 
-/** Both ends are included. Like S3, this ignores a header that it cannot read. */
+/** Parses a Range header, with both ends included. Like S3, this ignores a header that it cannot read. */
 function rangeOf(header: string | undefined, bytes: number): { start: number; end: number } | undefined {
   const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(header ?? '') ?? [];
   if (!first && !last) return undefined;
@@ -85,7 +87,8 @@ function headersOf(object: StoredObject): Record<string, string> {
     etag: object.etag,
     'last-modified': new Date(object.modifiedAtMs).toUTCString(),
     'accept-ranges': 'bytes',
-    // A user's page shares this origin with the service's own data, so it gets no scripts and no origin.
+    // A page in a user's bucket shares this origin with the service's own data, so it is sandboxed: it can run no
+    // script, and is treated as a foreign origin.
     'content-security-policy': 'sandbox',
     'x-content-type-options': 'nosniff',
   };

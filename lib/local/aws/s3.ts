@@ -1,4 +1,4 @@
-// S3, path-style: who may do what, and the calls on buckets.
+// The stand-in for S3, with path-style URLs: who may do what, and the calls on buckets.
 
 import { z } from 'zod';
 import { sha256Of } from '../../encoding/hashes.ts';
@@ -115,7 +115,7 @@ const VERSION_OPERATIONS = new Map([
 ]);
 
 function operationName({ request, caller, key, query }: S3Call): string {
-  // Browsers add parameters of their own, and can only read.
+  // An anonymous request can only read, and a browser may add parameters of its own, so its parameters are ignored.
   const parameters = caller ? [...query.keys()].filter((name) => !HARMLESS_PARAMETER.test(name)) : [];
   const selector = parameters.find((name) => name === 'list-type' || name === 'versions') ?? parameters[0];
   return `${request.method} ${key === '' ? 'bucket' : 'object'}${selector === undefined ? '' : `?${selector}`}`;

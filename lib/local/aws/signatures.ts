@@ -1,4 +1,5 @@
-// Checks AWS Signature Version 4. It is all that keeps other users of this machine, and web pages, from the state.
+// Checks AWS Signature Version 4. This check is all that keeps other users of this machine, and web pages, away from
+// the stored state.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { sha256Of } from '../../encoding/hashes.ts';
@@ -13,7 +14,7 @@ export interface Credentials {
 export type Caller = 'service' | 'plugin';
 
 export interface Target {
-  /** Decoded. */
+  /** The path, with its percent escapes decoded. */
   path: string;
   query: URLSearchParams;
 }
@@ -72,7 +73,7 @@ function checkTerms(request: IncomingMessage, signed: Signed): void {
   const signedAtMs = Date.parse(signed.time.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\dZ)$/, '$1-$2-$3:$4:$5'));
   const ageMs = Date.now() - signedAtMs;
   if (!(ageMs >= -MAX_SKEW_MS && ageMs <= signed.lifeMs)) throw denied('Request has expired');
-  // Otherwise the holder of a signed request could change what it does, by adding a header.
+  // Every x-amz header must be signed, or the holder of a signed request could change its effect by adding one.
   const covered = signed.signedHeaders.split(';');
   const unsigned = Object.keys(request.headers).find(
     (name) => name.startsWith('x-amz-') && name !== 'x-amz-content-sha256' && !covered.includes(name),
@@ -88,7 +89,7 @@ export class Signatures {
     this.#credentials = credentials;
   }
 
-  /** Undefined if the request is anonymous. Throws if its signature is wrong. */
+  /** Returns undefined if the request is anonymous. Throws if its signature is wrong. */
   callerOf(request: IncomingMessage, target: Target, payloadHash: string): Caller | undefined {
     const signed = signedPartsOf(request, target.query);
     if (!signed) return undefined;

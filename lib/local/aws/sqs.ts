@@ -28,7 +28,7 @@ async function sendBatch(queue: Queue, input: unknown): Promise<object> {
   }
   const illegal = entries.filter((entry) => ILLEGAL_CHARACTER.test(entry.MessageBody));
   const legal = entries.filter((entry) => !illegal.includes(entry));
-  // They are sent together, so that they share one sync.
+  // The messages are sent concurrently, so that they share one sync to disk.
   const Successful = await Promise.all(
     legal.map(async ({ Id, MessageBody, DelaySeconds }) => {
       const MessageId = await queue.send(MessageBody, DelaySeconds * 1000);

@@ -32,7 +32,7 @@ export interface StandInOptions {
   /** The credentials and the KMS key are derived from this. */
   secret: string;
   preferredPort?: number;
-  /** Besides the two that every service has. */
+  /** The worker pools besides the two that every service has. */
   pools: string[];
   runBuild: BuildRunner;
   /** Makes the queues repeat and reorder messages. */

@@ -1,4 +1,5 @@
-// STS's AssumeRole and GetCallerIdentity. There are no roles here: every one gives the plugins' credentials, which are good only locally.
+// The stand-in for STS's AssumeRole and GetCallerIdentity. There are no real roles here: every role gives the plugins'
+// credentials, which work only against the stand-ins.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Credentials } from './signatures.ts';

@@ -1,10 +1,11 @@
-// Stands in for Lambda's Node runtime: `node runtime.js BUNDLE` loads the handler and runs what the server sends.
+// Runs inside a function's process, in place of Lambda's own Node bootstrap. It loads the handler of the bundle that
+// its argument names, and runs the invocations that the server sends. It is built as dist/local/runtime.js.
 import { pathToFileURL } from 'node:url';
 import type { Context } from 'aws-lambda';
 import type { Invocation, ProcessMessage } from './instance.ts';
 
 const LOAD_WINDOW_MS = 100;
-/** The share of a window in which the process was at work. */
+/** An invocation counts as waiting once the event loop was busy for less than this share of a window. */
 const WAITING_BELOW = 0.1;
 
 type AsyncContext = Omit<Context, 'done' | 'fail' | 'succeed'>;

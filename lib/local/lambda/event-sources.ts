@@ -10,7 +10,10 @@ import { ACCOUNT, REGION } from '../aws/wire.ts';
 import type { LocalFunction } from './function.ts';
 import type { InvocationResult } from './instance.ts';
 
-/** Doubles with each failure. On AWS the wait is the queue's visibility timeout, too long to sit through here. */
+/**
+ * The wait doubles with each failure. On AWS it is the queue's visibility timeout, which is too long to sit through
+ * here.
+ */
 const FIRST_REDELIVERY_MS = 2_000;
 const MAX_REDELIVERY_MS = 12 * 60 * 60_000;
 
@@ -41,7 +44,7 @@ export async function pollQueue(
 ): Promise<void> {
   async function poll(): Promise<void> {
     for (let message = await queue.receive(stop); message; message = await queue.receive(stop)) {
-      // An invocation that can record nothing would only use up the message's receives.
+      // While the disk takes no writes, an invocation would fail and only use up one of the message's receives.
       await queue.writable(stop);
       if (stop.aborted) return;
       const end = activity.begin();

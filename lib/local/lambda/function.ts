@@ -1,4 +1,4 @@
-// One function: its warm processes, and the invocations that wait for one.
+// Stands in for one Lambda function: its warm processes, and the invocations that wait for a process.
 import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { FORMAT_VERSION } from '../../model/formats.ts';
@@ -13,8 +13,9 @@ export interface FunctionOptions extends ChildOptions {
   /** How many invocations one process takes at a time. */
   perProcess: number;
   /**
-   * How many invocations may be computing, as against waiting. Lambda gives each its own processors. Here, more than
-   * the machine can run would only add cold processes, each of which compiles the same code again.
+   * How many invocations may be computing at once. Those that wait for something else do not count. Lambda gives each
+   * invocation its own processors. Here, allowing more than the machine can run would only add cold processes, each of
+   * which compiles the same code again.
    */
   maxComputing: number;
   /** Starts a process at once, and not at the first invocation. */
@@ -24,19 +25,21 @@ export interface FunctionOptions extends ChildOptions {
 }
 
 const SPARE_IDLE_MS = 60_000;
-/** An invocation holds up the others for no longer than this, whatever it does. */
+/** An invocation counts as computing for no longer than this, so it cannot hold up the others for ever. */
 const MAX_COMPUTING_MS = 1_500;
-/** Starting more than this at once only slows each of them, and the warm ones too. */
+/** Starting more processes than this at once only slows each of them, and the warm ones too. */
 const STARTS_AT_ONCE = Math.max(availableParallelism() - 1, 1);
 
 export class LocalFunction {
-  /** Ready ones, the most recently used last: it is the likeliest to have a provider running. */
+  /**
+   * The processes that are ready. The most recently used comes last, and is the likeliest to have a provider running.
+   */
   #warm: Instance[] = [];
   readonly #starting = new Set<Instance>();
   readonly #idleTimers = new Map<Instance, NodeJS.Timeout>();
-  /** Each is given a process, or nothing if none could start. */
+  /** Each waiting invocation is given a process, or undefined if none could start. */
   readonly #waiting: ((instance: Instance | undefined) => void)[] = [];
-  /** By request id. */
+  /** The request ids of the invocations that are computing. */
   readonly #computing = new Set<string>();
   #stopped = false;
 
@@ -60,7 +63,10 @@ export class LocalFunction {
     await Promise.all([...this.#warm, ...this.#starting].map((instance) => instance.kill()));
   }
 
-  /** An invocation is not tied to the process that was started for it: it takes whichever is free first. */
+  /**
+   * Hands waiting invocations to free processes, and starts more if needed. An invocation is not tied to the process
+   * that was started for it, and takes whichever is free first.
+   */
   #dispatch(): void {
     const { perProcess, maxProcesses, maxComputing } = this.options;
     while (this.#waiting.length > 0 && this.#computing.size < maxComputing) {

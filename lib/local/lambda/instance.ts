@@ -1,11 +1,12 @@
-// One process of a function: what Lambda calls an execution environment. It holds invocations to the time limit.
+// One process of a function, which Lambda calls an execution environment. It enforces each invocation's time limit.
 import { join } from 'node:path';
 import { LAMBDA_PAYLOAD_BYTES } from '../../model/limits.ts';
 import { bundleOf, type Child, type ChildOptions, startChild } from '../children.ts';
 
+/** What the server sends to a process. Both sides come from one build, so these messages need no format version. */
 export interface Invocation {
   requestId: string;
-  /** JSON. */
+  /** The event, as JSON. */
   event: string;
   deadlineMs: number;
 }
@@ -25,10 +26,10 @@ export type InvocationResult =
 const START_LIMIT_MS = 60_000;
 
 export class Instance {
-  /** False if the process ended before its handler had loaded. */
+  /** Resolves to false if the process ended before its handler had loaded. */
   readonly ready: Promise<boolean>;
   readonly ended: Promise<unknown>;
-  /** It has died, or has overrun a deadline and is about to be killed. */
+  /** The process has died, or has overrun a deadline and is about to be killed. */
   spent = false;
   readonly #child: Child;
   readonly #calls = new Map<string, { settle(outcome: InvocationResult): void; onWaiting?(): void }>();
@@ -62,7 +63,7 @@ export class Instance {
         clearTimeout(deadline);
         this.#calls.delete(invocation.requestId);
         if (outcome.kind === 'timed-out') this.spent = true;
-        // Invocations that share the process, as the API's do, finish first.
+        // Other invocations that share the process, as the API's do, are allowed to finish first.
         if (this.spent && this.running === 0) this.kill();
         resolve(outcome);
       };

@@ -1,6 +1,6 @@
 // The SQLite database that holds local mode's records. SQLite makes each commit atomic and durable, but it does not
-// notice every changed byte, and it takes a damaged log for a shorter one. So each record has a checksum, the database
-// keeps their sum, and the number of commits is also kept in a file beside it.
+// notice every changed byte, and it mistakes a damaged log for a shorter one. So each record has a checksum, the
+// database keeps the sum of the checksums, and the number of commits is also kept in a file beside the database.
 import { closeSync, existsSync, fsyncSync, openSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
@@ -12,7 +12,7 @@ import { messageOf, UserError } from '../../model/diagnostics.ts';
 /** A key and its record, as JSON. */
 export type Entry = [key: string, json: string];
 
-/** From `from`, up to but without `below`, in the order of the bytes. */
+/** The keys from `from` up to but not including `below`, in byte order. */
 export interface Range {
   from: Buffer;
   below: Buffer;
@@ -60,7 +60,10 @@ function writeError(path: string, error: unknown): UserError {
   );
 }
 
-/** Holds `path` against other processes until the result is called or this one ends. Undefined if another has it. */
+/**
+ * Locks `path` against other processes, until the returned function is called or this process ends. Returns undefined
+ * if another process has the lock.
+ */
 export function tryLock(path: string): (() => void) | undefined {
   const lock = new DatabaseSync(path);
   try {
@@ -73,7 +76,7 @@ export function tryLock(path: string): (() => void) | undefined {
   }
 }
 
-/** Makes a database in a new folder. It is of no use unless this returns. */
+/** Makes a database in a new folder. If this throws or is cut off, the folder must be thrown away. */
 export async function createDatabase(folder: string, entries: AsyncIterable<Entry> | Iterable<Entry>): Promise<void> {
   makeFolder(folder, 0o700);
   let db: DatabaseSyncInstance | undefined;
@@ -109,7 +112,7 @@ function acknowledgedCommits(folder: string, damage: string[]): number {
   return 0;
 }
 
-/** Every record that is intact. What is not is added to `damage`. The database is left as it is. */
+/** Gives every intact record, and describes whatever is damaged in `damage`. The database is not changed. */
 export function* readDatabase(folder: string, damage: string[]): Generator<Entry> {
   const path = fileIn(folder);
   const acknowledged = acknowledgedCommits(folder, damage);
@@ -118,7 +121,7 @@ export function* readDatabase(folder: string, damage: string[]): Generator<Entry
     const isDamage =
       [0, SQLITE.ERROR, SQLITE.CORRUPT, SQLITE.NOTADB].includes(codeOf(error)) ||
       (error as SqliteError).sqliteExtendedCode === SQLITE.IOERR_READ;
-    // Even a reader needs some space, and the lack of it is no damage.
+    // Even a reader needs some disk space, and a full disk must not be reported as damage.
     if (!isDamage) throw writeError(path, error);
     damage.push(`${path} cannot be read whole (${messageOf(error)})`);
   };
@@ -187,7 +190,7 @@ export class Database {
       .map((row: Row) => this.#checked(row));
   }
 
-  /** All of the changes are on the disk when this returns. One with no record deletes its key. */
+  /** All of the changes are on the disk when this returns. A change with no `json` deletes its key. */
   commit(changes: { key: string; json?: string }[]): void {
     this.#attempt(() => {
       if (this.#db.isTransaction) this.#db.exec('ROLLBACK');
@@ -212,7 +215,10 @@ export class Database {
     });
   }
 
-  /** This follows the commit and needs no sync: after a power cut the number may be too low, but never too high. */
+  /**
+   * Writes the number of commits to its file. The write follows the commit and needs no sync: after a power cut the
+   * number may be too low, which is harmless, but it can never be too high.
+   */
   noteCommits(): void {
     writing(countIn(this.folder), () => writeSync(this.#count, countText(this.#commits), 0));
   }
@@ -227,7 +233,7 @@ export class Database {
       fsyncSync(this.#count);
       this.checkpoint();
     } catch {
-      // Every commit is in the log, where the next start finds it.
+      // Nothing is lost: every commit is in the log, where the next start finds it.
     }
     closeSync(this.#count);
     this.#db.close();

@@ -1,5 +1,5 @@
-// Reads the two LevelDBs of a data folder in format 1. LevelDB passes over most damage and then deletes the evidence,
-// so their files are checked here, and only copies of them are opened.
+// Reads the two LevelDB databases of a data folder in format 1, so that it can be upgraded. LevelDB skips most damage
+// and then deletes the evidence, so this code checks the files itself, and lets LevelDB open only copies of them.
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeFolder, saveFile, syncFolder, WriteError, writing } from '../../disk/files.ts';
@@ -10,7 +10,7 @@ export const LEVELDB_FOLDERS = ['records', 'dynamodb'];
 
 const OWN_FILE = /^(CURRENT|LOCK|LOG(\.old)?|MANIFEST-\d+|\d+\.(log|ldb|dbtmp))$/;
 const LOG_BLOCK_BYTES = 32_768;
-/** A checksum, a length and a type. */
+/** A log record's header holds a checksum, a length and a type. */
 const LOG_HEADER_BYTES = 7;
 const TABLE_FOOTER_BYTES = 48;
 const TABLE_MAGIC = Buffer.from('57fb808b247547db', 'hex');
@@ -33,7 +33,7 @@ function isRecord(log: Buffer, at: number, end = endOfRecord(log, at)): boolean 
   return masked(log.subarray(at + 6, end).reduce(extend, -1)) === log.readUInt32LE(at);
 }
 
-/** The place of the first damage. A last record that a crash cut short is none. */
+/** Returns the offset of the first damage in a log. A last record that a crash cut short does not count as damage. */
 function damageInLog(log: Buffer): number | undefined {
   let at = 0;
   while (isRecord(log, at)) {
@@ -50,7 +50,10 @@ function damageInLog(log: Buffer): number | undefined {
   return undefined;
 }
 
-/** A table is a row of blocks, each ending in a type and a checksum. One with no footer was never finished. */
+/**
+ * Returns the offset of the first damaged block. A table is a sequence of blocks, each ending in a type and a checksum.
+ * A table with no footer was never finished, and does not count as damaged.
+ */
 function damageInTable(table: Buffer): number | undefined {
   if (!table.subarray(-TABLE_MAGIC.length).equals(TABLE_MAGIC)) return undefined;
   const end = table.length - TABLE_FOOTER_BYTES;
@@ -78,7 +81,7 @@ function checkFile(path: string, name: string): string | undefined {
   return at === undefined ? undefined : `${path} is damaged from byte ${at}`;
 }
 
-/** Undefined if a server of an earlier release has the folder. The result lets go of it. */
+/** Returns a function that releases the lock, or undefined if a server of an earlier release is using the folder. */
 export async function lockLevelDbs(folder: string, scratch: string): Promise<(() => Promise<void>) | undefined> {
   if (!existsSync(join(folder, 'records'))) return async () => undefined;
   const { ClassicLevel } = await import('classic-level');
@@ -102,7 +105,7 @@ export async function lockLevelDbs(folder: string, scratch: string): Promise<(()
 export function copyLevelDb(from: string, to: string): void {
   writing(to, () => {
     makeFolder(to, 0o700);
-    // Closing any descriptor of the lock file would let go of the lock.
+    // The lock file is not copied, because closing any descriptor of it would release the lock.
     for (const name of filesOf(from)) if (name !== 'LOCK') saveFile(join(to, name), readFileSync(join(from, name)));
   });
 }
@@ -152,7 +155,7 @@ function isJson(text: string): boolean {
   }
 }
 
-/** Every record that can be read. What is wrong is added to `damage`. */
+/** Gives every record that can be read, and describes whatever is wrong in `damage`. */
 export async function* readLevelDbs(folder: string, scratch: string, damage: string[]): AsyncGenerator<Entry> {
   // The folder is new, or its first start was cut off before the service could store anything.
   const isEmpty = (path: string): boolean =>
@@ -169,7 +172,7 @@ export async function* readLevelDbs(folder: string, scratch: string, damage: str
 
 export const hasLevelDbs = (folder: string): boolean => filesOf(join(folder, 'dynamodb')).length > 0;
 
-/** A folder of the same name that holds something else stays. */
+/** Deletes only LevelDB's own files, so a folder of the same name that holds something else stays. */
 export function removeLevelDbs(folder: string): void {
   for (const path of LEVELDB_FOLDERS.map((name) => join(folder, name)).filter(existsSync)) {
     for (const name of filesOf(path)) rmSync(join(path, name));

@@ -17,7 +17,7 @@ export class FolderLockedError extends Error {}
 export interface Preparation {
   /** Whether installation.json says that the folder has the present format. */
   isUpgraded: boolean;
-  /** Makes it say so, for good. An earlier release then refuses the folder. */
+  /** Durably marks the folder as having the present format. An earlier release refuses the folder from then on. */
   markUpgraded(): void;
   /** Goes on with what can be read of a damaged folder. */
   salvage?: boolean;
@@ -53,10 +53,10 @@ async function* withWholeObjects(
 }
 
 const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
-/** A database is built here, and is of no use if that is cut off. */
+/** A new database is built in this folder, which is thrown away if the build is cut off. */
 const scratchIn = (folder: string): string => join(folder, `${DATABASE_FOLDER}.tmp`);
 const builtIn = (folder: string): string => join(scratchIn(folder), DATABASE_FOLDER);
-/** A whole database waits here while the old data is put away. */
+/** A finished database waits here while the old data is moved out of the way. */
 const draftIn = (folder: string): string => join(folder, `${DATABASE_FOLDER}.new`);
 
 function keepingPlace(folder: string): string {
@@ -65,7 +65,7 @@ function keepingPlace(folder: string): string {
   return path;
 }
 
-/** Another command may just have made the folders around a new data folder, and synced none. */
+/** Another command may just have made the parents of a new data folder without syncing them. */
 function syncParents(folder: string): void {
   const parent = dirname(folder);
   if (parent === folder || statSync(parent).dev !== statSync(folder).dev) return;
@@ -73,7 +73,10 @@ function syncParents(folder: string): void {
   syncParents(parent);
 }
 
-/** Until the mark is made, the folder is still whole in format 1. After it, the draft is what counts. */
+/**
+ * Converts a folder in format 1. A crash before `markUpgraded` leaves the folder whole in format 1. After that mark,
+ * the draft holds the data, and the next start moves it into place.
+ */
 async function upgrade(folder: string, { markUpgraded, salvage }: Preparation): Promise<Salvage | undefined> {
   const unlock = await lockLevelDbs(folder, scratchIn(folder));
   if (!unlock) throw new FolderLockedError();
@@ -131,7 +134,7 @@ async function prepare(folder: string, preparation: Preparation): Promise<Salvag
   return isOld ? salvaged : check(folder, preparation);
 }
 
-/** The caller holds the folder's lock. A crash at any point of this leaves a folder that it can prepare again. */
+/** The caller must hold the folder's lock. After a crash at any point, the folder can be prepared again. */
 export async function prepareStorage(folder: string, preparation: Preparation): Promise<Salvage | undefined> {
   // A process that was killed may not have synced what it renamed.
   syncFolder(folder);

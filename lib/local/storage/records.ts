@@ -19,11 +19,11 @@ interface Write {
   reject(error: unknown): void;
 }
 
-/** The least key that sorts after this one. */
+/** Returns the smallest key that sorts after this one. */
 export const justAfter = (key: string): Buffer => Buffer.from(`${key}\0`);
 
 export class Records {
-  /** Why writes are refused, from a failed write until the disk takes writes again. */
+  /** Why writes are being refused. It is set from a failed write until the disk takes writes again. */
   outage: UserError | undefined;
   #waiting: Write[] = [];
   #recovery: NodeJS.Timeout | undefined;
@@ -37,7 +37,7 @@ export class Records {
     this.#report = report;
   }
 
-  /** `report` hears when an outage begins and ends. */
+  /** `report` is called when an outage begins and when it ends. */
   static open(folder: string, report: (news: string) => void = () => undefined): Records {
     return new Records(new Database(folder), report);
   }
@@ -47,9 +47,9 @@ export class Records {
     return json === undefined ? undefined : JSON.parse(json);
   }
 
-  /** The records whose keys start with `prefix`, by the rest of their key, in the order of its bytes. */
+  /** Lists the records whose keys start with `prefix`, in byte order. Each comes with the rest of its key. */
   list(prefix: string, { from = '', limit = Number.POSITIVE_INFINITY } = {}): [string, unknown][] {
-    // No UTF-8 text holds the byte 255.
+    // No UTF-8 text holds the byte 255, so every key with the prefix sorts below this bound.
     const range = { from: Buffer.from(prefix + from), below: Buffer.concat([Buffer.from(prefix), Buffer.of(255)]) };
     return this.#database.range(range, limit).map(([key, json]) => [key.slice(prefix.length), JSON.parse(json)]);
   }
@@ -135,7 +135,7 @@ export class Records {
       if (this.outage) throw this.outage;
       this.#database.commit(writes);
       for (const { resolve } of writes) resolve();
-      // The writes are safe and stay resolved, even if this fails.
+      // The writes are on the disk by now, and their promises stay resolved even if this fails.
       this.#database.noteCommits();
     } catch (error) {
       const outage = this.fail(error);

@@ -1,4 +1,5 @@
-// Edits of a stack's state or name. Each is a state operation: under the lock, and recorded as a new version.
+// The entry point for every state operation except an import: it reads the state, applies one edit, and checks the
+// result.
 import { isDeepStrictEqual } from 'node:util';
 import type { Deployment } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
@@ -29,17 +30,18 @@ function edit(
     case 'state-unprotect':
       return { ...protectRecords(before, work), destructive: true, keepsProgram: true };
     case 'state-rename':
-      // Until the program follows, the next `up` deletes the resource under its new name.
+      // This is destructive because, until the program is changed too, the next `up` deletes the renamed resource.
       return { ...renameRecord(before, context.cipher, work), destructive: true };
   }
 }
 
-/** An edit may be how a flawed state is mended, so it need not leave a sound one. It may only add no flaw. */
+/** An edit may be a step in mending a flawed state, so it need not leave a sound one. It must only add no new flaw. */
 function checkIntegrity(before: Deployment, after: Deployment): void {
   const problems = integrityProblems(after);
   if (problems.length === 0) return;
   const earlier = integrityProblems(before);
-  // A rename keeps every record, and changes the wording of the flaws that were there.
+  // A rename rewords the flaws that were already there. It keeps every record, so in that case only their number
+  // counts.
   if (after.resources.length === before.resources.length && problems.length <= earlier.length) return;
   const known = new Set(earlier);
   const added = problems.filter((problem) => !known.has(problem));

@@ -1,5 +1,6 @@
-// The pulumi CLI edits a state by exporting and importing it, and its import names no version. But it gives the
-// manifest's time back as it got it. So an export carries its version in that time's nanoseconds, where no one sees it.
+// Stops a `pulumi state` edit from undoing a later run. The pulumi CLI edits a state by exporting it and importing it
+// again, and the import does not say which version it started from. But the CLI does return the manifest's time
+// unchanged. So an export hides its version in the nanoseconds of that time, and an import reads it back from there.
 
 import { hashOfJson, sha256Of } from '../../encoding/hashes.ts';
 import { type Deployment, isRoot, outsideSecretsProvider } from '../../model/checkpoint.ts';
@@ -14,7 +15,10 @@ import type { OperationContext } from './operation.ts';
 
 const NANOSECOND_DIGITS = 9;
 const FRACTION = /(?<=T\d\d:\d\d:\d\d)(?:\.(\d+))?/;
-/** Go drops zeros from the end of a fraction. This last digit keeps it whole, and unlike any time that we write. */
+/**
+ * Go drops trailing zeros from a fraction. This last digit keeps the fraction whole, and tells it from any real time
+ * that updraft writes.
+ */
 const LAST_DIGIT = '1';
 const MODULUS = 10 ** (NANOSECOND_DIGITS - LAST_DIGIT.length);
 
@@ -31,7 +35,7 @@ export function markVersion(deployment: Deployment, stack: StackRecord, version:
   return withFraction(deployment, `.${digits.padStart(NANOSECOND_DIGITS, '0')}`);
 }
 
-/** Undefined if the checkpoint is damaged, or larger than any state that the pulumi CLI can send back. */
+/** Returns undefined if the checkpoint is damaged, or larger than any state that the pulumi CLI can send back. */
 export async function readForPulumi(store: Store, key: string | undefined): Promise<Deployment | undefined> {
   try {
     return await store.checkpoints.read(key, { jsonBytes: MAX_PULUMI_STATE_BYTES });
@@ -41,7 +45,7 @@ export async function readForPulumi(store: Store, key: string | undefined): Prom
   }
 }
 
-/** The version of this stack that a state was exported from, if it says so, and the state without that mark. */
+/** Returns the state without its mark, and the version of this stack that it was exported from if it has a mark. */
 export function unmarkVersion(marked: Deployment, stack: StackRecord): { deployment: Deployment; version?: number } {
   const digits = FRACTION.exec(marked.manifest.time)?.[1];
   if (digits?.length !== NANOSECOND_DIGITS || !digits.endsWith(LAST_DIGIT)) return { deployment: marked };
@@ -50,8 +54,9 @@ export function unmarkVersion(marked: Deployment, stack: StackRecord): { deploym
 }
 
 /**
- * All that a `pulumi state` command can edit, in a form that the CLI's own rewriting leaves alone. The root is left out,
- * since the export of an update in progress has the outputs of the version before.
+ * A digest of everything that a `pulumi state` command can edit, normalised so that a mere round trip through the CLI
+ * does not change it. The root resource is left out, because the export of an update in progress has the outputs of the
+ * version before.
  */
 function digestOf(deployment: Deployment): string {
   const records = deployment.resources
@@ -81,8 +86,9 @@ async function interveningRun(
 }
 
 /**
- * Whether a state that was exported from `version` is an edit of the stack as it is now. Throws if it is an edit that
- * would undo a later run. An earlier version that comes back unedited is a backup, which is meant to undo them.
+ * Says whether a state that was exported from `version` is an edit of the stack as it is now. Throws if the state is an
+ * edit of an older version, which would undo a later run. An older version that comes back unedited is not refused: it
+ * is a backup, and is meant to undo the later runs.
  */
 export async function isEditOfPresent(
   context: OperationContext,
@@ -96,7 +102,7 @@ export async function isEditOfPresent(
     const stored = await readForPulumi(store, key);
     return stored !== undefined && digestOf(stored) === digest;
   };
-  // So it is with the export of a killed update, once that update has been cancelled.
+  // An export of a killed update names the version before it. Cancelling that update then commits the same state.
   if (version + 1 === stack.version && (await isStoredAs(stack.checkpoint))) return true;
   const other = await interveningRun(context, version);
   if (!other || (version > 0 && (await isStoredAs(await checkpointOfVersion(store, stack, version))))) return false;

@@ -1,4 +1,5 @@
-// What a stack would lose by an import: resources that it no longer tracks, and guards against their deletion.
+// Finds what a stack would lose by an import: resources that it would no longer track, and options that guard resources
+// against deletion.
 
 import { type Deployment, type Resource, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
@@ -8,7 +9,7 @@ import type { StateImport } from '../../model/state-operations.ts';
 import { isManaged, isSameResource, providerIdOf, stateOf } from '../../state/records.ts';
 import { indentedList } from './operation.ts';
 
-/** All that is needed of the state that an import replaces. The records may lack their values. */
+/** The resources that a state tracks. The records may lack their inputs and outputs. */
 export interface Tracked {
   managed: Resource[];
   inDoubt: Resource[];
@@ -28,6 +29,7 @@ export interface Losses {
   forgetsProtected: boolean;
 }
 
+/** One way to recognise an old record in the new state: the two have the same key, and pass `holds` if there is one. */
 interface Likeness {
   keyOf(resource: Resource): string;
   holds?(old: Resource, next: Resource): boolean;
@@ -36,13 +38,18 @@ interface Likeness {
 const objectOf = ({ type, id, provider }: Resource): string =>
   JSON.stringify([type, id, provider && providerIdOf(provider)]);
 const SAME_RECORD: Likeness = { keyOf: ({ urn, id }) => JSON.stringify([urn, id]) };
-/** A placeholder id says nothing by itself, so such a resource is followed only while it keeps its name. */
+/**
+ * Ways to recognise a resource whose URN has changed. Some providers give every resource the same placeholder id, which
+ * proves nothing by itself, so such a resource is recognised only while it keeps its name.
+ */
 const MOVED: Likeness[] = [
   { keyOf: (resource) => objectOf(resource) + parseUrn(resource.urn).name },
   { keyOf: objectOf, holds: (old, next) => isSameResource(stateOf(old), stateOf(next)) },
 ];
 
-/** From each old record to the one that continues it. Two records can share an id, so none is used twice. */
+/**
+ * Maps each old record to the new record that continues it. Two records can share an id, so no record is paired twice.
+ */
 function pairRecords(before: Resource[], after: Resource[], likenesses: Likeness[]): Map<Resource, Resource> {
   const pairs = new Map<Resource, Resource>();
   const unpaired = new Set(after);
@@ -66,18 +73,18 @@ const describe = ({ urn, id }: Resource): string => `${urn} (id ${id})`;
 export function lossesBetween(before: Tracked, after: Tracked, { followMoves }: { followMoves: boolean }): Losses {
   const pairs = pairRecords(before.managed, after.managed, [SAME_RECORD, ...(followMoves ? MOVED : [])]);
   const continued = new Set(pairs.values());
-  // A create in doubt has no id yet.
+  // A create in doubt has no id yet, so it is recognised by its URN, or by its type and name.
   const placeOf = ({ urn, type }: Resource): string => (followMoves ? JSON.stringify([type, parseUrn(urn).name]) : urn);
   const placesOf = (resources: Resource[]): Set<string> => new Set(resources.map(placeOf));
   const [oldDoubts, doubts] = [placesOf(before.inDoubt), placesOf(after.inDoubt)];
   const added = placesOf(after.managed.filter((each) => !continued.has(each)));
-  // A resource that falls into doubt is still tracked, and so is a doubt that the import settles with a record.
+  // A resource that the import puts in doubt is still tracked. So is a create in doubt that the import gives a record.
   const isNowInDoubt = (each: Resource): boolean => doubts.has(placeOf(each)) && !oldDoubts.has(placeOf(each));
   const lost = before.managed.filter((each) => !pairs.has(each) && !isNowInDoubt(each));
   const lostDoubts = before.inDoubt.filter((each) => !doubts.has(placeOf(each)) && !added.has(placeOf(each)));
   return {
     kept: pairs.size,
-    // A long list is cut short, so the gravest come first.
+    // A long list is cut short, so the most serious losses come first.
     forgotten: [
       ...lost.filter(({ protect }) => protect).map((each) => `${describe(each)}, which is protected`),
       ...lostDoubts.map(({ urn }) => `${urn}, whose create is in doubt`),
@@ -91,7 +98,10 @@ export function lossesBetween(before: Tracked, after: Tracked, { followMoves }: 
   };
 }
 
-/** Gives warnings of the losses that are allowed, and throws if any is not. `version` is the one being replaced. */
+/**
+ * Returns warnings of the losses that the flags allow, and throws if any loss is not allowed. `version` is the version
+ * that the import replaces.
+ */
 export function admitLosses(
   { forgotten, unguarded, forgetsProtected }: Losses,
   { allowForget, allowUnprotect }: Pick<StateImport, 'allowForget' | 'allowUnprotect'>,

@@ -1,4 +1,5 @@
-// The secrets of a state or a resource that is being imported. None may be stored in clear, or so that nobody can open it.
+// Checks the secrets of a state that is being imported. No secret may be stored in clear, or under a key that nobody
+// has.
 
 import type { ConfigSecret } from '../../contract/transfers.ts';
 import { toExactJson } from '../../encoding/exact-json.ts';
@@ -19,11 +20,11 @@ const EXPORT_AGAIN =
 function faultOf(secret: StoredSecret, provider: string | undefined, cipher: Cipher): string | undefined {
   const { ciphertext } = secret;
   if (typeof ciphertext !== 'string' || Object.keys(secret).length > 2) return 'is not encrypted';
-  // Only its owner can open it, and the pulumi CLI goes on doing so.
+  // The service cannot open a secret that is under the user's own provider. The pulumi CLI can, so it is accepted.
   if (provider === 'passphrase' && !isPassphraseCiphertext(ciphertext)) return 'is not encrypted with a passphrase';
   if (provider) return undefined;
   try {
-    // As a run will read it.
+    // The secret is decrypted and parsed exactly as a run will do it.
     ValueSchema.parse(decryptValue(secret as Value, cipher));
     return undefined;
   } catch (error) {
@@ -55,7 +56,10 @@ function configTypeOf(value: Value): ConfigSecret['type'] {
   return typeof value === 'boolean' ? 'boolean' : 'string';
 }
 
-/** A state encrypts a value's JSON, and config its text. Done here, the change needs no right to read secrets. */
+/**
+ * Converts a secret of the state into a secret of the config. A state encrypts a value's JSON, whereas config encrypts
+ * its text. The service does the conversion, so that the user needs no right to read secrets.
+ */
 export function toConfigSecret(ciphertext: string, cipher: Cipher): ConfigSecret {
   const stored = { [SIGNATURE]: SECRET_TAG, ciphertext } as const;
   const fault = faultOf(stored, undefined, cipher);

@@ -1,4 +1,4 @@
-// Replaces a stack's state with an uploaded one, which is checked whole first.
+// Replaces a stack's state with an uploaded one, after checking all of it.
 
 import { plural } from '../../display/text.ts';
 import { summarize } from '../../engine/fold.ts';
@@ -20,13 +20,16 @@ import { checkSecrets } from './import-secrets.ts';
 import { indentedList, MAX_LINE_CHARACTERS, type OperationContext, type OperationResult } from './operation.ts';
 import { moveToStack } from './urns.ts';
 
-/** The list of a state's plugins lives in the stack's record. */
+/** The list of a state's plugins is kept in the stack's record, which has limited room. */
 const MAX_PLUGIN_LIST_CHARACTERS = 64 * 1024;
 
 const list = (lines: string[]): string => indentedList(lines).slice(1);
 const warning = (summary: string, detail: string): Diagnostic => ({ severity: 'warning', summary, detail });
 
-/** For a deployment that came through the API. The pulumi CLI has judged the stack's name in its URNs already. */
+/**
+ * Stores a state that the pulumi CLI sent through the API, ready for an import run. That CLI has already checked the
+ * stack's name in the URNs, so they are kept as they are.
+ */
 export async function stageImport(store: Store, stack: StackRecord, deployment: Deployment): Promise<StateImport> {
   const staged = structuredClone(deployment);
   const cipher = await stackCipher(store, stack);
@@ -39,7 +42,7 @@ export async function stageImport(store: Store, stack: StackRecord, deployment: 
   return { kind: 'import-state', upload, otherUrns: 'keep', byPulumi: true };
 }
 
-/** An import is also how a damaged checkpoint is replaced, so that must not stand in its way. */
+/** An import is also how a damaged checkpoint is replaced, so an unreadable state gives only a warning. */
 async function presentResources({ store, stack }: OperationContext, notes: Diagnostic[]): Promise<Tracked> {
   try {
     return trackedIn(await store.checkpoints.read(stack.checkpoint, { withoutValues: true }));
@@ -117,7 +120,7 @@ function cautions(deployment: Deployment): Diagnostic[] {
   ];
 }
 
-/** An upload that cannot be read, or whose secrets are refused, may hold one in clear. So it is erased. */
+/** An upload is erased if it cannot be read or its secrets are refused, because it may hold a secret in clear. */
 async function readSealedUpload({ store, stack, cipher }: OperationContext, sha256: string): Promise<Deployment> {
   try {
     const uploaded = await store.checkpoints.readUpload(stack.id, sha256);
@@ -131,17 +134,17 @@ async function readSealedUpload({ store, stack, cipher }: OperationContext, sha2
 
 export async function importState(context: OperationContext, work: StateImport): Promise<OperationResult> {
   const notes: Diagnostic[] = [];
-  // First, and only by name, so that two big states are never in memory together.
+  // The present state is read first and without its values, so that two big states are never in memory together.
   const before = await presentResources(context, notes);
   const { deployment: uploaded, version } = unmarkVersion(await readSealedUpload(context, work.upload), context.stack);
   const deployment = underOwnName(context, uploaded, work, notes);
   checkIntegrity(deployment);
 
   const exported = work.byPulumi ? version : undefined;
-  // Whoever edits the present state has seen all that they take out of it.
+  // Someone who edits the present state has seen everything that they take out of it, and so needs no flag to allow it.
   const isEdit = exported !== undefined && (await isEditOfPresent(context, deployment, exported));
   const after = trackedIn(deployment);
-  // An earlier export that has a resource under another name would undo a rename.
+  // Moves are not followed for an older export: if it has a resource under another name, it would undo a rename.
   const losses = lossesBetween(before, after, { followMoves: isEdit || exported === undefined });
   notes.push(
     ...admitLosses(losses, isEdit ? { allowForget: true, allowUnprotect: true } : work, context.stack.version),
@@ -155,7 +158,8 @@ export async function importState(context: OperationContext, work: StateImport):
   const counts = Object.entries({ import: size - same, forget: before.managed.length - same, same }).filter(
     ([, count]) => count > 0,
   );
-  // Even with nothing left out, it may drop a protection, or add a resource that the next update deletes.
+  // An import is always destructive. Even with nothing left out, it may drop a protection, or add a resource that the
+  // next update deletes.
   return {
     deployment,
     counts: Object.fromEntries(counts),

@@ -1,5 +1,6 @@
-// A state operation is a run that replaces a stack's checkpoint or name without the engine. It holds the lock, and it may be
-// worked out more than once, or only to be shown to an approver: nothing counts until the run commits it.
+// What every state operation is given and returns. A state operation is a run that replaces a stack's checkpoint or
+// name without a program or a provider. It holds the stack's lock. Its result may be computed more than once, or only
+// to be shown to an approver, so nothing may take effect until the run commits it.
 import type { Deployment } from '../../model/checkpoint.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Counts } from '../../model/events.ts';
@@ -12,7 +13,7 @@ import type { Store } from '../../store/store.ts';
 export interface OperationContext {
   store: Store;
   run: RunRecord;
-  /** As it stands under the lock. */
+  /** The stack's record, as read under the lock. */
   stack: StackRecord;
   cipher: Cipher;
   nowMs: number;
@@ -20,27 +21,27 @@ export interface OperationContext {
 
 /** A state operation that cannot be done throws a UserError instead, and the stack stays as it was. */
 export interface OperationResult {
-  /** The next version, its secrets encrypted with the stack's key. Absent leaves the checkpoint as it is. */
+  /**
+   * The next version of the state, with secrets encrypted by the stack's key. If absent, the checkpoint stays as it is.
+   */
   deployment?: Deployment;
   rename?: StackName;
   remove?: true;
   counts?: Counts;
   /** What was done, and any warnings. An approver reads them too. */
   notes?: Diagnostic[];
-  /** It can lose track of a resource or expose one to deletion, so it counts as a delete for approvals. */
+  /** The operation can lose track of a resource or expose one to deletion, so approval rules count it as a delete. */
   destructive: boolean;
   /** The last deployed program still describes the state, so triggers may go on running it. */
   keepsProgram?: boolean;
-  /** Running that program again would undo this, so a trigger asks for approval first. */
+  /** Running that program again would undo the operation, so a trigger must ask for approval first. */
   overrulesProgram?: boolean;
 }
-
-// Lists inside messages.
 
 const MAX_LISTED = 50;
 export const MAX_LINE_CHARACTERS = 1000;
 
-/** One indented line for each, to follow a colon. A long list is cut short. */
+/** Formats items for a message, to follow a colon: one indented line for each. A long list is cut short. */
 export function indentedList(items: string[]): string {
   const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
   return [...items.slice(0, MAX_LISTED), ...more].map((item) => `\n  ${item.slice(0, MAX_LINE_CHARACTERS)}`).join('');

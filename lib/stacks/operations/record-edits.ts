@@ -18,7 +18,7 @@ export interface Edited {
 const describe = ({ urn, id }: Resource): string => displayUrn(urn) + (id ? ` with id ${id}` : '');
 const info = (summary: string, detail?: string): Diagnostic => ({ severity: 'info', summary, detail });
 
-/** Every record of each URN: the live one, and old copies that await deletion. */
+/** Returns the records of each URN: the live one, and any old copies that await deletion. */
 function copiesOf(deployment: Deployment, urns: Urn[]): Resource[][] {
   const found = new Map<Urn, Resource[]>(urns.map((urn) => [urn, []]));
   for (const resource of deployment.resources) found.get(resource.urn)?.push(resource);
@@ -31,7 +31,7 @@ function copiesOf(deployment: Deployment, urns: Urn[]): Resource[][] {
   return [...found.values()];
 }
 
-/** Copies are different things in the world, so one is never forgotten along with another. */
+/** Copies with different ids are different objects in the cloud, so the user must say which one to forget. */
 function chooseCopy(copies: Resource[], id: string | undefined): Resource[] {
   const chosen = copies.filter((copy) => id === undefined || copy.id === id);
   if (new Set(chosen.map((copy) => copy.id)).size === 1) return chosen;
@@ -42,7 +42,7 @@ function chooseCopy(copies: Resource[], id: string | undefined): Resource[] {
   );
 }
 
-/** What cannot stay once `targets` are gone, near or far. A URN is gone when its last copy is. */
+/** Finds what depends on `targets`, directly or not. A URN counts as gone only when its last copy is gone. */
 function dependentsOf(deployment: Deployment, targets: Resource[]): Resource[] {
   const users = new Map<string, Resource[]>();
   for (const resource of [...deployment.resources, ...resourcesInDoubt(deployment)]) {
@@ -92,7 +92,7 @@ export function deleteRecords(deployment: Deployment, work: StateEditOf<'state-d
     type === 'creating' ? !gone.has(resource) : work.urns !== 'all' && !goneIds.has(identity(resource)),
   );
   const left = deployment.resources.filter((resource) => !gone.has(resource));
-  // What used a copy that is gone now uses one that is left, and has to come after it.
+  // A resource that depended on a deleted copy now depends on a remaining one, and so has to come after that copy.
   const goneUrns = new Set(doomed.map(({ urn }) => urn));
   const resources = left.some(({ urn }) => goneUrns.has(urn)) ? orderResources(left) : left;
   const note =
@@ -111,7 +111,7 @@ export function protectRecords(deployment: Deployment, work: StateEditOf<'state-
     work.urns === 'all'
       ? deployment.resources.filter((resource) => !protect || isManaged(resource))
       : copiesOf(deployment, work.urns).flat();
-  // An old copy has been replaced already, and protecting it would only stop the next run.
+  // An old copy is never protected: it has been replaced already, and protecting it would only stop the next run.
   const changing = new Set(named.filter((each) => Boolean(each.protect) !== protect && !(protect && each.delete)));
   const resources = deployment.resources.map((resource) => {
     if (!changing.has(resource)) return resource;

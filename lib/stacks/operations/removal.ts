@@ -1,4 +1,5 @@
-// Removing a stack frees its name and keeps all the rest until it is erased, so that it can be restored.
+// Removes and restores stacks. A removal frees the stack's name and keeps everything else until the stack is erased, so
+// that it can be restored.
 
 import type { RemovedStack } from '../../contract/history.ts';
 import { type Deployment, emptyDeployment, resourcesInDoubt } from '../../model/checkpoint.ts';
@@ -14,7 +15,7 @@ import { takeName } from './rename.ts';
 
 const RESTORABLE_MS = RESTORABLE_DAYS * DAY_MS;
 
-/** As in Pulumi, any record counts: even the root holds outputs that other stacks may read. */
+/** As in Pulumi, every record counts, because even the root resource holds outputs that other stacks may read. */
 export const hasResources = ({ resources, pending_operations }: Deployment): boolean =>
   resources.length + pending_operations.length > 0;
 
@@ -91,9 +92,9 @@ function describe({ id, name, removed, state }: StackRecord): RemovedStack[] {
   return [{ id, name, ...times, removedBy: removed.by, resourceCount: state?.resourceCount ?? 0 }];
 }
 
-/** Those that could still be restored at a time, and whose full name starts with `prefix`. The latest removal is first. */
+/** Lists the removed stacks under `prefix` that could still be restored at `atMs`. The latest removal comes first. */
 export async function restorableStacks(store: Store, prefix: string, atMs: number): Promise<RemovedStack[]> {
-  // A removal is noted shortly before it happens.
+  // A removal is noted shortly before it happens, so the search begins a day early.
   const stacks = await store.stacks.listRemoved(prefix, atMs - RESTORABLE_MS - DAY_MS);
   return stacks
     .flatMap(describe)

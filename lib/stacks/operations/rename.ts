@@ -1,4 +1,5 @@
-// Giving a stack another name.
+// Gives a stack another name, and warns of what a rename cannot carry along: values that a program may have built from
+// the old name.
 import type { Deployment, Resource } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName, STACK_REFERENCE_TYPE, STACK_TYPE, type StackName } from '../../model/names.ts';
@@ -8,7 +9,7 @@ import type { StackRecord } from '../../store/stacks.ts';
 import { indentedList, type OperationContext, type OperationResult } from './operation.ts';
 import { moveToStack } from './urns.ts';
 
-/** Secrets are not searched: that one holds the name is already something of its text. */
+/** Secrets are not searched, because saying that a secret holds the name would reveal a part of it. */
 function pathsMatching(value: Value, pattern: RegExp, path: Path): Path[] {
   const text = isAsset(value) ? value.text : value;
   if (typeof text === 'string') return pattern.test(text) ? [path] : [];
@@ -26,7 +27,7 @@ function usesOf({ urn, type, inputs = {}, outputs = {} }: Resource, pattern: Reg
 function renameWarnings({ resources }: Deployment, from: StackName, to: StackName): Diagnostic[] {
   const lost = (['stack', 'project'] as const).filter((part) => from[part] !== to[part]).map((part) => from[part]);
   if (lost.length === 0) return [];
-  // As a word: `dev` is in `logs-dev`, and not in `device`.
+  // The name must appear as a word: `dev` is found in `logs-dev`, but not in `device`.
   const pattern = new RegExp(`(?<![A-Za-z0-9])(${lost.join('|').replaceAll('.', '\\.')})(?![a-z0-9])`);
   const live = resources.filter((resource) => !resource.delete);
   const uses = live.flatMap((resource) => usesOf(resource, pattern));
@@ -49,7 +50,9 @@ function renameWarnings({ resources }: Deployment, from: StackName, to: StackNam
   ];
 }
 
-/** Claims the name for this run, and moves the state to it. `ifTaken` is the advice for a name that is not free. */
+/**
+ * Reserves the name for this run, and rewrites the state's URNs to it. `ifTaken` is the advice if the name is not free.
+ */
 export async function takeName(
   { store, stack, run, cipher }: OperationContext,
   deployment: Deployment,
@@ -70,9 +73,10 @@ export async function takeName(
     deployment: moveToStack(deployment, cipher, stack.name, to),
     rename: to,
     notes,
-    // The old name is left free for a stack with no approval rule, and references to it lead nowhere.
+    // A rename frees the old name for a stack with no approval rule, and references to that name stop working.
     destructive: formatStackName(to) !== formatStackName(stack.name),
-    // Otherwise the program would now change resources, which a person must see before any trigger runs it.
+    // In another project, or after a warning, the program may now change resources. A person must see that before any
+    // trigger runs the program.
     keepsProgram: to.project === stack.name.project && notes.length === 0,
   };
 }
@@ -88,7 +92,7 @@ export async function renameStack(
   return { ...done, notes: [{ severity: 'info', summary: `Renaming ${from} to ${name}` }, ...(done.notes ?? [])] };
 }
 
-/** A config key, once the project `from` has become `to`. */
+/** Respells a config key for a stack that has moved from the project `from` to the project `to`. */
 export const keyInProject = (key: string, from: string, to: string): string =>
   key.startsWith(`${from}:`) ? to + key.slice(from.length) : key;
 
@@ -96,7 +100,7 @@ export function keysInProject<T>(config: Record<string, T>, from: string, to: st
   return Object.fromEntries(Object.entries(config).map(([key, value]) => [keyInProject(key, from, to), value]));
 }
 
-/** The fields of the record that change when it takes a name. */
+/** Returns the fields of a stack's record that change when it takes a new name. */
 export function underName(
   { name, overrides, overrideOrigins, tags }: StackRecord,
   to: StackName,

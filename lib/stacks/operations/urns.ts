@@ -1,4 +1,4 @@
-// Changes URNs wherever a checkpoint holds one, and nothing else.
+// Rewrites URNs wherever a checkpoint holds one, and changes nothing else.
 
 import { parseExactJson, toExactJson } from '../../encoding/exact-json.ts';
 import type { Deployment, Resource } from '../../model/checkpoint.ts';
@@ -24,7 +24,7 @@ function moveInField(field: unknown, move: Move): unknown {
   return typeof field === 'string' && field.startsWith('urn:pulumi:') ? move(field) : field;
 }
 
-/** Undefined for a secret that the pulumi CLI encrypted with a passphrase or a key of its own. */
+/** Decrypts a secret. Returns undefined if the pulumi CLI encrypted it with a passphrase or a key of the user's own. */
 function textOf({ ciphertext }: ValueMap, cipher: Cipher): string | undefined {
   try {
     return cipher.decryptText(String(ciphertext));
@@ -37,7 +37,8 @@ function moveInValue(value: Value, move: Move, cipher: Cipher): Value {
   if (isReference(value)) return typeof value.urn === 'string' ? { ...value, urn: move(value.urn) } : value;
   if (!isSecret(value)) return mapChildren(value, (child) => moveInValue(child, move, cipher));
   const text = textOf(value, cipher);
-  // The key of a special value, in quotes that are not escaped, so not inside a string.
+  // Only a value with a signature key can hold a resource reference. Inside a JSON string the quotes would be escaped,
+  // so this test does not match ordinary text.
   if (!text?.includes(`"${SIGNATURE}"`)) return value;
   const moved = moveInValue(parseExactJson(text) as Value, move, cipher);
   return { ...(value as ValueMap), ciphertext: cipher.encryptText(toExactJson(moved)) };
@@ -55,7 +56,7 @@ function moveInResource(resource: Resource, move: Move, cipher: Cipher): Resourc
   return moved;
 }
 
-/** Takes and gives the stored form. A secret is encrypted anew only if it may hold a reference to a resource. */
+/** Works on the stored form of a state. A secret is encrypted again only if it may hold a reference to a resource. */
 export function moveUrns(deployment: Deployment, cipher: Cipher, move: Move): Deployment {
   return {
     ...deployment,
@@ -67,7 +68,9 @@ export function moveUrns(deployment: Deployment, cipher: Cipher, move: Move): De
   };
 }
 
-/** A URN of another stack, as a stack reference's outputs may hold, stays as it is. */
+/**
+ * Moves a state to another stack name. A URN of some other stack, as in a stack reference's outputs, stays as it is.
+ */
 export function moveToStack(deployment: Deployment, cipher: Cipher, from: StackName, to: StackName): Deployment {
   const prefixOf = ({ stack, project }: StackName): string => `urn:pulumi:${stack}::${project}::`;
   const [before, after] = [prefixOf(from), prefixOf(to)];

@@ -151,7 +151,7 @@ export class S3Blobs implements Blobs {
     }
   }
 
-  /** The SDK's retries end when the headers arrive, so a body that breaks off is ours to fetch again. */
+  /** The SDK stops retrying once the headers have arrived, so this fetches the object again if its body breaks off. */
   async #read(key: string, range: string | undefined): Promise<Uint8Array | undefined> {
     for (let attempt = 1; ; attempt++) {
       const body = await this.#open(key, range);
@@ -172,7 +172,7 @@ export class S3Blobs implements Blobs {
     }
   }
 
-  /** Returns those that are worth another try. */
+  /** Returns the objects that S3 failed to delete for a passing reason, which are worth another try. */
   async #deleteObjects(objects: ObjectIdentifier[]): Promise<ObjectIdentifier[]> {
     const { Errors: errors = [] } = await this.#client.send(
       new DeleteObjectsCommand({ Bucket: this.#bucket, Delete: { Objects: objects, Quiet: true } }),

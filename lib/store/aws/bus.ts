@@ -13,7 +13,7 @@ import type { Bus, Subscription } from '../ports.ts';
 import { isNamed } from './clients.ts';
 
 const TARGET_ID = 'updraft';
-/** A pattern that EventBridge does not accept, a bus that does not exist, and too many rules. */
+/** These are the user's to mend: an invalid pattern, a bus that does not exist, and too many rules. */
 const REFUSALS = ['InvalidEventPatternException', 'ResourceNotFoundException', 'LimitExceededException'];
 
 export class EventBridgeBus implements Bus {
@@ -59,7 +59,7 @@ export class EventBridgeBus implements Bus {
     }
   }
 
-  /** The queue's policy admits the rules whose names begin with its own. */
+  /** The queue's policy accepts events only from rules whose names begin with the queue's own name. */
   #ruleName(id: string): string {
     return `${this.#queueArn.split(':').at(-1)}-${id}`;
   }

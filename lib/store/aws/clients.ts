@@ -7,12 +7,12 @@ export interface Connection {
   endpoint?: string;
   region?: string;
   credentials?: { accessKeyId: string; secretAccessKey: string };
-  /** For a program on an operator's machine, which may be behind a proxy. */
+  /** Replaces the HTTP handler, for a command on an operator's machine that may be behind a proxy. */
   requestHandler?: object;
 }
 
 export interface Timeouts {
-  /** How long a connection may stay silent, in the middle of a body too. */
+  /** How long a connection may stay silent, even in the middle of a body. */
   silenceMs: number;
   /** How long one attempt may take to send its request and get the answer's headers. */
   requestMs: number;
@@ -24,11 +24,11 @@ export interface ClientSettings extends Connection {
   requestHandler: object;
 }
 
-/** A stalled call is given up, and tried again, well within a lease. */
+/** With these timeouts, a stalled call is given up and retried well before a coordinator's lease lapses. */
 export const SMALL_CALLS: Timeouts = { silenceMs: 4_000, requestMs: 8_000 };
 
 const CONNECT_MS = 3_000;
-/** The SDK backs off between these, and further when it is throttled. */
+/** The SDK waits between attempts, and waits longer when it is throttled. */
 const SDK_ATTEMPTS = 6;
 /** Lambda allows 1,024 file descriptors in all. */
 const AGENT = { keepAlive: true, maxSockets: 64 };
@@ -37,7 +37,7 @@ export function clientSettings(connection: Connection, timeouts: Timeouts): Clie
   return {
     ...connection,
     maxAttempts: SDK_ATTEMPTS,
-    // Otherwise every call sorts and composes its middleware anew.
+    // Without this, the SDK sorts and composes its middleware again for every call.
     cacheMiddleware: true,
     // By default the SDK waits for ever, and `requestTimeout` only warns.
     requestHandler: connection.requestHandler ?? {
@@ -61,8 +61,8 @@ const MAX_FRUITLESS_ROUNDS = 8;
 const FIRST_BACKOFF_MS = 25;
 
 /**
- * Batch calls can succeed in part, and the SDK does not retry those. `attempt` returns the entries that are left.
- * Only rounds that get nothing done count towards giving up.
+ * A batch call can succeed in part, and the SDK does not retry the rest, so this does. `attempt` returns the entries
+ * that are left. Only attempts that get nothing done count towards giving up.
  */
 export async function finishBatch<T>(what: string, entries: T[], attempt: (left: T[]) => Promise<T[]>): Promise<void> {
   let left = entries;

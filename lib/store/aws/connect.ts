@@ -25,7 +25,8 @@ export function connectAws(environment: ServiceEnvironment, connection: Connecti
   const dynamo = new DynamoDBClient(clientSettings(connection, SMALL_CALLS));
   const s3 = new S3Client({
     ...clientSettings(connection, TRANSFERS),
-    // The signature already covers a body's SHA-256, and a presigned PUT would carry the CRC of an empty body.
+    // A request's signature already covers the SHA-256 of its body. By default the SDK would also put the CRC of an
+    // empty body into a presigned PUT, which no real upload could match.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
   });

@@ -1,4 +1,4 @@
-// Items, conditions and updates, as DynamoDB spells them.
+// Translates items, conditions and updates into DynamoDB's wire format and expression language.
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import type { Attribute, Condition, Item, Update } from '../ports.ts';
 
@@ -26,7 +26,9 @@ export function fromWire(item: WireItem): Item {
 
 const LONGEST_NUMBER_BYTES = 21;
 
-/** As DynamoDB counts: names too, and text in UTF-8. */
+/**
+ * An upper bound on an item's size as DynamoDB counts it, which includes attribute names and measures text in UTF-8.
+ */
 export function itemBytes(item: Record<string, Attribute>): number {
   let bytes = 0;
   for (const [name, value] of Object.entries(item)) {
@@ -37,7 +39,7 @@ export function itemBytes(item: Record<string, Attribute>): number {
   return bytes;
 }
 
-/** Builds the expressions of one request. Every name and value goes by placeholder, so none can be misread. */
+/** Builds the expressions of one request. Every name and value becomes a placeholder, so none can be read as syntax. */
 export class Expressions {
   readonly #names = new Map<string, string>();
   readonly #values: [string, AttributeValue][] = [];
@@ -54,11 +56,11 @@ export class Expressions {
     const sets = Object.entries(set).map(([name, value]) => `${this.#name(name)} = ${this.#value(value)}`);
     const removals = remove.map((name) => this.#name(name));
     const clauses = [sets.length && `SET ${sets.join(', ')}`, removals.length && `REMOVE ${removals.join(', ')}`];
-    // An expression cannot be empty, so an update that changes nothing removes what is not there.
+    // DynamoDB refuses an empty expression, so an update that changes nothing removes an attribute that never exists.
     return clauses.filter(Boolean).join(' ') || `REMOVE ${this.#name('(nothing)')}`;
   }
 
-  /** Call last. DynamoDB refuses empty maps here. */
+  /** Call this after the expressions are built. An empty map is left out, because DynamoDB refuses one. */
   placeholders(): { ExpressionAttributeNames?: Record<string, string>; ExpressionAttributeValues?: WireItem } {
     const names = [...this.#names].map(([name, placeholder]) => [placeholder, name]);
     return {
@@ -68,13 +70,15 @@ export class Expressions {
   }
 
   #join(parts: Condition[], operator: 'AND' | 'OR', inAnd: boolean): string {
-    // There is no literal for true or false: all of nothing always holds, and any of nothing never does.
+    // DynamoDB has no literal for true or false. An empty `all` must always hold and an empty `any` must never hold, so
+    // they are written as "present or absent" and "present and absent".
     if (parts.length === 0)
       return this.#join([{ present: 'pk' }, { absent: 'pk' }], operator === 'AND' ? 'OR' : 'AND', inAnd);
     const joined = parts
       .map((part) => this.condition(part, parts.length === 1 ? inAnd : operator === 'AND'))
       .join(` ${operator} `);
-    // AND binds tighter than OR. DynamoDB refuses doubled parentheses, and dynalite slows with every level of them.
+    // AND binds tighter than OR, so only an OR inside an AND needs parentheses. No others are added, because DynamoDB
+    // refuses doubled parentheses and dynalite gets slower with every level.
     return inAnd && operator === 'OR' && parts.length > 1 ? `(${joined})` : joined;
   }
 

@@ -20,7 +20,7 @@ export class KmsKeys implements Keys {
   }
 
   async unwrap(wrapped: Uint8Array, context: Record<string, string>): Promise<Uint8Array> {
-    // Naming our key keeps KMS from unwrapping what some other key wrapped.
+    // Naming our key stops KMS from unwrapping a data key that some other KMS key wrapped.
     const { Plaintext: key } = await this.#client.send(
       new DecryptCommand({ KeyId: this.#keyId, CiphertextBlob: wrapped, EncryptionContext: context }),
     );

@@ -1,3 +1,4 @@
+// The LongPool port on CodeBuild.
 import {
   BatchGetBuildsCommand,
   type Build,
@@ -11,9 +12,9 @@ import { sha256Of } from '../../encoding/hashes.ts';
 import type { LongPool } from '../ports.ts';
 
 const RECENT_BUILDS = 5;
-/** In these the worker has already exited, though the build still counts as in progress. */
+/** In these phases the worker has already exited, though the build still counts as in progress. */
 const CLOSING_PHASES = new Set(['POST_BUILD', 'UPLOAD_ARTIFACTS', 'FINALIZING', 'COMPLETED']);
-/** A worker that fails by itself this soon could not start. */
+/** A worker that exits with an error within this time is taken to have failed to start. */
 const START_SECONDS = 20;
 const KILLED = /signal: |exit status (137|143)/;
 
@@ -21,7 +22,9 @@ const inProgress = (build: Build): boolean => build.buildStatus === 'IN_PROGRESS
 const messagesOf = (phase: BuildPhase): string =>
   (phase.contexts ?? []).flatMap((context) => context.message || []).join('; ');
 
-/** Why a build never served, if it did not. One that was killed or broke later is simply replaced. */
+/**
+ * Says why a build never served a ticket, if it did not. A build that was killed, or broke later, is simply replaced.
+ */
 function startFailure(build: Build): string | undefined {
   const phase = build.phases?.find(({ phaseStatus }) => !['SUCCEEDED', 'IN_PROGRESS', undefined].includes(phaseStatus));
   if (!phase || phase.phaseStatus === 'STOPPED' || CLOSING_PHASES.has(phase.phaseType ?? '')) return undefined;
@@ -65,7 +68,8 @@ export class CodeBuildPool implements LongPool {
     try {
       await this.#client.send(new StartBuildCommand({ projectName: this.#project, idempotencyToken }));
     } catch (error) {
-      // Our own job may be what uses up the limit. If that one is closing, the next call starts another.
+      // The build that uses up the limit may be our own, which is no error. If it is closing, the next call starts
+      // another.
       const atLimit = isRefusal(error) && error.name === 'AccountLimitExceededException';
       if (!atLimit || !((latest && inProgress(latest)) || (await this.#recentBuilds()).some(inProgress))) throw error;
     }
@@ -73,7 +77,8 @@ export class CodeBuildPool implements LongPool {
 
   /** Newest first. */
   async #recentBuilds(): Promise<Build[]> {
-    // That is the default order. Asking for it is an error once a project has over 100 builds.
+    // Newest first is CodeBuild's default order. Asking for it explicitly is an error once a project has over 100
+    // builds.
     const listed = await this.#client.send(new ListBuildsForProjectCommand({ projectName: this.#project }));
     const ids = listed.ids?.slice(0, RECENT_BUILDS) ?? [];
     if (ids.length === 0) return [];

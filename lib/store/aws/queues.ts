@@ -15,7 +15,7 @@ export const MAX_WAIT_SECONDS = 20;
 const BATCH_MESSAGES = 10;
 const BATCHES_AT_ONCE = 8;
 
-/** A whole batch may weigh no more than one message. */
+/** SQS applies its size limit for one message to a whole batch as well. */
 function batchesOf(bodies: string[]): string[][] {
   const batches: string[][] = [];
   let room = 0;
@@ -48,7 +48,7 @@ export class SqsQueues implements Queues {
     this.#urlPrefix = urlPrefix;
   }
 
-  /** A delay beyond what SQS allows is cut to that. */
+  /** A delay that is longer than SQS allows is shortened to the limit. */
   async send(queue: string, bodies: string[], delaySeconds = 0): Promise<void> {
     const DelaySeconds = wholeSeconds(delaySeconds, SQS_MAX_DELAY_SECONDS);
     await pLimit(BATCHES_AT_ONCE).map(batchesOf(bodies), (batch) => {

@@ -1,4 +1,4 @@
-// Deploy roles, through STS.
+// Assumes a stack's deploy role through STS.
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { type Connection, clientSettings, SMALL_CALLS } from './clients.ts';
 

@@ -22,7 +22,7 @@ const BATCHES_AT_ONCE = 8;
 
 const wireKey = ({ pk, sk }: Key): WireItem => ({ pk: { S: pk }, sk: { S: sk } });
 const keyText = ({ pk, sk }: Key): string => `${pk.length}:${pk}${sk}`;
-/** A batch that names a key twice is refused whole. */
+/** DynamoDB refuses a whole batch if it names a key twice. */
 const distinct = (keys: Key[]): Key[] => [...new Map(keys.map((key) => [keyText(key), key])).values()];
 
 function checkSize(item: Item): void {
@@ -122,7 +122,7 @@ export class DynamoTable implements Table {
   }
 
   async *query({ pk, from, reverse = false, limit }: Query): AsyncIterable<Item> {
-    // No sort key is empty, and DynamoDB refuses to compare with one that is.
+    // DynamoDB refuses to compare with an empty sort key. No key is empty, so nothing can come before that one.
     if (from === '' && reverse) return;
     let wanted = limit ?? Number.POSITIVE_INFINITY;
     let after: WireItem | undefined;
@@ -140,7 +140,7 @@ export class DynamoTable implements Table {
       );
       for (const item of page.Items ?? []) yield fromWire(item);
       wanted -= page.Items?.length ?? 0;
-      // A page may be empty with more to come.
+      // Only a missing LastEvaluatedKey marks the end. An empty page may have more pages after it.
       after = page.LastEvaluatedKey;
       if (!after) return;
     }

@@ -1,4 +1,4 @@
-// Takes from an event, or the body of a webhook, the little that a trigger needs of it.
+// Turns an EventBridge event into a firing, which holds only the little that a trigger needs of the event.
 import { z } from 'zod';
 import { NOTICE_SOURCE } from '../../contract/notices.ts';
 import { UserError } from '../../model/diagnostics.ts';
@@ -28,13 +28,16 @@ function scalarAt(document: unknown, path: string): Firing['values'][string] {
     throw new UserError(`The event has more than ${MAX_HELD_VALUE_BYTES} bytes at ${path}`);
   if (holdsCredential(String(value)))
     throw new UserError(`The event has a credential at ${path}, and a value that a trigger sets is not secret`);
-  // Its digits were lost when it was parsed.
+  // The last digits of such a number were lost when the JSON was parsed.
   if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER)
     throw new UserError(`The event has a number at ${path} that is too big to be read exactly`);
   return { kind: typeof value === 'string' ? 'string' : 'plain', text: String(value) };
 }
 
-/** Throws a UserError if a field is missing, since a run with only some of its values would be a wrong one. */
+/**
+ * Reads the config values that the trigger sets. Throws a UserError if a field is missing, because a run with only some
+ * of its values would deploy the wrong thing.
+ */
 export function valuesFor({ spec }: Trigger, document: unknown): Firing['values'] {
   return mapValues(('set' in spec && spec.set) || {}, (path) => scalarAt(document, path));
 }
@@ -59,7 +62,7 @@ export function eventFiring(trigger: Trigger, event: BusEvent): Firing {
   const sequence = s3 && { of: stableId(s3.bucket.name, s3.object.key), place: s3.object.sequencer.toUpperCase() };
   const subject = s3 ? `s3://${s3.bucket.name}/${s3.object.key}` : event.id;
   return {
-    // S3 may tell of one upload twice, under two ids.
+    // S3 may report one upload twice under two event ids, so its events are told apart by their sequence.
     key: sequence
       ? firingKey(trigger, sequence.of, sequence.place, event['detail-type'])
       : firingKey(trigger, event.id),

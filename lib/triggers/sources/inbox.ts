@@ -1,5 +1,5 @@
-// Firings that come through the API: webhooks, and events that a person fires by hand. They go by the triggers
-// queue like any other, so once the sender has its answer nothing can lose them.
+// Firings that come through the API: webhooks, and events that a person fires by hand. They go through the triggers
+// queue like any other event, so once the sender has its answer they cannot be lost.
 
 import { z } from 'zod';
 import { NOTICE_SOURCE } from '../../contract/notices.ts';
@@ -33,7 +33,7 @@ export function parseWebhookBody(body: Uint8Array): unknown {
   }
 }
 
-/** Undefined if the trigger's pattern leaves it out. */
+/** Returns undefined if the trigger's pattern does not match the webhook's body. */
 export function webhookFiring(trigger: Trigger, id: string, what: string, document: unknown): Firing | undefined {
   const { spec } = trigger;
   if (spec.on !== 'webhook' || (spec.pattern !== undefined && !compilePattern(spec.pattern)(document)))
@@ -41,7 +41,10 @@ export function webhookFiring(trigger: Trigger, id: string, what: string, docume
   return { key: firingKey(trigger, id), what, values: valuesFor(trigger, document) };
 }
 
-/** What an event from a file means to a trigger: nothing, unless it is of the trigger's kind and matches. */
+/**
+ * Returns a function that gives each trigger's firing for an event from a file. A trigger fires only if the event is of
+ * its kind and matches its pattern.
+ */
 function firingsOf(data: unknown): (trigger: Trigger) => Firing | undefined {
   const request = GatewayEventSchema.safeParse(data).data;
   if (request) {
@@ -71,7 +74,9 @@ export function firedByHand(triggers: Trigger[], data: unknown, author: string):
   });
 }
 
-/** Says of each whether it is new. A copy is passed on too, as part of its burst. */
+/**
+ * Sends the firings to the queue, and says of each whether it is new. A copy is sent too, because it prolongs a burst.
+ */
 export async function enqueueFirings(
   store: Store,
   stackId: string,
@@ -87,7 +92,7 @@ export async function enqueueFirings(
       stackId,
       triggerId: trigger.id,
       firing,
-      // The queue keeps no order, so each carries its place.
+      // The queue keeps no order, so a fraction of a millisecond records each firing's position.
       receivedAtMs: nowMs + at / all.length,
     }),
   );

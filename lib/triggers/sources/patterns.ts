@@ -1,5 +1,5 @@
-// EventBridge's pattern language. On AWS, EventBridge itself matches events; this serves local mode,
-// `updraft trigger fire`, and the filter of a webhook.
+// Implements EventBridge's pattern language. On AWS, EventBridge itself matches events. This code serves local mode,
+// `updraft trigger fire`, and the filter of a webhook trigger.
 import { BlockList, isIP } from 'node:net';
 import { UserError } from '../../model/diagnostics.ts';
 import { own } from '../../model/values.ts';
@@ -23,7 +23,7 @@ const OPERATORS = 'prefix, suffix, equals-ignore-case, wildcard, anything-but, n
 const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** A mistake in the pattern, which gathers the names of the fields around it on its way out. */
+/** A mistake in the pattern. As the error propagates, each enclosing field adds its name to `path`. */
 class Fault extends Error {
   readonly path: string[] = [];
 }
@@ -40,7 +40,7 @@ function onlyEntry(fields: Fields): [string, unknown] {
 const textOf = (operand: unknown, operator: string): string =>
   typeof operand === 'string' ? operand : fail(`${operator} takes a string`);
 
-/** By searching, since a regular expression with many `.*` can take for ever. */
+/** This searches for each piece in turn, because a regular expression with many `.*` can backtrack almost for ever. */
 function wildcardTest(pattern: string): TextTest {
   const pieces = [''];
   for (const [token] of pattern.matchAll(/\\?./gs)) {
@@ -106,7 +106,7 @@ function anythingBut(operand: unknown): Matcher {
   return (value) => value !== undefined && !tests.some((test) => test(value));
 }
 
-/** The test is given a scalar, or undefined for a field that has none. */
+/** The returned test is given a scalar, or undefined if the event's field has no scalar. */
 function valueTest(choice: unknown): Matcher {
   if (Array.isArray(choice)) fail('a list of values cannot hold another list');
   if (!isFields(choice)) return (value) => value === choice;
@@ -121,7 +121,7 @@ function valueTest(choice: unknown): Matcher {
   return (value) => typeof value === 'string' && test(value);
 }
 
-/** A list in an event stands for each of its items. */
+/** A list in an event matches if any of its items does, so this returns the items to try. */
 function candidates(value: unknown, wanted: (item: unknown) => boolean): unknown[] {
   const items = [value].flat(Number.POSITIVE_INFINITY).filter(wanted);
   return items.length > 0 ? items : [undefined];

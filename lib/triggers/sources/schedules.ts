@@ -1,9 +1,9 @@
-// When a trigger that goes by the clock is next due.
+// Checks a schedule, and computes when a trigger that goes by the clock is next due.
 import { Cron } from 'croner';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import type { TriggerSpec } from '../../model/triggers.ts';
 
-/** Undefined if never. Times that were missed are not made up for one by one. */
+/** Returns undefined if the trigger is never due again. Several missed times lead to one run, not to one run each. */
 export function nextDueMs(spec: TriggerSpec, afterMs: number): number | undefined {
   if (spec.on === 'ttl') return spec.atMs > afterMs ? spec.atMs : undefined;
   if (spec.on !== 'schedule') return undefined;
@@ -21,7 +21,7 @@ export function checkSchedule(spec: Extract<TriggerSpec, { on: 'schedule' }>, no
   }
   const example = 'Write minute, hour, day of month, month and day of week, as in "0 6 * * MON-FRI".';
   const refuse = (why: string): UserError => new UserError(`${JSON.stringify(spec.cron)} ${why}`, example);
-  // The library would take a date, or seconds, as well.
+  // The cron library would also accept a date, or a field for seconds, and updraft does not.
   if (!/^(@[a-z]+|(\S+\s+){4}\S+)$/.test(spec.cron.trim()) || spec.cron.includes(':'))
     throw refuse('is not a cron expression of five fields');
   let dueMs: number | undefined;

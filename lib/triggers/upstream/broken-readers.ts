@@ -1,5 +1,5 @@
-// Warns, in a stack's plan, of the stacks that read an output which the plan removes. The warning is no part of the
-// journal, because each token may see other stacks.
+// Adds a warning to a stack's plan if the plan removes an output that other stacks read. The warning is made when the
+// events are served and is not in the journal, because each token may see different stacks.
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
 import type { EventPage } from '../../contract/runs.ts';
@@ -20,7 +20,7 @@ type Summary = Extract<RunEvent, { type: 'summary' }>;
 const planSummaryIn = (events: RunEvent[]): Summary | undefined =>
   events.find((event): event is Summary => event.type === 'summary' && event.pass === 'plan' && event.succeeded);
 
-/** The events behind a page's `more`. */
+/** Reads the events that were too big for the page, to which its `more` points. */
 async function eventsKeptApart(store: Store, run: RunRecord, page: EventPage): Promise<RunEvent[]> {
   for await (const { events } of store.journal.read(run.id, page.next - 1)) {
     const bytes = typeof events === 'string' && (await store.journal.readPart(events));
@@ -41,7 +41,7 @@ function removedFrom({ keys, outputs: names }: Upstream, { outputs }: Summary): 
   );
 }
 
-/** The event to show with a page that ends a plan, if the plan breaks any reader. */
+/** Returns the warning to show with the page that ends a plan, if the plan breaks any reader. */
 export async function brokenReaders(
   store: Store,
   run: RunRecord,

@@ -1,4 +1,4 @@
-// Stack outputs, reduced to digests that say whether they have changed and nothing else.
+// Reduces a stack's outputs to keyed digests, which show whether the outputs have changed and reveal nothing else.
 import { createHmac } from 'node:crypto';
 import { type Deployment, isRoot, outsideSecretsProvider } from '../../model/checkpoint.ts';
 import { isBigNumber, isSecret, mapValues, mask, own, type Value, type ValueMap } from '../../model/values.ts';
@@ -7,10 +7,13 @@ import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
 
-/** One digest for each of the names, or with no names, one for all the outputs. */
+/** Returns one digest for each of the names. With no names, it returns a single digest of all the outputs. */
 export type Digester = (outputs: ValueMap, names: string[] | undefined) => string[];
 
-/** The same for values that a program cannot tell apart. Secrecy counts, since it spreads to what reads the value. */
+/**
+ * Gives the same form to values that a program cannot tell apart. Whether a value is secret counts as a difference,
+ * because secrecy spreads to whatever uses the value.
+ */
 function canonical(value: Value): unknown {
   if (isSecret(value)) return { secret: canonical(value.value) };
   if (isBigNumber(value)) return value.digits;
@@ -31,7 +34,7 @@ export async function digesterFor(store: Store, reader: StackRecord): Promise<Di
   return (outputs, names) => names?.map((name) => digest(name, own(outputs, name) ?? null)) ?? [digest(null, outputs)];
 }
 
-/** Secrets that are under a passphrase or a key of the user's own come out empty. */
+/** Decrypts values of a state. Secrets that are under a passphrase or a key of the user's own come out masked. */
 export async function openValues(
   store: Store,
   stack: StackRecord,
@@ -43,7 +46,7 @@ export async function openValues(
   return mapValues(values, (value) => decryptValue(value, cipher));
 }
 
-/** Undefined for a stack that was never deployed, or was destroyed. */
+/** Returns undefined for a stack that was never deployed, or was destroyed. */
 export async function committedOutputs(store: Store, stack: StackRecord | undefined): Promise<ValueMap | undefined> {
   if (!stack) return undefined;
   const deployment = await store.checkpoints.read(stack.checkpoint);

@@ -1,4 +1,5 @@
-// The graph of who reads whom: whether a stack is stale, and whether its turn has come.
+// The graph of which stack reads which. It says whether a stack is stale, and whether the stacks above it have settled
+// so that its turn to redeploy has come.
 import { formatStackName, parseStackName } from '../../model/names.ts';
 import { changesStack } from '../../model/triggers.ts';
 import { mapValues, mask } from '../../model/values.ts';
@@ -13,7 +14,7 @@ import { changedOutputs, deployedWhole, learnReads } from './reads.ts';
 const findStack = (store: Store, name: string): Promise<StackRecord | undefined> =>
   store.stacks.find(parseStackName(name, { org: '' }));
 
-/** Stands for a stack's committed outputs. */
+/** A stamp that changes whenever a stack's committed outputs may have changed. */
 const stampOf = (stack: StackRecord | undefined): string => (stack ? `${stack.id}/${stack.version}` : 'none');
 
 async function check(store: Store, reader: StackRecord, upstream: Upstream): Promise<Upstream> {
@@ -32,9 +33,11 @@ async function check(store: Store, reader: StackRecord, upstream: Upstream): Pro
 }
 
 /**
- * Brings what is known of a stack's reads up to date. `ended` is a run that may no longer be its last.
- * The reader is listed before its upstreams are read, and an upstream commits before it reads its list,
- * so a change is seen by one side at least.
+ * Brings what is known of a stack's reads up to date. `ended` is a run that has just ended, but may no longer be the
+ * stack's last.
+ *
+ * The reader adds itself to an upstream stack's list of readers before it reads that stack's outputs, and the upstream
+ * stack commits before its list is read. So at least one of the two sides sees every change.
  */
 export async function currentReads(
   { store, ambient }: { store: Store; ambient?: string },
@@ -49,7 +52,7 @@ export async function currentReads(
   };
   if (ended && deployedWhole(ended) && ended.createdAtMs > reads.deployedAtMs) await learn(ended);
   if (stack.lastRun && reads.lastRun !== stack.lastRun) await learn(await store.runs.require(stack.lastRun));
-  // A record of 0.1.0 has no keys, and its last run tells them.
+  // A record from release 0.1.0 has no output keys, so they are learnt from the stack's last run.
   if (stack.lastRun && reads.upstreams.some(({ checked, lost }) => checked && !lost))
     reads = await learnReads(store, stack, reads, await store.runs.require(stack.lastRun));
   const records = store.open(TriggerStore);
@@ -61,7 +64,7 @@ export async function currentReads(
   return { ...reads, upstreams };
 }
 
-/** The stacks whose outputs have changed since this one read them. Undefined if there are none. */
+/** Names the stacks whose outputs have changed since this stack read them. Returns undefined if there are none. */
 export function staleIn(stack: StackRecord, { upstreams }: Reads): string[] | undefined {
   const stale = upstreams.filter((each) => changedOutputs(each)).map((each) => each.stack);
   return stack.version > 0 && stale.length > 0 ? stale : undefined;
@@ -83,8 +86,9 @@ export interface Ancestry {
 }
 
 /**
- * A change travels down the graph, so the graph is read from the top down: a stack that is found at rest, and has
- * seen the latest of upstreams that were found at rest before it, has nothing more coming to it.
+ * Looks at the stacks above this one. A change travels down the graph, so the graph is read from the top down. If a
+ * stack is found at rest, and has seen the latest outputs of upstream stacks that were found at rest before it, then no
+ * change is still on its way to that stack.
  */
 export async function ancestryOf(store: Store, stack: StackRecord, reads: Reads): Promise<Ancestry> {
   const records = store.open(TriggerStore);

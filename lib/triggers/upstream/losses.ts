@@ -1,11 +1,12 @@
-// Whether an output that a stack was deployed with has gone since. A program may take that for null or for its
-// default, and replace or delete what rested on it, so no trigger applies it without approval.
+// Finds upstream outputs that a stack was deployed with and that have since gone. A program may read a missing output
+// as null or fall back on a default, and then replace or delete the resources that used it. So no trigger applies such
+// a change without approval.
 import type { ValueMap } from '../../model/values.ts';
 import { type KeyPath, keysIn, lostKeys, type OutputKey } from '../../stacks/output-keys.ts';
 import type { Reads, Upstream } from '../../store/triggers.ts';
 import type { Digester } from './digests.ts';
 
-/** For all of a stack's upstreams together. It keeps the record small. */
+/** The room for the keys of all of a stack's upstreams together, which keeps the trigger record small. */
 const MAX_KEY_CHARACTERS = 50_000;
 const MAX_NAMED = 10;
 
@@ -17,7 +18,10 @@ const digestsOf = (keys: OutputKey[], digest: Digester): string[] =>
     keys.map(({ path }) => JSON.stringify(path)),
   );
 
-/** The keys on the way to a path that the program reads, and inside it. Without `paths` it may read any. */
+/**
+ * Returns the keys that lead to a path which the program reads, or lie inside one. Without `paths`, it returns all
+ * keys.
+ */
 export function keysRead(values: ValueMap, paths: KeyPath[] | undefined): OutputKey[] {
   if (!paths) return keysIn(values);
   const prefixesOf = (path: KeyPath): string[] => path.map((_, at) => JSON.stringify(path.slice(0, at + 1)));
@@ -27,7 +31,10 @@ export function keysRead(values: ValueMap, paths: KeyPath[] | undefined): Output
   );
 }
 
-/** What does not fit into one of `shares` of the room is left out, the deepest keys first. */
+/**
+ * Prepares one upstream's keys for the record, whose room is split into `shares` equal parts. Keys that do not fit are
+ * left out, the deepest first. A key inside a secret is stored only as a digest.
+ */
 export function recordKeys(found: OutputKey[], digest: Digester, shares: number): Keys {
   let kept = [...new Map(found.map((key) => [JSON.stringify(key.path), key])).values()];
   for (let depth = kept.reduce((most, { path }) => Math.max(most, path.length), 1); depth > 0; depth--) {
@@ -42,7 +49,7 @@ export function recordKeys(found: OutputKey[], digest: Digester, shares: number)
   return {};
 }
 
-/** With no keys on record, any change may be a loss. */
+/** Describes the recorded keys that the outputs now lack. With no keys on record, any change may be a loss. */
 export function lostFrom(
   { keys, secretKeys = [] }: Keys,
   outputs: ValueMap,
@@ -56,7 +63,7 @@ export function lostFrom(
   return secretKeys.every((each) => present.has(each)) ? [] : ['a key inside a secret output'];
 }
 
-/** Undefined if nothing has gone. */
+/** Returns undefined if nothing has gone. */
 export function describeLosses({ upstreams }: Reads): string | undefined {
   const losses = upstreams.flatMap(({ stack, lost = [] }) =>
     lost.length > 0 ? `${lost.join(', ')} of ${stack} ${lost.length > 1 ? 'have' : 'has'} gone` : [],

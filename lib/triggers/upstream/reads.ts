@@ -1,4 +1,4 @@
-// Learns, from a run that has been committed, which outputs of which stacks it read and what they were.
+// Learns from a committed run which outputs of which stacks it read, and what their values were.
 
 import { isDeepStrictEqual } from 'node:util';
 import { openBundle } from '../../bundles/open.ts';
@@ -27,27 +27,32 @@ import { UploadStore } from '../../store/uploads.ts';
 import { committedOutputs, digesterFor, openValues } from './digests.ts';
 import { keysRead, recordKeys } from './losses.ts';
 
-/** These keep the record small. Past the first, every output of a stack counts; past the second, stacks are left out. */
+/**
+ * These limits keep the trigger record small. If the names of the outputs that are read pass the first, every output of
+ * that stack counts as read. Upstream stacks beyond the second are left out.
+ */
 const MAX_NAMED_CHARACTERS = 500;
 export const MAX_UPSTREAMS = 100;
-/** Equals no digest: parts of the stack were deployed with one value, and parts with another. */
+/** Stands in for a digest when parts of the stack were deployed with different values. It equals no real digest. */
 const MIXED = '';
 
 /** What one stack reference, or one `terraform_remote_state`, gave the program. */
 interface Reading {
   stack: string;
-  /** Absent means all. */
+  /** The output paths that the program reads. Absent means all of them. */
   paths?: KeyPath[];
-  /** What came from the stack, and not from a default. */
+  /** The values that came from the stack, and not from a default. */
   given: ValueMap;
-  /** Absent if it is known only that they are not the stack's present outputs. */
+  /**
+   * The values that the program saw. Absent if all that is known is that they differ from the stack's present outputs.
+   */
   values?: ValueMap;
 }
 
-/** It deployed a whole program, so everything in the stack rests on what it read. */
+/** Whether the run deployed a whole program, so that everything in the stack rests on what that run read. */
 export const deployedWhole = ({ end }: RunRecord): boolean => end?.commit?.deployed?.partial === false;
 
-/** The same goes for a state that has come from elsewhere, for all that can be known. */
+/** Whether the run replaced the state with one from elsewhere, which is then taken to rest on the references in it. */
 const replacedState = ({ end }: RunRecord): boolean =>
   end?.commit?.deployed === null && end.result.status === 'succeeded';
 
@@ -79,7 +84,7 @@ async function referenceReadings(
       const name = formatStackName(parseStackName(id, stack.name));
       readings.push({ stack: name, paths: read?.get(parseUrn(urn).name), values, given: values });
     } catch (error) {
-      // An imported state may name a stack as only another backend would.
+      // An imported state may name a stack in a form that only another backend accepts.
       if (!(error instanceof UserError)) throw error;
     }
   }
@@ -136,7 +141,7 @@ async function upstreamsOf(
   return stacks.map((name) => {
     const ofStack = readings.filter((each) => each.stack === name);
     const before = earlier.find((each) => each.stack === name);
-    // Digests can be compared only while they are of the same outputs.
+    // Digests can be compared only if they cover the same outputs, so the earlier choice of outputs is kept.
     const outputs = before ? before.outputs : namesOf(ofStack);
     const all = ofStack.map(({ values }) => (values ? digest(values, outputs) : digest({}, outputs).fill(MIXED)));
     const seen = [...all, ...(before ? [before.seen] : [])].reduce(agreed);
@@ -147,13 +152,13 @@ async function upstreamsOf(
 }
 
 /**
- * A refresh, or an `up` that failed or was targeted, may store new values in a stack reference without applying
- * them to all that reads it. So only a run that deployed the whole program makes a stack fresh again.
+ * A refresh, or an `up` that failed or was targeted, may store new values in a stack reference without applying them to
+ * everything that uses them. So only a run that deployed the whole program makes a stack fresh again.
  */
 export async function learnReads(store: Store, stack: StackRecord, before: Reads, run: RunRecord): Promise<Reads> {
   const { key, state: summary } = run.end?.commit?.checkpoint ?? { key: stack.checkpoint, state: stack.state };
   const usesBuiltins = summary?.plugins.some((each) => each.package === TERRAFORM_BUILTIN);
-  // Most stacks read no other, and a checkpoint can be large.
+  // Most stacks read no other stack and a checkpoint can be large, so it is read only if the summary shows a need.
   const state = await store.checkpoints.read(summary?.references?.length === 0 && !usesBuiltins ? undefined : key);
   const afresh = deployedWhole(run) || replacedState(run);
   const earlier = afresh ? [] : before.upstreams;
@@ -177,7 +182,10 @@ export async function learnReads(store: Store, stack: StackRecord, before: Reads
   };
 }
 
-/** The names of the outputs that differ from what the stack was deployed with: none at all if they are not known. */
+/**
+ * Names the outputs that differ from what the stack was deployed with. Returns undefined if nothing differs, and an
+ * empty list if something differs but the names are not known.
+ */
 export function changedOutputs({ outputs, seen, current }: Upstream): string[] | undefined {
   if (isDeepStrictEqual(seen, current)) return undefined;
   return outputs?.filter((_name, at) => seen[at] !== current[at]) ?? [];
