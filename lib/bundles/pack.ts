@@ -5,6 +5,7 @@ import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../model/limits.ts';
+import { megabytes } from '../model/sizes.ts';
 import { tooManyFiles } from './directory.ts';
 import { type Link, MANIFEST_NAME, type Manifest, memberName, totalSize } from './manifest.ts';
 import { comparePaths, requireInside } from './paths.ts';
@@ -60,11 +61,9 @@ function checkSize(files: PackedFile[]): void {
   const biggest = files
     .toSorted((left, right) => right.size - left.size)
     .slice(0, BIGGEST_SHOWN)
-    .map((file) => `${JSON.stringify(file.path)} (${megabytes(file.size)})`);
+    .map((file) => `${JSON.stringify(file.path)} (${megabytes(file.size, 1)})`);
   throw new UserError(
-    `The project's files come to ${megabytes(total)}, and the limit is ${megabytes(MAX_BUNDLE_BYTES)}`,
+    `The project's files come to ${megabytes(total, 1)}, and the limit is ${megabytes(MAX_BUNDLE_BYTES, 1)}`,
     `The biggest are ${biggest.join(', ')}. Name what the program does not need in .updraftignore.`,
   );
 }
-
-export const megabytes = (bytes: number): string => `${Math.ceil((bytes / 2 ** 20) * 10) / 10} MB`;

@@ -3,8 +3,8 @@ import type { Resource } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { MAX_INPUT_BYTES, MAX_STATE_BYTES } from '../model/limits.ts';
+import { megabytes } from '../model/sizes.ts';
 import { isSecret } from '../model/values.ts';
-import { megabytes } from '../state/checkpoint-file.ts';
 import type { Scope } from './scope.ts';
 
 /** A record's names, times and options. */

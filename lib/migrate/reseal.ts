@@ -9,10 +9,10 @@ import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_STATE_SECRET_BYTES } from '../model/limits.ts';
 import { displayUrn, formatStackName, isSameStack, NameSchema, type StackName } from '../model/names.ts';
+import { megabytes } from '../model/sizes.ts';
 import { mayBeOurs } from '../secrets/cipher.ts';
 import { openWithPassphrase, type SealedSecret, sealedSecretsIn } from '../secrets/sealed.ts';
 import { type StoredSecret, setCiphertext, storedSecretsIn } from '../secrets/stored-secrets.ts';
-import { megabytes } from '../state/checkpoint-file.ts';
 
 const ServiceStateSchema = z.object({ owner: NameSchema, project: NameSchema, stack: NameSchema });
 const SHOW_SECRETS = 'Run `pulumi stack export --show-secrets | updraft stack import`, or `updraft stack migrate`.';

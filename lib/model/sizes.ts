@@ -1,10 +1,10 @@
 // Sizes, as messages give them.
 
-/** For a limit, or a size that is held against one. It rounds up, so that a size over the limit never looks within it. */
+/** Formats a limit, or a size beside one. The size is rounded up, so that it never seems to be within the limit. */
 export function megabytes(bytes: number, decimals = 0): string {
   const scale = 10 ** decimals;
   return `${Math.ceil((bytes / 2 ** 20) * scale) / scale} MB`;
 }
 
-/** For a plugin's size and its download, in millions of bytes. */
+/** Formats the size of a plugin or of its download, in millions of bytes. */
 export const decimalMegabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;

@@ -16,6 +16,7 @@ import {
   ResourceSchema,
 } from '../model/checkpoint.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
+import { megabytes } from '../model/sizes.ts';
 import { SECRET_TAG } from '../model/values.ts';
 import { atOnce, type Sliced } from './slices.ts';
 
@@ -39,8 +40,6 @@ const SEALED_ENDING = endingOf({ type: 'service' });
 
 /** Its message completes "The checkpoint ...", and never quotes a value. */
 export class CheckpointFault extends UserError {}
-
-export const megabytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MB`;
 
 /** All but the two closing braces. */
 export function* checkpointText(envelope: object, deployment: Deployment): Generator<string> {

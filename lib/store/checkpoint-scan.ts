@@ -5,8 +5,9 @@ import { createGunzip } from 'node:zlib';
 import type { Resource } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_STATE_PIECE_BYTES } from '../model/limits.ts';
+import { megabytes } from '../model/sizes.ts';
 import { SIGNATURE } from '../model/values.ts';
-import { CheckpointFault, checkDeployment, megabytes, parseStateJson } from '../state/checkpoint-file.ts';
+import { CheckpointFault, checkDeployment, parseStateJson } from '../state/checkpoint-file.ts';
 import type { CheckpointStore } from './checkpoints.ts';
 
 const NEW_LINE = 10;

@@ -1,6 +1,7 @@
 // The pulumi CLI sends a whole state in the body of a request, so Lambda's limit on that is a limit on the state.
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES } from '../../model/limits.ts';
+import { megabytes } from '../../model/sizes.ts';
 import type { Upload } from '../../runs/pulumi-cli/uploads.ts';
 import {
   CheckpointFault,
@@ -8,7 +9,6 @@ import {
   decodeCheckpoint,
   encodeCheckpoint,
   inflate,
-  megabytes,
   parseStateJson,
 } from '../../state/checkpoint-file.ts';
 import type { StackRecord } from '../../store/stacks.ts';

@@ -5,6 +5,7 @@ import { decodeText } from '../../encoding/text.ts';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
+import { megabytes } from '../../model/sizes.ts';
 import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
 import { MASK } from '../../secrets/secret-texts.ts';
 import { type StoredSecret, storedSecretsIn } from '../../secrets/stored-secrets.ts';
@@ -12,7 +13,6 @@ import {
   CheckpointFault,
   checkDeployment,
   inflate,
-  megabytes,
   parseStateJson,
   stateInLines,
 } from '../../state/checkpoint-file.ts';

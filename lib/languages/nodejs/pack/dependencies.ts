@@ -3,7 +3,7 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { z } from 'zod';
 import { totalSize } from '../../../bundles/manifest.ts';
-import { megabytes, packFiles } from '../../../bundles/pack.ts';
+import { packFiles } from '../../../bundles/pack.ts';
 import { sha256Of } from '../../../bundles/zip.ts';
 import type { Client } from '../../../client/client.ts';
 import { plural } from '../../../display/text.ts';
@@ -11,6 +11,7 @@ import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../../model/formats.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../../model/limits.ts';
 import { Sha256Schema } from '../../../model/names.ts';
+import { megabytes } from '../../../model/sizes.ts';
 import { replaceFile } from '../../../plugins/disk.ts';
 import type { InstalledFile } from './installed.ts';
 import { labelOf, type Package } from './packages.ts';
@@ -52,7 +53,7 @@ export function chooseContents(survey: Survey, places: Map<Package, string>): Co
       files.map((file) => ({ ...file, path: posix.join(place, file.path) })),
     );
   }
-  checkLimit(contents, totalSize, MAX_BUNDLE_BYTES, megabytes);
+  checkLimit(contents, totalSize, MAX_BUNDLE_BYTES, (bytes) => megabytes(bytes, 1));
   checkLimit(
     contents,
     (files) => files.length,
@@ -102,7 +103,9 @@ export async function sendDependencies(
     .catch(() => undefined);
   if (last?.fingerprint === fingerprint && (await client.has('bundle', last.sha256))) return last.sha256;
 
-  note(`Packing ${plural(contents.size, 'package')} (${megabytes(totalSize(files))}), which is done when they change`);
+  note(
+    `Packing ${plural(contents.size, 'package')} (${megabytes(totalSize(files), 1)}), which is done when they change`,
+  );
   const { sha256, bytes } = packFiles(files);
   await client.upload('bundle', sha256, bytes);
   if (files.every(({ changedAtMs }) => listedAtMs - changedAtMs > CLOCK_TICK_MS)) {

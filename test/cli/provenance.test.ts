@@ -3,63 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { bareUrl, gatherProvenance } from '../../lib/cli/run/provenance.ts';
-import { renderGraph } from '../../lib/display/terminal/graph.ts';
-import { projectFileOfProject, stackFileOfProject } from '../../lib/languages/project/rename.ts';
-import { makeUrn } from '../../lib/model/names.ts';
 import { temporaryFolder } from '../support/service.ts';
-
-describe('a graph', () => {
-  const urn = (name: string) => makeUrn({ project: 'p', stack: 's' }, 't:i:T', name);
-  const odd = urn('a"]; x -> y\\N &lt; <b>`%%{init}\n\x1b[31m');
-  const resources = [
-    { urn: odd, type: 't:i:T', custom: true },
-    { urn: urn('b'), type: 't:i:T', custom: true, parent: odd, propertyDependencies: { 'k"|': [odd, urn('gone')] } },
-  ];
-  const options = { shortNodeName: true, dependencyEdgeColor: 'red', parentEdgeColor: 'blue' };
-
-  it("keeps users' text a label in DOT", () => {
-    expect(renderGraph(resources, { ...options, format: 'dot' })).toEqual([
-      'digraph {',
-      '  Resource0 [label="a\\"]; x -> y\\\\N &amp;lt; <b>`%%{init} "];',
-      '  Resource1 [label="b"];',
-      '  Resource1 -> Resource0 [color="blue"];',
-      '  Resource0 -> Resource1 [color="red", label="k\\"|"];',
-      '}',
-    ]);
-  });
-
-  it('and in Mermaid', () => {
-    expect(renderGraph(resources, { ...options, format: 'mermaid', ignoreParentEdges: true })).toEqual([
-      'flowchart LR',
-      '  Resource0["a#34;#93;#59; x -#62; y#92;N #38;lt#59; #60;b#62;#96;#37;#37;#123;init#125; "]',
-      '  Resource1["b"]',
-      '  Resource0 -->|"k#34;#124;"| Resource1',
-    ]);
-  });
-});
-
-describe('a new project name', () => {
-  it.each([
-    [
-      '\ufeff# shop:a\r\nconfig:\r\n  shop:a: shop:a # why\r\n  "shop:b": {shop:c: 1}\r\n  shopping:d: 1\r\n  e: 1\r\n',
-      '\ufeff# shop:a\r\nconfig:\r\n  no:a: shop:a # why\r\n  "no:b": {shop:c: 1}\r\n  shopping:d: 1\r\n  e: 1\r\n',
-    ],
-    ['{"config": {"shop:config:a": 1}}', '{"config": {"no:config:a": 1}}'],
-    ['', ''],
-  ])('changes only the keys of the stack file %j', (before, after) => {
-    expect(String(stackFileOfProject('f', Buffer.from(before), 'shop', 'no'))).toBe(after);
-  });
-
-  it.each([
-    [
-      `name: shop # ours\nconfig: {shop:a: 1}\noutputs: {name: shop, a: "\${shop:a} $\${shop:a}"}\n`,
-      `name: "no" # ours\nconfig: {no:a: 1}\noutputs: {name: shop, a: "\${no:a} $\${shop:a}"}\n`,
-    ],
-    ['{"name": "shop"}', '{"name": "no"}'],
-  ])('changes the name, keys and references of the project file %j', (before, after) => {
-    expect(String(projectFileOfProject('f', Buffer.from(before), 'shop', 'no'))).toBe(after);
-  });
-});
 
 describe('provenance', () => {
   it.each([

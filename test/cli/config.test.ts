@@ -1,12 +1,12 @@
 import { chmodSync, existsSync, lstatSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { directoryFiles } from '../../../lib/bundles/directory.ts';
-import { TEMPLATES } from '../../../lib/cli/commands/new/templates.ts';
-import { loadProgram } from '../../../lib/languages/load.ts';
-import { newPassphraseSalt, openPassphraseCipher } from '../../../lib/secrets/passphrase.ts';
-import { makeProject, type TestProject } from '../../support/cli.ts';
-import { startService } from '../../support/service.ts';
+import { directoryFiles } from '../../lib/bundles/directory.ts';
+import { TEMPLATES } from '../../lib/cli/commands/new/templates.ts';
+import { loadProgram } from '../../lib/languages/load.ts';
+import { newPassphraseSalt, openPassphraseCipher } from '../../lib/secrets/passphrase.ts';
+import { makeProject, type TestProject } from '../support/cli.ts';
+import { startService } from '../support/service.ts';
 
 const FILE = 'Pulumi.dev.yaml';
 let service: Awaited<ReturnType<typeof startService>>;
