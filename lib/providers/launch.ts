@@ -5,6 +5,6 @@ import { startTerraformPlugin } from './terraform/start.ts';
 
 export async function startPlugin(launch: PluginLaunch): Promise<PluginProcess> {
   if (isTerraformPackage(launch.pin.package)) return startTerraformPlugin(launch);
-  // Only a Pulumi plugin needs a gRPC server, which is slow to load.
+  // The import is lazy because only a Pulumi plugin needs a gRPC server, and grpc-js is slow to load.
   return (await import('./pulumi/start.ts')).startPulumiPlugin(launch);
 }

@@ -20,7 +20,7 @@ export function planData({ old, inputs, seed }: PlanRequest): ResourcePlan {
   const action = actionFor(old, differs);
   const keepsId = old && action !== 'replace';
   const state = dataState(keepsId ? old.id : uuidFrom(seed), inputs);
-  // As in Terraform, what reads `output` waits until the change has been made.
+  // As in OpenTofu, `output` is unknown until the change has been applied.
   const pending = { output: state.outputs.input === null ? null : UNKNOWN, ...(keepsId ? {} : { id: UNKNOWN }) };
   return {
     action,

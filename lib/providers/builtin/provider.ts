@@ -1,4 +1,5 @@
-// Stack references, stashes and Terraform's built-in types, behind the Provider interface. Nothing here changes the world,
+// The built-in provider: Pulumi's stack references and stashes, and Terraform's `terraform_data` and
+// `terraform_remote_state`. It needs no plugin, so the coordinator runs it. Nothing here changes real infrastructure,
 // so any call may be repeated.
 
 import { UserError } from '../../model/diagnostics.ts';

@@ -23,10 +23,11 @@ function stackIn(config: Value, from: StackName): StackName {
   return parseStackName(written, typeof organization === 'string' ? { ...from, org: organization } : from);
 }
 
+/** `terraform_remote_state`: reads the outputs of another stack of this service. */
 export async function readRemoteState(args: ValueMap, from: StackName, outputsOf: OutputReader): Promise<ValueMap> {
   const { backend = null, config = null, defaults = null } = args;
   const outputs = Object.entries(await outputsOf(stackIn(config, from)));
-  // Terraform stores no output that is null, so its default applies.
+  // Terraform's state holds no null outputs, so the default applies to an output that is null.
   const given = Object.fromEntries(outputs.filter(([, value]) => value !== null));
   return { backend, config, defaults, outputs: { ...entriesOf(defaults), ...given } };
 }

@@ -42,9 +42,11 @@ function lookUp(tokens: string[], only: TypeSchema): Record<string, TypeLookup> 
   );
 }
 
+/** Describes the Terraform types of the built-in provider, for the type checker. */
 export function describeBuiltin(wanted: WantedTypes): PackageDescription {
   return {
-    // Like a layer, it is there before the run. Having no pin, it is never listed among a run's plugins.
+    // Like a plugin in a Lambda layer, this provider is there before the run. It has no pin, so it is never listed
+    // among a run's plugins.
     origin: 'layer',
     provider: { token: providerType(TERRAFORM_BUILTIN), inputs: {}, outputs: {} },
     resources: lookUp(wanted.resources, DATA_SCHEMA),

@@ -8,7 +8,7 @@ import { MAX_PLUGIN_MESSAGE_BYTES } from '../../model/limits.ts';
 import { ProviderLostError } from '../../model/provider.ts';
 import type { SpawnedPlugin } from './spawn.ts';
 
-/** Turns messages into bytes and back. A protobufjs `Type` is one. */
+/** Encodes and decodes one kind of message. A protobufjs `Type` fits this interface. */
 export interface MessageType {
   encode(message: object): { finish(): Uint8Array };
   decode(bytes: Uint8Array): unknown;
@@ -22,8 +22,8 @@ export interface Method {
 }
 
 /**
- * Reads proto3 message definitions, and returns a look-up by name. Field names stay as they are written. A decoded
- * message answers with its type's default for a field that was not sent, and with null for a message.
+ * Parses proto3 message definitions, and returns a function that looks one up by name. Field names stay as they are
+ * written. In a decoded message, a field that was not sent has its type's default, which is null for a nested message.
  */
 export function defineMessages(definitions: string): (name: string) => protobuf.Type {
   const { root } = protobuf.parse(`syntax = "proto3";\n${definitions}`, { keepCase: true });
@@ -44,7 +44,7 @@ interface Status {
 /** The plugin is alive, and answered a call with a gRPC error. */
 export class RpcError extends Error {
   readonly code: number;
-  /** The `google.rpc.Status` message that came with it. */
+  /** The encoded `google.rpc.Status` that came with the error. */
   readonly statusDetails: Buffer | undefined;
 
   constructor({ code, details, metadata }: Status) {
@@ -55,22 +55,24 @@ export class RpcError extends Error {
 }
 
 export interface RpcClient {
-  /** Throws RpcError if the plugin says no, and ProviderLostError if it does not answer. Never retries. */
+  /**
+   * Throws RpcError if the plugin answers with an error, and ProviderLostError if it does not answer. Never retries.
+   */
   call<Response>(method: Method, request: object): Promise<Response>;
-  /** Opens a stream that takes an empty request, and throws away all that comes, errors included. */
+  /** Opens a server stream with an empty request, and discards everything that arrives, errors included. */
   drain(path: string): void;
 }
 
-/** A byte that says whether the message is compressed, then its length. */
+/** Each gRPC message has a prefix: one byte that says whether it is compressed, and four for its length. */
 const PREFIX_BYTES = 5;
-/** HTTP/2's own window of 64 KB would make a big schema wait for hundreds of acknowledgements. */
+/** With HTTP/2's default window of 64 KB, a big schema would wait for hundreds of acknowledgements. */
 const WINDOW_BYTES = 16 * 2 ** 20;
 const TOO_LARGE = `is larger than the limit of ${MAX_PLUGIN_MESSAGE_BYTES / 2 ** 20} MB`;
 
 interface Answer {
-  /** With the trailers. There is no `grpc-status` among them if the stream broke off. */
+  /** The trailers, or the headers if there were none. `grpc-status` is missing if the stream broke off. */
   headers: IncomingHttpHeaders;
-  /** Undefined if it is too large. */
+  /** Undefined if the body is too large. */
   body: Buffer | undefined;
 }
 
@@ -82,7 +84,7 @@ function openSession(address: string): ClientHttp2Session {
     maxSessionMemory: Number.MAX_SAFE_INTEGER,
     settings: { initialWindowSize: WINDOW_BYTES },
   });
-  // Each stream hears of a broken session for itself.
+  // The connection's errors can be ignored, because each of its streams closes and reports the failure itself.
   return session
     .on('error', ignore)
     .once('connect', () => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
@@ -101,7 +103,7 @@ function answerOf(stream: ClientHttp2Stream): Promise<Answer> {
     const parts: Buffer[] = [];
     let headers: IncomingHttpHeaders = {};
     let bytes = -PREFIX_BYTES;
-    // An error may come as headers alone.
+    // An error may come in the headers, with no trailers after them.
     const hear = (latest: IncomingHttpHeaders): void => {
       headers = latest;
     };
@@ -126,7 +128,7 @@ function refusalIn(headers: IncomingHttpHeaders): RpcError {
   });
 }
 
-/** Undefined unless the body is exactly one message of that type. */
+/** Returns undefined unless the body is exactly one uncompressed message of that type. */
 function decoded(type: MessageType, body: Buffer): unknown {
   try {
     const isWhole = body[0] === 0 && body.readUInt32BE(1) === body.length - PREFIX_BYTES;
@@ -142,7 +144,7 @@ export function connectRpc(plugin: SpawnedPlugin, address: string): RpcClient {
   void plugin.ended.then(() => session?.destroy());
 
   function send(path: string, message: Uint8Array): ClientHttp2Stream {
-    // A server may retire a connection between two calls.
+    // A server may close an idle connection between two calls.
     if (!session || session.closed || session.destroyed) session = openSession(address);
     const headers = { ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers' };
     return session.request(headers).on('error', ignore).end(framed(message));

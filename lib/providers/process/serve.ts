@@ -1,4 +1,4 @@
-// Unary gRPC calls from a plugin or a program, served on loopback.
+// A gRPC server on loopback, for the unary calls that a Pulumi plugin or a program makes to us.
 import { Server, ServerCredentials, type ServerUnaryCall, type sendUnaryData, status } from '@grpc/grpc-js';
 import { messageOf } from '../../model/diagnostics.ts';
 import { MAX_PLUGIN_MESSAGE_BYTES } from '../../model/limits.ts';
@@ -6,7 +6,7 @@ import type { Method } from './rpc.ts';
 
 export interface Handler {
   method: Method;
-  /** `agent` names the caller's gRPC library. What it throws is the caller's error. */
+  /** `agent` is the user agent of the caller's gRPC library. An error thrown here is sent to the caller. */
   handle(request: never, agent: string): Promise<object> | object | undefined;
 }
 

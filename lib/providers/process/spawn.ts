@@ -6,8 +6,9 @@ import { UserError } from '../../model/diagnostics.ts';
 import { PLUGIN_START_SECONDS } from '../../model/limits.ts';
 import { ProviderLostError } from '../../model/provider.ts';
 
-// The shell becomes the plugin, in a process group of its own. It leaves behind a watcher that reads a pipe which
-// only this process can write to. The kernel closes that pipe however we die, and the watcher then ends the group.
+// This script turns the shell into the plugin, in a process group of its own. First it starts a watcher, which reads a
+// pipe that only our process can write to. The kernel closes that pipe however we die, and the watcher then kills the
+// group.
 const WATCHED = `
 scratch=$1; shift
 exec 3<&0
@@ -28,12 +29,12 @@ export interface SpawnOptions {
   environment: Record<string, string>;
   /** A folder to remove when the plugin ends. */
   scratch?: string;
-  /** Given what it prints after its first line. */
+  /** Receives what the plugin prints after its first line. */
   onOutput?(text: string): void;
 }
 
 export interface SpawnedPlugin {
-  /** The first line that it printed. */
+  /** The first line that the plugin printed. */
   readonly handshake: string;
   readonly pid: number;
   readonly alive: boolean;
@@ -41,7 +42,9 @@ export interface SpawnedPlugin {
   readonly ended: Promise<unknown>;
   /** Ends the process and its children. */
   kill(): Promise<void>;
-  /** For a broken connection: makes sure that the process is gone, and says how it went. */
+  /**
+   * Call this when the connection breaks. It makes sure that the process is gone, and returns an error that says why.
+   */
   lost(): Promise<ProviderLostError>;
 }
 
@@ -60,7 +63,7 @@ export function spawnWatched(options: Omit<SpawnOptions, 'name'>): ChildProcessW
   });
 }
 
-/** Resolves once the plugin has printed its first line. One that does not start is a UserError. */
+/** Resolves once the plugin has printed its first line. Throws a UserError if the plugin does not start. */
 export async function spawnPlugin(options: SpawnOptions): Promise<SpawnedPlugin> {
   const { name } = options;
   const child = spawnWatched(options);
@@ -71,7 +74,7 @@ export async function spawnPlugin(options: SpawnOptions): Promise<SpawnedPlugin>
 
   async function kill(): Promise<void> {
     killed ||= isAlive();
-    // The watcher does the rest. The signal is for a plugin whose watcher is gone.
+    // Closing stdin makes the watcher kill the group. The signal is for a plugin whose watcher is gone.
     child.kill('SIGKILL');
     child.stdin.destroy();
     await ended;
@@ -123,7 +126,7 @@ export function exitOf(child: ChildProcessWithoutNullStreams): Promise<Exit> {
   });
 }
 
-/** Undefined if the line does not come in time. The stream is drained from then on. */
+/** Resolves to undefined if the line does not come in time. After the line, the stream is drained. */
 function firstLine(stdout: Readable): Promise<string | undefined> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, PLUGIN_START_SECONDS * 1000, undefined).unref();
@@ -138,7 +141,7 @@ function firstLine(stdout: Readable): Promise<string | undefined> {
   });
 }
 
-/** Drains stderr, whose logs may hold secrets. All that is kept is the first line of a Go panic. */
+/** Drains stderr, and keeps only the first line of a Go panic, since a plugin's logs may hold secrets. */
 function watchForPanic(stderr: Readable): () => string | undefined {
   let unfinishedLine = '';
   let headline: string | undefined;

@@ -18,7 +18,7 @@ import {
 import { markBySchema } from './secrecy.ts';
 import type { JsonObject } from './struct.ts';
 
-/** The kinds that a string is parsed into: how to name each, and how to know it. */
+/** The kinds that a string can be parsed into, each with its name for messages and a test of the parsed value. */
 const PARSED_KINDS: Partial<Record<Shape['kind'], [name: string, fits: (value: Value) => boolean]>> = {
   boolean: ['true or false', (value) => typeof value === 'boolean'],
   number: ['a number', (value) => typeof value === 'number' || isBigNumber(value)],
@@ -28,6 +28,7 @@ const PARSED_KINDS: Partial<Record<Shape['kind'], [name: string, fits: (value: V
   object: ['a map', isMap],
 };
 
+/** Converts each setting to the type that the schema gives it, and marks those that the schema calls secret. */
 export function typedConfig(packageName: string, config: ValueMap, schema: TypeSchema | undefined): ValueMap {
   const convert = (key: string, value: Value, shape: Shape | undefined): Value => {
     if (shape === undefined) return value;
@@ -74,7 +75,7 @@ function parseJson(text: string): Value | undefined {
   }
 }
 
-/** The older form of a configuration, which many plugins still read: strings, with JSON for anything else. */
+/** Configure's older `variables` field, which many plugins still read. Its values are strings, or else JSON. */
 export function legacyVariables(packageName: string, config: JsonObject): Record<string, string> {
   return Object.fromEntries(
     Object.entries(config)

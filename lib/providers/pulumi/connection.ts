@@ -1,4 +1,5 @@
-// One plugin's end of the line: codes values as it can take them, and turns its refusals into ProviderErrors.
+// The connection to one Pulumi plugin. It marshals properties as the plugin's capabilities allow, and turns gRPC errors
+// into ProviderErrors with the secrets hidden.
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { parseUrn, type Urn } from '../../model/names.ts';
 import { ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
@@ -18,10 +19,10 @@ import {
 import { decodeStruct, encodeStruct } from './struct.ts';
 import { fromWire, toWire } from './values.ts';
 
-/** All that may be assumed of a plugin until Configure has answered. */
+/** What we assume of a plugin until Configure has answered. */
 export const NO_ABILITIES: Abilities = { acceptSecrets: false, supportsPreview: false, acceptResources: false };
 
-/** Makes the state of a resource that exists although its call failed. */
+/** Builds the partial state of a resource that exists although the call failed (ErrorResourceInitFailed). */
 type Salvage = (failure: InitFailed) => ResourceState | undefined;
 
 class UnimplementedError extends ProviderError {}
@@ -44,7 +45,10 @@ export class Connection {
     this.secrets = secrets;
   }
 
-  /** A plugin that compared a marked value with the same one in clear would see a change, and might replace the resource. */
+  /**
+   * Encodes without secret marks. A plugin that compared a secret with the same value in plaintext would see a change,
+   * and might replace the resource.
+   */
   encodeForDiff(values: ValueMap): Uint8Array {
     this.secrets.learn(values);
     return this.encode(reveal(values) as ValueMap);
@@ -69,7 +73,7 @@ export class Connection {
     }
   }
 
-  /** Undefined if the plugin does not have this call. */
+  /** Returns undefined if the plugin does not implement the call. */
   async callIfImplemented<Name extends MethodName>(
     name: Name,
     request: object,
@@ -83,7 +87,7 @@ export class Connection {
     }
   }
 
-  /** The values of a check or an invoke, unless it found fault with what it was given. */
+  /** Returns the properties that a Check or an Invoke gave, or throws its check failures. */
   accepted({ values, failures }: CheckResponse): ValueMap {
     if (failures.length === 0) return this.decode(values);
     throw new ProviderError(
@@ -125,6 +129,7 @@ function missingSetting({ name, description }: MissingKeys['keys'][number]): Dia
   return errorDiagnostic(`The provider needs the setting ${key}${description ? ` (${description})` : ''}`, remedy);
 }
 
+/** Finds the error detail of Pulumi's type `typeName`, and decodes it as our message `messageName`. */
 function detailOf<Detail>(error: RpcError, typeName: string, messageName: string): Detail | undefined {
   if (!error.statusDetails) return undefined;
   const { details } = message('Status').decode(error.statusDetails) as unknown as {

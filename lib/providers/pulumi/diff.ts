@@ -1,4 +1,4 @@
-// What a plugin's answer to Diff or DiffConfig means.
+// Interprets a plugin's answer to Diff or DiffConfig.
 import { type Path, parsePath } from '../../model/paths.ts';
 import type { ResourceState } from '../../model/provider.ts';
 import { own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
@@ -9,10 +9,14 @@ export interface Verdict {
   replacePaths: Path[];
 }
 
-/** `diff` is undefined if the plugin has no such call. If it cannot tell, the inputs are compared here. */
+/**
+ * `diff` is undefined if the plugin does not implement the call. In that case, or if the plugin answers DIFF_UNKNOWN,
+ * the old and new inputs are compared here, as Pulumi's engine does.
+ */
 export function readDiff(diff: DiffResponse | undefined, oldInputs: ValueMap, inputs: ValueMap): Verdict {
   const changed = diff?.changes === DIFF_SOME || (diff?.changes !== DIFF_NONE && !sameInputs(oldInputs, inputs));
   if (!changed) return { action: 'same', replacePaths: [] };
+  // In a detailed diff, the odd kinds are those that replace.
   const exact = (diff?.detail ?? [])
     .filter(({ change }) => (change?.kind ?? 0) % 2 === 1)
     .map(({ path }) => pathOf(path));
@@ -23,8 +27,9 @@ export function readDiff(diff: DiffResponse | undefined, oldInputs: ValueMap, in
 }
 
 /**
- * The outputs that an update is taken to leave alone: those that the plugin names, and those that only repeat an input
- * which has not changed. Otherwise a preview would replace whatever refers to an updated resource by its name.
+ * The outputs that an update is assumed to leave alone: the plugin's `stables`, and outputs that only repeat an
+ * unchanged input. If all outputs were unknown, a preview would replace whatever refers to an updated resource by its
+ * name.
  */
 export function stableOutputs(old: ResourceState, inputs: ValueMap, stables: string[]): ValueMap {
   const isStable = ([key, output]: [string, Value]): boolean =>
@@ -32,12 +37,12 @@ export function stableOutputs(old: ResourceState, inputs: ValueMap, stables: str
   return Object.fromEntries(Object.entries(old.outputs).filter(isStable));
 }
 
-/** A null input is the same as none. */
+/** A null input counts as an absent one. */
 function sameInputs(left: ValueMap, right: ValueMap): boolean {
   return Object.keys({ ...left, ...right }).every((key) => sameValue(own(left, key) ?? null, own(right, key) ?? null));
 }
 
-/** Plugins also name properties that are no valid path, such as `a..b`. */
+/** Plugins also name properties that are not valid property paths, such as `a..b`. Such a name is taken as one key. */
 function pathOf(text: string): Path {
   try {
     return parsePath(text);

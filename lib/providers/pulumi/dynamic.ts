@@ -1,4 +1,5 @@
-// What Pulumi's Node.js SDK needs to run a program, or the plugin that serves its dynamic providers.
+// The commands and environment variables with which Pulumi's Node.js SDK runs a program, or the plugin that serves the
+// program's dynamic providers.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';
@@ -27,7 +28,7 @@ export function sdkVariables({ org, project, stack }: StackName, config: TextCon
   };
 }
 
-/** The configuration of the dynamic providers' plugin is all of the stack's config. */
+/** The plugin for dynamic providers is configured with all of the stack's config. */
 export function dynamicVariables(stack: StackName, config: ValueMap): Record<string, string> {
   return sdkVariables(
     stack,

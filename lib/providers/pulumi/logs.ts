@@ -1,4 +1,4 @@
-// The Engine service that a plugin or a program is given at its start, to log to.
+// Pulumi's Engine service, whose address a plugin or a program is given at its start, and to which it sends its logs.
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Report } from '../../model/provider.ts';
 import type { SecretTexts } from '../../secrets/secret-texts.ts';
@@ -13,12 +13,12 @@ const COLOUR_MARKUP = /<\{%[^%]{0,40}%\}>/g;
 
 export interface Listener {
   urn?: string;
-  /** It has the process to itself, so a line about any resource is its own. */
+  /** The call has the plugin's process to itself, so it takes the lines about any resource. */
   hearsAll?: boolean;
   report: Report;
 }
 
-/** Undefined for a line that is not worth showing. */
+/** Returns undefined for a line that is not shown: a debug line, a status message or a blank line. */
 export function readLogLine({ severity: level, text, urn, ephemeral }: LogRequest): Diagnostic | undefined {
   const severity = SEVERITIES[level];
   if (!severity || (ephemeral && severity === 'info')) return undefined;
@@ -26,7 +26,7 @@ export function readLogLine({ severity: level, text, urn, ephemeral }: LogReques
   return summary ? { severity, summary, ...(urn && { urn }) } : undefined;
 }
 
-/** Hands each line to the call in flight for its resource, or else to the oldest call. */
+/** Hands each line to the call in flight for its resource. A line about no resource goes to the oldest call. */
 export class LogRouter {
   readonly #listeners = new Set<Listener>();
   /** Lines that came while no call was listening, as during Configure. */
@@ -56,7 +56,7 @@ export class LogRouter {
     const listeners = [...this.#listeners];
     const owner = listeners.find((each) => each.hearsAll || each.urn === request.urn);
     if (owner) owner.report({ severity, summary, urn });
-    // A warm process serves one stack after another, so a late line about a resource has no safe reader.
+    // A warm process serves one stack after another, so a late line about a resource could reach the wrong stack.
     else if (urn) return;
     else if (listeners[0]) listeners[0].report({ severity, summary });
     else if (this.#waiting.length < MAX_WAITING_LINES) this.#waiting.push({ severity, summary });
@@ -71,7 +71,7 @@ export function engineHandlers(onLog: (line: LogRequest) => void): Handler[] {
   });
   return [
     { method: method('Log', 'LogRequest'), handle: (line: LogRequest) => void onLog(line) },
-    // A feature that updraft lacks is refused when it is used, which says more than a version could.
+    // Any version is accepted. A feature that updraft lacks is refused when it is used, which gives a clearer message.
     { method: method('RequirePulumiVersion', 'Empty'), handle: () => undefined },
   ];
 }

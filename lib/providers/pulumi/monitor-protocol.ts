@@ -56,14 +56,14 @@ export interface Alias {
   spec: (Record<'name' | 'type' | 'stack' | 'project' | 'parent', string> & { noParent: boolean }) | null;
 }
 
-/** What a read has in common with a registration. */
+/** The fields that ReadResource and RegisterResource share. */
 export interface Declaration {
   type: string;
   name: string;
   parent: string;
   inputs: Uint8Array;
   dependencies: string[];
-  /** `URN::id` */
+  /** A provider reference: `URN::id`. */
   provider: string;
   additionalSecretOutputs: string[];
   position: Position | null;
@@ -75,7 +75,7 @@ export interface RegisterRequest extends Declaration {
   remote: boolean;
   propertyDependencies: UrnsOf[];
   providers: { name: string; value: string }[];
-  /** These two are null if they were not given. */
+  /** `protect` and `retainOnDelete` are null if the program did not give them. */
   protect: boolean | null;
   retainOnDelete: boolean | null;
   deleteBeforeReplace: boolean;
@@ -84,12 +84,12 @@ export interface RegisterRequest extends Declaration {
   replaceOnChanges: string[];
   aliasUrns: string[];
   aliases: Alias[];
-  /** The SDK says that its aliases mean what they say. */
+  /** The SDK sends correct alias specs. Older Node.js SDKs did not, and do not set this flag. */
   aliasSpecs: boolean;
   importId: string;
   customTimeouts: Record<'create' | 'update' | 'delete' | 'read', string> | null;
   deletedWith: string;
-  /** It can be told that the resource failed or was skipped, and go on. */
+  /** Pulumi's `supportsResultReporting`: the SDK can be told that the resource failed or was skipped, and carry on. */
   takesResult: boolean;
   hideDiffs: string[];
   replacementTrigger: Uint8Array;

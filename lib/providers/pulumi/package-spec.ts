@@ -1,4 +1,5 @@
-// The parts of a Pulumi package schema that updraft reads. Each type is parsed only when its turn comes.
+// The parts of a Pulumi package schema that updraft reads. The schema can be huge, so each type is validated only when
+// schema.ts reaches it.
 import { z } from 'zod';
 
 export interface TypeSpec {
@@ -46,14 +47,14 @@ export const ResourceSpecSchema = ObjectSpecSchema.extend({
   inputProperties: PropertiesSpecSchema,
   requiredInputs: NamesSchema,
   isComponent: z.boolean().optional(),
-  /** Lives only in some language's SDK, not in the plugin. */
+  /** An overlay exists only in some language's SDK, and not in the plugin. */
   isOverlay: z.boolean().optional(),
 });
 export type ResourceSpec = z.infer<typeof ResourceSpecSchema>;
 
 export const FunctionSpecSchema = z.object({
   inputs: ObjectSpecSchema.nullish(),
-  /** Either an object's properties, or the type of a lone result. */
+  /** Either the properties of an object, or the type of a single return value. */
   outputs: ObjectSpecSchema.extend({ type: z.string().optional(), $ref: z.string().optional() }).nullish(),
   isOverlay: z.boolean().optional(),
 });

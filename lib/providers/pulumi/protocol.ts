@@ -1,5 +1,6 @@
-// The parts of Pulumi's provider protocol that updraft uses. A `google.protobuf.Struct` is declared as
-// bytes, which is the same on the wire, and is coded by struct.ts.
+// The parts of Pulumi's provider protocol that updraft uses. Only field numbers and types matter on the wire, so some
+// names differ from Pulumi's. A `google.protobuf.Struct` is declared as bytes, which is the same on the wire, and
+// struct.ts encodes it.
 import { defineMessages, type Method } from '../process/rpc.ts';
 
 export const message = defineMessages(`
@@ -76,7 +77,7 @@ export const message = defineMessages(`
   message LogRequest { int32 severity = 1; string text = 2; string urn = 3; bool ephemeral = 5; }
 `);
 
-/** Also what an invoke answers. */
+/** An InvokeResponse has the same fields. */
 export interface CheckResponse {
   values: Uint8Array;
   failures: { property: string; reason: string }[];
@@ -90,12 +91,15 @@ export interface DiffResponse {
   /** Outputs that an update leaves as they are. */
   stables: string[];
   deleteBeforeReplace: boolean;
-  /** Anything but DIFF_NONE and DIFF_SOME means that the plugin does not know. */
+  /** Any value but DIFF_NONE and DIFF_SOME means that the plugin does not know. */
   changes: number;
-  /** The kinds are add (0), delete (2) and update (4), each one more if it replaces. */
+  /**
+   * Pulumi's `detailedDiff`. The kinds are add (0), delete (2) and update (4), each plus one if the change replaces.
+   */
   detail: { path: string; change: { kind: number } | null }[];
 }
 
+/** What a plugin says that it supports, in its answer to Configure. */
 export interface Abilities {
   acceptSecrets: boolean;
   supportsPreview: boolean;
@@ -103,7 +107,7 @@ export interface Abilities {
   acceptOutputs?: boolean;
 }
 
-/** An entry of a map on the wire. */
+/** One entry of a protobuf map from a property's name to the URNs that it depends on. */
 export interface UrnsOf {
   name: string;
   value: { urns: string[] } | null;
@@ -135,7 +139,7 @@ export interface LogRequest {
   severity: number;
   text: string;
   urn: string;
-  /** A progress line, which the next one replaces. */
+  /** The line is a status message, which the next one replaces. */
   ephemeral: boolean;
 }
 

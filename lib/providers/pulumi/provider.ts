@@ -1,4 +1,4 @@
-// A running Pulumi plugin behind the Provider interface.
+// Starts a Pulumi plugin, and puts it behind the Provider interface. resource.ts makes the calls about one resource.
 import { createHash } from 'node:crypto';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { providerType, type Urn } from '../../model/names.ts';
@@ -31,7 +31,7 @@ export class PulumiProvider implements PluginProcess {
   readonly #process: SpawnedPlugin;
   readonly #plugin: Connection;
   readonly #logs: LogRouter;
-  /** The protocol cannot configure a plugin with unknowns, so such a one is never called. */
+  /** The protocol cannot configure a plugin with unknowns. As in Pulumi, such a plugin gets no further calls. */
   #configUnknown = false;
 
   constructor(launch: PluginLaunch, process: SpawnedPlugin, plugin: Connection, logs: LogRouter) {
@@ -70,7 +70,7 @@ export class PulumiProvider implements PluginProcess {
       const convert = (config: ValueMap): ValueMap =>
         call.verbatim ? markBySchema(config, schema, 'inputs') : typedConfig(this.#launch.pin.package, config, schema);
       const given = convert(call.config);
-      // The old config is passed as it was stored: a plugin's types may have changed since.
+      // The old config is passed as it was stored and is not converted, since the plugin's types may have changed.
       const old = this.#plugin.encode(call.previous ?? {});
       const request = { ...naming(call.urn), oldInputs: old, oldOutputs: old };
       const seed = createHash('sha256').update(call.urn).digest();
@@ -146,7 +146,7 @@ export class PulumiProvider implements PluginProcess {
     try {
       await this.#plugin.call('Cancel', {});
     } catch (error) {
-      // Cancel is only advice, and a plugin that is gone has stopped.
+      // Cancel is only advisory, and a plugin that is gone has already stopped.
       if (!(error instanceof ProviderError || error instanceof ProviderLostError)) throw error;
     }
   }

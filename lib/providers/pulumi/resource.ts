@@ -1,4 +1,4 @@
-// The life of one resource, in the calls of Pulumi's protocol.
+// The lifecycle of one custom resource in Pulumi's protocol: Check, Diff, Create, Update, Read and Delete.
 import { createHash } from 'node:crypto';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import {
@@ -17,7 +17,7 @@ import type { LogRouter } from './logs.ts';
 import type { InitFailed, Responses } from './protocol.ts';
 import { markBySchema } from './secrecy.ts';
 
-/** What every plan says until more is known. */
+/** The fields of a plan until more is known. */
 export const BARE_PLAN = {
   outputs: {},
   partial: true,
@@ -52,10 +52,10 @@ export class Resource {
       ),
     });
     const { action, replacePaths } = readDiff(diff, old.inputs, inputs);
-    // It counts too where the replacement is the engine's idea, as with `replaceOnChanges`.
+    // The plugin's `deleteBeforeReplace` also applies when the engine chooses to replace, as for `replaceOnChanges`.
     const deleteBeforeReplace = diff?.deleteBeforeReplace ?? false;
     if (action === 'replace') {
-      // Checked again as a new resource, so that it does not inherit the old one's automatic name.
+      // Check is called again with no old inputs, so that the replacement does not inherit the old auto-generated name.
       const fresh = await this.#check(request, undefined);
       return { ...BARE_PLAN, action, inputs: fresh, replacePaths, deleteBeforeReplace };
     }
@@ -70,7 +70,7 @@ export class Resource {
     await this.#plugin.call('Delete', { ...this.#existing(old), timeoutSeconds }, this.#salvage(old));
   }
 
-  /** Null if the plugin cannot read at all, and undefined if the resource is gone. */
+  /** Returns null if the plugin does not implement Read, and undefined if the resource is gone. */
   async read(known: ResourceState): Promise<ResourceState | undefined | null> {
     const { oldInputs: inputs, oldOutputs: outputs, ...identity } = this.#existing(known);
     try {
@@ -83,7 +83,7 @@ export class Resource {
       return found.id === '' ? undefined : this.#reported(found, known);
     } catch (error) {
       if (!(error instanceof ProviderError && error.partial)) throw error;
-      // It exists but is unhealthy, which the next update should mend.
+      // The resource exists but failed to initialise, which the next update should repair.
       for (const each of error.diagnostics) this.#call.report({ ...each, severity: 'warning', urn: this.#call.urn });
       return error.partial;
     }
@@ -134,7 +134,7 @@ export class Resource {
     if (request.preview)
       return { ...plan, outputs: { ...plan.outputs, ...(await this.#foresee('Update', fields, inputs)) } };
     const update = async (): Promise<ResourceState> => {
-      // Half an update keeps the old inputs, so that the next Diff still finds the change.
+      // A partial failure keeps the old inputs, so that the next Diff still finds the change.
       const { outputs } = await this.#plugin.call('Update', fields, this.#salvage(old, inputs));
       return this.#applied(old.id, inputs, outputs);
     };
@@ -142,7 +142,7 @@ export class Resource {
   }
 
   async #foresee(method: 'Create' | 'Update', fields: object, inputs: ValueMap): Promise<ValueMap> {
-    // A plugin that has not said that it knows the flag would ignore it, and act.
+    // A plugin that has not declared `supportsPreview` would ignore the `preview` flag, and really make the change.
     if (!this.#plugin.abilities.supportsPreview) return {};
     const { outputs } = await this.#plugin.call(method, { ...fields, preview: true });
     return this.#markOutputs(this.#plugin.decode(outputs), inputs);
@@ -161,7 +161,7 @@ export class Resource {
     return { id, inputs: withoutUnknowns(inputs), outputs: this.#markOutputs(this.#settled(outputs), inputs) };
   }
 
-  /** A resource as a read or a failure describes it. What they leave out stays as it was. */
+  /** The state that a Read or a partial failure reports. Whatever the report leaves out stays as it was. */
   #reported(report: Responses['Read'], known: ResourceState, sent: ValueMap = {}): ResourceState {
     const inputs =
       report.inputs.length > 0 ? this.#markInputs(this.#settled(report.inputs), known.inputs, sent) : known.inputs;

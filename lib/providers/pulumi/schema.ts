@@ -1,4 +1,5 @@
-// Splits a package's schema, which may be tens of megabytes, into entries that each stand alone.
+// Splits a Pulumi package schema, which may be tens of megabytes, into one self-contained entry for each type. Pulumi's
+// type specs become the shapes that the type checker reads.
 import { z } from 'zod';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { providerType } from '../../model/names.ts';
@@ -55,7 +56,7 @@ class PackageReader {
     }
   }
 
-  /** Adds the definitions that the type reaches, and no others. */
+  /** Adds the definitions that the type refers to, directly or indirectly, and no others. */
   #standalone(schema: TypeSchema): TypeSchema {
     const properties = [...Object.values(schema.inputs), ...Object.values(schema.outputs)];
     const reached = new Set(properties.flatMap(({ shape }) => referencesIn(shape)));
@@ -98,7 +99,10 @@ function resourceSchema(token: string, spec: ResourceSpec): TypeSchema {
   };
 }
 
-/** A default provider's settings and an explicit one's inputs are declared apart, and reach the plugin alike. */
+/**
+ * A schema declares a default provider's config apart from an explicit provider's inputs. Both reach the plugin in the
+ * same way, so they are merged.
+ */
 function providerSchema(token: string, { config, provider }: PackageSpec): TypeSchema {
   const explicit = resourceSchema(token, provider ?? {});
   const settings = propertiesOf(config?.variables);
@@ -109,7 +113,7 @@ function providerSchema(token: string, { config, provider }: PackageSpec): TypeS
 }
 
 function functionSchema(token: string, { inputs, outputs }: FunctionSpec): TypeSchema {
-  // The plugin chooses the key under which it sends a lone result.
+  // The plugin chooses the key under which it sends a single return value, so any output must be allowed.
   const loneResult = outputs && !outputs.properties && (outputs.$ref ?? outputs.type) !== undefined;
   return {
     token,

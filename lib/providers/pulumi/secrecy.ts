@@ -2,7 +2,7 @@
 import type { Properties, Shape, TypeSchema } from '../../model/schemas.ts';
 import { isMap, mapValues, own, secret, type Value, type ValueMap } from '../../model/values.ts';
 
-/** Marks each property that the schema calls secret, at any depth. */
+/** Marks each property that the schema calls secret, at any depth, whether or not the plugin has marked it. */
 export function markBySchema(values: ValueMap, schema: TypeSchema | undefined, side: 'inputs' | 'outputs'): ValueMap {
   const markObject = (object: ValueMap, properties: Properties): ValueMap =>
     mapValues(object, (value, key) => {

@@ -27,7 +27,7 @@ export function namedShapeOf(spec: NamedTypeSpec): Shape {
   return { kind: spec.type, allowed };
 }
 
-/** A reference or a union often comes with a `type` too, which is only a fallback. */
+/** A `$ref` or a `oneOf` often comes with a `type` too, which is only a fallback. */
 function shapeOf(spec: TypeSpec | undefined): Shape {
   if (spec?.$ref !== undefined) return referenceShape(spec.$ref);
   if (spec?.oneOf?.length) return { kind: 'union', options: spec.oneOf.map(shapeOf) };
@@ -46,7 +46,7 @@ function shapeOf(spec: TypeSpec | undefined): Shape {
   }
 }
 
-/** Resources, and the types of other packages, go unchecked. */
+/** A reference to a resource, or to a type of another package, accepts any value. */
 function referenceShape(reference: string): Shape {
   if (reference === 'pulumi.json#/Asset') return { kind: 'asset' };
   if (reference === 'pulumi.json#/Archive') return { kind: 'archive' };

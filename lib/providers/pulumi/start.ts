@@ -9,12 +9,15 @@ import { Connection } from './connection.ts';
 import { LogRouter, serveEngine } from './logs.ts';
 import { PulumiProvider } from './provider.ts';
 
+/**
+ * The plugin is given the address of an Engine service as its last argument, and prints the port that it listens on.
+ */
 export async function startPulumiPlugin(launch: PluginLaunch): Promise<PluginProcess> {
   const name = `${launch.pin.package} ${launch.pin.version}`.trim();
   const secrets = new SecretTexts();
   const logs = new LogRouter(secrets);
   const engine = await serveEngine((line) => logs.deliver(line));
-  // A dynamic provider is part of the user's program, and prints for the user to read.
+  // A dynamic provider is part of the user's program, so what it prints is meant for the user.
   const print = (text: string): void => logs.deliver({ severity: 1, text, urn: '', ephemeral: false });
   const onOutput = launch.pin.package === DYNAMIC_PACKAGE ? print : undefined;
   const args = [...launch.args, engine.address];

@@ -1,11 +1,11 @@
-// JSON as a `google.protobuf.Struct`. Coded directly: protobufjs's own messages stop at about 33 levels
-// of JSON, and its maps do not take `__proto__` as a key.
+// Encodes JSON as a `google.protobuf.Struct`, and decodes it. We do this field by field because protobufjs's own
+// messages stop at about 33 levels of JSON, and its maps do not take `__proto__` as a key.
 import protobuf from 'protobufjs';
 
 export type JsonObject = { [key: string]: Json };
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 
-// Tags: a field's number times 8, plus its wire type.
+// Each tag is a field's number times 8, plus its wire type.
 const ITEM = 10;
 const ENTRY_KEY = 10;
 const ENTRY_VALUE = 18;

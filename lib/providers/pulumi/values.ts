@@ -1,4 +1,4 @@
-// updraft's values as Pulumi's protocol spells them, and back.
+// Marshals updraft's values to the property values of Pulumi's protocol, and back, and marks those that are secret.
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
 import { ProviderError } from '../../model/provider.ts';
@@ -23,7 +23,7 @@ import type { Abilities } from './protocol.ts';
 import type { Json, JsonObject } from './struct.ts';
 
 export const UNKNOWN_STRING = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
-/** Go plugins have a marker for each type: string, boolean, number, list, asset, archive and object. */
+/** Go plugins have a sentinel for each type of unknown: string, boolean, number, list, asset, archive and object. */
 const UNKNOWN_MARKERS = new Set([
   UNKNOWN_STRING,
   '1c4a061d-8072-4f0a-a4cb-0ff528b18fe7',
@@ -48,7 +48,7 @@ export function toWire(values: ValueMap, abilities: Abilities): JsonObject {
     // The keys inside a secret are secret too, so errors point no deeper than the secret itself.
     const child = (item: Value, key: string | number): Json => convert(item, hidden ? path : [...path, key], hidden);
     if (Array.isArray(value)) return value.map(child);
-    // Assets and references are spelled alike on both sides.
+    // Assets, archives and resource references have the same form on both sides.
     return isMap(value) ? mapValues(value, child) : (value as Json);
   };
   return mapValues(values, (value, key) => convert(value, [key], false));
@@ -89,7 +89,7 @@ function readValue(json: Json): Value {
   }
 }
 
-/** Some plugins spell out the sources that an asset does not have, as empty strings. */
+/** Some plugins send an empty string for each source that an asset does not have. Those fields are dropped. */
 function readAsset(tag: typeof ASSET_TAG | typeof ARCHIVE_TAG, fields: JsonObject): Value {
   const given = fromWire(Object.fromEntries(Object.entries(fields).filter(([, field]) => field)));
   const empty = tag === ASSET_TAG ? { text: '' } : { assets: {} };

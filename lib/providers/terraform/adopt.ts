@@ -1,4 +1,5 @@
-// Has a provider read the objects of a Terraform state file. It is never configured, so it calls no cloud.
+// Turns the resource instances of a Terraform state file into our records, for `updraft import --from terraform`. The
+// provider upgrades and validates each object, but it is never configured, so it calls no cloud.
 
 import { toExactJson } from '../../encoding/exact-json.ts';
 import { UserError } from '../../model/diagnostics.ts';
@@ -19,7 +20,7 @@ import { markSensitive } from './sensitive.ts';
 import { typeSchemaOf } from './shapes.ts';
 import { resourceState } from './state.ts';
 
-/** One object, in the state file's own terms. */
+/** A resource instance object, with the field names of the state file. */
 export interface FiledObject {
   schema_version: number;
   attributes?: ValueMap | null;
@@ -31,24 +32,26 @@ export interface FiledObject {
 
 export interface Adopted {
   state: ResourceState;
-  /** What the provider still has against the inputs. */
+  /** The validation errors that the provider still reports for the generated inputs. */
   objections: string[];
-  /** The attributes that the object has and the inputs do not. */
+  /** The attributes that the object has and the generated inputs omit. */
   leftOut?: string[];
 }
 
 export interface StateReader {
-  /** Of the provider's own configuration. */
+  /** The schema of the provider's own configuration. */
   settings: TypeSchema;
-  /** No message shows the text of a secret in `secrets`. */
+  /** Upgrades an object and generates inputs for it. Any secret in `secrets` is hidden from the messages. */
   adopt(type: string, object: FiledObject, secrets: ValueMap): Promise<Adopted>;
-  /** Marks what the schema of a data source calls sensitive. */
+  /** Marks as secret the attributes that a data source's schema calls sensitive. */
   markData(type: string, attributes: ValueMap): ValueMap;
 }
 
 const jsonOf = (value: ValueMap): Uint8Array => Buffer.from(toExactJson(value));
 
-/** An identity that cannot be read is left out, as the next read of the resource gives it again. */
+/**
+ * Upgrades the object's resource identity. If that fails the identity is dropped, since the next read returns it again.
+ */
 async function identityOf(exchange: Exchange, object: FiledObject): Promise<WireObject['identity']> {
   if (!object.identity) return undefined;
   const request = { version: object.identity_schema_version, rawIdentity: { json: jsonOf(object.identity) } };
@@ -105,7 +108,7 @@ function readerOf(launch: PluginLaunch, connection: Connection, reply: SchemaRep
   };
 }
 
-/** Runs the provider for the length of `work`. */
+/** Starts the provider, runs `work`, and ends the provider. */
 export async function withStateReader<T>(launch: PluginLaunch, work: (reader: StateReader) => Promise<T>): Promise<T> {
   const connection = await connect(launch);
   try {

@@ -1,4 +1,5 @@
-// The calls that change the world. Whatever state comes back from one is handed on, with an error or without.
+// ApplyResourceChange, the only call that changes real infrastructure. A provider may return a new state together with
+// errors, and that state is always handed on so that it gets recorded.
 import { type Diagnostic, messageOf } from '../../model/diagnostics.ts';
 import { NotBegunError, ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
 import { containsUnknown, isUnknown, mapChildren, type Value, type ValueMap } from '../../model/values.ts';
@@ -10,6 +11,7 @@ import { loadState } from './read.ts';
 import { type LiveObject, resourceState } from './state.ts';
 import { withDeleteTimeout, withTimeouts } from './timeouts.ts';
 
+/** A planned change, with what ApplyResourceChange needs to carry it out. */
 export interface Change {
   creates: boolean;
   prior: Packed;
@@ -39,7 +41,7 @@ async function apply(exchange: Exchange, request: object): Promise<Outcome> {
     return { object, errors, legacy: reply.legacy };
   } catch (error) {
     if (error instanceof ProviderLostError) throw error;
-    // With no answer that can be read, the change may or may not have been made.
+    // Without a readable response we cannot know whether the change was made, which is the same as losing the provider.
     throw new ProviderLostError(exchange.fault(`gave no usable answer (${messageOf(error)})`).summary);
   }
 }
@@ -55,7 +57,8 @@ export async function applyChange(exchange: Exchange, change: Change, inputs: Va
   }
   const state = resourceState(exchange, object, inputs);
   if (errors.length === 0) return state;
-  // Taint means replacement. After a failed update the next plan mends the resource in place.
+  // A tainted object is replaced, so only a failed create is tainted. After a failed update, the next plan can repair
+  // the object in place.
   throw new ProviderError(errors, change.creates ? { ...state, tainted: true } : state);
 }
 
@@ -75,7 +78,8 @@ export async function deleteResource(exchange: Exchange, old: ResourceState, tim
   }
   const { object, errors } = await apply(exchange, { ...request, planned: PACKED_NULL });
   if (!object && errors.length === 0) return;
-  // What a failed delete returns may come without the private data that the next attempt needs.
+  // A failed destroy may return the object without the private data that the next attempt needs, so we keep the old
+  // data.
   const rest = object && {
     ...loaded,
     value: object.value,

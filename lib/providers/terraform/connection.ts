@@ -1,4 +1,4 @@
-// Starts a Terraform provider and connects to it.
+// Starts a Terraform provider, performs go-plugin's handshake, and connects to the provider's gRPC server.
 import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,9 +10,12 @@ import { type CallName, methodsOf, type Protocol, type Reply } from './messages.
 
 const MAGIC_COOKIE = 'd602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2';
 const HANDSHAKE = /^1\|([56])\|(unix|tcp)\|([^|]+)\|grpc(?:\||$)/;
-/** A socket's whole path must fit in about a hundred bytes. */
+/** The whole path of a Unix socket must fit in about a hundred bytes. */
 const MAX_TEMP_PATH_BYTES = 60;
-/** Go spends a quarter of a small provider's time collecting its tiny heap. A big one has no memory to spare. */
+/**
+ * With Go's default settings, a small provider spends a quarter of its time collecting its tiny heap. A big provider
+ * keeps the defaults, because it has no memory to spare.
+ */
 const ROOMY_HEAP = { GOGC: '400', GOMEMLIMIT: '512MiB' };
 const SMALL_PROVIDER_BYTES = 64 * 2 ** 20;
 
@@ -36,13 +39,14 @@ export async function connect(launch: PluginLaunch): Promise<Connection> {
   }
   const methods = methodsOf(Number(protocol) as Protocol);
   const rpc = connectRpc(plugin, network === 'unix' ? `unix:${address}` : address);
-  // After the handshake, what a Go plugin prints goes to this stream. Unread, it would fill up and block the plugin.
+  // After the handshake, go-plugin sends whatever the provider prints down this stream. If nobody read the stream, it
+  // would fill up and block the provider.
   rpc.drain('/plugin.GRPCStdio/StreamStdio');
   return { name, plugin, call: (call, request) => rpc.call(methods[call], request) };
 }
 
 async function spawnProvider(name: string, launch: PluginLaunch): Promise<SpawnedPlugin> {
-  // The socket is plaintext, in a folder that only this user can enter.
+  // The socket has no TLS, so it lives in a folder that only this user can enter.
   const parent = Buffer.byteLength(tmpdir()) <= MAX_TEMP_PATH_BYTES ? tmpdir() : '/tmp';
   const scratch = await mkdtemp(join(parent, 'updraft-'));
   const type = launch.pin.source.slice(launch.pin.source.lastIndexOf('/') + 1);

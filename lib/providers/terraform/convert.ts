@@ -1,5 +1,6 @@
-// A program's inputs to a typed value, with Terraform's conversions. A provider would reject a misfit without
-// saying where it is. No message here quotes a value, since it may be a secret.
+// Converts a program's inputs to a typed value, by OpenTofu's rules of type conversion. We check types ourselves
+// because a provider rejects a mismatch without saying where it is. No message here quotes a value, since the value may
+// be a secret.
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
 import { ProviderError } from '../../model/provider.ts';
@@ -39,7 +40,7 @@ interface Conversion {
   refuse(path: Path, problem: string, advice?: string): null;
 }
 
-/** Throws a ProviderError that lists every misfit. */
+/** Throws a ProviderError that lists every type mismatch. An asset becomes the path of a file that holds it. */
 export async function convertInputs(
   type: ObjectType,
   inputs: ValueMap,
@@ -98,6 +99,7 @@ function convert(type: Type, value: Value, path: Path, conversion: Conversion): 
 
 const BOOLEANS: Record<string, boolean> = { true: true, false: false, 1: true, 0: false };
 
+/** Returns undefined if the value cannot be converted to the type. */
 function convertKnown(type: Type, value: Value, path: Path, conversion: Conversion): Value | undefined {
   const child = (type: Type, key: Path[number]): Value =>
     convert(type, childOf(value, key), [...path, key], conversion);
@@ -129,7 +131,7 @@ function convertKnown(type: Type, value: Value, path: Path, conversion: Conversi
   }
 }
 
-/** The type that Terraform's language would give the same literal. */
+/** The type that HCL would give the same literal. */
 function notationOf(value: Value): TypeNotation {
   if (isOpaque(value)) return 'dynamic';
   if (Array.isArray(value)) return ['tuple', value.map(notationOf)];
@@ -149,6 +151,7 @@ function convertObject(type: ObjectType, value: ValueMap, path: Path, conversion
   );
 }
 
+/** Converts an attribute or a nested block. A block that allows one item may be written bare or as a list of one. */
 function convertField(field: Field, value: Value, path: Path, conversion: Conversion): Value {
   if (value === null) return field.required ? conversion.refuse(path, 'is required') : absentValue(field);
   if (!isSettable(field)) return conversion.refuse(path, 'only the provider can set this', 'Remove it.');

@@ -1,4 +1,5 @@
-// Holds the inputs of a resource that was found to their purpose: pasted into a program, they plan as no change.
+// Refines the generated inputs of an imported resource by trial plans. `updraft import` prints these inputs as YAML,
+// and once pasted into a program they should plan as no change.
 import { formatPath, type Path } from '../../model/paths.ts';
 import { ProviderError, type ResourceCall, type ResourceState } from '../../model/provider.ts';
 import { isUnknown, own, reveal, sameValue, type ValueMap } from '../../model/values.ts';
@@ -8,7 +9,9 @@ import { planResource } from './plan.ts';
 import type { Found } from './read.ts';
 import { isEmpty } from './types.ts';
 
-/** The attributes that these inputs would change. Undefined if the provider refuses them. */
+/**
+ * Returns the attributes that a plan of `old.inputs` would change, or undefined if the provider refuses to plan them.
+ */
 async function changedBy(exchange: Exchange, call: ResourceCall, old: ResourceState): Promise<string[] | undefined> {
   try {
     const request = { ...call, inputs: old.inputs, old, ignoreChanges: [], seed: '', preview: true, timeouts: {} };
@@ -28,9 +31,12 @@ async function changedBy(exchange: Exchange, call: ResourceCall, old: ResourceSt
 const without = (inputs: ValueMap, name: string): ValueMap =>
   Object.fromEntries(Object.entries(inputs).filter(([key]) => key !== name));
 
-/** Leaves to the provider what only plans as no change when it is unset, and reports all that the inputs lack. */
+/**
+ * Drops each input that causes a diff when set and none when unset. Then tells the user what was left out, and what
+ * they must complete by hand.
+ */
 export async function settleInputs(exchange: Exchange, call: ResourceCall, found: Found): Promise<ResourceState> {
-  // What was read may hold secrets, which no message may quote.
+  // The object that was read may hold secrets, which no message may quote.
   exchange.subject.values.push(found.state.outputs);
   // The plans below are trials, so their warnings are of no interest.
   const trial = new Exchange(exchange.session, { ...exchange.subject, report: () => undefined });

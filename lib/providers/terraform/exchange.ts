@@ -1,4 +1,5 @@
-// The calls that one step makes to a provider about one type, with their diagnostics turned into ours.
+// An Exchange makes the calls of one step to a provider, all about one resource type or data source. It packs and
+// unpacks values by that type's schema, and turns the provider's diagnostics into ours with the secrets hidden.
 import { type Diagnostic, errorDiagnostic, messageOf } from '../../model/diagnostics.ts';
 import { displayType } from '../../model/names.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
@@ -25,23 +26,25 @@ export function pathFrom(path: WirePath | null): Path {
 
 export const isError = (diagnostic: WireDiagnostic): boolean => diagnostic.severity !== WARNING;
 
-/** What all of a process's exchanges share. */
+/** A running provider, and the facts about it that all of its exchanges share. */
 export interface Session {
   launch: PluginLaunch;
   connection: Connection;
   /** The provider's configuration, with its secret marks. */
   config: ValueMap;
-  /** A preview could not configure the provider, for want of values that are not known yet. */
+  /** The provider refused a configuration that holds unknown values. This happens only in a preview. */
   unconfigured: boolean;
   stopped: boolean;
 }
 
+/** What an exchange is about. */
 export interface Subject {
   token: string;
   schema: Native;
+  /** The schema of the provider itself, which holds its capabilities. */
   provider: Native;
   report: Report;
-  /** Inputs and attributes whose secrets must not show in a message. */
+  /** Inputs and attributes whose secrets must be hidden from messages. */
   values: ValueMap[];
 }
 
@@ -50,7 +53,7 @@ export class Exchange implements StateOwner {
   readonly subject: Subject;
   readonly schema: Native;
   readonly providerVersion: string;
-  /** The provider's own name for the type. */
+  /** The provider's own name for the type, such as `random_pet`. */
   readonly type: string;
 
   constructor(session: Session, subject: Subject) {
@@ -69,7 +72,7 @@ export class Exchange implements StateOwner {
     return pack(this.schema.type, value);
   }
 
-  /** Undefined if the provider says that there is no such object. */
+  /** Returns undefined for a null state, which is how a provider says that the object does not exist. */
   unpack({ state, private: privateBytes, identity }: WireObject): LiveObject | undefined {
     try {
       const value = unpack(this.schema.type, state) as ValueMap | null;
@@ -79,12 +82,12 @@ export class Exchange implements StateOwner {
     }
   }
 
-  /** A typed value with its dynamic parts bare. */
+  /** Strips the type from each dynamic part of a typed value. */
   bare(value: ValueMap): ValueMap {
     return untyped(this.schema.type, value) as ValueMap;
   }
 
-  /** A typed value as outputs show it. */
+  /** Turns a typed value into outputs: dynamic parts are bare, and sensitive attributes are marked secret. */
   outputs(value: ValueMap): ValueMap {
     return markSensitive(this.schema.type, this.bare(value));
   }
@@ -95,7 +98,7 @@ export class Exchange implements StateOwner {
     return this.session.connection.call(call, { type: this.type, meta, abilities: { writeOnly: true }, ...request });
   }
 
-  /** Makes a call that changes nothing. Reports its warnings and throws its errors. */
+  /** Makes a call that changes nothing, reports its warnings, and throws its errors. */
   async ask<Call extends CallName>(call: Call, request: object): Promise<Reply<Call>> {
     const reply = await this.send(call, request).catch((error) => {
       throw error instanceof RpcError ? new ProviderError([this.fault(`failed a call: ${error.message}`)]) : error;
@@ -118,7 +121,7 @@ export class Exchange implements StateOwner {
     return errors;
   }
 
-  /** The provider broke the protocol's rules. */
+  /** A diagnostic for a provider that broke the rules of the protocol. */
   fault(what: string, paths: Path[] = []): Diagnostic {
     const where = paths.filter((path) => path.length > 0).map(formatPath);
     return errorDiagnostic(

@@ -1,17 +1,21 @@
-// ignoreChanges: at each path, the configuration takes the value that the resource has in its state.
+// `ignoreChanges`, as OpenTofu's `ignore_changes`: at each path, the configuration takes the value of the prior state.
+// The engine has already done the same to the untyped inputs. This second pass knows the schema, and takes values from
+// the state, so it also ignores changes that were made outside updraft.
 import { type Path, WILDCARD } from '../../model/paths.ts';
 import { isMap, mapValues, own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
 import type { Dynamic, TypeNotation } from './types.ts';
 import { childOf, childrenOf, type Field, isOpaque, isSettable, mapTyped, parseType, type Type } from './types.ts';
 
-/** A state as a configuration could say it: without what only the provider can set. */
+/** The part of a state that a configuration could set: attributes that are only computed become null. */
 export function settablePart(type: Type, state: Value): Value {
   return mapTyped(type, state, ({ type, value, field }) =>
     field && !isSettable(field) ? null : settablePart(type, value),
   );
 }
 
-/** Whether a path can lead anywhere in a value of this type. The items of a set have no address. */
+/**
+ * Whether a path can lead anywhere in a value of this type. It cannot lead into a set, whose elements have no address.
+ */
 export function canIgnore(type: Type, path: Path): boolean {
   const [step, ...rest] = path;
   if (step === undefined || step === WILDCARD || type.kind === 'dynamic' || type.kind === 'tuple') return true;
@@ -23,8 +27,9 @@ export function canIgnore(type: Type, path: Path): boolean {
 }
 
 /**
- * The engine ignores a path in a list by place. Gives the path of a set in which that may have put one item's values
- * into another, as it may unless the set has a single item, or the items that are covered are just as they were.
+ * The engine does not know which lists are sets, so it applies an ignored path by index. In a set, that may have copied
+ * one element's values into another element. Returns the path of a set where this may have happened. A set is safe if
+ * it has a single element, or if the elements that the path covers are unchanged.
  */
 export function muddledSet(type: Type, inputs: Value, old: Value, path: Path, at: Path = []): Path | undefined {
   const [step, ...rest] = path;
@@ -32,7 +37,7 @@ export function muddledSet(type: Type, inputs: Value, old: Value, path: Path, at
   const covered = (key: Path[number]): boolean => step === WILDCARD || step === key;
   if (type.kind === 'set' && Array.isArray(inputs) && Array.isArray(old) && inputs.length * old.length > 1)
     return inputs.some((item, key) => covered(key) && key < old.length && !sameValue(item, old[key])) ? at : undefined;
-  // These are inputs as they were written, so a block may be bare.
+  // These inputs are as the program wrote them, so a block may be bare where its type is a list, or the reverse.
   if (Array.isArray(inputs) ? !('item' in type) : !isMap(inputs) || type.kind === 'list' || type.kind === 'set')
     return undefined;
   for (const child of childrenOf(type, inputs).filter(({ key }) => covered(key))) {
@@ -42,7 +47,7 @@ export function muddledSet(type: Type, inputs: Value, old: Value, path: Path, at
   return undefined;
 }
 
-/** `take` picks what to keep of a prior value. */
+/** Returns `wanted` with the prior value at `path`. `take` chooses which part of the prior value to keep. */
 export function keepPrior(type: Type, wanted: Value, prior: Value, path: Path, take = settablePart): Value {
   const [step, ...rest] = path;
   if (step === undefined) return take(type, prior);
@@ -61,12 +66,12 @@ export function keepPrior(type: Type, wanted: Value, prior: Value, path: Path, t
   });
 }
 
-/** A new item of a collection has no old value to keep, and a write-only attribute never has. */
+/** A new element of a collection has no prior value to keep, and a write-only attribute never has one. */
 function isKept(field: Field | undefined, old: Value): boolean {
   return field ? isSettable(field) && !field.writeOnly : old !== null;
 }
 
-/** An ignored key of a map is there only if it was there before. */
+/** An ignored key is in the resulting map only if it was in the prior map. */
 function keepEntries(wanted: Value, prior: Value, key: string): Value {
   if (key === WILDCARD) return prior;
   if (wanted !== null && !isMap(wanted)) return wanted;
@@ -76,7 +81,7 @@ function keepEntries(wanted: Value, prior: Value, key: string): Value {
   return wanted === null ? null : Object.fromEntries(others);
 }
 
-/** Inside a dynamic value the kept part brings its own type, so the type is rebuilt along with the value. */
+/** Inside a dynamic value, the part that is kept may have another type, so the type is rebuilt along with the value. */
 function keepInDynamic(wanted: Value, prior: Value, path: Path): Value {
   const [step, ...rest] = path;
   if (step === undefined) return prior;
@@ -91,7 +96,7 @@ function keepInDynamic(wanted: Value, prior: Value, path: Path): Value {
   return isMap(parts) ? joinDynamic(mapValues(parts, keep)) : wanted;
 }
 
-/** A dynamic collection as a list or map of dynamic values. Null for anything else. */
+/** Splits a dynamic collection into a list or map of dynamic values. Returns null for a primitive. */
 function splitDynamic({ type, value }: Dynamic): Value {
   const notation: TypeNotation = JSON.parse(type);
   if (typeof notation === 'string') return null;

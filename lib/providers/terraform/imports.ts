@@ -1,4 +1,4 @@
-// The inputs that describe a resource that was found rather than made.
+// Generates inputs for an object that was imported rather than created, as `tofu plan -generate-config-out` does.
 import { isDeepStrictEqual } from 'node:util';
 import type { Path } from '../../model/paths.ts';
 import { isMap, type Value, type ValueMap } from '../../model/values.ts';
@@ -30,7 +30,7 @@ export function withoutUnset(type: Type, value: Value): Value {
   return Object.fromEntries(entries);
 }
 
-/** Unsets each optional attribute that `test` picks. */
+/** Unsets each optional attribute for which `test` is true. */
 function unset(type: Type, value: Value, test: (child: Child, path: Path) => boolean, path: Path = []): Value {
   return mapTyped(type, value, (child) => {
     const here = [...path, child.key];
@@ -40,26 +40,29 @@ function unset(type: Type, value: Value, test: (child: Child, path: Path) => boo
   });
 }
 
+/** Providers derive these two from other attributes, although their schemas let a configuration set them. */
 const isDerived = (path: Path): boolean => isDeepStrictEqual(path, ['id']) || path.at(-1) === 'tags_all';
 
-/** The provider would fill these in again by itself. */
+/** Whether an attribute is better left out, because the provider would compute it again. */
 function isNeedless({ field, value }: Child, path: Path): boolean {
   return Boolean(field?.computed && (field.deprecated || isEmpty(value) || isDerived(path)));
 }
 
-/** Whether it says anything: the older SDK fills what is unset with zeros. */
+/** Whether a value holds anything but zero values, with which the legacy SDK fills unset attributes. */
 export function isTelling(value: Value): boolean {
   return Array.isArray(value) || isMap(value) ? Object.values(value).some(isTelling) : Boolean(value);
 }
 
-/** The older SDK reads a block that is not there as one that holds nothing, not even what it requires. */
+/**
+ * Drops the blocks that the legacy SDK reads for an absent block: they hold only zero values, and lack required ones.
+ */
 function withoutHollowBlocks(type: Type, value: Value): Value {
   const kept = mapTyped(type, value, (child) => withoutHollowBlocks(child.type, child.value));
   if (!Array.isArray(kept) || !('item' in type)) return kept;
   return kept.filter((item) => isTelling(item) || missingIn(type.item, item).length === 0);
 }
 
-/** The attributes that are required, and that a read did not give. */
+/** The paths of the required attributes that are null. */
 function missingIn(type: Type, value: Value, path: Path = []): Path[] {
   return childrenOf(type, value).flatMap((child) => {
     const here = [...path, child.key];
@@ -67,7 +70,7 @@ function missingIn(type: Type, value: Value, path: Path = []): Path[] {
   });
 }
 
-/** The attributes that say something in `whole`, and that `config` leaves unset. */
+/** The paths of the attributes that have content in `whole` and are unset in `config`. */
 function leftOutOf(type: Type, whole: Value, config: Value, path: Path = []): Path[] {
   return childrenOf(type, whole).flatMap(({ key, type, value, field }) => {
     const [here, kept] = [[...path, key], childOf(config, key)];
@@ -79,11 +82,11 @@ function leftOutOf(type: Type, whole: Value, config: Value, path: Path = []): Pa
 
 export interface Negotiated {
   inputs: ValueMap;
-  /** What the provider still has against them. */
+  /** The validation errors that the provider still reports for these inputs. */
   objections: WireDiagnostic[];
-  /** What has to be filled in by hand. */
+  /** The required attributes that the provider did not read, which the user must fill in. */
   missing: Path[];
-  /** What the resource has and the inputs do not. */
+  /** The attributes that the object has and the inputs omit. */
   leftOut: Path[];
 }
 
@@ -93,8 +96,9 @@ async function objectionsTo(exchange: Exchange, config: Value): Promise<WireDiag
 }
 
 /**
- * A state holds values that a configuration may not: zeros that stand for "unset", and both of two attributes that
- * exclude each other. Those that the provider objects to are taken out one at a time, the least telling first.
+ * A state holds values that are not valid in a configuration: zero values that stand for "unset", and both of two
+ * attributes that conflict. So we validate, remove one attribute that the provider objects to, and repeat. Attributes
+ * with zero values go first.
  */
 export async function negotiateInputs(exchange: Exchange, state: ValueMap): Promise<Negotiated> {
   const { type } = exchange.schema;
@@ -111,10 +115,12 @@ export async function negotiateInputs(exchange: Exchange, state: ValueMap): Prom
   }
 }
 
+/** Unsets the first of `faults` that can be unset. Returns undefined if none can. */
 function withoutOneOf(type: Type, config: Value, faults: Path[]): Value | undefined {
   const isZero = (path: Path): boolean => !valueAt(config, path) || isEmpty(valueAt(config, path));
   for (const fault of [...faults.filter(isZero), ...faults]) {
-    // An objection to part of a set names all of it. Most often it is to an empty text, and the rest can stay.
+    // A diagnostic about part of a set names the whole set. The cause is most often an empty string inside it, so we
+    // first try to unset only those.
     const isBlankInside = ({ value }: Child, path: Path): boolean =>
       value === '' && fault.length > 0 && isDeepStrictEqual(path.slice(0, fault.length), fault);
     const attempts = [

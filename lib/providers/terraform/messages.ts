@@ -1,5 +1,6 @@
-// The part of Terraform's plugin protocols 5 and 6 that updraft speaks. Fields left out here, such as
-// descriptions, are skipped when a message is read.
+// The part of Terraform's plugin protocols 5 and 6 that updraft speaks. Only field numbers and types matter on the
+// wire, so the names are ours: `Packed` is tfplugin's DynamicValue, `legacy` its legacy_type_system, and `abilities`
+// its capabilities. A field that is not declared here is skipped when a message is read.
 import { defineMessages, type Method } from '../process/rpc.ts';
 
 export type Protocol = 5 | 6;
@@ -72,9 +73,10 @@ const ATTRIBUTE = {
   6: attribute('NestedType nested = 10; bool writeOnly = 11;'),
 };
 
-/** Each call's name in protocol 5 and in 6, its request and its reply. */
+/** For each call: its name in protocol 5, its name in protocol 6, its request and its reply. */
 const CALLS = {
   schema: ['GetSchema', 'GetProviderSchema', 'Empty', 'SchemaReply'],
+  // The same call with its reply left undecoded, for a provider that must be asked for its schema before anything else.
   loadSchema: ['GetSchema', 'GetProviderSchema', 'Empty', 'Empty'],
   checkConfig: ['PrepareProviderConfig', 'ValidateProviderConfig', 'CheckConfigRequest', 'CheckConfigReply'],
   configure: ['Configure', 'ConfigureProvider', 'ConfigureRequest', 'Diagnosed'],
@@ -112,7 +114,7 @@ export function methodsOf(protocol: Protocol): Methods {
 /** A number, or an object that `Number` turns into one. */
 type Int64 = number | { toString(): string };
 
-/** A value of a type that both sides know from the schema. */
+/** A DynamicValue: the encoding of a value whose type both sides know from the schema. */
 export interface Packed {
   msgpack: Uint8Array;
   json?: Uint8Array;
@@ -162,7 +164,7 @@ export interface SchemaReply {
   abilities: { planDestroy: boolean; schemaOptional: boolean } | null;
 }
 
-/** A resource's state, with what the provider keeps beside it. */
+/** A resource instance object: its state, with the provider's private data and its resource identity. */
 export interface WireObject {
   state: Packed | null;
   private?: Uint8Array;

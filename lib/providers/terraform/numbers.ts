@@ -1,9 +1,10 @@
-// Terraform's numbers are decimals of any size. Each has one form here, so that equal numbers compare equal.
+// Terraform's numbers are decimals of any size. Each number has one canonical form here, so that equal numbers compare
+// equal.
 import { type BigNumber, bigNumber, isBigNumber } from '../../model/values.ts';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
 
-/** A decimal with no exponent and no idle zeros. Undefined if the text is not a number. */
+/** Returns the decimal with no exponent and no leading or trailing zeros, or undefined if the text is not a number. */
 function plainDecimal(text: string): string | undefined {
   const match = DECIMAL.exec(text);
   if (!match) return undefined;

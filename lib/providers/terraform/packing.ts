@@ -1,4 +1,4 @@
-// Typed values to and from the MessagePack that providers read and write.
+// Encodes typed values as the MessagePack that providers read and write (cty's msgpack format), and decodes them.
 import { Decoder, Encoder, ExtData } from '@msgpack/msgpack';
 import { type BigNumber, bigNumber, isUnknown, mapValues, UNKNOWN, type Value } from '../../model/values.ts';
 import type { Packed } from './messages.ts';
@@ -28,14 +28,17 @@ export const PACKED_NULL: Packed = { msgpack: encoder.encode(null) };
 function toWire(type: Type, value: Value): unknown {
   if (isUnknown(value)) return PACKED_UNKNOWN;
   if (value === null) return null;
-  // As text, 0.1 is the same number to the provider as the 0.1 that it reads from a stored state.
+  // A fraction is sent as text. The provider then parses 0.1 to the very number that it reads from a stored state,
+  // which the nearest double would not be.
   if (type.kind === 'number') return Number.isSafeInteger(value) ? value : formatNumber(value as number | BigNumber);
   if (type.kind !== 'dynamic') return mapTyped(type, value, (child) => toWire(child.type, child.value));
   const dynamic = value as Dynamic;
   return [Buffer.from(dynamic.type), toWire(parseType(dynamic.type), dynamic.value)];
 }
 
-/** Throws if the value does not fit the type. Write-only attributes come out null, whatever was sent. */
+/**
+ * Throws if the value does not conform to the type. Write-only attributes come out null, whatever the provider sent.
+ */
 export function unpack(type: Type, packed: Packed | null): Value {
   if (packed?.msgpack.length) return fromWire(type, decoder.decode(packed.msgpack));
   if (packed?.json?.length) throw new Error('it is JSON, not MessagePack');

@@ -1,4 +1,5 @@
-// Plans a resource: validate, propose, ask the provider, and decide what its answer amounts to.
+// Plans a change to one resource, in OpenTofu's steps: validate the configuration, upgrade the prior state, build the
+// proposed new state, call PlanResourceChange, and decide which action the planned state amounts to.
 import { isDeepStrictEqual } from 'node:util';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path, parsePath } from '../../model/paths.ts';
@@ -38,7 +39,7 @@ export async function planResource(exchange: Exchange, request: PlanRequest): Pr
     partial: false,
     view: { before: prior ? show(prior.value) : {}, after: show(change.planned.value) },
     replacePaths,
-    // Most types have a name that two copies cannot share, and nothing makes up a fresh one.
+    // OpenTofu destroys first by default too: most types have a name that two objects cannot share.
     deleteBeforeReplace: true,
     async apply() {
       if (action !== 'create' && action !== 'update') throw new Error(`A plan to ${action} cannot be applied`);
@@ -63,10 +64,11 @@ async function decide(
     if (replacePaths.length === 0)
       return { action: sameValue(before, after) ? 'same' : 'update', change, replacePaths };
   }
-  // A replacement is planned afresh, since a plan from the old object still holds its id.
+  // A replacement is planned again with a null prior state, since a plan from the old object still holds its id.
   return { action: prior ? 'replace' : 'create', change: await planChange(exchange, config), replacePaths };
 }
 
+/** The paths of `ignoreChanges` that can take effect. Warns of the others, and refuses a path that is ambiguous. */
 function ignoredPaths(exchange: Exchange, request: PlanRequest): Path[] {
   return request.ignoreChanges.map(parsePath).filter((path) => {
     const set = muddledSet(exchange.schema.type, reveal(request.inputs), reveal(request.old?.inputs ?? {}), path);
@@ -90,13 +92,14 @@ function ignoredPaths(exchange: Exchange, request: PlanRequest): Path[] {
 
 function differsAt(type: Type | undefined, before: Value, after: Value, path: Path): boolean {
   const [key, ...rest] = path;
-  // A path cannot name an item of a set, though the older SDK tries to.
+  // A path cannot name an element of a set, although the legacy SDK tries to. So a set is compared whole.
   if (key === undefined || isUnknown(after) || type?.kind === 'set') return !sameValue(before, after);
   const child = type && childrenOf(type, after).find((each) => each.key === key);
   // A write-only value is in neither state, so only the provider can tell that it has changed.
   return child?.field?.writeOnly ?? differsAt(child?.type, childOf(before, key), childOf(after, key), rest);
 }
 
+/** Calls PlanResourceChange, or foresees what it can if the provider could not be configured. */
 export async function planChange(
   exchange: Exchange,
   wanted: ValueMap,
@@ -116,7 +119,8 @@ export async function planChange(
   const reply = await exchange.ask('plan', { ...packed, ...extras, proposed: exchange.pack(proposed) });
   const answer = exchange.unpack(reply);
   if (!answer) throw new ProviderError([exchange.fault('planned nothing')]);
-  // The older SDK cannot keep to the rules, says so, and is excused.
+  // The legacy SDK cannot make plans that are valid by these rules. It says so in its reply, and OpenTofu excuses it
+  // too.
   if (!reply.legacy) assertValid(exchange, { prior: old, config, planned: answer.value });
   const planned = reply.legacy ? withIgnoredRestored(exchange, answer, old, ignored) : answer;
   const paths = new Map(reply.replacePaths.map(pathFrom).map((path) => [formatPath(path), path]));
@@ -135,7 +139,9 @@ function assertValid(
   if (paths.length > 0) throw new ProviderError([exchange.fault('made a plan that contradicts the inputs', paths)]);
 }
 
-/** The older SDK may plan a change even to a value that it was given unchanged. */
+/**
+ * The legacy SDK may plan a change even to a value that it was given unchanged, so ignored paths are restored again.
+ */
 function withIgnoredRestored(exchange: Exchange, planned: LiveObject, prior: Value, ignored: Path[]): LiveObject {
   const restore = (value: ValueMap, path: Path): ValueMap =>
     keepPrior(exchange.schema.type, value, prior, path, (_, old) => old) as ValueMap;

@@ -3,7 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Value } from '../../model/values.ts';
 import { asSet, childOf, childrenOf, type Field, isOpaque, mapTyped, type Type } from './types.ts';
 
-/** `type` is an object with a schema, or a collection of such objects. */
+/**
+ * The proposed new state, which the provider is asked to plan: the configuration, with the computed values of the prior
+ * state filled in. `type` is an object with a schema, or a collection of such objects.
+ */
 export function propose(type: Type, prior: Value, config: Value): Value {
   if (type.kind === 'set' && !isOpaque(config)) {
     return proposeSet(type.item, Array.isArray(prior) ? prior : [], config as Value[]);
@@ -16,7 +19,8 @@ export function propose(type: Type, prior: Value, config: Value): Value {
 function proposeField(field: Field, prior: Value, config: Value): Value {
   if (field.writeOnly) return null;
   if (field.computed && config === null) {
-    // What only a configuration can have set has now been taken out of it.
+    // If the prior value holds anything that is not computed, a configuration must have set it. The attribute has now
+    // been removed from the configuration, so it becomes null instead of keeping that value.
     return field.optional && field.nested && holdsConfigured(field.type, prior) ? null : prior;
   }
   return field.nested ? propose(field.type, prior, config) : config;
@@ -30,7 +34,10 @@ function holdsConfigured(type: Type, value: Value): boolean {
   });
 }
 
-/** A set's items have no key. An old item is the same one if it differs only in what the provider computed. */
+/**
+ * The elements of a set have no key. A prior element is taken to be the same as a configured one if they differ only in
+ * computed attributes.
+ */
 function proposeSet(item: Type, prior: Value[], config: Value[]): Value[] {
   const unpaired = [...prior];
   const proposed = config.map((wanted) => {

@@ -1,4 +1,4 @@
-// The calls that only look: loading a stored state, refresh, import and data sources.
+// The calls that change nothing: upgrading a stored state, refreshing, importing, and reading a data source.
 import { isDeepStrictEqual } from 'node:util';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { ProviderError, type ResourceState } from '../../model/provider.ts';
@@ -9,13 +9,13 @@ import type { WireObject } from './messages.ts';
 import { type LiveObject, resourceState, storedObject } from './state.ts';
 import { childOf, isEmpty } from './types.ts';
 
-/** Has the provider bring a stored state up to its present schema. */
+/** Has the provider upgrade a stored state to its current schema. */
 export async function loadState(exchange: Exchange, old: ResourceState): Promise<LiveObject> {
   const { schemaVersion, json, ...extras } = storedObject(exchange, old);
   return { ...(await upgrade(exchange, schemaVersion, { json })), ...extras };
 }
 
-/** `flat` is the form in which Terraform 0.11 stored attributes. */
+/** Calls UpgradeResourceState. `flat` is the flatmap form in which Terraform 0.11 stored attributes. */
 export async function upgrade(
   exchange: Exchange,
   schemaVersion: number,
@@ -54,12 +54,12 @@ function withoutEmpties(value: Value): Value {
 }
 
 export async function refreshResource(exchange: Exchange, old: ResourceState): Promise<ResourceState | undefined> {
-  // A provider with half a configuration might look in the wrong place, and find the resource gone.
+  // A provider whose configuration is partly unknown might look in the wrong place, and report the object as gone.
   if (containsUnknown(exchange.session.config)) return old;
   const prior = await loadState(exchange, old);
   const live = await read(exchange, prior);
   if (!live) return undefined;
-  // Reading often turns an unset attribute into an empty one, which is not drift.
+  // A read often turns a null attribute into an empty one. That is not drift, so the prior value is kept.
   const value = mapValues(live.value, (now, name) => {
     const before = childOf(prior.value, name);
     return isDeepStrictEqual(withoutEmpties(now), withoutEmpties(before)) ? before : now;
@@ -69,6 +69,7 @@ export async function refreshResource(exchange: Exchange, old: ResourceState): P
 
 export type Found = Omit<Negotiated, 'inputs'> & { state: ResourceState };
 
+/** Imports an object by its id or its identity, and generates inputs for it. Returns undefined if it does not exist. */
 export async function findResource(
   exchange: Exchange,
   by: { id: string } | Pick<WireObject, 'identity'>,
@@ -82,7 +83,7 @@ export async function findResource(
   if (others.length > 0) {
     throw new ProviderError([errorDiagnostic(`That id names ${others.length + 1} resources`, 'Give the id of one.')]);
   }
-  // An import may succeed for any id at all. Only a read tells whether the object exists.
+  // ImportResourceState may succeed for any id at all. Only a read tells whether the object exists.
   const live = stub && (await read(exchange, stub));
   if (!live) return undefined;
   const { inputs, ...remarks } = await negotiateInputs(exchange, live.value);
@@ -101,7 +102,7 @@ export async function readDataSource(exchange: Exchange, args: ValueMap): Promis
   return exchange.outputs(result.value);
 }
 
-/** The most that can be foreseen without asking the provider. */
+/** Makes each unset computed attribute unknown, which is the most that can be foreseen without asking the provider. */
 export function withComputedUnknown(exchange: Exchange, value: ValueMap): ValueMap {
   return mapValues(exchange.schema.type.fields, (field, name) => {
     const given = childOf(value, name);

@@ -1,4 +1,5 @@
-// A provider's schema as entries to store: neutral shapes for the type checker, and Terraform's types for the adapter.
+// Turns a provider's schema into the entries that are stored, one for each type. An entry describes its type twice: as
+// shapes, which the type checker reads for any protocol, and as Terraform's own types, which this adapter reads.
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { providerType, terraformToken } from '../../model/names.ts';
@@ -8,23 +9,24 @@ import type { SchemaReply, WireAttribute, WireBlock, WireSchema } from './messag
 import { typeSchemaOf } from './shapes.ts';
 import { type Field, type ObjectType, parseType, type Type } from './types.ts';
 
-// The tree of types is ours and can run to megabytes, so it is not checked node by node.
+// We wrote the tree of types ourselves and it can run to megabytes, so it is not validated node by node.
 const ObjectTypeSchema = z.custom<ObjectType>((value) => (value as Type | undefined)?.kind === 'object');
 const NativeSchema = z.object({
   v: FormatVersion,
-  /** Of the states that this type writes. */
+  /** The schema version, which is recorded with each state of this type. */
   version: z.int(),
   type: ObjectTypeSchema,
-  // These three are in the provider's own entry.
+  // Only the provider's own entry has these three: two of its server capabilities, and the type of `provider_meta`.
   planDestroy: z.boolean().optional(),
   schemaOptional: z.boolean().optional(),
   metaType: ObjectTypeSchema.optional(),
 });
+/** A type's schema in Terraform's own terms. It is stored as the `native` part of a SchemaEntry. */
 export type Native = z.infer<typeof NativeSchema>;
 
 export const nativeOf = (entry: SchemaEntry): Native => parseVersioned(NativeSchema, 'stored schema', entry.native);
 
-/** Lazy, so that a big schema is never in memory in every form at once. */
+/** The entries are made one at a time, so that a big schema is never in memory in all its forms at once. */
 export function* schemaEntries(packageName: string, reply: SchemaReply): Iterable<SchemaEntry> {
   yield entryOf('provider', providerType(packageName), providerNative(reply));
   for (const [name, schema] of Object.entries(reply.resources)) {
@@ -41,8 +43,9 @@ export function nativeFrom(schema: WireSchema | null): Native {
 
 export function providerNative({ provider, providerMeta, abilities }: SchemaReply): Native {
   const native = nativeFrom(provider);
-  // A setting is "required" only while its environment variable is unset, and one stored schema serves every
-  // stack's environment. The provider's own check reports what is missing.
+  // The legacy SDK calls a setting required only while its environment variable is unset, but one stored schema serves
+  // the environments of all stacks. So every setting is made optional, and the provider's validation reports what is
+  // missing.
   const fields = mapValues(native.type.fields, ({ required, ...field }): Field => {
     return required ? { ...field, optional: true } : field;
   });
@@ -55,6 +58,7 @@ export function providerNative({ provider, providerMeta, abilities }: SchemaRepl
   };
 }
 
+// The values of tfplugin's NestingMode. Any other mode nests a single object.
 const COLLECTIONS: Record<number, 'list' | 'set' | 'map'> = { 2: 'list', 3: 'set', 4: 'map' };
 const GROUP_NESTING = 5;
 const FLAGS = ['required', 'optional', 'computed', 'sensitive', 'writeOnly', 'deprecated'] as const;
@@ -90,8 +94,8 @@ function blockField(block: WireBlock['blocks'][number], statesLimits: boolean): 
 }
 
 /**
- * Only the older plugin SDK says in a schema how many items a block allows; newer providers check that in code.
- * Its types are known by the optional, computed `id` that it adds to each.
+ * Only the legacy SDK states in its schemas how many items a block allows. Newer providers check that in code. The
+ * legacy SDK's types can be recognised by the optional, computed `id` that it adds to each of them.
  */
 function isFromOlderSdk(block: WireBlock | null): boolean {
   return block?.attributes.some((each) => each.name === 'id' && each.optional && each.computed) ?? false;

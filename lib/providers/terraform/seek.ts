@@ -1,5 +1,6 @@
-// Looks for the object that a create would have made, by what its plan knows. Few providers plan an id or an
-// identity, but most identities are made of attributes that the plan does know, such as a role's name.
+// Looks for the object that a create in doubt may have made, by planning the create again and importing what the plan
+// names. Few providers plan an id or a resource identity. But most identities consist of attributes that the plan does
+// know, such as a role's name.
 import type { Sought } from '../../model/provider.ts';
 import { containsUnknown, mapValues, own, type ValueMap } from '../../model/values.ts';
 import { RpcError } from '../process/rpc.ts';
@@ -14,7 +15,7 @@ import { type ObjectType, parseType } from './types.ts';
 
 export type IdentitySchemas = Record<string, IdentitySchema>;
 
-/** A provider that is older than identities does not know the call. */
+/** Returns no schemas for a provider that predates resource identities, and so does not implement the call. */
 export async function identitySchemasOf(connection: Connection): Promise<IdentitySchemas> {
   try {
     return (await connection.call('identitySchemas', {})).schemas;
@@ -24,6 +25,9 @@ export async function identitySchemasOf(connection: Connection): Promise<Identit
   }
 }
 
+/**
+ * Builds the object's identity from the planned identity and the planned attributes, if they give all that it requires.
+ */
 function identityOf({ attributes }: IdentitySchema, planned: LiveObject, exchange: Exchange): WireObject['identity'] {
   const fields = attributes.map(({ name, type }) => [name, { type: parseType(Buffer.from(type).toString()) }]);
   const type: ObjectType = { kind: 'object', fields: Object.fromEntries(fields) };
@@ -33,7 +37,8 @@ function identityOf({ attributes }: IdentitySchema, planned: LiveObject, exchang
     const values = [own(foreseen, name) ?? null, isAttribute ? (own(planned.value, name) ?? null) : null];
     return values.find((value) => value !== null && value !== '' && !containsUnknown(value)) ?? null;
   });
-  // With nothing required it is a setting of the account, which is there whether or not the create was made.
+  // An identity that requires nothing belongs to a setting of the whole account. That would be found whether or not the
+  // create was made.
   const required = attributes.filter((attribute) => attribute.required);
   const isWhole = required.length > 0 && required.every(({ name }) => identity[name] !== null);
   return isWhole ? { data: pack(type, identity) } : undefined;

@@ -4,11 +4,14 @@ import { isMap, mapValues, own, secret, type Value, type ValueMap } from '../../
 import { SecretTexts } from '../../secrets/secret-texts.ts';
 import type { ObjectType, Type } from './types.ts';
 
-/** Marks what the schema calls sensitive or write-only, in attributes or in inputs as they were written. */
+/**
+ * Marks as secret what the schema calls sensitive or write-only, since values on the wire carry no marks. `values` are
+ * attributes, or inputs as the program wrote them.
+ */
 export const markSensitive = (type: ObjectType, values: ValueMap): ValueMap => mark(type, values) as ValueMap;
 
 function mark(type: Type, value: Value): Value {
-  // A block that allows one item may be written either way, so the value leads and the type follows.
+  // A block that allows one item may be written bare or as a list, so we look at the value before the type.
   if (Array.isArray(value)) return value.map((item) => mark('item' in type ? type.item : type, item));
   if (!isMap(value)) return value;
   if (type.kind === 'list' || type.kind === 'set') return mark(type.item, value);

@@ -3,11 +3,12 @@ import type { Properties, Property, Shape, TypeKind, TypeSchema } from '../../mo
 import { type Field, isSettable, type ObjectType, type Type } from './types.ts';
 
 /**
- * Terraform has no recursive types, so providers unroll them into megabytes of repeats. An object whose JSON is
- * longer than this is written once, as a definition.
+ * Terraform has no recursive types, so providers unroll them into megabytes of repetition. To keep the shapes small, an
+ * object whose JSON is longer than this is stored once, as a definition.
  */
 const MAX_INLINE_LENGTH = 400;
 
+/** Whether inputs or outputs are being described, and the definitions that both share. */
 interface Side {
   isInput: boolean;
   /** The name of each definition, by its JSON. */

@@ -1,4 +1,5 @@
-// A Terraform provider, of plugin protocol 5 or 6, behind the Provider interface.
+// A Terraform provider, of plugin protocol 5 or 6, behind the Provider interface. Each method makes an Exchange and
+// hands it to the file that does the work: plan.ts, apply.ts, read.ts or seek.ts.
 
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayType, providerType } from '../../model/names.ts';
@@ -27,7 +28,7 @@ import { type IdentitySchemas, identitySchemasOf, seekResource } from './seek.ts
 import { markSensitive } from './sensitive.ts';
 import { setPaths } from './types.ts';
 
-/** The Terraform release whose features we offer. Providers check it, and put it in their user agent. */
+/** The Terraform version that we claim to be. Providers check it for features, and put it in their user agent. */
 const CLIENT_VERSION = '1.11.0';
 
 export async function startTerraformPlugin(launch: PluginLaunch): Promise<PluginProcess> {
@@ -46,7 +47,7 @@ class TerraformPlugin implements PluginProcess {
   private readonly schemas = new Map<string, Native>();
   private schemaLoaded: Promise<unknown> | undefined;
   private identitySchemas: Promise<IdentitySchemas> | undefined;
-  /** `configure` has nobody to tell, so its warnings go out with the next call. */
+  /** `configure` is given no `report`, so its warnings are held and go out with the next call. */
   private readonly heldWarnings: Parameters<Report>[0][] = [];
 
   constructor(session: Session) {
@@ -68,7 +69,7 @@ class TerraformPlugin implements PluginProcess {
 
   async checkConfig(call: Parameters<Provider['checkConfig']>[0]): ReturnType<Provider['checkConfig']> {
     const exchange = await this.exchange('provider', this.providerToken, call.report, [call.config]);
-    // The check takes a big provider seconds, and `previous` has passed it.
+    // Validation takes a big provider seconds, and `previous` has already passed it.
     if (!sameValue(call.config, call.previous)) {
       await exchange.ask('checkConfig', { config: exchange.pack(await exchange.convert(call.config)) });
     }
@@ -123,7 +124,7 @@ class TerraformPlugin implements PluginProcess {
 
   async stop(): Promise<void> {
     this.session.stopped = true;
-    // If this fails the provider is gone or deaf, and the calls in flight will say so.
+    // If this call fails, the provider is gone or does not respond, and the calls in flight will report that.
     await this.session.connection.call('stop', {}).catch(() => undefined);
   }
 
@@ -143,7 +144,8 @@ class TerraformPlugin implements PluginProcess {
   private async exchange(kind: TypeKind, token: string, report: Report, values: ValueMap[]): Promise<Exchange> {
     const provider = await this.schemaOf('provider', this.providerToken);
     if (!provider.schemaOptional) {
-      // Such a provider sets itself up while it answers for its schema.
+      // A provider without the capability get_provider_schema_optional initialises itself while it answers for its
+      // schema. So it must be asked once, even though we have the schema stored.
       this.schemaLoaded ??= this.session.connection.call('loadSchema', {});
       await this.schemaLoaded;
     }

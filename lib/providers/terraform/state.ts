@@ -1,4 +1,4 @@
-// A Terraform object as a resource in the checkpoint, and back.
+// Converts a resource instance object to the state that a checkpoint records, and back.
 import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
@@ -14,25 +14,28 @@ import { untyped } from './types.ts';
 const NO_ID = '(no id)';
 const SECRET_ID = '(secret id)';
 
-/** Kept as one secret string in `outputs.__meta`, since other tools drop fields that they do not know. */
+/**
+ * What OpenTofu's state file keeps beside the attributes. It is stored as one secret string in `outputs.__meta`,
+ * because other tools that rewrite a checkpoint drop the fields that they do not know.
+ */
 const MetaSchema = z.object({
   v: FormatVersion,
   schemaVersion: z.int(),
   private: z.base64().optional(),
-  /** As it was packed, which only the provider version that wrote it is sure to read. */
+  /** The resource identity as MessagePack. Only the provider version that wrote it is sure to read it. */
   identity: z.object({ providerVersion: z.string(), data: z.base64() }).optional(),
-  /** The types of the dynamic attributes, which the outputs hold bare. */
+  /** The types of the dynamic attributes, whose values the outputs hold without their types. */
   dynamic: z.array(z.object({ path: PathSchema, type: z.string() })).optional(),
 });
 type Meta = z.infer<typeof MetaSchema>;
 
-/** What writes and reads a state. */
+/** The schema and the provider version under which a state is written or read. */
 export interface StateOwner {
   schema: Native;
   providerVersion: string;
 }
 
-/** A provider's object, with its attributes unpacked into a typed value. */
+/** A resource instance object, with its attributes unpacked into a typed value. */
 export interface LiveObject extends WireObject {
   value: ValueMap;
 }
@@ -71,11 +74,11 @@ function idOf(id: Value, schema: Native): string {
 
 export interface StoredObject extends Omit<WireObject, 'state'> {
   schemaVersion: number;
-  /** The attributes as Terraform's own state file would hold them. */
+  /** The attributes as a Terraform state file would hold them. */
   json: Uint8Array;
 }
 
-/** Uses no schema, since the one that the state was written under may be gone. */
+/** Rebuilds the JSON without the type's schema, since the state may have been written under an older one. */
 export function storedObject({ schema, providerVersion }: StateOwner, state: ResourceState): StoredObject {
   const { __meta, ...attributes } = reveal(state.outputs) as ValueMap;
   const meta: Meta = __meta === undefined ? { v: FORMAT_VERSION, schemaVersion: schema.version } : parseMeta(__meta);

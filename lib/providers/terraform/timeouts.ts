@@ -4,7 +4,7 @@ import { absentValue, childOf, type ObjectType } from './types.ts';
 
 type Seconds = Partial<Record<'create' | 'update' | 'delete', number>>;
 
-/** Fills in the `timeouts` block, if the type has one. What the block says already comes first. */
+/** Puts `customTimeouts` into the `timeouts` block, if the type has one. A value that the block already has wins. */
 export function withTimeouts(type: ObjectType, value: ValueMap, seconds: Seconds): ValueMap {
   const block = type.fields.timeouts?.type;
   const given = childOf(value, 'timeouts');
@@ -19,7 +19,9 @@ export function withTimeouts(type: ObjectType, value: ValueMap, seconds: Seconds
 
 const SDK_TIMEOUTS_KEY = 'e2bfb730-ecaa-11e6-8f88-34363bc7c4c0';
 
-/** The older plugin SDK reads a delete's timeout not from the state, but from nanoseconds in its private JSON. */
+/**
+ * The legacy SDK ignores the state's delete timeout. It reads one, in nanoseconds, from the JSON of its private data.
+ */
 export function withDeleteTimeout(privateBytes: Uint8Array | undefined, seconds: number): Uint8Array | undefined {
   const text = Buffer.from(privateBytes ?? []).toString();
   if (!text.startsWith(`{`) || !text.includes(`"${SDK_TIMEOUTS_KEY}":{`)) return privateBytes;

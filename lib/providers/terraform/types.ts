@@ -1,7 +1,9 @@
-// Terraform's types. Blocks, nested attributes and plain objects are all one tree here, so one walk serves them all.
+// Terraform's types (cty), and the walks over values of them. Blocks, nested attributes and plain objects are all one
+// kind of tree here, so that one walk serves them all.
 //
-// A "typed value" is a Value that fits its type exactly: it holds no secrets or assets, an object has every field,
-// a set is sorted, and a dynamic value is a `Dynamic`. Two typed values are equal if they are deeply equal.
+// A "typed value" is a Value that conforms exactly to its type: it holds no secrets or assets, an object has every
+// field, a set is sorted, and a dynamic value is a `Dynamic`. Two typed values are equal if they are deeply equal. A
+// dynamic value is "bare" once `untyped` has stripped its type.
 import { type Path, WILDCARD } from '../../model/paths.ts';
 import {
   containsUnknown,
@@ -25,6 +27,7 @@ export interface ObjectType {
   fields: Record<string, Field>;
 }
 
+/** An attribute or a nested block. */
 export interface Field {
   type: Type;
   required?: true;
@@ -33,15 +36,15 @@ export interface Field {
   sensitive?: true;
   writeOnly?: true;
   deprecated?: true;
-  /** Its objects have a schema of their own. A `group` is a block that is there even when it is not written. */
+  /** The field's objects have a schema of their own. A `group` is a block that exists even when it is not written. */
   nested?: 'attributes' | 'block' | 'group';
-  /** A block that takes one item either bare or in a list. */
+  /** The field is a block of one item, which may be written bare or in a list. */
   single?: true;
   minItems?: number;
   maxItems?: number;
 }
 
-/** A value that carries its own type, in Terraform's JSON notation. */
+/** A value of cty's DynamicPseudoType. It carries its own type, in cty's JSON notation. */
 export type Dynamic = { type: string; value: Value };
 
 export type TypeNotation =
@@ -93,7 +96,7 @@ export interface Child {
   field?: Field;
 }
 
-/** Rebuilds a typed value with each child changed. One that has no children is returned as it is. */
+/** Rebuilds a typed value with each child changed. A value without children is returned as it is. */
 export function mapTyped<T>(type: Type, value: Value, change: (child: Child) => T): Value | T[] | Record<string, T> {
   if (isOpaque(value)) return value;
   switch (type.kind) {
@@ -126,7 +129,9 @@ function sortKey(value: Value): string {
   return `{${keys.map((key) => `${JSON.stringify(key)}:${sortKey(childOf(value, key))}`)}}`;
 }
 
-/** Sorts, and drops repeats. Two items with unknowns may yet differ, so both stay. */
+/**
+ * Sorts the elements and drops duplicates. Two equal elements that hold unknowns may turn out to differ, so both stay.
+ */
 export function asSet(items: Value[]): Value[] {
   if (items.length < 2) return items;
   const keyed = items.map((item) => ({ item, key: sortKey(item) }));
@@ -140,7 +145,7 @@ export function asSet(items: Value[]): Value[] {
     .map(({ item }) => item);
 }
 
-/** The paths of the sets that any of `values` holds. It follows the values, since a type can run to megabytes. */
+/** The paths of the sets in any of `values`. The walk follows the values, since the type can run to megabytes. */
 export function setPaths(type: Type, values: Value[], path: Path = []): Path[] {
   const present = values.filter((value) => Array.isArray(value) || isMap(value));
   if (present.length === 0) return [];
@@ -162,13 +167,16 @@ export function setPaths(type: Type, values: Value[], path: Path = []): Path[] {
   return type.kind === 'set' ? [path, ...inside] : inside;
 }
 
-/** A set with an unknown item sorts differently once that is known, so nothing can be promised about any place in it. */
+/**
+ * Makes a set wholly unknown if it has several elements and one holds an unknown. The set will sort differently once
+ * that is known, so a plan can promise nothing about any index in it.
+ */
 export function withoutUnsettledSets(type: Type, value: Value): Value {
   if (type.kind === 'set' && Array.isArray(value) && value.length > 1 && containsUnknown(value)) return UNKNOWN;
   return mapTyped(type, value, (child) => withoutUnsettledSets(child.type, child.value));
 }
 
-/** A typed value as people see it, with dynamic values bare. `onDynamic` is told the types that this drops. */
+/** Strips the type from each dynamic part of a typed value, and tells `onDynamic` each type that is dropped. */
 export function untyped(type: Type, value: Value, onDynamic?: (path: Path, type: string) => void): Value {
   function strip(type: Type, value: Value, path: Path): Value {
     if (type.kind !== 'dynamic' || isOpaque(value)) {
