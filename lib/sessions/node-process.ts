@@ -7,7 +7,7 @@ import { type Diagnostic, DiagnosticSchema, errorDiagnostic } from '../model/dia
 import type { NodeTask } from '../model/sessions.ts';
 import { FUNCTIONS } from '../model/topology.ts';
 import { describeExit, exitOf, spawnWatched } from '../providers/process/spawn.ts';
-import { sdkCommand, sdkVariables } from '../providers/pulumi/dynamic.ts';
+import { sdkCommand, sdkVariables } from '../providers/pulumi/node-sdk.ts';
 import { REPORT_VARIABLE } from '../worker/host/file-guard.ts';
 import { PARALLEL } from './components.ts';
 import { cutOff, type Ending, failure } from './line.ts';

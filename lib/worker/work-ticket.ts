@@ -7,7 +7,7 @@ import { NotBegunError, ProviderLostError } from '../model/provider.ts';
 import { type Outcome, type Step, type StepResult, StepResultSchema, type TicketPayload } from '../model/steps.ts';
 import { secret } from '../model/values.ts';
 import type { PluginContext, ProviderHost, ProviderLease } from '../providers/plugin.ts';
-import { dynamicVariables } from '../providers/pulumi/dynamic.ts';
+import { dynamicVariables } from '../providers/pulumi/node-sdk.ts';
 import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { perform } from '../runs/steps/perform.ts';
 import { givenValues, type StepTools, secretsToHide } from '../runs/steps/tools.ts';

@@ -15,8 +15,7 @@ import { BUILTIN_PACKAGE, formatStackName, parseUrn, rootUrn, TERRAFORM_BUILTIN 
 import { NotBegunError, type Provider, ProviderLostError } from '../../lib/model/provider.ts';
 import type { RunOptions, RunResult, RunWork } from '../../lib/model/runs.ts';
 import type { ValueMap } from '../../lib/model/values.ts';
-import { builtinProvider } from '../../lib/providers/builtin/provider.ts';
-import { describeBuiltin } from '../../lib/providers/builtin/schemas.ts';
+import { builtinProvider, describeBuiltin } from '../../lib/providers/builtin.ts';
 import { perform } from '../../lib/runs/steps/perform.ts';
 import { givenValues } from '../../lib/runs/steps/tools.ts';
 import { SecretTexts } from '../../lib/secrets/secret-texts.ts';

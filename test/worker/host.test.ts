@@ -230,7 +230,7 @@ describe('processes', () => {
     unsure.release();
     await expect(
       unsure.provider.checkConfig({ urn: 'urn:pulumi:s::p::pulumi:providers:toy::a', config: {}, report() {} }),
-    ).rejects.toThrow();
+    ).rejects.toThrow('The plugin toy 1.0.0 was ended in the middle of a call');
   });
 
   it('serve one caller each, and only a few are kept', async () => {

@@ -1,5 +1,16 @@
-// Unary gRPC calls to a plugin, over message types that are written out by hand. They go straight over HTTP/2:
-// grpc-js's resolver, balancer and interceptors cost a worker more than the calls themselves.
+// A gRPC client for unary calls to a plugin, straight over HTTP/2.
+//
+// It is written by hand because grpc-js takes twice the CPU for each call, and a worker makes several calls for each
+// resource. These are medians of five runs that planned a `random_pet` with hashicorp/random 3.9.0 on Node.js 20,
+// counting our own process only. grpc-js had channelz and retries off.
+//
+//                                              this client   grpc-js 1.14
+//   CPU for one call, with 16 in flight            0.62 ms        1.22 ms
+//   CPU for one call, made one at a time           0.96 ms        1.77 ms
+//   CPU to start, load and make the first call      300 ms         339 ms (within the noise)
+//   Minified code to load                           601 KB         921 KB
+//
+// We still ship grpc-js for serve.ts, which only Pulumi's plugins and programs need.
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, type IncomingHttpHeaders } from 'node:http2';
 import { connect as connectSocket } from 'node:net';
 import { unescape as unescapePercents } from 'node:querystring';
@@ -34,23 +45,16 @@ export const RPC_STATUS = { ok: 0, resourceExhausted: 8, unimplemented: 12 } as 
 
 const DETAILS_HEADER = 'grpc-status-details-bin';
 
-/** As grpc-js's errors have it. */
-interface Status {
-  code: number;
-  details: string;
-  metadata?: { get(name: string): unknown[] | undefined };
-}
-
 /** The plugin is alive, and answered a call with a gRPC error. */
 export class RpcError extends Error {
   readonly code: number;
   /** The encoded `google.rpc.Status` that came with the error. */
   readonly statusDetails: Buffer | undefined;
 
-  constructor({ code, details, metadata }: Status) {
-    super(details);
+  constructor(code: number, message: string, statusDetails?: Buffer) {
+    super(message);
     this.code = code;
-    this.statusDetails = metadata?.get(DETAILS_HEADER)?.[0] as Buffer | undefined;
+    this.statusDetails = statusDetails;
   }
 }
 
@@ -78,16 +82,16 @@ interface Answer {
 
 const ignore = (): void => undefined;
 
-function openSession(address: string): ClientHttp2Session {
-  const session = connect(address.startsWith('unix:') ? 'http://localhost' : `http://${address}`, {
+function openConnection(address: string): ClientHttp2Session {
+  const connection = connect(address.startsWith('unix:') ? 'http://localhost' : `http://${address}`, {
     createConnection: address.startsWith('unix:') ? () => connectSocket(address.slice('unix:'.length)) : undefined,
     maxSessionMemory: Number.MAX_SAFE_INTEGER,
     settings: { initialWindowSize: WINDOW_BYTES },
   });
   // The connection's errors can be ignored, because each of its streams closes and reports the failure itself.
-  return session
+  return connection
     .on('error', ignore)
-    .once('connect', () => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
+    .once('connect', () => connection.destroyed || connection.setLocalWindowSize(WINDOW_BYTES));
 }
 
 function framed(message: Uint8Array): Buffer {
@@ -119,13 +123,13 @@ function answerOf(stream: ClientHttp2Stream): Promise<Answer> {
   });
 }
 
-function refusalIn(headers: IncomingHttpHeaders): RpcError {
+function errorIn(headers: IncomingHttpHeaders): RpcError {
   const packed = headers[DETAILS_HEADER];
-  return new RpcError({
-    code: Number(headers['grpc-status']),
-    details: unescapePercents(String(headers['grpc-message'] ?? '')),
-    metadata: packed === undefined ? undefined : new Map([[DETAILS_HEADER, [Buffer.from(String(packed), 'base64')]]]),
-  });
+  return new RpcError(
+    Number(headers['grpc-status']),
+    unescapePercents(String(headers['grpc-message'] ?? '')),
+    packed === undefined ? undefined : Buffer.from(String(packed), 'base64'),
+  );
 }
 
 /** Returns undefined unless the body is exactly one uncompressed message of that type. */
@@ -140,27 +144,27 @@ function decoded(type: MessageType, body: Buffer): unknown {
 
 /** `address` is `unix:PATH` or `127.0.0.1:PORT`. The connection closes when the plugin ends. */
 export function connectRpc(plugin: SpawnedPlugin, address: string): RpcClient {
-  let session: ClientHttp2Session | undefined;
-  void plugin.ended.then(() => session?.destroy());
+  let connection: ClientHttp2Session | undefined;
+  void plugin.ended.then(() => connection?.destroy());
 
   function send(path: string, message: Uint8Array): ClientHttp2Stream {
     // A server may close an idle connection between two calls.
-    if (!session || session.closed || session.destroyed) session = openSession(address);
+    if (!connection || connection.closed || connection.destroyed) connection = openConnection(address);
     const headers = { ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers' };
-    return session.request(headers).on('error', ignore).end(framed(message));
+    return connection.request(headers).on('error', ignore).end(framed(message));
   }
 
   return {
     async call<Response>(method: Method, request: object): Promise<Response> {
       const message = method.request.encode(request).finish();
       if (message.length > MAX_PLUGIN_MESSAGE_BYTES)
-        throw new RpcError({ code: RPC_STATUS.resourceExhausted, details: `The request ${TOO_LARGE}` });
+        throw new RpcError(RPC_STATUS.resourceExhausted, `The request ${TOO_LARGE}`);
       if (!plugin.alive) throw await plugin.lost();
       const { headers, body } = await answerOf(send(method.path, message));
       if (!body) throw new ProviderLostError(`The plugin's answer ${TOO_LARGE}`);
       const status = headers['grpc-status'];
       if (status === undefined) throw await plugin.lost();
-      if (Number(status) !== RPC_STATUS.ok) throw plugin.alive ? refusalIn(headers) : await plugin.lost();
+      if (Number(status) !== RPC_STATUS.ok) throw plugin.alive ? errorIn(headers) : await plugin.lost();
       const response = decoded(method.response, body);
       if (response === undefined) throw await plugin.lost();
       return response as Response;

@@ -15,8 +15,8 @@ import {
   type ValueMap,
   ValueSchema,
 } from '../../model/values.ts';
-import { markBySchema } from './secrecy.ts';
 import type { JsonObject } from './struct.ts';
+import { markBySchema } from './values.ts';
 
 /** The kinds that a string can be parsed into, each with its name for messages and a test of the parsed value. */
 const PARSED_KINDS: Partial<Record<Shape['kind'], [name: string, fits: (value: Value) => boolean]>> = {

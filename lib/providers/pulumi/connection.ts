@@ -7,7 +7,7 @@ import { reveal, type ValueMap } from '../../model/values.ts';
 import type { SecretTexts } from '../../secrets/secret-texts.ts';
 import { RPC_STATUS, type RpcClient, RpcError } from '../process/rpc.ts';
 import {
-  type Abilities,
+  type Capabilities,
   type CheckResponse,
   type InitFailed,
   type MethodName,
@@ -20,21 +20,21 @@ import { decodeStruct, encodeStruct } from './struct.ts';
 import { fromWire, toWire } from './values.ts';
 
 /** What we assume of a plugin until Configure has answered. */
-export const NO_ABILITIES: Abilities = { acceptSecrets: false, supportsPreview: false, acceptResources: false };
+export const NO_CAPABILITIES: Capabilities = { acceptSecrets: false, supportsPreview: false, acceptResources: false };
 
 /** Builds the partial state of a resource that exists although the call failed (ErrorResourceInitFailed). */
-type Salvage = (failure: InitFailed) => ResourceState | undefined;
+type PartialStateOf = (failure: InitFailed) => ResourceState | undefined;
 
 class UnimplementedError extends ProviderError {}
 
 /** The fields by which a request names its resource. */
-export function naming(urn: Urn): { urn: Urn; name: string; type: string } {
+export function namingFields(urn: Urn): { urn: Urn; name: string; type: string } {
   const { name, type } = parseUrn(urn);
   return { urn, name, type };
 }
 
 export class Connection {
-  abilities = NO_ABILITIES;
+  capabilities = NO_CAPABILITIES;
   readonly name: string;
   readonly secrets: SecretTexts;
   readonly #rpc: RpcClient;
@@ -56,7 +56,7 @@ export class Connection {
 
   encode(values: ValueMap): Uint8Array {
     this.secrets.learn(values);
-    return encodeStruct(toWire(values, this.abilities));
+    return encodeStruct(toWire(values, this.capabilities));
   }
 
   decode(bytes: Uint8Array): ValueMap {
@@ -64,12 +64,16 @@ export class Connection {
     return bytes.length === 0 ? {} : fromWire(decodeStruct(bytes));
   }
 
-  async call<Name extends MethodName>(name: Name, request: object, salvage?: Salvage): Promise<Responses[Name]> {
+  async call<Name extends MethodName>(
+    name: Name,
+    request: object,
+    partialStateOf?: PartialStateOf,
+  ): Promise<Responses[Name]> {
     try {
       return await this.#rpc.call<Responses[Name]>(providerMethod(name), request);
     } catch (error) {
       if (error instanceof ProviderLostError) throw new ProviderLostError(this.secrets.hide(error.message));
-      throw error instanceof RpcError ? this.#refusal(name, error, salvage) : error;
+      throw error instanceof RpcError ? this.#providerError(name, error, partialStateOf) : error;
     }
   }
 
@@ -77,10 +81,10 @@ export class Connection {
   async callIfImplemented<Name extends MethodName>(
     name: Name,
     request: object,
-    salvage?: Salvage,
+    partialStateOf?: PartialStateOf,
   ): Promise<Responses[Name] | undefined> {
     try {
-      return await this.call(name, request, salvage);
+      return await this.call(name, request, partialStateOf);
     } catch (error) {
       if (error instanceof UnimplementedError) return undefined;
       throw error;
@@ -99,7 +103,7 @@ export class Connection {
     return errorDiagnostic(this.secrets.hide(text).trim());
   }
 
-  #refusal(name: MethodName, error: RpcError, salvage: Salvage | undefined): ProviderError {
+  #providerError(name: MethodName, error: RpcError, partialStateOf: PartialStateOf | undefined): ProviderError {
     if (error.code === RPC_STATUS.unimplemented) {
       const detail = this.secrets.hide(error.message) || undefined;
       return new UnimplementedError([errorDiagnostic(`The plugin ${this.name} does not implement ${name}`, detail)]);
@@ -111,7 +115,7 @@ export class Connection {
     if (faults.length > 0)
       return new ProviderError(faults.map(({ path, reason }) => this.#quote(`${path}: ${reason}`)));
     const failure = detailOf<InitFailed>(error, 'ErrorResourceInitFailed', 'InitFailed');
-    const partial = failure && salvage?.(failure);
+    const partial = failure && partialStateOf?.(failure);
     if (partial) this.secrets.learn(partial.outputs);
     const reasons = failure?.reasons.length
       ? failure.reasons

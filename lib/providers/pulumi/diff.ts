@@ -4,7 +4,7 @@ import type { ResourceState } from '../../model/provider.ts';
 import { own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
 import { DIFF_NONE, DIFF_SOME, type DiffResponse } from './protocol.ts';
 
-export interface Verdict {
+export interface DiffResult {
   action: 'same' | 'update' | 'replace';
   replacePaths: Path[];
 }
@@ -13,7 +13,7 @@ export interface Verdict {
  * `diff` is undefined if the plugin does not implement the call. In that case, or if the plugin answers DIFF_UNKNOWN,
  * the old and new inputs are compared here, as Pulumi's engine does.
  */
-export function readDiff(diff: DiffResponse | undefined, oldInputs: ValueMap, inputs: ValueMap): Verdict {
+export function readDiff(diff: DiffResponse | undefined, oldInputs: ValueMap, inputs: ValueMap): DiffResult {
   const changed = diff?.changes === DIFF_SOME || (diff?.changes !== DIFF_NONE && !sameInputs(oldInputs, inputs));
   if (!changed) return { action: 'same', replacePaths: [] };
   // In a detailed diff, the odd kinds are those that replace.

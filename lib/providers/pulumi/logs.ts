@@ -3,7 +3,7 @@ import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Report } from '../../model/provider.ts';
 import type { SecretTexts } from '../../secrets/secret-texts.ts';
 import type { Method } from '../process/rpc.ts';
-import { type Handler, type RpcServer, serveRpc } from '../process/serve.ts';
+import type { Handler } from '../process/serve.ts';
 import { type LogRequest, message } from './protocol.ts';
 
 const SEVERITIES = [undefined, 'info', 'warning', 'error'] as const;
@@ -75,5 +75,3 @@ export function engineHandlers(onLog: (line: LogRequest) => void): Handler[] {
     { method: method('RequirePulumiVersion', 'Empty'), handle: () => undefined },
   ];
 }
-
-export const serveEngine = (onLog: (line: LogRequest) => void): Promise<RpcServer> => serveRpc(engineHandlers(onLog));

@@ -100,7 +100,7 @@ export interface DiffResponse {
 }
 
 /** What a plugin says that it supports, in its answer to Configure. */
-export interface Abilities {
+export interface Capabilities {
   acceptSecrets: boolean;
   supportsPreview: boolean;
   acceptResources: boolean;
@@ -147,7 +147,7 @@ export interface Responses {
   GetSchema: { json: Uint8Array };
   CheckConfig: CheckResponse;
   DiffConfig: DiffResponse;
-  Configure: Abilities;
+  Configure: Capabilities;
   Check: CheckResponse;
   Diff: DiffResponse;
   Create: { id: string; outputs: Uint8Array };

@@ -1,7 +1,9 @@
 // Starts a Pulumi plugin, and puts it behind the Provider interface. resource.ts makes the calls about one resource.
+
 import { createHash } from 'node:crypto';
-import { errorDiagnostic } from '../../model/diagnostics.ts';
+import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { providerType, type Urn } from '../../model/names.ts';
+import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
 import {
   type Components,
   type PlanRequest,
@@ -15,18 +17,53 @@ import {
 import type { SchemaEntry, TypeKind, TypeSchema } from '../../model/schemas.ts';
 import { containsSecret, containsUnknown, mapValues, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
 import { markLike } from '../../secrets/secret-marks.ts';
+import { SecretTexts } from '../../secrets/secret-texts.ts';
 import type { PluginLaunch, PluginProcess } from '../plugin.ts';
-import type { SpawnedPlugin } from '../process/spawn.ts';
+import { connectRpc } from '../process/rpc.ts';
+import { serveRpc } from '../process/serve.ts';
+import { type SpawnedPlugin, spawnPlugin } from '../process/spawn.ts';
 import { legacyVariables, typedConfig } from './config.ts';
-import { type Connection, NO_ABILITIES, naming } from './connection.ts';
+import { Connection, NO_CAPABILITIES, namingFields } from './connection.ts';
 import { readDiff } from './diff.ts';
-import type { LogRouter } from './logs.ts';
-import { BARE_PLAN, Resource } from './resource.ts';
+import { engineHandlers, LogRouter } from './logs.ts';
+import { DEFAULT_PLAN, Resource } from './resource.ts';
 import { schemaEntries } from './schema.ts';
-import { markBySchema } from './secrecy.ts';
-import { toWire } from './values.ts';
+import { markBySchema, toWire } from './values.ts';
 
-export class PulumiProvider implements PluginProcess {
+/**
+ * The plugin is given the address of an Engine service as its last argument, and prints the port that it listens on.
+ */
+export async function startPulumiPlugin(launch: PluginLaunch): Promise<PluginProcess> {
+  const name = `${launch.pin.package} ${launch.pin.version}`.trim();
+  const secrets = new SecretTexts();
+  const logs = new LogRouter(secrets);
+  const engine = await serveRpc(engineHandlers((line) => logs.deliver(line)));
+  // A dynamic provider is part of the user's program, so what it prints is meant for the user.
+  const print = (text: string): void => logs.deliver({ severity: 1, text, urn: '', ephemeral: false });
+  const onOutput = launch.pin.package === DYNAMIC_PACKAGE ? print : undefined;
+  const args = [...launch.args, engine.address];
+  const plugin = await spawnPlugin({ ...launch, name, args, onOutput }).catch((error) => {
+    engine.close();
+    throw error;
+  });
+  void plugin.ended.then(() => engine.close());
+  const port = /^\d{1,5}$/.test(plugin.handshake) ? Number(plugin.handshake) : 0;
+  if (port < 1 || port > 65_535) {
+    await plugin.kill();
+    throw new UserError(
+      `The plugin ${name} did not begin by printing its port`,
+      'A Pulumi plugin must write nothing else to standard output first. Have it log to standard error.',
+    );
+  }
+  return new PulumiProvider(
+    launch,
+    plugin,
+    new Connection(name, connectRpc(plugin, `127.0.0.1:${port}`), secrets),
+    logs,
+  );
+}
+
+class PulumiProvider implements PluginProcess {
   readonly #launch: PluginLaunch;
   readonly #process: SpawnedPlugin;
   readonly #plugin: Connection;
@@ -47,7 +84,7 @@ export class PulumiProvider implements PluginProcess {
 
   get components(): Components {
     return {
-      acceptsOutputs: this.#plugin.abilities.acceptOutputs === true,
+      acceptsOutputs: this.#plugin.capabilities.acceptOutputs === true,
       request: (method, request, report) =>
         this.#logs.during({ report, hearsAll: true }, () => this.#plugin.call(method, request) as Promise<never>),
     };
@@ -72,7 +109,7 @@ export class PulumiProvider implements PluginProcess {
       const given = convert(call.config);
       // The old config is passed as it was stored and is not converted, since the plugin's types may have changed.
       const old = this.#plugin.encode(call.previous ?? {});
-      const request = { ...naming(call.urn), oldInputs: old, oldOutputs: old };
+      const request = { ...namingFields(call.urn), oldInputs: old, oldOutputs: old };
       const seed = createHash('sha256').update(call.urn).digest();
       const checked = await this.#plugin.callIfImplemented('CheckConfig', {
         ...request,
@@ -83,7 +120,7 @@ export class PulumiProvider implements PluginProcess {
       if (!call.previous) return { config, replaces: false };
       const previous = this.#plugin.encodeForDiff(call.previous);
       const diff = await this.#plugin.callIfImplemented('DiffConfig', {
-        ...naming(call.urn),
+        ...namingFields(call.urn),
         oldInputs: previous,
         oldOutputs: previous,
         inputs: this.#plugin.encodeForDiff(config),
@@ -96,19 +133,19 @@ export class PulumiProvider implements PluginProcess {
     this.#configUnknown = containsUnknown(config);
     if (this.#configUnknown) return;
     const typed = await this.#typedConfig(config);
-    const abilities = await this.#plugin.callIfImplemented('Configure', {
-      variables: legacyVariables(this.#launch.pin.package, toWire(typed, NO_ABILITIES)),
+    const capabilities = await this.#plugin.callIfImplemented('Configure', {
+      variables: legacyVariables(this.#launch.pin.package, toWire(typed, NO_CAPABILITIES)),
       args: this.#plugin.encode(typed),
       acceptSecrets: true,
       acceptResources: true,
       sendsOldInputs: true,
       sendsOldInputsToDelete: true,
     });
-    this.#plugin.abilities = abilities ?? NO_ABILITIES;
+    this.#plugin.capabilities = capabilities ?? NO_CAPABILITIES;
   }
 
   async plan(request: PlanRequest): Promise<ResourcePlan> {
-    if (this.#configUnknown && request.preview) return this.#planBlind(request);
+    if (this.#configUnknown && request.preview) return this.#planUnconfigured(request);
     return this.#withResource(request, (resource) => resource.plan(request));
   }
 
@@ -155,14 +192,14 @@ export class PulumiProvider implements PluginProcess {
     return this.#process.kill();
   }
 
-  async #planBlind({ urn, type, inputs, old, report }: PlanRequest): Promise<ResourcePlan> {
+  async #planUnconfigured({ urn, type, inputs, old, report }: PlanRequest): Promise<ResourcePlan> {
     if (old) {
       const summary =
         "The provider's configuration is not known yet, so this resource may turn out to need no update, or a replacement";
       report({ severity: 'warning', summary, urn });
     }
     const marked = markBySchema(inputs, await this.#schemaOf('resource', type), 'inputs');
-    return { ...BARE_PLAN, action: old ? 'update' : 'create', inputs: marked };
+    return { ...DEFAULT_PLAN, action: old ? 'update' : 'create', inputs: marked };
   }
 
   async #withResource<T>(call: ResourceCall, action: (resource: Resource) => Promise<T>): Promise<T> {

@@ -11,14 +11,14 @@ import {
 import type { TypeSchema } from '../../model/schemas.ts';
 import { mapValues, type ValueMap, withoutUnknowns } from '../../model/values.ts';
 import { markLike } from '../../secrets/secret-marks.ts';
-import { type Connection, naming } from './connection.ts';
+import { type Connection, namingFields } from './connection.ts';
 import { readDiff, stableOutputs } from './diff.ts';
 import type { LogRouter } from './logs.ts';
 import type { InitFailed, Responses } from './protocol.ts';
-import { markBySchema } from './secrecy.ts';
+import { markBySchema } from './values.ts';
 
 /** The fields of a plan until more is known. */
-export const BARE_PLAN = {
+export const DEFAULT_PLAN = {
   outputs: {},
   partial: true,
   replacePaths: [],
@@ -44,7 +44,7 @@ export class Resource {
     const inputs = await this.#check(request, old?.inputs);
     if (!old) return this.#planCreate(request, inputs);
     const diff = await this.#plugin.callIfImplemented('Diff', {
-      ...naming(request.urn),
+      ...namingFields(request.urn),
       id: old.id,
       ignoreChanges: request.ignoreChanges,
       ...mapValues({ oldInputs: old.inputs, oldOutputs: old.outputs, inputs }, (each) =>
@@ -57,17 +57,17 @@ export class Resource {
     if (action === 'replace') {
       // Check is called again with no old inputs, so that the replacement does not inherit the old auto-generated name.
       const fresh = await this.#check(request, undefined);
-      return { ...BARE_PLAN, action, inputs: fresh, replacePaths, deleteBeforeReplace };
+      return { ...DEFAULT_PLAN, action, inputs: fresh, replacePaths, deleteBeforeReplace };
     }
     if (action === 'same' && !old.tainted) {
       const outputs = this.#markOutputs(old.outputs, inputs);
-      return { ...BARE_PLAN, action, inputs, outputs, partial: false, deleteBeforeReplace };
+      return { ...DEFAULT_PLAN, action, inputs, outputs, partial: false, deleteBeforeReplace };
     }
     return { ...(await this.#planUpdate(request, old, inputs, diff?.stables ?? [])), deleteBeforeReplace };
   }
 
   async delete(old: ResourceState, timeoutSeconds: number | undefined): Promise<void> {
-    await this.#plugin.call('Delete', { ...this.#existing(old), timeoutSeconds }, this.#salvage(old));
+    await this.#plugin.call('Delete', { ...this.#existing(old), timeoutSeconds }, this.#partialStateOf(old));
   }
 
   /** Returns null if the plugin does not implement Read, and undefined if the resource is gone. */
@@ -77,7 +77,7 @@ export class Resource {
       const found = await this.#plugin.callIfImplemented(
         'Read',
         { ...identity, inputs, outputs },
-        this.#salvage(known),
+        this.#partialStateOf(known),
       );
       if (!found) return null;
       return found.id === '' ? undefined : this.#reported(found, known);
@@ -92,7 +92,7 @@ export class Resource {
   async #check(request: PlanRequest, oldInputs: ValueMap | undefined): Promise<ValueMap> {
     const given = markBySchema(request.inputs, this.#schema, 'inputs');
     const checked = await this.#plugin.callIfImplemented('Check', {
-      ...naming(request.urn),
+      ...namingFields(request.urn),
       oldInputs: this.#plugin.encode(oldInputs ?? {}),
       inputs: this.#plugin.encode(given),
       seed: createHash('sha256').update(`${request.seed} ${request.urn}`).digest(),
@@ -102,17 +102,21 @@ export class Resource {
 
   async #planCreate(request: PlanRequest, inputs: ValueMap): Promise<ResourcePlan> {
     const fields = {
-      ...naming(request.urn),
+      ...namingFields(request.urn),
       inputs: this.#plugin.encode(inputs),
       timeoutSeconds: request.timeouts.create,
     };
-    const plan = { ...BARE_PLAN, action: 'create', inputs } as const;
-    if (request.preview) return { ...plan, outputs: await this.#foresee('Create', fields, inputs) };
+    const plan = { ...DEFAULT_PLAN, action: 'create', inputs } as const;
+    if (request.preview) return { ...plan, outputs: await this.#preview('Create', fields, inputs) };
     return { ...plan, apply: () => this.#logs.during(request, () => this.#create(fields, inputs)) };
   }
 
   async #create(fields: object, inputs: ValueMap): Promise<ResourceState> {
-    const { id, outputs } = await this.#plugin.call('Create', fields, this.#salvage({ id: '', inputs, outputs: {} }));
+    const { id, outputs } = await this.#plugin.call(
+      'Create',
+      fields,
+      this.#partialStateOf({ id: '', inputs, outputs: {} }),
+    );
     if (id === '') {
       const detail = 'That is a fault in the plugin. If it did create the resource, delete that by hand or import it.';
       throw new ProviderError([
@@ -130,27 +134,27 @@ export class Resource {
   ): Promise<ResourcePlan> {
     const fields = { ...this.#change(request, old, inputs), timeoutSeconds: request.timeouts.update };
     const stable = stableOutputs(old, inputs, stables);
-    const plan = { ...BARE_PLAN, action: 'update', inputs, outputs: this.#markOutputs(stable, inputs) } as const;
+    const plan = { ...DEFAULT_PLAN, action: 'update', inputs, outputs: this.#markOutputs(stable, inputs) } as const;
     if (request.preview)
-      return { ...plan, outputs: { ...plan.outputs, ...(await this.#foresee('Update', fields, inputs)) } };
+      return { ...plan, outputs: { ...plan.outputs, ...(await this.#preview('Update', fields, inputs)) } };
     const update = async (): Promise<ResourceState> => {
       // A partial failure keeps the old inputs, so that the next Diff still finds the change.
-      const { outputs } = await this.#plugin.call('Update', fields, this.#salvage(old, inputs));
+      const { outputs } = await this.#plugin.call('Update', fields, this.#partialStateOf(old, inputs));
       return this.#applied(old.id, inputs, outputs);
     };
     return { ...plan, apply: () => this.#logs.during(request, update) };
   }
 
-  async #foresee(method: 'Create' | 'Update', fields: object, inputs: ValueMap): Promise<ValueMap> {
+  async #preview(method: 'Create' | 'Update', fields: object, inputs: ValueMap): Promise<ValueMap> {
     // A plugin that has not declared `supportsPreview` would ignore the `preview` flag, and really make the change.
-    if (!this.#plugin.abilities.supportsPreview) return {};
+    if (!this.#plugin.capabilities.supportsPreview) return {};
     const { outputs } = await this.#plugin.call(method, { ...fields, preview: true });
     return this.#markOutputs(this.#plugin.decode(outputs), inputs);
   }
 
   #existing(old: ResourceState): { id: string; urn: string; oldInputs: Uint8Array; oldOutputs: Uint8Array } {
     const [oldInputs, oldOutputs] = [this.#plugin.encode(old.inputs), this.#plugin.encode(old.outputs)];
-    return { ...naming(this.#call.urn), id: old.id, oldInputs, oldOutputs };
+    return { ...namingFields(this.#call.urn), id: old.id, oldInputs, oldOutputs };
   }
 
   #change(request: PlanRequest, old: ResourceState, inputs: ValueMap): object {
@@ -174,7 +178,7 @@ export class Resource {
     };
   }
 
-  #salvage(known: ResourceState, sent?: ValueMap): (failure: InitFailed) => ResourceState | undefined {
+  #partialStateOf(known: ResourceState, sent?: ValueMap): (failure: InitFailed) => ResourceState | undefined {
     return (failure) =>
       failure.id || known.id ? { ...this.#reported(failure, known, sent), tainted: true } : undefined;
   }

@@ -2,6 +2,7 @@
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
 import { ProviderError } from '../../model/provider.ts';
+import type { Properties, Shape, TypeSchema } from '../../model/schemas.ts';
 import {
   ARCHIVE_TAG,
   ASSET_TAG,
@@ -11,6 +12,7 @@ import {
   isSecret,
   isUnknown,
   mapValues,
+  own,
   REFERENCE_TAG,
   SECRET_TAG,
   SIGNATURE,
@@ -19,7 +21,7 @@ import {
   type Value,
   type ValueMap,
 } from '../../model/values.ts';
-import type { Abilities } from './protocol.ts';
+import type { Capabilities } from './protocol.ts';
 import type { Json, JsonObject } from './struct.ts';
 
 export const UNKNOWN_STRING = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
@@ -35,15 +37,15 @@ const UNKNOWN_MARKERS = new Set([
 ]);
 export const OUTPUT_TAG = 'd0e6a833031e9bbcd3f4e8bde6ca49a4';
 
-export function toWire(values: ValueMap, abilities: Abilities): JsonObject {
+export function toWire(values: ValueMap, capabilities: Capabilities): JsonObject {
   const convert = (value: Value, path: Path, hidden: boolean): Json => {
     if (isUnknown(value)) return UNKNOWN_STRING;
     if (isBigNumber(value)) throw tooPrecise(path);
     if (isSecret(value)) {
       const inner = convert(value.value, path, true);
-      return abilities.acceptSecrets ? { [SIGNATURE]: SECRET_TAG, value: inner } : inner;
+      return capabilities.acceptSecrets ? { [SIGNATURE]: SECRET_TAG, value: inner } : inner;
     }
-    if (isReference(value) && !abilities.acceptResources)
+    if (isReference(value) && !capabilities.acceptResources)
       return value.id === '' ? UNKNOWN_STRING : (value.id ?? value.urn);
     // The keys inside a secret are secret too, so errors point no deeper than the secret itself.
     const child = (item: Value, key: string | number): Json => convert(item, hidden ? path : [...path, key], hidden);
@@ -94,4 +96,31 @@ function readAsset(tag: typeof ASSET_TAG | typeof ARCHIVE_TAG, fields: JsonObjec
   const given = fromWire(Object.fromEntries(Object.entries(fields).filter(([, field]) => field)));
   const empty = tag === ASSET_TAG ? { text: '' } : { assets: {} };
   return { [SIGNATURE]: tag, ...(given.path || given.uri ? {} : empty), ...given } as Value;
+}
+
+/** Marks each property that the schema calls secret, at any depth, whether or not the plugin has marked it. */
+export function markBySchema(values: ValueMap, schema: TypeSchema | undefined, side: 'inputs' | 'outputs'): ValueMap {
+  const markObject = (object: ValueMap, properties: Properties): ValueMap =>
+    mapValues(object, (value, key) => {
+      const property = own(properties, key);
+      if (!property || value === null) return value;
+      return property.secret ? secret(value) : mark(value, property.shape);
+    });
+  const mark = (value: Value, shape: Shape | undefined): Value => {
+    switch (shape?.kind) {
+      case 'ref':
+        return mark(value, own(schema?.definitions, shape.name));
+      case 'union':
+        return shape.options.reduce(mark, value);
+      case 'list':
+        return Array.isArray(value) ? value.map((item) => mark(item, shape.item)) : value;
+      case 'map':
+        return isMap(value) ? mapValues(value, (item) => mark(item, shape.item)) : value;
+      case 'object':
+        return isMap(value) ? markObject(value, shape.properties) : value;
+      default:
+        return value;
+    }
+  };
+  return schema ? markObject(values, schema[side]) : values;
 }

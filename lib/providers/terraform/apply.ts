@@ -1,15 +1,24 @@
 // ApplyResourceChange, the only call that changes real infrastructure. A provider may return a new state together with
 // errors, and that state is always handed on so that it gets recorded.
+import assert from 'node:assert';
 import { type Diagnostic, messageOf } from '../../model/diagnostics.ts';
 import { NotBegunError, ProviderError, ProviderLostError, type ResourceState } from '../../model/provider.ts';
-import { containsUnknown, isUnknown, mapChildren, type Value, type ValueMap } from '../../model/values.ts';
+import {
+  containsUnknown,
+  isMap,
+  isUnknown,
+  mapValues,
+  own,
+  type ValueMap,
+  withoutUnknowns,
+} from '../../model/values.ts';
 import { inconsistentPaths } from './checks.ts';
 import type { Exchange } from './exchange.ts';
-import type { Packed } from './messages.ts';
-import { PACKED_NULL } from './packing.ts';
+import { PACKED_NULL } from './msgpack.ts';
+import type { Packed } from './protocol.ts';
 import { loadState } from './read.ts';
 import { type LiveObject, resourceState } from './state.ts';
-import { withDeleteTimeout, withTimeouts } from './timeouts.ts';
+import { absentValue, childOf, type ObjectType } from './types.ts';
 
 /** A planned change, with what ApplyResourceChange needs to carry it out. */
 export interface Change {
@@ -19,16 +28,14 @@ export interface Change {
   planned: LiveObject;
 }
 
-interface Outcome {
+interface ApplyResult {
   object: LiveObject | undefined;
   errors: Diagnostic[];
   legacy: boolean;
 }
 
-const unknownsAsNull = (value: Value): Value => (isUnknown(value) ? null : mapChildren(value, unknownsAsNull));
-
-async function apply(exchange: Exchange, request: object): Promise<Outcome> {
-  if (exchange.session.stopped) throw new NotBegunError();
+async function apply(exchange: Exchange, request: object): Promise<ApplyResult> {
+  if (exchange.instance.stopped) throw new NotBegunError();
   try {
     const reply = await exchange.send('apply', request);
     const object = exchange.unpack(reply);
@@ -36,7 +43,8 @@ async function apply(exchange: Exchange, request: object): Promise<Outcome> {
     const errors = exchange.errorsOf(reply.diagnostics);
     if (object && containsUnknown(object.value)) {
       if (errors.length === 0) errors.push(exchange.fault('left values unknown after a change'));
-      object.value = unknownsAsNull(object.value) as ValueMap;
+      assert(!isUnknown(object.value), 'the whole object is unknown');
+      object.value = withoutUnknowns(object.value);
     }
     return { object, errors, legacy: reply.legacy };
   } catch (error) {
@@ -87,4 +95,35 @@ export async function deleteResource(exchange: Exchange, old: ResourceState, tim
   };
   const partial = rest && { ...resourceState(exchange, rest, old.inputs), ...(old.tainted ? { tainted: true } : {}) };
   throw new ProviderError(errors.length > 0 ? errors : [exchange.fault('did not delete the resource')], partial);
+}
+
+type Seconds = Partial<Record<'create' | 'update' | 'delete', number>>;
+
+/** Puts `customTimeouts` into the `timeouts` block, if the type has one. A value that the block already has wins. */
+export function withTimeouts(type: ObjectType, value: ValueMap, seconds: Seconds): ValueMap {
+  const block = type.fields.timeouts?.type;
+  const given = childOf(value, 'timeouts');
+  if (block?.kind !== 'object' || isUnknown(given)) return value;
+  if (!Object.keys(block.fields).some((name) => own<number | undefined>(seconds, name))) return value;
+  const timeouts = mapValues(block.fields, (field, name) => {
+    const limit = own<number | undefined>(seconds, name);
+    return childOf(given, name) ?? (limit ? `${limit}s` : absentValue(field));
+  });
+  return { ...value, timeouts };
+}
+
+const SDK_TIMEOUTS_KEY = 'e2bfb730-ecaa-11e6-8f88-34363bc7c4c0';
+
+/**
+ * The legacy SDK ignores the state's delete timeout. It reads one, in nanoseconds, from the JSON of its private data.
+ */
+export function withDeleteTimeout(privateBytes: Uint8Array | undefined, seconds: number): Uint8Array | undefined {
+  const text = Buffer.from(privateBytes ?? []).toString();
+  if (!text.startsWith(`{`) || !text.includes(`"${SDK_TIMEOUTS_KEY}":{`)) return privateBytes;
+  const data: ValueMap = JSON.parse(text);
+  const timeouts = data[SDK_TIMEOUTS_KEY];
+  if (!isMap(timeouts)) return privateBytes;
+  return Buffer.from(
+    JSON.stringify({ ...data, [SDK_TIMEOUTS_KEY]: { ...timeouts, delete: Math.round(seconds * 1e9) } }),
+  );
 }

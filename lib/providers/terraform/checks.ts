@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Path } from '../../model/paths.ts';
 import { containsUnknown, isMap, isUnknown, type Value } from '../../model/values.ts';
-import { childOf, childrenOf, type Field, isBlock, isOpaque, type Type } from './types.ts';
+import { childOf, childrenOf, type Field, isBlock, isNullOrUnknown, type Type } from './types.ts';
 
 interface Planning {
   prior: Value;
@@ -18,7 +18,7 @@ function keysOf(value: Value): Path | undefined {
 
 /** `type` is an object with a schema, or a collection of such objects. */
 export function invalidPlanPaths(type: Type, { prior, config, planned }: Planning, path: Path = []): Path[] {
-  if (isOpaque(config) || isOpaque(planned)) return isDeepStrictEqual(config, planned) ? [] : [path];
+  if (isNullOrUnknown(config) || isNullOrUnknown(planned)) return isDeepStrictEqual(config, planned) ? [] : [path];
   // The items of a set cannot be paired once the provider has filled them in.
   if (type.kind === 'set') return [];
   if (!isDeepStrictEqual(keysOf(config), keysOf(planned))) return [path];

@@ -6,7 +6,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import type { PluginLaunch } from '../plugin.ts';
 import { connectRpc } from '../process/rpc.ts';
 import { type SpawnedPlugin, spawnPlugin } from '../process/spawn.ts';
-import { type CallName, methodsOf, type Protocol, type Reply } from './messages.ts';
+import { type CallName, isError, methodsOf, type Protocol, type Reply, type SchemaReply } from './protocol.ts';
 
 const MAGIC_COOKIE = 'd602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2';
 const HANDSHAKE = /^1\|([56])\|(unix|tcp)\|([^|]+)\|grpc(?:\||$)/;
@@ -43,6 +43,14 @@ export async function connect(launch: PluginLaunch): Promise<Connection> {
   // would fill up and block the provider.
   rpc.drain('/plugin.GRPCStdio/StreamStdio');
   return { name, plugin, call: (call, request) => rpc.call(methods[call], request) };
+}
+
+/** Asks the provider for its whole schema. */
+export async function requestSchema(connection: Connection): Promise<SchemaReply> {
+  const reply = await connection.call('schema', {});
+  const error = reply.diagnostics?.find(isError);
+  if (error) throw new UserError(`The provider ${connection.name} gave no schema: ${error.summary}`, error.detail);
+  return reply;
 }
 
 async function spawnProvider(name: string, launch: PluginLaunch): Promise<SpawnedPlugin> {

@@ -27,7 +27,7 @@ import {
   type Dynamic,
   type Field,
   isBlock,
-  isOpaque,
+  isNullOrUnknown,
   isSettable,
   type ObjectType,
   parseType,
@@ -88,7 +88,7 @@ function describe(value: Value): string {
 }
 
 function convert(type: Type, value: Value, path: Path, conversion: Conversion): Value {
-  if (isOpaque(value)) return value;
+  if (isNullOrUnknown(value)) return value;
   const converted = convertKnown(type, value, path, conversion);
   if (converted !== undefined) return converted;
   const expected = type.kind === 'tuple' ? `a list of ${type.items.length} items` : EXPECTED[type.kind];
@@ -133,7 +133,7 @@ function convertKnown(type: Type, value: Value, path: Path, conversion: Conversi
 
 /** The type that HCL would give the same literal. */
 function notationOf(value: Value): TypeNotation {
-  if (isOpaque(value)) return 'dynamic';
+  if (isNullOrUnknown(value)) return 'dynamic';
   if (Array.isArray(value)) return ['tuple', value.map(notationOf)];
   if (isMap(value)) return ['object', mapValues(value, notationOf)];
   if (typeof value === 'number' || isBigNumber(value)) return 'number';

@@ -1,33 +1,25 @@
 // An Exchange makes the calls of one step to a provider, all about one resource type or data source. It packs and
 // unpacks values by that type's schema, and turns the provider's diagnostics into ours with the secrets hidden.
+
 import { type Diagnostic, errorDiagnostic, messageOf } from '../../model/diagnostics.ts';
 import { displayType } from '../../model/names.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
 import { ProviderError, type Report } from '../../model/provider.ts';
 import type { Value, ValueMap } from '../../model/values.ts';
+import { SecretTexts } from '../../secrets/secret-texts.ts';
 import type { PluginLaunch } from '../plugin.ts';
 import { RpcError } from '../process/rpc.ts';
 import type { Connection } from './connection.ts';
 import { convertInputs } from './convert.ts';
-import type { CallName, Packed, Reply, WireDiagnostic, WireObject, WirePath } from './messages.ts';
-import { PACKED_NULL, pack, unpack } from './packing.ts';
+import { PACKED_NULL, pack, unpack } from './msgpack.ts';
+import type { CallName, Packed, Reply, WireDiagnostic, WireObject } from './protocol.ts';
+import { isError, pathFrom } from './protocol.ts';
 import type { Native } from './schemas.ts';
-import { hideSecrets, markSensitive } from './sensitive.ts';
 import type { LiveObject, StateOwner } from './state.ts';
-import { untyped } from './types.ts';
-
-const WARNING = 2;
-
-export function pathFrom(path: WirePath | null): Path {
-  return (path?.steps ?? []).map((step) =>
-    step.selector === 'index' ? Number(step.index) : step.attribute || step.key,
-  );
-}
-
-export const isError = (diagnostic: WireDiagnostic): boolean => diagnostic.severity !== WARNING;
+import { markSensitive, untyped } from './types.ts';
 
 /** A running provider, and the facts about it that all of its exchanges share. */
-export interface Session {
+export interface ProviderInstance {
   launch: PluginLaunch;
   connection: Connection;
   /** The provider's configuration, with its secret marks. */
@@ -49,23 +41,23 @@ export interface Subject {
 }
 
 export class Exchange implements StateOwner {
-  readonly session: Session;
+  readonly instance: ProviderInstance;
   readonly subject: Subject;
   readonly schema: Native;
   readonly providerVersion: string;
   /** The provider's own name for the type, such as `random_pet`. */
   readonly type: string;
 
-  constructor(session: Session, subject: Subject) {
-    this.session = session;
+  constructor(instance: ProviderInstance, subject: Subject) {
+    this.instance = instance;
     this.subject = subject;
     this.schema = subject.schema;
-    this.providerVersion = session.launch.pin.version;
+    this.providerVersion = instance.launch.pin.version;
     this.type = displayType(subject.token);
   }
 
   convert(inputs: ValueMap): Promise<ValueMap> {
-    return convertInputs(this.schema.type, inputs, (asset) => this.session.launch.placeAsset(asset));
+    return convertInputs(this.schema.type, inputs, (asset) => this.instance.launch.placeAsset(asset));
   }
 
   pack(value: Value): Packed {
@@ -95,7 +87,7 @@ export class Exchange implements StateOwner {
   /** Makes a call and leaves its diagnostics to the caller. */
   send<Call extends CallName>(call: Call, request: object): Promise<Reply<Call>> {
     const meta = this.subject.provider.metaType && PACKED_NULL;
-    return this.session.connection.call(call, { type: this.type, meta, abilities: { writeOnly: true }, ...request });
+    return this.instance.connection.call(call, { type: this.type, meta, abilities: { writeOnly: true }, ...request });
   }
 
   /** Makes a call that changes nothing, reports its warnings, and throws its errors. */
@@ -113,8 +105,8 @@ export class Exchange implements StateOwner {
     const errors: Diagnostic[] = [];
     for (const each of diagnostics) {
       const path = pathFrom(each.path);
-      const summary = this.hide(path.length > 0 ? `${formatPath(path)}: ${each.summary}` : each.summary);
-      const diagnostic = errorDiagnostic(summary, each.detail ? this.hide(each.detail) : undefined);
+      const summary = this.#hide(path.length > 0 ? `${formatPath(path)}: ${each.summary}` : each.summary);
+      const diagnostic = errorDiagnostic(summary, each.detail ? this.#hide(each.detail) : undefined);
       if (isError(each)) errors.push(diagnostic);
       else this.subject.report({ ...diagnostic, severity: 'warning' });
     }
@@ -125,13 +117,13 @@ export class Exchange implements StateOwner {
   fault(what: string, paths: Path[] = []): Diagnostic {
     const where = paths.filter((path) => path.length > 0).map(formatPath);
     return errorDiagnostic(
-      this.hide(`The provider ${this.session.connection.name} ${what}${where.length ? `: ${where.join(', ')}` : ''}`),
+      this.#hide(`The provider ${this.instance.connection.name} ${what}${where.length ? `: ${where.join(', ')}` : ''}`),
       'This is a fault in the provider. Try another version of it, or report it to its authors.',
     );
   }
 
-  private hide(text: string): string {
+  #hide(text: string): string {
     const marked = this.subject.values.map((values) => markSensitive(this.schema.type, values));
-    return hideSecrets(text, [...marked, this.session.config]);
+    return new SecretTexts([...marked, this.instance.config]).hide(text);
   }
 }

@@ -5,18 +5,26 @@ import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path, parsePath } from '../../model/paths.ts';
 import { type PlanRequest, ProviderError, type ResourcePlan } from '../../model/provider.ts';
 import { containsUnknown, isUnknown, reveal, sameValue, type Value, type ValueMap } from '../../model/values.ts';
-import { applyChange, type Change } from './apply.ts';
+import { applyChange, type Change, withTimeouts } from './apply.ts';
 import { invalidPlanPaths } from './checks.ts';
-import { type Exchange, pathFrom } from './exchange.ts';
-import { canIgnore, keepPrior, muddledSet } from './ignore.ts';
-import { withoutUnset } from './imports.ts';
-import { PACKED_NULL } from './packing.ts';
-import { propose } from './propose.ts';
+import type { Exchange } from './exchange.ts';
+import { withoutUnset } from './generate-inputs.ts';
+import { ambiguousSet, canIgnore, keepPrior } from './ignore-changes.ts';
+import { PACKED_NULL } from './msgpack.ts';
+import { pathFrom } from './protocol.ts';
 import { loadState, withComputedUnknown } from './read.ts';
-import { markSensitive } from './sensitive.ts';
 import { type LiveObject, resourceState } from './state.ts';
-import { withTimeouts } from './timeouts.ts';
-import { childOf, childrenOf, type Type, withoutUnsettledSets } from './types.ts';
+import {
+  asSet,
+  childOf,
+  childrenOf,
+  type Field,
+  isNullOrUnknown,
+  mapTyped,
+  markSensitive,
+  type Type,
+  withoutUnsettledSets,
+} from './types.ts';
 
 interface Decision {
   action: ResourcePlan['action'];
@@ -43,7 +51,8 @@ export async function planResource(exchange: Exchange, request: PlanRequest): Pr
     deleteBeforeReplace: true,
     async apply() {
       if (action !== 'create' && action !== 'update') throw new Error(`A plan to ${action} cannot be applied`);
-      if (containsUnknown([config, exchange.session.config])) throw new Error('A plan with unknowns cannot be applied');
+      if (containsUnknown([config, exchange.instance.config]))
+        throw new Error('A plan with unknowns cannot be applied');
       return applyChange(exchange, change, request.inputs);
     },
   };
@@ -55,23 +64,42 @@ async function decide(
   config: ValueMap,
   prior?: LiveObject,
 ): Promise<Decision> {
-  let replacePaths: Path[] = [];
-  if (prior && !request.old?.tainted) {
-    const change = await planChange(exchange, config, prior, ignoredPaths(exchange, request));
-    const [before, after] = [exchange.bare(prior.value), exchange.bare(change.planned.value)];
-    // Providers also list paths that would force a replacement if they changed.
-    replacePaths = change.replacePaths.filter((path) => differsAt(exchange.schema.type, before, after, path));
-    if (replacePaths.length === 0)
-      return { action: sameValue(before, after) ? 'same' : 'update', change, replacePaths };
-  }
-  // A replacement is planned again with a null prior state, since a plan from the old object still holds its id.
-  return { action: prior ? 'replace' : 'create', change: await planChange(exchange, config), replacePaths };
+  // A replacement is planned as a create, with a null prior state, since a plan from the old object still holds its id.
+  const planCreate = (): Promise<Change> => planChange(exchange, config);
+  if (!prior) return { action: 'create', change: await planCreate(), replacePaths: [] };
+  if (request.old?.tainted) return { action: 'replace', change: await planCreate(), replacePaths: [] };
+
+  const change = await planChange(exchange, config, prior, ignoredPaths(exchange, request));
+  const [before, after] = [exchange.bare(prior.value), exchange.bare(change.planned.value)];
+  const replacePaths = pathsThatForceReplacement(exchange.schema.type, before, after, change.requiresReplace);
+  if (replacePaths.length > 0) return { action: 'replace', change: await planCreate(), replacePaths };
+  return { action: sameValue(before, after) ? 'same' : 'update', change, replacePaths };
+}
+
+/**
+ * Decides what forces the replacement of an object that is not tainted. The provider's `requires_replace` is not the
+ * answer by itself, because providers also list attributes that would force a replacement if they changed. So, as in
+ * OpenTofu, a path counts only if its planned value differs from the prior one. An unknown value counts as different.
+ *
+ * Reasons that do not come from the provider, such as `replaceOnChanges` and `--replace`, are not decided here.
+ */
+function pathsThatForceReplacement(type: Type, prior: ValueMap, planned: ValueMap, requiresReplace: Path[]): Path[] {
+  return requiresReplace.filter((path) => differsAt(type, prior, planned, path));
+}
+
+function differsAt(type: Type | undefined, before: Value, after: Value, path: Path): boolean {
+  const [key, ...rest] = path;
+  // A path cannot name an element of a set, although the legacy SDK tries to. So a set is compared whole.
+  if (key === undefined || isUnknown(after) || type?.kind === 'set') return !sameValue(before, after);
+  const child = type && childrenOf(type, after).find((each) => each.key === key);
+  // A write-only value is in neither state, so only the provider can tell that it has changed.
+  return child?.field?.writeOnly ?? differsAt(child?.type, childOf(before, key), childOf(after, key), rest);
 }
 
 /** The paths of `ignoreChanges` that can take effect. Warns of the others, and refuses a path that is ambiguous. */
 function ignoredPaths(exchange: Exchange, request: PlanRequest): Path[] {
   return request.ignoreChanges.map(parsePath).filter((path) => {
-    const set = muddledSet(exchange.schema.type, reveal(request.inputs), reveal(request.old?.inputs ?? {}), path);
+    const set = ambiguousSet(exchange.schema.type, reveal(request.inputs), reveal(request.old?.inputs ?? {}), path);
     if (set) {
       throw new ProviderError([
         errorDiagnostic(
@@ -90,30 +118,21 @@ function ignoredPaths(exchange: Exchange, request: PlanRequest): Path[] {
   });
 }
 
-function differsAt(type: Type | undefined, before: Value, after: Value, path: Path): boolean {
-  const [key, ...rest] = path;
-  // A path cannot name an element of a set, although the legacy SDK tries to. So a set is compared whole.
-  if (key === undefined || isUnknown(after) || type?.kind === 'set') return !sameValue(before, after);
-  const child = type && childrenOf(type, after).find((each) => each.key === key);
-  // A write-only value is in neither state, so only the provider can tell that it has changed.
-  return child?.field?.writeOnly ?? differsAt(child?.type, childOf(before, key), childOf(after, key), rest);
-}
-
 /** Calls PlanResourceChange, or foresees what it can if the provider could not be configured. */
 export async function planChange(
   exchange: Exchange,
   wanted: ValueMap,
   prior?: LiveObject,
   ignored: Path[] = [],
-): Promise<Change & { replacePaths: Path[] }> {
+): Promise<Change & { requiresReplace: Path[] }> {
   const { type } = exchange.schema;
   const old = prior?.value ?? null;
   const config = ignored.reduce((value, path) => keepPrior(type, value, old, path) as ValueMap, wanted);
-  const proposed = propose(type, old, config) as ValueMap;
+  const proposed = proposedNew(type, old, config) as ValueMap;
   const packed = { prior: prior?.state ?? PACKED_NULL, config: exchange.pack(config) };
-  if (exchange.session.unconfigured) {
+  if (exchange.instance.unconfigured) {
     const value = prior ? proposed : withComputedUnknown(exchange, proposed);
-    return { ...packed, creates: !prior, planned: { value, state: null }, replacePaths: [] };
+    return { ...packed, creates: !prior, planned: { value, state: null }, requiresReplace: [] };
   }
   const extras = { private: prior?.private, identity: prior?.identity };
   const reply = await exchange.ask('plan', { ...packed, ...extras, proposed: exchange.pack(proposed) });
@@ -124,7 +143,7 @@ export async function planChange(
   if (!reply.legacy) assertValid(exchange, { prior: old, config, planned: answer.value });
   const planned = reply.legacy ? withIgnoredRestored(exchange, answer, old, ignored) : answer;
   const paths = new Map(reply.replacePaths.map(pathFrom).map((path) => [formatPath(path), path]));
-  return { ...packed, creates: !prior, planned, replacePaths: [...paths.values()] };
+  return { ...packed, creates: !prior, planned, requiresReplace: [...paths.values()] };
 }
 
 function assertValid(
@@ -147,4 +166,48 @@ function withIgnoredRestored(exchange: Exchange, planned: LiveObject, prior: Val
     keepPrior(exchange.schema.type, value, prior, path, (_, old) => old) as ValueMap;
   const value = ignored.reduce(restore, planned.value);
   return isDeepStrictEqual(value, planned.value) ? planned : { ...planned, value, state: exchange.pack(value) };
+}
+
+/**
+ * The proposed new state, which the provider is asked to plan: the configuration, with the computed values of the prior
+ * state filled in. `type` is an object with a schema, or a collection of such objects.
+ */
+function proposedNew(type: Type, prior: Value, config: Value): Value {
+  if (type.kind === 'set' && !isNullOrUnknown(config)) {
+    return proposeSet(type.item, Array.isArray(prior) ? prior : [], config as Value[]);
+  }
+  return mapTyped(type, config, ({ key, type, value, field }) => {
+    return field ? proposeField(field, childOf(prior, key), value) : proposedNew(type, childOf(prior, key), value);
+  });
+}
+
+function proposeField(field: Field, prior: Value, config: Value): Value {
+  if (field.writeOnly) return null;
+  if (field.computed && config === null) {
+    // If the prior value holds anything that is not computed, a configuration must have set it. The attribute has now
+    // been removed from the configuration, so it becomes null instead of keeping that value.
+    return field.optional && field.nested && holdsConfigured(field.type, prior) ? null : prior;
+  }
+  return field.nested ? proposedNew(field.type, prior, config) : config;
+}
+
+function holdsConfigured(type: Type, value: Value): boolean {
+  return childrenOf(type, value).some(({ type, value, field }) => {
+    if (value === null) return false;
+    if (field && !field.computed) return true;
+    return (!field || field.nested !== undefined) && holdsConfigured(type, value);
+  });
+}
+
+/**
+ * The elements of a set have no key. A prior element is taken to be the same as a configured one if they differ only in
+ * computed attributes.
+ */
+function proposeSet(item: Type, prior: Value[], config: Value[]): Value[] {
+  const unpaired = [...prior];
+  const proposed = config.map((wanted) => {
+    const at = unpaired.findIndex((old) => isDeepStrictEqual(proposedNew(item, old, wanted), old));
+    return at < 0 ? proposedNew(item, null, wanted) : (unpaired.splice(at, 1)[0] as Value);
+  });
+  return asSet(proposed);
 }

@@ -4,8 +4,8 @@ import { errorDiagnostic } from '../../model/diagnostics.ts';
 import { ProviderError, type ResourceState } from '../../model/provider.ts';
 import { containsUnknown, isMap, mapValues, UNKNOWN, type Value, type ValueMap } from '../../model/values.ts';
 import type { Exchange } from './exchange.ts';
-import { type Negotiated, negotiateInputs } from './imports.ts';
-import type { WireObject } from './messages.ts';
+import { type GeneratedInputs, generateInputs } from './generate-inputs.ts';
+import type { WireObject } from './protocol.ts';
 import { type LiveObject, resourceState, storedObject } from './state.ts';
 import { childOf, isEmpty } from './types.ts';
 
@@ -24,7 +24,7 @@ export async function upgrade(
   if (schemaVersion > exchange.schema.version) {
     throw new ProviderError([
       errorDiagnostic(
-        `This ${exchange.type} was written by a newer provider than ${exchange.session.connection.name}`,
+        `This ${exchange.type} was written by a newer provider than ${exchange.instance.connection.name}`,
         `Its state has schema version ${schemaVersion}, and this provider reads up to ${exchange.schema.version}. ` +
           'Go back to the newer provider version.',
       ),
@@ -55,7 +55,7 @@ function withoutEmpties(value: Value): Value {
 
 export async function refreshResource(exchange: Exchange, old: ResourceState): Promise<ResourceState | undefined> {
   // A provider whose configuration is partly unknown might look in the wrong place, and report the object as gone.
-  if (containsUnknown(exchange.session.config)) return old;
+  if (containsUnknown(exchange.instance.config)) return old;
   const prior = await loadState(exchange, old);
   const live = await read(exchange, prior);
   if (!live) return undefined;
@@ -67,14 +67,14 @@ export async function refreshResource(exchange: Exchange, old: ResourceState): P
   return { ...resourceState(exchange, { ...live, value }, old.inputs), ...(old.tainted ? { tainted: true } : {}) };
 }
 
-export type Found = Omit<Negotiated, 'inputs'> & { state: ResourceState };
+export type Found = Omit<GeneratedInputs, 'inputs'> & { state: ResourceState };
 
 /** Imports an object by its id or its identity, and generates inputs for it. Returns undefined if it does not exist. */
 export async function findResource(
   exchange: Exchange,
   by: { id: string } | Pick<WireObject, 'identity'>,
 ): Promise<Found | undefined> {
-  if (containsUnknown(exchange.session.config)) {
+  if (containsUnknown(exchange.instance.config)) {
     const advice = 'Deploy what that configuration depends on first.';
     throw new ProviderError([errorDiagnostic("It cannot be read until its provider's configuration is known", advice)]);
   }
@@ -86,7 +86,7 @@ export async function findResource(
   // ImportResourceState may succeed for any id at all. Only a read tells whether the object exists.
   const live = stub && (await read(exchange, stub));
   if (!live) return undefined;
-  const { inputs, ...remarks } = await negotiateInputs(exchange, live.value);
+  const { inputs, ...remarks } = await generateInputs(exchange, live.value);
   return { state: resourceState(exchange, live, inputs), ...remarks };
 }
 
@@ -94,7 +94,7 @@ export async function readDataSource(exchange: Exchange, args: ValueMap): Promis
   const config = await exchange.convert(args);
   const request = { config: exchange.pack(config) };
   await exchange.ask('validateData', request);
-  if (containsUnknown(config) || containsUnknown(exchange.session.config)) {
+  if (containsUnknown(config) || containsUnknown(exchange.instance.config)) {
     return exchange.outputs(withComputedUnknown(exchange, config));
   }
   const result = knownObject(exchange, await exchange.ask('readData', request));

@@ -6,9 +6,9 @@ import { containsUnknown, mapValues, own, type ValueMap } from '../../model/valu
 import { RpcError } from '../process/rpc.ts';
 import type { Connection } from './connection.ts';
 import type { Exchange } from './exchange.ts';
-import type { IdentitySchema, WireObject } from './messages.ts';
-import { pack, unpack } from './packing.ts';
+import { pack, unpack } from './msgpack.ts';
 import { planChange } from './plan.ts';
+import type { IdentitySchema, WireObject } from './protocol.ts';
 import { findResource } from './read.ts';
 import type { LiveObject } from './state.ts';
 import { type ObjectType, parseType } from './types.ts';

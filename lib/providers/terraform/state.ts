@@ -5,11 +5,10 @@ import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/forma
 import { type Path, PathSchema } from '../../model/paths.ts';
 import type { ResourceState } from '../../model/provider.ts';
 import { isBigNumber, isMap, mapValues, reveal, secret, type Value, type ValueMap } from '../../model/values.ts';
-import type { WireObject } from './messages.ts';
 import { formatNumber } from './numbers.ts';
+import type { WireObject } from './protocol.ts';
 import type { Native } from './schemas.ts';
-import { markSensitive } from './sensitive.ts';
-import { untyped } from './types.ts';
+import { markSensitive, untyped } from './types.ts';
 
 const NO_ID = '(no id)';
 const SECRET_ID = '(secret id)';

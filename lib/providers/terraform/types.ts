@@ -11,6 +11,7 @@ import {
   isUnknown,
   mapValues,
   own,
+  secret,
   UNKNOWN,
   type Value,
   type ValueMap,
@@ -75,7 +76,7 @@ export function absentValue(field: Field): Value {
   return field.nested === 'group' ? mapValues(field.type.fields, absentValue) : null;
 }
 
-export const isOpaque = (value: Value): boolean => value === null || isUnknown(value);
+export const isNullOrUnknown = (value: Value): boolean => value === null || isUnknown(value);
 
 export function isEmpty(value: Value): boolean {
   return value === null || value === '' || (typeof value === 'object' && Object.keys(value).length === 0);
@@ -87,8 +88,6 @@ export function childOf(value: Value, key: Path[number]): Value {
   return isMap(value) ? (own(value, String(key)) ?? null) : null;
 }
 
-export const valueAt = (value: Value, path: Path): Value => path.reduce<Value>(childOf, value);
-
 export interface Child {
   key: Path[number];
   type: Type;
@@ -98,7 +97,7 @@ export interface Child {
 
 /** Rebuilds a typed value with each child changed. A value without children is returned as it is. */
 export function mapTyped<T>(type: Type, value: Value, change: (child: Child) => T): Value | T[] | Record<string, T> {
-  if (isOpaque(value)) return value;
+  if (isNullOrUnknown(value)) return value;
   switch (type.kind) {
     case 'object':
       return mapValues(type.fields, (field, key) =>
@@ -179,7 +178,7 @@ export function withoutUnsettledSets(type: Type, value: Value): Value {
 /** Strips the type from each dynamic part of a typed value, and tells `onDynamic` each type that is dropped. */
 export function untyped(type: Type, value: Value, onDynamic?: (path: Path, type: string) => void): Value {
   function strip(type: Type, value: Value, path: Path): Value {
-    if (type.kind !== 'dynamic' || isOpaque(value)) {
+    if (type.kind !== 'dynamic' || isNullOrUnknown(value)) {
       return mapTyped(type, value, (child) => strip(child.type, child.value, [...path, child.key]));
     }
     const dynamic = value as Dynamic;
@@ -187,4 +186,24 @@ export function untyped(type: Type, value: Value, onDynamic?: (path: Path, type:
     return strip(parseType(dynamic.type), dynamic.value, path);
   }
   return strip(type, value, []);
+}
+
+/**
+ * Marks as secret what the schema calls sensitive or write-only, since values on the wire carry no marks. `values` are
+ * attributes, or inputs as the program wrote them.
+ */
+export const markSensitive = (type: ObjectType, values: ValueMap): ValueMap => mark(type, values) as ValueMap;
+
+function mark(type: Type, value: Value): Value {
+  // A block that allows one item may be written bare or as a list, so we look at the value before the type.
+  if (Array.isArray(value)) return value.map((item) => mark('item' in type ? type.item : type, item));
+  if (!isMap(value)) return value;
+  if (type.kind === 'list' || type.kind === 'set') return mark(type.item, value);
+  if (type.kind === 'map') return mapValues(value, (item) => mark(type.item, item));
+  if (type.kind !== 'object') return value;
+  return mapValues(value, (child, name) => {
+    const field = own(type.fields, name);
+    if (!field || child === null) return child;
+    return field.sensitive || field.writeOnly ? secret(child) : mark(field.type, child);
+  });
 }

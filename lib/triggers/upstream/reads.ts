@@ -14,7 +14,7 @@ import {
   TERRAFORM_BUILTIN,
 } from '../../model/names.ts';
 import { isMap, own, reveal, sameValue, type ValueMap } from '../../model/values.ts';
-import { readRemoteState } from '../../providers/builtin/remote-state.ts';
+import { readRemoteState } from '../../providers/builtin.ts';
 import { RunJournal } from '../../runs/journal/journal.ts';
 import { loadRequest } from '../../runs/requests.ts';
 import type { KeyPath } from '../../stacks/output-keys.ts';

@@ -18,7 +18,7 @@ import { type EntryPoint, entryPointIn } from '../../plugins/entry.ts';
 import { sha256Of } from '../../plugins/hashes.ts';
 import { startPlugin } from '../../providers/launch.ts';
 import type { PluginContext, PluginLaunch, ProviderHost, ProviderLease } from '../../providers/plugin.ts';
-import { sdkCommand } from '../../providers/pulumi/dynamic.ts';
+import { sdkCommand } from '../../providers/pulumi/node-sdk.ts';
 import { schemaEntries } from '../../providers/pulumi/schema.ts';
 import { assumeRole } from '../../store/aws/roles.ts';
 import type { Blobs } from '../../store/ports.ts';

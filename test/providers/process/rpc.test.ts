@@ -41,7 +41,7 @@ it('carries many calls at once, empty or of many frames', async () => {
 
 it("gives a refusal with the plugin's own words and code", async () => {
   const rpc = await connectTo(() => Promise.reject(new Error('100% naïve\nreally')));
-  await expect(rpc.call(echo, {})).rejects.toEqual(new RpcError({ code: 2, details: '100% naïve\nreally' }));
+  await expect(rpc.call(echo, {})).rejects.toEqual(new RpcError(2, '100% naïve\nreally'));
   await expect(rpc.call({ ...echo, path: '/test.Echo/Other' }, {})).rejects.toMatchObject({ code: 12 });
 });
 

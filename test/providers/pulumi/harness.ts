@@ -7,7 +7,7 @@ import type { PlanRequest, ResourceState } from '../../../lib/model/provider.ts'
 import type { SchemaEntry } from '../../../lib/model/schemas.ts';
 import type { ValueMap } from '../../../lib/model/values.ts';
 import type { PluginProcess } from '../../../lib/providers/plugin.ts';
-import { startPulumiPlugin } from '../../../lib/providers/pulumi/start.ts';
+import { startPulumiPlugin } from '../../../lib/providers/pulumi/provider.ts';
 import { installToy, type ToyVariant, toyCloud } from '../../support/toy.ts';
 
 export const THING = 'toy:index:Thing';

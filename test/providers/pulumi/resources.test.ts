@@ -29,7 +29,7 @@ describe('a plugin that takes secrets and previews', () => {
   it('previews with unknowns and changes nothing', async () => {
     const plan = await toy.plan('shown', { name: 'shown', value: [UNKNOWN] }, { preview: true });
     expect(plan.outputs).toMatchObject({ url: 'toy://north/shown', value: [UNKNOWN], apiKey: secret(UNKNOWN) });
-    await expect(plan.apply()).rejects.toThrow();
+    await expect(plan.apply()).rejects.toThrow('Only a create or an update that is not a preview can be applied');
     expect(toy.cloud.changes()).not.toContain('create shown');
   });
 

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { ARCHIVE_TAG, ASSET_TAG, REFERENCE_TAG, SIGNATURE, secret, UNKNOWN } from '../../../lib/model/values.ts';
-import { NO_ABILITIES } from '../../../lib/providers/pulumi/connection.ts';
+import { NO_CAPABILITIES } from '../../../lib/providers/pulumi/connection.ts';
 import { readDiff } from '../../../lib/providers/pulumi/diff.ts';
 import { DIFF_NONE, DIFF_SOME } from '../../../lib/providers/pulumi/protocol.ts';
 import { decodeStruct, encodeStruct } from '../../../lib/providers/pulumi/struct.ts';
@@ -28,15 +28,19 @@ it("codes any JSON as Google's own library does", () => {
 
 it('carries deep values and keys such as __proto__', () => {
   const text = `{"__proto__":{"constructor":1},"":${'['.repeat(190)}${']'.repeat(190)}}`;
-  const wire = encodeStruct(toWire(JSON.parse(text), NO_ABILITIES));
+  const wire = encodeStruct(toWire(JSON.parse(text), NO_CAPABILITIES));
   expect(JSON.stringify(fromWire(decodeStruct(wire)))).toBe(text);
 });
 
 it('sends a reference whole only to a plugin that takes references', () => {
   const reference = (more) => ({ [SIGNATURE]: REFERENCE_TAG, urn: 'the-urn', ...more });
   const values = { custom: reference({ id: 'the-id' }), component: reference({}), planned: reference({ id: '' }) };
-  expect(fromWire(toWire(values, NO_ABILITIES))).toEqual({ custom: 'the-id', component: 'the-urn', planned: UNKNOWN });
-  expect(fromWire(toWire(values, { ...NO_ABILITIES, acceptResources: true }))).toEqual(values);
+  expect(fromWire(toWire(values, NO_CAPABILITIES))).toEqual({
+    custom: 'the-id',
+    component: 'the-urn',
+    planned: UNKNOWN,
+  });
+  expect(fromWire(toWire(values, { ...NO_CAPABILITIES, acceptResources: true }))).toEqual(values);
 });
 
 it('reads the special values that other SDKs send', () => {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import { isBigNumber, isSecret, mapChildren, secret } from '../../../lib/model/values.ts';
-import { startTerraformPlugin } from '../../../lib/providers/terraform/start.ts';
+import { startTerraformPlugin } from '../../../lib/providers/terraform/provider.ts';
 
 export const scratch = mkdtempSync(join(tmpdir(), 'updraft-test-'));
 const started = [];

@@ -5,7 +5,7 @@ import descriptor from 'protobufjs/ext/descriptor/index.js';
 import { expect, it } from 'vitest';
 import { defineMessages } from '../../../lib/providers/process/rpc.ts';
 import { connect } from '../../../lib/providers/terraform/connection.ts';
-import { methodsOf } from '../../../lib/providers/terraform/messages.ts';
+import { methodsOf } from '../../../lib/providers/terraform/protocol.ts';
 import { describeWith, toolPath } from '../../support/tools.ts';
 import { scratch } from './harness.ts';
 

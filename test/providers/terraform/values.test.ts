@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { bigNumber, UNKNOWN } from '../../../lib/model/values.ts';
+import { withDeleteTimeout } from '../../../lib/providers/terraform/apply.ts';
 import { inconsistentPaths } from '../../../lib/providers/terraform/checks.ts';
 import { convertInputs } from '../../../lib/providers/terraform/convert.ts';
-import { pack, unpack } from '../../../lib/providers/terraform/packing.ts';
-import { typeSchemaOf } from '../../../lib/providers/terraform/shapes.ts';
-import { withDeleteTimeout } from '../../../lib/providers/terraform/timeouts.ts';
+import { pack, unpack } from '../../../lib/providers/terraform/msgpack.ts';
+import { typeSchemaOf } from '../../../lib/providers/terraform/schemas.ts';
 import { parseType, untyped } from '../../../lib/providers/terraform/types.ts';
 
 const holder = (notation) => parseType(JSON.stringify(['object', { x: notation }]));

@@ -1,7 +1,7 @@
 // The interfaces of one resource, data source or provider. They share a namespace with its class or function.
 
 import { indent } from '../../../display/text.ts';
-import type { WireBlock } from '../../../providers/terraform/messages.ts';
+import type { WireBlock } from '../../../providers/terraform/protocol.ts';
 import { type Field, isBlock, isSettable, type ObjectType, type Type } from '../../../providers/terraform/types.ts';
 import { docComment, pascalCase, propertyName, Scope } from './names.ts';
 

@@ -5,7 +5,7 @@ import { oneLine } from '../../../display/terminal/text.ts';
 import { indent, sortedEntries } from '../../../display/text.ts';
 import { localPackageName, terraformToken } from '../../../model/names.ts';
 import type { Pin } from '../../../model/pins.ts';
-import type { SchemaReply, WireSchema } from '../../../providers/terraform/messages.ts';
+import type { SchemaReply, WireSchema } from '../../../providers/terraform/protocol.ts';
 import { nativeFrom, providerNative } from '../../../providers/terraform/schemas.ts';
 import { Interfaces, type Member } from './interfaces.ts';
 import { docComment, literal, pascalCase, propertyName, Scope } from './names.ts';

@@ -4,7 +4,7 @@ import { formatPath, type Path } from '../../model/paths.ts';
 import { ProviderError, type ResourceCall, type ResourceState } from '../../model/provider.ts';
 import { isUnknown, own, reveal, sameValue, type ValueMap } from '../../model/values.ts';
 import { Exchange } from './exchange.ts';
-import { isTelling } from './imports.ts';
+import { hasContent } from './generate-inputs.ts';
 import { planResource } from './plan.ts';
 import type { Found } from './read.ts';
 import { isEmpty } from './types.ts';
@@ -35,11 +35,11 @@ const without = (inputs: ValueMap, name: string): ValueMap =>
  * Drops each input that causes a diff when set and none when unset. Then tells the user what was left out, and what
  * they must complete by hand.
  */
-export async function settleInputs(exchange: Exchange, call: ResourceCall, found: Found): Promise<ResourceState> {
+export async function refineInputs(exchange: Exchange, call: ResourceCall, found: Found): Promise<ResourceState> {
   // The object that was read may hold secrets, which no message may quote.
   exchange.subject.values.push(found.state.outputs);
   // The plans below are trials, so their warnings are of no interest.
-  const trial = new Exchange(exchange.session, { ...exchange.subject, report: () => undefined });
+  const trial = new Exchange(exchange.instance, { ...exchange.subject, report: () => undefined });
   let { state } = found;
   let changed = await changedBy(trial, call, state);
   const leftOut = [...found.leftOut];
@@ -47,7 +47,7 @@ export async function settleInputs(exchange: Exchange, call: ResourceCall, found
     const next = { ...state, inputs: without(state.inputs, name) };
     const left = await changedBy(trial, call, next);
     if (!left || left.includes(name)) continue;
-    if (isTelling(reveal(state.inputs[name] ?? null))) leftOut.push([name]);
+    if (hasContent(reveal(state.inputs[name] ?? null))) leftOut.push([name]);
     [state, changed] = [next, left];
   }
 

@@ -1,9 +1,9 @@
 // Encodes typed values as the MessagePack that providers read and write (cty's msgpack format), and decodes them.
 import { Decoder, Encoder, ExtData } from '@msgpack/msgpack';
 import { type BigNumber, bigNumber, isUnknown, mapValues, UNKNOWN, type Value } from '../../model/values.ts';
-import type { Packed } from './messages.ts';
 import { formatNumber, parseNumber } from './numbers.ts';
-import { absentValue, asSet, type Dynamic, isOpaque, mapTyped, parseType, type Type } from './types.ts';
+import type { Packed } from './protocol.ts';
+import { absentValue, asSet, type Dynamic, isNullOrUnknown, mapTyped, parseType, type Type } from './types.ts';
 
 const PACKED_UNKNOWN = new ExtData(0, Uint8Array.of(0));
 const encoder = new Encoder({ maxDepth: 1000 });
@@ -98,5 +98,5 @@ function readNumber(wire: unknown): Value | undefined {
 
 function readDynamic(type: string, wire: unknown): Value {
   const value = fromWire(parseType(type), wire);
-  return isOpaque(value) ? value : ({ type, value } satisfies Dynamic);
+  return isNullOrUnknown(value) ? value : ({ type, value } satisfies Dynamic);
 }

@@ -1,7 +1,7 @@
 // A Terraform provider, of plugin protocol 5 or 6, behind the Provider interface. Each method makes an Exchange and
 // hands it to the file that does the work: plan.ts, apply.ts, read.ts or seek.ts.
 
-import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
+import { type Diagnostic, errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayType, providerType } from '../../model/names.ts';
 import type { Path } from '../../model/paths.ts';
 import {
@@ -18,15 +18,14 @@ import type { SchemaEntry, TypeKind } from '../../model/schemas.ts';
 import { containsUnknown, sameValue, type ValueMap } from '../../model/values.ts';
 import type { PluginLaunch, PluginProcess } from '../plugin.ts';
 import { deleteResource } from './apply.ts';
-import { connect } from './connection.ts';
-import { settleInputs } from './declare.ts';
-import { Exchange, isError, type Session } from './exchange.ts';
+import { connect, requestSchema } from './connection.ts';
+import { Exchange, type ProviderInstance } from './exchange.ts';
 import { planResource } from './plan.ts';
 import { findResource, readDataSource, refreshResource } from './read.ts';
+import { refineInputs } from './refine-inputs.ts';
 import { type Native, nativeOf, schemaEntries } from './schemas.ts';
 import { type IdentitySchemas, identitySchemasOf, seekResource } from './seek.ts';
-import { markSensitive } from './sensitive.ts';
-import { setPaths } from './types.ts';
+import { markSensitive, setPaths } from './types.ts';
 
 /** The Terraform version that we claim to be. Providers check it for features, and put it in their user agent. */
 const CLIENT_VERSION = '1.11.0';
@@ -43,32 +42,30 @@ function refuseArchiveFile(token: string): void {
 }
 
 class TerraformPlugin implements PluginProcess {
-  private readonly session: Session;
-  private readonly schemas = new Map<string, Native>();
-  private schemaLoaded: Promise<unknown> | undefined;
-  private identitySchemas: Promise<IdentitySchemas> | undefined;
+  readonly #instance: ProviderInstance;
+  readonly #schemas = new Map<string, Native>();
+  #schemaLoaded: Promise<unknown> | undefined;
+  #identitySchemas: Promise<IdentitySchemas> | undefined;
   /** `configure` is given no `report`, so its warnings are held and go out with the next call. */
-  private readonly heldWarnings: Parameters<Report>[0][] = [];
+  readonly #heldWarnings: Diagnostic[] = [];
 
-  constructor(session: Session) {
-    this.session = session;
+  constructor(instance: ProviderInstance) {
+    this.#instance = instance;
   }
 
   get alive(): boolean {
-    return this.session.connection.plugin.alive;
+    return this.#instance.connection.plugin.alive;
   }
 
   async fetchSchema(): Promise<Iterable<SchemaEntry>> {
-    const { connection, launch } = this.session;
-    const reply = await connection.call('schema', {});
-    const error = reply.diagnostics?.find(isError);
-    if (error) throw new UserError(`The provider ${connection.name} gave no schema: ${error.summary}`, error.detail);
-    this.schemaLoaded = Promise.resolve();
+    const { connection, launch } = this.#instance;
+    const reply = await requestSchema(connection);
+    this.#schemaLoaded = Promise.resolve();
     return schemaEntries(launch.pin.package, reply);
   }
 
   async checkConfig(call: Parameters<Provider['checkConfig']>[0]): ReturnType<Provider['checkConfig']> {
-    const exchange = await this.exchange('provider', this.providerToken, call.report, [call.config]);
+    const exchange = await this.#exchange('provider', this.#providerToken, call.report, [call.config]);
     // Validation takes a big provider seconds, and `previous` has already passed it.
     if (!sameValue(call.config, call.previous)) {
       await exchange.ask('checkConfig', { config: exchange.pack(await exchange.convert(call.config)) });
@@ -77,95 +74,95 @@ class TerraformPlugin implements PluginProcess {
   }
 
   async configure(config: ValueMap): Promise<void> {
-    const exchange = await this.exchange('provider', this.providerToken, (each) => this.heldWarnings.push(each), []);
-    this.session.config = markSensitive(exchange.schema.type, config);
+    const exchange = await this.#exchange('provider', this.#providerToken, (each) => this.#heldWarnings.push(each), []);
+    this.#instance.config = markSensitive(exchange.schema.type, config);
     const request = { clientVersion: CLIENT_VERSION, config: exchange.pack(await exchange.convert(config)) };
     try {
       await exchange.ask('configure', request);
     } catch (error) {
       if (!(error instanceof ProviderError && containsUnknown(config))) throw error;
-      this.session.unconfigured = true;
+      this.#instance.unconfigured = true;
     }
   }
 
   async plan(request: PlanRequest): Promise<ResourcePlan> {
     refuseArchiveFile(request.type);
-    return planResource(await this.resourceExchange(request, request.inputs), request);
+    return planResource(await this.#resourceExchange(request, request.inputs), request);
   }
 
   async delete(call: Parameters<Provider['delete']>[0]): Promise<void> {
-    return deleteResource(await this.resourceExchange(call), call.old, call.timeoutSeconds);
+    return deleteResource(await this.#resourceExchange(call), call.old, call.timeoutSeconds);
   }
 
   async refresh(call: Parameters<Provider['refresh']>[0]): Promise<ResourceState | undefined> {
-    return refreshResource(await this.resourceExchange(call), call.old);
+    return refreshResource(await this.#resourceExchange(call), call.old);
   }
 
   async find(call: Parameters<Provider['find']>[0]): Promise<ResourceState | undefined> {
-    const exchange = await this.resourceExchange(call);
+    const exchange = await this.#resourceExchange(call);
     const found = await findResource(exchange, { id: call.id });
-    return found && call.toDeclare ? settleInputs(exchange, call, found) : found?.state;
+    return found && call.toDeclare ? refineInputs(exchange, call, found) : found?.state;
   }
 
   async seek(call: ResourceCall & { inputs: ValueMap }): Promise<Sought | undefined> {
-    const exchange = await this.resourceExchange(call, call.inputs);
-    this.identitySchemas ??= identitySchemasOf(this.session.connection);
-    return seekResource(exchange, call.inputs, await this.identitySchemas);
+    const exchange = await this.#resourceExchange(call, call.inputs);
+    this.#identitySchemas ??= identitySchemasOf(this.#instance.connection);
+    return seekResource(exchange, call.inputs, await this.#identitySchemas);
   }
 
   async setsIn({ type, values }: ResourceCall & { values: ValueMap[] }): Promise<Path[]> {
-    return setPaths((await this.schemaOf('resource', type)).type, values);
+    return setPaths((await this.#schemaOf('resource', type)).type, values);
   }
 
   async invoke({ token, args, report }: Parameters<Provider['invoke']>[0]): Promise<ValueMap> {
     refuseArchiveFile(token);
-    return readDataSource(await this.exchange('function', token, report, [args]), args);
+    return readDataSource(await this.#exchange('function', token, report, [args]), args);
   }
 
   async stop(): Promise<void> {
-    this.session.stopped = true;
+    this.#instance.stopped = true;
     // If this call fails, the provider is gone or does not respond, and the calls in flight will report that.
-    await this.session.connection.call('stop', {}).catch(() => undefined);
+    await this.#instance.connection.call('stop', {}).catch(() => undefined);
   }
 
   kill(): Promise<void> {
-    return this.session.connection.plugin.kill();
+    return this.#instance.connection.plugin.kill();
   }
 
-  private get providerToken(): string {
-    return providerType(this.session.launch.pin.package);
+  get #providerToken(): string {
+    return providerType(this.#instance.launch.pin.package);
   }
 
-  private resourceExchange(call: ResourceCall & { old?: ResourceState }, inputs: ValueMap = {}): Promise<Exchange> {
+  #resourceExchange(call: ResourceCall & { old?: ResourceState }, inputs: ValueMap = {}): Promise<Exchange> {
     const values = call.old ? [inputs, call.old.inputs, call.old.outputs] : [inputs];
-    return this.exchange('resource', call.type, call.report, values);
+    return this.#exchange('resource', call.type, call.report, values);
   }
 
-  private async exchange(kind: TypeKind, token: string, report: Report, values: ValueMap[]): Promise<Exchange> {
-    const provider = await this.schemaOf('provider', this.providerToken);
+  async #exchange(kind: TypeKind, token: string, report: Report, values: ValueMap[]): Promise<Exchange> {
+    const provider = await this.#schemaOf('provider', this.#providerToken);
     if (!provider.schemaOptional) {
       // A provider without the capability get_provider_schema_optional initialises itself while it answers for its
       // schema. So it must be asked once, even though we have the schema stored.
-      this.schemaLoaded ??= this.session.connection.call('loadSchema', {});
-      await this.schemaLoaded;
+      this.#schemaLoaded ??= this.#instance.connection.call('loadSchema', {});
+      await this.#schemaLoaded;
     }
-    for (const warning of this.heldWarnings.splice(0)) report(warning);
-    return new Exchange(this.session, { token, schema: await this.schemaOf(kind, token), provider, report, values });
+    for (const warning of this.#heldWarnings.splice(0)) report(warning);
+    return new Exchange(this.#instance, { token, schema: await this.#schemaOf(kind, token), provider, report, values });
   }
 
-  private async schemaOf(kind: TypeKind, token: string): Promise<Native> {
+  async #schemaOf(kind: TypeKind, token: string): Promise<Native> {
     const key = `${kind} ${token}`;
-    const known = this.schemas.get(key);
+    const known = this.#schemas.get(key);
     if (known) return known;
-    const entry = await this.session.launch.schemaOf(kind, token);
+    const entry = await this.#instance.launch.schemaOf(kind, token);
     if (!entry) {
       throw new UserError(
-        `The provider ${this.session.connection.name} has no ${kind === 'function' ? 'data source' : kind} ${displayType(token)}`,
+        `The provider ${this.#instance.connection.name} has no ${kind === 'function' ? 'data source' : kind} ${displayType(token)}`,
         'Check the name, or pin a version of the provider that has it.',
       );
     }
     const schema = nativeOf(entry);
-    this.schemas.set(key, schema);
+    this.#schemas.set(key, schema);
     return schema;
   }
 }

@@ -2,20 +2,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Path } from '../../model/paths.ts';
 import { isMap, type Value, type ValueMap } from '../../model/values.ts';
-import { type Exchange, isError, pathFrom } from './exchange.ts';
-import { settablePart } from './ignore.ts';
-import type { WireDiagnostic } from './messages.ts';
-import {
-  absentValue,
-  type Child,
-  childOf,
-  childrenOf,
-  isBlock,
-  isEmpty,
-  mapTyped,
-  type Type,
-  valueAt,
-} from './types.ts';
+import type { Exchange } from './exchange.ts';
+import { settablePart } from './ignore-changes.ts';
+import type { WireDiagnostic } from './protocol.ts';
+import { isError, pathFrom } from './protocol.ts';
+import { absentValue, type Child, childOf, childrenOf, isBlock, isEmpty, mapTyped, type Type } from './types.ts';
 
 /** Drops the attributes that are not set, from a value whose dynamic parts are bare. */
 export function withoutUnset(type: Type, value: Value): Value {
@@ -49,17 +40,17 @@ function isNeedless({ field, value }: Child, path: Path): boolean {
 }
 
 /** Whether a value holds anything but zero values, with which the legacy SDK fills unset attributes. */
-export function isTelling(value: Value): boolean {
-  return Array.isArray(value) || isMap(value) ? Object.values(value).some(isTelling) : Boolean(value);
+export function hasContent(value: Value): boolean {
+  return Array.isArray(value) || isMap(value) ? Object.values(value).some(hasContent) : Boolean(value);
 }
 
 /**
  * Drops the blocks that the legacy SDK reads for an absent block: they hold only zero values, and lack required ones.
  */
-function withoutHollowBlocks(type: Type, value: Value): Value {
-  const kept = mapTyped(type, value, (child) => withoutHollowBlocks(child.type, child.value));
+function withoutZeroedBlocks(type: Type, value: Value): Value {
+  const kept = mapTyped(type, value, (child) => withoutZeroedBlocks(child.type, child.value));
   if (!Array.isArray(kept) || !('item' in type)) return kept;
-  return kept.filter((item) => isTelling(item) || missingIn(type.item, item).length === 0);
+  return kept.filter((item) => hasContent(item) || missingIn(type.item, item).length === 0);
 }
 
 /** The paths of the required attributes that are null. */
@@ -74,13 +65,13 @@ function missingIn(type: Type, value: Value, path: Path = []): Path[] {
 function leftOutOf(type: Type, whole: Value, config: Value, path: Path = []): Path[] {
   return childrenOf(type, whole).flatMap(({ key, type, value, field }) => {
     const [here, kept] = [[...path, key], childOf(config, key)];
-    if (!isTelling(value) || isDerived(here)) return [];
+    if (!hasContent(value) || isDerived(here)) return [];
     if (field && isEmpty(kept)) return [here];
     return leftOutOf(type, value, kept, here);
   });
 }
 
-export interface Negotiated {
+export interface GeneratedInputs {
   inputs: ValueMap;
   /** The validation errors that the provider still reports for these inputs. */
   objections: WireDiagnostic[];
@@ -100,9 +91,9 @@ async function objectionsTo(exchange: Exchange, config: Value): Promise<WireDiag
  * attributes that conflict. So we validate, remove one attribute that the provider objects to, and repeat. Attributes
  * with zero values go first.
  */
-export async function negotiateInputs(exchange: Exchange, state: ValueMap): Promise<Negotiated> {
+export async function generateInputs(exchange: Exchange, state: ValueMap): Promise<GeneratedInputs> {
   const { type } = exchange.schema;
-  const whole = withoutHollowBlocks(type, settablePart(type, state));
+  const whole = withoutZeroedBlocks(type, settablePart(type, state));
   for (let config = unset(type, whole, isNeedless); ; ) {
     const objections = await objectionsTo(exchange, config);
     const faults = objections.map((each) => pathFrom(each.path));
@@ -117,7 +108,10 @@ export async function negotiateInputs(exchange: Exchange, state: ValueMap): Prom
 
 /** Unsets the first of `faults` that can be unset. Returns undefined if none can. */
 function withoutOneOf(type: Type, config: Value, faults: Path[]): Value | undefined {
-  const isZero = (path: Path): boolean => !valueAt(config, path) || isEmpty(valueAt(config, path));
+  const isZero = (path: Path): boolean => {
+    const value = path.reduce<Value>(childOf, config);
+    return !value || isEmpty(value);
+  };
   for (const fault of [...faults.filter(isZero), ...faults]) {
     // A diagnostic about part of a set names the whole set. The cause is most often an empty string inside it, so we
     // first try to unset only those.

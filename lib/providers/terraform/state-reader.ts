@@ -1,4 +1,4 @@
-// Turns the resource instances of a Terraform state file into our records, for `updraft import --from terraform`. The
+// Turns the resource instances of a Terraform state file into our records, when a project is migrated. The
 // provider upgrades and validates each object, but it is never configured, so it calls no cloud.
 
 import { toExactJson } from '../../encoding/exact-json.ts';
@@ -10,18 +10,18 @@ import type { TypeSchema } from '../../model/schemas.ts';
 import { own, type ValueMap } from '../../model/values.ts';
 import type { PluginLaunch } from '../plugin.ts';
 import { RpcError } from '../process/rpc.ts';
-import { type Connection, connect } from './connection.ts';
-import { Exchange, isError, type Session } from './exchange.ts';
-import { negotiateInputs } from './imports.ts';
-import type { SchemaReply, WireObject } from './messages.ts';
+import { type Connection, connect, requestSchema } from './connection.ts';
+import { Exchange, type ProviderInstance } from './exchange.ts';
+import { generateInputs } from './generate-inputs.ts';
+import type { SchemaReply, WireObject } from './protocol.ts';
+import { isError } from './protocol.ts';
 import { upgrade } from './read.ts';
-import { type Native, nativeFrom, providerNative } from './schemas.ts';
-import { markSensitive } from './sensitive.ts';
-import { typeSchemaOf } from './shapes.ts';
+import { type Native, nativeFrom, providerNative, typeSchemaOf } from './schemas.ts';
 import { resourceState } from './state.ts';
+import { markSensitive } from './types.ts';
 
 /** A resource instance object, with the field names of the state file. */
-export interface FiledObject {
+export interface StateFileObject {
   schema_version: number;
   attributes?: ValueMap | null;
   attributes_flat?: Record<string, string> | null;
@@ -42,7 +42,7 @@ export interface StateReader {
   /** The schema of the provider's own configuration. */
   settings: TypeSchema;
   /** Upgrades an object and generates inputs for it. Any secret in `secrets` is hidden from the messages. */
-  adopt(type: string, object: FiledObject, secrets: ValueMap): Promise<Adopted>;
+  adopt(type: string, object: StateFileObject, secrets: ValueMap): Promise<Adopted>;
   /** Marks as secret the attributes that a data source's schema calls sensitive. */
   markData(type: string, attributes: ValueMap): ValueMap;
 }
@@ -52,7 +52,7 @@ const jsonOf = (value: ValueMap): Uint8Array => Buffer.from(toExactJson(value));
 /**
  * Upgrades the object's resource identity. If that fails the identity is dropped, since the next read returns it again.
  */
-async function identityOf(exchange: Exchange, object: FiledObject): Promise<WireObject['identity']> {
+async function identityOf(exchange: Exchange, object: StateFileObject): Promise<WireObject['identity']> {
   if (!object.identity) return undefined;
   const request = { version: object.identity_schema_version, rawIdentity: { json: jsonOf(object.identity) } };
   try {
@@ -64,7 +64,7 @@ async function identityOf(exchange: Exchange, object: FiledObject): Promise<Wire
   }
 }
 
-async function adopt(exchange: Exchange, object: FiledObject): Promise<Adopted> {
+async function adopt(exchange: Exchange, object: StateFileObject): Promise<Adopted> {
   const { attributes, attributes_flat: flat } = object;
   const stored = flat && !attributes ? { flat } : { json: jsonOf(attributes ?? {}) };
   const live = {
@@ -73,7 +73,7 @@ async function adopt(exchange: Exchange, object: FiledObject): Promise<Adopted> 
     identity: await identityOf(exchange, object),
   };
   exchange.subject.values.push(live.value);
-  const { inputs, objections, missing, leftOut } = await negotiateInputs(exchange, live.value);
+  const { inputs, objections, missing, leftOut } = await generateInputs(exchange, live.value);
   return {
     state: resourceState(exchange, live, inputs),
     objections: [
@@ -85,7 +85,7 @@ async function adopt(exchange: Exchange, object: FiledObject): Promise<Adopted> 
 }
 
 function readerOf(launch: PluginLaunch, connection: Connection, reply: SchemaReply): StateReader {
-  const session: Session = { launch, connection, config: {}, unconfigured: true, stopped: false };
+  const instance: ProviderInstance = { launch, connection, config: {}, unconfigured: true, stopped: false };
   const provider = providerNative(reply);
   const schemas = new Map<string, Native>();
 
@@ -102,7 +102,7 @@ function readerOf(launch: PluginLaunch, connection: Connection, reply: SchemaRep
     async adopt(type, object, secrets) {
       const token = terraformToken(launch.pin.package, type);
       const subject = { token, schema: schemaOf(type), provider, report: () => undefined, values: [secrets] };
-      return adopt(new Exchange(session, subject), object);
+      return adopt(new Exchange(instance, subject), object);
     },
     markData: (type, attributes) => markSensitive(nativeFrom(own(reply.dataSources, type) ?? null).type, attributes),
   };
@@ -112,9 +112,7 @@ function readerOf(launch: PluginLaunch, connection: Connection, reply: SchemaRep
 export async function withStateReader<T>(launch: PluginLaunch, work: (reader: StateReader) => Promise<T>): Promise<T> {
   const connection = await connect(launch);
   try {
-    const reply = await connection.call('schema', {});
-    const error = reply.diagnostics?.find(isError);
-    if (error) throw new UserError(`The provider ${connection.name} gave no schema: ${error.summary}`, error.detail);
+    const reply = await requestSchema(connection);
     return await work(readerOf(launch, connection, reply));
   } finally {
     await connection.plugin.kill();

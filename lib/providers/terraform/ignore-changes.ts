@@ -4,7 +4,16 @@
 import { type Path, WILDCARD } from '../../model/paths.ts';
 import { isMap, mapValues, own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
 import type { Dynamic, TypeNotation } from './types.ts';
-import { childOf, childrenOf, type Field, isOpaque, isSettable, mapTyped, parseType, type Type } from './types.ts';
+import {
+  childOf,
+  childrenOf,
+  type Field,
+  isNullOrUnknown,
+  isSettable,
+  mapTyped,
+  parseType,
+  type Type,
+} from './types.ts';
 
 /** The part of a state that a configuration could set: attributes that are only computed become null. */
 export function settablePart(type: Type, state: Value): Value {
@@ -31,7 +40,7 @@ export function canIgnore(type: Type, path: Path): boolean {
  * one element's values into another element. Returns the path of a set where this may have happened. A set is safe if
  * it has a single element, or if the elements that the path covers are unchanged.
  */
-export function muddledSet(type: Type, inputs: Value, old: Value, path: Path, at: Path = []): Path | undefined {
+export function ambiguousSet(type: Type, inputs: Value, old: Value, path: Path, at: Path = []): Path | undefined {
   const [step, ...rest] = path;
   if (step === undefined || (step === WILDCARD && rest.length === 0)) return undefined;
   const covered = (key: Path[number]): boolean => step === WILDCARD || step === key;
@@ -41,7 +50,7 @@ export function muddledSet(type: Type, inputs: Value, old: Value, path: Path, at
   if (Array.isArray(inputs) ? !('item' in type) : !isMap(inputs) || type.kind === 'list' || type.kind === 'set')
     return undefined;
   for (const child of childrenOf(type, inputs).filter(({ key }) => covered(key))) {
-    const found = muddledSet(child.type, child.value, childOf(old, child.key), rest, [...at, child.key]);
+    const found = ambiguousSet(child.type, child.value, childOf(old, child.key), rest, [...at, child.key]);
     if (found) return found;
   }
   return undefined;
@@ -53,7 +62,7 @@ export function keepPrior(type: Type, wanted: Value, prior: Value, path: Path, t
   if (step === undefined) return take(type, prior);
   if (type.kind === 'dynamic') return keepInDynamic(wanted, prior, path);
   if (type.kind === 'map' && rest.length === 0) return keepEntries(wanted, take(type, prior), String(step));
-  if (isOpaque(wanted) || prior === null || type.kind === 'set') return wanted;
+  if (isNullOrUnknown(wanted) || prior === null || type.kind === 'set') return wanted;
   // A block that allows one item is addressed with its index or without.
   if (type.kind === 'list' && typeof step === 'string' && step !== WILDCARD) {
     return keepPrior(type, wanted, prior, [0, ...path], take);
@@ -85,7 +94,7 @@ function keepEntries(wanted: Value, prior: Value, key: string): Value {
 function keepInDynamic(wanted: Value, prior: Value, path: Path): Value {
   const [step, ...rest] = path;
   if (step === undefined) return prior;
-  if (isOpaque(wanted) || isOpaque(prior)) return wanted;
+  if (isNullOrUnknown(wanted) || isNullOrUnknown(prior)) return wanted;
   const [parts, oldParts] = [splitDynamic(wanted as Dynamic), splitDynamic(prior as Dynamic)];
   if (isMap(parts) && rest.length === 0) return joinDynamic(keepEntries(parts, oldParts, String(step)) ?? parts);
   const keep = (part: Value, key: Path[number]): Value => {
@@ -108,8 +117,9 @@ function splitDynamic({ type, value }: Dynamic): Value {
 }
 
 function joinDynamic(parts: Value): Value {
-  const notation = (part: Value): TypeNotation => (isOpaque(part) ? 'dynamic' : JSON.parse((part as Dynamic).type));
-  const bare = (part: Value): Value => (isOpaque(part) ? part : (part as Dynamic).value);
+  const notation = (part: Value): TypeNotation =>
+    isNullOrUnknown(part) ? 'dynamic' : JSON.parse((part as Dynamic).type);
+  const bare = (part: Value): Value => (isNullOrUnknown(part) ? part : (part as Dynamic).value);
   if (Array.isArray(parts)) return { type: JSON.stringify(['tuple', parts.map(notation)]), value: parts.map(bare) };
   const map = parts as ValueMap;
   return { type: JSON.stringify(['object', mapValues(map, notation)]), value: mapValues(map, bare) };

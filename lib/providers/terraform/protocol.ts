@@ -1,6 +1,7 @@
 // The part of Terraform's plugin protocols 5 and 6 that updraft speaks. Only field numbers and types matter on the
 // wire, so the names are ours: `Packed` is tfplugin's DynamicValue, `legacy` its legacy_type_system, and `abilities`
 // its capabilities. A field that is not declared here is skipped when a message is read.
+import type { Path } from '../../model/paths.ts';
 import { defineMessages, type Method } from '../process/rpc.ts';
 
 export type Protocol = 5 | 6;
@@ -190,3 +191,13 @@ interface Answers {
 export type Reply<Call extends CallName> = { diagnostics?: WireDiagnostic[] } & (Call extends keyof Answers
   ? Answers[Call]
   : unknown);
+
+const WARNING = 2;
+
+export function pathFrom(path: WirePath | null): Path {
+  return (path?.steps ?? []).map((step) =>
+    step.selector === 'index' ? Number(step.index) : step.attribute || step.key,
+  );
+}
+
+export const isError = (diagnostic: WireDiagnostic): boolean => diagnostic.severity !== WARNING;
