@@ -1,5 +1,5 @@
-// Revokes a token, along with the tokens and trust rules that it made. A revoked token leaves a record behind for as long
-// as anything that it made still exists, so that the revocation can be repeated, or widened later.
+// Revokes a token, along with the tokens and trust rules that it made. A revoked token leaves a record behind for as
+// long as anything that it made still exists, so that the revocation can be repeated, or widened later.
 import type { TrustRule } from '../model/access.ts';
 import type { Store } from '../store/store.ts';
 import { type RevokedToken, type StoredToken, TokenStore } from '../store/tokens.ts';
@@ -58,10 +58,11 @@ async function descendantsOf(
   const holders = [...live.values()].map(({ holder }) => holder);
   for await (const { holder } of store.open(TokenStore).listRevoked()) if (!live.has(holder.id)) holders.push(holder);
   const rules = await store.open(TrustRuleStore).list();
-  const ruleMakers = new Map(rules.map(({ name, parent }) => [name, parent]));
+  // A token that a trust rule gave out descends from the token that made the rule.
+  const ruleMakers = new Map<string | undefined, string | undefined>(rules.map(({ name, parent }) => [name, parent]));
   const made = new Map<string | undefined, Holder[]>();
   for (const holder of holders) {
-    const maker = holder.parent ?? ruleMakers.get(holder.rule ?? '');
+    const maker = holder.parent ?? ruleMakers.get(holder.rule);
     if (!made.has(maker)) made.set(maker, []);
     made.get(maker)?.push(holder);
   }
@@ -74,6 +75,7 @@ async function descendantsOf(
     if (token && ends) found.ending.push(token);
     else if (token) found.staying.push(holder);
     for (const child of made.get(holder.id) ?? []) {
+      // A child ends with its maker if it was made for the same user, unless it is the token that revoked the root.
       const isOwn = child.parent !== undefined && child.user === holder.user && child.id !== root.by;
       if (child.id === caller.id && !child.browser) found.includesCaller = true;
       else if (!found.ids.has(child.id)) queue.push({ holder: child, ends: all || (ends && isOwn) });

@@ -1,5 +1,5 @@
-// Signs a browser in to the console. The CLI exchanges its token for a code, which works once and only briefly, and so is
-// safe to put in a URL. The browser exchanges the code for a token with fewer rights, which is all that it keeps.
+// Signs a browser in to the console. The CLI exchanges its token for a code, which works once and only briefly, and so
+// is safe to put in a URL. The browser exchanges the code for a token with fewer rights, which is all that it keeps.
 import { randomBytes } from 'node:crypto';
 import type { NewToken, SignInCode } from '../contract/tokens.ts';
 import type { Store } from '../store/store.ts';

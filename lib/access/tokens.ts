@@ -7,7 +7,9 @@ import type { Store } from '../store/store.ts';
 import { type StoredToken, TokenStore, type TokenTerms } from '../store/tokens.ts';
 import { hasExpired } from './permissions.ts';
 
-/** An expired token keeps its record for this long, so that its holder is told that it expired, not that it is unknown. */
+/**
+ * An expired token keeps its record for this long, so that its holder is told that it expired, not that it is unknown.
+ */
 const KEEP_EXPIRED_MS = 7 * 24 * 60 * 60 * 1000;
 const PRUNE_SAMPLE = 20;
 

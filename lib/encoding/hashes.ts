@@ -15,3 +15,6 @@ export function hashOfJson(value: unknown): string {
 /** An id in the form of a UUID, which is the same whenever `seed` is. */
 export const uuidFrom = (seed: string): string =>
   sha256Of(seed).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
+
+/** Makes an id of 22 characters that is the same whenever its parts are. The hash is not keyed, so no part may be a secret. */
+export const stableId = (...parts: (string | number)[]): string => sha256Of(JSON.stringify(parts)).slice(0, 22);

@@ -50,6 +50,7 @@ export interface LocalService {
   stop(): Promise<void>;
 }
 
+const FUNCTION_NAMES = Object.keys(FUNCTIONS) as FunctionName[];
 const MAX_PROCESSES = 8;
 /** Only half the cores get a computing worker, because each worker keeps a provider process busy too. */
 const COMPUTING_WORKERS = Math.ceil(availableParallelism() / 2);
@@ -128,7 +129,7 @@ function startFunctions(
   options: ServiceOptions,
 ): Record<FunctionName, LocalFunction> {
   const invocations = new Log(folder.logPath('invocations.jsonl'));
-  const entries = (Object.keys(FUNCTIONS) as FunctionName[]).map((name) => {
+  const entries = FUNCTION_NAMES.map((name) => {
     const started = new LocalFunction({
       ...childOptions(name, folder, standIns, options),
       name,
@@ -185,21 +186,12 @@ export async function startService(folder: DataFolder, options: ServiceOptions):
   const startEventSources = (name: FunctionName): Promise<void>[] => {
     const spec: FunctionSpec = FUNCTIONS[name];
     const queues = [...standIns.queues.values()].filter((queue) => spec.queues.includes(queue.name));
-    return [
-      ...queues.map((queue) => pollQueue(queue, functions[name], activity, draining.signal)),
-      ...(spec.scheduled
-        ? [
-            runOnSchedule(
-              functions[name],
-              paceOf(environment).sweepMs,
-              draining.signal,
-              name === 'cleaner' ? cleanerHasWork : undefined,
-            ),
-          ]
-        : []),
-    ];
+    const polls = queues.map((queue) => pollQueue(queue, functions[name], activity, draining.signal));
+    if (!spec.scheduled) return polls;
+    const isNeeded = name === 'cleaner' ? cleanerHasWork : undefined;
+    return [...polls, runOnSchedule(functions[name], paceOf(environment).sweepMs, draining.signal, isNeeded)];
   };
-  const running = new Map((Object.keys(FUNCTIONS) as FunctionName[]).map((name) => [name, startEventSources(name)]));
+  const running = new Map(FUNCTION_NAMES.map((name) => [name, startEventSources(name)]));
 
   const workerEnv = workerEnvFile(standIns, secondsFor('worker', options));
   folder.announce({ url, awsUrl: standIns.connection.endpoint, workerEnv });

@@ -22,9 +22,9 @@ export async function setRetention(store: Store, retention: Retention | undefine
 }
 
 /**
- * Sets the default retention if nobody has used the installation yet, and says whether a retention is now set that way.
- * Call this before the first token is registered. An installation that an earlier release set up has a token or some
- * trace of use, and so goes on keeping everything.
+ * Sets the default retention if nobody has used the installation yet, and says whether it did. Call this before the
+ * first token is registered. An installation that an earlier release set up has a token or some trace of use, and so
+ * goes on keeping everything.
  */
 export async function startRetention(store: Store, nowMs: number): Promise<boolean> {
   if (await store.open(CleanupStore).hasBeenUsed()) return false;

@@ -19,7 +19,7 @@ export function keysIn(outputs: ValueMap): OutputKey[] {
     const opened = isSecret(value) ? value.value : value;
     if (opened === null) return;
     if (path.length > 0) keys.push({ path, secret });
-    for (const [key, item] of isMap(opened) ? Object.entries(opened as ValueMap) : [])
+    for (const [key, item] of isMap(opened) ? Object.entries(opened) : [])
       visit(item, [...path, key], secret || isSecret(value));
   };
   visit(outputs, [], false);
@@ -33,7 +33,7 @@ export function keysIn(outputs: ValueMap): OutputKey[] {
 export function missingPart(outputs: ValueMap, path: KeyPath, masked = false): KeyPath | undefined {
   let value: Value = outputs;
   for (const [index, key] of path.entries()) {
-    const next: Value = (isMap(value) ? own(value as ValueMap, key) : undefined) ?? null;
+    const next: Value = (isMap(value) ? own(value, key) : undefined) ?? null;
     value = isSecret(next) ? next.value : next;
     if (isUnknown(value) || (masked && isSecret(next))) return undefined;
     if (value === null) return path.slice(0, index + 1);

@@ -1,8 +1,10 @@
 // What is done to a stack's record without its lock: creating the stack, opening its key, and changing its tags.
+
 import { randomUUID } from 'node:crypto';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
+import { DAY_MS } from '../model/retention.ts';
 import type { StackSettings } from '../model/stacks.ts';
 import { RESTORABLE_DAYS } from '../model/state-operations.ts';
 import { Cipher } from '../secrets/cipher.ts';
@@ -15,7 +17,7 @@ import type { Store } from '../store/store.ts';
  */
 async function inheritedSettings(store: Store, name: StackName): Promise<StackSettings> {
   const fullName = formatStackName(name);
-  const removed = await store.stacks.listRemoved(fullName, Date.now() - RESTORABLE_DAYS * 24 * 60 * 60_000);
+  const removed = await store.stacks.listRemoved(fullName, Date.now() - RESTORABLE_DAYS * DAY_MS);
   const [last] = removed
     .filter((stack) => formatStackName(stack.name) === fullName)
     .sort((left, right) => (right.removed?.atMs ?? 0) - (left.removed?.atMs ?? 0));

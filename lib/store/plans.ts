@@ -12,7 +12,7 @@ const PlanSchema = z.object({
   v: FormatVersion,
   /** A hash of what was asked for. */
   fingerprint: z.string(),
-  /** The checkpoint's version, and the late results that were laid over it. */
+  /** The version of the state that was planned against, and the workers' late results that were laid over it. */
   version: z.int(),
   late: z.array(z.string()),
   settingsVersion: z.int().optional(),

@@ -85,6 +85,9 @@ export interface Blobs {
   uploadUrl(key: string, content: { sha256: string; bytes: number }, replaces?: boolean): Promise<PresignedUpload>;
 }
 
+/** The calls with which a worker's provider host reads bundles and plugins, and keeps provider schemas. */
+export type Artifacts = Pick<Blobs, 'get' | 'stream' | 'size' | 'put'>;
+
 export interface ReceivedMessage {
   body: string;
   receipt: string;

@@ -1,5 +1,6 @@
 // Runs' requests. A request is kept in S3 because it can be large, and is sealed with the stack's key because workers
-// must not read it. Every run's request is saved before its record, so a stack's requests are also the list of its runs.
+// must not read it. Every run's request is saved before its record, so a stack's requests are also the list of its
+// runs.
 import { parseVersioned } from '../model/formats.ts';
 import { type RunRequest, StoredRequestSchema } from '../model/runs.ts';
 import { FOLDERS } from '../model/topology.ts';
@@ -12,7 +13,7 @@ type RequestName = Pick<RunHead, 'stackId' | 'id' | 'requestHash'>;
 
 const keyOf = (run: RequestName): string => `${FOLDERS.requests}${run.stackId}/${run.id}-${run.requestHash}`;
 
-/** Says which run the request under an S3 key belongs to. */
+/** Says which run the request under an S3 key belongs to. A stray object gives a name that no run has. */
 export function requestAt(key: string): RequestName {
   const [, stackId = '', name = ''] = key.split('/');
   const dash = name.lastIndexOf('-');

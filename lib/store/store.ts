@@ -5,7 +5,7 @@ import type { WakeMessage } from '../model/messages.ts';
 import { RUNS_QUEUE } from '../model/topology.ts';
 import { CheckpointStore } from './checkpoints.ts';
 import { JournalStore } from './journal.ts';
-import type { Aws, Blobs, Bus, LongPool, Queues } from './ports.ts';
+import type { Artifacts, Aws, Bus, LongPool, Queues } from './ports.ts';
 import { RunStore } from './runs.ts';
 import { StackStore } from './stacks.ts';
 import { TicketStore } from './tickets.ts';
@@ -23,8 +23,7 @@ export class Store {
   readonly queues: Queues;
   readonly longPool: LongPool;
   readonly bus: Bus;
-  /** The bundles, plugins and provider schemas in the bucket, which a worker's provider host reads and caches. */
-  readonly artifacts: Blobs;
+  readonly artifacts: Artifacts;
 
   readonly #aws: Aws;
   readonly #dataKeys = new Map<string, Uint8Array>();
@@ -43,8 +42,9 @@ export class Store {
   }
 
   /**
-   * Gives access to a kind of record that only some functions use, as in `store.open(TokenStore)`. Those classes are not
-   * members, so that their code and schemas stay out of the other functions' bundles. Opening one makes no call to AWS.
+   * Gives access to a kind of record that only some functions use, as in `store.open(TokenStore)`. Those classes are
+   * not members, so that their code and schemas stay out of the other functions' bundles. Opening one makes no call to
+   * AWS.
    */
   open<T>(Records: new (aws: Aws) => T): T {
     return new Records(this.#aws);

@@ -1,5 +1,6 @@
 // A ticket's record: the worker that owns it, its heartbeat, and the sealed chunks in which the owner writes claims and
 // results. The ticket of a session also carries letters in both directions.
+import assert from 'node:assert';
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
@@ -138,7 +139,7 @@ export class TicketStore {
   /** No claim can be written after this, so the returned record holds all the claims that there will ever be. */
   async close(address: TicketAddress): Promise<TicketRecord> {
     const item = await this.#table.update(keyOf(address), { set: { v: FORMAT_VERSION, closed: true } });
-    if (!item) throw new Error('a write without a condition was refused');
+    assert(item, 'a write without a condition was refused');
     return fromItem(item);
   }
 

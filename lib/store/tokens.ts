@@ -1,5 +1,5 @@
-// The records of access tokens, of revoked tokens and of sign-in codes. Only the hash of a token or a code is stored, so
-// reading the table gives nobody a way in. lib/access decides when these records are made and removed.
+// The records of access tokens, of revoked tokens and of sign-in codes. Only the hash of a token or a code is stored,
+// so reading the table gives nobody a way in. lib/access decides when these records are made and removed.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { sha256Of } from '../encoding/hashes.ts';

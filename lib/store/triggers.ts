@@ -16,7 +16,7 @@ import {
   TriggerSpecSchema,
 } from '../model/triggers.ts';
 import { erasePartition } from './erasing.ts';
-import type { Aws, Item, Key, Table } from './ports.ts';
+import type { Aws, Condition, Item, Key, Table } from './ports.ts';
 
 const TriggerSchema = z.object({
   /** New each time that a trigger is added or replaced. */
@@ -209,8 +209,7 @@ export class TriggerStore {
   async replace(stackId: string, edited: TriggerRecord): Promise<TriggerRecord | undefined> {
     const next = { ...edited, revision: edited.revision + 1 };
     const item = { ...recordKey(stackId), v: FORMAT_VERSION, revision: next.revision, data: JSON.stringify(next) };
-    const unchanged =
-      edited.revision === 0 ? { absent: 'pk' } : { equals: ['revision', edited.revision] as [string, number] };
+    const unchanged: Condition = edited.revision === 0 ? { absent: 'pk' } : { equals: ['revision', edited.revision] };
     return (await this.#table.put(item, unchanged)) ? next : undefined;
   }
 
@@ -275,8 +274,8 @@ export class TriggerStore {
   }
 
   /**
-   * Keeps the latest that is known of a stack's drift. It needs a row of its own, because a drift check takes no lock and
-   * so is not in the stack's history. An earlier check that is reported late changes nothing.
+   * Keeps the latest that is known of a stack's drift. It needs a row of its own, because a drift check takes no lock
+   * and so is not in the stack's history. An earlier check that is reported late changes nothing.
    */
   async recordDrift(stackId: string, check: DriftCheck): Promise<void> {
     const item = { ...driftKey(stackId), v: FORMAT_VERSION, ...check };

@@ -26,7 +26,9 @@ export class TrustRuleStore {
     return item && fromItem(item);
   }
 
-  /** Returns false if a different rule has the name. Adding the same rule again succeeds, so a request can be retried. */
+  /**
+   * Returns false if a different rule has the name. Adding the same rule again succeeds, so a request can be retried.
+   */
   add(rule: TrustRule): Promise<boolean> {
     const terms = JSON.stringify({ ...rule, createdAtMs: undefined, parent: undefined });
     return this.#table.put(

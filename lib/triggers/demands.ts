@@ -1,10 +1,11 @@
 // Turns firings into demands for a run. However many times a trigger fires, it has at most one demand. Every function
 // here is pure, and returns a new trigger record.
+
+import { stableId } from '../encoding/hashes.ts';
 import { coauthorsOf } from '../model/runs.ts';
 import { type EventValues, type Firing, MAX_HELD_VALUES } from '../model/triggers.ts';
 import { keyInProject, keysInProject } from '../stacks/operations/rename.ts';
 import type { Demand, HeldValue, Trigger, TriggerRecord } from '../store/triggers.ts';
-import { stableId } from './services.ts';
 import { nextDueMs } from './sources/schedules.ts';
 import { changedOutputs } from './upstream/reads.ts';
 

@@ -1,16 +1,20 @@
 // Decides which demands become a run now, and when to look again. Every function here is pure. A stack has at most one
 // triggered run under way. Whatever fires meanwhile waits in the trigger record, merged into demands, at no cost.
+
+import { stableId } from '../encoding/hashes.ts';
 import { MAX_RUN_MS } from '../model/limits.ts';
 import type { RunResult } from '../model/runs.ts';
 import { changesStack } from '../model/triggers.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Demand, Launch, Trigger, TriggerRecord } from '../store/triggers.ts';
 import { addDemand, editTrigger, eventValuesOf, isWaiting, turnDown, withdraw } from './demands.ts';
-import { stableId } from './services.ts';
 import { type Ancestry, describeCycle } from './upstream/graph.ts';
 import { describeLosses } from './upstream/losses.ts';
 
-/** A demand for a change waits no longer than this for a burst to end or for the stack's queue to empty. */
+/**
+ * After this long a demand stops waiting for a burst to end. A demand for a change also stops waiting for the stack's
+ * queue to empty.
+ */
 const MAX_HOLD_MS = 5 * 60_000;
 const MAX_REFUSALS = 10;
 const RECHECK_MS = { least: 1_000, most: 60_000, mostWhenHeld: 60 * 60_000 };
@@ -87,8 +91,10 @@ function reasonToWait(
   return spec.on === 'upstream' && unsettled && waitedMs < MAX_RUN_MS ? `${unsettled} goes first` : undefined;
 }
 
+/** A demand, together with the trigger that made it. */
 type Candidate = { demand: Demand; trigger: Trigger };
 
+/** Turns demands that share an action into one launch, which takes up the values that their triggers have brought. */
 function launchFor(
   before: TriggerRecord,
   candidates: [Candidate, ...Candidate[]],
@@ -102,10 +108,10 @@ function launchFor(
     brought.some((each) => each.needsApproval) || candidates.some(({ trigger }) => trigger.spec.approval);
   // With no program to run, a value is held for the next `up`. It is dropped if it needs an approval, because there is
   // no run that could ask for one.
-  const fate = stack.deployed ? { takenBy: runId } : { takenBy: '', owed: !wantsApproval && !stack.settings.approval };
+  const taken = stack.deployed ? { takenBy: runId } : { takenBy: '', owed: !wantsApproval && !stack.settings.approval };
   let record = {
     ...before,
-    values: before.values.map((each) => (brought.includes(each) ? { ...each, ...fate } : each)),
+    values: before.values.map((each) => (brought.includes(each) ? { ...each, ...taken } : each)),
   };
   const last = stack.deployed ? { atMs: nowMs, run: runId } : { atMs: nowMs, problem: NOT_DEPLOYED };
   for (const { trigger } of candidates) record = editTrigger(withdraw(record, trigger.name), trigger.name, { last });

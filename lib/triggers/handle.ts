@@ -49,9 +49,8 @@ export async function noteDrift(store: Store, run: RunRecord, { status, counts, 
     if (work.kind === 'up' && !work.options.refresh) return;
   }
   // A check is dated by its start, because the drift that it saw may have been repaired before it ended.
-  await store
-    .open(TriggerStore)
-    .recordDrift(run.stackId, { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted });
+  const finding = { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted };
+  await store.open(TriggerStore).recordDrift(run.stackId, finding);
 }
 
 async function afterRun(services: TriggerServices, run: RunRecord): Promise<void> {
@@ -87,11 +86,9 @@ async function doJob(services: TriggerServices, key: string): Promise<void> {
   const [outbox, dueAtMs] = [store.open(Outbox), dueAtMsOf(key)];
   // The message is early by this machine's clock, and would find nothing due. So it is sent again for later.
   if (dueAtMs > clock.nowMs()) return outbox.announce([key], dueAtMs - clock.nowMs());
-  const job = await outbox.reserve(
-    key,
-    clock.nowMs(),
-    pace.leaseMs + (key.includes('#notice#') ? DELIVERY_TIMEOUT_MS : 0),
-  );
+  // A notice is reserved for longer, because its receiver may be slow to answer.
+  const reservedMs = pace.leaseMs + (key.includes('#notice#') ? DELIVERY_TIMEOUT_MS : 0);
+  const job = await outbox.reserve(key, clock.nowMs(), reservedMs);
   if (!job) return;
   await perform(services, job, dueAtMs);
   await outbox.remove(key);
@@ -129,6 +126,7 @@ async function takeEvent(
       ? takeFiring(record, { trigger, firing, receivedAtMs }, nowMs, pace.quietMs)
       : record;
   await advance(services, stackId, { take });
+  // The event is marked only after it has been taken in, so a crash cannot lose it. Until then `recent` stops a copy.
   await records.markSeen(stackId, firing.key);
 }
 

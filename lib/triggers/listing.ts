@@ -51,6 +51,7 @@ export async function listTriggers(
 ): Promise<TriggerList> {
   const record = await store.open(TriggerStore).get(stack.id);
   const runs = await store.runs.getMany(record.triggers.flatMap(({ last }) => last?.run ?? []));
+  const runsById = new Map(runs.map((run) => [run.id, run]));
   const triggers = record.triggers.map(
     ({ name, spec, author, createdAtMs, nextAtMs, last }): TriggerInfo => ({
       name,
@@ -63,15 +64,7 @@ export async function listTriggers(
           : undefined,
       nextAtMs,
       waiting: record.waiting.find((each) => each.trigger === name)?.reason,
-      last: last?.run
-        ? {
-            ...last,
-            status: statusOf(
-              runs.find(({ id }) => id === last.run),
-              stack,
-            ),
-          }
-        : last,
+      last: last?.run ? { ...last, status: statusOf(runsById.get(last.run), stack) } : last,
     }),
   );
   const { reads } = record;

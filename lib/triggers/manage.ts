@@ -1,6 +1,7 @@
 // What users do to triggers through the API: add and remove them, and clear the config that their events have set.
 
 import type { AddTrigger } from '../contract/triggers.ts';
+import { stableId } from '../encoding/hashes.ts';
 import { encloses, type Scope, scopeOf } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
@@ -17,14 +18,13 @@ import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type Trigger, type TriggerRecord, TriggerStore } from '../store/triggers.ts';
 import { followProject, withdraw } from './demands.ts';
-import { stableId } from './services.ts';
 import { compilePattern } from './sources/patterns.ts';
 import { checkSchedule, nextDueMs } from './sources/schedules.ts';
 import { ancestryOf, currentReads, describeCycle } from './upstream/graph.ts';
 
 const PAGE_STACKS = 100;
 
-function checkSettings(action: TriggerSpec['action'], paths: string[]): void {
+function checkConfigPaths(action: TriggerSpec['action'], paths: string[]): void {
   if (paths.length > MAX_TRIGGER_SETTINGS) throw new UserError(`A trigger may set ${MAX_TRIGGER_SETTINGS} config keys`);
   if (paths.length > 0 && action !== 'up' && action !== 'repair') {
     const why = 'A value holds for every later run, so the next `up` would deploy it. To look first, use --approval.';
@@ -43,7 +43,7 @@ function checkRequest({ spec, secret }: AddTrigger, nowMs: number): void {
     throw new UserError('A webhook needs a secret, and no other trigger takes one');
   if (spec.on === 'schedule') checkSchedule(spec, nowMs);
   if (spec.on === 'event' || (spec.on === 'webhook' && spec.pattern !== undefined)) compilePattern(spec.pattern);
-  if ('set' in spec) checkSettings(spec.action, Object.values(spec.set ?? {}));
+  if ('set' in spec) checkConfigPaths(spec.action, Object.values(spec.set ?? {}));
 }
 
 /** An event's value is stored and shown in clear, so a trigger may not set a config key that is a secret. */
@@ -159,8 +159,8 @@ export async function triggersAddedBy(
     if (!last) return found.filter(({ stack }) => encloses(scope, scopeOf(stack.name)));
     const records = await store.open(TriggerStore).getMany(stacks.map(({ id }) => id));
     for (const [at, stack] of stacks.entries()) {
-      for (const { name, tokenId = '' } of records[at]?.triggers ?? [])
-        if (tokenIds.has(tokenId)) found.push({ stack, name });
+      for (const { name, tokenId } of records[at]?.triggers ?? [])
+        if (tokenId !== undefined && tokenIds.has(tokenId)) found.push({ stack, name });
     }
     after = formatStackName(last.name);
   }

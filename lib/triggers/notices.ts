@@ -1,8 +1,8 @@
 // Tells EventBridge and outgoing webhooks how runs ended. Every notice is delivered at least once. Each receiver's
 // retries have an outbox row of their own, so one failing receiver does not hold up the others.
 import { gunzipSync } from 'node:zlib';
-import type { Notice } from '../contract/notices.ts';
-import { detailTypeOf, NOTICE_SOURCE, type NoticeType } from '../contract/notices.ts';
+import { detailTypeOf, NOTICE_SOURCE, type Notice, type NoticeType } from '../contract/notices.ts';
+import { stableId } from '../encoding/hashes.ts';
 import { messageOf } from '../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../model/events.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
@@ -14,7 +14,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { orgScope, stackScope, WebhookStore } from '../store/webhooks.ts';
 import { callWebhook } from './outgoing-webhooks.ts';
-import { stableId, type TriggerServices } from './services.ts';
+import type { TriggerServices } from './services.ts';
 
 type Delivery = Extract<OutboxJob, { kind: 'notice' }>;
 

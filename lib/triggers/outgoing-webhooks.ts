@@ -2,13 +2,14 @@
 import { z } from 'zod';
 import { MAX_WEBHOOKS, type Notice } from '../contract/notices.ts';
 import type { AddWebhook } from '../contract/webhooks.ts';
+import { stableId } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
 import { RunConflictError } from '../runs/submit.ts';
 import { Cipher } from '../secrets/cipher.ts';
 import type { Store } from '../store/store.ts';
 import { type WebhookRecord, WebhookStore } from '../store/webhooks.ts';
-import { stableId, type TriggerServices } from './services.ts';
+import type { TriggerServices } from './services.ts';
 import { signedHeaders } from './webhook-signatures.ts';
 
 export const DELIVERY_TIMEOUT_MS = 10_000;

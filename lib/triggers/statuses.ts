@@ -1,5 +1,7 @@
 // Describes many stacks at once for the console: how each stands, and which stacks read which. It takes a few batched
 // reads, and opens no checkpoint.
+
+import type { RunInfo } from '../contract/runs.ts';
 import type { Neighbours, StackStatus } from '../contract/statuses.ts';
 import { formatStackName, parseStackName } from '../model/names.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
@@ -25,16 +27,16 @@ export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<S
     store.open(TriggerStore).getMany(ids),
     store.open(TriggerStore).driftOf(ids),
   ]);
-  const infos = new Map(runs.map((run) => [run.id, runInfo(run)]));
+  const infos = new Map<string | undefined, RunInfo>(runs.map((run) => [run.id, runInfo(run)]));
   return stacks.map((stack, at) => {
-    const { version, freeze, tags, settings, queue, lastRun = '', proposals = [] } = stack;
+    const { version, freeze, tags, settings, queue, lastRun, proposals = [] } = stack;
     return {
       ...outlineOf(stack, records[at]),
       version,
       freeze,
       tags,
       approval: settings.approval,
-      running: infos.get(queue[0] ?? ''),
+      running: infos.get(queue[0]),
       last: infos.get(lastRun),
       queued: Math.max(0, queue.length - 1),
       proposals: proposals.length,

@@ -28,7 +28,7 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
   return parsed.data;
 }
 
-/** Elements by name. A list repeats its element, and `undefined` leaves it out. */
+/** XML elements by name. A list repeats its element, and `undefined` leaves the element out. */
 export interface Xml {
   [name: string]: string | number | boolean | undefined | Xml | Xml[];
 }

@@ -1,5 +1,6 @@
 // Runs inside a function's process, in place of Lambda's own Node bootstrap. It loads the handler of the bundle that
 // its argument names, and runs the invocations that the server sends. It is built as dist/local/runtime.js.
+import assert from 'node:assert';
 import { pathToFileURL } from 'node:url';
 import type { Context } from 'aws-lambda';
 import type { Invocation, ProcessMessage } from './instance.ts';
@@ -10,10 +11,12 @@ const WAITING_BELOW = 0.1;
 
 type AsyncContext = Omit<Context, 'done' | 'fail' | 'succeed'>;
 
+const [, , bundle] = process.argv;
+assert(bundle, 'the server names the bundle to load');
 const { handler }: { handler(event: unknown, context: AsyncContext): Promise<unknown> } = await import(
-  pathToFileURL(process.argv[2] ?? '').href
+  pathToFileURL(bundle).href
 );
-if (typeof handler !== 'function') throw new Error(`${process.argv[2]} exports no handler`);
+if (typeof handler !== 'function') throw new Error(`${bundle} exports no handler`);
 
 function contextOf({ requestId, deadlineMs }: Invocation): AsyncContext {
   const { AWS_LAMBDA_FUNCTION_NAME: name = '', AWS_LAMBDA_FUNCTION_MEMORY_SIZE: memory = '' } = process.env;

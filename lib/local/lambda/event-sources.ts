@@ -20,8 +20,8 @@ const MAX_REDELIVERY_MS = 12 * 60 * 60_000;
 const FailuresSchema = z.object({ batchItemFailures: z.array(z.unknown()).min(1) });
 
 /** A batch holds one message, so any failure that the handler reports is that message's. */
-const succeeded = (outcome: InvocationResult): boolean =>
-  outcome.kind === 'returned' && !FailuresSchema.safeParse(outcome.result).success;
+const succeeded = (ending: InvocationResult): boolean =>
+  ending.kind === 'returned' && !FailuresSchema.safeParse(ending.result).success;
 
 function sqsEvent(queue: Queue, { id, body, receiveCount, sentAtMs }: Message): SQSEvent {
   const attributes = {

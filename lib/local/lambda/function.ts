@@ -108,18 +108,18 @@ export class LocalFunction {
     this.#computing.add(requestId);
     const overdue = setTimeout(makeWay, MAX_COMPUTING_MS);
     const deadlineMs = startedAtMs + timeoutSeconds * 1000;
-    const outcome = await instance.invoke({ requestId, event, deadlineMs }, makeWay);
+    const ending = await instance.invoke({ requestId, event, deadlineMs }, makeWay);
     clearTimeout(overdue);
     this.#computing.delete(requestId);
     const billedMs = Math.max(Date.now() - startedAtMs, 1);
     const line = { v: FORMAT_VERSION, function: name, pid: instance.pid, requestId, startedAtMs, billedMs };
-    invocations.write(`${JSON.stringify({ ...line, outcome: outcome.kind })}\n`);
+    invocations.write(`${JSON.stringify({ ...line, outcome: ending.kind })}\n`);
     if (!instance.spent) {
       this.#warm = [...this.#warm.filter((each) => each !== instance), instance];
       this.#stopWhenSpare(instance);
     }
     this.#dispatch();
-    return outcome;
+    return ending;
   }
 
   #stopWhenSpare(instance: Instance): void {

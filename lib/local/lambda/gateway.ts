@@ -9,7 +9,7 @@ import { ACCOUNT } from '../aws/wire.ts';
 import { decodePath, readBody, splitTarget } from '../http.ts';
 import type { LocalFunction } from './function.ts';
 
-/** For the request line and the headers together. */
+/** API Gateway's limit for the request line and the headers together. */
 const MAX_HEADER_BYTES = 10_240;
 const METHODS = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS']);
 const TEXT_TYPE = /^(text\/|application\/(json|xml|javascript)\s*(;|$))/i;
@@ -36,7 +36,10 @@ export interface Guard {
   outage(): string | undefined;
 }
 
-/** A client that follows a run would otherwise wait out an outage in silence. */
+/**
+ * Requests that are refused while the disk takes no writes. Reading a run's events is one of them, because a client
+ * that follows a run would otherwise wait out the outage in silence.
+ */
 const needsWrites = ({ method }: IncomingMessage, path: string): boolean =>
   (method !== 'GET' && method !== 'HEAD') || /^\/v1\/runs\/[^/]+\/events$/.test(path);
 
@@ -52,7 +55,8 @@ function eventOf(request: IncomingMessage, path: string, query: string, body: Bu
     Object.entries(request.headersDistinct).map(([name, values]) => [name, values?.join(',') ?? '']),
   );
   const sourceIp = request.socket.remoteAddress ?? '';
-  // The pulumi CLI types its gzip as JSON. That API Gateway too passes an encoded body as binary is not verified.
+  // The pulumi CLI labels its gzip bodies as JSON, so any encoded body is passed as binary. Whether the real API
+  // Gateway does the same has not been verified.
   const isText = TEXT_TYPE.test(headers['content-type'] ?? '') && headers['content-encoding'] === undefined;
   const isBase64Encoded = body.length > 0 && !isText;
   const now = new Date();
@@ -128,12 +132,12 @@ async function answer(
   if (needsWrites(request, decoded) && refuseForOutage(guard, response)) return;
   const refusal = await guard.check(request);
   if (refusal) return refuse(response, refusal.code, refusal);
-  const outcome = await api.invoke(eventOf(request, decoded, query, body));
+  const ending = await api.invoke(eventOf(request, decoded, query, body));
   await guard.handled(request.method, decoded);
-  const result = outcome.kind === 'returned' ? ResponseSchema.parse(outcome.result) : undefined;
+  const result = ending.kind === 'returned' ? ResponseSchema.parse(ending.result) : undefined;
   if ((result?.statusCode ?? 500) >= 500 && refuseForOutage(guard, response)) return;
   if (result) respond(response, result);
-  else refuse(response, outcome.kind === 'request-too-large' ? 413 : 500);
+  else refuse(response, ending.kind === 'request-too-large' ? 413 : 500);
 }
 
 export function createGateway(api: LocalFunction, guard: Guard, activity: Activity): Server {

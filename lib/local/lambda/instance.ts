@@ -32,7 +32,7 @@ export class Instance {
   /** The process has died, or has overrun a deadline and is about to be killed. */
   spent = false;
   readonly #child: Child;
-  readonly #calls = new Map<string, { settle(outcome: InvocationResult): void; onWaiting?(): void }>();
+  readonly #calls = new Map<string, { settle(ending: InvocationResult): void; onWaiting?(): void }>();
 
   constructor(name: string, options: ChildOptions) {
     this.#child = startChild(join(options.dist, 'local', 'runtime.js'), [bundleOf(options.dist, name)], options);
@@ -59,13 +59,13 @@ export class Instance {
 
   invoke(invocation: Invocation, onWaiting?: () => void): Promise<InvocationResult> {
     return new Promise((resolve) => {
-      const settle = (outcome: InvocationResult): void => {
+      const settle = (ending: InvocationResult): void => {
         clearTimeout(deadline);
         this.#calls.delete(invocation.requestId);
-        if (outcome.kind === 'timed-out') this.spent = true;
+        if (ending.kind === 'timed-out') this.spent = true;
         // Other invocations that share the process, as the API's do, are allowed to finish first.
         if (this.spent && this.running === 0) this.kill();
-        resolve(outcome);
+        resolve(ending);
       };
       const deadline = setTimeout(settle, invocation.deadlineMs - Date.now(), { kind: 'timed-out' });
       this.#calls.set(invocation.requestId, { settle, onWaiting });

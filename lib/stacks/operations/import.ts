@@ -23,6 +23,7 @@ import { moveToStack } from './urns.ts';
 /** The list of a state's plugins is kept in the stack's record, which has limited room. */
 const MAX_PLUGIN_LIST_CHARACTERS = 64 * 1024;
 
+/** A list that starts a message's detail, and so needs no line break before it. */
 const list = (lines: string[]): string => indentedList(lines).slice(1);
 const warning = (summary: string, detail: string): Diagnostic => ({ severity: 'warning', summary, detail });
 
@@ -105,19 +106,16 @@ export function checkPluginList({ plugins }: StateSummary): void {
 function cautions(deployment: Deployment): Diagnostic[] {
   const names = resourcesInDoubt(deployment).map(({ urn }) => displayUrn(urn));
   const features = [deployment.envelope?.features ?? []].flat().map(String);
-  return [
-    ...(names.length > 0
-      ? [
-          warning(
-            'Some creates were cut off, so those resources are in doubt',
-            `${list(names)}\nLook whether each exists, then settle it with \`updraft state resolve\`.`,
-          ),
-        ]
-      : []),
-    ...(features.length > 0
-      ? [warning("The state uses features of Pulumi that updraft's own runs keep but do not act on", list(features))]
-      : []),
-  ];
+  const warnings: Diagnostic[] = [];
+  if (names.length > 0) {
+    const advice = 'Look whether each exists, then settle it with `updraft state resolve`.';
+    warnings.push(warning('Some creates were cut off, so those resources are in doubt', `${list(names)}\n${advice}`));
+  }
+  if (features.length > 0) {
+    const summary = "The state uses features of Pulumi that updraft's own runs keep but do not act on";
+    warnings.push(warning(summary, list(features)));
+  }
+  return warnings;
 }
 
 /** An upload is erased if it cannot be read or its secrets are refused, because it may hold a secret in clear. */

@@ -46,7 +46,7 @@ function chooseCopy(copies: Resource[], id: string | undefined): Resource[] {
 function dependentsOf(deployment: Deployment, targets: Resource[]): Resource[] {
   const users = new Map<string, Resource[]>();
   for (const resource of [...deployment.resources, ...resourcesInDoubt(deployment)]) {
-    for (const used of [...referencesOf(resource), resource.provider ?? '']) {
+    for (const used of [...referencesOf(resource), ...(resource.provider ? [resource.provider] : [])]) {
       if (!users.get(used)?.push(resource)) users.set(used, [resource]);
     }
   }

@@ -13,8 +13,9 @@ import { moveToStack } from './urns.ts';
 function pathsMatching(value: Value, pattern: RegExp, path: Path): Path[] {
   const text = isAsset(value) ? value.text : value;
   if (typeof text === 'string') return pattern.test(text) ? [path] : [];
-  const children = Array.isArray(value) ? [...value.entries()] : isMap(value) ? Object.entries(value) : [];
-  return children.flatMap(([key, child]) => pathsMatching(child, pattern, [...path, key]));
+  if (Array.isArray(value)) return value.flatMap((item, index) => pathsMatching(item, pattern, [...path, index]));
+  if (!isMap(value)) return [];
+  return Object.entries(value).flatMap(([key, child]) => pathsMatching(child, pattern, [...path, key]));
 }
 
 function usesOf({ urn, type, inputs = {}, outputs = {} }: Resource, pattern: RegExp): string[] {

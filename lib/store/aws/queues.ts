@@ -41,7 +41,7 @@ export class SqsQueues implements Queues {
   readonly #poller: SQSClient;
   readonly #urlPrefix: string;
 
-  /** @param poller A client whose timeouts outlast a long poll. */
+  /** `poller` is a second client, whose timeouts outlast a long poll. */
   constructor(client: SQSClient, poller: SQSClient, urlPrefix: string) {
     this.#client = client;
     this.#poller = poller;

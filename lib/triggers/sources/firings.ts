@@ -1,13 +1,13 @@
 // Turns an EventBridge event into a firing, which holds only the little that a trigger needs of the event.
 import { z } from 'zod';
 import { NOTICE_SOURCE } from '../../contract/notices.ts';
+import { stableId } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { parsePath } from '../../model/paths.ts';
 import { type BusEvent, BusEventSchema, type Firing, MAX_HELD_VALUE_BYTES } from '../../model/triggers.ts';
 import { mapValues, own } from '../../model/values.ts';
 import { holdsCredential } from '../../secrets/credentials.ts';
 import type { Trigger } from '../../store/triggers.ts';
-import { stableId } from '../services.ts';
 
 const FROM_NOTICE = 'a notice from updraft';
 const S3ObjectSchema = z.object({

@@ -57,12 +57,10 @@ function firingsOf(data: unknown): (trigger: Trigger) => Firing | undefined {
   return (trigger) => {
     const { spec } = trigger;
     if (spec.on === 'event') return compilePattern(spec.pattern)(event) ? eventFiring(trigger, event) : undefined;
+    const plain = { key: firingKey(trigger, event.id), what: spec.on, values: {} };
     // A sample event must never be what destroys a stack.
-    const isItsKind =
-      spec.on === 'schedule'
-        ? isTick && spec.action !== 'destroy'
-        : spec.on === 'upstream' && event.source === NOTICE_SOURCE;
-    return isItsKind ? { key: firingKey(trigger, event.id), what: spec.on, values: {} } : undefined;
+    if (spec.on === 'schedule') return isTick && spec.action !== 'destroy' ? plain : undefined;
+    return spec.on === 'upstream' && event.source === NOTICE_SOURCE ? plain : undefined;
   };
 }
 

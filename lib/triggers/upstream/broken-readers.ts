@@ -56,11 +56,12 @@ export async function brokenReaders(
   const ids = (await records.readerIds(name)).filter((id) => id !== run.stackId);
   const summary = ids.length > 0 && (inPage ?? planSummaryIn(await eventsKeptApart(store, run, page)));
   if (!summary) return undefined;
+  const theirRecords = await records.getMany(ids);
   const readers = await Promise.all(
-    (await records.getMany(ids)).map(async ({ reads }, at) => {
-      const upstream = reads.upstreams.find(({ stack }) => stack === name);
+    ids.map(async (id, at) => {
+      const upstream = theirRecords[at]?.reads.upstreams.find(({ stack }) => stack === name);
       const removed = upstream ? removedFrom(upstream, summary) : [];
-      const stack = removed.length > 0 && (await store.stacks.read(ids[at] ?? ''));
+      const stack = removed.length > 0 && (await store.stacks.read(id));
       return stack && !stack.removed ? [{ name: stack.name, removed, isSure: upstream?.outputs !== undefined }] : [];
     }),
   ).then((each) => each.flat());

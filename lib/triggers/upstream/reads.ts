@@ -72,10 +72,10 @@ async function referenceReadings(
   store: Store,
   stack: StackRecord,
   state: Deployment,
-  program?: string,
+  programRunId?: string,
 ): Promise<Reading[]> {
   const references = state.resources.filter((each) => each.type === STACK_REFERENCE_TYPE && !each.delete);
-  const read = references.length > 0 ? await outputsReadBy(store, stack, program) : undefined;
+  const read = references.length > 0 ? await outputsReadBy(store, stack, programRunId) : undefined;
   const readings: Reading[] = [];
   for (const { urn, id = '', outputs = {} } of references) {
     const opened = (await openValues(store, stack, state, outputs)).outputs;
@@ -91,13 +91,12 @@ async function referenceReadings(
   return readings;
 }
 
+/** Drops the outputs of a `terraform_remote_state` that equal its defaults, and so may not have come from the stack. */
 function withoutDefaults({ outputs, defaults }: ValueMap): ValueMap {
   const fallbacks = reveal(defaults ?? null);
   const entries = Object.entries(isMap(outputs) ? outputs : {});
   return Object.fromEntries(
-    entries.filter(
-      ([name, value]) => !isMap(fallbacks) || !sameValue(own(fallbacks as ValueMap, name) ?? null, reveal(value)),
-    ),
+    entries.filter(([name, value]) => !isMap(fallbacks) || !sameValue(own(fallbacks, name) ?? null, reveal(value))),
   );
 }
 
@@ -107,7 +106,9 @@ async function remoteStateReadings(store: Store, stack: StackRecord, run: RunRec
   const readings: Reading[] = [];
   for (const [, answer] of openTables(ledger).answers.entries()) {
     if (answer.status !== 'invoked') continue;
+    // An answer does not name its data source, so `terraform_remote_state` is recognised by its attributes.
     if (String(Object.keys(answer.outputs).sort()) !== 'backend,config,defaults,outputs') continue;
+    // Reading the remote state again shows which stack it names, and whether that stack still gives the same outputs.
     let reading: Reading = { stack: '', given: withoutDefaults(answer.outputs) };
     const args = { ...answer.outputs, config: reveal(answer.outputs.config ?? null) };
     const again = await readRemoteState(args, stack.name, async (name) => {
@@ -162,13 +163,9 @@ export async function learnReads(store: Store, stack: StackRecord, before: Reads
   const state = await store.checkpoints.read(summary?.references?.length === 0 && !usesBuiltins ? undefined : key);
   const afresh = deployedWhole(run) || replacedState(run);
   const earlier = afresh ? [] : before.upstreams;
+  const deployed = afresh ? run.end?.commit?.deployed : stack.deployed;
   const readings = [
-    ...(await referenceReadings(
-      store,
-      stack,
-      state,
-      afresh ? run.end?.commit?.deployed?.runId : stack.deployed?.runId,
-    )),
+    ...(await referenceReadings(store, stack, state, deployed?.runId)),
     ...(usesBuiltins && run.end?.commit?.deployed ? await remoteStateReadings(store, stack, run) : []),
   ];
   const found = await upstreamsOf(store, stack, readings, earlier);

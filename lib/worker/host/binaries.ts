@@ -18,7 +18,7 @@ import {
 import { codeOf, namesIn, publishFolder, removeTree, statIfPresent, withdrawFolder } from '../../plugins/disk.ts';
 import { type HashFile, rememberingHasher } from '../../plugins/hashes.ts';
 import { unpackTarGz } from '../../plugins/unpack.ts';
-import type { Blobs } from '../../store/ports.ts';
+import type { Artifacts } from '../../store/ports.ts';
 import type { WorkerFolders } from './folders.ts';
 import { Memo } from './memo.ts';
 
@@ -32,7 +32,7 @@ export interface Binary {
 }
 
 export interface BinariesOptions {
-  blobs: Blobs;
+  blobs: Artifacts;
   folders: WorkerFolders;
   /** The folder in which Lambda mounts the layers. */
   layers: string;

@@ -10,7 +10,7 @@ import { sha256Of } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FOLDERS } from '../../model/topology.ts';
 import { removeTree } from '../../plugins/disk.ts';
-import type { Blobs } from '../../store/ports.ts';
+import type { Artifacts } from '../../store/ports.ts';
 import { guardSource } from './file-guard.ts';
 
 /** How many copies are kept besides those in use. */
@@ -44,11 +44,11 @@ export function copyNames({ bundle, dependencies }: Contents): string[] {
 export class Bundles {
   /** By name. The least recently used copy comes first. */
   readonly #copies = new Map<string, Promise<Copy>>();
-  readonly #blobs: Blobs;
+  readonly #blobs: Artifacts;
   readonly #parent: string;
   readonly #inUse: (name: string) => boolean;
 
-  constructor(blobs: Blobs, parent: string, inUse: (name: string) => boolean) {
+  constructor(blobs: Artifacts, parent: string, inUse: (name: string) => boolean) {
     this.#blobs = blobs;
     this.#parent = parent;
     this.#inUse = inUse;

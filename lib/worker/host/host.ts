@@ -21,7 +21,7 @@ import type { PluginContext, PluginLaunch, ProviderHost, ProviderLease } from '.
 import { sdkCommand } from '../../providers/pulumi/node-sdk.ts';
 import { schemaEntries } from '../../providers/pulumi/schema.ts';
 import { assumeRole } from '../../store/aws/roles.ts';
-import type { Blobs } from '../../store/ports.ts';
+import type { Artifacts } from '../../store/ports.ts';
 import { Binaries, labelOf, pinnedHash } from './binaries.ts';
 import { Bundles, copyNames, guardFileOf } from './bundles.ts';
 import { type AssumeRole, RoleSession } from './credentials.ts';
@@ -33,7 +33,7 @@ import { Processes, type RunningPlugin } from './processes.ts';
 import { Schemas, type StoredSchema, schemaFolder } from './schemas.ts';
 
 export interface HostOptions {
-  blobs: Blobs;
+  blobs: Artifacts;
   platform: string;
   environment: NodeJS.ProcessEnv;
   assumeRole?: AssumeRole;

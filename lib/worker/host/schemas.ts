@@ -14,7 +14,7 @@ import { DYNAMIC_PACKAGE, type Pin } from '../../model/pins.ts';
 import type { RunRequest } from '../../model/runs.ts';
 import { type SchemaEntry, type TypeKind, TypeSchemaSchema } from '../../model/schemas.ts';
 import { FOLDERS } from '../../model/topology.ts';
-import type { Blobs } from '../../store/ports.ts';
+import type { Artifacts } from '../../store/ports.ts';
 import { type Contents, copyNames } from './bundles.ts';
 import { Memo } from './memo.ts';
 
@@ -70,12 +70,12 @@ export class StoredSchema {
   readonly #entries = new Memo<SchemaEntry>(TYPES_IN_MEMORY);
   readonly #renewals = new Memo<void>(0);
   #layout: ReturnType<typeof layoutOf>;
-  readonly #blobs: Blobs;
+  readonly #blobs: Artifacts;
   readonly #folder: string;
   storeAgain: () => Promise<Index>;
 
   /** `storeAgain` is called if clean-up has erased the pack since this worker read the index. */
-  constructor(blobs: Blobs, folder: string, index: Index, storeAgain: () => Promise<Index>) {
+  constructor(blobs: Artifacts, folder: string, index: Index, storeAgain: () => Promise<Index>) {
     this.#blobs = blobs;
     this.#folder = folder;
     this.storeAgain = storeAgain;
@@ -112,9 +112,9 @@ export class StoredSchema {
 
 export class Schemas {
   readonly #loaded = new Memo<StoredSchema>(SCHEMAS_IN_MEMORY);
-  readonly #blobs: Blobs;
+  readonly #blobs: Artifacts;
 
-  constructor(blobs: Blobs) {
+  constructor(blobs: Artifacts) {
     this.#blobs = blobs;
   }
 
