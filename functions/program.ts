@@ -1,6 +1,6 @@
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
 import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
-import { taskRunner } from '../lib/sessions/runner.ts';
+import { workloadRunner } from '../lib/sessions/runner.ts';
 import { type SessionServices, workSession } from '../lib/sessions/session.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';
 
@@ -8,7 +8,7 @@ const services = once((): SessionServices => {
   const { environment, ...rest } = connectServices('program');
   const blobs = rest.store.artifacts;
   const host = createProviderHost({ blobs, platform: environment.UPDRAFT_PLATFORM, environment: process.env });
-  return { ...rest, runTask: taskRunner(host) };
+  return { ...rest, runWorkload: workloadRunner(host) };
 });
 
 export const handler = queueHandler('program', ({ body }, remainingMs) =>

@@ -9,12 +9,16 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { cachedCodeOf, cachePathOf, labelled } from '../lib/cli/code-cache.ts';
+
+/** The parts that a runtime plays, as lib/languages/roles.ts has them. Each is a file that exports its own name. */
+const ROLES = ['loader', 'packer', 'runner', 'generator', 'scaffolder'] as const;
+type Role = (typeof ROLES)[number];
 
 interface Entry {
   source: string;
@@ -23,6 +27,8 @@ interface Entry {
   external?: string[];
   /** As one function of `require` and `module`, with V8's code cache beside it, for lib/cli/updraft.ts to run. */
   precompiled?: true;
+  /** The roles of the runtimes that it plays. By default it only loads programs. */
+  roles?: Role[];
   /** In place of those for Node. */
   options?: BuildOptions;
 }
@@ -39,7 +45,16 @@ const functionNames = existsSync('functions') ? readdirSync('functions').map((fi
 
 const ENTRIES = new Map<string, Entry>([
   ['launcher', { source: 'lib/cli/updraft.ts', output: 'dist/cli/updraft.js' }],
-  ['cli', { source: 'lib/cli/main.ts', output: 'dist/cli/main.js', external: ['undici'], precompiled: true }],
+  [
+    'cli',
+    {
+      source: 'lib/cli/main.ts',
+      output: 'dist/cli/main.js',
+      external: ['undici'],
+      precompiled: true,
+      roles: ['loader', 'packer', 'generator', 'scaffolder'],
+    },
+  ],
   ['serve', { source: 'lib/local/serve.ts', output: 'dist/local/serve.js' }],
   ['runtime', { source: 'lib/local/lambda/bootstrap.ts', output: 'dist/local/runtime.js' }],
   ['tether', { source: 'lib/local/tether.ts', output: 'dist/local/tether.js' }],
@@ -63,7 +78,11 @@ const ENTRIES = new Map<string, Entry>([
     .filter((name) => existsSync(`functions/${name}.ts`))
     .map((name): [string, Entry] => [
       name,
-      { source: `functions/${name}.ts`, output: `dist/functions/${name}/index.mjs` },
+      {
+        source: `functions/${name}.ts`,
+        output: `dist/functions/${name}/index.mjs`,
+        roles: name === 'program' ? ['runner'] : undefined,
+      },
     ]),
 ]);
 
@@ -96,6 +115,37 @@ const withoutTranslations: Plugin = {
   name: 'without-translations',
   setup: ({ onLoad }) => onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: 'export {};' })),
 };
+
+/**
+ * The table of runtimes imports every role of every runtime, and esbuild bundles whatever is imported, even by
+ * `import()`. So a role that the entry does not play is replaced by a stand-in that throws. The CLI needs the table at
+ * every start, so there each role is replaced by a stand-in that evaluates the real one when it is first used.
+ */
+function withOwnRoles({ roles = ['loader'], precompiled }: Entry): Plugin {
+  const namespace = 'role';
+  return {
+    name: 'with-own-roles',
+    setup({ onResolve, onLoad }) {
+      onResolve(
+        { filter: new RegExp(`^\\./(${ROLES.join('|')})\\.ts$`), namespace: 'file' },
+        ({ path, importer, resolveDir }) => {
+          if (!/lib\/languages\/\w+\/runtime\.ts$/.test(importer)) return undefined;
+          const isPlayed = roles.includes(basename(path, '.ts') as Role);
+          return isPlayed && !precompiled
+            ? undefined
+            : { namespace, path: relative('.', join(resolveDir, path)), pluginData: isPlayed };
+        },
+      );
+      onLoad({ filter: /./, namespace }, ({ path, pluginData: isPlayed }) => {
+        const role = basename(path, '.ts');
+        const body = isPlayed
+          ? `return require('./${path}').${role}[key]`
+          : `throw new Error('This bundle has no ${role}')`;
+        return { contents: `export const ${role} = new Proxy({}, { get(_, key) { ${body}; } });`, resolveDir: '.' };
+      });
+    },
+  };
+}
 
 const stampPath = (name: string): string => `dist/.stamps/${name}.json`;
 
@@ -140,7 +190,7 @@ async function buildEntry(name: string, entry: Entry): Promise<void> {
     // The AWS SDK's ES modules shake down to the few calls that we make.
     mainFields: ['module', 'main'],
     external: [...EXTERNAL, ...(entry.external ?? [])],
-    plugins: [withoutTranslations],
+    plugins: [withoutTranslations, withOwnRoles(entry)],
     // Smaller starts sooner. Names are kept, so that stack traces in logs stay readable.
     minifyWhitespace: true,
     minifySyntax: true,
@@ -155,7 +205,7 @@ async function buildEntry(name: string, entry: Entry): Promise<void> {
       replaceFile(cachePathOf(file.path), labelled(file.contents, codeCacheOf(file.text, entry.output)), 0o644);
     replaceFile(file.path, file.contents, file.text.startsWith('#!') ? 0o755 : 0o644);
   }
-  const sources = Object.keys(metafile.inputs).filter((path) => !path.includes('node_modules/'));
+  const sources = Object.keys(metafile.inputs).filter((path) => !/node_modules\/|^role:/.test(path));
   const stamp: Stamp = { startedAtMs, inputs: [...COMMON_INPUTS, ...sources] };
   replaceFile(stampPath(name), Buffer.from(JSON.stringify(stamp)), 0o644);
 }

@@ -5,8 +5,8 @@ import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model
 import type { Goal } from '../model/goal.ts';
 import { isProviderType, packageOf, TERRAFORM_REMOTE_STATE, type Urn } from '../model/names.ts';
 import { providerConfigOf } from '../model/pins.ts';
-import type { Answer, InvokeRequest, Program, ProgramRequest } from '../model/program.ts';
-import type { SessionTask, TextConfig } from '../model/sessions.ts';
+import type { InvokeRequest, Program, ProgramRequest } from '../model/program.ts';
+import type { Answer, TextConfig, Workload } from '../model/sessions.ts';
 import { containsUnknown, isReference, mapValues, own, sameValue, UNKNOWN, type ValueMap } from '../model/values.ts';
 import { stateOf } from '../state/records.ts';
 import { idValue } from '../state/secrecy.ts';
@@ -182,7 +182,7 @@ export class Conversation {
     else if (!this.#scope.tables.answers.has(key)) this.#settle(key, { status: 'skipped' });
   }
 
-  #open(key: string, task: SessionTask): void {
+  #open(key: string, task: Workload): void {
     if (this.#scope.tables.sessions.has(key)) return;
     this.#guests.open(key, task, this.textConfig());
   }

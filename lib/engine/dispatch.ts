@@ -3,7 +3,7 @@ import { errorDiagnostic } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
 import { DEFAULT_PARALLEL, MAX_STEP_ATTEMPTS, MAX_STEPS_PER_TICKET } from '../model/limits.ts';
 import { localPackageName } from '../model/names.ts';
-import { type Asking, type Letter, type Outgoing, PROGRAM_POOL, type Telling } from '../model/sessions.ts';
+import { type EngineLetter, type Letter, type Outgoing, PROGRAM_POOL, type SessionLetter } from '../model/sessions.ts';
 import type { Claim, Outcome, Step, StepResult } from '../model/steps.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../model/topology.ts';
 import type { ValueMap } from '../model/values.ts';
@@ -21,12 +21,12 @@ export interface Ticket {
   steps: { id: string; step: Step }[];
   resent: boolean;
   /** In place of steps: a letter to the session that has the ticket. */
-  letter?: Outgoing<Telling>;
+  letter?: Outgoing<EngineLetter>;
 }
 
 /** Whoever reads and writes the letters of sessions. */
 export interface Correspondent {
-  hear(name: string, letter: Letter<Asking>): void;
+  hear(name: string, letter: Letter<SessionLetter>): void;
   letters(): Ticket[];
 }
 
@@ -37,7 +37,7 @@ export interface TicketNews {
   claims: Claim[];
   results: StepResult[];
   /** From a session, in order. */
-  letters?: Letter<Asking>[];
+  letters?: Letter<SessionLetter>[];
   /** Nothing more can be claimed, and `claims` completes the list. */
   closed: boolean;
   /** It is closed, and its worker is taken for dead. */

@@ -4,8 +4,15 @@
 import type { Goal } from '../model/goal.ts';
 import { MAX_STEP_ATTEMPTS } from '../model/limits.ts';
 import { displayType, displayUrn, makeUrn, parseUrn, providerType, type Urn } from '../model/names.ts';
-import type { Answer, InvokeRequest } from '../model/program.ts';
-import type { Question, Reply, SessionStep, SessionTask, TextConfig } from '../model/sessions.ts';
+import type { InvokeRequest } from '../model/program.ts';
+import {
+  type Answer,
+  isProgram,
+  type Question,
+  type SessionStep,
+  type TextConfig,
+  type Workload,
+} from '../model/sessions.ts';
 import { containsUnknown, mapValues } from '../model/values.ts';
 import { usedBy } from '../state/records.ts';
 import type { Delivery, Dispatcher } from './dispatch.ts';
@@ -37,7 +44,7 @@ export class Guests implements Answerer {
     this.sessions = new Sessions(parts.scope, parts.dispatcher, this);
   }
 
-  open(name: string, task: SessionTask, config: TextConfig): void {
+  open(name: string, task: Workload, config: TextConfig): void {
     const { inputs, planning } = this.#parts.scope;
     this.sessions.open({ kind: 'session', name, task, stack: inputs.stack, config, preview: planning });
   }
@@ -66,7 +73,7 @@ export class Guests implements Answerer {
     }
   }
 
-  reply(key: string): Reply {
+  reply(key: string): Answer {
     const answer = this.#parts.answerTo(key);
     if (answer.status === 'failed') return answer;
     return {
@@ -78,7 +85,7 @@ export class Guests implements Answerer {
   end(step: SessionStep, delivery: Delivery): void {
     const { scope } = this.#parts;
     const row = this.#verdict(step, delivery);
-    if (step.task.kind !== 'nodejs') scope.answer(step.name, row);
+    if (!isProgram(step.task)) scope.answer(step.name, row);
     else {
       if (row.status === 'invoked') scope.tables.outputs.set(ONLY, row.outputs);
       scope.update({ program: row.status === 'invoked' ? 'done' : 'failed' });
@@ -111,13 +118,14 @@ export class Guests implements Answerer {
   #verdict({ name, task }: SessionStep, { outcome, diagnostics }: Delivery): AnswerRow {
     const { scope } = this.#parts;
     const { answers } = scope.tables;
-    const urn = task.kind === 'construct' ? task.goal.urn : undefined;
-    const range = task.kind === 'construct' ? task.goal.range : task.kind === 'call' ? task.range : undefined;
+    const component = isProgram(task) ? undefined : task;
+    const urn = component?.kind === 'construct' ? component.goal.urn : undefined;
+    const range = component?.kind === 'construct' ? component.goal.range : component?.range;
     const fail = (summary: string, detail?: string): void =>
       scope.report({ severity: 'error', summary, detail, urn, range });
     if (scope.stopping && outcome.status === 'skipped') return { status: 'failed' };
     if (outcome.status === 'lost' || outcome.status === 'skipped') {
-      const subject = task.kind === 'nodejs' ? 'The program' : "The component's plugin";
+      const subject = isProgram(task) ? 'The program' : "The component's plugin";
       const last = diagnostics.at(-1)?.summary ?? 'It was stopped';
       fail(
         `${subject} was cut off ${MAX_STEP_ATTEMPTS} times in a row without getting further`,

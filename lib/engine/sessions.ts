@@ -5,15 +5,15 @@ import { FORMAT_VERSION } from '../model/formats.ts';
 import { MAX_PROGRAM_RESOURCES } from '../model/limits.ts';
 import type { Urn } from '../model/names.ts';
 import {
-  type Asking,
+  type Answer,
+  type EngineLetter,
   keyOf,
   type Letter,
   type Note,
   PROGRAM_POOL,
   type Question,
-  type Reply,
+  type SessionLetter,
   type SessionStep,
-  type Telling,
 } from '../model/sessions.ts';
 import { withoutUnknowns } from '../model/values.ts';
 import { compact } from '../state/records.ts';
@@ -27,7 +27,7 @@ type Line = NonNullable<TicketRow['line']>;
 export interface Answerer {
   /** Sees to it that the question's key is answered. Safe to repeat. */
   pose(question: Question): void;
-  reply(key: string): Reply;
+  reply(key: string): Answer;
 }
 
 export class Sessions implements Correspondent {
@@ -86,7 +86,7 @@ export class Sessions implements Correspondent {
     }
   }
 
-  hear(name: string, { number, content }: Letter<Asking>): void {
+  hear(name: string, { number, content }: Letter<SessionLetter>): void {
     const { tables, nowMs } = this.#scope;
     const ticket = this.#ticketOf(name);
     const line = ticket?.line ?? { heard: 0, told: 0, acknowledged: 0, openedAtMs: nowMs };
@@ -136,7 +136,7 @@ export class Sessions implements Correspondent {
     const { tables } = this.#scope;
     const keys = number === 1 ? this.keysOf(name) : tables.letters.require(`${ticketKey(ticket)} ${number}`);
     const { longestMs, stalls } = tables.sessions.require(name);
-    const content: Telling = {
+    const content: EngineLetter = {
       v: FORMAT_VERSION,
       heard,
       replies: keys.filter((key) => tables.answers.has(key)).map((key) => [key, this.#answerer.reply(key)]),

@@ -4,7 +4,7 @@ import type { Diagnostic, SourceRange } from './diagnostics.ts';
 import type { Goal } from './goal.ts';
 import type { StackName, Urn } from './names.ts';
 import type { PackageDescription, WantedTypes } from './schemas.ts';
-import type { NodeTask, TextConfig } from './sessions.ts';
+import type { Answer, ProgramWorkload, TextConfig } from './sessions.ts';
 import type { Archive, Asset, Value, ValueMap } from './values.ts';
 
 /** A project's files, on disk or in a bundle. Paths use `/` and start at the project's root. */
@@ -37,7 +37,7 @@ export interface InvokeRequest {
 
 export type ProgramRequest =
   /** The rest is for a session to say, `done` or `failed` included. */
-  | { kind: 'run'; task: NodeTask }
+  | { kind: 'run'; task: ProgramWorkload }
   /** Its key is the goal's URN. */
   | { kind: 'register'; goal: Goal }
   | InvokeRequest
@@ -45,20 +45,6 @@ export type ProgramRequest =
   | { kind: 'outputs'; outputs: ValueMap }
   /** Exactly one of these comes last, once no request is unanswered. `done` means that the resource list is whole. */
   | { kind: 'done' | 'failed' };
-
-export type Answer =
-  | {
-      status: 'ok';
-      /** A string, secret or unknown. Absent for components and invokes. */
-      id?: Value;
-      outputs: ValueMap;
-      /** Outputs that are absent are unknown, not null. */
-      partial?: boolean;
-      /** A plan will change this resource, so an invoke that depends on it must wait for the apply. */
-      changing?: boolean;
-    }
-  /** The engine has reported why. The program skips whatever uses it, without a further error. */
-  | { status: 'failed' };
 
 /** Pure and incremental: the same answers, in any order, lead to the same requests. */
 export interface Program {

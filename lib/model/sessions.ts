@@ -1,5 +1,5 @@
 // A session runs code that registers resources outside the coordinator: a TypeScript program, or one call of a
-// component plugin. It is a step, whose ticket also carries numbered letters each way. All of it travels sealed.
+// component plugin. A session is a step whose ticket also carries numbered letters each way, all of them encrypted.
 import { z } from 'zod';
 import { DiagnosticSchema, SourceRangeSchema } from './diagnostics.ts';
 import { FormatVersion } from './formats.ts';
@@ -10,44 +10,48 @@ import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 /** The program function's tickets and key are kept apart as a pool's are. No real pool can have this name. */
 export const PROGRAM_POOL = '_program';
 
-/** Sessions in a row that may run out of time with nothing to wait for, and get no further. */
+/** How many sessions in a row may run out of time with nothing to wait for, and get no further. */
 export const MAX_STALLS = 3;
 /** How long a program may go on without a request while it waits for no answer. */
 export const MAX_QUIET_MS = 10 * 60_000;
-/** What a program prints in one pass is shown up to the first size, and ends it at the second. */
+/** What a program prints in one pass is shown up to the first size. At the second size the program is stopped. */
 export const SHOWN_OUTPUT_BYTES = 256 * 1024;
 export const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 
-const NodeTaskSchema = z.object({
-  kind: z.literal('nodejs'),
-  /** The program's working folder, from the project's root, and its entry point from there. */
-  folder: z.string(),
-  entry: z.string(),
-  typescript: z.boolean(),
-  tsconfig: z.string().optional(),
-  nodeArguments: z.array(z.string()),
-});
-export type NodeTask = z.infer<typeof NodeTaskSchema>;
+/** A user's program. Its runtime's loader adds further fields, which only that runtime's runner reads. */
+export interface ProgramWorkload {
+  /** The name of the runtime. */
+  kind: string;
+  /** The program's working folder, from the project's root. */
+  folder: string;
+}
+const ProgramWorkloadSchema: z.ZodType<ProgramWorkload> = z.looseObject({ kind: z.string(), folder: z.string() });
 
 const call = { token: z.string().min(1), args: ValueMapSchema, provider: UrnSchema.optional() };
 
-const TaskSchema = z.discriminatedUnion('kind', [
-  NodeTaskSchema,
+/** One request to a component plugin, on behalf of a YAML program. */
+const ComponentWorkloadSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('construct'), goal: GoalSchema }),
   z.object({ kind: z.literal('call'), ...call, range: SourceRangeSchema.optional() }),
 ]);
-export type SessionTask = z.infer<typeof TaskSchema>;
+export type ComponentWorkload = z.infer<typeof ComponentWorkloadSchema>;
 
-/** By `namespace:name`, as Pulumi's SDKs take it: text, which is JSON for a list or a map. */
+/** What a session runs. */
+export type Workload = ProgramWorkload | ComponentWorkload;
+
+export const isProgram = (workload: Workload): workload is ProgramWorkload => 'folder' in workload;
+
+/** Config as Pulumi's SDKs take it, by `namespace:name`. Every value is text, which is JSON for a list or a map. */
 const TextConfigSchema = mapOf(z.object({ text: z.string(), secret: z.boolean() }));
 export type TextConfig = z.infer<typeof TextConfigSchema>;
 
-/** It is `answered` with the stack's outputs, the component's, or the call's result. */
+/** The step's outcome is `answered` with the stack's outputs, the component's outputs, or the call's result. */
 export const SessionStepSchema = z.object({
   kind: z.literal('session'),
-  /** The key that its outcome answers. */
+  /** The key of the request that the step's outcome answers. */
   name: z.string(),
-  task: TaskSchema,
+  /** The session's workload. It has nothing to do with the engine's tasks. */
+  task: z.union([ComponentWorkloadSchema, ProgramWorkloadSchema]),
   stack: StackNameSchema,
   config: TextConfigSchema,
   preview: z.boolean(),
@@ -59,7 +63,7 @@ const DigestSchema = mapOf(z.string());
 export type Digest = z.infer<typeof DigestSchema>;
 
 const QuestionSchema = z.discriminatedUnion('kind', [
-  /** Its key is the goal's URN. */
+  /** The key of a registration is the goal's URN. */
   z.object({ kind: z.literal('register'), goal: GoalSchema, digest: DigestSchema }),
   z.object({
     kind: z.literal('invoke'),
@@ -79,7 +83,7 @@ export const keyOf = (question: Question): string => (question.kind === 'registe
 
 const NoteSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('outputs'), urn: UrnSchema, outputs: ValueMapSchema }),
-  /** `repeat` counts the times that it was said before, which tells a second such line from a replayed one. */
+  /** `repeat` counts how often this session has printed the line before, which tells a second such line from a replayed one. */
   z.object({ kind: z.literal('log'), diagnostic: DiagnosticSchema, repeat: z.int() }),
   z.object({ kind: z.literal('stalled') }),
   /** The program has passed these texts through `unsecret`. */
@@ -87,29 +91,37 @@ const NoteSchema = z.discriminatedUnion('kind', [
 ]);
 export type Note = z.infer<typeof NoteSchema>;
 
-/** How many of the other side's letters the writer has read. */
+/** Every letter says in `heard` how many of the other side's letters its writer has read. */
 const letter = { v: FormatVersion, heard: z.int() };
 
-/** From the session. Its first letter is empty, and is answered with a recap. */
-export const AskingSchema = z.object({ ...letter, questions: z.array(QuestionSchema), notes: z.array(NoteSchema) });
-export type Asking = z.infer<typeof AskingSchema>;
+/** A letter from the session, stored on the ticket's side `ask`. The first is empty, and is answered with a recap. */
+export const SessionLetterSchema = z.object({
+  ...letter,
+  questions: z.array(QuestionSchema),
+  notes: z.array(NoteSchema),
+});
+export type SessionLetter = z.infer<typeof SessionLetterSchema>;
 
-const ReplySchema = z.discriminatedUnion('status', [
+/** The engine's answer to a request of a program, whether that runs in the coordinator or in a session. */
+const AnswerSchema = z.discriminatedUnion('status', [
   z.object({
     status: z.literal('ok'),
+    /** A string, a secret or an unknown. Components and invokes have none. */
     id: ValueSchema.optional(),
     outputs: ValueMapSchema,
+    /** Whether outputs that are absent are unknown, and not null. */
     partial: z.boolean().optional(),
+    /** Whether the plan changes this resource, so that an invoke which depends on it must wait for the apply. */
     changing: z.boolean().optional(),
   }),
-  /** With no message, the engine has reported why. */
+  /** Without a message the engine has reported why, and the program skips whatever uses it without a further error. */
   z.object({ status: z.literal('failed'), message: z.string().optional() }),
 ]);
-export type Reply = z.infer<typeof ReplySchema>;
+export type Answer = z.infer<typeof AnswerSchema>;
 
-/** What earlier sessions of the same task did in this pass. */
+/** What earlier sessions of the same workload did in this pass. */
 const RecapSchema = z.object({
-  /** Their keys, with a digest for each resource. */
+  /** The keys of their questions, with a digest for each resource. */
   asked: z.array(z.object({ key: z.string(), digest: DigestSchema.optional() })),
   /** The longest that one of them took to come to a new resource. */
   longestMs: z.number(),
@@ -117,16 +129,16 @@ const RecapSchema = z.object({
 });
 export type Recap = z.infer<typeof RecapSchema>;
 
-/** From the engine. */
-export const TellingSchema = z.object({
+/** A letter from the engine, stored on the ticket's side `tell`. */
+export const EngineLetterSchema = z.object({
   ...letter,
   recap: RecapSchema.optional(),
-  replies: z.array(z.tuple([z.string(), ReplySchema])),
+  replies: z.array(z.tuple([z.string(), AnswerSchema])),
 });
-export type Telling = z.infer<typeof TellingSchema>;
+export type EngineLetter = z.infer<typeof EngineLetterSchema>;
 
 export interface Letter<Content> {
-  /** From 1 on each ticket, each way. */
+  /** Letters are numbered from 1, for each ticket and each direction. */
   number: number;
   content: Content;
 }

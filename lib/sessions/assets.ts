@@ -1,5 +1,5 @@
-// The assets of a program. Their hashes are the ones that Pulumi's engine gives, so that a stack can pass between
-// that engine and this one without a change.
+// Hashes the assets and archives of a program. The hashes are the ones that Pulumi's engine gives, so that a stack can
+// move between that engine and this one without showing a change.
 import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { posix } from 'node:path';
@@ -17,7 +17,7 @@ import { TAR_END, tarEntry } from './go-tar.ts';
 type Members = [name: string, bytes: Uint8Array][];
 
 const byBytes = (left: string, right: string): number => Buffer.compare(Buffer.from(left), Buffer.from(right));
-/** As a walk meets them: a folder's files come before a longer name that begins alike. */
+/** Sorts files as a walk of the folders meets them, so that `a/b` comes before `a.txt`. */
 const inWalkOrder = (left: TreeFile, right: TreeFile): number =>
   byBytes(left.path.replaceAll('/', '\0'), right.path.replaceAll('/', '\0'));
 
@@ -26,15 +26,15 @@ export class Assets {
   readonly #folder: string;
   readonly #tree: DirectoryTree;
 
-  /** Paths start at `folder`, the program's. */
+  /** An asset's path starts at `folder`, which is the program's folder. */
   constructor(place: Workplace, folder: string) {
     this.#place = place;
     this.#folder = folder;
     this.#tree = new DirectoryTree(place.directory);
   }
 
-  /** Gives it its hash, and paths from the project's root. */
-  async settle(given: Asset | Archive): Promise<Asset | Archive> {
+  /** Gives a copy of the asset with its hash, and with paths from the project's root. */
+  async hashed(given: Asset | Archive): Promise<Asset | Archive> {
     const asset = await this.#rooted(given);
     const content = await this.#contentOf(asset);
     if (!Array.isArray(content)) return { ...asset, hash: sha256Of(content) };
@@ -51,7 +51,7 @@ export class Assets {
     if (asset.path !== undefined) return { ...asset, path: this.#pathOf(asset.path) };
     if (isAsset(asset) || !asset.assets) return asset;
     const members = [];
-    for (const [name, member] of Object.entries(asset.assets)) members.push([name, await this.settle(member)]);
+    for (const [name, member] of Object.entries(asset.assets)) members.push([name, await this.hashed(member)]);
     return { ...asset, assets: Object.fromEntries(members) };
   }
 
@@ -65,7 +65,7 @@ export class Assets {
     );
   }
 
-  /** The bytes of a file, or the members of an archive that is not one yet. */
+  /** Gives the bytes of a file, or the members of an archive that has yet to be packed. */
   async #contentOf(asset: Asset | Archive): Promise<Uint8Array | Members> {
     if (asset.uri !== undefined) return fetchRemote(asset.uri);
     if (asset.path !== undefined) return this.#read(asset.path, !isAsset(asset));
@@ -94,7 +94,7 @@ export class Assets {
 
   #bundled(file: TreeFile): Uint8Array {
     const bytes = file.read();
-    // A package in node_modules may be a link to its one copy.
+    // The path is resolved first, because a package in node_modules may be a link to its one copy.
     const { directory } = this.#place;
     const path = posix.relative(directory, realpathSync(posix.join(directory, file.path)));
     if (this.#place.isBundled(path, sha256Of(bytes))) return bytes;

@@ -1,4 +1,5 @@
-// Values between a program and the engine. Every secret that passes is made known to the printer.
+// Converts values between Pulumi's wire format and the engine's. Every secret that passes is made known to the
+// program's output, so that it is masked if the program prints it.
 import { posix } from 'node:path';
 import type { Workplace } from '../bundles/left-out.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -24,13 +25,13 @@ import {
 import { decodeStruct, encodeStruct, type JsonObject } from '../providers/pulumi/struct.ts';
 import { fromWire, toWire, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { Assets } from './assets.ts';
-import type { Printer } from './printer.ts';
+import type { ProgramOutput } from './output.ts';
 
 const EVERYTHING = { acceptSecrets: true, acceptResources: true, supportsPreview: true };
-/** In a preview the SDK tags each resource that a stack exports. */
+/** In a preview the SDK adds this tag to each resource that a stack exports. */
 const EXPORT_TAG = '@isPulumiResource';
 
-/** Changes what `change` has an answer for, at any depth. */
+/** Replaces every part of a value, at any depth, for which `change` gives a replacement. */
 function rebuild(value: Value, change: (each: Value) => Value | undefined): Value {
   const changed = change(value);
   if (changed !== undefined) return changed;
@@ -41,30 +42,30 @@ export class Codec {
   readonly #root: string;
   readonly #folder: string;
   readonly #assets: Assets;
-  readonly #printer: Printer;
+  readonly #output: ProgramOutput;
 
-  constructor(place: Workplace, folder: string, printer: Printer) {
+  constructor(place: Workplace, folder: string, output: ProgramOutput) {
     this.#root = place.directory;
     this.#folder = folder;
     this.#assets = new Assets(place, folder);
-    this.#printer = printer;
+    this.#output = output;
   }
 
-  /** As they came, for what only passes through. */
-  peek(bytes: Uint8Array): ValueMap {
+  /** Decodes values without adapting them, for those that only pass through to a component plugin. */
+  decodeAsSent(bytes: Uint8Array): ValueMap {
     const values = bytes.length === 0 ? {} : fromWire(decodeStruct(bytes));
     if (!ValueMapSchema.safeParse(values).success)
       throw new UserError(`A value is nested more than ${MAX_VALUE_DEPTH} levels deep`);
-    this.#printer.learn(values);
+    this.#output.learnSecrets(values);
     return values;
   }
 
-  /** `token` is the type or function that the values are for. */
+  /** Decodes values for the engine. `token` is the type or function that they are for. */
   async decode(bytes: Uint8Array, token = ''): Promise<ValueMap> {
     const idsOnly = isTerraformPackage(packageOf(token));
     const assets = new Map<Value, Value>();
     const convert = (value: Value): Value | undefined => {
-      // Each copy of the project has a folder of its own, and plugins run in theirs.
+      // An absolute path is made relative, because each plugin runs in its own copy of the project, in another folder.
       if (typeof value === 'string') return value.replaceAll(this.#root, '.');
       if (isAsset(value) || isArchive(value)) assets.set(value, value);
       if (isMap(value) && Object.hasOwn(value, EXPORT_TAG)) {
@@ -76,14 +77,14 @@ export class Codec {
       // Pulumi's engine stores a version with every reference.
       return idsOnly ? (value.id ?? value.urn) : ({ packageVersion: '', ...value } as Value);
     };
-    let values = rebuild(this.peek(bytes), convert) as ValueMap;
-    for (const asset of assets.keys()) assets.set(asset, await this.#assets.settle(asset as Asset | Archive));
+    let values = rebuild(this.decodeAsSent(bytes), convert) as ValueMap;
+    for (const asset of assets.keys()) assets.set(asset, await this.#assets.hashed(asset as Asset | Archive));
     if (assets.size > 0) values = rebuild(values, (value) => assets.get(value)) as ValueMap;
     return values;
   }
 
   toJson(values: ValueMap): JsonObject {
-    this.#printer.learn(values);
+    this.#output.learnSecrets(values);
     const relocate = (value: Value): Value | undefined => {
       if (!isAsset(value) && !isArchive(value)) return undefined;
       if (value.path !== undefined) return { ...value, path: posix.relative(this.#folder, value.path) || '.' };
@@ -91,7 +92,7 @@ export class Codec {
         ? ({ ...value, assets: mapValues(value.assets, relocate) } as Value)
         : value;
     };
-    // A program's numbers are doubles, so one that would lose a digit is given as text.
+    // A program's numbers are doubles, so a number that would lose a digit is given as text.
     const plain = (value: Value): Value | undefined => {
       if (!isBigNumber(value)) return relocate(value);
       const double = Number(value.digits);
@@ -104,10 +105,13 @@ export class Codec {
     return encodeStruct(this.toJson(values));
   }
 
-  /** Empty while it is unknown. The protocol cannot mark an id as secret, so the engine knows it again by its text. */
+  /**
+   * Gives an empty text while the id is unknown. The protocol cannot mark an id as secret, so a secret id is later
+   * recognised by its text.
+   */
   encodeId(id: Value | undefined): string {
     if (!isSecret(id)) return typeof id === 'string' ? id : '';
-    this.#printer.learn(id);
+    this.#output.learnSecrets(id);
     return this.encodeId(id.value);
   }
 }

@@ -1,6 +1,8 @@
-// Component plugins. They run beside the monitor, and register their children at it as a program does.
+// Starts and calls component plugins. They run beside the monitor, and register their children with it as a program
+// does.
 
 import type { LeftOutIndex } from '../bundles/left-out.ts';
+import { PARALLEL } from '../languages/sdk.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { packageOf, parseUrn, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
@@ -14,19 +16,16 @@ import type { CallResponse, ConstructResponse } from '../providers/pulumi/protoc
 import { encodeStruct, type Json } from '../providers/pulumi/struct.ts';
 import { OUTPUT_TAG, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { checkHandedPaths } from '../worker/host/handed-paths.ts';
+import type { EngineQueries } from './channel.ts';
 import type { Codec } from './codec.ts';
-import type { Printer } from './printer.ts';
-import type { Questioner } from './questioner.ts';
-import type { Job } from './session.ts';
-
-/** No limit: the engine keeps to the run's own. */
-export const PARALLEL = 2 ** 31 - 1;
+import type { ProgramOutput } from './output.ts';
+import type { Session } from './session.ts';
 
 export interface Construction {
   goal: Goal;
-  /** `URN::id`, by package. */
+  /** The providers that the children inherit, as `URN::id` by package. */
   providers: Record<string, string>;
-  /** The goal's inputs as an SDK sent them, each output in them with its own dependencies. */
+  /** The goal's inputs as an SDK sent them, in which each output has its own dependencies. */
   inputs?: Uint8Array;
 }
 
@@ -34,8 +33,8 @@ const pairs = <T>(map: Record<string, T>): { name: string; value: T }[] =>
   Object.entries(map).map(([name, value]) => ({ name, value }));
 
 /**
- * A plugin takes a map only if it is plain, so in one only what is unknown or secret becomes an output. What else it
- * rests on is among the component's own dependencies.
+ * Wraps values as Pulumi's output values, which carry dependencies. A plugin accepts a map only if it is plain, so
+ * inside a map only unknown and secret values are wrapped. The map's other dependencies are among the component's own.
  */
 function asOutputs(json: Json, dependencies: Urn[], inMap = false): Json {
   const output = (value: Json, secret = false): Json => ({
@@ -52,17 +51,17 @@ function asOutputs(json: Json, dependencies: Urn[], inMap = false): Json {
 }
 
 interface Parts {
-  job: Job;
+  session: Session;
   host: ProviderHost;
-  questioner: Questioner;
+  queries: EngineQueries;
   codec: Codec;
-  printer: Printer;
+  output: ProgramOutput;
   leftOut: LeftOutIndex;
 }
 
 export class ComponentPlugins {
   readonly #parts: Parts;
-  /** By package and provider. Undefined while the provider's configuration is not known. */
+  /** The plugins, by package and provider. An entry gives undefined while the provider's configuration is not known. */
   readonly #leases = new Map<string, Promise<ProviderLease | undefined>>();
   readonly #started = new Set<ProviderLease>();
   #closed = false;
@@ -72,9 +71,9 @@ export class ComponentPlugins {
     this.#parts = parts;
   }
 
-  /** Undefined if the plugin cannot be configured yet. */
+  /** Gives undefined if the plugin cannot be configured yet. */
   async construct({ goal, providers, inputs }: Construction): Promise<ConstructResponse | undefined> {
-    const { job, codec, leftOut } = this.#parts;
+    const { session, codec, leftOut } = this.#parts;
     checkHandedPaths(leftOut, goal.inputs);
     const plugin = await this.#open(packageOf(goal.type), goal.provider);
     if (!plugin) return undefined;
@@ -86,7 +85,7 @@ export class ComponentPlugins {
       ...options,
       type: goal.type,
       name: parseUrn(goal.urn).name,
-      parent: goal.parent ?? rootUrn(job.step.stack),
+      parent: goal.parent ?? rootUrn(session.step.stack),
       inputs: plugin.acceptsOutputs ? wrapped() : codec.encode(goal.inputs),
       inputDependencies: pairs(mapValues(byProperty, (urns) => ({ urns }))),
       dependencies: goal.dependencies,
@@ -94,20 +93,20 @@ export class ComponentPlugins {
       deleteBeforeReplace,
       customTimeouts: mapValues({ ...customTimeouts }, (seconds) => `${seconds}s`),
     });
-    codec.peek(made.state);
+    codec.decodeAsSent(made.state);
     return made;
   }
 
   async call({ token, args, argDependencies, provider }: MonitorRequests['Call']): Promise<Partial<CallResponse>> {
     const { codec } = this.#parts;
-    const values = codec.peek(args);
-    // A provider's own method is `pulumi:providers:PACKAGE/method`.
+    const values = codec.decodeAsSent(args);
+    // The token of a provider's own method is `pulumi:providers:PACKAGE/method`.
     const [packageName = ''] = packageOf(token).split('/');
     const plugin = await this.#open(packageName, provider ? providerUrnOf(provider) : undefined);
     if (!plugin) return {};
     const request = { token, args: plugin.acceptsOutputs ? args : codec.encode(values), argDependencies };
     const response = await this.#request<CallResponse>(plugin, 'Call', request);
-    codec.peek(response.values);
+    codec.decodeAsSent(response.values);
     return response;
   }
 
@@ -117,9 +116,9 @@ export class ComponentPlugins {
   }
 
   #request<Response>(plugin: Components, method: 'Construct' | 'Call', fields: object): Promise<Response> {
-    const { job, printer } = this.#parts;
-    const { stack, config, preview } = job.step;
-    const setting = {
+    const { session, output } = this.#parts;
+    const { stack, config, preview } = session.step;
+    const common = {
       organization: stack.org,
       project: stack.project,
       stack: stack.stack,
@@ -129,7 +128,7 @@ export class ComponentPlugins {
       parallel: PARALLEL,
       monitor: this.monitorAddress,
     };
-    return plugin.request(method, { ...setting, ...fields }, (diagnostic) => printer.log(diagnostic));
+    return plugin.request(method, { ...common, ...fields }, (diagnostic) => output.log(diagnostic));
   }
 
   async #open(packageName: string, provider: Urn | undefined): Promise<Components | undefined> {
@@ -142,15 +141,15 @@ export class ComponentPlugins {
   }
 
   async #start(packageName: string, provider: Urn | undefined): Promise<ProviderLease | undefined> {
-    const { job, host, questioner, printer } = this.#parts;
-    const { pins = [], bundle, dependencies, environment, role } = job.payload;
+    const { session, host, queries, output } = this.#parts;
+    const { pins = [], bundle, dependencies, environment, role } = session.payload;
     const pin = findPin(pins, packageName);
     if (!pin)
       throw new UserError(`The run has no plugin for ${packageName}`, 'Name it under `packages` in Pulumi.yaml.');
-    const config = await questioner.ask({ kind: 'provider', package: packageName, provider });
-    printer.learn(config);
+    const config = await queries.ask({ kind: 'provider', package: packageName, provider });
+    output.learnSecrets(config);
     if (containsUnknown(config)) return undefined;
-    const lease = await host.acquire({ runId: job.runId, pin, bundle, dependencies, environment, role }, config);
+    const lease = await host.acquire({ runId: session.runId, pin, bundle, dependencies, environment, role }, config);
     this.#started.add(lease);
     if (this.#closed) await lease.kill();
     return lease;

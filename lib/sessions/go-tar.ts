@@ -1,4 +1,5 @@
-// A tar stream byte for byte as Go writes it, with no owner and no time: Pulumi's hash of an archive is taken over that.
+// Writes a tar stream byte for byte as Go's archive/tar does, with no owner and no time. Pulumi's hash of an archive is
+// taken over such a stream, so no other tar writer would do.
 import { posix } from 'node:path';
 
 const BLOCK = 512;

@@ -1,5 +1,6 @@
-// A registration as Pulumi's SDK sends it, made into a goal.
+// Turns a registration, as Pulumi's SDKs send it, into a goal.
 import { z } from 'zod';
+import { unsupported } from '../languages/sdk.ts';
 import { aliasUnder } from '../languages/yaml/aliases.ts';
 import { secondsFromText } from '../languages/yaml/scalars.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -26,16 +27,15 @@ import {
 import { providerConfigOf } from '../model/pins.ts';
 import { own, type ValueMap } from '../model/values.ts';
 import type { Alias, Declaration, RegisterRequest } from '../providers/pulumi/monitor-protocol.ts';
-import { unsupported } from './sources.ts';
 
 /** What a resource passes on to its children. */
-export interface Heritage {
+export interface Inherited {
   options: ResourceOptions;
-  /** `URN::id`, by package. */
+  /** Each provider as `URN::id`, by package. */
   providers: Record<string, string>;
 }
 
-/** How a `google.protobuf.Value` that holds null begins. */
+/** The first byte of a `google.protobuf.Value` that holds null. */
 const NULL_VALUE_TAG = 8;
 
 const nonEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
@@ -48,7 +48,7 @@ export function urnOf(stack: StackName, { type, name, parent }: Declaration): Ur
   return makeUrn(stack, type, name, parentOf(stack, parent));
 }
 
-export function providersOf(request: RegisterRequest, parent: Heritage | undefined): Heritage['providers'] {
+export function providersOf(request: RegisterRequest, parent: Inherited | undefined): Inherited['providers'] {
   const named = request.provider ? [[packageOf(parseUrn(providerUrnOf(request.provider)).type), request.provider]] : [];
   const listed = request.providers.map(({ name, value }) => [name, value]);
   return { ...parent?.providers, ...Object.fromEntries([...listed, ...named]) };
@@ -61,15 +61,15 @@ function aliasUrn(stack: StackName, request: RegisterRequest, { urn, spec }: Ali
   return makeUrn(where, spec.type || request.type, spec.name || request.name, parent);
 }
 
-/** Older SDKs for Node say that an alias has no parent when it has the resource's, and the reverse. */
+/** Older SDKs for Node.js have `noParent` the wrong way round in an alias that names no parent. */
 export function withSoundAliases(request: RegisterRequest, agent: string): RegisterRequest {
   if (request.aliasSpecs || !agent.startsWith('grpc-node-js/')) return request;
-  // In place: a decoded message has its defaults from its prototype, which a copy would lose.
+  // The request is changed in place, because a copy would lose the defaults that it has from its prototype.
   for (const { spec } of request.aliases) if (spec) spec.noParent = !spec.noParent && !spec.parent;
   return request;
 }
 
-function aliasesOf(stack: StackName, request: RegisterRequest, parent: Heritage | undefined): Urn[] {
+function aliasesOf(stack: StackName, request: RegisterRequest, parent: Inherited | undefined): Urn[] {
   const urn = urnOf(stack, request);
   const named = [...request.aliasUrns, ...request.aliases.map((alias) => aliasUrn(stack, request, alias))];
   const inherited = (parent?.options.aliases ?? []).flatMap((old) =>
@@ -87,7 +87,7 @@ function timeoutsOf(given: RegisterRequest['customTimeouts']): Timeouts | undefi
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-export function optionsOf(stack: StackName, request: RegisterRequest, parent: Heritage | undefined): ResourceOptions {
+export function optionsOf(stack: StackName, request: RegisterRequest, parent: Inherited | undefined): ResourceOptions {
   const lacking = {
     replacementTrigger: request.replacementTrigger.length > 0 && request.replacementTrigger[0] !== NULL_VALUE_TAG,
     envVarMappings: request.envVarMappings.length > 0,
@@ -118,18 +118,18 @@ export function optionsOf(stack: StackName, request: RegisterRequest, parent: He
 const isGiven = (value: unknown): boolean =>
   value !== null && value !== '' && !(Array.isArray(value) && value.length === 0);
 
-/** Those that a plugin gives its component, and those that its user asked for. Either may know of an old name. */
+/** Joins the options that a plugin gives its component with those that the user asked for. The aliases of both count. */
 export function joinOptions(own: ResourceOptions, asked: ResourceOptions = {}): ResourceOptions {
   const aliases = nonEmpty([...new Set([...(asked.aliases ?? []), ...(own.aliases ?? [])])]);
   return { ...own, ...asked, ...(aliases && { aliases }) };
 }
 
-/** What a read and a registration have in common. `providers` serve one that names none. */
+/** Gives the fields that a read and a registration have in common. `providers` serve a request that names no provider. */
 export function baseGoal(
   stack: StackName,
   request: Declaration,
   inputs: ValueMap,
-  providers: Heritage['providers'] | undefined,
+  providers: Inherited['providers'] | undefined,
 ): Omit<Goal, 'custom' | 'options'> {
   const { type } = request;
   const name = packageOf(type);
@@ -137,7 +137,7 @@ export function baseGoal(
   return {
     urn: urnOf(stack, request),
     type,
-    // The pin gives a provider its version.
+    // A provider's `version` input is dropped, because the pin decides its version.
     inputs: isProviderType(type) && !isTerraformPackage(name) ? providerConfigOf(name, inputs) : inputs,
     parent: parentOf(stack, request.parent),
     provider: provider ? providerUrnOf(provider) : undefined,
@@ -148,7 +148,7 @@ export function baseGoal(
 
 export const withoutRoot = (stack: StackName, urns: Urn[]): Urn[] => urns.filter((urn) => parentOf(stack, urn));
 
-/** The engine would take one that it cannot read for a garbled letter. */
+/** Refuses a malformed goal here, since the engine would take a letter that it cannot parse for a damaged one. */
 export function checkGoal(goal: Goal): void {
   const { error } = GoalSchema.safeParse(goal);
   if (error) throw new UserError('Its options are malformed', z.prettifyError(error));

@@ -1,9 +1,11 @@
-// The resource monitor: the service at which a program, or a component's plugin, registers resources.
+// The resource monitor: the gRPC service with which a program, or a component's plugin, registers resources.
 
+import type { TraceReader } from '../languages/roles.ts';
+import { DISCLOSE_TOKEN, unsupported } from '../languages/sdk.ts';
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { packageOf, providerUrnOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
-import type { Reply } from '../model/sessions.ts';
+import type { Answer } from '../model/sessions.ts';
 import { containsSecret, isMap, isUnknown, reveal, secret, UNKNOWN, type ValueMap } from '../model/values.ts';
 import type { Handler } from '../providers/process/serve.ts';
 import {
@@ -18,12 +20,13 @@ import {
 import { UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { markSecrets } from '../secrets/secret-marks.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
+import { CallFailure, cutOff, type EngineQueries, failure } from './channel.ts';
 import type { Codec } from './codec.ts';
 import type { ComponentPlugins, Construction } from './components.ts';
 import {
   baseGoal,
   checkGoal,
-  type Heritage,
+  type Inherited,
   joinOptions,
   optionsOf,
   providersOf,
@@ -31,23 +34,19 @@ import {
   withoutRoot,
   withSoundAliases,
 } from './goals.ts';
-import { cutOff, failure } from './line.ts';
-import { DISCLOSE_TOKEN } from './preload.ts';
-import type { Printer } from './printer.ts';
-import { CallFailure, type Questioner } from './questioner.ts';
+import type { ProgramOutput } from './output.ts';
 import { digestOf } from './replay.ts';
-import type { Job } from './session.ts';
-import { type Sources, unsupported } from './sources.ts';
+import type { Session } from './session.ts';
 
 const FEATURES = ['secrets', 'resourceReferences', 'outputValues', 'deletedWith', 'aliasSpecs'];
 const GET_RESOURCE = 'pulumi:pulumi:getResource';
 
 export interface MonitorParts {
-  job: Job;
-  questioner: Questioner;
+  session: Session;
+  queries: EngineQueries;
   codec: Codec;
-  printer: Printer;
-  sources: Sources;
+  output: ProgramOutput;
+  traces: TraceReader;
   plugins: ComponentPlugins;
 }
 
@@ -57,12 +56,12 @@ type Handlers = {
 
 export class Monitor {
   readonly #parts: MonitorParts;
-  readonly #registered = new Map<Urn, Heritage & { reply: Promise<Reply>; outputs?: ValueMap }>();
-  /** Components whose plugins have been asked for them, and are going to register them. */
+  readonly #registered = new Map<Urn, Inherited & { answer: Promise<Answer>; outputs?: ValueMap }>();
+  /** The components that a plugin has been asked to construct, and is therefore going to register. */
   readonly #expected = new Map<Urn, Construction>();
-  /** Set once the program has given them. */
+  /** The stack's outputs, once the program has registered them. */
   stackOutputs: ValueMap | undefined;
-  /** Calls that have no answer yet. */
+  /** The number of calls that have no answer yet. */
   busy = 0;
 
   constructor(parts: MonitorParts) {
@@ -70,10 +69,10 @@ export class Monitor {
   }
 
   handlers(): Handler[] {
-    const { job, sources, plugins } = this.#parts;
+    const { session, traces, plugins } = this.#parts;
     const subjectOf = (request: Parameters<typeof urnOf>[1]): Subject => ({
-      urn: urnOf(job.step.stack, request),
-      range: sources.rangeOf(request),
+      urn: urnOf(session.step.stack, request),
+      range: traces.rangeOf(request),
     });
     const handlers: Handlers = {
       SupportsFeature: ({ name }) => ({ supported: FEATURES.includes(name) }),
@@ -98,21 +97,26 @@ export class Monitor {
     const made = await this.#parts.plugins.construct(construction);
     if (made && made.urn !== goal.urn) throw new UserError(`Its plugin made ${made.urn} in its place`);
     if (made) return { urn: made.urn, outputs: made.state, propertyDependencies: made.stateDependencies };
-    // Its provider's configuration is not known yet, and so neither are its children.
+    // The configuration of the component's provider is not known yet, so the component is registered without children.
     await this.#declare({ ...goal, remote: undefined, provider: undefined, inputs: {} }, construction.providers);
     return { urn: goal.urn };
   }
 
-  /** Any fault but an invoke's ends the session: the SDK would bury it in a trace of its own, or swallow it. */
-  async #serve<T>({ urn, range }: Subject, answer: (range: SourceRange | undefined) => Promise<T>): Promise<T> {
-    const { job, printer } = this.#parts;
+  /**
+   * Answers one call. Any error but a failed invoke ends the session, and the call is never answered, because the SDK
+   * would bury the error in a trace of its own, or swallow it.
+   */
+  async #serve<T>({ urn, range }: Subject, serve: (range: SourceRange | undefined) => Promise<T>): Promise<T> {
+    const { session, output } = this.#parts;
     this.busy++;
     try {
-      return await answer(range);
+      return await serve(range);
     } catch (error) {
       if (error instanceof CallFailure) throw error;
       const faults = error instanceof UserError && error.diagnostics.map((each) => ({ urn, range, ...each }));
-      job.line.end(faults ? failure(...faults.map((each) => printer.present(each))) : cutOff(messageOf(error)));
+      session.channel.end(
+        faults ? failure(...faults.map((each) => output.forDisplay(each))) : cutOff(messageOf(error)),
+      );
       return await new Promise<never>(() => undefined);
     } finally {
       this.busy--;
@@ -120,13 +124,15 @@ export class Monitor {
   }
 
   async #register(request: RegisterRequest, range: SourceRange | undefined): Promise<RegisterResponse> {
-    const { job, codec, printer } = this.#parts;
-    const { stack, preview } = job.step;
+    const { session, codec, output } = this.#parts;
+    const { stack, preview } = session.step;
     if (request.type === STACK_TYPE && !request.parent) return { urn: rootUrn(stack) };
-    if (request.hideDiffs.length > 0) printer.log({ ...unsupported('the option hideDiffs'), severity: 'warning' });
+    if (request.hideDiffs.length > 0) output.log({ ...unsupported('the option hideDiffs'), severity: 'warning' });
     const parent = this.#registered.get(request.parent);
     const providers = providersOf(request, parent);
-    const inputs = request.remote ? codec.peek(request.inputs) : await codec.decode(request.inputs, request.type);
+    const inputs = request.remote
+      ? codec.decodeAsSent(request.inputs)
+      : await codec.decode(request.inputs, request.type);
     const base = baseGoal(stack, request, inputs, providers);
     const byProperty = request.propertyDependencies.map(({ name, value }) => [
       name,
@@ -141,44 +147,45 @@ export class Monitor {
       range,
     };
     if (request.remote) return this.construct({ goal, providers, inputs: request.inputs });
-    const reply = await this.#declare(goal, providers);
-    if (reply.status === 'failed' && !request.takesResult) throw new UserError([]);
-    if (reply.status === 'failed') return { urn: goal.urn, result: RESULT_FAILED };
-    const result = !preview && isUnknown(reply.id) ? RESULT_SKIPPED : undefined;
-    return { urn: goal.urn, id: codec.encodeId(reply.id), outputs: codec.encode(reply.outputs), result };
+    const answer = await this.#declare(goal, providers);
+    if (answer.status === 'failed' && !request.takesResult) throw new UserError([]);
+    if (answer.status === 'failed') return { urn: goal.urn, result: RESULT_FAILED };
+    const result = !preview && isUnknown(answer.id) ? RESULT_SKIPPED : undefined;
+    return { urn: goal.urn, id: codec.encodeId(answer.id), outputs: codec.encode(answer.outputs), result };
   }
 
   async #read(request: MonitorRequests['ReadResource'], range: SourceRange | undefined): Promise<object> {
-    const { job, codec, printer } = this.#parts;
+    const { session, codec, output } = this.#parts;
     const { providers = {} } = this.#registered.get(request.parent) ?? {};
     const { additionalSecretOutputs, id, type } = request;
-    const readId = printer.isSecret(id) && type !== STACK_REFERENCE_TYPE ? secret(id) : id;
+    const readId = output.isSecret(id) && type !== STACK_REFERENCE_TYPE ? secret(id) : id;
     const goal: Goal = {
-      ...baseGoal(job.step.stack, request, await codec.decode(request.inputs, request.type), providers),
+      ...baseGoal(session.step.stack, request, await codec.decode(request.inputs, request.type), providers),
       custom: true,
       options: additionalSecretOutputs.length > 0 ? { additionalSecretOutputs } : {},
       readId: id === UNKNOWN_STRING || id === '' ? UNKNOWN : readId,
       range,
     };
-    const reply = await this.#declare(goal, providers);
-    if (reply.status === 'failed') throw new UserError([]);
-    return { urn: goal.urn, outputs: codec.encode(reply.outputs) };
+    const answer = await this.#declare(goal, providers);
+    if (answer.status === 'failed') throw new UserError([]);
+    return { urn: goal.urn, outputs: codec.encode(answer.outputs) };
   }
 
-  #declare(given: Goal, givenProviders: Heritage['providers']): Promise<Reply> {
+  #declare(given: Goal, givenProviders: Inherited['providers']): Promise<Answer> {
     if (this.#registered.has(given.urn)) throw twice();
-    // A plugin is not told all of its component's options, and may not pass on those that it is.
+    // The options that the user asked for are added here, because a plugin is not told all of them, and may not pass on
+    // those that it is told.
     const asked = this.#expected.get(given.urn);
     const options = joinOptions(given.options, asked?.goal.options);
     const dependencies = [...new Set([...given.dependencies, ...(asked?.goal.dependencies ?? [])])];
     const goal = { ...given, options, dependencies, range: this.#quotable(asked?.goal.range ?? given.range, given) };
     checkGoal(goal);
-    const reply = this.#parts.job.line.ask({ kind: 'register', goal, digest: digestOf(goal) });
-    this.#registered.set(goal.urn, { options, providers: { ...asked?.providers, ...givenProviders }, reply });
-    return reply;
+    const answer = this.#parts.session.channel.ask({ kind: 'register', goal, digest: digestOf(goal) });
+    this.#registered.set(goal.urn, { options, providers: { ...asked?.providers, ...givenProviders }, answer });
+    return answer;
   }
 
-  /** The line that declares a resource may spell out one of its secrets. */
+  /** Drops the source text from a range if that line may spell out one of the resource's secrets. */
   #quotable(range: SourceRange | undefined, { inputs, options }: Goal): SourceRange | undefined {
     if (!range?.source) return range;
     const { source, ...place } = range;
@@ -187,43 +194,47 @@ export class Monitor {
   }
 
   async #finish(urn: Urn, bytes: Uint8Array): Promise<object> {
-    const { job, codec } = this.#parts;
+    const { session, codec } = this.#parts;
     const outputs = await codec.decode(bytes);
     const component = this.#registered.get(urn);
-    if (urn === rootUrn(job.step.stack)) this.stackOutputs = outputs;
+    if (urn === rootUrn(session.step.stack)) this.stackOutputs = outputs;
     else if (component) {
       component.outputs = outputs;
-      job.line.note({ kind: 'outputs', urn, outputs });
+      session.channel.note({ kind: 'outputs', urn, outputs });
     }
     return {};
   }
 
   async #invoke({ token, args: bytes, provider }: InvokeRequest): Promise<object> {
-    const { job, codec, printer, questioner } = this.#parts;
+    const { session, codec, output, queries } = this.#parts;
     const args = await codec.decode(bytes, token);
     if (token === DISCLOSE_TOKEN) {
-      job.line.note({ kind: 'disclosed', value: args.texts ?? null });
+      session.channel.note({ kind: 'disclosed', value: args.texts ?? null });
       return {};
     }
     if (token === GET_RESOURCE) return { values: codec.encode(await this.#lookUp(String(reveal(args.urn ?? '')))) };
     if (packageOf(token) === 'pulumi') throw new UserError([unsupported(`the function ${token}`)]);
     const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;
-    // The SDK has taken the marks off its secrets, and puts them back on the result itself.
-    const marked = markSecrets(args, {}, printer.texts);
-    const extra = { fleeting: job.line.sawChange || undefined, hidden: containsSecret(marked) ? marked : undefined };
-    return { values: codec.encode(await questioner.ask(call, extra)) };
+    // The SDK removes the secret marks from an invoke's arguments, and marks the result itself. Secrets are found again
+    // by their text, so that messages can hide them.
+    const marked = markSecrets(args, {}, output.texts);
+    const extra = {
+      fleeting: session.channel.sawChange || undefined,
+      hidden: containsSecret(marked) ? marked : undefined,
+    };
+    return { values: codec.encode(await queries.ask(call, extra)) };
   }
 
   async #lookUp(urn: Urn): Promise<ValueMap> {
-    const { codec, questioner } = this.#parts;
+    const { codec, queries } = this.#parts;
     const known = this.#registered.get(urn);
     if (!known) {
-      const { id, state } = await questioner.ask({ kind: 'lookup', urn });
+      const { id, state } = await queries.ask({ kind: 'lookup', urn });
       return { urn, id: codec.encodeId(id), state: isMap(state) ? state : {} };
     }
-    const reply = await known.reply;
-    if (reply.status === 'failed') return { urn, id: '', state: {} };
-    return { urn, id: codec.encodeId(reply.id), state: known.outputs ?? reply.outputs };
+    const answer = await known.answer;
+    if (answer.status === 'failed') return { urn, id: '', state: {} };
+    return { urn, id: codec.encodeId(answer.id), state: known.outputs ?? answer.outputs };
   }
 }
 

@@ -1,4 +1,4 @@
-// Holds a program that was started again to what it registered before.
+// Checks that a program which was started again registers what it registered before.
 
 import { hashOfJson } from '../encoding/hashes.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
@@ -14,7 +14,10 @@ const LIKELY_CAUSE =
   'same resources. The likely cause is the time, a random number, a file that it wrote or a network call. Take such ' +
   'a value from config, an invoke or a resource. What was done so far is recorded, and nothing was deleted for it.';
 
-/** Dependencies are left out: which children a component has when another waits for it is a matter of timing. */
+/**
+ * Hashes each input and option of a goal. Dependencies are left out, because which children a component has at the
+ * moment when another resource waits for it is a matter of timing.
+ */
 export function digestOf({ inputs, options, provider, readId, custom }: Goal): Digest {
   const parts = [
     ...Object.entries(inputs).map(([name, value]) => [`input ${name}`, value]),
@@ -34,9 +37,12 @@ const divergence = (summary: string, goal?: Goal): Diagnostic => ({
 });
 
 export class Replay {
-  /** By type: the resources that have not been registered again yet. */
+  /** The resources of earlier sessions that have not been registered again yet, by type. */
   readonly #missing = new Map<string, Map<Urn, Digest>>();
-  /** By type: new resources. Each might be a missing one under another name, which would then be made twice. */
+  /**
+   * New resources that are held back, by type. Each might be a missing resource under another name, which would then be
+   * created twice.
+   */
   readonly #held = new Map<string, Registration[]>();
 
   constructor({ asked }: Recap) {
@@ -51,7 +57,7 @@ export class Replay {
     return this.#held.size > 0;
   }
 
-  /** Gives the registrations that may now go to the engine, or how this one differs from before. */
+  /** Gives the registrations that may now go to the engine, or an error that says how this one differs from before. */
   admit(registration: Registration): Registration[] | Diagnostic {
     const { goal, digest } = registration;
     const missing = this.#missing.get(goal.type);
@@ -72,7 +78,10 @@ export class Replay {
     return held;
   }
 
-  /** For a program that has come as far as it will. Undefined if it has registered all that it did before. */
+  /**
+   * Reports a resource that was not registered again, if there is any. Call this once the program has come as far as it
+   * will.
+   */
   shortfall(): Diagnostic | undefined {
     const instead = [...this.#held.values()][0]?.[0]?.goal;
     const [missing] = (instead ? this.#missing.get(instead.type) : [...this.#missing.values()][0])?.keys() ?? [];

@@ -1,24 +1,25 @@
-// Sets a session's monitor up in a copy of the project, and runs its task against it.
+// Sets a session's monitor up in a copy of the project, and runs the session's workload against it.
 import { once } from 'node:events';
 import type { Workplace } from '../bundles/left-out.ts';
+import { COMPONENT_RUNNER, runnerFor } from '../languages/runtimes.ts';
 import { errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import { providerReference, type Urn } from '../model/names.ts';
-import type { SessionTask, TextConfig } from '../model/sessions.ts';
+import { type ComponentWorkload, isProgram, type TextConfig } from '../model/sessions.ts';
 import { secret, type Value, type ValueMap } from '../model/values.ts';
 import { serveRpc } from '../providers/process/serve.ts';
 import { engineHandlers, readLogLine } from '../providers/pulumi/logs.ts';
 import type { SessionHost } from '../worker/host/host.ts';
+import { CallFailure, type Ending, EngineQueries, failure } from './channel.ts';
 import { Codec } from './codec.ts';
 import { ComponentPlugins } from './components.ts';
-import { type Ending, failure } from './line.ts';
 import { Monitor, type MonitorParts } from './monitor.ts';
-import { runNodeProgram } from './node-process.ts';
-import { Printer } from './printer.ts';
-import { CallFailure, Questioner } from './questioner.ts';
-import type { Job, RunTask } from './session.ts';
-import { Sources } from './sources.ts';
+import { ProgramOutput } from './output.ts';
+import { runProgram } from './process.ts';
+import type { RunWorkload, Session } from './session.ts';
 
-/** A program may print one field of a secret object. */
+/**
+ * Gives the secrets in the config. JSON is parsed as well, because a program may print one field of a secret object.
+ */
 function configSecrets(config: TextConfig): Value[] {
   return Object.values(config).flatMap(({ text, secret: isSecret }) => {
     if (!isSecret) return [];
@@ -30,24 +31,24 @@ function configSecrets(config: TextConfig): Value[] {
   });
 }
 
-/** A component, or one of its methods, for a YAML program. */
+/** Constructs a component, or calls one of its methods, on behalf of a YAML program. */
 async function runComponent(
-  { questioner, codec, plugins }: MonitorParts,
+  { queries, codec, plugins }: MonitorParts,
   monitor: Monitor,
-  task: Exclude<SessionTask, { kind: 'nodejs' }>,
+  workload: ComponentWorkload,
 ): Promise<ValueMap> {
   const referenceTo = async (urn: Urn): Promise<string> =>
-    providerReference(urn, codec.encodeId((await questioner.ask({ kind: 'lookup', urn })).id));
-  if (task.kind === 'construct') {
-    const listed = Object.entries(task.goal.remote?.providers ?? {});
+    providerReference(urn, codec.encodeId((await queries.ask({ kind: 'lookup', urn })).id));
+  if (workload.kind === 'construct') {
+    const listed = Object.entries(workload.goal.remote?.providers ?? {});
     const providers = await Promise.all(listed.map(async ([name, urn]) => [name, await referenceTo(urn)]));
-    const { outputs } = await monitor.construct({ goal: task.goal, providers: Object.fromEntries(providers) });
+    const { outputs } = await monitor.construct({ goal: workload.goal, providers: Object.fromEntries(providers) });
     return codec.decode(outputs ?? new Uint8Array());
   }
-  const provider = task.provider ? await referenceTo(task.provider) : '';
+  const provider = workload.provider ? await referenceTo(workload.provider) : '';
   const result = await plugins.call({
-    token: task.token,
-    args: codec.encode(task.args),
+    token: workload.token,
+    args: codec.encode(workload.args),
     argDependencies: [],
     provider,
   });
@@ -56,49 +57,54 @@ async function runComponent(
   return codec.decode(result.values ?? new Uint8Array());
 }
 
-async function runIn(place: Workplace, host: SessionHost, job: Job): Promise<Ending> {
-  const { step, payload, line } = job;
-  const { task } = step;
-  const folder = task.kind === 'nodejs' ? task.folder : '.';
-  const sources = new Sources(place.directory, folder);
-  const printer = new Printer(line, sources);
-  printer.learn(payload.secretVariables.map((name) => secret(payload.environment[name] ?? null)));
-  printer.learn(configSecrets(step.config));
-  const shared = { job, printer, questioner: new Questioner(job), codec: new Codec(place, folder, printer) };
-  const parts = { ...shared, sources, plugins: new ComponentPlugins({ ...shared, host, leftOut: place.leftOut }) };
+async function runIn(place: Workplace, host: SessionHost, session: Session): Promise<Ending> {
+  const { step, payload, channel } = session;
+  const { task: workload } = step;
+  const [runner, folder] = isProgram(workload) ? [runnerFor(workload.kind), workload.folder] : [COMPONENT_RUNNER, '.'];
+  const traces = runner.traceReader(place.directory, folder);
+  const output = new ProgramOutput(channel, traces);
+  output.learnSecrets(payload.secretVariables.map((name) => secret(payload.environment[name] ?? null)));
+  output.learnSecrets(configSecrets(step.config));
+  const shared = {
+    session,
+    output,
+    queries: new EngineQueries(channel, step.name),
+    codec: new Codec(place, folder, output),
+  };
+  const parts = { ...shared, traces, plugins: new ComponentPlugins({ ...shared, host, leftOut: place.leftOut }) };
   const monitor = new Monitor(parts);
   const logs = engineHandlers((request) => {
     const diagnostic = readLogLine(request);
-    if (diagnostic) printer.log(diagnostic);
+    if (diagnostic) output.log(diagnostic);
   });
   const server = await serveRpc([...monitor.handlers(), ...logs]);
   parts.plugins.monitorAddress = server.address;
   try {
-    if (line.signal.aborted) return line.signal.reason;
-    if (task.kind === 'nodejs')
-      return await runNodeProgram({ job, task, place, address: server.address, monitor, printer });
+    if (channel.signal.aborted) return channel.signal.reason;
+    if (isProgram(workload))
+      return await runProgram({ session, workload, runner, place, address: server.address, monitor, output });
     const outputs = await Promise.race([
-      runComponent(parts, monitor, task),
-      once(line.signal, 'abort').then(() => ({})),
+      runComponent(parts, monitor, workload),
+      once(channel.signal, 'abort').then(() => ({})),
     ]);
-    return printer.hasLoggedError ? failure() : { outcome: { status: 'answered', outputs }, diagnostics: [] };
+    return output.hasLoggedError ? failure() : { outcome: { status: 'answered', outputs }, diagnostics: [] };
   } catch (error) {
-    if (error instanceof CallFailure) return failure(printer.present(errorDiagnostic(error.message)));
+    if (error instanceof CallFailure) return failure(output.forDisplay(errorDiagnostic(error.message)));
     if (!(error instanceof UserError)) throw error;
-    return failure(...error.diagnostics.map((diagnostic) => printer.present(diagnostic)));
+    return failure(...error.diagnostics.map((diagnostic) => output.forDisplay(diagnostic)));
   } finally {
-    printer.flush();
+    output.flush();
     server.close();
     await parts.plugins.close();
   }
 }
 
-export function taskRunner(host: SessionHost): RunTask {
-  return async (job) => {
-    const { bundle, dependencies, environment, role } = job.payload;
-    const place = await host.workplace({ runId: job.runId, bundle, dependencies, environment, role });
+export function workloadRunner(host: SessionHost): RunWorkload {
+  return async (session) => {
+    const { bundle, dependencies, environment, role } = session.payload;
+    const place = await host.workplace({ runId: session.runId, bundle, dependencies, environment, role });
     try {
-      return await runIn(place, host, job);
+      return await runIn(place, host, session);
     } finally {
       await place.close();
     }

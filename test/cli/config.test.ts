@@ -2,8 +2,8 @@ import { chmodSync, existsSync, lstatSync, readdirSync, statSync, symlinkSync } 
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { directoryFiles } from '../../lib/bundles/directory.ts';
-import { TEMPLATES } from '../../lib/cli/commands/new/templates.ts';
 import { loadProgram } from '../../lib/languages/load.ts';
+import { RUNTIMES } from '../../lib/languages/runtimes.ts';
 import { newPassphraseSalt, openPassphraseCipher } from '../../lib/secrets/passphrase.ts';
 import { makeProject, type TestProject } from '../support/cli.ts';
 import { startService } from '../support/service.ts';
@@ -147,11 +147,14 @@ describe('new', () => {
     expect(existsSync(join(p.dir, 'twin'))).toBe(false);
   });
 
-  it.each(Object.keys(TEMPLATES))('writes %s as a valid program, with no service', async (template) => {
-    const p = folder();
-    const stdout = await p.ok(['new', template, '-g', '--cwd', 'my shop'], { env: { UPDRAFT_TOKEN: 'wrong' } });
-    expect(stdout).toContain('updraft stack init dev');
-    expect(p.read('my shop/Pulumi.yaml')).toMatch(/^name: my-shop\n/);
-    expect(() => loadProgram(directoryFiles(join(p.dir, 'my shop')))).not.toThrow();
-  });
+  it.each(Object.values(RUNTIMES).flatMap(({ scaffolder }) => Object.keys(scaffolder.templates)))(
+    'writes %s as a valid program, with no service',
+    async (template) => {
+      const p = folder();
+      const stdout = await p.ok(['new', template, '-g', '--cwd', 'my shop'], { env: { UPDRAFT_TOKEN: 'wrong' } });
+      expect(stdout).toContain('updraft stack init dev');
+      expect(p.read('my shop/Pulumi.yaml')).toMatch(/^name: my-shop\n/);
+      expect(() => loadProgram(directoryFiles(join(p.dir, 'my shop')))).not.toThrow();
+    },
+  );
 });

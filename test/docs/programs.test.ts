@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { TEMPLATES } from '../../lib/cli/commands/new/templates.ts';
 import { loadProgram } from '../../lib/languages/load.ts';
+import { RUNTIMES } from '../../lib/languages/runtimes.ts';
 import { TERRAFORM_BUILTIN } from '../../lib/model/names.ts';
 import { mapValues } from '../../lib/model/values.ts';
 import { describeBuiltin } from '../../lib/providers/builtin.ts';
@@ -23,7 +23,9 @@ const FILES = {
 
 const programs = [
   ...PAGES.flatMap(({ path, blocks }) => blocks('yaml').map((body, at) => [`${path}, block ${at + 1}`, body])),
-  ...Object.entries(TEMPLATES).map(([name, { program }]) => [`the template ${name}`, program]),
+  ...Object.values(RUNTIMES)
+    .flatMap(({ scaffolder }) => Object.entries(scaffolder.templates))
+    .map(([name, { projectFile }]) => [`the template ${name}`, projectFile]),
 ].filter(([, body]) => !body.startsWith('# Pulumi.dev.yaml') && PROGRAM_KEYS.some((key) => parse(body)?.[key]));
 
 const schemas = new Map();

@@ -3,7 +3,8 @@
 import type { Goal } from '../../lib/model/goal.ts';
 import { makeUrn, packageOf, type Urn } from '../../lib/model/names.ts';
 import type { ResourceOptions } from '../../lib/model/options.ts';
-import type { Answer, Program, ProgramRequest, ProgramSource } from '../../lib/model/program.ts';
+import type { Program, ProgramRequest, ProgramSource } from '../../lib/model/program.ts';
+import type { Answer } from '../../lib/model/sessions.ts';
 import { mapChildren, mapValues, UNKNOWN, type Value, type ValueMap } from '../../lib/model/values.ts';
 import { STACK } from '../simulation/world.ts';
 

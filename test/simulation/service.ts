@@ -16,7 +16,7 @@ import {
 import type { ProviderHost } from '../../lib/providers/plugin.ts';
 import { FencedError } from '../../lib/runs/journal/journal.ts';
 import type { Observer, RemainingMs, Services } from '../../lib/runs/services.ts';
-import { type RunTask, workSession } from '../../lib/sessions/session.ts';
+import { type RunWorkload, workSession } from '../../lib/sessions/session.ts';
 import type { Aws } from '../../lib/store/ports.ts';
 import { Store } from '../../lib/store/store.ts';
 import { servePool } from '../../lib/worker/serve-pool.ts';
@@ -30,7 +30,7 @@ import { MARKER, type World } from './world.ts';
 export interface Code {
   loadProgram: ProgramLoader;
   hostOn(machine: Machine): ProviderHost;
-  runTask: RunTask;
+  runWorkload: RunWorkload;
   /** Stands between the code and AWS. */
   wrap?(aws: Aws): Aws;
 }
@@ -122,7 +122,7 @@ export class Service {
   }
 
   async #read(queue: string, body: string): Promise<void> {
-    const { loadProgram, hostOn, runTask } = this.#code;
+    const { loadProgram, hostOn, runWorkload } = this.#code;
     const { limitsMs, seed } = this.#world;
     // Told that there are few, runs hold their tickets back and hand over early.
     const [workers, coordinators] = [[undefined, 2, 4][seed % 3], [undefined, 1][seed % 2]];
@@ -132,7 +132,7 @@ export class Service {
     const worker: Handler = (services, remainingMs) =>
       workTicket({ ...services, host: hostOn(services.clock) }, parseMessage(TicketMessageSchema, body), remainingMs);
     const program: Handler = (services, remainingMs) =>
-      workSession({ ...services, runTask }, parseMessage(TicketMessageSchema, body), remainingMs);
+      workSession({ ...services, runWorkload }, parseMessage(TicketMessageSchema, body), remainingMs);
     const handled = await (queue === RUNS_QUEUE
       ? this.#invoke('coordinator', coordinator)
       : queue === DEAD_LETTER_QUEUE

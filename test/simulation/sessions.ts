@@ -1,9 +1,9 @@
-// Runs a program as a TypeScript one runs: in the program function, over a session's line, and replayed when cut off.
+// Runs a program as a TypeScript one runs: in the program function, over a session's channel, and replayed when cut off.
 import { errorDiagnostic } from '../../lib/model/diagnostics.ts';
 import type { Program, ProgramContext, ProgramRequest, ProgramSource } from '../../lib/model/program.ts';
-import { type Ending, failure } from '../../lib/sessions/line.ts';
+import { type Ending, failure } from '../../lib/sessions/channel.ts';
 import { digestOf } from '../../lib/sessions/replay.ts';
-import type { RunTask } from '../../lib/sessions/session.ts';
+import type { RunWorkload } from '../../lib/sessions/session.ts';
 
 const TASK = { kind: 'nodejs', folder: '.', entry: '.', typescript: true, nodeArguments: [] } as const;
 
@@ -28,21 +28,22 @@ export class HostedPrograms {
     return { ...source, instantiate };
   }
 
-  readonly runTask: RunTask = ({ step, payload, line }) =>
+  readonly runWorkload: RunWorkload = ({ step, payload, channel }) =>
     new Promise<Ending>((resolve) => {
       const program = this.#starters.get(JSON.stringify([payload.bundle, step.config]))();
       let outputs = {};
       async function ask(key, question) {
-        const reply = await line.ask(question);
+        const reply = await channel.ask(question);
         // This program catches nothing.
-        if (reply.message) line.note({ kind: 'log', diagnostic: errorDiagnostic(reply.message), repeat: 0 });
+        if (reply.message) channel.note({ kind: 'log', diagnostic: errorDiagnostic(reply.message), repeat: 0 });
         hear(program.answer(key, reply));
       }
       function hear(requests: ProgramRequest[]) {
         for (const request of requests) {
           if (request.kind === 'register') ask(request.goal.urn, { ...request, digest: digestOf(request.goal) });
           else if (request.kind === 'invoke') ask(request.key, request);
-          else if (request.kind === 'diagnostic') line.note({ kind: 'log', diagnostic: request.diagnostic, repeat: 0 });
+          else if (request.kind === 'diagnostic')
+            channel.note({ kind: 'log', diagnostic: request.diagnostic, repeat: 0 });
           else if (request.kind === 'outputs') outputs = request.outputs;
           else
             resolve(
@@ -50,7 +51,7 @@ export class HostedPrograms {
             );
         }
       }
-      line.signal.addEventListener('abort', () => resolve(line.signal.reason));
+      channel.signal.addEventListener('abort', () => resolve(channel.signal.reason));
       hear(program.start());
     });
 }

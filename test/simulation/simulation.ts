@@ -63,7 +63,7 @@ export class Simulation {
         const source = this.#bundles.get(bundle);
         return hosted && source ? programs.wrap(bundle, source) : source;
       },
-      runTask: programs.runTask,
+      runWorkload: programs.runWorkload,
       wrap: new Poisoner(world, this.records).wrap,
       hostOn: (machine) => hostOn(around, machine),
     });

@@ -1,7 +1,10 @@
 // Gathering what a run needs from the project: its bundle, config and pinned plugins.
+
 import { packBundle } from '../../bundles/pack.ts';
 import type { Client } from '../../client/client.ts';
 import { configOnlyProgram, type LoadedProgram, loadProgram } from '../../languages/load.ts';
+import type { PackHost } from '../../languages/roles.ts';
+import { runtimeNamed } from '../../languages/runtimes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
@@ -46,28 +49,21 @@ export async function prepareRun(
     context.output.note(`Events have set ${keys}, whatever the stack file says: see \`updraft trigger config ls\`.`);
   }
   const config = await configForRun(context, { root, project, stack, configFile: flags.configFile }, kind, info);
-  const node =
-    project.runtime === 'nodejs'
-      ? await (await import('../../languages/nodejs/pack/run.ts')).prepareNode(
-          context,
-          program,
-          kind,
-          state?.plugins ?? [],
-        )
-      : undefined;
+  const { packer } = runtimeNamed(project.runtime);
+  const packed = await packer?.pack(await packHost(context), program, { kind, statePlugins: state?.plugins ?? [] });
   // These reach only what is in the state, so a plugin that the program alone names may be missing.
   const isNeeded = ({ package: name }: PluginRequirement): boolean =>
     (kind !== 'refresh' && kind !== 'destroy') || (state?.plugins ?? []).some((each) => each.package === name);
   const pins = await preparePlugins(context, {
     root,
-    requirements: [...program.requirements, ...(node?.requirements ?? []), ...alsoNeeded].filter(isNeeded),
+    requirements: [...program.requirements, ...(packed?.requirements ?? []), ...alsoNeeded].filter(isNeeded),
     statePlugins: state?.plugins ?? [],
     pluginDir: flags.pluginDir,
     frozenLockfile: flags.frozenLockfile,
   });
   const ownPlugins = pins.flatMap(({ artifact }) => (artifact.kind === 'bundle' ? [artifact.path] : []));
   const sent =
-    node?.sent ?? (await sendBundle(client, root, [...program.referencedPaths, ...ownPlugins], context.home));
+    packed?.sent ?? (await sendBundle(client, root, [...program.referencedPaths, ...ownPlugins], context.home));
   const admission = { noWait: flags.wait === false || undefined, overrideFreeze: flags.overrideFreeze };
   return {
     stack,
@@ -81,6 +77,21 @@ export async function prepareRun(
       ...admission,
     },
     sources: program.referencedPaths,
+  };
+}
+
+/** Gives a runtime's packer what it needs of the command line and the service. */
+export async function packHost(context: CliContext): Promise<PackHost> {
+  const [{ root, files }, client] = [await context.project(), await context.client()];
+  return {
+    root,
+    files,
+    home: context.home,
+    platform: client.info.platform,
+    hasBundle: (sha256) => client.has('bundle', sha256),
+    uploadBundle: (sha256, bytes) => client.upload('bundle', sha256, bytes),
+    note: (text) => context.output.note(text),
+    report: (diagnostic) => context.output.report(diagnostic),
   };
 }
 

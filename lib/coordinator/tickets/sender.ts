@@ -6,7 +6,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';
 import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
-import { type Outgoing, PROGRAM_POOL, type Telling } from '../../model/sessions.ts';
+import { type EngineLetter, type Outgoing, PROGRAM_POOL } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { stepsQueue } from '../../model/topology.ts';
 import type { Setup } from '../../runs/journal/setup.ts';
@@ -59,7 +59,7 @@ export class TicketSender {
     }
   }
 
-  async #tell(ticket: number, letter: Outgoing<Telling>): Promise<void> {
+  async #tell(ticket: number, letter: Outgoing<EngineLetter>): Promise<void> {
     const address = { pool: PROGRAM_POOL, runId: this.#open.run.id, ticket };
     const cipher = await poolCipher(this.#store, address, this.#keys.require(PROGRAM_POOL));
     const content = cipher.seal(letter.content, sealLabel(address, `tell${letter.number}`));

@@ -6,7 +6,7 @@ import { BUILTIN_POOL } from '../../engine/pools.ts';
 import type { TicketRow } from '../../engine/tables.ts';
 import type { WakeMessage } from '../../model/messages.ts';
 import type { RunRequest } from '../../model/runs.ts';
-import { AskingSchema } from '../../model/sessions.ts';
+import { SessionLetterSchema } from '../../model/sessions.ts';
 import type { TicketAddress } from '../../model/steps.ts';
 import { LONG_POOL } from '../../model/topology.ts';
 import type { Services } from '../../runs/services.ts';
@@ -127,7 +127,7 @@ export class TicketWatch {
     if (record.mail.ask.count <= heard) return [];
     const address = this.#address(row);
     const cipher = await poolCipher(store, address, this.#keys.require(row.pool));
-    return readLetters(store, { address, cipher, record }, { side: 'ask', schema: AskingSchema, heard }).catch(
+    return readLetters(store, { address, cipher, record }, { side: 'ask', schema: SessionLetterSchema, heard }).catch(
       (error: unknown) => {
         if (!isGarbled(error)) throw error;
         return undefined;

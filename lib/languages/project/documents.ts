@@ -1,4 +1,5 @@
-// The one place where a user's YAML or JSON file is bounded and parsed.
+// Parses a user's YAML or JSON file. Every such file passes through here, so that the limits on size and depth apply to
+// all.
 
 import { Composer, type CST, type Document, type ErrorCode, Lexer, Parser, type YAMLError } from 'yaml';
 import { decodeText, notText } from '../../encoding/text.ts';
@@ -8,15 +9,15 @@ import { isNull, NodeBuilder, tooDeep, type YamlNode } from './nodes.ts';
 import { Problems, SourceFile } from './places.ts';
 
 export interface YamlFile {
-  /** Its name, and its text without a byte order mark. */
+  /** The file's name, and its text without a byte order mark. */
   source: SourceFile;
-  /** For reading. An empty file is a null scalar. */
+  /** The tree for reading. An empty file is a null scalar. */
   root: YamlNode;
-  /** For editing: the `yaml` package's own tree, with comments, source tokens and unresolved aliases. */
+  /** The tree for editing, as the `yaml` package made it: with comments, source tokens and unresolved aliases. */
   document: Document.Parsed;
 }
 
-/** After a few syntax errors the rest are echoes. */
+/** After the first few syntax errors, the rest mostly follow from those. */
 const MAX_SYNTAX_ERRORS = 5;
 
 const QUOTE_OR_INDENT = 'Check the indentation here and just above, and quote text that holds ": ".';
@@ -30,7 +31,10 @@ const REMEDIES: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: 'Tags have no meaning here. Quote text that starts with "!".',
 };
 
-/** The parser often blames what comes next. These are looked for on the line that it names, and the one below. */
+/**
+ * Common causes of a syntax error, with their remedies. The parser's position is often a little off, so each pattern is
+ * tried on the line that the parser names and on the line below.
+ */
 const CULPRITS: [RegExp, string][] = [
   [/\u00a0/, 'There is a non-breaking space here, as in text copied from a web page. Retype it as a space.'],
   [/^```/m, 'Remove the ``` lines of Markdown around it.'],
@@ -49,13 +53,13 @@ export function parseYamlFile(name: string, bytes: Uint8Array): YamlFile {
   }
   const text = decodeText(name, bytes);
   if (text.includes('\0')) throw notText(name);
-  // A lone carriage return ends a line in YAML, but not for the parser.
+  // A lone carriage return ends a line in YAML, but the parser does not take it so.
   const source = new SourceFile(name, text.replace(/\r(?!\n)/g, '\n'));
   try {
     return parse(source);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    // Nobody has read the structure yet, so secrets can be told only by their looks.
+    // The file's structure is not known, so its secrets can only be guessed from how its lines look.
     source.hideLikelySecrets();
     for (const { range } of error.diagnostics) {
       if (range && source.isHiddenLine(range.line)) delete range.source;
@@ -65,7 +69,7 @@ export function parseYamlFile(name: string, bytes: Uint8Array): YamlFile {
 }
 
 function parse(source: SourceFile): YamlFile {
-  // The package's own check for repeated keys is quadratic; NodeBuilder makes it instead.
+  // The package's own check for repeated keys takes quadratic time, so NodeBuilder checks for them instead.
   const options = { schema: 'core', resolveKnownTags: false, uniqueKeys: false, keepSourceTokens: true } as const;
   const documents = [...new Composer(options).compose(tokensOf(source), true, source.text.length)];
   const problems = new Problems();
@@ -106,7 +110,7 @@ function reportSyntax(file: SourceFile, error: YAMLError, problems: Problems): v
     .slice(start, start + CULPRIT_REACH)
     .split('\n', 2)
     .join('\n');
-  // The parser's message may quote the line.
+  // The parser's message may quote the line, so it is not shown if the line may hold a secret.
   const hidden = file.isHiddenLine(file.rangeAt(offset).line);
   const cause = hidden ? error.code.toLowerCase().replaceAll('_', ' ') : error.message.slice(0, 200);
   const remedy = CULPRITS.find(([pattern]) => pattern.test(lines))?.[1] ?? REMEDIES[error.code];

@@ -1,4 +1,4 @@
-// Changes a stack file: one value at a time, checked by reading the result, and written in one step.
+// Changes one value of a stack file at a time. Each change is checked by parsing the result, and is written atomically.
 
 import { openSync } from 'node:fs';
 import { dirname } from 'node:path';
@@ -11,7 +11,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import type { Address } from './keys.ts';
 import { sourceOf, spliceIn, spliceOut } from './splice.ts';
 import { parseStackFile, readStackBytes } from './stack-file.ts';
-import { changeAt, describePath, valueAt } from './trees.ts';
+import { changeAt, configAt, describePath } from './trees.ts';
 
 const LOCK_PATIENCE_MS = 5_000;
 const LOCK_POLL_MS = 25;
@@ -25,7 +25,7 @@ function readsAs(path: string, bytes: Buffer, project: string, expected: ConfigV
   }
 }
 
-/** The file with `value` at `address`, or without that member if `value` is undefined. */
+/** Gives the file with `value` at `address`, or without that member if `value` is undefined. */
 export function editedBytes(
   path: string,
   bytes: Buffer,
@@ -36,7 +36,7 @@ export function editedBytes(
   const file = parseStackFile(path, bytes, project);
   const before: ConfigValue = { kind: 'map', entries: file.config };
   const inConfig = [address.key, ...address.path];
-  if (!value && !valueAt(before, inConfig)) return bytes;
+  if (!value && !configAt(before, inConfig)) return bytes;
   const expected = changeAt(before, inConfig, value);
   const inFile = ['config', file.spellings.get(address.key) ?? address.key, ...address.path];
   const source = sourceOf(file.yaml);
@@ -48,7 +48,7 @@ export function editedBytes(
   );
 }
 
-/** Creating the draft is also the lock, so that commands run side by side do not lose each other's values. */
+/** The draft file is also the lock, so that commands which run side by side do not lose each other's values. */
 async function openDraft(draft: string): Promise<number> {
   for (const giveUpAtMs = Date.now() + LOCK_PATIENCE_MS; Date.now() < giveUpAtMs; await sleep(LOCK_POLL_MS)) {
     try {
@@ -60,7 +60,10 @@ async function openDraft(draft: string): Promise<number> {
   throw new UserError('Another command is changing the stack file', `If none is running, delete ${draft}.`);
 }
 
-/** Readers see the old file or the new one. A link is followed, and the file's mode is kept. */
+/**
+ * Replaces a file atomically, so that readers see the old file or the new one. A link is followed, and the file's mode
+ * is kept.
+ */
 export async function rewriteFile(path: string, change: (bytes: Buffer) => Buffer): Promise<void> {
   makeFolder(dirname(path));
   const target = targetOf(path);

@@ -1,23 +1,21 @@
-// Config keys, as people type them and as stack files hold them.
-import { fullConfigKey as fullKey } from '../../model/config.ts';
+// Parses config keys as people type them on the command line.
+import { fullConfigKey } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_CONFIG_DEPTH } from '../../model/limits.ts';
 import { type Path, parsePath } from '../../model/paths.ts';
-
-export { fullKey };
 
 export const KEY_RULE = 'Write it as name or namespace:name, with no other colon.';
 
 export interface Address {
   key: string;
-  /** Inside the key's value. */
+  /** The path inside the key's value. */
   path: Path;
 }
 
-/** Reads a command's KEY argument. With `--path` it may go on into the value: `db.hosts[0]`. */
+/** Reads a command's KEY argument. With `--path` the argument may go on into the value, as in `db.hosts[0]`. */
 export function parseAddress(text: string, project: string, asPath: boolean): Address {
   const [first, ...path] = asPath ? parsePath(text) : [text];
-  const key = typeof first === 'string' ? fullKey(first, project) : undefined;
+  const key = typeof first === 'string' ? fullConfigKey(first, project) : undefined;
   if (key === undefined) throw new UserError(`${JSON.stringify(text)} is not a config key`, KEY_RULE);
   if (asPath && /\[\*\]/.test(text.replace(/\["(?:[^"\\]|\\.)*"\]/g, ''))) {
     throw new UserError(`${JSON.stringify(text)} has a wildcard`, 'Name one item, as in hosts[0].');

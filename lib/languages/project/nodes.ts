@@ -1,4 +1,5 @@
-// A parsed file as its readers want it: aliases and merge keys resolved, and every scalar with its own text.
+// The tree of a parsed YAML file, in the form that our readers want: aliases and merge keys are resolved, and every
+// scalar keeps its own text.
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_DOCUMENT_DEPTH, MAX_EXPANDED_CHARACTERS, MAX_EXPANDED_VALUES } from '../../model/limits.ts';
@@ -6,7 +7,7 @@ import { errorAt, type Place, type Problems, rangeOf, type SourceFile } from './
 
 export interface ScalarNode extends Place {
   kind: 'scalar';
-  /** What YAML takes it for. A number is read from `text`, so that no digit is lost. */
+  /** The type that YAML gives the scalar. A number is later read from `text`, so that no digit is lost. */
   type: 'string' | 'number' | 'boolean' | 'null';
   text: string;
   end: number;
@@ -27,7 +28,7 @@ export type YamlNode = ScalarNode | ListNode | MapNode;
 
 export const isNull = (node: YamlNode): boolean => node.kind === 'scalar' && node.type === 'null';
 
-/** Its value has an anchor, as in `key: &name value`. */
+/** Whether the entry's value has an anchor, as in `key: &name value`. */
 export const isAnchored = ({ file, offset, value }: MapEntry): boolean =>
   /:\s*&/.test(file.text.slice(offset, value.offset));
 
@@ -55,7 +56,10 @@ interface Anchored {
   height: number;
 }
 
-/** An alias shares its anchor's node, and is charged for the copy that a reader will walk. */
+/**
+ * Builds our tree from the `yaml` package's. An alias shares its anchor's node, but counts against the limits as a full
+ * copy, because a reader will walk it as one.
+ */
 export class NodeBuilder {
   readonly #file: SourceFile;
   readonly #problems: Problems;
@@ -119,7 +123,7 @@ export class NodeBuilder {
           'Quote text that starts with { or [.',
         );
       } else if (isPlain && /^[\s\u200b]/.test(key.text)) {
-        // It looks like indentation and is not, so the key would land at the wrong level.
+        // The character looks like indentation and is not, so the key would land at the wrong level.
         this.#problems.error(
           key,
           'This line is indented with a non-breaking or invisible space',

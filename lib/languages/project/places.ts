@@ -26,7 +26,10 @@ export class SourceFile {
     for (let line = this.#lineAt(from), last = this.#lineAt(to); line <= last; line++) this.#hiddenLines.add(line);
   }
 
-  /** For a file that does not parse: hides whatever its indentation puts in or beside a secret. */
+  /**
+   * Hides every line whose indentation puts it in or beside a secret. This serves a file whose structure cannot be
+   * trusted.
+   */
   hideLikelySecrets(): void {
     const lines = this.text.split('\n');
     const indents = lines.map((line) => (line.trim() === '' ? Infinity : line.search(/\S/)));
@@ -77,13 +80,16 @@ export function errorAt(place: Place | undefined, summary: string, detail?: stri
 
 interface Problem {
   severity: 'error' | 'warning';
-  /** Undefined for what is wrong in the stack's config, whose file is not at hand. */
+  /** Undefined for a mistake in the stack's config, whose file is not at hand. */
   place: Place | undefined;
   summary: string;
   detail: string | undefined;
 }
 
-/** Collects what is wrong, so that it can all be reported at once. Excerpts are cut last, when all secrets are known. */
+/**
+ * Collects mistakes, so that they can all be reported at once. Excerpts of the source are cut only at the end, when all
+ * the lines that hold secrets are known.
+ */
 export class Problems {
   readonly #found = new Map<string, Problem>();
   failed = false;
@@ -100,7 +106,7 @@ export class Problems {
     for (const problem of other.#found.values()) this.#add(problem);
   }
 
-  /** In the order of the files, each only once. */
+  /** Gives each mistake once, in the order of the files. */
   diagnostics(): Diagnostic[] {
     return [...this.#found.values()]
       .sort(

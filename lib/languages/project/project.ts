@@ -1,5 +1,5 @@
-// The project file's own keys. They are read apart from the program, so that stack and config commands
-// work while the program is broken.
+// Finds the project file and reads its basic keys, such as `name` and `runtime`. They are read apart from the program,
+// so that stack and config commands work while the program is broken.
 import { posix } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';
 import { NAME_RULE, NameSchema } from '../../model/names.ts';
@@ -14,17 +14,20 @@ export interface Project {
   name: string;
   /** One of PROJECT_FILE_NAMES. A stack file has the same extension. */
   file: string;
-  /** The folder of the stack files, as written: from the project's root, which is `.`. */
+  /** The folder of the stack files, as written. It is relative to the project's root, which is `.`. */
   stackConfigDir: string;
   runtime: string;
-  /** Where the program is, as written. */
+  /** The path of the program, as written. */
   main?: string;
   description?: string;
-  /** `options.refresh: always`. */
+  /** Whether the project has `options.refresh: always`. */
   alwaysRefresh: boolean;
 }
 
-/** A command reads the project's keys and then its program, and parsing a big file is most of its work. */
+/**
+ * A command reads the project's keys and then its program. Parsing a big file is most of its work, so the last parse is
+ * kept.
+ */
 const lastParsed = new WeakMap<ProjectFiles, { file: string; bytes: Uint8Array; root: MapNode }>();
 
 export function loadProject(files: ProjectFiles): Project {
@@ -56,7 +59,10 @@ export function parseMapFile(name: string, bytes: Uint8Array): MapNode {
   throw new UserError([errorAt(root, `${name} must hold a map, not ${describeNode(root)}`, detail)]);
 }
 
-/** A path from the project's root, or undefined if it leads out of the project. The root itself is `.`. */
+/**
+ * Joins a path to a folder of the project. Gives undefined if the result leads out of the project, and `.` for the
+ * root.
+ */
 export function projectPath(folder: string, path: string): string | undefined {
   const slashed = path.replaceAll('\\', '/');
   if (/^(\/|[A-Za-z]:\/)/.test(slashed) || slashed.includes('\0')) return undefined;

@@ -4,14 +4,17 @@ import type { ConfigValue } from '../../model/config.ts';
 
 const INDENT = '  ';
 const WORDS = /^[A-Za-z_/][\w./@+-]*(?:[ :][\w./@+=-]+)*$/;
-/** JSON leaves these as they are, but YAML forbids them or takes them for line breaks. */
+/** JSON leaves these characters unescaped, but YAML forbids them or takes them for line breaks. */
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 export function quote(text: string): string {
   return JSON.stringify(text).replace(UNPRINTABLE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** YAML 1.1 is the wider test: Pulumi's parser takes `no` and `on` for booleans in places. */
+/**
+ * Quotes a text unless even YAML 1.1 reads it back as the same text. Pulumi's parser takes `no` and `on` for booleans
+ * in places.
+ */
 export function blockText(text: string): string {
   return WORDS.test(text) && parse(text, { version: '1.1', logLevel: 'silent' }) === text ? text : quote(text);
 }
@@ -30,7 +33,7 @@ export function isInline(value: ConfigValue): boolean {
 
 const indented = (lines: string[]): string[] => lines.map((line) => INDENT + line);
 
-/** The value in YAML's block style, as lines that start at column 0. */
+/** Writes the value in YAML's block style, as lines that start at column 0. */
 export function blockLines(value: ConfigValue): string[] {
   if (value.kind === 'plain') return [value.text];
   if (value.kind === 'string') return [blockText(value.text)];
@@ -45,7 +48,7 @@ export function blockLines(value: ConfigValue): string[] {
   );
 }
 
-/** The value as JSON, which is YAML's flow style too. */
+/** Writes the value as JSON, which is also YAML's flow style. */
 export function jsonLines(value: ConfigValue): string[] {
   if (value.kind === 'plain') return [value.text];
   if (value.kind === 'string') return [quote(value.text)];

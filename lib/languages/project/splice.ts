@@ -48,24 +48,24 @@ const lineEndingOf = (text: string): string => /\r?\n/.exec(text)?.[0] ?? '\n';
 const splice = (text: string, from: number, to: number, insert: string): string =>
   text.slice(0, from) + insert + text.slice(to);
 
-/** Where the line that holds the character before `at` ends, its line break included. */
+/** Gives the end of the line that holds the character before `at`, its line break included. */
 const afterLine = (text: string, at: number): number => text.indexOf('\n', at - 1) + 1 || text.length;
 
-/** The first line goes where the cursor is; the rest start at `column`. */
+/** Joins lines for insertion: the first continues the current line, and the others start at `column`. */
 const joinLines = (text: string, lines: string[], column: number): string =>
   lines.join(lineEndingOf(text) + ' '.repeat(column));
 
 const nodeOf = (member: Member): ParsedNode | null => (isPair(member) ? member.value : member);
 const isBlank = (node: ParsedNode | null): boolean => node === null || node.range[0] === node.range[1];
 
-/** Where a member's own text ends. A block collection's range would take in the comments that follow it. */
+/** Gives the end of a member's own text. The range of a block collection would include the comments that follow it. */
 function endOf(member: Member): number {
   if (isPair(member)) return endOf(member.value ?? member.key);
   const last = isCollection(member) && !member.flow ? member.items.at(-1) : undefined;
   return last ? endOf(last) : member.range[1];
 }
 
-/** Where a member begins: at its key, or in a block list at its dash. */
+/** Gives the start of a member: its key, or in a block list its dash. */
 function startOf(text: string, parent: Collection, index: number): number {
   const [previous, member] = [parent.items[index - 1], parent.items[index] as Member];
   if (isPair(member)) return member.key.range[0];
@@ -84,7 +84,7 @@ function findSlot(node: ParsedNode | null, segment: string | number | undefined)
   return member ? { parent: node, index, member } : undefined;
 }
 
-/** The slots along `path`, for as far as the file has them. */
+/** Gives the slots along `path`, for as far as the file has them. */
 function walk(root: ParsedNode | null, path: Path): Slot[] {
   const slot = path.length > 0 ? findSlot(root, path[0]) : undefined;
   return slot ? [slot, ...walk(nodeOf(slot.member), path.slice(1))] : [];
@@ -125,7 +125,7 @@ function insertLines(text: string, at: number, lines: string[], column: number):
   return splice(text, at, at, lead + ' '.repeat(column) + joinLines(text, lines, column) + ending);
 }
 
-/** `addition` is a map or list, whose members go after the last member of `parent`. */
+/** Adds the members of `addition`, which is a map or a list, after the last member of `parent`. */
 export function append(source: Source, parent: Collection, addition: ConfigValue): string {
   const { text } = source;
   const start = startOf(text, parent, parent.items.length - 1);
@@ -144,7 +144,7 @@ function replaceRoot({ text, root, json }: Source, value: ConfigValue): string {
   return insertLines(comments, comments.length, json ? jsonLines(value) : blockLines(value), 0);
 }
 
-/** The text with `value` at `path`. Maps and lists that are missing on the way are made. */
+/** Gives the text with `value` at `path`. Maps and lists that are missing on the way are made. */
 export function spliceIn(source: Source, path: Path, value: ConfigValue): string {
   const slots = walk(source.root, path);
   const deepest = slots.at(-1);
@@ -156,7 +156,7 @@ export function spliceIn(source: Source, path: Path, value: ConfigValue): string
   return deepest ? replace(source, deepest, addition) : replaceRoot(source, addition);
 }
 
-/** The text without the member at `path`. */
+/** Gives the text without the member at `path`. */
 export function spliceOut(source: Source, path: Path): string {
   const { text } = source;
   const slots = walk(source.root, path);

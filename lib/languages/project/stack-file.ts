@@ -1,17 +1,17 @@
-// Pulumi's stack file: where it is, and what it says.
+// Finds and parses a stack file, `Pulumi.STACK.yaml`.
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, extname, resolve } from 'node:path';
-import type { Config, ConfigValue } from '../../model/config.ts';
+import { type Config, type ConfigValue, fullConfigKey } from '../../model/config.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { MAX_CONFIG_DEPTH } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
-import { refuseCalls } from '../yaml/read-config.ts';
-import { nearest } from '../yaml/suggestions.ts';
+import { refuseCalls } from './config.ts';
 import { parseYamlFile, type YamlFile } from './documents.ts';
-import { fullKey, KEY_RULE } from './keys.ts';
+import { KEY_RULE } from './keys.ts';
 import { describeNode, hideNode, isAnchored, isNull, type MapEntry, type ScalarNode, type YamlNode } from './nodes.ts';
 import { Problems, rangeOf } from './places.ts';
 import type { Project } from './project.ts';
+import { nearest } from './suggestions.ts';
 
 const EXTENSIONS = ['.yaml', '.yml', '.json'];
 const KNOWN_KEYS = ['config', 'secretsprovider', 'encryptedkey', 'encryptionsalt', 'environment'];
@@ -20,7 +20,7 @@ export interface StackFileTarget {
   root: string;
   project: Project;
   stack: StackName;
-  /** `--config-file`. */
+  /** The value of `--config-file`. */
   configFile?: string;
 }
 
@@ -30,11 +30,14 @@ export interface StackFile {
   config: Config;
   /** From each key of `config` to the way the file spells it. */
   spellings: Map<string, string>;
-  /** Present if its secrets are encrypted with a passphrase. */
+  /** Present if the file's secrets are encrypted with a passphrase. */
   salt?: string;
 }
 
-/** The files that are there, the one with the project file's extension first; or else the one to make. */
+/**
+ * Gives the stack files that exist, the one with the project file's extension first. If none exists, gives the one to
+ * make.
+ */
 export function stackFilePaths({ root, project, stack }: StackFileTarget): [string, ...string[]] {
   const stem = resolve(root, project.stackConfigDir.replaceAll('\\', '/'), `Pulumi.${stack.stack}`);
   const preferred = stem + extname(project.file);
@@ -44,7 +47,7 @@ export function stackFilePaths({ root, project, stack }: StackFileTarget): [stri
   return [first, ...others];
 }
 
-/** A file that is not there is empty. */
+/** A file that does not exist reads as empty. */
 export function readStackBytes(path: string): Buffer {
   try {
     return readFileSync(path);
@@ -54,7 +57,10 @@ export function readStackBytes(path: string): Buffer {
   }
 }
 
-/** YAML takes `secure:TEXT` on a line of its own for text, which would deploy the ciphertext as the value. */
+/**
+ * Without a plain space after the colon, YAML reads `secure:TEXT` as one text, and the ciphertext would be deployed as
+ * the value.
+ */
 function checkSpaceAfterColon(node: ScalarNode, problems: Problems): void {
   const { text } = node.file;
   if (!/^(secure:|[\w.-]+:\u00a0)/.test(node.text)) return;
@@ -73,7 +79,7 @@ export function configValueOf(node: YamlNode, problems: Problems, depth = 0): Co
   if (node.kind === 'list') return { kind: 'list', items: node.items.map(convert) };
   const secure = node.entries.size === 1 ? node.entries.get('secure')?.value : undefined;
   if (secure?.kind === 'scalar' && secure.type === 'string') {
-    // People do type a secret in clear here.
+    // The line is hidden from messages, because people sometimes type a secret here in clear.
     hideNode(secure);
     return { kind: 'secure', ciphertext: secure.text };
   }
@@ -104,7 +110,7 @@ function readConfig(
   const entries = new Map<string, MapEntry>();
   for (const entry of entriesOf(node, 'config', problems).values()) {
     refuseCalls(entry.value, problems);
-    const key = fullKey(entry.key, project);
+    const key = fullConfigKey(entry.key, project);
     const first = key === undefined ? undefined : entries.get(key);
     if (key === undefined) problems.error(entry, `${JSON.stringify(entry.key)} is not a config key`, KEY_RULE);
     else if (first)
@@ -162,7 +168,7 @@ function checkTopLevel(top: Map<string, MapEntry>, problems: Problems): void {
         'Remove `environment`, and set its values with `updraft config set` or `updraft env set`.',
       );
     } else if (!KNOWN_KEYS.includes(key) && !key.startsWith('x-') && (key.includes(':') || !isAnchored(entry))) {
-      // Ignoring it would deploy a default in place of the value that was meant.
+      // If the key were ignored, a default would be deployed in place of the value that was meant.
       hideNode(value);
       const near = nearest(key, KNOWN_KEYS);
       const detail = near
@@ -173,7 +179,7 @@ function checkTopLevel(top: Map<string, MapEntry>, problems: Problems): void {
   }
 }
 
-/** Throws a UserError with all that is wrong with it. */
+/** Throws a UserError that lists all that is wrong with the file. */
 export function parseStackFile(path: string, bytes: Uint8Array, project: string): StackFile {
   const name = basename(path);
   const yaml = parseYamlFile(name, bytes);

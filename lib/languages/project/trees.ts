@@ -1,4 +1,4 @@
-// Reading and changing config values as data.
+// Reads and changes the tree of a config value, as data.
 import { type ConfigValue, isNullText } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
@@ -9,10 +9,10 @@ function childOf(value: ConfigValue | undefined, segment: string | number): Conf
   return value?.kind === 'map' ? own(value.entries, segment) : undefined;
 }
 
-export const valueAt = (value: ConfigValue | undefined, path: Path): ConfigValue | undefined =>
+export const configAt = (value: ConfigValue | undefined, path: Path): ConfigValue | undefined =>
   path.reduce(childOf, value);
 
-/** `value` inside a new map or list for each segment of `path`. */
+/** Wraps `value` in a new map or list for each segment of `path`. */
 export function nest(path: Path, value: ConfigValue): ConfigValue {
   return path.reduceRight<ConfigValue>(
     (inner, segment) =>
@@ -23,7 +23,7 @@ export function nest(path: Path, value: ConfigValue): ConfigValue {
 
 export const isNull = (value: ConfigValue): boolean => value.kind === 'plain' && isNullText(value.text);
 
-/** A path that starts with a config key, as `--path` takes it. */
+/** Writes a path that starts with a config key, in the form that `--path` takes. */
 export function describePath([key, ...inside]: Path): string {
   const rest = formatPath(inside);
   return rest === '' || rest.startsWith('[') ? `${key}${rest}` : `${key}.${rest}`;
@@ -31,7 +31,7 @@ export function describePath([key, ...inside]: Path): string {
 
 const KINDS = { string: 'text', plain: 'a single value', secure: 'a secret', list: 'a list', map: 'a map' };
 
-/** A copy of `tree` with `value` at `path`, or with that member gone if `value` is undefined. */
+/** Gives a copy of `tree` with `value` at `path`, or without that member if `value` is undefined. */
 export function changeAt(
   tree: ConfigValue | undefined,
   path: Path,
@@ -62,8 +62,8 @@ export function changeAt(
 
 export function ciphertextsIn(value: ConfigValue): string[] {
   if (value.kind === 'secure') return [value.ciphertext];
-  const children = value.kind === 'list' ? value.items : value.kind === 'map' ? Object.values(value.entries) : [];
-  return children.flatMap(ciphertextsIn);
+  if (value.kind === 'list') return value.items.flatMap(ciphertextsIn);
+  return value.kind === 'map' ? Object.values(value.entries).flatMap(ciphertextsIn) : [];
 }
 
 export function mapSecrets(value: ConfigValue, change: (ciphertext: string) => ConfigValue): ConfigValue {

@@ -1,11 +1,11 @@
-// The URNs that a resource had before: those it names, and those that follow from its parent's.
+// Works out the URNs that a resource had before: those that it names, and those that follow from its parent's aliases.
 import { makeUrn, parseUrn, type Urn, UrnSchema } from '../../model/names.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { own } from '../../model/values.ts';
-import { type Datum, describe, isDatumMap, isNothing, Later, Marks, Resource, scalarText } from './data.ts';
+import { type Datum, describe, isDatumMap, isNothing, Marks, Resource, Unknown } from './data.ts';
 import type { Expression } from './declarations.ts';
-import type { Evaluation } from './evaluation.ts';
-import { settled } from './options.ts';
+import { type Evaluation, settledValue } from './evaluation.ts';
+import { scalarText } from './scalars.ts';
 import { BOOLEAN, objectOf, STRING } from './shapes.ts';
 import { readTypeName } from './tokens.ts';
 
@@ -41,7 +41,10 @@ export function aliasesOf(evaluation: Evaluation, resource: Resource): Urn[] | u
   return undefined;
 }
 
-/** As in Pulumi, a child whose name starts with its parent's was renamed along with it. */
+/**
+ * Gives the URN that a child had under its parent's old URN. As in Pulumi, a child whose name starts with its parent's
+ * name is taken to have been renamed along with the parent.
+ */
 export function aliasUnder(parentAlias: Urn, parentName: string, child: Urn): Urn {
   const [old, { type, name }] = [parseUrn(parentAlias), parseUrn(child)];
   return makeUrn(old, type, name.startsWith(parentName) ? old.name + name.slice(parentName.length) : name, parentAlias);
@@ -49,7 +52,7 @@ export function aliasUnder(parentAlias: Urn, parentName: string, child: Urn): Ur
 
 function urnOf(evaluation: Evaluation, resource: Resource, alias: Alias): Urn {
   if (alias.urn !== undefined) return alias.urn;
-  const { stack, project } = { ...evaluation.setting.stack, ...alias };
+  const { stack, project } = { ...evaluation.context.stack, ...alias };
   const type =
     alias.type === undefined
       ? resource.schema.token
@@ -62,7 +65,7 @@ function writtenAliases(evaluation: Evaluation, from: Expression): Alias[] {
   if (from.kind === 'list')
     return from.items.flatMap((item) => readAlias(evaluation, evaluation.evaluate(item), item) ?? []);
   const list = new Marks().open(evaluation.evaluate(from));
-  if (Array.isArray(list) || list instanceof Later)
+  if (Array.isArray(list) || list instanceof Unknown)
     return [list].flat().flatMap((item) => readAlias(evaluation, item, from) ?? []);
   if (!isNothing(list))
     evaluation.fail(from.at, `aliases must be a list, not ${describe(list)}`, 'Add "- " before it.');
@@ -72,16 +75,11 @@ function writtenAliases(evaluation: Evaluation, from: Expression): Alias[] {
 function readAlias(evaluation: Evaluation, datum: Datum, from: Expression): Alias | undefined {
   const marks = new Marks();
   const opened = marks.open(datum);
-  let fields = scalarText(opened) === undefined && !(opened instanceof Later) ? opened : { urn: opened };
+  let fields = scalarText(opened) === undefined && !(opened instanceof Unknown) ? opened : { urn: opened };
   const parent = isDatumMap(fields) ? new Marks().open(own<Datum>(fields, 'parent') ?? null) : null;
-  if (parent instanceof Resource && isDatumMap(fields)) fields = { ...fields, parent: parent.urn ?? new Later(STRING) };
-  const alias = settled<Alias>(
-    evaluation,
-    { kind: 'literal', at: from.at, value: marks.on(fields) },
-    ALIAS,
-    'An alias',
-    new Marks(),
-  );
+  if (parent instanceof Resource && isDatumMap(fields))
+    fields = { ...fields, parent: parent.urn ?? new Unknown(STRING) };
+  const alias = settledValue<Alias>(evaluation, { datum: marks.on(fields), at: from.at }, ALIAS, 'An alias');
   if ([alias?.urn, alias?.parent].some((urn) => urn !== undefined && !UrnSchema.safeParse(urn).success)) {
     evaluation.fail(from.at, 'An alias, or its parent, must be a whole URN', 'For a rename, write `- name: OLD_NAME`.');
     return undefined;

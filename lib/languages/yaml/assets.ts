@@ -1,4 +1,4 @@
-// The functions that read the project's files, or make assets and archives.
+// The `fn::` functions that read the project's files, or make assets and archives.
 import { createHash } from 'node:crypto';
 import { decodeText } from '../../encoding/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
@@ -7,10 +7,10 @@ import type { ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { ARCHIVE_TAG, type Archive, ASSET_TAG, type Asset, SIGNATURE, type Value } from '../../model/values.ts';
 import { projectPath } from '../project/project.ts';
-import { Later, RootedPath } from './data.ts';
+import { quote } from '../project/suggestions.ts';
+import { RootedPath, Unknown } from './data.ts';
 import { STRING } from './shapes.ts';
 import { type Builtin, strict } from './signatures.ts';
-import { quote } from './suggestions.ts';
 
 const ASSET: Shape = { kind: 'asset' };
 const ARCHIVE: Shape = { kind: 'archive' };
@@ -38,7 +38,7 @@ export const ASSET_FUNCTIONS: Record<string, Builtin> = {
 const hashed = (files: ProjectFiles, asset: Asset | Archive): Value => ({ ...asset, hash: files.hash(asset) });
 
 function making<Argument>(takes: Shape, gives: Shape, make: (argument: Argument) => Asset | Archive): Builtin {
-  return strict<Argument>(takes, gives, (argument, { evaluation }) => hashed(evaluation.setting.files, make(argument)));
+  return strict<Argument>(takes, gives, (argument, { evaluation }) => hashed(evaluation.context.files, make(argument)));
 }
 
 function read(files: ProjectFiles, path: string, limit = MAX_EXPANDED_CHARACTERS): Uint8Array {
@@ -49,11 +49,14 @@ function read(files: ProjectFiles, path: string, limit = MAX_EXPANDED_CHARACTERS
   throw new UserError(`${quote(path)} is larger than the limit of ${limit} bytes`, 'Pass it as a fn::fileAsset.');
 }
 
-/** A file is read once for the check and the run, however many resources use it. */
+/**
+ * Makes a function of a file's path. Its result is cached, so a file is read once for the check and the run, however
+ * many resources use it.
+ */
 function ofFile(form: string, gives: Shape, compute: (files: ProjectFiles, path: string) => Value): Builtin {
   return strict<string>(STRING, gives, (written, { evaluation, secret, datum }) => {
-    if (evaluation.dormant) return new Later(gives);
-    const { files, template, fileResults } = evaluation.setting;
+    if (evaluation.switchedOff) return new Unknown(gives);
+    const { files, template, fileResults } = evaluation.context;
     try {
       const path = projectPath(datum instanceof RootedPath ? '.' : template.folder, written);
       const remedy =

@@ -1,30 +1,26 @@
-// `dependsOn`, when many resources depend on the same many. Each would have to list them all, so a barrier lists
-// them once, and the others depend on that.
-
+// Reads `dependsOn`. When many resources depend on the same many others, listing them all in each would take quadratic
+// space. So one made-up resource, a barrier, lists them once, and the many depend on the barrier.
 import type { Goal } from '../../model/goal.ts';
 import { BARRIER_TYPE, makeUrn, type Urn } from '../../model/names.ts';
-import { Marks, type Resource } from './data.ts';
+import { Marks } from './data.ts';
 import type { Expression, Reference, Template } from './declarations.ts';
-import type { Evaluation } from './evaluation.ts';
+import type { Evaluation, SharedDependencies } from './evaluation.ts';
 import { resourceList } from './relations.ts';
 
-/** With fewer on either side, the lists are at most this many times as long as the program has resources. */
+/**
+ * A barrier is used only with at least this many resources on both sides. With fewer on either side, the plain lists
+ * hold at most this many entries for each resource of the program.
+ */
 const MANY = 32;
 
-/** What one reference names, worked out once for all its users. */
-export interface Named {
-  resources: Resource[];
-  groups: Set<Resource>;
-  /** Set when the first user outside its groups comes. It is null if the resources are few. */
-  barrier?: Goal | null;
+function itemsOf(from: Expression | undefined): Expression[] {
+  if (!from) return [];
+  return from.kind === 'list' ? from.items.flatMap(itemsOf) : [from];
 }
-
-const itemsOf = (from: Expression | undefined): Expression[] =>
-  from?.kind === 'list' ? from.items.flatMap(itemsOf) : from ? [from] : [];
 
 const userCounts = new WeakMap<Template, Map<string, number>>();
 
-/** How many declarations have each reference in their `dependsOn`. */
+/** Counts, for each reference, the declarations that have it in their `dependsOn`. */
 function usersIn(template: Template): Map<string, number> {
   const known = userCounts.get(template);
   if (known) return known;
@@ -37,7 +33,7 @@ function usersIn(template: Template): Map<string, number> {
   return counts;
 }
 
-function namedBy(evaluation: Evaluation, from: Reference): Named {
+function namedBy(evaluation: Evaluation, from: Reference): SharedDependencies {
   const known = evaluation.world.named.get(from.written);
   if (known) return known;
   const marks = new Marks();
@@ -47,27 +43,27 @@ function namedBy(evaluation: Evaluation, from: Reference): Named {
   return named;
 }
 
-function barrierOf(evaluation: Evaluation, from: Reference, named: Named): Goal | null {
+function barrierOf(evaluation: Evaluation, from: Reference, named: SharedDependencies): Goal | null {
   const dependencies = [...evaluation.withDescendants(named.resources)].flatMap(({ urn }) => urn ?? []).sort();
   if (dependencies.length < MANY) return null;
-  const urn = makeUrn(evaluation.setting.stack, BARRIER_TYPE, from.written.slice(2, -1));
+  const urn = makeUrn(evaluation.context.stack, BARRIER_TYPE, from.written.slice(2, -1));
   return { urn, type: BARRIER_TYPE, custom: false, inputs: {}, dependencies, propertyDependencies: {}, options: {} };
 }
 
-/** Reads the `dependsOn` of a declaration's resources, of which there are `count`. */
+/** Reads the `dependsOn` of the resources of one declaration. `count` is how many resources the declaration has. */
 export class DependsOn {
   readonly #evaluation: Evaluation;
-  readonly #awaited = new Set<Named>();
+  readonly #awaited = new Set<SharedDependencies>();
   count = 1;
 
   constructor(evaluation: Evaluation) {
     this.#evaluation = evaluation;
   }
 
-  /** Adds the resources that it names to `marks`, and gives the barriers that stand for the rest. */
+  /** Adds the resources that `from` names to `marks`, except those that a barrier stands for. Returns the barriers. */
   read(from: Expression | undefined, marks: Marks): Urn[] {
     const evaluation = this.#evaluation;
-    // A look ahead wants only the inputs and the options.
+    // A lookahead wants only the inputs and the options.
     if (evaluation.world.phase === 'foresee') return [];
     return itemsOf(from).flatMap((item) => {
       const barriers = item.kind === 'reference' && this.#isShared(item) ? this.#barriersFor(item) : undefined;
@@ -78,11 +74,11 @@ export class DependsOn {
   }
 
   #isShared({ root, written }: Reference): boolean {
-    const { dormant, setting } = this.#evaluation;
-    return !dormant && root !== 'each' && Math.max(this.count, usersIn(setting.template).get(written) ?? 0) >= MANY;
+    const { switchedOff, context } = this.#evaluation;
+    return !switchedOff && root !== 'each' && Math.max(this.count, usersIn(context.template).get(written) ?? 0) >= MANY;
   }
 
-  /** Undefined if the resource is to list them itself. */
+  /** Gives undefined if no barrier serves, and the resource must list its dependencies itself. */
   #barriersFor(from: Reference): Urn[] | undefined {
     const evaluation = this.#evaluation;
     const { world, self } = evaluation;

@@ -1,4 +1,5 @@
-// Turns the evaluator's values into the model's, as the shape that takes them wants, and reports what does not fit.
+// Converts the evaluator's values into the model's, to fit the shape that their consumer wants, and reports what does
+// not fit.
 import { formatPath, type Path } from '../../model/paths.ts';
 import type { Properties, Shape } from '../../model/schemas.ts';
 import {
@@ -15,22 +16,11 @@ import {
   UNKNOWN,
   type Value,
 } from '../../model/values.ts';
-import { structureFromText } from './config.ts';
-import {
-  type Datum,
-  type DatumMap,
-  describe,
-  isDatumMap,
-  isNothing,
-  Later,
-  Marks,
-  Resource,
-  Spelled,
-  scalarText,
-} from './data.ts';
-import { booleanFromText, isWhole } from './scalars.ts';
+import { nearest, quote, suggest } from '../project/suggestions.ts';
+import { structureFromText } from './config-values.ts';
+import { type Datum, type DatumMap, describe, isDatumMap, isNothing, Marks, Resource, Unknown } from './data.ts';
+import { booleanFromText, isWhole, scalarText, UntypedScalar } from './scalars.ts';
 import { ANY, type Definitions, describeShape, fits, resolve, STRING } from './shapes.ts';
-import { nearest, quote, suggest } from './suggestions.ts';
 
 export interface Mismatch {
   path: Path;
@@ -40,18 +30,18 @@ export interface Mismatch {
   extra?: string;
 }
 
-export interface Taker {
+export interface Consumer {
   /** What the whole value is called in messages. */
   subject: string;
   definitions?: Definitions;
-  /** It knows no references to resources, and is given their ids. */
+  /** Whether the consumer knows no references to resources, and so is given their ids. */
   idsOnly?: boolean;
   idOf(resource: Resource): Datum;
 }
 
 interface Position {
   path: Path;
-  /** Inside a secret, even keys stay out of messages. */
+  /** Whether the position is inside a secret, where even keys must stay out of messages. */
   hidden: boolean;
 }
 
@@ -61,15 +51,15 @@ export class Conformer {
   readonly mismatches: Mismatch[] = [];
   /** The resources that went into each top-level property. */
   readonly sources = new Map<Path[number] | undefined, Set<Resource>>();
-  /** Where the schema calls for a secret. */
+  /** The paths at which the schema calls for a secret. */
   readonly secretPaths: Path[] = [];
-  readonly #taker: Taker;
+  readonly #consumer: Consumer;
 
-  constructor(taker: Taker) {
-    this.#taker = taker;
+  constructor(consumer: Consumer) {
+    this.#consumer = consumer;
   }
 
-  /** What does not fit is noted, and passed on as it is. */
+  /** A value that does not fit is noted in `mismatches`, and passed on as it is. */
   take(datum: Datum, shape: Shape, position: Position = { path: [], hidden: false }): Value {
     const marks = new Marks();
     const opened = marks.open(datum);
@@ -78,10 +68,10 @@ export class Conformer {
       this.sources.set(position.path[0], (this.sources.get(position.path[0]) ?? new Set()).add(source));
     }
     const inner = marks.secret ? { ...position, hidden: true } : position;
-    const wanted = resolve(shape, this.#taker.definitions);
+    const wanted = resolve(shape, this.#consumer.definitions);
     let value = this.#fit(opened, wanted, inner);
     if (value === undefined) {
-      const summary = `must be ${describeShape(wanted, this.#taker.definitions)}, not ${describe(opened)}`;
+      const summary = `must be ${describeShape(wanted, this.#consumer.definitions)}, not ${describe(opened)}`;
       this.#note(inner, summary, hintFor(opened, wanted));
       value = this.#any(opened, inner);
     }
@@ -89,15 +79,15 @@ export class Conformer {
   }
 
   #note({ path }: Position, fault: string, detail?: string, more: Partial<Mismatch> = {}): void {
-    const { subject } = this.#taker;
+    const { subject } = this.#consumer;
     const what = path.length > 0 ? `${formatPath(path)} of ${subject.replace(/^The /, 'the ')}` : subject;
     this.mismatches.push({ path, summary: `${what} ${fault}`, detail, ...more });
   }
 
   #fit(datum: Datum, shape: Shape, position: Position): Value | undefined {
     if (isNothing(datum)) return null;
-    if (datum instanceof Later)
-      return fits(datum, { shape, definitions: this.#taker.definitions }) ? UNKNOWN : undefined;
+    if (datum instanceof Unknown)
+      return fits(datum, { shape, definitions: this.#consumer.definitions }) ? UNKNOWN : undefined;
     switch (shape.kind) {
       case 'string':
         return this.#string(datum, shape, position);
@@ -105,7 +95,8 @@ export class Conformer {
       case 'integer':
         return this.#number(datum, shape, position);
       case 'boolean':
-        return datum instanceof Spelled ? booleanFromText(datum.text) : typeof datum === 'boolean' ? datum : undefined;
+        if (datum instanceof UntypedScalar) return booleanFromText(datum.text);
+        return typeof datum === 'boolean' ? datum : undefined;
       case 'asset':
       case 'archive':
         return isArchive(datum) || (shape.kind === 'asset' && isAsset(datum)) ? datum : undefined;
@@ -114,15 +105,19 @@ export class Conformer {
       case 'list':
       case 'map':
       case 'object':
-        return this.#structure((datum instanceof Spelled && structureFromText(datum.text)) || datum, shape, position);
+        return this.#structure(
+          (datum instanceof UntypedScalar && structureFromText(datum.text)) || datum,
+          shape,
+          position,
+        );
       default:
         return this.#any(datum, position);
     }
   }
 
   #any(datum: Datum, position: Position): Value {
-    if (datum instanceof Later) return UNKNOWN;
-    if (datum instanceof Spelled) return datum.value;
+    if (datum instanceof Unknown) return UNKNOWN;
+    if (datum instanceof UntypedScalar) return datum.value;
     if (datum instanceof Resource) return this.#reference(datum, position);
     if (Array.isArray(datum)) return datum.map((item, index) => this.take(item, ANY, into(position, index)));
     if (isDatumMap(datum)) return mapValues(datum, (item, key) => this.take(item, ANY, into(position, key)));
@@ -130,8 +125,8 @@ export class Conformer {
   }
 
   #reference(resource: Resource, position: Position): Value {
-    const id = this.take(this.#taker.idOf(resource), STRING, position);
-    if (this.#taker.idsOnly || resource.urn === undefined) return id;
+    const id = this.take(this.#consumer.idOf(resource), STRING, position);
+    if (this.#consumer.idsOnly || resource.urn === undefined) return id;
     if (!resource.isComponent && typeof id !== 'string' && !isSecret(id)) return UNKNOWN;
     return {
       [SIGNATURE]: REFERENCE_TAG,
@@ -141,7 +136,7 @@ export class Conformer {
   }
 
   #string(datum: Datum, shape: ShapeOf<'string' | 'number' | 'integer'>, position: Position): Value | undefined {
-    if (datum instanceof Resource) return this.take(this.#taker.idOf(datum), STRING, position);
+    if (datum instanceof Resource) return this.take(this.#consumer.idOf(datum), STRING, position);
     if (isReference(datum)) return datum.id ?? datum.urn;
     if (isAsset(datum) || isArchive(datum)) return shape.takesAssets ? datum : undefined;
     const text = scalarText(datum);
@@ -150,7 +145,7 @@ export class Conformer {
   }
 
   #number(datum: Datum, shape: ShapeOf<'string' | 'number' | 'integer'>, position: Position): Value | undefined {
-    const number = datum instanceof Spelled ? datum.number : datum;
+    const number = datum instanceof UntypedScalar ? datum.number : datum;
     if (typeof number !== 'number' && !isBigNumber(number)) return undefined;
     if (shape.kind === 'integer' && !isWhole(number)) this.#note(position, 'must be a whole number');
     else this.#checkAllowed(scalarText(number) ?? '', shape.allowed, position);
@@ -164,9 +159,9 @@ export class Conformer {
     else this.#note(position, `cannot be ${quote(text)}`, suggest(text, names, 'allowed values'));
   }
 
-  /** The first option that fits, those that need no conversion first. */
+  /** Takes the first option that fits. Options that need no conversion are tried first. */
   #union(datum: Datum, options: Shape[], position: Position): Value | undefined {
-    const { definitions } = this.#taker;
+    const { definitions } = this.#consumer;
     const kind = describe(datum).replace('a number', 'a numb|an integer').replace('an object', 'an object|a map');
     const isOwn = (shape: Shape): number => Number(new RegExp(`^(${kind})`).test(describeShape(shape, definitions)));
     const before = this.mismatches.length;
@@ -190,7 +185,7 @@ export class Conformer {
     return mapValues(datum, (item, key) => this.take(item, shape.item, into(position, key)));
   }
 
-  /** A null property is one that is not set. */
+  /** A null property counts as not set. */
   #object(given: DatumMap, properties: Properties, position: Position): Value {
     const taken = new Map<string, Value>();
     const meant = new Set<string | undefined>();
@@ -208,7 +203,7 @@ export class Conformer {
       if (taken.has(name) || meant.has(name)) continue;
       if (constant !== undefined) taken.set(name, constant);
       else {
-        const detail = `Add it, as ${describeShape(shape, this.#taker.definitions)}.`;
+        const detail = `Add it, as ${describeShape(shape, this.#consumer.definitions)}.`;
         const isNull = Object.hasOwn(given, name);
         this.#note(position, `is missing the required property ${quote(name)}`, isNull ? 'Its value is null.' : detail);
       }
@@ -238,7 +233,7 @@ const into = ({ path, hidden }: Position, step: string | number): Position => ({
 
 const notable = new WeakMap<Properties, string[]>();
 
-/** The few of a type's properties that matter when they are left out. */
+/** Gives the few properties that matter when they are left out: the required ones, and those with a constant value. */
 function notableNames(properties: Properties): string[] {
   const names =
     notable.get(properties) ??
@@ -258,6 +253,6 @@ function hintFor(datum: Datum, wanted: Shape): string | undefined {
   if (wanted.kind === 'string')
     return /list|map|object/.test(given) ? 'fn::toJSON or fn::join makes a string of it.' : undefined;
   if (given === 'a resource') return 'Name one of its outputs.';
-  if (given !== 'a string' || datum instanceof Later) return undefined;
+  if (given !== 'a string' || datum instanceof Unknown) return undefined;
   return wanted.kind === 'boolean' ? 'Write true or false, without quotes.' : 'Write a number, without quotes.';
 }

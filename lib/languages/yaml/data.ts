@@ -1,9 +1,9 @@
-// Values as the evaluator holds them: the model's, and a few kinds more that never leave it.
+// Values as the evaluator holds them. A `Datum` is one of the model's values, or one of a few more kinds that never
+// leave the evaluator.
 import type { Urn } from '../../model/names.ts';
 import type { ResourceOptions } from '../../model/options.ts';
 import type { Shape, TypeSchema } from '../../model/schemas.ts';
 import {
-  type BigNumber,
   isArchive,
   isAsset,
   isBigNumber,
@@ -13,23 +13,20 @@ import {
   isUnknown,
   type Value,
 } from '../../model/values.ts';
-import type { ScalarNode } from '../project/nodes.ts';
 import type { ResourceDeclaration } from './declarations.ts';
-import { booleanFromText, numberFromText, numberToText } from './scalars.ts';
+import { Internal, UntypedScalar } from './scalars.ts';
 import { ANY, type Definitions, describeShape, resolve } from './shapes.ts';
 import { GROUP_TYPE } from './tokens.ts';
 
-export type Datum = Value | Marked | Later | Spelled | Resource | Absent | Datum[] | DatumMap;
+export type Datum = Value | Marked | Unknown | UntypedScalar | Resource | Absent | Datum[] | DatumMap;
 export type DatumMap = { [key: string]: Datum };
 
-abstract class Internal {
-  declare private readonly brand: never;
-}
-
-/** What follows a value into everything made from it. */
+/**
+ * Marks follow a value into everything that is made from it: whether it is secret, and which resources it came from.
+ */
 export class Marks {
   secret = false;
-  /** The resources whose outputs went into it. */
+  /** The resources whose outputs went into the value. */
   readonly sources = new Set<Resource>();
 
   add(other: Marks): void {
@@ -37,7 +34,9 @@ export class Marks {
     for (const source of other.sources) this.sources.add(source);
   }
 
-  /** Takes the marks off the outside of a value, and keeps them. */
+  /**
+   * Takes the marks off the outside of a value, adds them to these, and returns the bare value, which is then "opened".
+   */
   open(datum: Datum): Datum {
     let inner = datum;
     while (inner instanceof Marked || isSecret(inner)) {
@@ -45,10 +44,10 @@ export class Marks {
       else this.secret = true;
       inner = inner.value;
     }
-    return isUnknown(inner) ? new Later() : inner;
+    return isUnknown(inner) ? new Unknown() : inner;
   }
 
-  /** These marks must not be used again afterwards. */
+  /** Puts these marks on a value. The value shares them, so they must not be used again afterwards. */
   on(datum: Datum): Datum {
     const value = datum instanceof Marked ? this.open(datum) : datum;
     return this.secret || this.sources.size > 0 ? new Marked(value, this) : value;
@@ -72,11 +71,11 @@ export function asSecret(datum: Datum): Datum {
   return marks.on(datum);
 }
 
-/** Not known yet. Its shape is what lets the type checker be the evaluator itself, run ahead of any answer. */
-export class Later extends Internal {
+/** A value that is not known yet. It has a shape, which lets the evaluator serve as the type checker too. */
+export class Unknown extends Internal {
   readonly shape: Shape;
   readonly definitions: Definitions;
-  /** For a `forEach` whose keys are not known yet: what each of its resources is like. */
+  /** For a `forEach` whose keys are not known yet, this resource stands for each of its resources. */
   readonly item: Resource | undefined;
 
   constructor(shape = ANY, definitions?: Definitions, item?: Resource) {
@@ -87,23 +86,8 @@ export class Later extends Internal {
   }
 }
 
-/** A scalar whose type is up to whoever takes it: `0.50` is that text to a string, and a half to a number. */
-export class Spelled extends Internal {
-  readonly text: string;
-  /** What it is where any type will do. */
-  readonly value: string | number | boolean | BigNumber;
-  readonly number: number | BigNumber | undefined;
-
-  constructor(text: string, value: Spelled['value'] = text, number = numberFromText(text)) {
-    super();
-    this.text = text;
-    this.value = value;
-    this.number = number;
-  }
-}
-
 /** A path that starts at the project's root and not at the program's folder, as `${pulumi.cwd}/x` does. */
-export class RootedPath extends Spelled {}
+export class RootedPath extends UntypedScalar {}
 
 /** A resource that `when` has switched off, or any of its outputs. It counts as null. */
 export class Absent extends Internal {
@@ -119,12 +103,15 @@ export class Absent extends Internal {
 export class Resource extends Internal {
   readonly declaration: ResourceDeclaration;
   readonly schema: TypeSchema;
-  /** Both are undefined while the name is not known. */
+  /** The name and the URN are undefined while the name is not known. */
   name: string | undefined;
   urn: Urn | undefined;
   parent: Resource | undefined;
   options: ResourceOptions = {};
-  /** What its children inherit, by package. Those `chosen` by a `providers` option win over a default provider. */
+  /**
+   * The providers that the resource's children inherit, by package. One that was `chosen` in a `providers` option wins
+   * over a default provider.
+   */
   providers: ReadonlyMap<string, { provider: Resource; chosen: boolean }> = new Map();
 
   constructor(declaration: ResourceDeclaration, schema: TypeSchema) {
@@ -137,7 +124,7 @@ export class Resource extends Internal {
     return this.schema.token === GROUP_TYPE;
   }
 
-  /** A group, or a plugin's component: neither has an id. */
+  /** Whether this is a group or a plugin's component. Neither has an id. */
   get isComponent(): boolean {
     return this.isGroup || this.schema.component === true;
   }
@@ -153,26 +140,10 @@ export class Resource extends Internal {
 export const isDatumMap = (datum: Datum): datum is DatumMap => !(datum instanceof Internal) && isMap(datum);
 export const isNothing = (datum: Datum): datum is null | Absent => datum === null || datum instanceof Absent;
 
-export function scalarDatum({ type, text }: Pick<ScalarNode, 'type' | 'text'>): Datum {
-  if (type === 'string' || type === 'null') return type === 'null' ? null : text;
-  // Pulumi reads 0644 as octal. Where no number is called for, the zeros are more likely an id's.
-  if (/^[-+]?0\d+$/.test(text))
-    return new Spelled(text, text, numberFromText(text.replace(/^([-+]?)0(?=[0-7]+$)/, '$10o')));
-  const value = booleanFromText(text) ?? numberFromText(text);
-  return value !== undefined && scalarText(value) === text ? value : new Spelled(text, value);
-}
-
-/** The text of an opened value, if it is a scalar. */
-export function scalarText(datum: Datum): string | undefined {
-  if (datum instanceof Spelled) return datum.text;
-  if (typeof datum === 'number' || isBigNumber(datum)) return numberToText(datum);
-  return typeof datum === 'string' || typeof datum === 'boolean' ? String(datum) : undefined;
-}
-
-/** The kind of an opened value, for messages. It never shows the value. */
+/** Names the kind of an opened value, for a message. The result never shows the value itself. */
 export function describe(datum: Datum): string {
-  if (datum instanceof Later) return describeShape(datum.shape, datum.definitions);
-  if (datum instanceof Spelled) return describe(datum.value);
+  if (datum instanceof Unknown) return describeShape(datum.shape, datum.definitions);
+  if (datum instanceof UntypedScalar) return describe(datum.value);
   if (datum instanceof Resource || isReference(datum)) return 'a resource';
   if (isNothing(datum)) return 'null';
   if (isAsset(datum) || isArchive(datum)) return isAsset(datum) ? 'an asset' : 'an archive';
@@ -183,11 +154,12 @@ export function describe(datum: Datum): string {
 
 export function childrenOf(datum: Datum): Datum[] {
   if (datum instanceof Marked || isSecret(datum)) return [datum.value];
-  return Array.isArray(datum) ? datum : isDatumMap(datum) ? Object.values(datum) : [];
+  if (Array.isArray(datum)) return datum;
+  return isDatumMap(datum) ? Object.values(datum) : [];
 }
 
 export function holdsUnknown(datum: Datum): boolean {
-  return datum instanceof Later || isUnknown(datum) || childrenOf(datum).some(holdsUnknown);
+  return datum instanceof Unknown || isUnknown(datum) || childrenOf(datum).some(holdsUnknown);
 }
 
 export interface Size {
@@ -197,22 +169,29 @@ export interface Size {
 }
 const sizes = new WeakMap<object, Size>();
 
-/** The size of a value once its shared parts are copied out, at the cost of only the parts that are new. */
+/**
+ * Gives the size that a value will have once its shared parts are copied out. Sizes are cached, so only new parts cost
+ * time.
+ */
 export function sizeOf(datum: Datum): Size {
-  if (typeof datum !== 'object' || datum === null || datum instanceof Spelled) {
-    const text = datum instanceof Spelled ? datum.text : datum;
+  if (typeof datum !== 'object' || datum === null || datum instanceof UntypedScalar) {
+    const text = datum instanceof UntypedScalar ? datum.text : datum;
     return { values: 1, characters: typeof text === 'string' ? text.length : 0, depth: 0 };
   }
   if (datum instanceof Marked) return sizeOf(datum.value);
   const known = sizes.get(datum);
   if (known) return known;
   const size = { values: 1, characters: 0, depth: 0 };
-  const contents = isAsset(datum) ? [datum.text ?? ''] : isArchive(datum) ? Object.values(datum.assets ?? {}) : [];
-  for (const child of [...childrenOf(datum), ...contents].map(sizeOf)) {
+  for (const child of [...childrenOf(datum), ...contentsOf(datum)].map(sizeOf)) {
     size.values += child.values;
     size.characters += child.characters;
     size.depth = Math.max(size.depth, child.depth + 1);
   }
   sizes.set(datum, size);
   return size;
+}
+
+function contentsOf(datum: Datum): Datum[] {
+  if (isAsset(datum)) return [datum.text ?? ''];
+  return isArchive(datum) ? Object.values(datum.assets ?? {}) : [];
 }

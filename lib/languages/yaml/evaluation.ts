@@ -1,101 +1,105 @@
-// Evaluates the expressions of one declaration. A mistake is noted and gives an unknown, so that one pass finds them all.
-import { UserError } from '../../model/diagnostics.ts';
-import { MAX_EXPANDED_CHARACTERS, MAX_EXPANDED_VALUES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
+// What every part of the evaluator works with while one declaration is evaluated. A mistake is noted and gives an
+// unknown value, so that one walk finds all the mistakes. expressions.ts implements `evaluate`.
+import type { Goal } from '../../model/goal.ts';
 import type { ProgramContext, ProgramRequest, ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
-import { own, SIGNATURE, UNKNOWN, type Value } from '../../model/values.ts';
+import { containsSecret, containsUnknown, UNKNOWN, type Value } from '../../model/values.ts';
 import { type Place, Problems } from '../project/places.ts';
-import { AccessError, type Answers, access, idOf, MissingError } from './access.ts';
-import type { Named } from './barriers.ts';
-import { configDatum } from './config.ts';
-import { Conformer, type Taker } from './conform.ts';
-import { type Datum, describe, Later, Marks, type Resource, RootedPath, scalarText, sizeOf } from './data.ts';
-import type { Declaration, Expression, MapExpression, Reference, Template } from './declarations.ts';
-import { evaluateCall } from './functions.ts';
-import { evaluateInvoke } from './invoke.ts';
-import { locate } from './locate.ts';
-import { fullConfigKey, shortConfigKey } from './read-config.ts';
-import { fits, STRING } from './shapes.ts';
-import { joinText } from './signatures.ts';
-import { type NameFinder, nearest, quote } from './suggestions.ts';
+import type { NameFinder } from '../project/suggestions.ts';
+import { type Answers, idOf } from './access.ts';
+import { Conformer, type Consumer } from './conform.ts';
+import { type Datum, Marks, type Resource, Unknown } from './data.ts';
+import { type Declaration, type Expression, locate, type Template } from './declarations.ts';
 
-export interface Setting extends ProgramContext {
+export interface YamlContext extends ProgramContext {
   template: Template;
   files: ProjectFiles;
   names: NameFinder;
-  /** What each file function gave for each path. */
+  /** A cache of what each file function gave for each path. */
   fileResults: Map<string, Value>;
 }
 
-/** The same evaluator serves the type check (nothing is answered), the run, and a look ahead in mid-run. */
+/**
+ * Where an evaluation gets the values of other declarations. One evaluator serves three phases: the type `check`, in
+ * which nothing is answered; the `run` itself; and `foresee`, a lookahead in the middle of the run.
+ */
 export interface World {
   phase: 'check' | 'run' | 'foresee';
-  setting: Setting;
+  context: YamlContext;
   answers: Answers;
   valueOf(declaration: Declaration): Datum;
-  /** All that lies under a group. */
+  /** Gives all the resources under a group, at any depth. */
   descendantsOf(group: Resource): Resource[];
-  /** By how it is written: what a `dependsOn` that many resources share names. */
-  named: Map<string, Named>;
+  /** The resources that a widely shared `dependsOn` names, by the text of its reference. */
+  named: Map<string, SharedDependencies>;
 }
 
-/** What `${each}` is for one resource of a `forEach`. */
+/**
+ * The resources that one reference in `dependsOn` names. They are worked out once for all its users: see barriers.ts.
+ */
+export interface SharedDependencies {
+  resources: Resource[];
+  groups: Set<Resource>;
+  /**
+   * This is set for the first user that is outside all of `groups`. It is null if the resources are too few for a
+   * barrier.
+   */
+  barrier?: Goal | null;
+}
+
+/** The value of `${each}` for one resource of a `forEach`. */
 export type Each = { key: Datum; value: Datum; index: number };
 
-export class Evaluation {
+export abstract class Evaluation {
   readonly declaration: Declaration;
   readonly world: World;
-  readonly setting: Setting;
+  readonly context: YamlContext;
   readonly problems = new Problems();
-  /** The invokes and barriers that have no answer yet. Until they do, the result is only provisional. */
+  /** The invokes and barriers that have no answer yet. Until they have one, the result is only provisional. */
   readonly unanswered = new Map<string, ProgramRequest>();
   /** The groups whose descendants must all be done first. */
   readonly awaitedGroups = new Set<Resource>();
-  /** An invoke that it needs has failed. */
+  /** Whether an invoke that the declaration needs has failed. */
   blocked = false;
   each: Each | undefined;
   /** The resource whose expressions these are. */
   self: Resource | undefined;
-  /** It is checking a resource that will not exist, so it must not rely on any value or file. */
-  dormant = false;
+  /**
+   * Set while a resource is checked that this stack will not have. The check must then not rely on any value or file.
+   */
+  switchedOff = false;
 
   constructor(world: World, declaration: Declaration) {
     this.declaration = declaration;
     this.world = world;
-    this.setting = world.setting;
+    this.context = world.context;
   }
 
-  /** If `optional`, a reference or an `fn::select` that finds nothing gives null. */
-  evaluate(expression: Expression, optional = false): Datum {
-    if (expression.kind === 'literal') return expression.value;
-    const datum = this.#evaluate(expression, optional);
-    const { values, characters, depth } = sizeOf(datum);
-    if (values <= MAX_EXPANDED_VALUES && characters <= MAX_EXPANDED_CHARACTERS && depth <= MAX_VALUE_DEPTH)
-      return datum;
-    const limits = `${MAX_EXPANDED_VALUES} values, ${MAX_EXPANDED_CHARACTERS} characters and ${MAX_VALUE_DEPTH} levels`;
-    return this.fail(
-      expression.at,
-      'This value is too large',
-      `With its references filled in, the limits are ${limits}.`,
-    );
-  }
+  /** If `optional` is set, a reference or an `fn::select` that finds nothing gives null. */
+  abstract evaluate(expression: Expression, optional?: boolean): Datum;
 
-  fail(at: Place, summary: string, detail?: string): Later {
+  fail(at: Place, summary: string, detail?: string): Unknown {
     this.problems.error(at, summary, detail);
-    return new Later();
+    return new Unknown();
   }
 
-  /** A resource that this stack leaves out may rest on values that the stack lacks. */
-  missing(at: Place, summary: string, detail: string | undefined, written: string): Later {
+  /**
+   * Reports a missing value. That is no mistake in a resource that is switched off, which may use values that this
+   * stack lacks.
+   */
+  missing(at: Place, summary: string, detail: string | undefined, written: string): Unknown {
     const remedy = `If it may be missing, write fn::default: [${written}, DEFAULT].`;
-    return this.dormant ? new Later() : this.fail(at, summary, detail ? `${detail} ${remedy}` : remedy);
+    return this.switchedOff ? new Unknown() : this.fail(at, summary, detail ? `${detail} ${remedy}` : remedy);
   }
 
-  conformer(taker: Omit<Taker, 'idOf'>): Conformer {
-    return new Conformer({ ...taker, idOf: (resource) => idOf(resource, this.world.answers) });
+  conformer(consumer: Omit<Consumer, 'idOf'>): Conformer {
+    return new Conformer({ ...consumer, idOf: (resource) => idOf(resource, this.world.answers) });
   }
 
-  /** Unknown if it does not fit. The resources that went into it are added to `marks`. */
+  /**
+   * Converts a value to fit a shape, and gives an unknown if it cannot. The resources that went into it are added to
+   * `use.marks`.
+   */
   conform(
     datum: Datum,
     shape: Shape,
@@ -112,7 +116,7 @@ export class Evaluation {
     return this.conform(this.evaluate(from), shape, { subject, from, marks });
   }
 
-  /** Adds the descendants of every group, unless this resource is one of them. */
+  /** Adds the descendants of every group, except a group that the resource being evaluated is itself inside. */
   withDescendants(resources: Iterable<Resource>): Set<Resource> {
     const all = new Set(resources);
     for (const group of [...all].filter((each) => each.isGroup && !this.self?.isInside(each))) {
@@ -121,131 +125,52 @@ export class Evaluation {
     }
     return all;
   }
-
-  #evaluate(expression: Exclude<Expression, { kind: 'literal' }>, optional: boolean): Datum {
-    switch (expression.kind) {
-      case 'reference':
-        return this.#reference(expression, optional);
-      case 'template':
-        return this.#template(expression.at, expression.parts);
-      case 'list':
-        return expression.items.map((item) => this.evaluate(item));
-      case 'map':
-        return this.#map(expression);
-      case 'call':
-        return evaluateCall(this, expression, optional);
-      case 'invoke':
-        return evaluateInvoke(this, expression);
-    }
-  }
-
-  #reference(reference: Reference, optional = false): Datum {
-    const root = this.#root(reference.root);
-    if (root === undefined && reference.inSecret) {
-      // What looks like a name may be a piece of a password.
-      const near = this.setting.names.nearest(reference.root);
-      const detail = near === undefined ? 'Write $${ for a literal ${.' : `Did you mean ${quote(near)}?`;
-      return this.fail(reference.at, 'A reference inside fn::secret names nothing', detail);
-    }
-    if (root === undefined)
-      return this.fail(reference.at, `Nothing is named ${quote(reference.root)}`, this.#whyUnknown(reference.root));
-    try {
-      return access(root, reference.steps, this.world.answers, optional);
-    } catch (error) {
-      if (!(error instanceof AccessError)) throw error;
-      const summary = `${reference.written}: ${error.message}`;
-      const isBuiltin = reference.root === 'pulumi' || (reference.root === 'each' && reference.steps.length === 1);
-      if (!(error instanceof MissingError) || isBuiltin) return this.fail(reference.at, summary, error.detail);
-      return this.missing(reference.at, summary, error.detail, `'${reference.written}'`);
-    }
-  }
-
-  #root(name: string): Datum | undefined {
-    const { template, config } = this.setting;
-    if (name === 'each' && this.each) return { key: this.each.key, value: this.each.value };
-    if (name === 'pulumi') return this.#builtins();
-    const declaration = declarationNamed(template, name);
-    if (declaration)
-      return this.dormant && declaration.kind !== 'resource' ? new Later() : this.world.valueOf(declaration);
-    const value = own(config, fullConfigKey(name, template.project) ?? '');
-    if (!this.dormant) return value && configDatum(value);
-    // It may be config that only the stacks with this resource set, unless it looks like a slip.
-    return value || this.setting.names.nearest(name) === undefined ? new Later() : undefined;
-  }
-
-  #builtins(): Datum {
-    const { stack, template } = this.setting;
-    const paths = { cwd: new RootedPath(template.folder), rootDirectory: new RootedPath('.') };
-    return { ...paths, project: stack.project, stack: stack.stack, organization: stack.org };
-  }
-
-  #whyUnknown(name: string): string {
-    const { template, config } = this.setting;
-    if (name === 'each') return '${each} exists only inside a resource that has forEach.';
-    const keys = Object.keys(config).map((key) => shortConfigKey(key, template.project));
-    const near = this.setting.names.nearest(name) ?? nearest(name, ['pulumi', ...keys]);
-    if (near !== undefined) return `Did you mean ${quote(near)}?`;
-    if (template.outputs.some((output) => output.name === name))
-      return 'An output cannot be referred to. Make it a variable.';
-    const command = /^[\w:-]+$/.test(name) ? `, or set it with \`updraft config set ${name} VALUE\`` : '';
-    return `Declare it${command}. Write $\${ for a literal \${.`;
-  }
-
-  #template(at: Place, parts: (string | Reference)[]): Datum {
-    const marks = new Marks();
-    const values = parts.map((part) => (typeof part === 'string' ? part : this.#part(part, marks)));
-    if (values.some((value) => value instanceof Later)) return marks.on(new Later(STRING));
-    try {
-      const text = joinText(
-        values.map((value) => scalarText(value) ?? ''),
-        '',
-      );
-      return marks.on(values[0] instanceof RootedPath ? new RootedPath(text) : text);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      return this.fail(at, `This value is too large: ${error.message}`);
-    }
-  }
-
-  #part(reference: Reference, marks: Marks): Datum {
-    const value = marks.open(this.#reference(reference));
-    if (value instanceof Later ? fits(value, { shape: STRING }) : scalarText(value) !== undefined) return value;
-    const kind = describe(value);
-    const remedies: Record<string, string> = {
-      'a resource': 'Name one of its outputs, such as id.',
-      null: 'Give it a value, or a default with fn::default.',
-    };
-    const detail = remedies[kind] ?? 'Pick one item, or use fn::toJSON or fn::join.';
-    return this.fail(reference.at, `${reference.written} is ${kind}, and cannot be part of a string`, detail);
-  }
-
-  #map({ entries }: MapExpression): Datum {
-    const marks = new Marks();
-    const map = new Map<string, Datum>();
-    let known = true;
-    for (const entry of entries) {
-      const key = entry.key.kind === 'literal' ? entry.key.value : marks.open(this.evaluate(entry.key));
-      const [text, value] = [scalarText(key), this.evaluate(entry.value)];
-      if (text === undefined && !(key instanceof Later))
-        this.fail(entry.key.at, `A key must be a string, not ${describe(key)}`);
-      else if (text === SIGNATURE) this.fail(entry.key.at, `The key ${SIGNATURE} is reserved`, 'Use another key.');
-      else if (text !== undefined && map.has(text))
-        this.fail(entry.key.at, 'This key is the same as another in its map');
-      known &&= text !== undefined && text !== SIGNATURE;
-      map.set(text ?? `${SIGNATURE} ${map.size}`, value);
-    }
-    if (known) return marks.on(Object.fromEntries(map));
-    const first = entries[0]?.key;
-    // With a key unknown the whole map is, and it still rests on its values.
-    if (first) this.conform([...map.values()], { kind: 'any' }, { subject: 'The map', from: first, marks });
-    return marks.on(new Later({ kind: 'map', item: { kind: 'any' } }));
-  }
 }
 
-/** `${project:key}` is another name for the config `${key}`. */
-export function declarationNamed(template: Template, name: string): Declaration | undefined {
-  const direct = template.names.get(name);
-  if (direct || !name.includes(':')) return direct;
-  const found = template.names.get(shortConfigKey(fullConfigKey(name, template.project) ?? name, template.project));
-  return found?.kind === 'config' ? found : undefined;
+/**
+ * Evaluates a value that decides what the run does, and so may be neither secret nor unknown. Null counts as no value.
+ */
+export function settled<T extends Value>(
+  evaluation: Evaluation,
+  from: Expression | undefined,
+  shape: Shape,
+  subject: string,
+  marks: Marks,
+): T | undefined {
+  return from && requireSettled<T>(evaluation, evaluation.take(from, shape, subject, marks), from, subject);
+}
+
+/** As `settled`, for a value that has been evaluated already. Its mistakes are reported at `at`. */
+export function settledValue<T extends Value>(
+  evaluation: Evaluation,
+  { datum, at }: { datum: Datum; at: Place },
+  shape: Shape,
+  subject: string,
+  marks = new Marks(),
+): T | undefined {
+  const from: Expression = { kind: 'literal', at, value: null };
+  return requireSettled<T>(evaluation, evaluation.conform(datum, shape, { subject, from, marks }), from, subject);
+}
+
+function requireSettled<T extends Value>(
+  evaluation: Evaluation,
+  value: Value,
+  from: Expression,
+  subject: string,
+): T | undefined {
+  if (containsSecret(value)) {
+    evaluation.fail(from.at, `${subject} cannot be secret`, 'If it may be shown, pass it through fn::unsecret.');
+    return undefined;
+  }
+  return isKnown(evaluation, value, from, subject) && value !== null ? (value as T) : undefined;
+}
+
+export function isKnown(evaluation: Evaluation, value: Value, from: Expression, subject: string): boolean {
+  if (!containsUnknown(value)) return true;
+  if (evaluation.world.phase === 'run' && !evaluation.problems.failed) {
+    const detail =
+      'Base it on config, a data source or a stack reference, or deploy what it rests on first with --target.';
+    evaluation.fail(from.at, `${subject} is not known until resources are deployed`, detail);
+  }
+  return false;
 }

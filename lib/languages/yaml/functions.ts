@@ -1,4 +1,5 @@
 // The `fn::` functions, apart from invoke.
+import assert from 'node:assert';
 import { createHash } from 'node:crypto';
 import { decodeText } from '../../encoding/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
@@ -14,29 +15,18 @@ import {
 } from '../../model/values.ts';
 import { entryOf, itemOf, MissingError, sortedEntries } from './access.ts';
 import { ASSET_FUNCTIONS } from './assets.ts';
-import {
-  asSecret,
-  type Datum,
-  describe,
-  isDatumMap,
-  isNothing,
-  Later,
-  Marks,
-  Resource,
-  Spelled,
-  scalarText,
-} from './data.ts';
+import { asSecret, type Datum, describe, isDatumMap, isNothing, Marks, Resource, Unknown } from './data.ts';
 import type { Call } from './declarations.ts';
 import type { Evaluation } from './evaluation.ts';
 import { origins } from './origins.ts';
-import { numberToText } from './scalars.ts';
+import { numberToText, scalarText, UntypedScalar } from './scalars.ts';
 import { ANY, BOOLEAN, INTEGER, listOf, STRING } from './shapes.ts';
 import { type Builtin, joinText, pair, strict } from './signatures.ts';
 
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 let segmenter: Intl.Segmenter | undefined;
 
-/** The segmenter is slow to make, and few programs need it. */
+/** The segmenter is made on first use, because that is slow and few programs need it. */
 function graphemesOf(text: string): Intl.Segments {
   segmenter ??= new Intl.Segmenter('en', { granularity: 'grapheme' });
   return segmenter.segment(text);
@@ -75,18 +65,24 @@ const BUILTINS: Record<string, Builtin> = {
 export const FUNCTION_NAMES = Object.keys(BUILTINS);
 export const FILE_FUNCTIONS = ['readFile', 'filebase64', 'filebase64sha256', 'fileAsset', 'fileArchive'];
 
-/** `fn::default` allows its first item to be missing, and so the collection of an `fn::select` in that place. */
+/**
+ * `fn::default` allows its first item to be missing. If that item is an `fn::select`, its collection may be missing
+ * too.
+ */
 function argumentOf(evaluation: Evaluation, { name, argument }: Call, optional: boolean): Datum {
-  const lenient = name === 'default' ? 0 : name === 'select' && optional ? 1 : undefined;
-  if (lenient === undefined || argument.kind !== 'list') return evaluation.evaluate(argument);
-  return argument.items.map((item, index) => evaluation.evaluate(item, index === lenient));
+  const isLenient = name === 'default' || (name === 'select' && optional);
+  if (!isLenient || argument.kind !== 'list') return evaluation.evaluate(argument);
+  const mayBeMissing = name === 'default' ? 0 : 1;
+  return argument.items.map((item, index) => evaluation.evaluate(item, index === mayBeMissing));
 }
 
 export function evaluateCall(evaluation: Evaluation, call: Call, optional: boolean): Datum {
   const argument = argumentOf(evaluation, call, optional);
   try {
     if (optional && call.name === 'select') return select(argument, true);
-    return BUILTINS[call.name]?.(argument, evaluation, call) ?? null;
+    const builtin = BUILTINS[call.name];
+    assert(builtin, 'The reader lets only known functions through');
+    return builtin(argument, evaluation, call);
   } catch (error) {
     if (error instanceof MissingError)
       return evaluation.missing(call.at, `fn::${call.name}: ${error.message}`, error.detail, '{ fn::select: ... }');
@@ -94,7 +90,7 @@ export function evaluateCall(evaluation: Evaluation, call: Call, optional: boole
     for (const { summary, detail } of error.diagnostics) {
       evaluation.problems.error(call.at, `fn::${call.name}: ${summary}`, detail);
     }
-    return new Later();
+    return new Unknown();
   }
 }
 
@@ -102,12 +98,13 @@ function orDefault(argument: Datum, evaluation: Evaluation, call: Call): Datum {
   const marks = new Marks();
   const [first = null, fallback = null] = pair(marks.open(argument), '[value, default]');
   const value = marks.open(first);
-  // Either may be the one, so the result rests on both.
-  if (value instanceof Later) evaluation.conform(fallback, ANY, { subject: 'The default', from: call.argument, marks });
+  // Either value may turn out to be the result, so the result depends on the resources of both.
+  if (value instanceof Unknown)
+    evaluation.conform(fallback, ANY, { subject: 'The default', from: call.argument, marks });
   return marks.on(isNothing(value) ? fallback : value);
 }
 
-/** As Go's encoder writes it, so that a stack that moves in from Pulumi shows no change. */
+/** Writes JSON as Go's encoder does, so that a stack that moves in from Pulumi shows no change. */
 function toJson(value: Value): string {
   if (typeof value === 'number' || isBigNumber(value)) return numberToText(value);
   if (Array.isArray(value)) return `[${value.map(toJson).join(',')}]`;
@@ -130,7 +127,7 @@ function equals(argument: Datum, evaluation: Evaluation, call: Call): Datum {
     evaluation.conform(side, ANY, { subject: 'fn::equals', from: call.argument, marks }),
   );
   marks.secret ||= containsSecret(values);
-  return marks.on(containsUnknown(values) ? new Later(BOOLEAN) : sameValue(reveal(values[0] ?? null), values[1]));
+  return marks.on(containsUnknown(values) ? new Unknown(BOOLEAN) : sameValue(reveal(values[0] ?? null), values[1]));
 }
 
 function select(argument: Datum, optional: boolean): Datum {
@@ -139,30 +136,30 @@ function select(argument: Datum, optional: boolean): Datum {
     return marks.on(selected(argument, marks));
   } catch (error) {
     if (optional && error instanceof MissingError) return marks.on(null);
-    // The key, or the keys beside it, would show in the message.
+    // The usual message would show the secret key, or the keys beside it.
     throw error instanceof MissingError && marks.secret ? new MissingError('there is no such item') : error;
   }
 }
 
 function selected(argument: Datum, marks: Marks): Datum {
   const [index = null, items = null] = pair(marks.open(argument), '[index, list]').map((each) => marks.open(each));
-  if (items instanceof Later) return itemOf(items);
+  if (items instanceof Unknown) return itemOf(items);
   if (isNothing(items)) throw new MissingError('it needs a list or a map, not null');
   if (!Array.isArray(items) && !isDatumMap(items))
     throw new UserError(`it needs a list or a map, not ${describe(items)}`);
-  if (index instanceof Later) {
-    // Any of them may be the one.
+  if (index instanceof Unknown) {
+    // Any item may turn out to be the one selected, so the result depends on them all.
     for (const item of Object.values(items).map((each) => marks.open(each))) {
       if (item instanceof Resource) marks.sources.add(item);
     }
-    return new Later();
+    return new Unknown();
   }
   if (!Array.isArray(items)) {
     const key = scalarText(index);
     if (key === undefined) throw new UserError(`the key must be a string, not ${describe(index)}`);
     return entryOf(items, key, marks.secret);
   }
-  const position = index instanceof Spelled ? index.number : index;
+  const position = index instanceof UntypedScalar ? index.number : index;
   if (typeof position !== 'number') throw new UserError(`the index must be a number, not ${describe(index)}`);
   const item = items[position];
   if (item !== undefined) return item;
@@ -172,11 +169,12 @@ function selected(argument: Datum, marks: Marks): Datum {
 function length(argument: Datum): Datum {
   const marks = new Marks();
   const opened = marks.open(argument);
-  const value = opened instanceof Spelled ? opened.text : opened;
-  if (value instanceof Later) return marks.on(new Later(INTEGER));
+  const value = opened instanceof UntypedScalar ? opened.text : opened;
+  if (value instanceof Unknown) return marks.on(new Unknown(INTEGER));
   if (Array.isArray(value) || isDatumMap(value)) return marks.on(Object.keys(value).length);
   if (typeof value !== 'string') throw new UserError(`it needs a list, a map or a string, not ${describe(value)}`);
-  // The segmenter is slow on long texts, and no cluster goes on past a line's end or between two plain characters.
+  // The segmenter is slow on long texts. So the text is first cut where no grapheme can go on: before a printable ASCII
+  // character that follows another, or follows a line break.
   const pieces = value.split(/(?<=[ -~\n])(?=[ -~])/);
   return marks.on(pieces.reduce((sum, piece) => sum + (piece.length === 1 ? 1 : [...graphemesOf(piece)].length), 0));
 }
@@ -184,7 +182,7 @@ function length(argument: Datum): Datum {
 function singleOrNone(argument: Datum): Datum {
   const marks = new Marks();
   const items = marks.open(argument);
-  if (items instanceof Later) return marks.on(itemOf(items));
+  if (items instanceof Unknown) return marks.on(itemOf(items));
   if (!Array.isArray(items)) throw new UserError(`it needs a list, not ${describe(items)}`);
   if (items.length > 1) throw new UserError('the list has more than one item');
   return marks.on(items[0] ?? null);
@@ -195,7 +193,7 @@ function unsecret(argument: Datum, evaluation: Evaluation): Datum {
   const opened = marks.open(argument);
   marks.secret = false;
   const text = scalarText(opened);
-  if (text !== undefined && !evaluation.dormant) evaluation.setting.disclose?.(text);
+  if (text !== undefined && !evaluation.switchedOff) evaluation.context.disclose?.(text);
   const inner = (item: Datum): Datum => unsecret(item, evaluation);
   if (!isDatumMap(opened)) return marks.on(Array.isArray(opened) ? opened.map(inner) : opened);
   const copy = mapValues(opened, inner);
@@ -207,8 +205,8 @@ function ofResource(read: (resource: Resource) => string | undefined): Builtin {
   return (argument) => {
     const marks = new Marks();
     const resource = marks.open(argument);
-    if (resource instanceof Later) return marks.on(new Later(STRING));
-    if (resource instanceof Resource) return marks.on(read(resource) ?? new Later(STRING));
+    if (resource instanceof Unknown) return marks.on(new Unknown(STRING));
+    if (resource instanceof Resource) return marks.on(read(resource) ?? new Unknown(STRING));
     throw new UserError(`it needs a resource, not ${describe(resource)}`);
   };
 }

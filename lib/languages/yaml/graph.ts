@@ -1,11 +1,14 @@
-// What has to be done before what. Nothing here recurses: a chain may be as long as the program.
+// The graph of which declarations must be done before which. Nothing here recurses, because a chain of dependencies may
+// be as long as the program.
 import type { Problems } from '../project/places.ts';
-import type { Declaration, ResourceDeclaration, Template } from './declarations.ts';
-import { declarationNamed } from './evaluation.ts';
+import { type Declaration, declarationNamed, type ResourceDeclaration, type Template } from './declarations.ts';
 
 const CYCLE_STEPS_SHOWN = 20;
 
-/** Done when a resource and all of its descendants are. One edge to it stands for an edge to each. */
+/**
+ * A vertex that is done when a resource and all of its descendants are. One edge to it stands for an edge to each of
+ * them.
+ */
 export interface Subtree {
   kind: 'subtree';
   root: ResourceDeclaration;
@@ -37,7 +40,7 @@ export class Graph {
     this.#needs.get(declaration)?.add(this.#subtreeOf(root));
   }
 
-  /** The roots and all that they need, each after its needs. A cycle is reported, and cut where it closes. */
+  /** Gives the roots and all that they need, each after its needs. A cycle is reported, and is cut where it closes. */
   order(roots: Iterable<Vertex>, problems: Problems): Vertex[] {
     const done = new Set<Vertex>();
     const depths = new Map<Vertex, number>();

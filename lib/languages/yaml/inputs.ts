@@ -1,27 +1,27 @@
-// The inputs of a resource or an invoke, held to its schema.
+// Evaluates the inputs of a resource or an invoke, and checks them against its schema.
 import { isProviderType, isTerraformPackage, packageOf } from '../../model/names.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
 import { isMap, isSecret, mapValues, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
+import { findName } from '../project/fields.ts';
 import type { Place } from '../project/places.ts';
+import { ALL_OPTIONS } from '../project/settings.ts';
 import type { Mismatch } from './conform.ts';
-import { describe, isDatumMap, isNothing, Later, Marks, type Resource } from './data.ts';
-import type { Expression } from './declarations.ts';
+import { describe, isDatumMap, isNothing, Marks, type Resource, Unknown } from './data.ts';
+import { type Expression, hideWritten, locate } from './declarations.ts';
 import type { Evaluation } from './evaluation.ts';
-import { findName } from './fields.ts';
-import { hideWritten, locate } from './locate.ts';
-import { ALL_OPTIONS, RESOURCE_KEYS } from './read-resource.ts';
+import { RESOURCE_KEYS } from './read/resource.ts';
 import { ANY, fits, objectOf } from './shapes.ts';
 
 export interface Inputs {
   inputs: ValueMap;
-  /** By property. */
+  /** The resources that went into each property. */
   sources: Map<string, Set<Resource>>;
 }
 
 interface Use {
   schema: TypeSchema;
   subject: string;
-  /** Where to report what is missing. */
+  /** The place at which to report a missing property. */
   at: Place;
 }
 
@@ -31,11 +31,11 @@ export function takeInputs(evaluation: Evaluation, expression: Expression, use: 
   const opened = whole.open(evaluation.evaluate(expression));
   const given = isNothing(opened) ? {} : opened;
   if (!isDatumMap(given)) {
-    if (!(given instanceof Later && fits(given, { shape: { kind: 'map', item: ANY } }))) {
+    if (!(given instanceof Unknown && fits(given, { shape: { kind: 'map', item: ANY } }))) {
       const detail = Array.isArray(given) ? 'Remove the "- " before them.' : 'Write lines of `key: value`.';
       evaluation.fail(expression.at, `${subject} takes a map of properties, not ${describe(given)}`, detail);
     }
-    // Which of them will be set is not known either.
+    // The map itself is unknown, so every input that the schema has may be set.
     const names = Object.keys(schema.inputs);
     const inputs = names.length > 0 ? mapValues(schema.inputs, () => UNKNOWN) : { unknown: UNKNOWN };
     return { inputs, sources: new Map(Object.keys(inputs).map((name) => [name, whole.sources])) };
@@ -47,7 +47,7 @@ export function takeInputs(evaluation: Evaluation, expression: Expression, use: 
     Object.hasOwn(given, name),
   );
   for (const path of [...conformer.secretPaths, ...alsoSecret.map((name) => [name])]) hideWritten(expression, path);
-  // What comes from providers is for the provider that takes it to judge.
+  // After the check, any new mismatch comes from a provider's output. The provider that receives the value judges it.
   if (evaluation.world.phase === 'check')
     for (const each of conformer.mismatches) report(evaluation, expression, use, each);
 
@@ -64,7 +64,7 @@ export function takeInputs(evaluation: Evaluation, expression: Expression, use: 
 
 function report(evaluation: Evaluation, expression: Expression, use: Use, mismatch: Mismatch): void {
   const { path, summary, extra } = mismatch;
-  // A provider finds much of its configuration in its environment.
+  // A provider may find a required setting in its environment.
   if (path.length === 0 && isProviderType(use.schema.token) && summary.includes('is missing the required')) return;
   const misplaced = path.length === 1 && extra !== undefined && evaluation.self?.declaration.properties === expression;
   let { detail } = mismatch;

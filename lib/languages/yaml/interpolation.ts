@@ -1,17 +1,17 @@
 // Splits a string into its text and its `${root.name[0]["key"]}` references.
 
-/** `[*]`: the rest of the path applies to every item. */
+/** Stands for `[*]`, after which the rest of the path applies to every item. */
 export const EVERY = Symbol('every');
-export type Step = { key: string } | number | typeof EVERY;
+export type Accessor = { key: string } | number | typeof EVERY;
 
 export interface Access {
   root: string;
-  steps: Step[];
-  /** As written, with its braces. */
+  accessors: Accessor[];
+  /** The reference as it was written, with its braces. */
   written: string;
 }
 
-const STEP = /\.([^.[}]+)|\[(\d+)\]|\[(\*)\]|\["((?:\\"|[^"])*)"\]/y;
+const ACCESSOR = /\.([^.[}]+)|\[(\d+)\]|\[(\*)\]|\["((?:\\"|[^"])*)"\]/y;
 const BARE_ROOT = /[^.[}]+/y;
 const ESCAPE_HINT = 'A reference looks like ${name.key[0]["other key"]}. Write $${ for a literal ${.';
 
@@ -38,24 +38,24 @@ export function parseInterpolation(text: string): (string | Access)[] {
 }
 
 function parseAccess(text: string, start: number): Access {
-  const steps: Step[] = [];
+  const accessors: Accessor[] = [];
   BARE_ROOT.lastIndex = start + 2;
   const bare = BARE_ROOT.exec(text)?.[0];
-  if (bare !== undefined) steps.push({ key: bare });
+  if (bare !== undefined) accessors.push({ key: bare });
   let position = start + 2 + (bare?.length ?? 0);
   while (text[position] !== '}') {
     if (position >= text.length) throw new InterpolationError('A ${ is never closed');
-    STEP.lastIndex = position;
-    const match = STEP.exec(text);
+    ACCESSOR.lastIndex = position;
+    const match = ACCESSOR.exec(text);
     if (!match) throw new InterpolationError('A reference has a malformed key or index');
     const [, name, index, every, quoted] = match;
-    if (index !== undefined || every) steps.push(every ? EVERY : Number(index));
-    else steps.push({ key: name ?? quoted?.replaceAll('\\"', '"') ?? '' });
-    position = STEP.lastIndex;
+    if (index !== undefined || every) accessors.push(every ? EVERY : Number(index));
+    else accessors.push({ key: name ?? quoted?.replaceAll('\\"', '"') ?? '' });
+    position = ACCESSOR.lastIndex;
   }
-  const [root, ...rest] = steps;
+  const [root, ...rest] = accessors;
   if (typeof root !== 'object' || text[start + 2] === '.') {
     throw new InterpolationError('A reference must start with a name');
   }
-  return { root: root.key, steps: rest, written: text.slice(start, position + 1) };
+  return { root: root.key, accessors: rest, written: text.slice(start, position + 1) };
 }

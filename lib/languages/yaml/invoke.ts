@@ -1,3 +1,4 @@
+// Evaluates `fn::invoke`. Its result is unknown until the engine has answered the call.
 import { hashOfJson } from '../../encoding/hashes.ts';
 import { TERRAFORM_REMOTE_STATE } from '../../model/names.ts';
 import type { InvokeRequest } from '../../model/program.ts';
@@ -13,19 +14,19 @@ import {
   type ValueMap,
 } from '../../model/values.ts';
 import { rangeOf } from '../project/places.ts';
+import { quote } from '../project/suggestions.ts';
 import { AccessError, accessOne } from './access.ts';
-import { asSecret, type Datum, Later, Marks, type Resource } from './data.ts';
+import { asSecret, type Datum, Marks, type Resource, Unknown } from './data.ts';
 import type { Invoke } from './declarations.ts';
 import type { Evaluation } from './evaluation.ts';
 import { takeInputs } from './inputs.ts';
 import { noteOrigins, noteStackOutputs, origins } from './origins.ts';
 import { chooseProvider, oneResource, resourceList } from './relations.ts';
 import { ANY, objectOf } from './shapes.ts';
-import { quote } from './suggestions.ts';
 import { schemaOf } from './tokens.ts';
 
 export function evaluateInvoke(evaluation: Evaluation, invoke: Invoke): Datum {
-  const schema = schemaOf(invoke.function, evaluation.setting.packages, evaluation.problems);
+  const schema = schemaOf(invoke.function, evaluation.context.packages, evaluation.problems);
   const marks = new Marks();
   const subject = `The call of ${invoke.function.written}`;
   const { inputs, sources } = takeInputs(evaluation, invoke.arguments, { schema, subject, at: invoke.at });
@@ -38,14 +39,16 @@ export function evaluateInvoke(evaluation: Evaluation, invoke: Invoke): Datum {
   marks.secret = containsSecret(inputs);
 
   const ready =
-    !containsUnknown(inputs) && !(provider instanceof Later) && awaited.every((each) => isSettled(evaluation, each));
-  const call = { token: schema.token, args: inputs, provider: provider instanceof Later ? undefined : provider?.urn };
+    !containsUnknown(inputs) && !(provider instanceof Unknown) && awaited.every((each) => isSettled(evaluation, each));
+  const call = { token: schema.token, args: inputs, provider: provider instanceof Unknown ? undefined : provider?.urn };
   const outputs = ready ? ask(evaluation, invoke, call, awaited) : undefined;
-  const unknown = new Later(schema.open ? ANY : objectOf(schema.outputs), schema.definitions);
+  const unknown = new Unknown(schema.open ? ANY : objectOf(schema.outputs), schema.definitions);
   if (!invoke.return) return marks.on(outputs ? resultOf(outputs, schema) : unknown);
   try {
-    const step = { key: invoke.return.field };
-    return marks.on(accessOne(outputs ? resultOf(outputs, schema) : unknown, step, evaluation.world.answers, false));
+    const accessor = { key: invoke.return.field };
+    return marks.on(
+      accessOne(outputs ? resultOf(outputs, schema) : unknown, accessor, evaluation.world.answers, false),
+    );
   } catch (error) {
     if (!(error instanceof AccessError)) throw error;
     const summary = `${invoke.function.written} returns no ${quote(invoke.return.field)}`;
@@ -53,26 +56,26 @@ export function evaluateInvoke(evaluation: Evaluation, invoke: Invoke): Datum {
   }
 }
 
-/** What a plan is going to change cannot be read until it has. */
+/** An invoke must not read a resource that the plan is going to change, until the apply has changed it. */
 function isSettled({ world }: Evaluation, resource: Resource): boolean {
   const answer = world.answers.get(resource.urn ?? '');
   return answer?.status === 'ok' && !answer.changing;
 }
 
-type Question = Pick<InvokeRequest, 'token' | 'args' | 'provider'>;
+type InvokeCall = Pick<InvokeRequest, 'token' | 'args' | 'provider'>;
 
-function ask(evaluation: Evaluation, invoke: Invoke, question: Question, awaited: Resource[]): ValueMap | undefined {
+function ask(evaluation: Evaluation, invoke: Invoke, call: InvokeCall, awaited: Resource[]): ValueMap | undefined {
   if (evaluation.world.phase === 'check' || evaluation.problems.failed) return undefined;
-  const key = keyOf(evaluation, invoke, question, awaited);
+  const key = keyOf(evaluation, invoke, call, awaited);
   const answer = evaluation.world.answers.get(key);
   if (answer?.status === 'ok') return answer.partial ? undefined : answer.outputs;
-  const { provider, ...call } = question;
+  const { provider, ...rest } = call;
   if (answer) evaluation.blocked = true;
   else
     evaluation.unanswered.set(key, {
       kind: 'invoke',
       key,
-      ...call,
+      ...rest,
       ...(provider && { provider }),
       range: rangeOf(invoke.at),
     });
@@ -80,20 +83,19 @@ function ask(evaluation: Evaluation, invoke: Invoke, question: Question, awaited
 }
 
 /**
- * The same question put after other resources is another call. A key is stored in clear, and a hash of a
- * short secret gives it away, so a call with secrets is told apart by where it is written instead.
+ * The same arguments make another call if it waits for other resources. A key is stored in clear, and the hash of a
+ * short secret would give it away, so a call with secrets is told apart by where it is written instead.
  */
 function keyOf(
   evaluation: Evaluation,
   invoke: Invoke,
-  { token, args, provider }: Question,
+  { token, args, provider }: InvokeCall,
   awaited: Resource[],
 ): string {
   const site = containsSecret(args)
     ? [invoke.number, evaluation.declaration.kind, evaluation.declaration.name, evaluation.each?.index]
     : null;
-  const call = [token, mask(args), provider, awaited.map(({ urn }) => urn).sort(), site];
-  return hashOfJson(call);
+  return hashOfJson([token, mask(args), provider, awaited.map(({ urn }) => urn).sort(), site]);
 }
 
 const field = (value: unknown, key: string): Value | undefined => (isMap(value) ? own(value, key) : undefined);

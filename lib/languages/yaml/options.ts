@@ -1,4 +1,4 @@
-// A resource's options, with those that it inherits from its parent.
+// Evaluates a resource's options, and adds those that it inherits from its parent.
 import { UserError } from '../../model/diagnostics.ts';
 import { isProviderType, PoolNameSchema, packageOf } from '../../model/names.ts';
 import {
@@ -12,47 +12,18 @@ import {
   type Timeouts,
 } from '../../model/options.ts';
 import { parsePath } from '../../model/paths.ts';
-import type { Shape } from '../../model/schemas.ts';
-import { containsSecret, containsUnknown, mapValues, own, reveal, type Value } from '../../model/values.ts';
+import { mapValues, own, reveal, type Value } from '../../model/values.ts';
+import { quote, suggest } from '../project/suggestions.ts';
 import { aliasesOf } from './aliases.ts';
 import { type Marks, Resource } from './data.ts';
-import type { Expression, OptionName } from './declarations.ts';
-import type { Evaluation } from './evaluation.ts';
-import { locate } from './locate.ts';
+import { type Expression, locate, type OptionName } from './declarations.ts';
+import { type Evaluation, isKnown, settled } from './evaluation.ts';
 import { oneResource, resourceList } from './relations.ts';
 import { secondsFromText } from './scalars.ts';
 import { BOOLEAN, listOf, objectOf, STRING } from './shapes.ts';
-import { quote, suggest } from './suggestions.ts';
 
 const TIMEOUTS = objectOf(mapValues({ create: 0, update: 0, delete: 0, read: 0 }, () => ({ shape: STRING })));
 const CUSTOM_ONLY: OptionName[] = ['provider', ...optionsThatAre('needsProvider')];
-
-/** A value that decides what the run does, so that it can be neither secret nor unknown. Null is no value. */
-export function settled<T extends Value>(
-  evaluation: Evaluation,
-  from: Expression | undefined,
-  shape: Shape,
-  subject: string,
-  marks: Marks,
-): T | undefined {
-  if (!from) return undefined;
-  const value = evaluation.take(from, shape, subject, marks);
-  if (containsSecret(value)) {
-    evaluation.fail(from.at, `${subject} cannot be secret`, 'If it may be shown, pass it through fn::unsecret.');
-    return undefined;
-  }
-  return isKnown(evaluation, value, from, subject) && value !== null ? (value as T) : undefined;
-}
-
-export function isKnown(evaluation: Evaluation, value: Value, from: Expression, subject: string): boolean {
-  if (!containsUnknown(value)) return true;
-  if (evaluation.world.phase === 'run' && !evaluation.problems.failed) {
-    const detail =
-      'Base it on config, a data source or a stack reference, or deploy what it rests on first with --target.';
-    evaluation.fail(from.at, `${subject} is not known until resources are deployed`, detail);
-  }
-  return false;
-}
 
 export function readOptions(evaluation: Evaluation, resource: Resource, marks: Marks): ResourceOptions {
   const given = resource.declaration.options;
@@ -78,7 +49,7 @@ export function readOptions(evaluation: Evaluation, resource: Resource, marks: M
   return options;
 }
 
-/** What a resource's children inherit: its parent's providers, those it lists, and its own. */
+/** Gives the providers that a resource's children inherit: those of its parent, and those that it lists. */
 export function providersFor(evaluation: Evaluation, resource: Resource): Resource['providers'] {
   const from = resource.declaration.options.providers;
   const inherited = resource.parent?.providers ?? new Map();
@@ -140,7 +111,7 @@ function readPool(evaluation: Evaluation, from: Expression | undefined, marks: M
   return pool;
 }
 
-/** A misspelt name here would silently protect or hide nothing. */
+/** Checks the property names in options such as `ignoreChanges`, where a misspelt one would silently have no effect. */
 function checkNames(evaluation: Evaluation, { declaration, schema }: Resource, options: ResourceOptions): void {
   const known = { ...schema.inputs, ...schema.outputs };
   for (const option of OPTION_NAMES) {

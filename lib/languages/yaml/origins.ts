@@ -1,15 +1,15 @@
-// What is known of a map beyond its entries, which decides what a key that it lacks means.
+// Remembers where each map came from, which decides whether a key that the map lacks is null, unknown or a mistake.
 import type { Shape } from '../../model/schemas.ts';
 import { isSecret, own } from '../../model/values.ts';
 import { type Datum, isDatumMap } from './data.ts';
 import { ANY, type Definitions, resolve } from './shapes.ts';
 
 export interface Origin {
-  /** The keys that it may rightly lack, such as a schema's optional properties. They count as null. */
+  /** The keys that the map may rightly lack, such as a schema's optional properties. They count as null. */
   optional?: Readonly<Record<string, unknown>>;
-  /** It is a provider's forecast, so a key that it lacks may yet come. */
+  /** Whether the map is a provider's forecast, in which a missing key may yet come. */
   partial?: boolean;
-  /** It holds the outputs of this stack. */
+  /** The name of the stack whose outputs the map holds. */
   stack?: string;
 }
 

@@ -1,27 +1,29 @@
-// Runs a checked program: each declaration is evaluated once all that it needs is done, and never looked at again.
+// Runs a checked program. Each declaration is evaluated when all that it needs is done, and is not looked at again once
+// its invokes are answered.
+import assert from 'node:assert';
 import { MAX_PROGRAM_RESOURCES } from '../../model/limits.ts';
 import type { Urn } from '../../model/names.ts';
-import type { Answer, Program, ProgramRequest } from '../../model/program.ts';
-import type { TextConfig } from '../../model/sessions.ts';
+import type { Program, ProgramRequest } from '../../model/program.ts';
+import type { Answer, TextConfig } from '../../model/sessions.ts';
 import type { Value, ValueMap } from '../../model/values.ts';
+import { textConfig } from '../project/config.ts';
 import type { Problems } from '../project/places.ts';
-import { textConfig } from '../project/text-config.ts';
+import { NameFinder } from '../project/suggestions.ts';
 import { type Checked, checkProgram, failAsTooMany } from './check.ts';
 import type { Datum, Resource } from './data.ts';
 import type { Declaration } from './declarations.ts';
-import type { Setting, World } from './evaluation.ts';
-import { Foresight } from './foresight.ts';
+import { enterUrn, evaluateDeclaration } from './evaluate-declaration.ts';
+import type { World, YamlContext } from './evaluation.ts';
 import type { Vertex } from './graph.ts';
-import { claimUrn, evaluateDeclaration } from './outcome.ts';
+import { Lookahead } from './lookahead.ts';
 import { providerConfig } from './provider-config.ts';
 import type { Instance } from './resources.ts';
-import { NameFinder } from './suggestions.ts';
 
 interface Progress {
   vertex: Vertex;
-  /** `waiting` for its needs, `invoking` functions, or `registering` its resources. */
+  /** The vertex is `waiting` for its needs, `invoking` functions, or `registering` its resources. */
   stage: 'waiting' | 'invoking' | 'registering';
-  /** How many needs or answers that stage still lacks. */
+  /** How many needs or answers the current stage still lacks. */
   lacking: number;
   failed: boolean;
   users: Progress[];
@@ -29,25 +31,25 @@ interface Progress {
 
 /** A vertex that fails never finishes, so whatever uses it is never begun. */
 export class YamlProgram implements Program {
-  readonly #setting: Setting;
+  readonly #context: YamlContext;
   readonly #world: World;
   readonly #answers = new Map<string, Answer>();
   readonly #values = new Map<Declaration, Datum>();
-  /** Who waits for each unanswered request. */
+  /** The vertices that wait for each unanswered request, by its key. */
   readonly #asked = new Map<string, Progress[]>();
   readonly #registered = new Map<Urn, Instance>();
   readonly #children = new Map<Urn | undefined, Resource[]>();
   #checkedOnce: Checked | undefined;
-  #foresight: Foresight | undefined;
+  #lookahead: Lookahead | undefined;
 
   #requests: ProgramRequest[] = [];
   #unfinished = 0;
 
-  constructor(setting: Omit<Setting, 'fileResults' | 'names'>) {
-    this.#setting = { ...setting, fileResults: new Map(), names: new NameFinder(setting.template.names) };
+  constructor(context: Omit<YamlContext, 'fileResults' | 'names'>) {
+    this.#context = { ...context, fileResults: new Map(), names: new NameFinder(context.template.names) };
     this.#world = {
       phase: 'run',
-      setting: this.#setting,
+      context: this.#context,
       answers: this.#answers,
       valueOf: (declaration) => this.#values.get(declaration) ?? null,
       descendantsOf: (group) => this.#descendantsOf(group),
@@ -56,7 +58,7 @@ export class YamlProgram implements Program {
   }
 
   get #checked(): Checked {
-    this.#checkedOnce ??= checkProgram(this.#setting);
+    this.#checkedOnce ??= checkProgram(this.#context);
     return this.#checkedOnce;
   }
 
@@ -80,17 +82,17 @@ export class YamlProgram implements Program {
     if (!waiting) return [];
     this.#asked.delete(key);
     this.#answers.set(key, answer);
-    this.#foresight = undefined;
+    this.#lookahead = undefined;
     for (const progress of waiting) progress.failed ||= answer.status === 'failed';
     return this.#advance(waiting.filter((progress) => --progress.lacking === 0));
   }
 
   providerConfig(packageName: string): ValueMap {
-    return providerConfig(this.#setting, packageName);
+    return providerConfig(this.#context, packageName);
   }
 
   textConfig(): TextConfig {
-    return textConfig(this.#setting.config, this.#setting.template);
+    return textConfig(this.#context.config, this.#context.template.projectConfig);
   }
 
   renames(): ReadonlyMap<Urn, Urn> {
@@ -99,15 +101,15 @@ export class YamlProgram implements Program {
 
   foresee(urn: Urn): ReturnType<Program['foresee']> {
     if (this.#checked.problems.failed) return undefined;
-    this.#foresight ??= new Foresight(this.#world, this.#checked, this.#values);
+    this.#lookahead ??= new Lookahead(this.#world, this.#checked, this.#values);
     const renamedTo = this.#checked.certain.has(urn) ? undefined : this.#checked.renames.get(urn);
-    const goal = this.#registered.get(renamedTo ?? urn)?.goal ?? this.#foresight.goalOf(renamedTo ?? urn);
+    const goal = this.#registered.get(renamedTo ?? urn)?.goal ?? this.#lookahead.goalOf(renamedTo ?? urn);
     if (!goal) return undefined;
     const { inputs, propertyDependencies, options, readId } = goal;
     return { inputs, propertyDependencies, options, readId, renamedTo };
   }
 
-  /** `ready` lack nothing. It grows while it is walked. */
+  /** Moves on the vertices that lack nothing. `ready` grows while it is walked, as finished vertices free others. */
   #advance(ready: Progress[]): ProgramRequest[] {
     for (const progress of ready) {
       const { vertex, stage } = progress;
@@ -130,7 +132,7 @@ export class YamlProgram implements Program {
       return;
     }
     for (const instance of evaluation.blocked ? [] : instances)
-      claimUrn(this.#registered, instance, evaluation.problems);
+      enterUrn(this.#registered, instance, evaluation.problems);
     // The check before the run could not count a `forEach` whose items were not yet known.
     if (instances.length > 0 && this.#registered.size > MAX_PROGRAM_RESOURCES) failAsTooMany(evaluation, declaration);
     if (!evaluation.blocked) this.#report(evaluation.problems);
@@ -139,7 +141,7 @@ export class YamlProgram implements Program {
     progress.stage = 'registering';
     this.#values.set(declaration, value);
     for (const { resource, goal } of instances) {
-      if (!goal) throw new Error(`The resource ${declaration.name} has no URN, and no error says why`);
+      assert(goal, `The resource ${declaration.name} has no URN, and no error says why`);
       const siblings = this.#children.get(goal.parent);
       if (siblings) siblings.push(resource);
       else this.#children.set(goal.parent, [resource]);
@@ -168,9 +170,9 @@ export class YamlProgram implements Program {
   }
 
   #end(): void {
-    const { outputs } = this.#setting.template;
+    const { outputs } = this.#context.template;
     if (
-      this.#setting.scope === 'all' &&
+      this.#context.scope === 'all' &&
       outputs.every((output) => this.#values.has(output)) &&
       (outputs.length > 0 || this.#unfinished === 0)
     ) {

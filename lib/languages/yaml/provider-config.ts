@@ -1,34 +1,34 @@
-// The configuration of a package's default provider: the config keys in the package's namespace.
+// Works out the configuration of a package's default provider from the config keys in the package's namespace.
 import { isTerraformPackage, localPackageName } from '../../model/names.ts';
 import { own, secret, type Value, type ValueMap } from '../../model/values.ts';
 import type { Problems } from '../project/places.ts';
-import { configDatum } from './config.ts';
+import { quote, suggest } from '../project/suggestions.ts';
+import { configDatum } from './config-values.ts';
 import { Conformer, type Mismatch } from './conform.ts';
-import type { Setting } from './evaluation.ts';
+import type { YamlContext } from './evaluation.ts';
 import { ANY } from './shapes.ts';
-import { quote, suggest } from './suggestions.ts';
 
 const AUTONAMING = 'pulumi:autonaming';
 
-export function providerConfig(setting: Setting, packageName: string): ValueMap {
-  return read(setting, packageName).config;
+export function providerConfig(context: YamlContext, packageName: string): ValueMap {
+  return read(context, packageName).config;
 }
 
-export function checkProviderConfig(setting: Setting, problems: Problems): void {
-  const { template } = setting;
-  if (setting.scope === 'all' && (own(setting.config, AUTONAMING) || template.projectConfig.has(AUTONAMING))) {
+export function checkProviderConfig(context: YamlContext, problems: Problems): void {
+  const { template } = context;
+  if (context.scope === 'all' && (own(context.config, AUTONAMING) || template.projectConfig.has(AUTONAMING))) {
     const detail = 'New resources would not get the names that it asks for. Remove it, and name them in the program.';
     problems.error(template.projectConfig.get(AUTONAMING)?.at, `${AUTONAMING} is not supported`, detail);
   }
-  for (const packageName of Object.keys(setting.packages)) {
-    for (const { key, summary, detail } of read(setting, packageName).mismatches) {
-      problems.error(own(setting.config, key) ? undefined : template.projectConfig.get(key)?.at, summary, detail);
+  for (const packageName of Object.keys(context.packages)) {
+    for (const { key, summary, detail } of read(context, packageName).mismatches) {
+      problems.error(own(context.config, key) ? undefined : template.projectConfig.get(key)?.at, summary, detail);
     }
   }
 }
 
 function read(
-  { config, template, packages }: Setting,
+  { config, template, packages }: YamlContext,
   packageName: string,
 ): { config: ValueMap; mismatches: (Mismatch & { key: string })[] } {
   const schema = own(packages, packageName)?.provider;
@@ -43,9 +43,9 @@ function read(
     const property = own(schema?.inputs, name);
     if (!given) continue;
     if (!property && schema && !schema.open) {
-      // The namespace may be shared, with the project or with a Pulumi plugin of the same name.
+      // The key may not be this provider's, if the project or a Pulumi plugin has the same namespace.
       if (namespace === template.project || (namespace !== packageName && own(packages, namespace))) continue;
-      // Pulumi's plugins read keys that their schemas leave out.
+      // Only a Terraform provider refuses an unknown key. Pulumi's plugins read keys that their schemas leave out.
       if (isTerraformPackage(packageName)) {
         const detail = suggest(name, Object.keys(schema.inputs), 'settings');
         mismatches.push({ key, path: [], summary: `Config ${quote(key)} is not a setting of ${namespace}`, detail });

@@ -6,28 +6,29 @@ import { isProviderType, makeUrn, STACK_REFERENCE_TYPE, type Urn } from '../../m
 import type { TypeSchema } from '../../model/schemas.ts';
 import { isSecret, mapValues, reveal, type Value, type ValueMap } from '../../model/values.ts';
 import { rangeOf } from '../project/places.ts';
+import { isBuiltinPackage } from '../project/plugins.ts';
+import { quote } from '../project/suggestions.ts';
 import { itemOf } from './access.ts';
 import { DependsOn } from './barriers.ts';
-import { Absent, type Datum, describe, isDatumMap, isNothing, Later, Marks, Resource, scalarText } from './data.ts';
+import { Absent, type Datum, describe, isDatumMap, isNothing, Marks, Resource, Unknown } from './data.ts';
 import type { Expression, ResourceDeclaration } from './declarations.ts';
-import type { Each, Evaluation } from './evaluation.ts';
+import { type Each, type Evaluation, isKnown, settledValue } from './evaluation.ts';
 import { takeInputs } from './inputs.ts';
-import { isKnown, providersFor, readOptions, settled } from './options.ts';
+import { providersFor, readOptions } from './options.ts';
 import { origins } from './origins.ts';
 import { chooseProvider, oneResource } from './relations.ts';
+import { scalarText } from './scalars.ts';
 import { ANY, BOOLEAN, STRING } from './shapes.ts';
-import { quote } from './suggestions.ts';
-import { isBuiltinPackage, schemaOf } from './tokens.ts';
+import { schemaOf } from './tokens.ts';
 
 export interface Instance {
   resource: Resource;
   each: Each | undefined;
-  /** Undefined while its URN is not known. */
+  /** The goal is undefined while the resource's URN is not known. */
   goal: Goal | undefined;
-  /** Whether it exists rests on a value that is not known yet. */
+  /** Whether the resource's existence depends on a value that is not known yet. */
   tentative: boolean;
-  /** Its parent is such a value. */
-  adrift: boolean;
+  hasUnknownParent: boolean;
 }
 
 export class ResourceEvaluator {
@@ -41,28 +42,28 @@ export class ResourceEvaluator {
     this.#evaluation = evaluation;
     this.#declaration = declaration;
     this.#dependsOn = new DependsOn(evaluation);
-    this.#schema = schemaOf(declaration.type, evaluation.setting.packages, evaluation.problems);
+    this.#schema = schemaOf(declaration.type, evaluation.context.packages, evaluation.problems);
   }
 
   /** Gives what the declaration's name stands for: a resource, or under `forEach` a map of them. */
   evaluate(): Datum {
     const { forEach } = this.#declaration;
-    if (!forEach) return this.instance(undefined) ?? new Absent(this.#checkDormant());
+    if (!forEach) return this.instance(undefined) ?? new Absent(this.#checkSwitchedOff());
     const items = this.#items(forEach);
-    if (!Array.isArray(items)) return new Later({ kind: 'map', item: ANY }, undefined, this.instance(items));
+    if (!Array.isArray(items)) return new Unknown({ kind: 'map', item: ANY }, undefined, this.instance(items));
     this.#dependsOn.count = items.length;
     const resources = items.flatMap((each) => {
       const resource = this.instance(each);
       return resource ? [[scalarText(each.key) ?? '', resource] as const] : [];
     });
-    if (resources.length === 0) this.#checkDormant();
+    if (resources.length === 0) this.#checkSwitchedOff();
     const map = Object.fromEntries(resources);
     // An item that `when` has switched off counts as null, as a single resource does.
     origins.set(map, { optional: Object.fromEntries(items.map(({ key }) => [scalarText(key), null])) });
     return map;
   }
 
-  /** Undefined if `when` is false. */
+  /** Evaluates one resource of the declaration. Gives undefined if `when` is false. */
   instance(each: Each | undefined): Resource | undefined {
     const evaluation = this.#evaluation;
     const { when } = this.#declaration;
@@ -72,13 +73,16 @@ export class ResourceEvaluator {
     const wanted = use ? evaluation.conform(this.#decisive(use.from, 'when', 'false'), BOOLEAN, use) : true;
     if (when && isSecret(wanted)) evaluation.fail(when.at, 'when cannot be secret', 'Pass it through fn::unsecret.');
     if (!reveal(wanted)) return undefined;
-    const tentative = (when && !isKnown(evaluation, wanted, when, 'when')) || each?.key instanceof Later;
+    const tentative = (when && !isKnown(evaluation, wanted, when, 'when')) || each?.key instanceof Unknown;
     const instance = this.#build(each, marks);
     this.instances.push({ ...instance, each, tentative });
     return instance.resource;
   }
 
-  /** A null would delete resources for want of a value. The output of a resource that is switched off is meant to. */
+  /**
+   * Evaluates `when` or `forEach`. Null is refused, because resources would be deleted merely for want of a value. The
+   * output of a resource that is switched off is allowed, since that is meant to switch these off too.
+   */
   #decisive(from: Expression, key: string, none: string): Datum {
     const value = this.#evaluation.evaluate(from);
     if (new Marks().open(value) !== null) return value;
@@ -87,19 +91,21 @@ export class ResourceEvaluator {
     return this.#evaluation.fail(from.at, `${key} is null`, detail);
   }
 
-  /** A resource that this stack leaves out is checked all the same, so that its mistakes do not wait for the next. */
-  #checkDormant(): Resource | undefined {
+  /**
+   * Checks a resource that this stack leaves out, so that its mistakes show now, and not only in a stack that has it.
+   */
+  #checkSwitchedOff(): Resource | undefined {
     const evaluation = this.#evaluation;
     if (evaluation.world.phase !== 'check') return undefined;
-    const each = this.#declaration.forEach && { key: new Later(STRING), value: new Later(), index: 0 };
-    [evaluation.each, evaluation.dormant] = [each, true];
+    const each = this.#declaration.forEach && { key: new Unknown(STRING), value: new Unknown(), index: 0 };
+    [evaluation.each, evaluation.switchedOff] = [each, true];
     const { resource } = this.#build(each, new Marks());
-    evaluation.dormant = false;
+    evaluation.switchedOff = false;
     evaluation.awaitedGroups.clear();
     return resource;
   }
 
-  /** If the keys are not known yet, what every item is like. */
+  /** Gives the items of a `forEach`. If their keys are not known yet, gives one item that stands for them all. */
   #items(from: Expression): Each[] | Each {
     const evaluation = this.#evaluation;
     const marks = new Marks();
@@ -109,9 +115,13 @@ export class ResourceEvaluator {
       copy.add(marks);
       return copy.on(value);
     };
-    const unknown = (value: Datum = new Later()): Each => ({ key: new Later(STRING), value: marked(value), index: 0 });
+    const unknown = (value: Datum = new Unknown()): Each => ({
+      key: new Unknown(STRING),
+      value: marked(value),
+      index: 0,
+    });
     if (isNothing(collection)) return [];
-    if (collection instanceof Later) {
+    if (collection instanceof Unknown) {
       isKnown(evaluation, evaluation.conform(collection, ANY, { subject: 'forEach', from }), from, 'forEach');
       return unknown(itemOf(collection));
     }
@@ -134,7 +144,7 @@ export class ResourceEvaluator {
     return [...items.values()];
   }
 
-  /** Never a position, so that adding or moving an item leaves the other resources alone. */
+  /** A key is never a position, so that adding or moving an item leaves the other resources alone. */
   #keyOf(each: Each, from: Expression): string | undefined {
     const evaluation = this.#evaluation;
     evaluation.each = each;
@@ -142,15 +152,15 @@ export class ResourceEvaluator {
     const value = written ? evaluation.evaluate(written) : each.key;
     const opened = new Marks().open(value);
     const at = (written ?? from).at;
-    if (opened instanceof Later || scalarText(opened) !== undefined) {
-      return settled(evaluation, { kind: 'literal', at, value }, STRING, 'A key of forEach', new Marks());
+    if (opened instanceof Unknown || scalarText(opened) !== undefined) {
+      return settledValue(evaluation, { datum: value, at }, STRING, 'A key of forEach');
     }
     const detail = 'Give the resource a `key`, such as ${each.value.name}, or use a map.';
     evaluation.fail(at, `A key of forEach must be a string or a number, not ${describe(opened)}`, detail);
     return undefined;
   }
 
-  #build(each: Each | undefined, marks: Marks): Pick<Instance, 'resource' | 'goal' | 'adrift'> {
+  #build(each: Each | undefined, marks: Marks): Pick<Instance, 'resource' | 'goal' | 'hasUnknownParent'> {
     const [evaluation, declaration, schema] = [this.#evaluation, this.#declaration, this.#schema];
     const resource = new Resource(declaration, schema);
     const parent = oneResource(evaluation, declaration.options.parent, 'parent');
@@ -158,7 +168,7 @@ export class ResourceEvaluator {
     evaluation.self = resource;
     resource.name = this.#nameOf(each, marks);
     if (resource.name !== undefined && (!parent || resource.parent?.urn !== undefined)) {
-      resource.urn = makeUrn(evaluation.setting.stack, schema.token, resource.name, resource.parent?.urn);
+      resource.urn = makeUrn(evaluation.context.stack, schema.token, resource.name, resource.parent?.urn);
     }
     resource.options = readOptions(evaluation, resource, marks);
     const provider = this.#provider(resource);
@@ -186,14 +196,12 @@ export class ResourceEvaluator {
             ...(readId !== undefined && { readId }),
             range: rangeOf(declaration.at),
           };
-    return { resource, goal, adrift: parent instanceof Later };
+    return { resource, goal, hasUnknownParent: parent instanceof Unknown };
   }
 
   #nameOf(each: Each | undefined, marks: Marks): string | undefined {
     const { name, urnName, at } = this.#declaration;
-    const key = each && scalarText(each.key);
-    const usual = each ? (key === undefined ? undefined : `${name}-${key}`) : name;
-    const chosen = urnName ? this.#writtenName(urnName, marks) : usual;
+    const chosen = urnName ? this.#writtenName(urnName, marks) : defaultName(name, each);
     if (chosen === undefined || /^\P{Cc}{1,1000}$/u.test(chosen)) return chosen;
     this.#evaluation.fail(
       urnName?.at ?? at,
@@ -206,7 +214,7 @@ export class ResourceEvaluator {
   #writtenName(from: Expression, marks: Marks): string | undefined {
     const value = this.#evaluation.evaluate(from);
     if (isNothing(new Marks().open(value))) this.#evaluation.fail(from.at, 'name is null', 'Give it a value.');
-    return settled(this.#evaluation, { kind: 'literal', at: from.at, value }, STRING, 'name', marks);
+    return settledValue(this.#evaluation, { datum: value, at: from.at }, STRING, 'name', marks);
   }
 
   #provider(resource: Resource): Resource | undefined {
@@ -221,7 +229,7 @@ export class ResourceEvaluator {
     return provider;
   }
 
-  /** By package: the providers that the program's own resources would have under this one. */
+  /** Gives, by package, the providers that a resource of the program would get as a child of this component. */
   #providersInside(resource: Resource): Record<string, Urn> {
     const { defaultedPackages } = this.#declaration;
     const entries = [...new Set([...resource.providers.keys(), ...defaultedPackages])].flatMap((name) => {
@@ -253,3 +261,10 @@ export class ResourceEvaluator {
 
 const urnsOf = (resources: Iterable<Resource>): Urn[] =>
   [...new Set([...resources].flatMap(({ urn }) => urn ?? []))].sort();
+
+/** Returns undefined while the item's key is not known. */
+function defaultName(name: string, each: Each | undefined): string | undefined {
+  if (!each) return name;
+  const key = scalarText(each.key);
+  return key === undefined ? undefined : `${name}-${key}`;
+}

@@ -1,6 +1,7 @@
-// Between a scalar's text and its value, without losing a digit.
+// Converts between a scalar's text and its value, without losing a digit.
 import { isSafeNumber } from 'lossless-json';
-import { type BigNumber, bigNumber } from '../../model/values.ts';
+import { type BigNumber, bigNumber, isBigNumber } from '../../model/values.ts';
+import type { ScalarNode } from '../project/nodes.ts';
 
 const INTEGER = /^([-+]?)(\d+|0x[0-9a-fA-F]+|0o[0-7]+)$/;
 const DECIMAL = /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/;
@@ -46,4 +47,47 @@ export function secondsFromText(text: string): number | undefined {
   const parts = [...text.matchAll(DURATION_PART)];
   if (text === '' || parts.map(([part]) => part).join('') !== text) return text === '0' ? 0 : undefined;
   return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (SECONDS[unit] ?? 0), 0);
+}
+
+/** The base of the evaluator's own kinds of value, which tells them from a user's maps. */
+export abstract class Internal {
+  /** Keeps the type checker from taking a plain object for one of these. */
+  declare protected readonly brand: never;
+}
+
+/**
+ * A scalar whose type is decided by its consumer: `0.50` is that text where a string is wanted, and a half where a
+ * number is.
+ */
+export class UntypedScalar extends Internal {
+  readonly text: string;
+  /** The value to use where any type will do. */
+  readonly value: string | number | boolean | BigNumber;
+  readonly number: number | BigNumber | undefined;
+
+  constructor(text: string, value: UntypedScalar['value'] = text, number = numberFromText(text)) {
+    super();
+    this.text = text;
+    this.value = value;
+    this.number = number;
+  }
+}
+
+export type Scalar = string | number | boolean | null | BigNumber | UntypedScalar;
+
+export function scalarDatum({ type, text }: Pick<ScalarNode, 'type' | 'text'>): Scalar {
+  if (type === 'null') return null;
+  if (type === 'string') return text;
+  // Pulumi reads 0644 as an octal number. Where no number is wanted, the leading zeros are more likely part of an id.
+  if (/^[-+]?0\d+$/.test(text))
+    return new UntypedScalar(text, text, numberFromText(text.replace(/^([-+]?)0(?=[0-7]+$)/, '$10o')));
+  const value = booleanFromText(text) ?? numberFromText(text);
+  return value !== undefined && scalarText(value) === text ? value : new UntypedScalar(text, value);
+}
+
+/** Gives the text of an opened value, if it is a scalar. */
+export function scalarText(datum: unknown): string | undefined {
+  if (datum instanceof UntypedScalar) return datum.text;
+  if (typeof datum === 'number' || isBigNumber(datum)) return numberToText(datum);
+  return typeof datum === 'string' || typeof datum === 'boolean' ? String(datum) : undefined;
 }

@@ -1,4 +1,4 @@
-// Questions about a schema's shapes.
+// Describes and compares shapes, which are the types in a provider's schema.
 import type { Properties, Shape, TypeSchema } from '../../model/schemas.ts';
 import { own } from '../../model/values.ts';
 
@@ -38,7 +38,7 @@ export function describeShape(shape: Shape, definitions?: Definitions, depth = 0
   return item.kind === 'any' || item.kind === 'union' ? name : `${name} of ${item.kind}s`;
 }
 
-/** Whether a value of one shape may do where another is wanted. */
+/** Whether a value of the given shape may do where the other shape is wanted. */
 export function fits(given: Typed, wanted: Typed, depth = 0): boolean {
   const [from, to] = [resolve(given.shape, given.definitions), resolve(wanted.shape, wanted.definitions)];
   const inner = (a: Shape, b: Shape): boolean => fits({ ...given, shape: a }, { ...wanted, shape: b }, depth + 1);

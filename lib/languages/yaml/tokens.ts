@@ -1,6 +1,6 @@
-// What a type or function name in a program refers to.
+// Resolves a type or function name in a program to its package, its token and its schema.
+
 import {
-  BUILTIN_PACKAGE,
   displayType,
   isProviderType,
   isTerraformPackage,
@@ -14,18 +14,18 @@ import {
 import type { PackageDescription, TypeSchema } from '../../model/schemas.ts';
 import { own } from '../../model/values.ts';
 import type { Place, Problems } from '../project/places.ts';
+import { isBuiltinPackage } from '../project/plugins.ts';
+import { quote } from '../project/suggestions.ts';
 import { ANY, STRING } from './shapes.ts';
-import { quote } from './suggestions.ts';
 
 export const GROUP_TYPE = 'updraft:index:Group';
-const OWN_PACKAGE = packageOf(GROUP_TYPE);
 
 export interface TypeName {
   at: Place;
   kind: 'resources' | 'functions';
   written: string;
   package: string;
-  /** As the plugin is asked for it. */
+  /** The name by which the plugin knows the type or function. */
   token: string;
 }
 
@@ -42,8 +42,6 @@ const BUILTIN_TYPES: TypeSchema[] = [
     },
   },
 ];
-
-export const isBuiltinPackage = (name: string): boolean => name === BUILTIN_PACKAGE || name === OWN_PACKAGE;
 
 export function resolveTypeName(written: string): Pick<TypeName, 'package' | 'token'> | undefined {
   const parts = written.split(':');
@@ -65,7 +63,10 @@ export function reportBadTypeName(at: Place, written: string, problems: Problems
   problems.error(at, `${quote(written)} is not a type or function name`, detail);
 }
 
-/** For a name that has no schema, reports why and gives one that allows anything, so that no error follows from it. */
+/**
+ * If the name has no schema, this reports why and gives a schema that allows anything, so that no further errors
+ * follow.
+ */
 export function schemaOf(name: TypeName, packages: Record<string, PackageDescription>, problems: Problems): TypeSchema {
   const refuse = (summary: string, detail: string): TypeSchema => {
     problems.error(name.at, summary, detail);

@@ -3,8 +3,8 @@
 import { resolve } from 'node:path';
 import { configOnlyProgram } from '../../languages/load.ts';
 import { lockPath, readLock, updateLock } from '../../languages/project/lock-file.ts';
-import { shortConfigKey } from '../../languages/yaml/read-config.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
+import { shortConfigKey } from '../../model/config.ts';
 import { TERRAFORM_BUILTIN } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import type { Lock } from '../../plugins/lock.ts';

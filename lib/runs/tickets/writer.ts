@@ -1,6 +1,6 @@
 // A worker's writes to its ticket: claims, results and heartbeats, one at a time and grouped.
 import { FORMAT_VERSION } from '../../model/formats.ts';
-import type { Asking, Outgoing } from '../../model/sessions.ts';
+import type { Outgoing, SessionLetter } from '../../model/sessions.ts';
 import type { Chunk, Claim, StepResult, TicketAddress } from '../../model/steps.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { leaseIsLive } from '../../store/runs.ts';
@@ -75,7 +75,7 @@ export class TicketWriter {
   }
 
   /** Writes a session's next letter. False if that could not be done. An empty one wakes nobody. */
-  async ask(letter: Outgoing<Asking>, wake: boolean): Promise<boolean> {
+  async ask(letter: Outgoing<SessionLetter>, wake: boolean): Promise<boolean> {
     const content = this.#cipher.seal(letter.content, sealLabel(this.#address, `ask${letter.number}`));
     let written = false;
     await this.#inTurn(async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import ts from 'typescript';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { packageFiles } from '../../../lib/languages/nodejs/types/package.ts';
+import { generator } from '../../../lib/languages/nodejs/generator.ts';
 import { makeProject } from '../../support/cli.ts';
 import { startService } from '../../support/service.ts';
 import { describeWith, pluginDir } from '../../support/tools.ts';
@@ -57,7 +57,7 @@ it('keeps awkward names and descriptions as text, whatever order the schema come
       order.map((type) => [type, { version: 0, block: { ...block, blocks: nested } }]),
     );
     const reply = { provider: null, resources: schemas, dataSources: schemas };
-    return packageFiles({ package: 'tf-odd', source: 'acme/odd', version: '1.0.0' }, reply, isChosen);
+    return generator.packageFiles({ package: 'tf-odd', source: 'acme/odd', version: '1.0.0' }, reply, isChosen);
   };
   const files = generate(types);
   expect(generate(types.toReversed())).toEqual(files);
@@ -81,7 +81,11 @@ it('declares blocks that nest forty deep once each', () => {
   for (let depth = 0; depth < 40; depth++)
     block = { attributes: [], blocks: [{ name: 'rule', nesting: 2, minItems: 0, maxItems: 1, block }] };
   const reply = { provider: null, resources: { deep_acl: { version: 0, block } }, dataSources: {} };
-  const files = packageFiles({ package: 'tf-deep', source: 'acme/deep', version: '1.0.0' }, reply, () => true);
+  const files = generator.packageFiles(
+    { package: 'tf-deep', source: 'acme/deep', version: '1.0.0' },
+    reply,
+    () => true,
+  );
   expect(files['index.d.ts'].match(/interface RuleArgs/g)).toHaveLength(40);
 });
 

@@ -17,8 +17,7 @@ import { directoryFiles } from '../../../lib/bundles/directory.ts';
 import { bundleContents } from '../../../lib/bundles/open.ts';
 import { unpackBundle } from '../../../lib/bundles/unpack.ts';
 import { loadProgram } from '../../../lib/languages/load.ts';
-import { prepareNode } from '../../../lib/languages/nodejs/pack/run.ts';
-import { loadProject } from '../../../lib/languages/project/project.ts';
+import { packer } from '../../../lib/languages/nodejs/packer.ts';
 
 export const PROJECT = { 'Pulumi.yaml': 'name: app\nruntime: nodejs\n', 'index.ts': '' };
 export const anyVersion = (...names: string[]) => Object.fromEntries(names.map((name) => [name, '*']));
@@ -53,19 +52,18 @@ export function laptop(files, { project = '', platform = 'linux_amd64' } = {}) {
 
   async function pack(kind = 'up', statePlugins = []) {
     const said: string[] = [];
-    const client = {
-      info: { platform },
-      has: async (_kind, hash) => store.has(hash),
-      upload: async (_kind, hash, bytes) => store.set(hash, bytes),
-    };
-    const tree = directoryFiles(root);
-    const context = {
+    const files = directoryFiles(root);
+    const host = {
+      root,
+      files,
       home: join(base, 'home'),
-      output: { note: (text) => said.push(text), report: (each) => said.push(`${each.summary}. ${each.detail}`) },
-      client: async () => client,
-      project: async () => ({ root, files: tree, project: loadProject(tree) }),
+      platform,
+      hasBundle: async (hash) => store.has(hash),
+      uploadBundle: async (hash, bytes) => store.set(hash, bytes),
+      note: (text) => said.push(text),
+      report: (each) => said.push(`${each.summary}. ${each.detail}`),
     };
-    const { requirements, sent } = await prepareNode(context, loadProgram(tree), kind, statePlugins);
+    const { requirements, sent } = await packer.pack(host, loadProgram(files), { kind, statePlugins });
     const contents = (hash) => (hash ? bundleContents(store.get(hash)) : { files: [], links: [] });
     const [own, packed] = [sent?.bundle, sent?.dependencies].map((hash) =>
       contents(hash).files.map(({ path }) => path),

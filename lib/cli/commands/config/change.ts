@@ -2,7 +2,7 @@
 
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { type Address, parseAddress } from '../../../languages/project/keys.ts';
-import { ciphertextsIn, valueAt } from '../../../languages/project/trees.ts';
+import { ciphertextsIn, configAt } from '../../../languages/project/trees.ts';
 import type { ConfigValue } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';
@@ -52,7 +52,7 @@ export async function setConfig(
   const address = parseAddress(key, project.name, options.path === true);
   const { stack, path, file } = await openStackFile(context, options.configFile, { create: true });
   if (options.configFile === undefined) await refuseToStartAnew(context, { stack, path, file });
-  const old = valueAt(own(file.config, address.key), address.path);
+  const old = configAt(own(file.config, address.key), address.path);
   const wasSecret = old !== undefined && ciphertextsIn(old).length > 0;
   const text = given ?? (await readValue(context, key));
   if (!options.plaintext) refuseMask(key, text);
@@ -68,7 +68,7 @@ export async function removeConfig(context: CliContext, key: string, options: Ch
   const { project } = await context.project();
   const address = parseAddress(key, project.name, options.path === true);
   const { path, file } = await openStackFile(context, options.configFile);
-  if (valueAt(own(file.config, address.key), address.path)) {
+  if (configAt(own(file.config, address.key), address.path)) {
     await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, undefined));
   } else {
     context.output.note(`${key} is not set in ${file.name}.`);

@@ -3,13 +3,13 @@
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
 import { parseExactJson, toExactJson } from '../../../encoding/exact-json.ts';
-import { fullKey, parseAddress } from '../../../languages/project/keys.ts';
+import { parseAddress } from '../../../languages/project/keys.ts';
 import type { YamlNode } from '../../../languages/project/nodes.ts';
 import { Problems } from '../../../languages/project/places.ts';
 import { readProjectFile } from '../../../languages/project/project.ts';
 import { configValueOf } from '../../../languages/project/stack-file.ts';
-import { ciphertextsIn, isNull, valueAt } from '../../../languages/project/trees.ts';
-import { type Config, type ConfigValue, plainToJson, shortConfigKey } from '../../../model/config.ts';
+import { ciphertextsIn, configAt, isNull } from '../../../languages/project/trees.ts';
+import { type Config, type ConfigValue, fullConfigKey, plainToJson, shortConfigKey } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';
 import { mapValues, own } from '../../../model/values.ts';
@@ -56,7 +56,7 @@ async function projectConfig(context: CliContext): Promise<Config> {
   const entries = [...declared.entries].flatMap(([name, { value: node }]) => {
     const field = (key: string): YamlNode | undefined =>
       node.kind === 'map' ? node.entries.get(key)?.value : undefined;
-    const [key, secret] = [fullKey(name, project.name), field('secret')];
+    const [key, secret] = [fullConfigKey(name, project.name), field('secret')];
     const given = node.kind === 'map' ? (field('value') ?? field('default')) : node;
     const isSecret = secret !== undefined && !(secret.kind === 'scalar' && /^false$/i.test(secret.text));
     const value = given && !isSecret ? configValueOf(given, new Problems()) : undefined;
@@ -91,7 +91,7 @@ export async function getConfig(context: CliContext, key: string, options: ShowO
   const address = parseAddress(key, (await context.project()).project.name, options.path === true);
   const open = await openStackFile(context, options.configFile);
   const whole = own(open.file.config, address.key) ?? own(await projectConfig(context), address.key);
-  const value = valueAt(whole, address.path);
+  const value = configAt(whole, address.path);
   if (!value) {
     const hint =
       !options.path && /[.[]/.test(key) ? 'To look inside a value, pass --path.' : '`updraft config` lists the keys.';

@@ -12,6 +12,7 @@ import { shellWord, toJson } from '../../../display/text.ts';
 import { parseExactJson } from '../../../encoding/exact-json.ts';
 import { sha256Of } from '../../../encoding/hashes.ts';
 import { decodeText } from '../../../encoding/text.ts';
+import { runtimeNamed } from '../../../languages/runtimes.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { PlannedEventSchema, SummaryEventSchema } from '../../../model/events.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../../model/formats.ts';
@@ -22,7 +23,6 @@ import type { Ended, Runner } from '../../run/runner.ts';
 import { Screen } from '../../run/screen.ts';
 
 const MAX_PLAN_BYTES = 256 * 2 ** 20;
-const CODE = /\.[cm]?[jt]sx?$/;
 
 const PlanFileSchema = SummaryEventSchema.pick({ counts: true, records: true, outputs: true, drift: true }).extend({
   v: FormatVersion,
@@ -63,7 +63,8 @@ export function readPlanFile(context: CliContext, file: string): PlanFile {
 export async function hashSources(context: CliContext, paths: string[], planFile: string): Promise<string> {
   const { root, project } = await context.project();
   const tree = new DirectoryTree(root);
-  const code = project.runtime === 'yaml' ? [] : tree.unignoredFiles().filter(({ path }) => CODE.test(path));
+  const { codeFiles } = runtimeNamed(project.runtime);
+  const code = codeFiles ? tree.unignoredFiles().filter(({ path }) => codeFiles.test(path)) : [];
   const files = [...paths.flatMap((path) => tree.file(path) ?? tree.filesUnder(path)), ...code];
   const itself = relative(root, resolve(context.cwd, planFile));
   const hashes = files.flatMap(({ path, read }) => (path === itself ? [] : [`${sha256Of(read())} ${path}`]));

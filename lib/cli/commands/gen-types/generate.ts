@@ -1,10 +1,11 @@
 // `updraft gen-types`: runs each pinned Terraform provider on this machine, and writes a package from its schema.
-import { mkdir, readFile } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { mkdir } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
 import { plural } from '../../../display/text.ts';
 import { loadProgram } from '../../../languages/load.ts';
-import { MARK, packageFiles } from '../../../languages/nodejs/types/package.ts';
 import { pinProject } from '../../../languages/project/lock-file.ts';
+import type { Generator } from '../../../languages/roles.ts';
+import { generatorFor } from '../../../languages/runtimes.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
 import { isTerraformPackage, localPackageName } from '../../../model/names.ts';
 import type { Pin, PluginRequirement } from '../../../model/pins.ts';
@@ -56,10 +57,9 @@ const matches = (pattern: string, type: string): boolean =>
 
 const typesOf = (reply: SchemaReply): string[] => [...Object.keys(reply.resources), ...Object.keys(reply.dataSources)];
 
-async function refuseForeign(folder: string): Promise<void> {
+async function refuseForeign(generator: Generator, folder: string): Promise<void> {
   if ((await namesIn(folder)).length === 0) return;
-  const texts = ['index.js', 'index.d.ts'].map((name) => readFile(join(folder, name), 'utf8').catch(() => ''));
-  if ((await Promise.all(texts)).some((text) => text.startsWith(MARK))) return;
+  if (await generator.isGenerated(folder)) return;
   throw new UserError(
     `${folder} holds files that gen-types did not write`,
     'Move them, or choose a folder with --out.',
@@ -77,10 +77,11 @@ async function write(folder: string, files: Record<string, string>): Promise<voi
 
 export async function generateTypes(context: CliContext, names: string[], flags: GenTypesFlags): Promise<void> {
   const { root, files, project } = await context.project();
+  const generator = generatorFor(project.runtime);
   const requirements = chooseRequirements(loadProgram(files).requirements, names);
   const out = flags.out === undefined ? join(root, DEFAULT_FOLDER) : resolve(context.cwd, flags.out);
   const folderOf = (packageName: string): string => join(out, localPackageName(packageName));
-  for (const each of requirements) await refuseForeign(folderOf(each.package));
+  for (const each of requirements) await refuseForeign(generator, folderOf(each.package));
 
   const schemas = await withPlugins(context, { root, pluginDir: flags.pluginDir }, async (workspace) => {
     const mode = flags.frozenLockfile ? 'frozen' : 'use';
@@ -110,7 +111,7 @@ export async function generateTypes(context: CliContext, names: string[], flags:
     const own = patterns.filter((pattern) => typesOf(reply).some((type) => matches(pattern, type)));
     const isChosen = (type: string): boolean => own.length === 0 || own.some((pattern) => matches(pattern, type));
     const folder = folderOf(pin.package);
-    await write(folder, packageFiles(pin, reply, isChosen));
+    await write(folder, generator.packageFiles(pin, reply, isChosen));
     const count = (types: object, noun: string): string => plural(Object.keys(types).filter(isChosen).length, noun);
     const counts = `${count(reply.resources, 'resource')} and ${count(reply.dataSources, 'data source')}`;
     context.output.print(`Wrote ${relative(context.cwd, folder)}: ${counts} of ${pin.source} ${pin.version}`);
@@ -118,9 +119,6 @@ export async function generateTypes(context: CliContext, names: string[], flags:
   const [first] = schemas;
   if (!first) return;
   const main = resolve(root, project.main ?? '.');
-  const path = relative(/\.[cm]?[jt]s$/.test(main) ? dirname(main) : main, folderOf(first.pin.package));
-  const alias = localPackageName(first.pin.package)
-    .replace(/\W/g, '_')
-    .replace(/^(null$|\d)/, '_$1');
-  context.output.note(`Use it with: import * as ${alias} from "${path.startsWith('../') ? path : `./${path}`}";`);
+  const { package: name } = first.pin;
+  context.output.note(`Use it with: ${generator.importStatement(main, folderOf(name), name)}`);
 }

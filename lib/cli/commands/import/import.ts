@@ -3,7 +3,8 @@
 import { stackPath } from '../../../client/api.ts';
 import { type ConfigSecret, ConfigSecretSchema } from '../../../contract/transfers.ts';
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
-import { isBuiltinPackage, resolveTypeName } from '../../../languages/yaml/tokens.ts';
+import { isBuiltinPackage } from '../../../languages/project/plugins.ts';
+import { resolveTypeName } from '../../../languages/yaml/tokens.ts';
 import { declarationOf } from '../../../migrate/declaration.ts';
 import type { Resource } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';

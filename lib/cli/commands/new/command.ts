@@ -7,12 +7,12 @@ import { stackPath } from '../../../client/api.ts';
 import { createFile, makeFolder } from '../../../disk/files.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { indent, shellWord } from '../../../display/text.ts';
+import type { ProjectTemplate } from '../../../languages/roles.ts';
+import { RUNTIMES } from '../../../languages/runtimes.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, NAME_RULE, NameSchema, parseStackName, type StackName } from '../../../model/names.ts';
-import { own } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
 import { examples } from '../../options.ts';
-import { DEFAULT_TEMPLATE, filesOf, TEMPLATES, type Template } from './templates.ts';
 
 interface NewOptions {
   name?: string;
@@ -20,11 +20,24 @@ interface NewOptions {
   generateOnly?: boolean;
 }
 
-const templateList = (): string[] =>
-  table(Object.entries(TEMPLATES).map(([name, { description }]) => [name, description]));
+const DEFAULT_TEMPLATE = 'yaml';
+
+type Template = ProjectTemplate & { name: string; runtime: string; gitignore: string | undefined };
+
+const allTemplates = (): Template[] =>
+  Object.entries(RUNTIMES).flatMap(
+    ([
+      runtime,
+      {
+        scaffolder: { templates, gitignore },
+      },
+    ]) => Object.entries(templates).map(([name, template]) => ({ ...template, name, runtime, gitignore })),
+  );
+
+const templateList = (): string[] => table(allTemplates().map(({ name, description }) => [name, description]));
 
 function chooseTemplate(name: string): Template {
-  const template = own(TEMPLATES, name);
+  const template = allTemplates().find((each) => each.name === name);
   if (template) return template;
   throw new UserError(
     `There is no template named ${JSON.stringify(name)}`,
@@ -66,19 +79,19 @@ async function startProject(context: CliContext, templateName: string, options: 
   const { cwd, output } = context;
   const template = chooseTemplate(templateName);
   const name = chooseName(cwd, options.name);
-  const files = filesOf(template, name);
+  const files = template.files?.(name) ?? {};
   const taken = [...PROJECT_FILE_NAMES, ...Object.keys(files)].map((file) => join(cwd, file)).find(existsSync);
   if (taken) throw new UserError(`${taken} already exists`, 'Start the new project in another folder, with --cwd.');
   const stackText = context.options.stack ?? 'dev';
   const stack = options.generateOnly ? undefined : await unusedStack(context, stackText, name);
 
-  const runtime = template.code === undefined ? 'yaml' : 'nodejs';
+  const { runtime, gitignore } = template;
   const header = `name: ${blockText(name)}\nruntime: ${runtime}\ndescription: ${blockText(options.description ?? template.description)}\n`;
   makeFolder(cwd);
-  if (runtime === 'nodejs' && !existsSync(join(cwd, '.gitignore'))) files['.gitignore'] = 'node_modules/\n';
+  if (gitignore && !existsSync(join(cwd, '.gitignore'))) files['.gitignore'] = gitignore;
   const written: string[] = [];
   try {
-    for (const [file, text] of Object.entries({ ...files, [PROJECT_FILE_NAMES[0]]: header + template.program })) {
+    for (const [file, text] of Object.entries({ ...files, [PROJECT_FILE_NAMES[0]]: header + template.projectFile })) {
       createFile(join(cwd, file), text);
       written.push(join(cwd, file));
     }
@@ -111,7 +124,7 @@ export function registerNew(program: Command, context: CliContext): void {
     .option('-d, --description <text>', "the project's description")
     .option('-g, --generate-only', "write the project's files, and create no stack")
     .option('-y, --yes', 'accepted as in pulumi; nothing is asked')
-    .addHelpText('after', ['\nTemplates:', ...indent(templateList(), 2)].join('\n'))
+    .addHelpText('after', () => ['\nTemplates:', ...indent(templateList(), 2)].join('\n'))
     .addHelpText(
       'after',
       examples('updraft new', 'updraft new typescript', 'updraft new aws-yaml --cwd shop --generate-only'),

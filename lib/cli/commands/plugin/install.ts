@@ -1,7 +1,9 @@
 // `updraft plugin install`.
+
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { loadProgram } from '../../../languages/load.ts';
 import { pinProject } from '../../../languages/project/lock-file.ts';
+import { runtimeNamed } from '../../../languages/runtimes.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, isSameStack, localPackageName } from '../../../model/names.ts';
 import { type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
@@ -22,6 +24,7 @@ import type { PluginWorkspace } from '../../../plugins/workspace.ts';
 import type { CliContext, CurrentProject } from '../../context.ts';
 import type { PluginFlags } from '../../options.ts';
 import { withPlugins } from '../../plugins.ts';
+import { packHost } from '../../run/prepare.ts';
 import { fetchStacks } from '../../stacks.ts';
 import { type PluginWords, parseWords } from './argument.ts';
 
@@ -70,12 +73,9 @@ async function requirementsOf(
   { files, project }: CurrentProject,
 ): Promise<PluginRequirement[]> {
   const program = loadProgram(files);
-  if (project.runtime !== 'nodejs') return program.requirements;
-  return (await import('../../../languages/nodejs/pack/run.ts')).allRequirements(
-    context,
-    program,
-    words.name === undefined,
-  );
+  const { packer } = runtimeNamed(project.runtime);
+  const found = packer?.findPlugins(await packHost(context), program, words.name === undefined) ?? [];
+  return [...program.requirements, ...found];
 }
 
 function namedPlugin({ words, flags, workspace }: Job, name: string): PluginName {

@@ -1,11 +1,11 @@
-// The bundle of a project's installed packages. It is read and compressed only when a file in it may have changed.
+// Makes the bundle of a project's installed packages. Packing is slow, so the files are read and compressed only when
+// one of them may have changed.
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { z } from 'zod';
 import { totalSize } from '../../../bundles/manifest.ts';
 import { packFiles } from '../../../bundles/pack.ts';
 import { sha256Of } from '../../../bundles/zip.ts';
-import type { Client } from '../../../client/client.ts';
 import { plural } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../../model/formats.ts';
@@ -13,21 +13,27 @@ import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../../model/limits.ts';
 import { Sha256Schema } from '../../../model/names.ts';
 import { megabytes } from '../../../model/sizes.ts';
 import { replaceFile } from '../../../plugins/disk.ts';
-import type { InstalledFile } from './installed.ts';
-import { labelOf, type Package } from './packages.ts';
+import type { PackHost } from '../../roles.ts';
+import { type InstalledFile, labelOf, type Package } from './packages.ts';
 import type { Survey } from './survey.ts';
 
-/** The service checks no types and reads no manuals. */
+/** These files are left out of packages, because the service checks no types and reads no manuals. */
 const UNUSED = /\.(d\.[cm]?ts|[cm]?[jt]s\.map|tsbuildinfo)$|(^|\/)(readme|changelog|history)\.md$/i;
 const LARGEST_SHOWN = 5;
-/** The coarsest clock of any file system. A second write within one tick would leave the times as they were. */
+/**
+ * The coarsest timestamp of any file system. A second write within one tick would leave a file's times unchanged, so
+ * the fingerprint of a file that changed so recently is not remembered.
+ */
 const CLOCK_TICK_MS = 2000;
 
-const NoteSchema = z.object({ v: FormatVersion, fingerprint: Sha256Schema, sha256: Sha256Schema });
+const LastPackSchema = z.object({ v: FormatVersion, fingerprint: Sha256Schema, sha256: Sha256Schema });
 
 export type Contents = Map<Package, InstalledFile[]>;
 
-/** Those that the SDK puts in a Lambda function made of a closure. They stay whole, or its hash would change. */
+/**
+ * Gives the packages that the SDK may put into a Lambda function that it makes from a closure. No file is left out of
+ * these, because the function's hash would then differ from the one that Pulumi gives it.
+ */
 function deployable({ program, packages, sources }: Survey): Set<Package> {
   const named = (from: Package, names: string[]): Package[] => names.flatMap((name) => from.needs.get(name) ?? []);
   const reached = new Set(named(program, program.file.dependencies));
@@ -41,7 +47,7 @@ function deployable({ program, packages, sources }: Survey): Set<Package> {
   return whole;
 }
 
-/** From sizes alone: nothing is read yet. */
+/** Chooses the files to send, and checks the limits from their sizes before any file is read. */
 export function chooseContents(survey: Survey, places: Map<Package, string>): Contents {
   const whole = deployable(survey);
   const contents: Contents = new Map();
@@ -79,38 +85,31 @@ function checkLimit(
   );
 }
 
-export interface Destination {
-  client: Pick<Client, 'has' | 'upload'>;
-  /** UPDRAFT_HOME. */
-  home: string;
-  note(text: string): void;
-}
-
-/** Returns the hash of the bundle, which the service then has. `listedAtMs` is from before any file was looked at. */
+/** Returns the hash of the bundle, which the service then has. `listedAtMs` is a time before any file was looked at. */
 export async function sendDependencies(
-  { client, home, note }: Destination,
+  host: PackHost,
   { root, contents, listedAtMs }: { root: string; contents: Contents; listedAtMs: number },
 ): Promise<string> {
   const files = [...contents.values()].flat();
-  // An edit of the program's imports changes the order in which packages are met.
+  // The list is sorted, because an edit of the program's imports changes the order in which packages are met.
   const fingerprint = sha256Of(
     JSON.stringify(files.map(({ path, location, stamp }) => [path, location, stamp]).sort()),
   );
-  // The note only saves time, so its faults are ignored.
-  const noteFile = join(home, 'dependencies', `${sha256Of(root)}.json`);
-  const last = await readFile(noteFile, 'utf8')
-    .then((text) => NoteSchema.parse(JSON.parse(text)))
+  // The cache file only saves time, so a failure to read or write it is ignored.
+  const cacheFile = join(host.home, 'dependencies', `${sha256Of(root)}.json`);
+  const last = await readFile(cacheFile, 'utf8')
+    .then((text) => LastPackSchema.parse(JSON.parse(text)))
     .catch(() => undefined);
-  if (last?.fingerprint === fingerprint && (await client.has('bundle', last.sha256))) return last.sha256;
+  if (last?.fingerprint === fingerprint && (await host.hasBundle(last.sha256))) return last.sha256;
 
-  note(
+  host.note(
     `Packing ${plural(contents.size, 'package')} (${megabytes(totalSize(files), 1)}), which is done when they change`,
   );
   const { sha256, bytes } = packFiles(files);
-  await client.upload('bundle', sha256, bytes);
+  await host.uploadBundle(sha256, bytes);
   if (files.every(({ changedAtMs }) => listedAtMs - changedAtMs > CLOCK_TICK_MS)) {
-    await mkdir(dirname(noteFile), { recursive: true })
-      .then(() => replaceFile(noteFile, JSON.stringify({ v: FORMAT_VERSION, fingerprint, sha256 })))
+    await mkdir(dirname(cacheFile), { recursive: true })
+      .then(() => replaceFile(cacheFile, JSON.stringify({ v: FORMAT_VERSION, fingerprint, sha256 })))
       .catch(() => undefined);
   }
   return sha256;

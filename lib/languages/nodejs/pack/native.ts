@@ -1,4 +1,5 @@
-// Which platforms a package's native code runs on. Platforms are spelt as Node spells them, such as `linux-x64`.
+// Finds the platforms that a package's native code runs on. Platforms are spelt as Node.js spells them, such as
+// `linux-x64`.
 import { closeSync, openSync, readSync } from 'node:fs';
 import { reading } from '../../../bundles/directory.ts';
 import type { PackageFile } from './package-file.ts';
@@ -14,7 +15,7 @@ export interface Platform {
   cpu: string;
 }
 
-/** From Terraform's spelling, which the service uses. */
+/** Converts from Terraform's spelling, such as `linux_amd64`, which the service uses. */
 export function nodePlatform(platform: string): Platform {
   const [os = '', cpu = ''] = platform.split('_').map((word) => NODE_WORDS[word] ?? word);
   return { os, cpu };
@@ -22,7 +23,7 @@ export function nodePlatform(platform: string): Platform {
 
 export const platformName = ({ os, cpu }: Platform): string => `${os}-${cpu}`;
 
-/** By npm's rule for `os` and `cpu`: `!name` excludes, and any other entry makes it a list of what is allowed. */
+/** Applies npm's rule for `os` and `cpu`: `!name` excludes, and any other entry makes it a list of what is allowed. */
 function allows(list: string[], word: string): boolean {
   if (list.includes(`!${word}`)) return false;
   return list.includes(word) || list.includes('any') || list.every((each) => each.startsWith('!'));
@@ -31,7 +32,7 @@ function allows(list: string[], word: string): boolean {
 export const declaresSupport = ({ os, cpu }: PackageFile, platform: Platform): boolean =>
   allows(os, platform.os) && allows(cpu, platform.cpu);
 
-/** What a `.node` file was built for. None if it is no binary that we know. */
+/** Reads from its header what a `.node` file was built for. The list is empty unless the file is ELF, Mach-O or PE. */
 export function platformsOfBinary(file: string): string[] {
   const header = Buffer.alloc(HEADER_BYTES);
   const descriptor = reading(file, () => openSync(file, 'r'));

@@ -1,4 +1,5 @@
-// A package.json, as far as packing reads it. A field of the wrong shape counts as absent, as it does for Node.
+// Reads the parts of a package.json that packing needs. A field of the wrong shape counts as absent, as it does for
+// Node.js.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -8,7 +9,7 @@ import { messageOf, UserError } from '../../../model/diagnostics.ts';
 export const SDK = '@pulumi/pulumi';
 const PACKAGE_NAME = /^(?:@[\w~-][\w.~-]*\/)?[\w~-][\w.~-]*(?=\/|$)/;
 
-/** The package that a specifier such as `@scope/name/file` begins with. */
+/** Gives the name of the package that a specifier such as `@scope/name/file` begins with. */
 export const packageNameIn = (specifier: string): string | undefined => PACKAGE_NAME.exec(specifier)?.[0];
 
 const Text = z.string().optional().catch(undefined);
@@ -45,7 +46,7 @@ const PackageFileSchema = z.object({
 });
 export type PackageFile = z.infer<typeof PackageFileSchema>;
 
-/** A folder without one is a package that declares nothing. */
+/** A folder without a package.json counts as a package that declares nothing. */
 export function readPackageFile(folder: string): PackageFile {
   const file = join(folder, 'package.json');
   const bytes = unlessAbsent(file, () => readFileSync(file));

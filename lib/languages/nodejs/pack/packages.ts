@@ -1,26 +1,37 @@
-// The packages that a project needs, each found as Node finds it on this machine, whoever installed it.
-import { realpathSync, statSync } from 'node:fs';
+// Finds the packages that a project needs, and their files. Each is found as Node.js finds it on the user's machine, so
+// it does not matter which package manager installed it.
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { unlessAbsent } from '../../../bundles/directory.ts';
-import { isInPackages } from '../../../bundles/paths.ts';
-import { type InstalledFile, installedFiles } from './installed.ts';
+import { reading, unlessAbsent } from '../../../bundles/directory.ts';
+import type { PackedFile } from '../../../bundles/pack.ts';
+import { childPath, isInPackages } from '../../../bundles/paths.ts';
+import { isExecutable } from '../../../bundles/zip.ts';
 import { declaresSupport, type Platform, platformName, platformsOfBinary } from './native.ts';
 import { type PackageFile, readPackageFile } from './package-file.ts';
 import { offeredBy, Sources } from './sources.ts';
 
 export interface Package {
-  /** With every link resolved. Node loads one copy of what is in it. */
+  /** The package's real folder, with every link resolved. Node.js loads one copy of each such folder. */
   folder: string;
-  /** As it was first asked for, which may be an alias. */
+  /** The name by which the package was first asked for, which may be an alias. */
   name: string;
   file: PackageFile;
-  /** `own` is a folder of the project. `linked` is a workspace's package, or any other that is not in a node_modules. */
+  /**
+   * An `own` package is a folder of the project, and an `installed` one is in a node_modules. A `linked` one is any
+   * other, such as a package of the workspace.
+   */
   kind: 'own' | 'linked' | 'installed';
-  /** By the name that it asks for. */
+  /** The packages that this one loads, by the names that it uses for them. */
   needs: Map<string, Package>;
-  /** Of a linked one. */
+  /** The files to send, for a linked package. */
   sources?: Sources;
 }
+
+/**
+ * Linked packages from outside the project go in this folder. Inside a node_modules their TypeScript would not be
+ * compiled, and a serialised closure would not capture their code.
+ */
+export const LINKED_FOLDER = '.linked';
 
 export const labelOf = ({ name, file }: Package): string => (file.version ? `${name} ${file.version}` : name);
 
@@ -42,7 +53,7 @@ export class Packages {
     this.#omitted = omitted;
   }
 
-  /** The real folder that `name` leads to from code in `from`. */
+  /** Gives the real folder that `name` leads to from code in the folder `from`. */
   locate(from: string, name: string): string | undefined {
     const path = join(from, 'node_modules', name);
     if (!this.#found.has(path)) {
@@ -63,7 +74,10 @@ export class Packages {
     return this.#at(folder, name, isInPackages(relative(this.#root, folder)) ? 'installed' : 'linked');
   }
 
-  /** Adds needs by name. What is not installed here is not there for the program either. */
+  /**
+   * Adds these names to a package's needs. A name that is not installed is skipped, as the program would not find it on
+   * this machine either. So is an optional package that cannot run on the service.
+   */
   link(from: Package, names: Iterable<string>, optional: string[] = []): void {
     for (const name of [...names].sort()) {
       const found = this.find(from.folder, name);
@@ -77,7 +91,7 @@ export class Packages {
     this.link(from, [...dependencies, ...peerDependencies, ...optional], optional);
   }
 
-  /** These and all that they need, nearest first. */
+  /** Gives these packages and all that they need, nearest first. */
   reach(starts: Package[]): Package[] {
     const reached = new Set(starts);
     for (const each of reached) {
@@ -98,7 +112,7 @@ export class Packages {
     return files;
   }
 
-  /** Why it cannot run on the service, if it cannot. */
+  /** Says why a package cannot run on the service, or gives undefined if it can. */
   misfitOf(each: Package): string | undefined {
     if (each.kind === 'own') return undefined;
     const { os, cpu } = each.file;
@@ -113,7 +127,10 @@ export class Packages {
     return paths.filter((path) => path.endsWith('.node')).map((path) => join(each.folder, path));
   }
 
-  /** Some keep each platform's build in an optional package, and only this machine's gets installed. */
+  /**
+   * Some packages keep each platform's build in an optional dependency, and only the build for this machine gets
+   * installed.
+   */
   #missingBuild({ folder, file }: Package): string | undefined {
     const { os, cpu } = this.#platform;
     const builds = file.optionalDependencies.flatMap((name) => this.find(folder, name) ?? []);
@@ -129,4 +146,41 @@ export class Packages {
     this.#known.set(folder, known);
     return known;
   }
+}
+
+export interface InstalledFile extends PackedFile {
+  location: string;
+  /**
+   * A text that differs after any write. No program can set ctime, so that holds even if the size and mtime are put
+   * back.
+   */
+  stamp: string;
+  changedAtMs: number;
+}
+
+/**
+ * Lists the files of an installed package, with paths from `folder`. The node_modules directly in that folder holds
+ * other packages and is skipped, but a deeper one is part of this package.
+ */
+function installedFiles(folder: string, wants: (path: string) => boolean): InstalledFile[] {
+  const files: InstalledFile[] = [];
+  function walk(path: string, chain: string[]): void {
+    const location = join(folder, path);
+    const stats = unlessAbsent(location, () => statSync(location));
+    if (stats?.isFile()) {
+      const { dev, ino, size, mode, mtimeMs, ctimeMs } = stats;
+      const stamp = [dev, ino, size, mode, mtimeMs, ctimeMs].join(':');
+      const read = (): Uint8Array => reading(location, () => readFileSync(location));
+      files.push({ path, location, size, executable: isExecutable(mode), stamp, changedAtMs: ctimeMs, read });
+    }
+    if (!stats?.isDirectory()) return;
+    const real = realpathSync.native(location);
+    if (chain.includes(real)) return;
+    for (const name of reading(location, () => readdirSync(location)).sort()) {
+      const child = childPath(path, name);
+      if (child !== 'node_modules' && name !== '.git' && wants(child)) walk(child, [...chain, real]);
+    }
+  }
+  walk('', []);
+  return files;
 }

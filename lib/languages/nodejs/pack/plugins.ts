@@ -1,4 +1,4 @@
-// The plugins that a project's packages ask for, and the clashes of versions that its user should know of.
+// Finds the plugins that a project's packages ask for, and the clashes of versions that the user should know of.
 import semver from 'semver';
 import type { Diagnostic } from '../../../model/diagnostics.ts';
 import { NameSchema } from '../../../model/names.ts';
@@ -7,16 +7,16 @@ import { newestFirst, parseVersion } from '../../../plugins/versions.ts';
 import { SDK } from './package-file.ts';
 import { labelOf, type Package } from './packages.ts';
 
-interface Ask {
+interface PluginRequest {
   name: string;
   version: string | undefined;
   server: string | undefined;
   by: Package;
 }
 
-function askOf(by: Package): Ask[] {
+function requestOf(by: Package): PluginRequest[] {
   const { pulumi, name: packageName = by.name, version: packageVersion } = by.file;
-  // The service refuses a parameterised package by name, if the program uses it.
+  // A parameterised package asks for nothing here. If the program uses it, the service refuses it by name.
   if (by.kind === 'own' || !pulumi?.resource || pulumi.parameterization) return [];
   const name = pulumi.name || packageName.replace(/^@[^/]+\//, '');
   const version = parseVersion(pulumi.version ?? '') ?? parseVersion(packageVersion ?? '');
@@ -39,13 +39,13 @@ export function pluginsOf(
   packages: Package[],
   declared: PluginRequirement[],
 ): { requirements: PluginRequirement[]; warnings: Diagnostic[] } {
-  const asks = packages.flatMap(askOf);
+  const requests = packages.flatMap(requestOf);
   const requirements: PluginRequirement[] = [];
   const warnings: Diagnostic[] = [];
-  for (const name of new Set(asks.map((ask) => ask.name))) {
+  for (const name of new Set(requests.map((request) => request.name))) {
     const written = declared.filter((each) => each.package === name);
     if (written.some(({ path }) => path !== undefined)) continue;
-    const all = asks.filter((ask) => ask.name === name);
+    const all = requests.filter((request) => request.name === name);
     const versions = written.some(({ constraint }) => constraint) ? [] : all.flatMap(({ version }) => version ?? []);
     const [chosen] = newestFirst(
       versions.filter((version) => semver.major(version) === semver.major(versions[0] ?? version)),
@@ -54,7 +54,7 @@ export function pluginsOf(
     const downloadUrl = written.some((each) => each.downloadUrl) ? undefined : server;
     requirements.push({ package: name, constraint: chosen, downloadUrl });
     if (new Set(versions.map((version) => semver.major(version))).size < 2) continue;
-    // awsx brings two of docker, and its users can do nothing about that.
+    // The user can do nothing if one installed package brings both versions, as awsx does with docker.
     const [user, other] = new Set(all.map(({ by }) => userOf(by, packages)));
     if (!other && user?.kind === 'installed') continue;
     warnings.push({

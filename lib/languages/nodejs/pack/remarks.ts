@@ -1,4 +1,4 @@
-// What the user is told about a Node.js project before it is sent.
+// The notes, warnings and errors that a user gets about a Node.js project before it is sent.
 import { posix } from 'node:path';
 import { withoutSlash } from '../../../bundles/paths.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../../../model/diagnostics.ts';
@@ -14,7 +14,10 @@ function some(names: string[]): string {
   return names.slice(0, MAX_NAMED).join(', ') + more;
 }
 
-/** The service stops a program that misses one of these, but cannot see what a command that it starts misses. */
+/**
+ * Lists the files that are not sent. The service stops a program that reads one of them, but it cannot see what a child
+ * process of the program reads, so the user is told in advance.
+ */
 export function leftOutNote({ root, sources, packages }: Survey): string | undefined {
   const packed = new Set(packages.map(({ folder }) => posix.relative(root, posix.join(folder, 'node_modules'))));
   const paths = sources.gaps.leftOut
@@ -22,14 +25,14 @@ export function leftOutNote({ root, sources, packages }: Survey): string | undef
     .map(({ path }) => path)
     .filter((path) => !packed.has(withoutSlash(path)) && !path.endsWith('.d.ts'));
   if (paths.length === 0) return undefined;
-  // One folder full of ignored files must not push the others off the list.
+  // Files are grouped by folder and extension, so that one folder full of ignored files does not push the others off
+  // the list.
   const groups = new Map<string, string[]>();
   for (const path of paths) {
     const key = path.endsWith('/') ? path : posix.join(posix.dirname(path), `*${posix.extname(path)}`);
-    groups
-      .set(key, groups.get(key) ?? [])
-      .get(key)
-      ?.push(path);
+    const group = groups.get(key) ?? [];
+    group.push(path);
+    groups.set(key, group);
   }
   const names = [...groups].flatMap(([key, group]) => (group.length > 2 ? `${key} (${group.length} files)` : group));
   return `Left out: ${some(names)}. If the program reads any of these, add a line \`!PATH\` to .updraftignore.`;

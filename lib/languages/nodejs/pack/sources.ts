@@ -1,5 +1,6 @@
-// The files that are sent of a project or a workspace package, and the packages that their code names.
-// Code is searched as text: a name too many costs some bytes, and a computed one must be declared.
+// Chooses the files to send of a project or a workspace package, and finds the packages that their code imports. Code
+// is searched as text, not parsed: a false match only costs some bytes, and a package whose name is computed must be
+// declared in package.json.
 import { statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { unlessAbsent } from '../../../bundles/directory.ts';
@@ -10,29 +11,32 @@ import type { TreeFile } from '../../../bundles/tree.ts';
 import { type PackageFile, packageNameIn } from './package-file.ts';
 
 const CODE = /(?<!\.d)\.[cm]?[jt]sx?$/;
-/** Tests and tools' settings import what the program never does. */
+/** Tests and the settings of tools are not searched, because they import packages that the program never does. */
 const TOOLING = /(^|\/)(__tests__|tests?|\.[^/]+)(\/|$)|\.(test|spec|config)\.\w+$/;
-/** The first alternative passes over an import of types alone. */
+/** The first alternative skips an import of types alone, which loads nothing. */
 const IMPORT =
   /\b(?:import|export)\s+type\s*(?:\{[^{}]*\}|\*\s*as\s+\w+|\w+)\s*from\b|\b(?:from|import|require(?:\.resolve)?)\s*(?:\(\s*)?(['"`])([^'"`\s$]+)\1/g;
 const ASSET = /\bFile(?:Archive|Asset)\(\s*([\w.]+\(\s*__dirname\s*,\s*)?(['"`])([^'"`\n$]+)\2\s*\)/g;
 const READ = /\breadFile(?:Sync)?\(\s*([\w.]+\(\s*__dirname\s*,\s*)?(['"`])([^'"`\n$]+)\2\s*[,)]/g;
 const COMMENT_LINE = /^[ \t]*(\/\/|\/?\*).*$/gm;
 const PACKAGE_PATH = /['"`](?:[./]*\/)?node_modules\/([^'"`\s]+)/g;
-/** A text that begins with `../`, up to any pattern or variable in it. */
+/** Matches a string that begins with `../`, up to any pattern or variable in it. */
 const UPWARD_PATH = /(?<!from\s?)['"`](\.\.\/[^'"`\s$*?{]*)/g;
-/** The same after `__dirname`, where it may come in pieces. */
+/** Matches a path that leads up from `__dirname`. It may come in pieces, as arguments of `path.join`. */
 const UPWARD_FROM_FILE = /__dirname(?:\}|\s*[,+]\s*['"`])\/?(\.\.(?:[^'"`\s$*?{]|['"],\s*['"])*)/g;
 const ENDINGS = ['', '.js', '.json', '.ts', '.tsx', '/index.js', '/index.ts'];
 
 export interface Wanted {
   /** Files and folders that are sent even if they are ignored. */
   paths: string[];
-  /** The same for modules, named as an import names them. */
+  /** Modules that are sent even if they are ignored, named as an import would name them. */
   modules: string[];
-  /** Folders whose package's code is run. The code of other packages counts only where that code imports it. */
+  /**
+   * All the code of the packages that hold these folders is searched. The code of other packages is searched only where
+   * that code imports it.
+   */
   running: string[];
-  /** Where the relative paths of assets start. */
+  /** The folder at which the relative paths of assets start. */
   workingFolder?: string;
   /** UPDRAFT_HOME. */
   home?: string;
@@ -41,7 +45,7 @@ export interface Wanted {
 export class Sources {
   readonly files: Map<string, TreeFile>;
   readonly gaps: Gaps;
-  /** By the folder of the nearest package.json. */
+  /** The names of the packages that the code imports, by the folder of the nearest package.json. */
   readonly imports = new Map<string, Set<string>>();
   /** Packages that the code names by a path, perhaps to deploy their files. */
   readonly packagesAsFiles = new Set<string>();
@@ -49,7 +53,7 @@ export class Sources {
   /** Paths that lead out of the folder, where the code may look for files. */
   readonly strayPaths: { file: string; specifier: string }[] = [];
   readonly #selection: Selection;
-  /** Where those paths lead, from the folder. */
+  /** Where the stray paths lead, from the folder. */
   readonly #outside = new Set<string>();
   readonly #code = new Set<TreeFile>();
 
@@ -58,7 +62,8 @@ export class Sources {
     this.files = this.#selection.files;
     for (const path of wanted.paths) this.#take(path, { withoutPackages: true });
     for (const path of wanted.modules.flatMap((each) => insidePath(each) ?? [])) this.#takeModule(path);
-    // Reading a file may add to the set. So far it holds what is sure to be the program, and not a script beside it.
+    // Reading a file may add to the set. So far the set holds only files that are sure to be part of the program, and
+    // no script that merely lies beside it.
     for (const file of this.#code) this.#read(file, wanted.workingFolder, true);
     const program = new Set(this.#code);
     const running = new Set(wanted.running.map((each) => this.packageFolderOf(posix.join(each, '-'))));
@@ -71,7 +76,10 @@ export class Sources {
     this.gaps.leftOut.push(...this.#foundOutside(folder));
   }
 
-  /** The folders above this one are passed over, since everything is in them. */
+  /**
+   * Gives the stray paths that exist on this machine. A folder above the project is skipped, since the project is in
+   * it.
+   */
   #foundOutside(folder: string): LeftOut[] {
     return [...this.#outside].flatMap((stray) => {
       const stats = stray.endsWith('..') ? undefined : unlessAbsent(stray, () => statSync(join(folder, stray)));
@@ -106,7 +114,7 @@ export class Sources {
     const pathsLike = (pattern: RegExp): string[] =>
       [...code.matchAll(pattern)].flatMap(([, besideFile, , written = '']) => {
         const start = besideFile ? posix.dirname(path) : workingFolder;
-        // The whole project as an archive is no reason to send what it ignores.
+        // An archive of the whole project is no reason to send the files that the project ignores.
         return (start !== undefined && insidePath(posix.join(start, written))) || [];
       });
     for (const asset of pathsLike(ASSET))
@@ -143,13 +151,15 @@ export class Sources {
     this.#code.add(file);
     if (this.files.has(file.path)) return;
     this.files.set(file.path, file);
-    // These say what kind of module it is.
+    // A package.json above the file says whether it is CommonJS or an ES module.
     for (const folder of foldersAbove(file.path))
       this.#take(posix.join(folder, 'package.json'), { withoutPackages: true });
   }
 }
 
-/** What a workspace package offers its users, which is often the output of a build and so ignored. */
+/**
+ * Gives the files that a workspace package offers its users. They are often the output of a build, and so are ignored.
+ */
 export function offeredBy({ main, exports, imports, files }: PackageFile): Wanted {
   const textsIn = (value: unknown): string[] =>
     typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);

@@ -1,29 +1,29 @@
-// What a Node.js project consists of on this machine: its own files, and the packages that its program and plugins need.
+// Finds what a Node.js project consists of on the user's machine: its own files, and the packages that its program and
+// its plugins need.
+
 import { existsSync, realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { reading } from '../../../bundles/directory.ts';
+import { readPatterns } from '../../../bundles/ignored.ts';
 import type { PackedFile } from '../../../bundles/pack.ts';
 import { insidePath } from '../../../bundles/paths.ts';
-import type { CurrentProject } from '../../../cli/context.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import type { LoadedProgram } from '../../load.ts';
 import { Problems } from '../../project/places.ts';
 import { readProjectFile } from '../../project/project.ts';
-import { readNodeTask } from '../task.ts';
+import type { PackHost, ProgramNeeds } from '../../roles.ts';
+import { readNodeWorkload } from '../workload.ts';
 import { nodePlatform } from './native.ts';
 import { packageNameIn, readPackageFile, SDK } from './package-file.ts';
-import { readPackageRules } from './package-rules.ts';
 import { foldersUp, type Package, Packages } from './packages.ts';
 import { Sources } from './sources.ts';
 import { gatherTsconfig } from './tsconfig.ts';
-
-export type ProgramNeeds = Pick<LoadedProgram, 'requirements' | 'referencedPaths'>;
 
 export interface Survey {
   root: string;
   sources: Sources;
   tsconfigs: PackedFile[];
   finder: Packages;
-  /** Nearest first, from the project's root. */
+  /** All the packages that are needed, nearest first. The first is the project's root. */
   packages: Package[];
   /** The package that the program is part of. */
   program: Package;
@@ -31,36 +31,37 @@ export interface Survey {
 
 const COMPILERS = ['typescript', 'ts-node'];
 
-export function surveyProject(current: CurrentProject, needs: ProgramNeeds, platform: string, home?: string): Survey {
-  const root = realpathSync.native(current.root);
-  const { project, root: node } = readProjectFile(current.files);
-  const task = readNodeTask(current.files, project, node, new Problems());
+export function surveyProject(host: PackHost, needs: ProgramNeeds): Survey {
+  const { files, platform, home } = host;
+  const root = realpathSync.native(host.root);
+  const { project, root: node } = readProjectFile(files);
+  const workload = readNodeWorkload(files, project, node, new Problems());
   const plugins = needs.requirements.flatMap(({ path }) => (path === undefined ? [] : (insidePath(path) ?? [])));
-  const preloaded = task.nodeArguments.map((word) => word.replace(/^-[^=]*=?/, ''));
-  const envFiles = [...task.nodeArguments.join('\n').matchAll(/^--env-file[\w-]*[=\n](.+)$/gm)].map(
+  const preloaded = workload.nodeArguments.map((word) => word.replace(/^-[^=]*=?/, ''));
+  const envFiles = [...workload.nodeArguments.join('\n').matchAll(/^--env-file[\w-]*[=\n](.+)$/gm)].map(
     ([, file = '']) => file,
   );
-  const modules = [task.entry, readPackageFile(join(root, task.folder)).main ?? '.'];
+  const modules = [workload.entry, readPackageFile(join(root, workload.folder)).main ?? '.'];
   const sources = new Sources(root, {
-    paths: [project.file, ...needs.referencedPaths, ...envFiles.map((each) => posix.join(task.folder, each))],
+    paths: [project.file, ...needs.referencedPaths, ...envFiles.map((each) => posix.join(workload.folder, each))],
     modules: [...modules, ...preloaded.filter((word) => word.startsWith('.'))].map((each) =>
-      posix.join(task.folder, each),
+      posix.join(workload.folder, each),
     ),
-    running: [task.folder, ...plugins],
-    workingFolder: task.folder,
+    running: [workload.folder, ...plugins],
+    workingFolder: workload.folder,
     home,
   });
-  const tsconfig = gatherTsconfig(root, posix.join(task.folder, task.tsconfig ?? 'tsconfig.json'));
+  const tsconfig = gatherTsconfig(root, posix.join(workload.folder, workload.tsconfig ?? 'tsconfig.json'));
 
   const rules = readPackageRules(root);
   const finder = new Packages(root, nodePlatform(platform), rules.omitted);
   const packageOf = (folder: string): Package => finder.own(sources.packageFolderOf(posix.join(folder, '-')));
-  const [top, program, running] = [finder.own(''), packageOf(task.folder), plugins.map(packageOf)];
+  const [top, program, running] = [finder.own(''), packageOf(workload.folder), plugins.map(packageOf)];
   const importers = [...sources.imports].map(([folder, names]) => [finder.own(folder), names] as const);
   for (const each of [program, ...running]) finder.linkDeclared(each);
   for (const [each, names] of importers) finder.link(each, names, each.file.optionalDependencies);
   const named = [...tsconfig.packages, ...preloaded.flatMap((word) => packageNameIn(word) ?? []), ...rules.added];
-  finder.link(program, [SDK, ...(task.typescript ? COMPILERS : []), ...named]);
+  finder.link(program, [SDK, ...(workload.typescript ? COMPILERS : []), ...named]);
   // The service starts the program with the SDK at the root, which must be the copy that the program loads.
   const sdk = program.needs.get(SDK);
   if (sdk) top.needs.set(SDK, sdk);
@@ -92,4 +93,22 @@ export function requireSdk({ program }: Survey): void {
     `${SDK} is not installed in this project`,
     `Run \`${installer} ${command}\` in ${program.folder}. The service installs nothing: it gets your packages from here.`,
   );
+}
+
+// What .updraftignore says about packages, in lines such as `node_modules/NAME` and `!node_modules/NAME`.
+
+interface PackageRules {
+  /** Each entry is the name of a package, or its name followed by a path inside it. */
+  omitted: Set<string>;
+  added: string[];
+}
+
+function readPackageRules(root: string): PackageRules {
+  const file = join(root, '.updraftignore');
+  const text = existsSync(file) ? reading(file, () => readPatterns(file)) : '';
+  const lines = [...text.matchAll(/^(!?)\/?node_modules\/(\S+?)\/?[ \t]*$/gm)];
+  return {
+    omitted: new Set(lines.flatMap(([, keep, path = '']) => (keep ? [] : path))),
+    added: lines.flatMap(([, keep, path = '']) => (keep && packageNameIn(path)) || []),
+  };
 }

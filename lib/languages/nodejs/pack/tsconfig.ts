@@ -1,4 +1,5 @@
-// The files that a tsconfig extends. In a monorepo they are often outside the project, so copies go in the bundle.
+// Gathers the files that a tsconfig extends. In a monorepo they are often outside the project, so copies go into the
+// bundle, and the references to them are rewritten.
 
 import { readFileSync } from 'node:fs';
 import { basename, dirname, posix, relative, resolve } from 'node:path';
@@ -6,8 +7,8 @@ import { unlessAbsent } from '../../../bundles/directory.ts';
 import type { PackedFile } from '../../../bundles/pack.ts';
 import { insidePath } from '../../../bundles/paths.ts';
 import { decodeLoosely } from '../../../encoding/text.ts';
-import { LINKED_FOLDER } from './layout.ts';
 import { packageNameIn } from './package-file.ts';
+import { LINKED_FOLDER } from './packages.ts';
 
 /** `require` is ts-node's list of modules to load first. */
 const REFERENCES = /"(?:extends|require)"\s*:\s*(?:"[^"]*"|\[[^\]]*\])/g;
@@ -16,7 +17,7 @@ const VALUE = /(?<=[:,[]\s*)"([^"]*)"/g;
 const readIfFile = (file: string): Buffer | undefined =>
   unlessAbsent(file, () => (file.endsWith('.json') ? readFileSync(file) : undefined));
 
-/** The files to send in place of those on disk, and the packages that they name. */
+/** Gives the files to send in place of those on disk, and the packages that they name. */
 export function gatherTsconfig(root: string, path: string): { files: PackedFile[]; packages: string[] } {
   const files: PackedFile[] = [];
   const packages: string[] = [];

@@ -1,0 +1,63 @@
+// What a run of a Node.js project needs from the user's machine: two bundles, and the plugins that its packages name.
+// The first bundle holds what people edit. The second holds the installed packages, and seldom changes.
+import { UserError } from '../../model/diagnostics.ts';
+import { DYNAMIC_PACKAGE, type PluginRequirement } from '../../model/pins.ts';
+import type { Packed, Packer, PackHost, ProgramNeeds } from '../roles.ts';
+import { chooseContents, sendDependencies } from './pack/dependencies.ts';
+import { layOut, packSources } from './pack/layout.ts';
+import { pluginsOf } from './pack/plugins.ts';
+import { leftOutNote, refuseMisfits, warningsOf } from './pack/remarks.ts';
+import { requireSdk, surveyProject } from './pack/survey.ts';
+
+export const packer: Packer = { pack, findPlugins };
+
+async function pack(
+  host: PackHost,
+  program: ProgramNeeds,
+  { kind, statePlugins }: Parameters<Packer['pack']>[2],
+): Promise<Packed> {
+  // Besides the program, a dynamic provider and a plugin in the project's own folder load its packages.
+  const loadsPackages =
+    kind === 'up' ||
+    (kind !== 'validate' &&
+      (statePlugins.some((each) => each.package === DYNAMIC_PACKAGE) ||
+        program.requirements.some(({ path }) => path !== undefined)));
+  if (!loadsPackages) return { requirements: pluginsIfSound(host, program) };
+
+  const listedAtMs = Date.now();
+  const found = surveyProject(host, program);
+  const { requirements, warnings } = pluginsOf(found.packages, program.requirements);
+  if (kind === 'up') {
+    requireSdk(found);
+    refuseMisfits(found, host.platform);
+    for (const warning of [...warningsOf(found), ...warnings]) host.report(warning);
+    const note = leftOutNote(found);
+    if (note) host.note(note);
+  }
+  const layout = layOut(found);
+  const contents = chooseContents(found, layout.places);
+  const { sha256, bytes } = packSources(found, layout);
+  const [dependencies] = await Promise.all([
+    sendDependencies(host, { root: found.root, contents, listedAtMs }),
+    host.uploadBundle(sha256, bytes),
+  ]);
+  return { requirements, sent: { bundle: sha256, dependencies } };
+}
+
+/** A broken package must not stop a destroy or a repair, and the state names the stack's plugins too. */
+function pluginsIfSound(host: PackHost, program: ProgramNeeds): PluginRequirement[] {
+  try {
+    return pluginsOf(surveyProject(host, program).packages, program.requirements).requirements;
+  } catch (error) {
+    if (error instanceof UserError) return [];
+    throw error;
+  }
+}
+
+function findPlugins(host: PackHost, program: ProgramNeeds, mustBeInstalled: boolean): PluginRequirement[] {
+  const found = surveyProject(host, program);
+  if (mustBeInstalled) requireSdk(found);
+  const { requirements, warnings } = pluginsOf(found.packages, program.requirements);
+  for (const warning of warnings) host.report(warning);
+  return requirements;
+}

@@ -1,0 +1,63 @@
+// The code that runs in a program's process before the SDK does. It marks printed text with its caller, and reports
+// calls of `unsecret`.
+import { DISCLOSE_TOKEN } from '../sdk.ts';
+
+/** Taking a stack trace is slow, and no more printed lines than this are ever shown. */
+const MAX_MARKS = 4096;
+
+const SOURCE = String.raw`
+import { writeSync } from 'node:fs';
+import Module from 'node:module';
+import { isMainThread } from 'node:worker_threads';
+
+// A forked process gets no marks, because it prints for the program to read.
+process.execArgv = process.execArgv.filter((word) => word !== '--import=' + import.meta.url);
+// Writes block, or a loop that prints faster than the session reads would fill the program's memory unseen.
+for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking(true);
+
+function textsIn(value, seen) {
+  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
+  const isPlain = Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype);
+  if (!isPlain || seen.has(value)) return [];
+  seen.add(value);
+  return Object.values(value).flatMap((item) => textsIn(item, seen));
+}
+
+// The value is held back until the service has heard of it, so no request that uses it can come first.
+function reportUnsecret(module) {
+  const { unsecret, Output } = module.exports;
+  module.exports.unsecret = (given) => {
+    const open = unsecret(given);
+    const reported = open.promise(true).then(async (value) => {
+      const texts = textsIn(value, new Set());
+      if (texts.length > 0) await module.require('./runtime/invoke').invoke('${DISCLOSE_TOKEN}', { texts });
+      return value;
+    });
+    return new Output(open.resources(), reported, open.isKnown, open.isSecret, open.allResources());
+  };
+}
+
+const { load } = Module.prototype;
+Module.prototype.load = function (file) {
+  load.call(this, file);
+  if (file.endsWith('/@pulumi/pulumi/output.js')) reportUnsecret(this);
+};
+
+let marks = isMainThread ? ${MAX_MARKS} : 0;
+for (const [name, descriptor] of Object.entries({ log: 1, info: 1, debug: 1, warn: 2, error: 2 })) {
+  const print = console[name];
+  console[name] = function marked(...values) {
+    if (marks-- > 0) {
+      const trace = {};
+      Error.captureStackTrace(trace, marked);
+      writeSync(descriptor, '\x1e' + (String(trace.stack).split('\n')[1] ?? '') + '\x1f');
+    }
+    print(...values);
+  };
+}`;
+
+/**
+ * The flag and its value are one word. If the SDK finds `--import` as a word by itself, it assumes that the user has a
+ * loader for ES modules, and does not register its own.
+ */
+export const PRELOAD_ARGUMENT = `--import=data:text/javascript,${encodeURIComponent(SOURCE)}`;

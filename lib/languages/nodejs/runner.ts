@@ -1,0 +1,66 @@
+// Starts a Node.js program as Pulumi's own language host would.
+import { join } from 'node:path';
+import { z } from 'zod';
+import { sdkCommand, sdkVariables } from '../../providers/pulumi/node-sdk.ts';
+import type { Launch, Runner } from '../roles.ts';
+import { PARALLEL } from '../sdk.ts';
+import { PRELOAD_ARGUMENT } from './preload.ts';
+import { NodeTraces } from './traces.ts';
+
+/** The rest of a process's memory is for buffers, compiled code and stacks. */
+const HEAP_SHARE = 0.85;
+
+/** The loader makes this, and it reaches the runner in a ticket. */
+const NodeWorkloadSchema = z.object({
+  kind: z.literal('nodejs'),
+  folder: z.string(),
+  /** The entry point, from `folder`. It is `.` if Node.js is to find it as it would for a package. */
+  entry: z.string(),
+  typescript: z.boolean(),
+  tsconfig: z.string().optional(),
+  nodeArguments: z.array(z.string()),
+});
+export type NodeWorkload = z.infer<typeof NodeWorkloadSchema>;
+
+function command(launch: Launch): ReturnType<Runner['command']> {
+  const { place, stack, config, preview, address, memoryMb } = launch;
+  const { folder, entry, typescript, tsconfig, nodeArguments } = NodeWorkloadSchema.parse(launch.workload);
+  const flags = {
+    monitor: address,
+    engine: address,
+    organization: stack.org,
+    project: stack.project,
+    stack: stack.stack,
+    'root-directory': place.directory,
+    pwd: join(place.directory, folder),
+    parallel: PARALLEL,
+  };
+  return {
+    command: process.execPath,
+    args: [
+      `--max-old-space-size=${Math.floor(memoryMb * HEAP_SHARE)}`,
+      place.guard,
+      PRELOAD_ARGUMENT,
+      ...nodeArguments,
+      sdkCommand(place.directory, 'run'),
+      ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+      ...(preview ? ['--dry-run'] : []),
+      entry,
+    ],
+    environment: {
+      ...sdkVariables(stack, config),
+      PULUMI_NODEJS_TYPESCRIPT: String(typescript),
+      // Checking types would take ten seconds or more, in every pass and every replay.
+      PULUMI_NODEJS_TRANSPILE_ONLY: 'true',
+      // The SDK's loader of ES modules does not pass the variable above on to ts-node.
+      TS_NODE_TRANSPILE_ONLY: 'true',
+      ...(tsconfig && { PULUMI_NODEJS_TSCONFIG_PATH: tsconfig }),
+    },
+  };
+}
+
+export const runner: Runner = {
+  command,
+  traceReader: (root, folder) => new NodeTraces(root, folder),
+  outOfMemoryReport: /<--- Last few GCs --->|heap out of memory/,
+};

@@ -1,0 +1,26 @@
+// What a session and the runner of any language agree on, beyond Pulumi's own protocol.
+import type { Diagnostic } from '../model/diagnostics.ts';
+
+/**
+ * A runner may have its program write this mark before each printed text. The mark holds the caller's line of the
+ * stack trace, so that the text can be shown with its place in the user's code.
+ */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: no program prints these characters itself
+export const CALLER_MARK = /\x1e([^\x1e\x1f\n]*)\x1f/g;
+
+/** Pulumi's SDKs do not report a call of `unsecret`, so a runner reports each one as an invoke of this function. */
+export const DISCLOSE_TOKEN = 'pulumi:updraft:disclose';
+
+/** The parallelism that an SDK is given. It is no limit at all, because the engine enforces the run's own. */
+export const PARALLEL = 2 ** 31 - 1;
+
+const REMEDIES: Record<string, string> = {
+  transforms: 'The older `transformations` work.',
+  parameterization: 'Name a Terraform provider under requiredProviders, and run `updraft gen-types`.',
+};
+
+/** The error for a feature of Pulumi's SDKs that the service lacks. */
+export function unsupported(feature: string): Diagnostic {
+  const detail = REMEDIES[feature] ?? 'Remove it, or deploy this stack with the pulumi CLI.';
+  return { severity: 'error', summary: `updraft does not support ${feature}`, detail };
+}

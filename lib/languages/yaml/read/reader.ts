@@ -1,0 +1,55 @@
+// What the readers of a program's parts share: where mistakes go, and what the program turns out to need.
+import { isProviderType } from '../../../model/names.ts';
+import { textOf } from '../../project/fields.ts';
+import type { YamlNode } from '../../project/nodes.ts';
+import type { Problems } from '../../project/places.ts';
+import { isBuiltinPackage, type RequiredPlugins } from '../../project/plugins.ts';
+import type { Settings } from '../../project/settings.ts';
+import type { Call, ResourceDeclaration } from '../declarations.ts';
+import { readTypeName, reportBadTypeName, type TypeName } from '../tokens.ts';
+
+export class Reader {
+  /** These two are the lists of the project's settings, where their difference is explained. */
+  readonly problems: Problems;
+  readonly findings: Problems;
+  readonly wanted = new Map<string, Record<TypeName['kind'], Set<string>>>();
+  readonly fileCalls: Call[] = [];
+  /** The resources that `fn::stackReference` stands for. */
+  readonly implied = new Map<string, ResourceDeclaration>();
+  readonly #plugins: RequiredPlugins;
+
+  constructor({ problems, findings, plugins }: Settings) {
+    this.problems = problems;
+    this.findings = findings;
+    this.#plugins = plugins;
+  }
+
+  /** Reads a type or function name, and notes the plugin that it calls for. */
+  typeName(
+    node: YamlNode,
+    kind: TypeName['kind'],
+    options: { version?: YamlNode; pluginDownloadURL?: YamlNode },
+  ): TypeName | undefined {
+    const written = textOf(node, kind === 'resources' ? 'type' : 'function', this.problems);
+    if (written === undefined) return undefined;
+    const name = readTypeName(node, kind, written);
+    if (!name) return reportBadTypeName(node, written, this.problems);
+    this.#plugins.require(options.version ?? options.pluginDownloadURL ?? node, {
+      package: name.package,
+      constraint: this.#literal(options.version, 'version'),
+      downloadUrl: this.#literal(options.pluginDownloadURL, 'pluginDownloadURL'),
+    });
+    if (isBuiltinPackage(name.package)) return name;
+    const wanted = this.wanted.get(name.package) ?? { resources: new Set(), functions: new Set() };
+    if (!isProviderType(name.token)) wanted[kind].add(name.token);
+    this.wanted.set(name.package, wanted);
+    return name;
+  }
+
+  #literal(node: YamlNode | undefined, what: string): string | undefined {
+    const text = textOf(node, what, this.problems);
+    // Only a version is refused: `${VERSION}`, `${OS}` and the like in a download URL are Pulumi's own placeholders.
+    if (!node || what !== 'version' || !text?.includes('${')) return text || undefined;
+    return this.problems.error(node, 'version cannot be an expression', 'Plugins are chosen before the program runs.');
+  }
+}
