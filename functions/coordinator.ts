@@ -1,6 +1,7 @@
+import type { CoordinatorServices } from '../lib/coordinator/context.ts';
 import { coordinate } from '../lib/coordinator/coordinator.ts';
 import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/coordinator/lease-keeper.ts';
-import { type CoordinatorServices, loadBundledProgram } from '../lib/coordinator/start-engine.ts';
+import { loadBundledProgram } from '../lib/coordinator/start-engine.ts';
 import { parseMessage, WakeMessageSchema } from '../lib/model/messages.ts';
 import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 

@@ -1,19 +1,26 @@
-// Whether a run may begin, judged when its turn has come, and the facts that it then works from.
+// Decides whether a run may begin, and fixes the facts that it will work from. The client and the API have checked much
+// of this already, but the runs ahead in the queue may have changed the stack since. `begin` in coordinator.ts calls
+// these functions once the run holds the lock.
+
 import { editNeedsApproval, needsApproval } from '../engine/gate.ts';
+import { matchesAny } from '../engine/targets.ts';
+import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { displayType, displayUrn, formatStackName } from '../model/names.ts';
-import { type RunResult, type RunWork, resolutionsOf } from '../model/runs.ts';
+import { displayType, displayUrn, formatStackName, parseUrn } from '../model/names.ts';
+import { type RunRequest, type RunResult, type RunWork, resolutionsOf } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 import { overridesFor } from '../runs/held-config.ts';
 import type { Setup } from '../runs/journal/setup.ts';
+import { deployedConfig } from '../runs/past-programs.ts';
 import { fingerprintOf, noSuchPlan, type Versions, whyStale } from '../runs/plans.ts';
 import type { Services } from '../runs/services.ts';
 import { frozenMessage } from '../runs/submit.ts';
 import type { StackRecord } from '../store/stacks.ts';
-import { configOf, type OpenRun, planToFollow } from './start-engine.ts';
+import type { Store } from '../store/store.ts';
+import { configOf, type OpenRun, planToFollow } from './context.ts';
 import { readLateResults } from './tickets/late-results.ts';
 
-/** A run that ends before it begins, with nothing changed. */
+/** Ends a run before it begins, with nothing changed. */
 export class Refusal extends UserError {
   readonly status: RunResult['status'];
 
@@ -23,38 +30,15 @@ export class Refusal extends UserError {
   }
 }
 
-/** A run that needs no plan of its own to know that it must wait for a person. */
+/** Ends a run as a proposal before it begins, when it is clear without a plan pass that a person must approve it. */
 export class ApprovalNeeded extends Error {
   readonly planned: Pick<RunResult, 'counts' | 'changed'>;
 
-  /** `what` tells the approver what the run would do, when no plan shows it. */
+  /** `what` tells the approver what the run would do. It is empty if a saved plan shows that. */
   constructor(what: string, planned: ApprovalNeeded['planned'] = { counts: {}, changed: true }) {
     super(what);
     this.planned = planned;
   }
-}
-
-/** An id can be a secret, so none is shown. */
-function describeEdit(work: RunWork): string {
-  if (work.kind === 'import') return `It adopts a live ${displayType(work.type)} as ${JSON.stringify(work.name)}`;
-  if (work.kind === 'untaint') return `It keeps the tainted ${displayUrn(work.urn)} as it is`;
-  if (work.kind !== 'resolve') return '';
-  const lines = resolutionsOf(work).map(
-    (each) =>
-      `It records that ${displayUrn(each.urn)}, which is in doubt, ${'absent' in each ? 'does not exist' : 'exists'}`,
-  );
-  return lines.join('\n') || 'It records what workers have reported late';
-}
-
-/** The rule that this run has still to satisfy. */
-export function approvalRule({ run, request }: OpenRun, stack: StackRecord): ApprovalRule | undefined {
-  if (run.readOnly || run.approvedBy !== undefined) return undefined;
-  return request.askApproval ? 'all' : stack.settings.approval;
-}
-
-function checkPlanned(planned: Versions, stack: StackRecord): void {
-  const why = whyStale(planned, stack);
-  if (why) throw new Refusal('stale', `Since the plan was made, ${why}. Run the command again for a new one.`);
 }
 
 /** Throws a Refusal if the stack is no longer as the run's author saw it, or may not be changed. */
@@ -70,12 +54,51 @@ export function checkStack({ run, request }: OpenRun, stack: StackRecord): void 
     const versions = `it is at version ${stack.version}, not ${expectedVersion}`;
     throw new Refusal('stale', `The stack has changed since this began: ${versions}. Run the command again.`);
   }
+  // An approved run has an `expectedVersion` too, so only the stack's settings are left to compare.
   if (run.approvedBy !== undefined)
-    checkPlanned({ version: stack.version, settingsVersion: run.settingsVersion }, stack);
+    refuseStalePlan({ version: stack.version, settingsVersion: run.settingsVersion }, stack);
   if (basedOn !== stack.deployed?.runId)
     throw new Refusal('stale', 'The program that this run repeats is no longer the last one deployed.');
 }
 
+function refuseStalePlan(planned: Versions, stack: StackRecord): void {
+  const why = whyStale(planned, stack);
+  if (why) throw new Refusal('stale', `Since the plan was made, ${why}. Run the command again for a new one.`);
+}
+
+/** Refuses a run that has no stack file if a run ahead of it has deployed config, which defaults would overwrite. */
+export async function checkStackFile(
+  store: Store,
+  { work, storedProviders }: RunRequest,
+  stack: StackRecord,
+): Promise<void> {
+  if (!storedProviders || (work.kind !== 'up' && work.kind !== 'import')) return;
+  if (Object.keys((await deployedConfig(store, stack)) ?? {}).length === 0) return;
+  throw new UserError(
+    `This run has no stack file, and ${formatStackName(stack.name)} has since been deployed with config`,
+    'Nothing was changed. Restore the file, or write it with `updraft config refresh`, and run the command again.',
+  );
+}
+
+/** Refuses a run that picks a resource by its name alone, as `--target NAME` does, if several now have that name. */
+export function checkNames({ work }: RunRequest, { resources }: Deployment): void {
+  for (const pattern of ('options' in work && work.options.names) || []) {
+    const [first, ...others] = new Set(resources.map(({ urn }) => urn).filter((urn) => matchesAny([pattern], urn)));
+    if (first === undefined || others.length === 0) continue;
+    throw new UserError(
+      `${others.length + 1} resources are now named ${JSON.stringify(parseUrn(first).name)}`,
+      ['Nothing was changed. Give one of these URNs instead:', first, ...others].join('\n  '),
+    );
+  }
+}
+
+/** The approval rule that this run has still to satisfy, if any. */
+export function approvalRule({ run, request }: OpenRun, stack: StackRecord): ApprovalRule | undefined {
+  if (run.readOnly || run.approvedBy !== undefined) return undefined;
+  return request.askApproval ? 'all' : stack.settings.approval;
+}
+
+/** Returns the run's setup. Throws if the saved plan that it follows is stale, or if it must wait for approval. */
 export async function admit({ store, clock }: Services, open: OpenRun, stack: StackRecord): Promise<Setup> {
   const { request } = open;
   const { work } = request;
@@ -83,20 +106,23 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
   const overrides = await overridesFor(store, stack, request);
   const { late, watched } = await readLateResults(store, stack.watched, clock.nowMs());
   const { follows } = open.run;
+  // `holdPlan` keeps clean-up away from the saved plan. It fails if clean-up has already begun to erase that plan.
   const [plan, isHeld] = await Promise.all([
     planToFollow(store, open),
     follows && store.runs.holdPlan(follows, { followedAtMs: clock.nowMs() }),
   ]);
-  if (plan && follows && !isHeld) throw noSuchPlan(follows);
-  if (plan && plan.fingerprint !== fingerprintOf(request, configOf(open, { overrides }))) {
-    throw new Refusal('stale', 'The program, config, plugins or options differ from those that were planned.');
+  if (plan) {
+    if (follows && !isHeld) throw noSuchPlan(follows);
+    if (plan.fingerprint !== fingerprintOf(request, configOf(open, { overrides })))
+      throw new Refusal('stale', 'The program, config, plugins or options differ from those that were planned.');
+    // A late result changes the state that the run starts from, although the stack's version stays the same.
+    if (plan.version !== stack.version || String(plan.late) !== String(late.map(({ step }) => step)))
+      throw new Refusal('stale', 'The stack has changed since the plan was made.');
+    refuseStalePlan(plan, stack);
   }
-  if (plan && (plan.version !== stack.version || String(plan.late) !== String(late.map(({ step }) => step)))) {
-    throw new Refusal('stale', 'The stack has changed since the plan was made.');
-  }
-  if (plan) checkPlanned(plan, stack);
   const gate = approvalRule(open, stack);
   if (!('mode' in work) && editNeedsApproval(gate, work)) throw new ApprovalNeeded(describeEdit(work));
+  // A run that follows a saved plan has no plan pass for the engine to judge, so the saved plan is judged here.
   if (gate && plan && 'mode' in work && work.plan) {
     const planned = (await store.runs.require(work.plan)).end?.result;
     if (!planned || needsApproval(gate, planned)) {
@@ -117,4 +143,16 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
     seed: plan?.seed ?? clock.randomId(),
     startedAtMs: clock.nowMs(),
   };
+}
+
+/** Tells an approver what a run with no plan would do. It shows no resource's id, because an id can be a secret. */
+function describeEdit(work: RunWork): string {
+  if (work.kind === 'import') return `It adopts a live ${displayType(work.type)} as ${JSON.stringify(work.name)}`;
+  if (work.kind === 'untaint') return `It keeps the tainted ${displayUrn(work.urn)} as it is`;
+  if (work.kind !== 'resolve') return '';
+  const lines = resolutionsOf(work).map(
+    (each) =>
+      `It records that ${displayUrn(each.urn)}, which is in doubt, ${'absent' in each ? 'does not exist' : 'exists'}`,
+  );
+  return lines.join('\n') || 'It records what workers have reported late';
 }

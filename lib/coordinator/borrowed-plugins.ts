@@ -1,5 +1,6 @@
-// A client chooses a run's plugins from the state that it sees, and the runs ahead in the queue may change that state.
-// So when its turn comes, a run borrows what it lacks from the runs that wrote the state.
+// A client chooses a run's plugins from the state that it sees, and the runs ahead in the queue may then change that
+// state: they may add resources of another plugin, or write with a newer version. So when a run gets the lock, it
+// borrows the plugins that it lacks from the runs that wrote the state.
 
 import { UserError } from '../model/diagnostics.ts';
 import { BUILTIN_PACKAGE, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
@@ -7,20 +8,18 @@ import { DYNAMIC_PACKAGE, findPin, type Pin, type StatePlugin } from '../model/p
 import type { RunRequest } from '../model/runs.ts';
 import { isSamePlugin, nameOf, onAnyHost } from '../plugins/names.ts';
 import { isOlder, newestFirst, parseVersion } from '../plugins/versions.ts';
+import type { BorrowedPlugin } from '../runs/journal/setup.ts';
 import { versionRuns } from '../runs/past-programs.ts';
 import { RequestStore } from '../store/requests.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import type { OpenRun } from './start-engine.ts';
+import type { OpenRun } from './context.ts';
 
-export interface BorrowedPlugin {
-  pin: Pin;
-  /** Where a project's own plugin, or the SDK that runs dynamic providers, is to be found. */
-  files?: Pick<RunRequest, 'bundle' | 'dependencies'>;
-}
-
-/** The newest version that has written to the state, if the pin is older. A project's own numbers set no floor. */
-function newerThan(pin: Pin, written: StatePlugin[]): string | undefined {
+/**
+ * The newest version of this plugin that has written to the state, if that is newer than the pin. A plugin that is part
+ * of the project is never too old, because its version numbers promise nothing.
+ */
+function newerVersionInState(pin: Pin, written: StatePlugin[]): string | undefined {
   const pinned = parseVersion(pin.version);
   if (pin.artifact.kind !== 'store' || !pinned) return undefined;
   const isSame = (source: string): boolean =>
@@ -32,14 +31,18 @@ function newerThan(pin: Pin, written: StatePlugin[]): string | undefined {
   return newestFirst(versions)[0];
 }
 
+/**
+ * The request's pin for a package, unless that is too old for the state. Dynamic providers also need the packages'
+ * bundle.
+ */
 function usablePin(request: RunRequest, name: string, written: StatePlugin[]): Pin | undefined {
   const pin = name === DYNAMIC_PACKAGE && !request.dependencies ? undefined : findPin(request.pins, name);
-  return pin && !newerThan(pin, written) ? pin : undefined;
+  return pin && !newerVersionInState(pin, written) ? pin : undefined;
 }
 
 function refuseDowngrade(pins: Pin[], written: StatePlugin[]): void {
   for (const pin of pins) {
-    const newer = newerThan(pin, written);
+    const newer = newerVersionInState(pin, written);
     if (!newer) continue;
     throw new UserError(
       `This run has ${localPackageName(pin.package)} ${pin.version}, and the stack's state has since been written by ${newer}`,
@@ -48,6 +51,9 @@ function refuseDowngrade(pins: Pin[], written: StatePlugin[]): void {
   }
 }
 
+/**
+ * Returns undefined if nothing needs to be borrowed. Throws if the run's own plugin is too old and none can replace it.
+ */
 export async function borrowPlugins(
   store: Store,
   { request, cipher }: OpenRun,
@@ -56,7 +62,8 @@ export async function borrowPlugins(
   const { work, pins, ignoreOverrides: isRollback } = request;
   if (['probe', 'validate', 'untaint'].includes(work.kind)) return undefined;
   const written = stack.state?.plugins ?? [];
-  // A rollback is meant to go back to older versions. Any other program runs on those that it asks for, or not at all.
+  // An `up` never trades the version that its program asks for against a borrowed one, so it is refused instead. A
+  // rollback is the exception, since it is meant to go back to older versions.
   if (work.kind === 'up' && !isRollback) refuseDowngrade(pins, written);
   const isServed = (name: string): boolean =>
     [BUILTIN_PACKAGE, TERRAFORM_BUILTIN].includes(name) || Boolean(usablePin(request, name, isRollback ? [] : written));
@@ -80,7 +87,9 @@ export async function borrowPlugins(
   return borrowed.length > 0 ? borrowed : undefined;
 }
 
-/** The pins that a run works with. That of dynamic providers is implied. */
+/**
+ * The pins that a run works with: its own, with the borrowed ones in their place. Dynamic providers need no pin here.
+ */
 export function pinsOfRun({ pins }: RunRequest, borrowed: BorrowedPlugin[] = []): Pin[] {
   const lent = borrowed.map(({ pin }) => pin).filter((pin) => pin.package !== DYNAMIC_PACKAGE);
   return [...pins.filter((pin) => !findPin(lent, pin.package)), ...lent];

@@ -1,14 +1,22 @@
-// The coordinator: answers a wake-up by taking the run up wherever its journal stands.
+// The coordinator's way in. It answers a wake-up by taking the run's lease and going on from wherever the run's journal
+// stands. It keeps nothing about a run between turns, so any coordinator can take any turn.
+//
+//   coordinate      takes the lease (lease.ts)
+//     takeTurn      folds the journal, and waits for the stack's lock
+//       begin       on the first turn: decides whether the run may start (admission.ts)
+//       drive       runs the engine, sends its tickets and reads their results (drive.ts)
+//     commitEnd     after the last turn: moves the stack's pointer and frees the lock (runs/commit-end.ts)
+
 import { ONLY, openTables } from '../engine/tables.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { RunEvent } from '../model/events.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import { formatStackName } from '../model/names.ts';
-import { isStateOperation } from '../model/runs.ts';
+import { isStateOperation, type RunResult } from '../model/runs.ts';
 import { commitEnd } from '../runs/commit-end.ts';
 import { FencedError, RunJournal } from '../runs/journal/journal.ts';
-import { type Base, loadBase, readSetup, type Setup, writeSetup } from '../runs/journal/setup.ts';
+import { loadBase, readSetup, writeSetup } from '../runs/journal/setup.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import { tendPulumiCliRun } from '../runs/pulumi-cli/end.ts';
 import { loadRequest } from '../runs/requests.ts';
@@ -19,25 +27,98 @@ import { stackCipher } from '../stacks/stack.ts';
 import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { ApprovalNeeded, admit, checkStack, Refusal } from './admission.ts';
+import { ApprovalNeeded, admit, checkNames, checkStack, checkStackFile, Refusal } from './admission.ts';
 import { borrowPlugins } from './borrowed-plugins.ts';
-import { drive, handOverRule } from './drive.ts';
+import type { AdmittedRun, CoordinatorServices } from './context.ts';
+import { drive } from './drive.ts';
 import { failureDiagnostic, recourseOf } from './failures.ts';
 import { Lease } from './lease.ts';
+import { handOverRule } from './pacing.ts';
 import { ticketCountsOf } from './prepare-end.ts';
-import { checkNames, checkStackFile } from './queued-checks.ts';
-import type { CoordinatorServices, OpenRun } from './start-engine.ts';
 import { runStateOperation } from './state-operation.ts';
 
-/** Every exit leaves a timer. An outdated one matters only as the witness of a silent worker. */
+/** Handles one message of the runs queue. Wake-ups come late, twice and for no reason, and all of that is harmless. */
+export async function coordinate(
+  services: CoordinatorServices,
+  wake: WakeMessage,
+  remainingMs: RemainingMs,
+): Promise<void> {
+  const { store, clock, observer } = services;
+  const mustHandOver = handOverRule(remainingMs);
+  const run = await store.runs.get(wake.runId);
+  if (run?.outside) return tendPulumiCliRun(services, run, wake);
+  if (run?.end) return commitEnd(services, run, run.end);
+  if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
+  const lease = await Lease.take(services, run);
+  if (!lease) return;
+  try {
+    const end = await takeTurn(services, lease, wake, mustHandOver);
+    await lease.drop();
+    if (end) await commitEnd(services, run, end);
+  } catch (error) {
+    // The ledger in memory may now be ahead of the journal, so this coordinator cannot go on. Another starts afresh.
+    observer.log(error instanceof FencedError ? 'info' : 'error', 'handing the run over', { runId: run.id, error });
+    await lease.abandon(error);
+  }
+}
+
+/**
+ * Every turn that waits for workers leaves a timer: a delayed wake-up with the heartbeats that the turn last saw. A
+ * timer that a later turn has superseded is worth a turn only if one of its heartbeats has not moved since.
+ */
 async function isSpentTimer(store: Store, run: RunRecord, { timer }: WakeMessage): Promise<boolean> {
   if (!timer || timer.id === run.timer) return false;
   const records = await store.tickets.getMany(timer.beats.map((ticket) => ({ ...ticket, runId: run.id })));
   return timer.beats.every(({ beat }, index) => records[index]?.beat !== beat);
 }
 
+/** The head of a stack's queue holds the lock. A read-only run needs none. */
 const holdsLock = (run: RunRecord, stack: StackRecord): boolean => run.readOnly || stack.queue[0] === run.id;
 
+/** Returns the run's end if this turn reached it. Otherwise the lease has been released. */
+async function takeTurn(
+  services: CoordinatorServices,
+  lease: Lease,
+  wake: WakeMessage,
+  mustHandOver: () => boolean,
+): Promise<RunEnd | undefined> {
+  const { store } = services;
+  const { run } = lease;
+  const startedAtMs = services.clock.nowMs();
+  const stack = await joinQueue(store, run);
+  if (stack.erased) {
+    // The stack's key is gone, so no journal entry can be sealed. Here an end needs no entry, since no other
+    // coordinator can begin the run either.
+    const message = `${formatStackName(stack.name)} was erased while the run waited.`;
+    return endWithoutChange({ status: 'refused', message }, startedAtMs);
+  }
+  const cipher = await stackCipher(store, stack);
+  const journal = await RunJournal.load(store, cipher, run);
+  if (journal.end) return journal.end;
+  const recourse = recourseOf(run, journal.idleHops);
+  if (recourse !== 'go on' && openTables(journal.ledger).status.get(ONLY)?.pass !== 'apply')
+    return giveUp(services, lease, journal);
+  const turn = { recourse, journal, lease, wake, startedAtMs, mustHandOver };
+  const setup = readSetup(journal.ledger);
+  if (setup) {
+    const request = await loadRequest(store, cipher, run);
+    return drive(services, { ...turn, run, cipher, request, setup, ...(await loadBase(store, cipher, setup)) });
+  }
+  if (!holdsLock(run, stack) && !run.cancel && stack.queue.includes(run.id)) return waitForLock(services, lease);
+  const beginning = await begin(services, run, cipher, stack);
+  if ('end' in beginning) {
+    // Even a run that never began ends by an append. If another coordinator is beginning it, only one append succeeds.
+    await journal.append(lease.owner, beginning.events, beginning.end);
+    return beginning.end;
+  }
+  writeSetup(journal.ledger, beginning.admitted.setup);
+  return drive(services, { ...turn, ...beginning.admitted });
+}
+
+/**
+ * Ends the turn of a run that is queued behind another, whose end will wake it. That wake-up, or one for a cancel, was
+ * dropped if it came while the lease was held, so this looks once more after the release.
+ */
 async function waitForLock({ store }: CoordinatorServices, lease: Lease): Promise<undefined> {
   const { id, stackId } = lease.run;
   await lease.release();
@@ -46,19 +127,9 @@ async function waitForLock({ store }: CoordinatorServices, lease: Lease): Promis
   return undefined;
 }
 
-type Beginning = { ready: OpenRun & Base & { setup: Setup } } | { events: RunEvent[]; end: RunEnd };
+/** A run is either admitted, or ends without the engine: it is refused, becomes a proposal, or is a state operation. */
+type Beginning = { admitted: AdmittedRun } | { events: RunEvent[]; end: RunEnd };
 
-function refused(error: UserError, atMs: number): Beginning {
-  const outcome =
-    error instanceof Refusal ? { status: error.status, message: error.message } : { status: 'failed' as const };
-  const diagnostics = error instanceof Refusal ? [] : error.diagnostics;
-  return {
-    events: diagnostics.map((diagnostic) => ({ type: 'diagnostic', atMs, diagnostic })),
-    end: { result: { ...outcome, atMs, counts: {}, changed: false }, ticketCounts: {} },
-  };
-}
-
-/** Either the facts that the engine starts from, or the end of a run that does not come to that. */
 async function begin(
   services: CoordinatorServices,
   run: RunRecord,
@@ -81,7 +152,7 @@ async function begin(
     const setup = { ...(await admit(services, open, stack)), borrowed };
     const loaded = await loadBase(store, cipher, setup);
     checkNames(open.request, loaded.base);
-    return { ready: { ...open, setup, ...loaded } };
+    return { admitted: { ...open, setup, ...loaded } };
   } catch (error) {
     const atMs = clock.nowMs();
     if (error instanceof ApprovalNeeded) {
@@ -89,79 +160,29 @@ async function begin(
       const end = proposalEnd(run, stack, { ...error.planned, atMs }, plan);
       return { events: error.message ? [note] : [], end };
     }
+    if (error instanceof Refusal)
+      return { events: [], end: endWithoutChange({ status: error.status, message: error.message }, atMs) };
+    // A format that is too new is not the run's fault: during an upgrade, the next coordinator may be able to read it.
     if (!(error instanceof UserError) || error instanceof NewerFormatError) throw error;
-    return refused(error, atMs);
+    return {
+      events: error.diagnostics.map((diagnostic) => ({ type: 'diagnostic', atMs, diagnostic })),
+      end: endWithoutChange({ status: 'failed' }, atMs),
+    };
   }
 }
 
-/** Ends a run that keeps failing before it has changed anything. That needs neither its request nor the state. */
+/**
+ * Ends a run on which coordinators keep failing, and which has not reached its apply pass. It has changed nothing, so
+ * this reads neither its request nor the state, either of which may be what fails.
+ */
 async function giveUp({ clock }: CoordinatorServices, lease: Lease, journal: RunJournal): Promise<RunEnd> {
   const atMs = clock.nowMs();
-  const ticketCounts = ticketCountsOf(journal.ledger);
-  const end: RunEnd = { result: { status: 'failed', atMs, counts: {}, changed: false }, ticketCounts };
+  const end = { ...endWithoutChange({ status: 'failed' }, atMs), ticketCounts: ticketCountsOf(journal.ledger) };
   const diagnostic = failureDiagnostic(lease.run, 'Nothing was changed.');
   await journal.append(lease.owner, [{ type: 'diagnostic', atMs, diagnostic }], end);
   return end;
 }
 
-async function takeTurn(
-  services: CoordinatorServices,
-  lease: Lease,
-  wake: WakeMessage,
-  mustHandOver: () => boolean,
-): Promise<RunEnd | undefined> {
-  const { store } = services;
-  const { run } = lease;
-  const startedAtMs = services.clock.nowMs();
-  const stack = await joinQueue(store, run);
-  if (stack.erased) {
-    // The journal's key is gone. No run of such a stack can begin, so this one may end without an entry.
-    const message = `${formatStackName(stack.name)} was erased while the run waited.`;
-    return { result: { status: 'refused', message, atMs: startedAtMs, counts: {}, changed: false }, ticketCounts: {} };
-  }
-  const cipher = await stackCipher(store, stack);
-  const journal = await RunJournal.load(store, cipher, run);
-  if (journal.end) return journal.end;
-  const recourse = recourseOf(run, journal.idleHops);
-  if (recourse !== 'go on' && openTables(journal.ledger).status.get(ONLY)?.pass !== 'apply')
-    return giveUp(services, lease, journal);
-  const turn = { recourse, journal, lease, wake, startedAtMs, mustHandOver };
-  const setup = readSetup(journal.ledger);
-  if (setup) {
-    const request = await loadRequest(store, cipher, run);
-    return drive(services, { ...turn, run, cipher, request, setup, ...(await loadBase(store, cipher, setup)) });
-  }
-  if (!holdsLock(run, stack) && !run.cancel && stack.queue.includes(run.id)) return waitForLock(services, lease);
-  const beginning = await begin(services, run, cipher, stack);
-  if ('end' in beginning) {
-    // Even a run that never began ends by an append, so that it cannot both end and begin.
-    await journal.append(lease.owner, beginning.events, beginning.end);
-    return beginning.end;
-  }
-  writeSetup(journal.ledger, beginning.ready.setup);
-  return drive(services, { ...turn, ...beginning.ready });
-}
-
-export async function coordinate(
-  services: CoordinatorServices,
-  wake: WakeMessage,
-  remainingMs: RemainingMs,
-): Promise<void> {
-  const { store, clock, observer } = services;
-  const mustHandOver = handOverRule(remainingMs);
-  const run = await store.runs.get(wake.runId);
-  if (run?.outside) return tendPulumiCliRun(services, run, wake);
-  if (run?.end) return commitEnd(services, run, run.end);
-  if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
-  const lease = await Lease.take(services, run);
-  if (!lease) return;
-  try {
-    const end = await takeTurn(services, lease, wake, mustHandOver);
-    await lease.drop();
-    if (end) await commitEnd(services, run, end);
-  } catch (error) {
-    // What is in memory may be ahead of the journal now, so the run goes on only from the journal.
-    observer.log(error instanceof FencedError ? 'info' : 'error', 'handing the run over', { runId: run.id, error });
-    await lease.abandon(error);
-  }
+function endWithoutChange(verdict: Pick<RunResult, 'status' | 'message'>, atMs: number): RunEnd {
+  return { result: { ...verdict, atMs, counts: {}, changed: false }, ticketCounts: {} };
 }

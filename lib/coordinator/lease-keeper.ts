@@ -1,31 +1,37 @@
-// Keeps a coordinator's lease while it computes. Its own renewals wait for the event loop, so without this a long
-// computation would have one coordinator after another take the run over and start the same work again.
+// A thread that renews a coordinator's lease while the coordinator is busy computing. The ordinary renewals in lease.ts
+// wait for the event loop. So without this thread a long computation would lose the lease, and one coordinator after
+// another would take the run over and start the same computation again.
+//
+// The main thread raises a shared counter on a timer. When that counter stands still, the event loop is blocked.
 import { Worker } from 'node:worker_threads';
 import type { Services } from '../runs/services.ts';
 
 const BEAT_MS = 250;
-const LOOK_MS = 1_000;
+const CHECK_MS = 1_000;
 
 export interface HeldLease {
   runId: string;
   owner: string;
-  /** It was taken for a run that had been cancelled already. */
+  /** The run had already been cancelled when the lease was taken. */
   cancelled: boolean;
 }
 
 /** Keeps the lease until the function that it returns is called. */
 export type LeaseKeeper = (lease: HeldLease) => () => void;
 
-/** The thread loads the function's code only once the beat has stood still, so an ordinary run pays next to nothing. */
+/**
+ * The thread imports the function's code only once the counter has stood still, so an ordinary run pays next to
+ * nothing.
+ */
 const THREAD = `
 const { parentPort, workerData: { beat, entry } } = require('node:worker_threads');
 let lease, last;
 parentPort.on('message', (held) => { lease = held; });
-(function look() {
+(function check() {
   const stalled = lease && Atomics.load(beat, 0) === last;
   last = Atomics.load(beat, 0);
   const kept = stalled ? import(entry).then(({ keepLease }) => lease && keepLease(lease)) : Promise.resolve();
-  kept.catch(() => {}).then(() => setTimeout(look, ${LOOK_MS}));
+  kept.catch(() => {}).then(() => setTimeout(check, ${CHECK_MS}));
 })();`;
 
 /** `entry` is the URL of a module whose export `keepLease` calls `renewForStalled`. */
@@ -45,7 +51,10 @@ export function startLeaseKeeper(entry: string): LeaseKeeper {
   };
 }
 
-/** A coordinator that is computing cannot hear a cancel, so another is called to wind the run down. */
+/**
+ * Renews the lease of a coordinator whose event loop is blocked. That coordinator cannot hear a new cancel, so in that
+ * case this gives the lease up and wakes another coordinator, which winds the run down without loading its program.
+ */
 export async function renewForStalled({ store, clock, pace }: Services, lease: HeldLease): Promise<void> {
   const run = await store.runs.renewLease(lease.runId, lease.owner, clock.nowMs() + pace.leaseMs);
   if (!run?.cancel || lease.cancelled) return;

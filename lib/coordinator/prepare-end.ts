@@ -1,4 +1,6 @@
-// Writes what a run leaves behind, ahead of its last journal entry: its checkpoint, or for a preview its plan.
+// The first half of ending a run: writes its checkpoint, or its plan, to the bucket and returns the run's end. Nothing
+// points to these objects yet. The end counts once it is in the journal, and runs/commit-end.ts then makes it take
+// effect.
 
 import { isDeepStrictEqual } from 'node:util';
 import { foldLedger, summarize } from '../engine/fold.ts';
@@ -9,7 +11,7 @@ import { rootUrn } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
 import { heldChangeOf } from '../runs/held-config.ts';
-import { type Base, keysTable, type Setup } from '../runs/journal/setup.ts';
+import { keysTable } from '../runs/journal/setup.ts';
 import { fingerprintOf } from '../runs/plans.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
@@ -17,73 +19,26 @@ import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
 import { PlanStore } from '../store/plans.ts';
 import type { RunEnd } from '../store/runs.ts';
-import { configOf, type OpenRun } from './start-engine.ts';
-import { watchable } from './tickets/late-results.ts';
+import { type AdmittedRun, configOf } from './context.ts';
+import { newestThatFit } from './tickets/late-results.ts';
 
-export interface Ending extends OpenRun, Base {
-  setup: Setup;
+interface Ending extends AdmittedRun {
   ledger: Ledger;
   result: RunResult;
-}
-
-async function writeCheckpoint(
-  { store, observer }: Services,
-  ending: Ending,
-): Promise<NonNullable<RunEnd['commit']>['checkpoint']> {
-  const { run, cipher, setup, result } = ending;
-  const folded = foldLedger(ending.base, ending.ledger, { id: run.id, root: rootUrn(run.stack) });
-  // A new version makes every waiting plan stale, so a run that changed nothing writes none.
-  if (isDeepStrictEqual(folded, ending.checkpoint)) return undefined;
-  // A flawed record of what exists is still better than none.
-  const problems = integrityProblems(folded);
-  if (problems.length > 0)
-    observer.log('error', 'the checkpoint fails its integrity check', { runId: run.id, problems });
-  const deployment = { ...folded, manifest: { ...folded.manifest, time: new Date(result.atMs).toISOString() } };
-  const version = setup.version + 1;
-  const key = await store.checkpoints.write(run.stackId, version, encryptDeployment(deployment, cipher));
-  return { key, version, state: summarize(deployment, result.atMs) };
-}
-
-/** What becomes of the program that triggers repeat: a new one, none, or (undefined) the same as before. */
-function deployedAfter({ run, request, result }: Ending, wroteCheckpoint: boolean): Deployed | null | undefined {
-  const { work, basedOn } = request;
-  const succeeded = result.status === 'succeeded';
-  if (!succeeded && !wroteCheckpoint) return undefined;
-  if (work.kind === 'destroy' || work.kind === 'import') return null;
-  if (work.kind !== 'up') return undefined;
-  if (basedOn) return result.status === 'failed' ? undefined : { runId: basedOn, partial: !succeeded };
-  const targeted = Boolean(work.options.targets?.length || work.options.excludes?.length);
-  return { runId: run.id, partial: targeted || !succeeded };
-}
-
-function keepPlan({ store }: Services, ending: Ending): Promise<void> {
-  const { run, request, cipher, setup, ledger } = ending;
-  return store.open(PlanStore).save(cipher, run, {
-    fingerprint: fingerprintOf(request, configOf(ending, setup)),
-    late: setup.late.map(({ step }) => step),
-    version: setup.version,
-    settingsVersion: setup.settingsVersion,
-    seed: setup.seed,
-    entries: openTables(ledger).plan.entries(),
-  });
-}
-
-export function ticketCountsOf(ledger: Ledger): RunEnd['ticketCounts'] {
-  return Object.fromEntries(
-    openTables(ledger)
-      .ticketCounts.entries()
-      .filter(([pool]) => pool !== BUILTIN_POOL),
-  );
 }
 
 export async function prepareEnd(services: Services, ending: Ending): Promise<RunEnd> {
   const { run, request, setup, ledger, result } = ending;
   const tables = openTables(ledger);
   const ticketCounts = ticketCountsOf(ledger);
+  // | result.approval) | A preview or a proposal has changed nothing. What it leaves is a plan, which a later run can
+  // follow.
   if (run.readOnly || result.approval) {
-    if ('mode' in request.work && result.status === 'succeeded') await keepPlan(services, ending);
+    if ('mode' in request.work && result.status === 'succeeded') await savePlanOf(services, ending);
     return { ...(result.approval ? proposalEnd(run, setup, result, run.id) : { result }), ticketCounts };
   }
+  // A worker that went silent inside a create may still report, so later runs watch its ticket
+  // (tickets/late-results.ts).
   const abandoned = tables.abandoned.entries().map(([, ticket]) => ({
     ...ticket,
     runId: run.id,
@@ -96,6 +51,65 @@ export async function prepareEnd(services: Services, ending: Ending): Promise<Ru
   return {
     result,
     ticketCounts,
-    commit: { checkpoint, watched: watchable([...setup.watched, ...abandoned]), deployed, held },
+    commit: { checkpoint, watched: newestThatFit([...setup.watched, ...abandoned]), deployed, held },
   };
+}
+
+async function writeCheckpoint(
+  { store, observer }: Services,
+  ending: Ending,
+): Promise<NonNullable<RunEnd['commit']>['checkpoint']> {
+  const { run, cipher, setup, result } = ending;
+  const folded = foldLedger(ending.base, ending.ledger, { id: run.id, root: rootUrn(run.stack) });
+  // A new version would make every saved plan and proposal stale, so a run that has changed nothing writes none.
+  if (isDeepStrictEqual(folded, ending.checkpoint)) return undefined;
+  // A checkpoint that fails the check is written all the same, since a flawed record of what exists is better than
+  // none.
+  const problems = integrityProblems(folded);
+  if (problems.length > 0)
+    observer.log('error', 'the checkpoint fails its integrity check', { runId: run.id, problems });
+  const deployment = { ...folded, manifest: { ...folded.manifest, time: new Date(result.atMs).toISOString() } };
+  const version = setup.version + 1;
+  const key = await store.checkpoints.write(run.stackId, version, encryptDeployment(deployment, cipher));
+  return { key, version, state: summarize(deployment, result.atMs) };
+}
+
+/**
+ * What becomes of the program that triggers repeat: null forgets it, and undefined leaves it as it is. It is `partial`
+ * if the state may not match all of it, and then a trigger asks for approval before repeating it.
+ */
+function deployedAfter({ run, request, result }: Ending, wroteCheckpoint: boolean): Deployed | null | undefined {
+  const { work, basedOn } = request;
+  const succeeded = result.status === 'succeeded';
+  if (!succeeded && !wroteCheckpoint) return undefined;
+  // After these the program no longer describes the state, and repeating it would undo what the run did.
+  if (work.kind === 'destroy' || work.kind === 'import') return null;
+  if (work.kind !== 'up') return undefined;
+  // This run repeated the program of the run `basedOn`, and brought no new one.
+  if (basedOn) return result.status === 'failed' ? undefined : { runId: basedOn, partial: !succeeded };
+  const targeted = Boolean(work.options.targets?.length || work.options.excludes?.length);
+  return { runId: run.id, partial: targeted || !succeeded };
+}
+
+function savePlanOf({ store }: Services, ending: Ending): Promise<void> {
+  const { run, request, cipher, setup, ledger } = ending;
+  return store.open(PlanStore).save(cipher, run, {
+    fingerprint: fingerprintOf(request, configOf(ending, setup)),
+    late: setup.late.map(({ step }) => step),
+    version: setup.version,
+    settingsVersion: setup.settingsVersion,
+    seed: setup.seed,
+    entries: openTables(ledger).plan.entries(),
+  });
+}
+
+/**
+ * How many tickets the run sent to each pool, so that their records can be deleted. Built-in tickets have no records.
+ */
+export function ticketCountsOf(ledger: Ledger): RunEnd['ticketCounts'] {
+  return Object.fromEntries(
+    openTables(ledger)
+      .ticketCounts.entries()
+      .filter(([pool]) => pool !== BUILTIN_POOL),
+  );
 }

@@ -1,106 +1,87 @@
-// Gathers what the engine needs to start a run or to take it up again.
+// Builds the engine for a turn. Every turn gathers the same inputs again, from the run's request and setup, and the
+// engine goes on from the ledger that the journal has been folded into.
 
 import { openBundle } from '../bundles/open.ts';
+import { type Decider, Engine } from '../engine/engine.ts';
+import { heldToItsPlan } from '../engine/gate.ts';
+import { secretsOfConfig } from '../engine/run-secrets.ts';
+import { Salvage } from '../engine/salvage.ts';
 import type { RunInputs } from '../engine/scope.ts';
+import { ONLY, openTables } from '../engine/tables.ts';
 import { configOnlyProgram, loadProgram } from '../languages/load.ts';
-import type { OpenConfig } from '../model/config.ts';
-import { type Diagnostic, UserError } from '../model/diagnostics.ts';
-import type { ProgramSource, ProjectFiles } from '../model/program.ts';
-import type { RunRequest } from '../model/runs.ts';
-import type { Setup } from '../runs/journal/setup.ts';
-import { loadPlan } from '../runs/plans.ts';
-import type { Services } from '../runs/services.ts';
-import type { Cipher } from '../secrets/cipher.ts';
-import { decryptConfig } from '../secrets/deployments.ts';
+import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
+import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import { type Environment, KEY, ROLE, SHELL } from '../state/provider-changes.ts';
-import type { SavedPlan } from '../store/plans.ts';
-import type { RunRecord } from '../store/runs.ts';
-import type { StackRecord } from '../store/stacks.ts';
-import type { Store } from '../store/store.ts';
+import { isManaged } from '../state/records.ts';
 import { UploadStore } from '../store/uploads.ts';
-import * as admission from './admission.ts';
-import type { LeaseKeeper } from './lease-keeper.ts';
+import { pinsOfRun } from './borrowed-plugins.ts';
+import {
+  type AdmittedRun,
+  type CoordinatorServices,
+  configOf,
+  type ProgramLoader,
+  planToFollow,
+  type Turn,
+} from './context.ts';
+import { failureDiagnostic } from './failures.ts';
 
-export type ProgramLoader = (store: Store, request: RunRequest) => Promise<ProgramSource | undefined>;
-
-export interface CoordinatorServices extends Services {
-  pools: { available: string[]; workerSeconds: number; workers?: number };
-  /** How many may run at once. */
-  coordinators?: number;
-  /** In local mode: the shell's AWS settings, as `NAME=DIGEST` with commas between. */
-  ambientSettings?: string;
-  loadProgram: ProgramLoader;
-  keeper?: LeaseKeeper;
-}
-
-export interface OpenRun {
-  run: RunRecord;
-  cipher: Cipher;
-  request: RunRequest;
-}
-
-function firstThatLoads(
-  files: ProjectFiles,
-  loaders: ((files: ProjectFiles) => ProgramSource)[],
-): ProgramSource | undefined {
-  for (const load of loaders) {
-    try {
-      return load(files);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-    }
-  }
-  return undefined;
-}
-
-export const loadBundledProgram: ProgramLoader = async (store, { work, bundle, storedProviders }) => {
-  if (work.kind === 'probe' || work.kind === 'untaint') return undefined;
-  if (storedProviders && ['destroy', 'refresh', 'look', 'resolve'].includes(work.kind)) return undefined;
-  const bytes = await store.open(UploadStore).readBundle(bundle);
-  if (!bytes) throw new UserError(`The bundle ${bundle} is missing from the bucket`, 'Start the run again.');
-  const files = openBundle(bytes);
-  // The other kinds want only the providers' configuration, and a broken program must not stand in their way.
-  return work.kind === 'up' || work.kind === 'validate'
-    ? loadProgram(files)
-    : firstThatLoads(files, [loadProgram, configOnlyProgram]);
-};
-
-export async function planToFollow(store: Store, { run, cipher, request }: OpenRun): Promise<SavedPlan | undefined> {
-  const { work } = request;
-  return 'mode' in work && work.mode === 'apply' && work.plan
-    ? loadPlan(store, cipher, run.stackId, work.plan)
-    : undefined;
-}
-
-export function configOf({ request, cipher }: OpenRun, { overrides }: Pick<Setup, 'overrides'>): OpenConfig {
-  return decryptConfig({ ...request.config, ...overrides }, cipher);
-}
-
-/** It names the deploy role even in a run that uses the read-only one, so that a plan and its apply agree. */
-export function runEnvironment(
-  { cipher }: OpenRun,
-  { environment, settings }: Setup,
-  ambientSettings = '',
-): Environment {
-  const variables = new Map(environment.map(({ name, ciphertext }) => [name, cipher.decryptText(ciphertext)]));
-  for (const [name = '', digest] of ambientSettings.split(',').map((each) => each.split('=')))
-    if (digest && !variables.has(name)) variables.set(SHELL + name, digest);
-  if (settings.deployRole) variables.set(ROLE, settings.deployRole);
-  variables.set(KEY, '');
-  return Object.fromEntries([...variables].map(([name, value]) => [name, cipher.digest(`${name}=${value}`)]));
-}
-
-/** A fault in them is returned and not thrown, since a run that has begun must still record its steps and end. */
-export async function loadIntent(
+/** The diagnostics are for the engine's first decision. An error among them stops the run. */
+export async function startEngine(
   services: CoordinatorServices,
-  open: OpenRun & { setup?: Setup },
+  turn: Turn,
+): Promise<{ engine: Decider; diagnostics: Diagnostic[] }> {
+  const { run, request, setup, base, journal } = turn;
+  const stops = reasonsToStop(turn, services.clock.nowMs());
+  // A run that has passed a limit also has its providers stopped. Otherwise a call that hangs, under a worker whose
+  // heartbeat goes on, would hold the lock for ever.
+  if (stops.length > 0 && turn.recourse === 'go on' && run.cancel !== 'now')
+    await services.store.runs.cancel(run.id, 'now');
+  // A run that is winding down starts no new step, so it needs no program.
+  const windingDown = stops.length > 0 || run.cancel || openTables(journal.ledger).status.get(ONLY)?.stop;
+  const { problems, ...programAndPlan } = windingDown ? { problems: stops } : await loadProgramAndPlan(services, turn);
+  const inputs = {
+    runId: run.id,
+    stack: run.stack,
+    work: setup.gate ? heldToItsPlan(request.work) : request.work,
+    gate: setup.gate,
+    pins: pinsOfRun(request, setup.borrowed),
+    seed: setup.seed,
+    secrets: secretsOf(turn),
+    base,
+    pools: { ...services.pools, routes: setup.settings.pools ?? {} },
+    environment: environmentDigests(turn, services.ambientSettings),
+    ...programAndPlan,
+  };
+  const engine = new (turn.recourse === 'salvage' ? Salvage : Engine)(inputs, journal.ledger);
+  return { engine, diagnostics: [...turn.notes, ...problems] };
+}
+
+/** Every run must end. This gives the error for one that has run too long, or on which coordinators keep failing. */
+function reasonsToStop({ run, setup, recourse }: Turn, nowMs: number): Diagnostic[] {
+  const rest = 'What was done is recorded. Run the command again to go on.';
+  if (nowMs - setup.startedAtMs > MAX_RUN_MS)
+    return [errorDiagnostic(`The run has outlasted its limit of ${MAX_RUN_MS / 3_600_000} hours`, rest)];
+  if (run.hops > MAX_RUN_HOPS)
+    return [errorDiagnostic(`The run has used up its ${MAX_RUN_HOPS} coordinator invocations`, rest)];
+  return recourse === 'go on' ? [] : [failureDiagnostic(run, rest)];
+}
+
+/** A user's mistake is returned, not thrown, because a run that has begun must still record its steps and end. */
+async function loadProgramAndPlan(
+  services: CoordinatorServices,
+  admitted: AdmittedRun,
 ): Promise<Pick<RunInputs, 'program' | 'approved'> & { problems: Diagnostic[] }> {
+  const { request, setup, base } = admitted;
   try {
     const [source, plan] = await Promise.all([
-      services.loadProgram(services.store, open.request),
-      planToFollow(services.store, open),
+      services.loadProgram(services.store, request),
+      planToFollow(services.store, admitted),
     ]);
-    const program = source && { source, config: configOf(open, open.setup ?? {}) };
+    const program = source && { source, config: configOf(admitted, setup) };
+    // A program that looks emptied by accident would delete every resource. The client refuses it too, but the stack
+    // may have had no resources then. A rollback to an empty program is deliberate.
+    if (source?.blank && request.work.kind === 'up' && !request.ignoreOverrides && base.resources.some(isManaged))
+      return { problems: [source.blank] };
     return { program, approved: plan && new Map(plan.entries), problems: [] };
   } catch (error) {
     if (error instanceof UserError) return { problems: error.diagnostics };
@@ -108,10 +89,53 @@ export async function loadIntent(
   }
 }
 
-export { Refusal } from './admission.ts';
+/** Reads the program from the run's bundle. Undefined if the run needs none. */
+export const loadBundledProgram: ProgramLoader = async (store, { work, bundle, storedProviders }) => {
+  if (work.kind === 'probe' || work.kind === 'untaint') return undefined;
+  if (storedProviders && ['destroy', 'refresh', 'look', 'resolve'].includes(work.kind)) return undefined;
+  const bytes = await store.open(UploadStore).readBundle(bundle);
+  if (!bytes) throw new UserError(`The bundle ${bundle} is missing from the bucket`, 'Start the run again.');
+  const files = openBundle(bytes);
+  if (work.kind === 'up' || work.kind === 'validate') return loadProgram(files);
+  // The other kinds of run want only the providers' configuration, and a broken program must not stand in their way.
+  for (const load of [loadProgram, configOnlyProgram]) {
+    try {
+      return load(files);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+    }
+  }
+  return undefined;
+};
 
-/** @deprecated Use `checkStack` and `admit` of admission.ts. */
-export async function admit(services: Services, open: OpenRun, stack: StackRecord): Promise<Setup> {
-  admission.checkStack(open, stack);
-  return admission.admit(services, open, stack);
+/**
+ * The texts of the stack's secret variables and secret config. They are given to the engine apart from the program,
+ * because a run that is winding down has no program and must still hide them in the results that come in.
+ */
+function secretsOf(admitted: AdmittedRun): string[] {
+  const { setup, cipher } = admitted;
+  const variables = setup.environment
+    .filter(({ secret }) => secret)
+    .map(({ ciphertext }) => cipher.decryptText(ciphertext));
+  try {
+    return [...variables, ...Object.values(configOf(admitted, setup)).flatMap(secretsOfConfig)];
+  } catch (error) {
+    // `loadProgramAndPlan` reports a config secret that cannot be decrypted.
+    if (error instanceof UserError) return variables;
+    throw error;
+  }
+}
+
+/**
+ * Digests of what plugins are given besides their configuration, by which the engine notices that a provider may now
+ * point elsewhere. The deploy role counts even in a run that uses the read-only role, so that a plan and its apply agree.
+ */
+function environmentDigests({ cipher, setup }: AdmittedRun, ambientSettings = ''): Environment {
+  const { environment, settings } = setup;
+  const variables = new Map(environment.map(({ name, ciphertext }) => [name, cipher.decryptText(ciphertext)]));
+  for (const [name, digest] of ambientSettings.split(',').map((each) => each.split('=')))
+    if (name && digest && !variables.has(name)) variables.set(SHELL + name, digest);
+  if (settings.deployRole) variables.set(ROLE, settings.deployRole);
+  variables.set(KEY, '');
+  return Object.fromEntries([...variables].map(([name, value]) => [name, cipher.digest(`${name}=${value}`)]));
 }

@@ -1,4 +1,6 @@
-// Runs that replace the checkpoint or the stack's name without the engine. Each is one journal entry, its last.
+// Carries out a state operation: a run that replaces the stack's checkpoint or name without the engine, such as
+// `state delete` or `stack import`. lib/stacks works out the change. The run has a single journal entry, which is its
+// end.
 import { summarize } from '../engine/fold.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { StateOperation } from '../model/runs.ts';
@@ -9,7 +11,9 @@ import { importState } from '../stacks/operations/import.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';
-import type { OpenRun } from './start-engine.ts';
+import type { OpenRun } from './context.ts';
+import type { Deployed } from '../model/stacks.ts';
+import type { OperationResult } from '../stacks/state-operation.ts';
 
 export async function runStateOperation(
   { store, clock }: Services,
@@ -25,6 +29,7 @@ export async function runStateOperation(
   const events = notes.map((diagnostic): RunEvent => ({ type: 'diagnostic', atMs, diagnostic }));
   const changed = Boolean(deployment || rename || remove);
   const rule = approvalRule(open, stack);
+  // A proposal keeps nothing of the change. The run that an approval starts works it out again.
   if (changed && (rule === 'all' || (rule && done.destructive)))
     return { events, end: proposalEnd(run, stack, { atMs, counts, changed }) };
   const version = stack.version + 1;
@@ -33,9 +38,14 @@ export async function runStateOperation(
     version,
     state: summarize(deployment, atMs),
   };
-  const overruled =
-    changed && done.overrulesProgram && stack.deployed ? { ...stack.deployed, partial: true } : undefined;
-  const deployed = changed && !done.keepsProgram ? null : overruled;
+  const deployed = changed ? deployedAfter(stack, done) : undefined;
   const commit = { checkpoint, watched: stack.watched, rename, remove, deployed };
   return { events, end: { result: { status: 'succeeded', atMs, counts, changed }, commit, ticketCounts: {} } };
+}
+
+/** What becomes of the program that triggers repeat: null forgets it, and undefined leaves it as it is. */
+function deployedAfter({ deployed }: StackRecord, done: OperationResult): Deployed | null | undefined {
+  if (!done.keepsProgram) return null;
+  // A trigger asks for approval before it repeats a program that is marked as partial.
+  return done.overrulesProgram && deployed ? { ...deployed, partial: true } : undefined;
 }

@@ -1,4 +1,5 @@
-// The sweeper: wakes runs that nothing else will, and turns dead letters into failed steps.
+// The sweeper makes sure that every run ends although messages get lost. On a schedule it wakes the active runs that
+// nothing else will wake. It also reads the dead-letter queue, and fails the tickets that it finds there.
 import { UserError } from '../model/diagnostics.ts';
 import { MessageSchema, parseMessage } from '../model/messages.ts';
 import { MAX_RECEIVE_COUNT } from '../model/topology.ts';
@@ -6,6 +7,7 @@ import type { Services } from '../runs/services.ts';
 import { leaseIsLive, type RunRecord } from '../store/runs.ts';
 
 function isStalled(run: RunRecord, nowMs: number): boolean {
+  // A run that has ended and is still on the active list was cut off in the middle of `commitEnd`.
   if (run.end) return true;
   return run.leaseOwner === undefined ? run.dueAtMs < nowMs : !leaseIsLive(run, nowMs);
 }
@@ -19,7 +21,10 @@ export async function sweep({ store, clock, observer }: Services): Promise<void>
   }
 }
 
-/** A wake-up needs nothing: its run is on the sweeper's list. */
+/**
+ * Fails the ticket of a message that workers could not handle. A dead wake-up is only logged: `sweep` will wake its
+ * run.
+ */
 export async function buryDeadLetter({ store, observer }: Services, body: string): Promise<void> {
   try {
     const message = parseMessage(MessageSchema, body);

@@ -1,7 +1,7 @@
 // Lambda, CodeBuild and the schedule: runs the production coordinator, worker and sweeper, each on a machine of its own.
 
+import type { ProgramLoader } from '../../lib/coordinator/context.ts';
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
-import type { ProgramLoader } from '../../lib/coordinator/start-engine.ts';
 import { buryDeadLetter, sweep } from '../../lib/coordinator/sweeper.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseMessage, TicketMessageSchema, WakeMessageSchema } from '../../lib/model/messages.ts';

@@ -1,5 +1,10 @@
-// The built-in provider. It reads other stacks' checkpoints, which no worker may, so it runs in the coordinator.
+// Performs the tickets of the built-in provider (lib/providers/builtin) inside the coordinator. That provider reads
+// other stacks' checkpoints, which no worker may do. Its tickets are never queued and have no record in the store.
+
 import { mayRead } from '../../access/permissions.ts';
+import type { TicketNews } from '../../engine/dispatch.ts';
+import type { Decider } from '../../engine/engine.ts';
+import type { TicketRow } from '../../engine/tables.ts';
 import { isRoot } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../../model/names.ts';
@@ -15,11 +20,55 @@ import { SecretTexts } from '../../secrets/secret-texts.ts';
 import { lostKeys } from '../../stacks/output-keys.ts';
 import { stackCipher } from '../../stacks/stack.ts';
 import type { Store } from '../../store/store.ts';
+import type { OpenRun } from '../context.ts';
+
+export async function performBuiltinTicket(
+  store: Store,
+  { run, request }: OpenRun,
+  engine: Decider,
+  row: TicketRow,
+): Promise<TicketNews> {
+  // These steps change nothing but the state, so a run that is stopping can leave them undone.
+  const steps = engine.status?.stop ? [] : engine.describeTicket(row).steps;
+  const provider = builtinProvider(run.stack, async (name) => {
+    const outputs = await readOutputs(store, run.stack, name);
+    checkExpectedOutputs(name, outputs, request.expectedOutputs);
+    return outputs;
+  });
+  const claims: Claim[] = [];
+  const results = await Promise.all(steps.map(({ id, step }) => performStep(provider, id, step, claims)));
+  return { pool: row.pool, ticket: row.ticket, claims, results, closed: true };
+}
+
+async function performStep(provider: Provider, id: string, step: Step, claims: Claim[]): Promise<StepResult> {
+  const diagnostics: Diagnostic[] = [];
+  const secrets = new SecretTexts(...givenValues(step));
+  const tools: StepTools = {
+    secrets,
+    config: {},
+    provider: async () => provider,
+    describe: async (wanted) => describeBuiltin(wanted),
+    // Nothing but the state changes, so the claim need not be stored first. It reaches the journal with the result.
+    claim: async (operation, inputs) => void claims.push({ step: id, operation, inputs }),
+    report: (diagnostic) => diagnostics.push(secrets.scrub(diagnostic)),
+  };
+  const resultOf = (outcome: Outcome): StepResult => ({ step: id, outcome, diagnostics, elapsedMs: 0 });
+  try {
+    if (step.kind === 'find' && step.type === STACK_REFERENCE_TYPE && (typeof step.id !== 'string' || !step.id)) {
+      throw new UserError('A stack reference needs the name of a stack, as plain text that is not secret');
+    }
+    return resultOf(await perform(step, tools));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    for (const diagnostic of error.diagnostics) tools.report(diagnostic);
+    return resultOf({ status: 'failed' });
+  }
+}
 
 /** The committed outputs of the stack `name`, for a run of the stack `from`. */
 async function readOutputs(store: Store, from: StackName, name: StackName): Promise<ValueMap> {
   const stack = await store.stacks.find(name);
-  // One answer for both, so that a program cannot learn which stacks exist.
+  // A missing stack and a forbidden one get the same error, so that a program cannot learn which stacks exist.
   if (!stack || !mayRead(from, stack)) {
     const grant = `updraft stack settings --stack ${formatStackName(name)} --reader ${formatStackName(from)}`;
     const remedy = `If there is, it has not been granted to this one. An admin grants it with \`${grant}\`.`;
@@ -34,51 +83,16 @@ async function readOutputs(store: Store, from: StackName, name: StackName): Prom
   return open.resources[0]?.outputs ?? {};
 }
 
-/** A trigger looks before it starts a run, but an output can go between that look and this read. */
-function checkExpected(name: StackName, outputs: ValueMap, expected: RunRequest['expectedOutputs']): ValueMap {
+/**
+ * A trigger checks that the outputs which a program reads still exist before it starts a run. An output can be removed
+ * between that check and this read, so the trigger passes the list along and it is checked again.
+ */
+function checkExpectedOutputs(name: StackName, outputs: ValueMap, expected: RunRequest['expectedOutputs']): void {
   const stack = formatStackName(name);
   const [lost] = lostKeys(expected?.find((each) => each.stack === stack)?.keys ?? [], outputs);
-  if (lost === undefined) return outputs;
+  if (lost === undefined) return;
   throw new UserError(
     `The output ${lost} of ${stack} has gone since this run was started`,
     'A trigger does not apply that unattended. Run `updraft up` to see the plan.',
   );
-}
-
-async function performStep(provider: Provider, id: string, step: Step, claims: Claim[]): Promise<StepResult> {
-  const diagnostics: Diagnostic[] = [];
-  const secrets = new SecretTexts(...givenValues(step));
-  const tools: StepTools = {
-    secrets,
-    config: {},
-    provider: async () => provider,
-    describe: async (wanted) => describeBuiltin(wanted),
-    // Only the state changes, so a claim need not be written ahead. It reaches the journal with the result.
-    claim: async (operation, inputs) => void claims.push({ step: id, operation, inputs }),
-    report: (diagnostic) => diagnostics.push(secrets.scrub(diagnostic)),
-  };
-  const ended = (outcome: Outcome): StepResult => ({ step: id, outcome, diagnostics, elapsedMs: 0 });
-  try {
-    if (step.kind === 'find' && step.type === STACK_REFERENCE_TYPE && (typeof step.id !== 'string' || !step.id)) {
-      throw new UserError('A stack reference needs the name of a stack, as plain text that is not secret');
-    }
-    return ended(await perform(step, tools));
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    for (const diagnostic of error.diagnostics) tools.report(diagnostic);
-    return ended({ status: 'failed' });
-  }
-}
-
-export async function performBuiltins(
-  store: Store,
-  from: StackName,
-  steps: { id: string; step: Step }[],
-  expected?: RunRequest['expectedOutputs'],
-): Promise<{ claims: Claim[]; results: StepResult[] }> {
-  const provider = builtinProvider(from, async (name) =>
-    checkExpected(name, await readOutputs(store, from, name), expected),
-  );
-  const claims: Claim[] = [];
-  return { claims, results: await Promise.all(steps.map(({ id, step }) => performStep(provider, id, step, claims))) };
 }

@@ -1,15 +1,20 @@
-// Tickets whose worker was taken for dead inside a create. Each run looks whether it has reported after all.
+// A worker that was taken for dead inside a create may have been only slow, and may write its result after the run has
+// ended. So the stack's record lists such tickets as watched, and each run reads them before it begins. A late result
+// settles a create in doubt without a person.
 import type { LateResult } from '../../engine/doubts.ts';
 import type { WatchedTicket } from '../../model/steps.ts';
 import { readChunks } from '../../runs/tickets/reader.ts';
 import type { Store } from '../../store/store.ts';
 
 const WATCH_FOR_MS = 30 * 24 * 60 * 60 * 1000;
-/** They are kept in the records of the run and the stack. If either could not be written, the lock would stay held. */
+/**
+ * Watched tickets are stored in the records of the run and of the stack. If they made either record too big to write,
+ * the lock could never be freed.
+ */
 const MAX_WATCHED_CHARACTERS = 64 * 1024;
 
-/** The newest that fit. The doubts of the others stay in the state, for `state resolve`. */
-export function watchable(oldestFirst: WatchedTicket[]): WatchedTicket[] {
+/** The newest tickets that fit that limit. The creates of the others stay in doubt, for `updraft state resolve`. */
+export function newestThatFit(oldestFirst: WatchedTicket[]): WatchedTicket[] {
   let room = MAX_WATCHED_CHARACTERS;
   const lastLeftOut = oldestFirst.findLastIndex((ticket) => {
     room -= JSON.stringify(ticket).length;
@@ -18,6 +23,7 @@ export function watchable(oldestFirst: WatchedTicket[]): WatchedTicket[] {
   return oldestFirst.slice(lastLeftOut + 1);
 }
 
+/** Returns the results that have come in, and the tickets that still owe one. */
 export async function readLateResults(
   store: Store,
   tickets: WatchedTicket[],

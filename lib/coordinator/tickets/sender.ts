@@ -1,4 +1,5 @@
-// Seals the engine's tickets and puts them on their pools' queues.
+// Sends the engine's tickets to workers. Each gets what its plugin needs besides the steps, is sealed with the run's
+// key for its pool, and goes on that pool's queue. worker/work-ticket.ts is the other end.
 import type { Ticket } from '../../engine/dispatch.ts';
 import type { LedgerTable } from '../../engine/ledger.ts';
 import { BUILTIN_POOL } from '../../engine/pools.ts';
@@ -6,24 +7,25 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';
 import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
-import { type EngineLetter, type Outgoing, PROGRAM_POOL } from '../../model/sessions.ts';
+import { type EngineLetter, type Outgoing, PROGRAM_POOL, type EngineLetter } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { stepsQueue } from '../../model/topology.ts';
-import type { Setup } from '../../runs/journal/setup.ts';
 import { poolCipher } from '../../runs/tickets/reader.ts';
 import { sealLabel } from '../../runs/tickets/writer.ts';
 import type { Store } from '../../store/store.ts';
-import type { BorrowedPlugin } from '../borrowed-plugins.ts';
-import type { OpenRun } from '../start-engine.ts';
+import type { BorrowedPlugin } from '../../runs/journal/setup.ts';
+import type { OpenRun, AdmittedRun } from '../context.ts';
 
 export class TicketSender {
   readonly #store: Store;
   readonly #open: OpenRun;
   readonly #keys: LedgerTable<string>;
   readonly #borrowed: BorrowedPlugin[];
+  /** The part of the payload that is the same for all the run's tickets. */
   readonly #common: Omit<TicketPayload, 'steps'>;
 
-  constructor(store: Store, open: OpenRun, { environment, settings, borrowed = [] }: Setup, keys: LedgerTable<string>) {
+  constructor(store: Store, open: AdmittedRun, keys: LedgerTable<string>) {
+    const { environment, settings, borrowed = [] } = open.setup;
     this.#store = store;
     this.#open = open;
     this.#keys = keys;
@@ -39,7 +41,10 @@ export class TicketSender {
     };
   }
 
-  /** Call before the append, so that a key is in the journal before anything is sealed with it. */
+  /**
+   * Makes a key for each pool that the run uses for the first time. Call this before the append, so that the key is in
+   * the journal before anything is sealed with it.
+   */
   async makeKeys(tickets: Ticket[]): Promise<void> {
     for (const { pool } of tickets) {
       if (pool !== BUILTIN_POOL && !this.#keys.has(pool))
@@ -47,6 +52,7 @@ export class TicketSender {
     }
   }
 
+  /** Call this after the append. Built-in tickets are left out, since the next poll performs them. */
   async send(all: Ticket[]): Promise<void> {
     const tickets = all.filter(({ letter }) => !letter);
     for (const { ticket, letter } of all) if (letter) await this.#tell(ticket, letter);
@@ -59,6 +65,10 @@ export class TicketSender {
     }
   }
 
+  /**
+   * A letter to a session needs no message. It is written into the record of the session's ticket, which the session
+   * polls.
+   */
   async #tell(ticket: number, letter: Outgoing<EngineLetter>): Promise<void> {
     const address = { pool: PROGRAM_POOL, runId: this.#open.run.id, ticket };
     const cipher = await poolCipher(this.#store, address, this.#keys.require(PROGRAM_POOL));
@@ -85,6 +95,7 @@ export class TicketSender {
     const wrappedKey = this.#keys.require(pool);
     const payload = this.#payload(content);
     const sealed = (await poolCipher(this.#store, address, wrappedKey)).seal(payload, sealLabel(address, 'payload'));
+    // A payload that is too big for a message goes to the bucket.
     const inline = sealed.length <= INLINE_BYTES;
     if (!inline) await this.#store.tickets.putPayload(address, sealed);
     const message: TicketMessage = {

@@ -1,11 +1,12 @@
 // What a run's first journal entry fixes, so that every coordinator of the run works from the same facts.
 
-import type { BorrowedPlugin } from '../../coordinator/borrowed-plugins.ts';
 import { applyLateResults, type LateResult } from '../../engine/doubts.ts';
 import type { Ledger, LedgerTable } from '../../engine/ledger.ts';
 import { ONLY } from '../../engine/tables.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
+import type { Pin } from '../../model/pins.ts';
+import type { RunRequest } from '../../model/runs.ts';
 import type { ApprovalRule } from '../../model/stacks.ts';
 import type { WatchedTicket } from '../../model/steps.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
@@ -24,6 +25,13 @@ export interface Setup
   late: LateResult[];
   /** The stack's watched tickets that still owe a result. */
   watched: WatchedTicket[];
+}
+
+/** A plugin that the run takes from an earlier run: see coordinator/borrowed-plugins.ts. */
+export interface BorrowedPlugin {
+  pin: Pin;
+  /** The earlier run's bundles, if the plugin is part of the project or is the SDK's host of dynamic providers. */
+  files?: Pick<RunRequest, 'bundle' | 'dependencies'>;
 }
 
 const setupTable = (ledger: Ledger): LedgerTable<Setup> => ledger.table('setup');

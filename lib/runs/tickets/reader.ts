@@ -23,6 +23,10 @@ export interface Written {
   garbled: boolean;
 }
 
+export function addressOf(runId: string, { pool, ticket }: Omit<TicketAddress, 'runId'>): TicketAddress {
+  return { pool, runId, ticket };
+}
+
 export async function poolCipher(store: Store, address: TicketAddress, wrappedKey: string): Promise<Cipher> {
   return new Cipher(await store.unwrapKey(wrappedKey, { pool: address.pool, run: address.runId }));
 }

@@ -1,0 +1,70 @@
+// What the parts of the coordinator pass to each other: its services, the run that it has opened, and its turn.
+
+import type { OpenConfig } from '../model/config.ts';
+import type { WakeMessage } from '../model/messages.ts';
+import type { ProgramSource } from '../model/program.ts';
+import type { RunRequest } from '../model/runs.ts';
+import type { RunJournal } from '../runs/journal/journal.ts';
+import type { Base, Setup } from '../runs/journal/setup.ts';
+import { loadPlan } from '../runs/plans.ts';
+import type { Services } from '../runs/services.ts';
+import type { Cipher } from '../secrets/cipher.ts';
+import { decryptConfig } from '../secrets/deployments.ts';
+import type { SavedPlan } from '../store/plans.ts';
+import type { RunRecord } from '../store/runs.ts';
+import type { Store } from '../store/store.ts';
+import type { Recourse } from './failures.ts';
+import type { Lease } from './lease.ts';
+import type { LeaseKeeper } from './lease-keeper.ts';
+
+export type ProgramLoader = (store: Store, request: RunRequest) => Promise<ProgramSource | undefined>;
+
+export interface CoordinatorServices extends Services {
+  /** The installation's pools, and the time limit and greatest number of the default pool's workers. */
+  pools: { available: string[]; workerSeconds: number; workers?: number };
+  /** How many coordinators may run at once. Absent if there is no cap. */
+  coordinators?: number;
+  /** In local mode: the shell's AWS settings, as `NAME=DIGEST` with commas between. */
+  ambientSettings?: string;
+  /** `loadBundledProgram`, except in the simulator and the benchmark. */
+  loadProgram: ProgramLoader;
+  keeper?: LeaseKeeper;
+}
+
+/** A run whose request has been unsealed. */
+export interface OpenRun {
+  run: RunRecord;
+  /** Uses the stack's key. */
+  cipher: Cipher;
+  request: RunRequest;
+}
+
+/** A run that has been admitted, with the state that it starts from. */
+export interface AdmittedRun extends OpenRun, Base {
+  setup: Setup;
+}
+
+/** One coordinator's work on a run, from taking its lease to giving it up. A run's record counts turns as `hops`. */
+export interface Turn extends AdmittedRun {
+  recourse: Recourse;
+  journal: RunJournal;
+  lease: Lease;
+  /** The message that started this turn. */
+  wake: WakeMessage;
+  startedAtMs: number;
+  /** Whether the invocation is so near its time limit that another coordinator must take over. */
+  mustHandOver(): boolean;
+}
+
+/** The config that the run works with, decrypted: the request's, under the values that events have set. */
+export function configOf({ request, cipher }: OpenRun, { overrides }: Pick<Setup, 'overrides'>): OpenConfig {
+  return decryptConfig({ ...request.config, ...overrides }, cipher);
+}
+
+/** The plan that an earlier run saved, if this run is to apply it. */
+export async function planToFollow(store: Store, { run, cipher, request }: OpenRun): Promise<SavedPlan | undefined> {
+  const { work } = request;
+  return 'mode' in work && work.mode === 'apply' && work.plan
+    ? loadPlan(store, cipher, run.stackId, work.plan)
+    : undefined;
+}
