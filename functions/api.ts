@@ -1,4 +1,5 @@
-// The HTTP API, behind API Gateway.
+// The API function: answers the HTTP requests that API Gateway passes on.
+
 import { Logger } from '@aws-lambda-powertools/logger';
 import { createApiHandler } from '../lib/api/handler.ts';
 import { EnvironmentVariablesSchema } from '../lib/model/topology.ts';

@@ -1,3 +1,5 @@
+// The cleaner function: runs on a schedule, and erases what is past its retention.
+
 import middy from '@middy/core';
 import type { Context, ScheduledEvent } from 'aws-lambda';
 import { cleanUp } from '../lib/retention/cleaner.ts';
@@ -7,6 +9,7 @@ const services = once(() => connectServices('cleaner'));
 
 export const handler = middy(
   (_event: ScheduledEvent, context: Context) => cleanUp(services(), () => context.getRemainingTimeInMillis()),
-  // Work that meets the time limit is ended, and not frozen until the next call.
+  // Without this, middy would return just before the time limit, and Lambda would freeze the unfinished work until the
+  // next invocation instead of ending it.
   { timeoutEarlyInMillis: 0 },
 );

@@ -1,3 +1,5 @@
+// The coordinator function: takes a turn at a run for each wake-up on the runs queue.
+
 import type { CoordinatorServices } from '../lib/coordinator/context.ts';
 import { coordinate } from '../lib/coordinator/coordinator.ts';
 import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/coordinator/lease-keeper.ts';
@@ -23,7 +25,7 @@ const services = once((): CoordinatorServices => {
 
 const keeper = once(() => startLeaseKeeper(import.meta.url));
 
-/** The keeper's thread calls this. */
+/** The lease keeper's thread imports this module and calls this export: see lib/coordinator/lease-keeper.ts. */
 export const keepLease = (lease: HeldLease): Promise<void> => renewForStalled(services(), lease);
 
 export const handler = queueHandler('coordinator', ({ body }, remainingMs) =>

@@ -1,4 +1,5 @@
-// The worker as a plain process: the long pool's job, and `updraft worker`.
+// The worker as a plain process, outside Lambda. The long pool's CodeBuild job and `updraft worker` both run this.
+
 import { totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { z } from 'zod';
@@ -8,7 +9,7 @@ import { createProviderHost } from '../lib/worker/host/host.ts';
 import { servePool } from '../lib/worker/serve-pool.ts';
 
 const MAX_TICKETS = 16;
-/** Each ticket has a provider process, and the AWS provider takes about this much. */
+/** Each ticket has a provider process of its own, and the AWS provider takes about this much memory. */
 const TICKET_BYTES = 600 * 1024 * 1024;
 
 function ticketsAtOnce(): number {

@@ -1,3 +1,5 @@
+// The program function: runs a session of a user's program for each ticket on its queue.
+
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
 import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { workloadRunner } from '../lib/sessions/runner.ts';

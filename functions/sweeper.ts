@@ -1,3 +1,6 @@
+// The sweeper function. On a schedule it wakes stalled runs and overdue trigger work. It also reads the dead-letter
+// queue.
+
 import middy from '@middy/core';
 import type { ScheduledEvent, SQSEvent } from 'aws-lambda';
 import { buryDeadLetter, sweep } from '../lib/coordinator/sweeper.ts';
@@ -8,7 +11,10 @@ const services = once(() => connectServices('sweeper'));
 
 async function sweepOrBury(event: ScheduledEvent | SQSEvent): Promise<void> {
   const { store, clock } = services();
-  if (!('Records' in event)) return void (await Promise.all([sweep(services()), ringOverdue(store, clock.nowMs())]));
+  if (!('Records' in event)) {
+    await Promise.all([sweep(services()), ringOverdue(store, clock.nowMs())]);
+    return;
+  }
   for (const { body, attributes } of event.Records) {
     if (!(await reviveEvent(services(), body, Number(attributes.SentTimestamp))))
       await buryDeadLetter(services(), body);

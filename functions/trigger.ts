@@ -1,3 +1,5 @@
+// The trigger function: turns the events and tasks on its queue into runs and notices.
+
 import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { handleMessage } from '../lib/triggers/handle.ts';
 import type { TriggerServices } from '../lib/triggers/services.ts';

@@ -1,3 +1,5 @@
+// The worker function: runs the steps of each ticket on the default pool's queue.
+
 import { parseMessage, TicketMessageSchema } from '../lib/model/messages.ts';
 import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { createProviderHost } from '../lib/worker/host/host.ts';

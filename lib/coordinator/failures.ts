@@ -1,5 +1,6 @@
 // Decides what becomes of a run on which coordinators keep failing, since every run must end and free its lock. The run
 // is first tried again, then wound down, and at last salvaged. The counts are kept in the run's record.
+
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import { ThrottledError } from '../store/ports.ts';

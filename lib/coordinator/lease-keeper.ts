@@ -3,6 +3,7 @@
 // another would take the run over and start the same computation again.
 //
 // The main thread raises a shared counter on a timer. When that counter stands still, the event loop is blocked.
+
 import { Worker } from 'node:worker_threads';
 import type { Services } from '../runs/services.ts';
 

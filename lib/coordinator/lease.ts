@@ -1,5 +1,6 @@
 // A coordinator's lease on a run. The lease only saves work, by keeping other coordinators from starting a turn. Safety
 // does not rest on it: if two coordinators do work on one run, the conditional append to the journal stops one of them.
+
 import type { WakeMessage } from '../model/messages.ts';
 import { FencedError } from '../runs/journal/journal.ts';
 import { every, type Services } from '../runs/services.ts';

@@ -128,7 +128,8 @@ function secretsOf(admitted: AdmittedRun): string[] {
 
 /**
  * Digests of what plugins are given besides their configuration, by which the engine notices that a provider may now
- * point elsewhere. The deploy role counts even in a run that uses the read-only role, so that a plan and its apply agree.
+ * point elsewhere. The deploy role counts even in a run that uses the read-only role, so that a plan and its apply
+ * agree.
  */
 function environmentDigests({ cipher, setup }: AdmittedRun, ambientSettings = ''): Environment {
   const { environment, settings } = setup;

@@ -1,19 +1,20 @@
 // Carries out a state operation: a run that replaces the stack's checkpoint or name without the engine, such as
 // `state delete` or `stack import`. lib/stacks works out the change. The run has a single journal entry, which is its
 // end.
+
 import { summarize } from '../engine/fold.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { StateOperation } from '../model/runs.ts';
+import type { Deployed } from '../model/stacks.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
 import { editStack } from '../stacks/operations/edit.ts';
 import { importState } from '../stacks/operations/import.ts';
+import type { OperationResult } from '../stacks/operations/operation.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';
 import type { OpenRun } from './context.ts';
-import type { Deployed } from '../model/stacks.ts';
-import type { OperationResult } from '../stacks/state-operation.ts';
 
 export async function runStateOperation(
   { store, clock }: Services,

@@ -1,5 +1,6 @@
 // The sweeper makes sure that every run ends although messages get lost. On a schedule it wakes the active runs that
 // nothing else will wake. It also reads the dead-letter queue, and fails the tickets that it finds there.
+
 import { UserError } from '../model/diagnostics.ts';
 import { MessageSchema, parseMessage } from '../model/messages.ts';
 import { MAX_RECEIVE_COUNT } from '../model/topology.ts';

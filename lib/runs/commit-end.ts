@@ -1,5 +1,10 @@
-// What follows a run's last journal entry. Anyone may do it, any number of times. The active row goes last,
-// so until all of it is done the sweeper has it done again.
+// The second half of ending a run, which makes the end in its last journal entry take effect: it moves the stack's
+// pointer to the new checkpoint, frees the lock, and tells whoever waits. (coordinator/prepare-end.ts is the first
+// half.)
+//
+// Anyone may do this, any number of times. The run leaves the sweeper's list of active runs last of all, so if this is
+// cut off, the sweeper has it done again.
+
 import type { TicketAddress } from '../model/steps.ts';
 import { underName } from '../stacks/operations/rename.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
@@ -12,8 +17,33 @@ import type { Services } from './services.ts';
 /** Older proposals leave the list, and can still be approved by their ids. */
 const MAX_LISTED_PROPOSALS = 20;
 
-function afterRun(stack: StackRecord, run: RunRecord, { commit, proposal, result }: RunEnd): StackRecord {
+export async function commitEnd({ store, observer }: Services, run: RunRecord, end: RunEnd): Promise<void> {
+  if (!run.end) {
+    await store.runs.setEnd(run.id, end);
+    observer.log('info', 'the run has ended', { runId: run.id, status: end.result.status, counts: end.result.counts });
+    observer.count({ RunsFinished: 1, RunsFailed: Number(end.result.status === 'failed') });
+  }
+  if (!run.readOnly) {
+    // This write is made even if it changes nothing, because `joinQueue` relies on its raising the stack's revision.
+    const stack = await store.stacks.change(run.stackId, (before) => stackAfterRun(before, run, end));
+    if (end.commit?.rename || end.commit?.remove) await store.stacks.releaseName(run.stack);
+    if (end.commit)
+      await store.stacks.recordHistory(
+        run.stackId,
+        { id: run.id, endedAtMs: end.result.atMs },
+        end.commit.checkpoint?.key,
+      );
+    if (stack.queue[0]) await store.wake(stack.queue[0]);
+  }
+  await announceEnd(store, run, end);
+  await store.tickets.deleteMany(spentTickets(run.id, end));
+  await store.runs.deactivate(run.id);
+}
+
+/** The stack's record with the run's end applied. The pointer moves and the lock is freed in this one write. */
+function stackAfterRun(stack: StackRecord, run: RunRecord, { commit, proposal, result }: RunEnd): StackRecord {
   const queue = stack.queue.filter((id) => id !== run.id);
+  // A run that does not hold the lock either never had it, or has been committed already.
   if (stack.queue[0] !== run.id) return { ...stack, queue };
   if (proposal && !whyStale(proposal, stack))
     return { ...stack, queue, proposals: [...(stack.proposals ?? []), run.id].slice(-MAX_LISTED_PROPOSALS) };
@@ -37,33 +67,11 @@ function afterRun(stack: StackRecord, run: RunRecord, { commit, proposal, result
   };
 }
 
+/** The run's tickets whose records can be deleted: all but those that are watched for a late result. */
 function spentTickets(runId: string, { ticketCounts, commit }: RunEnd): TicketAddress[] {
   const all = Object.entries(ticketCounts).flatMap(([pool, count]) =>
     Array.from({ length: count }, (_, index) => ({ pool, runId, ticket: index + 1 })),
   );
   const watched = (commit?.watched ?? []).filter((each) => each.runId === runId);
   return all.filter(({ pool, ticket }) => !watched.some((each) => each.pool === pool && each.ticket === ticket));
-}
-
-export async function commitEnd({ store, observer }: Services, run: RunRecord, end: RunEnd): Promise<void> {
-  if (!run.end) {
-    await store.runs.setEnd(run.id, end);
-    observer.log('info', 'the run has ended', { runId: run.id, status: end.result.status, counts: end.result.counts });
-    observer.count({ RunsFinished: 1, RunsFailed: Number(end.result.status === 'failed') });
-  }
-  if (!run.readOnly) {
-    // This write always raises the revision, which stops a join that read the run before its end was set.
-    const stack = await store.stacks.change(run.stackId, (before) => afterRun(before, run, end));
-    if (end.commit?.rename || end.commit?.remove) await store.stacks.releaseName(run.stack);
-    if (end.commit)
-      await store.stacks.recordHistory(
-        run.stackId,
-        { id: run.id, endedAtMs: end.result.atMs },
-        end.commit.checkpoint?.key,
-      );
-    if (stack.queue[0]) await store.wake(stack.queue[0]);
-  }
-  await announceEnd(store, run, end);
-  await store.tickets.deleteMany(spentTickets(run.id, end));
-  await store.runs.deactivate(run.id);
 }

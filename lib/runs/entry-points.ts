@@ -1,4 +1,5 @@
-// Builds a function's services from its environment.
+// What the entry points in functions/ share: building the real services from the environment, and reading from SQS.
+
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { Context, SQSEvent, SQSRecord } from 'aws-lambda';
 import { z } from 'zod';
@@ -12,7 +13,7 @@ export function cloudWatchObserver(serviceName: string): Observer {
   const logger = new Logger({ serviceName });
   return {
     log: (level, message, fields) => logger[level](message, fields),
-    // CloudWatch's embedded metric format: a log line that it turns into metrics.
+    // This is CloudWatch's embedded metric format: a log line that CloudWatch turns into metrics.
     count: (metrics) => {
       const Metrics = Object.keys(metrics).map((Name) => ({ Name, Unit: 'Count' }));
       const _aws = { Timestamp: Date.now(), CloudWatchMetrics: [{ Namespace: 'Updraft', Dimensions: [[]], Metrics }] };
@@ -35,7 +36,7 @@ export function connectServices(serviceName: string): Services & { environment: 
   };
 }
 
-/** Makes a thing on first use and keeps it while the function stays warm. */
+/** Makes a value on first use, and keeps it for as long as the function stays warm. */
 export function once<T>(make: () => T): () => T {
   let made: T | undefined;
   return () => {
@@ -44,20 +45,20 @@ export function once<T>(make: () => T): () => T {
   };
 }
 
-// The handler of a function that reads a queue. A message whose work throws stays on the queue.
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 
+/** The Lambda handler of a function that reads a queue. A message whose work throws stays on the queue. */
 export function queueHandler(
   serviceName: string,
   work: (record: SQSRecord, remainingMs: RemainingMs) => Promise<void>,
 ): (event: SQSEvent, context: Context) => Promise<unknown> {
-  // By default middy would log the message too, and nobody knows what one holds.
+  // By default middy would log the failed message too, and an event from outside may hold anything.
   const logger = (error: unknown): void =>
     cloudWatchObserver(serviceName).log('error', 'a message failed', { runId: '', error });
   const workAll = ({ Records }: SQSEvent, context: Context): Promise<PromiseSettledResult<void>[]> =>
     Promise.allSettled(Records.map(async (record) => work(record, () => context.getRemainingTimeInMillis())));
-  // middy would answer just before the time limit. Lambda would then count no error, and would freeze the unfinished
-  // work and its providers until the next message. On a real timeout it ends them.
+  // By default middy returns just before the time limit. Lambda would then count no error, and would freeze the
+  // unfinished work and its providers until the next message. A real timeout ends them.
   return middy(workAll, { timeoutEarlyInMillis: 0 }).use(sqsPartialBatchFailure({ logger }));
 }

@@ -1,5 +1,6 @@
-// A stack's state for download. The API has little memory and time, so it parses only a small checkpoint, and only
-// to lay a run in progress over it or to mark its version for the pulumi CLI.
+// Exports a stack's state. The API has little memory and time, so an export is a presigned URL of an object in the
+// bucket. Only a small checkpoint is ever parsed: to add what a run in progress has done, or to mark its version for
+// the stock pulumi CLI.
 
 import type { ExportAnswer } from '../contract/transfers.ts';
 import { foldLedger } from '../engine/fold.ts';
@@ -17,13 +18,17 @@ import { loadBase, readSetup } from './journal/setup.ts';
 import { readUpload, uploadSoFar } from './pulumi-cli/uploads.ts';
 
 export interface ExportOptions {
-  /** Where the stock pulumi CLI will have secrets decrypted. Without it the download is the stored object itself. */
+  /**
+   * The URL at which the stock pulumi CLI can have the secrets decrypted. Without it, the export names no secrets
+   * provider of ours.
+   */
   serviceUrl?: string;
+  /** Leaves out what a run in progress has done so far. */
   committedOnly?: boolean;
   version?: number;
 }
 
-/** Undefined unless a run holds the lock and has begun. */
+/** The state that the run which holds the lock would leave if it ended now. Undefined unless such a run has begun. */
 async function withRunSoFar(store: Store, stack: StackRecord): Promise<Deployment | undefined> {
   if (stack.queue[0] === undefined) return undefined;
   const run = await store.runs.require(stack.queue[0]);
@@ -39,21 +44,24 @@ async function withRunSoFar(store: Store, stack: StackRecord): Promise<Deploymen
   return encryptDeployment(foldLedger(base, ledger, { id: run.id, root: rootUrn(run.stack) }), cipher);
 }
 
-/** The checkpoint and the journal so far of the run that holds the lock, secrets encrypted. */
+/** The stack's state, including what a run in progress has done so far. Its secrets are encrypted. */
 export async function currentDeployment(store: Store, stack: StackRecord): Promise<Deployment> {
   return (await withRunSoFar(store, stack)) ?? store.checkpoints.read(stack.checkpoint);
 }
 
-/** A presigned URL of the gzip checkpoint. */
+/**
+ * A presigned URL of the state as a gzip checkpoint. The answer names a run in progress that the state is too big to
+ * include.
+ */
 export async function prepareExport(store: Store, stack: StackRecord, options: ExportOptions): Promise<ExportAnswer> {
   const { serviceUrl, committedOnly, version } = options;
   const key = version === undefined ? stack.checkpoint : await checkpointOfVersion(store, stack, version);
   const run = committedOnly || version !== undefined ? undefined : stack.queue[0];
-  const folds = run !== undefined && (await store.checkpoints.isSmall(key));
-  const source = (folds ? await withRunSoFar(store, stack) : undefined) ?? key ?? emptyDeployment();
+  const includesRun = run !== undefined && (await store.checkpoints.isSmall(key));
+  const source = (includesRun ? await withRunSoFar(store, stack) : undefined) ?? key ?? emptyDeployment();
   const provider = serviceUrl === undefined ? undefined : serviceSecretsProvider(serviceUrl, stack.name);
   const url = await store.checkpoints.exportUrl(stack.id, source, { provider });
-  return { url, leavesOutRun: folds ? undefined : run };
+  return { url, leavesOutRun: includesRun ? undefined : run };
 }
 
 /**
@@ -71,9 +79,4 @@ export async function pulumiExportUrl(
   const source = deployment ? markVersion(deployment, stack, version ?? stack.version) : (key ?? emptyDeployment());
   const provider = serviceSecretsProvider(serviceUrl, stack.name);
   return store.checkpoints.exportUrl(stack.id, source, { provider, contentEncoding: 'gzip' });
-}
-
-/** @deprecated Use `prepareExport`, which also says if a run was left out. */
-export async function exportStack(store: Store, stack: StackRecord, options: ExportOptions): Promise<string> {
-  return (await prepareExport(store, stack, options)).url;
 }

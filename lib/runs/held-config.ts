@@ -1,5 +1,9 @@
-// The config that events have set. A value travels in the request of the run that its event starts, and comes to
-// hold only when that run succeeds, in the same write that moves the stack's pointer.
+// Held config: values that events have set, such as an image tag, which override the stack file in later runs too. The
+// stack's record keeps them as `overrides`, and the event behind each as its origin.
+//
+// A new value travels in the request of the run that its event starts. It is held only once that run has succeeded, by
+// the same write that moves the stack's pointer.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../model/config.ts';
 import type { RunRequest } from '../model/runs.ts';
@@ -17,7 +21,7 @@ import { outdatePlans } from './plans.ts';
 
 const isRollback = ({ ignoreOverrides, basedOn }: RunRequest): boolean => Boolean(ignoreOverrides && !basedOn);
 
-/** Undefined if no `up` has ever succeeded, or its journal is no longer kept. */
+/** The held values of the last `up` that succeeded. Undefined if there was none, or its journal is no longer kept. */
 async function lastDeployedOverrides(store: Store, stack: StackRecord): Promise<Config | undefined> {
   for await (const { runId } of historyRows(store, stack)) {
     const run = await store.runs.get(runId);
@@ -30,8 +34,11 @@ async function lastDeployedOverrides(store: Store, stack: StackRecord): Promise<
 }
 
 /**
- * The values that hold. One with no origin was stored by release 0.1.0 as its run started, and may since have been
- * rejected or rolled back. So its key has the value, if any, that the last deployment gave it.
+ * The stack's held config.
+ *
+ * A value with no origin was stored by release 0.1.0, which did so as the run started. That run may since have been
+ * rejected or rolled back. So such a key gets the value that the last successful `up` deployed, or is dropped if that
+ * had none.
  */
 export async function heldConfig(store: Store, stack: StackRecord): Promise<Config | undefined> {
   const { overrides = {}, overrideOrigins = {} } = stack;
@@ -44,18 +51,18 @@ export async function heldConfig(store: Store, stack: StackRecord): Promise<Conf
   return Object.fromEntries(entries);
 }
 
-/** What is laid over the run's own config. */
+/** The values that override a run's own config: those that are held, and those that its events bring. */
 export async function overridesFor(store: Store, stack: StackRecord, request: RunRequest): Promise<Config | undefined> {
   const { basedOn, eventValues } = request;
   if (isRollback(request)) return undefined;
-  // A trigger of release 0.1.0 left its run's values in the stack's record.
+  // A run that a trigger of release 0.1.0 submitted has no `eventValues`. Its values are in the stack's record.
   if (basedOn && !eventValues) return stack.overrides;
   const held = await heldConfig(store, stack);
   const brought = mapValues(eventValues ?? {}, ({ value }) => value);
   return Object.keys(brought).length > 0 ? { ...held, ...brought } : held;
 }
 
-/** For a run that has deployed its program, in whole or in part. */
+/** What a run that has deployed its program, in whole or in part, does to the held config. Undefined if nothing. */
 export function heldChangeOf(request: RunRequest, setup: Setup, succeeded: boolean): HeldChange | undefined {
   const { config, heldKeys = [], eventValues } = request;
   if (isRollback(request)) {
@@ -63,14 +70,17 @@ export function heldChangeOf(request: RunRequest, setup: Setup, succeeded: boole
     return { deployed, isRollback: true };
   }
   if (!succeeded || !setup.overrides) return undefined;
-  // Under this rule a run succeeds unapproved only if it changes nothing, and nobody has then approved its values.
+  // Under the rule `all`, a run succeeds without approval only if it changes nothing. Nobody has approved its values
+  // then, so they must not be held, where a later run could put them to use.
   if (setup.gate === 'all' && Object.keys(eventValues ?? {}).length > 0) return undefined;
   return { deployed: setup.overrides, added: eventValues };
 }
 
 type Held = Required<Pick<StackRecord, 'overrides' | 'overrideOrigins'>>;
 
-/** `edit` changes copies of the stack's two maps. Plans were made with the old values, so a change makes them stale. */
+/**
+ * Lets `edit` change copies of the held values and their origins. A change of any value makes the stack's plans stale.
+ */
 function editHeld(stack: StackRecord, edit: (held: Held) => void): StackRecord {
   const held = { overrides: { ...stack.overrides }, overrideOrigins: { ...stack.overrideOrigins } };
   edit(held);
@@ -95,7 +105,11 @@ export function dropValues(stack: StackRecord, keys: string[]): StackRecord {
   });
 }
 
-/** A rollback settles every key that holds, and any other run those with no origin. A cleared key stays cleared. */
+/**
+ * Applies a run's change to the stack's record. Some keys are first set to what the run deployed, or dropped if it
+ * deployed no value for them: every held key after a rollback, and otherwise the keys that have no origin. A key that
+ * was cleared while the run went on stays cleared. Then the values that the run's events brought are added.
+ */
 export function applyHeldChange(stack: StackRecord, change: HeldChange, atMs: number): StackRecord {
   const { deployed, added = {}, isRollback } = change;
   const unsettled = Object.keys(stack.overrides ?? {}).filter((key) => isRollback || !stack.overrideOrigins?.[key]);

@@ -1,4 +1,5 @@
-// What the `up` that made a version was given, so that it can be run again.
+// Finds in a stack's history what earlier runs were given: the program that made a version, for a rollback, and the
+// config that was last deployed.
 
 import type { PastProgram } from '../contract/history.ts';
 import type { Config } from '../model/config.ts';
@@ -7,6 +8,7 @@ import { formatStackName } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { checkVersionKept, historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';
+import { keysInProject } from '../stacks/operations/rename.ts';
 import { stackCipher } from '../stacks/stack.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -17,12 +19,12 @@ import { RunJournal } from './journal/journal.ts';
 import { readSetup } from './journal/setup.ts';
 import { loadRequest } from './requests.ts';
 
-/** How many runs are looked at in a search through the history. */
+/** A search through the history gives up after this many runs. */
 const MAX_RUNS_SEARCHED = 200;
 
 const hasProgram = (run: RunRecord): boolean => run.kind === 'up' && !run.outside;
 
-/** The runs that made a version, newest first. */
+/** The runs that made a version, each with that version, newest first. `after` is a position in the history. */
 export async function* versionRuns(
   store: Store,
   stack: StackRecord,
@@ -33,7 +35,7 @@ export async function* versionRuns(
     if (!checkpoint) continue;
     if (++searched > MAX_RUNS_SEARCHED) return;
     const run = await store.runs.get(runId);
-    // Clean-up may have erased it since the stack was read.
+    // Clean-up may have erased the run since the stack was read.
     if (run) yield [run, versionOfKey(checkpoint)];
   }
 }
@@ -57,7 +59,10 @@ async function runOfVersion(store: Store, stack: StackRecord, version: number): 
   );
 }
 
-/** A resource that was added since may be of a package that the old program never knew, and it has to be deleted. */
+/**
+ * The pins that an old program needs besides its own. A rollback deletes the resources that were added since, and those
+ * may belong to a plugin that the old program never used.
+ */
 async function laterPins(store: Store, stack: StackRecord, cipher: Cipher, pins: Pin[]): Promise<Pin[]> {
   const missing = new Set(stack.state?.plugins.map((plugin) => plugin.package));
   for (const pin of pins) missing.delete(pin.package);
@@ -81,17 +86,19 @@ async function laterPins(store: Store, stack: StackRecord, cipher: Cipher, pins:
 async function configOfRun(store: Store, stack: StackRecord, run: RunRecord): Promise<Config> {
   const { config } = await loadRequest(store, await stackCipher(store, stack), run);
   // The stack may have moved to another project since.
-  const [before, now] = [`${run.stack.project}:`, `${stack.name.project}:`];
-  const rekey = (key: string): string => (key.startsWith(before) ? now + key.slice(before.length) : key);
-  return Object.fromEntries(Object.entries(config).map(([key, value]) => [rekey(key), value]));
+  return keysInProject(config, run.stack.project, stack.name.project);
 }
 
-/** The last `up`, or import of a resource, that succeeded, and the last one since then that failed and changed the state. */
+/**
+ * The runs that `deployedConfig` reads: the last `up` or `import` that succeeded, and the newest one after it that
+ * failed but changed the state.
+ */
 export async function configuredRuns(
   store: Store,
   stack: StackRecord,
 ): Promise<{ succeeded?: RunRecord; failed?: RunRecord }> {
-  let [searched, failed]: [number, RunRecord?] = [0];
+  let searched = 0;
+  let failed: RunRecord | undefined;
   for await (const { runId, checkpoint } of historyRows(store, stack)) {
     if (++searched > MAX_RUNS_SEARCHED) break;
     const run = await store.runs.get(runId);
@@ -103,8 +110,8 @@ export async function configuredRuns(
 }
 
 /**
- * What the stack file said at the last `up`, or import of a resource, that succeeded. One that failed since may have
- * failed for its config, so it counts only if it changed the state and there is no other config.
+ * The config of the last `up` or `import` that succeeded. A run that failed since may have failed because of its
+ * config, so it counts only if it changed the state and there is no other config.
  */
 export async function deployedConfig(store: Store, stack: StackRecord): Promise<Config | undefined> {
   const { succeeded, failed } = await configuredRuns(store, stack);
@@ -142,7 +149,10 @@ async function readProgram(store: Store, stack: StackRecord, version: number): P
   };
 }
 
-/** Without a version, the newest that has a program. Its bundle and plugins stay for a day, for the run that follows. */
+/**
+ * The program of the version `wanted`, or else of the newest version that has one. Clean-up then spares its bundle and
+ * plugins for a day, so that the rollback which follows finds them.
+ */
 export async function pastProgram(
   store: Store,
   stack: StackRecord,
@@ -156,7 +166,8 @@ export async function pastProgram(
     await store.open(UploadStore).noteUse(uploadsOf(past.program), nowMs);
     return past;
   } finally {
-    // Clean-up marks a version before it erases any of it. So unless this throws, what was read above was whole.
+    // Clean-up marks a version before it erases any part of it. So if the version is unmarked now, all that was read
+    // above was complete. If it is marked, this error replaces whichever one a missing part may have caused.
     checkVersionKept(await store.stacks.get(stack.id), version);
   }
 }

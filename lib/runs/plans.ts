@@ -1,33 +1,40 @@
+// Saved plans: what a plan was made from, and when it is too stale to be applied.
+
 import { sha256Of } from '../encoding/hashes.ts';
 import type { OpenConfig } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { PLAN_DAYS } from '../model/retention.ts';
-import type { RunRequest } from '../model/runs.ts';
+import type { RunOptions, RunRequest } from '../model/runs.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { PlanStore, type SavedPlan } from '../store/plans.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
+/**
+ * A hash of all that a run asks for which could change its plan. A run may follow only a plan with the same
+ * fingerprint.
+ */
 export function fingerprintOf({ work, bundle, dependencies, pins }: RunRequest, config: OpenConfig): string {
-  const { targets, targetDependents, excludes, replaces, refresh } =
-    'options' in work ? work.options : ({} as Record<string, undefined>);
+  const options: RunOptions = 'options' in work ? work.options : {};
+  const { targets, targetDependents, excludes, replaces, refresh, acceptProviderChanges } = options;
   const asked = [work.kind, bundle, pins, config, targets, targetDependents, excludes, replaces, refresh];
+  // These two are added only when present, so that plans which an earlier release saved keep their fingerprints.
   if (dependencies) asked.push(dependencies);
-  if ('options' in work && work.options.acceptProviderChanges) asked.push(work.options.acceptProviderChanges);
+  if (acceptProviderChanges) asked.push(acceptProviderChanges);
   return sha256Of(JSON.stringify(asked));
 }
 
-/** A stack as a plan found it. */
+/** The versions of a stack's state and of its settings. */
 export type Versions = Pick<StackRecord, 'version' | 'settingsVersion'>;
 
-/** Why a plan no longer says what a run would do, as a clause. */
+/** Why a plan that was made at these versions is stale, as a clause for a message. Undefined if it is not. */
 export function whyStale(planned: Versions, stack: Versions): string | undefined {
   if (planned.version !== stack.version) return 'the stack has changed';
   if ((planned.settingsVersion ?? 0) === (stack.settingsVersion ?? 0)) return undefined;
   return "the stack's variables, roles, pools or held config have changed";
 }
 
-/** Makes every plan stale that has been made so far, whether it was saved, proposed or approved. */
+/** Makes all the stack's plans so far stale, whether they were saved, proposed or approved. */
 export function outdatePlans(stack: StackRecord): StackRecord {
   return { ...stack, settingsVersion: (stack.settingsVersion ?? 0) + 1, proposals: undefined };
 }

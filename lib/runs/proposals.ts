@@ -1,3 +1,6 @@
+// Proposals and their approval. A run that needs approval does not wait while holding the lock: it ends as a proposal,
+// having changed nothing. An approval then starts a second run, which is held to the proposal's plan.
+
 import { uuidFrom } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
 import { authorAmong, type Decision, type RunRequest, type RunResult } from '../model/runs.ts';
@@ -9,6 +12,7 @@ import { type Versions, whyStale } from './plans.ts';
 import { loadRequest } from './requests.ts';
 import { frozenMessage, RunConflictError, submitRun } from './submit.ts';
 
+/** The end of a run that needs approval. `plan` is the id of the run that saved its plan, if it has one. */
 export function proposalEnd(
   run: RunRecord,
   { version, settingsVersion }: Versions,
@@ -20,7 +24,10 @@ export function proposalEnd(
   return { result, proposal: { version, settingsVersion, plan }, ticketCounts: {} };
 }
 
-/** Fixed, so that however often an approval is repeated it starts one run. */
+/**
+ * The id of the run that an approval starts. It follows from the proposal's, so a repeated approval starts only one
+ * run.
+ */
 export function approvedRunId(proposalId: string): string {
   return uuidFrom(`approved ${proposalId}`);
 }
@@ -35,13 +42,16 @@ function approvedRequest(request: RunRequest, { version, plan }: NonNullable<Run
   };
 }
 
+/** Throws if the run is not a proposal. */
 function proposalOf(run: RunRecord): NonNullable<RunEnd['proposal']> {
   if (run.end?.proposal) return run.end.proposal;
   const remedy = run.end ? '`updraft approvals` lists the runs that are.' : 'Let it finish its plan first.';
   throw new RunConflictError(`Run ${run.id} is not waiting for approval`, remedy);
 }
 
-/** The first decision stands. Repeating it is harmless. */
+/**
+ * Records a decision unless there is one already. Repeating the first verdict is harmless, and the opposite one throws.
+ */
 async function decide(store: Store, run: RunRecord, decision: Decision): Promise<Decision> {
   const standing = await store.runs.decide(run.id, decision);
   if (standing.verdict !== decision.verdict)
@@ -49,6 +59,7 @@ async function decide(store: Store, run: RunRecord, decision: Decision): Promise
   return standing;
 }
 
+/** Takes a proposal off its stack's list of those that wait. */
 async function unlist(store: Store, run: RunRecord): Promise<void> {
   await store.stacks.change(run.stackId, (stack) =>
     stack.proposals?.includes(run.id)
@@ -57,7 +68,7 @@ async function unlist(store: Store, run: RunRecord): Promise<void> {
   );
 }
 
-/** `approver` is every name that the approver is known by. */
+/** `approver` holds every name that the approver is known by. None of them may count as an author of the run. */
 function checkApprovable(run: RunRecord, request: RunRequest, stack: StackRecord, approver: string[]): void {
   const author = authorAmong(approver, run);
   if (stack.settings.approval && author) {
@@ -79,7 +90,7 @@ function checkApprovable(run: RunRecord, request: RunRequest, stack: StackRecord
   if (stack.freeze && !request.overrideFreeze) throw new RunConflictError(frozenMessage(stack, stack.freeze));
 }
 
-/** Returns the run that carries the proposal out. `actors` are the people behind an approver that is a CI job. */
+/** Returns the run that carries the proposal out. If the approver is a CI job, `actors` are the people behind it. */
 export async function approveRun(
   store: Store,
   run: RunRecord,

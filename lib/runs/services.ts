@@ -1,13 +1,15 @@
-// What the coordinator, the worker and the sweeper are given to work with.
+// What the service's functions are given to work with. Time, chance, storage and logging are all passed in, so that the
+// simulator can run the same code against its own.
 
 import { randomUUID } from 'node:crypto';
 import type { Pace } from '../model/limits.ts';
 import type { Store } from '../store/store.ts';
 
-export type Metric = 'RunsFinished' | 'RunsFailed' | 'Steps' | 'StepsFailed';
+type Metric = 'RunsFinished' | 'RunsFailed' | 'Steps' | 'StepsFailed';
 
+/** Logs and metrics. */
 export interface Observer {
-  /** Never given a value from a program or a provider. */
+  /** Must never be given a value from a program or a provider, which could be a secret. */
   log(level: 'info' | 'warn' | 'error', message: string, fields: { runId: string } & Record<string, unknown>): void;
   count(metrics: Partial<Record<Metric, number>>): void;
 }
@@ -15,6 +17,7 @@ export interface Observer {
 export interface Services {
   store: Store;
   clock: Clock;
+  /** The intervals of heartbeats, leases and sweeps. */
   pace: Pace;
   observer: Observer;
 }
@@ -22,11 +25,16 @@ export interface Services {
 /** How long the invocation has left. Infinite outside Lambda. */
 export type RemainingMs = () => number;
 
-/** Runs `tick` at an interval until the returned function is called. That call waits for a tick in progress. */
+/**
+ * Runs `tick` at an interval, ignoring its errors, until the returned function is called. That call waits for a tick in
+ * progress.
+ */
 export function every(clock: Clock, intervalMs: number, tick: () => Promise<void> | void): () => Promise<void> {
   const done = new AbortController();
   const loop = (async (): Promise<void> => {
-    for (await clock.sleep(intervalMs, done.signal); !done.signal.aborted; await clock.sleep(intervalMs, done.signal)) {
+    for (;;) {
+      await clock.sleep(intervalMs, done.signal);
+      if (done.signal.aborted) return;
       try {
         await tick();
       } catch {
@@ -40,17 +48,18 @@ export function every(clock: Clock, intervalMs: number, tick: () => Promise<void
   };
 }
 
-// Time and chance, passed in so that the simulator can own them.
-
 export interface Clock {
-  /** May disagree with other machines' clocks, so safety never rests on comparing the two. */
+  /** This clock may disagree with those of other machines, so safety must never rest on comparing them. */
   nowMs(): number;
   /** Returns early, without throwing, once `signal` aborts. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
   randomId(): string;
 }
 
-/** Most sleeps are cut short, and Node's own would build an error with a stack trace each time. */
+/**
+ * Most sleeps are aborted, and the `setTimeout` of node:timers/promises would build an error with a stack trace for
+ * each.
+ */
 function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {

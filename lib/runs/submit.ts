@@ -1,4 +1,5 @@
-// Accepting a run. Every write here is safe to repeat, and the client repeats the call until it is answered.
+// Puts a run into the service: records it, queues it on its stack and wakes a coordinator. Also asks a run to stop.
+// Every write here is safe to repeat, because a client repeats its call until it gets an answer.
 
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
@@ -13,7 +14,7 @@ import { UploadStore, uploadsOf } from '../store/uploads.ts';
 import { hashRequest } from './requests.ts';
 
 export const MAX_QUEUED_RUNS = 100;
-/** After this long the sweeper supposes that the first wake-up was lost. */
+/** If no coordinator has taken the run up after this long, the sweeper supposes that the first wake-up was lost. */
 const FIRST_WAKE_MS = 3_000;
 
 /** The stack cannot take the run as things stand. */
@@ -24,7 +25,7 @@ export interface Submission extends Pick<RunHead, 'coauthors' | 'settingsVersion
   stack: StackRecord;
   request: RunRequest;
   author: string;
-  /** What started it, when no person did. */
+  /** What started the run, if no person did. */
   cause?: string;
   approvedBy?: string;
   nowMs: number;
@@ -49,6 +50,7 @@ async function refuseConflicts(store: Store, { stack, request }: Submission): Pr
   }
 }
 
+/** Submitting the same id and request again returns the same run, and completes whatever the first call left undone. */
 export async function submitRun(store: Store, submission: Submission): Promise<RunRecord> {
   const { id, stack, request, nowMs, ...origin } = submission;
   const head: RunHead = {
@@ -68,7 +70,8 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
   let run = await store.runs.get(id);
   if (!run) {
     if (!head.readOnly) await refuseConflicts(store, submission);
-    // Such a run has its program from another, which clean-up may erase before it has seen this one.
+    // A triggered or approved run takes its bundle and plugins from an earlier run. Clean-up could erase them along
+    // with that run before it has seen this one, so their use is noted first.
     if (head.cause ?? head.approvedBy) await store.open(UploadStore).noteUse(uploadsOf(request), nowMs);
     await store.open(RequestStore).save(await stackCipher(store, stack), head, request);
     run = await store.runs.create(head, nowMs + FIRST_WAKE_MS);
@@ -83,11 +86,13 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
   return run;
 }
 
-// A stack's queue of runs, whose head is the lock.
-
 /**
- * Reads the stack, then the run. A finish sets the run's end and then raises the stack's revision,
- * so in this order a run that has ended can never join again.
+ * Adds a run to its stack's queue, whose head is the lock, and returns the stack.
+ *
+ * A run that has ended must never join again, or it would hold the lock with nobody left to free it. So this reads the
+ * stack and then the run, while `commitEnd` sets the run's end and then raises the stack's revision. If this read
+ * misses the end, the stack's revision is raised after it was read here. Then either this write fails and is tried
+ * again, or it comes first and `commitEnd` takes the run out of the queue.
  */
 export function joinQueue(store: Store, run: RunHead): Promise<StackRecord> {
   return store.stacks.change(run.stackId, async (stack) => {
@@ -96,7 +101,7 @@ export function joinQueue(store: Store, run: RunHead): Promise<StackRecord> {
   });
 }
 
-/** Asks a run to stop. One that has ended is left as it is. */
+/** Asks a run to stop, and returns its record. A run that has ended is left as it is. */
 export async function cancelRun(store: Store, run: RunRecord, cancel: Cancel): Promise<RunRecord> {
   if (run.end) return run;
   await store.runs.cancel(run.id, cancel);

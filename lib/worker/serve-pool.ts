@@ -1,4 +1,6 @@
-// A worker outside Lambda: takes tickets from its pool's queue until it is idle or told to drain.
+// The loop of a worker outside Lambda. It takes tickets from its pool's queue until it has been idle for long enough,
+// or is told to drain.
+
 import { parseMessage, TicketMessageSchema } from '../model/messages.ts';
 import { stepsQueue } from '../model/topology.ts';
 import type { ReceivedMessage } from '../store/ports.ts';
@@ -9,13 +11,15 @@ const RETRY_MS = 2_000;
 
 export interface PoolOptions {
   pool: string;
-  /** How many tickets it works at once. */
+  /** How many tickets the worker runs at once. */
   concurrency: number;
+  /** The loop ends after this long without a ticket. Absent, it waits for ever. */
   idleSeconds?: number;
-  /** Once aborted, it takes no more tickets and returns when those that it has are done. */
+  /** Once this aborts, the worker takes no more tickets, and the loop ends when those in progress are done. */
   drain: AbortSignal;
 }
 
+/** A message whose work fails is not acknowledged, so the queue delivers it again. */
 async function handle(services: WorkerServices, queue: string, { body, receipt }: ReceivedMessage): Promise<void> {
   let runId = '';
   try {

@@ -1,4 +1,11 @@
-// The worker: runs one ticket's steps side by side on one provider, and stops that provider in good time.
+// The worker's way in. It runs the steps of one ticket side by side on one provider, and stops that provider before
+// the worker's own time is up.
+//
+//   workTicket        unseals the ticket that coordinator/tickets/sender.ts sent
+//     perform         makes one step's calls to the provider (runs/steps/)
+//       host.acquire  starts the provider when a step first needs it (host/host.ts)
+//       writer.claim  stores a claim before a step changes anything (runs/tickets/writer.ts)
+//     writer.report   stores the step's result, and wakes a coordinator if none is polling
 
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import type { Operation } from '../model/events.ts';
@@ -11,7 +18,7 @@ import { dynamicVariables } from '../providers/pulumi/node-sdk.ts';
 import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { perform } from '../runs/steps/perform.ts';
 import { givenValues, type StepTools, secretsToHide } from '../runs/steps/tools.ts';
-import { poolCipher, readPayload } from '../runs/tickets/reader.ts';
+import { addressOf, poolCipher, readPayload } from '../runs/tickets/reader.ts';
 import { TicketWriter } from '../runs/tickets/writer.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
 
@@ -19,9 +26,10 @@ export interface WorkerServices extends Services {
   host: ProviderHost;
 }
 
-const WATCH_MS = 100;
+const WATCHDOG_MS = 100;
 /** How long a provider that was asked to stop has to return what it has made. */
 const STOP_GRACE_MS = 10_000;
+/** A step keeps this many diagnostics. Errors are kept even beyond it. */
 const MAX_DIAGNOSTICS = 50;
 const MAX_DIAGNOSTIC_LENGTH = 10_000;
 
@@ -30,8 +38,35 @@ const OUT_OF_TIME = errorDiagnostic(
   'Send it to the long pool with the option `pool: long`.',
 );
 
-/** Before the deadline a worker claims nothing more, then stops its provider, then kills it. */
-function marginsOf(totalMs: number): { claimMs: number; stopMs: number; killMs: number } {
+/** Handles one message of a pool's queue. */
+export async function workTicket(
+  services: WorkerServices,
+  message: TicketMessage,
+  remainingMs: RemainingMs,
+): Promise<void> {
+  const { store, observer } = services;
+  const address = addressOf(message.runId, message);
+  // A ticket that was sent again has often been taken meanwhile. Two workers on one ticket are safe, since only the
+  // first to write becomes its owner, but this check saves starting a provider for nothing.
+  if (message.resent) {
+    const [record, run] = await Promise.all([store.tickets.get(address), store.runs.get(address.runId)]);
+    if (record || !run || run.end) return;
+  }
+  const cipher = await poolCipher(store, address, message.wrappedKey);
+  const payload = await readPayload(store, message, cipher);
+  observer.log('info', 'working a ticket', { ...address, steps: payload.steps.length, package: payload.pin?.package });
+  const writer = new TicketWriter(services, { address, cipher, steps: payload.steps.length }, remainingMs);
+  await new TicketRunner(services, address.runId, payload, writer, remainingMs).run();
+}
+
+/** How long before its time limit a worker stops claiming, then asks its provider to stop, and then kills it. */
+interface Margins {
+  claimMs: number;
+  stopMs: number;
+  killMs: number;
+}
+
+function marginsOf(totalMs: number): Margins {
   return {
     claimMs: Math.min(120_000, totalMs * 0.5),
     stopMs: Math.min(30_000, totalMs * 0.25),
@@ -39,23 +74,19 @@ function marginsOf(totalMs: number): { claimMs: number; stopMs: number; killMs: 
   };
 }
 
-export function shorten(diagnostic: Diagnostic): Diagnostic {
-  const cut = (text: string): string =>
-    text.length > MAX_DIAGNOSTIC_LENGTH ? `${text.slice(0, MAX_DIAGNOSTIC_LENGTH)}…` : text;
-  return { ...diagnostic, summary: cut(diagnostic.summary), detail: diagnostic.detail && cut(diagnostic.detail) };
-}
-
-class Shift {
+class TicketRunner {
   readonly #services: WorkerServices;
   readonly #runId: string;
   readonly #payload: TicketPayload;
   readonly #writer: TicketWriter;
   readonly #remainingMs: RemainingMs;
-  readonly #margins: ReturnType<typeof marginsOf>;
-  readonly #calls = new Map<string, Operation>();
-  /** Those of the provider's configuration and the stack's variables. */
+  readonly #margins: Margins;
+  /** By step: the changes that have been claimed and have not yet returned. */
+  readonly #changesInFlight = new Map<string, Operation>();
+  /** The secrets that all the steps share: those of the provider's configuration and of the stack's variables. */
   readonly #secrets: SecretTexts;
-  #lease: Promise<ProviderLease> | undefined;
+  #providerLease: Promise<ProviderLease> | undefined;
+  /** Set once the provider has been asked to stop. */
   #stopped: { atMs: number; why: 'deadline' | 'cancel' } | undefined;
   #killed = false;
 
@@ -80,8 +111,8 @@ class Shift {
     const { clock, pace, observer } = this.#services;
     const timers = [
       every(clock, pace.heartbeatMs, () => this.#writer.heartbeat()),
-      every(clock, pace.heartbeatMs, () => this.#heedCancel()),
-      every(clock, WATCH_MS, () => this.#watch()),
+      every(clock, pace.heartbeatMs, () => this.#stopIfCancelled()),
+      every(clock, WATCHDOG_MS, () => this.#watchdog()),
     ];
     const statuses = await Promise.all(
       this.#payload.steps.map(async ({ id, step }) => {
@@ -92,7 +123,8 @@ class Shift {
     );
     await this.#writer.flushed();
     await Promise.all(timers.map((stop) => stop()));
-    const lease = await this.#lease?.catch(() => undefined);
+    // If the provider failed to start, the steps have already reported that.
+    const lease = await this.#providerLease?.catch(() => undefined);
     if (this.#stopped || this.#killed) await lease?.kill();
     else lease?.release();
     observer.count({
@@ -101,55 +133,7 @@ class Shift {
     });
   }
 
-  async #heedCancel(): Promise<void> {
-    if ((await this.#services.store.runs.get(this.#runId))?.cancel === 'now') this.#stop('cancel');
-  }
-
-  #watch(): void {
-    const remainingMs = this.#remainingMs();
-    const overdue = this.#stopped && this.#services.clock.nowMs() - this.#stopped.atMs > STOP_GRACE_MS;
-    // An update or a delete is about to be tried again elsewhere. A create never is, and its result is worth the wait.
-    const mayOverlap = this.#writer.lapsed && [...this.#calls.values()].some((operation) => operation !== 'create');
-    if (remainingMs < this.#margins.stopMs) this.#stop('deadline');
-    if (this.#killed || !(overdue || mayOverlap || remainingMs < this.#margins.killMs)) return;
-    this.#killed = true;
-    void this.#lease?.then((lease) => lease.kill()).catch(() => undefined);
-  }
-
-  #stop(why: 'deadline' | 'cancel'): void {
-    if (this.#stopped) return;
-    this.#stopped = { atMs: this.#services.clock.nowMs(), why };
-    void this.#lease?.then((lease) => lease.provider.stop()).catch(() => undefined);
-  }
-
-  #context(): PluginContext {
-    const { pin, bundle, dependencies, stack, config, role } = this.#payload;
-    if (!pin) throw new UserError('The step names no plugin');
-    const environment = { ...this.#payload.environment, ...(stack && dynamicVariables(stack, config ?? {})) };
-    return { runId: this.#runId, pin, bundle, dependencies, environment, role };
-  }
-
-  #tools(id: string, secrets: SecretTexts, report: StepTools['report']): StepTools {
-    const { host } = this.#services;
-    const mayChange = (): boolean =>
-      !this.#stopped && !this.#killed && !this.#writer.lapsed && this.#remainingMs() > this.#margins.claimMs;
-    return {
-      secrets,
-      report,
-      config: this.#payload.config ?? {},
-      describe: (wanted) => host.describe(this.#context(), wanted),
-      provider: async () => {
-        this.#lease ??= host.acquire(this.#context(), this.#payload.config);
-        return (await this.#lease).provider;
-      },
-      claim: async (operation, inputs) => {
-        if (!(mayChange() && (await this.#writer.claim({ step: id, operation, inputs })) && mayChange()))
-          throw new NotBegunError();
-        this.#calls.set(id, operation);
-      },
-    };
-  }
-
+  /** Never rejects: whatever goes wrong becomes the step's outcome. */
   async #runStep(id: string, step: Step): Promise<StepResult> {
     const { clock } = this.#services;
     const secrets = this.#secrets.with(...givenValues(step));
@@ -160,12 +144,13 @@ class Shift {
         diagnostics.push(shorten(secretsToHide(step, secrets).scrub(diagnostic)));
     };
     const outcome = await perform(step, this.#tools(id, secrets, report)).catch((error) =>
-      this.#outcomeOf(id, error, report),
+      this.#outcomeOfError(id, error, report),
     );
-    this.#calls.delete(id);
+    this.#changesInFlight.delete(id);
     if (this.#stopped?.why === 'deadline' && (outcome.status === 'failed' || outcome.status === 'lost'))
       report(OUT_OF_TIME);
     const result = { step: id, outcome, diagnostics, elapsedMs: clock.nowMs() - startedAtMs };
+    // A result that the coordinator cannot parse would cost it all the other results that are written with it.
     if (StepResultSchema.safeParse(result).success) return result;
     return {
       ...result,
@@ -174,16 +159,52 @@ class Shift {
     };
   }
 
-  #outcomeOf(id: string, error: unknown, report: StepTools['report']): Outcome {
-    // A call that changes nothing fails when its provider is stopped, through no fault of its own.
-    if (error instanceof NotBegunError || ((this.#stopped || this.#killed) && !this.#calls.has(id))) {
+  #tools(id: string, secrets: SecretTexts, report: StepTools['report']): StepTools {
+    const { host } = this.#services;
+    return {
+      secrets,
+      report,
+      config: this.#payload.config ?? {},
+      describe: (wanted) => host.describe(this.#pluginContext(), wanted),
+      provider: async () => {
+        this.#providerLease ??= host.acquire(this.#pluginContext(), this.#payload.config);
+        return (await this.#providerLease).provider;
+      },
+      claim: async (operation, inputs) => {
+        // Writing the claim takes time, so the conditions are checked again afterwards.
+        const granted = this.#mayChange() && (await this.#writer.claim({ step: id, operation, inputs }));
+        if (!granted || !this.#mayChange()) throw new NotBegunError();
+        this.#changesInFlight.set(id, operation);
+      },
+    };
+  }
+
+  #mayChange(): boolean {
+    return !this.#stopped && !this.#killed && !this.#writer.lapsed && this.#remainingMs() > this.#margins.claimMs;
+  }
+
+  #pluginContext(): PluginContext {
+    const { pin, bundle, dependencies, stack, config, role } = this.#payload;
+    if (!pin) throw new UserError('The step names no plugin');
+    const environment = { ...this.#payload.environment, ...(stack && dynamicVariables(stack, config ?? {})) };
+    return { runId: this.#runId, pin, bundle, dependencies, environment, role };
+  }
+
+  /**
+   * - `skipped`: nothing was changed, and the step may be sent again.
+   * - `failed`: the provider said no.
+   * - `lost`: nobody knows what the call did. For a create, that puts the resource in doubt.
+   */
+  #outcomeOfError(id: string, error: unknown, report: StepTools['report']): Outcome {
+    // Stopping a provider makes its reads and plans fail too. That is no fault of theirs, so they are only skipped.
+    if (error instanceof NotBegunError || ((this.#stopped || this.#killed) && !this.#changesInFlight.has(id))) {
       if (this.#remainingMs() <= this.#margins.claimMs) report(OUT_OF_TIME);
       return { status: 'skipped' };
     }
     if (error instanceof UserError) {
       for (const diagnostic of error.diagnostics) report(diagnostic);
       // A create that was told to stop may have been in the middle of the very request that makes the resource.
-      return { status: this.#stopped && this.#calls.get(id) === 'create' ? 'lost' : 'failed' };
+      return { status: this.#stopped && this.#changesInFlight.get(id) === 'create' ? 'lost' : 'failed' };
     }
     report(
       error instanceof ProviderLostError
@@ -192,22 +213,36 @@ class Shift {
     );
     return { status: 'lost' };
   }
+
+  /** An ordinary cancel lets the calls in flight finish. Only a cancel `now` stops the provider. */
+  async #stopIfCancelled(): Promise<void> {
+    if ((await this.#services.store.runs.get(this.#runId))?.cancel === 'now') this.#stopProvider('cancel');
+  }
+
+  /** Stops the provider as the time limit nears, and kills it when waiting any longer would do harm. */
+  #watchdog(): void {
+    const remainingMs = this.#remainingMs();
+    const graceIsOver = this.#stopped && this.#services.clock.nowMs() - this.#stopped.atMs > STOP_GRACE_MS;
+    // Once the heartbeat has lapsed, the coordinator may send an update or a delete to another worker, and the two
+    // calls must not overlap. A create is never sent again, so its result is worth waiting for.
+    const mayOverlap =
+      this.#writer.lapsed && [...this.#changesInFlight.values()].some((operation) => operation !== 'create');
+    if (remainingMs < this.#margins.stopMs) this.#stopProvider('deadline');
+    if (this.#killed || !(graceIsOver || mayOverlap || remainingMs < this.#margins.killMs)) return;
+    this.#killed = true;
+    void this.#providerLease?.then((lease) => lease.kill()).catch(() => undefined);
+  }
+
+  #stopProvider(why: 'deadline' | 'cancel'): void {
+    if (this.#stopped) return;
+    this.#stopped = { atMs: this.#services.clock.nowMs(), why };
+    void this.#providerLease?.then((lease) => lease.provider.stop()).catch(() => undefined);
+  }
 }
 
-export async function workTicket(
-  services: WorkerServices,
-  message: TicketMessage,
-  remainingMs: RemainingMs,
-): Promise<void> {
-  const { store, observer } = services;
-  const address = { pool: message.pool, runId: message.runId, ticket: message.ticket };
-  if (message.resent) {
-    const [record, run] = await Promise.all([store.tickets.get(address), store.runs.get(address.runId)]);
-    if (record || !run || run.end) return;
-  }
-  const cipher = await poolCipher(store, address, message.wrappedKey);
-  const payload = await readPayload(store, message, cipher);
-  observer.log('info', 'working a ticket', { ...address, steps: payload.steps.length, package: payload.pin?.package });
-  const writer = new TicketWriter(services, { address, cipher, steps: payload.steps.length }, remainingMs);
-  await new Shift(services, address.runId, payload, writer, remainingMs).run();
+/** Call this only after the secrets have been hidden: a secret that is cut in two would no longer be recognised. */
+export function shorten(diagnostic: Diagnostic): Diagnostic {
+  const cut = (text: string): string =>
+    text.length > MAX_DIAGNOSTIC_LENGTH ? `${text.slice(0, MAX_DIAGNOSTIC_LENGTH)}…` : text;
+  return { ...diagnostic, summary: cut(diagnostic.summary), detail: diagnostic.detail && cut(diagnostic.detail) };
 }

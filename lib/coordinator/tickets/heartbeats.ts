@@ -1,5 +1,5 @@
-// Finds the workers that have gone silent. A heartbeat is a counter in the ticket's record, which the worker raises with
-// every write. The coordinator times how long it stands still, so the clocks of two machines are never compared.
+// Finds the workers that have gone silent. A heartbeat is a counter in the ticket's record, which the worker raises
+// with every write. The coordinator times how long it stands still, so the clocks of two machines are never compared.
 
 import { ticketKey } from '../../engine/dispatch.ts';
 import type { TicketRow } from '../../engine/tables.ts';

@@ -1,6 +1,7 @@
 // A worker that was taken for dead inside a create may have been only slow, and may write its result after the run has
 // ended. So the stack's record lists such tickets as watched, and each run reads them before it begins. A late result
 // settles a create in doubt without a person.
+
 import type { LateResult } from '../../engine/doubts.ts';
 import type { WatchedTicket } from '../../model/steps.ts';
 import { readChunks } from '../../runs/tickets/reader.ts';

@@ -22,7 +22,7 @@ export class NewsReader {
     this.#keys = keys;
   }
 
-  /** Undefined if nothing is new. If the news is `garbled`, the caller must close the ticket, as the news says it is. */
+  /** Undefined if nothing is new. News that is `garbled` reports the ticket as closed, so the caller must close it. */
   async read(row: TicketRow, record: TicketRecord, { silent }: { silent: boolean }): Promise<TicketNews | undefined> {
     const seen = this.#seen.get(ticketKey(row)) ?? { chunks: new Set(), closed: false };
     this.#seen.set(ticketKey(row), seen);
@@ -38,7 +38,8 @@ export class NewsReader {
       pool: row.pool,
       ticket: row.ticket,
       claims: written.claims,
-      // A session's result must not count if one of its letters is lost: the program would seem to have fewer resources.
+      // If one of a session's letters is lost, its result must not count: the program would seem to have ended with
+      // fewer resources.
       results: letters ? written.results : [],
       garbled,
       letters,

@@ -65,8 +65,8 @@ export class TicketPoller {
 
   /**
    * A closed ticket takes no more claims. A ticket is closed if its worker has gone silent, if the run is stopping, or
-   * if its record cannot be read. The worker may write between the read and the close, so the news comes from the record
-   * that the close returns: that one holds every claim that there will ever be.
+   * if its record cannot be read. The worker may write between the read and the close, so the news comes from the
+   * record that the close returns, which holds every claim that there will ever be.
    */
   async #closeIfDueAndRead(
     row: TicketRow,

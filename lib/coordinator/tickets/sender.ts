@@ -1,5 +1,6 @@
 // Sends the engine's tickets to workers. Each gets what its plugin needs besides the steps, is sealed with the run's
 // key for its pool, and goes on that pool's queue. worker/work-ticket.ts is the other end.
+
 import type { Ticket } from '../../engine/dispatch.ts';
 import type { LedgerTable } from '../../engine/ledger.ts';
 import { BUILTIN_POOL } from '../../engine/pools.ts';

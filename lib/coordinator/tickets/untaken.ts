@@ -16,7 +16,10 @@ export class UntakenTickets {
   #resendAll: boolean;
   #longPoolCheckedAtMs = Number.NEGATIVE_INFINITY;
 
-  /** A coordinator may have died between its append and its send, so `afterCrash` has every ticket sent again at once. */
+  /**
+   * A coordinator may have died between its append and its send, so `afterCrash` sends every untaken ticket again at
+   * once.
+   */
   constructor(services: Services, runId: string, { afterCrash }: { afterCrash: boolean }) {
     this.#services = services;
     this.#runId = runId;

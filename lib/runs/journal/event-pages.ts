@@ -1,4 +1,5 @@
-// What a client sees of a run: its description, and its events by journal position.
+// What a client sees of a run: its description, and the events of its journal, a page at a time.
+
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
 import type { EventPage, RunInfo } from '../../contract/runs.ts';
@@ -8,7 +9,10 @@ import { RunOriginSchema } from '../../model/runs.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
 
-/** A response's JSON is escaped once more on its way out of Lambda, which can double it. */
+/**
+ * A page ends once it passes this size, and so can reach twice as much. Its JSON is escaped once more on the way out of
+ * Lambda, which can double it again.
+ */
 export const EVENT_PAGE_BYTES = LAMBDA_PAYLOAD_BYTES / 6;
 const EventsSchema = z.array(RunEventSchema);
 
@@ -30,15 +34,19 @@ export function runInfo(run: RunRecord): RunInfo {
   };
 }
 
-/** `run` must have been read before this call, so that an end in it comes after every event. */
+/**
+ * The events from the journal position `from` on. `run` must have been read before this call: if it has an end then,
+ * the journal is complete, and a page never gives the result while events are still to come.
+ */
 export async function readEventPage(store: Store, run: RunRecord, from: number): Promise<EventPage> {
-  // One or two failures are routine.
+  // A coordinator that fails once or twice is routine, and not worth telling the user.
   const heldUpBy = !run.end && run.failure && run.failure.count > 2 ? run.failure.cause : undefined;
   const page: EventPage = { events: [], next: from, waitingFor: [], heldUpBy };
   let bytes = 0;
   for await (const { position, events } of store.journal.read(run.id, from)) {
     page.next = position + 1;
     if (events === undefined) continue;
+    // An entry whose events are too big for a page keeps them in the bucket, and the client fetches them from there.
     if (typeof events === 'string') return { ...page, more: await store.journal.partUrl(events) };
     const text = gunzipSync(events);
     page.events = page.events.concat(EventsSchema.parse(JSON.parse(text.toString())));
@@ -48,7 +56,8 @@ export async function readEventPage(store: Store, run: RunRecord, from: number):
   if (run.readOnly || (!run.end && page.next > 0)) return { ...page, result: run.end?.result };
   const { queue } = await store.stacks.get(run.stackId);
   const place = queue.indexOf(run.id);
-  // A client that hears of the end may read the state next, so the end waits for the pointer to move.
+  // A client that hears of the end may read the state next. So the result is held back until the run has left the
+  // queue, which happens in the write that moves the stack's pointer.
   if (run.end) return place < 0 ? { ...page, result: run.end.result } : page;
   return place > 0 ? { ...page, waitingFor: (await store.runs.getMany(queue.slice(0, place))).map(runInfo) } : page;
 }

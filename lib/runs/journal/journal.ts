@@ -1,4 +1,7 @@
-// A run's journal as one coordinator sees it: folded into a ledger on the way in, and sealed on the way out.
+// A run's journal, as one reader or coordinator sees it. Each entry holds the rows of the ledger that one decision
+// changed, sealed with the stack's key, and beside them the events that clients page through. Loading folds the entries
+// into a ledger and never decides anything again.
+
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { type Change, ChangeSchema, Ledger } from '../../engine/ledger.ts';
@@ -13,14 +16,17 @@ import { EVENT_PAGE_BYTES } from './event-pages.ts';
 const BodySchema = z.object({
   v: FormatVersion,
   changes: z.array(ChangeSchema),
-  /** Which of the run's coordinators wrote it. */
+  /** The number of the coordinator's turn that wrote the entry. */
   hop: z.int(),
   end: RunEndSchema.optional(),
 });
 
-/** Another coordinator has written the position that this one was about to. */
+type Kind = 'entry' | 'snapshot';
+
+/** Another coordinator has already written the position that this one tried to. This one must stop. */
 export class FencedError extends Error {}
 
+/** `RunJournal.load` makes one. */
 export class RunJournal {
   readonly ledger = new Ledger();
   readonly #store: Store;
@@ -29,19 +35,20 @@ export class RunJournal {
   readonly #hop: number;
   #position = 0;
   #snapshotBytes = 0;
+  /** The size of the entries since the last snapshot. */
   #tailBytes = 0;
   #lastHop = 0;
-  /** Set by the last entry. */
+  /** Present once the run has ended. Only the last entry has one. */
   end: RunEnd | undefined;
 
-  private constructor(store: Store, cipher: Cipher, run: RunRecord) {
+  constructor(store: Store, cipher: Cipher, run: RunRecord) {
     this.#store = store;
     this.#cipher = cipher;
     this.#runId = run.id;
     this.#hop = run.hops;
   }
 
-  /** Reads one snapshot and the entries after it. */
+  /** Reads the newest snapshot and the entries after it. */
   static async load(store: Store, cipher: Cipher, run: RunRecord): Promise<RunJournal> {
     const journal = new RunJournal(store, cipher, run);
     const snapshot = run.snapshot && (await store.journal.getSnapshot(run.id, run.snapshot));
@@ -63,16 +70,15 @@ export class RunJournal {
     return this.#position;
   }
 
-  get isEmpty(): boolean {
-    return this.#position === 0;
-  }
-
-  /** How many coordinators have taken the run up since one last got it any further. */
+  /** How many turns have begun since the one that wrote the last entry that was loaded. */
   get idleHops(): number {
     return this.#hop - this.#lastHop;
   }
 
-  /** Writes what has changed in the ledger since the last entry, if anything has. */
+  /**
+   * Appends the ledger's changes since the last entry, unless there is nothing to write. Throws a FencedError if the
+   * position is taken. `writer` lets a repeated write recognise its own entry.
+   */
   async append(writer: string, events: RunEvent[], end?: RunEnd): Promise<void> {
     const changes = this.ledger.takeChanges();
     if (changes.length === 0 && events.length === 0 && !end) return;
@@ -88,7 +94,10 @@ export class RunJournal {
     this.end = end;
   }
 
-  /** Call only right after an append. Writing one only when the tail outgrows the last keeps the work linear. */
+  /**
+   * Call this only right after an append, when the ledger and the journal agree. A snapshot is written only once the
+   * entries since the last one have outgrown it, which keeps the total work linear.
+   */
   async snapshotIfDue(): Promise<void> {
     if (this.end || this.#tailBytes <= Math.max(this.#snapshotBytes, INLINE_BYTES)) return;
     const sealed = this.#seal(this.ledger.snapshot(), 'snapshot');
@@ -98,14 +107,14 @@ export class RunJournal {
     this.#tailBytes = 0;
   }
 
-  #seal(changes: Change[], kind: string, end?: RunEnd): Uint8Array {
+  #seal(changes: Change[], kind: Kind, end?: RunEnd): Uint8Array {
     return this.#cipher.seal(
       { v: FORMAT_VERSION, changes, hop: this.#hop, end },
       `${this.#runId}/${kind}/${this.#position}`,
     );
   }
 
-  #fold(sealed: Uint8Array, kind: string): void {
+  #fold(sealed: Uint8Array, kind: Kind): void {
     const document = this.#cipher.unseal(sealed, `${this.#runId}/${kind}/${this.#position}`);
     const { changes, hop, end } = parseVersioned(BodySchema, `journal ${kind}`, document);
     this.ledger.fold(changes);

@@ -1,4 +1,5 @@
-// What a run's first journal entry fixes, so that every coordinator of the run works from the same facts.
+// The setup of a run: the facts that are fixed when it is admitted, and stored in its first journal entry. The stack's
+// record may change during a run, and every turn must still give the engine the same inputs.
 
 import { applyLateResults, type LateResult } from '../../engine/doubts.ts';
 import type { Ledger, LedgerTable } from '../../engine/ledger.ts';
@@ -20,8 +21,10 @@ export interface Setup
   gate?: ApprovalRule;
   /** Plugins that the state needs and the request lacks, or has in too old a version. */
   borrowed?: BorrowedPlugin[];
+  /** Makes random values, such as generated names, the same in a plan and its apply. */
   seed: string;
   startedAtMs: number;
+  /** What workers of earlier runs have reported after being taken for dead. */
   late: LateResult[];
   /** The stack's watched tickets that still owe a result. */
   watched: WatchedTicket[];
@@ -38,14 +41,16 @@ const setupTable = (ledger: Ledger): LedgerTable<Setup> => ledger.table('setup')
 export const readSetup = (ledger: Ledger): Setup | undefined => setupTable(ledger).get(ONLY);
 export const writeSetup = (ledger: Ledger, setup: Setup): void => setupTable(ledger).set(ONLY, setup);
 
-/** By pool: the run's key, wrapped. */
+/** By pool: the run's key for that pool's tickets, wrapped by KMS. */
 export const keysTable = (ledger: Ledger): LedgerTable<string> => ledger.table('keys');
 
+/** The state that a run starts from, decrypted. */
 export interface Base {
-  /** As it was committed. */
+  /** The state as it was committed. */
   checkpoint: Deployment;
-  /** With the late results laid over it. */
+  /** The same state with the late results applied. The engine works from this. */
   base: Deployment;
+  /** Tells the user what the late results have settled. */
   notes: Diagnostic[];
 }
 

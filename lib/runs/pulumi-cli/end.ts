@@ -1,4 +1,6 @@
-// Ending a run of the pulumi CLI. Whatever the cause, the last state that it sent is committed.
+// Ends a Pulumi CLI run: when the CLI completes it, when it is cancelled, or when its lease lapses. Whatever the cause,
+// the last state that the CLI sent is committed.
+
 import type { RunEvent } from '../../model/events.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
@@ -11,18 +13,18 @@ import { type Leased, LeaseEndedError, setLapse } from './lease.ts';
 import { advance, type Entry, type Progress, readTip } from './progress.ts';
 import { discardUploads, readUpload } from './uploads.ts';
 
-/** One with no message is the CLI's own verdict. */
-type Outcome = Pick<RunResult, 'status' | 'message'>;
+/** How a run ended. A verdict has a message unless it is the CLI's own. */
+type Verdict = Pick<RunResult, 'status' | 'message'>;
 
 const AFTERMATH =
   'The last state that the pulumi CLI sent is recorded, and the steps that it had under way are pending operations there.';
-const CANCELLED: Outcome = { status: 'cancelled', message: `The update was cancelled. ${AFTERMATH}` };
-const LAPSED: Outcome = {
+const CANCELLED: Verdict = { status: 'cancelled', message: `The update was cancelled. ${AFTERMATH}` };
+const LAPSED: Verdict = {
   status: 'failed',
   message: `The update's lease lapsed, since it was not renewed for ${PULUMI_CLI_LEASE_SECONDS} seconds. ${AFTERMATH}`,
 };
 
-/** While the run has no end it holds the lock, so the stack's version is still the one that it began from. */
+/** A run holds the lock until it has an end, so the stack's version is still the one from which the run began. */
 async function commitOf({ store }: Services, run: RunRecord, { upload }: Progress): Promise<RunEnd['commit']> {
   const stack = await store.stacks.get(run.stackId);
   if (!upload) return { watched: stack.watched };
@@ -31,17 +33,17 @@ async function commitOf({ store }: Services, run: RunRecord, { upload }: Progres
   return { checkpoint: { key, version, state: upload.state }, watched: stack.watched, deployed: null };
 }
 
-async function lastEntry(services: Services, run: RunRecord, outcome: Outcome, progress?: Progress): Promise<Entry> {
+async function lastEntry(services: Services, run: RunRecord, verdict: Verdict, progress?: Progress): Promise<Entry> {
   const counts = progress?.tally?.counts ?? {};
   const changed = progress?.upload !== undefined || Object.keys(counts).some((action) => action !== 'same');
-  const result = { ...outcome, atMs: services.clock.nowMs(), counts, changed };
+  const result = { ...verdict, atMs: services.clock.nowMs(), counts, changed };
   if (!progress) return { progress: { v: FORMAT_VERSION, end: { result, ticketCounts: {} } } };
   const commit = run.readOnly ? undefined : await commitOf(services, run, progress);
   const summary: RunEvent = {
     type: 'summary',
     atMs: result.atMs,
     pass: run.readOnly ? 'plan' : 'apply',
-    succeeded: outcome.status === 'succeeded',
+    succeeded: verdict.status === 'succeeded',
     counts,
     outputs: {},
   };
@@ -49,42 +51,50 @@ async function lastEntry(services: Services, run: RunRecord, outcome: Outcome, p
 }
 
 /**
- * Ends the run if `applies` still says so, and gives the end that stands, which may be an earlier one.
- * With an end, the lock is free when this returns.
+ * Ends the run, provided that `applies` holds for its newest progress. Returns the end that stands, which may be an
+ * earlier one. If there is an end, the lock is free by the time this returns.
  */
 export async function endRun(
   services: Services,
   run: RunRecord,
-  outcome: Outcome,
+  verdict: Verdict,
   applies: (progress: Progress | undefined) => boolean = () => true,
 ): Promise<RunEnd | undefined> {
   const progress = await advance(services, run.id, await readTip(services.store, run.id), (before) =>
-    applies(before) ? lastEntry(services, run, outcome, before) : undefined,
+    applies(before) ? lastEntry(services, run, verdict, before) : undefined,
   );
   if (progress?.end) await commitEnd(services, run, progress.end);
   return progress?.end;
 }
 
-/** Safe to repeat. Throws if a cancel or a lapse came first. */
+/** Ends the run with the CLI's own verdict. It is safe to repeat, and throws if a cancel or a lapse came first. */
 export async function completeRun(services: Services, { run }: Leased, status: RunResult['status']): Promise<void> {
   const end = await endRun(services, run, { status });
   if (end?.result.message !== undefined) throw new LeaseEndedError(end);
 }
 
-/** Nothing reaches the CLI, so there are no steps to wait for: it learns when its next upload is refused. */
+/**
+ * Ends the run at once. The service cannot reach the CLI, which learns of the cancel when its next upload is refused.
+ */
 export async function cancelPulumiCliRun(services: Services, run: RunRecord): Promise<void> {
   await endRun(services, run, CANCELLED);
 }
 
-/** The coordinator's whole part in such a run. A lease's last wake-up comes after the end, and clears up. */
+/**
+ * Handles a wake-up of a Pulumi CLI run, which is all that the coordinator does for one. It ends the run if that has
+ * been cancelled, or if the wake-up is the timer of a lease that was not renewed. The last timer arrives after the end,
+ * and deletes the uploads.
+ */
 export async function tendPulumiCliRun(services: Services, run: RunRecord, { timer }: WakeMessage): Promise<void> {
-  // If its finish broke off, the sweeper says so. Finishing for every spent timer would announce the end again.
+  // A timer does not repeat `commitEnd`, which would announce the end again for each renewal of the lease. If
+  // `commitEnd` was cut off, the sweeper sends a wake-up that has no timer.
   if (run.end && timer) return discardUploads(services.store, run);
   const isDue = (progress?: Progress): boolean =>
     timer !== undefined && (progress?.lease?.term ?? timer.id) === timer.id;
   const end = await (run.cancel ? endRun(services, run, CANCELLED) : endRun(services, run, LAPSED, isDue));
   if (end) await discardUploads(services.store, run);
   if (end || timer) return;
+  // The sweeper woke a run that is still going, so its timer may have been lost. It gets a new one.
   const { progress } = await readTip(services.store, run.id);
   await setLapse(services, run.id, progress?.lease?.term ?? services.clock.randomId());
 }

@@ -1,22 +1,28 @@
-// Turns the pulumi CLI's engine events into a run's events and counts. Only URNs and ids are kept: properties and
-// diagnostics can quote a secret that the CLI has not masked.
+// Turns the pulumi CLI's engine events into a run's events and counts. Only URNs and ids are kept, because properties
+// and diagnostics can quote a secret that the CLI has not masked.
+
 import { z } from 'zod';
 import type { EngineEvent } from '../../contract/pulumi-updates.ts';
 import { type Counts, CountsSchema, type Operation, type RunEvent } from '../../model/events.ts';
 import { isProviderType, parseUrn } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
 
-/** The CLI sends up to three batches at once, and repeats each at most three times. */
+/**
+ * This many batches are remembered, to recognise a repeat. The CLI has up to three in flight, and repeats each at most
+ * three times.
+ */
 const REMEMBERED_BATCHES = 16;
-/** Every journal entry repeats the calls in flight, so only this many are timed. */
+/** Every journal entry repeats the start times of the calls in flight, so only this many calls are timed. */
 const TIMED_CALLS = 50;
 
+/** What has to be remembered from one batch of events to the next. */
 export const TallySchema = z.object({
-  /** The steps that have finished, until the CLI's own summary replaces them. */
+  /** Counts the steps that have finished, until the CLI's own summary replaces the counts and sets `summed`. */
   counts: CountsSchema,
   summed: z.boolean(),
   /** The first sequence number of each recent batch. */
   batches: z.array(z.int()),
+  /** When each call in flight began, by its operation and URN. */
   startedAtMs: z.array(z.tuple([z.string(), z.number()])),
 });
 export type Tally = z.infer<typeof TallySchema>;
@@ -31,7 +37,7 @@ const CALLS: Record<string, { operation: Operation; replacing?: true }> = {
   'delete-replaced': { operation: 'delete', replacing: true },
 };
 
-/** Of the operations that Pulumi counts, those that a run's counts have a name for. */
+/** Keeps those of Pulumi's counts for which a run's counts have a name. */
 export function sharedCounts(counts: Record<string, number | undefined>): Counts {
   return Object.fromEntries(COUNTED.flatMap((op) => (counts[op] ? [[op, counts[op]]] : [])));
 }
@@ -63,7 +69,7 @@ function countsAfter({ counts, summed }: Tally, batch: EngineEvent[]): Pick<Tall
   };
 }
 
-/** Undefined for a batch that is empty, or has been taken already. */
+/** Returns the new tally and the batch's events. Undefined if the batch is empty, or is a repeat. */
 export function takeBatch(batch: EngineEvent[], before = NO_TALLY): { tally: Tally; events: RunEvent[] } | undefined {
   const first = batch[0]?.sequence;
   if (first === undefined || before.batches.includes(first)) return undefined;

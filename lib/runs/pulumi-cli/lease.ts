@@ -1,4 +1,6 @@
-// The lease under which the pulumi CLI holds a stack's lock, and what it may do with it besides uploading.
+// The lease under which the pulumi CLI holds a stack's lock. The CLI shows the lease's token with each call, and must
+// keep renewing it. This has nothing to do with a coordinator's lease on a run.
+
 import { randomBytes } from 'node:crypto';
 import type { EngineEvent } from '../../contract/pulumi-updates.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
@@ -10,7 +12,7 @@ import type { Services } from '../services.ts';
 import { takeBatch } from './events.ts';
 import { advance, type Entry, type Progress, readTip, type Tip } from './progress.ts';
 
-/** A run whose lease token the caller has shown. It may have ended. */
+/** A run whose lease token the caller has shown. The run may have ended. */
 export interface Leased {
   run: RunRecord;
   tip: Tip;
@@ -24,18 +26,17 @@ export class LeaseEndedError extends UserError {
 }
 
 export const newLeaseToken = (): string => `upl_${randomBytes(32).toString('hex')}`;
-export const hashOf = (token: string): string => sha256Of(token);
 
-/** Undefined unless this is that run's token. */
+/** Undefined unless `token` is the lease token of that run. */
 export async function findLeased(store: Store, runId: string, token: string): Promise<Leased | undefined> {
   const run = await store.runs.get(runId);
   const tip = run?.outside && (await readTip(store, runId));
-  return tip?.progress?.lease?.tokenHash === hashOf(token) && run ? { run, tip } : undefined;
+  return tip?.progress?.lease?.tokenHash === sha256Of(token) && run ? { run, tip } : undefined;
 }
 
 /**
- * Leaves the wake-up that ends the run unless its lease has been renewed by then. SQS never delivers early, so no
- * two clocks are compared. If it is lost, the sweeper has another one left.
+ * Sends the delayed wake-up that ends the run unless its lease has a new term by then. SQS never delivers early, so no
+ * two clocks are compared. If the wake-up is lost, the sweeper has the coordinator send another.
  */
 export async function setLapse({ store, clock, pace }: Services, runId: string, term: string): Promise<void> {
   await store.wake(runId, { id: term, beats: [] }, PULUMI_CLI_LEASE_SECONDS);
@@ -52,7 +53,7 @@ export async function advanceLeased(
   if (progress?.end) throw new LeaseEndedError(progress.end);
 }
 
-/** The token stays the same, so an answer that is lost costs the CLI nothing. */
+/** Begins a new term. The token stays the same, so the CLI loses nothing if the answer never reaches it. */
 export async function renewLease(services: Services, leased: Leased): Promise<void> {
   const term = services.clock.randomId();
   await advanceLeased(services, leased, async (progress) => {
@@ -61,7 +62,7 @@ export async function renewLease(services: Services, leased: Leased): Promise<vo
   });
 }
 
-/** A preview's steps are not calls, so only its counts are kept. */
+/** Records a batch of the CLI's events. A preview makes no calls, so only its summary is kept. */
 export function recordEvents(services: Services, leased: Leased, batch: EngineEvent[]): Promise<void> {
   const wanted = leased.run.readOnly ? batch.filter((event) => event.summaryEvent) : batch;
   return advanceLeased(services, leased, (progress) => {

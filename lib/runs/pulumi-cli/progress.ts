@@ -1,5 +1,6 @@
-// The journal of a run that the stock pulumi CLI performs. Each entry holds all that is known so far, so a writer
-// reads only the last. The API and the coordinator both append, and nobody appends after an entry that has an end.
+// The journal of a Pulumi CLI run, which has no ledger. Each entry holds all the progress so far, so a writer reads
+// only the last one. The API and the coordinator both append to it, and nobody appends after an entry that has an end.
+
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import type { RunEvent } from '../../model/events.ts';
@@ -17,7 +18,7 @@ const ProgressSchema = z.object({
   lease: z
     .object({
       tokenHash: z.string(),
-      /** New with each renewal. The delayed wake-up that finds its own term still here ends the run. */
+      /** An id that each renewal replaces. A delayed wake-up that finds its own term still here ends the run. */
       term: z.string(),
     })
     .optional(),
@@ -28,7 +29,7 @@ const ProgressSchema = z.object({
 });
 export type Progress = z.infer<typeof ProgressSchema>;
 
-/** A journal as it was read. `progress` is undefined while it is empty. */
+/** The end of a journal as it was read: its next position, and its last entry unless it is empty. */
 export interface Tip {
   next: number;
   progress: Progress | undefined;
@@ -47,8 +48,9 @@ export async function readTip(store: Store, runId: string): Promise<Tip> {
 }
 
 /**
- * Appends what `decide` makes of the newest entry, and asks it again whenever another writer was quicker.
- * Gives the progress that then stands. `decide` is not asked once the run has ended, and may answer with nothing.
+ * Appends the entry that `decide` makes from the newest progress, and calls it again whenever another writer was
+ * quicker. `decide` may return nothing, and is not called once the run has ended. Returns the progress that then
+ * stands.
  */
 export async function advance(
   { store, clock }: Services,

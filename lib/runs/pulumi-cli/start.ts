@@ -1,5 +1,8 @@
-// Admitting a run of the pulumi CLI. That CLI cannot wait its turn, so it gets the lock at once or not at all.
+// Starts a Pulumi CLI run. In such a run the stock CLI runs the program and the providers on the user's machine, and
+// the service only holds the lock and stores the state. That CLI cannot wait in a queue, so it gets the lock at once or
+// is refused.
 
+import { sha256Of } from '../../encoding/hashes.ts';
 import { messageOf } from '../../model/diagnostics.ts';
 import type { RunEvent } from '../../model/events.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
@@ -14,7 +17,7 @@ import { hashRequest } from '../requests.ts';
 import type { Services } from '../services.ts';
 import { joinQueue, RunConflictError } from '../submit.ts';
 import { endRun } from './end.ts';
-import { hashOf, newLeaseToken, setLapse } from './lease.ts';
+import { newLeaseToken, setLapse } from './lease.ts';
 import { advance, type Progress } from './progress.ts';
 
 const NOTE = 'The pulumi CLI performs this run. Its diffs, errors and outputs are shown only there';
@@ -47,7 +50,10 @@ export async function checkLock(store: Store, stack: StackRecord, ownId?: string
   );
 }
 
-/** Records the run. It is in no queue and on no list until it is started, so one that never is costs nothing. */
+/**
+ * Records the run. It joins neither the stack's queue nor the sweeper's list until it is started, so a run that is
+ * never started holds nothing up.
+ */
 export async function createPulumiCliRun(
   { store, clock }: Services,
   stack: StackRecord,
@@ -84,14 +90,14 @@ async function takeLock(store: Store, run: RunRecord): Promise<StackRecord> {
   return stack;
 }
 
-/** Gives the lease's token, and the stack as it stood when the run began. */
+/** Takes the lock. Returns the lease's token, and the stack as it stood when the run began. */
 export async function startPulumiCliRun(
   services: Services,
   run: RunRecord,
 ): Promise<{ token: string; stack: StackRecord }> {
   const { store, clock } = services;
   const token = newLeaseToken();
-  const lease = { tokenHash: hashOf(token), term: clock.randomId() };
+  const lease = { tokenHash: sha256Of(token), term: clock.randomId() };
   const isOurs = (progress?: Progress): boolean => !progress || progress.lease?.tokenHash === lease.tokenHash;
   const atMs = clock.nowMs();
   const events: RunEvent[] = [
@@ -99,7 +105,8 @@ export async function startPulumiCliRun(
     { type: 'diagnostic', atMs, diagnostic: { severity: 'info', summary: NOTE } },
   ];
   try {
-    // Both come before the lock, so that a crash at any later point is followed by a lapse.
+    // The timer and the sweeper's row come before the lock, so that if the API crashes at any later point, the lease
+    // lapses and the lock is freed.
     await setLapse(services, run.id, lease.term);
     await store.runs.activate(run.id);
     const stack = await takeLock(store, run);
@@ -110,7 +117,7 @@ export async function startPulumiCliRun(
     if (!isOurs(progress)) throw new RunConflictError(`The update ${run.id} has already been started, or has ended`);
     return { token, stack };
   } catch (error) {
-    // The CLI asks only once, and without the token it changes nothing. So the lock need not wait for the lapse.
+    // The CLI does not retry a start, and without the token it changes nothing. So the lock can be freed at once.
     const message = error instanceof RunConflictError ? messageOf(error) : 'The service failed to start the update.';
     await endRun(services, run, { status: 'refused', message }, isOurs);
     throw error;

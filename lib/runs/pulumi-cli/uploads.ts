@@ -1,4 +1,6 @@
-// The states that the pulumi CLI sends before and after each step. They are stored byte for byte as they came.
+// The states that the pulumi CLI uploads before and after each of its steps. Each is stored byte for byte as it came,
+// and the last one becomes the stack's checkpoint when the run ends.
+
 import { isDeepStrictEqual } from 'node:util';
 import { summarize } from '../../engine/fold.ts';
 import { type Deployment, isRoot, outsideSecretsProvider, type Resource } from '../../model/checkpoint.ts';
@@ -15,7 +17,7 @@ import { readTip } from './progress.ts';
 export interface Upload {
   /** A gzip checkpoint. */
   bytes: Uint8Array;
-  /** What they hold. */
+  /** The same state, parsed. */
   deployment: Deployment;
 }
 
@@ -28,32 +30,37 @@ export async function recordUpload(services: Services, leased: Leased, { bytes, 
   checkPluginList(state);
   const upload = { key: await store.journal.putUpload(run.id, clock.randomId(), bytes), state };
   await advanceLeased(services, leased, (progress) => {
-    // The CLI sends one at a time, so it has given up on one of the two. If that is the other, it sends this again.
+    // The CLI uploads one state at a time, so if two overlap, it has given up on one of them. This one fails, so that
+    // it cannot overwrite a newer state. If it is the one that the CLI still waits for, the CLI sends it again.
     if (progress.upload?.key !== tip.progress?.upload?.key) throw new Error('another upload overtook this one');
     return { progress: { ...progress, upload } };
   });
 }
 
-/** One can be missing only if the run has just ended, so that is no fault of the caller, who must try again. */
+/**
+ * An upload is missing only if its run has just ended. That is no fault of the client's, so the error is one that it
+ * retries.
+ */
 export async function readUpload(store: Store, key: string): Promise<Deployment> {
   return decodeCheckpoint(await store.journal.bytesOf(key));
 }
 
-/** The S3 key of the state that the run would leave if it ended now. Undefined if it has sent none. */
+/** The bucket key of the state that the run would leave if it ended now. Undefined if the CLI has uploaded none. */
 export async function uploadSoFar(store: Store, run: RunRecord): Promise<string | undefined> {
   const { progress } = await readTip(store, run.id);
   return progress?.end ? progress.end.commit?.checkpoint?.key : progress?.upload?.key;
 }
 
-/** Keeps so little that two states are never in memory together. */
+/** Returns only these two parts of the committed state, so that two whole states are never in memory together. */
 async function committedRoot(store: Store, stack: StackRecord): Promise<{ root?: Resource; provider: unknown }> {
   const committed = await store.checkpoints.read(stack.checkpoint);
   return { root: committed.resources.find(isRoot), provider: outsideSecretsProvider(committed) };
 }
 
 /**
- * An upload with the outputs of the committed checkpoint, since the pulumi CLI reads a stack reference from an export.
- * Undefined if the two have their secrets under different keys, and so cannot be mixed.
+ * An upload with its outputs replaced by those of the committed checkpoint. The pulumi CLI reads a stack reference from
+ * an export, and another stack must not see the outputs of a run that has not ended. Undefined if the two states have
+ * their secrets under different keys, and so cannot be mixed.
  */
 export async function withCommittedOutputs(
   store: Store,
@@ -69,7 +76,7 @@ export async function withCommittedOutputs(
   return upload;
 }
 
-/** Only for a run that has ended: its checkpoint is a copy. */
+/** Call this only for a run that has ended. Its checkpoint is a copy, so no upload is needed any more. */
 export async function discardUploads(store: Store, run: RunRecord): Promise<void> {
   if (!run.readOnly) await store.journal.deleteUploads(run.id);
 }

@@ -1,4 +1,6 @@
-// Opens what has been written to a ticket: its payload, a worker's chunks, and the letters of a session.
+// Unseals the parts of a ticket: the payload that the coordinator sent, the chunks of claims and results that a worker
+// wrote, and the letters of a session.
+
 import type { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
@@ -20,6 +22,7 @@ import { sealLabel } from './writer.ts';
 export interface Written {
   claims: Claim[];
   results: StepResult[];
+  /** A chunk could not be read, so the lists may be incomplete. */
   garbled: boolean;
 }
 
@@ -27,6 +30,7 @@ export function addressOf(runId: string, { pool, ticket }: Omit<TicketAddress, '
   return { pool, runId, ticket };
 }
 
+/** The cipher of the run's key for one pool. This is the only kind of key that a worker may unwrap. */
 export async function poolCipher(store: Store, address: TicketAddress, wrappedKey: string): Promise<Cipher> {
   return new Cipher(await store.unwrapKey(wrappedKey, { pool: address.pool, run: address.runId }));
 }
@@ -37,7 +41,7 @@ export async function readPayload(store: Store, message: TicketMessage, cipher: 
   return parseVersioned(TicketPayloadSchema, 'ticket', cipher.unseal(sealed, sealLabel(message, 'payload')));
 }
 
-/** Those after the first `heard`. Throws a UserError for one that cannot be read. */
+/** Reads one side's letters after the first `heard` of them. Throws a UserError if one cannot be read. */
 export async function readLetters<Content>(
   store: Store,
   { address, cipher, record }: { address: TicketAddress; cipher: Cipher; record: TicketRecord },
@@ -52,7 +56,10 @@ export async function readLetters<Content>(
   return letters;
 }
 
-/** In the middle of an upgrade, a newer coordinator will read what is only too new. */
+/**
+ * Whether an error means that the data will never be readable. Data in a newer format will be, once the upgrade is
+ * done.
+ */
 export const isGarbled = (error: unknown): boolean =>
   error instanceof UserError && !(error instanceof NewerFormatError);
 
