@@ -15,7 +15,7 @@ import { secretKeysOf } from '../providers/pulumi/node-sdk.ts';
 import type { CallResponse, ConstructResponse } from '../providers/pulumi/protocol.ts';
 import { encodeStruct, type Json } from '../providers/pulumi/struct.ts';
 import { OUTPUT_TAG, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
-import { checkHandedPaths } from '../worker/host/handed-paths.ts';
+import { checkHandedPaths } from '../runs/steps/handed-paths.ts';
 import type { EngineQueries } from './channel.ts';
 import type { Codec } from './codec.ts';
 import type { ProgramOutput } from './output.ts';

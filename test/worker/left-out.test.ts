@@ -5,8 +5,8 @@ import { describe, expect, it } from 'vitest';
 import { indexLeftOut, type LeftOut } from '../../lib/bundles/left-out.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { secret } from '../../lib/model/values.ts';
+import { checkHandedPaths, withWholePaths } from '../../lib/runs/steps/handed-paths.ts';
 import { guardSource } from '../../lib/worker/host/file-guard.ts';
-import { checkHandedPaths, withWholePaths } from '../../lib/worker/host/handed-paths.ts';
 import { folderWith } from '../bundles/project.ts';
 
 const LEFT_OUT: LeftOut[] = [

@@ -8,7 +8,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';
 import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
-import { type EngineLetter, type Outgoing, PROGRAM_POOL, type EngineLetter } from '../../model/sessions.ts';
+import { type EngineLetter, type Outgoing, PROGRAM_POOL } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { stepsQueue } from '../../model/topology.ts';
 import { poolCipher } from '../../runs/tickets/reader.ts';
@@ -16,6 +16,7 @@ import { sealLabel } from '../../runs/tickets/writer.ts';
 import type { Store } from '../../store/store.ts';
 import type { BorrowedPlugin } from '../../runs/journal/setup.ts';
 import type { OpenRun, AdmittedRun } from '../context.ts';
+import { needsPackages } from './needs-packages.ts';
 
 export class TicketSender {
   readonly #store: Store;
@@ -84,8 +85,9 @@ export class TicketSender {
     const borrowed = this.#borrowed.find(({ pin }) => pin.package === packageName);
     const pin = borrowed?.pin ?? findPin(request.pins, packageName);
     const { bundle, dependencies } = borrowed?.files ?? request;
-    // Unpacking them takes seconds, and a plugin from the store needs them only for an asset that lies there.
-    const needed = dependencies && (pin?.artifact.kind === 'bundle' || JSON.stringify(steps).includes('node_modules'));
+    // A plugin that is part of the project imports the project's packages itself.
+    const needed =
+      dependencies && (pin?.artifact.kind === 'bundle' || needsPackages({ ...this.#common, config, steps }));
     const stack = packageName === DYNAMIC_PACKAGE ? this.#open.run.stack : undefined;
     return { ...this.#common, bundle, pin, config, steps, stack, dependencies: needed ? dependencies : undefined };
   }

@@ -20,6 +20,7 @@ import { startPlugin } from '../../providers/launch.ts';
 import type { PluginContext, PluginLaunch, ProviderHost, ProviderLease } from '../../providers/plugin.ts';
 import { sdkCommand } from '../../providers/pulumi/node-sdk.ts';
 import { schemaEntries } from '../../providers/pulumi/schema.ts';
+import { checkHandedPaths } from '../../runs/steps/handed-paths.ts';
 import { assumeRole } from '../../store/aws/roles.ts';
 import type { Artifacts } from '../../store/ports.ts';
 import { Binaries, labelOf, pinnedHash } from './binaries.ts';
@@ -28,7 +29,6 @@ import { type AssumeRole, RoleSession } from './credentials.ts';
 import { describeTypes } from './describe.ts';
 import { pluginEnvironment } from './environment.ts';
 import { makeFolders, type WorkerFolders } from './folders.ts';
-import { checkHandedPaths } from './handed-paths.ts';
 import { Processes, type RunningPlugin } from './processes.ts';
 import { Schemas, type StoredSchema, schemaFolder } from './schemas.ts';
 

@@ -5,8 +5,8 @@ import type { LeftOutIndex } from '../../bundles/left-out.ts';
 import { IDLE_PROVIDER_MS, MAX_IDLE_PROVIDERS, MAX_STEPS_PER_PROVIDER } from '../../model/limits.ts';
 import type { Provider } from '../../model/provider.ts';
 import type { PluginProcess, ProviderLease } from '../../providers/plugin.ts';
+import { planWithWholePaths, withWholePaths } from '../../runs/steps/handed-paths.ts';
 import type { RoleSession } from './credentials.ts';
-import { planWithWholePaths, withWholePaths } from './handed-paths.ts';
 
 export interface RunningPlugin {
   plugin: PluginProcess;

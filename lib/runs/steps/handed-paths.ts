@@ -22,7 +22,7 @@ interface Handed {
   likely: boolean;
 }
 
-function* pathsIn(value: Value, name = ''): Generator<Handed> {
+export function* pathsIn(value: Value, name = ''): Generator<Handed> {
   if (isSecret(value)) yield* pathsIn(value.value, name);
   else if (Array.isArray(value)) for (const item of value) yield* pathsIn(item, name);
   else if (isMap(value)) for (const [key, item] of Object.entries(value)) yield* pathsIn(item, key);
