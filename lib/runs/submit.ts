@@ -13,7 +13,7 @@ import type { Store } from '../store/store.ts';
 import { UploadStore, uploadsOf } from '../store/uploads.ts';
 import { hashRequest } from './requests.ts';
 
-export const MAX_QUEUED_RUNS = 100;
+const MAX_QUEUED_RUNS = 100;
 /** If no coordinator has taken the run up after this long, the sweeper supposes that the first wake-up was lost. */
 const FIRST_WAKE_MS = 3_000;
 
@@ -90,9 +90,9 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
  * Adds a run to its stack's queue, whose head is the lock, and returns the stack.
  *
  * A run that has ended must never join again, or it would hold the lock with nobody left to free it. So this reads the
- * stack and then the run, while `commitEnd` sets the run's end and then raises the stack's revision. If this read
- * misses the end, the stack's revision is raised after it was read here. Then either this write fails and is tried
- * again, or it comes first and `commitEnd` takes the run out of the queue.
+ * stack and then the run, while `commitEnd` sets the run's end and then writes the stack. If the run is read too early
+ * to show its end, the stack was read before that write. So either the write here fails on the stack's revision and all
+ * is read again, or it lands first and `commitEnd` takes the run out of the queue.
  */
 export function joinQueue(store: Store, run: RunHead): Promise<StackRecord> {
   return store.stacks.change(run.stackId, async (stack) => {

@@ -11,11 +11,11 @@ import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
 import { type EngineLetter, type Outgoing, PROGRAM_POOL } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { stepsQueue } from '../../model/topology.ts';
+import type { BorrowedPlugin } from '../../runs/journal/setup.ts';
 import { poolCipher } from '../../runs/tickets/reader.ts';
 import { sealLabel } from '../../runs/tickets/writer.ts';
 import type { Store } from '../../store/store.ts';
-import type { BorrowedPlugin } from '../../runs/journal/setup.ts';
-import type { OpenRun, AdmittedRun } from '../context.ts';
+import type { AdmittedRun, OpenRun } from '../context.ts';
 import { needsPackages } from './needs-packages.ts';
 
 export class TicketSender {

@@ -5,7 +5,7 @@
 // may succeed and still return an error, so each can be repeated.
 
 import { FORMAT_VERSION } from '../../model/formats.ts';
-import type { Outgoing, SessionLetter, Asking } from '../../model/sessions.ts';
+import type { Outgoing, SessionLetter } from '../../model/sessions.ts';
 import type { Chunk, Claim, StepResult, TicketAddress } from '../../model/steps.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { leaseIsLive } from '../../store/runs.ts';
@@ -86,9 +86,7 @@ export class TicketWriter {
     return this.#serially(() => this.#persist(undefined));
   }
 
-  /**
-   * Writes a session's next letter, and returns whether that worked. With `wake`, a coordinator is woken to read it.
-   */
+  /** Writes a session's next letter, and returns whether that worked. `wake` also wakes a coordinator to read it. */
   async ask(letter: Outgoing<SessionLetter>, wake: boolean): Promise<boolean> {
     const content = this.#cipher.seal(letter.content, sealLabel(this.#address, `ask${letter.number}`));
     let written = false;
@@ -104,9 +102,7 @@ export class TicketWriter {
     return this.#serially(() => this.#flush());
   }
 
-  /**
-   * Called when a step has a claim or a result. The write follows after `GATHER_MS`, or as soon as no step is at work.
-   */
+  /** Notes that a step has a claim or a result. The write follows after `GATHER_MS`, or once no step is at work. */
   #gather(): void {
     this.#working--;
     if (!this.#gathering) {
@@ -200,7 +196,7 @@ export class TicketWriter {
     const letter =
       addition && 'letter' in addition ? await tickets.storeAsking(this.#address, addition.letter) : undefined;
     if (!(await tickets.writeAsOwner(this.#address, { owner, beat, chunk, letter }))) {
-      // The condition also fails if an earlier try of this very write got through, so the record must tell what
+      // The condition also fails if an earlier try of this write got through, so only the record can tell what
       // happened.
       const record = await tickets.get(this.#address);
       this.foreign = record?.owner !== undefined && record.owner !== owner;

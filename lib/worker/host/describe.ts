@@ -60,7 +60,7 @@ function spellings(token: string): string[] {
 }
 
 /** The token to record for a plugin that has no schema to ask. */
-export const longForm = (token: string): string => spellings(token)[1] ?? token;
+const longForm = (token: string): string => spellings(token)[1] ?? token;
 
 /** Turns `pkg:mod/name:Name` into `pkg:mod:Name`. The part after the slash only repeats the type's name. */
 const shortForm = (token: string): string => displayType(token).replace(/\/[^:]*:/, ':');
