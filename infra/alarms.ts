@@ -1,4 +1,4 @@
-// Alarms, and the topic that they notify. Each watches one metric, which is what CloudWatch charges by.
+// The CloudWatch alarms, and the topic that they notify. CloudWatch charges for each metric, so each alarm watches one.
 import { Aws, Duration } from 'aws-cdk-lib';
 import type { HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
 import { Alarm, Metric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
@@ -47,7 +47,7 @@ function rules({ api, functions, queues }: Watched): Record<string, Rule> {
       threshold: 3,
       description: 'The sweeper fails, so a stalled run may not be revived. Read the sweeper logs.',
     },
-    // The sweeper empties this queue at once, so its depth says nothing.
+    // The sweeper empties this queue at once, so the alarm counts the messages received and not the queue's depth.
     DeadLetters: {
       metric: queues.named(DEAD_LETTER_QUEUE).metricNumberOfMessagesReceived(),
       threshold: 1,
@@ -68,7 +68,7 @@ function rules({ api, functions, queues }: Watched): Record<string, Rule> {
 
 export function addAlarms(scope: Construct, watched: Watched, email: string | undefined): Topic {
   const topic = new Topic(scope, 'Alarms', { enforceSSL: true });
-  // A topic with a policy of its own loses the default one, which is what lets alarms publish.
+  // A topic with a policy of its own loses the default policy, which is what would let alarms publish.
   topic.addToResourcePolicy(
     new PolicyStatement({
       principals: [new ServicePrincipal('cloudwatch.amazonaws.com')],

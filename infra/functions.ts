@@ -28,7 +28,9 @@ export interface FunctionsProps {
 
 const RUNTIME = lambda.Runtime.NODEJS_24_X;
 const ARCHITECTURE = lambda.Architecture.X86_64;
-/** Lambda's most. The AWS provider alone takes 1.3 GB, and disk costs a fraction of a percent of memory. */
+/**
+ * This is Lambda's maximum. The AWS provider alone takes 1.3 GB, and disk costs under one percent of what memory does.
+ */
 const WORKER_DISK = Size.mebibytes(10_240);
 const LEAST_CONCURRENCY = 2;
 
@@ -40,7 +42,7 @@ export function addFunctions(scope: Construct, props: FunctionsProps): Record<Fu
     coordinator: addFunction(scope, 'coordinator', props, { concurrency: options.coordinatorConcurrency }),
     worker: addFunction(scope, 'worker', props, { concurrency: options.workerConcurrency, layers, disk: WORKER_DISK }),
     trigger: addFunction(scope, 'trigger', props, { concurrency: LEAST_CONCURRENCY }),
-    // Component plugins run here.
+    // The program function gets the layers too, because component plugins run in it.
     program: addFunction(scope, 'program', props, { layers, disk: WORKER_DISK }),
     sweeper: addFunction(scope, 'sweeper', props, {}),
     cleaner: addFunction(scope, 'cleaner', props, {}),
@@ -77,7 +79,7 @@ function addFunction(
     environment,
     logGroup,
     role: addRole(scope, `${id}Role`, 'lambda.amazonaws.com', [...functionStatements(parts, name), writeTo(logGroup)]),
-    // A run goes round its queues far more than the 16 times after which Lambda would stop it.
+    // A run goes round its queues far more than 16 times, after which Lambda would stop it as a loop.
     recursiveLoop: spec.queues.length > 0 ? lambda.RecursiveLoop.ALLOW : undefined,
   });
   Validations.of(handler).acknowledge({
@@ -90,8 +92,8 @@ function addFunction(
       eventSourceArn: parts.queues.named(queue).queueArn,
       batchSize: 1,
       reportBatchItemFailures: true,
-      // A cap here, unlike reserved concurrency, deploys in a new account and throttles nothing. But it keeps five
-      // pollers going where two would do, so a queue that has no bursts has none.
+      // Unlike reserved concurrency, a maximum on the event source can be deployed in a new account and throttles
+      // nothing. But it keeps five pollers busy where two would do, so a queue without bursts is given no maximum.
       maxConcurrency: own.concurrency,
     });
   }

@@ -17,7 +17,7 @@ export interface Gateway {
   dnsTarget?: string;
 }
 
-// No header and no query string: either may hold a secret.
+// The log has no headers and no query string, since either may hold a secret.
 const ACCESS_LOG = JSON.stringify({
   requestId: '$context.requestId',
   time: '$context.requestTime',

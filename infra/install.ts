@@ -1,4 +1,5 @@
-// The installer. `updraft service` starts it with one argument, a request in JSON, so that the CLI never loads CDK.
+// The installer's entry point. `updraft service` runs it as a separate process, with a request in JSON as its one
+// argument, so that the CLI never loads CDK.
 import { fileURLToPath } from 'node:url';
 import { isOn } from '../lib/cli/command-line.ts';
 import type { ServiceRequest } from '../lib/cli/commands/service.ts';

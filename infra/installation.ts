@@ -1,4 +1,4 @@
-// What a deployed stack says about itself: its options, in the template's metadata, and its outputs.
+// Reads an installation from CloudFormation: its release and options from the template's metadata, and its outputs.
 import { type CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import { parse } from 'yaml';
 import { z } from 'zod';
@@ -19,12 +19,12 @@ const OutputsSchema = z.object({
   DnsTarget: z.string().optional(),
   WorkerRole: z.string(),
   LongPoolRole: z.string(),
-  /** An installation of an older release has the role, but does not name it. */
+  /** An installation of an older release has this role, but has no output for it. */
   ProgramRole: z.string().optional(),
   AlarmTopic: z.string(),
-  /** JSON: the functions' variables. */
+  /** The functions' environment variables, as JSON. */
   Environment: z.string(),
-  /** JSON: from each extra pool to the ARN of its workers' policy. */
+  /** A JSON map from each extra pool to the ARN of its workers' policy. */
   PoolPolicies: z.string(),
 });
 export type Outputs = z.infer<typeof OutputsSchema>;
@@ -32,11 +32,11 @@ export type Outputs = z.infer<typeof OutputsSchema>;
 const TextMapSchema = z.record(z.string(), z.string());
 export const parseTextMap = (json: string): Record<string, string> => TextMapSchema.parse(JSON.parse(json));
 
-// The options are read only once the release is known to be no newer than this one.
+// The options are parsed only once the installation's release is known to be no newer than this one.
 const RecordSchema = z.object({ v: FormatVersion, release: z.string(), options: z.unknown() });
 const TemplateSchema = z.object({ Metadata: z.object({ [RECORD_KEY]: z.string() }) });
 
-/** One string, so that CloudFormation reads nothing inside it as an intrinsic function. */
+/** The record is one string, so that CloudFormation reads nothing inside it as an intrinsic function. */
 export const recordOf = (options: Options): string => JSON.stringify({ v: FORMAT_VERSION, release: RELEASE, options });
 
 export interface Installation {
@@ -53,7 +53,7 @@ export async function findInstallation(client: CloudFormationClient, name: strin
     throw error;
   });
   const [stack] = answer?.Stacks ?? [];
-  // A stack in review is an empty shell that an interrupted install left.
+  // A stack that is in review is an empty shell, left by an install that was interrupted.
   if (!stack || stack.StackStatus === 'REVIEW_IN_PROGRESS') return undefined;
 
   const { TemplateBody = '' } = await client.send(new GetTemplateCommand({ StackName: name }));

@@ -1,4 +1,4 @@
-// CloudWatch Logs, for `updraft logs`, which loads this. The CLI's own bundle holds no AWS SDK.
+// Reads CloudWatch Logs. `updraft logs` loads this as a bundle of its own, because the CLI's bundle holds no AWS SDK.
 import { CloudWatchLogsClient, paginateFilterLogEvents } from '@aws-sdk/client-cloudwatch-logs';
 import type { LogEvent, ReadLogGroup } from '../lib/cli/commands/logs/show.ts';
 import { isNamed } from '../lib/store/aws/clients.ts';
@@ -19,7 +19,7 @@ export const readLogGroup: ReadLogGroup = async ({ region, name }, sinceMs) => {
         found.push({ id: eventId, stream: logStreamName, atMs: timestamp, message });
     }
   } catch (error) {
-    // Lambda makes the group when the function first runs.
+    // Lambda creates the log group when the function first runs, so it may not exist yet.
     if (!isNamed(error, 'ResourceNotFoundException')) throw error;
   }
   return found;

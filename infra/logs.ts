@@ -1,4 +1,4 @@
-// Log groups. Each is made here, so that it has a retention and its writer needs no right to make one.
+// Log groups. The stack creates each one, so that it has a retention and its writer needs no right to create it.
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';

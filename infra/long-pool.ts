@@ -9,13 +9,16 @@ import { LONG_POOL } from '../lib/model/topology.ts';
 import { addLogGroup, writeTo } from './logs.ts';
 import { addRole, type Parts, poolStatements } from './policies.ts';
 
-/** It has Docker, and starts the daemon by itself. */
+/** This image has Docker, and starts the daemon by itself. */
 const DEFAULT_IMAGE = 'aws/codebuild/standard:7.0';
-/** Long enough to span the gap between two slow steps of a run. A new job takes about as long to start. */
+/**
+ * An idle job waits long enough to span the gap between two slow steps of a run. A new job takes about as long to
+ * start.
+ */
 const IDLE_SECONDS = 120;
-/** The most that CodeBuild allows, and more than a run may last. */
+/** This is the most that CodeBuild allows, and more than a run may last. */
 const JOB_MINUTES = 36 * 60;
-/** The least that CodeBuild allows, so that a job which cannot start says so soon. */
+/** This is the least that CodeBuild allows, so that a job which cannot start fails soon. */
 const QUEUED_MINUTES = 5;
 
 const ECR_IMAGE = /^(?<account>\d{12})\.dkr\.ecr\.(?<region>[\w-]+)\.[\w.]+\/(?<repository>[^:@]+)/;
@@ -45,7 +48,8 @@ export function addLongPool(scope: Construct, props: LongPoolProps): Role {
     ...pullStatements(image),
   ]);
 
-  // No limit on concurrent builds: CodeBuild refuses one above the account's quota, which in a new account may be 0.
+  // We set no limit on concurrent builds, because CodeBuild refuses a limit above the account's quota, which in a new
+  // account may be 0.
   const project = new CfnProject(scope, 'LongPool', {
     name: parts.longPoolProject,
     description: 'Runs the steps of updraft that may outlast a Lambda function, or that need Docker.',
@@ -77,7 +81,7 @@ export function addLongPool(scope: Construct, props: LongPoolProps): Role {
 }
 
 function buildSpec(image: string): string {
-  // Only CodeBuild's own images choose a runtime or start Docker. Any other brings its own Node.
+  // Only CodeBuild's own images can choose a runtime, and start Docker themselves. Any other image must bring Node.js.
   const install = isCodeBuildImage(image)
     ? { 'runtime-versions': { nodejs: 24 } }
     : { commands: ['if command -v dockerd; then (nohup dockerd >/tmp/dockerd.log 2>&1 &); fi'] };

@@ -1,4 +1,4 @@
-// What an installation was asked to be. It travels in the template, so an upgrade starts from the last one.
+// The options of an installation. They are stored in its template, so that an upgrade starts from the last ones.
 import { z } from 'zod';
 import { UserError } from '../lib/model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../lib/model/formats.ts';
@@ -26,7 +26,7 @@ export const InstallationNameSchema = z
   .string()
   .regex(/^[a-z][a-z0-9-]{0,30}[a-z0-9]$/, 'expected 2 to 32 lower-case letters, digits or "-", a letter first');
 
-/** Each key but `v` is a flag of `updraft service install`. */
+/** Each key except `v` is a flag of `updraft service install`. */
 export const OptionsSchema = z.strictObject({
   v: FormatVersion,
   name: InstallationNameSchema,
@@ -48,7 +48,8 @@ export const OptionsSchema = z.strictObject({
     .regex(/^Z[A-Z0-9]{1,31}$/, 'expected the id of a Route 53 hosted zone, which starts with Z')
     .optional(),
   pools: z.array(ExtraPoolSchema).max(MAX_EXTRA_POOLS, `expected at most ${MAX_EXTRA_POOLS} pools`).default([]),
-  // A new account may run only 10 functions at once. With the trigger function's 2, these leave one for the API.
+  // A new account may run only 10 functions at once. These two defaults and the trigger function's 2 leave one for the
+  // API.
   workerConcurrency: ConcurrencySchema.default(4),
   coordinatorConcurrency: ConcurrencySchema.default(3),
   longPoolImage: z
@@ -60,7 +61,7 @@ export const OptionsSchema = z.strictObject({
 });
 export type Options = z.infer<typeof OptionsSchema>;
 
-/** Flags as typed. An absent one keeps its value, and an empty one goes back to the default. */
+/** The flags as the user typed them. An absent flag keeps its value, and an empty one goes back to the default. */
 export type OptionChanges = Partial<Record<Setting, string>>;
 
 type Setting = keyof typeof SettingsSchema.shape;
@@ -106,7 +107,7 @@ function checkDomain({ domain, certificate, hostedZone }: Options): void {
 
 export const poolsOf = (options: Options): string[] => [DEFAULT_POOL, LONG_POOL, ...options.pools];
 
-/** From each flag to its value, for people to read. */
+/** Maps each flag to its value, for people to read. */
 export function describeOptions(options: Options): Record<string, string> {
   const layers = Object.entries(options.layers).map(([name, { version }]) => `${localPackageName(name)} ${version}`);
   const values = [...SETTINGS.map((key) => [key, options[key]] as const), ['layers', layers] as const];

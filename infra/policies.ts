@@ -1,4 +1,4 @@
-// Turns the rights of each part into IAM statements and roles.
+// Turns the rights that rights.ts lists into IAM statements and roles.
 import { Aws, Validations } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
@@ -9,7 +9,7 @@ import { functionRights, type KeyContext, type Rights, type TableRights, workerR
 import type { Storage } from './storage.ts';
 import { onRules, publishNotices } from './triggers.ts';
 
-/** What rights are granted on. */
+/** The resources on which rights are granted. */
 export interface Parts extends Storage {
   installation: string;
   pools: string[];
@@ -25,7 +25,7 @@ export function functionStatements(parts: Parts, name: FunctionName): PolicyStat
   ];
 }
 
-/** For a worker that is a plain process. */
+/** The statements for a worker that runs as a plain process, and polls its queue itself. */
 export function poolStatements(parts: Parts, pool: string): PolicyStatement[] {
   return [
     ...statementsOf(parts, workerRights(pool)),
@@ -87,7 +87,8 @@ function onBucket({ bucket }: Parts, { objects, listsVersions }: Rights): Policy
   );
   if (statements.length === 0) return [];
   const actions = ['s3:ListBucket', ...(listsVersions ? ['s3:ListBucketVersions'] : [])];
-  // Without ListBucket a missing object is 403, not 404. AWS documents that for no grant narrowed by prefix.
+  // Without ListBucket, S3 answers 403 instead of 404 for a missing object. The grant covers the whole bucket because
+  // AWS does not document that a grant narrowed by prefix has the same effect.
   return [...statements, new PolicyStatement({ actions, resources: [bucket.bucketArn] })];
 }
 
@@ -96,7 +97,7 @@ function onQueues({ queues }: Parts, actions: string[], names: readonly string[]
   return [new PolicyStatement({ actions, resources: names.map((name) => queues.named(name).queueArn) })];
 }
 
-/** Holds only for a context with exactly these keys. */
+/** The statement applies only to an encryption context with exactly these keys. */
 function onKey({ key }: Parts, action: string, context: KeyContext): PolicyStatement {
   const patterns = Object.entries(context).map(([name, pattern]) => [`kms:EncryptionContext:${name}`, pattern]);
   return new PolicyStatement({
@@ -116,7 +117,8 @@ function startLongPool({ longPoolProject }: Parts): PolicyStatement {
   });
 }
 
-// Many roles trust their whole account, CDK's own among them. Without the tag, a worker could become any of those.
+// A deploy role must have the tag. Many roles trust their whole account, CDK's own among them, and without this
+// condition a worker could assume any of those.
 function assumeDeployRoles({ installation }: Parts): PolicyStatement {
   return new PolicyStatement({
     actions: ['sts:AssumeRole'],

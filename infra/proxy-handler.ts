@@ -1,4 +1,4 @@
-// For SDK clients on a person's machine. The SDK's own handler for Node ignores the proxy variables.
+// The HTTP handler for AWS SDK clients on a person's machine. The SDK's own handler ignores the proxy variables.
 import { FetchHttpHandler } from '@smithy/fetch-http-handler';
 import { proxyAwareFetch } from '../lib/client/http.ts';
 

@@ -16,12 +16,12 @@ import {
 
 export interface Queues {
   urlPrefix: string;
-  /** By its name in the topology. */
+  /** Returns a queue by its name in the topology. */
   named(name: string): Queue;
 }
 
-// Lambda refuses a visibility timeout below the function's. AWS advises six times as much, for the sake of
-// throttled retries, but a run sends its own messages again and gains nothing from the wait.
+// Lambda refuses a visibility timeout below the function's own timeout. AWS advises six times that, to allow for
+// throttled retries. But a run sends its own messages again, and so gains nothing from the longer wait.
 const VISIBILITY_MARGIN_SECONDS = 30;
 
 function readerSeconds(queue: string): number {
@@ -37,7 +37,7 @@ export function addQueues(scope: Construct, installation: string, pools: string[
       encryption: QueueEncryption.SQS_MANAGED,
       enforceSSL: true,
       visibilityTimeout: Duration.seconds(readerSeconds(name) + VISIBILITY_MARGIN_SECONDS),
-      // A message keeps its age when it becomes a dead letter.
+      // A message keeps its age when it becomes a dead letter, so the dead-letter queue must keep messages for longer.
       retentionPeriod: Duration.days(deadLetters ? 4 : 14),
       deadLetterQueue: deadLetters && { queue: deadLetters, maxReceiveCount: MAX_RECEIVE_COUNT },
     });

@@ -1,4 +1,5 @@
-// `updraft rescue`, which loads this. It works on the store with the operator's AWS credentials, and needs no function.
+// The entry point of `updraft rescue`. It works directly on the store with the operator's AWS credentials, so it needs
+// none of the service's functions.
 
 import { describeGrant } from '../lib/access/permissions.ts';
 import { mintToken } from '../lib/access/tokens.ts';
@@ -46,7 +47,7 @@ export async function rescue(context: CliContext, job: RescueJob): Promise<void>
     else await makeToken(context, operator, job.flags);
   } catch (error) {
     if (isOn(context.env.UPDRAFT_DEBUG)) console.error(error);
-    // The CLI and this are bundled apart, so each has a UserError of its own.
+    // The CLI and this file are bundled separately, so each has its own UserError class and `instanceof` would fail.
     const diagnostics = (error as Partial<UserError>).diagnostics ?? [errorDiagnostic(messageOf(error))];
     for (const diagnostic of diagnostics) context.output.report(diagnostic);
     context.exitCode = 1;

@@ -10,7 +10,7 @@ import {
   TRIGGERS_QUEUE,
 } from '../lib/model/topology.ts';
 
-/** From a DynamoDB action to how the partition keys that it may touch begin. */
+/** Maps a DynamoDB action to the prefixes of the partition keys that it may touch. */
 export type TableRights = Partial<
   Record<'GetItem' | 'BatchGetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem' | 'BatchWriteItem', string[]>
 >;
@@ -21,7 +21,9 @@ export type KeyContext = Record<string, string>;
 export interface Rights {
   main: TableRights;
   tickets: TableRights;
-  /** From an S3 action to folders. A presigned URL has the rights of the function that signed it. */
+  /**
+   * Maps an S3 action to the folders that it may touch. A presigned URL has the rights of the function that signed it.
+   */
   objects: Partial<Record<'GetObject' | 'PutObject' | 'DeleteObject' | 'DeleteObjectVersion', string[]>>;
   listsVersions?: true;
   keys: Partial<Record<'GenerateDataKey' | 'Decrypt', KeyContext[]>>;
@@ -65,7 +67,7 @@ function apiRights(): Rights {
       BatchGetItem: [run, stack, trigger],
       DeleteItem: [stack],
       Query: [active, journal, history, names, token, trust, audit, trigger, webhook],
-      // With `journal` and `history` it keeps and finishes the pulumi CLI's runs.
+      // The API needs `journal` and `history` to record and finish Pulumi CLI runs.
       PutItem: [cleanup, journal, history, run, active, stack, names, token, trust, audit, trigger, webhook, outbox],
       UpdateItem: [upload, run],
       BatchWriteItem: [active, token, trust, webhook],
@@ -133,7 +135,10 @@ function sweeperRights(): Rights {
   };
 }
 
-/** It opens requests, to learn which bundles and plugins they name. It cannot delete a stack's record or the audit log. */
+/**
+ * The cleaner decrypts requests, to learn which bundles and plugins they name. It cannot delete a stack's record or the
+ * audit log.
+ */
 function cleanerRights(): Rights {
   const removals = `${names}removed`;
   return {

@@ -15,7 +15,7 @@ import { admitRules } from './triggers.ts';
 
 export interface ServiceProps {
   options: Options;
-  /** The built functions, a folder each. */
+  /** The folder of the built functions, which has a subfolder for each. */
   functionsDir: string;
   layers: Layer[];
 }

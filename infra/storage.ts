@@ -12,19 +12,19 @@ export interface Storage {
   key: Key;
 }
 
-/** Kept when the stack is deleted or a resource replaced. A first install that fails leaves nothing behind. */
+/** A resource is kept when the stack is deleted or the resource is replaced, but not when a first install fails. */
 export const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
 
 /** A stack watches an abandoned ticket for 30 days from the end of its run, and may read its late result until then. */
 const TICKET_DAYS = 45;
 const OLD_VERSION_DAYS = 30;
 
-/** In a bucket with versions, expiry only makes an object an old version. */
+/** In a versioned bucket, expiry only makes an object an old version, so old versions must expire too. */
 function expiring(id: keyof typeof FOLDERS, days: number): LifecycleRule {
   return { id, prefix: FOLDERS[id], expiration: Duration.days(days), noncurrentVersionExpiration: Duration.days(1) };
 }
 
-/** Plans and uploaded states are left to the cleaner, since an approval may wait for one as long as it likes. */
+/** Plans and uploaded states are left to the cleaner, since a proposal may need one for as long as it waits. */
 const LIFECYCLE: LifecycleRule[] = [
   expiring('exports', 1),
   expiring('tickets', TICKET_DAYS),
@@ -46,7 +46,7 @@ export function addStorage(scope: Construct, name: string): Storage {
     lifecycleRules: LIFECYCLE,
     removalPolicy: RETAINED,
   });
-  // The bucket is kept, so the rule that refuses plain HTTP is too.
+  // The bucket outlives the stack, so its policy, which refuses plain HTTP, must be retained too.
   bucket.policy?.applyRemovalPolicy(RETAINED);
   Validations.of(bucket).acknowledge({
     id: 'AwsSolutions-S1',

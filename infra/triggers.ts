@@ -6,7 +6,10 @@ import type { Queues } from './queues.ts';
 
 const arnOf = (resource: string): string => `arn:${Aws.PARTITION}:events:${Aws.REGION}:${Aws.ACCOUNT_ID}:${resource}`;
 
-/** A rule is named after the queue. On any bus but the default one, its ARN has the bus's name before its own. */
+/**
+ * The name of a trigger's rule starts with the queue's name. On any bus but the default one, the rule's ARN has the
+ * bus's name before the rule's.
+ */
 const ruleArns = (installation: string): string[] =>
   ['', '*/'].map((bus) => arnOf(`rule/${bus}${installation}-${TRIGGERS_QUEUE}-*`));
 

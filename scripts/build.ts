@@ -23,13 +23,15 @@ type Role = (typeof ROLES)[number];
 interface Entry {
   source: string;
   output: string;
-  /** Large packages that it seldom needs, and so need not parse at every start. */
+  /** Large packages that the entry seldom needs. They are not bundled, so that they are not parsed at every start. */
   external?: string[];
-  /** As one function of `require` and `module`, with V8's code cache beside it, for lib/cli/updraft.ts to run. */
+  /**
+   * The output is one function of `require` and `module`, with V8's code cache beside it. lib/cli/updraft.ts runs it.
+   */
   precompiled?: true;
-  /** The roles of the runtimes that it plays. By default it only loads programs. */
+  /** The roles of the runtimes that the entry needs. By default it only loads programs. */
   roles?: Role[];
-  /** In place of those for Node. */
+  /** Options that replace the defaults, which are for Node.js. */
   options?: BuildOptions;
 }
 
@@ -68,7 +70,7 @@ const ENTRIES = new Map<string, Entry>([
   [
     'console',
     {
-      // With console.css, in the folder of the function that serves both, and so in its package too.
+      // The script and console.css go in the folder of the function that serves them, and so into its package.
       source: 'lib/console/main.tsx',
       output: 'dist/functions/api/console.js',
       options: { platform: 'browser', target: 'es2023', format: 'esm', banner: {}, minifyIdentifiers: true },
@@ -86,7 +88,10 @@ const ENTRIES = new Map<string, Entry>([
     ]),
 ]);
 
-/** These load native code or data files from their own folders. openpgp is LGPL, so it must stay replaceable. */
+/**
+ * These packages are not bundled, because they load native code or data files from their own folders. openpgp is LGPL,
+ * so it must stay replaceable.
+ */
 const EXTERNAL = [
   '@photostructure/sqlite',
   'classic-level',
@@ -110,7 +115,10 @@ const PRECOMPILED: BuildOptions = {
   logOverride: { 'unsupported-dynamic-import': 'error' },
 };
 
-/** zod's translations are a sixth of a bundle, and do not shake out. Its English messages are imported apart. */
+/**
+ * Drops zod's translations, which are a sixth of a bundle and survive tree shaking. Its English messages are imported
+ * separately.
+ */
 const withoutTranslations: Plugin = {
   name: 'without-translations',
   setup: ({ onLoad }) => onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: 'export {};' })),
@@ -157,7 +165,7 @@ function isFresh(name: string, entry: Entry): boolean {
   return stamp.inputs.every((path) => changedAtMs(path) < stamp.startedAtMs);
 }
 
-/** Another build, or a running service, may be reading the file: it must never see half of it. */
+/** Replaces a file in one step, because another build or a running service may be reading it. */
 function replaceFile(path: string, contents: Uint8Array, mode: number): void {
   if (existsSync(path) && readFileSync(path).equals(contents)) return;
   mkdirSync(dirname(path), { recursive: true });
@@ -167,7 +175,7 @@ function replaceFile(path: string, contents: Uint8Array, mode: number): void {
   renameSync(aside, path);
 }
 
-/** Of every function. V8 would otherwise compile each only when it is first called. */
+/** A code cache that holds every function. By default V8 compiles a function only when it is first called. */
 function codeCacheOf(source: string, filename: string): Buffer {
   setFlagsFromString('--no-lazy');
   const script = new Script(source, { filename });
@@ -191,7 +199,7 @@ async function buildEntry(name: string, entry: Entry): Promise<void> {
     mainFields: ['module', 'main'],
     external: [...EXTERNAL, ...(entry.external ?? [])],
     plugins: [withoutTranslations, withOwnRoles(entry)],
-    // Smaller starts sooner. Names are kept, so that stack traces in logs stay readable.
+    // A smaller bundle starts sooner. Names are kept, so that stack traces in logs stay readable.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -211,7 +219,7 @@ async function buildEntry(name: string, entry: Entry): Promise<void> {
 }
 
 const asked = process.argv.slice(2);
-// The CLI cannot be run without it.
+// The CLI cannot be run without its launcher.
 if (asked.includes('cli')) asked.push('launcher');
 const unknown = asked.filter((name) => !ENTRIES.has(name));
 if (unknown.length > 0) {

@@ -1,4 +1,4 @@
-// From flags to a cloud assembly: the template, and the folders that CDK uploads with it.
+// Builds the cloud assembly from the flags: the template, and the folders that CDK uploads with it.
 import { mkdtemp, readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -27,7 +27,8 @@ export async function synthesise(
   const changed = changeOptions(job.earlier, job.flags);
   const { lock, layers } = await chooseLayers(context, { ...job.flags, kept: changed.layers }, job.scratch);
   const options = { ...changed, layers: lock };
-  // A zip keeps the modes that npm's umask gave, and Lambda cannot load a file that only its owner may read.
+  // The functions are copied to set their modes. A zip keeps the modes that npm's umask gave, and Lambda cannot load a
+  // file that only its owner may read.
   const functions = await copyContent(await contentAt(context.entryPoint('functions')), join(job.scratch, 'functions'));
   serviceApp(job.assembly, { options, layers, functionsDir: functions.directory }).synth();
   return options;
@@ -37,7 +38,7 @@ export async function synthesise(
 export async function synthesiseTo(context: CliContext, flags: SynthFlags): Promise<void> {
   const assembly = resolve(context.cwd, flags.out);
   const present = await readdir(assembly).catch((): string[] => []);
-  // CDK writes files with common names, such as manifest.json.
+  // CDK writes files with common names, such as manifest.json, and would overwrite the user's.
   if (present.length > 0 && !present.includes('cdk.out')) {
     throw new UserError(`${assembly} holds other files`, 'Give --out a new or empty folder.');
   }

@@ -1,4 +1,4 @@
-// `updraft service install`. Every step is safe to repeat, so the cure for one that broke off is to run it again.
+// `updraft service install`. Every step is safe to repeat, so an install that broke off can simply be run again.
 
 import { join } from 'node:path';
 import semver from 'semver';
@@ -40,7 +40,8 @@ export async function install(context: CliContext, flags: InstallFlags): Promise
   const outputs = (await account.findInstallation(name))?.outputs;
   if (!outputs) throw brokeOff(`finish the stack ${name}`);
   const store = new Store(account.connect(EnvironmentVariablesSchema.parse(parseTextMap(outputs.Environment))));
-  // The table, not the stack, says whether this is the first time: an install may have broken off just before this.
+  // We ask the table, and not the stack, whether this is the first install, since one may have broken off just before
+  // this.
   const token = flags.newToken || (await store.open(TokenStore).isEmpty()) ? newToken() : undefined;
   const isNew = await startRetention(store, Date.now());
   if (token) await store.open(TokenStore).register(token, { user: 'admin', role: 'admin' });

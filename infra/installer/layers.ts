@@ -12,13 +12,13 @@ import { SERVICE_PLATFORM } from '../options.ts';
 import { lockedPlugins } from './locked-plugins.ts';
 
 export interface LayerChoice {
-  /** A lock file. Absent keeps the layers that there are, and empty removes them. */
+  /** The path of a lock file. If it is absent the current layers are kept, and if it is empty they are removed. */
   layers?: string;
   kept: Lock;
   pluginDir?: string;
 }
 
-/** Smallest first, so that as many as possible fit beside `codeBytes` of the worker's own. */
+/** Takes the smallest plugins first, so that as many as possible fit beside the function's own `codeBytes`. */
 export function fitLayers<T extends { bytes: number }>(candidates: T[], codeBytes: number): T[] {
   let total = codeBytes;
   return candidates
@@ -37,7 +37,7 @@ export async function chooseLayers(
 ): Promise<{ lock: Lock; layers: Layer[] }> {
   const plugins = await findPlugins(context, choice, scratch);
   const candidates = await Promise.all(plugins.map(async (each) => ({ ...each, bytes: await sizeOf(each.content) })));
-  // Both of these have the layers.
+  // Both of these functions get the layers, so the larger one decides how much room there is.
   const codeBytes = ['worker', 'program'].map((name) =>
     contentAt(context.entryPoint(`functions/${name}`)).then(sizeOf),
   );

@@ -8,7 +8,7 @@ import { BOOTSTRAP_QUALIFIER, BOOTSTRAP_STACK } from '../installation.ts';
 import type { Account } from './account.ts';
 
 export class Toolkit {
-  /** `scratch` is an empty folder, so that no cdk.json of the user's has a say. */
+  /** `scratch` is an empty folder to run in, so that no cdk.json of the user's takes effect. */
   constructor(
     private readonly context: CliContext,
     private readonly account: Account,
@@ -26,7 +26,7 @@ export class Toolkit {
   }
 
   deploy(assembly: string): Promise<boolean> {
-    // The user has confirmed already, so nobody would read a change set.
+    // The user has already confirmed, so nobody would read a change set.
     return this.run([
       'deploy',
       '--app',
@@ -53,7 +53,8 @@ export class Toolkit {
       // Standard output is kept for the URL and the token.
       stdio: ['inherit', process.stderr, process.stderr],
     });
-    // A signal ends the toolkit first, so that the installer can clear up and say where things stand.
+    // A signal is passed on to the toolkit, so that the installer outlives it, cleans up and reports where things
+    // stand.
     const stop = (signal: NodeJS.Signals): boolean => child.kill(signal);
     process.on('SIGINT', stop).on('SIGTERM', stop);
     const [code] = await once(child, 'exit').finally(() => process.off('SIGINT', stop).off('SIGTERM', stop));

@@ -29,7 +29,7 @@ async function namedStack(context: CliContext, { store, defaultOrg }: Operator):
   throw new UserError(`There is no stack named ${formatStackName(name)}`, listing);
 }
 
-/** Opens them in place, and counts them. */
+/** Decrypts the deployment's secrets in place, and returns how many there were. */
 async function openSecrets(store: Store, stack: StackRecord, deployment: Deployment): Promise<number> {
   const [secrets, provider] = [sealedSecretsIn(deployment), deployment.secrets_providers];
   if (secrets.length === 0) return 0;

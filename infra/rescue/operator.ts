@@ -16,11 +16,11 @@ export interface Operator {
   arn: string;
   store: Store;
   defaultOrg: string;
-  /** The API's, if CloudFormation knows it. */
+  /** The API's URL, if CloudFormation knows it. */
   url?: string;
 }
 
-/** These outlast the CloudFormation stack, and are all that a rescue touches. */
+/** These three resources outlive the CloudFormation stack, and are all that a rescue touches. */
 const NEEDED = ['UPDRAFT_TABLE', 'UPDRAFT_BUCKET', 'UPDRAFT_KEY_ID'];
 const UNUSED = {
   UPDRAFT_TICKETS_TABLE: '',

@@ -9,7 +9,7 @@ import { fileMode, isExecutable, LINK_MODE, type Member } from './zip.ts';
 const FILE_TYPE_BITS = 0o170000;
 const SLICE_BYTES = 64 * 1024;
 
-/** By content, since a URL need not end in an extension. */
+/** Looks at the content, since a URL need not end in a file extension. */
 export const isZip = (bytes: Uint8Array): boolean =>
   ['PK\x03\x04', 'PK\x05\x06'].includes(Buffer.from(bytes.subarray(0, 4)).toString('latin1'));
 
@@ -24,7 +24,7 @@ export async function readArchive(name: string, bytes: Uint8Array): Promise<Map<
   }
 }
 
-/** Gives each member its clean name, and stops an archive that unpacks to too much. */
+/** Returns a function that gives each member its normalised name, and throws once the members add up to too much. */
 function admitter(): (name: string, size: number) => string {
   let total = 0;
   return (name, size) => {
@@ -84,7 +84,7 @@ function readTar(tar: Uint8Array): Promise<Map<string, Member>> {
     });
     parser.on('error', reject);
     parser.on('end', () => resolve(members));
-    // In slices, so that one that unpacks to too much is stopped before it has filled the memory.
+    // The tar is fed in slices, so that an archive that unpacks to too much is stopped before it fills the memory.
     for (let at = 0; at < tar.length; at += SLICE_BYTES) parser.write(Buffer.from(tar.subarray(at, at + SLICE_BYTES)));
     parser.end();
   });

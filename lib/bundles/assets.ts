@@ -15,18 +15,18 @@ import { requireArchive, requireFile, type Tree, type TreeFile } from './tree.ts
 import { FILE_MODE, fileMode, type Member, writeZip } from './zip.ts';
 
 type Members = Map<string, Member>;
-/** An archive that is a file already. */
+/** An archive that already exists as one file. */
 interface Packed {
   name: string;
   bytes: Uint8Array;
 }
 
-/** Returns `.assets/<sha256 of the bytes>`, which is the same on every worker. */
+/** Returns the path `.assets/<SHA-256 of the bytes>`, which is the same on every worker. */
 export async function placeAsset(directory: string, asset: Asset | Archive): Promise<string> {
   const tree = new DirectoryTree(directory);
   const bytes = isAsset(asset) ? (await assetMember(tree, asset)).bytes : await zipOf(tree, asset);
   const path = `${ASSET_FOLDER}/${sha256Of(bytes)}`;
-  // Steps run side by side, and a plugin may be reading this very file.
+  // The file is written aside and renamed, because steps run side by side and a plugin may be reading this very path.
   const draft = join(directory, `${path}.${randomUUID()}`);
   await mkdir(join(directory, ASSET_FOLDER), { recursive: true });
   try {
@@ -50,7 +50,7 @@ async function assetMember(tree: Tree, asset: Asset): Promise<Member> {
 
 async function zipOf(tree: Tree, archive: Archive): Promise<Uint8Array> {
   const content = await contentOf(tree, archive);
-  // A zip is passed on untouched: it may be signed, or its hash may be known elsewhere.
+  // A zip is passed on untouched, because it may be signed, or its hash may be known elsewhere.
   if (!(content instanceof Map) && isZip(content.bytes)) return content.bytes;
   return writeZip(await membersOf(content));
 }
@@ -66,7 +66,7 @@ async function contentOf(tree: Tree, archive: Archive): Promise<Members | Packed
   return { name: archive.path, bytes: found.read() };
 }
 
-/** An archive within an archive becomes a folder of that name; the name `.` spreads it at the top. */
+/** An archive within an archive becomes a folder of that name. The name `.` puts its files at the top. */
 async function gather(tree: Tree, assets: Record<string, Asset | Archive>): Promise<Members> {
   const members: Members = new Map();
   const add = (path: string, member: Member): void => {

@@ -1,4 +1,4 @@
-// A project as a folder on disk. Links are followed while they stay inside it.
+// Reads a project from its folder on disk. Links are followed as long as they stay inside the project.
 import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { sha256Of } from '../encoding/hashes.ts';
@@ -16,11 +16,12 @@ export const directoryFiles = (root: string): ProjectFiles => projectFiles(new D
 
 interface Found {
   path: string;
-  /** With every link resolved. */
+  /** The absolute path, with every link resolved. */
   location: string;
   stats: Stats;
 }
 
+/** What a walk of a folder found, and what it left out. */
 export interface Sorted {
   files: TreeFile[];
   folders: string[];
@@ -30,7 +31,7 @@ export interface Sorted {
 interface Walk extends Sorted {
   visited: number;
   withoutPackages?: boolean;
-  /** It chooses files for a bundle, and so leaves states and credentials out. */
+  /** The walk chooses files for a bundle, and so leaves out states and credentials. */
   withholds?: boolean;
 }
 
@@ -59,28 +60,30 @@ export class DirectoryTree implements Tree {
     return found?.stats.isFile() ? treeFile(found) : undefined;
   }
 
-  /** All of a folder that the program needs: a link that cannot be followed is an error. */
+  /** Every file of a folder that the program needs. A link that cannot be followed is an error. */
   filesUnder(folder: string, { withoutPackages = false } = {}): TreeFile[] {
     const { files } = this.#walkFrom(folder, undefined, { withoutPackages });
     return files.sort((left, right) => comparePaths(left.path, right.path));
   }
 
-  /** The same but for its states and credentials. */
+  /** Like `filesUnder`, except that states and credentials are left out and reported. */
   sortedOutUnder(folder: string, { withoutPackages = false } = {}): Sorted {
     return this.#walkFrom(folder, undefined, { withoutPackages, withholds: true });
   }
 
-  /** The files that no rule leaves out. They may never be needed, so a link that cannot be followed is passed over. */
+  /**
+   * The files that no ignore rule leaves out. They may never be needed, so a link that cannot be followed is skipped.
+   */
   unignoredFiles(): TreeFile[] {
     return this.sortedOut().files;
   }
 
-  /** Those files, and what was left out. */
+  /** Like `unignoredFiles`, with the folders too and what was left out. */
   sortedOut(): Sorted {
     return this.#walkFrom('', enclosingRules(this.#root), { withholds: true });
   }
 
-  /** The paths of a folder's own entries. A folder's ends in `/`. */
+  /** The paths of a folder's own entries. The path of a folder ends in `/`. */
   entriesOf(folder: string): string[] {
     return reading(folder, () => readdirSync(join(this.#root, folder), { withFileTypes: true }))
       .filter(({ name }) => !isHousekeeping(childPath(folder, name)))
@@ -94,6 +97,9 @@ export class DirectoryTree implements Tree {
     return walk;
   }
 
+  /**
+   * Without `outerRules` the folder is one that the program needs whole: no ignore rule applies, and a bad link throws.
+   */
   #walk(walk: Walk, folder: Found, ancestors: string[], outerRules: IgnoreRules | undefined): void {
     const entries = reading(folder.path, () => readdirSync(folder.location, { withFileTypes: true }));
     const rules = outerRules && reading(folder.path, () => rulesInside(outerRules, join(this.#root, folder.path)));
@@ -128,7 +134,7 @@ export class DirectoryTree implements Tree {
       }
       if (++walk.visited > MAX_BUNDLE_FILES) throw tooManyFiles();
       if (!isFolder) walk.files.push(treeFile(found));
-      // Packages that were asked for come whole: a rule such as `dist/` is not meant for them.
+      // A node_modules that was asked for is taken whole, since a rule such as `dist/` is not meant for packages.
       else if (!chain.includes(found.location))
         this.#walk(walk, found, chain, entry.name === PACKAGES ? undefined : rules);
       else if (rules) leaveOut('link', true);
@@ -140,7 +146,10 @@ export class DirectoryTree implements Tree {
     return posix.basename(path) === '.terraform' || join(this.#root, path) === this.#home;
   }
 
-  /** What a package has published is no secret of the user's, though its tests may hold keys. */
+  /**
+   * Nothing in node_modules is withheld: a published package holds no secret of the user's, though its tests may hold
+   * keys.
+   */
   #reasonToWithhold({ path, location, stats }: Found): LeftOut['reason'] | undefined {
     if (this.#isTools(path) || location === this.#home) return 'tool';
     if (isInPackages(relative(this.#root, location))) return undefined;
@@ -166,7 +175,7 @@ export class DirectoryTree implements Tree {
     return { path, location, stats: reading(path, () => statSync(location)) };
   }
 
-  /** The first link on the way to a path that is broken or leaves the project. */
+  /** Returns the first link on the way to a path that is broken or that leads out of the project. */
   #strayLink(path: string): string | undefined {
     let prefix = '';
     for (const name of path.split('/')) {
@@ -190,6 +199,7 @@ export function tooManyFiles(): UserError {
   );
 }
 
+/** Runs a read of `path`, and turns its failure into a UserError. */
 export function reading<T>(path: string, action: () => T): T {
   try {
     return action();

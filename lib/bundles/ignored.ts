@@ -1,10 +1,11 @@
-// Which files `.gitignore` and `.updraftignore` leave out, by git's rules: the nearest file with an opinion wins.
+// Decides which files `.gitignore` and `.updraftignore` leave out. As in git, the nearest file with a matching rule
+// wins.
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { decodeLoosely, notText } from '../encoding/text.ts';
 
-/** In this order, so that `!dist/` in the second brings back what the first leaves out. */
+/** The order matters: `!dist/` in the second file brings back what the first leaves out. */
 const IGNORE_FILES = ['.gitignore', '.updraftignore'];
 
 /** The patterns of each folder on the way to a file, nearest first. */
@@ -14,7 +15,8 @@ const newPatterns = (): Ignore => ignore({ ignoreCase: false, allowRelativePaths
 
 export function readPatterns(file: string): string {
   const text = decodeLoosely(readFileSync(file));
-  // Reading it as noise would send the very files that it is meant to keep back.
+  // The file may be UTF-16 without a byte order mark. Its rules would then match nothing, and we would send the very
+  // files that they are meant to keep back.
   if (text.includes('\0')) throw notText(file);
   return text.replace(/\r\n?/g, '\n');
 }
@@ -31,7 +33,7 @@ export function isIgnored(rules: IgnoreRules, location: string, isFolder: boolea
   return verdict(rules, location, isFolder) === 'ignored';
 }
 
-/** Whether a `!` line names this folder. One that would keep it under any name does not count. */
+/** Whether a `!` line names this folder. A line that would keep a folder of any name does not count. */
 export function isAskedFor(rules: IgnoreRules, folder: string): boolean {
   return verdict(rules, folder, true) === 'kept' && verdict(rules, join(dirname(folder), '-'), true) !== 'kept';
 }
@@ -41,7 +43,8 @@ export function rulesInside(outer: IgnoreRules, folder: string): IgnoreRules {
   const inherited = outer.map((layer) => {
     const path = `${relative(layer.folder, folder)}/`;
     if (!layer.patterns.ignores(path)) return layer;
-    // A nearer file has brought this folder back, so this one must not hold the folder against its files.
+    // A nearer ignore file has brought this folder back, so this file's rule for the folder must not exclude its
+    // contents.
     const exception = `!/${path.replace(/[\\*?[\]]/g, '\\$&')}`;
     return { folder: layer.folder, patterns: newPatterns().add(layer.patterns).add(exception) };
   });
@@ -51,7 +54,9 @@ export function rulesInside(outer: IgnoreRules, folder: string): IgnoreRules {
   return texts.length === 0 ? inherited : [{ folder, patterns: newPatterns().add(texts.join('\n')) }, ...inherited];
 }
 
-/** The rules of the enclosing repository. One that leaves out the whole project has no say in it. */
+/**
+ * The rules of the git repository around the project. If they leave out the whole project, they do not apply at all.
+ */
 export function enclosingRules(root: string): IgnoreRules {
   const above: string[] = [];
   for (let folder = root; !existsSync(join(folder, '.git')); folder = dirname(folder)) {
@@ -66,7 +71,10 @@ export function enclosingRules(root: string): IgnoreRules {
   return rules;
 }
 
-/** What the .updraftignore at the root of a project or a package says besides git's rules. */
+/**
+ * What the .updraftignore at the root of a project or a package can say beyond git's rules: `!PATH` sends a file that
+ * would be withheld, and `# absent: PATTERN` lets a run go on without a file.
+ */
 export class Wishes {
   readonly #named: Set<string>;
   readonly #absent: Ignore;
@@ -79,12 +87,12 @@ export class Wishes {
     this.#absent = newPatterns().add(linesLike(/^# *absent:(.+)$/gm));
   }
 
-  /** Whether a `!` line spells out this very path. A pattern, or a folder above it, does not name it. */
+  /** Whether a `!` line spells out this very path. A pattern that matches it, or a folder above it, is not enough. */
   names(path: string): boolean {
     return this.#named.has(path);
   }
 
-  /** Whether a run is to go on as if this path, which is not sent, did not exist. A folder's ends in `/`. */
+  /** Whether a run should go on as if this unsent path did not exist. The path of a folder ends in `/`. */
   callsAbsent(path: string): boolean {
     return this.#absent.ignores(path);
   }

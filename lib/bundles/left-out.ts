@@ -1,22 +1,26 @@
-// What a project's folder holds and its bundle does not. A run must never take such a file for one that was deleted.
-// The two functions here are also run from their source text in a program's process, so each must use nothing outside itself.
+// The files that a project's folder has and its bundle lacks. A run must never mistake such a file for a deleted one.
+// The source text of the two functions here is also run in a program's process, so each must use nothing outside
+// itself.
 import { z } from 'zod';
 
 export const LeftOutSchema = z.object({
-  /** From the project's root. A folder's ends in `/`, and only that of something `outside` starts with `../`. */
+  /**
+   * Relative to the project's root. A folder's path ends in `/`. A path starts with `../` only if the reason is
+   * `outside`.
+   */
   path: z.string().min(1),
-  /** What a `tool` keeps for itself, such as a stack file, does not make its folder incomplete. */
+  /** A file that a `tool` keeps for itself, such as a stack file, does not make its folder incomplete. */
   reason: z.enum(['ignored', 'credentials', 'state', 'link', 'outside', 'tool']),
-  /** The folder of the linked package that it belongs to, whose own .updraftignore decides. */
+  /** The folder of the linked package that the file belongs to. That package's own .updraftignore decides about it. */
   owner: z.string().optional(),
 });
 export type LeftOut = z.infer<typeof LeftOutSchema>;
 
-/** Its paths start at the project's root, which is '', and do not end in `/`. */
+/** These methods take paths relative to the project's root, with no final `/`. The root itself is ''. */
 export interface LeftOutIndex {
-  /** What was left out at this path, or the folder that was left out and holds it. */
+  /** The entry for this path, or for a folder above it that was left out. */
   at(path: string): LeftOut | undefined;
-  /** Something that a listing of this folder lacks: among its own entries or, if `deep`, at any depth. */
+  /** Something that was left out of this folder: among its own entries or, if `deep` is set, at any depth. */
   missingFrom(folder: string, deep: boolean): LeftOut | undefined;
 }
 
@@ -40,7 +44,7 @@ export function indexLeftOut(all: LeftOut[]): LeftOutIndex {
   return { at, missingFrom: (folder, deep) => at(folder) ?? (deep ? byAncestor : byParent).get(folder) };
 }
 
-/** `action` is what needs it, such as "The program lists www". */
+/** `action` says what needs the file, such as "The program lists www". */
 export function explainLeftOut({ path, reason, owner }: LeftOut, action: string): { summary: string; detail: string } {
   const why = {
     ignored: 'it is ignored',
@@ -62,14 +66,16 @@ export function explainLeftOut({ path, reason, owner }: LeftOut, action: string)
   };
 }
 
-/** Where a program runs: the project's copy, and the environment that a plugin would have. */
+/** Where a program runs: a copy of the project, and the same environment that a plugin would get. */
 export interface Workplace {
   directory: string;
   environment: Record<string, string>;
   leftOut: LeftOutIndex;
-  /** The argument that has Node.js refuse to miss what was left out. */
+  /** The argument that makes Node.js fail clearly when the program needs a file that was left out of the bundle. */
   guard: string;
-  /** Whether the file at this path from `directory` came in a bundle with this content, so that workers have it too. */
+  /**
+   * Whether the file at this path under `directory` came in a bundle with this content, and so is on the workers too.
+   */
   isBundled(path: string, sha256: string): boolean;
   close(): Promise<void>;
 }

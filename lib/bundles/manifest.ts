@@ -20,11 +20,11 @@ const BundledFileSchema = z.object({
 });
 export type BundledFile = z.infer<typeof BundledFileSchema>;
 
-/** A symbolic link to a package's folder. Both ends are from the project's root. */
+/** A symbolic link to a package's folder. Both paths are relative to the project's root. */
 const LinkSchema = z.object({ path: EntrySchema, target: InsideSchema });
 export type Link = z.infer<typeof LinkSchema>;
 
-/** A link inside another would be made wherever that one leads, and could then point out of the project. */
+/** A link inside another link would be made wherever that one leads, and could then point out of the project. */
 function noneInsideAnother(links: Link[]): boolean {
   const paths = new Set(links.map(({ path }) => path));
   return links.every(({ path }) => !foldersAbove(path).some((folder) => paths.has(folder)));
@@ -39,7 +39,7 @@ export const ManifestSchema = z.object({
     .max(MAX_BUNDLE_FILES)
     .refine((files) => totalSize(files) <= MAX_BUNDLE_BYTES, `expected at most ${MAX_BUNDLE_BYTES} bytes in all`),
   links: z.array(LinkSchema).max(MAX_BUNDLE_FILES).refine(noneInsideAnother, 'expected no link in a link').optional(),
-  /** Those that hold no file. */
+  /** The empty folders. */
   folders: z.array(EntrySchema).max(MAX_BUNDLE_FILES).optional(),
   leftOut: z.array(LeftOutSchema).optional(),
 });

@@ -25,7 +25,7 @@ export function openBundle(bytes: Uint8Array): ProjectFiles {
   });
 }
 
-/** Sorted by path. Reading one checks it against the manifest. */
+/** The files, sorted by path. Reading a file checks it against the manifest. */
 export const bundledFiles = (bundle: Uint8Array): TreeFile[] => bundleContents(bundle).files;
 
 export function bundleContents(bundle: Uint8Array): Gaps & { files: TreeFile[]; links: Link[] } {
@@ -50,7 +50,7 @@ function manifestData(members: Map<string, Uint8Array>): unknown {
   }
 }
 
-/** Undefined for a member that is missing, broken or bigger than it may be. */
+/** Returns undefined for a member that is missing, damaged or bigger than `maxBytes`. */
 function inflate(deflated: Uint8Array | undefined, maxBytes: number): Uint8Array | undefined {
   try {
     return deflated && inflateRawSync(deflated, { maxOutputLength: Math.max(maxBytes, 1) });

@@ -1,5 +1,5 @@
-// Packs a project into a bundle, whose bytes depend on nothing but its files' paths, contents and exec bits,
-// and on the paths of what it leaves out.
+// Packs a project into a bundle. The bundle's bytes depend only on its files' paths, contents and executable bits, and
+// on the paths of what it leaves out, so an unchanged project has an unchanged hash.
 
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -28,7 +28,8 @@ export async function packBundle(root: string, named: string[], home?: string): 
   const selection = new Selection(root, home);
   for (const path of new Set([...PROJECT_FILES, ...named].map(requireInside))) selection.take(path);
   const { leftOut, folders } = selection.gaps();
-  // Only a program in code can ask whether a tool's file exists, so here they need not change the hash.
+  // Only a program in a general-purpose language can ask whether a tool's file exists. So this bundle does not list
+  // such files, and they do not change its hash.
   const gaps = { leftOut: leftOut.filter(({ reason }) => reason !== 'tool'), folders };
   return packFiles([...selection.files.values()], [], gaps);
 }
@@ -53,7 +54,7 @@ function byPath<T extends { path: string }>(entries: T[]): T[] {
   return entries.toSorted((left, right) => comparePaths(left.path, right.path));
 }
 
-/** From sizes alone, before any file is read. */
+/** Checks the sizes alone, before any file is read. */
 function checkSize(files: PackedFile[]): void {
   if (files.length > MAX_BUNDLE_FILES) throw tooManyFiles();
   const total = totalSize(files);

@@ -1,11 +1,11 @@
-// Paths inside a project: `/`-separated, from its root, and '' for the root itself.
+// Paths inside a project. They are separated by `/` and relative to the project's root, and the root itself is ''.
 import { posix } from 'node:path';
 import { UserError } from '../model/diagnostics.ts';
 
 /** Where a worker writes assets, inside its copy of the bundle. */
 export const ASSET_FOLDER = '.assets';
 
-/** The one spelling of a path, or undefined if it leaves the project. */
+/** Returns the normalised path, or undefined if the path leads out of the project. */
 export function insidePath(path: string): string | undefined {
   const clean = posix.normalize(path).replace(/\/$/, '');
   if (path.startsWith('/') || path.includes('\0') || clean === '..' || clean.startsWith('../')) return undefined;
@@ -28,20 +28,20 @@ export const withoutSlash = (path: string): string => path.replace(/\/$/, '');
 /** The rest of a path that lies under a folder. */
 export const pathUnder = (folder: string, path: string): string => path.slice(folder === '' ? 0 : folder.length + 1);
 
-/** Nearest first, down to the root. */
+/** The folders that hold a path, from the nearest to the root. */
 export function foldersAbove(path: string): string[] {
   const names = path === '' ? [] : path.split('/');
   return names.map((_, count) => names.slice(0, count).join('/')).reverse();
 }
 
-/** By code unit, which no locale can change. */
+/** Compares by code unit, so that the order does not depend on the locale. */
 export const comparePaths = (left: string, right: string): number => Number(left > right) - Number(left < right);
 
 export const isInPackages = (path: string): boolean => path.split('/').includes('node_modules');
 
 export const isStackFile = (name: string): boolean => /^Pulumi\..+\.(yaml|yml|json)$/.test(name);
 
-/** Files that tools keep for themselves. No folder is ever taken to hold them. */
+/** Whether this is a file that a tool keeps for itself. Such files never appear in the listing of a folder. */
 export function isHousekeeping(path: string): boolean {
   if (posix.basename(path) === '.git') return true;
   return !path.includes('/') && (path === 'updraft.lock.json' || path === ASSET_FOLDER || isStackFile(path));

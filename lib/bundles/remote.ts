@@ -5,7 +5,7 @@ import { requireWebUrl } from './tree.ts';
 
 const FETCH_TIMEOUT_MS = 120_000;
 
-/** A URL as messages show it: its query and user often hold a credential. */
+/** A URL as messages show it, without its query and its user, which often hold a credential. */
 export function displayUrl(uri: string): string {
   const url = requireWebUrl(uri);
   return url.origin + url.pathname;
@@ -13,7 +13,7 @@ export function displayUrl(uri: string): string {
 
 export async function fetchRemote(uri: string): Promise<Uint8Array> {
   const url = requireWebUrl(uri);
-  // It is slow to load, and few steps need it.
+  // undici is slow to load, and few steps need it.
   const { EnvHttpProxyAgent, fetch } = await import('undici');
   const dispatcher = new EnvHttpProxyAgent();
   try {

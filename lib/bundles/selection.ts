@@ -1,16 +1,17 @@
-// Chooses what is sent of a project or a linked package, and keeps account of what is not.
+// Chooses which files of a project or a linked package are sent, and keeps a list of those that are not.
 
 import { DirectoryTree, type Sorted } from './directory.ts';
 import type { LeftOut } from './left-out.ts';
 import { comparePaths, foldersAbove, withoutSlash } from './paths.ts';
 import type { TreeFile } from './tree.ts';
 
-/** Desktops and editors leave these anywhere, and no program means them. */
+/** Desktops and editors leave these files anywhere, and no program needs them. */
 const LITTER = /(^|\/)(\.DS_Store|Thumbs\.db|\.idea\/|\.vscode\/|\.[^/]+\.sw[op]|[^/]+\.tsbuildinfo)$/;
 
+/** What a bundle must say besides its files, for a program to see the project as it is on the user's machine. */
 export interface Gaps {
   leftOut: LeftOut[];
-  /** Those that no file is sent of. A program finds them as it would on this machine. */
+  /** The folders of which no file is sent. They are created empty, so that a program still finds them. */
   folders: string[];
 }
 
@@ -18,18 +19,18 @@ export class Selection {
   readonly tree: DirectoryTree;
   readonly files = new Map<string, TreeFile>();
   readonly #folders = new Set<string>();
-  /** By path, without a folder's last `/`. */
+  /** The keys are paths, without the final `/` of a folder. */
   readonly #leftOut = new Map<string, LeftOut>();
 
-  /** It begins with what no rule leaves out. `home` is UPDRAFT_HOME, which may lie inside the folder. */
+  /** Starts with the files that no rule leaves out. `home` is UPDRAFT_HOME, which may lie inside the folder. */
   constructor(folder: string, home?: string) {
     this.tree = new DirectoryTree(folder, home);
     this.#add(this.tree.sortedOut());
   }
 
   /**
-   * Sends a file, or a folder with its ignored files. Naming a folder does not name the states and credentials in it.
-   * A path that leads to nothing is passed over.
+   * Adds a file, or a folder with its ignored files. The states and credentials in a folder are still withheld, since
+   * each must be named by itself. A path that does not exist is skipped.
    */
   take(path: string, options: { withoutPackages?: boolean } = {}): void {
     const file = this.tree.file(path);
@@ -37,17 +38,19 @@ export class Selection {
     else this.#add(this.tree.sortedOutUnder(path, options));
   }
 
-  /** Whether the path is of a file that is left out only until something names it. */
+  /** Whether the path is a file that is left out unless something names it. */
   isWithheld(path: string): boolean {
     const reason = this.#leftOut.get(path)?.reason;
     return reason === 'credentials' || reason === 'state';
   }
 
-  /** Call it last. A folder that was left out and has since been sent in part gives way to its other entries. */
+  /**
+   * Call this last. If a folder was left out and part of it has since been taken, its other entries are listed instead.
+   */
   gaps(): Gaps {
     const used = new Set([...this.files.keys(), ...this.#folders].flatMap(foldersAbove));
     const leftOut: LeftOut[] = [];
-    // The map grows while it is walked.
+    // The loop also visits the entries that it adds to the map.
     for (const [path, each] of this.#leftOut) {
       if (this.files.has(path) || this.#folders.has(path)) continue;
       if (used.has(path)) for (const entry of this.tree.entriesOf(path)) this.#leaveOut({ ...each, path: entry });

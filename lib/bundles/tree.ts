@@ -1,4 +1,5 @@
-// What a folder on disk and a bundle have in common. Hashes are made here alone, so both give the same.
+// A Tree is a project's files, whether in a folder on disk or in a bundle. Assets are hashed here and nowhere else, so
+// that both give the same hashes.
 
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -15,12 +16,12 @@ export interface TreeFile {
   sha256(): string;
 }
 
-/** Takes only paths as `insidePath` spells them. */
+/** The methods take only paths that `insidePath` has normalised. */
 export interface Tree {
-  /** Of a bundle. */
+  /** Only a bundle has this. */
   leftOut?: LeftOutIndex;
   file(path: string): TreeFile | undefined;
-  /** At any depth, sorted by path. */
+  /** The files at any depth, sorted by path. */
   filesUnder(folder: string, options?: { withoutPackages: boolean }): TreeFile[];
 }
 
@@ -31,13 +32,16 @@ export function leftOutError(missing: LeftOut, action: string): UserError {
   return new UserError(summary, detail);
 }
 
-/** Call it for a path at which no file was found. */
+/** For a path at which no file was found: throws if the file exists on the user's machine and was left out. */
 export function refuseLeftOutFile(index: LeftOutIndex | undefined, path: string): void {
   const missing = index?.at(path);
   if (missing) throw leftOutError(missing, `The program reads ${JSON.stringify(path)}`);
 }
 
-/** An archive that lacked a file would be deployed in place of the whole one. */
+/**
+ * Throws if any file of the folder was left out, since an incomplete archive would be deployed in place of the whole
+ * one.
+ */
 export function refuseIncompleteArchive(index: LeftOutIndex | undefined, folder: string): void {
   const missing = index?.missingFrom(folder, true);
   if (missing) throw leftOutError(missing, `The program makes an archive of ${JSON.stringify(folder || '.')}`);
@@ -54,7 +58,7 @@ export function requireFile(tree: Tree, path: string): TreeFile {
   throw new UserError(`The project has no file ${JSON.stringify(path)}`, BUILD_HINT);
 }
 
-/** What an archive's path names: an archive file, or a folder's files by their names in it. */
+/** Returns what an archive's path names: an archive file, or else a folder's files by their paths within the folder. */
 export function requireArchive(tree: Tree, path: string): TreeFile | Map<string, TreeFile> {
   const clean = requireInside(path);
   const file = tree.file(clean);
@@ -74,7 +78,7 @@ export function requireWebUrl(uri: string): URL {
   );
 }
 
-/** A file's hash is that of its bytes, as in Pulumi. A remote one is known only by its URL. */
+/** A file's hash is that of its bytes, as in Pulumi. A remote asset is hashed by its URL alone. */
 function hashOf(tree: Tree, asset: Asset | Archive): string {
   if (asset.uri !== undefined) return sha256Of(`url ${requireWebUrl(asset.uri).href}`);
   if (isAsset(asset)) {
@@ -104,7 +108,7 @@ export function projectFiles(tree: Tree): ProjectFiles {
     },
     list(folder) {
       const clean = insidePath(folder);
-      // A node_modules is no part of a program's folder, and its links may lead anywhere.
+      // node_modules is not part of a program's own files, and its links may lead anywhere.
       return clean === undefined ? [] : tree.filesUnder(clean, { withoutPackages: true }).map((file) => file.path);
     },
     refuseLeftOut: (path) => refuseLeftOutFile(tree.leftOut, insidePath(path) ?? ''),

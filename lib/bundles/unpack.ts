@@ -1,5 +1,5 @@
-// Writes a bundle's files into a folder. The manifest's schema holds every path inside the project, and links
-// are made last, so nothing can land outside it.
+// Writes a bundle's files into a folder. Nothing can land outside that folder, because the manifest's schema allows
+// only paths inside the project, and links are made last.
 
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
@@ -13,7 +13,8 @@ export async function unpackBundle(bytes: Uint8Array, directory: string): Promis
   const folders = [...files, ...links].map(({ path }) => dirname(join(directory, path)));
   for (const folder of new Set([directory, ...folders, ...empty.map((path) => join(directory, path))]))
     await mkdir(folder, { recursive: true });
-  // Dependencies are many small files, and each write is three trips to another thread.
+  // Files are written concurrently, because dependencies are many small files and each takes three trips to another
+  // thread.
   await pLimit(16).map(files, (file) =>
     writeFile(join(directory, file.path), file.read(), { mode: file.executable ? 0o755 : 0o644, flag: 'wx' }).catch(
       (error) => {

@@ -1,5 +1,5 @@
-// The files that are sent only when they are named one by one: states and plans, which hold secrets in clear, and
-// files that usually hold credentials. A bundle is stored in clear, and for as long as the stack's history.
+// Recognises the files that are sent only if they are named one by one: states and plans, which hold secrets in clear,
+// and files that usually hold credentials. A bundle is stored in clear, and for as long as the stack's history.
 import { closeSync, existsSync, openSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { constants, gunzipSync } from 'node:zlib';
@@ -26,7 +26,10 @@ const FILE_NAMES: [RegExp, Reason][] = [
 ];
 const SAMPLE = /[.-](example|sample|template|dist)(\.|$)/;
 
-/** A file is of that kind if its beginning matches all of the patterns. Code that quotes such a file does not. */
+/**
+ * A file is of a kind if its first bytes match all of that kind's patterns. Code that merely quotes such a file does
+ * not.
+ */
 const CONTENTS: [RegExp[], Reason][] = [
   [[/^\s*\{/, /"(deployment|checkpoint)"\s*:\s*\{/, /"(manifest|secrets_providers|latest)"\s*:|"urn:pulumi:/], 'state'],
   [[/^\s*\{/, /"manifest"\s*:\s*\{/, /"magic"\s*:/], 'state'],
@@ -46,7 +49,10 @@ const LOCAL_DATA = /^(records|dynamodb|objects|logs|function-tmp|(installation|s
 const isDataFolder = (folder: string): boolean =>
   ['installation.json', 'records'].every((name) => existsSync(join(folder, name)));
 
-/** Without its NULs and byte order mark, the ASCII of a file in UTF-16 reads as any other's. */
+/**
+ * Reads a file's first bytes. NULs and the byte order mark are dropped, so that ASCII in UTF-16 matches the patterns
+ * too.
+ */
 function headOf(location: string): string {
   const buffer = Buffer.allocUnsafe(HEAD_BYTES);
   const descriptor = openSync(location, 'r');

@@ -1,17 +1,23 @@
-// JSON in which a number that a double cannot hold keeps its digits. In memory it is a BigNumber.
+// JSON in which a number keeps all its digits even if a double cannot hold it. In memory such a number is a BigNumber.
 import { isSafeNumber } from 'lossless-json';
 import { type BigNumber, bigNumber, mapChildren, SIGNATURE, type Value } from '../model/values.ts';
 
 const NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
-/** Every number that may be inexact matches, and little else does. */
+/** A quick test. It matches every number that may be inexact, and little else. */
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
 const STRING_OR_NUMBER = new RegExp(String.raw`"[^"\\]*(?:\\.[^"\\]*)*"|${NUMBER}`, 'g');
 const TAGGED_NUMBER = new RegExp(String.raw`\{\s*"${SIGNATURE}": ?"number",\s*"digits": ?"(${NUMBER})"\s*\}`, 'g');
 
-/** Pulumi's numbers are doubles, and one that is written as a double prints must stay one, however large. */
+/**
+ * Whether a number can stay a double. Pulumi's numbers are doubles, so one that is written exactly as a double prints
+ * must stay a double, however large it is.
+ */
 const survives = (digits: string): boolean => String(Number(digits)) === digits || isSafeNumber(digits);
 
-/** A state may have hundreds of megabytes, so the native parser does the work: twice, if it met such a number. */
+/**
+ * A state may have hundreds of megabytes, so the fast native parser does the work. If the text holds inexact numbers,
+ * they are replaced by tagged objects and the text is parsed a second time.
+ */
 export function parseExactJson(text: string): unknown {
   const rounded: unknown = JSON.parse(text);
   if (!LONG_NUMBER.test(text)) return rounded;
@@ -25,14 +31,20 @@ export function parseExactJson(text: string): unknown {
   return end === 0 ? rounded : JSON.parse(pieces.join('') + text.slice(end));
 }
 
-/** JSON has no infinity, and Pulumi cannot read a state with a number past a double's range, so those become text. */
+/**
+ * Turns a number beyond the range of a double into text, since JSON has no infinity and Pulumi cannot read such a
+ * state.
+ */
 export const inJson = (value: BigNumber): Value => (Number.isFinite(Number(value.digits)) ? value : value.digits);
 
 export function toExactJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(TAGGED_NUMBER, '$1');
 }
 
-/** For a format whose numbers are not doubles: there a large integer may only happen to print as one does. */
+/**
+ * Turns large integers into BigNumbers. Use it for a format whose numbers are not doubles, such as Terraform's state,
+ * where a large integer may print like a double by chance.
+ */
 export function withExactIntegers(value: Value): Value {
   const isLarge = typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
   return isLarge ? bigNumber(String(value)) : mapChildren(value, withExactIntegers);

@@ -1,8 +1,11 @@
-// Between bytes and text, for all that users bring: UTF-8, or the UTF-16 that a byte order mark announces.
+// Converts between bytes and text for the files that users bring. They are UTF-8, or UTF-16 with a byte order mark.
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { UserError } from '../model/diagnostics.ts';
 
-/** For a file of which only part is read, so that a stray byte in a comment does not matter. */
+/**
+ * Decodes without refusing bad bytes. Use it where only part of a file matters, so a stray byte in a comment is
+ * harmless.
+ */
 export { legacyHookDecode as decodeLoosely } from '@exodus/bytes/encoding-lite.js';
 
 export function notText(name: string): UserError {
@@ -10,7 +13,7 @@ export function notText(name: string): UserError {
   return new UserError(`${name} is not UTF-8 text`, detail);
 }
 
-/** With `keepBom` the text is to stand for these very bytes, which only UTF-8 can. */
+/** With `keepBom`, the text must encode back to these very bytes, so only UTF-8 is accepted. */
 export function decodeText(name: string, bytes: Uint8Array, { keepBom = false } = {}): string {
   try {
     const encoding = (!keepBom && getBOMEncoding(bytes)) || 'utf-8';
@@ -22,7 +25,7 @@ export function decodeText(name: string, bytes: Uint8Array, { keepBom = false } 
   }
 }
 
-/** The new text of a file, in the encoding and with the byte order mark that it had. */
+/** Encodes the new text of a file with the encoding and the byte order mark that the file had. */
 export function encodeLike(original: Uint8Array, text: string): Buffer {
   const encoding = getBOMEncoding(original);
   if (!encoding) return Buffer.from(text);

@@ -4,12 +4,12 @@ import { FormatVersion } from './formats.ts';
 import { NameSchema, type StackName } from './names.ts';
 import type { StackSettings } from './stacks.ts';
 
-/** Each may do all that those before it may. */
+/** Each role may do everything that the roles before it may. */
 export const ROLES = ['read', 'plan', 'deploy', 'admin'] as const;
 export const RoleSchema = z.enum(ROLES);
 export type Role = z.infer<typeof RoleSchema>;
 
-/** `org`, `org/project` or `org/project/stack`. Wherever one is optional, none is the whole installation. */
+/** `org`, `org/project` or `org/project/stack`. Where a scope is optional, its absence means the whole installation. */
 export const ScopeSchema = z.string().refine((text) => {
   const parts = text.split('/');
   return parts.length <= 3 && parts.every((part) => NameSchema.safeParse(part).success);
@@ -28,7 +28,7 @@ export function encloses(outer: Scope, inner: Scope): boolean {
   return outer === undefined || (inner !== undefined && `${inner}/`.startsWith(`${outer}/`));
 }
 
-/** Patterns of the stacks that may refer to one. */
+/** The patterns of the stacks that may refer to this stack. By default they are all the stacks of its org. */
 export const readersOf = (name: StackName, { readers }: StackSettings): string[] => readers ?? [`${name.org}/*/*`];
 
 export const UserNameSchema = z
@@ -38,12 +38,12 @@ export const TOKEN_ID_LENGTH = 16;
 export const TokenIdSchema = z.string().regex(/^[0-9a-f]{16}$/, 'expected an id that `updraft token ls` shows');
 
 export const GrantSchema = z.object({
-  // A role that this release does not know fails to parse, so it is never taken for a wider one.
+  // A role that this release does not know fails to parse, so it is never mistaken for a wider role.
   role: RoleSchema,
   scope: ScopeSchema.optional(),
   /** The right to read secrets, which no role includes. */
   secrets: z.boolean(),
-  /** Absent means never. */
+  /** Absent means that the grant never expires. */
   expiresAtMs: z.number().optional(),
 });
 export type Grant = z.infer<typeof GrantSchema>;
@@ -54,13 +54,15 @@ export const TokenInfoSchema = GrantSchema.extend({
   user: z.string(),
   description: z.string().optional(),
   createdAtMs: z.number(),
-  /** The id of the token that made it. */
+  /** The id of the token that made this token. */
   parent: z.string().optional(),
-  /** The trust rule that it came by, directly or through its parent. */
+  /** The trust rule that issued this token or its parent. */
   rule: z.string().optional(),
-  /** The names of whoever started the CI job that it came by. They count as authors of what it asks for. */
+  /**
+   * The names of whoever started the CI job that got this token. They count as authors of the runs that it asks for.
+   */
   actors: z.array(z.string()).optional(),
-  /** The console keeps it in a browser. */
+  /** The console keeps this token in a browser. */
   browser: z.literal(true).optional(),
 });
 export type TokenInfo = z.infer<typeof TokenInfoSchema>;
@@ -71,7 +73,7 @@ export const MAX_TOKEN_SECONDS = 10 * 365 * 24 * HOUR_SECONDS;
 export const DEFAULT_CI_TOKEN_SECONDS = HOUR_SECONDS;
 export const MAX_CI_TOKEN_SECONDS = 24 * HOUR_SECONDS;
 
-/** In `pattern`, `*` stands for any text. */
+/** A condition on one claim of an OIDC token. In `pattern`, `*` stands for any text. */
 const ClaimSchema = z.strictObject({ name: z.string().min(1).max(200), pattern: z.string().min(1).max(500) });
 export type Claim = z.infer<typeof ClaimSchema>;
 
@@ -81,15 +83,15 @@ const MAX_RULE_ACTORS = 200;
 export const TrustRuleRequestSchema = z.strictObject({
   issuer: z.string().max(500),
   audience: z.string().min(1).max(500),
-  /** All must match. */
+  /** The OIDC token must match all of these. */
   claims: z.array(ClaimSchema).max(20),
   role: RoleSchema,
   scope: ScopeSchema.optional(),
   secrets: z.boolean().default(false),
   user: UserNameSchema.optional(),
-  /** The claim that names whoever started the job. By default GitHub's and GitLab's. */
+  /** The claim that names whoever started the job. By default, the claims that GitHub and GitLab use. */
   actorClaim: ClaimSchema.shape.name.optional(),
-  /** From the issuer's name for a person to their user name here, where the two differ. */
+  /** Maps the issuer's name for a person to their user name here, where the two differ. */
   actors: z
     .record(z.string().min(1).max(200), UserNameSchema)
     .refine((actors) => Object.keys(actors).length <= MAX_RULE_ACTORS, `expected at most ${MAX_RULE_ACTORS} actors`)
@@ -106,12 +108,12 @@ export const TrustRuleSchema = z.object({
   name: z.string(),
   user: z.string(),
   createdAtMs: z.number(),
-  /** The id of the token that made it. */
+  /** The id of the token that made this rule. */
   parent: z.string().optional(),
 });
 export type TrustRule = z.infer<typeof TrustRuleSchema>;
 
-/** `unknown`: the request is still at work, or broke off, and may have had its effect. */
+/** `unknown` means that the request is still running or broke off, so it may have had its effect. */
 export const AuditResultSchema = z.enum(['done', 'refused', 'unknown']);
 
 export const AuditEntrySchema = z.object({
@@ -120,9 +122,9 @@ export const AuditEntrySchema = z.object({
   user: z.string(),
   /** Such as `stack.freeze`. */
   action: z.string(),
-  /** The org, project or stack, by the name that it had then. */
+  /** The org, project or stack, by the name that it had at the time. */
   target: z.string().optional(),
-  /** Never a secret. */
+  /** This never holds a secret. */
   detail: z.string().optional(),
   result: AuditResultSchema,
   tokenId: z.string().optional(),

@@ -1,5 +1,5 @@
-// Stack config on its way from the stack file to the program. Scalars keep their text, so that a
-// declared type decides what they mean.
+// A stack's config on its way from the stack file to the program. Scalars keep their text, so that the type which the
+// program declares can decide what they mean.
 import { z } from 'zod';
 import { mapOf } from './values.ts';
 
@@ -11,9 +11,9 @@ type ConfigTree<Leaf> =
   | { kind: 'map'; entries: Record<string, ConfigTree<Leaf>> }
   | Leaf;
 
-/** As sent and stored: secrets are encrypted with the stack's key. */
+/** A config value as it is sent and stored, with its secrets encrypted under the stack's key. */
 export type ConfigValue = ConfigTree<{ kind: 'secure'; ciphertext: string }>;
-/** As a program sees it. */
+/** A config value as a program sees it, with its secrets decrypted. */
 export type OpenConfigValue = ConfigTree<{ kind: 'secret'; text: string }>;
 
 /** Keys are `namespace:name`. */
@@ -40,7 +40,7 @@ export function plainToJson(text: string): string {
   return /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/.test(text) ? text : JSON.stringify(text);
 }
 
-/** The key as `namespace:name`, or undefined if it is not a key. A bare name belongs to the project. */
+/** Returns the key as `namespace:name`, or undefined if the text is not a key. A bare name belongs to the project. */
 export function fullConfigKey(key: string, project: string): string | undefined {
   const parts = key.split(':');
   if (parts.length === 3 && parts[1] === 'config') parts.splice(1, 1);

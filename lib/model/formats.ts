@@ -7,7 +7,7 @@ export const FormatVersion = z.literal(FORMAT_VERSION);
 
 export class NewerFormatError extends UserError {}
 
-/** Parses a stored record or a message. One from a later release is refused, never half read. */
+/** Parses a stored record or a message. Data in a later release's format is refused, and never half read. */
 export function parseVersioned<T>(schema: z.ZodType<T>, what: string, data: unknown, newest = FORMAT_VERSION): T {
   const version = (data as { v?: unknown } | null | undefined)?.v;
   if (typeof version === 'number' && version > newest) {

@@ -10,8 +10,9 @@ export const WakeMessageSchema = z.object({
   kind: z.literal('wake'),
   runId: RunIdSchema,
   /**
-   * Set on the delayed wake-up that a coordinator leaves behind, with the heartbeats that it last saw. SQS never
-   * delivers early, so one that still has the same count has been silent for the delay, whatever any clock says.
+   * A coordinator that goes idle sends itself a delayed message with this field, which holds the heartbeats that it
+   * last saw. SQS never delivers early, so a worker whose count is unchanged has been silent for the whole delay,
+   * whatever any clock says.
    */
   timer: z
     .object({ id: z.string(), beats: z.array(z.object({ pool: z.string(), ticket: z.int(), beat: z.int() })) })
@@ -24,7 +25,7 @@ export const TicketMessageSchema = TicketAddressSchema.extend({
   kind: z.literal('ticket'),
   /** The run's key for this pool, wrapped by KMS. */
   wrappedKey: z.base64(),
-  /** The sealed payload, or absent if that is in S3. */
+  /** The sealed payload. It is absent if the payload is in S3. */
   payload: z.base64().optional(),
   resent: z.boolean().optional(),
 });

@@ -38,7 +38,7 @@ export const UrnSchema = z.string().regex(/^urn:pulumi:.+?::.+?::.+?::/s, 'expec
 export const STACK_TYPE = 'pulumi:pulumi:Stack';
 export const STACK_REFERENCE_TYPE = 'pulumi:pulumi:StackReference';
 export const STASH_TYPE = 'pulumi:index:Stash';
-/** A component that depends on many resources, so that many others can depend on them all through it. */
+/** A component that depends on many resources, so that many others can wait for them all by depending on it alone. */
 export const BARRIER_TYPE = 'updraft:index:Barrier';
 export const BUILTIN_PACKAGE = 'pulumi';
 const PROVIDER_TYPE_PREFIX = 'pulumi:providers:';
@@ -76,7 +76,7 @@ export function packageOf(token: string): string {
   return isProviderType(token) ? token.slice(PROVIDER_TYPE_PREFIX.length) : (token.split(':')[0] ?? token);
 }
 
-// The prefix keeps the stock pulumi CLI from choosing a plugin of its own for these resources.
+// The prefix keeps the stock pulumi CLI from choosing a Pulumi plugin of the same name for Terraform resources.
 const TERRAFORM_PREFIX = 'tf-';
 export const terraformPackage = (localName: string): string => TERRAFORM_PREFIX + localName;
 export const isTerraformPackage = (packageName: string): boolean => packageName.startsWith(TERRAFORM_PREFIX);
@@ -98,7 +98,7 @@ export function displayUrn(urn: Urn): string {
   return `${displayType(type)} ${JSON.stringify(name)}`;
 }
 
-/** A resource cites its provider as `URN::id`. */
+/** A resource refers to its provider as `URN::id`. */
 export const providerReference = (urn: Urn, id: string): string => `${urn}::${id}`;
 export const providerUrnOf = (reference: string): Urn => reference.slice(0, reference.lastIndexOf('::'));
 

@@ -1,4 +1,4 @@
-// A pin fixes exactly which plugin serves a package. The CLI chooses pins; the service only checks them.
+// A pin fixes exactly which plugin serves a package. The CLI chooses pins, and the service only checks them.
 import { z } from 'zod';
 import type { SourceRange } from './diagnostics.ts';
 import { isTerraformPackage, NameSchema, Sha256Schema } from './names.ts';
@@ -8,20 +8,20 @@ import { isMap, reveal, type ValueMap } from './values.ts';
 export const PlatformSchema = z.string().regex(/^[a-z]+_[a-z0-9]+$/);
 
 export const PinSchema = z.object({
-  /** As in the state: `tf-random` for a Terraform provider, `toy` for a Pulumi plugin. */
+  /** The package as the state names it: `tf-random` for a Terraform provider, `toy` for a Pulumi plugin. */
   package: NameSchema,
   /** `host/namespace/type` for a Terraform provider; for a Pulumi plugin, its name or download URL. */
   source: z.string().max(2000),
   version: z.string().max(200),
   artifact: z.discriminatedUnion('kind', [
     z.object({ kind: z.literal('store'), sha256: z.record(PlatformSchema, Sha256Schema) }),
-    // A project's own plugin: its folder in the bundle.
+    // A project's own plugin is a folder in the bundle.
     z.object({ kind: z.literal('bundle'), path: z.string() }),
   ]),
 });
 export type Pin = z.infer<typeof PinSchema>;
 
-/** The package of dynamic providers. Their plugin is part of the project's own SDK, so no run has to pin it. */
+/** The package of dynamic providers. Their plugin is part of the project's own Pulumi SDK, so no run has to pin it. */
 export const DYNAMIC_PACKAGE = 'pulumi-nodejs';
 const DYNAMIC_PIN: Pin = {
   package: DYNAMIC_PACKAGE,
@@ -34,14 +34,14 @@ export function findPin(pins: Pin[], packageName: string | undefined): Pin | und
   return packageName === DYNAMIC_PACKAGE ? DYNAMIC_PIN : pins.find((pin) => pin.package === packageName);
 }
 
-/** One place that asks for a package. All that name a package are merged into one pin. */
+/** One place in a program that asks for a package. All the requirements of one package are merged into one pin. */
 export interface PluginRequirement {
   package: string;
   source?: string;
   /** In Terraform's syntax or npm's. Absent means any version. */
   constraint?: string;
   downloadUrl?: string;
-  /** A project's own plugin: its folder, from the project's root. */
+  /** For a project's own plugin, its folder relative to the project's root. */
   path?: string;
   range?: SourceRange;
 }
@@ -58,7 +58,7 @@ export function providerConfigOf(packageName: string, inputs: ValueMap): ValueMa
   return config;
 }
 
-/** A plugin that a stack's state was written by. */
+/** A plugin that wrote resources in a stack's state. */
 export const StatePluginSchema = z.object({
   package: z.string(),
   source: z.string().optional(),
@@ -67,7 +67,7 @@ export const StatePluginSchema = z.object({
 export type StatePlugin = z.infer<typeof StatePluginSchema>;
 
 export function statePluginOf(packageName: string, inputs: ValueMap): StatePlugin {
-  // A secret URL is left out, since this is stored and served in clear.
+  // A secret URL is left out, since a StatePlugin is stored and served in clear.
   const source = isTerraformPackage(packageName) ? inputs.source : inputs.pluginDownloadURL;
   const version = reveal(inputs.version ?? null);
   return {

@@ -1,4 +1,5 @@
-// The one interface that every kind of provider plugin is driven through.
+// The one interface through which every provider is driven, whatever its protocol. An "adapter" implements it for one
+// protocol, in lib/providers.
 import { z } from 'zod';
 import { type Diagnostic, UserError } from './diagnostics.ts';
 import type { Clue } from './events.ts';
@@ -6,14 +7,14 @@ import type { Urn } from './names.ts';
 import type { Path } from './paths.ts';
 import { type ValueMap, ValueMapSchema } from './values.ts';
 
-/** Values reach an adapter with their secret marks. It adds marks for what its schema calls sensitive. */
+/** Values reach an adapter with their secret marks, and the adapter adds marks for what the schema calls sensitive. */
 export const ResourceStateSchema = z.object({
-  /** Never empty: an adapter gives a placeholder for a missing or sensitive id. */
+  /** The id is never empty: an adapter gives a placeholder for one that is missing or sensitive. */
   id: z.string().min(1),
   inputs: ValueMapSchema,
   /** Keys that start with `__` are private to the adapter or the plugin. */
   outputs: ValueMapSchema,
-  /** Its create or update broke off half way. */
+  /** The resource's create or update failed half way. */
   tainted: z.boolean().optional(),
 });
 export type ResourceState = z.infer<typeof ResourceStateSchema>;
@@ -30,10 +31,12 @@ export interface ResourceCall {
 export interface PlanRequest extends ResourceCall {
   /** May hold unknowns when `preview` is set. Ignored paths already hold their old inputs. */
   inputs: ValueMap;
-  /** Absent plans a create. */
+  /** The resource's current state. Without it, the plan is for a create. */
   old?: ResourceState;
   ignoreChanges: string[];
-  /** Hex. The same from preview through every retry, so that automatic names hold. */
+  /**
+   * A random seed in hex. It is the same in the preview and in every retry, so that auto-generated names stay the same.
+   */
   seed: string;
   /** The plan is only for show, and will not be applied. */
   preview: boolean;
@@ -42,31 +45,35 @@ export interface PlanRequest extends ResourceCall {
 
 export interface ResourcePlan {
   action: 'create' | 'same' | 'update' | 'replace';
-  /** The inputs as checked: these go into the state. */
+  /** The inputs as the provider checked them, which are the ones that go into the state. */
   inputs: ValueMap;
-  /** The outputs foreseen, with unknowns. For `same`, the state to keep. For `replace`, of no use. */
+  /**
+   * The expected outputs, which may hold unknowns. For `same` they are the state to keep, and for `replace` they are
+   * unused.
+   */
   outputs: ValueMap;
-  /** Outputs that are absent are unknown. */
+  /** `outputs` is incomplete, so an output that is absent from it is unknown. */
   partial: boolean;
-  /** What to show as the change. Defaults to old and new inputs. */
+  /** What to show as the change. By default the old and new inputs are shown. */
   view?: { before: ValueMap; after: ValueMap };
   replacePaths: Path[];
   deleteBeforeReplace: boolean;
-  /** Carries out a create or an update. The only call besides `delete` that changes the world. */
+  /** Carries out a create or an update. Only this and `Provider.delete` change real infrastructure. */
   apply(): Promise<ResourceState>;
 }
 
 /**
- * A plugin's `Construct` and `Call`. It registers resources at a monitor meanwhile, as a program does. Requests and
- * responses are the protocol's own messages, since they pass between the plugin and Pulumi's SDK.
+ * A Pulumi plugin's `Construct` and `Call`, during which the plugin registers resources with a monitor as a program
+ * does. Requests and responses are the protocol's own messages, since they only pass between the plugin and Pulumi's
+ * SDK.
  */
 export interface Components {
-  /** Whether it takes values that carry their own dependencies. */
+  /** Whether the plugin accepts output values, which carry their own dependencies. */
   readonly acceptsOutputs: boolean;
   request<Response>(method: 'Construct' | 'Call', request: object, report: Report): Promise<Response>;
 }
 
-/** A look for what a create would have made. With no `state`, nothing was found. */
+/** The result of looking for what a create in doubt may have made. If there is no `state`, nothing was found. */
 export interface Sought extends Clue {
   state?: ResourceState;
 }
@@ -77,33 +84,33 @@ export interface Provider {
     urn: Urn;
     config: ValueMap;
     previous?: ValueMap;
-    /** Keep its values in the types that they are given in. */
+    /** Leave the values in the types that they are given in, and do not convert them to the schema's. */
     verbatim?: boolean;
     report: Report;
   }): Promise<{ config: ValueMap; replaces: boolean }>;
-  /** Called once, before any call below. In a preview the configuration may hold unknowns. */
+  /** This is called once, before any of the calls below. In a preview the configuration may hold unknowns. */
   configure(config: ValueMap): Promise<void>;
   plan(request: PlanRequest): Promise<ResourcePlan>;
   delete(call: ResourceCall & { old: ResourceState; timeoutSeconds?: number }): Promise<void>;
-  /** Reads a known resource again. Undefined means that it is gone, and `old` itself that the provider cannot look. */
+  /** Reads a known resource again. Returns undefined if it is gone, and `old` itself if the provider cannot read it. */
   refresh(call: ResourceCall & { old: ResourceState }): Promise<ResourceState | undefined>;
   /**
-   * Finds a live resource by id, with inputs that would plan as no change. `hints` are outputs known already. With
-   * `toDeclare` the inputs will be printed as a program, so whatever they lack is reported.
+   * Finds a live resource by its id, and gives it inputs that would plan as no change. `hints` are outputs that are
+   * already known. `toDeclare` means that the inputs will be printed as a program, so whatever they lack is reported.
    */
   find(call: ResourceCall & { id: string; hints: ValueMap; toDeclare?: boolean }): Promise<ResourceState | undefined>;
-  /** Looks for what a create with these inputs would make. Undefined if its plan knows no id or identity. */
+  /** Looks for what a create with these inputs would make. Returns undefined if its plan knows no id or identity. */
   seek?(call: ResourceCall & { inputs: ValueMap }): Promise<Sought | undefined>;
-  /** Where the lists in these properties of a type are sets. A wildcard stands for any item or key. */
+  /** The paths at which lists in `values` are really sets. In a path, a wildcard stands for any item or key. */
   setsIn?(call: ResourceCall & { values: ValueMap[] }): Promise<Path[]>;
   invoke(call: { token: string; args: ValueMap; report: Report }): Promise<ValueMap>;
   /** Only a Pulumi plugin has components. */
   components?: Components;
-  /** Asks the calls in flight to return early. The provider is of no further use. */
+  /** Asks the calls in flight to return early. The provider cannot be used afterwards. */
   stop(): Promise<void>;
 }
 
-/** The provider answered, and the answer is no. `partial` is what exists in spite of that. */
+/** The provider answered with an error. `partial` is the state of a resource that exists in spite of the error. */
 export class ProviderError extends UserError {
   readonly partial: ResourceState | undefined;
 
@@ -113,7 +120,7 @@ export class ProviderError extends UserError {
   }
 }
 
-/** The call that would change the world was not made, whether or not its step had been claimed. */
+/** The call that would change real infrastructure was never made, whether or not its step had been claimed. */
 export class NotBegunError extends Error {
   constructor() {
     super('The step was stopped before it began');

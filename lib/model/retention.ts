@@ -14,7 +14,7 @@ export const RetentionSchema = z.strictObject({
 });
 export type Retention = z.infer<typeof RetentionSchema>;
 
-/** A new installation starts with this. One that is upgraded has none, and keeps everything. */
+/** A new installation starts with this retention. An upgraded installation has none, and so keeps everything. */
 export const DEFAULT_RETENTION: Retention = { days: 365, versions: 10 };
 
 export function describeRetention(retention: Retention | null | undefined): string {
@@ -27,6 +27,6 @@ export function describeRetention(retention: Retention | null | undefined): stri
 export const describeErased = (oldestVersion: number): string =>
   `Versions before ${oldestVersion} were past the installation's retention, and have been erased.`;
 
-/** A run that was erased leaves no trace, so the service cannot tell it from one that never was. */
+/** An erased run leaves no trace, so the service cannot tell it from a run that never existed. */
 export const noSuchRun = (id: string): string =>
   `There is no run with the id ${id}. If there was, it has been erased, for its age or with its stack.`;

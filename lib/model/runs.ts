@@ -15,32 +15,37 @@ export const RunOptionsSchema = z.strictObject({
   targetDependents: z.boolean().optional(),
   excludes: z.array(z.string()).optional(),
   replaces: z.array(z.string()).optional(),
-  /** Those of these patterns that stand for a name. The run is refused if one fits several resources of the state. */
+  /**
+   * The patterns above that the user wrote as a resource's name. The run is refused if one matches several resources.
+   */
   names: z.array(z.string()).optional(),
-  /** Providers, by name, whose change stands even if they cannot show that they still find their resources. */
+  /** The names of providers whose change is accepted even if they cannot show that they still find their resources. */
   acceptProviderChanges: z.array(z.string()).optional(),
   continueOnError: z.boolean().optional(),
   /** Read each resource again before planning or deleting it. */
   refresh: z.boolean().optional(),
-  /** Fail before the first change. */
+  /** Fail the run before it makes its first change. */
   expectNoChanges: z.boolean().optional(),
 });
 export type RunOptions = z.infer<typeof RunOptionsSchema>;
 
 const deployment = {
   /**
-   * `preview` plans and takes no lock. `plan-and-apply` does both under the lock. `apply` has no plan pass:
-   * it follows `plan` if that is given, and otherwise the program.
+   * `preview` only plans, and takes no lock. `plan-and-apply` does both under the lock. `apply` has no plan pass: it
+   * follows `plan` if that is given, and otherwise the program.
    */
   mode: z.enum(['preview', 'plan-and-apply', 'apply']),
-  /** A preview that succeeded with the same bundle, config, pins and options. */
+  /** The id of a preview that succeeded with the same bundle, config, pins and options. */
   plan: RunIdSchema.optional(),
-  /** A create that the plan did not show fails too. */
+  /** The plan check also refuses a create that the plan did not show. */
   strict: z.boolean().optional(),
   options: RunOptionsSchema,
 };
 
-/** What became of a create in doubt: it has this id, it is what a look finds, or it does not exist. */
+/**
+ * What became of a create in doubt: the resource has this id, or it is the one that a `look` finds, or it does not
+ * exist.
+ */
 const ResolutionSchema = z.union([
   z.strictObject({ urn: UrnSchema, id: z.string().min(1) }),
   z.strictObject({ urn: UrnSchema, found: z.literal(true) }),
@@ -57,7 +62,8 @@ export const RunWorkSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('validate') }),
   // Asks providers about the creates in doubt, and changes nothing.
   z.strictObject({ kind: z.literal('look') }),
-  // Settles creates in doubt. One may be given as a `urn`: it has this `id`, or with no id it is absent.
+  // Settles creates in doubt, by `decisions`. A single decision may instead be given as `urn`, with the resource's `id`
+  // if it exists.
   z
     .strictObject({
       kind: z.literal('resolve'),
@@ -80,7 +86,7 @@ export const RunWorkSchema = z.discriminatedUnion('kind', [
     protect: z.boolean(),
   }),
   z.strictObject({ kind: z.literal('untaint'), urn: UrnSchema }),
-  // Succeeds when a worker of the pool answers. It reads neither the bundle nor the state.
+  // Succeeds when a worker of the pool answers. A probe reads neither the bundle nor the state.
   z.strictObject({ kind: z.literal('probe'), pool: PoolNameSchema }),
   ...StateEditSchema.options,
   StateImportSchema,
@@ -93,7 +99,7 @@ export function resolutionsOf(work: RunWork): Resolution[] {
   return urn === undefined ? decisions : [id === undefined ? { urn, absent: true } : { urn, id }];
 }
 
-/** Work that replaces the checkpoint or the stack's name, without the engine. */
+/** Work that changes the state, or the stack's name, without a program or a provider. */
 export type StateOperation = StateEdit | StateImport;
 export const STATE_OPERATION_KINDS = new Set<string>(
   [...StateEditSchema.options, StateImportSchema].map(({ shape }) => shape.kind.value),
@@ -123,7 +129,10 @@ export const RunRequestSchema = z.strictObject({
   /** A second bundle, of the packages that the program depends on. */
   dependencies: Sha256Schema.optional(),
   config: ConfigSchema,
-  /** There is no config to go by, so providers keep their stored configuration. An `up` or an import is refused if the stack was deployed with config. */
+  /**
+   * The client has no config, so providers keep their stored configuration. An `up` or an import is then refused if the
+   * stack was deployed with config.
+   */
   storedProviders: z.boolean().optional(),
   pins: z.array(PinSchema).max(200),
   /** Refuse the run, instead of queueing it, if the stack is busy. */
@@ -131,11 +140,14 @@ export const RunRequestSchema = z.strictObject({
   overrideFreeze: z.boolean().optional(),
   /** The run ends as stale unless the stack is at this version when its turn comes. */
   expectedVersion: z.int().min(0).optional(),
-  /** The run whose program this one repeats. It ends as stale unless that is still the last one deployed. */
+  /** The run whose program this run repeats. This run ends as stale unless that is still the last one deployed. */
   basedOn: RunIdSchema.optional(),
-  /** It is a rollback: the config that events have set is not laid over this run's, and stops holding. */
+  /**
+   * The run is a rollback. Config that trigger events have set is not laid over its config, and no longer holds after
+   * it.
+   */
   ignoreOverrides: z.boolean().optional(),
-  /** For a rollback: the keys of `config` that events had set. Those that still hold go back to these values. */
+  /** For a rollback, the keys of `config` that events had set. Those that events still hold go back to these values. */
   heldKeys: z.array(z.string().max(201)).max(MAX_HELD_VALUES).optional(),
   /** Any change waits for approval, whatever the stack requires. */
   askApproval: z.boolean().optional(),
@@ -143,13 +155,13 @@ export const RunRequestSchema = z.strictObject({
   expectedOutputs: ExpectedOutputsSchema.optional(),
   message: z.string().max(MAX_MESSAGE_LENGTH).optional(),
   provenance: ProvenanceSchema.optional(),
-  /** What the stock pulumi CLI says of where it runs, kept as it came for that CLI's history. */
+  /** What the stock pulumi CLI reports about its environment. It is kept unchanged, for that CLI's history. */
   surroundings: z.record(z.string(), z.string()).optional(),
 });
 
-/** With what only the service may ask for. */
+/** A request as it is stored, with the fields that only the service may set. */
 export const StoredRequestSchema = RunRequestSchema.extend({
-  /** What the events that started the run have set. It is laid over the config, and holds once the run succeeds. */
+  /** The config that the run's trigger events have set. It is laid over `config`, and is kept once the run succeeds. */
   eventValues: EventValuesSchema.optional(),
 });
 export type RunRequest = z.infer<typeof StoredRequestSchema>;
@@ -163,17 +175,23 @@ export const CancelSchema = z.enum(['finish', 'now']);
 export type Cancel = z.infer<typeof CancelSchema>;
 
 export const RunResultSchema = z.object({
-  /** `stale`: the stack changed after the plan was made. `refused`: it was busy or frozen, or the run needs approval. Neither changed anything. */
+  /**
+   * `stale` means that the stack changed after the plan was made. `refused` means that the stack was busy or frozen, or
+   * that the run needs approval. Neither kind of run changed anything.
+   */
   status: z.enum(['succeeded', 'failed', 'cancelled', 'stale', 'refused']),
   atMs: z.number(),
   counts: CountsSchema,
   /** Whether the run's last pass found any change to resources, their options or outputs. */
   changed: z.boolean(),
-  /** The most lenient approval rule that holds it for what `counts` and `changed` do not say, such as a dropped `protect`. */
+  /**
+   * The most lenient approval rule that requires approval of this run for a reason which `counts` and `changed` do not
+   * show, such as a dropped `protect`.
+   */
   heldBy: z.enum(['destructive', 'all']).optional(),
-  /** Why it ended, when no event says so. */
+  /** Why the run ended, when no event says so. */
   message: z.string().optional(),
-  /** It ended as a proposal, and `counts` are its plan's. The run's `decision` says what became of it. */
+  /** The run ended as a proposal, and `counts` are those of its plan. The run's `decision` says what became of it. */
   approval: z.literal('waiting').optional(),
 });
 export type RunResult = z.infer<typeof RunResultSchema>;
@@ -188,18 +206,18 @@ export const DecisionSchema = z.object({
 });
 export type Decision = z.infer<typeof DecisionSchema>;
 
-/** Why a run was made, and on whose word. */
+/** Why a run was made, and who asked for it. */
 export const RunOriginSchema = z.object({
   message: z.string().optional(),
   provenance: ProvenanceSchema.optional(),
-  /** What started it, when no person did. */
+  /** What started the run, when no person did. */
   cause: z.string().optional(),
-  /** Others who count as its author, such as whoever started the CI job that asked for it. */
+  /** Other people who count as the run's author, such as whoever started the CI job that asked for it. */
   coauthors: z.array(z.string()).optional(),
   approvedBy: z.string().optional(),
-  /** The run whose plan this one is held to. It has no plan pass of its own. */
+  /** The run whose plan this run must keep to. This run then has no plan pass of its own. */
   follows: z.string().optional(),
-  /** The stock pulumi CLI performs it. Its request has no bundle, and its journal is not the engine's. */
+  /** This is a Pulumi CLI run. Its request has no bundle, and its journal is not the engine's. */
   outside: z.literal(true).optional(),
 });
 
@@ -211,18 +229,18 @@ interface Authorship {
 
 const authorsOf = ({ author, coauthors = [] }: Authorship): string[] => [author, ...coauthors];
 
-/** Case never counts, and a name with no domain stands for that name at any domain. */
+/** Case is ignored, and a name without a domain matches that name at any domain. */
 function isSamePerson(left: string, right: string): boolean {
   const [[name, domain], [otherName, otherDomain]] = [left.toLowerCase().split('@'), right.toLowerCase().split('@')];
   return name === otherName && (domain === undefined || otherDomain === undefined || domain === otherDomain);
 }
 
-/** The author of the run, if any, whom one of the names stands for. */
+/** Returns the author of the run whom one of the names matches, if there is one. */
 export function authorAmong(names: string[], run: Authorship): string | undefined {
   return authorsOf(run).find((author) => names.some((name) => isSamePerson(name, author)));
 }
 
-/** Everyone but `author` who is an author of one of the parts. */
+/** All the authors of `parts`, except `author`. */
 export function coauthorsOf(author: string, parts: Authorship[]): string[] | undefined {
   const others = [...new Set(parts.flatMap(authorsOf))].filter((each) => each !== author);
   return others.length > 0 ? others : undefined;

@@ -1,10 +1,10 @@
-// What a plugin's types look like, in terms that no protocol owns. The type checker reads these.
+// A plugin's types, described in terms that are the same for every protocol. The type checker reads these.
 import { z } from 'zod';
 
 export type Shape =
   | { kind: 'any' | 'boolean' | 'asset' | 'archive' }
   | { kind: 'string' | 'number' | 'integer'; allowed?: (string | number)[]; takesAssets?: boolean }
-  /** `single` is a Terraform block that allows one item, and so also takes that item bare. */
+  /** `single` marks a Terraform block that allows one item, and so also accepts that item without a list. */
   | { kind: 'list'; item: Shape; single?: boolean }
   | { kind: 'map'; item: Shape }
   | { kind: 'object'; properties: Properties }
@@ -21,7 +21,7 @@ export interface Property {
 export type Properties = Record<string, Property>;
 
 export interface TypeSchema {
-  /** The plugin's own spelling, which is what the state records. */
+  /** The type as the plugin spells it, which is also what the state records. */
   token: string;
   inputs: Properties;
   outputs: Properties;
@@ -33,7 +33,7 @@ export interface TypeSchema {
 
 export type TypeKind = 'provider' | 'resource' | 'function';
 
-/** The unit in which a plugin's schema is stored. `native` is JSON that only the adapter reads. */
+/** One type of a plugin's schema, as it is stored. `native` is JSON that only the plugin's adapter reads. */
 export interface SchemaEntry {
   kind: TypeKind;
   schema: TypeSchema;

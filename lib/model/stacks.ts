@@ -7,18 +7,20 @@ const RoleArnSchema = z
   .string()
   .regex(/^arn:[\w-]+:iam::\d{12}:role\/[\w+=,.@/-]+$/, 'expected the ARN of an IAM role');
 
-/** Which changes wait for a second person: all, or only those that delete or replace. */
+/** Which changes wait for a second person's approval: all of them, or only those that delete or replace. */
 export const ApprovalRuleSchema = z.enum(['all', 'destructive']);
 export type ApprovalRule = z.infer<typeof ApprovalRuleSchema>;
 
 export const StackSettingsSchema = z.strictObject({
   deployRole: RoleArnSchema.optional(),
-  /** For runs that change nothing. Defaults to the deploy role. */
+  /** The role for runs that change nothing. It defaults to the deploy role. */
   readOnlyRole: RoleArnSchema.optional(),
-  /** From a type or package, as programs spell it, to the pool that runs its steps. */
+  /** Maps a type or a package, as programs spell it, to the pool that runs its steps. */
   pools: z.record(z.string().max(200), PoolNameSchema).optional(),
   approval: ApprovalRuleSchema.optional(),
-  /** The stacks that may refer to this one, as org/project/stack with `*` for any text. Absent means its own org. */
+  /**
+   * The stacks that may refer to this one, as org/project/stack with `*` for any text. By default, those of its org.
+   */
   readers: z.array(z.string().max(302)).max(100).optional(),
 });
 export type StackSettings = z.infer<typeof StackSettingsSchema>;
@@ -31,12 +33,15 @@ export const StateSummarySchema = z.object({
   resourceCount: z.int(),
   inDoubtCount: z.int(),
   plugins: z.array(StatePluginSchema),
-  /** The stacks that it refers to, as written. Absent means that only the checkpoint can tell. */
+  /** The stacks that this one refers to, as the program wrote them. If absent, only the checkpoint can tell. */
   references: z.array(z.string()).optional(),
 });
 export type StateSummary = z.infer<typeof StateSummarySchema>;
 
-/** The `up` whose program triggers repeat. `partial`: it was targeted or cut short, so some of it was never applied. */
+/**
+ * The `up` whose program a trigger repeats. `partial` means that the run was targeted or cut short, so part of the
+ * program was never applied.
+ */
 export const DeployedSchema = z.object({ runId: z.string(), partial: z.boolean() });
 export type Deployed = z.infer<typeof DeployedSchema>;
 

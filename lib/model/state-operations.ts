@@ -1,4 +1,4 @@
-// Runs that edit a stack's state or name, and nothing in the world.
+// State operations: the runs that change a stack's state or its name, and no real infrastructure.
 import { z } from 'zod';
 import { Sha256Schema, StackNameSchema, UrnSchema } from './names.ts';
 
@@ -11,14 +11,14 @@ export const ResourceNameSchema = z.string().min(1).max(1000);
 export const StateEditSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('rename-stack'), to: StackNameSchema }),
   z.strictObject({ kind: z.literal('remove-stack'), force: z.boolean() }),
-  // The only work that a removed stack takes.
+  // This is the only work that a removed stack accepts.
   z.strictObject({ kind: z.literal('restore-stack'), to: StackNameSchema }),
   z.strictObject({
     kind: z.literal('state-delete'),
     urns,
-    /** Which copy, where a replacement has left several under one URN. */
+    /** Which copy to delete, where a replacement has left several under one URN. */
     id: z.string().min(1).optional(),
-    /** Protected resources too. */
+    /** Delete protected resources too. */
     force: z.boolean().optional(),
     targetDependents: z.boolean().optional(),
   }),
@@ -31,15 +31,18 @@ export type StateEditOf<Kind extends StateEdit['kind']> = Extract<StateEdit, { k
 
 export const StateImportSchema = z.strictObject({
   kind: z.literal('import-state'),
-  /** The SHA-256 of what was sent to the URL that POST S/imports gave. */
+  /** The SHA-256 of the state that was uploaded for this import. */
   upload: Sha256Schema,
-  /** What becomes of URNs that name another stack or project. Without this the import is refused. */
+  /** What to do with URNs that name another stack or project. Without this, a state that has any is refused. */
   otherUrns: z.enum(['rewrite', 'keep']).optional(),
   /** Without this, a state that leaves out a resource of the stack, or a create in doubt, is refused. */
   allowForget: z.boolean().optional(),
   /** Without this, a state that drops `protect` or `retainOnDelete`, or a protected resource, is refused. */
   allowUnprotect: z.boolean().optional(),
-  /** The pulumi CLI has neither flag. Its import is judged by the version that it was exported from. */
+  /**
+   * The pulumi CLI asks for the import. It has neither flag above, so its import is judged by the version of the stack
+   * that the state was exported from.
+   */
   byPulumi: z.boolean().optional(),
 });
 export type StateImport = z.infer<typeof StateImportSchema>;

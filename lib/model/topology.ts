@@ -23,7 +23,7 @@ export const TABLES = ['main', 'tickets'] as const;
 export interface FunctionSpec {
   timeoutSeconds: number;
   memoryMb: number;
-  /** Each is read one message at a time. */
+  /** The function reads each of these queues one message at a time. */
   queues: string[];
   http?: true;
   scheduled?: true;
@@ -31,13 +31,14 @@ export interface FunctionSpec {
 
 export const FUNCTIONS = {
   api: { timeoutSeconds: 29, memoryMb: 1024, queues: [], http: true },
-  // It holds a whole run, and beyond 1,769 MB it has a second processor for collecting garbage.
+  // The coordinator holds a whole run in memory, and above 1,769 MB Lambda gives it a second processor for collecting
+  // garbage.
   coordinator: { timeoutSeconds: 300, memoryMb: 3008, queues: [RUNS_QUEUE] },
   worker: { timeoutSeconds: LAMBDA_MAX_SECONDS, memoryMb: 3008, queues: [stepsQueue(DEFAULT_POOL)] },
   trigger: { timeoutSeconds: 120, memoryMb: 1769, queues: [TRIGGERS_QUEUE] },
   program: { timeoutSeconds: LAMBDA_MAX_SECONDS, memoryMb: 3008, queues: [PROGRAMS_QUEUE] },
   sweeper: { timeoutSeconds: 60, memoryMb: 256, queues: [DEAD_LETTER_QUEUE], scheduled: true },
-  // It is called every minute, so one call has ended before the next begins.
+  // The cleaner is called every minute, so this timeout ends each call before the next begins.
   cleaner: { timeoutSeconds: 55, memoryMb: 256, queues: [], scheduled: true },
 } as const satisfies Record<string, FunctionSpec>;
 export type FunctionName = keyof typeof FUNCTIONS;
@@ -47,20 +48,20 @@ export const FOLDERS = {
   bundles: 'bundles/',
   plugins: 'plugins/',
   schemas: 'schemas/',
-  /** Then the pool's name. Tickets too big for a message. */
+  /** Tickets that are too big for a message, in a subfolder for each pool. */
   tickets: 'tickets/',
-  /** Then the pool's name. Results too big for an item. */
+  /** Results that are too big for an item, in a subfolder for each pool. */
   results: 'results/',
   requests: 'requests/',
   journals: 'journals/',
   plans: 'plans/',
   checkpoints: 'checkpoints/',
   exports: 'exports/',
-  /** Then the stack's id. States on their way in. */
+  /** Uploaded states that wait to be imported, in a subfolder for each stack's id. */
   imports: 'imports/',
 } as const;
 
-/** How partition keys in the main table begin. A worker may read `run`, and nothing else there. */
+/** The prefixes of the main table's partition keys. A worker may read `run`, and nothing else in that table. */
 export const PARTITIONS = {
   run: 'run#',
   active: 'active#',
@@ -86,7 +87,7 @@ export const EnvironmentVariablesSchema = z.object({
   UPDRAFT_TICKETS_TABLE: z.string(),
   UPDRAFT_BUCKET: z.string(),
   UPDRAFT_KEY_ID: z.string(),
-  /** A queue's URL is this, then its name. */
+  /** A queue's URL is this prefix followed by the queue's name. */
   UPDRAFT_QUEUE_URL_PREFIX: z.string(),
   UPDRAFT_PLATFORM: PlatformSchema,
   UPDRAFT_ORG: z.string().default('organization'),
@@ -94,16 +95,18 @@ export const EnvironmentVariablesSchema = z.object({
   UPDRAFT_PACE: z.enum(['standard', 'quick']).default('standard'),
   /** The worker function's time limit, which decides what goes to the long pool. */
   UPDRAFT_WORKER_SECONDS: z.coerce.number().positive().default(LAMBDA_MAX_SECONDS),
-  /** How many invocations of the worker and of the coordinator may run at once. Runs share them out by these. */
+  /**
+   * How many invocations of the worker, and of the coordinator, may run at once. Runs use these to take a fair share.
+   */
   UPDRAFT_WORKERS: z.coerce.number().int().positive().optional(),
   UPDRAFT_COORDINATORS: z.coerce.number().int().positive().optional(),
   /** The CodeBuild project that serves the long pool. */
   UPDRAFT_LONG_POOL_PROJECT: z.string(),
-  /** Where the EventBridge rules of triggers deliver. A worker needs none. */
+  /** The queue to which the EventBridge rules of triggers deliver. A worker does not need it. */
   UPDRAFT_TRIGGERS_QUEUE_ARN: z.string().default(''),
   /** A digest of the AWS settings that plugins inherit, where they inherit any. */
   UPDRAFT_AMBIENT_DIGEST: z.string().optional(),
-  /** A digest of each of them, as `NAME=DIGEST` with commas between. */
+  /** A digest of each of those settings, as a comma-separated list of `NAME=DIGEST`. */
   UPDRAFT_AMBIENT_SETTINGS: z.string().default(''),
 });
 export type ServiceEnvironment = z.infer<typeof EnvironmentVariablesSchema>;

@@ -5,7 +5,7 @@ import { mapOf } from './values.ts';
 
 export const MAX_TRIGGERS = 20;
 export const MAX_TRIGGER_SETTINGS = 10;
-/** With the next, this bounds what events add to a stack's records. */
+/** A held value is config that an event has set. This limit and the next bound what events add to a stack's records. */
 export const MAX_HELD_VALUES = 50;
 export const MAX_HELD_VALUE_BYTES = 1024;
 export const MAX_FIRED_EVENTS = 200;
@@ -18,7 +18,7 @@ export const changesStack = (action: TriggerAction): boolean => action !== 'prev
 const ConfigKeySchema = z.string().regex(/^[^:]{1,100}:[^:]{1,100}$/, 'expected a config key as namespace:name');
 
 const common = { action: TriggerActionSchema, approval: z.boolean().optional() };
-/** From a config key to the path of the field that sets it. */
+/** Maps a config key to the path of the event's field that sets it. */
 const set = z.record(ConfigKeySchema, z.string().max(200)).optional();
 
 export const TriggerSpecSchema = z.discriminatedUnion('on', [
@@ -62,24 +62,25 @@ export const BusEventSchema = z.looseObject({
 });
 export type BusEvent = z.infer<typeof BusEventSchema>;
 
+/** The text of a config value, with its kind as in ConfigValue. */
 export const ScalarSchema = z.object({ kind: z.enum(['string', 'plain']), text: z.string() });
 
-/** By config key: what an event has set, by which trigger, and when the event happened. */
+/** For each config key: the value that an event set, the trigger that set it, and when the event happened. */
 export const EventValuesSchema = mapOf(z.object({ value: ScalarSchema, trigger: z.string(), atMs: z.number() }));
 export type EventValues = z.infer<typeof EventValuesSchema>;
 
-/** One occasion for a trigger to act, with all that matters taken from its event. */
+/** One occasion for a trigger to act, with everything that matters taken from its event. */
 export const FiringSchema = z.object({
-  /** The same for each copy of the event. */
+  /** Every copy of one event has the same key, so that duplicates can be dropped. */
   key: z.string(),
-  /** For a run's history. */
+  /** A description of the event, for the run's history. */
   what: z.string(),
-  /** When it happened, if the event says. */
+  /** When the event happened, if it says. */
   atMs: z.number().optional(),
   /** S3's own order among the events of one object. */
   sequence: z.object({ of: z.string(), place: z.string() }).optional(),
   values: mapOf(ScalarSchema),
-  /** Who fired it by hand. */
+  /** The person who fired the trigger by hand. */
   author: z.string().optional(),
   coauthors: z.array(z.string()).optional(),
 });
@@ -89,16 +90,16 @@ const addressed = {
   v: FormatVersion,
   stackId: z.string().min(1),
   triggerId: z.string(),
-  /** When it first reached the service, if that was before this message was sent. */
+  /** When the event first reached the service, if that was before this message was sent. */
   receivedAtMs: z.number().optional(),
 };
 
 export const TriggerMessageSchema = z.discriminatedUnion('kind', [
   // A row of the outbox is due.
   z.object({ v: FormatVersion, kind: z.literal('task'), key: z.string().min(1) }),
-  // From a trigger's EventBridge rule.
+  // A trigger's EventBridge rule sends this.
   z.object({ ...addressed, kind: z.literal('event'), event: z.unknown() }),
-  // From the API: a webhook whose signature it has checked, or `updraft trigger fire`.
+  // The API sends this for a webhook whose signature it has checked, and for `updraft trigger fire`.
   z.object({ ...addressed, kind: z.literal('firing'), firing: FiringSchema }),
 ]);
 export type TriggerMessage = z.infer<typeof TriggerMessageSchema>;

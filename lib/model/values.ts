@@ -13,9 +13,9 @@ export type Secret = { [SIGNATURE]: typeof SECRET_TAG; value: Value };
 export type Unknown = { [SIGNATURE]: 'unknown' };
 /** A number that a double cannot hold exactly. */
 export type BigNumber = { [SIGNATURE]: 'number'; digits: string };
-/** Has one of `text`, `path` (from the bundle's root) and `uri`. */
+/** An asset has one of `text`, `path` (relative to the bundle's root) and `uri`. */
 export type Asset = { [SIGNATURE]: typeof ASSET_TAG; hash?: string; text?: string; path?: string; uri?: string };
-/** Has one of `assets`, `path` (from the bundle's root) and `uri`. */
+/** An archive has one of `assets`, `path` (relative to the bundle's root) and `uri`. */
 export type Archive = {
   [SIGNATURE]: typeof ARCHIVE_TAG;
   hash?: string;
@@ -51,7 +51,9 @@ export const bigNumber = (digits: string): BigNumber => ({ [SIGNATURE]: 'number'
 /** Marks a whole value secret. Marks inside it are dropped, so secrets never nest. */
 export const secret = (value: Value): Secret => ({ [SIGNATURE]: SECRET_TAG, value: reveal(value) });
 
-/** Reads a key that users chose: `constructor` and `__proto__` are keys like any other. */
+/**
+ * Reads a key that a user chose. Inherited properties are ignored, so `constructor` and `__proto__` are ordinary keys.
+ */
 export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return map && Object.hasOwn(map, key) ? map[key] : undefined;
 }
@@ -60,7 +62,7 @@ export function mapValues<T, U>(
   map: Readonly<Record<string, T>>,
   change: (value: T, key: string) => U,
 ): Record<string, U> {
-  // Assigning is several times quicker than `fromEntries`, but that one key would set the prototype.
+  // Assignment is several times quicker than `fromEntries`, but assigning to `__proto__` would set the prototype.
   if (Object.hasOwn(map, '__proto__'))
     return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
   const changed: Record<string, U> = {};
@@ -84,7 +86,9 @@ export function mask(value: Value): Value {
   return isSecret(value) ? secret(null) : mapChildren(value, mask);
 }
 
-/** Makes each unknown null. A provider may leave one after a change, and the resource must still be recorded. */
+/**
+ * Makes each unknown null. A provider may wrongly leave one after a change, and the resource must still be recorded.
+ */
 export function withoutUnknowns(values: ValueMap): ValueMap {
   const settle = (value: Value): Value => {
     if (isUnknown(value)) return null;
@@ -103,11 +107,13 @@ function contains(value: Value, test: (value: Value) => boolean): boolean {
 export const containsSecret = (value: Value): boolean => contains(value, isSecret);
 export const containsUnknown = (value: Value): boolean => contains(value, isUnknown);
 
-/** Equality of content: key order and secrecy aside, assets by hash. An unknown equals nothing. */
+/**
+ * Compares content. Key order and secret marks are ignored, assets are compared by hash, and an unknown equals nothing.
+ */
 export function sameValue(left: Value | undefined, right: Value | undefined): boolean {
   if (isSecret(left)) return sameValue(left.value, right);
   if (isSecret(right)) return sameValue(left, right.value);
-  // One that a double prints the same way is read back from a checkpoint as that double.
+  // A BigNumber whose digits are how some double prints is read back from a checkpoint as that double.
   if (isBigNumber(left) && typeof right === 'number') return left.digits === String(right);
   if (isBigNumber(right) && typeof left === 'number') return right.digits === String(left);
   if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return left === right;
@@ -136,10 +142,10 @@ export const ValueMapSchema = z.custom<ValueMap>((value) => isMap(value) && isVa
 /** In a stored checkpoint a secret holds `ciphertext` in place of its value. */
 export const StoredValueMapSchema = z.custom<ValueMap>((value) => isMap(value) && isValue(value, 0, true), notAValue);
 
-/** From the first check of each `mapOf` to its items' schema, which a JSON Schema of it needs. */
+/** Maps the first check of each `mapOf` to the schema of its items, which is needed to generate a JSON Schema. */
 export const MAP_ITEMS = new WeakMap<object, z.ZodType>();
 
-/** For a map whose keys users choose. z.record would drop one named `__proto__`. */
+/** The schema of a map whose keys users choose. z.record would drop a key named `__proto__`. */
 export function mapOf<T>(item: z.ZodType<T>): z.ZodType<Record<string, T>> {
   const isObject = z.custom<object>(
     (value) => typeof value === 'object' && value !== null && !Array.isArray(value),

@@ -23,7 +23,7 @@ import { type HashFile, hashFile } from './hashes.ts';
 
 export interface PluginContent {
   directory: string;
-  /** From `directory`, with `/`, sorted. */
+  /** Paths relative to `directory`, separated by `/`, and sorted. */
   files: string[];
 }
 
@@ -55,7 +55,7 @@ export const filesIn = async (directory: string): Promise<string[]> => (await fi
 
 const matters = (file: string): boolean => !PAPERWORK.test(file) && basename(file) !== '.DS_Store';
 
-/** The plugin that is this file or this folder. It has no files if nothing is there. */
+/** The content of the plugin at this path, which is a file or a folder. It has no files if nothing is there. */
 export async function contentAt(path: string): Promise<PluginContent> {
   const entry = await statIfPresent(path);
   if (entry?.isFile()) return { directory: dirname(path), files: [basename(path)] };
@@ -123,7 +123,8 @@ export async function sizeOf(content: PluginContent): Promise<number> {
 const TAR_BLOCK = 512;
 const CHUNK_BYTES = 1024 * 1024;
 
-// The library's own packer stalls on files with several hard links, which package managers leave everywhere.
+// We write the tar ourselves because the library's packer stalls on files with several hard links, which package
+// managers leave everywhere.
 async function* tarOf({ directory, files }: PluginContent): AsyncIterable<Uint8Array> {
   for (const path of files) {
     const { size, mode } = await stat(join(directory, path));
@@ -139,7 +140,7 @@ async function* tarOf({ directory, files }: PluginContent): AsyncIterable<Uint8A
 
 /** Writes the plugin's store object to a file. */
 export async function packContent(content: PluginContent, file: string): Promise<void> {
-  // Someone is waiting for this, and a provider can be over a gigabyte: speed matters more than size.
+  // The lowest compression is used because someone is waiting for this, and a provider can be over a gigabyte.
   await pipeline(tarOf(content), createGzip({ level: 1, chunkSize: CHUNK_BYTES }), createWriteStream(file)).catch(
     (error) => {
       throw error.syscall === 'write' ? asWriteError(file, error) : error;

@@ -1,5 +1,6 @@
-// The plugins installed on this machine: `KIND-NAME-VERSION-PLATFORM-KEY/files`, with a receipt beside them.
-// Each is made aside and renamed into place, so it is whole or absent, and commands need no lock.
+// The plugins that are installed on this machine. Each is in `KIND-NAME-VERSION-PLATFORM-KEY/files`, with a receipt
+// beside that folder. A plugin is unpacked elsewhere and renamed into place, so it is whole or absent, and commands
+// need no lock.
 
 import { createReadStream, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, readFile } from 'node:fs/promises';
@@ -30,7 +31,7 @@ const ReceiptSchema = z.object({
   sha256: Sha256Schema,
   archive: Sha256Schema,
   archives: HashesSchema,
-  /** Unpacked from an archive in a plugin folder, and of no use without it. */
+  /** The plugin was unpacked from an archive in a plugin folder, and is used only while that archive is there. */
   borrowed: z.boolean(),
   installedAtMs: z.number(),
 });
@@ -44,7 +45,7 @@ export interface Installed extends Receipt {
 export interface Archive {
   file: string;
   sha256: string;
-  /** How messages name it. */
+  /** How messages name the archive. */
   where: string;
   archives: Hashes;
   borrowed: boolean;
@@ -68,7 +69,7 @@ export class PluginCache {
     return mkdtemp(join(this.scratchPath, 'job-'));
   }
 
-  /** Synchronous, so that a signal handler can call it. */
+  /** Deletes the work folders. This is synchronous, so that a signal handler can call it. */
   close(): void {
     if (this.scratchPath) rmSync(this.scratchPath, { recursive: true, force: true, maxRetries: 3 });
     this.scratch = undefined;
@@ -84,7 +85,10 @@ export class PluginCache {
     await withdrawFolder(folder, await this.workFolder());
   }
 
-  /** The installed copy, checked against its receipt. `borrowedFrom` is the hash of a plugin folder's archive. */
+  /**
+   * Returns the installed copy, checked against its receipt. For a plugin from a plugin folder, `borrowedFrom` is the
+   * hash of its archive.
+   */
   async find(target: Target, borrowedFrom?: string): Promise<Copy | undefined> {
     const installed = await this.read(this.folderOf(target, borrowedFrom));
     if (!installed) return undefined;
@@ -120,7 +124,7 @@ export class PluginCache {
       };
       saveFile(join(aside, RECEIPT), `${JSON.stringify(receipt, null, 2)}\n`);
       await publishFolder(aside, folder);
-      // What is in the way has no receipt that can be read, so it is the remains of something else.
+      // A folder that is in the way and has no readable receipt is debris, so it is replaced.
       if (!(await this.read(folder))) await this.remove(folder).then(() => publishFolder(aside, folder));
       return { ...facts, content: { ...content, directory: filesOf(folder) }, archives, where };
     } finally {

@@ -1,4 +1,4 @@
-// Changes to the disk that other processes see whole or not at all.
+// The file operations of the plugin caches. Other processes see each change whole or not at all.
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
@@ -11,10 +11,10 @@ function unlessMissing(error: unknown): undefined {
   throw error;
 }
 
-/** Follows links. Undefined if nothing is there. */
+/** Follows links. Returns undefined if nothing is there. */
 export const statIfPresent = (path: string): Promise<Stats | undefined> => stat(path).catch(unlessMissing);
 
-/** Sorted. Empty if there is no such folder. */
+/** The sorted names in a folder, or none if there is no such folder. */
 export async function namesIn(directory: string): Promise<string[]> {
   return ((await readdir(directory).catch(unlessMissing)) ?? []).sort();
 }
@@ -39,7 +39,7 @@ export async function publishFolder(finished: string, target: string): Promise<v
   });
 }
 
-/** Takes a folder out of sight in one step, then deletes it. `scratch` is on the same file system. */
+/** Moves a folder away in one step, and then deletes it. `scratch` must be on the same file system. */
 export async function withdrawFolder(folder: string, scratch: string): Promise<void> {
   const doomed = join(scratch, randomUUID());
   await rename(folder, doomed).catch(unlessMissing);
@@ -57,7 +57,7 @@ function isRunning(pid: number): boolean {
 /** Makes a private folder for this process under `parent`, and deletes those that dead processes left there. */
 export async function makeScratch(parent: string): Promise<string> {
   await mkdir(parent, { recursive: true });
-  // The mark tells this process's folders from those of an earlier one that had the same id, as on Lambda.
+  // The mark tells this process's folders from those of an earlier process with the same id, as happens on Lambda.
   const mark = `${process.pid}-${Math.round(performance.timeOrigin % 1e6).toString(36)}-`;
   for (const name of await namesIn(parent)) {
     const pid = Number(/^(\d+)-/.exec(name)?.[1] ?? 0);

@@ -1,4 +1,4 @@
-// Which of a plugin's files is run, and by what.
+// Finds a plugin's entry point: which of its files is run, and whether Node.js runs it.
 
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
@@ -10,7 +10,7 @@ import { namesIn, statIfPresent } from './disk.ts';
 
 export interface EntryPoint {
   file: string;
-  /** It is a script for Node, not an executable. */
+  /** The file is a script for Node.js, and not an executable. */
   node: boolean;
 }
 
@@ -20,8 +20,7 @@ const PackageSchema = z.object({ main: z.string().default('index.js') });
 
 async function readSettings<T>(label: string, directory: string, name: string, schema: z.ZodType<T>): Promise<T> {
   try {
-    // JSON is YAML too.
-    // Most workers never need it.
+    // The YAML parser also reads package.json. It is loaded lazily because most workers never need it.
     const { parse } = await import('yaml');
     return schema.parse(parse(decodeLoosely(await readFile(join(directory, name))), { logLevel: 'error' }));
   } catch (error) {
@@ -49,7 +48,7 @@ export async function entryPointIn(directory: string, packageName: string, label
   const names = await namesIn(directory);
   if (isTerraformPackage(packageName)) {
     const providers = names.filter((name) => name.startsWith('terraform-provider-'));
-    // The shortest name is the binary, not its signature or manifest.
+    // The binary has the shortest name. The others are its signature or its manifest.
     const [binary] = providers.sort((a, b) => a.length - b.length);
     if (binary) return { file: join(directory, binary), node: false };
     throw new UserError(`There is nothing to run in ${label}`, 'Its folder must hold a terraform-provider-* file.');

@@ -1,4 +1,4 @@
-// File hashes. A provider can be over a gigabyte, so a big file is read again only when it may have changed.
+// Hashes files. A provider can be over a gigabyte, so a big file's hash is remembered until the file may have changed.
 import { createHash } from 'node:crypto';
 import { type BigIntStats, createReadStream } from 'node:fs';
 import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
@@ -12,7 +12,10 @@ import { replaceFile } from './disk.ts';
 export { sha256Of } from '../encoding/hashes.ts';
 
 const REMEMBER_FROM_BYTES = 1024 * 1024;
-/** The coarsest clock of any file system. A second write within one tick would leave the times as they were. */
+/**
+ * The coarsest clock of any file system. A file that changed less than one tick ago could change again with no change
+ * to its times, so its hash is not remembered.
+ */
 const CLOCK_TICK_MS = 2000;
 
 const NoteSchema = z.object({ v: FormatVersion, stamp: z.string(), sha256: Sha256Schema });
@@ -25,10 +28,13 @@ export async function hashFile(path: string): Promise<string> {
   return hash.digest('hex');
 }
 
-// No program can set ctime, so a write shows even if the size and mtime are put back.
+// No program can set ctime, so the stamp shows a write even if the size and mtime are put back.
 const stampOf = (file: BigIntStats): string => [file.dev, file.ino, file.size, file.mtimeNs, file.ctimeNs].join(':');
 
-/** Like `hashFile`, with a note per big file in `notes`. The notes only save time, so their faults are ignored. */
+/**
+ * Like `hashFile`, but keeps a note of each big file's hash in the folder `notes`. The notes only save time, so a
+ * failure to read or write one is ignored.
+ */
 export function rememberingHasher(notes: string): HashFile {
   return async (path) => {
     const before = await stat(path, { bigint: true });

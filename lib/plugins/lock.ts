@@ -1,4 +1,4 @@
-// What updraft.lock.json holds.
+// The format of updraft.lock.json.
 import { z } from 'zod';
 import { messageOf } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
@@ -15,14 +15,14 @@ export type Hashes = z.infer<typeof HashesSchema>;
 const LockEntrySchema = z.strictObject({
   source: z.string().max(2000),
   version: z.string().refine((text) => parseVersion(text) === text, 'expected a whole version, such as 3.7.2'),
-  /** Of the plugin's content, for each platform whose files have been seen. */
+  /** The hash of the plugin's content, for each platform whose files have been seen. */
   sha256: HashesSchema,
-  /** Of the release's archives. They vouch for a platform whose files have not been seen yet. */
+  /** The hashes of the release's archives. They vouch for a platform whose files have not been seen yet. */
   archives: HashesSchema.default({}),
 });
 export type LockEntry = z.infer<typeof LockEntrySchema>;
 
-/** By package. */
+/** The keys are packages. */
 export type Lock = Record<string, LockEntry>;
 
 export const LockFileSchema = z

@@ -10,7 +10,7 @@ export interface TerraformName {
   host: string;
   namespace: string;
   name: string;
-  /** The program named no host, so the same provider under another host will do. */
+  /** The program named no host, so the same provider from another host is acceptable. */
   anyHost: boolean;
 }
 
@@ -60,7 +60,7 @@ export function parsePulumiName(name: string, downloadUrl?: string): PulumiName 
   return { kind: 'pulumi', name, downloadUrl };
 }
 
-/** The name behind a package and the `source` of its pin, lock entry or state. */
+/** Parses a plugin's name from its package and from the `source` of its pin, its lock entry or a state. */
 export function nameOf(packageName: string, source: string | undefined, defaultHost?: string): PluginName {
   if (isTerraformPackage(packageName)) return parseProviderName(source ?? localPackageName(packageName), defaultHost);
   return parsePulumiName(packageName, source === packageName || source === '' ? undefined : source);
@@ -77,7 +77,7 @@ export function displayName(plugin: PluginName): string {
   return plugin.anyHost ? `${plugin.namespace}/${plugin.name}` : sourceOf(plugin);
 }
 
-/** Whether `found` can serve for `wanted`. Where a Pulumi plugin was downloaded from is no part of what it is. */
+/** Whether `found` can serve as `wanted`. The download URL of a Pulumi plugin is not part of its identity. */
 export function isSamePlugin(wanted: PluginName, found: PluginName): boolean {
   if (wanted.kind === 'pulumi' || found.kind === 'pulumi') {
     return wanted.kind === found.kind && wanted.name === found.name;

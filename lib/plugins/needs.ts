@@ -1,4 +1,4 @@
-// Merges all that a program, a state and a lock file say about one package.
+// Merges all that a program, a state and a lock file say about one package into a Need, from which a version is chosen.
 
 import { type Diagnostic, type SourceRange, UserError } from '../model/diagnostics.ts';
 import { BUILTIN_PACKAGE, isTerraformPackage, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
@@ -8,6 +8,7 @@ import type { Lock } from './lock.ts';
 import { isSamePlugin, nameOf, onAnyHost, type PluginName, sourceOf } from './names.ts';
 import { type Constraint, newestFirst, parseConstraint, parseVersion } from './versions.ts';
 
+/** One version constraint of the program, and where it is written. */
 export interface Ask {
   constraint: Constraint;
   range: SourceRange | undefined;
@@ -17,11 +18,11 @@ export interface Need {
   package: string;
   plugin: PluginName;
   asks: Ask[];
-  /** The newest version that has written to the state. No older one can be trusted to read it. */
+  /** The newest version that has written to the state. An older version cannot be trusted to read the state. */
   floor: string | undefined;
-  /** False if only the state needs it, to delete what has left the program. */
+  /** False if only the state needs the plugin, to delete resources that have left the program. */
   inProgram: boolean;
-  /** Where the project keeps its own builds of it. */
+  /** The folders in which the project keeps its own builds of the plugin. */
   folders: { path: string; version: string | undefined }[];
   range: SourceRange | undefined;
 }
@@ -47,7 +48,7 @@ function located<T>(range: SourceRange | undefined, parse: () => T): T {
   }
 }
 
-/** Does the work for every item, then reports all their faults together. */
+/** Does the work for every item, and then throws one UserError with the diagnostics of all that failed. */
 export async function gathering<T, U>(items: T[], work: (item: T) => Promise<U> | U): Promise<U[]> {
   const results: U[] = [];
   const faults: Diagnostic[] = [];
@@ -100,7 +101,7 @@ function declaredName(requirements: PluginRequirement[], defaultHost: string | u
   return declared;
 }
 
-/** What the program leaves open, the lock file and then the state fill in. */
+/** Decides the plugin's full name. The lock file, and then the state, fill in whatever the program leaves open. */
 function pluginOf(packageName: string, demand: Demand, range: SourceRange | undefined): PluginName {
   const { requirements, statePlugins, lock, defaultHost } = demand;
   const [locked, stored] = [own(lock, packageName)?.source, statePlugins.find((each) => each.source)?.source].map(
@@ -116,7 +117,7 @@ function needOf(packageName: string, demand: Demand): Need {
   const { requirements, statePlugins } = demand;
   const range = (requirements.find((each) => each.constraint) ?? requirements[0])?.range;
   const plugin = pluginOf(packageName, demand, range);
-  // Another publisher's version numbers say nothing about this one's.
+  // If the state was written by another publisher's plugin, its version says nothing about this plugin's.
   const ownState = statePlugins.filter(
     ({ source }) => source === undefined || isSamePlugin(onAnyHost(plugin), nameOf(packageName, source)),
   );
@@ -133,7 +134,7 @@ function needOf(packageName: string, demand: Demand): Need {
   };
 }
 
-/** One for each package that needs a plugin, sorted. */
+/** Returns one Need for each package that needs a plugin, sorted by package. */
 export async function mergeNeeds(demand: Demand): Promise<Need[]> {
   const builtins = [BUILTIN_PACKAGE, TERRAFORM_BUILTIN];
   const builtin = demand.requirements.find((each) => builtins.includes(each.package) && each.constraint);

@@ -1,4 +1,4 @@
-// A project's own plugin. It travels in the bundle, whose hash pins it, so the lock file says nothing of it.
+// Pins a project's own plugin. The plugin travels in the bundle, whose hash fixes it, so it is not in the lock file.
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { UserError } from '../model/diagnostics.ts';
@@ -34,13 +34,16 @@ async function buildIn(root: string, need: Need, folder: Build): Promise<Build> 
   return { path, version: folder.version ?? packaged };
 }
 
-/** The state sets no floor: the numbers are the project's own, and reverting a commit must stay possible. */
+/**
+ * The state sets no minimum version here: the version numbers are the project's own, and reverting a commit must stay
+ * possible.
+ */
 export async function pinOwnPlugin(root: string, need: Need): Promise<Pin> {
   const builds = await Promise.all(need.folders.map((folder) => buildIn(root, need, folder)));
   const versions = builds.flatMap((build) => build.version ?? []);
   const anyState = { ...need, floor: undefined };
   const chosen = chooseVersion(anyState, versions);
-  // Naming the folder names its version, even a pre-release.
+  // A program that names a folder accepts the version in it, even if that is a pre-release.
   const build =
     builds.find(({ version }) => chosen !== undefined && version === chosen) ??
     builds.find(({ version }) => version === undefined || isRequested(need, version));

@@ -1,4 +1,4 @@
-// From a need and the lock file to a pin, with the plugin's files checked against both.
+// Turns a Need and the lock file into a pin, and checks the plugin's files against the lock file.
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
 import { pluginChanged } from './artifact.ts';
@@ -19,22 +19,25 @@ import {
 import { type Copy, type Offer, type Supply, servesPlatform, type Target } from './supply.ts';
 
 /**
- * How far the lock file may change. `frozen`: not at all. `use`: by what is new to it. `install`: also where the
- * program asks for something else. `upgrade`: to the newest that the program allows.
+ * How far the lock file may change.
+ * - `frozen`: not at all.
+ * - `use`: only by adding what it lacks.
+ * - `install`: also where the program now asks for something else.
+ * - `upgrade`: to the newest versions that the program allows.
  */
 export type LockMode = 'frozen' | 'use' | 'install' | 'upgrade';
 
 export interface PinOptions {
   supply: Supply;
   mode: LockMode;
-  /** The first is the one that plugins will run on. */
+  /** The first platform is the one that the plugins will run on. */
   platforms: [string, ...string[]];
   warn(summary: string, detail?: string): void;
 }
 
 export interface Pinned {
   entry: LockEntry;
-  /** For the first platform. */
+  /** The plugin's files for the first platform. */
   copy: Copy;
 }
 
@@ -63,7 +66,7 @@ export async function selectVersion(need: Need, { supply, mode, platforms: [plat
   throw noVersionError(need, search);
 }
 
-/** Whether the lock's version stands. Throws if it cannot, and the lock may not change. */
+/** Whether the locked version is kept. Throws if it cannot be kept and the mode does not allow the lock to change. */
 function lockStands(need: Need, locked: LockEntry | undefined, mode: LockMode): locked is LockEntry {
   const name = displayName(need.plugin);
   if (!locked) {
@@ -88,7 +91,7 @@ function lockStands(need: Need, locked: LockEntry | undefined, mode: LockMode): 
   throw errorAt(need.range, summary, INSTALL);
 }
 
-/** Throws unless the copy is what the lock says. Returns false if the lock says nothing that could be checked. */
+/** Throws if the copy's hash differs from the lock's. Returns false if the lock has no hash to compare it with. */
 function vouchesFor(entry: LockEntry, copy: Copy, at: { need: Need; target: Target; supply: Supply }): boolean {
   const { need, target, supply } = at;
   const content = own(entry.sha256, target.platform);
@@ -115,7 +118,10 @@ async function obtain(need: Need, entry: LockEntry, platform: string, options: P
   });
 }
 
-/** So that the lock also serves this machine's own local mode, and others' where that is cheap. */
+/**
+ * Adds hashes for more platforms, so that the lock also serves local mode on this machine, and on others if their
+ * hashes cost no download.
+ */
 async function widen(need: Need, entry: LockEntry, copy: Copy, options: PinOptions): Promise<LockEntry> {
   const { supply, platforms } = options;
   const told = await supply.otherHashes({ plugin: need.plugin, version: entry.version, platform: platforms[0] });
@@ -134,7 +140,7 @@ async function widen(need: Need, entry: LockEntry, copy: Copy, options: PinOptio
 export async function pinPlugin(need: Need, locked: LockEntry | undefined, options: PinOptions): Promise<Pinned> {
   const { supply, mode, platforms } = options;
   const version = lockStands(need, locked, mode) ? locked.version : await selectVersion(need, options);
-  // Hashes outlive an upgrade that finds nothing newer.
+  // An upgrade that finds nothing newer keeps the hashes that are already locked.
   const kept = locked?.version === version && isSamePlugin(need.plugin, nameOf(need.package, locked.source));
   const known = kept ? locked : { source: sourceOf(need.plugin), version, sha256: {}, archives: {} };
 

@@ -1,4 +1,4 @@
-// Chooses one version for a need, or says why none will do.
+// Chooses one version for a Need, or explains why no version will do.
 import type { UserError } from '../model/diagnostics.ts';
 import { displayName } from './names.ts';
 import { errorAt, type Need } from './needs.ts';
@@ -19,7 +19,10 @@ export const exactVersion = (need: Need): string | undefined =>
 const isEligible = (need: Need, version: string): boolean =>
   isRequested(need, version) && (isRelease(version) || version === exactVersion(need) || version === need.floor);
 
-/** The newest that fits. A plugin that only the state needs stays as near to the state's version as it can. */
+/**
+ * Chooses the newest version that fits. But a plugin that only the state needs stays as near to the state's version as
+ * it can.
+ */
 export function chooseVersion(need: Need, versions: string[], upgrade = false): string | undefined {
   const fitting = newestFirst(versions).filter((version) => isEligible(need, version) && !isDowngrade(need, version));
   return fitting.at(need.inProgram || upgrade || need.floor === undefined ? 0 : -1);
@@ -41,7 +44,7 @@ export function downgradeError(need: Need, version: string, remedy = `Ask for ${
 }
 
 export interface Search {
-  /** Where it was looked for. */
+  /** Where we looked for the plugin. */
   place: string;
   versions: string[];
   /** Versions that exist, but not for the platform that is needed. */
@@ -80,7 +83,7 @@ export function missingError(need: Need, search: Search, lockedVersion?: string)
   );
 }
 
-/** For when `chooseVersion` has found nothing. */
+/** The error for when `chooseVersion` has found nothing. */
 export function noVersionError(need: Need, search: Search): UserError {
   const older = chooseVersion({ ...need, floor: undefined }, search.versions);
   const asksForOlder = need.floor !== undefined && !isRequested(need, need.floor);

@@ -1,11 +1,11 @@
-// Where plugins come from, as pinning sees it: a folder, or downloads and their cache.
+// A Supply is where pinning gets plugins from. sources/ has the two kinds: a folder, and downloads with their cache.
 import type { PluginContent } from './artifact.ts';
 import type { Hashes } from './lock.ts';
 import type { PluginName } from './names.ts';
 
 export interface Offer {
   version: string;
-  /** Absent if not known, or if it runs anywhere. */
+  /** Absent if the platforms are not known, or if the plugin runs anywhere. */
   platforms?: string[] | undefined;
 }
 
@@ -15,33 +15,33 @@ export interface Target {
   platform: string;
 }
 
-/** A plugin's files on this machine, just hashed. */
+/** A plugin's files on this machine, which have just been hashed. */
 export interface Copy {
   source: string;
   content: PluginContent;
   sha256: string;
-  /** The SHA-256 of the archive that they came from, if they did. */
+  /** The SHA-256 of the archive that the files came from, if they came from one. */
   archive?: string | undefined;
-  /** How messages name it. */
+  /** How messages name this copy. */
   where: string;
-  /** What its publisher says of its archives for every platform. */
+  /** The hashes that the publisher gives for the archives of every platform. */
   archives: Hashes;
 }
 
 export interface Supply {
-  /** Where it looks, for messages. */
+  /** Where this supply looks, for messages. */
   readonly place: string;
-  /** What to do about a plugin that it lacks. */
+  /** What the user can do about a plugin that this supply lacks. */
   readonly remedy: string;
-  /** What to do about a copy that has changed. */
+  /** What the user can do about a copy that has changed. */
   repair(target: Target): string;
-  /** What can be had without a download. */
+  /** The versions that can be had without a download. */
   atHand(plugin: PluginName): Promise<Offer[]>;
-  /** What can be downloaded. `exact` spares a source that needs no list from making one. */
+  /** The versions that can be downloaded. Given `exact`, a source may offer that version without listing the others. */
   published(plugin: PluginName, exact: string | undefined): Promise<Offer[]>;
-  /** Undefined if there is no such release. A download that `check` throws for is not kept. */
+  /** Returns undefined if there is no such release. If `check` throws for a download, the download is not kept. */
   obtain(target: Target, check: (copy: Copy) => void): Promise<Copy | undefined>;
-  /** Hashes for other platforms that cost no download. */
+  /** The hashes for other platforms, as far as they can be had without a download. */
   otherHashes(target: Target): Promise<{ sha256: Hashes; archives: Hashes }>;
 }
 

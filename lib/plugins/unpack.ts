@@ -1,5 +1,5 @@
-// Unpacks plugin archives as streams. Only plain files are ever written, at paths checked to lie inside the
-// folder, so there is no link on disk for a later member to escape through.
+// Unpacks plugin archives as streams. Only plain files are ever written, at paths that are checked to lie inside the
+// folder. So there is never a link on disk through which a later member could escape.
 
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
@@ -76,7 +76,8 @@ class FolderWriter {
 async function writeTarEntry(writer: FolderWriter, entry: ReadEntry, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted();
   if (['File', 'OldFile', 'ContiguousFile'].includes(entry.type)) {
-    // An entry that is cut off never ends by itself. The fault that cut it is reported by the caller.
+    // An entry that is cut off never ends by itself, so the signal ends it. The caller reports the error that cut it
+    // off.
     const body = entry.pipe(new PassThrough({ signal }).on('error', () => {}));
     await writer.file(entry.path, { bytes: entry.size, mode: entry.mode ?? 0 }, body);
     return;

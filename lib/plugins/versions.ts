@@ -12,7 +12,7 @@ const MAX_CONSTRAINT_LENGTH = 256;
 const VERSION = /^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?((?:-[\w.-]+)?(?:\+[\w.-]+)?)$/;
 const CLAUSE = /^(~>|[<>!]=|[<>=])?\s*(\S+)$/;
 
-/** Completes `v3.7` to `3.7.0`. Undefined if it is not a version. */
+/** Completes `v3.7` to `3.7.0`. Returns undefined if the text is not a version. */
 export function parseVersion(text: string): string | undefined {
   const [, major, minor = 0, patch = 0, suffix] = VERSION.exec(text.trim()) ?? [];
   const version = `${major}.${minor}.${patch}${suffix}`;
@@ -22,7 +22,7 @@ export function parseVersion(text: string): string | undefined {
 export const newestFirst = (versions: string[]): string[] => semver.rsort([...new Set(versions)]);
 export const isOlder = (version: string, than: string): boolean => semver.lt(version, than);
 
-/** Not a pre-release, nor a build such as `1.0.0+dirty`. */
+/** Whether a version is neither a pre-release nor a build such as `1.0.0+dirty`. */
 export const isRelease = (version: string): boolean => /^[\d.]+$/.test(version);
 
 function terraformClause(text: string): Omit<Constraint, 'text'> | undefined {
@@ -39,7 +39,10 @@ function terraformClause(text: string): Omit<Constraint, 'text'> | undefined {
   return { exact: undefined, allows: (version) => semver.gte(version, bound) && semver.lt(version, below) };
 }
 
-/** What both syntaxes can read means what it does in Terraform: `3.7` is 3.7.0. Undefined if neither can. */
+/**
+ * A constraint that is valid in both syntaxes means what it does in Terraform, so `3.7` is exactly 3.7.0. Returns
+ * undefined if the text is valid in neither.
+ */
 export function parseConstraint(written: string): Constraint | undefined {
   const text = written.trim();
   if (text.length > MAX_CONSTRAINT_LENGTH) return undefined;

@@ -11,17 +11,17 @@ export interface PluginLaunch {
   args: string[];
   /** The unpacked bundle. */
   directory: string;
-  /** The whole environment, before the adapter adds its protocol's variables. */
+  /** The plugin's whole environment, to which the adapter adds its protocol's variables. */
   environment: Record<string, string>;
-  /** The pin's stored schema. `token` is the plugin's own spelling, or the provider's type. */
+  /** Looks up one type in the stored schema. `token` is as the plugin spells it, or is the provider's own type. */
   schemaOf(kind: TypeKind, token: string): Promise<SchemaEntry | undefined>;
-  /** Writes an asset as a file, or an archive as a zip, and returns its path from `directory`. */
+  /** Writes an asset as a file, or an archive as a zip, and returns its path relative to `directory`. */
   placeAsset(asset: Asset | Archive): Promise<string>;
 }
 
 export interface PluginProcess extends Provider {
   readonly alive: boolean;
-  /** Asks the plugin for its whole schema. Slow for a big one, so it is done once per pin. */
+  /** Asks the plugin for its whole schema. That is slow for a big plugin, so it is done once for each pin. */
   fetchSchema(): Promise<Iterable<SchemaEntry>>;
   /** Ends the process at once, with its children. Calls in flight throw ProviderLostError. */
   kill(): Promise<void>;
@@ -33,7 +33,7 @@ export interface PluginContext {
   pin: Pin;
   /** The SHA-256 of the bundle. */
   bundle: string;
-  /** The SHA-256 of a second bundle, laid over the first. */
+  /** The SHA-256 of the bundle of dependencies, which is unpacked over the first bundle. */
   dependencies?: string;
   /** The stack's own variables. */
   environment: Record<string, string>;
@@ -45,13 +45,15 @@ export interface ProviderLease {
   provider: Provider;
   /** Hands an idle provider back for reuse. */
   release(): void;
-  /** Ends its process instead. */
+  /** Ends the provider's process, instead of releasing it. */
   kill(): Promise<void>;
 }
 
-/** A worker's source of providers. A plugin that is missing or has changed throws a UserError. */
+/** A worker's source of providers. Both methods throw a UserError if the plugin is missing or has changed. */
 export interface ProviderHost {
   describe(context: PluginContext, wanted: WantedTypes): Promise<PackageDescription>;
-  /** A provider for the caller alone: configured, or with no `config`, fit only for `checkConfig`. */
+  /**
+   * Leases a provider to the caller alone. Without `config` it is not configured, and is good only for `checkConfig`.
+   */
   acquire(context: PluginContext, config?: ValueMap): Promise<ProviderLease>;
 }

@@ -1,13 +1,14 @@
-// A shell's AWS settings. They decide which account local mode's plugins act on, so the CLI and the server compare theirs.
+// The ambient AWS settings: the `AWS_*` variables and files of a shell. In local mode they decide which account the
+// plugins act on, so the CLI and the local server compare digests of theirs.
 import { createHmac } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 
-/** The CLI sends its digest to its own local mode in this header. */
+/** The CLI sends the digest of its settings to its own local server in this header. */
 export const AMBIENT_HEADER = 'x-updraft-ambient';
 
-/** The second is set by updraft itself. */
+/** These variables do not affect the account. updraft itself sets the second. */
 const IRRELEVANT = ['AWS_PAGER', 'AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED'];
 
 export function ambientSettings(): Record<string, string> {
@@ -15,7 +16,7 @@ export function ambientSettings(): Record<string, string> {
     ([name, value]) => /^AWS_\w+$/i.test(name) && value && !IRRELEVANT.includes(name),
   );
   return {
-    // AWS's single sign-on keeps its tokens here, and no other variable can name the place.
+    // AWS's single sign-on keeps its tokens under HOME, and no other variable can name that place.
     HOME: homedir(),
     AWS_CONFIG_FILE: join(homedir(), '.aws', 'config'),
     AWS_SHARED_CREDENTIALS_FILE: join(homedir(), '.aws', 'credentials'),
@@ -41,14 +42,17 @@ export function ambientDigests(key: string): string {
   return digests.join(',');
 }
 
-/** Covers the files too, since a warm provider does not read them again. It holds credentials. */
+/**
+ * All the settings as one text, which holds credentials. It includes the files, since a warm provider does not read
+ * them again.
+ */
 export function ambientText(): string {
   const settings = ambientSettings();
   const files = [settings.AWS_CONFIG_FILE, settings.AWS_SHARED_CREDENTIALS_FILE].map((path) => contentOf(path));
   return JSON.stringify([Object.entries(settings).sort(), files]);
 }
 
-/** `key` keeps the digest from being guessed at. */
+/** The digest is keyed, so that nobody can test a guess at the credentials against it. */
 export function ambientDigest(key: string, text = ambientText()): string {
   return createHmac('sha256', key).update(text).digest('hex');
 }

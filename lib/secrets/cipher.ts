@@ -11,7 +11,7 @@ const DATA_START = FORMAT.length + NONCE_BYTES;
 /** How much longer a ciphertext is than its plaintext. */
 export const OVERHEAD_BYTES = DATA_START + TAG_BYTES;
 
-/** Whether base64 text has the form of this cipher's output, under any key. JSON never has. */
+/** Whether base64 text has the form of this cipher's output, under any key. JSON text never has that form. */
 export function mayBeOurs(ciphertext: string): boolean {
   const start = Buffer.from(ciphertext.slice(0, 64), 'base64');
   return ciphertext.startsWith('A') && start[0] === FORMAT[0] && start.length >= OVERHEAD_BYTES;
@@ -24,7 +24,7 @@ export class Cipher {
     this.#key = key;
   }
 
-  /** `label` binds the ciphertext to its place: it opens only under the same label. */
+  /** `label` binds the ciphertext to the place where it is used: it can be decrypted only with the same label. */
   encrypt(plaintext: Uint8Array, label = ''): Buffer {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv('aes-256-gcm', this.#key, nonce).setAAD(Buffer.from(label));
@@ -46,7 +46,7 @@ export class Cipher {
     }
   }
 
-  /** Text to base64, as in stack files and checkpoints. */
+  /** Encrypts text to base64, as stack files and checkpoints hold it. */
   encryptText(text: string): string {
     return this.encrypt(Buffer.from(text)).toString('base64');
   }
@@ -55,7 +55,7 @@ export class Cipher {
     return this.decrypt(Buffer.from(ciphertext, 'base64')).toString();
   }
 
-  /** Tells equal texts from different ones, and says nothing else to anyone who lacks the key. */
+  /** A keyed digest. It tells equal texts from different ones, and reveals nothing else to anyone who lacks the key. */
   digest(text: string): string {
     const key = Buffer.from(hkdfSync('sha256', this.#key, '', 'digest', 32));
     return createHmac('sha256', key).update(text).digest('hex').slice(0, 32);

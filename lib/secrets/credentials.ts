@@ -1,7 +1,7 @@
 // Tells from its name and its text that a value is probably a credential, before it is stored in clear.
 import { isCommonText, MASK } from './secret-texts.ts';
 
-/** What is a credential wherever it stands. */
+/** Text that is a credential whatever its setting is called. */
 const UNMISTAKABLE = new RegExp(
   [
     /-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[\s\S]*/,
@@ -21,12 +21,12 @@ const UNMISTAKABLE = new RegExp(
 const PASSWORD_NAME = /(passw(or)?d|passphrase|(^|[-_:.])pass|[-_:.]pwd)$/i;
 const TOKEN_NAME =
   /(secret|token|credentials?|[-_]pat|(api|app|secret|private|secret[-_]?access|signing|encryption|license|master|auth)[-_]?key)$/i;
-/** An ARN, a URL or a path says where a credential is kept. AWS's secret keys may begin with a slash too. */
+/** An ARN, a URL or a path only says where a credential is kept. But an AWS secret key may begin with a slash too. */
 const REFERENCE = /^(arn:|\w+:\/\/|[.~]{0,2}\/(?![A-Za-z0-9+/]{39}$))|\.(json|pem)$/;
 
 export const holdsCredential = (text: string): boolean => text.search(UNMISTAKABLE) >= 0;
 
-/** For a note that others will read, such as a run's message. */
+/** Masks the credentials in a note that other people will read, such as a run's message. */
 export const withoutCredentials = (text: string): string => text.replace(UNMISTAKABLE, MASK);
 
 /** `name` is that of the setting, variable or field that holds the text. */

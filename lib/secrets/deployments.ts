@@ -1,4 +1,4 @@
-// Moves a deployment between its open form in memory and its stored form, in which each secret is ciphertext.
+// Encrypts and decrypts the secrets of a deployment, which is Pulumi's word for a state, and those of a stack's config.
 
 import { inJson, parseExactJson, toExactJson } from '../encoding/exact-json.ts';
 import { type Deployment, outsideSecretsProvider, type Resource } from '../model/checkpoint.ts';
@@ -26,7 +26,7 @@ function encryptValue(value: Value, cipher: Cipher): Value {
 export function decryptValue(value: Value, cipher: Cipher, insideSecret = false): Value {
   if (!isSecret(value)) return mapChildren(value, (child) => decryptValue(child, cipher, insideSecret));
   const { plaintext, ciphertext = '' } = value as StoredSecret;
-  // Pulumi does not encrypt a secret inside a secret again, although it may call the field `ciphertext`.
+  // Pulumi does not encrypt a secret inside a secret a second time, although it may call the field `ciphertext`.
   const json = insideSecret && !mayBeOurs(ciphertext) ? (plaintext ?? ciphertext) : cipher.decryptText(ciphertext);
   return secret(decryptValue(parseExactJson(json) as Value, cipher, true));
 }
@@ -48,12 +48,12 @@ function mapProperties(deployment: Deployment, change: (value: Value) => Value):
 }
 
 export function encryptDeployment(deployment: Deployment, cipher: Cipher): Deployment {
-  // Whatever provider it named before, its secrets are now under the stack's key.
+  // The deployment's old secrets provider is dropped, since its secrets are now under the stack's key.
   const { secrets_providers: _before, ...rest } = deployment;
   return mapProperties(rest as Deployment, (value) => encryptValue(value, cipher));
 }
 
-/** As `pulumi stack export --show-secrets` would write it. */
+/** The deployment as `pulumi stack export --show-secrets` would write it. */
 export function showSecrets(deployment: Deployment): Deployment {
   const show = (value: Value): Value => {
     if (isBigNumber(value)) return inJson(value);

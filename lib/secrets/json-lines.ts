@@ -1,5 +1,5 @@
-// JSON of any size. Node holds no text longer than 512 MB, so a large document's longest list is broken into lines,
-// and each line is written and parsed by itself. The whole is still ordinary JSON.
+// JSON of any size. Node.js holds no string longer than 512 MB, so the longest list of a large document is broken into
+// lines, and each line is written and parsed by itself. The whole is still ordinary JSON.
 
 const LINE_CHARACTERS = 4 * 2 ** 20;
 const NEW_LINE = 10;
@@ -12,7 +12,7 @@ function longestListIn(document: unknown): [string, unknown[]] | undefined {
   return (lists as [string, unknown[]][]).sort(([, left], [, right]) => right.length - left.length)[0];
 }
 
-/** Gives a small document as one piece, on one line. */
+/** Yields the JSON in pieces. A small document is one piece, on one line. */
 export function* jsonInLines(document: unknown): Generator<string> {
   const [name, list = []] = longestListIn(document) ?? [];
   if (name === undefined) {

@@ -1,4 +1,4 @@
-// Pulumi's passphrase secrets, so that its stack files open here and ours open there.
+// Pulumi's passphrase encryption, so that updraft can open Pulumi's stack files and states, and Pulumi can open ours.
 import { createCipheriv, createDecipheriv, pbkdf2Sync, randomBytes } from 'node:crypto';
 import { UserError } from '../model/diagnostics.ts';
 
@@ -7,7 +7,7 @@ const KEY_BYTES = 32;
 const SALT_BYTES = 8;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-/** An `encryptionsalt` ends with this text encrypted, which tells a wrong passphrase from a damaged value. */
+/** An `encryptionsalt` ends with this text, encrypted. That lets us tell a wrong passphrase from a damaged value. */
 const CHECK_TEXT = 'pulumi';
 
 const VALUE = /^v1:([A-Za-z0-9+/]{16}):([A-Za-z0-9+/]{22,}={0,2})$/;
@@ -16,13 +16,13 @@ const SALT = /^v1:([A-Za-z0-9+/]+={0,2}):(.*)$/;
 export const isPassphraseCiphertext = (text: string): boolean => VALUE.test(text);
 
 export interface PassphraseCipher {
-  /** Gives `v1:NONCE:DATA`. */
+  /** Returns `v1:NONCE:DATA`. */
   encrypt(plaintext: string): string;
-  /** Undefined if the value is damaged or was made with another key. */
+  /** Returns undefined if the value is damaged or was encrypted with another key. */
   decrypt(ciphertext: string): string | undefined;
 }
 
-/** Slow by design: make one cipher per salt and keep it. */
+/** Deriving the key is slow by design, so make one cipher for each salt and keep it. */
 function deriveCipher(passphrase: string, salt: Uint8Array): PassphraseCipher {
   const key = pbkdf2Sync(passphrase, salt, ROUNDS, KEY_BYTES, 'sha256');
   return {

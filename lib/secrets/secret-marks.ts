@@ -1,5 +1,5 @@
-// Marks the parts of a value that are secret by their place or by their text. Providers, sessions and the engine all
-// go by these rules.
+// Marks the parts of a value that must be secret: those at the same path as a secret input, and those that hold a
+// secret's text. Providers, sessions and the engine all use these rules.
 
 import {
   containsSecret,
@@ -21,10 +21,10 @@ export interface SecretFinder {
   isIn(text: string): boolean;
 }
 
-/** A number with fewer digits is a port, a count or a size, whatever secret it happens to equal. */
+/** A number with fewer digits is probably a port, a count or a size, even if it happens to equal a secret. */
 const MIN_NUMBER_LENGTH = 6;
 
-/** Whether a value that cannot be marked in part holds a secret's text. */
+/** Whether a value holds a secret's text in a place that cannot be marked by itself, such as a key of a map. */
 function holdsText(value: Value, texts: SecretFinder): boolean {
   if (typeof value === 'string') return texts.isIn(value);
   if (typeof value === 'number') return String(value).length >= MIN_NUMBER_LENGTH && texts.isIn(String(value));
@@ -44,7 +44,8 @@ export function markValue(value: Value, input: Value | undefined, texts: SecretF
   }
   const hadSecret = containsSecret(input ?? null);
   if (!Array.isArray(value)) return hadSecret ? secret(value) : value;
-  // A provider may reorder a list, so places in it count only where that cannot have happened.
+  // A provider may reorder a list, so items are paired by index only where that cannot have happened. Otherwise each
+  // secret of the input must be found by its text, or else the whole list is marked.
   const inPlace = Array.isArray(input) && (sameValue(value, input) || (value.length === 1 && input.length === 1));
   const marked = value.map((item, index) => markValue(item, inPlace ? input[index] : undefined, texts));
   if (inPlace || !hadSecret) return marked;
@@ -52,20 +53,20 @@ export function markValue(value: Value, input: Value | undefined, texts: SecretF
   return secretsIn(input ?? null).every((each) => found.has(each)) ? marked : secret(value);
 }
 
-/** Each as JSON. */
+/** The secrets in a value, each as JSON. */
 function secretsIn(value: Value): string[] {
   if (isSecret(value)) return [JSON.stringify(value.value)];
   return (Array.isArray(value) ? value : isMap(value) ? Object.values(value) : []).flatMap(secretsIn);
 }
 
-/** `named` are secret whatever they hold. */
+/** The keys in `named` are marked secret whatever their values hold. */
 export function markSecrets(values: ValueMap, inputs: ValueMap, texts: SecretFinder, named: string[] = []): ValueMap {
   return mapValues(values, (value, key) =>
     named.includes(key) && value !== null ? secret(value) : markValue(value, own(inputs, key), texts),
   );
 }
 
-/** Marks each value whose namesake in one of `sources` is secret. */
+/** Marks each value that is secret at the same path in one of `sources`. */
 export function markLike(values: ValueMap, ...sources: ValueMap[]): ValueMap {
   return sources.reduce((marked, source) => markSecrets(marked, source, { isIn: () => false }), values);
 }

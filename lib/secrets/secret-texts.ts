@@ -1,12 +1,16 @@
-// The texts of secrets, to find them where they have been copied and to hide them where they have been quoted.
+// Remembers the texts of secrets, in order to find them in values that they were copied into, and to hide them in
+// messages that quote them.
 import type { Diagnostic } from '../model/diagnostics.ts';
 import { isAsset, isMap, isSecret, SIGNATURE, type Value } from '../model/values.ts';
 import { encodingsOf, spellingsOf } from './spellings.ts';
 
 export const MASK = '[secret]';
-/** A shorter secret would be found in values that have nothing to do with it. */
+/** A shorter secret would be found by chance inside values that have nothing to do with it. */
 export const MIN_EMBEDDED_LENGTH = 4;
-/** Hiding anything shorter would garble a message, and give the secret away by where it does. It is hidden in quotes. */
+/**
+ * A shorter secret is hidden only where it stands in quotes. Hiding it everywhere would garble the message, and the
+ * gaps would give the secret away.
+ */
 const MIN_HIDDEN_LENGTH = 3;
 
 const COMMON_WORDS = new Set(
@@ -23,10 +27,14 @@ export function isCommonText(text: string): boolean {
 
 const HEAD_LENGTH = MIN_HIDDEN_LENGTH;
 
-/** Finds any of many texts in one pass. A place is compared only with those that begin as it does, once for each length. */
+/**
+ * Finds any of many texts in one pass. Each position is looked up once for each length that the texts with the same
+ * first three characters have.
+ */
 class TextIndex {
-  /** From each text to the secret that it spells. */
+  /** Maps each text to the secret of which it is a spelling. */
   readonly #secrets = new Map<string, string>();
+  /** Maps a hash of the first three characters to the lengths of the texts that begin with them. */
   readonly #lengths = new Map<number, Set<number>>();
 
   static #head(text: string, at: number): number {
@@ -55,33 +63,37 @@ class TextIndex {
 }
 
 export class SecretTexts {
-  /** This one and those that it was made from. */
+  /** This object, and those that `with` made it from. */
   #layers: SecretTexts[] = [this];
-  /** A value that is one of these is secret. */
+  /** A value that equals one of these texts is secret. */
   readonly #spreading = new Set<string>();
-  /** So is one that holds one of these. */
+  /** A value that contains one of these texts is secret. */
   readonly #embedded = new TextIndex();
+  /** Every secret's text. All of these are hidden in messages, even those that make no other value secret. */
   readonly #hidden = new Set<string>();
   readonly #spellings = new TextIndex();
-  /** Most steps have no message, so a text is spelt out only when one comes. */
+  /** The texts that are not in `#spellings` yet. Most steps have no message, so spellings are made only when needed. */
   readonly #unspelt: string[] = [];
 
   constructor(...values: (Value | undefined)[]) {
     for (const value of values) this.learn(value ?? null);
   }
 
-  /** With `inside`, all of the value counts as secret. */
+  /** Remembers the secrets in a value. With `inside`, all of the value counts as secret. */
   learn(value: Value, inside = false): void {
     this.#collect(value, inside, () => true);
   }
 
-  /** For secrets that surround a step and are not its inputs: a value that equals a common one owes it nothing. */
+  /**
+   * Remembers secrets that are around a step but are not its inputs. A common text among them, such as `admin`, is
+   * hidden in messages, but an output that equals it is not made secret.
+   */
   learnAmbient(value: Value): this {
     this.#collect(value, false, (text) => !isCommonText(text));
     return this;
   }
 
-  /** These texts, and those of the secrets in more values. */
+  /** Returns a new object that knows these texts and also the secrets in `values`. This object is not changed. */
   with(...values: (Value | undefined)[]): SecretTexts {
     const more = new SecretTexts(...values);
     more.#layers = [more, ...this.#layers];
@@ -92,7 +104,7 @@ export class SecretTexts {
     return this.#layers.some((layer) => layer.#hidden.has(text));
   }
 
-  /** The secrets that a text is or holds. One may come more than once. */
+  /** The secrets that a text equals or contains. A secret may be yielded more than once. */
   *foundIn(text: string): Generator<string> {
     for (const layer of this.#layers) {
       if (layer.#spreading.has(text)) yield text;
@@ -130,7 +142,7 @@ export class SecretTexts {
     if (isSecret(value)) this.#collect(value.value, true, spreads);
     else if (Array.isArray(value)) for (const item of value) this.#collect(item, inside, spreads);
     else if (typeof value === 'object') {
-      // Bookkeeping, such as an asset's path, is hidden too, but makes no other value secret.
+      // Bookkeeping inside a secret, such as an asset's path, is hidden in messages, but makes no other value secret.
       const isContent = (key: string): boolean =>
         isMap(value) ? !key.startsWith('__meta') : isAsset(value) && key === 'text';
       for (const [key, item] of Object.entries(value ?? {}))

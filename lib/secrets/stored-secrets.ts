@@ -1,4 +1,4 @@
-// Secrets as Pulumi writes them in a state. They may lie anywhere, in fields that updraft does not know too.
+// Secrets as Pulumi writes them in a state. They may lie anywhere, even in fields that updraft does not know.
 import { isSecret, SECRET_TAG, SIGNATURE } from '../model/values.ts';
 
 /** Either field holds the value as JSON. */
@@ -9,7 +9,7 @@ export interface StoredSecret {
 
 export const storedSecret = (fields: StoredSecret): StoredSecret => ({ [SIGNATURE]: SECRET_TAG, ...fields }) as object;
 
-/** The secrets themselves, not copies: changing one changes `json`. */
+/** Returns the secret objects themselves and not copies, so changing one changes `json`. */
 export function storedSecretsIn(json: unknown): StoredSecret[] {
   const found: StoredSecret[] = [];
   const waiting = [json];

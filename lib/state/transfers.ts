@@ -2,7 +2,7 @@
 import type { Deployment } from '../model/checkpoint.ts';
 import { parseUrn, type StackName } from '../model/names.ts';
 
-/** The stacks other than `name` that the state's resources belong to. URNs hold no org. */
+/** The stacks other than `name` that the state's resources belong to. A URN has no org, so `name`'s org is assumed. */
 export function otherStacksIn({ resources, pending_operations }: Deployment, name: StackName): StackName[] {
   const found = new Map<string, StackName>();
   for (const { urn } of [...resources, ...pending_operations.map(({ resource }) => resource)]) {
@@ -13,7 +13,7 @@ export function otherStacksIn({ resources, pending_operations }: Deployment, nam
   return [...found.values()];
 }
 
-/** How the stock pulumi CLI is told where to have a state's secrets decrypted. */
+/** The secrets provider that tells the stock pulumi CLI to have this service decrypt a state's secrets. */
 export function serviceSecretsProvider(url: string, name: StackName): NonNullable<Deployment['secrets_providers']> {
   return { type: 'service', state: { url, owner: name.org, project: name.project, stack: name.stack } };
 }

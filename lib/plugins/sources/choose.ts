@@ -20,7 +20,9 @@ export interface SourceTools {
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-/** Keys and checksums come from these servers, so nobody on the way may be able to change them. */
+/**
+ * Requires HTTPS, because keys and checksums come from these servers and nobody on the way may be able to change them.
+ */
 function secureUrl(variable: string, text: string): URL {
   const url = URL.parse(text);
   if (url && (url.protocol === 'https:' || (url.protocol === 'http:' && LOOPBACK.test(url.hostname)))) {
@@ -59,7 +61,7 @@ export class Sources {
     }
   }
 
-  /** The host of a source that names none, if it is not OpenTofu's. */
+  /** The registry host for a source that names none. Undefined means OpenTofu's. */
   get defaultHost(): string | undefined {
     return this.registry?.host;
   }

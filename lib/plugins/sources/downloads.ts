@@ -1,4 +1,4 @@
-// Plugins that are downloaded once, into this machine's cache.
+// The Supply that downloads each plugin once from its Publisher, into this machine's cache.
 import { join } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';
 import type { PluginCache } from '../cache.ts';
@@ -11,11 +11,11 @@ import { type Address, displayUrl, type Web } from './web.ts';
 /** One archive that a publisher offers. */
 export interface Release {
   address: Address;
-  /** The hashes of this version's archives, by platform. The download must match its own. */
+  /** The hashes of this version's archives, by platform. The download must match the hash for its platform. */
   archives: Hashes;
   /** A further check of the unpacked files. */
   verify?(directory: string): Promise<void>;
-  /** Why it is believed, for the person watching. */
+  /** Why the release is trusted, such as "signed by key ...", for the person watching. */
   trust: string;
 }
 
@@ -23,10 +23,11 @@ export interface Release {
 export interface Publisher {
   readonly place: string;
   versions(exact: string | undefined): Promise<Offer[]>;
-  /** The places to try, in order. */
+  /** The releases to try, in order. */
   releases(version: string, platform: string): AsyncIterable<Release>;
 }
 
+/** Tells the user how a download is going. */
 export interface Watcher {
   note(text: string): void;
   warn(summary: string, detail?: string): void;

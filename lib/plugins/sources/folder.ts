@@ -1,4 +1,4 @@
-// A folder of plugins, used where they lie: --plugin-dir, or a filesystem mirror.
+// The Supply that uses plugins where they lie in a folder, which is --plugin-dir or a filesystem mirror.
 import { UserError } from '../../model/diagnostics.ts';
 import { contentAt, hashContent } from '../artifact.ts';
 import type { PluginCache } from '../cache.ts';
@@ -67,7 +67,9 @@ export class FolderSupply implements Supply {
     return { sha256, archives };
   }
 
-  /** Best first: under the host that is asked for, and needing no unpacking. */
+  /**
+   * The folder's copies of this version, best first. The host that was asked for matters most, and then being unpacked.
+   */
   private async releases({ plugin, version }: Target): Promise<Found[]> {
     const host = plugin.kind === 'terraform' ? plugin.host : undefined;
     const cost = (found: Found): number => (found.host === host ? 0 : 2) + Number(found.packed);

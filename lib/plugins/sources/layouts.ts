@@ -13,7 +13,7 @@ import { parseVersion } from '../versions.ts';
 
 export interface Found {
   kind: 'terraform' | 'pulumi';
-  /** A mirror says these; a flat folder does not. */
+  /** A mirror's layout gives the host and the namespace. A flat folder does not. */
   host?: string;
   namespace?: string;
   name: string;

@@ -1,4 +1,4 @@
-// The provider network mirror protocol. A mirror gives hashes, and no signatures.
+// A client of Terraform's provider network mirror protocol. A mirror gives hashes, but no signatures.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -19,7 +19,7 @@ const VersionSchema = z.object({
   archives: z.record(z.string(), z.object({ url: z.string(), hashes: z.array(z.string()).nullish() })),
 });
 
-/** Terraform's `h1:` hash: that of the lines which `sha256sum` prints for all of a package's files. */
+/** Terraform's `h1:` hash, which is the hash of the lines that `sha256sum` prints for all of a package's files. */
 async function packageHash(directory: string): Promise<string> {
   const hash = createHash('sha256');
   for (const file of await filesIn(directory)) hash.update(`${await hashFile(join(directory, file))}  ${file}\n`);
@@ -69,7 +69,7 @@ export class NetworkMirror implements Publisher {
   }
 
   private document(name: string): Address {
-    // The leading "./" keeps a host with a port from reading as a scheme.
+    // Without the leading "./", a host with a port would be read as a URL's scheme.
     return this.address(new URL(`./${sourceOf(this.plugin)}/${name}.json`, this.base));
   }
 

@@ -1,4 +1,4 @@
-// Pulumi's download scheme: a web folder, GitHub releases or GitLab releases. None of them signs anything.
+// Finds a Pulumi plugin's releases in a web folder, on GitHub or on GitLab. None of these signs anything.
 import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
 import type { PulumiName } from '../names.ts';
@@ -20,7 +20,7 @@ interface Tools {
 
 /** One of the three kinds of server. */
 interface Server {
-  /** Where its newest releases are listed, if anywhere. */
+  /** Where the server lists its newest releases, if it does. */
   list?: Address;
   addresses(asset: string, version: string, platform: string): AsyncIterable<Address>;
 }
@@ -43,13 +43,13 @@ function gitHub({ host, pathname }: URL, name: string, { web, environment }: Too
   const [owner, repository = `pulumi-${name}`, extra] = pathname.split('/').filter(Boolean);
   if (!host || !owner || extra) throw new UserError('A GitHub download URL is github://HOST/OWNER[/REPOSITORY]');
   const isPublic = host === 'api.github.com';
-  // The program chooses the host, so the token for github.com goes nowhere else.
+  // The program chooses the host, so we must make sure that the token for github.com is sent nowhere else.
   const headers = authorization(environment, isPublic ? 'GITHUB_TOKEN' : 'GITHUB_ENTERPRISE_TOKEN');
   const releases = `https://${host}/repos/${owner}/${repository}/releases`;
   return {
     list: { url: new URL(`${releases}?per_page=100`), headers },
     async *addresses(asset, version) {
-      // A public release can be had without spending the API's small allowance.
+      // A public release can be downloaded directly, without using up the API's low rate limit.
       if (isPublic)
         yield { url: new URL(`https://github.com/${owner}/${repository}/releases/download/v${version}/${asset}`) };
       const release = await web.json({ url: new URL(`${releases}/tags/v${version}`), headers }, AssetsSchema);

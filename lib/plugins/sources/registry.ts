@@ -1,4 +1,4 @@
-// The provider registry protocol, version 1.
+// A client of Terraform's provider registry protocol, version 1, which checks the signature of each release.
 import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
 import type { Hashes } from '../lock.ts';
@@ -32,13 +32,13 @@ const PackageSchema = z.object({
 });
 type Package = z.infer<typeof PackageSchema>;
 
-/** Where updraft can run a plugin. Other platforms would only lengthen the lock file. */
+/** The platforms on which updraft can run a plugin. Hashes for other platforms would only lengthen the lock file. */
 export const COMMON_PLATFORMS = ['darwin_amd64', 'darwin_arm64', 'linux_amd64', 'linux_arm64'];
 
 const speaksOurProtocol = (protocols: string[] | null | undefined): boolean =>
   !protocols?.length || protocols.some((protocol) => /^[56](\.|$)/.test(protocol));
 
-/** By file name. */
+/** Parses a SHA256SUMS file into a map from file name to hash. */
 function parseChecksums(bytes: Buffer): Map<string, string> {
   const lines = bytes.toString().matchAll(/^([0-9a-f]{64}) [ *]?(.+?)\r?$/gim);
   return new Map([...lines].map(([, sha256 = '', file = '']) => [file, sha256.toLowerCase()]));
@@ -116,7 +116,7 @@ export class Registry implements Publisher {
     throw new UserError(`Cannot fetch the ${what}: there is nothing at ${displayUrl(url)}`);
   }
 
-  /** Archives often lie on another host, which must not see the registry's token. */
+  /** Sends the token only to the registry itself. Archives are often on another host, which must not see it. */
   private address(url: URL): Address {
     return url.origin === this.origin.origin ? { url, headers: this.token() } : { url };
   }

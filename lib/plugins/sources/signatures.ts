@@ -1,7 +1,10 @@
 // The OpenPGP signature on a provider's list of checksums.
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 
-/** Returns the id of the key that signed. A key need only have been valid when it did. */
+/**
+ * Checks the OpenPGP signature on a provider's checksums, and returns the id of the key that made it. The key need only
+ * have been valid when it signed.
+ */
 export async function signerOf(what: string, data: Uint8Array, signature: Uint8Array, keys: string[]): Promise<string> {
   const pgp = await import('openpgp');
   try {
@@ -11,7 +14,7 @@ export async function signerOf(what: string, data: Uint8Array, signature: Uint8A
       signature: await pgp.readSignature({ binarySignature: signature }),
       verificationKeys: readable.flatMap((each) => (each.status === 'fulfilled' ? each.value : [])),
       config: {
-        // Extending a key's life dates its self-signature later than the releases that it has signed.
+        // Extending a key's life gives it a self-signature that is newer than the releases which it has signed.
         allowInsecureVerificationWithReformattedKeys: true,
         // Registries accept DSA keys, which the library's defaults refuse.
         rejectPublicKeyAlgorithms: new Set([pgp.enums.publicKey.elgamal]),

@@ -21,10 +21,10 @@ export interface Address {
 export type OnProgress = (bytes: number, total: number | undefined) => void;
 type Read<T> = (body: AsyncIterable<Uint8Array>, response: Response) => Promise<T>;
 
-/** Trying again may cure it. */
+/** A failure that may go away if the request is repeated. */
 class TransientError extends UserError {}
 
-/** Without the password or query, either of which may be a secret. */
+/** A URL as messages show it, without its password and its query, either of which may be a secret. */
 export const displayUrl = (url: URL): string => `${url.protocol}//${url.host}${url.pathname}`;
 
 /** Reads a URL that a server gave, which may be relative. */
@@ -64,7 +64,7 @@ function requestOf({ url, headers }: Address): [string, RequestInit] {
   return [displayUrl(url) + url.search, { headers: { 'user-agent': 'updraft', ...basic, ...headers } }];
 }
 
-/** Each method answers undefined if the server has no such thing. */
+/** Each method returns undefined if the server has no such document. */
 export class Web {
   constructor(private readonly send: typeof fetch) {}
 
@@ -76,7 +76,7 @@ export class Web {
     });
   }
 
-  /** `url` is where the document was found after redirects, which is where its own links start. */
+  /** The `url` in the result is where the document was found after redirects. Its own links are relative to that. */
   async json<T>(address: Address, schema: z.ZodType<T>): Promise<{ data: T; url: URL } | undefined> {
     const answer = await this.bytes(address);
     try {
@@ -87,7 +87,7 @@ export class Web {
     }
   }
 
-  /** Streams to a file, and returns its SHA-256. */
+  /** Streams the download to a file, and returns its SHA-256. */
   download({ url, headers }: Address, file: string, onProgress: OnProgress): Promise<string | undefined> {
     const address = { url, headers: { 'accept-encoding': 'identity', ...headers } };
     return this.get(address, MAX_PLUGIN_UPLOAD_BYTES, async (body, response) => {
@@ -136,7 +136,10 @@ export class Web {
   }
 }
 
-/** A token from the environment. It is checked here, since a bad header's error would quote it. */
+/**
+ * The header for a token in the environment. The token is checked here, since fetch's error for a bad header would
+ * quote it.
+ */
 export function authorization(environment: NodeJS.ProcessEnv, variable: string | undefined): Record<string, string> {
   const token = variable && environment[variable]?.trim();
   if (!token) return {};
