@@ -81,7 +81,7 @@ export interface OwnerWrite {
   owner: string;
   beat: number;
   chunk?: { number: number; stored: Uint8Array | true; claims: boolean };
-  /** What `storeAsking` returned. */
+  /** What `storeLetterFromSession` returned. */
   letter?: Record<string, Attribute>;
 }
 
@@ -183,7 +183,7 @@ export class TicketStore {
     return stored instanceof Uint8Array ? stored : this.#require(chunkKey(address, record.owner, number));
   }
 
-  storeAsking(address: TicketAddress, letter: Outgoing<Uint8Array>): Promise<Record<string, Attribute>> {
+  storeLetterFromSession(address: TicketAddress, letter: Outgoing<Uint8Array>): Promise<Record<string, Attribute>> {
     return storeLetter(this.#blobs, address, 'ask', letter);
   }
 
@@ -191,7 +191,7 @@ export class TicketStore {
    * Delivers a letter from the engine to the session. Does nothing if the letter has been delivered already or the
    * ticket is gone. Letters must be sent in order.
    */
-  async tell(address: TicketAddress, letter: Outgoing<Uint8Array>): Promise<void> {
+  async sendLetterToSession(address: TicketAddress, letter: Outgoing<Uint8Array>): Promise<void> {
     const set = await storeLetter(this.#blobs, address, 'tell', letter);
     const count = countAttribute('tell');
     const isNew: Condition = { any: [{ absent: count }, { below: [count, letter.number] }] };

@@ -75,7 +75,7 @@ export class TicketSender {
     const address = { pool: PROGRAM_POOL, runId: this.#open.run.id, ticket };
     const cipher = await poolCipher(this.#store, address, this.#keys.require(PROGRAM_POOL));
     const content = cipher.seal(letter.content, sealLabel(address, `tell${letter.number}`));
-    await this.#store.tickets.tell(address, { ...letter, content });
+    await this.#store.tickets.sendLetterToSession(address, { ...letter, content });
   }
 
   #payload({ pool, steps, config, package: packageName }: Ticket): TicketPayload {

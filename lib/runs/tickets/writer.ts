@@ -194,7 +194,9 @@ export class TicketWriter {
       chunk = { number: next.number, stored, claims: next.claims };
     }
     const letter =
-      addition && 'letter' in addition ? await tickets.storeAsking(this.#address, addition.letter) : undefined;
+      addition && 'letter' in addition
+        ? await tickets.storeLetterFromSession(this.#address, addition.letter)
+        : undefined;
     if (!(await tickets.writeAsOwner(this.#address, { owner, beat, chunk, letter }))) {
       // The condition also fails if an earlier try of this write got through, so only the record can tell what
       // happened.
