@@ -7,7 +7,7 @@ import { z } from 'zod';
 import type { Holder } from '../access/tokens.ts';
 import { CONSOLE_PATH } from '../contract/links.ts';
 import type { Route } from '../contract/route.ts';
-import { type Routes, routes } from '../contract/routes.ts';
+import { type RouteName, routes } from '../contract/routes.ts';
 import { LAMBDA_PAYLOAD_BYTES } from '../model/limits.ts';
 import { answers } from './answers.ts';
 import { AuditTrail } from './audit-trail.ts';
@@ -40,7 +40,7 @@ function respond(statusCode: number, body: object | undefined, more: Record<stri
 /** What all the answers have in common. `Answers` has already held each one to its own route's schemas. */
 type AnyAnswer = (call: ParsedCall<unknown>) => Promise<object | undefined>;
 
-async function serve(services: ApiServices, name: keyof Routes, event: Exchange): Promise<Response> {
+async function serve(services: ApiServices, name: RouteName, event: Exchange): Promise<Response> {
   const route: Route = routes[name];
   const answer = answers[name] as AnyAnswer;
   event.route = `${route.method} ${route.path}`;
@@ -101,7 +101,7 @@ export function createApiHandler(
     event.headers.accept?.includes('text/html') ? respond(302, undefined, { location: CONSOLE_PATH }) : refuse(event);
   const router = httpRouter<Exchange, Response>({
     routes: [
-      ...(Object.keys(routes) as (keyof Routes)[]).map((name) => ({
+      ...(Object.keys(routes) as RouteName[]).map((name) => ({
         method: routes[name].method,
         path: routes[name].path,
         handler: (event: Exchange) => serve(services, name, event),

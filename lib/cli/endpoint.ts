@@ -1,19 +1,12 @@
 // Which service the CLI talks to, and with which token.
 
+import type { Endpoint } from '../client/client.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
 import { AMBIENT_HEADER, ambientDigest } from '../secrets/ambient.ts';
 import { isOn } from './command-line.ts';
 import { readCredentials } from './home.ts';
 import { findLocalService, findOrStartLocalService, localDataDir, type Surroundings } from './local-mode.ts';
-
-export interface Endpoint {
-  url: string;
-  token: string;
-  /** The CLI's own local mode. It is never reached through a proxy, and is started again if it has gone. */
-  restart?: () => Promise<Endpoint>;
-  headers?: Record<string, string>;
-}
 
 export async function chooseEndpoint(context: Surroundings): Promise<Endpoint> {
   // A pipeline that lost a variable must not go on with another service, or as someone else.

@@ -1,12 +1,10 @@
 // A stack's checkpoint as the service hands it out: whole, with its secrets still encrypted.
 
-import type { z } from 'zod';
-import { stackPath } from '../client/api.ts';
+import { pagesOf } from '../client/calls.ts';
 import type { Client } from '../client/client.ts';
 import { openWithService } from '../client/secrets.ts';
-import { type RemovedStack, RemovedStackPageSchema } from '../contract/history.ts';
-import { ReferrersSchema, type StackInfo, StackPageSchema } from '../contract/stacks.ts';
-import { ExportAnswerSchema } from '../contract/transfers.ts';
+import type { RemovedStack } from '../contract/history.ts';
+import type { StackInfo } from '../contract/stacks.ts';
 import { plural } from '../display/text.ts';
 import { type Deployment, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
@@ -15,31 +13,32 @@ import type { ValueMap } from '../model/values.ts';
 import { outsideSecretsError } from '../secrets/deployments.ts';
 import { openWithPassphrase, sealedSecretsIn, toValues } from '../secrets/sealed.ts';
 import { requirePassphrase } from './input.ts';
-import { pagesOf } from './paging.ts';
 
 type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
 
-async function fetchAll<T>(
-  client: Client,
-  path: string,
-  schema: z.ZodType<{ stacks: T[]; next?: string }>,
-  { org, project, expired }: Filter,
-): Promise<T[]> {
-  const stacks: T[] = [];
-  const filter = { org: org || undefined, project: project || undefined, expired: expired ? 'true' : undefined };
-  for await (const page of pagesOf(client, path, filter, schema)) stacks.push(...page.stacks);
+export async function fetchStacks(client: Client, { org, project }: Filter): Promise<StackInfo[]> {
+  const query = { org: org || undefined, project: project || undefined };
+  const pages = pagesOf((after) => client.call('listStacks', { query: { ...query, after } }));
+  const stacks: StackInfo[] = [];
+  for await (const page of pages) stacks.push(...page.stacks);
   return stacks;
 }
 
-export const fetchStacks = (client: Client, filter: Filter): Promise<StackInfo[]> =>
-  fetchAll(client, '/v1/stacks', StackPageSchema, filter);
-
-/** The latest removal first. */
-export const fetchRemoved = (client: Client, filter: Filter): Promise<RemovedStack[]> =>
-  fetchAll(client, '/v1/removed-stacks', RemovedStackPageSchema, filter);
+/** The latest removal comes first. */
+export async function fetchRemoved(client: Client, { org, project, expired }: Filter): Promise<RemovedStack[]> {
+  const query = {
+    org: org || undefined,
+    project: project || undefined,
+    expired: expired ? ('true' as const) : undefined,
+  };
+  const pages = pagesOf((after) => client.call('listRemovedStacks', { query: { ...query, after } }));
+  const stacks: RemovedStack[] = [];
+  for await (const page of pages) stacks.push(...page.stacks);
+  return stacks;
+}
 
 export async function referrerWarnings(client: Client, stack: StackName, advice: string): Promise<Diagnostic[]> {
-  const { stacks, hidden, unchecked } = await client.get(`${stackPath(stack)}/referrers`, ReferrersSchema);
+  const { stacks, hidden, unchecked } = await client.call('listReferrers', { stack });
   const lines = [
     ...stacks.map(formatStackName),
     ...(hidden > 0 ? [`${plural(hidden, 'stack')} that this token cannot see`] : []),
@@ -58,8 +57,8 @@ export async function fetchExport(
   stack: StackName,
   which: Which,
 ): Promise<{ deployment: Deployment; leavesOutRun?: string }> {
-  const query = typeof which === 'number' ? `version=${which}` : `committed=${which === 'committed'}`;
-  const { url, leavesOutRun } = await client.get(`${stackPath(stack)}/export?stored=true&${query}`, ExportAnswerSchema);
+  const chosen = typeof which === 'number' ? { version: which } : { committed: which === 'committed' };
+  const { url, leavesOutRun } = await client.call('exportState', { stack, query: { stored: true, ...chosen } });
   const [bytes, { CheckpointFault, decodeCheckpoint }] = await Promise.all([
     client.downloadBytes(url),
     import('../state/checkpoint-file.ts'),

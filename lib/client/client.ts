@@ -1,106 +1,110 @@
-// The service's HTTP API, as commands use it.
+// The CLI's client of the API: calls to routes by name, with retries, and transfers by presigned URL.
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { Endpoint } from '../cli/endpoint.ts';
-import { ApiErrorSchema } from '../contract/route.ts';
-import { type ServiceInfo, ServiceInfoSchema } from '../contract/service.ts';
-import { type StackInfo, StackInfoSchema } from '../contract/stacks.ts';
-import { type UploadAnswer, UploadAnswerSchema, type UploadRequest } from '../contract/transfers.ts';
+import { ApiErrorSchema, type Route } from '../contract/route.ts';
+import { type AnswerFrom, encodeCall, type RequestTo, type RouteName, routes } from '../contract/routes.ts';
+import type { ServiceInfo } from '../contract/service.ts';
+import type { StackInfo } from '../contract/stacks.ts';
+import type { UploadAnswer, UploadRequest } from '../contract/transfers.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, NewerFormatError } from '../model/formats.ts';
 import { formatStackName, type StackName, StackNameSchema } from '../model/names.ts';
-import { ApiError, stackPath } from './api.ts';
-import { type HttpAnswer, NetworkError, send } from './http.ts';
+import { ApiError, isTransient, NetworkError } from './calls.ts';
+import { type HttpAnswer, send } from './http.ts';
 
 const DEFAULT_PATIENCE_MS = 3_000;
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 1_000;
 
-export interface Retry {
+/** Where a service is, and the token to send it. */
+export interface Endpoint {
+  url: string;
+  token: string;
+  /** Present only for the CLI's own local mode, which is never reached through a proxy. Starts it again if it has gone. */
+  restart?: () => Promise<Endpoint>;
+  headers?: Record<string, string>;
+}
+
+interface Retry {
   /** For how long after the first fault to try again. */
   patienceMs?: number;
   onFault?: (error: UserError) => void;
 }
 
-export interface CallOptions<T> extends Retry {
-  /** Sent as JSON. */
-  body?: unknown;
-  /** Sends the body as the stock pulumi CLI sends a state: gzip, and still typed as JSON. */
+interface CallOptions extends Retry {
+  /** Sends the body as the stock pulumi CLI sends a state: as gzip, but with the content type of JSON. */
   gzip?: boolean;
-  /** Parses the answer. Without it the answer is dropped. */
-  schema?: z.ZodType<T>;
-  /** Whether it is safe to send again. By default every method but POST is. */
+  /** The caller copes with a repeat of this POST, although its route is not marked `idempotent`. */
   idempotent?: boolean;
 }
 
-export type UploadContent = Uint8Array | { file: string };
+type UploadContent = Uint8Array | { file: string };
 
 export class Client {
   /** What the service said of itself on connecting. */
   info!: ServiceInfo;
+  #endpoint: Endpoint;
 
-  private constructor(private endpoint: Endpoint) {}
+  /** A client that is made directly has no `info`. That suits only a route which needs no access token. */
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
 
   static async connect(endpoint: Endpoint): Promise<Client> {
     const client = new Client(endpoint);
-    const info = await client.get('/v1/service', z.looseObject({ format: z.int() })).catch((error: unknown) => {
+    const answer = await client.#send('getService', {}, {}).catch((error: unknown) => {
       if (!(error instanceof ApiError) || error.status !== 404) throw error;
       throw new UserError(`${endpoint.url} is not an updraft service`, 'Check the URL.');
     });
+    // The format is read first, because the rest of a newer service's answer may not fit our schema.
+    const info = client.#parse(z.looseObject({ format: z.int() }), jsonOf(answer.body));
     if (info.format > FORMAT_VERSION) {
       throw new NewerFormatError(
         `The service at ${endpoint.url} uses format ${info.format}, and this CLI reads up to format ${FORMAT_VERSION}`,
         'Upgrade the CLI: install the release of updraft that the service runs, or a later one.',
       );
     }
-    client.info = client.parse(ServiceInfoSchema, info);
+    client.info = client.#parse(routes.getService.answer, info);
     return client;
   }
 
-  /** For a route that takes a proof other than an access token. It has no `info`. */
+  /** For a route that takes a proof other than an access token. */
   static anonymous(url: string): Client {
     return new Client({ url, token: '' });
   }
 
   get url(): string {
-    return this.endpoint.url;
+    return this.#endpoint.url;
   }
 
-  /** Throws an ApiError for an answer that is not 2xx. */
-  async call<T = void>(method: string, path: string, options: CallOptions<T> = {}): Promise<T> {
-    const json = options.body === undefined ? undefined : JSON.stringify(options.body);
-    const [body, encoding] = json && options.gzip ? [gzipSync(json), { 'content-encoding': 'gzip' }] : [json];
-    const once = async (): Promise<HttpAnswer> => {
-      const { token, headers: extra } = this.endpoint;
-      const headers = { ...extra, ...encoding, authorization: `token ${token}`, 'content-type': 'application/json' };
-      const answer = await send({ method, url: this.url + path, headers, body, bypassProxy: this.isOwn });
-      if (answer.status >= 300) throw this.refusal(answer);
-      return answer;
-    };
-    const answer = await ((options.idempotent ?? method !== 'POST') ? this.retrying(once, options) : once());
-    return options.schema ? this.parse(options.schema, jsonOf(answer.body)) : (undefined as T);
-  }
-
-  get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-    return this.call('GET', path, { schema });
+  /** Calls the route of this name in lib/contract/routes.ts. Throws an ApiError for an answer that is not 2xx. */
+  async call<Name extends RouteName>(
+    name: Name,
+    request: RequestTo<Name>,
+    options: CallOptions = {},
+  ): Promise<AnswerFrom<Name>> {
+    const { answer: schema }: Route = routes[name];
+    const { body } = await this.#send(name, request, options);
+    return (schema && this.#parse(schema, jsonOf(body))) as AnswerFrom<Name>;
   }
 
   async findStack(name: StackName): Promise<StackInfo | undefined> {
     try {
-      return await this.get(stackPath(name), StackInfoSchema);
+      return await this.call('getStack', { stack: name });
     } catch (error) {
       if (error instanceof ApiError && error.status === 404) return undefined;
       throw error;
     }
   }
 
+  /** Like `findStack`, but a stack that does not exist is an error that suggests what to do. */
   async stack(name: StackName): Promise<StackInfo> {
     const info = await this.findStack(name);
     if (info) return info;
-    // An older pulumi CLI that is given no org takes the user's name for it.
+    // An older pulumi CLI that is given no org uses the user's name as the org, so the stack may be there.
     const own = StackNameSchema.safeParse({ ...name, org: this.info.user }).data;
     const found = own && own.org !== name.org && (await this.findStack(own).catch(() => undefined));
     throw new UserError(
@@ -113,17 +117,18 @@ export class Client {
 
   /** Whether the service already holds a bundle or plugin. */
   async has(kind: UploadRequest['kind'], id: string): Promise<boolean> {
-    const options = { body: { kind, id }, schema: UploadAnswerSchema, idempotent: true };
-    return (await this.call('POST', '/v1/uploads', options)).present;
+    return (await this.call('offerUpload', { body: { kind, id } })).present;
   }
 
-  /** Uploads by presigned URL, unless the service has it. Says whether anything was sent. */
+  /** Uploads a bundle or plugin, unless the service already holds it. Says whether anything was sent. */
   async upload(kind: UploadRequest['kind'], id: string, content: UploadContent): Promise<boolean> {
     const body = { kind, id, content: await measure(content) };
-    const ask = (): Promise<UploadAnswer> => this.call('POST', '/v1/uploads', { body, schema: UploadAnswerSchema });
+    // `uploadWhereTold` does the retrying.
+    const ask = (): Promise<UploadAnswer> => this.call('offerUpload', { body }, { patienceMs: 0 });
     return this.uploadWhereTold(kind, content, body.content.bytes, ask);
   }
 
+  /** Uploads to the presigned URL that `ask` gives. Gives false if `ask` says that the content is there already. */
   uploadWhereTold(
     what: string,
     content: UploadContent,
@@ -134,16 +139,17 @@ export class Client {
     return this.retrying(async () => {
       const { put } = await ask();
       if (!put) return false;
-      // Not by `Headers`, which makes Node load all of its fetch.
+      // The names are put in lower case by hand, because using `Headers` makes Node load all of its fetch.
       const signed = Object.entries(put.headers).map(([name, value]) => [name.toLowerCase(), value]);
       const answer = await send({
         method: 'PUT',
         url: put.url,
         headers: { ...Object.fromEntries(signed), 'content-length': String(bytes) },
         body: content instanceof Uint8Array ? content : createReadStream(content.file),
-        bypassProxy: this.isOwn,
+        bypassProxy: this.#isOwnLocalMode,
       });
-      // 412: someone else has just uploaded the same content. 409: they are doing so now.
+      // 412 means that someone else has just uploaded the same content. 409 means that they are doing so now, and is
+      // turned into a 503 so that it is retried.
       if (answer.status < 300 || answer.status === 412) return true;
       throw storageError(answer.status === 409 ? { ...answer, status: 503 } : answer, `upload the ${what}`);
     });
@@ -151,12 +157,12 @@ export class Client {
 
   /** Fetches gzip JSON from a presigned URL. */
   async download<T>(url: string, schema: z.ZodType<T>): Promise<T> {
-    return this.parse(schema, jsonOf(gunzipSync(await this.downloadBytes(url))));
+    return this.#parse(schema, jsonOf(gunzipSync(await this.downloadBytes(url))));
   }
 
   downloadBytes(url: string): Promise<Buffer> {
     return this.retrying(async () => {
-      const answer = await send({ method: 'GET', url, bypassProxy: this.isOwn });
+      const answer = await send({ method: 'GET', url, bypassProxy: this.#isOwnLocalMode });
       if (answer.status >= 300) throw storageError(answer, 'download');
       return answer.body;
     });
@@ -173,18 +179,33 @@ export class Client {
         if (!isTransient(error) || Date.now() >= giveUpAtMs) throw error;
         onFault?.(error);
         await sleep(backoffMs * (1 + Math.random() / 2));
-        if (error instanceof NetworkError && this.endpoint.restart) this.endpoint = await this.endpoint.restart();
+        if (error instanceof NetworkError && this.#endpoint.restart) this.#endpoint = await this.#endpoint.restart();
       }
     }
   }
 
-  private get isOwn(): boolean {
-    return this.endpoint.restart !== undefined;
+  #send<Name extends RouteName>(name: Name, request: RequestTo<Name>, options: CallOptions): Promise<HttpAnswer> {
+    const { route, address, json } = encodeCall(name, request);
+    const { method } = route;
+    const [body, encoding] = json && options.gzip ? [gzipSync(json), { 'content-encoding': 'gzip' }] : [json];
+    const once = async (): Promise<HttpAnswer> => {
+      const { token, headers: extra } = this.#endpoint;
+      const headers = { ...extra, ...encoding, authorization: `token ${token}`, 'content-type': 'application/json' };
+      const answer = await send({ method, url: this.url + address, headers, body, bypassProxy: this.#isOwnLocalMode });
+      if (answer.status >= 300) throw this.#refusal(answer);
+      return answer;
+    };
+    const mayRepeat = method !== 'POST' || route.idempotent || options.idempotent;
+    return mayRepeat ? this.retrying(once, options) : once();
   }
 
-  private refusal({ status, body }: HttpAnswer): ApiError {
+  get #isOwnLocalMode(): boolean {
+    return this.#endpoint.restart !== undefined;
+  }
+
+  #refusal({ status, body }: HttpAnswer): ApiError {
     const message = ApiErrorSchema.safeParse(jsonOf(body)).data?.message;
-    if (status === 401 && this.endpoint.token) {
+    if (status === 401 && this.#endpoint.token) {
       const remedy = `Check UPDRAFT_TOKEN, or run \`updraft login ${this.url}\` with a valid token.`;
       const detail = message ? `${message} ${remedy}` : remedy;
       return new ApiError(status, `The service at ${this.url} did not accept the access token`, detail);
@@ -192,7 +213,7 @@ export class Client {
     return new ApiError(status, message ?? `${this.url} answered with HTTP status ${status}`);
   }
 
-  private parse<T>(schema: z.ZodType<T>, data: unknown): T {
+  #parse<T>(schema: z.ZodType<T>, data: unknown): T {
     const parsed = schema.safeParse(data);
     if (parsed.success) return parsed.data;
     throw new UserError(
@@ -200,10 +221,6 @@ export class Client {
       `Check that it is an updraft service, and no newer than this CLI.\n${z.prettifyError(parsed.error)}`,
     );
   }
-}
-
-export function isTransient(error: unknown): error is UserError {
-  return error instanceof NetworkError || (error instanceof ApiError && (error.status >= 500 || error.status === 429));
 }
 
 function jsonOf(body: Buffer): unknown {

@@ -1,17 +1,21 @@
-// The CLI's way onto the network. undici takes as long to load as the rest of a command, so only proxies use it.
+// Sends one HTTP request from the CLI. undici takes as long to load as the rest of a command takes to run, so it is
+// loaded only for a request that may have to go through a proxy.
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { pipeline, Readable } from 'node:stream';
+import { serviceRoutes } from '../contract/service.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
+import { NetworkError } from './calls.ts';
 
-export const SILENCE_MS = 60_000;
+/** A request fails once nothing has arrived for this long. */
+const SILENCE_MS = 60_000;
 const PROXY_VARIABLES = ['http_proxy', 'HTTP_PROXY', 'https_proxy', 'HTTPS_PROXY'];
 
 export async function proxyAwareFetch(input: string | URL | Request, init?: RequestInit): Promise<Response> {
-  return (await import('./proxy.ts')).fetchThroughProxy(input, init);
+  return (await import('./proxy.ts')).fetchThroughProxy(input, init, SILENCE_MS);
 }
 
-export interface HttpRequest {
+interface HttpRequest {
   method: string;
   url: string;
   headers?: Record<string, string>;
@@ -24,9 +28,6 @@ export interface HttpAnswer {
   body: Buffer;
 }
 
-/** No answer came, so the request may or may not have had its effect. */
-export class NetworkError extends UserError {}
-
 async function sendDirectly({ url, method, headers, body }: HttpRequest): Promise<HttpAnswer> {
   const answer = await new Promise<IncomingMessage>((resolve, reject) => {
     const open = new URL(url).protocol === 'https:' ? httpsRequest : httpRequest;
@@ -34,7 +35,7 @@ async function sendDirectly({ url, method, headers, body }: HttpRequest): Promis
     request.on('timeout', () => request.destroy(new Error(`no answer for ${SILENCE_MS / 1000} seconds`)));
     if (body instanceof Readable) pipeline(body, request, (error) => error && reject(error));
     else {
-      // Node leaves this out for a DELETE.
+      // Node would leave this header out of a DELETE.
       if (body !== undefined) request.setHeader('content-length', Buffer.byteLength(body));
       request.end(body);
     }
@@ -42,12 +43,18 @@ async function sendDirectly({ url, method, headers, body }: HttpRequest): Promis
   return { status: answer.statusCode ?? 0, body: Buffer.concat(await answer.toArray()) };
 }
 
+async function sendThroughProxy({ url, method, headers, body }: HttpRequest): Promise<HttpAnswer> {
+  const { requestThroughProxy } = await import('./proxy.ts');
+  const answer = await requestThroughProxy(url, { method, headers, body }, SILENCE_MS);
+  return { status: answer.statusCode, body: Buffer.from(await answer.body.arrayBuffer()) };
+}
+
 /** Sends one request and follows no redirect, so that a token goes only where it was meant to. */
 export async function send(request: HttpRequest): Promise<HttpAnswer> {
   const { url, bypassProxy } = request;
   const proxied = !bypassProxy && PROXY_VARIABLES.some((name) => process.env[name]);
   try {
-    return await (proxied ? (await import('./proxy.ts')).sendThroughProxy(request) : sendDirectly(request));
+    return await (proxied ? sendThroughProxy(request) : sendDirectly(request));
   } catch (error) {
     if (error instanceof UserError) throw error;
     const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
@@ -58,8 +65,10 @@ export async function send(request: HttpRequest): Promise<HttpAnswer> {
   }
 }
 
+/** Whether a local service is running at `url`, and knows the token. */
 export async function acceptsToken({ url, token }: { url: string; token: string }): Promise<boolean> {
   const headers = { authorization: `token ${token}` };
-  const answer = await send({ method: 'GET', url: `${url}/v1/service`, headers, bypassProxy: true }).catch(() => {});
+  const { method, path } = serviceRoutes.getService;
+  const answer = await send({ method, url: url + path, headers, bypassProxy: true }).catch(() => {});
   return answer?.status === 200;
 }

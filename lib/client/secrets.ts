@@ -1,8 +1,6 @@
 // Has the service encrypt or decrypt a state's secrets with the stack's key, in batches.
 import { randomBytes } from 'node:crypto';
-import pLimit from 'p-limit';
-import { z } from 'zod';
-import { type LargeSecretAnswer, LargeSecretAnswerSchema } from '../contract/secrets.ts';
+import type { LargeSecretAnswer } from '../contract/secrets.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { MAX_SECRET_BYTES } from '../model/limits.ts';
@@ -11,16 +9,14 @@ import { own } from '../model/values.ts';
 import { Cipher, OVERHEAD_BYTES } from '../secrets/cipher.ts';
 import type { SealedSecret } from '../secrets/sealed.ts';
 import { setPlaintext } from '../secrets/stored-secrets.ts';
-import { pulumiStackPath, stackPath } from './api.ts';
 import type { Client } from './client.ts';
+import pLimit from 'p-limit';
 
 /** The size of a batch. It is well within Lambda's payload limit, even though the answer repeats each ciphertext. */
 const BATCH_BYTES = 1024 * 1024;
 const BATCH_COUNT = 500;
 const BATCHES_AT_ONCE = 4;
 
-const PlaintextsSchema = z.object({ plaintexts: z.record(z.string(), z.string()) });
-const CiphertextsSchema = z.object({ ciphertexts: z.array(z.string()) });
 export function inBatches(texts: string[]): string[][] {
   const batches: string[][] = [];
   let bytes = 0;
@@ -37,18 +33,19 @@ export function inBatches(texts: string[]): string[][] {
   return batches;
 }
 
-interface Ways {
+/** How to encrypt, or how to decrypt. Texts are in base64. */
+interface Conversion {
   batch(texts: string[]): Promise<(string | undefined)[]>;
   isLarge(text: string): boolean;
   large(text: string): Promise<string>;
 }
 
 /** Sends the texts in batches, and returns one answer for each text, in order. */
-async function mapSecrets(texts: string[], ways: Ways): Promise<string[]> {
+async function mapSecrets(texts: string[], conversion: Conversion): Promise<string[]> {
   const limit = pLimit(BATCHES_AT_ONCE);
-  // A large text is always a batch by itself.
+  // A large text exceeds BATCH_BYTES, so it is always alone in its batch.
   const ask = async (batch: string[]): Promise<(string | undefined)[]> =>
-    batch.some(ways.isLarge) ? Promise.all(batch.map(ways.large)) : ways.batch(batch);
+    batch.some(conversion.isLarge) ? Promise.all(batch.map(conversion.large)) : conversion.batch(batch);
   const answers = await limit.map(inBatches(texts), ask).finally(() => limit.clearQueue());
   const complete = answers.flat().filter((answer) => answer !== undefined);
   if (complete.length !== texts.length) throw new UserError('The service did not answer for every secret');
@@ -71,11 +68,14 @@ async function changeLarge(
   const body = { sha256: sha256Of(sent), bytes: sent.length, key: key.toString('hex') };
   let url: string | undefined;
   const ask = async (): Promise<LargeSecretAnswer> => {
-    const options = { body, schema: LargeSecretAnswerSchema, idempotent: true };
-    const answer = await client.call('POST', `${stackPath(stack)}/large-secrets/${direction}`, options);
+    const answer = await client.call(direction === 'encrypt' ? 'encryptLargeSecret' : 'decryptLargeSecret', {
+      stack,
+      body,
+    });
     url = answer.url;
     return answer;
   };
+  // Once the upload is there, the same call answers with the URL of the result.
   if (await client.uploadWhereTold('secret', sent, sent.length, ask)) await ask();
   if (url === undefined) throw new UserError('The service did not receive a large secret', 'Run the command again.');
   const received = await client.downloadBytes(url);
@@ -89,8 +89,7 @@ export function encryptTexts(client: Client, stack: StackName, texts: string[]):
     isLarge: (plaintext) => Buffer.byteLength(plaintext, 'base64') > MAX_SECRET_BYTES,
     large: (plaintext) => changeLarge(client, stack, 'encrypt', plaintext),
     async batch(plaintexts) {
-      const options = { body: { plaintexts }, schema: CiphertextsSchema, idempotent: true };
-      return (await client.call('POST', `${pulumiStackPath(stack)}/batch-encrypt`, options)).ciphertexts;
+      return (await client.call('encryptSecrets', { stack, body: { plaintexts } })).ciphertexts;
     },
   });
 }
@@ -102,8 +101,7 @@ export async function openWithService(client: Client, stack: StackName, secrets:
     isLarge: (ciphertext) => Buffer.byteLength(ciphertext, 'base64') > MAX_SECRET_BYTES + OVERHEAD_BYTES,
     large: (ciphertext) => changeLarge(client, stack, 'decrypt', ciphertext),
     async batch(ciphertexts) {
-      const options = { body: { ciphertexts }, schema: PlaintextsSchema, idempotent: true };
-      const { plaintexts } = await client.call('POST', `${pulumiStackPath(stack)}/batch-decrypt`, options);
+      const { plaintexts } = await client.call('decryptSecrets', { stack, body: { ciphertexts } });
       return ciphertexts.map((ciphertext) => own(plaintexts, ciphertext));
     },
   });

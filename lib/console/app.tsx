@@ -3,12 +3,11 @@ import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { CODE_FRAGMENT, CONSOLE_PATH } from '../contract/links.ts';
 import { MAX_QUERY_LENGTH } from '../contract/resource-query.ts';
-import { type NewToken, RevocationSchema } from '../contract/tokens.ts';
+import type { NewToken } from '../contract/tokens.ts';
 import { messageOf } from '../model/diagnostics.ts';
 import { RunIdSchema, StackNameSchema } from '../model/names.ts';
 import { navigate, searchPage, useAddress } from './address.ts';
-import { send, signInWithCode } from './data/api.ts';
-import { keepSignIn, useSignIn } from './data/sign-in.ts';
+import { signInWithCode, signOut, useSignIn } from './data/api.ts';
 import { Icon, Logo } from './parts/icons.tsx';
 import { NoSuchPage } from './parts/states.tsx';
 import { RunPage } from './runs/run.tsx';
@@ -64,9 +63,6 @@ function SearchBox({ query }: { query: string }): JSX.Element {
 }
 
 function Masthead({ signIn, query }: { signIn: NewToken; query: string }): JSX.Element {
-  const forget = (): void => keepSignIn(undefined);
-  const signOut = (): Promise<void> =>
-    send(`/v1/tokens/${signIn.id}`, RevocationSchema, { method: 'DELETE' }).then(forget, forget);
   return (
     <header class="masthead">
       <a class="brand" href={CONSOLE_PATH} aria-label="updraft: all stacks">
@@ -76,7 +72,7 @@ function Masthead({ signIn, query }: { signIn: NewToken; query: string }): JSX.E
       <span class="who" title={`On ${signIn.scope ?? 'every org'}`}>
         {signIn.user} <span class="tag">{signIn.role}</span>
       </span>
-      <button type="button" class="quiet" onClick={signOut}>
+      <button type="button" class="quiet" onClick={() => signOut(signIn)}>
         Sign out
       </button>
     </header>

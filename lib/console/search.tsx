@@ -1,10 +1,11 @@
 // Resources across stacks.
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { type SearchPage as Results, SearchPageSchema } from '../contract/resources.ts';
+import { pagesOf } from '../client/calls.ts';
+import type { SearchPage as Results } from '../contract/resources.ts';
 import { formatStackName } from '../model/names.ts';
 import { resourcePage, useTitle } from './address.ts';
-import { pagesOf } from './data/api.ts';
+import { read } from './data/api.ts';
 import { useLoad } from './data/load.ts';
 import { Crumbs } from './parts/layout.tsx';
 import { ResourceLine } from './parts/resources.tsx';
@@ -19,8 +20,9 @@ export function SearchPage({ query }: { query: string }): JSX.Element {
   const found = useRef<Results>({ hits: [], searched: 0, skipped: [] });
   const { data, error } = useLoad<Results>(
     async (signal, show) => {
-      const path = `/v1/search?q=${encodeURIComponent(query)}`;
-      for await (const page of pagesOf(path, SearchPageSchema, signal, found.current.next)) {
+      const readPage = (after?: string): Promise<Results> =>
+        read('searchResources', { query: { q: query, after } }, signal);
+      for await (const page of pagesOf(readPage, found.current.next)) {
         const { hits, searched, skipped } = found.current;
         found.current = {
           hits: [...hits, ...page.hits],

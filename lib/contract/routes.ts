@@ -7,6 +7,7 @@ import { oidcRoutes } from './oidc.ts';
 import { pulumiStackRoutes } from './pulumi-stacks.ts';
 import { pulumiUpdateRoutes } from './pulumi-updates.ts';
 import { resourceRoutes } from './resources.ts';
+import { type AnswerOf, addressOf, type RequestOf, type Route } from './route.ts';
 import { runRoutes } from './runs.ts';
 import { secretRoutes } from './secrets.ts';
 import { serviceRoutes } from './service.ts';
@@ -38,3 +39,24 @@ export const routes = {
 };
 
 export type Routes = typeof routes;
+
+/**
+ * A client calls a route by its name. So a module that makes calls does not import this table, whose schemas would
+ * otherwise be built at every start of the CLI.
+ */
+export type RouteName = keyof Routes;
+export type RequestTo<Name extends RouteName> = RequestOf<Routes[Name]>;
+export type AnswerFrom<Name extends RouteName> = AnswerOf<Routes[Name]>;
+
+/** A call as it goes on the wire. `address` is the path and the query, and `json` is the body. */
+export function encodeCall<Name extends RouteName>(
+  name: Name,
+  request: RequestTo<Name>,
+): { route: Route; address: string; json: string | undefined } {
+  const route = routes[name];
+  return {
+    route,
+    address: addressOf(route, request),
+    json: request.body === undefined ? undefined : JSON.stringify(request.body),
+  };
+}

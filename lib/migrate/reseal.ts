@@ -2,7 +2,7 @@
 // storage in clear.
 import assert from 'node:assert';
 import { z } from 'zod';
-import { ApiError } from '../client/api.ts';
+import { ApiError } from '../client/calls.ts';
 import type { Client } from '../client/client.ts';
 import { encryptTexts, openWithService } from '../client/secrets.ts';
 import type { Deployment } from '../model/checkpoint.ts';

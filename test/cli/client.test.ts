@@ -48,13 +48,31 @@ it('submits a run again under the same id', async () => {
 });
 
 it.each([
-  ['POST', 503],
-  ['GET', 403],
-  ['GET', 307],
-])('sends a %s that gets %i only once', async (method, status) => {
+  ['createStack', 503],
+  ['getStack', 403],
+  ['getStack', 307],
+])('sends a %s that gets %i only once', async (route, status) => {
   const { client, requests } = await connect([status]);
-  await expect(client.call(method, '/x')).rejects.toMatchObject({ status });
+  await expect(client.call(route, { stack: STACK })).rejects.toMatchObject({ status });
   expect(requests).toHaveLength(1);
+});
+
+it('repeats a POST that its route marks as idempotent', async () => {
+  const { client, requests } = await connect([503, 204]);
+  await client.call('eraseStack', { stack: STACK, body: { id: 'x' } });
+  expect(requests.map(({ line, body }) => `${line} ${body}`)).toEqual(
+    Array(2).fill('POST /v1/stacks/o/p/s/erase {"id":"x"}'),
+  );
+});
+
+it('encodes the parameters of a path and of a query, and leaves out those that are undefined', async () => {
+  const { client, requests } = await connect([204, { entries: [] }]);
+  await client.call('removeTrigger', { stack: STACK, name: 'a/b?c' });
+  await client.call('getAuditLog', { query: { limit: 5, user: 'a+b c', action: undefined } });
+  expect(requests.map(({ line }) => line)).toEqual([
+    'DELETE /v1/stacks/o/p/s/triggers/a%2Fb%3Fc',
+    'GET /v1/audit?limit=5&user=a%2Bb%20c',
+  ]);
 });
 
 it('asks for a fresh URL when an upload breaks off, and sends the token to the API alone', async () => {

@@ -1,14 +1,16 @@
 // `updraft audit`: who changed what, and who was given a secret.
+
 import type { Command } from 'commander';
+import { pagesOf } from '../../client/calls.ts';
 import type { Client } from '../../client/client.ts';
-import { AuditPageSchema } from '../../contract/admin.ts';
+import type { RequestTo } from '../../contract/routes.ts';
 import { table } from '../../display/terminal/text.ts';
 import { timestamp } from '../../display/text.ts';
 import { type AuditEntry, MAX_AUDIT_PAGE } from '../../model/access.ts';
 import type { CliContext } from '../context.ts';
 import { chosenScope, scopeOption } from '../grants.ts';
 import { examples, parseTime } from '../options.ts';
-import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
+import { addPageOptions, type PageFlags, takePage } from '../paging.ts';
 import { parseTokenId } from './token.ts';
 
 const DEFAULT_PAGE_SIZE = 50;
@@ -23,9 +25,9 @@ interface AuditFlags extends PageFlags {
   json?: boolean;
 }
 
-async function* entriesOf(client: Client, filter: Record<string, string | undefined>): AsyncIterable<AuditEntry> {
-  const parameters = { limit: String(MAX_AUDIT_PAGE), ...filter };
-  for await (const { entries } of pagesOf(client, '/v1/audit', parameters, AuditPageSchema)) yield* entries;
+async function* entriesOf(client: Client, filter: RequestTo<'getAuditLog'>['query']): AsyncIterable<AuditEntry> {
+  const pages = pagesOf((after) => client.call('getAuditLog', { query: { limit: MAX_AUDIT_PAGE, ...filter, after } }));
+  for await (const { entries } of pages) yield* entries;
 }
 
 async function listEntries(context: CliContext, flags: AuditFlags): Promise<void> {

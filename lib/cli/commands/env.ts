@@ -1,9 +1,9 @@
 // `updraft env`: the environment variables that a stack's plugins get. The service keeps them, encrypted.
+
 import { type Command, Option } from 'commander';
-import { stackPath } from '../../client/api.ts';
-import { EnvironmentSchema } from '../../contract/variables.ts';
 import { table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import type { StackName } from '../../model/names.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../options.ts';
@@ -18,8 +18,9 @@ function checkName(name: string): void {
   );
 }
 
-async function variablesPath(context: CliContext): Promise<string> {
-  return `${stackPath((await (await context.client()).stack(await context.stack())).name)}/env`;
+/** The chosen stack, once the service has confirmed that it exists. */
+async function existingStack(context: CliContext): Promise<StackName> {
+  return (await (await context.client()).stack(await context.stack())).name;
 }
 
 async function setVariable(
@@ -29,29 +30,29 @@ async function setVariable(
   { secret = false, plaintext = false },
 ): Promise<void> {
   checkName(name);
-  const path = await variablesPath(context);
+  const stack = await existingStack(context);
   const { readValue, refuseLikelySecret, refuseMask } = await import('../input.ts');
   const value = given ?? (await readValue(context, name));
   if (!plaintext) refuseMask(name, value);
   const client = await context.client();
   if (!secret && !plaintext) {
-    const { variables } = await client.get(path, EnvironmentSchema);
+    const { variables } = await client.call('listVariables', { stack });
     const wasSecret = variables.some((each) => each.name === name && each.secret);
     refuseLikelySecret({ label: name, name, text: value, wasSecret });
   }
-  await client.call('PUT', `${path}/${name}`, { body: { value, secret } });
+  await client.call('setVariable', { stack, name, body: { value, secret } });
 }
 
 async function removeVariable(context: CliContext, name: string): Promise<void> {
   checkName(name);
-  const [client, path] = [await context.client(), await variablesPath(context)];
-  const { variables } = await client.get(path, EnvironmentSchema);
-  if (variables.some((each) => each.name === name)) await client.call('DELETE', `${path}/${name}`);
+  const [client, stack] = [await context.client(), await existingStack(context)];
+  const { variables } = await client.call('listVariables', { stack });
+  if (variables.some((each) => each.name === name)) await client.call('removeVariable', { stack, name });
   else context.output.note(`${name} is not set.`);
 }
 
 async function listVariables(context: CliContext, json: boolean): Promise<void> {
-  const { variables } = await (await context.client()).get(await variablesPath(context), EnvironmentSchema);
+  const { variables } = await (await context.client()).call('listVariables', { stack: await existingStack(context) });
   if (json) return context.output.printJson(variables);
   const rows = variables.map(({ name, value }) => [name, value ?? '[secret]']);
   context.output.printRendered(table([['NAME', 'VALUE'], ...rows]));

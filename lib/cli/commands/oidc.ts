@@ -1,9 +1,8 @@
 // `updraft oidc`: the trust rules under which CI logs in with no stored secret.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { TrustRulesSchema } from '../../contract/oidc.ts';
 import { table } from '../../display/terminal/text.ts';
 import { duration } from '../../display/text.ts';
-import { type Claim, encloses, MAX_CI_TOKEN_SECONDS, TrustRuleSchema } from '../../model/access.ts';
+import { type Claim, encloses, MAX_CI_TOKEN_SECONDS } from '../../model/access.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NAME_RULE, NameSchema } from '../../model/names.ts';
 import type { CliContext } from '../context.ts';
@@ -51,13 +50,14 @@ function parseActor(text: string, earlier: Record<string, string> = {}): Record<
   return { ...earlier, [actor]: parseUser(user) };
 }
 
-function rulePath(name: string): string {
-  if (NameSchema.safeParse(name).success) return `/v1/oidc/rules/${name}`;
+function checkRuleName(name: string): void {
+  if (NameSchema.safeParse(name).success) return;
   throw new UserError(`${JSON.stringify(name)} cannot name a rule`, `Use ${NAME_RULE}.`);
 }
 
 async function addRule(context: CliContext, name: string, flags: AddFlags): Promise<void> {
-  const [path, client] = [rulePath(name), await context.client()];
+  checkRuleName(name);
+  const client = await context.client();
   const { role, secrets, user, audience = client.url, claim: claims = [], lifetime: lifetimeSeconds } = flags;
   const [issuer, scope] = [KNOWN_ISSUERS.get(flags.issuer) ?? flags.issuer, await chosenScope(context, flags)];
   const body = {
@@ -72,7 +72,7 @@ async function addRule(context: CliContext, name: string, flags: AddFlags): Prom
     actors: flags.actor,
     actorClaim: flags.actorClaim,
   };
-  const rule = await client.call('PUT', path, { body, schema: TrustRuleSchema });
+  const rule = await client.call('addTrustRule', { rule: name, body });
   if (flags.json) context.output.printJson(rule);
   else context.output.print(`Added rule ${name}. A job that it matches logs in as ${rule.user}: ${grantWords(rule)}.`);
   if (rule.expiresAtMs === undefined) return;
@@ -84,7 +84,7 @@ async function addRule(context: CliContext, name: string, flags: AddFlags): Prom
 
 async function listRules(context: CliContext, flags: ListFlags): Promise<void> {
   const [client, scope] = [await context.client(), await chosenScope(context, flags)];
-  const all = (await client.get('/v1/oidc/rules', TrustRulesSchema)).rules;
+  const all = (await client.call('listTrustRules', {})).rules;
   const rules = await takePage(
     context,
     all.filter((rule) => encloses(scope, rule.scope)),
@@ -104,8 +104,8 @@ async function listRules(context: CliContext, flags: ListFlags): Promise<void> {
 }
 
 async function removeRule(context: CliContext, name: string): Promise<void> {
-  const path = rulePath(name);
-  await (await context.client()).call('DELETE', path);
+  checkRuleName(name);
+  await (await context.client()).call('removeTrustRule', { rule: name });
   context.output.print(`Removed rule ${name}, and revoked the tokens that came by it.`);
 }
 

@@ -1,6 +1,6 @@
 // `updraft retention` and `updraft stack erase`: what the service erases, and when.
 import { type Command, InvalidArgumentError } from 'commander';
-import { type RetentionInfo, RetentionInfoSchema } from '../../contract/admin.ts';
+import type { RetentionInfo } from '../../contract/admin.ts';
 import { plural, timestamp } from '../../display/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
@@ -8,8 +8,6 @@ import { DEFAULT_RETENTION, describeRetention, MAX_KEPT_VERSIONS, MAX_RETENTION_
 import type { CliContext } from '../context.ts';
 import { examples } from '../options.ts';
 import { confirmLoss } from '../prompt.ts';
-
-const PATH = '/v1/retention';
 
 interface Flags {
   yes?: boolean;
@@ -47,7 +45,7 @@ async function set(context: CliContext, days: number | 'forever', flags: Flags &
   if (days === 'forever' && flags.versions !== undefined)
     throw new UserError('--versions means nothing when everything is kept', 'Leave it out, or give a number of days.');
   const client = await context.client();
-  const { retention: before } = await client.get(PATH, RetentionInfoSchema);
+  const { retention: before } = await client.call('getRetention', {});
   const { versions = (before ?? DEFAULT_RETENTION).versions } = flags;
   const retention = days === 'forever' ? null : { days, versions };
   if (retention && (!before || retention.days < before.days || versions < before.versions))
@@ -56,7 +54,7 @@ async function set(context: CliContext, days: number | 'forever', flags: Flags &
       flags,
       `This erases history that is more than ${plural(retention.days, 'day')} old, in every stack`,
     );
-  print(context, await client.call('PUT', PATH, { body: { retention }, schema: RetentionInfoSchema }), flags);
+  print(context, await client.call('setRetention', { body: { retention } }), flags);
 }
 
 export function registerRetention(program: Command, context: CliContext): void {
@@ -70,9 +68,7 @@ export function registerRetention(program: Command, context: CliContext): void {
     .description('Show the retention, and how clean-up stands')
     .option('-j, --json', 'print JSON')
     .addHelpText('after', examples('updraft retention show --json'))
-    .action(async (flags: Flags) =>
-      print(context, await (await context.client()).get(PATH, RetentionInfoSchema), flags),
-    );
+    .action(async (flags: Flags) => print(context, await (await context.client()).call('getRetention', {}), flags));
 
   retention
     .command('set')

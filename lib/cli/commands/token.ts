@@ -1,12 +1,7 @@
 // `updraft token`: making, listing and revoking access tokens.
 import { type Command, InvalidArgumentError } from 'commander';
-import {
-  NewTokenSchema,
-  type Revocation,
-  RevocationSchema,
-  TokenPageSchema,
-  type TokenRequest,
-} from '../../contract/tokens.ts';
+import { pagesOf } from '../../client/calls.ts';
+import type { Revocation, TokenRequest } from '../../contract/tokens.ts';
 import { table } from '../../display/terminal/text.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { encloses, MAX_TOKEN_SECONDS, TOKEN_ID_LENGTH, TokenIdSchema, type TokenInfo } from '../../model/access.ts';
@@ -25,7 +20,7 @@ import {
   scopeOption,
 } from '../grants.ts';
 import { examples } from '../options.ts';
-import { addPageOptions, type PageFlags, pagesOf, takePage } from '../paging.ts';
+import { addPageOptions, type PageFlags, takePage } from '../paging.ts';
 
 type CreateFlags = GrantFlags & { expires?: number | 'never'; description?: string; json?: boolean };
 type ListFlags = PageFlags & { scope?: string; user?: string; all?: boolean; json?: boolean };
@@ -42,7 +37,7 @@ async function createToken(context: CliContext, flags: CreateFlags): Promise<voi
   const scope = await chosenScope(context, flags);
   const lifetimeSeconds = expires === 'never' ? null : expires;
   const body: TokenRequest = { role, scope, secrets, user, description, lifetimeSeconds };
-  const made = await (await context.client()).call('POST', '/v1/tokens', { body, schema: NewTokenSchema });
+  const made = await (await context.client()).call('createToken', { body });
   if (flags.json) return context.output.printJson(made);
   context.output.note(`Made token ${made.id} for ${made.user}: ${grantWords(made)}. It ${expiryWords(made)}.`);
   context.output.note('Keep it: it is shown only once.');
@@ -52,7 +47,8 @@ async function createToken(context: CliContext, flags: CreateFlags): Promise<voi
 async function listTokens(context: CliContext, flags: ListFlags): Promise<void> {
   const [client, scope] = [await context.client(), await chosenScope(context, flags)];
   const found: TokenInfo[] = [];
-  for await (const { tokens } of pagesOf(client, '/v1/tokens', { all: String(flags.all === true) }, TokenPageSchema)) {
+  const pages = pagesOf((after) => client.call('listTokens', { query: { all: flags.all === true, after } }));
+  for await (const { tokens } of pages) {
     found.push(...tokens.filter((token) => encloses(scope, token.scope) && (flags.user ?? token.user) === token.user));
   }
   const tokens = await takePage(
@@ -112,8 +108,8 @@ async function revokeToken(
       'Log in with another first. Or pass --force, which also ends every token that this one made for you.',
     );
   }
-  const path = `/v1/tokens/${id}${flags.all ? '?all=true' : ''}`;
-  reportRevocation(context, await client.call('DELETE', path, { schema: RevocationSchema }));
+  const query = flags.all ? { all: true } : {};
+  reportRevocation(context, await client.call('revokeToken', { tokenId: id, query }));
 }
 
 export function registerToken(program: Command, context: CliContext): void {

@@ -1,10 +1,10 @@
 // Following a run to its end. Events are paged by journal position, so nothing is missed or shown twice.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { runPath } from '../../client/api.ts';
-import { type Client, isTransient } from '../../client/client.ts';
+import { isTransient } from '../../client/calls.ts';
+import type { Client } from '../../client/client.ts';
 import { runPage } from '../../contract/links.ts';
-import { EventPageSchema, type RunInfo, RunInfoSchema } from '../../contract/runs.ts';
+import type { EventPageSchema, RunInfo } from '../../contract/runs.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
 import { formatStackName, RunIdSchema } from '../../model/names.ts';
@@ -79,8 +79,7 @@ async function readPage(client: Client, id: string, position: number, view: RunV
   };
   // The download is inside the attempt, since its URL may not outlive an outage.
   const attempt = async (): Promise<Page> => {
-    const path = `${runPath(id)}/events?from=${position}`;
-    const page = await client.call('GET', path, { schema: EventPageSchema, patienceMs: 0 });
+    const page = await client.call('getEvents', { runId: id, query: { from: position } }, { patienceMs: 0 });
     const more: RunEvent[] = page.more ? await client.download(page.more, z.array(RunEventSchema)) : [];
     return { ...page, events: page.events.concat(more) };
   };
@@ -110,7 +109,7 @@ export async function findRun(context: CliContext, id: string | undefined, { orL
       '`updraft stack history` and `updraft approvals` list runs with their ids.',
     );
   }
-  return (await context.client()).get(runPath(id), RunInfoSchema);
+  return (await context.client()).call('getRun', { runId: id });
 }
 
 /** A proposal's own words are out of date once someone has decided on it. */

@@ -1,8 +1,8 @@
 // Submitting a run and seeing it through.
 import { randomUUID } from 'node:crypto';
-import { runPath, stackPath } from '../../client/api.ts';
-import { type Client, isTransient } from '../../client/client.ts';
-import { type RunInfo, RunInfoSchema } from '../../contract/runs.ts';
+import { isTransient } from '../../client/calls.ts';
+import type { Client } from '../../client/client.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import type { StackName } from '../../model/names.ts';
 import type { Cancel, RunRequest, RunResult } from '../../model/runs.ts';
@@ -21,8 +21,7 @@ export const CANCEL_EFFECTS: Record<Cancel, string> = {
 export async function submitRun(client: Client, stack: StackName, body: RunRequest): Promise<RunInfo> {
   const id = randomUUID();
   try {
-    const options = { body, schema: RunInfoSchema, patienceMs: SUBMIT_PATIENCE_MS };
-    return await client.call('PUT', `${stackPath(stack)}/runs/${id}`, options);
+    return await client.call('startRun', { stack, runId: id, body }, { patienceMs: SUBMIT_PATIENCE_MS });
   } catch (error) {
     if (!isTransient(error)) throw error;
     throw new UserError(`Run ${id} may or may not have started. \`updraft watch ${id}\` tells`, error.message);
@@ -30,7 +29,7 @@ export async function submitRun(client: Client, stack: StackName, body: RunReque
 }
 
 export function cancelRun(client: Client, id: string, cancel: Cancel): Promise<RunInfo> {
-  return client.call('POST', `${runPath(id)}/cancel`, { body: { cancel }, schema: RunInfoSchema, idempotent: true });
+  return client.call('cancelRun', { runId: id, body: { cancel } });
 }
 
 /** Ctrl-C cancels the run, and a second one cancels it now. Any other end of the CLI leaves the run going. */

@@ -1,9 +1,8 @@
 // The config that a stack was last deployed with, which stands in for a stack file that is missing or blank.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { ApiError, stackPath } from '../../client/api.ts';
+import { ApiError } from '../../client/calls.ts';
 import type { Client } from '../../client/client.ts';
-import { DeployedConfigSchema } from '../../contract/history.ts';
 import type { StackInfo } from '../../contract/stacks.ts';
 import { shellWord } from '../../display/text.ts';
 import { rewriteFile } from '../../languages/project/edit.ts';
@@ -26,7 +25,7 @@ export const isBlank = ({ yaml }: StackFile): boolean => isNull(yaml.root);
 /** Undefined if no run has deployed the stack's state, as after an import of it. */
 async function fetchDeployedConfig(client: Client, stack: StackName): Promise<Config | undefined> {
   try {
-    return (await client.get(`${stackPath(stack)}/config`, DeployedConfigSchema)).config;
+    return (await client.call('getDeployedConfig', { stack })).config;
   } catch (error) {
     // A service of an earlier release has no such route, and a token that may not read it may start no run either.
     if (error instanceof ApiError && [403, 404].includes(error.status)) return {};

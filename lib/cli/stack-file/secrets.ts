@@ -1,6 +1,4 @@
-// The two ciphers that a stack file's secrets may be under: the service's, or a passphrase.
-import { z } from 'zod';
-import { ApiError, pulumiStackPath } from '../../client/api.ts';
+import { ApiError } from '../../client/calls.ts';
 import type { StackFile } from '../../languages/project/stack-file.ts';
 import { ciphertextsIn } from '../../languages/project/trees.ts';
 import type { Config } from '../../model/config.ts';
@@ -17,16 +15,16 @@ export interface ConfigCipher {
 }
 
 export function serviceCipher(context: CliContext, stack: StackName): ConfigCipher {
-  const post = async <T>(route: string, body: object, schema: z.ZodType<T>): Promise<T> =>
-    (await context.client()).call('POST', `${pulumiStackPath(stack)}/${route}`, { body, schema, idempotent: true });
   return {
     async encrypt(text: string): Promise<string> {
       const plaintext = Buffer.from(text).toString('base64');
-      return (await post('encrypt', { plaintext }, z.object({ ciphertext: z.string() }))).ciphertext;
+      const client = await context.client();
+      return (await client.call('encryptSecret', { stack, body: { plaintext } })).ciphertext;
     },
     async decrypt(ciphertext: string): Promise<string | undefined> {
       try {
-        const { plaintext } = await post('decrypt', { ciphertext }, z.object({ plaintext: z.string() }));
+        const client = await context.client();
+        const { plaintext } = await client.call('decryptSecret', { stack, body: { ciphertext } });
         return Buffer.from(plaintext, 'base64').toString();
       } catch (error) {
         if (error instanceof ApiError && error.status === 400) return undefined;

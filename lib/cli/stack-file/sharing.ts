@@ -6,7 +6,7 @@
 import { existsSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
-import { ApiError } from '../../client/api.ts';
+import { ApiError } from '../../client/calls.ts';
 import type { Client } from '../../client/client.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { type StackFileTarget, stackFilePaths } from '../../languages/project/stack-file.ts';

@@ -1,61 +1,55 @@
-// The service's HTTP API, as the pages use it.
-import type { z } from 'zod';
+// The console's client of the API, and the browser's own token, with which it calls. All tabs share that token, so a
+// tab that waits for a sign-in goes on as soon as any tab has signed in.
+import { useEffect, useState } from 'preact/hooks';
+import { ApiError, isTransient, NetworkError } from '../../client/calls.ts';
 import { ApiErrorSchema } from '../../contract/route.ts';
-import { NewTokenSchema, SignInCodeSchema } from '../../contract/tokens.ts';
-import { currentSignIn, keepSignIn } from './sign-in.ts';
+import { type AnswerFrom, encodeCall, type RequestTo, type RouteName } from '../../contract/routes.ts';
+import { type NewToken, NewTokenSchema } from '../../contract/tokens.ts';
 
 const READ_ATTEMPTS = 3;
 const BACKOFF_MS = 400;
-
-export class ApiFault extends Error {
-  /** The status is 0 if the service could not be reached. */
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-export const isTransient = (error: unknown): boolean =>
-  error instanceof ApiFault && (error.status === 0 || error.status === 429 || error.status >= 500);
+const STORAGE_KEY = 'updraft.sign-in';
 
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 interface Options {
-  method?: 'POST' | 'DELETE';
-  body?: object;
-  /** Instead of the browser's own. */
+  /** A token to send in place of the browser's own. */
   token?: string;
   signal?: AbortSignal;
 }
 
-export async function send<T>(path: string, schema: z.ZodType<T>, options: Options): Promise<T> {
-  const { method, body, signal, token = currentSignIn()?.token } = options;
+/** Calls the route of this name in lib/contract/routes.ts, once. A 401 to the browser's own token signs the browser out. */
+export async function call<Name extends RouteName>(
+  name: Name,
+  request: RequestTo<Name>,
+  { signal, token = currentSignIn()?.token }: Options = {},
+): Promise<AnswerFrom<Name>> {
+  const { route, address, json } = encodeCall(name, request);
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `token ${token}` }) };
   const unreachable = (): never => {
     signal?.throwIfAborted();
-    throw new ApiFault(0, 'The service cannot be reached. If it is local mode, `updraft console` starts it again.');
+    throw new NetworkError('The service cannot be reached. If it is local mode, `updraft console` starts it again.');
   };
-  const response = await fetch(path, { method, headers, body: body && JSON.stringify(body), signal }).catch(
-    unreachable,
-  );
-  const answer: unknown = await response.json().catch(response.ok ? unreachable : () => undefined);
+  const response = await fetch(address, { method: route.method, headers, body: json, signal }).catch(unreachable);
   if (!response.ok) {
+    const message = ApiErrorSchema.safeParse(await response.json().catch(() => undefined)).data?.message;
     if (response.status === 401 && token === currentSignIn()?.token) keepSignIn(undefined);
-    const message = ApiErrorSchema.safeParse(answer).data?.message;
-    throw new ApiFault(response.status, message ?? `The service answered with HTTP status ${response.status}.`);
+    throw new ApiError(response.status, message ?? `The service answered with HTTP status ${response.status}.`);
   }
-  const parsed = schema.safeParse(answer);
-  if (parsed.success) return parsed.data;
+  const parsed = route.answer?.safeParse(await response.json().catch(unreachable));
+  if (!parsed?.error) return parsed?.data as AnswerFrom<Name>;
   throw new Error('The answer is not what this page expects. The service may have been upgraded: reload the page.');
 }
 
-/** A small account's Lambda quota can turn away the second of two requests, so a read is tried again. */
-export async function get<T>(path: string, schema: z.ZodType<T>, signal: AbortSignal): Promise<T> {
+/** Calls a route that only reads, and retries: a small account's Lambda quota can refuse the second of two requests. */
+export async function read<Name extends RouteName>(
+  name: Name,
+  request: RequestTo<Name>,
+  signal: AbortSignal,
+): Promise<AnswerFrom<Name>> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await send(path, schema, { signal });
+      return await call(name, request, { signal });
     } catch (error) {
       if (attempt === READ_ATTEMPTS || !isTransient(error)) throw error;
       await sleep(attempt * BACKOFF_MS);
@@ -63,28 +57,45 @@ export async function get<T>(path: string, schema: z.ZodType<T>, signal: AbortSi
   }
 }
 
-export async function* pagesOf<Page extends { next?: string }>(
-  path: string,
-  schema: z.ZodType<Page>,
-  signal: AbortSignal,
-  after?: string,
-): AsyncIterable<Page> {
-  const url = new URL(path, location.origin);
-  do {
-    if (after !== undefined) url.searchParams.set('after', after);
-    const page = await get(url.href, schema, signal);
-    yield page;
-    after = page.next;
-  } while (after !== undefined);
+export function currentSignIn(): NewToken | undefined {
+  try {
+    return NewTokenSchema.parse(JSON.parse(localStorage.getItem(STORAGE_KEY) ?? ''));
+  } catch {
+    return undefined;
+  }
+}
+
+function keepSignIn(signIn: NewToken | undefined): void {
+  if (signIn) localStorage.setItem(STORAGE_KEY, JSON.stringify(signIn));
+  else localStorage.removeItem(STORAGE_KEY);
+  // The browser sends this event only to the other tabs, and this tab needs it too.
+  dispatchEvent(new Event('storage'));
+}
+
+export function useSignIn(): NewToken | undefined {
+  const [signIn, setSignIn] = useState(currentSignIn);
+  useEffect(() => {
+    const changed = (): void => setSignIn(currentSignIn());
+    changed();
+    addEventListener('storage', changed);
+    return () => removeEventListener('storage', changed);
+  }, []);
+  return signIn;
 }
 
 export async function signInWithCode(code: string): Promise<void> {
-  keepSignIn(await send('/v1/sign-ins', NewTokenSchema, { method: 'POST', body: { code }, token: '' }));
+  keepSignIn(await call('signIn', { body: { code } }, { token: '' }));
 }
 
-/** The token is used for this one request, and not kept. */
+/** The pasted token is used for one request, which gets a sign-in code. The browser never keeps that token. */
 export async function signInWithToken(token: string): Promise<void> {
   if (!/^[!-~]+$/.test(token))
     throw new Error('That is not an access token. A token is one word that begins with `upd_`.');
-  await signInWithCode((await send('/v1/sign-in-codes', SignInCodeSchema, { method: 'POST', token })).code);
+  await signInWithCode((await call('createSignInCode', {}, { token })).code);
+}
+
+/** The browser forgets its token even if the service could not revoke it. */
+export function signOut({ id }: NewToken): Promise<void> {
+  const forget = (): void => keepSignIn(undefined);
+  return call('revokeToken', { tokenId: id }).then(forget, forget);
 }

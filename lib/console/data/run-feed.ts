@@ -1,16 +1,7 @@
-// Following a run. Events are paged by journal position, so nothing is missed or shown twice.
-
-import { runPath } from '../../contract/links.ts';
-import {
-  type EventPage,
-  EventPageSchema,
-  type EventPiece,
-  EventPieceSchema,
-  type RunInfo,
-  RunInfoSchema,
-} from '../../contract/runs.ts';
+import { isTransient } from '../../client/calls.ts';
+import type { EventPage, EventPiece, RunInfo } from '../../contract/runs.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
-import { get, isTransient, sleep } from './api.ts';
+import { read, sleep } from './api.ts';
 import { type Loader, pause } from './load.ts';
 
 const MIN_POLL_MS = 400;
@@ -32,7 +23,7 @@ export const awaitsApproval = ({ result, decision }: RunInfo): boolean => result
 async function eventsApart(id: string, position: number, signal: AbortSignal): Promise<RunEvent[]> {
   const pieces: BlobPart[] = [];
   for (let start: number | undefined = 0; start !== undefined; ) {
-    const piece: EventPiece = await get(`${runPath(id)}/events/${position}?start=${start}`, EventPieceSchema, signal);
+    const piece: EventPiece = await read('getEventPiece', { runId: id, position, query: { start } }, signal);
     pieces.push(Uint8Array.from(atob(piece.gzip), (character) => character.charCodeAt(0)));
     start = piece.next;
   }
@@ -41,7 +32,7 @@ async function eventsApart(id: string, position: number, signal: AbortSignal): P
 }
 
 async function readPage(id: string, from: number, signal: AbortSignal): Promise<EventPage> {
-  const page = await get(`${runPath(id)}/events?from=${from}`, EventPageSchema, signal);
+  const page = await read('getEvents', { runId: id, query: { from } }, signal);
   return page.more ? { ...page, events: page.events.concat(await eventsApart(id, page.next - 1, signal)) } : page;
 }
 
@@ -49,7 +40,7 @@ async function readPage(id: string, from: number, signal: AbortSignal): Promise<
 export const followRun =
   (id: string): Loader<RunFeed> =>
   async (signal, show) => {
-    const describe = (): Promise<RunInfo> => get(runPath(id), RunInfoSchema, signal);
+    const describe = (): Promise<RunInfo> => read('getRun', { runId: id }, signal);
     let feed: RunFeed = { run: await describe(), events: [], waitingFor: [], complete: false };
     let [position, delayMs] = [0, MIN_POLL_MS];
     async function advance(): Promise<void> {

@@ -1,16 +1,14 @@
 // Approving, rejecting and cancelling. The service judges each, as it does for the CLI, and its refusal is shown.
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { runPage, runPath, stackPath } from '../../contract/links.ts';
-import { type RunInfo, RunInfoSchema } from '../../contract/runs.ts';
-import { StackStatusSchema } from '../../contract/statuses.ts';
+import { runPage } from '../../contract/links.ts';
+import type { RunInfo } from '../../contract/runs.ts';
 import { messageOf } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
-import { authorAmong, MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
+import { authorAmong, CancelSchema, MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { navigate } from '../address.ts';
-import { get, send } from '../data/api.ts';
+import { call, currentSignIn, read } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
-import { currentSignIn } from '../data/sign-in.ts';
 import { Notice, Problem } from '../parts/states.tsx';
 import { ChangeCounts } from './labels.tsx';
 
@@ -67,15 +65,14 @@ interface ActionProps {
   onChange: (run: RunInfo) => void;
 }
 
-const post = ({ id }: RunInfo, action: string, body?: object): Promise<RunInfo> =>
-  send(`${runPath(id)}/${action}`, RunInfoSchema, { method: 'POST', body });
-
 export const CancelButton = ({ run, onChange }: ActionProps): JSX.Element => (
   <Confirm
     labels={['Cancel…', 'Cancel the run']}
     look="danger"
     question="Cancel this run?"
-    act={(fields) => post(run, 'cancel', { cancel: fields.get('cancel') }).then(onChange)}
+    act={(fields) =>
+      call('cancelRun', { runId: run.id, body: { cancel: CancelSchema.parse(fields.get('cancel')) } }).then(onChange)
+    }
   >
     <label>
       <input type="radio" name="cancel" value="finish" defaultChecked /> Let the steps in flight finish, and record them
@@ -89,11 +86,7 @@ export const CancelButton = ({ run, onChange }: ActionProps): JSX.Element => (
 /** `isShown` is false until all of the plan is on the page. */
 export function Approval({ run, onChange, isShown }: ActionProps & { isShown: boolean }): JSX.Element {
   const { result, stack } = run;
-  const status = useLoad(
-    (signal) => get(`${stackPath(stack)}/status`, StackStatusSchema, signal),
-    [],
-    STATUS_REFRESH_MS,
-  ).data;
+  const status = useLoad((signal) => read('getStatus', { stack }, signal), [], STATUS_REFRESH_MS).data;
   const { user, role } = currentSignIn() ?? {};
   const hindrances = [
     (status?.state?.updatedAtMs ?? 0) > (result?.atMs ?? 0) && 'The stack has changed since, so this plan is stale.',
@@ -107,7 +100,11 @@ export function Approval({ run, onChange, isShown }: ActionProps & { isShown: bo
         labels={['Reject…', 'Reject the plan']}
         look="danger"
         question="Reject this plan?"
-        act={(fields) => post(run, 'reject', { reason: fields.get('reason') || undefined }).then(onChange)}
+        act={(fields) =>
+          call('rejectRun', { runId: run.id, body: { reason: fields.get('reason')?.toString() || undefined } }).then(
+            onChange,
+          )
+        }
       >
         <label for="reason">Why, for its author (optional)</label>
         <textarea id="reason" name="reason" rows={3} maxLength={MAX_MESSAGE_LENGTH} />
@@ -117,7 +114,7 @@ export function Approval({ run, onChange, isShown }: ActionProps & { isShown: bo
           labels={['Approve…', 'Approve and apply']}
           look="primary"
           question={`Apply this plan to ${formatStackName(stack)}?`}
-          act={() => post(run, 'approve').then(({ id }) => navigate(runPage(id)))}
+          act={() => call('approveRun', { runId: run.id }).then(({ id }) => navigate(runPage(id)))}
         >
           <ChangeCounts counts={result?.counts ?? {}} tense="plan" />
           <p class="muted">A new run starts at once, and does no more than this plan shows.</p>

@@ -1,11 +1,11 @@
 // The runs that have held a stack's lock, newest first.
+
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { HistoryPageSchema } from '../../contract/history.ts';
-import { stackPath } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
+import { formatStackName } from '../../model/names.ts';
 import { describeErased } from '../../model/retention.ts';
-import { get } from '../data/api.ts';
+import { read } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
 import { Await, Empty } from '../parts/states.tsx';
 import { RunLine } from '../runs/labels.tsx';
@@ -22,8 +22,10 @@ interface Props {
 
 export function History({ stack, limit, goesOn, after }: Props): JSX.Element {
   const [opened, setOpened] = useState<string>();
-  const path = `${stackPath(stack.name)}/history?${new URLSearchParams({ limit: `${limit}`, ...(after && { after }) })}`;
-  const loaded = useLoad((signal) => get(path, HistoryPageSchema, signal), [path, stack.last?.id]);
+  const loaded = useLoad(
+    (signal) => read('getHistory', { stack: stack.name, query: { limit, after } }, signal),
+    [formatStackName(stack.name), limit, after, stack.last?.id],
+  );
   return (
     <Await loaded={loaded}>
       {({ updates, next, oldestVersion }) => (

@@ -1,10 +1,11 @@
 // Every stack that the token reaches, and which of them need somebody.
 import type { JSX } from 'preact';
+import { pagesOf } from '../../client/calls.ts';
 import { stackPage } from '../../contract/links.ts';
-import { type StackStatus, StatusPageSchema } from '../../contract/statuses.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { formatStackName } from '../../model/names.ts';
 import { useParameter, useTitle } from '../address.ts';
-import { pagesOf } from '../data/api.ts';
+import { read } from '../data/api.ts';
 import { type Loader, useLoad } from '../data/load.ts';
 import { Choices, Filter, Rows } from '../parts/layout.tsx';
 import { Await, Empty } from '../parts/states.tsx';
@@ -23,7 +24,7 @@ const FILTERS: Omit<Condition, 'tone'>[] = [
 
 const loadStacks: Loader<StackStatus[]> = async (signal, show) => {
   let stacks: StackStatus[] = [];
-  for await (const page of pagesOf('/v1/statuses', StatusPageSchema, signal)) {
+  for await (const page of pagesOf((after) => read('listStatuses', { query: { after } }, signal))) {
     stacks = [...stacks, ...page.stacks];
     show(stacks);
   }

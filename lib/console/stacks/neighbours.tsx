@@ -1,12 +1,11 @@
 // The stacks whose outputs this one reads, and those that read its own.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { stackPage, stackPath } from '../../contract/links.ts';
-import { type Neighbours, NeighboursSchema, type StackStatus } from '../../contract/statuses.ts';
+import { stackPage } from '../../contract/links.ts';
+import type { Neighbours, StackStatus } from '../../contract/statuses.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
-import { get } from '../data/api.ts';
+import { currentSignIn, read } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
-import { currentSignIn } from '../data/sign-in.ts';
 import { type Drawing, Graph, type GraphNode, MAX_EDGES } from '../parts/graph.tsx';
 import { Await, Empty } from '../parts/states.tsx';
 import { counted } from '../parts/words.tsx';
@@ -48,10 +47,7 @@ function Around({ name, neighbours }: { name: StackName; neighbours: Neighbours 
 }
 
 export function NeighboursTab({ stack: { name, version, stale } }: { stack: StackStatus }): JSX.Element {
-  const loaded = useLoad(
-    (signal) => get(`${stackPath(name)}/neighbours`, NeighboursSchema, signal),
-    [version, String(stale)],
-  );
+  const loaded = useLoad((signal) => read('getNeighbours', { stack: name }, signal), [version, String(stale)]);
   return (
     <div class="card">
       <Await loaded={loaded}>{(neighbours) => <Around {...{ name, neighbours }} />}</Await>

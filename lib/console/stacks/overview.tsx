@@ -1,14 +1,11 @@
 // What needs attention in a stack, its outputs, and what has happened to it lately.
 import type { JSX } from 'preact';
-import { runPage, stackPage, stackPath } from '../../contract/links.ts';
-import { ShownValuesSchema } from '../../contract/resources.ts';
-import { ApprovalsSchema } from '../../contract/runs.ts';
-import { StackInfoSchema } from '../../contract/stacks.ts';
+import { runPage, stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
-import { type TriggerInfo, TriggerListSchema } from '../../contract/triggers.ts';
+import type { TriggerInfo } from '../../contract/triggers.ts';
 import { visible } from '../../display/text.ts';
 import { describeTrigger } from '../../display/triggers.ts';
-import { get } from '../data/api.ts';
+import { read } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
 import { Facts, Section } from '../parts/layout.tsx';
 import { Await, Notice, Problem } from '../parts/states.tsx';
@@ -73,10 +70,13 @@ function Alerts({ stack: { name, freeze, state, drift, stale } }: Props): JSX.El
 
 function Pending({ stack: { name, running, queued, proposals } }: Props): JSX.Element {
   const { data = [], error } = useLoad(
-    async (signal) => [
-      ...(queued > 0 ? (await get(stackPath(name), StackInfoSchema, signal)).queue : running ? [running] : []),
-      ...(proposals > 0 ? (await get(`${stackPath(name)}/approvals`, ApprovalsSchema, signal)).runs : []),
-    ],
+    async (signal) => {
+      // The status names only the run that holds the lock, so the queue is fetched if other runs wait in it.
+      const lockHolder = running ? [running] : [];
+      const queue = queued > 0 ? (await read('getStack', { stack: name }, signal)).queue : lockHolder;
+      const undecided = proposals > 0 ? (await read('listProposals', { stack: name }, signal)).runs : [];
+      return [...queue, ...undecided];
+    },
     [running?.id, queued, proposals],
   );
   return (
@@ -115,10 +115,7 @@ function Trigger({ spec, last, waiting }: TriggerInfo): JSX.Element {
 }
 
 function Triggers({ stack: { name, last, drift } }: Props): JSX.Element {
-  const { data, error } = useLoad(
-    (signal) => get(`${stackPath(name)}/triggers`, TriggerListSchema, signal),
-    [last?.id, drift?.run],
-  );
+  const { data, error } = useLoad((signal) => read('listTriggers', { stack: name }, signal), [last?.id, drift?.run]);
   if (!data?.triggers.length) return <Problem text={error} />;
   const facts = Object.fromEntries(data.triggers.map((trigger) => [trigger.name, <Trigger {...trigger} />]));
   return (
@@ -130,7 +127,7 @@ function Triggers({ stack: { name, last, drift } }: Props): JSX.Element {
 
 export function OverviewTab({ stack }: Props): JSX.Element {
   const { name, version, state, approval, drift } = stack;
-  const outputs = useLoad((signal) => get(`${stackPath(name)}/outputs`, ShownValuesSchema, signal), [version]);
+  const outputs = useLoad((signal) => read('getOutputs', { stack: name }, signal), [version]);
   const tags = tagsOf(stack);
   const facts = {
     Resources: <a href={`${stackPage(name)}/resources`}>{number(state?.resourceCount ?? 0)}</a>,

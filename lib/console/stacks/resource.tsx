@@ -1,12 +1,11 @@
 // One resource: what the state records of it, and the resources around it.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { stackPath } from '../../contract/links.ts';
-import { type ResourceRecords, ResourceRecordsSchema } from '../../contract/resources.ts';
+import type { ResourceRecords } from '../../contract/resources.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
 import { visible } from '../../display/text.ts';
 import { resourcePage, useParameter } from '../address.ts';
-import { get } from '../data/api.ts';
+import { read } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
 import { useOutline } from '../data/outline.ts';
 import { Graph } from '../parts/graph.tsx';
@@ -78,9 +77,12 @@ function Copy({
 
 export function ResourceTab({ stack }: { stack: StackStatus }): JSX.Element {
   const [urn] = useParameter('urn');
-  const path = `${stackPath(stack.name)}/resource?urn=${encodeURIComponent(urn)}`;
+  const loaded = useLoad(
+    (signal) => read('getResource', { stack: stack.name, query: { urn } }, signal),
+    [stack.version],
+  );
   return (
-    <Await loaded={useLoad((signal) => get(path, ResourceRecordsSchema, signal), [stack.version])}>
+    <Await loaded={loaded}>
       {({ records }) => records.map((record, at) => <Copy {...{ stack, urn, record }} isFirst={at === 0} />)}
     </Await>
   );

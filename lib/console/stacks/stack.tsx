@@ -1,11 +1,11 @@
 // A stack's page: its heading, and the tab that the address names.
 import type { JSX } from 'preact';
-import { stackPage, stackPath } from '../../contract/links.ts';
-import { type StackStatus, StackStatusSchema } from '../../contract/statuses.ts';
+import { stackPage } from '../../contract/links.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
 import { useTitle } from '../address.ts';
-import { get } from '../data/api.ts';
+import { read } from '../data/api.ts';
 import { useLoad } from '../data/load.ts';
 import { Crumbs } from '../parts/layout.tsx';
 import { Await, NoSuchPage } from '../parts/states.tsx';
@@ -31,7 +31,7 @@ const TABS: Record<string, { View: (props: { stack: StackStatus }) => JSX.Elemen
 
 export function StackPage({ name, tab, visit }: { name: StackName; tab: string; visit: number }): JSX.Element {
   useTitle(formatStackName(name));
-  const loaded = useLoad((signal) => get(`${stackPath(name)}/status`, StackStatusSchema, signal), [], REFRESH_MS);
+  const loaded = useLoad((signal) => read('getStatus', { stack: name }, signal), [], REFRESH_MS);
   const { View = NoSuchPage, under = tab } = own(TABS, tab) ?? {};
   return (
     <>

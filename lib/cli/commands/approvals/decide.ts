@@ -1,8 +1,7 @@
 // Deciding on runs that wait for approval.
 
-import { runPath, stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { ApprovalsSchema, type RunInfo, RunInfoSchema } from '../../../contract/runs.ts';
+import type { RunInfo } from '../../../contract/runs.ts';
 import { describeRun, renderCounts } from '../../../display/terminal/summary.ts';
 import { oneLine } from '../../../display/terminal/text.ts';
 import { withoutColor } from '../../../display/text.ts';
@@ -24,7 +23,7 @@ const details = ({ message, cause }: RunInfo): string[] =>
 export async function listApprovals(context: CliContext, { json }: { json?: boolean }): Promise<void> {
   const { output } = context;
   const stack = await context.stack();
-  const { runs } = await (await context.client()).get(`${stackPath(stack)}/approvals`, ApprovalsSchema);
+  const { runs } = await (await context.client()).call('listProposals', { stack });
   if (json) return output.printJson(runs);
   if (runs.length === 0) return output.note(`No run of ${formatStackName(stack)} waits for approval.`);
   for (const run of runs) {
@@ -53,7 +52,7 @@ export async function approve(context: CliContext, id: string, flags: ApproveFla
       return view.notice('It still waits. `updraft reject` turns it down.');
     }
   }
-  const approved = await client.call('POST', `${runPath(run.id)}/approve`, { schema: RunInfoSchema, idempotent: true });
+  const approved = await client.call('approveRun', { runId: run.id });
   if (run.kind === 'import') view.notice('Once it is imported, `updraft state declare NAME` prints its YAML.');
   // An approval may be repeated, and then its run may be over.
   if (!flags.detach || approved.result) return showRun(context, approved, view);
@@ -62,7 +61,7 @@ export async function approve(context: CliContext, id: string, flags: ApproveFla
 }
 
 export async function reject(context: CliContext, id: string, { reason }: { reason?: string }): Promise<void> {
-  const path = `${runPath((await findRun(context, id)).id)}/reject`;
-  const options = { body: { reason }, schema: RunInfoSchema, idempotent: true };
-  context.output.print(`Rejected ${describeRun(await (await context.client()).call('POST', path, options))}.`);
+  const { id: runId } = await findRun(context, id);
+  const rejected = await (await context.client()).call('rejectRun', { runId, body: { reason } });
+  context.output.print(`Rejected ${describeRun(rejected)}.`);
 }

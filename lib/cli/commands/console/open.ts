@@ -1,7 +1,6 @@
 // `updraft console`. The link reaches a browser's arguments and history, so it holds a code and never the token.
 
 import { CODE_FRAGMENT, CONSOLE_PATH, runPage, stackPage } from '../../../contract/links.ts';
-import { SignInCodeSchema } from '../../../contract/tokens.ts';
 import { messageOf } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
 import { findRun } from '../../run/follow.ts';
@@ -19,7 +18,7 @@ export async function openConsole(
   flags: { open: boolean },
 ): Promise<void> {
   const [page, client] = [await choosePage(context, runId), await context.client()];
-  const { code } = await client.call('POST', '/v1/sign-in-codes', { schema: SignInCodeSchema, idempotent: true });
+  const { code } = await client.call('createSignInCode', {});
   const link = client.url + page + CODE_FRAGMENT + code;
   const opens = flags.open && context.interactive;
   const lead = opens ? 'Opening your browser. If none appears, use this link' : 'Open this link';

@@ -1,5 +1,3 @@
-import { stackPath } from '../../../client/api.ts';
-import { PastProgramSchema } from '../../../contract/history.ts';
 import { describeCommit } from '../../../display/results.ts';
 import { timestamp } from '../../../display/text.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
@@ -11,10 +9,7 @@ import { commonRequestFields } from '../../run/state-operation.ts';
 export async function prepareRollback(context: CliContext, version: number, flags: RunFlags): Promise<Prepared> {
   const [client, stack] = [await context.client(), await context.stack()];
   await client.stack(stack);
-  const { run, partial, program } = await client.get(
-    `${stackPath(stack)}/program?version=${version}`,
-    PastProgramSchema,
-  );
+  const { run, partial, program } = await client.call('getPastProgram', { stack, query: { version } });
   const { git } = run.provenance ?? {};
   context.output.report({
     severity: 'info',

@@ -1,10 +1,8 @@
 // The doctor's checks. They use one empty stack of their own, and change no other.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, pulumiStackPath, runPath, stackPath } from '../../../client/api.ts';
+import { ApiError } from '../../../client/calls.ts';
 import type { Client } from '../../../client/client.ts';
-import { EventPageSchema } from '../../../contract/runs.ts';
-import { ExportAnswerSchema } from '../../../contract/transfers.ts';
 import { sha256Of } from '../../../encoding/hashes.ts';
 import { CheckpointSchema } from '../../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
@@ -97,7 +95,7 @@ async function tryUpload(client: Client): Promise<string> {
 }
 
 async function ensureStack(client: Client, stack: StackName): Promise<string> {
-  await client.call('POST', stackPath(stack), { idempotent: true }).catch((error: unknown) => {
+  await client.call('createStack', { stack }, { idempotent: true }).catch((error: unknown) => {
     if (!(error instanceof ApiError && error.status === 409)) throw error;
   });
   await client.stack(stack);
@@ -107,9 +105,8 @@ async function ensureStack(client: Client, stack: StackName): Promise<string> {
 /** AWS does not document what an HTTP API does with such a body. Only the stock pulumi CLI sends one. */
 export async function tryGzip(client: Client, stack: StackName): Promise<Finding> {
   const name = 'gzip';
-  const options = { body: { ciphertexts: [] }, gzip: true, idempotent: true };
   try {
-    await client.call('POST', `${pulumiStackPath(stack)}/batch-decrypt`, options);
+    await client.call('decryptSecrets', { stack, body: { ciphertexts: [] } }, { gzip: true });
     return { name, status: 'ok', summary: 'A body arrives when it is sent as the stock pulumi CLI sends a state' };
   } catch (error) {
     const fix = 'The stock pulumi CLI cannot save a state here. `updraft` is not affected.';
@@ -118,7 +115,7 @@ export async function tryGzip(client: Client, stack: StackName): Promise<Finding
 }
 
 async function tryDownload(client: Client, stack: StackName): Promise<string> {
-  const { url } = await client.get(`${stackPath(stack)}/export`, ExportAnswerSchema);
+  const { url } = await client.call('exportState', { stack });
   await client.download(url, CheckpointSchema);
   return 'Its state was fetched by presigned URL';
 }
@@ -140,7 +137,7 @@ export async function probePool(client: Client, stack: StackName, pool: string, 
   const { id } = await submitRun(client, stack, request);
   for (let waitedMs = 0; waitedMs < seconds * 1000; waitedMs = Date.now() - startedAtMs) {
     await sleep(pollDelayMs(waitedMs));
-    const { result, events } = await client.get(`${runPath(id)}/events?from=0`, EventPageSchema);
+    const { result, events } = await client.call('getEvents', { runId: id, query: { from: 0 } });
     if (!result) continue;
     if (result.status === 'succeeded')
       return `A worker answered in ${((Date.now() - startedAtMs) / 1000).toFixed(1)} s`;

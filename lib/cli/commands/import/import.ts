@@ -1,7 +1,4 @@
-// `updraft import`: one run that adopts a resource, then the YAML to keep it.
-
-import { stackPath } from '../../../client/api.ts';
-import { type ConfigSecret, ConfigSecretSchema } from '../../../contract/transfers.ts';
+import type { ConfigSecret } from '../../../contract/transfers.ts';
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { isBuiltinPackage } from '../../../languages/project/plugins.ts';
 import { resolveTypeName } from '../../../languages/yaml/tokens.ts';
@@ -112,8 +109,8 @@ async function declare(
   const stored = resource.inputs ?? {};
   const copies = new Map<unknown, ConfigSecret>();
   for (const sealed of showSecrets ? [] : sealedSecretsIn(stored)) {
-    const request = { body: { ciphertext: sealed.ciphertext }, schema: ConfigSecretSchema, idempotent: true };
-    copies.set(sealed, await client.call('POST', `${stackPath(stack)}/config-secret`, request));
+    const body = { ciphertext: sealed.ciphertext };
+    copies.set(sealed, await client.call('copySecretToConfig', { stack, body }));
   }
   const inputs = showSecrets ? toValues(await decryptSecrets(client, stack, stored)) : stored;
   const { yaml, secrets } = declarationOf(resource, inputs, {

@@ -1,8 +1,7 @@
 // login, logout and whoami.
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { ApiError } from '../../../client/api.ts';
-import { RevocationSchema } from '../../../contract/tokens.ts';
+import { ApiError } from '../../../client/calls.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { isOn } from '../../command-line.ts';
 import type { CliContext } from '../../context.ts';
@@ -128,8 +127,7 @@ async function readToken(context: CliContext, url: string, flags: OidcFlags): Pr
 async function revokeItself(context: CliContext, url: string, token: string): Promise<void> {
   try {
     const client = await (await import('../../../client/client.ts')).Client.connect({ url, token });
-    const path = `/v1/tokens/${idOfToken(token)}`;
-    reportRevocation(context, await client.call('DELETE', path, { schema: RevocationSchema }));
+    reportRevocation(context, await client.call('revokeToken', { tokenId: idOfToken(token) }));
   } catch (error) {
     // The token is dead already.
     if (!(error instanceof ApiError) || error.status !== 401) throw error;

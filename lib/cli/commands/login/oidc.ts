@@ -4,7 +4,6 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { Client } from '../../../client/client.ts';
 import { send } from '../../../client/http.ts';
-import { NewTokenSchema } from '../../../contract/tokens.ts';
 import { decodeText } from '../../../encoding/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
@@ -49,6 +48,6 @@ async function findIdToken(context: CliContext, audience: string, given: string 
 
 export async function exchangeIdToken(context: CliContext, url: string, flags: OidcFlags): Promise<string> {
   const idToken = (await findIdToken(context, flags.oidcAudience ?? url, flags.oidcToken)).trim();
-  const options = { body: { idToken, rule: flags.oidcRule }, schema: NewTokenSchema, idempotent: true };
-  return (await Client.anonymous(url).call('POST', '/v1/oidc/exchange', options)).token;
+  const body = { idToken, rule: flags.oidcRule };
+  return (await Client.anonymous(url).call('exchangeIdToken', { body })).token;
 }

@@ -3,7 +3,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';
-import { stackPath } from '../../../client/api.ts';
 import { createFile, makeFolder } from '../../../disk/files.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { indent, shellWord } from '../../../display/text.ts';
@@ -102,7 +101,7 @@ async function startProject(context: CliContext, templateName: string, options: 
   }
   output.print(`Created project ${name} in ${join(cwd, PROJECT_FILE_NAMES[0])}`);
   if (stack) {
-    await (await context.client()).call('POST', stackPath(stack));
+    await (await context.client()).call('createStack', { stack });
     await context.selectStack(stack);
     output.print(`Created stack ${formatStackName(stack)}`);
   }

@@ -2,9 +2,7 @@
 
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { runPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { EventPageSchema } from '../../../contract/runs.ts';
 import { makeFolder, saveFile } from '../../../disk/files.ts';
 import { chromeTrace, renderTrace } from '../../../display/terminal/trace.ts';
 import { buildTimeline } from '../../../display/timeline.ts';
@@ -22,7 +20,7 @@ export interface TraceFlags {
 async function readEvents(client: Client, id: string): Promise<{ events: RunEvent[]; result?: RunResult }> {
   const pages: RunEvent[][] = [];
   for (let position = 0; ; ) {
-    const { events, more, next, result } = await client.get(`${runPath(id)}/events?from=${position}`, EventPageSchema);
+    const { events, more, next, result } = await client.call('getEvents', { runId: id, query: { from: position } });
     pages.push(events, more ? await client.download(more, z.array(RunEventSchema)) : []);
     if (result || next === position) return { events: pages.flat(), result };
     position = next;

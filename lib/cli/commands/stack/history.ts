@@ -1,9 +1,8 @@
 // `stack history` and `stack graph`.
 
 import { resolve } from 'node:path';
-import { stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
-import { HistoryPageSchema } from '../../../contract/history.ts';
+import { type HistoryPage, MAX_HISTORY_PAGE } from '../../../contract/history.ts';
 import { saveFile } from '../../../disk/files.ts';
 import { type GraphOptions, renderGraph } from '../../../display/terminal/graph.ts';
 import { historyJson, renderHistory, type Update } from '../../../display/terminal/history.ts';
@@ -15,8 +14,6 @@ import { fetchDeployment } from '../../stacks.ts';
 
 export type GraphFlags = Omit<GraphOptions, 'format'> & Partial<GraphOptions>;
 
-const SERVICE_PAGE_SIZE = 100;
-
 export async function fetchHistory(
   client: Client,
   stack: StackName,
@@ -24,10 +21,13 @@ export async function fetchHistory(
 ): Promise<{ updates: Update[]; more: boolean; oldestVersion?: number }> {
   const wanted = pageSize || Number.POSITIVE_INFINITY;
   const updates: Update[] = [];
-  for (let start: Record<string, string> = { skip: String((page - 1) * pageSize) }; ; ) {
-    const limit = String(Math.min(SERVICE_PAGE_SIZE, wanted - updates.length));
-    const path = `${stackPath(stack)}/history?${new URLSearchParams({ ...start, limit })}`;
-    const { updates: some, next, oldestVersion } = await client.get(path, HistoryPageSchema);
+  for (let start: { skip: number } | { after: string } = { skip: (page - 1) * pageSize }; ; ) {
+    const limit = Math.min(MAX_HISTORY_PAGE, wanted - updates.length);
+    const {
+      updates: some,
+      next,
+      oldestVersion,
+    }: HistoryPage = await client.call('getHistory', { stack, query: { ...start, limit } });
     if (updates.push(...some) >= wanted || next === undefined)
       return { updates, more: next !== undefined, oldestVersion };
     start = { after: next };

@@ -1,9 +1,7 @@
 import { createReadStream, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
 import type { StackInfo } from '../../../contract/stacks.ts';
-import { UploadAnswerSchema } from '../../../contract/transfers.ts';
 import { withExactIntegers } from '../../../encoding/exact-json.ts';
 import { sha256Of } from '../../../encoding/hashes.ts';
 import { collectState, parseStateFile, pulumiDeploymentOf, stateTooLarge } from '../../../migrate/pulumi/state-file.ts';
@@ -73,9 +71,7 @@ async function upload(client: Client, stack: StackName, sealed: Deployment): Pro
     );
   }
   const body = { sha256: sha256Of(bytes), bytes: bytes.length };
-  await client.uploadWhereTold('state', bytes, bytes.length, () =>
-    client.call('POST', `${stackPath(stack)}/imports`, { body, schema: UploadAnswerSchema }),
-  );
+  await client.uploadWhereTold('state', bytes, bytes.length, () => client.call('offerImport', { stack, body }));
   return body.sha256;
 }
 

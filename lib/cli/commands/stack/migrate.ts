@@ -1,7 +1,6 @@
 // `stack migrate`: a stack's state and stack file, in from Pulumi. Nothing in Pulumi's backend is changed.
 
 import { basename, relative } from 'node:path';
-import { stackPath } from '../../../client/api.ts';
 import { encryptTexts } from '../../../client/secrets.ts';
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { saveFile } from '../../../disk/files.ts';
@@ -88,7 +87,7 @@ export async function migrateStack(context: CliContext, named: string | undefine
   );
   const secrets = await showConfigSecrets(pulumi, options, file);
 
-  if (!found) await client.call('POST', stackPath(stack), { body: {} });
+  if (!found) await client.call('createStack', { stack, body: {} });
   const ciphertexts = await encryptTexts(client, stack, [...secrets.values()]);
   const replacements = new Map([...secrets.keys()].map((old, index) => [old, ciphertexts[index] ?? '']));
   const bytes = file.isDone ? file.original : withCiphertexts(file.bare, replacements);

@@ -2,10 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { stackPath } from '../../../client/api.ts';
 import type { Client } from '../../../client/client.ts';
 import type { RemovedStack } from '../../../contract/history.ts';
-import { RunInfoSchema } from '../../../contract/runs.ts';
 import { plural, timestamp } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, parseStackName, type StackName } from '../../../model/names.ts';
@@ -93,11 +91,7 @@ export async function restoreStack(context: CliContext, from: StackName, flags: 
   const here = await projectOf(context, to);
   const { id } = await findRemoved(client, view, from, flags.id);
   const body = { id, runId: randomUUID(), to, ...(await commonRequestFields(context, flags)) };
-  const run = await client.call('POST', `${stackPath(from)}/restore`, {
-    body,
-    schema: RunInfoSchema,
-    idempotent: true,
-  });
+  const run = await client.call('restoreStack', { stack: from, body });
   view.begin(run);
   if (concludeRun(context, view, await followRun(client, run.id, view)).status !== 'succeeded' || !here) return;
   const path = stackFileOf(here, to);
@@ -131,7 +125,7 @@ export async function eraseStack(context: CliContext, text: string, flags: Resto
       ? `, the only record of ${plural(found.resourceCount, 'resource')} that it left behind`
       : '';
   await confirmLoss(context, flags, `This erases the secrets, history and state of ${name}${left}`);
-  await client.call('POST', `${stackPath(stack)}/erase`, { body: { id: found.id }, idempotent: true });
+  await client.call('eraseStack', { stack, body: { id: found.id } });
   context.output.print(`Erased the key of ${name}, so the service can no longer open its secrets.`);
   context.output.note('Its states and runs go within minutes. `updraft retention` lists it until then.');
 }

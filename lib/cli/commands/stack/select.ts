@@ -1,5 +1,5 @@
 // `stack init` and `stack select`.
-import { ApiError, stackPath } from '../../../client/api.ts';
+import { ApiError } from '../../../client/calls.ts';
 import type { Client } from '../../../client/client.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
@@ -14,7 +14,7 @@ function namedStack(context: CliContext, argument: string | undefined, command: 
 /** False if it was there already. */
 async function createStack(client: Client, name: StackName): Promise<boolean> {
   try {
-    await client.call('POST', stackPath(name), { body: {} });
+    await client.call('createStack', { stack: name, body: {} });
     return true;
   } catch (error) {
     if (error instanceof ApiError && error.status === 409) return false;

@@ -1,7 +1,6 @@
 // `updraft stack settings`: the roles and pools that a stack's runs use, their approval, and who may refer to it.
 import { isDeepStrictEqual } from 'node:util';
-import { stackPath } from '../../../client/api.ts';
-import { type StackInfo, StackInfoSchema } from '../../../contract/stacks.ts';
+import type { StackInfo } from '../../../contract/stacks.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
 import { readersOf } from '../../../model/access.ts';
@@ -93,7 +92,7 @@ export async function runSettings(context: CliContext, options: SettingsOptions)
   let stack = await client.stack(await context.stack());
   const body = changed(stack, options);
   if (!isDeepStrictEqual(body, changed(stack, {}))) {
-    stack = await client.call('PUT', `${stackPath(stack.name)}/settings`, { body, schema: StackInfoSchema });
+    stack = await client.call('setSettings', { stack: stack.name, body });
   }
   if (options.json) context.output.printJson(stack.settings);
   else context.output.printRendered(render(stack));
@@ -106,8 +105,8 @@ export async function setFreeze(context: CliContext, reason: string | undefined)
   const name = await context.stack();
   const client = await context.client();
   const { queue } = await client.stack(name);
-  if (reason === undefined) await client.call('DELETE', `${stackPath(name)}/freeze`);
-  else await client.call('PUT', `${stackPath(name)}/freeze`, { body: { reason } });
+  if (reason === undefined) await client.call('unfreezeStack', { stack: name });
+  else await client.call('freezeStack', { stack: name, body: { reason } });
   context.output.print(`${reason === undefined ? 'Unfroze' : 'Froze'} stack ${formatStackName(name)}.`);
   if (reason !== undefined && queue[0]) {
     context.output.warn(`Run ${queue[0].id} has already begun, and goes on`, '`updraft cancel` ends it.');

@@ -1,6 +1,5 @@
 // `stack tag`.
 
-import { stackPath } from '../../../client/api.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
@@ -27,7 +26,7 @@ export async function setTag(context: CliContext, tag: string, value: string | n
   if (value === null && own(tags, tag) === undefined) {
     return context.output.note(`${formatStackName(name)} has no tag named ${JSON.stringify(tag)}.`);
   }
-  await (await context.client()).call('PATCH', `${stackPath(name)}/tags`, { body: { [tag]: value } });
+  await (await context.client()).call('changeTags', { stack: name, body: { [tag]: value } });
 }
 
 export async function getTag(context: CliContext, tag: string): Promise<void> {

@@ -2,8 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { stackPath } from '../../../client/api.ts';
-import { type AddTrigger, TriggerListSchema } from '../../../contract/triggers.ts';
+import type { AddTrigger } from '../../../contract/triggers.ts';
 import { timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
 import { misspeltKeys } from '../../../languages/load.ts';
@@ -147,7 +146,7 @@ export async function addTrigger(context: CliContext, given: string | undefined,
   await checkKeys(context, stack.project, spec);
   const secret = spec.on === 'webhook' ? await signingSecret(context, flags.secretStdin) : undefined;
   const body: AddTrigger = { v: FORMAT_VERSION, requestId: randomUUID(), spec, secret, replace: flags.replace };
-  const list = await client.call('PUT', `${stackPath(stack)}/triggers/${name}`, { body, schema: TriggerListSchema });
+  const list = await client.call('addTrigger', { stack, name, body });
   const added = list.triggers.find((each) => each.name === name);
   const madeSecret = flags.secretStdin ? undefined : secret;
   if (list.blocked) output.warn('It cannot start a run yet', `${list.blocked}.`);

@@ -1,7 +1,6 @@
 // `updraft trigger fire`: delivers events from a file.
 import { randomUUID } from 'node:crypto';
-import { stackPath } from '../../../client/api.ts';
-import { type FireAnswer, FireAnswerSchema } from '../../../contract/triggers.ts';
+import type { FireAnswer } from '../../../contract/triggers.ts';
 import { plural } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';
@@ -52,8 +51,7 @@ export async function fire(
     events: flags.fresh ? given.map(freshened) : given,
     trigger: flags.trigger && checkName(flags.trigger),
   };
-  const options = { body, schema: FireAnswerSchema, idempotent: true };
-  const { deliveries } = await client.call('POST', `${stackPath(stack)}/trigger-events`, options);
+  const { deliveries } = await client.call('fireTriggers', { stack, body });
   if (deliveries.length === 0) {
     const summary = `No trigger of ${formatStackName(stack)} takes what is in ${file}`;
     context.output.warn(summary, '`updraft trigger ls` shows their patterns.');

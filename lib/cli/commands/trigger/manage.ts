@@ -1,7 +1,4 @@
-// `updraft trigger ls` and `updraft trigger config ls`.
-
-import { stackPath } from '../../../client/api.ts';
-import { type TriggerInfo, type TriggerList, TriggerListSchema } from '../../../contract/triggers.ts';
+import type { TriggerInfo, TriggerList } from '../../../contract/triggers.ts';
 import { oneLine, table } from '../../../display/terminal/text.ts';
 import { indent, timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
@@ -13,7 +10,7 @@ import { type PageFlags, takePage } from '../../paging.ts';
 type ListFlags = PageFlags & { json?: boolean };
 
 export async function fetchTriggers(context: CliContext): Promise<TriggerList> {
-  return (await context.client()).get(`${stackPath(await context.stack())}/triggers`, TriggerListSchema);
+  return (await context.client()).call('listTriggers', { stack: await context.stack() });
 }
 
 function describeLast({ last }: TriggerInfo): string {
@@ -72,7 +69,7 @@ export async function removeTrigger(context: CliContext, name: string): Promise<
   const { triggers, config } = await fetchTriggers(context);
   if (!triggers.some((each) => each.name === name))
     throw new UserError(`The stack has no trigger named ${name}`, '`updraft trigger ls` lists them.');
-  await (await context.client()).call('DELETE', `${stackPath(await context.stack())}/triggers/${name}`);
+  await (await context.client()).call('removeTrigger', { stack: await context.stack(), name });
   context.output.print(`Removed the trigger ${name}.`);
   const held = config.filter(({ trigger, inForce }) => trigger === name && inForce).map(({ key }) => key);
   if (held.length > 0)
@@ -87,10 +84,7 @@ export async function removeHeldValues(context: CliContext, names: string[], fla
   const unknown = keys?.find((key) => !held.includes(key));
   if (unknown)
     throw new UserError(`No event has set ${unknown}`, '`updraft trigger config ls` lists what they have set.');
-  await (await context.client()).call('POST', `${stackPath(stack)}/trigger-config/clear`, {
-    body: { keys },
-    idempotent: true,
-  });
+  await (await context.client()).call('clearHeldConfig', { stack, body: { keys } });
   const removed = (keys ?? held).join(', ');
   context.output.print(
     removed ? `Removed ${removed}. The next run takes the stack's own config.` : 'No event has set any config.',

@@ -1,12 +1,14 @@
 // `updraft webhook add`, `ls` and `rm`.
+
 import { randomUUID } from 'node:crypto';
-import { stackPath } from '../../../client/api.ts';
-import { type NoticeType, NoticeTypeSchema, type WebhookInfo, WebhookInfoSchema } from '../../../contract/notices.ts';
-import { type AddWebhook, WebhookListSchema } from '../../../contract/webhooks.ts';
+import type { Client } from '../../../client/client.ts';
+import { type NoticeType, NoticeTypeSchema, type WebhookInfo } from '../../../contract/notices.ts';
+import type { AddWebhook } from '../../../contract/webhooks.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { timestamp } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
+import type { StackName } from '../../../model/names.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';
 import { checkName, signingSecret } from '../trigger/input.ts';
@@ -19,10 +21,18 @@ interface Flags extends PageFlags {
   json?: boolean;
 }
 
-async function pathOf(context: CliContext, { org }: Flags): Promise<string> {
-  if (org === undefined) return `${stackPath(await context.stack())}/webhooks`;
+/** A webhook belongs to a stack or to a whole org. */
+type Owner = { stack: StackName } | { org: string };
+
+async function ownerOf(context: CliContext, { org }: Flags): Promise<Owner> {
+  if (org === undefined) return { stack: await context.stack() };
   if (context.options.stack !== undefined) throw new UserError('Pass --org or --stack, not both');
-  return `/v1/orgs/${checkName(org)}/webhooks`;
+  return { org: checkName(org) };
+}
+
+async function fetchWebhooks(client: Client, owner: Owner): Promise<WebhookInfo[]> {
+  return (await ('org' in owner ? client.call('listOrgWebhooks', owner) : client.call('listStackWebhooks', owner)))
+    .webhooks;
 }
 
 function typeOf(text: string): NoticeType {
@@ -36,10 +46,13 @@ function typeOf(text: string): NoticeType {
 
 export async function addWebhook(context: CliContext, name: string, url: string, flags: Flags): Promise<void> {
   const types = flags.type && [...new Set(flags.type)].map(typeOf);
-  const path = `${await pathOf(context, flags)}/${checkName(name)}`;
+  const webhook = { ...(await ownerOf(context, flags)), name: checkName(name) };
   const secret = await signingSecret(context, flags.secretStdin);
   const body: AddWebhook = { v: FORMAT_VERSION, requestId: randomUUID(), url, secret, types, replace: flags.replace };
-  const added = await (await context.client()).call('PUT', path, { body, schema: WebhookInfoSchema });
+  const client = await context.client();
+  const added = await ('org' in webhook
+    ? client.call('addOrgWebhook', { ...webhook, body })
+    : client.call('addStackWebhook', { ...webhook, body }));
   const madeSecret = flags.secretStdin ? undefined : secret;
   if (flags.json) return context.output.printJson({ ...added, secret: madeSecret });
   context.output.print(`Added the webhook ${name}, to ${added.origin}.`);
@@ -52,7 +65,7 @@ const describeLast = ({ last }: WebhookInfo): string =>
   last ? `${timestamp(last.atMs)}: ${last.problem ? `${last.problem}. It will be tried again.` : 'delivered'}` : 'none';
 
 export async function listWebhooks(context: CliContext, flags: Flags): Promise<void> {
-  const { webhooks } = await (await context.client()).get(await pathOf(context, flags), WebhookListSchema);
+  const webhooks = await fetchWebhooks(await context.client(), await ownerOf(context, flags));
   const page = await takePage(context, webhooks, flags);
   if (flags.json) return context.output.printJson(page);
   const rows = page.map((each) => [each.name, each.origin, each.types?.join(',') ?? 'all', describeLast(each)]);
@@ -60,12 +73,13 @@ export async function listWebhooks(context: CliContext, flags: Flags): Promise<v
 }
 
 export async function removeWebhook(context: CliContext, name: string, flags: Flags): Promise<void> {
-  const [client, path] = [await context.client(), await pathOf(context, flags)];
-  if (!(await client.get(path, WebhookListSchema)).webhooks.some((each) => each.name === name))
+  const [client, owner] = [await context.client(), await ownerOf(context, flags)];
+  if (!(await fetchWebhooks(client, owner)).some((each) => each.name === name))
     throw new UserError(
       `There is no webhook named ${name}`,
       '`updraft webhook ls` lists them, and with --org those of an org.',
     );
-  await client.call('DELETE', `${path}/${name}`);
+  if ('org' in owner) await client.call('removeOrgWebhook', { ...owner, name });
+  else await client.call('removeStackWebhook', { ...owner, name });
   context.output.print(`Removed the webhook ${name}.`);
 }
