@@ -1,5 +1,6 @@
-// The console: one document for all its addresses, with its script and style inside. So it loads in one request, and
-// its policy allows only those two, by their hashes. It holds no data, and needs no token.
+// Serves the console: one HTML document for all of its addresses, with the script and the style inside. So the console
+// loads in one request, and its content security policy can allow just that script and that style, by their hashes.
+// The document holds no data, so it needs no token.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
@@ -21,7 +22,7 @@ const ICON =
 const sha256 = (text: string): string => createHash('sha256').update(text).digest('base64');
 
 function assemble(): Page {
-  // The build puts them beside the function's bundle.
+  // The build puts both files beside the function's bundle.
   const script = readFileSync(new URL('console.js', import.meta.url), 'utf8');
   const style = readFileSync(new URL('console.css', import.meta.url), 'utf8');
   const html = `<!doctype html>
@@ -66,7 +67,7 @@ function assemble(): Page {
 
 let page: Page | undefined;
 
-/** The files are read at the first request for them, so no other route's cold start pays for the console. */
+/** The page is assembled when it is first asked for, so that no other route's cold start pays for the console. */
 export function consolePage(event: APIGatewayProxyEventV2): Response {
   page ??= assemble();
   const { html, gzip, headers } = page;

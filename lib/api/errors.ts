@@ -1,4 +1,5 @@
-// Turns whatever a route throws into `{code, message}`. The pulumi CLI branches on `code`, not on the status.
+// Turns whatever an answer throws into `{code, message}`. `code` repeats the status, because the pulumi CLI reads `code`.
+import type { ApiErrorBody } from '../contract/route.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { RunConflictError } from '../runs/submit.ts';
 
@@ -14,20 +15,19 @@ export class HttpError extends Error {
   }
 }
 
-export interface Refusal {
-  code: number;
-  message: string;
+function statusOf(error: HttpError | UserError): number {
+  if (error instanceof HttpError) return error.status;
+  return error instanceof RunConflictError ? 409 : 400;
 }
 
-/** Undefined for a fault of the service itself, whose cause is for the log alone. */
-export function refusalOf(error: unknown): Refusal | undefined {
+/** Gives undefined for a fault of the service itself, whose cause goes only to the log. */
+export function refusalOf(error: unknown): ApiErrorBody | undefined {
   if (!(error instanceof HttpError || error instanceof UserError)) return undefined;
-  const code = error instanceof HttpError ? error.status : error instanceof RunConflictError ? 409 : 400;
-  return { code, message: error.message.slice(0, MAX_MESSAGE_LENGTH) };
+  return { code: statusOf(error), message: error.message.slice(0, MAX_MESSAGE_LENGTH) };
 }
 
-/** 503 rather than 500 or 429, because clients retry it. */
-export function unavailable(requestId: string): Refusal {
+/** A fault is answered with 503 rather than 500 or 429, because clients retry a 503. */
+export function unavailable(requestId: string): ApiErrorBody {
   return {
     code: 503,
     message: `The service could not answer. Try again; its log has the cause, under request ${requestId}.`,

@@ -1,5 +1,6 @@
-// Who is calling, what a route asks of their rights, and what it tells the audit log.
+// Finds out who is calling, checks their rights, and lets an answer write to the audit log.
 
+import assert from 'node:assert';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { allows, hasExpired, hasRight, type Right } from '../access/permissions.ts';
 import type { Holder } from '../access/tokens.ts';
@@ -11,7 +12,7 @@ import type { ApiServices, Call } from './call.ts';
 import { HttpError } from './errors.ts';
 import { readPath } from './requests.ts';
 
-/** No name lies within this scope. */
+/** Stands for the caller of a route that needs no token. No stack's name lies within the scope `/`. */
 export const NOBODY: Holder = { id: '', user: 'anonymous', role: 'read', scope: '/', secrets: false, createdAtMs: 0 };
 
 const PathScopeSchema = StackNameSchema.partial();
@@ -23,7 +24,8 @@ export async function authenticate({ store }: ApiServices, event: APIGatewayProx
   const holder = await store.open(TokenStore).find(token);
   if (!holder) throw new HttpError(401, 'The access token is unknown. It may have been revoked, or expired long ago.');
   if (!hasExpired(holder, Date.now())) return holder;
-  throw new HttpError(401, `The access token expired at ${new Date(holder.expiresAtMs ?? 0).toISOString()}.`);
+  assert(holder.expiresAtMs !== undefined, 'a token that has expired has an expiry');
+  throw new HttpError(401, `The access token expired at ${new Date(holder.expiresAtMs).toISOString()}.`);
 }
 
 function demandRight(holder: Holder, right: Right): void {
@@ -36,7 +38,7 @@ function demandRight(holder: Holder, right: Right): void {
   );
 }
 
-/** The refusal never names `scope`, which the caller may not have known. */
+/** Throws a 403 unless the caller has `right` over `scope`. The message never names `scope`, which may be news to them. */
 export function demandOver({ holder, trail }: Call, right: Right, scope: Scope): void {
   trail.concerns(scope);
   if (!encloses(holder.scope, scope)) {
@@ -45,7 +47,7 @@ export function demandOver({ holder, trail }: Call, right: Right, scope: Scope):
   demandRight(holder, right);
 }
 
-/** Judges what the route declares. It comes before any lookup, so a stranger cannot learn which stacks exist. */
+/** Checks the route's `needs` and `secrets`. This precedes every lookup, so a stranger cannot learn which stacks exist. */
 export function admit(call: Call, { needs, secrets }: Route): void {
   if (needs === 'nothing') {
     call.trail.concerns(scopeOf(PathScopeSchema.safeParse(call.event.pathParameters).data ?? {}));
@@ -64,8 +66,8 @@ export const permits = ({ holder }: Call, right: Right, stack: StackName): boole
 export const demand = (call: Call, right: Right, stack: StackName): void => demandOver(call, right, scopeOf(stack));
 
 /**
- * On a route with an `audit` action, says more of that entry. On any other, writes one now.
- * `detail` must hold no secret. `user` is for a route that has checked a proof of its own.
+ * On a route with an `audit` action, this fills in the request's entry. On any other route, it writes an entry at once.
+ * `detail` must hold no secret. `user` is for a route that has checked a proof other than a token.
  */
 export function audit(
   { trail }: Call,

@@ -1,4 +1,5 @@
-// The API function: checks the token, routes, answers in JSON, and logs one line for each request.
+// The API function. For each request it finds the route in lib/contract/routes.ts, checks the caller's token and rights,
+// runs the route's answer, replies in JSON, and logs one line.
 import type { Logger } from '@aws-lambda-powertools/logger';
 import middy from '@middy/core';
 import httpRouter from '@middy/http-router';
@@ -17,11 +18,11 @@ import { HttpError, refusalOf, unavailable } from './errors.ts';
 import { admit, authenticate, NOBODY } from './guard.ts';
 import { readBody, readQuery } from './requests.ts';
 
-/** Time enough to answer 503 before Lambda ends the invocation. */
+/** The handler gives up this long before Lambda would end it, which leaves time to answer 503. */
 const TIMEOUT_MARGIN_MS = 500;
 
 type Response = APIGatewayProxyStructuredResultV2 & { statusCode: number };
-/** The event, with what has been learnt of it so far. */
+/** The request's event, with its caller and its route once they are known, for the log. */
 type Exchange = APIGatewayProxyEventV2 & { holder?: Holder; route?: string };
 type Invocation = middy.Request<Exchange, Response>;
 
@@ -72,7 +73,10 @@ function noSuchRoute(): never {
   );
 }
 
-/** Never the headers or the body; and the path's own text only once it has been found valid. */
+/**
+ * The headers and the body are never logged, since they may hold secrets. The path's parameters are left out of a
+ * refusal's line, since a refused path may hold anything.
+ */
 function logExchange(logger: Logger, { event, context, response }: Invocation, fault?: unknown): void {
   const status = response?.statusCode ?? 0;
   const { org, project, stack, runId } = (status < 400 || fault ? event.pathParameters : undefined) ?? {};
@@ -96,7 +100,9 @@ export function createApiHandler(
 ): (event: APIGatewayProxyEventV2, context: Context) => Promise<Response> {
   const showConsole = async (event: Exchange): Promise<Response> =>
     consolePage(Object.assign(event, { route: `GET ${CONSOLE_PATH}` }));
+  // A request for an unknown route is authenticated too, so a caller without a token always gets 401.
   const refuse = (event: Exchange): Promise<Response> => authenticate(services, event).then(noSuchRoute);
+  // A browser that opens the service's URL is sent on to the console.
   const greet = async (event: Exchange): Promise<Response> =>
     event.headers.accept?.includes('text/html') ? respond(302, undefined, { location: CONSOLE_PATH }) : refuse(event);
   const router = httpRouter<Exchange, Response>({

@@ -1,5 +1,4 @@
-// Reads the parts of a request. Whatever is wrong with one is a 4xx that says what.
-
+// Reads a request's body, path and query. A part that is malformed gives a 4xx whose message says what is wrong.
 import { gunzipSync } from 'node:zlib';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { z } from 'zod';
@@ -18,14 +17,15 @@ function inflate(bytes: Buffer): Buffer {
   }
 }
 
-/** The body as it arrived, of any size. */
+/** The body as it arrived: not inflated, and with its size not checked. */
 export function sentBody(event: APIGatewayProxyEventV2): { bytes: Buffer; gzip: boolean } {
   const bytes = Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8');
   const encoding = event.headers['content-encoding']?.toLowerCase() ?? 'identity';
   if (encoding === 'identity') return { bytes, gzip: false };
   if (encoding !== 'gzip') throw new HttpError(415, 'A request body must be plain or gzip.');
   if (event.isBase64Encoded) return { bytes, gzip: true };
-  // AWS documents that a REST API inflates such a body, and it leaves the header. It says nothing of an HTTP API.
+  // The gateway may have inflated the body and left the header. AWS documents that for a REST API, and does not say
+  // what an HTTP API does.
   if (event.body?.startsWith('{')) return { bytes, gzip: false };
   throw new HttpError(
     415,
@@ -55,7 +55,7 @@ function isShallow(value: unknown, levels: number): boolean {
 
 export function readBody<T>(event: APIGatewayProxyEventV2, schema: z.ZodType<T>): T {
   const data = parseJson(bodyBytes(event));
-  // Schemas recurse, so the depth is bounded before they see the data.
+  // Some schemas are recursive, so the depth is limited before they see the data. Otherwise the stack could overflow.
   if (!isShallow(data, MAX_VALUE_DEPTH)) {
     throw new HttpError(400, `A request body may be nested at most ${MAX_VALUE_DEPTH} levels deep.`);
   }

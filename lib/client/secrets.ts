@@ -1,5 +1,6 @@
 // Has the service encrypt or decrypt a state's secrets with the stack's key, in batches.
 import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
 import type { LargeSecretAnswer } from '../contract/secrets.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -10,7 +11,6 @@ import { Cipher, OVERHEAD_BYTES } from '../secrets/cipher.ts';
 import type { SealedSecret } from '../secrets/sealed.ts';
 import { setPlaintext } from '../secrets/stored-secrets.ts';
 import type { Client } from './client.ts';
-import pLimit from 'p-limit';
 
 /** The size of a batch. It is well within Lambda's payload limit, even though the answer repeats each ciphertext. */
 const BATCH_BYTES = 1024 * 1024;

@@ -1,4 +1,5 @@
-// Which page is shown. Every page has an address that can be shared, and links change it without a load.
+// The browser's address, which decides the page that is shown. Every page has an address that can be shared, and a link
+// changes the address without loading the document again.
 import { useEffect, useState } from 'preact/hooks';
 import { CONSOLE_PATH, stackPage } from '../contract/links.ts';
 import type { StackName } from '../model/names.ts';
@@ -20,7 +21,7 @@ function followLink(event: MouseEvent): void {
   navigate(href);
 }
 
-/** `visit` counts moves, so that a page which has edited its own address starts afresh at the next. */
+/** `visit` counts navigations. A page that keeps state in its address uses it as a key, to start afresh after each. */
 export function useAddress(): { url: URL; visit: number } {
   const [visit, setVisit] = useState(0);
   useEffect(() => {

@@ -1,18 +1,17 @@
 // The frame around every page, and which page an address stands for.
 import type { JSX } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { CODE_FRAGMENT, CONSOLE_PATH } from '../contract/links.ts';
+import { useEffect, useRef } from 'preact/hooks';
+import { CONSOLE_PATH } from '../contract/links.ts';
 import { MAX_QUERY_LENGTH } from '../contract/resource-query.ts';
 import type { NewToken } from '../contract/tokens.ts';
-import { messageOf } from '../model/diagnostics.ts';
 import { RunIdSchema, StackNameSchema } from '../model/names.ts';
 import { navigate, searchPage, useAddress } from './address.ts';
-import { signInWithCode, signOut, useSignIn } from './data/api.ts';
+import { signOut, useSignIn } from './api.ts';
 import { Icon, Logo } from './parts/icons.tsx';
-import { NoSuchPage } from './parts/states.tsx';
+import { NoSuchPage } from './parts/notices.tsx';
 import { RunPage } from './runs/run.tsx';
 import { SearchPage } from './search.tsx';
-import { SignInPage } from './sign-in.tsx';
+import { SignInPage, useSignInCode } from './sign-in.tsx';
 import { StackListPage } from './stacks/list.tsx';
 import { StackPage } from './stacks/stack.tsx';
 
@@ -79,28 +78,12 @@ function Masthead({ signIn, query }: { signIn: NewToken; query: string }): JSX.E
   );
 }
 
-/** Spends the code in the address, if there is one, and takes it out of the address first. */
-function useSignInCode(url: URL): { busy: boolean; problem?: string } {
-  const [state, setState] = useState<{ busy: boolean; problem?: string }>({ busy: false });
-  const code = url.hash.startsWith(CODE_FRAGMENT) ? url.hash.slice(CODE_FRAGMENT.length) : undefined;
-  useEffect(() => {
-    if (code === undefined) return;
-    history.replaceState(null, '', location.pathname + location.search);
-    setState({ busy: true });
-    signInWithCode(code).then(
-      () => setState({ busy: false }),
-      (error) => setState({ busy: false, problem: messageOf(error) }),
-    );
-  }, [code]);
-  return code === undefined ? state : { busy: true };
-}
-
 export function App(): JSX.Element | null {
   const { url, visit } = useAddress();
   const { busy, problem } = useSignInCode(url);
   const signIn = useSignIn();
   const main = useRef<HTMLElement>(null);
-  // A link that was followed has gone with its page, and would leave the keyboard nowhere.
+  // A link that was followed has disappeared with its page, so the keyboard's focus moves to the new page.
   useEffect(() => {
     if (visit > 0 && document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [visit]);

@@ -1,17 +1,18 @@
-// Resources across stacks.
+// The page that searches for resources in all stacks.
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { pagesOf } from '../client/calls.ts';
 import type { SearchPage as Results } from '../contract/resources.ts';
 import { formatStackName } from '../model/names.ts';
 import { resourcePage, useTitle } from './address.ts';
-import { read } from './data/api.ts';
-import { useLoad } from './data/load.ts';
+import { read } from './api.ts';
+import { useLoad } from './load.ts';
 import { Crumbs } from './parts/layout.tsx';
+import { Empty, Loading, Notice, Problem } from './parts/notices.tsx';
 import { ResourceLine } from './parts/resources.tsx';
-import { Empty, Loading, Notice, Problem } from './parts/states.tsx';
 import { counted } from './parts/words.tsx';
 
+/** The search pauses after about this many hits, until the user asks for more. */
 const STEP_HITS = 100;
 
 export function SearchPage({ query }: { query: string }): JSX.Element {

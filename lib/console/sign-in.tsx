@@ -1,11 +1,29 @@
-// Shown at any address until the browser is signed in. The address stays, so its page comes next.
+// Signing in, with the code in a link or with a pasted token. The sign-in page is shown at every address until the
+// browser is signed in, and leaves the address alone, so the page that was asked for comes next.
 import type { JSX } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { CODE_FRAGMENT } from '../contract/links.ts';
 import { messageOf } from '../model/diagnostics.ts';
 import { useTitle } from './address.ts';
-import { signInWithToken } from './data/api.ts';
+import { signInWithCode, signInWithToken } from './api.ts';
 import { Logo } from './parts/icons.tsx';
-import { Problem } from './parts/states.tsx';
+import { Problem } from './parts/notices.tsx';
+
+/** If the address holds a sign-in code, removes the code from the address and then signs in with it. */
+export function useSignInCode(url: URL): { busy: boolean; problem?: string } {
+  const [state, setState] = useState<{ busy: boolean; problem?: string }>({ busy: false });
+  const code = url.hash.startsWith(CODE_FRAGMENT) ? url.hash.slice(CODE_FRAGMENT.length) : undefined;
+  useEffect(() => {
+    if (code === undefined) return;
+    history.replaceState(null, '', location.pathname + location.search);
+    setState({ busy: true });
+    signInWithCode(code).then(
+      () => setState({ busy: false }),
+      (error) => setState({ busy: false, problem: messageOf(error) }),
+    );
+  }, [code]);
+  return code === undefined ? state : { busy: true };
+}
 
 export function SignInPage({ problem }: { problem?: string }): JSX.Element {
   const [refusal, setRefusal] = useState(problem);

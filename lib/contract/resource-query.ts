@@ -1,4 +1,5 @@
-// What people type to find resources: words, each of which may be held to one field, as in `type:bucket logs`.
+// The query that people type to find resources, which the API and the console both evaluate. It is a list of words, and
+// a prefix limits a word to one field, as in `type:bucket logs`.
 import { displayType, parseUrn } from '../model/names.ts';
 
 export const MAX_QUERY_LENGTH = 500;
@@ -8,7 +9,7 @@ const TERM = /(?:(type|name|id):)?(?:"([^"]*)"|(\S+))/gi;
 
 export type ResourceTest = (resource: { urn: string; id?: string }) => boolean;
 
-/** Every word must be part of the type, the name or the id, in any case. Quotes keep spaces and colons in a word. */
+/** Every word must be part of the type, the name or the id, ignoring case. A word in quotes may hold spaces and colons. */
 export function resourceTest(query: string): ResourceTest {
   const terms = [...query.toLowerCase().matchAll(TERM)].map(([, field, quoted, bare]) => ({
     fields: FIELDS.filter((each) => each === (field ?? each)),

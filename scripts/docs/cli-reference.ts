@@ -18,7 +18,7 @@ export const withDescendants = (command: Command): Command[] => [
   ...childrenOf(command).flatMap(withDescendants),
 ];
 
-/** Help is plain text but for its backticks. */
+/** Help is plain text, so the characters that Markdown would interpret are escaped, except between backticks. */
 const prose = (text: string): string =>
   text.replace(/`[^`]*`|[<*[]/g, (found) => (found.length === 1 ? `\\${found}` : found));
 

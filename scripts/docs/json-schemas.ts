@@ -15,7 +15,7 @@ export class JsonSchemas {
   readonly components: Record<string, JsonSchema> = {};
   readonly #maps = new Map<object, JsonSchema>();
 
-  /** As the service reads it. So an answer's objects are left open, and a release may add fields. */
+  /** Describes what the schema accepts as input. That leaves an answer's objects open, so a release may add fields. */
   of(schema: z.ZodType): JsonSchema {
     const converted = z.toJSONSchema(z.array(schema), {
       io: 'input',
@@ -33,13 +33,14 @@ export class JsonSchemas {
     return items;
   }
 
+  /** Describes our schemas that zod cannot convert: values, and maps. */
   #custom(schema: object): JsonSchema | 'throw' {
     if (schema === ValueSchema) return { description: VALUE };
     if (schema === ValueMapSchema) return { type: 'object', additionalProperties: this.of(ValueSchema) };
     const item = MAP_ITEMS.get(schema);
     if (!item) return 'throw';
     if (!this.#maps.has(schema)) {
-      // A map may hold itself, and then its items have a name to stand for them meanwhile.
+      // The items of a map may hold the same map again. A reference by name stands for them while they are converted.
       this.#maps.set(schema, { $ref: `#/components/schemas/${names.get(item)?.id}` });
       this.#maps.set(schema, this.of(item));
     }

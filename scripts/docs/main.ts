@@ -1,4 +1,4 @@
-// `npm run docs`
+// `npm run docs`: writes each generated file into docs/.
 import { writeFileSync } from 'node:fs';
 import { DOCS, GENERATED } from './generated.ts';
 

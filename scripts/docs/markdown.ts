@@ -1,3 +1,4 @@
+// The pieces of Markdown that the generated pages share.
 const row = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
 
 export const table = (head: string[], rows: string[][]): string =>

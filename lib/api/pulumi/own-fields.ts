@@ -1,13 +1,18 @@
-// The pulumi CLI edits a state by exporting and importing it, and drops the fields that it does not know on the way.
-// Those that our engine acts on are put back from the state that the import replaces.
+// The pulumi CLI edits a state by exporting and importing it, and loses two things on the way. It drops the fields that
+// it does not know, and it rounds long numbers, because it holds every number as a double. The digits, and the fields
+// that our engine acts on, are put back from the state that the import replaces.
 
+import { isDeepStrictEqual } from 'node:util';
+import { parseExactJson } from '../../encoding/exact-json.ts';
 import type { Deployment, PendingOperation, Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { optionsThatAre } from '../../model/options.ts';
+import { isBigNumber, isMap, isSecret, mapValues, own, type Value, type ValueMap } from '../../model/values.ts';
+import type { Cipher } from '../../secrets/cipher.ts';
+import { type StoredSecret, storedSecretsIn } from '../../secrets/stored-secrets.ts';
 import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
-import { type DigitRestorer, digitRestorer } from './digits.ts';
 
 const RECORD_FIELDS = [...optionsThatAre('unknownToPulumi'), 'environment'] as const;
 
@@ -18,7 +23,7 @@ interface OwnFields {
 
 const keyOf = ({ urn, id }: Resource): string => JSON.stringify([urn, id]);
 
-/** An import is also how a damaged or oversized state is replaced, so such a one gives nothing. */
+/** A damaged or oversized state gives no fields rather than an error, because an import is how it gets replaced. */
 export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<OwnFields> {
   const { checkpoint } = stack;
   try {
@@ -58,4 +63,48 @@ export function restoreOwnFields(
     if (providerChanged) operation.providerChanged = true;
     if (step) operation.step ??= step;
   }
+}
+
+/** Puts each long number back into a resource, wherever the resource now holds the rounded form of that number. */
+type DigitRestorer = (resource: Resource) => void;
+
+/** Finds a resource that was renamed: a rename changes the URN, but not the type or the id. */
+const typeAndIdOf = ({ type, id, urn }: Resource): string => JSON.stringify([type, id ?? urn]);
+
+async function digitRestorer(before: Resource[], openCipher: () => Promise<Cipher>): Promise<DigitRestorer> {
+  const cipher = storedSecretsIn(before).length > 0 ? await openCipher() : undefined;
+
+  /** A secret that is under a passphrase cannot be read, and counts as null. */
+  function jsonOf({ ciphertext = '' }: StoredSecret): string {
+    try {
+      return cipher?.decryptText(ciphertext) ?? 'null';
+    } catch {
+      return 'null';
+    }
+  }
+
+  function hasDigits(value: Value | undefined): boolean {
+    if (isSecret(value)) return hasDigits(parseExactJson(jsonOf(value as StoredSecret)) as Value);
+    return isBigNumber(value) || ((Array.isArray(value) || isMap(value)) && Object.values(value).some(hasDigits));
+  }
+
+  function restore(now: Value, old: Value | undefined): Value {
+    if (isBigNumber(old)) return now === Number(old.digits) ? old : now;
+    if (isSecret(now) && isSecret(old) && hasDigits(old)) {
+      const [rounded, wasRounded] = [now, old].map((each) => JSON.parse(jsonOf(each as StoredSecret)));
+      return isDeepStrictEqual(rounded, wasRounded) ? old : now;
+    }
+    if (Array.isArray(now) && Array.isArray(old)) return now.map((item, index) => restore(item, old[index]));
+    return isMap(now) && isMap(old) ? mapValues(now, (item, key) => restore(item, own(old, key))) : now;
+  }
+
+  const exact = before.filter(({ inputs, outputs }) => hasDigits(inputs) || hasDigits(outputs));
+  const byUrn = new Map(exact.map((each) => [each.urn, each]));
+  const byId = new Map(exact.map((each) => [typeAndIdOf(each), each]));
+  return (resource) => {
+    const named = byUrn.get(resource.urn);
+    const old = named && named.id === resource.id ? named : byId.get(typeAndIdOf(resource));
+    if (old && resource.inputs) resource.inputs = restore(resource.inputs, old.inputs) as ValueMap;
+    if (old && resource.outputs) resource.outputs = restore(resource.outputs, old.outputs) as ValueMap;
+  };
 }

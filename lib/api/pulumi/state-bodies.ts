@@ -1,4 +1,5 @@
-// The pulumi CLI sends a whole state in the body of a request, so Lambda's limit on that is a limit on the state.
+// Reads the states that the pulumi CLI sends. That CLI sends a whole state in the body of one request, so Lambda's
+// limit on a request is also a limit on the size of the state.
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES } from '../../model/limits.ts';
 import { megabytes } from '../../model/sizes.ts';
@@ -17,7 +18,7 @@ import { HttpError } from '../errors.ts';
 import { sentBody } from '../requests.ts';
 
 const WARN_FROM_SHARE = 0.75;
-/** Deflate shrinks nothing by more than this. */
+/** Deflate cannot shrink anything by a greater factor, so a state that is small as gzip need not be inflated. */
 const MAX_RATIO = 1032;
 const LIMITS = `The pulumi CLI can save a state of at most ${megabytes(MAX_API_BODY_BYTES)} as gzip and ${megabytes(MAX_PULUMI_STATE_BYTES)} as JSON.`;
 const WAY_OUT =
@@ -25,7 +26,7 @@ const WAY_OUT =
 
 const tooLarge = (what: string): HttpError => new HttpError(413, `${what} is too large. ${LIMITS} ${WAY_OUT}`);
 
-/** Infinite past the limit, and 0 if it is not gzip. */
+/** The size of the inflated JSON. It is Infinity if that is past the limit, and 0 if the bytes are not gzip. */
 function jsonBytesOf(packed: Uint8Array): number {
   try {
     return gunzipSync(packed, { maxOutputLength: MAX_PULUMI_STATE_BYTES }).length;
@@ -48,7 +49,7 @@ function readPacked<T>({ event }: Call, read: (bytes: Uint8Array) => T): T {
   }
 }
 
-/** The body of an upload or an import is itself a checkpoint. It is read here just as it will be read from storage. */
+/** The body of an upload or an import is itself a checkpoint, and is parsed here just as it will be from storage. */
 export function readState(call: Call): Upload {
   return readPacked(call, (bytes) => ({
     bytes,
@@ -56,7 +57,7 @@ export function readState(call: Call): Upload {
   }));
 }
 
-/** The same, one level down. */
+/** Like `readState`, for a body that holds the checkpoint in its field `untypedDeployment`. */
 export function readVerbatimState(call: Call): Upload {
   return readPacked(call, (bytes) => {
     const body = parseStateJson(inflate(bytes, MAX_PULUMI_STATE_BYTES).toString());
@@ -66,8 +67,8 @@ export function readVerbatimState(call: Call): Upload {
 }
 
 /**
- * Past Lambda's own limit it is the gateway that answers, and it names no remedy. So an update of such a state is
- * refused before it begins. Gives a warning for one that comes near.
+ * A request that is past Lambda's limit never reaches us: the gateway refuses it, and names no remedy. So an update of
+ * a state that is already too large is refused before it begins. For a state near the limit, this gives a warning.
  */
 export async function checkStateSize({ store }: Call, { checkpoint }: StackRecord): Promise<string | undefined> {
   const packedBytes = (checkpoint && (await store.checkpoints.packedSize(checkpoint))) || 0;

@@ -1,4 +1,5 @@
-// The pulumi CLI's imports, renames and removals. Each is one of our own runs, which the request waits for.
+// The pulumi CLI imports a state, renames a stack or removes a stack with one request. Here each of those is a state
+// operation, which a coordinator performs. So the API submits the run, and waits for it to end.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../../model/events.ts';
@@ -13,15 +14,15 @@ import type { Store } from '../../store/store.ts';
 import { type Call, Reply } from '../call.ts';
 import { HttpError } from '../errors.ts';
 
-/** Within the API function's time limit. */
+/** How long a request waits for its run. This must stay within the API function's time limit. */
 const PATIENCE_MS = 22_000;
 const FIRST_POLL_MS = 20;
 const LAST_POLL_MS = 500;
 const MAX_WARNING_LENGTH = 2000;
 
-export interface Verdict {
+interface Verdict {
   succeeded: boolean;
-  /** Why it failed, or else its warnings. */
+  /** Why the run failed, or else the run's warnings. */
   text: string;
 }
 
@@ -47,7 +48,10 @@ export function submitStateOperation(
   return submitRun(store, { id: randomUUID(), stack, request, author: holder.user, nowMs: Date.now() });
 }
 
-/** The CLI prints the text as it is, and it may quote a state. */
+/**
+ * The text may quote a state, and the pulumi CLI prints it as it is. So control characters are blanked, and so is `<{%`,
+ * which begins one of that CLI's colour codes.
+ */
 function textOf(events: RunEvent[], message: string | undefined): string {
   const said = events.flatMap((event) =>
     event.type === 'diagnostic' && event.diagnostic.severity !== 'info' ? [event.diagnostic] : [],
@@ -59,12 +63,12 @@ function textOf(events: RunEvent[], message: string | undefined): string {
     .replace(/[^\P{Cc}\n]|<\{%/gu, ' ');
 }
 
-/** Undefined if the run is still going on when the request has to be answered. */
+/** Gives undefined if the run is still going on when the request has to be answered. */
 export async function awaitVerdict(store: Store, runId: string): Promise<Verdict | undefined> {
   const untilMs = Date.now() + PATIENCE_MS;
   for (let delayMs = FIRST_POLL_MS; Date.now() < untilMs; delayMs = Math.min(delayMs * 1.3, LAST_POLL_MS)) {
     const run = await store.runs.require(runId);
-    // The CLI's next command follows at once, so the end counts only when the lock is free.
+    // The CLI's next command follows at once, so the run counts as ended only when it has also freed the lock.
     if (run.end && !(await store.stacks.get(run.stackId)).queue.includes(runId)) {
       const { status, message } = run.end.result;
       return { succeeded: status === 'succeeded', text: textOf((await readEventPage(store, run, 0)).events, message) };
@@ -74,7 +78,7 @@ export async function awaitVerdict(store: Store, runId: string): Promise<Verdict
   return undefined;
 }
 
-/** The CLI prints this header as a warning. */
+/** The pulumi CLI prints this header as a warning. A header may hold only one line of printable ASCII. */
 export function warningHeader(text: string | undefined): Record<string, string> {
   const line = text?.replace(/\s+/g, ' ').replace(/[^ -~]/g, '?');
   return line ? { 'x-pulumi-warning': line.slice(0, MAX_WARNING_LENGTH) } : {};

@@ -1,3 +1,4 @@
+// The two ciphers that a stack file's secrets may be under: the service's, or a passphrase.
 import { ApiError } from '../../client/calls.ts';
 import type { StackFile } from '../../languages/project/stack-file.ts';
 import { ciphertextsIn } from '../../languages/project/trees.ts';

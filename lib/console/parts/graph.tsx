@@ -1,9 +1,9 @@
-// Draws a directed graph from left to right. Its nodes are links, so the keyboard reaches them.
+// Draws a directed graph from left to right. The nodes are links, so that the keyboard can reach them.
 import { type EdgeLabel, Graph as Layout, layout } from '@dagrejs/dagre';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 
-/** Past these a drawing is slow to lay out, and says nothing. */
+/** A drawing with more nodes or edges than this is slow to lay out, and too crowded to read. */
 export const MAX_NODES = 100;
 export const MAX_EDGES = 250;
 
@@ -11,7 +11,7 @@ const NODE_HEIGHT = 48;
 const MAX_CHARACTERS = 30;
 const CHARACTER_WIDTH = 7.3;
 const PADDING = 12;
-/** It shrinks to fit this far, and then scrolls. */
+/** A drawing that is too wide shrinks down to this scale, and beyond that it scrolls. */
 const LEAST_SCALE = 0.85;
 
 export interface GraphNode {
@@ -19,7 +19,7 @@ export interface GraphNode {
   title: string;
   detail: string;
   href?: string;
-  /** A class: `current`, `faint` or a tone. */
+  /** A CSS class: `current`, `faint` or a tone. */
   look?: string;
 }
 
@@ -37,7 +37,7 @@ export interface Drawing {
 const clipped = (text: string): string =>
   text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS - 1)}…` : text;
 
-/** Leaves and enters each node level, and passes through the points between that keep it clear of others. */
+/** An SVG path through the points, which is horizontal at each of them. So an arrow meets a node's side squarely. */
 function curveThrough(points: { x: number; y: number }[]): string {
   const steps = points.map(({ x, y }, at) => {
     const before = points[at - 1];
@@ -55,10 +55,10 @@ function place({ nodes, edges }: Drawing) {
     marginx: 16,
     marginy: 16,
   });
-  // Users' names never become keys of the library's objects.
+  // dagre keeps nodes in plain objects, so it is given keys of our own: a user's name could be `__proto__`.
   const keys = new Map(nodes.map(({ id }, at) => [id, `n${at}`]));
   const keyOf = (id: string): string => keys.get(id) as string;
-  // With one width for all, no arrow passes behind a node beside its own.
+  // All nodes get the same width. Otherwise the arrow of a narrow node could pass behind a wider node in its column.
   const characters = Math.max(
     10,
     ...nodes.flatMap(({ title, detail }) => [clipped(title).length, clipped(detail).length * 0.92]),
@@ -89,11 +89,12 @@ function place({ nodes, edges }: Drawing) {
   };
 }
 
-/** `drawing` is laid out again only when it is another object. */
+/** The layout is computed again whenever `drawing` is a new object, so a caller should memoise the drawing. */
 export function Graph({ drawing, label }: { drawing: Drawing; label: string }): JSX.Element {
   const { width, height, nodes, edges } = useMemo(() => place(drawing), [drawing]);
   const [lit, setLit] = useState<string>();
   const frame = useRef<HTMLDivElement>(null);
+  // Scrolls the `current` node, if there is one, to the middle of the frame.
   useLayoutEffect(() => {
     const [outer, node] = [frame.current, frame.current?.querySelector('.current')];
     if (!outer || !node) return;

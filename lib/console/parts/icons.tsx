@@ -1,4 +1,4 @@
-// Icons are decoration: whatever one means is also said in words.
+// The icons and the logo. Screen readers skip them, so a page must also say in words whatever an icon means.
 import type { JSX } from 'preact';
 
 const RING = 'M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5';

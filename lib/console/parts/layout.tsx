@@ -14,7 +14,7 @@ export const Crumbs = ({ stack }: { stack?: StackName }): JSX.Element => (
 
 interface SectionProps {
   title: string;
-  /** Beside the title. */
+  /** Shown beside the title. */
   aside?: ComponentChildren;
   children: ComponentChildren;
 }
@@ -50,7 +50,7 @@ interface RowsProps<T> {
   children: (item: T, at: number) => ComponentChildren;
 }
 
-/** A list that is drawn a part at a time, which keeps a page of ten thousand as quick as one of ten. */
+/** A list that draws `step` items at first and more on request, so that a list of ten thousand opens quickly. */
 export function Rows<T>({ items, step = 100, children }: RowsProps<T>): JSX.Element {
   const [shown, setShown] = useState(step);
   return (
@@ -83,7 +83,7 @@ export const Filter = ({ label, value, onChange }: FilterProps): JSX.Element => 
 );
 
 interface ChoicesProps extends FilterProps {
-  /** One with a count of 0 is left out, unless it is chosen. */
+  /** A choice with a count of 0 is left out, unless it is chosen. */
   choices: { value: string; text: string; count: number }[];
 }
 

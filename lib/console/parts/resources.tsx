@@ -28,7 +28,7 @@ export const Flags = ({ flags = [] }: Pick<ResourceRow, 'flags'>): JSX.Element =
 interface LineProps {
   resource: ResourceRow;
   href: string;
-  /** How many components it is inside. */
+  /** How many components the resource lies inside. */
   depth?: number;
   stack?: StackName;
 }

@@ -8,12 +8,13 @@ import { renderValue, SECRET_TEXT, textLines } from '../../display/values.ts';
 import type { PropertyChange } from '../../model/events.ts';
 import { isSecret, type Value } from '../../model/values.ts';
 import { Rows } from './layout.tsx';
-import { Empty } from './states.tsx';
+import { Empty } from './notices.tsx';
 import { number } from './words.tsx';
 
 const FIRST_LINES = 200;
 
-// The renderers spell out control characters in users' text, so these can only be ours.
+// A styled piece of a line is marked as NUL, style, NUL, text, NUL, and `Line` splits the line there. The renderers
+// escape the control characters in a user's text, so a NUL can only be one of these marks.
 const mark: Paint = (style, text) => `\0${style}\0${text}\0`;
 
 const Line = ({ text }: { text: string }): JSX.Element => (
@@ -47,9 +48,9 @@ export function Diff({ changes }: { changes: PropertyChange[] }): JSX.Element {
   return <Lines lines={useMemo(() => renderChanges(changes, mark), [changes])} />;
 }
 
-function Shown({ value }: { value: Value }): JSX.Element {
+function ValueText({ value }: { value: Value }): JSX.Element {
   if (isSecret(value)) return <span class="secret">{SECRET_TEXT}</span>;
-  // Without its quotes, so that it can be copied.
+  // A string is shown without quotes, so that it can be copied.
   return (
     <Lines
       lines={typeof value === 'string' && value !== '' ? textLines(value.replace(/\n$/, '')) : renderValue(value)}
@@ -71,7 +72,7 @@ export function Values({ values, omitted = [] }: Pick<ShownValues, 'values'> & P
                 Too large to show. <code>updraft stack export</code> has it.
               </span>
             ) : (
-              <Shown value={value} />
+              <ValueText value={value} />
             )}
           </div>
         </li>

@@ -1,7 +1,7 @@
 // Numbers, times and messages as the pages word them.
 import type { JSX } from 'preact';
 import { duration, printed, timestamp } from '../../display/text.ts';
-import { useNow } from '../data/load.ts';
+import { useNow } from '../load.ts';
 
 const UNITS = { year: 365 * 86_400, month: 30 * 86_400, day: 86_400, hour: 3_600, minute: 60 } as const;
 const relative = new Intl.RelativeTimeFormat('en');
@@ -26,7 +26,7 @@ export function When({ atMs }: { atMs: number }): JSX.Element {
   );
 }
 
-/** The service's messages put commands in backticks. */
+/** Shows a message of the service. Such a message puts commands in backticks, and these are shown as code. */
 export const Prose = ({ text }: { text: string }): JSX.Element => (
   <>
     {printed(text)

@@ -1,4 +1,5 @@
-// Approving, rejecting and cancelling. The service judges each, as it does for the CLI, and its refusal is shown.
+// The buttons that approve, reject and cancel a run. The page does not enforce who may press them: the service decides,
+// as it does for the CLI, and the page shows the service's refusal.
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { runPage } from '../../contract/links.ts';
@@ -7,15 +8,15 @@ import { messageOf } from '../../model/diagnostics.ts';
 import { formatStackName } from '../../model/names.ts';
 import { authorAmong, CancelSchema, MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { navigate } from '../address.ts';
-import { call, currentSignIn, read } from '../data/api.ts';
-import { useLoad } from '../data/load.ts';
-import { Notice, Problem } from '../parts/states.tsx';
+import { call, currentSignIn, read } from '../api.ts';
+import { useLoad } from '../load.ts';
+import { Notice, Problem } from '../parts/notices.tsx';
 import { ChangeCounts } from './labels.tsx';
 
 const STATUS_REFRESH_MS = 15_000;
 
 interface ConfirmProps {
-  /** On the button that asks, and on the one that does it. */
+  /** The labels of the button that opens the dialog, and of the button in the dialog that acts. */
   labels: [ask: string, act: string];
   look: 'primary' | 'danger';
   question: string;
@@ -61,7 +62,7 @@ function Confirm({ labels, look, question, children, act }: ConfirmProps): JSX.E
 
 interface ActionProps {
   run: RunInfo;
-  /** Is given the run as the action has left it. */
+  /** Called with the run as the action has left it. */
   onChange: (run: RunInfo) => void;
 }
 
@@ -83,8 +84,8 @@ export const CancelButton = ({ run, onChange }: ActionProps): JSX.Element => (
   </Confirm>
 );
 
-/** `isShown` is false until all of the plan is on the page. */
-export function Approval({ run, onChange, isShown }: ActionProps & { isShown: boolean }): JSX.Element {
+/** `isLoaded` is false until the whole plan is on the page. Until then there is no button to approve it. */
+export function Approval({ run, onChange, isLoaded }: ActionProps & { isLoaded: boolean }): JSX.Element {
   const { result, stack } = run;
   const status = useLoad((signal) => read('getStatus', { stack }, signal), [], STATUS_REFRESH_MS).data;
   const { user, role } = currentSignIn() ?? {};
@@ -109,7 +110,7 @@ export function Approval({ run, onChange, isShown }: ActionProps & { isShown: bo
         <label for="reason">Why, for its author (optional)</label>
         <textarea id="reason" name="reason" rows={3} maxLength={MAX_MESSAGE_LENGTH} />
       </Confirm>
-      {isShown && (
+      {isLoaded && (
         <Confirm
           labels={['Approve…', 'Approve and apply']}
           look="primary"

@@ -16,17 +16,17 @@ import { sortedEntries, visible } from '../../display/text.ts';
 import type { Action, Drift } from '../../model/events.ts';
 import { Icon } from '../parts/icons.tsx';
 import { Choices, Filter, Rows, Section } from '../parts/layout.tsx';
+import { Empty } from '../parts/notices.tsx';
 import { ResourceName } from '../parts/resources.tsx';
-import { Empty } from '../parts/states.tsx';
 import { Diff } from '../parts/values.tsx';
 import { capitalized, elapsed, Prose } from '../parts/words.tsx';
-import { type Standing, Status } from './labels.tsx';
-import { ACTIONS, type Change, type Progress } from './story.ts';
+import { Status, type StatusLabel } from './labels.tsx';
+import { ACTIONS, type Change, type Progress } from './sorted-events.ts';
 
-/** So many diffs are open at first, and a list that is no longer needs no filter. */
+/** At most this many diffs are open at first, and only a list of more changes than this gets a filter. */
 const FEW = 20;
 
-const PROGRESS: Record<Progress, Standing> = {
+const PROGRESS: Record<Progress, StatusLabel> = {
   failed: { text: 'Failed', tone: 'red', icon: 'cross' },
   running: { text: 'Running', tone: 'blue', icon: 'spinner' },
   unfinished: { text: 'Unfinished', tone: 'yellow', icon: 'warning' },
@@ -35,20 +35,20 @@ const PROGRESS: Record<Progress, Standing> = {
   done: { text: 'Done', tone: 'green', icon: 'check' },
 };
 
-const IN_DOUBT: Standing = { text: 'In doubt', tone: 'red', icon: 'warning' };
+const IN_DOUBT: StatusLabel = { text: 'In doubt', tone: 'red', icon: 'warning' };
 
-interface StepProps {
+interface ChangeRowProps {
   urn: string;
   action: Action;
   sign?: string;
   words: string;
   aside?: ComponentChildren;
   startsOpen: boolean;
-  /** Called only while it is open, since a diff takes work. */
+  /** Called only while the row is open, because rendering a diff takes time. */
   body: () => ComponentChildren;
 }
 
-function Step({ urn, action, sign, words, aside, startsOpen, body }: StepProps): JSX.Element {
+function ChangeRow({ urn, action, sign, words, aside, startsOpen, body }: ChangeRowProps): JSX.Element {
   const [open, setOpen] = useState(startsOpen);
   const { style, sign: usualSign } = ACTION_MARKS[action];
   return (
@@ -69,7 +69,7 @@ function Step({ urn, action, sign, words, aside, startsOpen, body }: StepProps):
   );
 }
 
-function Particulars({ urn, planned }: Change): JSX.Element {
+function ChangeDetails({ urn, planned }: Change): JSX.Element {
   if (!planned) return <p class="muted">There is no plan of this change, and so no diff. {visible(urn)}</p>;
   const changes = [...planned.changes, ...optionsOf(planned)];
   const remarks = [
@@ -90,7 +90,10 @@ function Particulars({ urn, planned }: Change): JSX.Element {
   );
 }
 
-/** What a create sets matters while there is still time to think again. What a delete had seldom does. */
+/**
+ * Whether a change's diff is open at first. Updates, replacements and changes to options always are. A create is open
+ * only in a short plan that is not being applied, while the reader can still stop it. A delete's properties seldom matter.
+ */
 const isWorthReading = ({ planned, action, progress }: Change, among: number): boolean =>
   !!planned &&
   (action === 'update' ||
@@ -98,7 +101,12 @@ const isWorthReading = ({ planned, action, progress }: Change, among: number): b
     !!planned.options?.some(({ before }) => before) ||
     (action !== 'delete' && !progress && among <= FEW));
 
-export function Changes({ changes, cutOff }: { changes: Change[]; cutOff: Set<string> }): JSX.Element {
+function actionWords({ action, planned }: Change): string {
+  if (planned?.deposed) return 'delete an old copy';
+  return planned?.stateOnly ? describeAction(planned) : action;
+}
+
+export function Changes({ changes, inDoubt }: { changes: Change[]; inDoubt: Set<string> }): JSX.Element {
   const [query, setQuery] = useState('');
   const [only, setOnly] = useState('');
   const shown = useMemo(() => {
@@ -125,17 +133,17 @@ export function Changes({ changes, cutOff }: { changes: Change[]; cutOff: Set<st
           const aside = progress && (
             <span class="progress">
               <span class="muted">{elapsedMs > 0 && elapsed(elapsedMs)}</span>{' '}
-              <Status {...(progress === 'failed' && cutOff.has(urn) ? IN_DOUBT : PROGRESS[progress])} />
+              <Status {...(progress === 'failed' && inDoubt.has(urn) ? IN_DOUBT : PROGRESS[progress])} />
             </span>
           );
           return (
-            <Step
+            <ChangeRow
               key={`${urn} ${planned?.deposed && at}`}
               {...{ urn, action, aside }}
               sign={planned && signOf(planned)}
-              words={planned?.deposed ? 'delete an old copy' : planned?.stateOnly ? describeAction(planned) : action}
+              words={actionWords(change)}
               startsOpen={at < FEW && isWorthReading(change, changes.length)}
-              body={() => <Particulars {...change} />}
+              body={() => <ChangeDetails {...change} />}
             />
           );
         }}
@@ -151,7 +159,7 @@ export function DriftFound({ drift }: { drift: Drift[] }): JSX.Element {
     <Section title="Drift">
       <Rows items={shown} step={50}>
         {({ urn, action, changes }, at) => (
-          <Step
+          <ChangeRow
             {...{ urn, action }}
             words={DRIFT_WORDS[action].replaceAll('`', '')}
             startsOpen={at < FEW && changes.length > 0}

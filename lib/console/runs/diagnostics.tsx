@@ -1,4 +1,4 @@
-// A run's errors, warnings and notes: what, where, and what to do next.
+// The list of a run's errors, warnings and notes, each with its place in the program.
 import type { JSX } from 'preact';
 import { printed } from '../../display/text.ts';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
@@ -12,10 +12,10 @@ const LOOKS = {
   warning: { tone: 'yellow', icon: 'warning' },
   info: { tone: 'dim', icon: 'info' },
 } as const;
-/** A whole JSON program may be one line. */
+/** An excerpt shows this many characters on each side of the place, because a whole JSON program may be one line. */
 const EXCERPT_WIDTH = 160;
 
-function Place({ file, line, column, source }: SourceRange): JSX.Element {
+function SourceExcerpt({ file, line, column, source }: SourceRange): JSX.Element {
   const at = Math.max(0, column - 1);
   return (
     <pre class="excerpt">
@@ -43,7 +43,7 @@ export const Diagnostics = ({ diagnostics }: { diagnostics: Diagnostic[] }): JSX
             <p>
               <Prose text={summary.trim()} />
             </p>
-            {range && <Place {...range} />}
+            {range && <SourceExcerpt {...range} />}
             {detail && <pre class="muted">{printed(detail.trimEnd())}</pre>}
           </div>
         </li>

@@ -1,4 +1,4 @@
-// A run in a few words: what it is, how it stands, and what it changed.
+// The short labels of a run: its kind, its status and its counts of changes, and its row in a list.
 import type { JSX } from 'preact';
 import { runPage } from '../../contract/links.ts';
 import type { RunInfo } from '../../contract/runs.ts';
@@ -8,7 +8,7 @@ import { visible } from '../../display/text.ts';
 import { type Action, ActionSchema, type Counts } from '../../model/events.ts';
 import { own } from '../../model/values.ts';
 import { Icon, type IconName } from '../parts/icons.tsx';
-import type { Tone } from '../parts/states.tsx';
+import type { Tone } from '../parts/notices.tsx';
 import { capitalized, elapsed, number, When } from '../parts/words.tsx';
 
 const KINDS: Record<string, [preview: string, change: string]> = {
@@ -20,13 +20,13 @@ const KINDS: Record<string, [preview: string, change: string]> = {
 export const kindOf = ({ kind, readOnly }: RunInfo): string =>
   own(KINDS, kind)?.[readOnly ? 0 : 1] ?? capitalized(kind.replaceAll('-', ' '));
 
-export interface Standing {
+export interface StatusLabel {
   text: string;
   tone: Tone;
   icon: IconName;
 }
 
-const STANDINGS = {
+const STATUS_LABELS = {
   running: { text: 'Running', tone: 'blue', icon: 'spinner' },
   queued: { text: 'Queued', tone: 'dim', icon: 'clock' },
   cancelling: { text: 'Cancelling', tone: 'yellow', icon: 'spinner' },
@@ -39,15 +39,16 @@ const STANDINGS = {
   cancelled: { text: 'Cancelled', tone: 'yellow', icon: 'stop' },
   stale: { text: 'Stale', tone: 'yellow', icon: 'stop' },
   refused: { text: 'Refused', tone: 'red', icon: 'stop' },
-} satisfies Record<string, Standing>;
+} satisfies Record<string, StatusLabel>;
 
-export function standingOf({ kind, readOnly, result, decision, cancel }: RunInfo, isQueued = false): Standing {
-  if (kind === 'refresh' && readOnly && result?.status === 'succeeded' && result.changed) return STANDINGS.drifted;
-  if (result) return STANDINGS[decision?.verdict ?? result.approval ?? result.status];
-  return STANDINGS[cancel ? 'cancelling' : isQueued ? 'queued' : 'running'];
+export function statusLabelOf({ kind, readOnly, result, decision, cancel }: RunInfo, isQueued = false): StatusLabel {
+  if (kind === 'refresh' && readOnly && result?.status === 'succeeded' && result.changed) return STATUS_LABELS.drifted;
+  if (result) return STATUS_LABELS[decision?.verdict ?? result.approval ?? result.status];
+  if (cancel) return STATUS_LABELS.cancelling;
+  return isQueued ? STATUS_LABELS.queued : STATUS_LABELS.running;
 }
 
-export const Status = ({ text, tone, icon }: Standing): JSX.Element => (
+export const Status = ({ text, tone, icon }: StatusLabel): JSX.Element => (
   <span class={`status ${tone}`}>
     <Icon name={icon} /> {text}
   </span>
@@ -62,14 +63,14 @@ interface CountsProps {
 export function ChangeCounts({ counts, tense }: CountsProps): JSX.Element {
   const words = (action: Action): string =>
     `${number(counts[action] ?? 0)} ${tense === 'plan' ? `to ${action}` : DONE[action]}`;
+  const signAndCount = (action: Action): string =>
+    (action === 'replace' ? '±' : ACTION_MARKS[action].sign) + number(counts[action] ?? 0);
   const actions = ActionSchema.options.filter((action) => counts[action]);
   return (
     <span class="counts">
       {actions.map((action) => (
         <span key={action} class={ACTION_MARKS[action].style} title={words(action)}>
-          {tense === 'brief'
-            ? (action === 'replace' ? '±' : ACTION_MARKS[action].sign) + number(counts[action] ?? 0)
-            : words(action)}
+          {tense === 'brief' ? signAndCount(action) : words(action)}
         </span>
       ))}
       {tense !== 'brief' && !!counts.same && <span class="dim">{number(counts.same)} unchanged</span>}
@@ -90,7 +91,7 @@ export function RunLine({
   return (
     <li>
       <a class="run-row" href={runPage(id)}>
-        <Status {...standingOf(run, isQueued)} />
+        <Status {...statusLabelOf(run, isQueued)} />
         <span class="what">
           <span class="name">{message ? visible(message) : kindOf(run)}</span>
           <span class="muted">

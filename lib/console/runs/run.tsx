@@ -1,26 +1,27 @@
-// A run's page, live until the run has ended and anyone who had to has decided on it.
+// A run's page. The page stays live until the run has ended and, if it is a proposal, has been approved or rejected.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { runPage } from '../../contract/links.ts';
 import type { RunInfo } from '../../contract/runs.ts';
-import { outputValues, resultDiagnostic } from '../../display/results.ts';
-import { visible } from '../../display/text.ts';
+import { describeCommit, outputValues, resultDiagnostic } from '../../display/results.ts';
+import type { PluginUsed } from '../../display/steps.ts';
+import { timestamp, visible } from '../../display/text.ts';
 import { buildTimeline } from '../../display/timeline.ts';
 import type { Pass } from '../../model/events.ts';
-import { formatStackName } from '../../model/names.ts';
+import { formatStackName, localPackageName } from '../../model/names.ts';
+import type { Provenance } from '../../model/runs.ts';
 import { useTitle } from '../address.ts';
-import { useLoad, useNow } from '../data/load.ts';
-import { awaitsApproval, followRun, type RunFeed } from '../data/run-feed.ts';
-import { Crumbs, Section } from '../parts/layout.tsx';
-import { Await, Loading, Notice, Problem } from '../parts/states.tsx';
+import { useLoad, useNow } from '../load.ts';
+import { Crumbs, Facts, Section } from '../parts/layout.tsx';
+import { Await, Loading, Notice, Problem } from '../parts/notices.tsx';
 import { Values } from '../parts/values.tsx';
 import { elapsed, number, When } from '../parts/words.tsx';
 import { Approval, CancelButton } from './actions.tsx';
 import { Changes, DriftFound, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
-import { RunFacts } from './facts.tsx';
-import { ChangeCounts, kindOf, RunLine, Status, standingOf } from './labels.tsx';
-import { type Change, changesOf, type Progress, readStory, type Story } from './story.ts';
+import { awaitsApproval, loadRunFeed, type RunFeed } from './feed.ts';
+import { ChangeCounts, kindOf, RunLine, Status, statusLabelOf } from './labels.tsx';
+import { type Change, changesOf, type Progress, type SortedEvents, sortEvents } from './sorted-events.ts';
 import { TimelineChart } from './timeline.tsx';
 
 const TICK_MS = 1_000;
@@ -41,7 +42,8 @@ function Meter({ changes: all, pass, hasPlan }: MeterProps): JSX.Element {
     failed > 0 && `${number(failed)} failed`,
   ];
   const isApplying = pass === 'apply';
-  const activity = isApplying ? `Applying: ${parts.filter(Boolean).join(', ')}` : pass ? 'Planning' : 'Starting';
+  const activities = { plan: 'Planning', apply: `Applying: ${parts.filter(Boolean).join(', ')}` };
+  const activity = pass ? activities[pass] : 'Starting';
   return (
     <div class="meter">
       <span>{activity}</span>
@@ -74,13 +76,16 @@ function Decided({ decision }: RunInfo): JSX.Element | null {
   );
 }
 
-function diagnosticsOf({ run: { result }, complete }: RunFeed, { diagnostics }: Story): Story['diagnostics'] {
+function diagnosticsOf(
+  { run: { result }, complete }: RunFeed,
+  { diagnostics }: SortedEvents,
+): SortedEvents['diagnostics'] {
   const errors = diagnostics.filter(({ severity }) => severity === 'error').length;
   const ending = complete && result && !result.approval && resultDiagnostic(result, errors);
   return ending ? [ending, ...diagnostics] : diagnostics;
 }
 
-/** For a run that succeeded, and has neither a change nor drift to show. */
+/** What the page says of a run that succeeded, and has neither a change nor drift to show. */
 function quietWords({ kind, outside }: RunInfo): string {
   if (outside) return 'The pulumi CLI made this run, and keeps its plan to itself.';
   return kind === 'refresh'
@@ -88,47 +93,53 @@ function quietWords({ kind, outside }: RunInfo): string {
     : 'No resource is created, updated or deleted.';
 }
 
+function passOf({ outside, readOnly }: RunInfo, { pass }: SortedEvents): Pass | undefined {
+  if (!outside) return pass;
+  // A Pulumi CLI run has no event that names a pass.
+  return readOnly ? 'plan' : 'apply';
+}
+
 function Run({ feed }: { feed: RunFeed }): JSX.Element {
   const { events, waitingFor, complete } = feed;
+  // The run as the user's own cancel or reject has left it, which is shown before the next poll confirms it.
   const [acted, setActed] = useState<RunInfo>();
   const run = { ...feed.run, cancel: acted?.cancel ?? feed.run.cancel, decision: feed.run.decision ?? acted?.decision };
   const { id, stack, message, author, cause, createdAtMs, result } = run;
   const nowMs = useNow(result ? undefined : TICK_MS);
 
-  // An apply that follows a plan, and a proposal of one, have no plan pass of their own.
+  // A run that applies a saved plan, or proposes to, has no plan pass. Its plan is in the events of an earlier run.
   const planId = [run.plan, run.follows].find((each) => each !== undefined && each !== id);
-  const other = useLoad<RunFeed | null>(
-    async (signal, show) => (planId ? followRun(planId)(signal, show) : null),
+  const planRun = useLoad<RunFeed | null>(
+    async (signal, show) => (planId ? loadRunFeed(planId)(signal, show) : null),
     [planId],
   );
-  const story = useMemo(() => readStory(events), [events]);
-  const earlier = useMemo(() => other.data && readStory(other.data.events), [other.data?.events]);
+  const sorted = useMemo(() => sortEvents(events), [events]);
+  const earlier = useMemo(() => planRun.data && sortEvents(planRun.data.events), [planRun.data?.events]);
   const {
     plan,
     summaries: { plan: planned },
-  } = earlier ?? story;
+  } = earlier ?? sorted;
   const timeline = useMemo(() => buildTimeline(run, events, nowMs), [events, result, nowMs]);
-  // The pulumi CLI tells of no pass.
-  const pass = run.outside ? (run.readOnly ? 'plan' : 'apply') : story.pass;
+  const pass = passOf(run, sorted);
   const changes = useMemo(() => changesOf(run, plan, timeline.spans, pass === 'apply'), [plan, timeline]);
 
-  const applied = story.summaries.apply;
+  const applied = sorted.summaries.apply;
   const drift = (applied?.drift?.length ? applied : planned)?.drift ?? [];
-  const diagnostics = diagnosticsOf(feed, story);
-  const standing = standingOf(run, waitingFor.length > 0);
-  const isShown = complete && (planId === undefined || other.data?.complete === true);
-  // An import of a state has no pass.
+  const diagnostics = diagnosticsOf(feed, sorted);
+  const statusLabel = statusLabelOf(run, waitingFor.length > 0);
+  const isLoaded = complete && (planId === undefined || planRun.data?.complete === true);
+  // A state operation has no pass, so its success is what shows that it was applied.
   const hasApplied = pass === 'apply' || (!run.readOnly && result?.status === 'succeeded');
   const isDeployment = ['up', 'destroy'].includes(run.kind);
-  const isQuiet = isShown && result?.status === 'succeeded' && changes.length + drift.length === 0;
-  useTitle(`${standing.text}: ${kindOf(run)} of ${formatStackName(stack)}`);
+  const isQuiet = isLoaded && result?.status === 'succeeded' && changes.length + drift.length === 0;
+  useTitle(`${statusLabel.text}: ${kindOf(run)} of ${formatStackName(stack)}`);
   return (
     <>
       <Crumbs stack={stack} />
       <div class="heading">
         <h1>{message ? visible(message) : kindOf(run)}</h1>
         <span class="pill" role="status">
-          <Status {...standing} />
+          <Status {...statusLabel} />
         </span>
         <span class="actions">{!result && <CancelButton run={run} onChange={setActed} />}</span>
       </div>
@@ -142,9 +153,9 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           <ChangeCounts counts={result.counts} tense={hasApplied ? 'done' : 'plan'} />
         )}
       </p>
-      <Problem text={other.error} />
+      <Problem text={planRun.error} />
       {feed.offline && <Notice tone="yellow" title="The service cannot be reached. Trying again." />}
-      {awaitsApproval(run) && <Approval run={run} onChange={setActed} isShown={isShown} />}
+      {awaitsApproval(run) && <Approval run={run} onChange={setActed} isLoaded={isLoaded} />}
       <Decided {...run} />
       {!result && waitingFor.length === 0 && <Meter changes={changes} pass={pass} hasPlan={plan.length > 0} />}
       <div class="columns">
@@ -161,7 +172,7 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           {diagnostics.length > 0 && <Diagnostics diagnostics={diagnostics} />}
           {timeline.spans.length > 0 && <TimelineChart timeline={timeline} />}
           {drift.length > 0 && <DriftFound drift={drift} />}
-          {changes.length > 0 && <Changes changes={changes} cutOff={story.cutOff} />}
+          {changes.length > 0 && <Changes changes={changes} inDoubt={sorted.inDoubt} />}
           {isQuiet && <p class="card empty">{quietWords(run)}</p>}
           {applied?.succeeded && isDeployment && Object.keys(outputValues(applied.outputs)).length > 0 ? (
             <Section title="Outputs">
@@ -170,15 +181,51 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           ) : (
             planned && !applied && <OutputChanges outputs={planned.outputs} />
           )}
-          {timeline.spans.length === 0 && story.pass && <TimelineChart timeline={timeline} />}
-          {result && !isShown && !other.error && <Loading text="Reading its events" />}
+          {timeline.spans.length === 0 && sorted.pass && <TimelineChart timeline={timeline} />}
+          {result && !isLoaded && !planRun.error && <Loading text="Reading its events" />}
         </div>
-        <RunFacts run={run} plugins={story.plugins} />
+        <RunFacts run={run} plugins={sorted.plugins} />
       </div>
     </>
   );
 }
 
 export function RunPage({ id }: { id: string }): JSX.Element {
-  return <Await loaded={useLoad(followRun(id), [id])}>{(feed) => <Run feed={feed} />}</Await>;
+  return <Await loaded={useLoad(loadRunFeed(id), [id])}>{(feed) => <Run feed={feed} />}</Await>;
+}
+
+function Build({ system, build, pullRequest, url = '' }: NonNullable<Provenance['ci']>): JSX.Element {
+  const parts = [system, build && `build ${build}`, pullRequest && `pull request ${pullRequest}`];
+  const text = visible(parts.filter(Boolean).join(', ') || url);
+  // The URL comes from the client, and the service does not check it. So only an HTTP URL becomes a link.
+  return /^https?:\/\//.test(url) ? (
+    <a href={url} rel="noreferrer">
+      {text}
+    </a>
+  ) : (
+    <span>{text}</span>
+  );
+}
+
+/** Why the run was made, by whom, and from which commit. */
+function RunFacts({ run, plugins }: { run: RunInfo; plugins: PluginUsed[] }): JSX.Element {
+  const { id, author, coauthors, cause, approvedBy, follows, provenance, createdAtMs, outside } = run;
+  const used = new Set(plugins.map((plugin) => visible(`${localPackageName(plugin.package)} ${plugin.version}`)));
+  const facts = {
+    Cause: cause && visible(cause),
+    Author: author + (outside ? ', with the pulumi CLI' : ''),
+    'Also counts as author': coauthors && visible(coauthors.join(', ')),
+    'Approved by': approvedBy,
+    Submitted: timestamp(createdAtMs),
+    Plan: follows && <a href={runPage(follows)}>The run that made it</a>,
+    Commit: provenance?.git && visible(describeCommit(provenance.git)),
+    CI: provenance?.ci && <Build {...provenance.ci} />,
+    Plugins: [...used].sort().join(', '),
+    Id: <code class="whole">{id}</code>,
+  };
+  return (
+    <Section title="Details">
+      <Facts facts={facts} />
+    </Section>
+  );
 }

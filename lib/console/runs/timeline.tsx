@@ -1,4 +1,4 @@
-// Where a run's time went: its phases, each change, and the chain of them that decided its length.
+// Where a run's time went: its phases, each change, and the critical path, which decided the run's length.
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { ACTION_MARKS } from '../../display/steps.ts';
@@ -7,14 +7,14 @@ import { Choices, Rows, Section } from '../parts/layout.tsx';
 import { ResourceName } from '../parts/resources.tsx';
 import { capitalized, elapsed, number } from '../parts/words.tsx';
 
-/** With more changes than this it opens on the critical path, under a chart of how many were in flight. */
+/** With more changes than this, the timeline first shows only the critical path, and a chart of the changes in flight. */
 const FEW = 25;
 const COLUMNS = 160;
 
 type Stretch = Pick<Timeline, 'startMs' | 'endMs'>;
 
-/** The most changes that were in flight at once, in each column. */
-function loadOf({ spans, startMs, endMs }: Timeline): number[] {
+/** For each column of the chart, the most changes that were in flight at once during that column's time. */
+function peaksOf({ spans, startMs, endMs }: Timeline): number[] {
   const turns = spans.flatMap((span) => [
     { atMs: span.startMs, by: 1 },
     { atMs: span.endMs, by: -1 },
@@ -32,8 +32,8 @@ function loadOf({ spans, startMs, endMs }: Timeline): number[] {
   });
 }
 
-function Load({ timeline }: { timeline: Timeline }): JSX.Element {
-  const load = useMemo(() => loadOf(timeline), [timeline]);
+function InFlightChart({ timeline }: { timeline: Timeline }): JSX.Element {
+  const load = useMemo(() => peaksOf(timeline), [timeline]);
   const peak = Math.max(1, ...load);
   return (
     <div class="lane">
@@ -85,7 +85,7 @@ export function TimelineChart({ timeline }: { timeline: Timeline }): JSX.Element
           </span>
           <span class="took">{elapsed(endMs - startMs)}</span>
         </div>
-        {isMany && <Load timeline={timeline} />}
+        {isMany && <InFlightChart timeline={timeline} />}
         <Rows items={isMany && choice === 'critical' ? criticalPath : spans} step={FEW}>
           {(span) => (
             <li class="lane">

@@ -5,9 +5,9 @@ import { useState } from 'preact/hooks';
 import type { StackStatus } from '../../contract/statuses.ts';
 import { formatStackName } from '../../model/names.ts';
 import { describeErased } from '../../model/retention.ts';
-import { read } from '../data/api.ts';
-import { useLoad } from '../data/load.ts';
-import { Await, Empty } from '../parts/states.tsx';
+import { read } from '../api.ts';
+import { useLoad } from '../load.ts';
+import { Await, Empty } from '../parts/notices.tsx';
 import { RunLine } from '../runs/labels.tsx';
 
 const PAGE_RUNS = 50;
@@ -15,12 +15,12 @@ const PAGE_RUNS = 50;
 interface Props {
   stack: StackStatus;
   limit: number;
-  /** It offers the next page, which is another of these. */
-  goesOn?: boolean;
+  /** The list ends with a button for older runs, which opens the next page as a nested `History`. */
+  offersMore?: boolean;
   after?: string;
 }
 
-export function History({ stack, limit, goesOn, after }: Props): JSX.Element {
+export function History({ stack, limit, offersMore, after }: Props): JSX.Element {
   const [opened, setOpened] = useState<string>();
   const loaded = useLoad(
     (signal) => read('getHistory', { stack: stack.name, query: { limit, after } }, signal),
@@ -36,9 +36,11 @@ export function History({ stack, limit, goesOn, after }: Props): JSX.Element {
             ))}
           </ul>
           {updates.length === 0 && after === undefined && <Empty>No run has changed this stack yet.</Empty>}
-          {goesOn && next === undefined && oldestVersion && <Empty>{describeErased(oldestVersion)}</Empty>}
-          {goesOn && next !== undefined && opened === next && <History {...{ stack, limit, goesOn }} after={next} />}
-          {goesOn && next !== undefined && opened !== next && (
+          {offersMore && next === undefined && oldestVersion && <Empty>{describeErased(oldestVersion)}</Empty>}
+          {offersMore && next !== undefined && opened === next && (
+            <History {...{ stack, limit, offersMore }} after={next} />
+          )}
+          {offersMore && next !== undefined && opened !== next && (
             <button type="button" class="more" onClick={() => setOpened(next)}>
               Show older runs
             </button>
@@ -51,6 +53,6 @@ export function History({ stack, limit, goesOn, after }: Props): JSX.Element {
 
 export const HistoryTab = ({ stack }: { stack: StackStatus }): JSX.Element => (
   <div class="card">
-    <History stack={stack} limit={PAGE_RUNS} goesOn />
+    <History stack={stack} limit={PAGE_RUNS} offersMore />
   </div>
 );

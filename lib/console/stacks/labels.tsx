@@ -1,9 +1,9 @@
-// A stack in a few words.
+// The short labels of a stack: its status, the badges of its conditions, and its tags.
 import type { JSX } from 'preact';
 import type { StackStatus } from '../../contract/statuses.ts';
 import { sortedEntries, visible } from '../../display/text.ts';
-import type { Tone } from '../parts/states.tsx';
-import { Status, standingOf } from '../runs/labels.tsx';
+import type { Tone } from '../parts/notices.tsx';
+import { Status, statusLabelOf } from '../runs/labels.tsx';
 
 export interface Condition {
   value: string;
@@ -12,7 +12,7 @@ export interface Condition {
   holds: (stack: StackStatus) => boolean;
 }
 
-/** What a stack's status does not already say. */
+/** The conditions that get a badge, because the status of a stack's last run does not show them. */
 export const CONDITIONS: Condition[] = [
   { value: 'approval', text: 'Needs approval', tone: 'magenta', holds: ({ proposals }) => proposals > 0 },
   { value: 'doubt', text: 'In doubt', tone: 'red', holds: ({ state }) => !!state?.inDoubtCount },
@@ -21,9 +21,9 @@ export const CONDITIONS: Condition[] = [
   { value: 'frozen', text: 'Frozen', tone: 'cyan', holds: ({ freeze }) => freeze !== undefined },
 ];
 
-export function StackStanding({ stack: { running, last } }: { stack: StackStatus }): JSX.Element {
+export function LastRunStatus({ stack: { running, last } }: { stack: StackStatus }): JSX.Element {
   const run = running ?? last;
-  return run ? <Status {...standingOf(run)} /> : <Status text="Not deployed" tone="dim" icon="stop" />;
+  return run ? <Status {...statusLabelOf(run)} /> : <Status text="Not deployed" tone="dim" icon="stop" />;
 }
 
 export const Conditions = ({ stack }: { stack: StackStatus }): JSX.Element => (
@@ -36,7 +36,7 @@ export const Conditions = ({ stack }: { stack: StackStatus }): JSX.Element => (
   </>
 );
 
-/** The pulumi CLI adds tags of its own, such as `vcs:repo`. Those come last. */
+/** The tags that the pulumi CLI adds by itself, such as `vcs:repo`, come after the user's tags. */
 export function tagsOf({ tags = {} }: StackStatus): string[] {
   const entries = sortedEntries(tags).sort(
     ([left], [right]) => Number(left.includes(':')) - Number(right.includes(':')),

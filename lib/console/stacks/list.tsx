@@ -1,16 +1,16 @@
-// Every stack that the token reaches, and which of them need somebody.
+// The page that lists every stack within the token's scope, with filters for the stacks that need attention.
 import type { JSX } from 'preact';
 import { pagesOf } from '../../client/calls.ts';
 import { stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
 import { formatStackName } from '../../model/names.ts';
 import { useParameter, useTitle } from '../address.ts';
-import { read } from '../data/api.ts';
-import { type Loader, useLoad } from '../data/load.ts';
+import { read } from '../api.ts';
+import { type Loader, useLoad } from '../load.ts';
 import { Choices, Filter, Rows } from '../parts/layout.tsx';
-import { Await, Empty } from '../parts/states.tsx';
+import { Await, Empty } from '../parts/notices.tsx';
 import { counted, When } from '../parts/words.tsx';
-import { CONDITIONS, type Condition, Conditions, StackStanding, Tags, tagsOf } from './labels.tsx';
+import { CONDITIONS, type Condition, Conditions, LastRunStatus, Tags, tagsOf } from './labels.tsx';
 
 const REFRESH_MS = 15_000;
 const SHOWN_TAGS = 3;
@@ -48,7 +48,7 @@ function StackLine({ stack, withOrg }: { stack: StackStatus; withOrg: boolean })
           <Conditions stack={stack} />
           <Tags tags={tagsOf(stack).slice(0, SHOWN_TAGS)} />
         </span>
-        <StackStanding stack={stack} />
+        <LastRunStatus stack={stack} />
         <span class="size muted">{state && counted(state.resourceCount, 'resource')}</span>
         <span class="when muted">{atMs !== undefined && <When atMs={atMs} />}</span>
       </a>

@@ -1,13 +1,13 @@
-// The stacks whose outputs this one reads, and those that read its own.
+// The tab that draws the stacks whose outputs a stack reads, and the stacks that read its outputs.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { stackPage } from '../../contract/links.ts';
 import type { Neighbours, StackStatus } from '../../contract/statuses.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
-import { currentSignIn, read } from '../data/api.ts';
-import { useLoad } from '../data/load.ts';
+import { currentSignIn, read } from '../api.ts';
+import { useLoad } from '../load.ts';
 import { type Drawing, Graph, type GraphNode, MAX_EDGES } from '../parts/graph.tsx';
-import { Await, Empty } from '../parts/states.tsx';
+import { Await, Empty } from '../parts/notices.tsx';
 import { counted } from '../parts/words.tsx';
 
 function draw(centre: StackName, { stacks, edges }: Neighbours): Drawing {
@@ -28,7 +28,7 @@ function draw(centre: StackName, { stacks, edges }: Neighbours): Drawing {
   };
 }
 
-function Around({ name, neighbours }: { name: StackName; neighbours: Neighbours }): JSX.Element {
+function NeighbourGraph({ name, neighbours }: { name: StackName; neighbours: Neighbours }): JSX.Element {
   const drawing = useMemo(() => draw(name, neighbours), [neighbours]);
   const scope = currentSignIn()?.scope;
   const reach = scope && ` Readers outside ${scope} are not shown.`;
@@ -50,7 +50,7 @@ export function NeighboursTab({ stack: { name, version, stale } }: { stack: Stac
   const loaded = useLoad((signal) => read('getNeighbours', { stack: name }, signal), [version, String(stale)]);
   return (
     <div class="card">
-      <Await loaded={loaded}>{(neighbours) => <Around {...{ name, neighbours }} />}</Await>
+      <Await loaded={loaded}>{(neighbours) => <NeighbourGraph {...{ name, neighbours }} />}</Await>
     </div>
   );
 }

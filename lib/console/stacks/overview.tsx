@@ -1,14 +1,14 @@
-// What needs attention in a stack, its outputs, and what has happened to it lately.
+// A stack's first tab: what needs attention, the runs under way, the outputs, the recent runs and the triggers.
 import type { JSX } from 'preact';
 import { runPage, stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
 import type { TriggerInfo } from '../../contract/triggers.ts';
 import { visible } from '../../display/text.ts';
 import { describeTrigger } from '../../display/triggers.ts';
-import { read } from '../data/api.ts';
-import { useLoad } from '../data/load.ts';
+import { read } from '../api.ts';
+import { useLoad } from '../load.ts';
 import { Facts, Section } from '../parts/layout.tsx';
-import { Await, Notice, Problem } from '../parts/states.tsx';
+import { Await, Notice, Problem } from '../parts/notices.tsx';
 import { Values } from '../parts/values.tsx';
 import { counted, number, Prose, When } from '../parts/words.tsx';
 import { RunLine } from '../runs/labels.tsx';
@@ -68,7 +68,7 @@ function Alerts({ stack: { name, freeze, state, drift, stale } }: Props): JSX.El
   );
 }
 
-function Pending({ stack: { name, running, queued, proposals } }: Props): JSX.Element {
+function RunsUnderWay({ stack: { name, running, queued, proposals } }: Props): JSX.Element {
   const { data = [], error } = useLoad(
     async (signal) => {
       // The status names only the run that holds the lock, so the queue is fetched if other runs wait in it.
@@ -151,7 +151,7 @@ export function OverviewTab({ stack }: Props): JSX.Element {
       <Alerts stack={stack} />
       <div class="columns">
         <div>
-          <Pending stack={stack} />
+          <RunsUnderWay stack={stack} />
           <Section title="Outputs">
             <Await loaded={outputs}>{(shown) => <Values {...shown} />}</Await>
           </Section>

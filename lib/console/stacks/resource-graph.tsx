@@ -1,15 +1,17 @@
-// The graph of a stack's resources. A big stack is drawn by type.
+// Graphs of a stack's resources: of all of them, of their types where they are too many, or of those around one resource.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { stackPage } from '../../contract/links.ts';
 import type { ResourceRow } from '../../contract/resources.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
-import type { StackName } from '../../model/names.ts';
-import { useParameter } from '../address.ts';
-import { useOutline } from '../data/outline.ts';
-import { Graph, MAX_EDGES, MAX_NODES } from '../parts/graph.tsx';
+import { isProviderType, parseUrn, STACK_TYPE, type StackName } from '../../model/names.ts';
+import { resourcePage, useParameter } from '../address.ts';
+import { type Drawing, Graph, type GraphEdge, type GraphNode, MAX_EDGES, MAX_NODES } from '../parts/graph.tsx';
 import { Choices } from '../parts/layout.tsx';
-import { Await, Empty } from '../parts/states.tsx';
-import { drawResources, drawTypes } from './drawings.ts';
+import { Await, Empty } from '../parts/notices.tsx';
+import { nameOf, typeOf } from '../parts/resources.tsx';
+import { counted } from '../parts/words.tsx';
+import { useOutline } from './resources.tsx';
 
 function ResourceGraph({ name, rows }: { name: StackName; rows: ResourceRow[] }): JSX.Element {
   const [choice, setChoice] = useParameter('by');
@@ -42,3 +44,64 @@ export const GraphTab = ({ stack }: { stack: StackStatus }): JSX.Element => (
     <Await loaded={useOutline(stack)}>{(rows) => <ResourceGraph name={stack.name} rows={rows} />}</Await>
   </div>
 );
+
+const MAX_ON_A_SIDE = 12;
+
+interface Trimmed extends Drawing {
+  /** Some nodes or edges were left out to keep the drawing readable. */
+  partial: boolean;
+}
+
+/** The root and the providers are left out. Nearly every resource has an edge to them, which would hide the other edges. */
+function isDrawn({ urn }: ResourceRow): boolean {
+  const { type } = parseUrn(urn);
+  return type !== STACK_TYPE && !isProviderType(type);
+}
+
+/** A node's id is the resource's position in `rows`. Arrows lead to a resource from its dependencies and its parent. */
+export function drawResources(stack: StackName, rows: ResourceRow[]): Drawing {
+  const drawn = rows.map(isDrawn);
+  const [nodes, edges]: [GraphNode[], GraphEdge[]] = [[], []];
+  for (const [at, { urn, parent, uses = [], flags = [] }] of rows.entries()) {
+    if (!drawn[at]) continue;
+    const look = flags.some((flag) => flag === 'tainted' || flag === 'in doubt') ? 'yellow' : undefined;
+    nodes.push({ id: `${at}`, title: nameOf(urn), detail: typeOf(urn), href: resourcePage(stack, urn), look });
+    for (const used of uses) if (drawn[used]) edges.push({ from: `${used}`, to: `${at}` });
+    if (parent !== undefined && drawn[parent] && !uses.includes(parent))
+      edges.push({ from: `${parent}`, to: `${at}`, look: 'dashed' });
+  }
+  return { nodes, edges };
+}
+
+/** Gives one item for each key, with how often the key occurs, the most frequent first. */
+function ranked<T>(items: T[], keyOf: (item: T) => string): { item: T; count: number }[] {
+  const groups = new Map<string, { item: T; count: number }>();
+  for (const item of items) groups.set(keyOf(item), { item, count: (groups.get(keyOf(item))?.count ?? 0) + 1 });
+  return [...groups.values()].sort((left, right) => right.count - left.count);
+}
+
+function drawTypes(stack: StackName, all: Drawing): Trimmed {
+  const types = new Map(all.nodes.map(({ id, detail }) => [id, detail]));
+  const nodes = ranked([...types.values()], (type) => type).map(({ item: type, count }) => ({
+    id: type,
+    title: type,
+    detail: counted(count, 'resource'),
+    href: `${stackPage(stack)}/resources?type=${encodeURIComponent(type)}`,
+  }));
+  const between = all.edges
+    .map(({ from, to, look }) => ({ from: types.get(from) ?? '', to: types.get(to) ?? '', look }))
+    .filter(({ from, to }) => from !== to);
+  const edges = ranked(between, ({ from, to }) => `${from} ${to}`).map(({ item }) => item);
+  const partial = nodes.length > MAX_NODES || edges.length > MAX_EDGES;
+  return { nodes: nodes.slice(0, MAX_NODES), edges: edges.slice(0, MAX_EDGES), partial };
+}
+
+export function drawAround(all: Drawing, centre: string): Trimmed {
+  const sides = [all.edges.filter(({ to }) => to === centre), all.edges.filter(({ from }) => from === centre)];
+  const edges = sides.flatMap((side) => side.slice(0, MAX_ON_A_SIDE));
+  const ids = new Set(edges.flatMap(({ from, to }) => [from, to]));
+  const nodes = all.nodes
+    .filter(({ id }) => ids.has(id))
+    .map((node) => (node.id === centre ? { ...node, look: 'current' } : node));
+  return { nodes, edges, partial: sides.some((side) => side.length > MAX_ON_A_SIDE) };
+}

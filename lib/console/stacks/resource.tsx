@@ -1,24 +1,24 @@
-// One resource: what the state records of it, and the resources around it.
+// The view of one resource: the state's records of the resource, and a graph of its direct dependencies and dependents.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { ResourceRecords } from '../../contract/resources.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
 import { visible } from '../../display/text.ts';
 import { resourcePage, useParameter } from '../address.ts';
-import { read } from '../data/api.ts';
-import { useLoad } from '../data/load.ts';
-import { useOutline } from '../data/outline.ts';
+import { read } from '../api.ts';
+import { useLoad } from '../load.ts';
 import { Graph } from '../parts/graph.tsx';
 import { Facts, Section } from '../parts/layout.tsx';
+import { Await, Problem } from '../parts/notices.tsx';
 import { Flags, nameOf, ResourceName } from '../parts/resources.tsx';
-import { Await, Problem } from '../parts/states.tsx';
 import { Values } from '../parts/values.tsx';
 import { When } from '../parts/words.tsx';
-import { drawAround, drawResources } from './drawings.ts';
+import { drawAround, drawResources } from './resource-graph.tsx';
+import { useOutline } from './resources.tsx';
 
 type Props = { stack: StackStatus; urn: string };
 
-function Around({ stack, urn }: Props): JSX.Element {
+function NearbyResources({ stack, urn }: Props): JSX.Element {
   const { data: rows, error } = useOutline(stack);
   const drawing = useMemo(
     () => rows && drawAround(drawResources(stack.name, rows), `${rows.findIndex((row) => row.urn === urn)}`),
@@ -35,10 +35,10 @@ function Around({ stack, urn }: Props): JSX.Element {
   );
 }
 
-const since = (time = ''): JSX.Element | undefined =>
+const timeOf = (time = ''): JSX.Element | undefined =>
   Date.parse(time) > 0 ? <When atMs={Date.parse(time)} /> : undefined;
 
-function Copy({
+function RecordView({
   stack,
   urn,
   record,
@@ -49,8 +49,8 @@ function Copy({
     Id: id && <code class="whole">{visible(id)}</code>,
     URN: <code class="whole">{visible(urn)}</code>,
     Provider: provider && <a href={resourcePage(stack.name, provider)}>{nameOf(provider)}</a>,
-    Created: since(created),
-    Changed: since(modified),
+    Created: timeOf(created),
+    Changed: timeOf(modified),
   };
   return (
     <>
@@ -65,7 +65,7 @@ function Copy({
           <Section title="Outputs">
             <Values {...outputs} />
           </Section>
-          {isFirst && <Around stack={stack} urn={urn} />}
+          {isFirst && <NearbyResources stack={stack} urn={urn} />}
         </div>
         <Section title="Details">
           <Facts facts={facts} />
@@ -83,7 +83,7 @@ export function ResourceTab({ stack }: { stack: StackStatus }): JSX.Element {
   );
   return (
     <Await loaded={loaded}>
-      {({ records }) => records.map((record, at) => <Copy {...{ stack, urn, record }} isFirst={at === 0} />)}
+      {({ records }) => records.map((record, at) => <RecordView {...{ stack, urn, record }} isFirst={at === 0} />)}
     </Await>
   );
 }

@@ -1,15 +1,17 @@
-// A stack's resources, as a tree until they are filtered.
+// The tab that lists a stack's resources: as a tree, or as a flat list while a filter hides some.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { pagesOf } from '../../client/calls.ts';
 import { resourceTest } from '../../contract/resource-query.ts';
 import type { ResourceRow } from '../../contract/resources.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
-import { isProviderType, parseUrn, STACK_TYPE } from '../../model/names.ts';
+import { formatStackName, isProviderType, parseUrn, STACK_TYPE } from '../../model/names.ts';
 import { resourcePage, useParameter } from '../address.ts';
-import { useOutline } from '../data/outline.ts';
+import { read } from '../api.ts';
+import { type Loaded, useLoad } from '../load.ts';
 import { Choices, Filter, Rows } from '../parts/layout.tsx';
+import { Await, Empty } from '../parts/notices.tsx';
 import { ResourceLine, typeOf } from '../parts/resources.tsx';
-import { Await, Empty } from '../parts/states.tsx';
 import { capitalized, number } from '../parts/words.tsx';
 
 interface Branch {
@@ -20,13 +22,14 @@ interface Branch {
 
 const { compare } = new Intl.Collator('en', { numeric: true });
 
-/** Depth first, by name, with providers last. The root stands for the stack, and is left out. */
+/** Orders the rows depth first, and siblings by name with providers last. The stack's root resource is left out. */
 function treeOf(rows: ResourceRow[]): Branch[] {
   const nodes = rows.map((row) => ({ row, ...parseUrn(row.urn), children: [] as number[] }));
   const top: number[] = [];
   for (const [at, { row, qualifiedType }] of nodes.entries()) {
-    const parent = nodes[row.parent ?? -1];
-    if (qualifiedType !== STACK_TYPE) (parent && parent.qualifiedType !== STACK_TYPE ? parent.children : top).push(at);
+    const parent = row.parent === undefined ? undefined : nodes[row.parent];
+    const siblings = parent && parent.qualifiedType !== STACK_TYPE ? parent.children : top;
+    if (qualifiedType !== STACK_TYPE) siblings.push(at);
   }
   const grow = (siblings: number[], depth: number): Branch[] =>
     siblings
@@ -97,3 +100,21 @@ export const ResourcesTab = ({ stack }: { stack: StackStatus }): JSX.Element => 
     <Await loaded={useOutline(stack)}>{(rows) => <ResourceList stack={stack} rows={rows} />}</Await>
   </div>
 );
+
+let kept: { key: string; rows: ResourceRow[] } | undefined;
+
+/** Loads the rows of a stack's resources. Three of the stack's tabs need them, so the rows that came last are kept. */
+export function useOutline({ name, version, state }: StackStatus): Loaded<ResourceRow[]> {
+  const key = `${formatStackName(name)} ${version} ${state?.updatedAtMs}`;
+  return useLoad(
+    async (signal) => {
+      if (kept?.key === key) return kept.rows;
+      const pages = pagesOf((after) => read('listResources', { stack: name, query: { after } }, signal));
+      const parts: ResourceRow[][] = [];
+      for await (const page of pages) parts.push(page.resources);
+      kept = { key, rows: parts.flat() };
+      return kept.rows;
+    },
+    [key],
+  );
+}

@@ -5,12 +5,12 @@ import type { StackStatus } from '../../contract/statuses.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
 import { useTitle } from '../address.ts';
-import { read } from '../data/api.ts';
-import { useLoad } from '../data/load.ts';
+import { read } from '../api.ts';
+import { useLoad } from '../load.ts';
 import { Crumbs } from '../parts/layout.tsx';
-import { Await, NoSuchPage } from '../parts/states.tsx';
+import { Await, NoSuchPage } from '../parts/notices.tsx';
 import { HistoryTab } from './history.tsx';
-import { Conditions, StackStanding } from './labels.tsx';
+import { Conditions, LastRunStatus } from './labels.tsx';
 import { NeighboursTab } from './neighbours.tsx';
 import { OverviewTab } from './overview.tsx';
 import { ResourceTab } from './resource.tsx';
@@ -19,7 +19,7 @@ import { ResourcesTab } from './resources.tsx';
 
 const REFRESH_MS = 5_000;
 
-/** One with no title of its own lies under another. */
+/** The views, by the last part of their address. A view without a title has no tab, and marks the tab `under` instead. */
 const TABS: Record<string, { View: (props: { stack: StackStatus }) => JSX.Element; title?: string; under?: string }> = {
   '': { View: OverviewTab, title: 'Overview' },
   history: { View: HistoryTab, title: 'History' },
@@ -47,7 +47,7 @@ export function StackPage({ name, tab, visit }: { name: StackName; tab: string; 
         {loaded.data && (
           <>
             <span class="pill">
-              <StackStanding stack={loaded.data} />
+              <LastRunStatus stack={loaded.data} />
             </span>
             <Conditions stack={loaded.data} />
           </>

@@ -1,3 +1,4 @@
+// `updraft import`: one run that adopts a resource, then the YAML to keep it.
 import type { ConfigSecret } from '../../../contract/transfers.ts';
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { isBuiltinPackage } from '../../../languages/project/plugins.ts';

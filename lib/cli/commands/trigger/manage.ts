@@ -1,3 +1,4 @@
+// `updraft trigger ls` and `updraft trigger config ls`.
 import type { TriggerInfo, TriggerList } from '../../../contract/triggers.ts';
 import { oneLine, table } from '../../../display/terminal/text.ts';
 import { indent, timestamp } from '../../../display/text.ts';

@@ -1,9 +1,9 @@
 // Loading a page's data, and keeping it fresh for as long as somebody is looking.
 import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../../model/diagnostics.ts';
+import { messageOf } from '../model/diagnostics.ts';
 import { sleep } from './api.ts';
 
-/** A tab that was left open must not keep the service awake. */
+/** Polling stops after this long without input, because a tab that was left open must not keep the service busy. */
 const ATTENTION_MS = 10 * 60_000;
 const ATTENTION_CHECK_MS = 500;
 
@@ -12,7 +12,7 @@ for (const type of ['pointermove', 'pointerdown', 'keydown', 'wheel', 'visibilit
   document.addEventListener(type, () => (lastInputAtMs = Date.now()), { passive: true });
 }
 
-/** Waits at least this long, and then until somebody is at the page. */
+/** Waits at least this long, and then until the page is visible and has had input lately. */
 export async function pause(ms: number, signal: AbortSignal): Promise<void> {
   await sleep(ms);
   while (!signal.aborted && (document.hidden || Date.now() - lastInputAtMs > ATTENTION_MS)) {
@@ -22,14 +22,14 @@ export async function pause(ms: number, signal: AbortSignal): Promise<void> {
 
 export interface Loaded<T> {
   data?: T;
-  /** With `data`, it is what went wrong since. */
+  /** If `data` is present too, this is why the data could not be refreshed. */
   error?: string;
 }
 
 /** `show` puts a part of the data on the page before all of it has come. */
 export type Loader<T> = (signal: AbortSignal, show: (part: T) => void) => Promise<T>;
 
-/** Loads again whenever one of `inputs` changes, and every `refreshMs`. The old data stays until the new is there. */
+/** Loads again whenever one of `inputs` changes, and every `refreshMs`. The old data stays until the new data comes. */
 export function useLoad<T>(load: Loader<T>, inputs: unknown[], refreshMs?: number): Loaded<T> {
   const [state, setState] = useState<Loaded<T>>({});
   useEffect(() => {
@@ -51,7 +51,7 @@ export function useLoad<T>(load: Loader<T>, inputs: unknown[], refreshMs?: numbe
   return state;
 }
 
-/** The time, for what counts up or grows old. Without `everyMs` it stands still. */
+/** The current time, updated every `everyMs`, for durations and ages. Without `everyMs` the time stands still. */
 export function useNow(everyMs: number | undefined): number {
   const [nowMs, setNow] = useState(Date.now);
   useEffect(() => {

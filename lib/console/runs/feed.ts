@@ -1,8 +1,9 @@
+// Polls a run for its events. Pages of events go by position in the journal, so no event is missed or shown twice.
 import { isTransient } from '../../client/calls.ts';
 import type { EventPage, EventPiece, RunInfo } from '../../contract/runs.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
-import { read, sleep } from './api.ts';
-import { type Loader, pause } from './load.ts';
+import { read, sleep } from '../api.ts';
+import { type Loader, pause } from '../load.ts';
 
 const MIN_POLL_MS = 400;
 const MAX_POLL_MS = 2_000;
@@ -19,8 +20,8 @@ export interface RunFeed {
 
 export const awaitsApproval = ({ result, decision }: RunInfo): boolean => result?.approval !== undefined && !decision;
 
-/** A page's `more` is of another origin, which this page may not reach. */
-async function eventsApart(id: string, position: number, signal: AbortSignal): Promise<RunEvent[]> {
+/** Fetches the events behind a page's `more` through the API, because the console may not reach the bucket's origin. */
+async function readLargeEvents(id: string, position: number, signal: AbortSignal): Promise<RunEvent[]> {
   const pieces: BlobPart[] = [];
   for (let start: number | undefined = 0; start !== undefined; ) {
     const piece: EventPiece = await read('getEventPiece', { runId: id, position, query: { start } }, signal);
@@ -33,11 +34,11 @@ async function eventsApart(id: string, position: number, signal: AbortSignal): P
 
 async function readPage(id: string, from: number, signal: AbortSignal): Promise<EventPage> {
   const page = await read('getEvents', { runId: id, query: { from } }, signal);
-  return page.more ? { ...page, events: page.events.concat(await eventsApart(id, page.next - 1, signal)) } : page;
+  return page.more ? { ...page, events: page.events.concat(await readLargeEvents(id, page.next - 1, signal)) } : page;
 }
 
-/** It ends when nothing about the run can change any more. */
-export const followRun =
+/** The loader ends when the run can change no more: the run has ended, and does not wait for approval. */
+export const loadRunFeed =
   (id: string): Loader<RunFeed> =>
   async (signal, show) => {
     const describe = (): Promise<RunInfo> => read('getRun', { runId: id }, signal);
@@ -50,9 +51,10 @@ export const followRun =
         return;
       }
       const { events, next, waitingFor, result } = await readPage(id, position, signal);
-      // An ended run's pages are all there, and are read without a wait.
+      // All the pages of a run that has ended are there already, so they are read without a pause.
       const catchingUp = result !== undefined || (next > position && feed.run.result !== undefined);
-      delayMs = catchingUp ? 0 : Math.min(next > position ? MIN_POLL_MS : delayMs * 1.25 + 1, MAX_POLL_MS);
+      if (catchingUp) delayMs = 0;
+      else delayMs = next > position ? MIN_POLL_MS : Math.min(delayMs * 1.25 + 1, MAX_POLL_MS);
       position = next;
       const all = events.length > 0 ? feed.events.concat(events) : feed.events;
       feed = { run: { ...feed.run, result: result ?? feed.run.result }, events: all, waitingFor, complete: !!result };

@@ -1,10 +1,10 @@
 // The console's client of the API, and the browser's own token, with which it calls. All tabs share that token, so a
 // tab that waits for a sign-in goes on as soon as any tab has signed in.
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, isTransient, NetworkError } from '../../client/calls.ts';
-import { ApiErrorSchema } from '../../contract/route.ts';
-import { type AnswerFrom, encodeCall, type RequestTo, type RouteName } from '../../contract/routes.ts';
-import { type NewToken, NewTokenSchema } from '../../contract/tokens.ts';
+import { ApiError, isTransient, NetworkError } from '../client/calls.ts';
+import { ApiErrorSchema } from '../contract/route.ts';
+import { type AnswerFrom, encodeCall, type RequestTo, type RouteName } from '../contract/routes.ts';
+import { type NewToken, NewTokenSchema } from '../contract/tokens.ts';
 
 const READ_ATTEMPTS = 3;
 const BACKOFF_MS = 400;

@@ -1,8 +1,8 @@
-// What stands in for data, or over it: waiting, nothing, and things that need attention.
+// Notices, and what a page shows in place of data: that the data is loading, is empty, or could not be loaded.
 import type { ComponentChildren, JSX } from 'preact';
 import { CONSOLE_PATH } from '../../contract/links.ts';
 import { useTitle } from '../address.ts';
-import type { Loaded } from '../data/load.ts';
+import type { Loaded } from '../load.ts';
 import { Icon, type IconName } from './icons.tsx';
 import { Prose } from './words.tsx';
 

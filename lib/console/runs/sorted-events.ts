@@ -6,36 +6,36 @@ import type { Span } from '../../display/timeline.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Action, Pass, RunEvent } from '../../model/events.ts';
 
-export interface Story {
-  /** The one that began last. */
+export interface SortedEvents {
+  /** The pass that began last. */
   pass?: Pass;
   plan: Planned[];
   summaries: Partial<Record<Pass, Summary>>;
   plugins: PluginUsed[];
-  /** Errors first. */
+  /** Errors come first. */
   diagnostics: Diagnostic[];
-  /** The URNs whose create this run cut off. */
-  cutOff: Set<string>;
+  /** The URNs whose create this run left in doubt. */
+  inDoubt: Set<string>;
 }
 
 const SEVERITIES = ['error', 'warning', 'info'];
 
-export function readStory(events: RunEvent[]): Story {
-  const story: Story = { plan: [], summaries: {}, plugins: [], diagnostics: [], cutOff: new Set() };
-  // The apply pass repeats the plan pass's warnings.
+export function sortEvents(events: RunEvent[]): SortedEvents {
+  const sorted: SortedEvents = { plan: [], summaries: {}, plugins: [], diagnostics: [], inDoubt: new Set() };
+  // Diagnostics are keyed by their content, because the apply pass repeats the warnings of the plan pass.
   const diagnostics = new Map<string, Diagnostic>();
   const note = (diagnostic: Diagnostic): unknown => diagnostics.set(JSON.stringify(diagnostic), diagnostic);
   for (const event of events) {
-    if (event.type === 'pass') story.pass = event.pass;
-    else if (event.type === 'planned') story.plan.push(event);
-    else if (event.type === 'summary') story.summaries[event.pass] = event;
-    else if (event.type === 'plugin') story.plugins.push(event);
+    if (event.type === 'pass') sorted.pass = event.pass;
+    else if (event.type === 'planned') sorted.plan.push(event);
+    else if (event.type === 'summary') sorted.summaries[event.pass] = event;
+    else if (event.type === 'plugin') sorted.plugins.push(event);
     else if (event.type === 'diagnostic') note(event.diagnostic);
-    else if (event.type === 'errored' && event.inDoubt) story.cutOff.add(event.urn);
+    else if (event.type === 'errored' && event.inDoubt) sorted.inDoubt.add(event.urn);
     else if (event.type === 'in-doubt') note(inDoubtDiagnostic(event.urn, event.inputs));
   }
   const rank = ({ severity }: Diagnostic): number => SEVERITIES.indexOf(severity);
-  return { ...story, diagnostics: [...diagnostics.values()].sort((left, right) => rank(left) - rank(right)) };
+  return { ...sorted, diagnostics: [...diagnostics.values()].sort((left, right) => rank(left) - rank(right)) };
 }
 
 export type Progress = 'waiting' | 'running' | 'done' | 'failed' | 'unfinished' | 'not run';
@@ -49,7 +49,7 @@ export interface Change {
   elapsedMs: number;
 }
 
-/** What an approver must not miss comes first. */
+/** The order in which changes are listed. What an approver must not miss comes first. */
 export const ACTIONS: Action[] = ['delete', 'replace', 'update', 'create', 'import', 'forget', 'move'];
 
 function progressOf(
@@ -60,27 +60,40 @@ function progressOf(
 ): Progress | undefined {
   if (spans.some(({ outcome }) => outcome === 'errored')) return 'failed';
   if (result?.status === 'succeeded') return 'done';
-  // No event says when one of these has reached the state.
+  // These changes call no provider, and no event says when they have reached the state. So their progress is unknown.
   if (spans.length === 0 && (stateOnly || ['import', 'forget', 'move'].includes(action))) return undefined;
   if (spans.length === 0) return result ? 'not run' : 'waiting';
   if (spans.some(({ outcome }) => outcome === 'running')) return result ? 'unfinished' : 'running';
+  // A replacement is done after both its create and its delete, or if it has shrunk to an update.
   if (action !== 'replace' || spans.length > 1 || spans[0]?.operation === 'update') return 'done';
   return result ? 'unfinished' : 'waiting';
 }
 
+function actionOfSpan(span: Span | undefined): Action {
+  return span?.replacing ? 'replace' : (span?.operation ?? 'update');
+}
+
+/** Failed changes come first, then running changes, and then the rest in the order of ACTIONS. */
+function rankOf({ action, progress }: Change): number {
+  if (progress === 'failed') return -2;
+  return progress === 'running' ? -1 : ACTIONS.indexOf(action);
+}
+
+/** Joins each planned change with the provider calls that carried it out. An old copy of a resource is listed apart. */
 export function changesOf(run: RunInfo, plan: Planned[], spans: Span[], applies: boolean): Change[] {
   const keyOf = (urn: string, isOldCopy: boolean | undefined): string => `${!!isOldCopy} ${urn}`;
-  const steps = new Map<string, { urn: string; planned: Planned[]; spans: Span[] }>();
-  const stepAt = (key: string, urn: string) =>
-    steps.get(key) ?? steps.set(key, { urn, planned: [], spans: [] }).get(key);
-  for (const planned of sortPlan(plan)) stepAt(keyOf(planned.urn, planned.deposed), planned.urn)?.planned.push(planned);
+  const groups = new Map<string, { urn: string; planned: Planned[]; spans: Span[] }>();
+  const groupAt = (key: string, urn: string) =>
+    groups.get(key) ?? groups.set(key, { urn, planned: [], spans: [] }).get(key);
+  for (const planned of sortPlan(plan))
+    groupAt(keyOf(planned.urn, planned.deposed), planned.urn)?.planned.push(planned);
   for (const span of spans) {
-    const isOldCopy = span.operation === 'delete' && !span.replacing && steps.has(keyOf(span.urn, true));
-    stepAt(keyOf(span.urn, isOldCopy), span.urn)?.spans.push(span);
+    const isOldCopy = span.operation === 'delete' && !span.replacing && groups.has(keyOf(span.urn, true));
+    groupAt(keyOf(span.urn, isOldCopy), span.urn)?.spans.push(span);
   }
-  const changes = [...steps.values()].flatMap(({ urn, planned: all, spans: own }) =>
+  const changes = [...groups.values()].flatMap(({ urn, planned: all, spans: own }) =>
     (all.length > 0 ? all : [undefined]).map((planned): Change => {
-      const action = planned?.action ?? (own[0]?.replacing ? 'replace' : (own[0]?.operation ?? 'update'));
+      const action = planned?.action ?? actionOfSpan(own[0]);
       const elapsedMs = own.reduce((sum, { startMs, endMs }) => sum + endMs - startMs, 0);
       return {
         urn,
@@ -91,7 +104,5 @@ export function changesOf(run: RunInfo, plan: Planned[], spans: Span[], applies:
       };
     }),
   );
-  const rank = ({ action, progress }: Change): number =>
-    progress === 'failed' ? -2 : progress === 'running' ? -1 : ACTIONS.indexOf(action);
-  return changes.sort((left, right) => rank(left) - rank(right));
+  return changes.sort((left, right) => rankOf(left) - rankOf(right));
 }
