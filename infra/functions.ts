@@ -7,7 +7,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { PACES } from '../lib/model/limits.ts';
 import { FUNCTIONS, type FunctionName, type FunctionSpec } from '../lib/model/topology.ts';
-import { addLogGroup, writeTo } from './logs.ts';
+import { addLogGroup, writeTo } from './log-groups.ts';
 import type { Options } from './options.ts';
 import { addRole, functionStatements, type Parts } from './policies.ts';
 

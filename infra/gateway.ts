@@ -7,7 +7,7 @@ import { Certificate, CertificateValidation } from 'aws-cdk-lib/aws-certificatem
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { CfnRecordSet, HostedZone } from 'aws-cdk-lib/aws-route53';
 import type { Construct } from 'constructs';
-import { addLogGroup } from './logs.ts';
+import { addLogGroup } from './log-groups.ts';
 import type { Options } from './options.ts';
 
 export interface Gateway {

@@ -6,7 +6,7 @@ import { PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type { Construct } from 'constructs';
 import { LONG_POOL } from '../lib/model/topology.ts';
-import { addLogGroup, writeTo } from './logs.ts';
+import { addLogGroup, writeTo } from './log-groups.ts';
 import { addRole, type Parts, poolStatements } from './policies.ts';
 
 /** This image has Docker, and starts the daemon by itself. */

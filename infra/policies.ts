@@ -4,10 +4,10 @@ import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { DEPLOY_ROLE_TAG, FUNCTIONS, type FunctionName, stepsQueue } from '../lib/model/topology.ts';
+import { onRules, publishNotices } from './event-rules.ts';
 import type { Queues } from './queues.ts';
 import { functionRights, type KeyContext, type Rights, type TableRights, workerRights } from './rights.ts';
 import type { Storage } from './storage.ts';
-import { onRules, publishNotices } from './triggers.ts';
 
 /** The resources on which rights are granted. */
 export interface Parts extends Storage {

@@ -1,8 +1,10 @@
 // The whole service as one CloudFormation stack. It names no account or region, so one template serves all.
+import assert from 'node:assert';
 import { App, CfnOutput, DefaultStackSynthesizer, Stack } from 'aws-cdk-lib';
 import { ManagedPolicy } from 'aws-cdk-lib/aws-iam';
 import { type ServiceEnvironment, TRIGGERS_QUEUE } from '../lib/model/topology.ts';
 import { addAlarms } from './alarms.ts';
+import { admitRules } from './event-rules.ts';
 import { addFunctions, type Layer } from './functions.ts';
 import { addGateway } from './gateway.ts';
 import { BOOTSTRAP_QUALIFIER, type Outputs, RECORD_KEY, recordOf } from './installation.ts';
@@ -11,7 +13,6 @@ import { type Options, poolsOf, SERVICE_PLATFORM } from './options.ts';
 import { acknowledgeWildcards, type Parts, poolStatements } from './policies.ts';
 import { addQueues } from './queues.ts';
 import { addStorage } from './storage.ts';
-import { admitRules } from './triggers.ts';
 
 export interface ServiceProps {
   options: Options;
@@ -53,12 +54,14 @@ function addService(stack: Stack, { options, functionsDir, layers }: ServiceProp
   const gateway = addGateway(stack, functions.api, options);
   const topic = addAlarms(stack, { api: gateway.api, functions, queues: parts.queues }, options.alarmEmail);
   const poolPolicies = options.pools.map((pool) => [pool, addPoolPolicy(stack, parts, pool).managedPolicyArn]);
+  const [workerRole, programRole] = [functions.worker.role, functions.program.role];
+  assert(workerRole && programRole);
   return {
     Url: gateway.url,
     DnsTarget: gateway.dnsTarget,
-    WorkerRole: functions.worker.role?.roleArn ?? '',
+    WorkerRole: workerRole.roleArn,
     LongPoolRole: longPoolRole.roleArn,
-    ProgramRole: functions.program.role?.roleArn,
+    ProgramRole: programRole.roleArn,
     AlarmTopic: topic.topicArn,
     Environment: stack.toJsonString(environment),
     PoolPolicies: stack.toJsonString(Object.fromEntries(poolPolicies)),

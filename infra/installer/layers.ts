@@ -2,14 +2,20 @@
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { CliContext } from '../../lib/cli/context.ts';
+import { withPlugins } from '../../lib/cli/plugins.ts';
+import { statIfPresent } from '../../lib/disk/folders.ts';
+import { readLock } from '../../lib/languages/project/lock-file.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { LAMBDA_MAX_LAYERS, LAMBDA_UNZIPPED_BYTES } from '../../lib/model/limits.ts';
 import { localPackageName } from '../../lib/model/names.ts';
-import { contentAt, layOutLayer, sizeOf } from '../../lib/plugins/artifact.ts';
+import type { Pin } from '../../lib/model/pins.ts';
+import { contentAt, layOutLayer, type PluginContent, sizeOf } from '../../lib/plugins/artifact.ts';
 import { formatLock, LOCK_FILE, type Lock } from '../../lib/plugins/lock.ts';
+import { mapCollectingErrors, mergeNeeds } from '../../lib/plugins/needs.ts';
+import { pinPlugin } from '../../lib/plugins/pinning.ts';
+import { pinOf } from '../../lib/plugins/workspace.ts';
 import type { Layer } from '../functions.ts';
 import { SERVICE_PLATFORM } from '../options.ts';
-import { lockedPlugins } from './locked-plugins.ts';
 
 export interface LayerChoice {
   /** The path of a lock file. If it is absent the current layers are kept, and if it is empty they are removed. */
@@ -60,11 +66,7 @@ export async function chooseLayers(
   return chosen;
 }
 
-async function findPlugins(
-  context: CliContext,
-  choice: LayerChoice,
-  scratch: string,
-): ReturnType<typeof lockedPlugins> {
+async function findPlugins(context: CliContext, choice: LayerChoice, scratch: string): Promise<LockedPlugin[]> {
   const { layers, kept, pluginDir } = choice;
   const where = { platform: SERVICE_PLATFORM, pluginDir };
   if (layers) return lockedPlugins(context, { ...where, lockFile: resolve(context.cwd, layers) });
@@ -77,4 +79,33 @@ async function findPlugins(
     const detail = 'Name a folder that has them with --plugin-dir, or drop the layers with --layers "".';
     throw new UserError([...error.diagnostics, { severity: 'error', summary, detail }]);
   });
+}
+
+interface LockedPlugin {
+  pin: Pin;
+  sha256: string;
+  content: PluginContent;
+}
+
+/** Installs what is missing, and checks every plugin against the lock file, which it never changes. */
+async function lockedPlugins(
+  context: CliContext,
+  options: { lockFile: string; platform: string; pluginDir?: string | undefined },
+): Promise<LockedPlugin[]> {
+  const { lockFile, platform, pluginDir } = options;
+  if (!(await statIfPresent(lockFile))) {
+    throw new UserError(`There is no lock file ${lockFile}`, 'Run `updraft plugin install` in a project to make one.');
+  }
+  const lock = await readLock(lockFile);
+  const requirements = Object.keys(lock).map((name) => ({ package: name }));
+  return withPlugins(context, { pluginDir }, async (workspace) =>
+    mapCollectingErrors(await mergeNeeds({ requirements, statePlugins: [], lock }), async (need) => {
+      const { entry, copy } = await pinPlugin(
+        need,
+        lock[need.package],
+        await workspace.pinOptions(need, 'frozen', [platform]),
+      );
+      return { pin: pinOf(need.package, entry), sha256: copy.sha256, content: copy.content };
+    }),
+  );
 }

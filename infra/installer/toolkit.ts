@@ -8,18 +8,22 @@ import { BOOTSTRAP_QUALIFIER, BOOTSTRAP_STACK } from '../installation.ts';
 import type { Account } from './account.ts';
 
 export class Toolkit {
+  readonly #context: CliContext;
+  readonly #account: Account;
+  readonly #scratch: string;
+
   /** `scratch` is an empty folder to run in, so that no cdk.json of the user's takes effect. */
-  constructor(
-    private readonly context: CliContext,
-    private readonly account: Account,
-    private readonly scratch: string,
-  ) {}
+  constructor(context: CliContext, account: Account, scratch: string) {
+    this.#context = context;
+    this.#account = account;
+    this.#scratch = scratch;
+  }
 
   /** Changes nothing if the bootstrap is up to date. */
   bootstrap(): Promise<boolean> {
-    return this.run([
+    return this.#run([
       'bootstrap',
-      `aws://${this.account.id}/${this.account.region}`,
+      `aws://${this.#account.id}/${this.#account.region}`,
       '--qualifier',
       BOOTSTRAP_QUALIFIER,
     ]);
@@ -27,7 +31,7 @@ export class Toolkit {
 
   deploy(assembly: string): Promise<boolean> {
     // The user has already confirmed, so nobody would read a change set.
-    return this.run([
+    return this.#run([
       'deploy',
       '--app',
       assembly,
@@ -39,14 +43,14 @@ export class Toolkit {
     ]);
   }
 
-  private async run(args: string[]): Promise<boolean> {
+  async #run(args: string[]): Promise<boolean> {
     const cdk = createRequire(import.meta.url).resolve('aws-cdk/bin/cdk');
     const child = spawn(process.execPath, [cdk, ...args, '--toolkit-stack-name', BOOTSTRAP_STACK, '--no-notices'], {
-      cwd: this.scratch,
+      cwd: this.#scratch,
       env: {
-        ...this.context.env,
-        AWS_REGION: this.account.region,
-        CDK_HOME: join(this.scratch, 'cdk-home'),
+        ...this.#context.env,
+        AWS_REGION: this.#account.region,
+        CDK_HOME: join(this.#scratch, 'cdk-home'),
         CDK_DISABLE_CLI_TELEMETRY: 'true',
         CDK_DISABLE_VERSION_CHECK: 'true',
       },

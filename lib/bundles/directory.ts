@@ -5,7 +5,7 @@ import { sha256Of } from '../encoding/hashes.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { MAX_BUNDLE_FILES } from '../model/limits.ts';
 import type { ProjectFiles } from '../model/program.ts';
-import { enclosingRules, type IgnoreRules, isAskedFor, isIgnored, rulesInside, Wishes } from './ignored.ts';
+import { Directives, enclosingRules, type IgnoreRules, isAskedFor, isIgnored, rulesInside } from './ignored.ts';
 import type { LeftOut } from './left-out.ts';
 import { childPath, comparePaths, insidePath, isHousekeeping, isInPackages, isStackFile } from './paths.ts';
 import { projectFiles, type Tree, type TreeFile } from './tree.ts';
@@ -22,13 +22,13 @@ interface Found {
 }
 
 /** What a walk of a folder found, and what it left out. */
-export interface Sorted {
+export interface Listing {
   files: TreeFile[];
   folders: string[];
   leftOut: LeftOut[];
 }
 
-interface Walk extends Sorted {
+interface Walk extends Listing {
   visited: number;
   withoutPackages?: boolean;
   /** The walk chooses files for a bundle, and so leaves out states and credentials. */
@@ -42,7 +42,7 @@ const LINK_HINT = "Only the project's folder is sent to the service. Put a copy 
 export class DirectoryTree implements Tree {
   readonly #root: string;
   readonly #home: string | undefined;
-  #wishes: Wishes | undefined;
+  #directives: Directives | undefined;
 
   /** `home` is UPDRAFT_HOME. */
   constructor(root: string, home?: string) {
@@ -50,9 +50,9 @@ export class DirectoryTree implements Tree {
     this.#home = home && unlessAbsent(home, () => realpathSync.native(home));
   }
 
-  get wishes(): Wishes {
-    this.#wishes ??= reading('.updraftignore', () => new Wishes(this.#root));
-    return this.#wishes;
+  get directives(): Directives {
+    this.#directives ??= reading('.updraftignore', () => new Directives(this.#root));
+    return this.#directives;
   }
 
   file(path: string): TreeFile | undefined {
@@ -67,7 +67,7 @@ export class DirectoryTree implements Tree {
   }
 
   /** Like `filesUnder`, except that states and credentials are left out and reported. */
-  sortedOutUnder(folder: string, { withoutPackages = false } = {}): Sorted {
+  listUnder(folder: string, { withoutPackages = false } = {}): Listing {
     return this.#walkFrom(folder, undefined, { withoutPackages, withholds: true });
   }
 
@@ -75,11 +75,11 @@ export class DirectoryTree implements Tree {
    * The files that no ignore rule leaves out. They may never be needed, so a link that cannot be followed is skipped.
    */
   unignoredFiles(): TreeFile[] {
-    return this.sortedOut().files;
+    return this.listUnignored().files;
   }
 
   /** Like `unignoredFiles`, with the folders too and what was left out. */
-  sortedOut(): Sorted {
+  listUnignored(): Listing {
     return this.#walkFrom('', enclosingRules(this.#root), { withholds: true });
   }
 
@@ -90,7 +90,7 @@ export class DirectoryTree implements Tree {
       .map((entry) => childPath(folder, entry.name) + (entry.isDirectory() ? '/' : ''));
   }
 
-  #walkFrom(folder: string, rules: IgnoreRules | undefined, options: Partial<Walk>): Sorted {
+  #walkFrom(folder: string, rules: IgnoreRules | undefined, options: Partial<Walk>): Listing {
     const walk: Walk = { files: [], folders: [], leftOut: [], visited: 0, ...options };
     const found = this.#find(folder);
     if (found?.stats.isDirectory()) this.#walk(walk, found, [], rules);

@@ -75,7 +75,7 @@ export function enclosingRules(root: string): IgnoreRules {
  * What the .updraftignore at the root of a project or a package can say beyond git's rules: `!PATH` sends a file that
  * would be withheld, and `# absent: PATTERN` lets a run go on without a file.
  */
-export class Wishes {
+export class Directives {
   readonly #named: Set<string>;
   readonly #absent: Ignore;
 

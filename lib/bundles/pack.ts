@@ -4,8 +4,7 @@
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
-import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../model/limits.ts';
-import { megabytes } from '../model/sizes.ts';
+import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES, megabytes } from '../model/limits.ts';
 import { tooManyFiles } from './directory.ts';
 import { type Link, MANIFEST_NAME, type Manifest, memberName, totalSize } from './manifest.ts';
 import { comparePaths, requireInside } from './paths.ts';

@@ -1,6 +1,6 @@
 // Chooses which files of a project or a linked package are sent, and keeps a list of those that are not.
 
-import { DirectoryTree, type Sorted } from './directory.ts';
+import { DirectoryTree, type Listing } from './directory.ts';
 import type { LeftOut } from './left-out.ts';
 import { comparePaths, foldersAbove, withoutSlash } from './paths.ts';
 import type { TreeFile } from './tree.ts';
@@ -25,7 +25,7 @@ export class Selection {
   /** Starts with the files that no rule leaves out. `home` is UPDRAFT_HOME, which may lie inside the folder. */
   constructor(folder: string, home?: string) {
     this.tree = new DirectoryTree(folder, home);
-    this.#add(this.tree.sortedOut());
+    this.#add(this.tree.listUnignored());
   }
 
   /**
@@ -35,7 +35,7 @@ export class Selection {
   take(path: string, options: { withoutPackages?: boolean } = {}): void {
     const file = this.tree.file(path);
     if (file) this.files.set(path, this.files.get(path) ?? file);
-    else this.#add(this.tree.sortedOutUnder(path, options));
+    else this.#add(this.tree.listUnder(path, options));
   }
 
   /** Whether the path is a file that is left out unless something names it. */
@@ -54,8 +54,8 @@ export class Selection {
     for (const [path, each] of this.#leftOut) {
       if (this.files.has(path) || this.#folders.has(path)) continue;
       if (used.has(path)) for (const entry of this.tree.entriesOf(path)) this.#leaveOut({ ...each, path: entry });
-      else if (each.reason !== 'link' && this.tree.wishes.names(path)) this.take(path);
-      else if (!LITTER.test(each.path) && !this.tree.wishes.callsAbsent(each.path)) leftOut.push(each);
+      else if (each.reason !== 'link' && this.tree.directives.names(path)) this.take(path);
+      else if (!LITTER.test(each.path) && !this.tree.directives.callsAbsent(each.path)) leftOut.push(each);
     }
     const filled = new Set([...this.files.keys(), ...this.#folders].flatMap(foldersAbove));
     return {
@@ -68,7 +68,7 @@ export class Selection {
     if (!this.#leftOut.has(withoutSlash(each.path))) this.#leftOut.set(withoutSlash(each.path), each);
   }
 
-  #add({ files, folders, leftOut }: Sorted): void {
+  #add({ files, folders, leftOut }: Listing): void {
     for (const file of files) if (!this.files.has(file.path)) this.files.set(file.path, file);
     for (const folder of folders) this.#folders.add(folder);
     for (const each of leftOut) this.#leftOut.set(withoutSlash(each.path), each);

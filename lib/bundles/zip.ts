@@ -1,7 +1,6 @@
+// Writes reproducible zips, for bundles and archives, and indexes the members of a bundle's zip.
 import { type ZipOptions, zipSync } from 'fflate';
 import { comparePaths } from './paths.ts';
-
-export { sha256Of } from '../encoding/hashes.ts';
 
 export interface Member {
   bytes: Uint8Array;

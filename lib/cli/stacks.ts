@@ -11,7 +11,7 @@ import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { formatStackName, parseUrn, STACK_TYPE, type StackName, type Urn } from '../model/names.ts';
 import type { ValueMap } from '../model/values.ts';
 import { outsideSecretsError } from '../secrets/deployments.ts';
-import { openWithPassphrase, sealedSecretsIn, toValues } from '../secrets/sealed.ts';
+import { openWithPassphrase, sealedSecretsIn, toValues } from '../secrets/stored-secrets.ts';
 import { requirePassphrase } from './input.ts';
 
 type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };

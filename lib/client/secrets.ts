@@ -8,8 +8,7 @@ import { MAX_SECRET_BYTES } from '../model/limits.ts';
 import type { StackName } from '../model/names.ts';
 import { own } from '../model/values.ts';
 import { Cipher, OVERHEAD_BYTES } from '../secrets/cipher.ts';
-import type { SealedSecret } from '../secrets/sealed.ts';
-import { setPlaintext } from '../secrets/stored-secrets.ts';
+import { type SealedSecret, setPlaintext } from '../secrets/stored-secrets.ts';
 import type { Client } from './client.ts';
 
 /** The size of a batch. It is well within Lambda's payload limit, even though the answer repeats each ciphertext. */

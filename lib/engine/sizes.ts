@@ -2,8 +2,7 @@
 import type { Resource } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
-import { MAX_INPUT_BYTES, MAX_STATE_BYTES } from '../model/limits.ts';
-import { megabytes } from '../model/sizes.ts';
+import { MAX_INPUT_BYTES, MAX_STATE_BYTES, megabytes } from '../model/limits.ts';
 import { isSecret } from '../model/values.ts';
 import type { Scope } from './scope.ts';
 

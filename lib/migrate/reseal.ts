@@ -7,12 +7,17 @@ import type { Client } from '../client/client.ts';
 import { encryptTexts, openWithService } from '../client/secrets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { MAX_STATE_SECRET_BYTES } from '../model/limits.ts';
+import { MAX_STATE_SECRET_BYTES, megabytes } from '../model/limits.ts';
 import { displayUrn, formatStackName, isSameStack, NameSchema, type StackName } from '../model/names.ts';
-import { megabytes } from '../model/sizes.ts';
 import { mayBeOurs } from '../secrets/cipher.ts';
-import { openWithPassphrase, type SealedSecret, sealedSecretsIn } from '../secrets/sealed.ts';
-import { type StoredSecret, setCiphertext, storedSecretsIn } from '../secrets/stored-secrets.ts';
+import {
+  openWithPassphrase,
+  type SealedSecret,
+  type StoredSecret,
+  sealedSecretsIn,
+  setCiphertext,
+  storedSecretsIn,
+} from '../secrets/stored-secrets.ts';
 
 const ServiceStateSchema = z.object({ owner: NameSchema, project: NameSchema, stack: NameSchema });
 const SHOW_SECRETS = 'Run `pulumi stack export --show-secrets | updraft stack import`, or `updraft stack migrate`.';

@@ -17,7 +17,9 @@ export function parsePath(text: string): Path {
       throw new UserError(`${JSON.stringify(text)} is not a property path`, 'Write it like a.b, a[0] or a["b.c"].');
     }
     const [, name, index, quoted] = match;
-    path.push(index === undefined ? (name ?? quoted?.replace(/\\(.)/g, '$1') ?? WILDCARD) : Number(index));
+    if (index !== undefined) path.push(Number(index));
+    else if (quoted !== undefined) path.push(quoted.replace(/\\(.)/g, '$1'));
+    else path.push(name ?? WILDCARD);
   }
   return path;
 }

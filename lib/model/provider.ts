@@ -1,10 +1,14 @@
 // The one interface through which every provider is driven, whatever its protocol. An "adapter" implements it for one
 // protocol, in lib/providers.
+
 import { z } from 'zod';
 import { type Diagnostic, UserError } from './diagnostics.ts';
 import type { Clue } from './events.ts';
 import type { Urn } from './names.ts';
 import type { Path } from './paths.ts';
+import type { Pin } from './pins.ts';
+import type { SchemaEntry, TypeKind } from './schemas.ts';
+import type { Archive, Asset } from './values.ts';
 import { type ValueMap, ValueMapSchema } from './values.ts';
 
 /** Values reach an adapter with their secret marks, and the adapter adds marks for what the schema calls sensitive. */
@@ -74,7 +78,7 @@ export interface Components {
 }
 
 /** The result of looking for what a create in doubt may have made. If there is no `state`, nothing was found. */
-export interface Sought extends Clue {
+export interface SeekResult extends Clue {
   state?: ResourceState;
 }
 
@@ -100,7 +104,7 @@ export interface Provider {
    */
   find(call: ResourceCall & { id: string; hints: ValueMap; toDeclare?: boolean }): Promise<ResourceState | undefined>;
   /** Looks for what a create with these inputs would make. Returns undefined if its plan knows no id or identity. */
-  seek?(call: ResourceCall & { inputs: ValueMap }): Promise<Sought | undefined>;
+  seek?(call: ResourceCall & { inputs: ValueMap }): Promise<SeekResult | undefined>;
   /** The paths at which lists in `values` are really sets. In a path, a wildcard stands for any item or key. */
   setsIn?(call: ResourceCall & { values: ValueMap[] }): Promise<Path[]>;
   invoke(call: { token: string; args: ValueMap; report: Report }): Promise<ValueMap>;
@@ -129,3 +133,18 @@ export class NotBegunError extends Error {
 
 /** The provider died or its connection broke, so what the call did is unknown. */
 export class ProviderLostError extends Error {}
+
+/** What an adapter needs to start a plugin. */
+export interface PluginLaunch {
+  pin: Pin;
+  command: string;
+  args: string[];
+  /** The unpacked bundle. */
+  directory: string;
+  /** The plugin's whole environment, to which the adapter adds its protocol's variables. */
+  environment: Record<string, string>;
+  /** Looks up one type in the stored schema. `token` is as the plugin spells it, or is the provider's own type. */
+  schemaOf(kind: TypeKind, token: string): Promise<SchemaEntry | undefined>;
+  /** Writes an asset as a file, or an archive as a zip, and returns its path relative to `directory`. */
+  placeAsset(asset: Asset | Archive): Promise<string>;
+}

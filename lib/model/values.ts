@@ -70,6 +70,12 @@ export function mapValues<T, U>(
   return changed;
 }
 
+/** The items of a list or the values of a map. Any other value has no children. */
+export function childValues(value: Value): Value[] {
+  if (Array.isArray(value)) return value;
+  return isMap(value) ? Object.values(value) : [];
+}
+
 /** Rebuilds a list or map with each child changed. Any other value is returned as it is. */
 export function mapChildren(value: Value, change: (child: Value) => Value): Value {
   if (Array.isArray(value)) return value.map((child) => change(child));
@@ -100,8 +106,7 @@ export function withoutUnknowns(values: ValueMap): ValueMap {
 function contains(value: Value, test: (value: Value) => boolean): boolean {
   if (test(value)) return true;
   if (isSecret(value)) return contains(value.value, test);
-  const children = Array.isArray(value) ? value : isMap(value) ? Object.values(value) : [];
-  return children.some((child) => contains(child, test));
+  return childValues(value).some((child) => contains(child, test));
 }
 
 export const containsSecret = (value: Value): boolean => contains(value, isSecret);

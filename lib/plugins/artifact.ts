@@ -13,13 +13,13 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { Header, Pax } from 'tar';
 import { asWriteError } from '../disk/files.ts';
+import { namesIn, statIfPresent } from '../disk/folders.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { localPackageName } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
 import { FOLDERS } from '../model/topology.ts';
-import { namesIn, statIfPresent } from './disk.ts';
-import { type HashFile, hashFile } from './hashes.ts';
+import { type HashFile, hashFile } from './file-hashes.ts';
 
 export interface PluginContent {
   directory: string;

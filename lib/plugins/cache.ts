@@ -7,15 +7,15 @@ import { mkdir, mkdtemp, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { saveFile } from '../disk/files.ts';
+import { makeScratch, namesIn, publishFolder, removeTree, withdrawFolder } from '../disk/folders.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { Sha256Schema } from '../model/names.ts';
 import { PlatformSchema } from '../model/pins.ts';
 import { contentAt, hashContent, type PluginContent, pluginChanged } from './artifact.ts';
-import { makeScratch, namesIn, publishFolder, removeTree, withdrawFolder } from './disk.ts';
-import { entryPointIn } from './entry.ts';
-import { type HashFile, rememberingHasher } from './hashes.ts';
+import { entryPointIn } from './entry-point.ts';
+import { type HashFile, rememberingHasher } from './file-hashes.ts';
 import { type Hashes, HashesSchema } from './lock.ts';
 import { displayName, nameOf, type PluginName, packageFor, sourceOf } from './names.ts';
 import type { Copy, Target } from './supply.ts';
@@ -55,29 +55,31 @@ export const filesOf = (folder: string): string => join(folder, 'files');
 
 export class PluginCache {
   readonly hash: HashFile;
-  private scratch: Promise<string> | undefined;
-  private scratchPath: string | undefined;
+  #scratch: Promise<string> | undefined;
+  #scratchPath: string | undefined;
+  readonly root: string;
 
-  constructor(readonly root: string) {
+  constructor(root: string) {
+    this.root = root;
     this.hash = rememberingHasher(join(root, '.hashes'));
   }
 
   /** A new folder that lasts until `close`. */
   async workFolder(): Promise<string> {
-    this.scratch ??= makeScratch(join(this.root, '.work'));
-    this.scratchPath = await this.scratch;
-    return mkdtemp(join(this.scratchPath, 'job-'));
+    this.#scratch ??= makeScratch(join(this.root, '.work'));
+    this.#scratchPath = await this.#scratch;
+    return mkdtemp(join(this.#scratchPath, 'job-'));
   }
 
   /** Deletes the work folders. This is synchronous, so that a signal handler can call it. */
   close(): void {
-    if (this.scratchPath) rmSync(this.scratchPath, { recursive: true, force: true, maxRetries: 3 });
-    this.scratch = undefined;
+    if (this.#scratchPath) rmSync(this.#scratchPath, { recursive: true, force: true, maxRetries: 3 });
+    this.#scratch = undefined;
   }
 
   async list(): Promise<Installed[]> {
     const folders = (await namesIn(this.root)).filter((name) => !name.startsWith('.'));
-    const installed = await Promise.all(folders.map((name) => this.read(join(this.root, name))));
+    const installed = await Promise.all(folders.map((name) => this.#read(join(this.root, name))));
     return installed.filter((each) => each !== undefined);
   }
 
@@ -90,7 +92,7 @@ export class PluginCache {
    * hash of its archive.
    */
   async find(target: Target, borrowedFrom?: string): Promise<Copy | undefined> {
-    const installed = await this.read(this.folderOf(target, borrowedFrom));
+    const installed = await this.#read(this.#folderOf(target, borrowedFrom));
     if (!installed) return undefined;
     const content = await contentAt(filesOf(installed.folder));
     const sha256 = await hashContent(content, this.hash);
@@ -106,7 +108,7 @@ export class PluginCache {
   /** Unpacks an archive, and keeps it unless `check` throws. */
   async install(target: Target, archive: Archive, check: (copy: Copy) => Promise<void> | void): Promise<Copy> {
     const aside = await this.workFolder();
-    const folder = this.folderOf(target, archive.borrowed ? archive.sha256 : undefined);
+    const folder = this.#folderOf(target, archive.borrowed ? archive.sha256 : undefined);
     try {
       const content = await unpack(target, archive, filesOf(aside));
       const { archives, borrowed, where } = archive;
@@ -125,19 +127,19 @@ export class PluginCache {
       saveFile(join(aside, RECEIPT), `${JSON.stringify(receipt, null, 2)}\n`);
       await publishFolder(aside, folder);
       // A folder that is in the way and has no readable receipt is debris, so it is replaced.
-      if (!(await this.read(folder))) await this.remove(folder).then(() => publishFolder(aside, folder));
+      if (!(await this.#read(folder))) await this.remove(folder).then(() => publishFolder(aside, folder));
       return { ...facts, content: { ...content, directory: filesOf(folder) }, archives, where };
     } finally {
       await removeTree(aside);
     }
   }
 
-  private folderOf({ plugin, version, platform }: Target, borrowedFrom: string | undefined): string {
+  #folderOf({ plugin, version, platform }: Target, borrowedFrom: string | undefined): string {
     const key = sha256Of(borrowedFrom ?? sourceOf(plugin)).slice(0, 16);
     return join(this.root, [plugin.kind, plugin.name, version, platform, key].join('-'));
   }
 
-  private async read(folder: string): Promise<Installed | undefined> {
+  async #read(folder: string): Promise<Installed | undefined> {
     try {
       const receipt = ReceiptSchema.parse(JSON.parse(await readFile(join(folder, RECEIPT), 'utf8')));
       return { ...receipt, folder, plugin: nameOf(receipt.package, receipt.source) };

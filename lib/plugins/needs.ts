@@ -49,7 +49,7 @@ function located<T>(range: SourceRange | undefined, parse: () => T): T {
 }
 
 /** Does the work for every item, and then throws one UserError with the diagnostics of all that failed. */
-export async function gathering<T, U>(items: T[], work: (item: T) => Promise<U> | U): Promise<U[]> {
+export async function mapCollectingErrors<T, U>(items: T[], work: (item: T) => Promise<U> | U): Promise<U[]> {
   const results: U[] = [];
   const faults: Diagnostic[] = [];
   for (const item of items) {
@@ -144,7 +144,7 @@ export async function mergeNeeds(demand: Demand): Promise<Need[]> {
   }
   const packages = new Set([...demand.requirements, ...demand.statePlugins].map((each) => each.package));
   for (const name of [...builtins, DYNAMIC_PACKAGE]) packages.delete(name);
-  return gathering([...packages].sort(), (packageName) =>
+  return mapCollectingErrors([...packages].sort(), (packageName) =>
     needOf(packageName, {
       ...demand,
       requirements: demand.requirements.filter((each) => each.package === packageName),

@@ -2,9 +2,6 @@
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';
 import { pluginChanged } from './artifact.ts';
-import { LOCK_FILE, type LockEntry } from './lock.ts';
-import { displayName, hostPlatform, isSamePlugin, nameOf, sourceOf } from './names.ts';
-import { errorAt, type Need } from './needs.ts';
 import {
   chooseVersion,
   describeRequest,
@@ -15,7 +12,10 @@ import {
   missingError,
   noVersionError,
   type Search,
-} from './select.ts';
+} from './choose-version.ts';
+import { LOCK_FILE, type LockEntry } from './lock.ts';
+import { displayName, hostPlatform, isSamePlugin, nameOf, sourceOf } from './names.ts';
+import { errorAt, type Need } from './needs.ts';
 import { type Copy, type Offer, type Supply, servesPlatform, type Target } from './supply.ts';
 
 /**

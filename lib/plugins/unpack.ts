@@ -12,9 +12,9 @@ import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { openPromise as openZip } from 'yauzl';
 import { asWriteError } from '../disk/files.ts';
+import { statIfPresent } from '../disk/folders.ts';
 import { MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES } from '../model/limits.ts';
 import { contentAt, sizeOf } from './artifact.ts';
-import { statIfPresent } from './disk.ts';
 
 const FILE_TYPE_BITS = 0o170000;
 const LINK_TYPE = 0o120000;
@@ -29,15 +29,18 @@ function inside(path: string, member: string): string {
 }
 
 class FolderWriter {
-  private readonly links: { path: string; target: string }[] = [];
-  private bytes = 0;
-  private files = 0;
+  readonly #links: { path: string; target: string }[] = [];
+  #bytes = 0;
+  #files = 0;
+  readonly #directory: string;
 
-  constructor(private readonly directory: string) {}
+  constructor(directory: string) {
+    this.#directory = directory;
+  }
 
   async file(name: string, about: { bytes: number; mode: number }, body: AsyncIterable<Uint8Array>): Promise<void> {
-    const path = join(this.directory, inside(name, name));
-    this.count(about.bytes, 1);
+    const path = join(this.#directory, inside(name, name));
+    this.#count(about.bytes, 1);
     await mkdir(dirname(path), { recursive: true });
     await pipeline(body, createWriteStream(path, { mode: about.mode & 0o100 ? 0o755 : 0o644 })).catch((error) => {
       throw error.syscall === 'write' ? asWriteError(path, error) : error;
@@ -46,30 +49,30 @@ class FolderWriter {
 
   /** `from` is the folder that a relative target starts in. */
   link(name: string, from: string, target: string): void {
-    this.count(0, 1);
+    this.#count(0, 1);
     const resolved = posix.isAbsolute(target) ? target : posix.join(from, target);
-    this.links.push({ path: inside(name, name), target: inside(resolved, name) });
+    this.#links.push({ path: inside(name, name), target: inside(resolved, name) });
   }
 
   /** Turns each link into a copy of what it points at. Links to links take further rounds. */
-  async finish(links = this.links): Promise<void> {
+  async finish(links = this.#links): Promise<void> {
     const waiting = [];
     for (const link of links) {
-      const target = join(this.directory, link.target);
+      const target = join(this.#directory, link.target);
       if (await statIfPresent(target)) {
         const content = await contentAt(target);
-        this.count(await sizeOf(content), content.files.length);
-        await cp(target, join(this.directory, link.path), { recursive: (await stat(target)).isDirectory() });
+        this.#count(await sizeOf(content), content.files.length);
+        await cp(target, join(this.#directory, link.path), { recursive: (await stat(target)).isDirectory() });
       } else waiting.push(link);
     }
     if (waiting.length < links.length) await this.finish(waiting);
   }
 
-  private count(bytes: number, files: number): void {
-    this.bytes += bytes;
-    this.files += files;
-    if (this.bytes > MAX_PLUGIN_BYTES) throw new Error(`it unpacks to more than ${MAX_PLUGIN_BYTES / 2 ** 30} GB`);
-    if (this.files > MAX_PLUGIN_FILES) throw new Error(`it holds more than ${MAX_PLUGIN_FILES} files`);
+  #count(bytes: number, files: number): void {
+    this.#bytes += bytes;
+    this.#files += files;
+    if (this.#bytes > MAX_PLUGIN_BYTES) throw new Error(`it unpacks to more than ${MAX_PLUGIN_BYTES / 2 ** 30} GB`);
+    if (this.#files > MAX_PLUGIN_FILES) throw new Error(`it holds more than ${MAX_PLUGIN_FILES} files`);
   }
 }
 

@@ -1,6 +1,7 @@
 // Chooses the adapter for a plugin's protocol.
 import { isTerraformPackage } from '../model/names.ts';
-import type { PluginLaunch, PluginProcess } from './plugin.ts';
+import type { PluginLaunch } from '../model/provider.ts';
+import type { PluginProcess } from './plugin.ts';
 import { startTerraformPlugin } from './terraform/provider.ts';
 
 export async function startPlugin(launch: PluginLaunch): Promise<PluginProcess> {

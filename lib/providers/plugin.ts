@@ -1,23 +1,8 @@
-// A plugin's process: what an adapter needs to start one, and how a worker gets providers from them.
+// A running plugin, and the host from which a worker leases providers.
 import type { Pin } from '../model/pins.ts';
 import type { Provider } from '../model/provider.ts';
-import type { PackageDescription, SchemaEntry, TypeKind, WantedTypes } from '../model/schemas.ts';
-import type { Archive, Asset, ValueMap } from '../model/values.ts';
-
-/** What an adapter needs to start a plugin. */
-export interface PluginLaunch {
-  pin: Pin;
-  command: string;
-  args: string[];
-  /** The unpacked bundle. */
-  directory: string;
-  /** The plugin's whole environment, to which the adapter adds its protocol's variables. */
-  environment: Record<string, string>;
-  /** Looks up one type in the stored schema. `token` is as the plugin spells it, or is the provider's own type. */
-  schemaOf(kind: TypeKind, token: string): Promise<SchemaEntry | undefined>;
-  /** Writes an asset as a file, or an archive as a zip, and returns its path relative to `directory`. */
-  placeAsset(asset: Asset | Archive): Promise<string>;
-}
+import type { PackageDescription, SchemaEntry, WantedTypes } from '../model/schemas.ts';
+import type { ValueMap } from '../model/values.ts';
 
 export interface PluginProcess extends Provider {
   readonly alive: boolean;

@@ -1,8 +1,8 @@
 // AES-256-GCM under a data key. A ciphertext is a format byte, the nonce, the data and the tag.
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { jsonInLines, parseJsonInLines } from '../encoding/json-lines.ts';
 import { UserError } from '../model/diagnostics.ts';
-import { jsonInLines, parseJsonInLines } from './json-lines.ts';
 
 const FORMAT = Buffer.of(1);
 const NONCE_BYTES = 12;

@@ -2,6 +2,7 @@
 // secret's text. Providers, sessions and the engine all use these rules.
 
 import {
+  childValues,
   containsSecret,
   isArchive,
   isAsset,
@@ -56,7 +57,7 @@ export function markValue(value: Value, input: Value | undefined, texts: SecretF
 /** The secrets in a value, each as JSON. */
 function secretsIn(value: Value): string[] {
   if (isSecret(value)) return [JSON.stringify(value.value)];
-  return (Array.isArray(value) ? value : isMap(value) ? Object.values(value) : []).flatMap(secretsIn);
+  return childValues(value).flatMap(secretsIn);
 }
 
 /** The keys in `named` are marked secret whatever their values hold. */

@@ -9,9 +9,9 @@ import type { Workplace } from '../bundles/left-out.ts';
 import { insidePath } from '../bundles/paths.ts';
 import { displayUrl, fetchRemote } from '../bundles/remote.ts';
 import { refuseIncompleteArchive, refuseLeftOutFile, type TreeFile } from '../bundles/tree.ts';
+import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { type Archive, type Asset, isAsset } from '../model/values.ts';
-import { sha256Of } from '../plugins/hashes.ts';
 import { TAR_END, tarEntry } from './go-tar.ts';
 
 type Members = [name: string, bytes: Uint8Array][];

@@ -16,7 +16,7 @@ import {
   ResourceSchema,
 } from '../model/checkpoint.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
-import { megabytes } from '../model/sizes.ts';
+import { megabytes } from '../model/limits.ts';
 import { SECRET_TAG } from '../model/values.ts';
 import { atOnce, type Sliced } from './slices.ts';
 

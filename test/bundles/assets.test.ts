@@ -6,7 +6,7 @@ import { unzipSync, zipSync } from 'fflate';
 import { create as createTar } from 'tar';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { placeAsset } from '../../lib/bundles/assets.ts';
-import { sha256Of } from '../../lib/bundles/zip.ts';
+import { sha256Of } from '../../lib/encoding/hashes.ts';
 import { MAX_ASSET_BYTES } from '../../lib/model/limits.ts';
 import { archive, asset, folderWith, text } from './project.ts';
 

@@ -6,7 +6,7 @@ import { directoryFiles } from '../../lib/bundles/directory.ts';
 import { bundledFiles, openBundle } from '../../lib/bundles/open.ts';
 import { packBundle } from '../../lib/bundles/pack.ts';
 import { unpackBundle } from '../../lib/bundles/unpack.ts';
-import { sha256Of } from '../../lib/bundles/zip.ts';
+import { sha256Of } from '../../lib/encoding/hashes.ts';
 import { MAX_BUNDLE_BYTES } from '../../lib/model/limits.ts';
 import { archive, asset, folderWith, text } from './project.ts';
 

@@ -3,9 +3,9 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { makeScratch } from '../../lib/disk/folders.ts';
 import { contentAt, hashContent, layerPath, layOutLayer, packContent } from '../../lib/plugins/artifact.ts';
-import { makeScratch } from '../../lib/plugins/disk.ts';
-import { rememberingHasher } from '../../lib/plugins/hashes.ts';
+import { rememberingHasher } from '../../lib/plugins/file-hashes.ts';
 import { unpackTarGz, unpackZip } from '../../lib/plugins/unpack.ts';
 import { flipByte, folderWith, type Member, sha256, tarGzOf, writeFiles, zipOf } from './archives.ts';
 
@@ -65,10 +65,14 @@ describe("a plugin's hash", () => {
   });
 });
 
+const NO_DIRECTORY = 'End of central directory record signature not found';
+const NOT_A_ZIP = { short: NO_DIRECTORY, page: NO_DIRECTORY, empty: NO_DIRECTORY };
+const NOT_A_TAR = { short: 'unexpected end of file', page: 'incorrect header check', empty: 'unexpected end of file' };
+
 describe.each([
-  ['zip', zipOf, (file: string, into: string) => unpackZip(file, into)],
-  ['tar', tarGzOf, (file: string, into: string) => unpackTarGz(fs.createReadStream(file), into)],
-])('unpacking a %s', (_format, pack, unpack) => {
+  ['zip', zipOf, (file: string, into: string) => unpackZip(file, into), NOT_A_ZIP],
+  ['tar', tarGzOf, (file: string, into: string) => unpackTarGz(fs.createReadStream(file), into), NOT_A_TAR],
+])('unpacking a %s', (_format, pack, unpack, errors) => {
   function attempt(members: (outside: string) => Record<string, Member>) {
     const outside = folderWith({ precious: 'kept' });
     fs.writeFileSync(join(outside, 'archive'), pack(members(outside)));
@@ -103,7 +107,7 @@ describe.each([
     const whole = pack({ big: randomBytes(2_000_000).toString('hex') });
     const folder = folderWith({ short: whole.subarray(0, whole.length >> 1), page: '<html></html>', empty: '' });
     for (const name of ['short', 'page', 'empty']) {
-      await expect(unpack(join(folder, name), join(folder, 'into'))).rejects.toThrow();
+      await expect(unpack(join(folder, name), join(folder, 'into')), name).rejects.toThrow(errors[name]);
     }
   });
 });

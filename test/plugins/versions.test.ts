@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { chooseVersion } from '../../lib/plugins/choose-version.ts';
 import { parseProviderName, sourceOf } from '../../lib/plugins/names.ts';
 import { mergeNeeds } from '../../lib/plugins/needs.ts';
-import { chooseVersion } from '../../lib/plugins/select.ts';
 import { parseConstraint } from '../../lib/plugins/versions.ts';
 
 const VERSIONS = ['0.9.0', '1.0.0-beta.11', '1.0.0', '1.2.0', '1.2.9', '1.3.0', '1.4.0+dirty', '2.0.0', '3.0.0-rc.1'];

@@ -7,7 +7,7 @@ import { REFERENCE_TAG, SIGNATURE, secret } from '../../lib/model/values.ts';
 import { prepareExport, pulumiExportUrl } from '../../lib/runs/export.ts';
 import { Cipher } from '../../lib/secrets/cipher.ts';
 import { decryptDeployment } from '../../lib/secrets/deployments.ts';
-import { toValues } from '../../lib/secrets/sealed.ts';
+import { toValues } from '../../lib/secrets/stored-secrets.ts';
 import { importState, stageImport } from '../../lib/stacks/operations/import.ts';
 import { createStack, stackCipher } from '../../lib/stacks/stack.ts';
 import { encodeCheckpoint } from '../../lib/state/checkpoint-file.ts';

@@ -1,8 +1,7 @@
 // Reads the states that the pulumi CLI sends. That CLI sends a whole state in the body of one request, so Lambda's
 // limit on a request is also a limit on the size of the state.
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES } from '../../model/limits.ts';
-import { megabytes } from '../../model/sizes.ts';
+import { MAX_API_BODY_BYTES, MAX_PULUMI_STATE_BYTES, megabytes } from '../../model/limits.ts';
 import type { Upload } from '../../runs/pulumi-cli/uploads.ts';
 import {
   CheckpointFault,

@@ -4,17 +4,17 @@ import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { saveFile } from '../../disk/files.ts';
+import { codeOf } from '../../disk/folders.ts';
 import { decodeLoosely } from '../../encoding/text.ts';
 import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { Pin, PluginRequirement, StatePlugin } from '../../model/pins.ts';
 import { own } from '../../model/values.ts';
-import { codeOf } from '../../plugins/disk.ts';
 import { formatLock, LOCK_FILE, type Lock, LockFileSchema } from '../../plugins/lock.ts';
-import { gathering, mergeNeeds, type Need } from '../../plugins/needs.ts';
-import { pinOwnPlugin } from '../../plugins/own.ts';
+import { mapCollectingErrors, mergeNeeds, type Need } from '../../plugins/needs.ts';
 import { type LockMode, type Pinned, type PinOptions, pinPlugin } from '../../plugins/pinning.ts';
+import { pinOwnPlugin } from '../../plugins/project-plugins.ts';
 import { type PluginWorkspace, pinOf } from '../../plugins/workspace.ts';
 import { parseYamlFile } from './documents.ts';
 
@@ -93,7 +93,7 @@ export async function pinProject(workspace: PluginWorkspace, project: ProjectPin
   const { root, requirements, statePlugins, mode, platforms, amend = (need) => need, keeps = () => true } = project;
   const lock = await readLock(lockPath(root));
   const needs = await mergeNeeds({ requirements, statePlugins, lock, defaultHost: workspace.sources.defaultHost });
-  const plugins = await gathering(needs.map(amend), async (need): Promise<PinnedPlugin> => {
+  const plugins = await mapCollectingErrors(needs.map(amend), async (need): Promise<PinnedPlugin> => {
     if (need.folders.length > 0) return { pin: await pinOwnPlugin(root, need) };
     const pinned = await pinPlugin(need, own(lock, need.package), await workspace.pinOptions(need, mode, platforms));
     return { pin: pinOf(need.package, pinned.entry), ...pinned };

@@ -4,7 +4,7 @@ import { DEPLOYMENT_VERSION, type Deployment } from '../../model/checkpoint.ts';
 import { MAX_STATE_PIECE_BYTES } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
 import { newPassphraseSalt } from '../../secrets/passphrase.ts';
-import { sealedSecretsIn } from '../../secrets/sealed.ts';
+import { sealedSecretsIn } from '../../secrets/stored-secrets.ts';
 import { checkpointText } from '../../state/checkpoint-file.ts';
 import { serviceSecretsProvider } from '../../state/transfers.ts';
 

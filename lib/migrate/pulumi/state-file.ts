@@ -4,8 +4,7 @@
 import { decodeText } from '../../encoding/text.ts';
 import { DEPLOYMENT_VERSION, type Deployment, emptyDeployment, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH } from '../../model/limits.ts';
-import { megabytes } from '../../model/sizes.ts';
+import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, MAX_VALUE_DEPTH, megabytes } from '../../model/limits.ts';
 import { isMap, StoredValueMapSchema, type ValueMap } from '../../model/values.ts';
 import { MASK } from '../../secrets/secret-texts.ts';
 import { type StoredSecret, storedSecretsIn } from '../../secrets/stored-secrets.ts';

@@ -8,7 +8,7 @@ import type { Pin, PluginRequirement } from '../../model/pins.ts';
 import { own } from '../../model/values.ts';
 import type { Lock } from '../../plugins/lock.ts';
 import { hostPlatform } from '../../plugins/names.ts';
-import { gathering, mergeNeeds } from '../../plugins/needs.ts';
+import { mapCollectingErrors, mergeNeeds } from '../../plugins/needs.ts';
 import { type Pinned, pinPlugin } from '../../plugins/pinning.ts';
 import { type PluginWorkspace, pinOf } from '../../plugins/workspace.ts';
 import { shortSource } from './addresses.ts';
@@ -73,7 +73,7 @@ export async function pinProviders(workspace: PluginWorkspace, wanted: Wanted): 
     lock,
     defaultHost: workspace.sources.defaultHost,
   });
-  return gathering(needs, async (need) => {
+  return mapCollectingErrors(needs, async (need) => {
     const pinned = await pinPlugin(
       need,
       own(lock, need.package),

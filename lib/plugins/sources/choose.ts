@@ -35,17 +35,21 @@ function secureUrl(variable: string, text: string): URL {
 export class Sources {
   /** The plugin directory, or else a filesystem mirror. */
   readonly folder: FolderSupply | undefined;
-  private readonly mirror: URL | undefined;
-  private readonly registry: URL | undefined;
+  readonly #mirror: URL | undefined;
+  readonly #registry: URL | undefined;
+  readonly #tools: SourceTools;
+  readonly pluginDir: string | undefined;
 
-  constructor(
-    private readonly tools: SourceTools,
-    readonly pluginDir: string | undefined,
-  ) {
+  constructor(tools: SourceTools, pluginDir: string | undefined) {
+    this.#tools = tools;
+    this.pluginDir = pluginDir;
     const { cache, environment } = tools;
     const { UPDRAFT_PLUGIN_MIRROR: mirror, UPDRAFT_PLUGIN_REGISTRY: registry } = environment;
     if (registry) {
-      this.registry = secureUrl('UPDRAFT_PLUGIN_REGISTRY', registry.includes('://') ? registry : `https://${registry}`);
+      this.#registry = secureUrl(
+        'UPDRAFT_PLUGIN_REGISTRY',
+        registry.includes('://') ? registry : `https://${registry}`,
+      );
     }
     if (pluginDir) {
       const variable = environment.UPDRAFT_PLUGIN_DIR;
@@ -54,7 +58,7 @@ export class Sources {
       const remedy = `Nothing is downloaded while one is set: put the plugin there, or unset ${unset}.`;
       this.folder = new FolderSupply(pluginDir, cache, `the plugin directory ${pluginDir}`, remedy);
     } else if (mirror?.includes('://')) {
-      this.mirror = secureUrl('UPDRAFT_PLUGIN_MIRROR', mirror);
+      this.#mirror = secureUrl('UPDRAFT_PLUGIN_MIRROR', mirror);
     } else if (mirror) {
       const remedy = 'Put the plugin there, or unset UPDRAFT_PLUGIN_MIRROR.';
       this.folder = new FolderSupply(resolve(mirror), cache, `the mirror ${resolve(mirror)}`, remedy);
@@ -63,23 +67,23 @@ export class Sources {
 
   /** The registry host for a source that names none. Undefined means OpenTofu's. */
   get defaultHost(): string | undefined {
-    return this.registry?.host;
+    return this.#registry?.host;
   }
 
   async supplyOf(plugin: PluginName): Promise<Supply> {
     const { folder } = this;
     const onlySource = this.pluginDir !== undefined || plugin.kind === 'terraform';
     if (folder && (onlySource || (await folder.atHand(plugin)).length > 0)) return folder;
-    return new DownloadSupply(this.publisherOf(plugin), this.tools);
+    return new DownloadSupply(this.#publisherOf(plugin), this.#tools);
   }
 
-  private publisherOf(plugin: PluginName): Publisher {
+  #publisherOf(plugin: PluginName): Publisher {
     if (plugin.kind === 'pulumi') {
-      const downloadUrl = plugin.downloadUrl ?? (this.tools.environment.UPDRAFT_PLUGIN_DOWNLOAD_URL || undefined);
-      return new PulumiReleases(parsePulumiName(plugin.name, downloadUrl), this.tools);
+      const downloadUrl = plugin.downloadUrl ?? (this.#tools.environment.UPDRAFT_PLUGIN_DOWNLOAD_URL || undefined);
+      return new PulumiReleases(parsePulumiName(plugin.name, downloadUrl), this.#tools);
     }
-    if (this.mirror) return new NetworkMirror(plugin, this.mirror, this.tools);
-    const configured = plugin.anyHost || plugin.host === this.registry?.host ? this.registry : undefined;
-    return new Registry(plugin, configured ?? new URL(`https://${plugin.host}`), this.tools);
+    if (this.#mirror) return new NetworkMirror(plugin, this.#mirror, this.#tools);
+    const configured = plugin.anyHost || plugin.host === this.#registry?.host ? this.#registry : undefined;
+    return new Registry(plugin, configured ?? new URL(`https://${plugin.host}`), this.#tools);
   }
 }

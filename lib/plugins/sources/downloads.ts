@@ -1,8 +1,8 @@
 // The Supply that downloads each plugin once from its Publisher, into this machine's cache.
 import { join } from 'node:path';
+import { removeTree } from '../../disk/folders.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { PluginCache } from '../cache.ts';
-import { removeTree } from '../disk.ts';
 import type { Hashes } from '../lock.ts';
 import { displayName, type PluginName, sourceOf } from '../names.ts';
 import type { Copy, Offer, Supply, Target } from '../supply.ts';
@@ -37,11 +37,12 @@ export interface Watcher {
 export class DownloadSupply implements Supply {
   readonly place: string;
   readonly remedy = 'Check its source and version.';
+  readonly #publisher: Publisher;
+  readonly #tools: { cache: PluginCache; web: Web; watcher: Watcher };
 
-  constructor(
-    private readonly publisher: Publisher,
-    private readonly tools: { cache: PluginCache; web: Web; watcher: Watcher },
-  ) {
+  constructor(publisher: Publisher, tools: { cache: PluginCache; web: Web; watcher: Watcher }) {
+    this.#publisher = publisher;
+    this.#tools = tools;
     this.place = `the installed plugins and ${publisher.place}`;
   }
 
@@ -50,14 +51,14 @@ export class DownloadSupply implements Supply {
   }
 
   async atHand(plugin: PluginName): Promise<Offer[]> {
-    const installed = await this.tools.cache.list();
+    const installed = await this.#tools.cache.list();
     return installed
       .filter((each) => !each.borrowed && each.plugin.name === plugin.name && each.source === sourceOf(plugin))
       .map(({ version, platform }) => ({ version, platforms: [platform] }));
   }
 
   published(_plugin: PluginName, exact: string | undefined): Promise<Offer[]> {
-    return this.publisher.versions(exact);
+    return this.#publisher.versions(exact);
   }
 
   async otherHashes(): Promise<{ sha256: Hashes; archives: Hashes }> {
@@ -65,20 +66,20 @@ export class DownloadSupply implements Supply {
   }
 
   async obtain(target: Target, check: (copy: Copy) => void): Promise<Copy | undefined> {
-    const installed = await this.tools.cache.find(target);
+    const installed = await this.#tools.cache.find(target);
     if (installed) {
       check(installed);
       return installed;
     }
-    for await (const release of this.publisher.releases(target.version, target.platform)) {
-      const copy = await this.install(target, release, check);
+    for await (const release of this.#publisher.releases(target.version, target.platform)) {
+      const copy = await this.#install(target, release, check);
       if (copy) return copy;
     }
     return undefined;
   }
 
-  private async install(target: Target, release: Release, check: (copy: Copy) => void): Promise<Copy | undefined> {
-    const { cache, web, watcher } = this.tools;
+  async #install(target: Target, release: Release, check: (copy: Copy) => void): Promise<Copy | undefined> {
+    const { cache, web, watcher } = this.#tools;
     const label = `${displayName(target.plugin)} ${target.version} for ${target.platform}`;
     const where = displayUrl(release.address.url);
     const work = await cache.workFolder();

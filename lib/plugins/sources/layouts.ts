@@ -6,12 +6,12 @@
 //   resource-NAME-vVERSION/                                               Pulumi's plugin folder
 //   pulumi-resource-NAME-vVERSION-OS-ARCH.tar.gz                          a Pulumi release
 import { join } from 'node:path';
+import { codeOf, namesIn } from '../../disk/folders.ts';
 import { PlatformSchema } from '../../model/pins.ts';
-import { codeOf, namesIn } from '../disk.ts';
 import { hostPlatform } from '../names.ts';
 import { parseVersion } from '../versions.ts';
 
-export interface Found {
+export interface FolderEntry {
   kind: 'terraform' | 'pulumi';
   /** A mirror's layout gives the host and the namespace. A flat folder does not. */
   host?: string;
@@ -30,17 +30,17 @@ const PULUMI_FOLDER = /^resource-(.+?)-v(\d+\.\d+\.\d+.*)$/;
 const PULUMI_RELEASE = /^pulumi-resource-(.+?)-v(\d+\.\d+\.\d+.*)-([a-z]+)-([a-z0-9]+)\.tar\.gz$/;
 const SIDE_FILE = /\.(lock|partial|sig|sha256|zip|exe)$/;
 
-function found(version: string | undefined, rest: Omit<Found, 'version'>): Found[] {
+function found(version: string | undefined, rest: Omit<FolderEntry, 'version'>): FolderEntry[] {
   const parsed = parseVersion(version ?? '');
   return parsed ? [{ ...rest, version: parsed }] : [];
 }
 
-function zipAt(directory: string, file: string): Found[] {
+function zipAt(directory: string, file: string): FolderEntry[] {
   const [, name = '', version, platform] = ZIP.exec(file) ?? [];
   return found(version, { kind: 'terraform', name, platform, path: join(directory, file), packed: true });
 }
 
-async function flatEntry(directory: string, file: string, siblings: string[]): Promise<Found[]> {
+async function flatEntry(directory: string, file: string, siblings: string[]): Promise<FolderEntry[]> {
   const path = join(directory, file);
   if (SIDE_FILE.test(file)) return zipAt(directory, file);
   const [, type, binaryVersion] = BINARY.exec(file) ?? [];
@@ -58,17 +58,20 @@ async function flatEntry(directory: string, file: string, siblings: string[]): P
 }
 
 /** A mounted volume has folders, such as lost+found, that are not ours to read. */
-function unlessForbidden(error: unknown): Found[] {
+function unlessForbidden(error: unknown): FolderEntry[] {
   if (codeOf(error) === 'EACCES') return [];
   throw error;
 }
 
-async function eachIn(directory: string, read: (name: string, path: string) => Promise<Found[]>): Promise<Found[]> {
+async function eachIn(
+  directory: string,
+  read: (name: string, path: string) => Promise<FolderEntry[]>,
+): Promise<FolderEntry[]> {
   const names = (await namesIn(directory)).filter((name) => !name.startsWith('.'));
   return (await Promise.all(names.map((name) => read(name, join(directory, name)).catch(unlessForbidden)))).flat();
 }
 
-function releasesOf(name: string, directory: string): Promise<Found[]> {
+function releasesOf(name: string, directory: string): Promise<FolderEntry[]> {
   return eachIn(directory, async (entry, entryPath) => {
     if (!parseVersion(entry)) return zipAt(directory, entry).filter((zip) => zip.name === name);
     return eachIn(entryPath, async (platform, path) => {
@@ -79,7 +82,7 @@ function releasesOf(name: string, directory: string): Promise<Found[]> {
   });
 }
 
-export async function scanFolder(directory: string): Promise<Found[]> {
+export async function scanFolder(directory: string): Promise<FolderEntry[]> {
   const siblings = await namesIn(directory);
   return eachIn(directory, async (host, hostPath) => {
     if (/^(resource|pulumi-resource|terraform-provider)-/.test(host)) return flatEntry(directory, host, siblings);

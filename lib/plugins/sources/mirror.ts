@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { UserError } from '../../model/diagnostics.ts';
 import { own } from '../../model/values.ts';
 import { filesIn } from '../artifact.ts';
-import { hashFile } from '../hashes.ts';
+import { hashFile } from '../file-hashes.ts';
 import type { Hashes } from '../lock.ts';
 import { displayName, sourceOf, type TerraformName } from '../names.ts';
 import type { Offer } from '../supply.ts';
@@ -28,24 +28,26 @@ async function packageHash(directory: string): Promise<string> {
 
 export class NetworkMirror implements Publisher {
   readonly place: string;
+  readonly #plugin: TerraformName;
+  readonly #base: URL;
+  readonly #tools: { web: Web; environment: NodeJS.ProcessEnv };
 
-  constructor(
-    private readonly plugin: TerraformName,
-    private readonly base: URL,
-    private readonly tools: { web: Web; environment: NodeJS.ProcessEnv },
-  ) {
+  constructor(plugin: TerraformName, base: URL, tools: { web: Web; environment: NodeJS.ProcessEnv }) {
+    this.#plugin = plugin;
+    this.#base = base;
+    this.#tools = tools;
     this.place = `the mirror at ${displayUrl(base)}, under ${plugin.host}`;
   }
 
   async versions(): Promise<Offer[]> {
-    const answer = await this.tools.web.json(this.document('index'), IndexSchema);
+    const answer = await this.#tools.web.json(this.#document('index'), IndexSchema);
     return Object.keys(answer?.data.versions ?? {})
       .flatMap((text) => parseVersion(text) ?? [])
       .map((version) => ({ version }));
   }
 
   async *releases(version: string, platform: string): AsyncIterable<Release> {
-    const answer = await this.tools.web.json(this.document(version), VersionSchema);
+    const answer = await this.#tools.web.json(this.#document(version), VersionSchema);
     const archive = own(answer?.data.archives, platform);
     if (!answer || !archive) return;
     const archives: Hashes = {};
@@ -55,25 +57,25 @@ export class NetworkMirror implements Publisher {
     }
     const packageHashes = archive.hashes?.filter((hash) => hash.startsWith('h1:')) ?? [];
     yield {
-      address: this.address(linkFrom(answer.url, archive.url)),
+      address: this.#address(linkFrom(answer.url, archive.url)),
       archives,
       trust: archives[platform] || packageHashes.length > 0 ? "matches the mirror's checksum" : 'no checksum published',
       verify: async (directory) => {
         if (packageHashes.length === 0 || packageHashes.includes(await packageHash(directory))) return;
         throw new UserError(
-          `The download of ${displayName(this.plugin)} ${version} does not match the mirror's checksum`,
+          `The download of ${displayName(this.#plugin)} ${version} does not match the mirror's checksum`,
           'Nothing was installed.',
         );
       },
     };
   }
 
-  private document(name: string): Address {
+  #document(name: string): Address {
     // Without the leading "./", a host with a port would be read as a URL's scheme.
-    return this.address(new URL(`./${sourceOf(this.plugin)}/${name}.json`, this.base));
+    return this.#address(new URL(`./${sourceOf(this.#plugin)}/${name}.json`, this.#base));
   }
 
-  private address(url: URL): Address {
-    return url.origin === this.base.origin ? { url, headers: terraformToken(this.tools.environment, url) } : { url };
+  #address(url: URL): Address {
+    return url.origin === this.#base.origin ? { url, headers: terraformToken(this.#tools.environment, url) } : { url };
   }
 }

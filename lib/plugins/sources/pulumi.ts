@@ -84,31 +84,32 @@ function serverAt(downloadUrl: string, name: string, tools: Tools): Server {
 
 export class PulumiReleases implements Publisher {
   readonly place: string;
-  private readonly servers: Server[];
+  readonly #servers: Server[];
+  readonly #plugin: PulumiName;
+  readonly #tools: Tools;
 
-  constructor(
-    private readonly plugin: PulumiName,
-    private readonly tools: Tools,
-  ) {
+  constructor(plugin: PulumiName, tools: Tools) {
+    this.#plugin = plugin;
+    this.#tools = tools;
     const { name, downloadUrl } = plugin;
     const urls = downloadUrl ? [downloadUrl] : [OFFICIAL, OFFICIAL_FALLBACK];
     this.place = downloadUrl ? displayUrl(new URL(downloadUrl)) : "Pulumi's releases";
-    this.servers = urls.map((url) => serverAt(url, name, tools));
+    this.#servers = urls.map((url) => serverAt(url, name, tools));
   }
 
   async versions(exact: string | undefined): Promise<Offer[]> {
     if (exact) return [{ version: exact }];
-    const list = this.servers[0]?.list;
+    const list = this.#servers[0]?.list;
     if (!list) throw new UserError('That server cannot list its versions, so ask for an exact one.');
-    const releases = (await this.tools.web.json(list, ReleasesSchema))?.data ?? [];
+    const releases = (await this.#tools.web.json(list, ReleasesSchema))?.data ?? [];
     return releases
       .flatMap(({ tag_name, draft }) => (draft ? [] : (parseVersion(tag_name) ?? [])))
       .map((version) => ({ version }));
   }
 
   async *releases(version: string, platform: string): AsyncIterable<Release> {
-    const asset = `pulumi-resource-${this.plugin.name}-v${version}-${platform.replace('_', '-')}.tar.gz`;
-    for (const server of this.servers) {
+    const asset = `pulumi-resource-${this.#plugin.name}-v${version}-${platform.replace('_', '-')}.tar.gz`;
+    for (const server of this.#servers) {
       for await (const address of server.addresses(asset, version, platform)) {
         yield { address, archives: {}, trust: 'not signed' };
       }

@@ -1,12 +1,11 @@
 // A client of Terraform's provider registry protocol, version 1, which checks the signature of each release.
 import { z } from 'zod';
-import { UserError } from '../../model/diagnostics.ts';
+import { messageOf, UserError } from '../../model/diagnostics.ts';
 import type { Hashes } from '../lock.ts';
 import { DEFAULT_REGISTRY, displayName, type TerraformName } from '../names.ts';
 import type { Offer } from '../supply.ts';
 import { parseVersion } from '../versions.ts';
 import type { Publisher, Release, Watcher } from './downloads.ts';
-import { signerOf } from './signatures.ts';
 import { type Address, displayUrl, linkFrom, terraformToken, type Web } from './web.ts';
 
 const DiscoverySchema = z.object({ 'providers.v1': z.string().optional() });
@@ -46,20 +45,26 @@ function parseChecksums(bytes: Buffer): Map<string, string> {
 
 export class Registry implements Publisher {
   readonly place: string;
-  private base: Promise<URL> | undefined;
+  #base: Promise<URL> | undefined;
+  readonly #plugin: TerraformName;
+  readonly #origin: URL;
+  readonly #tools: { web: Web; watcher: Watcher; environment: NodeJS.ProcessEnv };
 
   constructor(
-    private readonly plugin: TerraformName,
-    private readonly origin: URL,
-    private readonly tools: { web: Web; watcher: Watcher; environment: NodeJS.ProcessEnv },
+    plugin: TerraformName,
+    origin: URL,
+    tools: { web: Web; watcher: Watcher; environment: NodeJS.ProcessEnv },
   ) {
+    this.#plugin = plugin;
+    this.#origin = origin;
+    this.#tools = tools;
     this.place = `the registry at ${origin.host}`;
   }
 
   async versions(): Promise<Offer[]> {
-    const answer = await this.tools.web.json(await this.endpoint('versions'), VersionsSchema);
+    const answer = await this.#tools.web.json(await this.#endpoint('versions'), VersionsSchema);
     for (const warning of answer?.data.warnings ?? []) {
-      this.tools.watcher.warn(`The registry warns about ${displayName(this.plugin)}`, warning);
+      this.#tools.watcher.warn(`The registry warns about ${displayName(this.#plugin)}`, warning);
     }
     return (answer?.data.versions ?? []).flatMap(({ version: text, protocols, platforms }) => {
       const version = parseVersion(text);
@@ -69,13 +74,13 @@ export class Registry implements Publisher {
   }
 
   async *releases(version: string, platform: string): AsyncIterable<Release> {
-    const endpoint = await this.endpoint(`${version}/download/${platform.replace('_', '/')}`);
-    const answer = await this.tools.web.json(endpoint, PackageSchema);
+    const endpoint = await this.#endpoint(`${version}/download/${platform.replace('_', '/')}`);
+    const answer = await this.#tools.web.json(endpoint, PackageSchema);
     if (!answer) return;
     const { data, url } = answer;
-    const what = `${displayName(this.plugin)} ${version}`;
-    const list = await this.document(linkFrom(url, data.shasums_url), `checksums of ${what}`);
-    const trust = await this.checkSignature(what, list, data, url);
+    const what = `${displayName(this.#plugin)} ${version}`;
+    const list = await this.#document(linkFrom(url, data.shasums_url), `checksums of ${what}`);
+    const trust = await this.#checkSignature(what, list, data, url);
     const checksums = parseChecksums(list);
     const sha256 = checksums.get(data.filename);
     if (sha256 !== data.shasum.toLowerCase()) {
@@ -89,55 +94,83 @@ export class Registry implements Publisher {
       const sibling = data.filename.includes(platform) && checksums.get(data.filename.replace(platform, other));
       if (sibling) archives[other] = sibling;
     }
-    yield { address: this.address(linkFrom(url, data.download_url)), archives, trust };
+    yield { address: this.#address(linkFrom(url, data.download_url)), archives, trust };
   }
 
-  private async checkSignature(what: string, list: Buffer, data: Package, url: URL): Promise<string> {
+  async #checkSignature(what: string, list: Buffer, data: Package, url: URL): Promise<string> {
     const keys = (data.signing_keys?.gpg_public_keys ?? []).map((key) => key.ascii_armor);
     if (keys.length > 0 && data.shasums_signature_url) {
-      const signature = await this.document(linkFrom(url, data.shasums_signature_url), `signature of ${what}`);
+      const signature = await this.#document(linkFrom(url, data.shasums_signature_url), `signature of ${what}`);
       return `signed by key ${await signerOf(what, list, signature, keys)}`;
     }
     // OpenTofu's registry has no key for many well-known providers, and OpenTofu itself lets those through.
-    const strict = this.tools.environment.OPENTOFU_ENFORCE_GPG_VALIDATION === 'true';
-    if (keys.length > 0 || strict || this.origin.host !== DEFAULT_REGISTRY) {
+    const strict = this.#tools.environment.OPENTOFU_ENFORCE_GPG_VALIDATION === 'true';
+    if (keys.length > 0 || strict || this.#origin.host !== DEFAULT_REGISTRY) {
       throw new UserError(
         `The registry has no signature or signing key for ${what}`,
         'Nothing was installed. To use it unsigned, put it in a --plugin-dir.',
       );
     }
-    this.tools.watcher.warn(`The registry has no signing key for ${what}, so only its checksum is checked`);
+    this.#tools.watcher.warn(`The registry has no signing key for ${what}, so only its checksum is checked`);
     return 'not signed';
   }
 
-  private async document(url: URL, what: string): Promise<Buffer> {
-    const answer = await this.tools.web.bytes(this.address(url));
+  async #document(url: URL, what: string): Promise<Buffer> {
+    const answer = await this.#tools.web.bytes(this.#address(url));
     if (answer) return answer.bytes;
     throw new UserError(`Cannot fetch the ${what}: there is nothing at ${displayUrl(url)}`);
   }
 
   /** Sends the token only to the registry itself. Archives are often on another host, which must not see it. */
-  private address(url: URL): Address {
-    return url.origin === this.origin.origin ? { url, headers: this.token() } : { url };
+  #address(url: URL): Address {
+    return url.origin === this.#origin.origin ? { url, headers: this.#token() } : { url };
   }
 
-  private token(): Record<string, string> {
-    return terraformToken(this.tools.environment, this.origin);
+  #token(): Record<string, string> {
+    return terraformToken(this.#tools.environment, this.#origin);
   }
 
-  private async endpoint(path: string): Promise<Address> {
-    this.base ??= this.discover();
-    const url = new URL(`${this.plugin.namespace}/${this.plugin.name}/${path}`, await this.base);
-    return { url, headers: this.token() };
+  async #endpoint(path: string): Promise<Address> {
+    this.#base ??= this.#discover();
+    const url = new URL(`${this.#plugin.namespace}/${this.#plugin.name}/${path}`, await this.#base);
+    return { url, headers: this.#token() };
   }
 
-  private async discover(): Promise<URL> {
-    const address = this.address(new URL('/.well-known/terraform.json', this.origin));
-    const answer = await this.tools.web.json(address, DiscoverySchema);
+  async #discover(): Promise<URL> {
+    const address = this.#address(new URL('/.well-known/terraform.json', this.#origin));
+    const answer = await this.#tools.web.json(address, DiscoverySchema);
     const link = answer?.data['providers.v1'];
-    if (!answer || !link) throw new UserError(`${this.origin.host} is not a provider registry`, 'Check the host name.');
+    if (!answer || !link)
+      throw new UserError(`${this.#origin.host} is not a provider registry`, 'Check the host name.');
     const base = linkFrom(answer.url, link.replace(/\/?$/, '/'));
-    if (base.protocol === 'https:' || this.origin.protocol === 'http:') return base;
-    throw new UserError(`The registry at ${this.origin.host} serves providers without HTTPS, so it cannot be trusted`);
+    if (base.protocol === 'https:' || this.#origin.protocol === 'http:') return base;
+    throw new UserError(`The registry at ${this.#origin.host} serves providers without HTTPS, so it cannot be trusted`);
+  }
+}
+
+/**
+ * Checks the OpenPGP signature on a provider's checksums, and returns the id of the key that made it. The key need only
+ * have been valid when it signed.
+ */
+async function signerOf(what: string, data: Uint8Array, signature: Uint8Array, keys: string[]): Promise<string> {
+  const pgp = await import('openpgp');
+  try {
+    const readable = await Promise.allSettled(keys.map((armoredKeys) => pgp.readKeys({ armoredKeys })));
+    const { signatures } = await pgp.verify({
+      message: await pgp.createMessage({ binary: data }),
+      signature: await pgp.readSignature({ binarySignature: signature }),
+      verificationKeys: readable.flatMap((each) => (each.status === 'fulfilled' ? each.value : [])),
+      config: {
+        // Extending a key's life gives it a self-signature that is newer than the releases which it has signed.
+        allowInsecureVerificationWithReformattedKeys: true,
+        // Registries accept DSA keys, which the library's defaults refuse.
+        rejectPublicKeyAlgorithms: new Set([pgp.enums.publicKey.elgamal]),
+      },
+    });
+    const signer = await Promise.any(signatures.map(({ verified, keyID }) => verified.then(() => keyID)));
+    return signer.toHex().toUpperCase();
+  } catch (error) {
+    const cause = messageOf(error instanceof AggregateError ? (error.errors[0] ?? 'There is none') : error);
+    throw new UserError(`The signature of ${what} is not valid`, `${cause}. Nothing was installed.`);
   }
 }

@@ -66,10 +66,14 @@ function requestOf({ url, headers }: Address): [string, RequestInit] {
 
 /** Each method returns undefined if the server has no such document. */
 export class Web {
-  constructor(private readonly send: typeof fetch) {}
+  readonly #send: typeof fetch;
+
+  constructor(send: typeof fetch) {
+    this.#send = send;
+  }
 
   bytes(address: Address): Promise<{ bytes: Buffer; url: URL } | undefined> {
-    return this.get(address, MAX_DOCUMENT_BYTES, async (body, response) => {
+    return this.#get(address, MAX_DOCUMENT_BYTES, async (body, response) => {
       const chunks = [];
       for await (const chunk of body) chunks.push(chunk);
       return { bytes: Buffer.concat(chunks), url: response.redirected ? new URL(response.url) : address.url };
@@ -90,7 +94,7 @@ export class Web {
   /** Streams the download to a file, and returns its SHA-256. */
   download({ url, headers }: Address, file: string, onProgress: OnProgress): Promise<string | undefined> {
     const address = { url, headers: { 'accept-encoding': 'identity', ...headers } };
-    return this.get(address, MAX_PLUGIN_UPLOAD_BYTES, async (body, response) => {
+    return this.#get(address, MAX_PLUGIN_UPLOAD_BYTES, async (body, response) => {
       const hash = createHash('sha256');
       const total = Number(response.headers.get('content-length')) || undefined;
       async function* measured(): AsyncIterable<Uint8Array> {
@@ -109,20 +113,20 @@ export class Web {
     });
   }
 
-  private async get<T>(address: Address, limit: number, read: Read<T>): Promise<T | undefined> {
+  async #get<T>(address: Address, limit: number, read: Read<T>): Promise<T | undefined> {
     for (const delayMs of RETRY_AFTER_MS) {
       try {
-        return await this.getOnce(address, limit, read);
+        return await this.#getOnce(address, limit, read);
       } catch (error) {
         if (!(error instanceof TransientError)) throw error;
         await sleep(delayMs);
       }
     }
-    return this.getOnce(address, limit, read);
+    return this.#getOnce(address, limit, read);
   }
 
-  private async getOnce<T>(address: Address, limit: number, read: Read<T>): Promise<T | undefined> {
-    const response = await this.send(...requestOf(address)).catch((error: unknown) => {
+  async #getOnce<T>(address: Address, limit: number, read: Read<T>): Promise<T | undefined> {
+    const response = await this.#send(...requestOf(address)).catch((error: unknown) => {
       throw networkFault(address.url, error);
     });
     if (response.ok) return read(bounded(address.url, response, limit), response);

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { providerType, type Urn } from '../../model/names.ts';
 import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
+import type { PluginLaunch } from '../../model/provider.ts';
 import {
   type Components,
   type PlanRequest,
@@ -18,7 +19,7 @@ import type { SchemaEntry, TypeKind, TypeSchema } from '../../model/schemas.ts';
 import { containsSecret, containsUnknown, mapValues, secret, UNKNOWN, type ValueMap } from '../../model/values.ts';
 import { markLike } from '../../secrets/secret-marks.ts';
 import { SecretTexts } from '../../secrets/secret-texts.ts';
-import type { PluginLaunch, PluginProcess } from '../plugin.ts';
+import type { PluginProcess } from '../plugin.ts';
 import { connectRpc } from '../process/rpc.ts';
 import { serveRpc } from '../process/serve.ts';
 import { type SpawnedPlugin, spawnPlugin } from '../process/spawn.ts';

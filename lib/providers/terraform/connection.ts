@@ -3,7 +3,7 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';
-import type { PluginLaunch } from '../plugin.ts';
+import type { PluginLaunch } from '../../model/provider.ts';
 import { connectRpc } from '../process/rpc.ts';
 import { type SpawnedPlugin, spawnPlugin } from '../process/spawn.ts';
 import { type CallName, isError, methodsOf, type Protocol, type Reply, type SchemaReply } from './protocol.ts';

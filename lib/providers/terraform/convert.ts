@@ -3,6 +3,7 @@
 // be a secret.
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
+import type { PluginLaunch } from '../../model/provider.ts';
 import { ProviderError } from '../../model/provider.ts';
 import {
   type Archive,
@@ -18,7 +19,6 @@ import {
   type Value,
   type ValueMap,
 } from '../../model/values.ts';
-import type { PluginLaunch } from '../plugin.ts';
 import { formatNumber, parseNumber } from './numbers.ts';
 import {
   absentValue,

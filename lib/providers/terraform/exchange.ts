@@ -4,10 +4,10 @@
 import { type Diagnostic, errorDiagnostic, messageOf } from '../../model/diagnostics.ts';
 import { displayType } from '../../model/names.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
+import type { PluginLaunch } from '../../model/provider.ts';
 import { ProviderError, type Report } from '../../model/provider.ts';
 import type { Value, ValueMap } from '../../model/values.ts';
 import { SecretTexts } from '../../secrets/secret-texts.ts';
-import type { PluginLaunch } from '../plugin.ts';
 import { RpcError } from '../process/rpc.ts';
 import type { Connection } from './connection.ts';
 import { convertInputs } from './convert.ts';

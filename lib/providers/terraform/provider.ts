@@ -4,6 +4,7 @@
 import { type Diagnostic, errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayType, providerType } from '../../model/names.ts';
 import type { Path } from '../../model/paths.ts';
+import type { PluginLaunch } from '../../model/provider.ts';
 import {
   type PlanRequest,
   type Provider,
@@ -12,11 +13,11 @@ import {
   type ResourceCall,
   type ResourcePlan,
   type ResourceState,
-  type Sought,
+  type SeekResult,
 } from '../../model/provider.ts';
 import type { SchemaEntry, TypeKind } from '../../model/schemas.ts';
 import { containsUnknown, sameValue, type ValueMap } from '../../model/values.ts';
-import type { PluginLaunch, PluginProcess } from '../plugin.ts';
+import type { PluginProcess } from '../plugin.ts';
 import { deleteResource } from './apply.ts';
 import { connect, requestSchema } from './connection.ts';
 import { Exchange, type ProviderInstance } from './exchange.ts';
@@ -104,7 +105,7 @@ class TerraformPlugin implements PluginProcess {
     return found && call.toDeclare ? refineInputs(exchange, call, found) : found?.state;
   }
 
-  async seek(call: ResourceCall & { inputs: ValueMap }): Promise<Sought | undefined> {
+  async seek(call: ResourceCall & { inputs: ValueMap }): Promise<SeekResult | undefined> {
     const exchange = await this.#resourceExchange(call, call.inputs);
     this.#identitySchemas ??= identitySchemasOf(this.#instance.connection);
     return seekResource(exchange, call.inputs, await this.#identitySchemas);

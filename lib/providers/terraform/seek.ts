@@ -1,7 +1,7 @@
 // Looks for the object that a create in doubt may have made, by planning the create again and importing what the plan
 // names. Few providers plan an id or a resource identity. But most identities consist of attributes that the plan does
 // know, such as a role's name.
-import type { Sought } from '../../model/provider.ts';
+import type { SeekResult } from '../../model/provider.ts';
 import { containsUnknown, mapValues, own, type ValueMap } from '../../model/values.ts';
 import { RpcError } from '../process/rpc.ts';
 import type { Connection } from './connection.ts';
@@ -48,7 +48,7 @@ export async function seekResource(
   exchange: Exchange,
   inputs: ValueMap,
   schemas: IdentitySchemas,
-): Promise<Sought | undefined> {
+): Promise<SeekResult | undefined> {
   const { planned } = await planChange(exchange, await exchange.convert(inputs));
   const schema = own(schemas, exchange.type);
   const identity = schema && identityOf(schema, planned, exchange);

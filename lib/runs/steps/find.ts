@@ -4,7 +4,7 @@
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import type { PropertyChange } from '../../model/events.ts';
 import { displayType } from '../../model/names.ts';
-import type { Provider, Report, ResourceState, Sought } from '../../model/provider.ts';
+import type { Provider, Report, ResourceState, SeekResult } from '../../model/provider.ts';
 import type { Outcome, SeekStep, Step } from '../../model/steps.ts';
 import { isUnknown, own, reveal, sameValue, type ValueMap } from '../../model/values.ts';
 import { snakeCase } from '../../state/provider-changes.ts';
@@ -53,17 +53,17 @@ function hasName({ inputs, outputs }: ResourceState, property: string, name: str
  * name may fit. Returns undefined if there is nothing to look by. If nothing was found and the provider refused one of
  * the ways, that refusal is thrown, because the resource may still exist.
  */
-async function search(step: SeekStep, provider: Provider, report: Report): Promise<Sought | undefined> {
+async function search(step: SeekStep, provider: Provider, report: Report): Promise<SeekResult | undefined> {
   const { urn, type, inputs } = step;
   const call = { urn, type, report };
   const ways = [
     async () => provider.seek?.({ ...call, inputs }),
-    ...namesOf(type, inputs).map(([property, id]) => async (): Promise<Sought | undefined> => {
+    ...namesOf(type, inputs).map(([property, id]) => async (): Promise<SeekResult | undefined> => {
       const state = await provider.find({ ...call, id, hints: {} });
       return !state || hasName(state, property, id) ? { by: 'name', property, state } : undefined;
     }),
   ];
-  let missing: Sought | undefined;
+  let missing: SeekResult | undefined;
   let refusal: Diagnostic[] | undefined;
   for (const way of ways) {
     try {

@@ -2,6 +2,7 @@
 
 import { mkdtemp, statfs, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { codeOf, namesIn, publishFolder, removeTree, statIfPresent, withdrawFolder } from '../../disk/folders.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
@@ -15,8 +16,7 @@ import {
   pluginChanged,
   storeKey,
 } from '../../plugins/artifact.ts';
-import { codeOf, namesIn, publishFolder, removeTree, statIfPresent, withdrawFolder } from '../../plugins/disk.ts';
-import { type HashFile, rememberingHasher } from '../../plugins/hashes.ts';
+import { type HashFile, rememberingHasher } from '../../plugins/file-hashes.ts';
 import { unpackTarGz } from '../../plugins/unpack.ts';
 import type { Artifacts } from '../../store/ports.ts';
 import type { WorkerFolders } from './folders.ts';

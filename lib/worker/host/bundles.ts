@@ -6,10 +6,10 @@ import { dirname, join } from 'node:path';
 import { indexLeftOut, type LeftOutIndex } from '../../bundles/left-out.ts';
 import { bundleContents } from '../../bundles/open.ts';
 import { unpackBundle } from '../../bundles/unpack.ts';
+import { removeTree } from '../../disk/folders.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FOLDERS } from '../../model/topology.ts';
-import { removeTree } from '../../plugins/disk.ts';
 import type { Artifacts } from '../../store/ports.ts';
 import { guardSource } from './file-guard.ts';
 

@@ -4,9 +4,9 @@
 
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { removeTree, replaceFile } from '../../disk/folders.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { DEPLOY_ROLE_TAG } from '../../model/topology.ts';
-import { removeTree, replaceFile } from '../../plugins/disk.ts';
 import { Memo } from './memo.ts';
 
 const CHECK_EVERY_MS = 60_000;

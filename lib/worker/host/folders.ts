@@ -2,8 +2,8 @@
 
 import { lstat, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { makeScratch } from '../../disk/folders.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { makeScratch } from '../../plugins/disk.ts';
 
 export interface WorkerFolders {
   /** One folder for each plugin from the store, named by its hash. */

@@ -1,6 +1,7 @@
 // `updraft gen-types`: runs each pinned Terraform provider on this machine, and writes a package from its schema.
 import { mkdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
+import { namesIn, replaceFile } from '../../../disk/folders.ts';
 import { plural } from '../../../display/text.ts';
 import { loadProgram } from '../../../languages/load.ts';
 import { pinProject } from '../../../languages/project/lock-file.ts';
@@ -9,12 +10,11 @@ import { generatorFor } from '../../../languages/runtimes.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
 import { isTerraformPackage, localPackageName } from '../../../model/names.ts';
 import type { Pin, PluginRequirement } from '../../../model/pins.ts';
-import { namesIn, replaceFile } from '../../../plugins/disk.ts';
 import { hostPlatform } from '../../../plugins/names.ts';
 import type { Copy } from '../../../plugins/supply.ts';
 import { localLaunchOf, type PluginWorkspace } from '../../../plugins/workspace.ts';
-import { connect } from '../../../providers/terraform/connection.ts';
-import { isError, type SchemaReply } from '../../../providers/terraform/protocol.ts';
+import { connect, requestSchema } from '../../../providers/terraform/connection.ts';
+import type { SchemaReply } from '../../../providers/terraform/protocol.ts';
 import type { CliContext } from '../../context.ts';
 import type { PluginFlags } from '../../options.ts';
 import { withPlugins } from '../../plugins.ts';
@@ -42,10 +42,7 @@ function chooseRequirements(all: PluginRequirement[], names: string[]): PluginRe
 async function schemaOf(workspace: PluginWorkspace, plugin: { pin: Pin; copy: Copy }): Promise<SchemaReply> {
   const connection = await connect(await localLaunchOf(workspace, plugin));
   try {
-    const reply = await connection.call('schema', {});
-    const error = reply.diagnostics?.find(isError);
-    if (error) throw new UserError(`The provider ${connection.name} gave no schema: ${error.summary}`, error.detail);
-    return reply;
+    return await requestSchema(connection);
   } finally {
     await connection.plugin.kill();
   }

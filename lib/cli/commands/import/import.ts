@@ -15,7 +15,7 @@ import {
   providerUrnOf,
   STACK_TYPE,
 } from '../../../model/names.ts';
-import { sealedSecretsIn, toValues } from '../../../secrets/sealed.ts';
+import { sealedSecretsIn, toValues } from '../../../secrets/stored-secrets.ts';
 import type { CliContext } from '../../context.ts';
 import type { RunFlags } from '../../run/flags.ts';
 import { viewOptions } from '../../run/follow.ts';

@@ -7,6 +7,7 @@ import { runtimeNamed } from '../../../languages/runtimes.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, isSameStack, localPackageName } from '../../../model/names.ts';
 import { type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
+import { chooseVersion, isRequested } from '../../../plugins/choose-version.ts';
 import {
   displayName,
   isSamePlugin,
@@ -17,7 +18,6 @@ import {
 } from '../../../plugins/names.ts';
 import { mergeNeeds, type Need } from '../../../plugins/needs.ts';
 import { type LockMode, type PinOptions, pinPlugin } from '../../../plugins/pinning.ts';
-import { chooseVersion, isRequested } from '../../../plugins/select.ts';
 import { servesPlatform } from '../../../plugins/supply.ts';
 import { isOlder, parseConstraint, parseVersion } from '../../../plugins/versions.ts';
 import type { PluginWorkspace } from '../../../plugins/workspace.ts';

@@ -3,11 +3,11 @@ import semver from 'semver';
 import { table } from '../../../display/terminal/text.ts';
 import { compareText } from '../../../display/text.ts';
 import { lockPath, readLock } from '../../../languages/project/lock-file.ts';
-import { decimalMegabytes } from '../../../model/sizes.ts';
+import { decimalMegabytes } from '../../../model/limits.ts';
 import { contentAt, sizeOf } from '../../../plugins/artifact.ts';
 import { filesOf } from '../../../plugins/cache.ts';
 import { DEFAULT_REGISTRY, type PluginName, sourceOf } from '../../../plugins/names.ts';
-import type { Found } from '../../../plugins/sources/layouts.ts';
+import type { FolderEntry } from '../../../plugins/sources/layouts.ts';
 import { isLocked, type PluginWorkspace } from '../../../plugins/workspace.ts';
 import type { CliContext } from '../../context.ts';
 import { withPlugins } from '../../plugins.ts';
@@ -19,7 +19,7 @@ interface Listed {
   path: string;
 }
 
-function pluginOf({ kind, name, host = DEFAULT_REGISTRY, namespace = 'hashicorp' }: Found): PluginName {
+function pluginOf({ kind, name, host = DEFAULT_REGISTRY, namespace = 'hashicorp' }: FolderEntry): PluginName {
   return kind === 'pulumi' ? { kind, name, downloadUrl: undefined } : { kind, name, host, namespace, anyHost: false };
 }
 

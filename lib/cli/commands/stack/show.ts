@@ -17,7 +17,7 @@ import {
   type Value,
   type ValueMap,
 } from '../../../model/values.ts';
-import { toValues } from '../../../secrets/sealed.ts';
+import { toValues } from '../../../secrets/stored-secrets.ts';
 import type { CliContext } from '../../context.ts';
 import { fetchDeployment, readOutputs, sealedOutputs } from '../../stacks.ts';
 

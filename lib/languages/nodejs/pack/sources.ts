@@ -84,7 +84,7 @@ export class Sources {
     return [...this.#outside].flatMap((stray) => {
       const stats = stray.endsWith('..') ? undefined : unlessAbsent(stray, () => statSync(join(folder, stray)));
       const path = stats?.isDirectory() ? `${stray}/` : stray;
-      return stats && !this.#selection.tree.wishes.callsAbsent(path) ? { path, reason: 'outside' } : [];
+      return stats && !this.#selection.tree.directives.callsAbsent(path) ? { path, reason: 'outside' } : [];
     });
   }
 

@@ -4,12 +4,10 @@ import { type BigIntStats, createReadStream } from 'node:fs';
 import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { replaceFile } from '../disk/folders.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { Sha256Schema } from '../model/names.ts';
-import { replaceFile } from './disk.ts';
-
-export { sha256Of } from '../encoding/hashes.ts';
 
 const REMEMBER_FROM_BYTES = 1024 * 1024;
 /**

@@ -3,10 +3,10 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
+import { namesIn, statIfPresent } from '../disk/folders.ts';
 import { decodeLoosely } from '../encoding/text.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
 import { isTerraformPackage, localPackageName } from '../model/names.ts';
-import { namesIn, statIfPresent } from './disk.ts';
 
 export interface EntryPoint {
   file: string;

@@ -1,13 +1,13 @@
 // Pins a project's own plugin. The plugin travels in the bundle, whose hash fixes it, so it is not in the lock file.
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, relative, resolve } from 'node:path';
+import { statIfPresent } from '../disk/folders.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Pin } from '../model/pins.ts';
-import { statIfPresent } from './disk.ts';
-import { entryPointIn } from './entry.ts';
+import { chooseVersion, exactVersion, isRequested, missingError } from './choose-version.ts';
+import { entryPointIn } from './entry-point.ts';
 import { sourceOf } from './names.ts';
 import { errorAt, type Need } from './needs.ts';
-import { chooseVersion, exactVersion, isRequested, missingError } from './select.ts';
 import { parseVersion } from './versions.ts';
 
 interface Build {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { jsonInLines, parseJsonInLines } from '../../lib/secrets/json-lines.ts';
+import { jsonInLines, parseJsonInLines } from '../../lib/encoding/json-lines.ts';
 
 const large = ['a\n', 'é'.repeat(5 * 2 ** 20), null, [1], 'b'.repeat(5 * 2 ** 20), { c: [] }];
 

@@ -1,4 +1,5 @@
-// The file operations of the plugin caches. Other processes see each change whole or not at all.
+// Asynchronous work on the folders of caches, which several processes share. Other processes see each change whole or
+// not at all. Unlike files.ts, nothing here is synced to survive a power cut.
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
