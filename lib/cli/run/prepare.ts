@@ -1,4 +1,4 @@
-// Gathering what a run needs from the project: its bundle, config and pinned plugins.
+// Gathers what a run needs from the project: its bundle, its config and its pinned plugins.
 
 import { packBundle } from '../../bundles/pack.ts';
 import type { Client } from '../../client/client.ts';
@@ -51,7 +51,7 @@ export async function prepareRun(
   const config = await configForRun(context, { root, project, stack, configFile: flags.configFile }, kind, info);
   const { packer } = runtimeNamed(project.runtime);
   const packed = await packer?.pack(await packHost(context), program, { kind, statePlugins: state?.plugins ?? [] });
-  // These reach only what is in the state, so a plugin that the program alone names may be missing.
+  // A refresh or a destroy touches only what is in the state, so it does not need a plugin that only the program names.
   const isNeeded = ({ package: name }: PluginRequirement): boolean =>
     (kind !== 'refresh' && kind !== 'destroy') || (state?.plugins ?? []).some((each) => each.package === name);
   const pins = await preparePlugins(context, {
@@ -101,7 +101,10 @@ async function sendBundle(client: Client, root: string, named: string[], home: s
   return { bundle: sha256 };
 }
 
-/** A stack can be destroyed or mended whatever has become of its program. */
+/**
+ * Loads the program, or only its config if it has errors. A user must be able to destroy or repair a stack whose
+ * program is broken.
+ */
 function loadIfSound(context: CliContext, files: ProjectFiles): ProgramNeeds {
   try {
     return loadProgram(files);

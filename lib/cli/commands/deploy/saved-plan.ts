@@ -1,3 +1,4 @@
+// Saved plans: `preview --save-plan` writes one, `up --plan` checks that it still fits, and `updraft show` prints it.
 import { readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { z } from 'zod';
@@ -30,7 +31,10 @@ const PlanFileSchema = SummaryEventSchema.pick({ counts: true, records: true, ou
   stack: StackNameSchema,
   run: RunIdSchema,
   bundle: Sha256Schema,
-  /** A hash of the program's own files. The bundle's would change with any file that is saved beside them. */
+  /**
+   * A hash of the program's own files. The bundle's hash cannot serve, because it changes with any file that is saved
+   * in the project, such as the plan itself.
+   */
   sources: Sha256Schema,
   options: RunOptionsSchema,
   changed: z.boolean(),
@@ -59,7 +63,10 @@ export function readPlanFile(context: CliContext, file: string): PlanFile {
   return parseVersioned(PlanFileSchema, `plan ${file}`, data);
 }
 
-/** `paths` are the files and folders that the program names. A program in code may import any other code. */
+/**
+ * `paths` are the files and folders that the program names. A program in a general-purpose language may import any
+ * other code in the project, so all of that is hashed too.
+ */
 export async function hashSources(context: CliContext, paths: string[], planFile: string): Promise<string> {
   const { root, project } = await context.project();
   const tree = new DirectoryTree(root);
@@ -71,7 +78,10 @@ export async function hashSources(context: CliContext, paths: string[], planFile
   return sha256Of(JSON.stringify(hashes.sort()));
 }
 
-/** Call before the preview, so that an edit made while it runs is not taken for what was planned. */
+/**
+ * Returns a function that saves the plan. Call this before the preview starts: it hashes the program now, so that an
+ * edit made during the preview makes the plan stale.
+ */
 export async function planSaver(
   context: CliContext,
   { stack, prepared }: Runner,
@@ -91,7 +101,10 @@ export function stalePlan(file: string, why?: string): UserError {
   return new UserError(`The plan in ${file} is stale${why ? `: ${why}` : ''}`, remedy);
 }
 
-/** The service judges the rest: the config, the plugins, the options and the state. */
+/**
+ * Checks that the plan is for this stack and this program. The service checks the rest: the config, the plugins, the
+ * options and the state.
+ */
 export async function runnerForPlan(
   context: CliContext,
   runner: Runner,
@@ -106,6 +119,7 @@ export async function runnerForPlan(
   return runner.withBundle(plan.bundle);
 }
 
+/** `updraft show`, which needs neither a service nor a project. */
 export function showPlan(context: CliContext, file: string, flags: { json?: boolean; markdown?: boolean }): void {
   const { output } = context;
   const { paint } = output;

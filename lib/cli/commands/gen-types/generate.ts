@@ -48,7 +48,7 @@ async function schemaOf(workspace: PluginWorkspace, plugin: { pin: Pin; copy: Co
   }
 }
 
-/** A whole name, or the start of one and a `*`. */
+/** A pattern of `--only` is a type's whole name, or the start of a name followed by `*`. */
 const matches = (pattern: string, type: string): boolean =>
   pattern.endsWith('*') ? type.startsWith(pattern.slice(0, -1)) : type === pattern;
 
@@ -104,7 +104,7 @@ export async function generateTypes(context: CliContext, names: string[], flags:
     throw new UserError(`No resource or data source matches ${JSON.stringify(idle)}`, detail);
   }
   for (const { pin, reply } of schemas) {
-    // A provider of which --only names nothing is written whole.
+    // If no pattern of --only matches any of a provider's types, all of its types are written.
     const own = patterns.filter((pattern) => typesOf(reply).some((type) => matches(pattern, type)));
     const isChosen = (type: string): boolean => own.length === 0 || own.some((pattern) => matches(pattern, type));
     const folder = folderOf(pin.package);

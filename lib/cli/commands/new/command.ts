@@ -57,7 +57,9 @@ function chooseName(folder: string, given: string | undefined): string {
   );
 }
 
-/** Deploying a template onto a stack that is in use would delete all that it holds. */
+/**
+ * The stack must be new, because deploying a template onto a stack that is in use would delete all of its resources.
+ */
 async function unusedStack(context: CliContext, text: string, project: string): Promise<StackName> {
   const client = await context.client();
   const stack = parseStackName(text, { org: client.info.defaultOrg, project });
@@ -95,7 +97,7 @@ async function startProject(context: CliContext, templateName: string, options: 
       written.push(join(cwd, file));
     }
   } catch (error) {
-    // Half a project would stand in the way of the next try.
+    // The files written so far are removed, or the next attempt would refuse to overwrite them.
     for (const path of written) rmSync(path);
     throw error;
   }

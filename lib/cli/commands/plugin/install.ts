@@ -1,4 +1,4 @@
-// `updraft plugin install`.
+// `updraft plugin install`: pins and installs the project's plugins, or installs one named plugin.
 
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { loadProgram } from '../../../languages/load.ts';
@@ -83,7 +83,10 @@ function namedPlugin({ words, flags, workspace }: Job, name: string): PluginName
   return pulumi ? parsePulumiName(name, flags.server) : parseProviderName(name, workspace.sources.defaultHost);
 }
 
-/** The program's requirements of the plugin that the command names. A bare name is the one that the program uses. */
+/**
+ * The program's requirements for the plugin that the command names. A name with no source is first looked up among the
+ * names that the program uses.
+ */
 async function requirementsNamed(job: Job, name: string, all: PluginRequirement[]): Promise<PluginRequirement[]> {
   const needs = await mergeNeeds({ requirements: all, statePlugins: [], lock: {} });
   const bare = !job.words.pulumi && job.flags.server === undefined;
@@ -113,7 +116,8 @@ async function installForProject(job: Job, current: CurrentProject, requirements
     amend(need) {
       const asks = words.constraint ? [...need.asks, { constraint: words.constraint, range: undefined }] : need.asks;
       const plugin = flags.server === undefined ? need.plugin : parsePulumiName(need.package, flags.server);
-      // The lock serves every stack, so one stack's state may not forbid what the program asks for.
+      // The lock file serves every stack of the project, so the version in one stack's state is a minimum only if the
+      // program allows that version.
       const floor = need.floor && isRequested({ ...need, asks }, need.floor) ? need.floor : undefined;
       return { ...need, asks, plugin, floor };
     },
@@ -139,7 +143,10 @@ function warnOfDowngrades(workspace: PluginWorkspace, pin: Pin, stacks: StackInf
   }
 }
 
-/** Into the cache alone. As in the pulumi CLI, a newer version that is there already will do, unless `--exact`. */
+/**
+ * Installs a plugin that the project does not use, into the cache only. As in `pulumi`, a newer version that is already
+ * installed is accepted in its place, unless `--exact` is given.
+ */
 async function installAlone(job: Job, name: string): Promise<void> {
   const { context, workspace, words, flags, platforms } = job;
   const plugin = namedPlugin(job, name);
