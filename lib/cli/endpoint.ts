@@ -1,4 +1,5 @@
-// Which service the CLI talks to, and with which token.
+// Chooses the service that the CLI talks to, and the token to use: from the environment, else from the last login, else
+// local mode.
 
 import type { Endpoint } from '../client/client.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -9,13 +10,15 @@ import { readCredentials } from './home.ts';
 import { findLocalService, findOrStartLocalService, localDataDir, type Surroundings } from './local-mode.ts';
 
 export async function chooseEndpoint(context: Surroundings): Promise<Endpoint> {
-  // A pipeline that lost a variable must not go on with another service, or as someone else.
+  // An empty variable most often means that a pipeline has lost a value. Falling back would use another service, or
+  // another user's token.
   const empty = ['UPDRAFT_URL', 'UPDRAFT_TOKEN', 'UPDRAFT_HOME'].find((name) => context.env[name] === '');
   if (empty) throw new UserError(`${empty} is set, but empty`, `Give it a value, or run \`unset ${empty}\`.`);
   const { UPDRAFT_URL, UPDRAFT_TOKEN } = context.env;
   const url = UPDRAFT_URL ? serviceUrl(UPDRAFT_URL, 'UPDRAFT_URL') : readCredentials(context.home).current;
   if (url === undefined && UPDRAFT_TOKEN) {
-    // A pipeline that lost its URL must not deploy from an empty local state.
+    // A token without a URL suggests a pipeline that has lost its URL. Falling back to local mode would deploy from an
+    // empty state.
     throw new UserError(
       'UPDRAFT_TOKEN is set, but no service is named',
       'Set UPDRAFT_URL, or run `updraft login URL`.',
@@ -37,7 +40,10 @@ async function ownLocalMode(context: Surroundings): Promise<Endpoint> {
   return { url, token, restart: () => ownLocalMode(context), headers: { [AMBIENT_HEADER]: ambientDigest(token) } };
 }
 
-/** A service's URL in the one spelling under which its token is kept. */
+/**
+ * Checks a service's URL, and returns the normal form under which its token is stored. `source` says in an error where
+ * the text came from.
+ */
 export function serviceUrl(text: string, source: string): string {
   const url = URL.parse(text);
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password || url.search) {

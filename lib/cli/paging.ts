@@ -1,4 +1,4 @@
-// Which page of a listing is shown. The flags choose a page as those of `pulumi stack history` do.
+// Paged listings: the `--page` and `--page-size` options, which work as they do in `pulumi stack history`.
 import type { Command } from 'commander';
 import type { CliContext } from './context.ts';
 import { wholeNumber } from './options.ts';
@@ -15,7 +15,10 @@ export const addPageOptions = (command: Command, defaultSize = 0): Command =>
     .option('--page-size <n>', 'how many on a page; 0 is all', wholeNumber(0, MAX_PAGE), defaultSize)
     .option('--page <n>', 'which page, from 1', wholeNumber(1, MAX_PAGE), 1);
 
-/** Reads no further than it must, and says so if there is more. */
+/**
+ * Returns the items of the page that the flags choose, and notes if there are more. It reads no more items than it
+ * needs.
+ */
 export async function takePage<T>(
   { output }: CliContext,
   items: Iterable<T> | AsyncIterable<T>,

@@ -1,4 +1,5 @@
-// A stack's checkpoint as the service hands it out: whole, with its secrets still encrypted.
+// What several commands read about stacks from the service: listings, states, outputs, and the URN that a resource's
+// name stands for.
 
 import { pagesOf } from '../client/calls.ts';
 import type { Client } from '../client/client.ts';
@@ -14,9 +15,9 @@ import { outsideSecretsError } from '../secrets/deployments.ts';
 import { openWithPassphrase, sealedSecretsIn, toValues } from '../secrets/stored-secrets.ts';
 import { requirePassphrase } from './input.ts';
 
-type Filter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
+type StackFilter = Partial<Pick<StackName, 'org' | 'project'>> & { expired?: boolean };
 
-export async function fetchStacks(client: Client, { org, project }: Filter): Promise<StackInfo[]> {
+export async function fetchStacks(client: Client, { org, project }: StackFilter): Promise<StackInfo[]> {
   const query = { org: org || undefined, project: project || undefined };
   const pages = pagesOf((after) => client.call('listStacks', { query: { ...query, after } }));
   const stacks: StackInfo[] = [];
@@ -24,8 +25,8 @@ export async function fetchStacks(client: Client, { org, project }: Filter): Pro
   return stacks;
 }
 
-/** The latest removal comes first. */
-export async function fetchRemoved(client: Client, { org, project, expired }: Filter): Promise<RemovedStack[]> {
+/** The removed stacks, most recently removed first. */
+export async function fetchRemoved(client: Client, { org, project, expired }: StackFilter): Promise<RemovedStack[]> {
   const query = {
     org: org || undefined,
     project: project || undefined,
@@ -37,6 +38,7 @@ export async function fetchRemoved(client: Client, { org, project, expired }: Fi
   return stacks;
 }
 
+/** Warns that other stacks refer to this one, before it is renamed or removed. */
 export async function referrerWarnings(client: Client, stack: StackName, advice: string): Promise<Diagnostic[]> {
   const { stacks, hidden, unchecked } = await client.call('listReferrers', { stack });
   const lines = [
@@ -49,13 +51,20 @@ export async function referrerWarnings(client: Client, stack: StackName, advice:
   return [{ severity: 'warning', summary, detail: [advice, ...lines].join('\n  ') }];
 }
 
-/** `latest` includes what a run in progress has done so far. A number is a past version. */
-export type Which = 'committed' | 'latest' | number;
+/**
+ * Which state to fetch: the `committed` one, the `latest`, which includes what a run in progress has done so far, or a
+ * past version.
+ */
+export type WhichState = 'committed' | 'latest' | number;
 
+/**
+ * Fetches a whole state, with its secrets still encrypted. `leavesOutRun` names a run in progress whose work could not
+ * be included.
+ */
 export async function fetchExport(
   client: Client,
   stack: StackName,
-  which: Which,
+  which: WhichState,
 ): Promise<{ deployment: Deployment; leavesOutRun?: string }> {
   const chosen = typeof which === 'number' ? { version: which } : { committed: which === 'committed' };
   const { url, leavesOutRun } = await client.call('exportState', { stack, query: { stored: true, ...chosen } });
@@ -74,7 +83,7 @@ export async function fetchExport(
   }
 }
 
-export async function fetchDeployment(client: Client, stack: StackName, which: Which): Promise<Deployment> {
+export async function fetchDeployment(client: Client, stack: StackName, which: WhichState): Promise<Deployment> {
   return (await fetchExport(client, stack, which)).deployment;
 }
 
@@ -82,7 +91,10 @@ export function sealedOutputs({ resources }: Deployment): ValueMap {
   return resources.find(({ urn }) => parseUrn(urn).qualifiedType === STACK_TYPE)?.outputs ?? {};
 }
 
-/** Turns every `ciphertext` into `plaintext`, in `json` itself. `provider` is the one that its checkpoint names. */
+/**
+ * Decrypts every secret in `json`, in place. `provider` is the secrets provider that the state names, which is absent
+ * if the secrets are under the stack's own key.
+ */
 export async function decryptSecrets<T>(
   client: Client,
   stack: StackName,
@@ -97,7 +109,10 @@ export async function decryptSecrets<T>(
   return json;
 }
 
-/** Secrets keep their marks. They are empty unless `decrypt` is set, and then only the wanted outputs are opened. */
+/**
+ * The outputs in the committed state, or just the one named by `only`. Secrets stay marked as secrets, and have no
+ * value unless `decrypt` is set.
+ */
 export async function readOutputs(
   client: Client,
   stack: StackName,
@@ -115,6 +130,7 @@ export function urnsIn(deployment: Deployment): Urn[] {
   return [...deployment.resources, ...resourcesInDoubt(deployment)].map(({ urn }) => urn);
 }
 
+/** Wherever a command takes a URN, it also takes a resource's name, provided that only one resource has that name. */
 export function findUrn(text: string, urns: Urn[]): Urn | undefined {
   const matches = [...new Set(urns.filter((urn) => urn === text || parseUrn(urn).name === text))];
   if (matches.length <= 1) return matches[0];

@@ -1,4 +1,5 @@
 // Has the service encrypt or decrypt a state's secrets with the stack's key, in batches.
+import assert from 'node:assert';
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { LargeSecretAnswer } from '../contract/secrets.ts';
@@ -104,6 +105,9 @@ export async function openWithService(client: Client, stack: StackName, secrets:
       return ciphertexts.map((ciphertext) => own(plaintexts, ciphertext));
     },
   });
-  for (const [index, each] of secrets.entries())
-    setPlaintext(each, Buffer.from(opened[index] ?? '', 'base64').toString());
+  for (const [index, each] of secrets.entries()) {
+    const plaintext = opened[index];
+    assert(plaintext !== undefined);
+    setPlaintext(each, Buffer.from(plaintext, 'base64').toString());
+  }
 }

@@ -1,4 +1,4 @@
-// `updraft audit`: who changed what, and who was given a secret.
+// `updraft audit`: lists who changed what, and who was shown a secret.
 
 import type { Command } from 'commander';
 import { pagesOf } from '../../client/calls.ts';

@@ -1,4 +1,4 @@
-// `updraft env`: the environment variables that a stack's plugins get. The service keeps them, encrypted.
+// `updraft env`: the environment variables that a stack's plugins get. The service stores them encrypted.
 
 import { type Command, Option } from 'commander';
 import { table } from '../../display/terminal/text.ts';
@@ -10,7 +10,7 @@ import { examples } from '../options.ts';
 
 function checkName(name: string): void {
   if (VariableNameSchema.safeParse(name).success) return;
-  // In NAME=VALUE the value may be a secret, so it is not repeated.
+  // The user probably wrote NAME=VALUE. The error does not quote it, because the value may be a secret.
   if (name.includes('=')) throw new UserError('A name cannot hold "="', 'Write the name, a space, then the value.');
   throw new UserError(
     `${JSON.stringify(name)} is not a variable name`,

@@ -1,4 +1,4 @@
-// `updraft retention` and `updraft stack erase`: what the service erases, and when.
+// `updraft retention`: shows and sets how long the service keeps history.
 import { type Command, InvalidArgumentError } from 'commander';
 import type { RetentionInfo } from '../../contract/admin.ts';
 import { plural, timestamp } from '../../display/text.ts';

@@ -1,4 +1,4 @@
-// `updraft token`: making, listing and revoking access tokens.
+// `updraft token create`, `ls` and `revoke`.
 import { type Command, InvalidArgumentError } from 'commander';
 import { pagesOf } from '../../client/calls.ts';
 import type { Revocation, TokenRequest } from '../../contract/tokens.ts';
@@ -69,7 +69,7 @@ async function listTokens(context: CliContext, flags: ListFlags): Promise<void> 
 
 export const idOfToken = (token: string): string => sha256Of(token).slice(0, TOKEN_ID_LENGTH);
 
-/** Whoever finds a token that has leaked has the token, not its id. */
+/** Takes a token's id or the token itself, since someone who finds a leaked token does not know its id. */
 function idOf(text: string): string {
   if (TokenIdSchema.safeParse(text).success) return text;
   if (!/^upd_\w+$/.test(text))

@@ -1,10 +1,11 @@
-// Following a run to its end. Events are paged by journal position, so nothing is missed or shown twice.
+// Finds a run, and shows its events until it ends. Events are fetched by their position in the journal, so none is
+// missed or shown twice.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { isTransient } from '../../client/calls.ts';
 import type { Client } from '../../client/client.ts';
 import { runPage } from '../../contract/links.ts';
-import type { EventPageSchema, RunInfo } from '../../contract/runs.ts';
+import type { EventPage, RunInfo } from '../../contract/runs.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
 import { formatStackName, RunIdSchema } from '../../model/names.ts';
@@ -17,14 +18,17 @@ import type { RunView, ViewOptions } from './view.ts';
 
 const MIN_POLL_MS = 15;
 const MAX_POLL_MS = 1_000;
-/** News comes at most this share of the silence before it late. */
+/** The delay between polls is this share of the time for which the run has been silent. */
 const POLL_SHARE_OF_SILENCE = 0.1;
-/** A service that is slow to answer is asked less often, so that watching a run does not slow it. */
+/**
+ * The CLI also waits three times as long as the last answer took, up to this limit, so that watching does not slow down
+ * a busy service.
+ */
 const MAX_COURTESY_MS = 300;
 /** A page with this many events may have been cut short, so the next is asked for at once. */
 const FULL_PAGE_EVENTS = 2_000;
 const OUTAGE_PATIENCE_MS = 10 * 60_000;
-/** A single dropped connection is not worth a word. */
+/** The user is told of connection trouble only after this many faults in a row. */
 const FAULTS_BEFORE_NOTICE = 3;
 
 export function viewOptions(context: CliContext, { suppressOutputs, suppressPermalink }: RunFlags): ViewOptions {
@@ -32,7 +36,10 @@ export function viewOptions(context: CliContext, { suppressOutputs, suppressPerm
   return { suppressOutputs, linkTo: suppressPermalink ? undefined : linkTo };
 }
 
-/** Under --json, every later error and warning of the command becomes a message too. */
+/**
+ * Chooses the view for the flags. Under --json, every later error and warning of the command becomes a JSON message
+ * too.
+ */
 export function openView(context: CliContext, flags: RunFlags): RunView {
   if (!flags.json) return new TextView(context.output, viewOptions(context, flags));
   const view = new JsonView(context.output, viewOptions(context, flags));
@@ -44,7 +51,11 @@ export function pollDelayMs(silenceMs: number): number {
   return Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, silenceMs * POLL_SHARE_OF_SILENCE));
 }
 
-/** Each request costs something, and the last comes late by half the gap. A gap that grows as a root evens the two. */
+/**
+ * The shortest delay between polls, once a run has been followed for this long. Each poll costs a request, and the
+ * run's end is seen half a delay late on average. A delay that grows with the square root of the time balances those
+ * two costs.
+ */
 export function leastGapMs(followedMs: number): number {
   return Math.min(MAX_POLL_MS, 3 * Math.sqrt(Math.max(followedMs, 0)));
 }
@@ -70,15 +81,13 @@ export async function followRun(client: Client, id: string, view: RunView): Prom
   }
 }
 
-type Page = z.infer<typeof EventPageSchema>;
-
-async function readPage(client: Client, id: string, position: number, view: RunView): Promise<Page> {
+async function readPage(client: Client, id: string, position: number, view: RunView): Promise<EventPage> {
   let faults = 0;
   const onFault = (error: UserError): void => {
     if (++faults === FAULTS_BEFORE_NOTICE) view.notice(`${error.diagnostics[0]?.summary}. Trying again.`);
   };
-  // The download is inside the attempt, since its URL may not outlive an outage.
-  const attempt = async (): Promise<Page> => {
+  // The download is retried together with the page, because its presigned URL may expire during an outage.
+  const attempt = async (): Promise<EventPage> => {
     const page = await client.call('getEvents', { runId: id, query: { from: position } }, { patienceMs: 0 });
     const more: RunEvent[] = page.more ? await client.download(page.more, z.array(RunEventSchema)) : [];
     return { ...page, events: page.events.concat(more) };
@@ -95,6 +104,10 @@ async function readPage(client: Client, id: string, position: number, view: RunV
   }
 }
 
+/**
+ * The run with this id. With no id, it is the run that holds the stack's lock, or under `orLast` the stack's last run
+ * if none does.
+ */
 export async function findRun(context: CliContext, id: string | undefined, { orLast = false } = {}): Promise<RunInfo> {
   if (id === undefined) {
     const name = await context.stack();
@@ -112,14 +125,20 @@ export async function findRun(context: CliContext, id: string | undefined, { orL
   return (await context.client()).call('getRun', { runId: id });
 }
 
-/** A proposal's own words are out of date once someone has decided on it. */
+/**
+ * A proposal's result says that it waits for approval. Once someone has decided, that message is replaced by the
+ * decision.
+ */
 function asDecided(result: RunResult, { decision }: RunInfo): RunResult {
   if (!decision) return result;
   const { verdict, by, reason, run } = decision;
-  const sequel = run ? ` It was carried out by run ${run}.` : reason ? ` The reason: ${reason}` : '';
-  return { ...result, message: `This run only planned, and was ${verdict} by ${by}.${sequel}` };
+  const sentences = [`This run only planned, and was ${verdict} by ${by}.`];
+  if (run) sentences.push(`It was carried out by run ${run}.`);
+  else if (reason) sentences.push(`The reason: ${reason}`);
+  return { ...result, message: sentences.join(' ') };
 }
 
+/** Shows a run that this command only watches. Ctrl-C stops the watching, and leaves the run going. */
 export async function showRun(context: CliContext, run: RunInfo, view: RunView): Promise<void> {
   process.once('SIGINT', () => {
     view.leave();

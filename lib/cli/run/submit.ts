@@ -1,4 +1,4 @@
-// Submitting a run and seeing it through.
+// Submits a run, follows it to its end, and turns Ctrl-C into a cancellation.
 import { randomUUID } from 'node:crypto';
 import { isTransient } from '../../client/calls.ts';
 import type { Client } from '../../client/client.ts';
@@ -17,7 +17,7 @@ export const CANCEL_EFFECTS: Record<Cancel, string> = {
   now: 'providers are being stopped, and what they return will be recorded',
 };
 
-/** The id is ours, so sending the request again can never start a second run. */
+/** The CLI chooses the run's id, so a retried request can never start a second run. */
 export async function submitRun(client: Client, stack: StackName, body: RunRequest): Promise<RunInfo> {
   const id = randomUUID();
   try {
@@ -32,7 +32,10 @@ export function cancelRun(client: Client, id: string, cancel: Cancel): Promise<R
   return client.call('cancelRun', { runId: id, body: { cancel } });
 }
 
-/** Ctrl-C cancels the run, and a second one cancels it now. Any other end of the CLI leaves the run going. */
+/**
+ * Submits a run and follows it. The first Ctrl-C cancels it once its steps in flight have finished, the second stops
+ * those steps, and the third exits the CLI. If the CLI ends in any other way, the run goes on.
+ */
 export async function performRun(
   client: Client,
   stack: StackName,

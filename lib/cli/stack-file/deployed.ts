@@ -1,4 +1,6 @@
-// The config that a stack was last deployed with, which stands in for a stack file that is missing or blank.
+// Guards against a lost stack file. If the file is missing or blank but the stack was last deployed with config,
+// deploying would silently fall back to defaults. So commands refuse, use the stored configuration, or write the file
+// again.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { ApiError } from '../../client/calls.ts';
@@ -22,18 +24,18 @@ const hasKeys = (config: Config | undefined): config is Config => Object.keys(co
 /** A file that says `config: {}` is not blank: someone meant it to hold nothing. */
 export const isBlank = ({ yaml }: StackFile): boolean => isNull(yaml.root);
 
-/** Undefined if no run has deployed the stack's state, as after an import of it. */
+/** Returns undefined if no run has deployed the stack's state, as when the state was imported. */
 async function fetchDeployedConfig(client: Client, stack: StackName): Promise<Config | undefined> {
   try {
     return (await client.call('getDeployedConfig', { stack })).config;
   } catch (error) {
-    // A service of an earlier release has no such route, and a token that may not read it may start no run either.
+    // An older service has no such route (404). A token that may not read the config (403) cannot start a run either.
     if (error instanceof ApiError && [403, 404].includes(error.status)) return {};
     throw error;
   }
 }
 
-/** Returns whether there was any config to write. */
+/** Writes the last deployed config above any comments in the file. Returns whether there was any config to write. */
 export async function writeDeployedConfig(client: Client, stack: StackName, path: string): Promise<boolean> {
   const entries = await fetchDeployedConfig(client, stack);
   if (!hasKeys(entries)) return false;
@@ -43,7 +45,10 @@ export async function writeDeployedConfig(client: Client, stack: StackName, path
   return true;
 }
 
-/** A file that was meant to be this one, such as `pulumi.Dev.yaml` or `Pulumi.dev.yaml.txt`, would go unread. */
+/**
+ * Refuses a file that seems meant for this stack but would not be read, such as `pulumi.Dev.yaml` or
+ * `Pulumi.dev.yaml.txt`.
+ */
 async function refuseMisnamed(client: Client, { stack }: StackFileTarget, path: string): Promise<void> {
   for (const name of existsSync(dirname(path)) ? readdirSync(dirname(path)) : []) {
     const spelt = /^pulumi[._ -](.+)\.(ya?ml|json)(\.txt)?$/i.exec(name)?.[1];
@@ -70,11 +75,18 @@ function lostFile(stack: StackName, path: string, configFile?: string): UserErro
   );
 }
 
-/** A new file of one value would pass for the one that is lost, and the next `up` would deploy defaults for the rest. */
+/**
+ * Keeps `config set` from starting a new file in place of a lost one. The new file would hide the loss, and the next
+ * `up` would deploy defaults for every other key.
+ */
 export async function refuseToStartAnew(context: CliContext, { stack, path, file }: OpenStackFile): Promise<void> {
   if (isBlank(file) && hasKeys(await fetchDeployedConfig(await context.client(), stack))) throw lostFile(stack, path);
 }
 
+/**
+ * The config for a run's request. `storedProviders` tells the service that there is no stack file, so providers keep
+ * the configuration that is stored in the state.
+ */
 export async function configForRun(
   context: CliContext,
   target: StackFileTarget,
@@ -87,7 +99,7 @@ export async function configForRun(
   if (!isBlank(file)) return { config: await configForService(context, stack, file) };
   const client = await context.client();
   const deployed = state ? await fetchDeployedConfig(client, stack) : {};
-  // A run ahead in the queue may yet deploy config, so the service is told that this one has none to go by.
+  // A run that is ahead in the queue may still deploy config, so the service is told that this run has no stack file.
   const none = { config: {}, storedProviders: queue.length > 0 || undefined } as const;
   if (!['up', 'import', 'validate'].includes(kind)) {
     if (deployed && !hasKeys(deployed)) return none;

@@ -1,4 +1,5 @@
-// The two ciphers that a stack file's secrets may be under: the service's, or a passphrase.
+// Encrypts and decrypts the secrets in a stack file. They are under the stack's key in the service, or under a
+// passphrase if the file has a salt.
 import { ApiError } from '../../client/calls.ts';
 import type { StackFile } from '../../languages/project/stack-file.ts';
 import { ciphertextsIn } from '../../languages/project/trees.ts';
@@ -11,7 +12,7 @@ import { findPassphrase } from '../input.ts';
 
 export interface ConfigCipher {
   encrypt(plaintext: string): Promise<string>;
-  /** Undefined if it is damaged, or was not made by this cipher. */
+  /** Returns undefined if the ciphertext is damaged, or was not made by this cipher. */
   decrypt(ciphertext: string): Promise<string | undefined>;
 }
 
@@ -42,7 +43,7 @@ export async function cipherOf(context: CliContext, stack: StackName, file: Stac
   return { encrypt: async (text) => cipher.encrypt(text), decrypt: async (text) => cipher.decrypt(text) };
 }
 
-/** From each ciphertext in `config` to its text. */
+/** Decrypts the secrets in `config`, and returns a map from each ciphertext to its text. */
 export async function openSecrets(
   context: CliContext,
   stack: StackName,

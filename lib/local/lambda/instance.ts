@@ -32,7 +32,7 @@ export class Instance {
   /** The process has died, or has overrun a deadline and is about to be killed. */
   spent = false;
   readonly #child: Child;
-  readonly #calls = new Map<string, { settle(ending: InvocationResult): void; onWaiting?(): void }>();
+  readonly #calls = new Map<string, { settle(ending: InvocationResult): void; onWaiting(): void }>();
 
   constructor(name: string, options: ChildOptions) {
     this.#child = startChild(join(options.dist, 'local', 'runtime.js'), [bundleOf(options.dist, name)], options);
@@ -57,7 +57,7 @@ export class Instance {
     return this.#calls.size;
   }
 
-  invoke(invocation: Invocation, onWaiting?: () => void): Promise<InvocationResult> {
+  invoke(invocation: Invocation, onWaiting: () => void): Promise<InvocationResult> {
     return new Promise((resolve) => {
       const settle = (ending: InvocationResult): void => {
         clearTimeout(deadline);

@@ -1,4 +1,4 @@
-// Deciding on runs that wait for approval.
+// `updraft approvals`, `approve` and `reject`: lists the runs that wait for approval, and decides on one.
 
 import type { Client } from '../../../client/client.ts';
 import type { RunInfo } from '../../../contract/runs.ts';
@@ -54,7 +54,8 @@ export async function approve(context: CliContext, id: string, flags: ApproveFla
   }
   const approved = await client.call('approveRun', { runId: run.id });
   if (run.kind === 'import') view.notice('Once it is imported, `updraft state declare NAME` prints its YAML.');
-  // An approval may be repeated, and then its run may be over.
+  // If the proposal had been approved before, the run that carries it out may have ended already, and its result is
+  // shown even under --detach.
   if (!flags.detach || approved.result) return showRun(context, approved, view);
   view.begin(approved);
   view.notice(`The run goes on by itself. Follow it with: updraft watch ${approved.id}`);

@@ -1,4 +1,5 @@
-// `updraft console`. The link reaches a browser's arguments and history, so it holds a code and never the token.
+// `updraft console`: opens the web console, signed in. The link ends up in a browser's arguments and history, so it
+// holds a short-lived code that works once, and never the token.
 
 import { CODE_FRAGMENT, CONSOLE_PATH, runPage, stackPage } from '../../../contract/links.ts';
 import { messageOf } from '../../../model/diagnostics.ts';

@@ -1,3 +1,5 @@
+// Prepares the request of `updraft rollback`, from the bundle, pins and config that the service kept of an earlier
+// `up`.
 import { describeCommit } from '../../../display/results.ts';
 import { timestamp } from '../../../display/text.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
@@ -26,7 +28,7 @@ export async function prepareRollback(context: CliContext, version: number, flag
     );
   }
   const options = await commonRequestFields(context, flags);
-  // The commit is that of the program that runs, not of this folder.
+  // The history must name the commit of the program that runs, and not the one that this folder has checked out.
   const provenance = { git, ci: options.provenance?.ci };
   const message = flags.message ?? `Roll back to version ${version}`;
   return {

@@ -1,4 +1,4 @@
-// The doctor's checks. They use one empty stack of their own, and change no other.
+// The checks of `updraft doctor`. They use an empty stack of their own, and change no other stack.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../../client/calls.ts';
@@ -26,7 +26,7 @@ const REINSTALL = "Read the api function's logs. `updraft service install` appli
 const STORAGE_FIX =
   'This machine must reach the S3 bucket as well as the API. Check your proxy, your firewall and any policy on S3.';
 
-/** Reports each finding as it is made. A check is left out if one that it rests on has failed. */
+/** Reports each finding as soon as it is made. A check is skipped if one that it depends on has failed. */
 export async function examine(
   context: CliContext,
   options: { pools?: string[]; timeoutSeconds: number },
@@ -41,7 +41,7 @@ export async function examine(
     return finding.status === 'ok';
   };
 
-  // Connecting checks the address, the token and the format, and its errors say what to do.
+  // Connecting checks the address, the token and the format version, and its errors already say what to fix.
   const connected = await check('service', undefined, async () => {
     const { url, info } = await context.client();
     return `${url} answers, and takes the token as ${info.user}'s`;
@@ -86,7 +86,7 @@ function compareReleases({ info }: Client): Finding {
 }
 
 async function tryUpload(client: Client): Promise<string> {
-  // New content each time, or the service would already have it.
+  // The content must be new each time, or the service would already have it and the upload would be skipped.
   const content = Buffer.from(`updraft doctor ${randomUUID()}`);
   const id = sha256Of(content);
   await client.upload('bundle', id, content);
@@ -102,7 +102,10 @@ async function ensureStack(client: Client, stack: StackName): Promise<string> {
   return `The empty stack ${formatStackName(stack)} is there for these checks`;
 }
 
-/** AWS does not document what an HTTP API does with such a body. Only the stock pulumi CLI sends one. */
+/**
+ * The stock `pulumi` CLI sends a state as a gzip body that is still typed as JSON. AWS does not document what an HTTP
+ * API does with such a body, so this tries one.
+ */
 export async function tryGzip(client: Client, stack: StackName): Promise<Finding> {
   const name = 'gzip';
   try {
@@ -130,6 +133,10 @@ export function poolFix(pool: string): string {
   return `Start \`updraft worker --pool ${pool}\` with what \`updraft service worker-env --pool ${pool}\` prints.`;
 }
 
+/**
+ * Starts the smallest real run. It passes through the queues, a coordinator and one worker of the pool, and needs no
+ * plugin and no lock.
+ */
 export async function probePool(client: Client, stack: StackName, pool: string, seconds: number): Promise<string> {
   const work = { kind: 'probe', pool } as const;
   const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [] };

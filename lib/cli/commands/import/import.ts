@@ -1,4 +1,5 @@
-// `updraft import`: one run that adopts a resource, then the YAML to keep it.
+// `updraft import` and `updraft state declare`: adopts a live resource in one run, and prints the YAML that declares
+// it.
 import type { ConfigSecret } from '../../../contract/transfers.ts';
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
 import { isBuiltinPackage } from '../../../languages/project/plugins.ts';
@@ -35,17 +36,17 @@ export type DeclareFlags = Pick<ImportFlags, 'configFile' | 'showSecrets'>;
 
 export async function importResource(
   context: CliContext,
-  [written, name, id]: string[],
+  [written, name, id]: [type: string, name: string, id: string],
   flags: ImportFlags,
 ): Promise<void> {
-  // Standard output is left to the YAML, so that it can go straight into a file.
+  // Progress goes to standard error, so that the YAML can be redirected straight into a file.
   const view = new TextView(context.output.aside(), viewOptions(context, flags));
-  const type = resolveTypeName(written ?? '');
+  const type = resolveTypeName(written);
   if (!type || isBuiltinPackage(type.package) || isProviderType(type.token)) {
     const remedy = 'Give a Terraform name such as aws_s3_bucket, or a Pulumi token such as pkg:module:Name.';
     throw new UserError(`${JSON.stringify(written)} is not a type that can be imported`, remedy);
   }
-  if (!name || !/^[\w-]+$/.test(name)) {
+  if (!/^[\w-]+$/.test(name)) {
     throw new UserError(
       `${JSON.stringify(name)} cannot name a resource in a program`,
       'Use letters, digits, "-" and "_".',
@@ -69,7 +70,10 @@ export async function importResource(
   await declare(context, resource, flags);
 }
 
-/** For an import that this command did not see to its end, as when it waited for approval. */
+/**
+ * `state declare` prints the YAML later, for an import that `updraft import` did not see to its end, such as one that
+ * waited for approval.
+ */
 export async function declareImported(context: CliContext, name: string, flags: DeclareFlags): Promise<void> {
   const [client, stack] = [await context.client(), await context.stack()];
   const { resources } = await fetchDeployment(client, stack, 'committed');
@@ -89,7 +93,7 @@ export async function declareImported(context: CliContext, name: string, flags: 
   }
   const hasParent = resource.parent !== undefined && parseUrn(resource.parent).type !== STACK_TYPE;
   const hasOwnProvider = !/^default(_|$)/.test(parseUrn(providerUrnOf(resource.provider ?? '')).name);
-  // Its YAML would lack those options, and so would declare another resource.
+  // The YAML would have no `parent` or `provider` option, and so would declare a different resource.
   if (hasParent || hasOwnProvider) {
     throw new UserError(
       `${displayUrn(resource.urn)} has a parent or a provider of its own, so \`updraft import\` did not adopt it`,
@@ -99,6 +103,10 @@ export async function declareImported(context: CliContext, name: string, flags: 
   await declare(context, resource, flags);
 }
 
+/**
+ * Prints a resource's YAML. Unless `showSecrets` is set, its secret inputs go into the stack file, encrypted, and the
+ * YAML refers to them there.
+ */
 async function declare(
   context: CliContext,
   resource: Resource,

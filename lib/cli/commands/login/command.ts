@@ -1,4 +1,4 @@
-// login, logout and whoami.
+// `updraft login`, `logout` and `whoami`.
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { ApiError } from '../../../client/calls.ts';
@@ -119,7 +119,7 @@ async function readToken(context: CliContext, url: string, flags: OidcFlags): Pr
   if (ACTIONS_ID_TOKEN_REQUEST_URL) return exchange();
   const { tokens } = readCredentials(context.home);
   if (tokens[url] !== undefined) return { token: tokens[url] };
-  // This says what the job lacks.
+  // This CI job has no ID token, so the exchange fails, with an error that says how to give it one.
   if (isOn(GITHUB_ACTIONS) || isOn(GITLAB_CI)) return exchange();
   throw new UserError('No token was given', `Set UPDRAFT_TOKEN, or send it on standard input. ${TOKEN_SOURCES}`);
 }
@@ -129,12 +129,15 @@ async function revokeItself(context: CliContext, url: string, token: string): Pr
     const client = await (await import('../../../client/client.ts')).Client.connect({ url, token });
     reportRevocation(context, await client.call('revokeToken', { tokenId: idOfToken(token) }));
   } catch (error) {
-    // The token is dead already.
+    // A 401 means that the token has already expired or been revoked.
     if (!(error instanceof ApiError) || error.status !== 401) throw error;
   }
 }
 
-/** A token that was pasted in may be in use elsewhere, or be the only admin's, so it is revoked only on request. */
+/**
+ * A token that the user supplied may be in use elsewhere, or be the only admin token, so it is revoked only under
+ * `--revoke`.
+ */
 async function logout(context: CliContext, named: string | undefined, revoke = false): Promise<void> {
   const { output, home } = context;
   const { v, current, tokens, exchanged = [] } = readCredentials(home);

@@ -16,7 +16,7 @@ export interface TraceFlags {
   json?: boolean;
 }
 
-/** Of a run that goes on, what it has said so far. */
+/** All of a run's events, or those so far if it has not ended. */
 async function readEvents(client: Client, id: string): Promise<{ events: RunEvent[]; result?: RunResult }> {
   const pages: RunEvent[][] = [];
   for (let position = 0; ; ) {
@@ -33,7 +33,7 @@ export async function trace(context: CliContext, id: string | undefined, { file,
   const { events, result = found.result } = await readEvents(await context.client(), found.id);
   const run = { ...found, result };
   const timeline = buildTimeline(run, events, Date.now());
-  // Not in the project by default, where it would become part of the next bundle.
+  // The default is outside the project, where the file would become part of the next bundle.
   const path = file === undefined ? join(context.home, 'traces', `${run.id}.json`) : resolve(context.cwd, file);
   if (file === undefined) makeFolder(dirname(path), 0o700);
   saveFile(path, `${JSON.stringify(chromeTrace(run, timeline))}\n`);

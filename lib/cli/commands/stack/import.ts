@@ -1,3 +1,5 @@
+// `updraft stack import`: reads a Pulumi or Terraform state, uploads it, and starts the run that makes it the stack's
+// state. lib/migrate does the parsing and converting.
 import { createReadStream, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Client } from '../../../client/client.ts';
@@ -60,7 +62,7 @@ function refuseOtherStack(deployment: Deployment, stack: StackName): void {
   );
 }
 
-/** Gives the hash that names it. */
+/** Uploads the state, and returns the hash by which the run's request refers to it. */
 async function upload(client: Client, stack: StackName, sealed: Deployment): Promise<string> {
   const { bytes, jsonBytes } = encodeCheckpoint(sealed);
   if (jsonBytes > MAX_IMPORT_BYTES) {
@@ -74,7 +76,10 @@ async function upload(client: Client, stack: StackName, sealed: Deployment): Pro
   return body.sha256;
 }
 
-/** `deployment` has its secrets as a file has them. `version` is the one that the stack was at when the command began. */
+/**
+ * The secrets in `deployment` may be in clear or under any key, as they are in a file. The run ends as stale if the
+ * stack is no longer at `version`.
+ */
 export async function importDeployment(
   context: CliContext,
   view: RunView,
@@ -111,11 +116,17 @@ export async function importDeployment(
   return concludeRun(context, view, (await performRun(client, name, request, view)).result);
 }
 
-/** An import that waits for approval needs its files too, and the command is not there when that is given. */
+/**
+ * Whether the project's files should now be written. They are also written for an import that waits for approval,
+ * because this command will have ended by the time that it is approved.
+ */
 export const isAccepted = ({ status, approval }: RunResult): boolean =>
   status === 'succeeded' || approval !== undefined;
 
-/** The modules behind it are loaded here, since only a Terraform state needs them. */
+/**
+ * What the conversion of a Terraform state needs from the CLI. The modules are imported here because no other kind of
+ * state needs them.
+ */
 export async function importHost(context: CliContext, stack: StackName, flags: ImportFlags): Promise<ImportHost> {
   const [{ withPlugins }, { loadStackFile }, { cipherOf }] = await Promise.all([
     import('../../plugins.ts'),
@@ -136,7 +147,8 @@ export async function importHost(context: CliContext, stack: StackName, flags: I
 
 export async function importState(context: CliContext, flags: ImportFlags): Promise<void> {
   const view = openView(context, flags);
-  // Before the input, so that `stack export | EDIT | stack import` cannot undo a run that ends meanwhile.
+  // The stack's version is read before the input is, so that `stack export | EDIT | stack import` cannot undo a run
+  // that ends meanwhile.
   const stack = await (await context.client()).stack(await context.stack());
   const { name, data } = await readStateFile(context, flags.file);
   if (isTerraformState(data)) {

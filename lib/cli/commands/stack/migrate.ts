@@ -1,5 +1,7 @@
-// `stack migrate`: a stack's state and stack file, in from Pulumi. Nothing in Pulumi's backend is changed.
+// `updraft stack migrate`: moves a stack's state and its stack file in from Pulumi. Nothing in Pulumi's backend is
+// changed.
 
+import assert from 'node:assert';
 import { basename, relative } from 'node:path';
 import { encryptTexts } from '../../../client/secrets.ts';
 import type { StackInfo } from '../../../contract/stacks.ts';
@@ -89,7 +91,12 @@ export async function migrateStack(context: CliContext, named: string | undefine
 
   if (!found) await client.call('createStack', { stack, body: {} });
   const ciphertexts = await encryptTexts(client, stack, [...secrets.values()]);
-  const replacements = new Map([...secrets.keys()].map((old, index) => [old, ciphertexts[index] ?? '']));
+  const replacements = new Map<string, string>();
+  for (const [index, old] of [...secrets.keys()].entries()) {
+    const fresh = ciphertexts[index];
+    assert(fresh !== undefined);
+    replacements.set(old, fresh);
+  }
   const bytes = file.isDone ? file.original : withCiphertexts(file.bare, replacements);
   const target = { name: stack, version: found?.version ?? 0 };
   const message = `Migrated from Pulumi's stack ${source}`;

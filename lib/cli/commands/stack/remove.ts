@@ -1,4 +1,4 @@
-// `stack rm` and `stack restore`.
+// `updraft stack rm`, `restore` and `erase`.
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
@@ -42,7 +42,7 @@ export async function removeStack(context: CliContext, text: string | undefined,
   ];
   const [name, { force = false }] = [formatStackName(stack), flags];
   const { resourceCount = 0 } = (await client.stack(stack)).state ?? {};
-  // The run judges this for itself. Here it only spares a question whose answer would not count.
+  // The run checks this itself. The check here only avoids asking the user to confirm a removal that would be refused.
   if (!flags.yes && !force && resourceCount > 0) {
     throw new UserError(
       `${name} still has resources`,

@@ -1,4 +1,4 @@
-// `stack init` and `stack select`.
+// `updraft stack init` and `stack select`.
 import { ApiError } from '../../../client/calls.ts';
 import type { Client } from '../../../client/client.ts';
 import { UserError } from '../../../model/diagnostics.ts';
@@ -11,7 +11,7 @@ function namedStack(context: CliContext, argument: string | undefined, command: 
   throw new UserError("The stack's name is missing", `For example: updraft stack ${command} dev`);
 }
 
-/** False if it was there already. */
+/** Returns false if the stack already exists. */
 async function createStack(client: Client, name: StackName): Promise<boolean> {
   try {
     await client.call('createStack', { stack: name, body: {} });

@@ -1,4 +1,5 @@
-// `updraft stack settings`: the roles and pools that a stack's runs use, their approval, and who may refer to it.
+// `updraft stack settings`, `freeze` and `unfreeze`. The settings are the roles and pools that a stack's runs use,
+// which changes need approval, and which stacks may refer to it.
 import { isDeepStrictEqual } from 'node:util';
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { table } from '../../../display/terminal/text.ts';
@@ -45,7 +46,10 @@ function checkedReader(pattern: string): string {
   );
 }
 
-/** A first reader joins the stack's own org, so that granting one stack never shuts others out. */
+/**
+ * The first reader is added to the default, which is the stack's own org, so that granting one stack access never takes
+ * it away from others.
+ */
 function changedReaders({ name, settings }: StackInfo, options: SettingsOptions): string[] | undefined {
   const { reader: added = [], clearReader: cleared = [] } = options;
   if (options.defaultReaders) return undefined;

@@ -1,4 +1,4 @@
-// `stack tag`.
+// `updraft stack tag set`, `get`, `ls` and `rm`.
 
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
@@ -14,7 +14,7 @@ async function readTags(context: CliContext): Promise<{ name: StackName; tags: R
   return { name, tags };
 }
 
-/** Null removes it. */
+/** A value of null removes the tag. */
 export async function setTag(context: CliContext, tag: string, value: string | null): Promise<void> {
   if (holdsCredential(value ?? '')) {
     throw new UserError(

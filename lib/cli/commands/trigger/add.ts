@@ -1,5 +1,6 @@
-// `updraft trigger add`: from flags to a trigger.
+// `updraft trigger add`: checks the flags, and makes a trigger from them.
 
+import assert from 'node:assert';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { AddTrigger } from '../../../contract/triggers.ts';
@@ -83,7 +84,8 @@ function endOfLifeMs({ after, at }: AddFlags): number {
     if (z.iso.datetime({ offset: true }).safeParse(at).success) return Date.parse(at);
     throw new UserError(`${JSON.stringify(at)} is not a time with a zone`, 'Write it like 2030-01-31T18:00:00+01:00.');
   }
-  const seconds = secondsIn(after ?? '');
+  assert(after !== undefined);
+  const seconds = secondsIn(after);
   if (seconds && seconds > MAX_LIFE_DAYS * 86_400) throw new UserError(`--after may be at most ${MAX_LIFE_DAYS}d`);
   if (!seconds) throw new UserError(`${JSON.stringify(after)} is not a duration`, 'Write it like 90m, 8h or 3d.');
   return Date.now() + seconds * 1000;
@@ -130,7 +132,10 @@ async function specOf(context: CliContext, flags: AddFlags, project: string): Pr
   }
 }
 
-/** A misspelt key would be held, and fail every run until it was cleared. */
+/**
+ * Refuses a `--set` key that is nearly one that the program reads. Events would set the misspelt key, and it would then
+ * fail every run until someone removed it.
+ */
 async function checkKeys(context: CliContext, name: string, spec: TriggerSpec): Promise<void> {
   const found = 'set' in spec && spec.set ? await context.findProject() : undefined;
   if (found?.project.name !== name || !('set' in spec)) return;

@@ -1,4 +1,4 @@
-// `updraft trigger fire`: delivers events from a file.
+// `updraft trigger fire`: delivers the events in a file to a stack's triggers.
 import { randomUUID } from 'node:crypto';
 import type { FireAnswer } from '../../../contract/triggers.ts';
 import { plural } from '../../../display/text.ts';
@@ -9,13 +9,14 @@ import { isMap, type ValueMap } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
 import { checkName, readData } from './input.ts';
 
+/** For `--fresh`: changes the fields by which the service would recognise the event as one that it has had already. */
 function freshened(event: ValueMap): ValueMap {
   const { requestContext, detail } = event;
   if (isMap(requestContext)) return { ...event, requestContext: { ...requestContext, requestId: randomUUID() } };
   const fresh = { ...event, id: randomUUID(), time: new Date().toISOString() };
   const stored = isMap(detail) ? (detail as ValueMap).object : undefined;
   if (!isMap(stored)) return fresh;
-  // S3's copies are told by this.
+  // The service recognises a repeated S3 event by the object's `sequencer`.
   const { sequencer: _old, ...object } = stored as ValueMap;
   return { ...fresh, detail: { ...(detail as ValueMap), object } };
 }

@@ -1,4 +1,4 @@
-// `updraft trigger ls` and `updraft trigger config ls`.
+// `updraft trigger ls` and `rm`, and `trigger config ls` and `rm`, which manage the config values that events have set.
 import type { TriggerInfo, TriggerList } from '../../../contract/triggers.ts';
 import { oneLine, table } from '../../../display/terminal/text.ts';
 import { indent, timestamp } from '../../../display/text.ts';
