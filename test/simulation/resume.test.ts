@@ -46,6 +46,6 @@ test('a run ends within two minutes of a crash at any one of its calls', async (
   for (let call = 0; call < 120; call++) delays.push(await delayAfterCrashAt(call));
   const struck = delays.filter((delayMs) => delayMs !== undefined);
   expect(delays.at(-1), 'the run has more calls than were tried').toBeUndefined();
-  console.log(`${struck.length} crashes; the longest delay was ${Math.max(...struck) / 1000} s`);
+  expect(struck.length, 'too few of the crashes struck').toBeGreaterThan(50);
   expect(Math.max(...struck)).toBeLessThan(120_000);
 });
