@@ -69,7 +69,8 @@ describe('stacks', () => {
 
   it('pages through every stack, also by project alone', async () => {
     const names = Array.from({ length: 105 }, (_, index) => `s${1000 + index}`);
-    await Promise.all(names.map((stack) => createStack(api.store, { org: 'big', project: 'many', stack })));
+    // The stand-ins run in this process. On a busy machine, so many calls at once would outwait the SDK's timeouts.
+    for (const stack of names) await createStack(api.store, { org: 'big', project: 'many', stack });
     for (const filter of ['org=big', 'project=many']) {
       const first = (await api.call('GET', `/v1/stacks?${filter}`)).body;
       const second = (await api.call('GET', `/v1/stacks?${filter}&after=${first.next}`)).body;
