@@ -1,9 +1,10 @@
 // Runs the built CLI in a temporary project, with an UPDRAFT_HOME of its own.
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { temporaryFolder } from './service.ts';
+import { runWarm } from './warm-cli.ts';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/updraft.js', import.meta.url));
 
@@ -62,7 +63,7 @@ export function makeProject(
   files: Files = {},
   baseEnv: Environment = {},
 ) {
-  const base = realpathSync(mkdtempSync(join(tmpdir(), 'updraft-cli-')));
+  const base = realpathSync(temporaryFolder());
   const [dir, home, plugins] = ['project', 'home', 'plugins'].map((name) => join(base, name));
   for (const folder of [dir, plugins]) mkdirSync(folder);
 
@@ -89,13 +90,27 @@ export function makeProject(
     return running;
   }
 
-  const run = (args: string[], options?: RunOptions) => start(args, options).done;
+  /**
+   * Under Vitest, a command for a running service borrows a warm process. `start` always gives a command a process of
+   * its own, and so does the benchmark.
+   */
+  function run(args: string[], options: RunOptions = {}): Promise<Outcome> {
+    if (!service || process.env.VITEST !== 'true') return start(args, options).done;
+    return runWarm({ args, cwd: dir, env: environment(options.env), input: options.input });
+  }
 
   /** Standard output of a command that must succeed. */
   async function ok(args: string[], options?: RunOptions) {
     const { code, stdout, stderr } = await run(args, options);
     if (code !== 0) throw new Error(`updraft ${args.join(' ')} ended with ${code}:\n${stdout}${stderr}`);
     return stdout;
+  }
+
+  /** A command with no service starts local mode in the background, which would outlive the tests. */
+  function remove() {
+    if (existsSync(join(home, 'local/service.json')))
+      spawnSync(process.execPath, [CLI, 'serve', '--stop'], { env: environment() });
+    rmSync(base, { recursive: true, force: true });
   }
 
   write(files);
@@ -108,7 +123,7 @@ export function makeProject(
     start,
     run,
     ok,
-    remove: () => rmSync(base, { recursive: true, force: true }),
+    remove,
   };
 }
 
