@@ -1,14 +1,25 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { SlowFirstSequencer } from './test/support/sequencer.ts';
 
-export default defineConfig(({ mode }) => ({
-  test: {
-    // These two folders take minutes, and installing needs npm's registry, so each has a command of its own.
-    include: [['install', 'long'].includes(mode) ? `test/${mode}/*.test.ts` : 'test/!(install|long)/**/*.test.ts'],
-    globalSetup: ['test/support/build.ts'],
-    reporters: ['default', './test/support/skipped-tools-reporter.ts'],
-    // Much of the suite waits on other processes and on heartbeats, so even two cores can take a third file.
-    maxWorkers: Math.max(3, Math.min(8, availableParallelism())),
+/** These two folders take minutes, and installing needs npm's registry, so each has a command of its own. */
+const OWN_COMMANDS = ['install', 'long'];
+
+function testFiles(mode: string): string[] {
+  const isWanted = (folder = '') => (OWN_COMMANDS.includes(mode) ? folder === mode : !OWN_COMMANDS.includes(folder));
+  return readdirSync('test', { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.endsWith('.test.ts') && isWanted(path.split('/')[0]))
+    .map((path) => `test/${path}`);
+}
+
+/** A mocked module would reach later files, and a function's handler keeps its first connection to AWS. */
+const needsOwnModules = (file: string): boolean =>
+  /vi\.mock\(|\.\.\/functions\/\w+\.ts/.test(readFileSync(file, 'utf8'));
+
+function projectsOf(mode: string) {
+  const settings = {
+    setupFiles: ['test/support/each-file.ts'],
     testTimeout: 300_000,
     hookTimeout: 300_000,
     // Nothing that a test starts may look beyond this machine.
@@ -21,5 +32,25 @@ export default defineConfig(({ mode }) => ({
       // Node 20 parses these at every start, which doubles its cost. Only installing talks TLS to another host.
       ...(mode !== 'install' && { NODE_EXTRA_CA_CERTS: '' }),
     },
+  };
+  const files = testFiles(mode);
+  const isolated = files.filter(needsOwnModules);
+  const shared = files.filter((file) => !isolated.includes(file));
+  return [
+    { test: { ...settings, name: 'isolated', include: isolated } },
+    // Loading lib/ and the AWS SDK costs more than most files' tests do, so the files of one worker share them.
+    { test: { ...settings, name: 'shared', include: shared, isolate: false } },
+  ];
+}
+
+export default defineConfig(({ mode }) => ({
+  test: {
+    projects: projectsOf(mode),
+    sequence: { sequencer: SlowFirstSequencer },
+    globalSetup: ['test/support/build.ts'],
+    // The long tests print what they measure. Otherwise only failures are shown, each with what it printed.
+    reporters: [OWN_COMMANDS.includes(mode) ? 'default' : 'minimal', './test/support/skipped-tools-reporter.ts'],
+    // Much of the suite waits on other processes and on heartbeats, so even two cores can take a third file.
+    maxWorkers: Math.max(3, Math.min(8, availableParallelism())),
   },
 }));

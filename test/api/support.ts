@@ -1,5 +1,6 @@
 // The API's handler on local mode's stand-ins, called with events shaped like those in events/.
 
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { expect, vi } from 'vitest';
@@ -45,7 +46,8 @@ export async function startApi() {
   for (const level of ['info', 'error'] as const) {
     vi.spyOn(Logger.prototype, level).mockImplementation((...line) => void log.push(JSON.stringify(line)));
   }
-  const { handler } = await import('../../functions/api.ts');
+  // The module connects to AWS as it loads, so each API gets a copy of its own.
+  const { handler } = await import(/* @vite-ignore */ `../../functions/api.ts?${randomUUID()}`);
   await new TokenStore(standIns.aws).register(TOKEN, { user: 'ana', role: 'admin' });
 
   async function invoke(event, remainingMs = 29_000, sent: unknown = undefined) {

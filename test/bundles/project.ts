@@ -1,11 +1,9 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll } from 'vitest';
 import { ARCHIVE_TAG, ASSET_TAG, SIGNATURE } from '../../lib/model/values.ts';
+import { temporaryFolder } from '../support/service.ts';
 
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'updraft-bundles-')));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+const scratch = realpathSync(temporaryFolder());
 
 /** A file whose text starts with `#!` is executable. */
 export function folderWith(files: Record<string, string | Uint8Array | { link: string }>) {

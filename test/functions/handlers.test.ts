@@ -1,7 +1,7 @@
 // The exported handlers, given the sample events, on the stand-ins.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { handler as coordinator } from '../../functions/coordinator.ts';
 import { handler as sweeper } from '../../functions/sweeper.ts';
 import { handler as worker } from '../../functions/worker.ts';
@@ -35,6 +35,8 @@ describe('the queue handlers', () => {
   beforeAll(async () => {
     standIns = await startAws();
     Object.assign(process.env, standIns.variables, { POWERTOOLS_LOG_LEVEL: 'SILENT' });
+    // The handlers print their metrics.
+    vi.spyOn(process.stdout, 'write').mockReturnValue(true);
     store = new Store(standIns.aws);
     stack = await createStack(store, { org: 'acme', project: 'shop', stack: 'dev' });
   });

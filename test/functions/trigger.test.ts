@@ -1,6 +1,6 @@
 // The trigger function's exported handler, and the sweeper's part in its work, on the stand-ins.
 import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { handler as sweeper } from '../../functions/sweeper.ts';
 import { handler as trigger } from '../../functions/trigger.ts';
 import { createStack } from '../../lib/stacks/stack.ts';
@@ -16,6 +16,8 @@ let standIns;
 beforeAll(async () => {
   standIns = await startAws();
   Object.assign(process.env, standIns.variables, { POWERTOOLS_LOG_LEVEL: 'SILENT' });
+  // The handlers print their metrics.
+  vi.spyOn(process.stdout, 'write').mockReturnValue(true);
 });
 afterAll(() => standIns.stop());
 

@@ -1,24 +1,18 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
 import type { Diagnostic } from '../../../lib/model/diagnostics.ts';
 import type { PlanRequest, ResourceState } from '../../../lib/model/provider.ts';
 import type { SchemaEntry } from '../../../lib/model/schemas.ts';
 import type { ValueMap } from '../../../lib/model/values.ts';
-import type { PluginProcess } from '../../../lib/providers/plugin.ts';
 import { startPulumiPlugin } from '../../../lib/providers/pulumi/provider.ts';
+import { cleanUps } from '../../support/clean-ups.ts';
+import { temporaryFolder } from '../../support/service.ts';
 import { installToy, type ToyVariant, toyCloud } from '../../support/toy.ts';
 
 export const THING = 'toy:index:Thing';
 export const urnOf = (name: string, type = THING) => `urn:pulumi:dev::demo::${type}::${name}`;
 
-const scratch = mkdtempSync(join(tmpdir(), 'updraft-pulumi-'));
-const started: PluginProcess[] = [];
-afterAll(async () => {
-  await Promise.all(started.map((plugin) => plugin.kill()));
-  rmSync(scratch, { recursive: true, force: true });
-});
+const scratch = temporaryFolder();
 
 export const newFolder = () => mkdtempSync(join(scratch, 'case-'));
 
@@ -37,7 +31,7 @@ export async function launch(
     schemaOf: async (kind, token) => entries.find((entry) => entry.kind === kind && entry.schema.token === token),
     placeAsset: () => Promise.reject(new Error('A Pulumi plugin reads its assets itself')),
   });
-  started.push(plugin);
+  cleanUps.push(() => plugin.kill());
   return plugin;
 }
 

@@ -1,19 +1,13 @@
 // Drives a provider as a worker does: the schema comes from one process, and the calls go to another.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
 import { isBigNumber, isSecret, mapChildren, secret } from '../../../lib/model/values.ts';
 import { startTerraformPlugin } from '../../../lib/providers/terraform/provider.ts';
+import { cleanUps } from '../../support/clean-ups.ts';
+import { temporaryFolder } from '../../support/service.ts';
 
-export const scratch = mkdtempSync(join(tmpdir(), 'updraft-test-'));
-const started = [];
+export const scratch = temporaryFolder();
 const storedSchemas = new Map();
-
-afterAll(async () => {
-  await Promise.all(started.map((plugin) => plugin.kill()));
-  rmSync(scratch, { recursive: true });
-});
 
 /** What a trip through a checkpoint does to a value. */
 export function stored(value) {
@@ -49,7 +43,7 @@ export async function startProvider(command, config = {}, environment = {}) {
     await first.kill();
   }
   const plugin = await startTerraformPlugin(launch);
-  started.push(plugin);
+  cleanUps.push(() => plugin.kill());
   if (config) await plugin.configure(config);
   return driver(plugin, launch);
 }
