@@ -2,7 +2,7 @@
 // another stack's outputs.
 
 import { isDeepStrictEqual } from 'node:util';
-import { matchesAny } from '../engine/targets.ts';
+import { matchesAny } from '../engine/plan/targets.ts';
 import { encloses, type Grant, ROLES, type Role, readersOf, type Scope } from '../model/access.ts';
 import { formatStackName, type StackName } from '../model/names.ts';
 import type { StackSettings } from '../model/stacks.ts';

@@ -1,6 +1,6 @@
 // Checks a new trust rule, and matches an ID token's claims against one. A trust rule says which ID tokens of an OIDC
 // issuer may be exchanged for an access token, and with what grant. The records are in store/trust-rules.ts.
-import { matchesAny } from '../engine/targets.ts';
+import { matchesAny } from '../engine/plan/targets.ts';
 import type { Claim, TrustRule, TrustRuleRequest } from '../model/access.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { own } from '../model/values.ts';

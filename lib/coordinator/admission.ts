@@ -2,8 +2,8 @@
 // of this already, but the runs ahead in the queue may have changed the stack since. `begin` in coordinator.ts calls
 // these functions once the run holds the lock.
 
-import { editNeedsApproval, needsApproval } from '../engine/gate.ts';
-import { matchesAny } from '../engine/targets.ts';
+import { editNeedsApproval, needsApproval } from '../engine/plan/approval.ts';
+import { matchesAny } from '../engine/plan/targets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { displayType, displayUrn, formatStackName, parseUrn } from '../model/names.ts';

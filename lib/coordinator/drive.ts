@@ -1,8 +1,8 @@
 // The loop of one turn: the engine decides, the decision is appended to the journal, its tickets are sent, and the
 // coordinator waits for news of them. The loop goes on until the run ends, the news dries up, or it is time to leave.
 
-import type { TicketNews } from '../engine/dispatch.ts';
 import type { Decider, News } from '../engine/engine.ts';
+import type { TicketNews } from '../engine/tickets/dispatcher.ts';
 import { keysTable } from '../runs/journal/setup.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { CoordinatorServices, Turn } from './context.ts';

@@ -3,10 +3,10 @@
 // effect.
 
 import { isDeepStrictEqual } from 'node:util';
-import { foldLedger, summarize } from '../engine/fold.ts';
+import { foldLedger } from '../engine/fold.ts';
 import type { Ledger } from '../engine/ledger.ts';
-import { BUILTIN_POOL } from '../engine/pools.ts';
 import { openTables } from '../engine/tables.ts';
+import { BUILTIN_POOL } from '../engine/tickets/pools.ts';
 import { rootUrn } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
@@ -17,6 +17,7 @@ import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
+import { summarize } from '../state/summary.ts';
 import { PlanStore } from '../store/plans.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { type AdmittedRun, configOf } from './context.ts';

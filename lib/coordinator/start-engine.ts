@@ -3,10 +3,10 @@
 
 import { openBundle } from '../bundles/open.ts';
 import { type Decider, Engine } from '../engine/engine.ts';
-import { heldToItsPlan } from '../engine/gate.ts';
+import type { RunInputs } from '../engine/pass.ts';
+import { heldToItsPlan } from '../engine/plan/approval.ts';
 import { secretsOfConfig } from '../engine/run-secrets.ts';
 import { Salvage } from '../engine/salvage.ts';
-import type { RunInputs } from '../engine/scope.ts';
 import { ONLY, openTables } from '../engine/tables.ts';
 import { configOnlyProgram, loadProgram } from '../languages/load.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
@@ -43,7 +43,7 @@ export async function startEngine(
     runId: run.id,
     stack: run.stack,
     work: setup.gate ? heldToItsPlan(request.work) : request.work,
-    gate: setup.gate,
+    approvalRule: setup.gate,
     pins: pinsOfRun(request, setup.borrowed),
     seed: setup.seed,
     secrets: secretsOf(turn),
@@ -70,7 +70,7 @@ function reasonsToStop({ run, setup, recourse }: Turn, nowMs: number): Diagnosti
 async function loadProgramAndPlan(
   services: CoordinatorServices,
   admitted: AdmittedRun,
-): Promise<Pick<RunInputs, 'program' | 'approved'> & { problems: Diagnostic[] }> {
+): Promise<Pick<RunInputs, 'program' | 'savedPlan'> & { problems: Diagnostic[] }> {
   const { request, setup, base } = admitted;
   try {
     const [source, plan] = await Promise.all([
@@ -82,7 +82,7 @@ async function loadProgramAndPlan(
     // may have had no resources then. A rollback to an empty program is deliberate.
     if (source?.blank && request.work.kind === 'up' && !request.ignoreOverrides && base.resources.some(isManaged))
       return { problems: [source.blank] };
-    return { program, approved: plan && new Map(plan.entries), problems: [] };
+    return { program, savedPlan: plan && new Map(plan.entries), problems: [] };
   } catch (error) {
     if (error instanceof UserError) return { problems: error.diagnostics };
     throw error;

@@ -2,7 +2,6 @@
 // `state delete` or `stack import`. lib/stacks works out the change. The run has a single journal entry, which is its
 // end.
 
-import { summarize } from '../engine/fold.ts';
 import type { RunEvent } from '../model/events.ts';
 import type { StateOperation } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
@@ -11,6 +10,7 @@ import type { Services } from '../runs/services.ts';
 import { editStack } from '../stacks/operations/edit.ts';
 import { importState } from '../stacks/operations/import.ts';
 import type { OperationResult } from '../stacks/operations/operation.ts';
+import { summarize } from '../state/summary.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';

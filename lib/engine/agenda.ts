@@ -1,34 +1,82 @@
-// The engine's list of things to look at. It is never stored: after a recovery each piece of unfinished
-// work is looked at once, and puts itself back on the list that it waits in.
+// The engine's list of jobs. A part of the engine never calls a part above it, and never waits. It leaves a job here,
+// to be done next or once something has happened, and `Engine.#perform` has a case for each kind of job.
+//
+// The agenda is not stored. After a recovery, `Engine.#recover` builds it again from the ledger.
+import type { Urn } from '../model/names.ts';
+import type { InvokeRequest } from '../model/program.ts';
+import type { Question } from '../model/sessions.ts';
+import type { StepResult } from '../model/steps.ts';
+import type { Slot } from './tables.ts';
 
-export class Agenda {
-  #ready: (() => void)[] = [];
-  readonly #waiting = new Map<string, (() => void)[]>();
+export type Job =
+  /** Start a waiting task, if nothing holds it up any more. */
+  | { kind: 'start-task'; urn: Urn }
+  /** Go on with a task whose record has been read again. */
+  | { kind: 'plan-refreshed'; urn: Urn }
+  /** In the cascade of `urn`, find out whether the dependent in `slot` must be deleted first. */
+  | { kind: 'examine-dependent'; urn: Urn; slot: Slot }
+  /** End the cascade of `urn`, if every dependent has been examined. */
+  | { kind: 'conclude-cascade'; urn: Urn }
+  /** Go on with the cascade of `urn`, now that the resources behind a barrier have been examined. */
+  | { kind: 'leave-barrier'; urn: Urn; barrier: Slot }
+  /** Create the replacement of `urn`, if its old resource has been deleted. */
+  | { kind: 'create-replacement'; urn: Urn }
+  /** Delete the resource in `slot`, if nothing that is to be deleted still uses it. */
+  | { kind: 'try-delete'; slot: Slot; after?: Urn }
+  /** Drop the record of a resource that went with the delete of its `deletedWith`. */
+  | { kind: 'drop-deleted-with'; slot: Slot }
+  /** Send a function call, now that its provider has been answered. */
+  | { kind: 'invoke'; request: InvokeRequest }
+  /** Give the program the answer that is stored under `key`, for its request `askedAs`. */
+  | { kind: 'answer-program'; key: string; askedAs: string }
+  /** Tell the program that the engine has refused to register `urn`. */
+  | { kind: 'refuse-program'; urn: Urn }
+  /** Take up a session's question again, now that the provider that it asks about has been answered. */
+  | { kind: 'take-question'; question: Question }
+  /** Put the answer that is stored under `key` into a session's next letter. */
+  | { kind: 'answer-session'; session: string; key: string }
+  /** End a step that cannot be sent. */
+  | { kind: 'end-step'; result: StepResult };
 
-  /** Work goes through here and not the call stack, so a chain of any length fits. */
-  soon(work: () => void): void {
-    this.#ready.push(work);
+/** Jobs that wait for one kind of thing to happen, by what it must happen to. */
+class WaitList<Key> {
+  readonly #waiting = new Map<Key, Job[]>();
+  readonly #ready: Job[];
+
+  constructor(ready: Job[]) {
+    this.#ready = ready;
   }
 
-  when(topic: string, work: () => void): void {
-    const waiting = this.#waiting.get(topic);
-    if (waiting) waiting.push(work);
-    else this.#waiting.set(topic, [work]);
+  wait(key: Key, job: Job): void {
+    const jobs = this.#waiting.get(key);
+    if (jobs) jobs.push(job);
+    else this.#waiting.set(key, [job]);
   }
 
-  notify(topic: string): void {
-    for (const work of this.#waiting.get(topic) ?? []) this.#ready.push(work);
-    this.#waiting.delete(topic);
-  }
-
-  drain(): void {
-    while (this.#ready.length > 0) {
-      const batch = this.#ready;
-      this.#ready = [];
-      for (const work of batch) work();
-    }
+  wake(key: Key): void {
+    for (const job of this.#waiting.get(key) ?? []) this.#ready.push(job);
+    this.#waiting.delete(key);
   }
 }
 
-export const answerTopic = (key: string): string => `answer ${key}`;
-export const slotTopic = (slot: number): string => `slot ${slot}`;
+export class Agenda {
+  readonly #ready: Job[] = [];
+  /** Woken when the request with this key is answered. */
+  readonly onAnswer = new WaitList<string>(this.#ready);
+  /** Woken when a task, a cascade, a read or a delete has finished with the record in this slot. */
+  readonly onSlot = new WaitList<Slot>(this.#ready);
+  /** Woken when the resources behind the barrier in this slot have been examined. */
+  readonly onBarrier = new WaitList<Slot>(this.#ready);
+  /** Woken when every resource that is to be deleted has been compared with its possible twin. */
+  readonly onTwinsCompared = new WaitList<void>(this.#ready);
+
+  /** Work goes through this list and not the call stack, so that a chain of any length fits. */
+  soon(job: Job): void {
+    this.#ready.push(job);
+  }
+
+  /** Gives the ready jobs in order, including those that become ready meanwhile. */
+  *drain(): Generator<Job> {
+    while (this.#ready.length > 0) yield* this.#ready.splice(0);
+  }
+}

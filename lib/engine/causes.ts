@@ -12,7 +12,7 @@ const needsOf = (resource: Resource): Urn[] =>
 export class Causes {
   readonly #tables: Tables;
   readonly #inventory: Inventory;
-  /** By URN: the resource itself if this pass changed it, or else the last change that it waited for. */
+  /** For each URN, its own record if this pass has changed it, and otherwise that of the last change which it waited for. */
   readonly #latest = new Map<Urn, Resource | undefined>();
 
   constructor(tables: Tables, inventory: Inventory) {
@@ -27,7 +27,7 @@ export class Causes {
     return this.#latestOf(used)?.urn;
   }
 
-  /** Without recursion: a chain of unchanged resources can be as long as the stack. */
+  /** This keeps its own stack, because a long chain of unchanged resources would overflow the call stack. */
   #explore(urns: Urn[]): void {
     const stack: { urn: Urn; needs?: Urn[] }[] = urns.map((urn) => ({ urn }));
     for (let next = stack.pop(); next; next = stack.pop()) {

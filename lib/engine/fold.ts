@@ -1,11 +1,8 @@
-// Turns a run's ledger into a checkpoint. It is valid after any entry, so it serves an export in mid-run too.
+// Turns a run's ledger into a checkpoint. The result is valid after any journal entry, so an export in mid-run uses it too.
 import type { Deployment, PendingOperation, Resource } from '../model/checkpoint.ts';
-import { isProviderType, packageOf, providerReference, providerUrnOf, type Urn } from '../model/names.ts';
-import { statePluginOf } from '../model/pins.ts';
-import type { StateSummary } from '../model/stacks.ts';
+import { providerReference, providerUrnOf, type Urn } from '../model/names.ts';
 import { mapReferences, orderResources } from '../state/order.ts';
-import { buildRecord, isBarrier, isManaged, providerIdOf } from '../state/records.ts';
-import { stackReferencesIn } from '../state/stack-references.ts';
+import { buildRecord, isBarrier, providerIdOf } from '../state/records.ts';
 import { Inventory } from './inventory.ts';
 import type { Ledger } from './ledger.ts';
 import { ONLY, openTables, type Slot, type Tables } from './tables.ts';
@@ -37,8 +34,9 @@ function createsInFlight(tables: Tables, runId: string, root: Urn): PendingOpera
 }
 
 /**
- * A record can use only the old copies that stand before it, and a barrier that is recorded anew stands before them
- * all. So it leaves an old copy of its own in its former place, for as long as that keeps two others in order.
+ * A record can use only the old copies that stand before it in the state. A barrier that the run has recorded anew stands
+ * before them all, so it would no longer hold its users before the old copies that it lists. For as long as both remain,
+ * an old copy of the barrier is therefore kept in its former place.
  */
 function oldBarriers(inventory: Inventory, tables: Tables): [Slot, Resource][] {
   return tables.added.entries().flatMap(([, { from }]): [Slot, Resource][] => {
@@ -55,7 +53,7 @@ export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; 
   const tables = openTables(ledger);
   if (tables.status.get(ONLY)?.pass !== 'apply') return { ...base, resources: orderResources(base.resources) };
   const inventory = new Inventory(base, tables);
-  // By old place and then by name, never by which step ended first: the same run gives the same checkpoint.
+  // Records go by old place and then by name, never by which step ended first, so the same run gives the same checkpoint.
   const place = (from: number | undefined): number => from ?? base.resources.length;
   const added = tables.added
     .entries()
@@ -68,7 +66,7 @@ export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; 
     return type ? [{ type, resource }] : [];
   });
   const leavers = new Set(remaining.flatMap(({ resource }) => (resource.delete ? [] : [resource.urn])));
-  // Until what has left a barrier is deleted, those that have left with it must still be deleted first.
+  // A barrier goes on listing a resource that has left the program until it is deleted, so that its users are deleted first.
   const withLeavers = ({ resource, from }: { resource: Resource; from?: number }): Resource => {
     const left = isBarrier(resource) ? inventory.original(from)?.dependencies?.filter((urn) => leavers.has(urn)) : [];
     return left?.length
@@ -86,17 +84,5 @@ export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; 
       ),
       ...interrupted,
     ],
-  };
-}
-
-export function summarize(deployment: Deployment, updatedAtMs: number): StateSummary {
-  const providers = deployment.resources.filter((resource) => isProviderType(resource.type));
-  const plugins = providers.map((provider) => statePluginOf(packageOf(provider.type), provider.inputs ?? {}));
-  return {
-    updatedAtMs,
-    resourceCount: deployment.resources.filter(isManaged).length,
-    inDoubtCount: deployment.pending_operations.filter((operation) => operation.type === 'creating').length,
-    references: stackReferencesIn(deployment.resources),
-    plugins: [...new Map(plugins.map((plugin) => [JSON.stringify(plugin), plugin])).values()],
   };
 }

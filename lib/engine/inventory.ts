@@ -1,29 +1,39 @@
 // The stack's resources as they stand in the middle of a run: the base checkpoint, and the ledger's changes to it.
+// A record starts in its slot of the base. When the program registers its resource, it moves to the table `added`.
+// So the records that are still in their slots when the program ends are those that may have to be deleted.
+import assert from 'node:assert';
 import type { Deployment, PendingOperation, Resource } from '../model/checkpoint.ts';
-import { isProviderType, packageOf, type Urn } from '../model/names.ts';
-import { providerConfigOf } from '../model/pins.ts';
+import { isProviderType, type Urn } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
 import { sameValue, type ValueMap } from '../model/values.ts';
-import { compact, isManaged, isSameResource, providerIdOf, referencesOf, stateOf, TAINT } from '../state/records.ts';
-import { recordSize } from './sizes.ts';
-import type { Slot, Tables } from './tables.ts';
+import {
+  compact,
+  configOfProvider,
+  isManaged,
+  isSameResource,
+  providerIdOf,
+  referencesOf,
+  stateOf,
+  TAINT,
+} from '../state/records.ts';
+import { recordSize } from '../state/sizes.ts';
+import { type Interruption, type Place, type Slot, type Tables, type TablesOf, tablesOf } from './tables.ts';
 
 export class Inventory {
   readonly #base: Resource[];
-  readonly #tables: Tables;
+  readonly #tables: TablesOf<'Inventory'>;
   readonly #slotsByUrn = new Map<Urn, Slot[]>();
-  /** Slots, and the URNs of added resources. */
-  readonly #placesById = new Map<string | undefined, (Slot | Urn)[]>();
+  readonly #placesById = new Map<string | undefined, Place[]>();
   readonly #oldProviders = new Map<string, Slot>();
   readonly #newProviders = new Map<string, Resource>();
   readonly #baseDoubts = new Map<Urn, PendingOperation>();
-  readonly #baseInterrupted = new Map<Slot, 'updating' | 'deleting'>();
+  readonly #baseInterrupted = new Map<Slot, Interruption>();
   #bytes: number | undefined;
   #dependents: Slot[][] | undefined;
 
   constructor(base: Deployment, tables: Tables) {
     this.#base = base.resources;
-    this.#tables = tables;
+    this.#tables = tablesOf('Inventory', tables);
     for (const [slot, resource] of base.resources.entries()) {
       this.#slotsByUrn.set(resource.urn, [...this.slotsOf(resource.urn), slot]);
       this.#indexId(resource, slot);
@@ -43,7 +53,7 @@ export class Inventory {
     return this.#bytes;
   }
 
-  /** Undefined once it has left the state, or has been carried over into `added`. */
+  /** The record that is in a slot now. There is none once it has left the state, or has moved to `added`. */
   old(slot: Slot | undefined): Resource | undefined {
     if (slot === undefined) return undefined;
     return this.#tables.edits.has(slot) ? (this.#tables.edits.get(slot) ?? undefined) : this.#base[slot];
@@ -51,15 +61,32 @@ export class Inventory {
 
   requireOld(slot: Slot | undefined): Resource {
     const resource = this.old(slot);
-    if (!resource) throw new Error(`slot ${slot} is empty`);
+    assert(resource, 'the slot holds a record');
     return resource;
   }
 
-  /** As it was when the run began. */
+  /** The record that was in a slot when the run began. */
   original(slot: Slot | undefined): Resource | undefined {
     return slot === undefined ? undefined : this.#base[slot];
   }
 
+  requireOriginal(slot: Slot): Resource {
+    const resource = this.#base[slot];
+    assert(resource, 'the base has the slot');
+    return resource;
+  }
+
+  at(place: Place): Resource {
+    return typeof place === 'string' ? this.#tables.added.require(place).resource : this.requireOld(place);
+  }
+
+  /** The record of a resource that the program has registered. If the run has left it out, that is its old record. */
+  answeredRecord(urn: Urn): Resource | undefined {
+    const answer = this.#tables.answers.get(urn);
+    return answer?.status === 'kept' ? this.original(answer.slot) : this.#tables.added.get(urn)?.resource;
+  }
+
+  /** The records that are still in their slots. */
   remaining(): [Slot, Resource][] {
     return this.#base.flatMap((_, slot): [Slot, Resource][] => {
       const resource = this.old(slot);
@@ -71,12 +98,12 @@ export class Inventory {
     return this.#slotsByUrn.get(urn) ?? [];
   }
 
-  /** The copy that did not await deletion when the run began. */
+  /** The slot of the URN's record that was not an old copy when the run began. */
   liveSlot(urn: Urn): Slot | undefined {
     return this.slotsOf(urn).find((slot) => !this.#base[slot]?.delete);
   }
 
-  /** A URN stands for its copies before `slot`. That keeps the graph free of cycles even among old copies. */
+  /** The slots that a record uses. Only records before `slot` count, which keeps the graph free of cycles among old copies. */
   dependenciesOf(resource: Resource, slot: Slot): Slot[] {
     const slots = referencesOf(resource).flatMap((urn) => this.slotsOf(urn).filter((copy) => copy < slot));
     const provider = this.providerSlot(resource);
@@ -98,34 +125,34 @@ export class Inventory {
     return this.#dependents[slot] ?? [];
   }
 
-  /** The copy of its `deletedWith` that a resource was made in. If its record does not say, the oldest before it. */
-  carrierOf(slot: Slot): Slot | undefined {
-    const { deletedWith = '', deletedWithID: id } = this.old(slot) ?? {};
+  /** The copy of its `deletedWith` that a resource was made in. If its record does not say which, it is the oldest before it. */
+  deletedWithSlot(slot: Slot): Slot | undefined {
+    const { deletedWith, deletedWithID: id } = this.old(slot) ?? {};
+    if (!deletedWith) return undefined;
     return this.slotsOf(deletedWith).findLast((copy) => copy < slot && (!id || this.#base[copy]?.id === id));
   }
 
   /** A parent and its ancestors, outermost first, without the root. */
   lineage(parent: Urn | undefined): Urn[] {
-    const record =
-      parent === undefined
-        ? undefined
-        : (this.#tables.added.get(parent)?.resource ?? this.original(this.slotsOf(parent)[0]));
+    if (parent === undefined) return [];
+    const record = this.#tables.added.get(parent)?.resource ?? this.original(this.slotsOf(parent)[0]);
     return record?.parent ? [...this.lineage(record.parent), record.urn] : [];
   }
 
   /** The provider's current configuration, or its stored one if this run has not met it. */
-  providerConfig(reference: string): ValueMap | undefined {
+  providerConfig(reference: string | undefined): ValueMap | undefined {
+    if (!reference) return undefined;
     const id = providerIdOf(reference);
     const provider = this.#newProviders.get(id) ?? this.old(this.#oldProviders.get(id));
-    return provider && providerConfigOf(packageOf(provider.type), provider.inputs ?? {});
+    return provider && configOfProvider(provider);
   }
 
-  /** The record that manages a live resource, if one does. With two, one would end up deleting it under the other. */
+  /** The record that manages a live resource, if one does. A second record must not be added, since to delete either would take the resource from both. */
   recordOf({ type, provider }: Pick<Resource, 'type' | 'provider'>, state: ResourceState): Resource | undefined {
     const holdsIt = (each: Resource | undefined): boolean => {
       if (!each || !isManaged(each) || each.pendingReplacement || each.type !== type) return false;
       // Under two providers, such as two regions, one id can name two resources.
-      const sameProvider = providerIdOf(each.provider ?? '') === providerIdOf(provider ?? '');
+      const sameProvider = (each.provider && providerIdOf(each.provider)) === (provider && providerIdOf(provider));
       return (sameProvider || sameValue(each.outputs, state.outputs)) && isSameResource(stateOf(each), state);
     };
     return (this.#placesById.get(state.id) ?? [])
@@ -139,8 +166,22 @@ export class Inventory {
     this.#tables.edits.set(slot, edited);
   }
 
+  editAt(place: Place, fields: Partial<Resource>): void {
+    if (typeof place === 'number') return this.edit(place, fields);
+    const row = this.#tables.added.require(place);
+    const resource = compact({ ...row.resource, ...fields });
+    this.#resize(row.resource, resource);
+    this.#tables.added.set(place, { ...row, resource });
+  }
+
+  /** Puts back the record that was in the slot when the run began. */
+  revert(slot: Slot): void {
+    this.#resize(this.old(slot), this.original(slot));
+    this.#tables.edits.delete(slot);
+  }
+
   /** Takes a provider's word for what a resource is now. */
-  observe(slot: Slot, { id, inputs, outputs, tainted }: ResourceState): void {
+  takeReading(slot: Slot, { id, inputs, outputs, tainted }: ResourceState): void {
     const isNewlyTainted = tainted && !this.requireOld(slot).initErrors?.length;
     this.edit(slot, { id, inputs, outputs, ...(isNewlyTainted && { initErrors: TAINT }) });
   }
@@ -166,9 +207,28 @@ export class Inventory {
     this.#add(resource, from);
   }
 
-  interruption(slot: Slot): 'updating' | 'deleting' | undefined {
+  /** The call on the resource whose outcome is not known, from this run or an earlier one. */
+  interruption(slot: Slot): Interruption | undefined {
     const { interrupted } = this.#tables;
     return interrupted.has(slot) ? (interrupted.get(slot) ?? undefined) : this.#baseInterrupted.get(slot);
+  }
+
+  /** Null says that the record is right again. Undefined withdraws what this run has said, so the base counts again. */
+  setInterruption(slot: Slot, interruption: Interruption | null | undefined): void {
+    if (interruption === undefined) this.#tables.interrupted.delete(slot);
+    else this.#tables.interrupted.set(slot, interruption);
+  }
+
+  /** Marks a record that may not match its live resource. The checkpoint shows that as an interrupted update. */
+  rereadInNextRun(place: Place): void {
+    const { added } = this.#tables;
+    if (typeof place === 'string') added.set(place, { ...added.require(place), unsure: true });
+    else if (!this.interruption(place)) this.setInterruption(place, 'updating');
+  }
+
+  /** Null settles the doubt. */
+  setDoubt(urn: Urn, doubt: PendingOperation | null): void {
+    this.#tables.doubts.set(urn, doubt);
   }
 
   doubt(urn: Urn): PendingOperation | undefined {
@@ -193,7 +253,7 @@ export class Inventory {
     if (this.#bytes !== undefined) this.#bytes += recordSize(after) - recordSize(before);
   }
 
-  #indexId({ id }: Resource, place: Slot | Urn): void {
+  #indexId({ id }: Resource, place: Place): void {
     const places = this.#placesById.get(id);
     if (places) places.push(place);
     else this.#placesById.set(id, [place]);

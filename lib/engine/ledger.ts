@@ -1,8 +1,9 @@
 // All that a run has decided, as named tables of JSON rows. Every write is noted, so a journal entry is just
 // the rows that changed, and recovery folds entries back without deciding anything.
+import assert from 'node:assert';
 import { z } from 'zod';
 
-/** Clears a table, deletes a row, or sets one. */
+/** `[table, key, row]` sets a row, `[table, key]` deletes one, and `[table]` clears the table. */
 export const ChangeSchema = z.union([
   z.tuple([z.string(), z.string(), z.custom<unknown>((row) => row !== undefined)]),
   z.tuple([z.string(), z.string()]),
@@ -10,7 +11,9 @@ export const ChangeSchema = z.union([
 ]);
 export type Change = z.infer<typeof ChangeSchema>;
 
-/** Rows are never changed in place: a change is a `set`. */
+export type ReadonlyTable<Row> = Pick<LedgerTable<Row>, 'size' | 'get' | 'require' | 'has' | 'entries'>;
+
+/** Never change a row in place, because only `set` puts it in the journal. */
 export class LedgerTable<Row> {
   readonly #rows = new Map<string, Row>();
   readonly #changed = new Set<string>();
@@ -26,7 +29,7 @@ export class LedgerTable<Row> {
 
   require(key: string | number): Row {
     const row = this.get(key);
-    if (row === undefined) throw new Error(`the ledger has no row ${key}`);
+    if (row === undefined) assert.fail(`the ledger has no row ${key}`);
     return row;
   }
 

@@ -1,60 +1,93 @@
-// The parts of one pass, wired together.
-import { Approval } from './approval.ts';
-import { Conversation } from './conversation.ts';
-import { Deletions } from './deletions.ts';
-import { type Delivery, Dispatcher } from './dispatch.ts';
-import { Lifecycle } from './lifecycle.ts';
-import { ProviderChecks } from './provider-checks.ts';
-import { Providers } from './providers.ts';
-import { Refresh } from './refresh.ts';
-import { Registry } from './registry.ts';
-import { type RunInputs, Scope } from './scope.ts';
+// The parts of the engine, which are built anew for each pass and after each recovery. They are listed from the bottom
+// up. A part calls only parts that come before it, and reaches a later part by leaving a job on the agenda.
+import { Findings } from './edit/findings.ts';
+import { PassContext, type RunInputs } from './pass.ts';
+import { PlanCheck } from './plan/plan-check.ts';
+import { Evaluator } from './program/evaluator.ts';
+import { Invokes } from './program/invokes.ts';
+import { Letters } from './program/letters.ts';
+import { Outputs } from './program/outputs.ts';
+import { Packages } from './program/packages.ts';
+import { Requests } from './program/requests.ts';
+import { SessionLog } from './program/session-log.ts';
+import { Sessions } from './program/sessions.ts';
+import { ApplySteps } from './resource/apply-steps.ts';
+import { Cascades } from './resource/cascades.ts';
+import { Deletions } from './resource/deletions.ts';
+import { Lifecycle } from './resource/lifecycle.ts';
+import { ProviderChecks } from './resource/provider-checks.ts';
+import { Providers } from './resource/providers.ts';
+import { Reads } from './resource/reads.ts';
+import { Refresh } from './resource/refresh.ts';
+import { Registration } from './resource/registration.ts';
+import { Replacements } from './resource/replacements.ts';
+import { Tasks } from './resource/task.ts';
+import { Twins } from './resource/twins.ts';
 import type { Tables } from './tables.ts';
-import { Twins } from './twins.ts';
+import { Dispatcher } from './tickets/dispatcher.ts';
+import { Steps } from './tickets/steps.ts';
 
-export class Parts {
-  readonly scope: Scope;
-  readonly approval: Approval;
-  readonly dispatcher: Dispatcher;
-  readonly deletions: Deletions;
-  readonly checks: ProviderChecks;
-  readonly twins: Twins;
-  readonly providers: Providers;
-  readonly refresh: Refresh;
-  readonly lifecycle: Lifecycle;
-  readonly registry: Registry;
-  readonly conversation: Conversation;
+export interface Parts {
+  pass: PassContext;
+  planCheck: PlanCheck;
+  evaluator: Evaluator;
+  tasks: Tasks;
+  dispatcher: Dispatcher;
+  providerChecks: ProviderChecks;
+  steps: Steps;
+  packages: Packages;
+  findings: Findings;
+  outputs: Outputs;
+  refresh: Refresh;
+  twins: Twins;
+  deletions: Deletions;
+  replacements: Replacements;
+  lifecycle: Lifecycle;
+  reads: Reads;
+  providers: Providers;
+  registration: Registration;
+  invokes: Invokes;
+  letters: Letters;
+  sessions: Sessions;
+  requests: Requests;
+}
 
-  constructor(inputs: RunInputs, tables: Tables, deliver: (delivery: Delivery) => void) {
-    const scope = new Scope(inputs, tables);
-    const approval = new Approval(scope);
-    const dispatcher = new Dispatcher(scope, deliver);
-    const checks = new ProviderChecks(scope, dispatcher, approval);
-    const providers = new Providers(scope, dispatcher, checks);
-    this.twins = new Twins(scope, dispatcher);
-    this.deletions = new Deletions(scope, dispatcher, approval, this.twins);
-    this.refresh = new Refresh(scope, dispatcher, approval);
-    const lifecycle = new Lifecycle(
-      { scope, dispatcher, approval, refresh: this.refresh, foresee: (urn) => this.conversation.foresee(urn) },
-      this.deletions,
-      checks,
-    );
-    this.registry = new Registry({
-      scope,
-      dispatcher,
-      providers,
-      lifecycle,
-      deletions: this.deletions,
-      approval,
-      defaultConfig: (name) => this.conversation.providerConfig(name),
-      textConfig: () => this.conversation.textConfig(),
-    });
-    this.conversation = new Conversation(scope, dispatcher, approval, this.registry);
-    this.scope = scope;
-    this.approval = approval;
-    this.dispatcher = dispatcher;
-    this.checks = checks;
-    this.providers = providers;
-    this.lifecycle = lifecycle;
-  }
+export function createParts(inputs: RunInputs, tables: Tables): Parts {
+  const pass = new PassContext(inputs, tables);
+  const planCheck = new PlanCheck(pass);
+  const evaluator = new Evaluator(pass);
+  const tasks = new Tasks(pass);
+
+  // Sending steps.
+  const dispatcher = new Dispatcher(pass);
+  const providerChecks = new ProviderChecks({ pass, planCheck, dispatcher });
+  const steps = new Steps({ pass, dispatcher, providerChecks });
+  const packages = new Packages({ pass, steps });
+  const findings = new Findings({ pass, steps });
+
+  // Changing resources.
+  const refresh = new Refresh({ pass, planCheck, tasks, steps });
+  const twins = new Twins({ pass, steps });
+  const deletions = new Deletions({ pass, planCheck, steps, twins });
+  const applySteps = new ApplySteps({ pass, planCheck, providerChecks, steps });
+  const cascades = new Cascades({ pass, planCheck, evaluator, tasks, steps, refresh });
+  const replacements = new Replacements({ pass, planCheck, tasks, deletions, applySteps, cascades });
+  const lifecycle = new Lifecycle({ pass, planCheck, tasks, providerChecks, refresh, applySteps, replacements });
+  const reads = new Reads({ pass, planCheck, steps, deletions, lifecycle });
+  const providers = new Providers({ pass, tasks, providerChecks, steps });
+  const registration = new Registration({ pass, planCheck, evaluator, tasks, cascades, lifecycle, reads, providers });
+
+  // Talking with the program.
+  const outputs = new Outputs({ pass, planCheck });
+  const invokes = new Invokes({ pass, planCheck, evaluator, steps, registration });
+  const sessionLog = new SessionLog(pass);
+  const letters = new Letters({ pass, dispatcher, sessionLog });
+  const sessions = new Sessions({ pass, evaluator, dispatcher, registration, outputs, invokes, sessionLog, letters });
+  const requests = new Requests({ pass, evaluator, registration, outputs, invokes, sessionLog, sessions });
+
+  return {
+    ...{ pass, planCheck, evaluator, tasks, dispatcher, providerChecks, steps, packages, findings, outputs },
+    ...{ refresh, twins, deletions, replacements, lifecycle, reads, providers, registration },
+    ...{ invokes, letters, sessions, requests },
+  };
 }

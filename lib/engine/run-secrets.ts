@@ -1,6 +1,8 @@
-// The secrets of a whole run. A step knows only its own, and a program can take the mark off any, so the engine looks
-// for their text in all that it records or shows.
-import type { Resource } from '../model/checkpoint.ts';
+// The secrets of a whole run. A worker knows only the secrets of its step, and a program can take the mark off any
+// value. So the engine looks for the text of every secret in all that it records or shows.
+
+import { sha256Of } from '../encoding/hashes.ts';
+import type { Deployment, Resource } from '../model/checkpoint.ts';
 import type { OpenConfigValue } from '../model/config.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { PropertyChange, RunEvent } from '../model/events.ts';
@@ -26,9 +28,10 @@ import { markSecrets, markValue, type SecretFinder } from '../secrets/secret-mar
 import { isCommonText, MASK, SecretTexts } from '../secrets/secret-texts.ts';
 import { maskAgainst } from '../state/diff.ts';
 import { withSecretId } from '../state/secrecy.ts';
-import type { Scope } from './scope.ts';
+import type { Inventory } from './inventory.ts';
+import { type Tables, type TablesOf, tablesOf } from './tables.ts';
 
-/** Much that is marked in a run was only derived from a secret, and a short text of that kind is likely to be a word. */
+/** Many marked values were only derived from a secret. A short one is likely to be an ordinary word, so it is not learnt. */
 const MIN_LEARNT_LENGTH = 6;
 /** Nobody would choose such a text as a name: it mixes cases and digits, or is a long run of digits and letters. */
 const RANDOM = /^(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])[^\s:]{10,}|(?=.*[a-z])[a-z\d]{20,})$/;
@@ -52,7 +55,7 @@ function* leavesOf(value: Value, key = ''): Generator<[key: string, text: string
   else if (isMap(value)) for (const [name, item] of Object.entries(value)) yield* leavesOf(item, name);
 }
 
-/** A map, a list or a JSON text is secret as a whole for the sake of a few of its parts, so only those count. */
+/** A map, a list or a JSON text is often secret for the sake of a few of its parts. Only parts that look like credentials count. */
 function* textsOfSecret(value: Value, key = ''): Generator<string> {
   const isScalar = typeof value === 'string' || typeof value === 'number';
   if (isScalar) yield String(value);
@@ -60,7 +63,7 @@ function* textsOfSecret(value: Value, key = ''): Generator<string> {
     if (RANDOM.test(text) || looksLikeCredential(name, text)) yield text;
 }
 
-/** An adapter's bookkeeping and a dynamic provider's code are secret only for what they may hold. */
+/** Keys that begin with `__` hold our bookkeeping or a dynamic provider's code. They are secret only as a precaution, and are skipped. */
 function secretTextsIn(value: Value, key = '', found: string[] = []): string[] {
   if (typeof value !== 'object' || (key.startsWith('__') && key !== '__id')) return found;
   if (isSecret(value)) for (const text of textsOfSecret(value.value, key)) found.push(text);
@@ -70,7 +73,7 @@ function secretTextsIn(value: Value, key = '', found: string[] = []): string[] {
 }
 
 /**
- * The secrets that a resource has made or read. One that it was given is the program's to call secret: a schema calls
+ * The secrets that a resource has made or read. For a value that it was given, the program decides: a schema calls
  * every parameter's value sensitive, and the name of a bucket must not become a secret by being stored in one.
  */
 function secretsMadeBy({ inputs = {}, outputs = {} }: Pick<Resource, 'inputs' | 'outputs'>): string[] {
@@ -86,27 +89,36 @@ export function secretsOfConfig(value: OpenConfigValue): string[] {
   return value.kind === 'secret' ? [value.text] : [];
 }
 
+interface Sources {
+  secrets?: string[];
+  base: Deployment;
+  seed: string;
+}
+
 export class RunSecrets {
-  readonly #scope: Scope;
+  readonly #tables: TablesOf<'RunSecrets'>;
+  readonly #inventory: Inventory;
+  readonly #hash: (text: string) => string;
   readonly #texts = new SecretTexts();
   readonly #disclosed = new Set<string>();
-  /** It passes over what the program has disclosed. */
-  readonly #undisclosed: SecretFinder = { isIn: (text) => this.#firstIn(text, () => true) };
+  /** This finder passes over what the program has disclosed. */
+  readonly #undisclosed: SecretFinder = { isIn: (text) => this.#hasUndisclosed(text, () => true) };
   #isEmpty = true;
 
   /** What the run learns on its way is kept in the ledger, so a later pass or coordinator marks alike. */
-  constructor(scope: Scope) {
-    this.#scope = scope;
-    const { secrets = [], base } = scope.inputs;
-    for (const text of secrets.flatMap((each) => [...textsOfSecret(each)])) this.#know(text);
+  constructor({ secrets = [], base, seed }: Sources, tables: Tables, inventory: Inventory) {
+    this.#tables = tablesOf('RunSecrets', tables);
+    this.#inventory = inventory;
+    this.#hash = (text) => sha256Of(seed + text);
+    for (const text of secrets.flatMap((each) => [...textsOfSecret(each)])) this.#remember(text);
     // The outputs of the stack and of components may be secret only because an earlier program said so.
     for (const resource of base.resources.filter(({ custom }) => custom)) {
       const texts = secretsMadeBy(resource.external ? { outputs: resource.outputs } : resource);
-      for (const text of texts) if (text.length >= MIN_LEARNT_LENGTH) this.#know(text);
+      for (const text of texts) if (text.length >= MIN_LEARNT_LENGTH) this.#remember(text);
     }
-    for (const [, { text, disclosed }] of scope.tables.secrets.entries()) {
+    for (const [, { text, disclosed }] of tables.secrets.entries()) {
       if (disclosed) this.#disclosed.add(text);
-      else this.#know(text);
+      else this.#remember(text);
     }
   }
 
@@ -116,12 +128,12 @@ export class RunSecrets {
       for (const each of [text, ...this.#texts.foundIn(text)]) {
         if (this.#disclosed.has(each) || isCommonText(each)) continue;
         this.#disclosed.add(each);
-        this.#scope.tables.secrets.set(this.#scope.hash(`disclosed ${each}`), { text: each, disclosed: true });
+        this.#tables.secrets.set(this.#hash(`disclosed ${each}`), { text: each, disclosed: true });
       }
     }
   }
 
-  /** For the inputs or outputs that a program gives. */
+  /** Marks the inputs or outputs that a program gives. */
   mark(values: ValueMap): ValueMap {
     this.#learn(secretTextsIn(values));
     return this.#isEmpty ? values : markSecrets(values, {}, this.#undisclosed);
@@ -141,16 +153,17 @@ export class RunSecrets {
 
   /** A name cannot be marked, so one that holds a secret must be refused. A secret that reads as a word does not count. */
   isInName(name: string): boolean {
-    return this.#firstIn(name, (text) => UNLIKE_A_WORD.test(text));
+    return this.#hasUndisclosed(name, (text) => UNLIKE_A_WORD.test(text));
   }
 
-  /** A step's outcome as it may be recorded. */
+  /** Learns the secrets in a step's outcome, and marks it so that it may be recorded. */
   markOutcome(step: Step, outcome: Outcome): Outcome {
     if (outcome.status === 'applied' || outcome.status === 'planned')
-      return { ...outcome, state: this.#own(outcome.state) };
+      return { ...outcome, state: this.#markManaged(outcome.state) };
     if (outcome.status === 'failed' && outcome.partial && step.kind === 'delete')
-      return { ...outcome, partial: this.#refreshed(outcome.partial, step.old) };
-    if (outcome.status === 'failed' && outcome.partial) return { ...outcome, partial: this.#own(outcome.partial) };
+      return { ...outcome, partial: this.#markRefreshed(outcome.partial, step.old) };
+    if (outcome.status === 'failed' && outcome.partial)
+      return { ...outcome, partial: this.#markManaged(outcome.partial) };
     if (outcome.status === 'configured')
       return { ...outcome, config: markSecrets(outcome.config, {}, this.#undisclosed) };
     if (outcome.status === 'found') {
@@ -160,7 +173,7 @@ export class RunSecrets {
       return isReference ? outcome : { ...outcome, state: this.#markState(outcome.state, this.#texts) };
     }
     if (outcome.status === 'refreshed' && outcome.state && step.kind === 'refresh')
-      return { ...outcome, state: this.#refreshed(outcome.state, step.old) };
+      return { ...outcome, state: this.#markRefreshed(outcome.state, step.old) };
     if (outcome.status !== 'answered') return outcome;
     if (step.kind !== 'invoke') return { ...outcome, outputs: this.mark(outcome.outputs) };
     // A plugin's whole answer is secret if an argument was, which says nothing of its parts.
@@ -222,7 +235,7 @@ export class RunSecrets {
 
   #scrub(diagnostic: Diagnostic): Diagnostic {
     const { summary, detail, urn, range } = diagnostic;
-    const isNew = urn !== undefined && this.#scope.inventory.liveSlot(urn) === undefined;
+    const isNew = urn !== undefined && this.#inventory.liveSlot(urn) === undefined;
     return {
       ...diagnostic,
       summary: this.#texts.hide(summary),
@@ -232,14 +245,14 @@ export class RunSecrets {
     };
   }
 
-  /** Of a resource that the program manages, which repeats the inputs that it was given in clear. */
-  #own(state: ResourceState): ResourceState {
+  /** A managed resource repeats its inputs, so what the program has disclosed stays in clear in its state too. */
+  #markManaged(state: ResourceState): ResourceState {
     this.#learn(secretsMadeBy(state));
     return this.#markState(state, this.#undisclosed);
   }
 
-  /** No program says here what it has disclosed, so a value that has not changed stays as it is. */
-  #refreshed(state: ResourceState, old: ResourceState): ResourceState {
+  /** In a refresh no program says what it has disclosed, so a value that has not changed keeps the marks that it has. */
+  #markRefreshed(state: ResourceState, old: ResourceState): ResourceState {
     this.#learn(secretsMadeBy(state));
     const marked = this.#markState(state, this.#texts);
     const changed = (side: 'inputs' | 'outputs'): ValueMap =>
@@ -261,7 +274,7 @@ export class RunSecrets {
     return withSecretId({ ...state, inputs, outputs }, texts);
   }
 
-  #firstIn(text: string, counts: (secret: string) => boolean): boolean {
+  #hasUndisclosed(text: string, counts: (secret: string) => boolean): boolean {
     for (const each of this.#texts.foundIn(text)) if (!this.#disclosed.has(each) && counts(each)) return true;
     return false;
   }
@@ -269,12 +282,12 @@ export class RunSecrets {
   #learn(texts: Iterable<string>): void {
     for (const text of texts) {
       if (text.length < MIN_LEARNT_LENGTH || isCommonText(text.trim()) || this.#texts.has(text)) continue;
-      this.#know(text);
-      this.#scope.tables.secrets.set(this.#scope.hash(`secret ${text}`), { text });
+      this.#remember(text);
+      this.#tables.secrets.set(this.#hash(`secret ${text}`), { text });
     }
   }
 
-  #know(text: string): void {
+  #remember(text: string): void {
     if (isCommonText(text.trim())) return;
     this.#texts.learn(text, true);
     this.#isEmpty = false;

@@ -1,32 +1,31 @@
-// Ends a run that the engine keeps failing on, without the engine. It waits for the calls in flight and decides
-// nothing. What they did is found by the next run: it reads again what was updated or deleted, and adopts each
+// Ends a run that the engine keeps failing on, without using the engine. It waits for the calls in flight and decides
+// nothing. The next run finds out what those calls did: it reads again what was updated or deleted, and adopts each
 // create from its ticket, as it does when a worker reports late.
-import type { RunResult } from '../model/runs.ts';
-import { type Delivery, Dispatcher, type Ticket, type TicketNews, ticketKey } from './dispatch.ts';
-import { keepInDoubt, markChangedProviders } from './doubts.ts';
 import type { Decider, Decision, News } from './engine.ts';
 import type { Ledger } from './ledger.ts';
-import { type RunInputs, Scope } from './scope.ts';
+import { PassContext, type RunInputs } from './pass.ts';
+import { keepInDoubt, markChangedProviders } from './resource/doubts.ts';
+import { Tasks } from './resource/task.ts';
 import { ONLY, openTables, type Status, type TicketRow } from './tables.ts';
-import { OpenTask } from './tasks.ts';
+import { type Delivery, Dispatcher, type Ticket, type TicketNews, ticketKey } from './tickets/dispatcher.ts';
 
 export class Salvage implements Decider {
-  readonly #scope: Scope;
+  readonly #pass: PassContext;
+  readonly #tasks: Tasks;
   readonly #dispatcher: Dispatcher;
-  /** The steps of the ticket being heard whose creates have results. */
-  #reported: string[] = [];
 
   constructor(inputs: RunInputs, ledger: Ledger) {
-    this.#scope = new Scope(inputs, openTables(ledger));
-    this.#dispatcher = new Dispatcher(this.#scope, (delivery) => this.#deliver(delivery));
+    this.#pass = new PassContext(inputs, openTables(ledger));
+    this.#tasks = new Tasks(this.#pass);
+    this.#dispatcher = new Dispatcher(this.#pass);
   }
 
   get status(): Status | undefined {
-    return this.#scope.tables.status.get(ONLY);
+    return this.#pass.tables.status.get(ONLY);
   }
 
   openTickets(): TicketRow[] {
-    return this.#scope.tables.tickets.entries().map(([, ticket]) => ticket);
+    return this.#pass.tables.tickets.entries().map(([, ticket]) => ticket);
   }
 
   describeTicket(ticket: TicketRow): Ticket {
@@ -34,34 +33,35 @@ export class Salvage implements Decider {
   }
 
   advance({ nowMs, tickets = [], diagnostics = [] }: News): Decision {
-    const scope = this.#scope;
-    scope.nowMs = nowMs;
-    for (const diagnostic of diagnostics) scope.report(diagnostic);
-    if (scope.status.stop !== 'failed') scope.update({ stop: 'failed' });
-    for (const news of tickets) this.#hear(news);
-    this.#dispatcher.dropQueued();
-    if (scope.tables.tickets.size === 0) {
-      markChangedProviders(scope);
-      const { counts } = scope.status;
-      const result: RunResult = { status: 'failed', atMs: nowMs, counts, changed: true };
-      scope.update({ result });
+    const pass = this.#pass;
+    pass.nowMs = nowMs;
+    for (const diagnostic of diagnostics) pass.report(diagnostic);
+    // Even a run that was cancelled counts as failed now.
+    if (pass.status.stop !== 'failed') pass.setStatus({ stop: 'failed' });
+    for (const news of tickets) this.#receive(news);
+    for (const delivery of this.#dispatcher.skipQueued()) this.#doubtIfCreated(delivery);
+    if (pass.tables.tickets.size === 0) {
+      markChangedProviders(pass);
+      pass.setStatus({ result: { status: 'failed', atMs: nowMs, counts: pass.status.counts, changed: true } });
     }
-    return { tickets: [], events: scope.events.splice(0) };
+    return { tickets: [], events: pass.events.splice(0) };
   }
 
-  #hear(news: TicketNews): void {
-    const { abandoned } = this.#scope.tables;
-    const key = ticketKey(news);
-    this.#reported = [...(abandoned.get(key)?.steps ?? [])];
-    this.#dispatcher.receive(news);
-    const steps = [...new Set([...this.#reported, ...(abandoned.get(key)?.steps ?? [])])];
-    if (steps.length > 0) abandoned.set(key, { pool: news.pool, ticket: news.ticket, steps });
+  /** Marks the ticket as abandoned for each create that it reports, so that the next run reads those results. */
+  #receive(news: TicketNews): void {
+    const abandonedSteps = (): string[] => this.#pass.tables.abandoned.get(ticketKey(news))?.steps ?? [];
+    const creates = new Set(abandonedSteps());
+    for (const delivery of this.#dispatcher.receive(news))
+      if (this.#doubtIfCreated(delivery)) creates.add(delivery.step);
+    for (const step of abandonedSteps()) creates.add(step);
+    if (creates.size > 0) this.#dispatcher.abandon(news, [...creates]);
   }
 
-  #deliver({ step, row: { owner }, claim, outcome }: Delivery): void {
-    if (claim?.operation !== 'create' || owner.kind !== 'task' || outcome.status === 'skipped') return;
-    if (outcome.status === 'failed' && !outcome.partial) return;
-    keepInDoubt(this.#scope, new OpenTask(this.#scope, owner.urn), claim);
-    this.#reported.push(step);
+  /** Returns whether the step may have made a resource. */
+  #doubtIfCreated({ row: { owner }, claim, outcome }: Delivery): boolean {
+    if (claim?.operation !== 'create' || owner.kind !== 'task' || outcome.status === 'skipped') return false;
+    if (outcome.status === 'failed' && !outcome.partial) return false;
+    keepInDoubt(this.#pass, this.#tasks.get(owner.urn).record({ inputs: claim.inputs }, 'new'), claim);
+    return true;
   }
 }

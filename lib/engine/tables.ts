@@ -1,4 +1,6 @@
-// The rows of a run's ledger. They are the journal's format: a change here needs a new format version.
+// The rows of a run's ledger. They are the journal's format, so no table, field or value here can be renamed without
+// a new format version. Where a stored name is obscure, its comment says what it means.
+import assert from 'node:assert';
 import type { PendingOperation, Resource } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type {
@@ -20,34 +22,37 @@ import type { PackageDescription } from '../model/schemas.ts';
 import type { Digest, Question } from '../model/sessions.ts';
 import type { ChangeKind, Claim, Sighting, Step } from '../model/steps.ts';
 import type { ValueMap } from '../model/values.ts';
-import type { Ledger, LedgerTable } from './ledger.ts';
+import type { Ledger, LedgerTable, ReadonlyTable } from './ledger.ts';
 
-/** A resource's place in the checkpoint that the run began from. A URN can have several. */
+/** The index of a record in the checkpoint that the run began from. A URN with old copies has several slots. */
 export type Slot = number;
 
-/** Where a record is in the middle of a run: in a slot, or under its URN in `added`. */
+/** Where a record is in the middle of a run: in a slot, or under its URN in the table `added`. */
 export type Place = Slot | Urn;
+
+export type Phase = 'describe' | 'reconfigure' | 'refresh' | 'program' | 'delete' | 'edit';
 
 export interface Status {
   pass: Pass;
-  phase: 'describe' | 'reconfigure' | 'refresh' | 'program' | 'delete' | 'edit';
+  phase: Phase;
   program?: 'done' | 'failed';
-  /** No new step starts, and those in flight are awaited. */
+  /** Once this is set no new step starts, and the pass ends when the steps in flight have ended. */
   stop?: 'failed' | 'cancelled';
   errors: number;
   /** How many resources wait for a person to settle a create in doubt. */
   blocked: number;
   counts: Counts;
-  /** A provider's configuration has changed, and in more than its secrets or its version. */
+  /** A provider's configuration has changed in more than its secrets or its version, so it may point elsewhere. */
   redirected?: true;
-  /** A read has found something other than the plan did, so the program may now ask for other things. */
+  /** A read has found something other than it did in the plan, so the program may now ask for other things. */
   readOtherwise?: true;
-  /** The providers whose change was accepted, although they may point elsewhere. */
+  /** The providers whose change the user has accepted, although they may point elsewhere. */
   accepted?: Urn[];
   nextStep: number;
   result?: RunResult;
 }
 
+/** Why and how a resource is replaced. */
 export interface Replacement {
   changes: PropertyChange[];
   values?: BeforeAndAfter;
@@ -55,46 +60,65 @@ export interface Replacement {
   deleteFirst: boolean;
 }
 
-/** A registered resource on its way to an answer. */
-export interface Task {
-  stage: 'waiting' | 'configure' | 'read' | 'import' | 'refresh' | 'plan' | 'update' | 'cascade' | 'delete' | 'create';
-  slot?: Slot;
-  /** `URN::id` */
-  provider?: string;
-  /** The live resource that is being adopted. */
-  imported?: ResourceState;
-  replacement?: Replacement;
-  /** Its move to a provider that may point elsewhere was accepted. */
-  accepted?: true;
-  /** The bytes by which it is expected to grow the state. */
-  reserved?: number;
-}
+/** resource/task.ts draws how a task moves from stage to stage. */
+export type TaskStage =
+  | { stage: 'waiting' | 'configure' | 'read' | 'import' }
+  | { stage: 'refresh'; slot: Slot }
+  /** `imported` is the live resource that is being adopted. */
+  | { stage: 'plan' | 'update'; imported?: ResourceState }
+  | { stage: 'cascade' | 'delete'; slot: Slot; replacement: Replacement }
+  | { stage: 'create'; replacement?: Replacement };
 
+export type TaskRow = TaskStage & {
+  /** The slot of the resource's old record, if it has one. */
+  slot?: Slot;
+  /** The resource's provider, as `URN::id`. */
+  provider?: string;
+  /** The user has accepted the resource's move to a provider that may point elsewhere. */
+  accepted?: true;
+  /** The bytes by which the resource is expected to grow the state. */
+  reserved?: number;
+};
+
+/** How a request of the program has ended. */
 export type AnswerRow =
-  /** The resource is in `added`. With `same`, it has kept its name and its provider had nothing to do. */
-  | { status: 'added'; partial?: boolean; changing?: boolean; unborn?: boolean; same?: boolean }
-  /** Left as it was. */
+  | {
+      /** The resource's new record is in the table `added`. */
+      status: 'added';
+      /** An output that the record lacks is unknown, and not null. */
+      partial?: boolean;
+      /** The plan will change the resource. */
+      changing?: boolean;
+      /** The resource does not exist yet, so its id is unknown. */
+      unborn?: boolean;
+      /** The resource has kept its name, and its provider had nothing to do. */
+      same?: boolean;
+    }
+  /** The resource is left as it was. */
   | { status: 'kept'; slot: Slot }
-  /** Left out of the run, and not in the state. */
+  /** The request is left out of the run, and the state has nothing to answer it with. */
   | { status: 'skipped' }
   | { status: 'invoked'; outputs: ValueMap }
-  /** A message is for the program, which may handle it. */
+  /** A message is for the program, which may handle the failure itself. */
   | { status: 'failed'; message?: string };
 
+/** The part of the engine that is given a step's result. `Engine.#deliver` has a case for each. */
 export type StepOwner =
   | { kind: 'package'; name: string }
   | { kind: 'reconfigure'; slot: Slot }
   | { kind: 'refresh'; slot: Slot }
   | { kind: 'task'; urn: Urn }
-  /** A call or a session, by the key that it answers. */
+  /** A function call or a session, by the key that its result answers. */
   | { kind: 'invoke'; key: string }
+  /** A trial plan of the dependent in `slot`, before the resource `urn` is deleted first. */
   | { kind: 'cascade'; urn: Urn; slot: Slot }
   | { kind: 'deletion'; slot: Slot }
+  /** A read that a changed provider must pass. */
   | { kind: 'check'; key: string; slot: Slot }
-  /** Before the deletes: of a resource that is to go, or of one that stays. */
+  /** A look before the deletes, at a resource that is to go (`slot`) or at one that stays (`place`). */
   | { kind: 'twin'; slot: Slot }
   | { kind: 'twin'; place: Place }
-  /** After the deletes. */
+  /** A read after the deletes of a resource that stays, or its create if the read found it gone. */
   | { kind: 'survivor'; place: Place }
   | { kind: 'edit' };
 
@@ -103,56 +127,74 @@ export interface StepRow {
   owner: StepOwner;
   pool: string;
   package?: string;
-  /** `URN::id` of the provider to configure. */
+  /** The provider that the worker configures, as `URN::id`. */
   provider?: string;
-  /** The resource that it changes, if that is in the base. */
+  /** The slot of the record that the step changes. */
   slot?: Slot;
+  /** The step is one half of a replacement. */
   replacing?: boolean;
-  /** For a delete: the resource whose change was the last that it had to wait for. */
+  /** For a delete, the resource whose change was the last that it had to wait for. */
   after?: Urn;
 }
 
+/** A call on the resource began, and its outcome is not known. */
+export type Interruption = 'updating' | 'deleting';
+
 export interface StepProgress {
-  /** Absent while it waits to be sent. */
+  /** This is absent while the step waits to be sent. */
   ticket?: string;
   attempts: number;
-  /** This attempt's claim. */
+  /** The claim of the current attempt. */
   claim?: Claim;
-  /** What any attempt has begun. */
+  /** The operation that this attempt or an earlier one has begun. */
   began?: Operation;
-  /** What the claim has changed, as it was. That is put back if the worker says that it never made the call. */
-  beforeClaim?: { began?: Operation; interrupted?: 'updating' | 'deleting' | null; secretsSent: number };
+  /** What the claim has overwritten. It is put back if the worker says that it never made the call. */
+  beforeClaim?: { began?: Operation; interrupted?: Interruption | null; secretsSent: number };
+}
+
+/** How far the letters on a session's ticket have come. */
+export interface LetterCounts {
+  /** How many of the session's letters the engine has read. */
+  heard: number;
+  /** How many letters the engine has written. */
+  told: number;
+  /** How many of the engine's letters the session has read. */
+  acknowledged: number;
+  openedAtMs: number;
 }
 
 export interface TicketRow {
   pool: string;
   ticket: number;
   steps: string[];
-  /** About how large its steps are. */
+  /** About how large the ticket's steps are. */
   bytes?: number;
   firstSentAtMs: number;
   sentAtMs: number;
   sends: number;
-  /** On a session's ticket: how many letters were read and written, and how many of ours it has read. */
-  line?: { heard: number; told: number; acknowledged: number; openedAtMs: number };
+  /** A session's ticket has this from its first letter on. */
+  line?: LetterCounts;
 }
 
 export interface SessionRow {
   step: string;
+  /** The longest that the session has taken, from its start, to come to a new resource. */
   longestMs: number;
+  /** How often in a row the session has run out of time without getting further. */
   stalls: number;
 }
 
 export interface Deletion {
-  /** Deleted before its replacement is made, and not at the end of the run. */
+  /** The resource is deleted before its replacement is made, and not at the end of the run. */
   ahead: boolean;
-  /** `passed` holds nothing up, and leaves the state later. */
+  /** A resource that is `passed` needs no call of its own and holds up no other delete. Its record leaves later. */
   stage: 'waiting' | 'deleting' | 'passed' | 'failed';
-  /** The resource whose delete removes this one too. */
+  /** The resource that its `deletedWith` names, whose delete removes this one too. */
   carrier?: Slot;
 }
 
-export interface Probe {
+/** A plan of a dependent, with the inputs that rest on a replaced resource made unknown. */
+export interface TrialPlan {
   /** The inputs that were made unknown. */
   affected: string[];
   verdict: 'pending' | 'keep' | 'replace';
@@ -165,139 +207,199 @@ export interface ProviderCheck {
   slot: Slot;
   config: ValueMap;
   kind?: ChangeKind;
-  /** How many reads are still out. */
+  /** How many reads have yet to end. */
   pending: number;
   /** The task that waits to record this configuration. */
   task?: Urn;
-  /** Why it has not passed, as what the provider does. */
+  /** Why the check has not passed. The words follow "the provider", as in "does not find X". */
   finding?: string;
-  /** That is for a read which failed. */
+  /** The finding is that a read failed. */
   hasFailed?: boolean;
 }
 
 /** A resource that is to be deleted, and may be the same object as one that stays. */
 export interface Twin {
   survivor: Place;
-  /** The two have the same id, name, type and provider. */
+  /** The two records have the same id, name, type and provider. */
   isClose?: boolean;
   verdict?: 'same' | 'gone';
 }
 
-/** What a read found. An empty row says that the record is right. */
+/** What a refresh has found. An empty row says that the record is right. */
 export interface Reading {
   gone?: true;
   state?: ResourceState;
-  /** Absent if `state` differs only in form. */
+  /** This is absent if `state` differs from the record only in form. */
   drift?: Drift['changes'];
+  /** The drift leads to a planned change. */
   relevant?: true;
 }
 
-/** Keyed by URN, by `slot:N` for a delete, by `invoke:KEY` or `read:URN` for what was read, by `options:URN`, and by `outputs`. */
+/** One thing that a plan has shown. plan/plan-check.ts lists the keys. */
 export interface PlanEntry {
   action?: 'create' | 'same' | 'update' | 'replace';
   values?: ValueMap;
-  /** Planning it again with the same inputs would change not a byte of its state. */
+  /** To plan the resource again with the same inputs would not change a byte of its record. */
   settled?: boolean;
   options?: PropertyChange[];
 }
 
-/** Rows that last for the whole run. */
+export interface AddedRow {
+  resource: Resource;
+  /** The slot of the record that this one continues or replaces. */
+  from?: Slot;
+  /** The record may not match the live resource, so the next run reads it again. */
+  unsure?: true;
+}
+
+/** These tables last for the whole run. */
 interface RunRows {
   status: Status;
+  /** The schemas that the program needs, by package. */
   packages: PackageDescription;
   plan: PlanEntry;
-  /** By pool. */
+  /** How many tickets have been issued, by pool. */
   ticketCounts: number;
-  /** Tickets whose worker went silent inside a create, and those steps. */
+  /** The tickets whose worker went silent inside a create, with those steps. */
   abandoned: Pick<TicketRow, 'pool' | 'ticket' | 'steps'>;
-  /** Hashes of the diagnostics reported so far. */
+  /** The hashes of the diagnostics that have been reported. */
   said: true;
-  /** By hash: the texts that the run has found to be secret, and those that its program has `disclosed`. */
+  /** The texts that the run has found to be secret, and those that its program has `disclosed`, by hash. */
   secrets: { text: string; disclosed?: true };
   /** By slot. */
   readings: Reading;
   /** By the provider's slot and a hash of the configuration. */
   providerChecks: ProviderCheck;
-  /** By the check's key and the resource's slot. */
+  /** What each read of a provider check has seen, by the check's key and the resource's slot. */
   sightings: { sighting: Sighting; error?: Diagnostic };
 }
 
-/** Rows that each pass starts without. */
+/** Each pass starts with these tables empty. */
 interface PassRows {
-  /** By slot. Null is a resource that has left the state. */
+  /** Old records as the pass has changed them, by slot. Null means that the record has left its slot. */
   edits: Resource | null;
-  /** By URN: resources as this run has made or confirmed them. */
-  added: { resource: Resource; from?: Slot; unsure?: true };
-  /** From old URN to new. */
+  /** The records that the pass has made or confirmed, by URN. */
+  added: AddedRow;
+  /** From the old URN of each renamed resource to its new one. */
   moves: Urn;
-  /** By slot: a call on the resource broke off, or with null, has since been made good. */
-  interrupted: 'updating' | 'deleting' | null;
-  /** By URN. Null is a doubt that has been settled. */
+  /** By slot. Null means that an earlier interruption has been cleared up. */
+  interrupted: Interruption | null;
+  /** The creates in doubt, by URN. Null means that the doubt has been settled. */
   doubts: PendingOperation | null;
-  /** By URN: what a look has learned of a doubt. */
+  /** What providers say of creates in doubt, by URN. */
   findings: Finding;
-  /** By slot: why the resource was, or is to be, replaced in this run. */
+  /** By the slot of the resource that is replaced. */
   replacements: Replacement;
-  /** By URN: registered resources that --target covers. */
+  /** The registered resources that --target covers, by URN. */
   targets: true;
-  /** By slot: how far a refresh has come. */
+  /** How far each resource's refresh has come, by slot. */
   reads: 'reading' | 'read' | 'failed';
+  /** By URN. A goal is kept for as long as its task is. */
   goals: Goal;
-  tasks: Task;
-  /** Calls in flight. */
+  tasks: TaskRow;
+  /** The function calls in flight, by key. */
   invokes: Pick<InvokeRequest, 'range' | 'catchable' | 'fleeting'>;
-  /** By the key that each answers. */
+  /** By the key that the session's end answers, which is also its name. */
   sessions: SessionRow;
-  /** By key: what sessions have asked. Of a resource only its digest is kept. */
+  /** What sessions have asked, by key. Of a resource, only the digest is kept. */
   asked: { session: string; digest?: Digest; question?: Question };
-  /** By ticket and number: the keys that a letter answers, until it is acknowledged. */
+  /** The keys that each of the engine's letters answers, by ticket and number, until the session has read it. */
   letters: string[];
+  /** By the request's key, which for a resource is its URN. */
   answers: AnswerRow;
   /** The stack's new outputs, in one row. */
   outputs: ValueMap;
-  probes: Probe;
+  /** By the dependent's slot and the URN of the replaced resource. */
+  probes: TrialPlan;
+  /** By slot. */
   deletions: Deletion;
-  /** By slot. No step may use one of these. */
+  /** The providers that have failed their check, by slot. No step may use them. */
   refusedProviders: true;
   /** By slot. */
   twins: Twin;
-  /** By place, as JSON: resources that a delete may take along. */
+  /** The resources that stay and that a delete may take along, by place as JSON. */
   suspects: { place: Place; isRead?: true };
+  /** The steps that have not ended, by id. */
   steps: StepRow;
+  /** By the step's id. */
   progress: StepProgress;
+  /** The tickets that still carry a step, by `pool/number`. */
   tickets: TicketRow;
 }
 
-const RUN_TABLES = [
-  'status',
-  'packages',
-  'plan',
-  'ticketCounts',
-  'abandoned',
-  'said',
-  'secrets',
-  'readings',
-  'providerChecks',
-  'sightings',
-] satisfies (keyof RunRows)[];
-const PASS_TABLES = [
-  ...['edits', 'added', 'moves', 'interrupted', 'doubts', 'replacements', 'targets', 'goals', 'tasks', 'invokes'],
-  ...['reads', 'answers', 'outputs', 'probes', 'deletions', 'steps', 'progress', 'tickets'],
-  ...['sessions', 'asked', 'letters', 'refusedProviders', 'twins', 'suspects', 'findings'],
-] as (keyof PassRows)[];
-
 type Rows = RunRows & PassRows;
-export type Tables = { readonly [Name in keyof Rows]: LedgerTable<Rows[Name]> };
+
+/** Every part of the engine may read a table, and only the class that is named here may write it. */
+const RUN_WRITERS = {
+  status: 'PassContext',
+  packages: 'Packages',
+  plan: 'PlanCheck',
+  ticketCounts: 'Dispatcher',
+  abandoned: 'Dispatcher',
+  said: 'PassContext',
+  secrets: 'RunSecrets',
+  readings: 'Refresh',
+  providerChecks: 'ProviderChecks',
+  sightings: 'ProviderChecks',
+} as const satisfies Record<keyof RunRows, string>;
+
+const PASS_WRITERS = {
+  edits: 'Inventory',
+  added: 'Inventory',
+  moves: 'Inventory',
+  interrupted: 'Inventory',
+  doubts: 'Inventory',
+  replacements: 'Replacements',
+  targets: 'Registration',
+  goals: 'Tasks',
+  tasks: 'Tasks',
+  invokes: 'Invokes',
+  reads: 'Refresh',
+  answers: 'PassContext',
+  outputs: 'Outputs',
+  probes: 'Cascades',
+  deletions: 'Deletions',
+  steps: 'Dispatcher',
+  progress: 'Dispatcher',
+  tickets: 'Dispatcher',
+  sessions: 'SessionLog',
+  asked: 'SessionLog',
+  letters: 'Letters',
+  refusedProviders: 'ProviderChecks',
+  twins: 'Twins',
+  suspects: 'Twins',
+  findings: 'Findings',
+} as const satisfies Record<keyof PassRows, string>;
+
+const WRITERS = { ...RUN_WRITERS, ...PASS_WRITERS };
+type Writer = (typeof WRITERS)[keyof Rows];
+
+export type Tables = { readonly [Name in keyof Rows]: ReadonlyTable<Rows[Name]> };
+
+/** The tables as one class sees them: its own can be written, and the rest can only be read. */
+export type TablesOf<Class extends Writer> = {
+  readonly [Name in keyof Rows]: (typeof WRITERS)[Name] extends Class
+    ? LedgerTable<Rows[Name]>
+    : ReadonlyTable<Rows[Name]>;
+};
 
 /** The key in a table that has one row. */
 export const ONLY = '';
 
 export function openTables(ledger: Ledger): Tables {
-  return Object.fromEntries(
-    [...RUN_TABLES, ...PASS_TABLES].map((name) => [name, ledger.table(name)]),
-  ) as unknown as Tables;
+  return Object.fromEntries(Object.keys(WRITERS).map((name) => [name, ledger.table(name)])) as unknown as Tables;
 }
 
-export function clearPass(tables: Tables): void {
-  for (const name of PASS_TABLES) tables[name].clear();
+/** Each writer calls this once, with its own name. */
+export function tablesOf<Class extends Writer>(_writer: Class, tables: Tables): TablesOf<Class> {
+  return tables as TablesOf<Class>;
+}
+
+/** Empties the tables of the last pass, and gives the next its first status. Step ids go on from pass to pass. */
+export function resetForPass(ledger: Ledger, pass: Pass): void {
+  const status = ledger.table<Status>('status');
+  const last = status.get(ONLY);
+  assert(!last?.result, 'a run that has ended begins no pass');
+  for (const name of Object.keys(PASS_WRITERS)) ledger.table(name).clear();
+  status.set(ONLY, { pass, phase: 'describe', errors: 0, blocked: 0, counts: {}, nextStep: last?.nextStep ?? 1 });
 }

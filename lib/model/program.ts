@@ -61,10 +61,10 @@ export interface Program {
    * The inputs that a resource not yet registered is going to have. What rests on an unanswered
    * request is unknown. Undefined if the program cannot tell, or has no such resource. `urn` may be an alias.
    */
-  foresee(
-    urn: Urn,
-  ): (Pick<Goal, 'inputs' | 'propertyDependencies' | 'options' | 'readId'> & { renamedTo?: Urn }) | undefined;
+  foresee(urn: Urn): Foresight | undefined;
 }
+
+export type Foresight = Pick<Goal, 'inputs' | 'propertyDependencies' | 'options' | 'readId'> & { renamedTo?: Urn };
 
 export interface ProgramContext {
   stack: StackName;

@@ -1,7 +1,7 @@
 // Finds the stacks whose stack references name a given stack, and so would break if it were renamed or removed.
 
 import { formatStackName, type StackName } from '../model/names.ts';
-import { stackReferencesIn } from '../state/stack-references.ts';
+import { stackReferencesIn } from '../state/summary.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 

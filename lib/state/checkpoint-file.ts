@@ -31,17 +31,17 @@ const MAX_FAULTS_SHOWN = 5;
 
 type Provider = Deployment['secrets_providers'];
 
-/** Not compressed, so that every zlib writes the same bytes. */
+/** The ending is not compressed, so that every zlib writes the same bytes. */
 const endingOf = (provider: Provider): Buffer =>
   gzipSync(provider ? `,"secrets_providers":${JSON.stringify(provider)}}}` : '}}', { level: 0 });
 const PLAIN_ENDING = endingOf(undefined);
-/** The secrets are under the stack's key. Where the stack is found may change, so it is not stored. */
+/** This ending says that the secrets are under the stack's key. The stack's name and URL can change, so they are not stored. */
 const SEALED_ENDING = endingOf({ type: 'service' });
 
 /** Its message completes "The checkpoint ...", and never quotes a value. */
 export class CheckpointFault extends UserError {}
 
-/** All but the two closing braces. */
+/** Gives the JSON in pieces, without its two closing braces. */
 export function* checkpointText(envelope: object, deployment: Deployment): Generator<string> {
   const { resources, ...rest } = deployment;
   let text = toExactJson({ ...envelope, deployment: { ...rest, resources: [] } }).slice(0, -']}}'.length);
@@ -73,9 +73,9 @@ export function encodeCheckpoint(deployment: Deployment): { bytes: Buffer; jsonB
   return atOnce(encodeInSlices(deployment));
 }
 
-/** The same checkpoint, naming `provider` for secrets under the stack's key. Undefined if it will do as it is. */
+/** The same checkpoint, naming `provider` for secrets under the stack's key. It is undefined if the bytes need no change. */
 export function withSecretsProvider(bytes: Uint8Array, provider: Provider): Buffer | undefined {
-  // The header names the operating system.
+  // A gzip header names the operating system that wrote it, so it is not compared.
   const endsWith = (ending: Buffer): boolean =>
     ending.subarray(GZIP_HEADER_BYTES).equals(bytes.subarray(GZIP_HEADER_BYTES - ending.length));
   if (endsWith(PLAIN_ENDING)) return undefined;
@@ -162,7 +162,7 @@ export interface StateInLines {
   resources: Iterable<{ resource: unknown; start: number; end: number }>;
 }
 
-/** Undefined unless it is laid out as `checkpointText` does. */
+/** The result is undefined unless the JSON is laid out as `checkpointText` writes it. */
 export function stateInLines(json: Buffer): StateInLines | undefined {
   const piece = (start: number, end: number): string => decodeLoosely(json.subarray(start, end));
   const [first, last] = [json.indexOf(NEW_LINE), json.lastIndexOf('\n]')];

@@ -21,7 +21,7 @@ const isAbsent = (value: Value | undefined): value is null | undefined => value 
 const isBlank = (value: Value | undefined): boolean =>
   isAbsent(value) || (Array.isArray(value) ? value.length === 0 : isMap(value) && Object.keys(value).length === 0);
 
-/** One value that is secret wherever any of these is. It holds nothing else, and equals nothing. */
+/** Builds a pattern that has a secret at each path where any of these values has one, and nothing else. */
 function secrecyOf(values: Value[]): Value {
   const hiding = values.filter(containsSecret);
   if (hiding.length === 0) return null;
@@ -30,7 +30,7 @@ function secrecyOf(values: Value[]): Value {
   return Object.fromEntries([...valuesByKey(hiding)].map(([key, items]) => [key, secrecyOf(items)]));
 }
 
-/** Items move, so one that the other side lacks may be the forerunner of any that only the other side has. */
+/** Items of a list can move. An item with no partner is therefore masked against every item that the other side has left over. */
 function maskItems(items: Value[], others: Value[]): Value[] {
   const { partners, removed } = matchItems(others, items);
   const strangers = secrecyOf(removed.map((at) => others[at] ?? null));
@@ -39,7 +39,7 @@ function maskItems(items: Value[], others: Value[]): Value[] {
   );
 }
 
-/** What is secret on one side is hidden on the other too: the old value may be the same secret, or its forerunner. */
+/** Masks a value, also wherever `other` is secret: the value there may be the same secret, or an earlier version of it. */
 export function maskAgainst(value: Value, other: Value | undefined): Value {
   if (isUnknown(value) || !containsSecret(other ?? null)) return mask(value);
   if (isMap(value) && isMap(other)) return mapValues(value, (item, key) => maskAgainst(item, own(other, key)));
@@ -52,7 +52,25 @@ export function maskBothSides(before: ValueMap, after: ValueMap): BeforeAndAfter
   return { before: show(before, after), after: show(after, before) };
 }
 
-/** A change, with the values that it masks. */
+/** What a plan shows of a change to one resource. */
+export interface ShownChange {
+  changes: PropertyChange[];
+  values?: BeforeAndAfter;
+}
+
+/** Both sides of a change. If no property changes, both are the stored inputs. What the record keeps secret is masked too. */
+export function valuesToShow(
+  record: { inputs?: ValueMap; outputs?: ValueMap } | undefined,
+  inputs: ValueMap,
+  { changes, values }: ShownChange,
+): BeforeAndAfter | undefined {
+  if (!record || (!values && changes.length > 0)) return undefined;
+  const stored = maskBothSides(record.inputs ?? {}, inputs).before;
+  const hide = (side: ValueMap): ValueMap => maskAgainst(side, record.outputs) as ValueMap;
+  return { before: hide(values?.before ?? stored), after: hide(values?.after ?? stored) };
+}
+
+/** A masked change, with the real values beside it. */
 export interface Difference {
   change: PropertyChange;
   before: Value | undefined;
@@ -60,9 +78,9 @@ export interface Difference {
 }
 
 export interface Comparison {
-  /** Where the lists are sets. A wildcard stands for any item or key. */
+  /** The paths of the lists that are really sets. A wildcard stands for any item or key. */
   sets?: Path[];
-  /** Says what changed inside items, for paths that users write, and never that an item came or went in between. */
+  /** Pairs items by their place, so that a change shows inside an item. The paths that users write count items so. */
   asEdits?: boolean;
 }
 
@@ -80,7 +98,7 @@ function pairItems(
   return asEdits ? inOrder([...before.keys()], [...after.keys()]) : pairAsList(before, after);
 }
 
-/** An item's path has its new place, unless it was removed. */
+/** The path of an item has its new index, or its old index if the item was removed. */
 export function differencesBetween(old: ValueMap, now: ValueMap, comparison: Comparison = {}): Difference[] {
   const found: Difference[] = [];
   type Side = Value | undefined;
@@ -119,15 +137,15 @@ export function differencesBetween(old: ValueMap, now: ValueMap, comparison: Com
   return found;
 }
 
-/** Marks the changes that have a part in what changed at one of `paths`, which count the items of a list by place. */
+/** Marks the changes that force a replacement. `paths` come from the provider, which counts the items of a list by index. */
 export function markForcing(changes: PropertyChange[], paths: Path[], sets: Path[] = []): PropertyChange[] {
   const forcing = new Set<PropertyChange>();
   for (const whole of paths) {
-    // The items of a set have no address, so all of it is meant.
+    // The items of a set have no index, so a path into a set means the whole set.
     const setAt = whole.findIndex((_, length) => isSetAt(sets, whole.slice(0, length)));
     const path = setAt < 0 ? whole : whole.slice(0, setAt);
     const direct = changes.filter((change) => pathsOverlap(path, change.path));
-    // Otherwise it has changed because an item came or went ahead of it.
+    // If nothing has changed at the path itself, its item has shifted because another came or went before it.
     const shifting = ({ path: at, before, after }: PropertyChange): boolean =>
       (before === undefined || after === undefined) &&
       typeof at.at(-1) === 'number' &&

@@ -24,7 +24,7 @@ export interface Sides {
   after: ValueMap;
 }
 
-/** Outputs say what is so. An input speaks only where there is no output of its name. */
+/** The outputs describe the live resource, so an input counts only where there is no output of its name. */
 export function sidesOf(old: ResourceState, live: ResourceState): Sides {
   const isOutput = (key: string): boolean => Object.hasOwn(old.outputs, key) || Object.hasOwn(live.outputs, key);
   const flatten = (state: ResourceState): ValueMap => ({
@@ -42,7 +42,7 @@ function valueAt(value: Value | undefined, [key, ...rest]: Path): Value | undefi
   return isMap(value) ? valueAt(own(value, String(key)), rest) : undefined;
 }
 
-/** Undefined is a key that is not there. To gain one is a change even if its text is empty, as with a tag. */
+/** Undefined stands for a missing key. A new key is a change even if its text is empty, as with an empty tag. */
 function meansTheSame(left: Value | undefined, right: Value | undefined): boolean {
   const isUnset = (value: Value | undefined): value is null | undefined => value === undefined || value === null;
   if (left === '' || right === '') return [left, right].every((side) => side === '' || side === null);
@@ -53,7 +53,7 @@ function meansTheSame(left: Value | undefined, right: Value | undefined): boolea
   return Object.keys({ ...a, ...b }).every((key) => meansTheSame(own(a ?? {}, key), own(b ?? {}, key)));
 }
 
-/** Masked. Reading often turns what was unset into something empty, or the reverse, and that is left out. */
+/** The changes are masked. A read often turns what was unset into something empty, or the reverse, and that is left out. */
 export function driftBetween(sides: Sides, sets?: Path[]): PropertyChange[] {
   return differencesBetween(sides.before, sides.after, { sets }).flatMap(({ change, before, after }) => {
     const [old, now] = [before, after].map((value) =>
@@ -65,7 +65,7 @@ export function driftBetween(sides: Sides, sets?: Path[]): PropertyChange[] {
 
 /** Whether a resource's own plan undoes or overwrites what drifted at `path`. */
 export function isPlannedAt(path: Path, planned: PropertyChange[]): boolean {
-  // Places in a list count for nothing: it may be a set, which a plan and a read order differently.
+  // Indexes are ignored, because the list may be a set, which a plan and a read can order differently.
   const listAt = path.findIndex((segment) => typeof segment === 'number');
   const stem = listAt < 0 ? path : path.slice(0, listAt);
   // What merely turns unknown is an effect of the change, not a cause.
@@ -88,7 +88,7 @@ export function followsDrift(old: Value | undefined, now: Value | undefined): Dr
   if (sameValue(old, now)) return () => false;
   const [oldText = '', newText = ''] = [old, now].map((value) => textsIn(value).join('\0'));
   return (drifted, sides) => {
-    // A path names an item's place on one side only, so it is followed only to what the change has masked.
+    // An index in the path is right for only one side, so the path is followed only where the change is masked.
     const [lost = [], gained = []] = (['before', 'after'] as const).map((side) =>
       textsIn(containsSecret(drifted[side] ?? null) ? valueAt(sides[side], drifted.path) : drifted[side]),
     );

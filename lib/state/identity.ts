@@ -10,7 +10,7 @@ import { idValue } from './secrecy.ts';
 /** Outputs that name an object in full, with its account or project. */
 const ADDRESS = /^(arn|self_link)$/;
 const OWNER = /^(owner|account|tenant|subscription)_id$/;
-/** Outputs that an object is given when it is made, and keeps. */
+/** Outputs that an object is given when it is made, and never changes. */
 const BIRTHMARK = /^(uu?id|guid|(unique|node)_id|creat(e|ed|ion)(_at|_on|_date|_time|_timestamp))$/;
 
 export const isMark = (key: string): boolean => [ADDRESS, OWNER, BIRTHMARK].some((names) => names.test(snakeCase(key)));
@@ -38,6 +38,7 @@ export function generatedWords(id: string, inputs: ValueMap): string[] {
   return (id.match(/[a-z\d]+/gi) ?? []).filter((word) => !given.includes(word));
 }
 
+/** Judges what a read has found: surely the recorded object, one of its name, nothing, or an object somewhere else. */
 export function sight(record: ResourceState, live: ResourceState | undefined): Sighting {
   if (!live) return 'missing';
   const compare = (names: RegExp): boolean[] => {
@@ -46,11 +47,11 @@ export function sight(record: ResourceState, live: ResourceState | undefined): S
   };
   const [addresses, birthmarks] = [compare(ADDRESS), compare(BIRTHMARK)];
   if ([...addresses, ...compare(OWNER)].includes(false)) return 'other';
-  // It may have been made again by hand, in the same place.
+  // Someone may have deleted the object by hand, and made another in the same place.
   if (birthmarks.includes(false) || !sameValue(idValue(record), idValue(live))) return 'missing';
   if (addresses.length + birthmarks.length > 0) return 'proven';
   const numbers = generatedWords(idText(record), record.inputs).filter((word) => /\d/.test(word));
-  // A short number may be a row's, which another server has given to something else.
+  // A short number may be a row's id, which another server may have given to something else.
   const isUnique = numbers.join('').length >= 8 || driftBetween(sidesOf(record, live)).length === 0;
   return numbers.length > 0 && isUnique ? 'proven' : 'found';
 }
@@ -66,15 +67,15 @@ function arnOf(state: ResourceState): { region: string; account: string } | unde
 }
 
 /**
- * The first witness that leaves room for the provider to be looking elsewhere after a change of this kind. One that
- * is missing may have been deleted by hand, which the others can show.
+ * A witness is a resource that a changed provider has read. This gives the first which suggests that the provider looks
+ * elsewhere. A missing resource does not count if the others show that it was simply deleted by hand.
  */
 export function firstDoubtful<Each extends Witness>(kind: ChangeKind, witnesses: Each[]): Each | undefined {
   const proven = witnesses.filter(({ sighting }) => sighting === 'proven');
   const seen = new Set(
     proven.flatMap(({ state }) => {
       const arn = arnOf(state);
-      // What is looked up by its full name, as a queue is, can be readable from another account.
+      // An object that is looked up by its full name, as a queue is, can be readable from another account too.
       if (!arn || idText(state).includes(arn.account)) return [];
       return [`${arn.account} `, `${arn.account} ${arn.region}`];
     }),

@@ -4,7 +4,7 @@ import { isProviderType, providerReference, type Urn } from '../model/names.ts';
 import { containsUnknown } from '../model/values.ts';
 import { referencesOf } from './records.ts';
 
-/** Empty for a valid deployment. */
+/** The list is empty for a valid deployment. */
 export function integrityProblems(deployment: Deployment): string[] {
   const problems: string[] = [];
   const seen = new Set<Urn>();

@@ -4,7 +4,7 @@ import { isProviderType, STACK_TYPE, type Urn } from '../model/names.ts';
 import { mapValues } from '../model/values.ts';
 import { compact, providerIdOf, referencesOf } from './records.ts';
 
-/** Changes each URN that a record refers to, its provider aside. Undefined drops the reference. */
+/** Changes each URN that a record refers to, except its provider's. Where `change` gives undefined, the reference is dropped. */
 export function mapReferences(resource: Resource, change: (urn: Urn) => Urn | undefined): Resource {
   const changeAll = (urns: Urn[] | null | undefined): Urn[] => (urns ?? []).flatMap((urn) => change(urn) ?? []);
   const deletedWith = resource.deletedWith && change(resource.deletedWith);
@@ -19,8 +19,8 @@ export function mapReferences(resource: Resource, change: (urn: Urn) => Urn | un
 }
 
 /**
- * A run that was narrowed or cut short can leave an untouched record naming one that is gone, or one that now
- * depends on it in turn. Such a reference is dropped: it no longer says anything true.
+ * A run that was narrowed or cut short can leave an untouched record naming a resource that is gone, or one that
+ * now depends on it in turn. Such a reference is no longer true, so it is dropped.
  */
 export function orderResources(resources: Resource[]): Resource[] {
   const byUrn = new Map<Urn, Resource>();
@@ -38,7 +38,7 @@ export function orderResources(resources: Resource[]): Resource[] {
     if (!resource.delete || !byUrn.has(resource.urn)) byUrn.set(resource.urn, resource);
     if (isProviderType(resource.type)) providers.set(resource.id, resource);
   }
-  /** What must come first, come what may: its provider, and the copy that has taken its place. */
+  /** These must precede the record even if that costs a reference: its provider, and for an old copy the live record. */
   const musts = (resource: Resource): Resource[] =>
     [resource.provider ? providers.get(providerIdOf(resource.provider)) : undefined, byUrn.get(resource.urn)].filter(
       (each): each is Resource => each !== undefined && each !== resource,
@@ -58,7 +58,7 @@ export function orderResources(resources: Resource[]): Resource[] {
     if (resource.type === STACK_TYPE) root ??= resource.urn;
   };
 
-  // Depth first with a stack of our own, since a chain can be as long as the stack is big.
+  // The search keeps its own stack, because a long chain of resources would overflow the call stack.
   const path: { resource: Resource; before: Resource[] }[] = [];
   const enter = (resource: Resource): void => {
     entered.add(resource);

@@ -5,10 +5,10 @@ import { isArchive, isAsset, isBigNumber, isMap, isSecret, type Value, type Valu
 /** Past this many edits, lining two lists up is slow, and they are compared place by place. */
 const MAX_EDITS = 500;
 
-/** An item's places before and after. One that was added or removed has only one. */
+/** An item's index before and after. An item that was added or removed has only one of the two. */
 export type Pair = [before: number | undefined, after: number | undefined];
 
-/** The same for values of the same content, secrecy aside. */
+/** Values have the same key if they have the same content, whether or not they are secret. */
 export function contentKey(value: Value): string {
   if (isSecret(value)) return contentKey(value.value);
   if ((isAsset(value) || isArchive(value)) && value.hash) return `#${value.hash}`;
@@ -19,7 +19,7 @@ export function contentKey(value: Value): string {
     .sort()}}`;
 }
 
-/** Also the same for an item that has only been read again, which can reorder it and turn unset into empty. */
+/** This key also ignores order and empty values, both of which can change when an item is merely read again. */
 function looseKey(value: Value): string {
   if (isSecret(value)) return looseKey(value.value);
   if (isBigNumber(value)) return contentKey(value.digits);
@@ -42,7 +42,7 @@ export function valuesByKey(items: ValueMap[]): Map<string, Value[]> {
 }
 
 export interface Matches {
-  /** From a place after to a place before. */
+  /** From an item's new index to its old index. */
   partners: Map<number, number>;
   removed: number[];
   added: number[];
@@ -72,7 +72,7 @@ export function matchItems(before: Value[], after: Value[]): Matches {
 export const inOrder = (before: number[], after: number[]): Pair[] =>
   Array.from({ length: Math.max(before.length, after.length) }, (_, at) => [before[at], after[at]]);
 
-/** An item of a set that changes is another item, unless `asEdits` pairs those that are left over. */
+/** A changed item of a set shows as one item removed and another added, unless `asEdits` pairs what is left over. */
 export function pairAsSet(before: Value[], after: Value[], asEdits: boolean): Pair[] {
   const { partners, removed, added } = matchItems(before, after);
   const rest = asEdits ? inOrder(removed, added) : [...inOrder(removed, []), ...inOrder([], added)];
@@ -98,6 +98,6 @@ export function pairAsList(before: Value[], after: Value[]): Pair[] {
   }
   const linedUp = gaps.flatMap(({ went, came }) => inOrder(went, came));
   const cost = (pairs: Pair[]): number => pairs.filter(([a = -1, b = -1]) => old[a] !== now[b]).length;
-  // Among repeated items a run can be found that explains the change no better than their places do.
+  // Among repeated items, lining up can find a match that explains the change no better than pairing by index does.
   return cost(linedUp) < cost(byPlace) ? linedUp : byPlace;
 }

@@ -7,7 +7,7 @@ import { own, reveal, type ValueMap } from '../model/values.ts';
 import { diffProperties } from './diff.ts';
 
 export interface ProviderChange {
-  /** As a message names it. */
+  /** The setting or variable, as a message names it. */
   name: string;
   kind: ChangeKind;
 }
@@ -19,7 +19,7 @@ export interface ProviderChange {
 export type Environment = Record<string, string>;
 export const [SHELL, ROLE, KEY] = ['shell:', 'stack:role', 'stack:key'];
 
-/** Their resources exist only in the state. */
+/** The resources of these packages exist only in the state. */
 const STATE_ONLY = new Set(['cloudinit', 'null', 'pulumi', 'random', 'terraform', 'time', 'tls']);
 export const isStateOnly = (packageName: string): boolean => STATE_ONLY.has(localPackageName(packageName));
 
@@ -52,7 +52,7 @@ export const snakeCase = (name: string): string =>
     .replaceAll('-', '_')
     .toLowerCase();
 
-/** `path` is a setting and the names inside it. Undefined is for one that cannot point a provider anywhere. */
+/** `path` is a setting and the names inside it. The result is undefined for a setting that cannot point a provider anywhere. */
 function kindOf(path: string[]): ChangeKind | undefined {
   const [first = '', ...rest] = path.map(snakeCase);
   const name = [first, ...rest].join('_');
@@ -78,7 +78,7 @@ export function settingChanges(packageName: string, before: ValueMap, after: Val
 function variableKind(packageName: string, key: string, isNew: boolean): ChangeKind | undefined {
   const name = localPackageName(packageName);
   const variable = key === ROLE ? 'AWS_ROLE' : key.replace(SHELL, '').toUpperCase();
-  // PostgreSQL's variables have no mark between their words.
+  // PostgreSQL's variables, such as PGHOST, have no underscore between their words.
   const kind = kindOf([variable.replace(/^PG/, 'PG_')]);
   const cloud = CLOUDS.find(([packages]) => packages.test(name));
   if (cloud) return cloud[1].test(variable) ? kind : undefined;

@@ -1,22 +1,34 @@
 // Reading and building the records of a checkpoint.
+
 import type { Resource } from '../model/checkpoint.ts';
 import type { Goal } from '../model/goal.ts';
-import { BARRIER_TYPE, isProviderType, providerUrnOf, type Urn } from '../model/names.ts';
+import { BARRIER_TYPE, isProviderType, packageOf, providerUrnOf, type Urn } from '../model/names.ts';
 import { pickOptions, RECORDED_OPTIONS } from '../model/options.ts';
+import { providerConfigOf } from '../model/pins.ts';
 import type { ResourceState } from '../model/provider.ts';
+import type { Step } from '../model/steps.ts';
+import type { ValueMap } from '../model/values.ts';
 import { mapValues, own, sameValue, type Value } from '../model/values.ts';
 import { idValue } from './secrecy.ts';
 
-/** Whether a provider makes and deletes it: not the root, a component, a provider or a read. */
+/** Whether a provider creates and deletes the resource. The root, components, providers and reads are not managed. */
 export function isManaged(resource: Resource): boolean {
   return resource.custom && !resource.external && !isProviderType(resource.type);
 }
 
+/** A barrier stands between two large groups, so that each resource of one need not list all of the other. */
 export const isBarrier = (record: { type: string } | undefined): boolean => record?.type === BARRIER_TYPE;
 
+export const isDefaultProvider = (urn: Urn): boolean => /::pulumi:providers:[^:$]+::default(_[^:]*)?$/.test(urn);
+
+/** A provider's configuration, without the plugin's version that its record keeps beside it. */
+export const configOfProvider = (provider: Resource): ValueMap =>
+  providerConfigOf(packageOf(provider.type), provider.inputs ?? {});
+
+/** The id in a provider reference, which is `URN::id`. */
 export const providerIdOf = (reference: string): string => reference.slice(providerUrnOf(reference).length + 2);
 
-/** Every URN that a record names, its provider aside. */
+/** Every URN that a record names, except its provider's. */
 export function referencesOf(resource: Resource): Urn[] {
   const byProperty = Object.values(resource.propertyDependencies ?? {}).flatMap((urns) => urns ?? []);
   const all = [resource.parent, resource.deletedWith, ...(resource.dependencies ?? []), ...byProperty];
@@ -31,6 +43,12 @@ export function stateOf(resource: Resource): ResourceState {
   return resource.initErrors?.length ? { ...state, tainted: true } : state;
 }
 
+/** The step that reads a recorded resource again. */
+export function refreshStepOf(resource: Resource): Step {
+  const { urn, type, additionalSecretOutputs: secretOutputs } = resource;
+  return { kind: 'refresh', urn, type, old: stateOf(resource), secretOutputs };
+}
+
 /** What providers and adapters give as the id of a resource that has none to show. */
 const PLACEHOLDER_IDS = new Set(['none', '(no id)', '(secret id)']);
 
@@ -40,7 +58,7 @@ export function isSameResource(left: ResourceState, right: ResourceState): boole
     : sameValue(idValue(left), idValue(right));
 }
 
-/** Whether `import: id` asks for nothing new. With only a placeholder to go by, it is taken not to. */
+/** Whether the record already holds what `import: id` asks for. If its id is only a placeholder, it is taken to. */
 export function hasImported(old: Resource | undefined, id: Value): boolean {
   if (!old || old.external) return false;
   const state = stateOf(old);
@@ -48,6 +66,7 @@ export function hasImported(old: Resource | undefined, id: Value): boolean {
   return old.importID === undefined ? PLACEHOLDER_IDS.has(state.id) : sameValue(id, old.importID);
 }
 
+/** The `initErrors` of a tainted resource. */
 export const TAINT = ['Its create or update broke off half way.'];
 
 /** Drops the fields that Pulumi leaves out when they are empty, so that equal records compare equal. */
@@ -73,7 +92,7 @@ export interface RecordParts {
   deletedWithID?: string;
   /** The record that this one continues. Its age and the fields that we do not know carry over. */
   previous?: Resource;
-  /** When it changed, if it did. */
+  /** This is given only if the resource has changed. */
   modifiedAtMs?: number;
 }
 

@@ -1,4 +1,4 @@
-// Secrecy follows a value through a provider, which knows nothing of it.
+// A provider knows nothing of secrets, and returns every value in clear. This file puts the secret marks back.
 import { isDeepStrictEqual } from 'node:util';
 import type { ResourceState } from '../model/provider.ts';
 import {
@@ -20,13 +20,13 @@ import { contentKey, valuesByKey } from './pairing.ts';
 
 /** Where the real id is kept when it holds a secret. */
 const SECRET_ID = '__id';
-/** The secrets of an update that has not reported: the resource may hold them when it is read again. */
+/** This output keeps the secrets of an update that has not reported, since a later read of the resource may return them. */
 const SECRETS_SENT = '__sent';
 
-/** What was secret stays so for as long as it does not change, even when nothing says any more why it was. */
+/** A value that was secret stays secret for as long as it does not change, even if its source is no longer known. */
 const keepMarks = (value: Value, old: Value = null): Value => markerOf([old])(value);
 
-/** The items of a list can move, so `olds` are what any of them held at one place. */
+/** The items of a list can move, so `olds` are the values that any old item held at one path. */
 function markerOf(olds: Value[]): (value: Value) => Value {
   const hiding = olds.filter(containsSecret);
   if (hiding.length === 0) return (value) => value;
@@ -58,7 +58,7 @@ export interface Given {
   old?: ResourceState;
 }
 
-/** A provider's answer as it may be stored. */
+/** Marks the secrets in a provider's answer, so that it may be stored. */
 export function markState(state: ResourceState, { inputs, named = [], old, ...given }: Given): ResourceState {
   const texts = given.texts.with(named.map((key) => secret(own(state.outputs, key) ?? null)));
   const checked = keepMarks(markSecrets(state.inputs, inputs, texts), old?.inputs) as ValueMap;
@@ -66,13 +66,13 @@ export function markState(state: ResourceState, { inputs, named = [], old, ...gi
   return withSecretId({ ...state, inputs: checked, outputs }, texts);
 }
 
-/** An id cannot be marked, so one that holds a secret moves among the outputs. */
+/** An id cannot be marked as secret, so an id that holds a secret is masked, and kept among the outputs. */
 export function withSecretId(state: ResourceState, texts: SecretFinder): ResourceState {
   if (state.id === MASK || !texts.isIn(state.id)) return state;
   return { ...state, id: MASK, outputs: { ...state.outputs, [SECRET_ID]: secret(state.id) } };
 }
 
-/** A stored state as its provider knows it. */
+/** Undoes our own additions to a stored state, before it is given to its provider. */
 export function withRealId(state: ResourceState): ResourceState {
   const { [SECRET_ID]: id, [SECRETS_SENT]: _sent, ...outputs } = state.outputs;
   return { ...state, id: String(reveal(id ?? state.id)), outputs };

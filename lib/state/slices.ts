@@ -2,10 +2,10 @@
 // and others would take the run over and start the same work again.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-/** Yields after some tens of milliseconds of work. */
+/** Work that yields every few tens of milliseconds. */
 export type Sliced<T> = Generator<void, T>;
 
-/** Ordinary states are done within these, and never wait. */
+/** An ordinary state is done within this many slices, and so never waits for the event loop. */
 const SLICES_AT_ONCE = 8;
 
 export function atOnce<T>(work: Sliced<T>): T {

@@ -61,7 +61,7 @@ it.each([
   const [small, large] = [await deployed(resources(32)), await deployed(resources(64))];
   expect(JSON.stringify(large.stack.state).length).toBeLessThan(2.1 * JSON.stringify(small.stack.state).length);
   expect(phases(small.ran.steps)).toEqual(['create first', 'create second']);
-  const again = await small.stack.run({ inputs: { ...yaml(resources(32)), gate: 'all' } });
+  const again = await small.stack.run({ inputs: { ...yaml(resources(32)), approvalRule: 'all' } });
   expect([again.plan, again.result.approval]).toEqual([[], undefined]);
   const destroyed = await small.stack.run({ work: { kind: 'destroy' } });
   expect(phases(destroyed.steps)).toEqual(['delete second', 'delete first']);

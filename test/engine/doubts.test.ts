@@ -1,12 +1,12 @@
 // Looking for the creates in doubt, and settling many in one run.
 import { describe, expect, it } from 'vitest';
-import { applyLateResults } from '../../lib/engine/doubts.ts';
-import { editNeedsApproval } from '../../lib/engine/gate.ts';
+import { editNeedsApproval } from '../../lib/engine/plan/approval.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseUrn } from '../../lib/model/names.ts';
 import { RunWorkSchema } from '../../lib/model/runs.ts';
 import { reveal, secret } from '../../lib/model/values.ts';
 import { namesOf } from '../../lib/runs/steps/find.ts';
+import { applyLateResults } from '../../lib/state/late-results.ts';
 import { Accounts } from './accounts.ts';
 import { type Goals, TF_THING, urnIn } from './goals.ts';
 import { type Ran, type Row, TestStack, table } from './harness.ts';

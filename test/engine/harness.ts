@@ -1,13 +1,13 @@
 // Table tests of the engine: this state and these goals give these steps. It joins the real engine and the real
 // `perform` to the simulator's model cloud, with no store, queue or process between them.
 import { describe, expect, it } from 'vitest';
-import type { Ticket, TicketNews } from '../../lib/engine/dispatch.ts';
 import { Engine } from '../../lib/engine/engine.ts';
 import { foldLedger } from '../../lib/engine/fold.ts';
-import { heldToItsPlan } from '../../lib/engine/gate.ts';
 import { Ledger } from '../../lib/engine/ledger.ts';
-import type { RunInputs } from '../../lib/engine/scope.ts';
+import type { RunInputs } from '../../lib/engine/pass.ts';
+import { heldToItsPlan } from '../../lib/engine/plan/approval.ts';
 import { openTables, type PlanEntry } from '../../lib/engine/tables.ts';
+import type { Ticket, TicketNews } from '../../lib/engine/tickets/dispatcher.ts';
 import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import type { RunEvent } from '../../lib/model/events.ts';
@@ -44,7 +44,7 @@ export interface Request {
   failing?: string[];
   /** The engine hears a ticket's claims in an entry of their own, before its results. */
   claimsApart?: boolean;
-  /** Laid over the engine's inputs: `gate`, `approved`, `pins`, `program` and so on. */
+  /** Laid over the engine's inputs: `approvalRule`, `savedPlan`, `pins`, `program` and so on. */
   inputs?: Partial<RunInputs>;
 }
 
@@ -57,7 +57,7 @@ export interface Ran {
   errors: string[];
   events: RunEvent[];
   result: RunResult;
-  /** For a later run's `inputs.approved`. */
+  /** For a later run's `inputs.savedPlan`. */
   entries: Map<string, PlanEntry>;
 }
 
@@ -88,7 +88,7 @@ export class TestStack {
     const inputs: RunInputs = {
       runId,
       stack: STACK,
-      work: request.inputs?.gate ? heldToItsPlan(work) : work,
+      work: request.inputs?.approvalRule ? heldToItsPlan(work) : work,
       base,
       pins: PINS,
       seed: runId,

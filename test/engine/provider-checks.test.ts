@@ -227,13 +227,13 @@ table('an accepted change', {
   }),
   'waits for approval although it deletes nothing': row({
     ...moved,
-    inputs: { ...variables(), gate: 'destructive' },
+    inputs: { ...variables(), approvalRule: 'destructive' },
     changes: [],
     result: { approval: 'waiting' },
   }),
   'waits for approval if only a variable has changed': row({
     options: ACCEPT,
-    inputs: { ...variables({ MOCK_PROFILE: '2' }), gate: 'all' },
+    inputs: { ...variables({ MOCK_PROFILE: '2' }), approvalRule: 'all' },
     between: moveTo('222'),
     changes: [],
     result: { approval: 'waiting' },
@@ -260,7 +260,7 @@ table('an accepted change', {
   'is only one that the plan showed': row({
     ...moved,
     work: { mode: 'apply', plan: 'earlier-run' },
-    inputs: { ...variables(), approved: new Map() },
+    inputs: { ...variables(), savedPlan: new Map() },
     errors: [ELSEWHERE],
     changes: [],
   }),

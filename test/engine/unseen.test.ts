@@ -1,6 +1,6 @@
 // Whatever a run records is in its plan, and is held by the approval rule.
 import { expect, it } from 'vitest';
-import { optionChanges } from '../../lib/engine/options.ts';
+import { optionChanges } from '../../lib/engine/plan/options.ts';
 import { STACK_REFERENCE_TYPE, STASH_TYPE } from '../../lib/model/names.ts';
 import { GROUP, TF_THING, THING, urnIn } from './goals.ts';
 import { type Row, table } from './harness.ts';
@@ -11,9 +11,9 @@ const guarded = { a: { ...a, protect: true, retainOnDelete: true } };
 const provider = { type: 'pulumi:providers:sim', inputs: { region: 'north' } };
 const planned = ({ events }, name) => events.find(({ type, urn }) => type === 'planned' && urn.endsWith(`::${name}`));
 const showing = (name, ...options) => ({ after: (_stack, ran) => expect(planned(ran, name).options).toEqual(options) });
-const heldBy = (gate) => ({ inputs: { gate }, steps: [], result: { approval: 'waiting' } }) as const;
-const passes = (gate) => ({
-  inputs: { gate },
+const heldBy = (approvalRule) => ({ inputs: { approvalRule }, steps: [], result: { approval: 'waiting' } }) as const;
+const passes = (approvalRule) => ({
+  inputs: { approvalRule },
   steps: [],
   after: (_stack, { result }) => expect(result.approval).toBeUndefined(),
 });
@@ -26,7 +26,7 @@ function following(request, meanwhile = (_stack) => {}): Pick<Row, 'before' | 'i
     work: { mode: 'apply', plan: 'the-plan', strict: true },
     async before(stack) {
       stack.upstreams['acme/net/dev'] = { region: 'north' };
-      inputs.approved = (await stack.run({ ...request, work: { mode: 'preview' } })).entries;
+      inputs.savedPlan = (await stack.run({ ...request, work: { mode: 'preview' } })).entries;
       meanwhile(stack);
     },
   };
@@ -34,7 +34,7 @@ function following(request, meanwhile = (_stack) => {}): Pick<Row, 'before' | 'i
 
 function followingOldPlan(goals): Pick<Row, 'before' | 'inputs' | 'work' | 'goals'> {
   const row = following({ goals }, () => {
-    row.inputs.approved.set('made', {}).delete(`options:${urnIn(goals, 'a')}`);
+    row.inputs.savedPlan.set('made', {}).delete(`options:${urnIn(goals, 'a')}`);
   });
   return { ...row, goals };
 }
@@ -185,7 +185,7 @@ table('the approval rules', {
     goals: { a },
     ...heldBy('all'),
     inputs: {
-      gate: 'all',
+      approvalRule: 'all',
       pins: [{ package: 'sim', source: 'sim', version: '2.0.0', artifact: { kind: 'bundle', path: 'sim' } }],
     },
   },
@@ -193,7 +193,7 @@ table('the approval rules', {
     state: { a },
     before: (stack) => Object.assign(stack.cloud.things.get('id-101'), { properties: { key: 'v1', value: 'by hand' } }),
     work: { kind: 'refresh', mode: 'apply', plan: 'the-plan' },
-    inputs: { gate: 'all', approved: new Map([['made', {}]]) },
+    inputs: { approvalRule: 'all', savedPlan: new Map([['made', {}]]) },
     steps: [],
     errors: ['a: It has drifted since the plan'],
     after: (stack) => expect(stack.record('a').inputs).toEqual(a.inputs),

@@ -2,9 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { summarize } from '../../lib/engine/fold.ts';
 import { EnvironmentVariablesSchema, FUNCTIONS } from '../../lib/model/topology.ts';
 import { createStack } from '../../lib/stacks/stack.ts';
+import { summarize } from '../../lib/state/summary.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
 import { Store } from '../../lib/store/store.ts';
 import { startBrowser } from '../console/browser.ts';

@@ -1,11 +1,11 @@
 // Changes made by hand in the model cloud, and the checks of what a refresh makes of them.
 import { isDeepStrictEqual } from 'node:util';
-import { applyLateResults } from '../../lib/engine/doubts.ts';
-import { isNarrowed } from '../../lib/engine/targets.ts';
+import { isNarrowed } from '../../lib/engine/plan/targets.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Drift } from '../../lib/model/events.ts';
 import { reveal, type ValueMap } from '../../lib/model/values.ts';
 import { readSetup } from '../../lib/runs/journal/setup.ts';
+import { applyLateResults } from '../../lib/state/late-results.ts';
 import { exists } from './books.ts';
 import type { Cloud, Thing } from './cloud.ts';
 import type { Random } from './random.ts';

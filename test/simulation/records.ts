@@ -1,6 +1,5 @@
 // Reads what the service writes, as it lands: journals folded entry by entry, commits, and the chunks of tickets.
 import { gunzipSync } from 'node:zlib';
-import { applyLateResults } from '../../lib/engine/doubts.ts';
 import { foldLedger } from '../../lib/engine/fold.ts';
 import { type Change, Ledger } from '../../lib/engine/ledger.ts';
 import { ONLY, openTables, type Tables } from '../../lib/engine/tables.ts';
@@ -15,6 +14,7 @@ import { sealLabel } from '../../lib/runs/tickets/writer.ts';
 import { Cipher } from '../../lib/secrets/cipher.ts';
 import { decryptDeployment } from '../../lib/secrets/deployments.ts';
 import { integrityProblems } from '../../lib/state/integrity.ts';
+import { applyLateResults } from '../../lib/state/late-results.ts';
 import { stateOf } from '../../lib/state/records.ts';
 import { withRealId } from '../../lib/state/secrecy.ts';
 import type { Attribute, Item } from '../../lib/store/ports.ts';

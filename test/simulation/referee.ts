@@ -1,6 +1,6 @@
 // Judges every call that changes the cloud, at the moment when it is made.
 
-import { isNarrowed } from '../../lib/engine/targets.ts';
+import { isNarrowed } from '../../lib/engine/plan/targets.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Action, Operation } from '../../lib/model/events.ts';
 import type { Claim } from '../../lib/model/steps.ts';

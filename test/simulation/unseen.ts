@@ -1,9 +1,8 @@
 // Nothing changes unseen: what a run commits is in its plan, and is held by the approval rule.
 import { isDeepStrictEqual } from 'node:util';
-import { isDefaultProvider } from '../../lib/engine/tasks.ts';
 import { isRoot, type Resource } from '../../lib/model/checkpoint.ts';
 import { reveal } from '../../lib/model/values.ts';
-import { isManaged } from '../../lib/state/records.ts';
+import { isDefaultProvider, isManaged } from '../../lib/state/records.ts';
 import type { RecordListener, Records, Run } from './records.ts';
 import type { World } from './world.ts';
 

@@ -2,9 +2,9 @@
 // other stacks' checkpoints, which no worker may do. Its tickets are never queued and have no record in the store.
 
 import { mayRead } from '../../access/permissions.ts';
-import type { TicketNews } from '../../engine/dispatch.ts';
 import type { Decider } from '../../engine/engine.ts';
 import type { TicketRow } from '../../engine/tables.ts';
+import type { TicketNews } from '../../engine/tickets/dispatcher.ts';
 import { isRoot } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../../model/names.ts';

@@ -1,8 +1,8 @@
 // Finds the workers that have gone silent. A heartbeat is a counter in the ticket's record, which the worker raises
 // with every write. The coordinator times how long it stands still, so the clocks of two machines are never compared.
 
-import { ticketKey } from '../../engine/dispatch.ts';
 import type { TicketRow } from '../../engine/tables.ts';
+import { ticketKey } from '../../engine/tickets/dispatcher.ts';
 import type { WakeMessage } from '../../model/messages.ts';
 import type { Services } from '../../runs/services.ts';
 

@@ -2,9 +2,9 @@
 // ended. So the stack's record lists such tickets as watched, and each run reads them before it begins. A late result
 // settles a create in doubt without a person.
 
-import type { LateResult } from '../../engine/doubts.ts';
 import type { WatchedTicket } from '../../model/steps.ts';
 import { readChunks } from '../../runs/tickets/reader.ts';
+import type { LateResult } from '../../state/late-results.ts';
 import type { Store } from '../../store/store.ts';
 
 const WATCH_FOR_MS = 30 * 24 * 60 * 60 * 1000;

@@ -1,9 +1,9 @@
 // Turns a ticket's record into news for the engine: the claims, results and letters that this turn has not yet read.
 // A new turn reads every chunk again, and the engine ignores what it has already heard. Nothing here writes.
 
-import { type TicketNews, ticketKey } from '../../engine/dispatch.ts';
 import type { LedgerTable } from '../../engine/ledger.ts';
 import type { TicketRow } from '../../engine/tables.ts';
+import { type TicketNews, ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { SessionLetterSchema } from '../../model/sessions.ts';
 import { addressOf, isGarbled, poolCipher, readChunks, readLetters } from '../../runs/tickets/reader.ts';
 import type { Store } from '../../store/store.ts';

@@ -5,11 +5,11 @@
 //   builtin.ts      performs the tickets that no worker gets
 //   untaken.ts      looks after the tickets that no worker has taken yet
 
-import type { TicketNews } from '../../engine/dispatch.ts';
 import type { Decider } from '../../engine/engine.ts';
 import type { LedgerTable } from '../../engine/ledger.ts';
-import { BUILTIN_POOL } from '../../engine/pools.ts';
 import type { TicketRow } from '../../engine/tables.ts';
+import type { TicketNews } from '../../engine/tickets/dispatcher.ts';
+import { BUILTIN_POOL } from '../../engine/tickets/pools.ts';
 import type { Services } from '../../runs/services.ts';
 import { addressOf } from '../../runs/tickets/reader.ts';
 import type { TicketRecord } from '../../store/tickets.ts';

@@ -1,9 +1,9 @@
 // Sends the engine's tickets to workers. Each gets what its plugin needs besides the steps, is sealed with the run's
 // key for its pool, and goes on that pool's queue. worker/work-ticket.ts is the other end.
 
-import type { Ticket } from '../../engine/dispatch.ts';
 import type { LedgerTable } from '../../engine/ledger.ts';
-import { BUILTIN_POOL } from '../../engine/pools.ts';
+import type { Ticket } from '../../engine/tickets/dispatcher.ts';
+import { BUILTIN_POOL } from '../../engine/tickets/pools.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';

@@ -1,8 +1,8 @@
 // Looks after the tickets that no worker has taken yet. Their message may have been lost, or nothing may be reading
 // their pool's queue.
 
-import { ticketKey } from '../../engine/dispatch.ts';
 import type { TicketRow } from '../../engine/tables.ts';
+import { ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { LONG_POOL } from '../../model/topology.ts';
 import type { Services } from '../../runs/services.ts';
 import { addressOf } from '../../runs/tickets/reader.ts';

@@ -1,7 +1,6 @@
 // The setup of a run: the facts that are fixed when it is admitted, and stored in its first journal entry. The stack's
 // record may change during a run, and every turn must still give the engine the same inputs.
 
-import { applyLateResults, type LateResult } from '../../engine/doubts.ts';
 import type { Ledger, LedgerTable } from '../../engine/ledger.ts';
 import { ONLY } from '../../engine/tables.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
@@ -12,6 +11,7 @@ import type { ApprovalRule } from '../../model/stacks.ts';
 import type { WatchedTicket } from '../../model/steps.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { decryptDeployment } from '../../secrets/deployments.ts';
+import { applyLateResults, type LateResult } from '../../state/late-results.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
 

@@ -2,11 +2,11 @@
 // and the last one becomes the stack's checkpoint when the run ends.
 
 import { isDeepStrictEqual } from 'node:util';
-import { summarize } from '../../engine/fold.ts';
 import { type Deployment, isRoot, outsideSecretsProvider, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { checkPluginList } from '../../stacks/operations/import.ts';
 import { decodeCheckpoint } from '../../state/checkpoint-file.ts';
+import { summarize } from '../../state/summary.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';

@@ -1,7 +1,6 @@
 // Replaces a stack's state with an uploaded one, after checking all of it.
 
 import { plural } from '../../display/text.ts';
-import { summarize } from '../../engine/fold.ts';
 import { type Deployment, outsideSecretsProvider, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName } from '../../model/names.ts';
@@ -10,6 +9,7 @@ import type { StateImport } from '../../model/state-operations.ts';
 import { setCiphertext, storedSecretsIn } from '../../secrets/stored-secrets.ts';
 import { integrityProblems } from '../../state/integrity.ts';
 import { inTurns } from '../../state/slices.ts';
+import { summarize } from '../../state/summary.ts';
 import { otherStacksIn } from '../../state/transfers.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';

@@ -1,0 +1,169 @@
+// What every part of the engine shares during one pass: the run's inputs, the tables, the status and the events.
+import { createHash } from 'node:crypto';
+import type { Deployment } from '../model/checkpoint.ts';
+import type { OpenConfig } from '../model/config.ts';
+import type { Diagnostic } from '../model/diagnostics.ts';
+import type { Counts, RunEvent } from '../model/events.ts';
+import { rootUrn, type StackName, type Urn } from '../model/names.ts';
+import { findPin, type Pin } from '../model/pins.ts';
+import type { ProgramSource } from '../model/program.ts';
+import type { RunOptions, RunWork } from '../model/runs.ts';
+import type { ApprovalRule } from '../model/stacks.ts';
+import type { Environment } from '../state/provider-changes.ts';
+import { Agenda } from './agenda.ts';
+import { Causes } from './causes.ts';
+import { Inventory } from './inventory.ts';
+import { RunSecrets } from './run-secrets.ts';
+import {
+  type AnswerRow,
+  ONLY,
+  type PlanEntry,
+  type Slot,
+  type Status,
+  type Tables,
+  type TablesOf,
+  tablesOf,
+} from './tables.ts';
+import type { PoolRules } from './tickets/pools.ts';
+import { rulesOf, type WorkRules } from './work.ts';
+
+/** Everything that the engine's decisions rest on, besides its ledger, the time and the news from workers. */
+export interface RunInputs {
+  runId: string;
+  stack: StackName;
+  work: RunWork;
+  /** The state that the run began from. */
+  base: Deployment;
+  pins: Pin[];
+  seed: string;
+  pools: PoolRules;
+  /** This is absent for a run that needs no program, or that is only winding down. */
+  program?: { source: ProgramSource; config: OpenConfig };
+  /** The texts of the stack's secret config and secret variables. */
+  secrets?: string[];
+  /** The variables and the role that plugins are given. */
+  environment?: Environment;
+  /** The plan of an earlier run, which this run must keep to. */
+  savedPlan?: Map<string, PlanEntry>;
+  /** The stack's approval rule. If the plan needs approval under it, the run ends after the plan. */
+  approvalRule?: ApprovalRule;
+}
+
+/** Why something may not be done. A deciding function returns one, and its caller reports it with `fail`. */
+export interface Refusal {
+  urn?: Urn;
+  summary: string;
+  detail?: string;
+}
+
+type Timeless<Event> = Event extends RunEvent ? Omit<Event, 'atMs'> : never;
+
+export class PassContext {
+  readonly inputs: RunInputs;
+  readonly rules: WorkRules;
+  readonly options: RunOptions;
+  readonly root: Urn;
+  readonly tables: Tables;
+  readonly inventory: Inventory;
+  readonly causes: Causes;
+  readonly secrets: RunSecrets;
+  readonly agenda = new Agenda();
+  readonly #tables: TablesOf<'PassContext'>;
+  /** The events since the engine last returned a decision. */
+  events: RunEvent[] = [];
+  nowMs = 0;
+
+  constructor(inputs: RunInputs, tables: Tables) {
+    this.inputs = inputs;
+    this.rules = rulesOf(inputs.work);
+    this.options = 'options' in inputs.work ? inputs.work.options : {};
+    this.root = rootUrn(inputs.stack);
+    this.tables = tables;
+    this.#tables = tablesOf('PassContext', tables);
+    this.inventory = new Inventory(inputs.base, tables);
+    this.causes = new Causes(tables, this.inventory);
+    this.secrets = new RunSecrets(inputs, tables, this.inventory);
+  }
+
+  get status(): Status {
+    return this.tables.status.require(ONLY);
+  }
+
+  /** In a plan pass the engine makes the same decisions as in an apply, but no step may change anything. */
+  get planning(): boolean {
+    return this.status.pass === 'plan';
+  }
+
+  get refreshing(): boolean {
+    return this.inputs.work.kind === 'refresh' || this.options.refresh === true;
+  }
+
+  get stopping(): boolean {
+    return this.status.stop !== undefined;
+  }
+
+  setStatus(fields: Partial<Status>): void {
+    this.#tables.status.set(ONLY, { ...this.status, ...fields });
+  }
+
+  /** Starts no more steps. The first reason to stop is the one that counts. */
+  stop(reason: NonNullable<Status['stop']>): void {
+    if (!this.stopping) this.setStatus({ stop: reason });
+  }
+
+  count(action: keyof Counts): void {
+    const { counts } = this.status;
+    this.setStatus({ counts: { ...counts, [action]: (counts[action] ?? 0) + 1 } });
+  }
+
+  /** Counts a resource that must wait until a person has settled a create in doubt. */
+  countBlocked(): void {
+    this.setStatus({ blocked: this.status.blocked + 1 });
+  }
+
+  emit(event: Timeless<RunEvent>): void {
+    this.events.push(this.secrets.hideIn({ ...event, atMs: this.nowMs } as RunEvent));
+  }
+
+  /** Shows a diagnostic. An error stops an apply, while a plan goes on so that it finds every other error too. */
+  report(diagnostic: Diagnostic): void {
+    this.showOnce(diagnostic, diagnostic);
+    if (diagnostic.severity !== 'error') return;
+    this.setStatus({ errors: this.status.errors + 1 });
+    if (!this.planning && !this.options.continueOnError && !this.rules.goesOnAfterErrors) this.stop('failed');
+  }
+
+  /** Shows a diagnostic, unless the run has already shown one with the same `identity`. */
+  showOnce(diagnostic: Diagnostic, identity: unknown): void {
+    const key = this.hash(JSON.stringify(identity)).slice(0, 24);
+    if (this.tables.said.has(key)) return;
+    this.#tables.said.set(key, true);
+    this.emit({ type: 'diagnostic', diagnostic });
+  }
+
+  /** Reports an error, at the resource's place in the program if it has a task. */
+  fail({ urn, summary, detail }: Refusal): void {
+    const range = urn === undefined ? undefined : this.tables.goals.get(urn)?.range;
+    this.report({ severity: 'error', summary, detail, urn, range });
+  }
+
+  /** Ends a request of the program, and wakes the jobs that wait for it. */
+  answer(key: string, row: AnswerRow): void {
+    this.#tables.answers.set(key, row);
+    this.agenda.onAnswer.wake(key);
+  }
+
+  /** Whether a worker must read the resource before it acts: the run asks for that, or a call on it was cut off. */
+  mustReread(slot: Slot): boolean {
+    return (this.refreshing && this.tables.reads.get(slot) !== 'read') || Boolean(this.inventory.interruption(slot));
+  }
+
+  pinOf(packageName: string): Pin | undefined {
+    return findPin(this.inputs.pins, packageName);
+  }
+
+  /** This is the engine's only source of chance. The same text gives the same hash in a plan and in its apply. */
+  hash(text: string): string {
+    return createHash('sha256').update(this.inputs.seed).update(text).digest('hex');
+  }
+}

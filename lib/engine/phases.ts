@@ -1,0 +1,97 @@
+// Moves a pass from one phase to the next. work.ts lists the phases of each kind of work.
+import assert from 'node:assert';
+import { isProviderType, packageOf } from '../model/names.ts';
+import { own } from '../model/values.ts';
+import { isDefaultProvider } from '../state/records.ts';
+import { beginEdit } from './edit/edits.ts';
+import { prepareImport } from './edit/import.ts';
+import type { Parts } from './parts.ts';
+import type { PassContext } from './pass.ts';
+import { unmatchedPatterns } from './plan/targets.ts';
+import { chooseDeletions } from './resource/choose-deletions.ts';
+
+/** Call this when no step or job is left. It returns false if the pass has no more to do. */
+export function beginNextPhase(parts: Parts): boolean {
+  const { pass, refresh, twins } = parts;
+  const { phase, errors } = pass.status;
+  if (phase === 'describe' && errors > 0) return false;
+  if (phase === 'delete') return twins.beginReview();
+  const phases = pass.rules.phases.filter((each) => each !== 'refresh' || pass.refreshing);
+  const next = phases[phases.indexOf(phase) + 1];
+  if (next === 'delete') return beginDeletes(parts);
+  if (next === undefined) {
+    if (phase === 'refresh') failUnmatchedPatterns(pass);
+    return false;
+  }
+  pass.setStatus({ phase: next });
+  if (next === 'reconfigure') reconfigureDefaultProviders(parts);
+  else if (next === 'refresh') refresh.begin();
+  else if (next === 'program') beginProgram(parts);
+  else {
+    assert(next === 'edit', 'only the first phase describes');
+    beginEdit(parts);
+  }
+  return true;
+}
+
+/** Gives each stored default provider today's configuration, such as a rotated token, before any step uses it. */
+function reconfigureDefaultProviders({ pass, evaluator, providers }: Parts): void {
+  if (pass.tables.packages.size === 0 || pass.rules.program === 'checked') return;
+  for (const [slot, { urn, type, delete: isOldCopy }] of pass.inventory.remaining()) {
+    const name = packageOf(type);
+    if (isOldCopy || !isDefaultProvider(urn) || !pass.pinOf(name)) continue;
+    const config = evaluator.providerConfig(name);
+    const isInProgram = own(pass.inputs.program?.source.wantedTypes, name) !== undefined;
+    // A package that has left both the program and the config keeps its stored configuration.
+    if (isInProgram || Object.keys(config).length > 0) providers.reconfigure(slot, config);
+  }
+}
+
+/** A destroy or a refresh needs the program only if it declares providers, which nothing else can configure. */
+export function runsProgram({ rules, inputs }: PassContext): boolean {
+  if (rules.program !== 'consulted') return rules.program === 'deployed';
+  return inputs.base.resources.some(({ type, urn }) => isProviderType(type) && !isDefaultProvider(urn));
+}
+
+function beginProgram(parts: Parts): void {
+  const { pass, outputs, requests } = parts;
+  const { work } = pass.inputs;
+  if (work.kind === 'import') prepareImport(parts, work);
+  if (pass.rules.program === 'deployed') outputs.addRoot();
+  if (runsProgram(pass)) requests.start();
+}
+
+/** What has left the program is deleted only after the program has ended cleanly, and all that it asked for is done. */
+function beginDeletes({ pass, planCheck, providerChecks, twins, deletions }: Parts): boolean {
+  const { program, errors } = pass.status;
+  const hasEndedCleanly = program === 'done' && pass.tables.tasks.size === 0 && (errors === 0 || pass.planning);
+  if (pass.rules.program === 'deployed' && !hasEndedCleanly) return false;
+  // The phase has not changed, so the engine comes here again once these checks have ended.
+  if (providerChecks.checkAllStored() === 'waiting') return true;
+  failUnmatchedPatterns(pass);
+  if (pass.stopping) return false;
+  const errorsBefore = pass.status.errors;
+  const { slots, spared, refusals } = chooseDeletions(pass, planCheck);
+  for (const { refusal, severity, isBlocked } of spared) {
+    if (isBlocked) pass.countBlocked();
+    if (severity === 'error') pass.fail(refusal);
+    else pass.report({ severity, summary: refusal.summary, urn: refusal.urn });
+  }
+  for (const refusal of refusals) pass.fail(refusal);
+  // If one delete may not happen, an apply makes none. A plan goes on, so that it shows them all.
+  if (!pass.planning && pass.status.errors > errorsBefore) return false;
+  pass.setStatus({ phase: 'delete' });
+  twins.compare(slots);
+  deletions.start(slots, { ahead: false });
+  return true;
+}
+
+function failUnmatchedPatterns(pass: PassContext): void {
+  const answered = pass.tables.answers.entries().map(([urn]) => urn);
+  const known = [...answered, ...pass.inputs.base.resources.map(({ urn }) => urn)];
+  for (const pattern of unmatchedPatterns(pass.options, known))
+    pass.fail({
+      summary: `No resource matches ${JSON.stringify(pattern)}`,
+      detail: '`updraft stack` lists the resources.',
+    });
+}

@@ -1,0 +1,85 @@
+// The drift that a pass shows, and which of it is relevant. In a `refresh` all of it is. In any other run, drift is
+// relevant if it leads to a planned change.
+import type { Action, Drift, PropertyChange } from '../../model/events.ts';
+import { own, sameValue } from '../../model/values.ts';
+import { followsDrift, isPlannedAt } from '../../state/drift.ts';
+import type { PassContext } from '../pass.ts';
+import type { Evaluator } from '../program/evaluator.ts';
+import type { Refresh } from '../resource/refresh.ts';
+import type { Task } from '../resource/task.ts';
+import { ONLY, type Reading, type Slot } from '../tables.ts';
+
+/** Marks the drift that has a part in a planned change: the resource's own, and that of what its inputs rest on. */
+export function traceToDrift(
+  { tables }: PassContext,
+  refresh: Refresh,
+  task: Task,
+  action: Action,
+  changes: PropertyChange[],
+): void {
+  const { readings, added } = tables;
+  if (readings.size === 0 || action === 'move') return;
+  const { goal, old, slot } = task;
+  if (slot !== undefined) {
+    refresh.markWholeRelevant(slot);
+    refresh.markRelevant(slot, ({ path }) => isPlannedAt(path, changes));
+  }
+  for (const [key, sources] of Object.entries(goal.propertyDependencies)) {
+    const drifted = sources
+      .flatMap((urn) => added.get(urn)?.from ?? [])
+      .filter((source) => readings.get(source)?.drift);
+    if (drifted.length === 0) continue;
+    const test = followsDrift(own(old?.inputs, key), own(goal.inputs, key));
+    for (const source of drifted) refresh.markRelevant(source, test);
+  }
+}
+
+function traceOutputsToDrift({ inventory, tables, root }: PassContext, refresh: Refresh, slots: Slot[]): void {
+  const before = inventory.original(inventory.liveSlot(root))?.outputs;
+  const changed = Object.entries(tables.outputs.get(ONLY) ?? {}).filter(
+    ([name, now]) => !sameValue(own(before, name), now),
+  );
+  // One test serves all the outputs, so that the work does not grow with outputs times resources.
+  const test = followsDrift(
+    changed.map(([name]) => own(before, name) ?? null),
+    changed.map(([, now]) => now),
+  );
+  for (const slot of slots) refresh.markRelevant(slot, test);
+}
+
+function actionOf({ gone, drift }: Reading, isRenamed: boolean): Drift['action'] | undefined {
+  if (gone) return 'delete';
+  if (drift) return 'update';
+  return isRenamed ? 'move' : undefined;
+}
+
+/** A `refresh` also shows the resources that the program has renamed, and leaves it to `up` to record that. */
+export function reportDrift({
+  pass,
+  refresh,
+  evaluator,
+}: {
+  pass: PassContext;
+  refresh: Refresh;
+  evaluator: Evaluator;
+}): Drift[] {
+  const { tables, inventory, inputs } = pass;
+  const showsAll = inputs.work.kind === 'refresh';
+  const slots = tables.reads.entries().flatMap(([slot, progress]) => (progress === 'read' ? [Number(slot)] : []));
+  if (slots.length === 0) return [];
+  if (!showsAll) traceOutputsToDrift(pass, refresh, slots);
+  const moves = showsAll ? evaluator.renames() : tables.moves;
+  return slots
+    .sort((left, right) => left - right)
+    .flatMap((slot): Drift[] => {
+      const reading = tables.readings.require(slot);
+      const { urn: oldUrn, delete: deposed } = inventory.requireOriginal(slot);
+      const renamed = moves.get(oldUrn);
+      const urn = renamed !== undefined && inventory.liveSlot(renamed) === undefined ? renamed : oldUrn;
+      const action = actionOf(reading, showsAll && urn !== oldUrn && !deposed);
+      if (!action) return [];
+      const changes = (reading.drift ?? []).map((change) => (showsAll ? { ...change, relevant: true } : change));
+      const previousUrn = urn === oldUrn ? undefined : oldUrn;
+      return [{ urn, previousUrn, deposed, action, changes, relevant: showsAll || reading.relevant }];
+    });
+}

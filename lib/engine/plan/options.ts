@@ -1,0 +1,93 @@
+// The options that a record keeps, as a plan shows them. They change the state, and no provider hears of them.
+
+import type { Resource } from '../../model/checkpoint.ts';
+import type { PropertyChange } from '../../model/events.ts';
+import { isProviderType, packageOf, providerUrnOf, type Urn } from '../../model/names.ts';
+import { GUARD_OPTIONS, RECORDED_OPTIONS } from '../../model/options.ts';
+import { own, sameValue, type Value } from '../../model/values.ts';
+import { isBarrier, isDefaultProvider } from '../../state/records.ts';
+import type { PassContext } from '../pass.ts';
+
+/** Leaves out the outputs that the schema makes secret anyway. Pulumi's YAML adds those to the option, and ours does not. */
+function secretOutputsOf({ tables }: PassContext, { type, additionalSecretOutputs: names }: Resource): string[] {
+  if (!names?.length) return [];
+  const { provider, resources = {} } = tables.packages.get(packageOf(type)) ?? {};
+  const schemas = Object.values(resources).flatMap((lookup) => ('found' in lookup ? [lookup.found] : []));
+  // A provider's outputs are its settings.
+  const outputs = isProviderType(type) ? provider?.inputs : schemas.find(({ token }) => token === type)?.outputs;
+  return [...new Set(names)].filter((name) => !own(outputs, name)?.secret).sort();
+}
+
+/** A record's options as a plan shows them, under the names that programs use. An option that has its default is undefined. */
+function optionsOf(pass: PassContext, record: Resource, rename: (urn: Urn) => Urn): Record<string, Value | undefined> {
+  const provider = record.provider && providerUrnOf(record.provider);
+  const timeouts = Object.entries(record.customTimeouts ?? {}).filter(([, seconds]) => seconds);
+  const secretOutputs = secretOutputsOf(pass, record);
+  return {
+    ...Object.fromEntries(RECORDED_OPTIONS.map((name) => [name, record[name] || undefined])),
+    // These three are shown in another form than they are stored in.
+    deletedWith: record.deletedWith ? rename(record.deletedWith) : undefined,
+    additionalSecretOutputs: secretOutputs.length > 0 ? secretOutputs : undefined,
+    customTimeouts:
+      timeouts.length > 0 ? Object.fromEntries(timeouts.map(([call, seconds]) => [call, `${seconds}s`])) : undefined,
+    parent: record.parent && record.parent !== pass.root ? rename(record.parent) : undefined,
+    provider: provider && !isDefaultProvider(provider) ? rename(provider) : undefined,
+  };
+}
+
+/** How the options of `record` differ from those of `old`. A new record's parent shows in its URN. */
+export function optionChanges(pass: PassContext, old: Resource | undefined, record: Resource): PropertyChange[] {
+  const before = old ? optionsOf(pass, old, (urn) => pass.tables.moves.get(urn) ?? urn) : {};
+  const after = optionsOf(pass, old ? record : { ...record, parent: undefined }, (urn) => urn);
+  return Object.entries(after).flatMap(([name, now]): PropertyChange[] => {
+    const was = own(before, name);
+    if (sameValue(was, now)) return [];
+    return [{ path: [name], ...(was !== undefined && { before: was }), ...(now !== undefined && { after: now }) }];
+  });
+}
+
+/**
+ * How `dependsOn` differs, which only the end of a pass can tell. A dependency that comes or goes with the resource
+ * that it names, as when a `forEach` grows, is part of that resource's change.
+ */
+export function dependsOnChanges(
+  { tables, inventory }: PassContext,
+  old: Resource,
+  record: Resource,
+): PropertyChange[] {
+  const rename = (urn: Urn): Urn => tables.moves.get(urn) ?? urn;
+  const stays = (urn: Urn): boolean =>
+    tables.added.get(urn)?.from !== undefined || tables.answers.get(urn)?.status === 'kept';
+  const barrierIn = (side: Resource, urn: Urn): Resource | undefined =>
+    [side === old ? inventory.original(inventory.liveSlot(urn)) : tables.added.get(urn)?.resource].find(isBarrier);
+  const onlyIn = (side: Resource, other: Resource): Urn[] => {
+    const held = new Set(other.dependencies?.map(rename));
+    const extra = (side.dependencies ?? []).filter((urn) => !held.has(rename(urn)));
+    if (extra.length === 0) return [];
+    const shared = new Set(side.dependencies);
+    const barriers = (other.dependencies ?? []).flatMap((urn) =>
+      shared.has(urn) ? [] : (barrierIn(other, urn) ?? []),
+    );
+    // If one barrier has taken the place of another, only their names count. To compare their lists for each user would be quadratic.
+    if (barriers.length > 0 && extra.every((urn) => barrierIn(side, urn))) return extra.filter(stays);
+    // A barrier appears when a list of dependencies grows long, and goes when it shrinks. That is no change to `dependsOn`.
+    const behind = barriers.flatMap(({ dependencies }) => dependencies ?? []);
+    const referred = Object.values(side.propertyDependencies ?? {}).flatMap((urns) => urns ?? []);
+    const excused = new Set([...referred, ...behind, ...(other.dependencies ?? [])].map(rename));
+    const counts = (urn: Urn): boolean => !excused.has(rename(urn)) && stays(rename(urn));
+    return extra.filter((urn) => (barrierIn(side, urn)?.dependencies ?? [urn]).some(counts)).map(rename);
+  };
+  const [before, after] = [onlyIn(old, record), onlyIn(record, old)];
+  return [
+    ...(before.length > 0 ? [{ path: ['dependsOn'], before }] : []),
+    ...(after.length > 0 ? [{ path: ['dependsOn'], after }] : []),
+  ];
+}
+
+/** Whether the change exposes a resource to deletion, lets a later run lose track of it, or uncovers a secret. */
+export function dropsAGuard({ path: [name], before, after }: PropertyChange): boolean {
+  if (GUARD_OPTIONS.some((guard) => guard === name)) return before !== undefined;
+  if (name === 'deletedWith') return after !== undefined;
+  if (name !== 'additionalSecretOutputs' || !Array.isArray(before)) return false;
+  return before.some((output) => !Array.isArray(after) || !after.includes(output));
+}

@@ -1,0 +1,188 @@
+// What was approved is what runs. A plan pass notes all that it shows, and an apply pass is checked against those notes.
+// A `note` method writes only in a plan, a `check` method refuses only in an apply, and a `hold` method does both.
+//
+//   Key              What the plan has shown
+//   URN              the resource's action and inputs, or a provider's settings
+//   options:URN      how the resource's options change
+//   slot:N           that the record in this slot is deleted or forgotten
+//   read:URN         what a read has found
+//   invoke:KEY       what a function call has returned
+//   accepted:URN     that a provider's change is accepted, and under which variables and role
+//   outputs          the stack's outputs
+//   made             that the plan is whole
+import type { Resource } from '../../model/checkpoint.ts';
+import type { Goal } from '../../model/goal.ts';
+import type { Urn } from '../../model/names.ts';
+import type { ResourceState } from '../../model/provider.ts';
+import {
+  isMap,
+  isSecret,
+  isUnknown,
+  mapChildren,
+  mapValues,
+  own,
+  sameValue,
+  UNKNOWN,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
+import type { PassContext, Refusal } from '../pass.ts';
+import { type PlanEntry, type Slot, type TablesOf, tablesOf } from '../tables.ts';
+import { dropsAGuard, optionChanges } from './options.ts';
+
+type ChangingAction = 'create' | 'update' | 'replace';
+
+const departure = (urn: Urn, summary: string): Refusal => ({
+  urn,
+  summary,
+  detail: 'Nothing was done to it. Run the command again to see a new plan.',
+});
+
+/** Whether `actual` has every value that was known in `planned`. */
+function conforms(planned: Value | undefined, actual: Value | undefined): boolean {
+  if (isSecret(planned)) return conforms(planned.value, actual);
+  if (isSecret(actual)) return conforms(planned, actual.value);
+  if (isUnknown(planned)) return true;
+  if (Array.isArray(planned) && Array.isArray(actual))
+    return planned.length === actual.length && planned.every((item, index) => conforms(item, actual[index]));
+  if (isMap(planned) && isMap(actual)) return differingKeys(planned, actual).length === 0;
+  return sameValue(planned ?? null, actual ?? null);
+}
+
+function differingKeys(planned: ValueMap | undefined, actual: ValueMap): string[] {
+  if (!planned) return [];
+  const keys = new Set([...Object.keys(planned), ...Object.keys(actual)]);
+  return [...keys].filter((key) => !conforms(own(planned, key), own(actual, key)));
+}
+
+const secretsAsUnknown = (value: Value): Value => (isSecret(value) ? UNKNOWN : mapChildren(value, secretsAsUnknown));
+
+export class PlanCheck {
+  readonly #pass: PassContext;
+  readonly #tables: TablesOf<'PlanCheck'>;
+
+  constructor(pass: PassContext) {
+    this.#pass = pass;
+    this.#tables = tablesOf('PlanCheck', pass.tables);
+  }
+
+  /** Whether there is a plan to keep to. There is none in a plan pass, or in an apply that has skipped its preview. */
+  get binds(): boolean {
+    const { planning, inputs } = this.#pass;
+    return !planning && (inputs.savedPlan !== undefined || this.#tables.plan.has('made'));
+  }
+
+  /** Whether nothing at all may be done to a resource that the plan never met. Otherwise such a resource may be created. */
+  get #isStrict(): boolean {
+    const { inputs, status } = this.#pass;
+    return this.binds && (('strict' in inputs.work && inputs.work.strict === true) || status.readOtherwise === true);
+  }
+
+  entry(key: string): PlanEntry | undefined {
+    if (!this.binds) return undefined;
+    return (this.#pass.inputs.savedPlan ?? this.#tables.plan).get(key);
+  }
+
+  note(key: string, entry: PlanEntry): void {
+    if (this.#pass.planning) this.#tables.plan.set(key, entry);
+  }
+
+  /** Ends a plan. The empty `options` tell it from a plan of release 0.1.0, which noted no options. */
+  noteWhole(): void {
+    this.note('made', { options: [] });
+  }
+
+  noteDelete(slot: Slot): void {
+    this.note(`slot:${slot}`, {});
+  }
+
+  noteRead(urn: Urn, { id, inputs, outputs }: ResourceState): void {
+    this.noteFound(`read:${urn}`, { id, inputs, outputs });
+  }
+
+  /** A plan keeps what a read or a call has found. An apply that finds something else becomes strict. */
+  noteFound(key: string, values: ValueMap): void {
+    const planned = this.entry(key)?.values;
+    if (planned && !sameValue(planned, values)) this.#pass.setStatus({ readOtherwise: true });
+    this.note(key, { values });
+  }
+
+  /** An apply reuses the reads of a plan in the same run. One that follows a saved plan reads afresh. */
+  readInThisRun(urn: Urn): ResourceState | undefined {
+    return this.#pass.inputs.savedPlan ? undefined : (this.entry(`read:${urn}`)?.values as ResourceState | undefined);
+  }
+
+  /** A planned update may shrink to nothing, and a planned replacement to an update or to nothing. */
+  allows(urn: Urn, action: ChangingAction): boolean {
+    if (!this.binds) return true;
+    const planned = this.entry(urn)?.action ?? (this.#isStrict ? undefined : 'create');
+    if (planned === action || planned === 'replace') return true;
+    return this.#onlyLookedDeleted(urn, this.#pass.inventory.liveSlot(urn));
+  }
+
+  checkAction(urn: Urn, action: ChangingAction): Refusal | undefined {
+    if (this.allows(urn, action)) return undefined;
+    return departure(urn, `It needs ${action === 'update' ? 'an' : 'a'} ${action} that the plan did not show`);
+  }
+
+  checkDelete(slot: Slot): Refusal | undefined {
+    if (!this.binds || this.entry(`slot:${slot}`)) return undefined;
+    return departure(this.#pass.inventory.requireOld(slot).urn, 'It needs a delete that the plan did not show');
+  }
+
+  checkImport(urn: Urn): Refusal | undefined {
+    if (!this.#isStrict || this.entry(urn)) return undefined;
+    return departure(urn, 'It needs an import that the plan did not show');
+  }
+
+  checkInputs({ urn, inputs }: Goal): Refusal | undefined {
+    const changed = differingKeys(this.entry(urn)?.values, inputs);
+    return changed.length > 0
+      ? departure(urn, `Its inputs are not what the plan showed: ${changed.join(', ')}`)
+      : undefined;
+  }
+
+  /** An apply may change a resource's options only as the plan has shown. `record` is the one that it is to have. */
+  holdOptions(record: Resource, slot: Slot | undefined): Refusal | undefined {
+    const { urn } = record;
+    const old = this.#pass.inventory.original(slot);
+    const options = optionChanges(this.#pass, old, record);
+    if (options.length > 0) this.note(`options:${urn}`, { options });
+    // The options of a new resource can differ from the plan's only if what the program has read differs.
+    if (!this.binds || (!old && !this.#pass.status.readOtherwise) || this.#onlyLookedDeleted(urn, slot))
+      return undefined;
+    const shown = this.entry(`options:${urn}`)?.options ?? [];
+    // A plan of release 0.1.0 noted no options, so it is held only to dropping no guard.
+    const held = this.entry('made')?.options ? options : options.filter(dropsAGuard);
+    const unseen = held.filter(
+      (change) => !shown.some((each) => sameValue(each.path, change.path) && sameValue(each.after, change.after)),
+    );
+    if (unseen.length === 0) return undefined;
+    return departure(urn, `Its options are not what the plan showed: ${unseen.map(({ path }) => path[0]).join(', ')}`);
+  }
+
+  /** A provider's settings may not change with what is read after the plan. Its secrets may have been renewed since. */
+  holdProviderSettings(goal: Goal): Refusal | undefined {
+    this.note(goal.urn, { values: mapValues(goal.inputs, secretsAsUnknown) });
+    return this.#pass.status.readOtherwise ? this.checkInputs(goal) : undefined;
+  }
+
+  /** An output may differ from the plan's by a provider's doing, but not because what was read has changed since. */
+  holdOutputs(outputs: ValueMap): Refusal | undefined {
+    this.note('outputs', { values: outputs });
+    const changed = differingKeys(this.entry('outputs')?.values, outputs);
+    if (changed.length === 0 || !this.#pass.status.readOtherwise) return undefined;
+    return {
+      summary: `What the program reads has changed, so these outputs are not what the plan showed: ${changed.join(', ')}`,
+      detail: 'The outputs are left as they were. Run the command again to see a new plan.',
+    };
+  }
+
+  /**
+   * A plan cannot see a resource that the program registers inside `apply`, and so has shown it as deleted. An apply
+   * that is not strict could create it again with inputs that nobody has seen, so it may as well change it.
+   */
+  #onlyLookedDeleted(urn: Urn, slot: Slot | undefined): boolean {
+    return !this.#isStrict && !this.entry(urn) && slot !== undefined && this.entry(`slot:${slot}`) !== undefined;
+  }
+}

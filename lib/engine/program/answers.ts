@@ -1,0 +1,41 @@
+// Builds the answer that a program or a session is given. The ledger stores only how each request has ended, and the
+// values come from the resource's record, so that they are not stored twice.
+import type { Resource } from '../../model/checkpoint.ts';
+import { isProviderType } from '../../model/names.ts';
+import type { Answer } from '../../model/sessions.ts';
+import { sameValue, UNKNOWN } from '../../model/values.ts';
+import { configOfProvider, stateOf } from '../../state/records.ts';
+import { idValue } from '../../state/secrecy.ts';
+import type { PassContext } from '../pass.ts';
+import type { AnswerRow } from '../tables.ts';
+import type { SessionLog } from './session-log.ts';
+
+type Flags = Omit<Extract<AnswerRow, { status: 'added' }>, 'status'>;
+
+export function answerTo({ tables, inventory }: PassContext, sessionLog: SessionLog, key: string): Answer {
+  const row = tables.answers.require(key);
+  switch (row.status) {
+    case 'failed':
+      return row;
+    case 'skipped':
+      return { status: 'ok', id: UNKNOWN, outputs: {}, partial: true, changing: true };
+    case 'invoked': {
+      const changing = tables.sessions.has(key) && sessionLog.changesAnything(key);
+      return { status: 'ok', outputs: row.outputs, ...(changing && { changing, partial: true }) };
+    }
+    case 'kept':
+      return answerOf(inventory.old(row.slot) ?? inventory.requireOriginal(row.slot), {});
+    case 'added':
+      return answerOf(tables.added.require(key).resource, row);
+  }
+}
+
+function answerOf(resource: Resource, { partial, changing, unborn }: Flags): Answer {
+  const state = stateOf(resource);
+  const outputs = isProviderType(resource.type) ? configOfProvider(resource) : state.outputs;
+  // Some Terraform resources change their id in an update, which their planned outputs show.
+  const idChanges =
+    changing && outputs.id !== undefined && outputs.id !== null && !sameValue(outputs.id, idValue(state));
+  const id = unborn || idChanges ? UNKNOWN : idValue(state);
+  return { status: 'ok', id: resource.custom ? id : undefined, outputs, partial, changing };
+}

@@ -1,0 +1,85 @@
+// The program as it runs inside the coordinator, and the questions that the engine can put to it. The program is not
+// stored. After a recovery it starts from the top, and what it has asked before is answered from the ledger.
+import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
+import type { Urn } from '../../model/names.ts';
+import type { Foresight, Program, ProgramRequest } from '../../model/program.ts';
+import type { Answer, TextConfig } from '../../model/sessions.ts';
+import { mapValues, own, type ValueMap } from '../../model/values.ts';
+import type { PassContext } from '../pass.ts';
+
+export class Evaluator {
+  readonly #pass: PassContext;
+  #program: Program | undefined;
+
+  constructor(pass: PassContext) {
+    this.#pass = pass;
+  }
+
+  start(): ProgramRequest[] {
+    return this.#ask((program) => program.start()) ?? [];
+  }
+
+  /** Gives the requests that the answer has made possible. */
+  answer(key: string, answer: Answer): ProgramRequest[] {
+    return this.#ask((program) => program.answer(key, answer)) ?? [];
+  }
+
+  providerConfig(packageName: string): ValueMap {
+    return this.#ask((program) => program.providerConfig(packageName)) ?? {};
+  }
+
+  textConfig(): TextConfig {
+    return this.#ask((program) => program.textConfig?.()) ?? {};
+  }
+
+  renames(): ReadonlyMap<Urn, Urn> {
+    return this.#ask((program) => program.renames?.()) ?? new Map();
+  }
+
+  /** What the program is going to ask for a resource that it has not registered yet, as far as it can tell. */
+  foresee(urn: Urn): Foresight | undefined {
+    const { inventory } = this.#pass;
+    const future = this.#ask((program) => program.foresee(urn));
+    const isComponent = (used: Urn): boolean => inventory.original(inventory.liveSlot(used))?.custom === false;
+    // Only the old record can tell which of a component's children a property rests on.
+    const old = inventory.original(inventory.liveSlot(urn));
+    const withChildren = (used: Urn[], name: string): Urn[] =>
+      used.some(isComponent) ? [...used, ...(own(old?.propertyDependencies, name) ?? [])] : used;
+    return future && { ...future, propertyDependencies: mapValues(future.propertyDependencies, withChildren) };
+  }
+
+  /** A broken program must not keep a stack from being destroyed or refreshed, so there its errors are only warnings. */
+  report(diagnostic: Diagnostic): void {
+    const isHarmless = diagnostic.severity === 'error' && !this.#needsWholeProgram;
+    this.#pass.report(isHarmless ? { ...diagnostic, severity: 'warning' } : diagnostic);
+  }
+
+  get #needsWholeProgram(): boolean {
+    const { program } = this.#pass.rules;
+    return program === 'deployed' || program === 'checked';
+  }
+
+  /** A program that throws has failed. It must never take the coordinator down, or the run could not end. */
+  #ask<T>(question: (program: Program) => T): T | undefined {
+    const { inputs, tables, secrets } = this.#pass;
+    if (!inputs.program) return undefined;
+    try {
+      this.#program ??= inputs.program.source.instantiate({
+        stack: inputs.stack,
+        config: inputs.program.config,
+        packages: Object.fromEntries(tables.packages.entries()),
+        scope: this.#needsWholeProgram ? 'all' : 'providers',
+        disclose: (text) => secrets.disclose(text),
+      });
+      return question(this.#program);
+    } catch (error) {
+      const fault = errorDiagnostic(
+        'The program could not be evaluated',
+        `This is a fault in updraft: ${messageOf(error)}`,
+      );
+      for (const diagnostic of error instanceof UserError ? error.diagnostics : [fault]) this.report(diagnostic);
+      this.#pass.setStatus({ program: 'failed' });
+      return undefined;
+    }
+  }
+}

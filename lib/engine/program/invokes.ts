@@ -1,0 +1,90 @@
+// Calls of a provider's functions. A Terraform data source is such a function.
+
+import { UserError } from '../../model/diagnostics.ts';
+import { TERRAFORM_REMOTE_STATE } from '../../model/names.ts';
+import type { InvokeRequest } from '../../model/program.ts';
+import { containsUnknown } from '../../model/values.ts';
+import type { PassContext } from '../pass.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
+import type { Registration } from '../resource/registration.ts';
+import { type AnswerRow, type TablesOf, tablesOf } from '../tables.ts';
+import type { Delivery } from '../tickets/dispatcher.ts';
+import type { Steps } from '../tickets/steps.ts';
+import type { Evaluator } from './evaluator.ts';
+
+interface Parts {
+  pass: PassContext;
+  planCheck: PlanCheck;
+  evaluator: Evaluator;
+  steps: Steps;
+  registration: Registration;
+}
+
+export class Invokes {
+  readonly #parts: Parts;
+  readonly #tables: TablesOf<'Invokes'>;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#tables = tablesOf('Invokes', parts.pass.tables);
+  }
+
+  /** This does nothing for a call that has been sent or answered already. */
+  invoke(request: InvokeRequest): void {
+    const { pass, evaluator, steps, registration } = this.#parts;
+    const { key, token, args, range, catchable, fleeting, hidden } = request;
+    if (this.#tables.answers.has(key) || this.#tables.invokes.has(key)) return;
+    const refusal = request.provider ? undefined : registration.checkDefaultProvider(token);
+    if (refusal) {
+      evaluator.report({ severity: 'error', ...refusal, range });
+      return this.#answer(key, { status: 'failed' });
+    }
+    const provider = registration.lookUpProvider(token, request.provider);
+    if ('pending' in provider) return pass.agenda.onAnswer.wait(provider.pending, { kind: 'invoke', request });
+    const answer = this.#answerWithoutCall(request, provider.reference);
+    if (answer) return this.#answer(key, answer);
+    this.#tables.invokes.set(key, { range, catchable, fleeting });
+    steps.sendQuery(
+      { kind: 'invoke', key },
+      { type: token, provider: provider.reference },
+      { kind: 'invoke', token, args, hidden },
+    );
+  }
+
+  receive(key: string, { outcome, diagnostics }: Delivery): void {
+    const { planCheck, evaluator } = this.#parts;
+    const { range, catchable, fleeting } = this.#tables.invokes.require(key);
+    const caught =
+      catchable && outcome.status === 'failed' ? diagnostics.filter(({ severity }) => severity === 'error') : [];
+    for (const diagnostic of diagnostics) if (!caught.includes(diagnostic)) evaluator.report({ range, ...diagnostic });
+    if (outcome.status !== 'answered')
+      return this.#answer(key, {
+        status: 'failed',
+        ...(caught.length > 0 && { message: new UserError(caught).message }),
+      });
+    if (!fleeting) planCheck.noteFound(`invoke:${key}`, outcome.outputs);
+    this.#answer(key, { status: 'invoked', outputs: outcome.outputs });
+  }
+
+  #answerWithoutCall(
+    { key, token, provider: explicit }: InvokeRequest,
+    provider: string | undefined,
+  ): AnswerRow | undefined {
+    const { pass, planCheck } = this.#parts;
+    if (!provider) {
+      const isLeftOut = explicit !== undefined && pass.tables.answers.get(explicit)?.status === 'skipped';
+      return { status: isLeftOut || pass.rules.program !== 'deployed' ? 'skipped' : 'failed' };
+    }
+    // An apply reuses what its plan read, or a value that changes with every call could never be approved.
+    // Another stack's state is the exception: each run reads it afresh, as it does a stack reference.
+    const readsAfresh = token === TERRAFORM_REMOTE_STATE && pass.inputs.savedPlan !== undefined;
+    const planned = readsAfresh ? undefined : planCheck.entry(`invoke:${key}`)?.values;
+    if (planned) return { status: 'invoked', outputs: planned };
+    return containsUnknown(pass.inventory.providerConfig(provider) ?? {}) ? { status: 'skipped' } : undefined;
+  }
+
+  #answer(key: string, row: AnswerRow): void {
+    this.#tables.invokes.delete(key);
+    this.#parts.pass.answer(key, row);
+  }
+}

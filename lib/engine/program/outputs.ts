@@ -1,0 +1,111 @@
+// The stack's outputs, and the root resource whose record holds them.
+import { bigNumbersAsText } from '../../model/checkpoint.ts';
+import type { RunEvent } from '../../model/events.ts';
+import { STACK_TYPE } from '../../model/names.ts';
+import {
+  containsSecret,
+  containsUnknown,
+  isMap,
+  isSecret,
+  isUnknown,
+  mask,
+  own,
+  reveal,
+  sameValue,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
+import { maskAgainst } from '../../state/diff.ts';
+import { compact } from '../../state/records.ts';
+import type { PassContext } from '../pass.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
+import { type AnswerRow, ONLY, type TablesOf, tablesOf } from '../tables.ts';
+
+interface Parts {
+  pass: PassContext;
+  planCheck: PlanCheck;
+}
+
+export type OutputChanges = Extract<RunEvent, { type: 'summary' }>['outputs'];
+
+export class Outputs {
+  readonly #parts: Parts;
+  readonly #tables: TablesOf<'Outputs'>;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#tables = tablesOf('Outputs', parts.pass.tables);
+  }
+
+  addRoot(): void {
+    const { inventory, root, nowMs } = this.#parts.pass;
+    const slot = inventory.liveSlot(root);
+    const created = new Date(nowMs).toISOString();
+    const fresh = { urn: root, custom: false, type: STACK_TYPE, created, modified: created };
+    inventory.add(inventory.old(slot) ?? fresh, slot);
+  }
+
+  /** Keeps the outputs that the program has given until the end of the pass. */
+  set(outputs: ValueMap): void {
+    this.#tables.outputs.set(ONLY, outputs);
+  }
+
+  /** Records the outputs, if the program got as far as giving them, and says how they have changed. */
+  commit(): OutputChanges {
+    const { pass, planCheck } = this.#parts;
+    const { inventory, tables, root } = pass;
+    const slot = inventory.liveSlot(root);
+    const before = inventory.original(slot)?.outputs ?? {};
+    const added = tables.added.get(root);
+    const given = tables.outputs.get(ONLY);
+    if (added && given) {
+      const refusal = planCheck.holdOutputs(given);
+      if (refusal) pass.fail(refusal);
+      else inventory.add(compact({ ...added.resource, outputs: outputsToRecord(pass, given, before) }), added.from);
+    }
+    return compareOutputs(before, (tables.added.get(root)?.resource ?? inventory.old(slot))?.outputs ?? {});
+  }
+}
+
+function outputsToRecord(pass: PassContext, given: ValueMap, before: ValueMap): ValueMap {
+  if (pass.planning) return hasNeedlessUnknowns(pass) ? (withOldForUnknown(given, before) as ValueMap) : given;
+  // An output is unknown in an apply only if it rests on a resource that was left out, so it keeps its old value.
+  const entries = Object.entries(given).map(([name, value]) => [
+    name,
+    containsUnknown(value) ? own(before, name) : value,
+  ]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/** In a preview, Pulumi's SDK takes every output that a resource lacks for unknown, even if nothing is to change. */
+function hasNeedlessUnknowns({ tables }: PassContext): boolean {
+  const mayChange = (row: AnswerRow): boolean => row.status === 'skipped' || (row.status === 'added' && !!row.changing);
+  return tables.sessions.size > 0 && !tables.answers.entries().some(([, row]) => mayChange(row));
+}
+
+function withOldForUnknown(value: Value, old: Value | undefined): Value | undefined {
+  if (isUnknown(value) || (isSecret(value) && isUnknown(value.value))) return old;
+  if (Array.isArray(value))
+    return value.map((item, index) => withOldForUnknown(item, Array.isArray(old) ? old[index] : undefined) ?? null);
+  if (!isMap(value)) return value;
+  const entries = Object.entries(value).map(([key, item]) => [
+    key,
+    withOldForUnknown(item, isMap(old) ? own(old, key) : undefined),
+  ]);
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+}
+
+function compareOutputs(before: ValueMap, after: ValueMap): OutputChanges {
+  const names = [...new Set([...Object.keys(before), ...Object.keys(after)])].sort();
+  const compare = (old: Value | undefined, now: Value | undefined): OutputChanges[string] => {
+    if (now === undefined) return { action: 'delete', before: mask(old ?? null) };
+    if (old === undefined) return { action: 'create', value: mask(now) };
+    const isSame =
+      sameValue(bigNumbersAsText(reveal(old)), bigNumbersAsText(reveal(now))) &&
+      containsSecret(old) === containsSecret(now);
+    return isSame
+      ? { action: 'same', value: mask(now) }
+      : { action: 'update', value: mask(now), before: maskAgainst(old, now) };
+  };
+  return Object.fromEntries(names.map((name) => [name, compare(own(before, name), own(after, name))]));
+}

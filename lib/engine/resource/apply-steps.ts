@@ -1,0 +1,129 @@
+// Builds and sends the apply step of a task. A worker always plans such a step first. It carries the plan out only if
+// the step's `allow` names the operation that the plan needs, and otherwise it returns the plan.
+import type { Goal } from '../../model/goal.ts';
+import { packageOf, type Urn } from '../../model/names.ts';
+import { formatPath } from '../../model/paths.ts';
+import type { ApplyStep } from '../../model/steps.ts';
+import type { ValueMap } from '../../model/values.ts';
+import { ignoreChanges } from '../../state/diff.ts';
+import { providerIdOf, stateOf } from '../../state/records.ts';
+import { findStandIn } from '../../state/stand-ins.ts';
+import type { PassContext, Refusal } from '../pass.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
+import { matchesAny } from '../plan/targets.ts';
+import type { Replacement, Slot, TaskStage } from '../tables.ts';
+import { changingPool, readingPool } from '../tickets/pools.ts';
+import type { Steps } from '../tickets/steps.ts';
+import type { ProviderChecks } from './provider-checks.ts';
+import type { Task } from './task.ts';
+
+interface Parts {
+  pass: PassContext;
+  planCheck: PlanCheck;
+  providerChecks: ProviderChecks;
+  steps: Steps;
+}
+
+type ApplyStage = Extract<TaskStage, { stage: 'plan' | 'update' } | { stage: 'create' }>;
+
+/** Why the resource must be replaced whatever its provider plans, if it must. */
+export function forcedReplacement(
+  { inventory, options }: PassContext,
+  urn: Urn,
+  slot: Slot | undefined,
+): Replacement['reason'] {
+  if (slot === undefined) return undefined;
+  if (matchesAny(options.replaces, urn, inventory.old(slot)?.urn)) return 'requested';
+  // The resource that its `deletedWith` names has been replaced, and the delete of that old copy will take it along.
+  const container = inventory.old(inventory.deletedWithSlot(slot));
+  return container?.delete && !container.retainOnDelete ? 'dependency' : undefined;
+}
+
+/** Refuses inputs that would put a mask or a stand-in where the resource has the real secret, in `old`. */
+export function checkNoStandIn(
+  { urn, options }: Pick<Goal, 'urn' | 'options'>,
+  inputs: ValueMap,
+  old: ValueMap = {},
+): Refusal | undefined {
+  const path = findStandIn(inputs, old, options.ignoreChanges);
+  if (!path) return undefined;
+  return {
+    urn,
+    summary: `${formatPath(path)} holds a stand-in for a secret, which would be deployed as its value`,
+    detail:
+      'Put the real value in the config with `updraft config set --secret`, refer to that, and take the path out of `ignoreChanges` if it is there. `updraft stack export --show-secrets` shows what the resource has now.',
+  };
+}
+
+export class ApplySteps {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Moves the task to the next stage, and sends that stage's step. `Lifecycle.receive` is given the result. */
+  send(task: Task, next: ApplyStage): void {
+    const { pass, steps } = this.#parts;
+    task.moveTo(next);
+    const { goal, old, imported } = task;
+    const { urn, type, options } = goal;
+    const isCreate = next.stage === 'create';
+    // A replacement starts afresh, so it takes the program's values even where changes are ignored.
+    const current = isCreate ? undefined : (imported ?? (old && stateOf(old)));
+    const inputs = current ? ignoreChanges(goal.inputs, current.inputs, options.ignoreChanges) : goal.inputs;
+    const refusal = checkNoStandIn(goal, inputs, (imported ?? old)?.inputs);
+    if (refusal) return task.fail(refusal);
+    const timeout = options.customTimeouts?.[isCreate ? 'create' : 'update'];
+    const poolToRead = readingPool(pass.inputs.pools, type, options.pool);
+    const poolToChange = changingPool(pass.inputs.pools, type, options.pool, timeout);
+    const allow = this.#allowedOperation(task, next.stage, poolToRead === poolToChange);
+    const step: ApplyStep = {
+      kind: 'apply',
+      urn,
+      type,
+      inputs,
+      allow,
+      preview: pass.planning,
+      secretOutputs: options.additionalSecretOutputs,
+      timeouts: options.customTimeouts,
+      seed: pass.hash(urn),
+      ...(isCreate ? {} : { old: current, ...this.#howToCompare(task) }),
+    };
+    steps.send({
+      step,
+      owner: { kind: 'task', urn },
+      pool: allow ? poolToChange : poolToRead,
+      package: packageOf(type),
+      provider: task.provider,
+      slot: imported ? undefined : task.slot,
+      replacing: task.replacement && true,
+    });
+  }
+
+  /** The one change that the worker may make. With none, it only plans. */
+  #allowedOperation({ goal, slot }: Task, stage: ApplyStage['stage'], isOnePool: boolean): ApplyStep['allow'] {
+    const { pass, planCheck } = this.#parts;
+    if (pass.planning) return undefined;
+    if (stage !== 'plan') return stage;
+    // A slow type is planned on the default pool, so that a run with nothing to do never starts the long pool.
+    if (!isOnePool) return undefined;
+    // To let the worker update at once saves a second step.
+    return planCheck.allows(goal.urn, 'update') && !forcedReplacement(pass, goal.urn, slot) ? 'update' : undefined;
+  }
+
+  /** What the worker needs in order to compare the goal with the old resource. */
+  #howToCompare(task: Task): Partial<ApplyStep> {
+    const { pass, providerChecks } = this.#parts;
+    const { goal, old, slot, provider, imported } = task;
+    const oldProvider = imported ? undefined : old?.provider;
+    const hasMoved = oldProvider && provider && providerIdOf(oldProvider) !== providerIdOf(provider);
+    return {
+      ignoreChanges: goal.options.ignoreChanges,
+      replaceOnChanges: goal.options.replaceOnChanges,
+      reread: (slot !== undefined && pass.mustReread(slot)) || undefined,
+      previousConfig: hasMoved ? pass.inventory.providerConfig(oldProvider) : undefined,
+      providerChange: providerChecks.kindOfMove(task),
+    };
+  }
+}

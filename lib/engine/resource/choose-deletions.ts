@@ -1,0 +1,103 @@
+// Chooses the resources that go at the end of a run: those that have left the program, and old copies.
+import type { Resource } from '../../model/checkpoint.ts';
+import { displayUrn, isProviderType } from '../../model/names.ts';
+import { isBarrier, isManaged } from '../../state/records.ts';
+import type { PassContext, Refusal } from '../pass.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
+import { isTargeted, matchesAny } from '../plan/targets.ts';
+import type { Slot } from '../tables.ts';
+
+export const PROTECTED: Refusal = {
+  summary: 'It is protected, and would be deleted',
+  detail: 'To delete it, first deploy it with `protect: false`.',
+};
+
+/** A managed resource that was to be deleted, and stays because something that stays uses it. */
+interface Spared {
+  refusal: Refusal;
+  /** It is an error only if the user has asked for this very delete by --target. */
+  severity: 'warning' | 'error';
+  /** The resource that uses it is a create in doubt. */
+  isBlocked: boolean;
+}
+
+interface Choice {
+  slots: Slot[];
+  spared: Spared[];
+  /** Why some of the slots may not be deleted. */
+  refusals: Refusal[];
+}
+
+export function chooseDeletions(pass: PassContext, planCheck: PlanCheck): Choice {
+  const chosen = candidatesOf(pass);
+  const spared = spareWhatIsUsed(pass, chosen);
+  const refusals = [...chosen].flatMap((slot): Refusal | Refusal[] => {
+    const resource = pass.inventory.requireOld(slot);
+    if (resource.pendingReplacement) return [];
+    if (resource.protect && !resource.delete) return { ...PROTECTED, urn: resource.urn };
+    return (isManaged(resource) && planCheck.checkDelete(slot)) || [];
+  });
+  return { slots: [...chosen], spared, refusals };
+}
+
+/** The old records that remain, and the old barriers through which they may still use one another. */
+function oldGraph({ inputs, inventory }: PassContext): [Slot, Resource][] {
+  return inputs.base.resources.flatMap((original, slot): [Slot, Resource][] => {
+    const resource = isBarrier(original) ? original : inventory.old(slot);
+    return resource ? [[slot, resource]] : [];
+  });
+}
+
+/** A record that the program has registered has left its slot, unless the run left it out and `kept` it. */
+function candidatesOf(pass: PassContext): Set<Slot> {
+  const { inventory, tables, options } = pass;
+  const kept = new Set(tables.answers.entries().flatMap(([, row]) => (row.status === 'kept' ? [row.slot] : [])));
+  const isDestroy = pass.inputs.work.kind === 'destroy';
+  const targeted = new Set<Slot>();
+  const chosen = new Set<Slot>();
+  for (const [slot, resource] of oldGraph(pass)) {
+    const usesTarget = (): boolean =>
+      inventory.dependenciesOf(resource, slot).some((used) => {
+        const { urn } = inventory.requireOriginal(used);
+        return targeted.has(used) || tables.targets.has(tables.moves.get(urn) ?? urn);
+      });
+    if (isTargeted(options, [resource.urn, tables.moves.get(resource.urn)], usesTarget)) targeted.add(slot);
+    const goes = targeted.has(slot) || tables.replacements.has(slot) || (isProviderType(resource.type) && !isDestroy);
+    if (goes && inventory.old(slot) && (isDestroy || !kept.has(slot))) chosen.add(slot);
+  }
+  return chosen;
+}
+
+/** Takes out of `chosen` whatever a resource that stays still uses. It goes from users to what they use, so one round is enough. */
+function spareWhatIsUsed(pass: PassContext, chosen: Set<Slot>): Spared[] {
+  const { inventory, options } = pass;
+  const spared: Spared[] = [];
+  const users = new Map<Slot, { user: Resource; inDoubt: boolean }>();
+  /** The slots whose delete would take a resource that stays along, by `deletedWith`. */
+  const containers = new Set<Slot | undefined>();
+  const use = (user: Resource, slot: Slot, inDoubt: boolean, through = user): void => {
+    if (isManaged(through) && !user.pendingReplacement) containers.add(inventory.deletedWithSlot(slot));
+    for (const used of inventory.dependenciesOf(through, slot))
+      if (!users.has(used)) users.set(used, { user, inDoubt });
+  };
+  // A create in doubt has no slot, and counts as coming after every record.
+  for (const doubt of inventory.doubts()) use(doubt.resource, Number.POSITIVE_INFINITY, true);
+  for (const [slot, resource] of oldGraph(pass).reverse()) {
+    const held = users.get(slot);
+    // An old copy may go although a resource that was left out uses it, since its replacement serves that user. This
+    // does not hold for a provider, which records cite by id, nor if the user would be deleted with the old copy.
+    const isSuperseded = resource.delete && !isProviderType(resource.type) && !held?.inDoubt && !containers.has(slot);
+    const isSpared = held && !isSuperseded && chosen.delete(slot);
+    // A barrier uses nothing itself. Whoever uses the barrier uses all that it lists.
+    if (isBarrier(resource) && held) use(held.user, slot, held.inDoubt, resource);
+    else if (!isBarrier(resource) && !chosen.has(slot)) use(resource, slot, Boolean(isSpared && held.inDoubt));
+    if (!isSpared || !isManaged(resource)) continue;
+    const summary = `It is not deleted, because ${displayUrn(held.user.urn)} uses it`;
+    spared.push({
+      refusal: { urn: resource.urn, summary, detail: 'Target that one too, or pass --target-dependents.' },
+      severity: !held.inDoubt && matchesAny(options.targets, resource.urn) ? 'error' : 'warning',
+      isBlocked: held.inDoubt,
+    });
+  }
+  return spared;
+}

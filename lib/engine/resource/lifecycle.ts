@@ -1,0 +1,260 @@
+// Takes a resource that a provider manages from what it is to what its goal says. It is created, kept as it is or
+// updated here. If it must be replaced, replacements.ts takes over until the create is sent.
+import { isDeepStrictEqual } from 'node:util';
+import type { Action } from '../../model/events.ts';
+import type { Urn } from '../../model/names.ts';
+import type { ResourceState } from '../../model/provider.ts';
+import type { Planned, Sighting } from '../../model/steps.ts';
+import { containsUnknown, mapValues, own, sameValue, UNKNOWN, type ValueMap } from '../../model/values.ts';
+import { ignoreChanges, type ShownChange, valuesToShow } from '../../state/diff.ts';
+import { stateOf } from '../../state/records.ts';
+import type { PassContext, Refusal } from '../pass.ts';
+import { traceToDrift } from '../plan/drift-report.ts';
+import { optionChanges } from '../plan/options.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
+import type { Replacement } from '../tables.ts';
+import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
+import { type ApplySteps, forcedReplacement } from './apply-steps.ts';
+import { failInDoubt } from './doubts.ts';
+import type { ProviderChecks } from './provider-checks.ts';
+import type { Refresh } from './refresh.ts';
+import type { Replacements } from './replacements.ts';
+import type { Task, Tasks } from './task.ts';
+
+interface Parts {
+  pass: PassContext;
+  planCheck: PlanCheck;
+  tasks: Tasks;
+  providerChecks: ProviderChecks;
+  refresh: Refresh;
+  applySteps: ApplySteps;
+  replacements: Replacements;
+}
+
+/** What follows when a worker has changed nothing, and has returned its plan for a resource that exists. */
+type AfterPlan =
+  | { kind: 'replace'; forced: Replacement['reason'] }
+  /** The resource has passed to another provider, which has not shown that it finds the same object. */
+  | { kind: 'confirm-provider'; sighting: Sighting }
+  | { kind: 'keep' }
+  /** A plan pass records the update as if it had been made. */
+  | { kind: 'show-update' }
+  | { kind: 'send-update' }
+  | { kind: 'refuse'; refusal: Refusal };
+
+function decideAfterPlan({ pass, planCheck }: Parts, task: Task, plan: Planned): AfterPlan {
+  const { urn } = task.goal;
+  const forced = task.imported ? undefined : forcedReplacement(pass, urn, task.slot);
+  if (plan.action === 'replace' || forced) return { kind: 'replace', forced };
+  if (plan.unconfirmed) return { kind: 'confirm-provider', sighting: plan.unconfirmed };
+  if (plan.action === 'same') return { kind: 'keep' };
+  if (pass.planning) return { kind: 'show-update' };
+  if (task.stage === 'update')
+    return { kind: 'refuse', refusal: { summary: 'The provider did not carry out the update that it planned' } };
+  const refusal = planCheck.checkAction(urn, 'update');
+  return refusal ? { kind: 'refuse', refusal } : { kind: 'send-update' };
+}
+
+/**
+ * The outputs of a planned create that other resources may count on. A replacement that rests on unknowns may yet
+ * shrink to an update or to nothing, so an output is known only if it would be the same either way.
+ */
+function outputsToCountOn({ goal, old, replacement }: Task, foreseen: ValueMap): ValueMap {
+  if (!old || !replacement) return foreseen;
+  const mayShrink =
+    containsUnknown(goal.inputs) || replacement.reason === 'dependency' || replacement.reason === 'provider';
+  if (!mayShrink) return foreseen;
+  const keptInputs = ignoreChanges(goal.inputs, old.inputs ?? {}, goal.options.ignoreChanges);
+  return mapValues(foreseen, (value, key) =>
+    [own(old.outputs, key), own(keptInputs, key)].some((kept) => sameValue(value, kept)) ? value : UNKNOWN,
+  );
+}
+
+export class Lifecycle {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  begin(task: Task): void {
+    const { pass, planCheck, refresh, applySteps } = this.#parts;
+    const { goal, slot } = task;
+    if (slot !== undefined) {
+      const progress = refresh.demand(slot, task.provider);
+      if (progress === 'failed') return task.fail();
+      if (progress === 'reading') {
+        task.moveTo({ stage: 'refresh', slot });
+        return pass.agenda.onSlot.wait(slot, { kind: 'plan-refreshed', urn: goal.urn });
+      }
+    }
+    const { old } = task;
+    const exists = old && !old.external && !old.pendingReplacement;
+    const refusal = planCheck.checkInputs(goal) ?? (exists ? undefined : planCheck.checkAction(goal.urn, 'create'));
+    if (refusal) task.fail(refusal);
+    else if (!exists) {
+      // If a cascade has deleted the old resource in this pass, this create is the second half of its replacement.
+      const replacement = slot === undefined ? undefined : pass.tables.replacements.get(slot);
+      applySteps.send(task, { stage: 'create', replacement });
+    } else if (this.#isSettled(task)) this.#keep(task, stateOf(old), 'same');
+    else applySteps.send(task, { stage: 'plan' });
+  }
+
+  /** Plans the goal against a live resource, which takes the place of any old record. */
+  beginImport(task: Task, imported: ResourceState): void {
+    const { planCheck, applySteps } = this.#parts;
+    const refusal = planCheck.checkInputs(task.goal) ?? planCheck.checkImport(task.goal.urn);
+    if (refusal) task.fail(refusal);
+    else applySteps.send(task, { stage: 'plan', imported });
+  }
+
+  beginIfRefreshing(urn: Urn): void {
+    const { pass, tasks } = this.#parts;
+    if (pass.tables.tasks.get(urn)?.stage === 'refresh') this.begin(tasks.get(urn));
+  }
+
+  /** After a recovery, picks up a task that was waiting for something other than a step of its own. */
+  resume(urn: Urn): void {
+    const { pass, replacements } = this.#parts;
+    const row = pass.tables.tasks.require(urn);
+    if (row.stage === 'refresh') pass.agenda.onSlot.wait(row.slot, { kind: 'plan-refreshed', urn });
+    if (row.stage === 'cascade') replacements.beginCascade(urn, row.slot);
+    if (row.stage === 'delete') replacements.createOnceDeleted(urn);
+  }
+
+  /** Takes the result of the task's apply step. */
+  receive(task: Task, delivery: Delivery): void {
+    const { pass } = this.#parts;
+    const { outcome, claim, began } = delivery;
+    const isCreate = task.stage === 'create';
+    reportDelivery(pass, delivery, task.goal.urn);
+    switch (outcome.status) {
+      case 'applied':
+        return isCreate ? this.#finishCreate(task, outcome.state) : this.#keep(task, outcome.state, 'update');
+      case 'planned':
+        if (!isCreate) return this.#followPlan(task, outcome, began !== undefined);
+        return pass.planning ? this.#finishCreate(task, outcome.state, outcome) : task.fail();
+      case 'gone':
+        return this.#recreate(task);
+      case 'failed':
+        if (outcome.partial) this.#keepPartial(task, outcome.partial);
+        return task.fail();
+      case 'lost':
+        if (claim?.operation === 'create') failInDoubt(pass, task.record({ inputs: claim.inputs }, 'new'), claim);
+        return task.fail();
+      default:
+        return task.fail();
+    }
+  }
+
+  /** The plan found nothing to do for these very inputs, so the apply need not ask the provider again. */
+  #isSettled({ goal, slot }: Task): boolean {
+    const { pass, planCheck } = this.#parts;
+    const entry = planCheck.entry(goal.urn);
+    return (
+      entry?.settled === true &&
+      isDeepStrictEqual(entry.values, goal.inputs) &&
+      !forcedReplacement(pass, goal.urn, slot)
+    );
+  }
+
+  /** With `hasBegun`, an earlier attempt began an update, which may be why there is now nothing to do. */
+  #followPlan(task: Task, plan: Planned, hasBegun: boolean): void {
+    const { providerChecks, applySteps, replacements } = this.#parts;
+    const next = decideAfterPlan(this.#parts, task, plan);
+    switch (next.kind) {
+      case 'replace':
+        return replacements.begin(task, plan, next.forced);
+      case 'confirm-provider': {
+        const refusal = providerChecks.acceptMove(task, next.sighting);
+        return refusal ? task.fail(refusal) : applySteps.send(task, { stage: 'plan', imported: task.imported });
+      }
+      case 'keep':
+        return this.#keep(task, plan.state, hasBegun ? 'update' : 'same');
+      case 'show-update':
+        return this.#keep(task, plan.state, 'update', plan);
+      case 'send-update':
+        return applySteps.send(task, { stage: 'update', imported: task.imported });
+      case 'refuse':
+        return task.fail(next.refusal);
+    }
+  }
+
+  /** Finishes the task of a resource that is still the same object. `plan` is given if its update is only planned. */
+  #keep(task: Task, state: ResourceState, action: 'same' | 'update', plan?: Planned): void {
+    const { pass, planCheck } = this.#parts;
+    const { goal, old, slot, imported } = task;
+    const settled = pass.planning && action === 'same' && this.#needsNoSecondLook(task, state);
+    planCheck.note(goal.urn, { action, values: goal.inputs, settled: settled || undefined });
+    const isRenamed = old !== undefined && old.urn !== goal.urn;
+    const shownAs = action === 'same' && isRenamed ? 'move' : action;
+    this.#countAndShow(task, imported ? 'import' : shownAs, plan ?? { changes: [] });
+    if (imported) pass.inventory.supersede(task.record(state, 'new'), slot);
+    else pass.inventory.add(task.record(state, action === 'same' ? 'same' : 'changed'), slot);
+    task.finish({
+      status: 'added',
+      partial: plan?.partial || undefined,
+      changing: (pass.planning && action === 'update') || undefined,
+      same: (shownAs === 'same' && !imported) || undefined,
+    });
+  }
+
+  /** Whether the plan was made from certain facts, and leaves the record exactly as it is. */
+  #needsNoSecondLook({ old, slot, provider, imported }: Task, planned: ResourceState): boolean {
+    const { inventory } = this.#parts.pass;
+    if (!old || slot === undefined || imported || inventory.interruption(slot)) return false;
+    return !containsUnknown(inventory.providerConfig(provider) ?? {}) && isDeepStrictEqual(stateOf(old), planned);
+  }
+
+  /** An old resource that still exists stays in the state as an old copy, which is deleted at the end of the run. */
+  #finishCreate(task: Task, state: ResourceState, plan?: Planned): void {
+    const { pass, planCheck } = this.#parts;
+    const { goal, replacement, slot } = task;
+    const action = replacement ? 'replace' : 'create';
+    planCheck.note(goal.urn, { action, values: goal.inputs });
+    this.#countAndShow(task, action, replacement ?? plan ?? { changes: [] });
+    const outputs = plan ? outputsToCountOn(task, state.outputs) : state.outputs;
+    pass.inventory.supersede(task.record({ ...state, outputs }, 'new'), slot);
+    task.finish(plan ? { status: 'added', partial: plan.partial, changing: true, unborn: true } : { status: 'added' });
+  }
+
+  /** Records what a failed create or update has left behind. */
+  #keepPartial(task: Task, state: ResourceState): void {
+    const { inventory } = this.#parts.pass;
+    if (task.stage === 'create') return inventory.supersede(task.record({ ...state, tainted: true }, 'new'), task.slot);
+    if (task.imported) inventory.supersede(task.record(state, 'new'), task.slot);
+    else inventory.add(task.record(state, 'changed'), task.slot);
+    // Many providers answer a failed update with the values that they meant to set.
+    inventory.rereadInNextRun(task.goal.urn);
+  }
+
+  /** The worker has read the resource again before its plan, and found that it is gone. */
+  #recreate(task: Task): void {
+    const { inventory } = this.#parts.pass;
+    const { slot, imported } = task;
+    if (imported || slot === undefined) return task.fail({ summary: 'The resource to import no longer exists' });
+    inventory.edit(slot, { pendingReplacement: true });
+    inventory.setInterruption(slot, null);
+    this.begin(task);
+  }
+
+  #countAndShow(task: Task, action: Action | 'same', shown: ShownChange): void {
+    const { pass, refresh } = this.#parts;
+    const { goal, old, slot, imported, replacement } = task;
+    pass.count(action);
+    if (!pass.planning || action === 'same') return;
+    traceToDrift(pass, refresh, task, action, shown.changes);
+    const options = optionChanges(pass, pass.inventory.original(slot), task.record({}, 'new'));
+    pass.emit({
+      type: 'planned',
+      urn: goal.urn,
+      action,
+      changes: shown.changes,
+      options: options.length > 0 ? options : undefined,
+      values: action === 'create' ? undefined : valuesToShow(imported ?? old, goal.inputs, shown),
+      previousUrn: old && old.urn !== goal.urn ? old.urn : undefined,
+      deleteFirst: replacement?.deleteFirst,
+      reason: replacement?.reason,
+    });
+  }
+}

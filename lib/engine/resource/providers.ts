@@ -1,0 +1,184 @@
+// Provider resources. Each holds one configuration of a package, and is kept in the state so that the resources made
+// with it can always be reached, even after it has left the program.
+import { isDeepStrictEqual } from 'node:util';
+import type { Resource } from '../../model/checkpoint.ts';
+import type { Goal } from '../../model/goal.ts';
+import { localPackageName, makeUrn, packageOf, providerReference, providerType, type Urn } from '../../model/names.ts';
+import { formatPath } from '../../model/paths.ts';
+import { DYNAMIC_PACKAGE, providerInputs } from '../../model/pins.ts';
+import { containsSecret, containsUnknown, type ValueMap } from '../../model/values.ts';
+import { diffProperties } from '../../state/diff.ts';
+import { settingChanges } from '../../state/provider-changes.ts';
+import { configOfProvider, isDefaultProvider } from '../../state/records.ts';
+import type { PassContext } from '../pass.ts';
+import type { ProviderCheck, Slot, StepOwner } from '../tables.ts';
+import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
+import { readingPool } from '../tickets/pools.ts';
+import type { Steps } from '../tickets/steps.ts';
+import type { ProviderChecks } from './provider-checks.ts';
+import type { Task, Tasks } from './task.ts';
+
+interface Parts {
+  pass: PassContext;
+  tasks: Tasks;
+  providerChecks: ProviderChecks;
+  steps: Steps;
+}
+
+/** The plugin of dynamic providers is given all of the stack's config, which says nothing of where its resources are. */
+const isDynamic = (type: string): boolean => packageOf(type) === DYNAMIC_PACKAGE;
+
+export function defaultProviderUrn(pass: PassContext, packageName: string): Urn {
+  return makeUrn(pass.inputs.stack, providerType(packageName), 'default');
+}
+
+export function defaultProviderGoal(pass: PassContext, packageName: string, config: ValueMap): Goal {
+  const urn = defaultProviderUrn(pass, packageName);
+  const type = providerType(packageName);
+  // In a state that Pulumi wrote, the name of a default provider holds the plugin's version.
+  const earlier = pass.inputs.base.resources.find((each) => each.type === type && isDefaultProvider(each.urn));
+  const options = earlier && earlier.urn !== urn ? { aliases: [earlier.urn] } : {};
+  return { urn, type, custom: true, inputs: config, dependencies: [], propertyDependencies: {}, options };
+}
+
+/** The `URN::id` of a provider that has been answered. It is undefined if the provider has failed or was left out. */
+export function referenceTo({ tables, inventory }: PassContext, urn: Urn): string | undefined {
+  const answer = tables.answers.get(urn);
+  const added = answer?.status === 'added' ? tables.added.get(urn)?.resource : undefined;
+  const provider = answer?.status === 'kept' ? inventory.old(answer.slot) : added;
+  return provider?.id === undefined ? undefined : providerReference(provider.urn, provider.id);
+}
+
+export class Providers {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Has the plugin check the goal's configuration, unless that is unchanged or the plugin has no such check. */
+  begin(task: Task): void {
+    const { goal, old } = task;
+    task.moveTo({ stage: 'configure' });
+    if (isDynamic(goal.type) || (old && this.#isUnchanged(old, goal.inputs))) this.#finish(task, goal.inputs, false);
+    else this.#sendConfigure({ kind: 'task', urn: goal.urn }, goal, goal.inputs, old);
+  }
+
+  receive(task: Task, delivery: Delivery): void {
+    const { outcome } = delivery;
+    reportDelivery(this.#parts.pass, delivery, task.goal.urn);
+    if (outcome.status !== 'configured') task.fail();
+    else if (outcome.replaces && task.old?.protect && task.goal.options.protect) {
+      const summary = 'It is protected, and its new configuration would replace it';
+      task.fail({ summary, detail: 'To allow that, set `protect: false`.' });
+    } else this.#finish(task, outcome.config, outcome.replaces);
+  }
+
+  /** Gives a stored provider today's configuration, such as a rotated token, for the reads and deletes to come. */
+  reconfigure(slot: Slot, config: ValueMap): void {
+    const old = this.#parts.pass.inventory.requireOld(slot);
+    if (containsUnknown(config) || this.#isUnchanged(old, config)) return;
+    this.#sendConfigure({ kind: 'reconfigure', slot }, old, config, old);
+  }
+
+  /** If the new configuration is invalid, or points somewhere else, the stored one stays in force. */
+  receiveReconfigured(slot: Slot, { outcome }: Delivery): void {
+    if (outcome.status === 'configured' && !outcome.replaces) this.#putInForce(slot, outcome.config);
+  }
+
+  /** Takes one read of a provider check. After the last read, it goes on with whatever waited for the check. */
+  receiveCheck(key: string, slot: Slot, delivery: Delivery): void {
+    const { tasks, providerChecks, steps } = this.#parts;
+    const check = providerChecks.receive(key, slot, delivery);
+    if (!check) return;
+    if (check.task) this.#finish(tasks.get(check.task), check.config, false);
+    else if (this.#isOfNewConfig(check)) this.#putInForce(check.slot, check.config);
+    else providerChecks.checkStored(check.slot);
+    steps.readmitUnsent();
+  }
+
+  /** A check of the stored configuration can end after the program has given the provider another. */
+  #isOfNewConfig({ slot, config }: ProviderCheck): boolean {
+    const { inventory } = this.#parts.pass;
+    return (
+      Boolean(inventory.old(slot)) && !isDeepStrictEqual(configOfProvider(inventory.requireOriginal(slot)), config)
+    );
+  }
+
+  #putInForce(slot: Slot, config: ValueMap): void {
+    const { pass, providerChecks } = this.#parts;
+    if (providerChecks.check(slot, config) !== 'open') return;
+    const old = pass.inventory.requireOld(slot);
+    const inputs = this.#inputsOf(old.type, config);
+    this.#showChange(old, inputs);
+    pass.inventory.edit(slot, { inputs, outputs: inputs, ...providerChecks.environmentFor(old.type) });
+  }
+
+  /** A provider's record keeps its plugin's version beside its configuration. */
+  #inputsOf(type: string, config: ValueMap): ValueMap {
+    const pin = this.#parts.pass.pinOf(packageOf(type));
+    return pin ? providerInputs(pin, config) : config;
+  }
+
+  #isUnchanged(old: Resource, config: ValueMap): boolean {
+    return isDeepStrictEqual(old.inputs ?? {}, this.#inputsOf(old.type, config));
+  }
+
+  #sendConfigure(
+    owner: StepOwner,
+    { urn, type }: Pick<Goal, 'urn' | 'type'>,
+    config: ValueMap,
+    old: Resource | undefined,
+  ): void {
+    const { pass, steps } = this.#parts;
+    const verbatim = pass.inputs.program?.source.verbatim;
+    steps.send({
+      step: { kind: 'configure', urn, config, previous: old && configOfProvider(old), verbatim },
+      owner,
+      pool: readingPool(pass.inputs.pools, packageOf(type)),
+      package: packageOf(type),
+    });
+  }
+
+  /** Records the provider. If it must first pass a check, `receiveCheck` calls this again once that has ended. */
+  #finish(task: Task, config: ValueMap, replaces: boolean): void {
+    const { pass, providerChecks } = this.#parts;
+    const { goal, old, slot } = task;
+    const clearance = slot === undefined || replaces ? 'open' : providerChecks.check(slot, config, goal.urn);
+    if (clearance === 'refused') task.fail();
+    if (clearance !== 'open') return;
+    // The old provider will delete its resources, some of them perhaps before the program ends.
+    if (replaces) providerChecks.checkStored(slot);
+    const inputs = this.#inputsOf(goal.type, config);
+    const record = (id: string | undefined, how: 'same' | 'new'): Resource => ({
+      ...task.record({ id, inputs, outputs: inputs }, how),
+      ...providerChecks.environmentFor(goal.type),
+    });
+    if (old) this.#showChange(old, inputs);
+    if (old && !replaces) pass.inventory.add(record(old.id, 'same'), slot);
+    else {
+      const uuid = pass.hash(goal.urn).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
+      pass.inventory.supersede(record(uuid, 'new'), slot);
+    }
+    task.finish({ status: 'added' });
+  }
+
+  #showChange(old: Resource, inputs: ValueMap): void {
+    const { pass } = this.#parts;
+    const packageName = packageOf(old.type);
+    const changes = isDynamic(old.type) ? [] : diffProperties(old.inputs ?? {}, inputs);
+    // Later deletes would look in the new account or region, so this counts as a change, and a person is asked.
+    const hasOpenChange = changes.some(
+      ({ path, before, after }) => path[0] !== 'version' && !containsSecret([before ?? null, after ?? null]),
+    );
+    const settings = settingChanges(packageName, configOfProvider(old), configOfProvider({ ...old, inputs }));
+    if (hasOpenChange || settings.some(({ kind }) => kind === 'place')) pass.setStatus({ redirected: true });
+    if (changes.length === 0) return;
+    const paths = changes.map(({ path }) => formatPath(path)).join(', ');
+    pass.report({
+      severity: 'info',
+      summary: `A provider of ${localPackageName(packageName)} changes: ${paths}`,
+      urn: old.urn,
+    });
+  }
+}

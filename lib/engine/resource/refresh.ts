@@ -1,0 +1,177 @@
+// Reads resources again, side by side, and brings their records up to date. A read that fails changes nothing.
+import { containsUnknown } from '../../model/values.ts';
+import { type DriftTest, driftBetween, sidesOf } from '../../state/drift.ts';
+import { isDefaultProvider, isManaged, providerIdOf, refreshStepOf, stateOf } from '../../state/records.ts';
+import type { PassContext } from '../pass.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
+import { isTargeted } from '../plan/targets.ts';
+import { type Reading, type Slot, type TablesOf, tablesOf } from '../tables.ts';
+import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
+import type { Steps } from '../tickets/steps.ts';
+import type { Tasks } from './task.ts';
+
+interface Parts {
+  pass: PassContext;
+  planCheck: PlanCheck;
+  tasks: Tasks;
+  steps: Steps;
+}
+
+type SlotsByProvider = Map<Slot | undefined, Slot[]>;
+
+function targetsByProvider({ inventory, options, inputs }: PassContext): SlotsByProvider {
+  const groups: SlotsByProvider = new Map();
+  const targeted = new Set<Slot>();
+  for (const [slot, resource] of inputs.base.resources.entries()) {
+    const usesTarget = (): boolean => inventory.dependenciesOf(resource, slot).some((used) => targeted.has(used));
+    if (!isTargeted(options, [resource.urn], usesTarget)) continue;
+    targeted.add(slot);
+    const provider = inventory.providerSlot(resource);
+    if (!groups.get(provider)?.push(slot)) groups.set(provider, [slot]);
+  }
+  return groups;
+}
+
+export class Refresh {
+  readonly #parts: Parts;
+  readonly #tables: TablesOf<'Refresh'>;
+  #unreadGroups: SlotsByProvider | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#tables = tablesOf('Refresh', parts.pass.tables);
+  }
+
+  /** In an `up`, an explicit provider's resources wait until the program has given that provider today's configuration. */
+  begin(): void {
+    const { inventory, rules } = this.#parts.pass;
+    for (const provider of [...this.#unread.keys()]) {
+      const urn = inventory.original(provider)?.urn;
+      if (rules.program !== 'deployed' || urn === undefined || isDefaultProvider(urn)) this.#readGroup(provider);
+    }
+  }
+
+  /**
+   * Has the resource read, if this run reads at all. While the answer is `reading`, wait on `agenda.onSlot`.
+   * `configured` is a provider that the program has just configured. All its other resources are read now too.
+   */
+  demand(slot: Slot, configured?: string): 'reading' | 'failed' | 'ready' {
+    const { inventory, refreshing } = this.#parts.pass;
+    const resource = inventory.old(slot);
+    if (!refreshing || !resource) return 'ready';
+    this.#read(slot);
+    if (configured && resource.provider && providerIdOf(configured) === providerIdOf(resource.provider))
+      this.#readGroup(inventory.providerSlot(resource));
+    const progress = this.#tables.reads.get(slot);
+    return progress === 'reading' || progress === 'failed' ? progress : 'ready';
+  }
+
+  receive(slot: Slot, delivery: Delivery): void {
+    const { pass, planCheck } = this.#parts;
+    const { outcome } = delivery;
+    const resource = pass.inventory.old(slot);
+    // The read counts as failed unless what it found is recorded below.
+    this.#tables.reads.set(slot, 'failed');
+    pass.agenda.onSlot.wake(slot);
+    // The program has let go of the resource meanwhile.
+    if (!resource) return;
+    reportDelivery(pass, delivery, resource.urn);
+    if (outcome.status === 'gone') {
+      // A `refresh` drops the only record of the resource, which its plan must have shown.
+      const dropsRecord = pass.inputs.work.kind === 'refresh';
+      if (dropsRecord) planCheck.noteDelete(slot);
+      const refusal = dropsRecord ? planCheck.checkDelete(slot) : undefined;
+      return refusal ? pass.fail(refusal) : this.#record(slot, { gone: true });
+    }
+    if (outcome.status !== 'refreshed') return;
+    const { state, sets } = outcome;
+    const changes = state ? driftBetween(sidesOf(stateOf(resource), state), sets) : [];
+    const hasDrifted = changes.length > 0 || (state?.tainted && !resource.initErrors?.length);
+    // Under the rule `all`, a run applies by itself only if its plan had no drift, so nobody has approved this drift.
+    if (hasDrifted && pass.inputs.approvalRule === 'all' && !pass.planning) {
+      const summary = 'It has drifted since the plan, and recording that needs approval';
+      const detail = 'Its record stays as it was. Run the command again to see a new plan.';
+      return pass.fail({ urn: resource.urn, summary, detail });
+    }
+    this.#record(slot, { state, drift: hasDrifted ? changes : undefined });
+  }
+
+  /** Marks the drift of a resource that has no path to name, such as its absence, as leading to a planned change. */
+  markWholeRelevant(slot: Slot): void {
+    const reading = this.#tables.readings.get(slot);
+    if (reading?.gone || reading?.drift?.length === 0) this.#tables.readings.set(slot, { ...reading, relevant: true });
+  }
+
+  /** Marks the drifted paths that pass the test as leading to a planned change. */
+  markRelevant(slot: Slot, test: DriftTest): void {
+    const reading = this.#tables.readings.get(slot);
+    if (!reading?.drift || !reading.state) return;
+    const sides = sidesOf(stateOf(this.#parts.pass.inventory.requireOriginal(slot)), reading.state);
+    const found = new Set(reading.drift.filter((change) => !change.relevant && test(change, sides)));
+    if (found.size === 0) return;
+    const drift = reading.drift.map((change) => (found.has(change) ? { ...change, relevant: true } : change));
+    this.#tables.readings.set(slot, { ...reading, drift, relevant: true });
+  }
+
+  /** Ends a `refresh`. What is gone leaves the state, and what the run changed only in order to read is put back. */
+  conclude(): void {
+    const { inventory, tables, status } = this.#parts.pass;
+    /** What each resource that is gone depended on. A destroy must still delete its users before those. */
+    const inherited = new Map<string, string[]>();
+    for (const [slot, resource] of inventory.remaining()) {
+      const own = resource.dependencies ?? [];
+      const dependencies = [...new Set([...own, ...own.flatMap((urn) => inherited.get(urn) ?? [])])];
+      // Only `up` records a provider's new settings, unless this run was told to accept them.
+      if (resource.external || (status.redirected && !status.accepted && !isManaged(resource))) inventory.revert(slot);
+      if (tables.reads.get(slot) === 'read' && tables.readings.require(slot).gone) {
+        inventory.remove(slot);
+        if (!resource.delete) inherited.set(resource.urn, dependencies);
+      } else if (dependencies.length > own.length) inventory.edit(slot, { dependencies: dependencies.sort() });
+    }
+  }
+
+  get #unread(): SlotsByProvider {
+    this.#unreadGroups ??= targetsByProvider(this.#parts.pass);
+    return this.#unreadGroups;
+  }
+
+  #readGroup(provider: Slot | undefined): void {
+    for (const slot of this.#unread.get(provider) ?? []) if (!this.#parts.tasks.isBusy(slot)) this.#read(slot);
+    this.#unread.delete(provider);
+  }
+
+  #read(slot: Slot): void {
+    const { pass, steps } = this.#parts;
+    const { tables, inventory } = pass;
+    const resource = inventory.old(slot);
+    if (!resource || !isManaged(resource) || resource.pendingReplacement) return;
+    if (tables.reads.has(slot) || tables.deletions.has(slot)) return;
+    // An apply reuses what the plan of the same run has read.
+    const earlier = tables.readings.get(slot);
+    if (earlier) this.#record(slot, earlier);
+    else if (containsUnknown(inventory.providerConfig(resource.provider) ?? {})) {
+      const summary = 'Its resources cannot be read until its configuration is known, so this plan misses their drift';
+      pass.report({ severity: 'warning', summary, urn: inventory.original(inventory.providerSlot(resource))?.urn });
+    } else {
+      this.#tables.reads.set(slot, 'reading');
+      steps.sendQuery({ kind: 'refresh', slot }, resource, refreshStepOf(resource));
+    }
+  }
+
+  #record(slot: Slot, reading: Reading): void {
+    const { pass } = this.#parts;
+    const { inventory } = pass;
+    const { gone, state, drift } = reading;
+    if (!this.#tables.readings.has(slot)) this.#tables.readings.set(slot, reading);
+    this.#tables.reads.set(slot, 'read');
+    if (inventory.interruption(slot)) inventory.setInterruption(slot, null);
+    if (pass.inputs.work.kind === 'refresh') {
+      if (gone) pass.count('delete');
+      else pass.count(drift ? 'update' : 'same');
+    }
+    if (gone) inventory.edit(slot, { pendingReplacement: true });
+    if (!state) return;
+    inventory.takeReading(slot, state);
+    if (drift) inventory.edit(slot, { modified: new Date(pass.nowMs).toISOString() });
+  }
+}

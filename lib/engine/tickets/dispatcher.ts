@@ -1,0 +1,383 @@
+// Keeps track of steps on their way to workers and back. It puts them on tickets, sends them again when that is safe,
+// and returns each step that has ended as a `Delivery`.
+//
+//   add ──▶ held ──admit──▶ queued ──issueTickets──▶ on a ticket ──claim──▶ begun ──result──▶ delivery
+//                             ▲                           │                   │
+//                             └───── skipped, or lost in anything but a create ┘
+import assert from 'node:assert';
+import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
+import type { Operation } from '../../model/events.ts';
+import { DEFAULT_PARALLEL, MAX_STEP_ATTEMPTS } from '../../model/limits.ts';
+import { localPackageName } from '../../model/names.ts';
+import {
+  type EngineLetter,
+  type Letter,
+  type Outgoing,
+  PROGRAM_POOL,
+  type SessionLetter,
+  type SessionStep,
+} from '../../model/sessions.ts';
+import type { Claim, Outcome, Step, StepResult } from '../../model/steps.ts';
+import { DEFAULT_POOL, LONG_POOL } from '../../model/topology.ts';
+import type { ValueMap } from '../../model/values.ts';
+import { secretsSent, visibleId, withSecretsSent, withSecretsUnsent } from '../../state/secrecy.ts';
+import type { PassContext } from '../pass.ts';
+import {
+  type LetterCounts,
+  type StepProgress,
+  type StepRow,
+  type TablesOf,
+  type TicketRow,
+  tablesOf,
+} from '../tables.ts';
+import { type Batch, batchSteps } from './batches.ts';
+import { BUILTIN_POOL } from './pools.ts';
+
+export interface Ticket {
+  pool: string;
+  ticket: number;
+  package?: string;
+  config?: ValueMap;
+  steps: { id: string; step: Step }[];
+  resent: boolean;
+  /** A letter to the session that has the ticket. It comes in place of steps. */
+  letter?: Outgoing<EngineLetter>;
+}
+
+/** What a ticket's record says. To hear the same news twice changes nothing. */
+export interface TicketNews {
+  pool: string;
+  ticket: number;
+  claims: Claim[];
+  results: StepResult[];
+  /** The letters from a session, in order. */
+  letters?: Letter<SessionLetter>[];
+  /** Nothing more can be claimed on the ticket, so the engine has now heard of every claim. */
+  closed: boolean;
+  /** The ticket is closed because its worker is taken for dead. */
+  silent?: boolean;
+  /** Part of the ticket's record cannot be read, so any of its steps may have begun. */
+  garbled?: boolean;
+  /** The ticket is closed because no worker can run it, for this reason. */
+  failure?: string;
+}
+
+/** A step that has ended, for the part that sent it. That part reports the diagnostics, usually by `reportDelivery`. */
+export interface Delivery extends StepResult {
+  row: StepRow;
+  claim?: Claim;
+  /** The operation that any attempt at the step has begun. */
+  began?: Operation;
+}
+
+/** Whether a provider may be used: now, once its check has passed, or not at all. */
+export type Clearance = 'open' | 'waiting' | 'refused';
+
+type TicketName = Pick<TicketRow, 'pool' | 'ticket'>;
+
+export const ticketKey = ({ pool, ticket }: TicketName): string => `${pool}/${ticket}`;
+
+/** A result that the engine makes up for a step on which no worker has reported. */
+function resultOf(step: string, status: 'failed' | 'lost' | 'skipped', ...diagnostics: Diagnostic[]): StepResult {
+  const outcome: Outcome = { status };
+  return { step, outcome, diagnostics, elapsedMs: 0 };
+}
+
+/** Reports what a step had to say, and makes sure that a failure is never silent. */
+export function reportDelivery(pass: PassContext, delivery: Delivery, urn?: string): void {
+  const range = urn === undefined ? undefined : pass.tables.goals.get(urn)?.range;
+  for (const diagnostic of delivery.diagnostics) pass.report({ urn, range, ...diagnostic });
+  const hasFailed = delivery.outcome.status === 'failed' || delivery.outcome.status === 'lost';
+  if (hasFailed && !delivery.diagnostics.some(({ severity }) => severity === 'error'))
+    pass.fail({ urn, summary: 'The provider failed, and gave no reason' });
+}
+
+export class Dispatcher {
+  readonly #pass: PassContext;
+  readonly #tables: TablesOf<'Dispatcher'>;
+  /** The steps that wait for a check of their provider. */
+  readonly #held = new Set<string>();
+  /** The steps that wait for room on a ticket. */
+  readonly #queued = new Set<string>();
+  /** A session only waits for other steps, so `parallel` does not count it. Each has a ticket to itself. */
+  readonly #sessions = new Set<string>();
+
+  constructor(pass: PassContext) {
+    this.#pass = pass;
+    this.#tables = tablesOf('Dispatcher', pass.tables);
+    for (const [id, progress] of pass.tables.progress.entries()) if (!progress.ticket) this.#queued.add(id);
+    for (const [id, { step }] of pass.tables.steps.entries()) if (step.kind === 'session') this.#sessions.add(id);
+  }
+
+  get idle(): boolean {
+    return this.#tables.steps.size === 0;
+  }
+
+  get hasQueued(): boolean {
+    return this.#queued.size > 0;
+  }
+
+  /** No step is left whose result could answer what a session waits for. */
+  get onlySessionsLeft(): boolean {
+    return this.#tables.steps.size === this.#sessions.size;
+  }
+
+  /** Adds a step, which is held until it is admitted. One that no worker could run fails soon, and is not held. */
+  add(row: StepRow): { id: string; isHeld: boolean } {
+    const { status, agenda } = this.#pass;
+    const id = String(status.nextStep);
+    this.#pass.setStatus({ nextStep: status.nextStep + 1 });
+    this.#tables.steps.set(id, row);
+    this.#tables.progress.set(id, { attempts: 0 });
+    if (row.step.kind === 'session') this.#sessions.add(id);
+    const problem = this.#whyUnsendable(row);
+    if (problem) agenda.soon({ kind: 'end-step', result: resultOf(id, 'failed', problem) });
+    else this.#held.add(id);
+    return { id, isHeld: !problem };
+  }
+
+  /** Adds a step that needs no check of a provider. Every other step goes through `Steps.send`. */
+  addCleared(row: StepRow): string {
+    const { id, isHeld } = this.add(row);
+    if (isHeld) this.admit(id, 'open');
+    return id;
+  }
+
+  admit(id: string, clearance: Clearance): void {
+    this.#held.delete(id);
+    if (clearance === 'open') this.#queued.add(id);
+    else this.#queued.delete(id);
+    if (clearance === 'waiting') this.#held.add(id);
+    if (clearance === 'refused') this.#pass.agenda.soon({ kind: 'end-step', result: resultOf(id, 'skipped') });
+  }
+
+  unsent(): string[] {
+    return [...this.#held, ...this.#queued];
+  }
+
+  /** Ends the steps that wait for a ticket, because the pass is stopping. */
+  *skipQueued(): Generator<Delivery> {
+    const queued = [...this.#queued];
+    this.#queued.clear();
+    for (const id of queued) yield this.end(resultOf(id, 'skipped'));
+  }
+
+  /** Gives a step all its attempts again. */
+  resetAttempts(id: string): void {
+    const progress = this.#tables.progress.get(id);
+    if (progress?.attempts) this.#tables.progress.set(id, { ...progress, attempts: 0 });
+  }
+
+  /** Puts as many queued steps as may run onto new tickets. */
+  issueTickets(): Ticket[] {
+    const { tables, options, inputs } = this.#pass;
+    const sessions = [...this.#sessions].filter((id) => this.#queued.delete(id));
+    const sessionTickets = sessions.map((id) => this.#issue({ ids: [id], bytes: 0 }));
+    const inFlight = tables.steps.size - this.#sessions.size - this.#queued.size - this.#held.size;
+    const limits = { parallel: options.parallel ?? DEFAULT_PARALLEL, inFlight, pools: inputs.pools };
+    return [...sessionTickets, ...batchSteps(tables, this.#queued, limits).map((batch) => this.#issue(batch))];
+  }
+
+  #issue({ ids, bytes }: Batch): Ticket {
+    const { steps, progress, tickets, ticketCounts } = this.#tables;
+    const { nowMs } = this.#pass;
+    const { pool } = steps.require(ids[0]);
+    const ticket = (ticketCounts.get(pool) ?? 0) + 1;
+    const row = { pool, ticket, steps: ids, bytes, firstSentAtMs: nowMs, sentAtMs: nowMs, sends: 1 };
+    ticketCounts.set(pool, ticket);
+    tickets.set(ticketKey(row), row);
+    for (const id of ids) {
+      this.#queued.delete(id);
+      progress.set(id, { ...progress.require(id), ticket: ticketKey(row) });
+    }
+    return this.describe(row);
+  }
+
+  /** Gives the same ticket again, because no worker has taken it. */
+  resend(key: string): Ticket {
+    const row = this.#tables.tickets.require(key);
+    const again = { ...row, sentAtMs: this.#pass.nowMs, sends: row.sends + 1 };
+    this.#tables.tickets.set(key, again);
+    // Only its owner can start the workers of a private pool, and may not know that a run is waiting for them.
+    if (![DEFAULT_POOL, LONG_POOL, PROGRAM_POOL].includes(row.pool)) {
+      const detail = `If none is running, start one with \`updraft worker --pool ${row.pool}\`.`;
+      this.#pass.report({ severity: 'info', summary: `Waiting for a worker of the pool ${row.pool}`, detail });
+    }
+    return this.describe(again);
+  }
+
+  describe(ticket: TicketRow): Ticket {
+    const { steps, providerChecks } = this.#tables;
+    const ids = this.#stepsOn(ticket);
+    assert(ids[0] !== undefined, 'an open ticket carries a step');
+    const { owner, provider, package: packageName } = steps.require(ids[0]);
+    // The reads of a provider check try out a configuration that is not in force yet.
+    const tried = owner.kind === 'check' ? providerChecks.require(owner.key).config : undefined;
+    return {
+      pool: ticket.pool,
+      ticket: ticket.ticket,
+      package: packageName,
+      config: tried ?? this.#pass.inventory.providerConfig(provider),
+      steps: ids.map((id) => ({ id, step: steps.require(id).step })),
+      resent: ticket.sends > 1,
+    };
+  }
+
+  /** The session that the ticket carries, if it is a session's. */
+  sessionOn(name: TicketName): SessionStep | undefined {
+    const ticket = this.#tables.tickets.get(ticketKey(name));
+    const id = ticket?.steps.find((each) => this.#carries(ticket, each));
+    const step = id === undefined ? undefined : this.#tables.steps.require(id).step;
+    return step?.kind === 'session' ? step : undefined;
+  }
+
+  countLetters(ticket: TicketRow, line: LetterCounts): void {
+    this.#tables.tickets.set(ticketKey(ticket), { ...ticket, line });
+  }
+
+  /**
+   * Takes in a ticket's claims and results, and gives each step that has ended. The caller must handle each before it
+   * takes the next, because a failure that stops the pass also decides whether a later step is tried again.
+   */
+  *receive(news: TicketNews): Generator<Delivery> {
+    const ticket = this.#tables.tickets.get(ticketKey(news));
+    if (!ticket) return;
+    // A step may have moved to another ticket, and this ticket's worker then no longer speaks for it.
+    const carries = (id: string): boolean => this.#carries(ticket, id);
+    const skipped = new Set(news.results.flatMap(({ step, outcome }) => (outcome.status === 'skipped' ? step : [])));
+    for (const id of skipped) if (carries(id)) this.#withdrawClaim(id);
+    for (const claim of news.claims) if (carries(claim.step) && !skipped.has(claim.step)) this.#noteClaim(claim);
+    for (const result of news.results) if (carries(result.step)) yield* this.#endOrRetry(result);
+    if (news.garbled) for (const id of this.#stepsOn(ticket)) this.#assumeClaim(id);
+    if (news.closed) yield* this.#close(ticket, news);
+    if (!ticket.steps.some(carries)) this.#tables.tickets.delete(ticketKey(ticket));
+  }
+
+  /** Notes that these creates may still report, so that a later run looks at their ticket. */
+  abandon({ pool, ticket }: TicketName, steps: string[]): void {
+    this.#tables.abandoned.set(ticketKey({ pool, ticket }), { pool, ticket, steps });
+  }
+
+  end(result: StepResult): Delivery {
+    const row = this.#tables.steps.require(result.step);
+    const progress = this.#tables.progress.require(result.step);
+    this.#tables.steps.delete(result.step);
+    this.#tables.progress.delete(result.step);
+    this.#sessions.delete(result.step);
+    this.#announceEnd(row, progress, result);
+    return { ...result, row, claim: progress.claim, began: progress.began };
+  }
+
+  #carries(ticket: TicketRow, id: string): boolean {
+    return this.#tables.progress.get(id)?.ticket === ticketKey(ticket);
+  }
+
+  #stepsOn(ticket: TicketRow): string[] {
+    return ticket.steps.filter((id) => this.#carries(ticket, id));
+  }
+
+  #whyUnsendable(row: StepRow): Diagnostic | undefined {
+    const { available } = this.#pass.inputs.pools;
+    if (row.pool === BUILTIN_POOL || row.step.kind === 'session') return undefined;
+    if (!available.includes(row.pool))
+      return errorDiagnostic(`There is no pool named ${row.pool}`, `This service has: ${available.join(', ')}.`);
+    if (row.package === undefined || this.#pass.pinOf(row.package)) return undefined;
+    const name = localPackageName(row.package);
+    return errorDiagnostic(`The run has no plugin for ${name}`, 'Run `updraft plugin install`, then try again.');
+  }
+
+  /** From its claim until its result, an update or a delete counts as interrupted, in case the result never comes. */
+  #noteClaim(claim: Claim): void {
+    const { tables, inventory, causes } = this.#pass;
+    const progress = tables.progress.require(claim.step);
+    const { step, slot, replacing, after: awaited } = tables.steps.require(claim.step);
+    if (progress.claim || !('urn' in step)) return;
+    const { operation } = claim;
+    const beforeClaim = {
+      began: progress.began,
+      interrupted: slot === undefined ? undefined : tables.interrupted.get(slot),
+      secretsSent: secretsSent(inventory.old(slot)?.outputs).length,
+    };
+    this.#tables.progress.set(claim.step, { ...progress, claim, began: operation, beforeClaim });
+    if (slot !== undefined && operation === 'delete') inventory.setInterruption(slot, 'deleting');
+    if (slot !== undefined && operation === 'update') {
+      inventory.setInterruption(slot, 'updating');
+      inventory.edit(slot, { outputs: withSecretsSent(inventory.requireOld(slot).outputs ?? {}, claim.inputs) });
+    }
+    // An earlier attempt has already announced the start.
+    if (progress.began) return;
+    const goal = step.kind === 'delete' ? undefined : tables.goals.get(step.urn);
+    const parents = inventory.lineage((step.kind === 'delete' ? inventory.old(slot) : goal)?.parent);
+    const after = (goal ? causes.lastChangeBefore(goal) : awaited) ?? null;
+    this.#pass.emit({ type: 'started', urn: step.urn, operation, replacing, parents, after });
+  }
+
+  /** A worker writes its claim first, and only then learns whether the run still wants the call. */
+  #withdrawClaim(id: string): void {
+    const { tables, inventory } = this.#pass;
+    const { claim, beforeClaim, ...progress } = tables.progress.require(id);
+    const { step, slot, replacing } = tables.steps.require(id);
+    if (!claim || !beforeClaim || !('urn' in step)) return;
+    const { began, interrupted, secretsSent: count } = beforeClaim;
+    const { operation } = claim;
+    this.#tables.progress.set(id, { ...progress, began });
+    if (slot !== undefined && operation !== 'create') {
+      inventory.setInterruption(slot, interrupted);
+      const { outputs = {} } = inventory.requireOld(slot);
+      if (secretsSent(outputs).length > count) inventory.edit(slot, { outputs: withSecretsUnsent(outputs, count) });
+    }
+    if (!began) this.#pass.emit({ type: 'errored', urn: step.urn, operation, replacing, elapsedMs: 0, notRun: true });
+  }
+
+  /** With the ticket's record unreadable, it is safest to assume that the step did all that it was allowed to. */
+  #assumeClaim(id: string): void {
+    const { step } = this.#tables.steps.require(id);
+    if (step.kind === 'delete') this.#noteClaim({ step: id, operation: 'delete', inputs: {} });
+    if (step.kind === 'apply' && step.allow) this.#noteClaim({ step: id, operation: step.allow, inputs: step.inputs });
+  }
+
+  /** A claimed step of a closed ticket is still awaited, unless the worker is taken for dead. */
+  *#close(ticket: TicketRow, { silent, failure }: TicketNews): Generator<Delivery> {
+    const { progress } = this.#tables;
+    const unfinished = this.#stepsOn(ticket);
+    const creating = unfinished.filter((id) => progress.require(id).claim?.operation === 'create');
+    if (silent && creating.length > 0) this.abandon(ticket, creating);
+    for (const id of unfinished) {
+      if (failure) yield this.end(resultOf(id, 'failed', errorDiagnostic(failure)));
+      else if (silent) yield* this.#endOrRetry(resultOf(id, 'lost', errorDiagnostic('Its worker stopped answering')));
+      else if (!progress.require(id).claim) yield* this.#endOrRetry(resultOf(id, 'skipped'));
+    }
+  }
+
+  /** A create that was lost is never tried again, because it may have made the resource. */
+  *#endOrRetry(result: StepResult): Generator<Delivery> {
+    const { stopping } = this.#pass;
+    const { steps, progress } = this.#tables;
+    const id = result.step;
+    const { claim, began, attempts: earlier } = progress.require(id);
+    const isLost = result.outcome.status === 'lost';
+    const isRepeatable = result.outcome.status === 'skipped' || (isLost && claim?.operation !== 'create');
+    const attempts = earlier + Number(isLost || result.diagnostics.some(({ severity }) => severity === 'error'));
+    if (isRepeatable && stopping && !claim) yield this.end(resultOf(id, 'skipped'));
+    else if (!isRepeatable || stopping || attempts >= MAX_STEP_ATTEMPTS) yield this.end(result);
+    else {
+      const row = steps.require(id);
+      // The lost call may have taken effect, so the next attempt reads the resource first.
+      if (isLost && claim && (row.step.kind === 'apply' || row.step.kind === 'delete'))
+        steps.set(id, { ...row, step: { ...row.step, reread: true } });
+      progress.set(id, { attempts, began });
+      this.#queued.add(id);
+    }
+  }
+
+  #announceEnd({ step, replacing }: StepRow, { began }: StepProgress, { outcome, elapsedMs }: StepResult): void {
+    if (!began || !('urn' in step)) return;
+    const call = { urn: step.urn, operation: began, replacing, elapsedMs };
+    if (outcome.status === 'applied' || (outcome.status === 'planned' && outcome.action === 'same'))
+      this.#pass.emit({ ...call, type: 'finished', id: visibleId(outcome.state) });
+    else if (outcome.status === 'gone' && began === 'delete') this.#pass.emit({ ...call, type: 'finished' });
+    else if (outcome.status === 'lost' && began === 'create')
+      this.#pass.emit({ ...call, type: 'errored', inDoubt: true });
+    else this.#pass.emit({ ...call, type: 'errored' });
+  }
+}

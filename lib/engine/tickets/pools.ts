@@ -1,0 +1,54 @@
+// Which pool of workers runs a step.
+import { BUILTIN_PACKAGE, displayType, localPackageName, packageOf, TERRAFORM_BUILTIN } from '../../model/names.ts';
+import { DEFAULT_POOL, LONG_POOL } from '../../model/topology.ts';
+import { own } from '../../model/values.ts';
+
+/** The coordinator performs the steps of this pool itself, for the built-in provider. No real pool can have this name. */
+export const BUILTIN_POOL = '(built in)';
+
+export interface PoolRules {
+  available: string[];
+  /** The stack's setting: from a type or package, as programs spell it, to a pool. */
+  routes: Record<string, string>;
+  /** The time limit of a worker in the default pool. */
+  workerSeconds: number;
+  /** How many workers the default pool may have. */
+  workers?: number;
+}
+
+/** One run's share of the default pool. It leaves a worker, so that its slow steps cannot shut every other run out. */
+export const workersForOneRun = ({ workers = Number.POSITIVE_INFINITY }: PoolRules): number => Math.max(workers - 1, 1);
+
+/** These packages run Docker or other programs, which Lambda lacks. */
+const TOOL_PACKAGES = new Set(['command', 'docker', 'docker-build', 'helm', 'kubernetes']);
+
+/** A change to one of these types can outlast a Lambda invocation. Terraform's names come first, and then Pulumi's. */
+const SLOW_TYPES = [
+  /^aws_(db_instance|rds_(cluster|cluster_instance|global_cluster)|(docdb|neptune)_cluster(_instance)?)$/,
+  /^aws_(eks_(cluster|node_group|fargate_profile)|elasticache_(cluster|replication_group|serverless_cache))$/,
+  /^aws_((redshift|msk|emr|memorydb)_cluster|(opensearch|elasticsearch)_domain|cloudfront_distribution|mq_broker)$/,
+  /^aws_(mwaa_environment|directory_service_directory|dms_replication_instance|fsx_\w+_file_system)$/,
+  /^google_(sql_database_instance|container_(cluster|node_pool)|redis_instance|composer_environment)$/,
+  /^azurerm_(kubernetes_cluster(_node_pool)?|(mysql|postgresql)_flexible_server|mssql_managed_instance)$/,
+  /^azurerm_(redis_cache|api_management|virtual_network_gateway|cosmosdb_account)$/,
+  /^aws:(rds|docdb|neptune|eks|elasticache|redshift|msk|emr|memorydb)\/\w+:((Global)?Cluster|(Cluster)?Instance|NodeGroup|ReplicationGroup)$/,
+  /^aws:(cloudfront\/\w+:Distribution|(opensearch|elasticsearch)\/\w+:Domain|mq\/\w+:Broker|mwaa\/\w+:Environment)$/,
+  /^gcp:(sql\/\w+:DatabaseInstance|container\/\w+:(Cluster|NodePool))$/,
+];
+
+function chosenPool(rules: PoolRules, token: string, option: string | undefined): string | undefined {
+  if ([TERRAFORM_BUILTIN, BUILTIN_PACKAGE].includes(packageOf(token))) return BUILTIN_POOL;
+  const packageName = localPackageName(packageOf(token));
+  const routed = option ?? own(rules.routes, displayType(token)) ?? own(rules.routes, packageName);
+  return routed ?? (TOOL_PACKAGES.has(packageName) ? LONG_POOL : undefined);
+}
+
+/** The pool for a call that changes nothing. `token` is a type, a function or a package. */
+export function readingPool(rules: PoolRules, token: string, option?: string): string {
+  return chosenPool(rules, token, option) ?? DEFAULT_POOL;
+}
+
+export function changingPool(rules: PoolRules, type: string, option: string | undefined, timeoutSeconds = 0): string {
+  const slow = timeoutSeconds >= rules.workerSeconds || SLOW_TYPES.some((pattern) => pattern.test(displayType(type)));
+  return chosenPool(rules, type, option) ?? (slow ? LONG_POOL : DEFAULT_POOL);
+}

@@ -1,0 +1,49 @@
+// What each kind of work asks of the engine: its passes, the phases of a pass, and the part that the program plays.
+import assert from 'node:assert';
+import type { Pass } from '../model/events.ts';
+import { changesState, isStateOperation, type RunWork, type StateOperation } from '../model/runs.ts';
+import { patternsOf } from './plan/targets.ts';
+import type { Phase } from './tables.ts';
+
+export interface WorkRules {
+  /** A phase begins when every step of the one before has ended. `refresh` is skipped unless the run asks for it. */
+  phases: Phase[];
+  /**
+   * With `deployed`, the program's resources are made. With `checked`, only its mistakes are reported. With
+   * `consulted`, it runs only to give its providers their configuration, and is answered from the state.
+   */
+  program?: 'deployed' | 'checked' | 'consulted';
+  /** An error does not stop the apply, because its other resources do not depend on the one that failed. */
+  goesOnAfterErrors?: true;
+}
+
+const EDIT: WorkRules = { phases: ['describe', 'reconfigure', 'edit'] };
+
+const RULES: Record<Exclude<RunWork, StateOperation>['kind'], WorkRules> = {
+  // An `up` reads before its program runs. The other two read after it has configured their providers.
+  up: { phases: ['describe', 'reconfigure', 'refresh', 'program', 'delete'], program: 'deployed' },
+  destroy: { phases: ['describe', 'reconfigure', 'program', 'refresh', 'delete'], program: 'consulted' },
+  refresh: { phases: ['describe', 'reconfigure', 'program', 'refresh'], program: 'consulted', goesOnAfterErrors: true },
+  // An import has no program. Its `program` phase only brings up the default provider.
+  import: { phases: ['describe', 'reconfigure', 'program', 'edit'] },
+  validate: { ...EDIT, program: 'checked' },
+  resolve: { ...EDIT, goesOnAfterErrors: true },
+  look: EDIT,
+  untaint: EDIT,
+  probe: EDIT,
+};
+
+export function rulesOf(work: RunWork): WorkRules {
+  assert(!isStateOperation(work), 'a state operation runs without the engine');
+  return RULES[work.kind];
+}
+
+/** An `up`, a `destroy` or a `refresh`. Only these can have both a plan and an apply. */
+export const isDeployment = (work: RunWork): work is Extract<RunWork, { mode: string }> => 'mode' in work;
+
+export function firstPassOf(work: RunWork): Pass {
+  if (!isDeployment(work)) return changesState(work) ? 'apply' : 'plan';
+  // Only a whole plan can show that nothing changes, or that a misspelt --exclude matches nothing.
+  const needsPlan = work.options.expectNoChanges || patternsOf(work.options).length > 0;
+  return work.mode === 'apply' && (work.plan || !needsPlan) ? 'apply' : 'plan';
+}
