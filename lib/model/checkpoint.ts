@@ -15,22 +15,22 @@ export const ResourceSchema = z.looseObject({
   inputs: StoredValueMapSchema.optional(),
   outputs: StoredValueMapSchema.optional(),
   parent: z.string().optional(),
-  /** `URN::id` of a provider resource. */
+  /** The resource's provider, as `URN::id`. */
   provider: z.string().optional(),
   dependencies: z.array(z.string()).optional(),
   propertyDependencies: mapOf(z.array(z.string()).nullable()).optional(),
-  /** An old copy that was replaced and still has to be deleted. */
+  /** The record is an old copy: its resource has been replaced, and still has to be deleted. */
   delete: z.boolean().optional(),
-  /** Deleted ahead of its replacement, which is still to be created. */
+  /** The resource is gone, having been deleted ahead of its replacement or found missing, and is still to be created. */
   pendingReplacement: z.boolean().optional(),
-  /** Read, not managed. */
+  /** The resource is only read, and not managed. */
   external: z.boolean().optional(),
   ...RECORDED_OPTION_FIELDS,
   /** The id of the copy of `deletedWith` that the resource was made in. */
   deletedWithID: z.string().optional(),
-  /** Not empty means tainted: its create or update broke off half way. */
+  /** If this is not empty, the resource is tainted: its create or update broke off half way. */
   initErrors: z.array(z.string()).optional(),
-  /** The `import` option that it was deployed with, unless secret. It need not have the form of `id`. */
+  /** The `import` option that the resource was deployed with, unless that is secret. It need not have the form of `id`. */
   importID: z.string().optional(),
   /** For a provider: keyed digests of the variables and the role under which it last found its resources. */
   environment: mapOf(z.string()).optional(),
@@ -43,9 +43,9 @@ export type Resource = z.infer<typeof ResourceSchema>;
 export const PendingOperationSchema = z.looseObject({
   resource: ResourceSchema,
   type: z.enum(['creating', 'updating', 'deleting', 'reading', 'importing']),
-  /** `run/step`: whose late result would settle it. */
+  /** The step, as `run/step`, whose late result would settle the doubt. */
   step: z.string().optional(),
-  /** Its provider has since been changed in a way that may point it elsewhere. */
+  /** The resource's provider has since been changed in a way that may point it elsewhere. */
   providerChanged: z.literal(true).optional(),
 });
 export type PendingOperation = z.infer<typeof PendingOperationSchema>;
@@ -72,13 +72,13 @@ export function outsideSecretsProvider({ secrets_providers }: Deployment): Deplo
   return secrets_providers?.type && secrets_providers.type !== 'service' ? secrets_providers : undefined;
 }
 
-/** For both sides of a comparison with a state. Release 0.1.0 stored a big number as text, which is no change. */
+/** For both sides of a comparison with a state. Release 0.1.0 stored a big number as text, and that difference is no change. */
 export function bigNumbersAsText(value: Value): Value {
   if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) return String(value);
   return isBigNumber(value) ? value.digits : mapChildren(value, bigNumbersAsText);
 }
 
-/** The one that holds the stack's outputs. */
+/** The root resource holds the stack's outputs. */
 export const isRoot = ({ type, parent }: Resource): boolean => type === STACK_TYPE && !parent;
 
 /** The resources whose creates were cut off. */

@@ -18,7 +18,7 @@ export type PropertyChange = z.infer<typeof PropertyChangeSchema>;
 export const BeforeAndAfterSchema = z.object({ before: ValueMapSchema, after: ValueMapSchema });
 export type BeforeAndAfter = z.infer<typeof BeforeAndAfterSchema>;
 
-/** How one resource differs from its record. What is `relevant` leads to a planned change; in a refresh, all is. */
+/** How one resource differs from its record. Drift that is `relevant` leads to a planned change. In a refresh, all drift is relevant. */
 export const DriftSchema = z.object({
   urn: z.string(),
   previousUrn: z.string().optional(),
@@ -30,7 +30,7 @@ export const DriftSchema = z.object({
 });
 export type Drift = z.infer<typeof DriftSchema>;
 
-/** `forget` leaves the state and stays in the world. `move` changes only the URN. */
+/** With `forget` a resource leaves the state and stays in the world. A `move` changes only its URN. */
 export const ActionSchema = z.enum(['create', 'update', 'replace', 'delete', 'forget', 'import', 'move']);
 export type Action = z.infer<typeof ActionSchema>;
 
@@ -52,7 +52,7 @@ export const ClueSchema = z.object({
 });
 export type Clue = z.infer<typeof ClueSchema>;
 
-/** What a look has learned of a create in doubt. One that `differs` exists, and is not as it was planned. */
+/** What a look has learned of a create in doubt. A resource that `differs` exists, and is not as it was planned. */
 export const FindingSchema = ClueSchema.extend({
   status: z.enum(['found', 'differs', 'absent', 'unknown']),
   id: ValueSchema.optional(),
@@ -69,11 +69,11 @@ const call = {
   ...at,
   urn: z.string(),
   operation: OperationSchema,
-  /** One half of a replacement. */
+  /** The call is one half of a replacement. */
   replacing: z.boolean().optional(),
 };
 
-/** Sent in a plan pass, in no fixed order, for each resource that changes. */
+/** A plan pass sends one of these for each resource that changes, in no fixed order. */
 export const PlannedEventSchema = z.object({
   ...at,
   type: z.literal('planned'),
@@ -84,15 +84,15 @@ export const PlannedEventSchema = z.object({
   values: BeforeAndAfterSchema.optional(),
   previousUrn: z.string().optional(),
   deleteFirst: z.boolean().optional(),
-  /** Why it is replaced, when no property says so. */
+  /** Why the resource is replaced, if no property forces that. */
   reason: z.enum(['tainted', 'requested', 'dependency', 'provider', 'interrupted']).optional(),
-  /** An old copy that an earlier run left behind. */
+  /** The resource is an old copy that an earlier run left behind. */
   deposed: z.boolean().optional(),
   /** The resource options that change, such as `protect`, by their names in a program. */
   options: z.array(PropertyChangeSchema).optional(),
   /** Only the state changes: no provider is called. */
   stateOnly: z.boolean().optional(),
-  /** It is a component, a provider or a read, which `counts` leaves out. */
+  /** The resource is a component, a provider or a read, which `counts` leaves out. */
   unmanaged: z.boolean().optional(),
 });
 
@@ -136,7 +136,7 @@ export const RunEventSchema = z.discriminatedUnion('type', [
   z.object({
     ...call,
     type: z.literal('started'),
-    /** Its ancestors below the root, outermost first. */
+    /** The resource's ancestors below the root, outermost first. */
     parents: z.array(z.string()).optional(),
     /** The resource whose change was the last that it had to wait for, or null for none. Absent if that is not known. */
     after: z.string().nullable().optional(),

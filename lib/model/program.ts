@@ -1,4 +1,4 @@
-// The conversation between a program and the engine.
+// What the engine needs of a program, in any language. A program makes requests, and the engine answers each by its key.
 import type { OpenConfig } from './config.ts';
 import type { Diagnostic, SourceRange } from './diagnostics.ts';
 import type { Goal } from './goal.ts';
@@ -20,25 +20,25 @@ export interface ProjectFiles {
 
 export interface InvokeRequest {
   kind: 'invoke';
-  /** A hash of the call, the same whenever the call is the same. */
+  /** A hash of the call, so that the same call always has the same key. */
   key: string;
   token: string;
-  /** Fully known: a program answers a call with unknown arguments by itself. */
+  /** The arguments hold no unknown. A program answers a call with unknown arguments by itself. */
   args: ValueMap;
   provider?: Urn;
   range?: SourceRange;
-  /** A failure is the program's to handle, and no error of the run. */
+  /** The program handles a failure itself, so it is not an error of the run. */
   catchable?: boolean;
-  /** It may read what the plan is going to change, so the apply calls it again. */
+  /** The call may read what the plan is going to change, so the apply makes it again, and does not reuse the result. */
   fleeting?: boolean;
-  /** The secrets among arguments that came without their marks, for messages to hide. */
+  /** The secrets among arguments that came without their marks. Messages must hide them. */
   hidden?: Value;
 }
 
 export type ProgramRequest =
-  /** The rest is for a session to say, `done` or `failed` included. */
+  /** The program goes on in a session, which makes all further requests, including `done` or `failed`. */
   | { kind: 'run'; task: ProgramWorkload }
-  /** Its key is the goal's URN. */
+  /** The key of this request is the goal's URN. */
   | { kind: 'register'; goal: Goal }
   | InvokeRequest
   | { kind: 'diagnostic'; diagnostic: Diagnostic }
@@ -46,7 +46,7 @@ export type ProgramRequest =
   /** Exactly one of these comes last, once no request is unanswered. `done` means that the resource list is whole. */
   | { kind: 'done' | 'failed' };
 
-/** Pure and incremental: the same answers, in any order, lead to the same requests. */
+/** A program is pure and incremental: the same answers, in any order, lead to the same requests. */
 export interface Program {
   /** If the program fails its checks, this gives only diagnostics and `failed`. */
   start(): ProgramRequest[];
@@ -55,11 +55,11 @@ export interface Program {
   providerConfig(packageName: string): ValueMap;
   /** All of the config, for a session. */
   textConfig?(): TextConfig;
-  /** From alias to URN, whatever the scope, for a program that can tell without running. */
+  /** Maps each alias to its resource's URN, whatever the scope. Only a program that can tell without running has this. */
   renames?(): ReadonlyMap<Urn, Urn>;
   /**
-   * The inputs that a resource not yet registered is going to have. What rests on an unanswered
-   * request is unknown. Undefined if the program cannot tell, or has no such resource. `urn` may be an alias.
+   * Tells what a resource that is not yet registered is going to ask for. An input that rests on an unanswered request
+   * is unknown. The result is undefined if the program cannot tell, or has no such resource. `urn` may be an alias.
    */
   foresee(urn: Urn): Foresight | undefined;
 }
@@ -71,7 +71,7 @@ export interface ProgramContext {
   config: OpenConfig;
   /** By package. */
   packages: Record<string, PackageDescription>;
-  /** `providers` registers only explicit providers and what they rest on, which is all that a destroy needs. */
+  /** With `providers`, the program registers only explicit providers and what they rest on, which is all that a destroy needs. */
   scope: 'all' | 'providers';
   /** Tells the engine of a text that the program has passed through `unsecret`. */
   disclose?(text: string): void;
@@ -83,7 +83,7 @@ export interface ProgramSource {
   wantedTypes: Record<string, WantedTypes>;
   /** A provider's configuration is stored as it is given, as Pulumi's engine would, and not in its schema's types. */
   verbatim?: boolean;
-  /** Set if it looks emptied or cut short. That is an error for a stack that has resources to lose. */
+  /** This is set if the program looks emptied or cut short. That is an error for a stack that has resources to lose. */
   blank?: Diagnostic;
   instantiate(context: ProgramContext): Program;
 }

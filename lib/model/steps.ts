@@ -1,4 +1,4 @@
-// What a coordinator asks of a worker, and what the worker answers. All of it travels sealed.
+// What a coordinator asks of a worker, and what the worker answers. All of it is encrypted on the way.
 
 import { z } from 'zod';
 import { DiagnosticSchema } from './diagnostics.ts';
@@ -14,27 +14,31 @@ import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 
 const resource = { urn: z.string(), type: z.string() };
 
-/** What has changed about a provider, in rising order of the evidence that it owes. It may not even read an `indirect` one. */
+/**
+ * What has changed about a provider. The later a kind is in this list, the more evidence the provider must give that it
+ * still finds its resources. An `indirect` change is to a variable that the provider may not even read.
+ */
 export const CHANGE_KINDS = ['indirect', 'credential', 'unknown', 'place'] as const;
 export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
-/** What a read has found: the recorded object, one of its name, nothing, or one in another account or project. */
+/** What a read has found: surely the recorded object, an object of its name, nothing, or one in another account or project. */
 const SightingSchema = z.enum(['proven', 'found', 'missing', 'other']);
 export type Sighting = z.infer<typeof SightingSchema>;
 
+/** Plans a resource against its old state, if it has one, and carries the plan out if `allow` permits. */
 const ApplyStepSchema = z.object({
   kind: z.literal('apply'),
   ...resource,
   inputs: ValueMapSchema,
   old: ResourceStateSchema.optional(),
-  /** The one operation that the worker may perform. For any other it returns the plan. */
+  /** The one operation that the worker may perform. If the plan needs any other, the worker returns the plan. */
   allow: z.enum(['create', 'update']).optional(),
   preview: z.boolean(),
-  /** Read `old` again first: a call on it was interrupted. */
+  /** The worker must read `old` again first, because its record may be out of date. */
   reread: z.boolean().optional(),
-  /** The configuration of the provider that `old` was made by, when that is another one. */
+  /** If the resource has passed to another provider, this is the configuration of the provider that it had. */
   previousConfig: ValueMapSchema.optional(),
-  /** How this provider differs from that one. It must find `old` before it changes it. */
+  /** How the new provider differs from the previous one. The new provider must find `old` before it may change it. */
   providerChange: z.enum(CHANGE_KINDS).optional(),
   ignoreChanges: z.array(z.string()).optional(),
   replaceOnChanges: z.array(z.string()).optional(),
@@ -55,6 +59,7 @@ const SeekStepSchema = z.object({
 export type SeekStep = z.infer<typeof SeekStepSchema>;
 
 export const StepSchema = z.discriminatedUnion('kind', [
+  // Only shows that the pool has a worker.
   z.object({ kind: z.literal('probe') }),
   z.object({ kind: z.literal('describe'), wanted: WantedTypesSchema }),
   z.object({
@@ -81,12 +86,12 @@ export const StepSchema = z.discriminatedUnion('kind', [
   }),
   z.object({
     kind: z.literal('find'),
-    /** Its inputs will be printed as a program. */
+    /** The inputs that are found will be printed as a program. */
     toDeclare: z.boolean().optional(),
     ...resource,
     id: ValueSchema,
     hints: ValueMapSchema,
-    /** The inputs that it was meant to have. What is secret in them is secret in what is found. */
+    /** The inputs that the resource was meant to have. What is secret in them is secret in what is found. */
     planned: ValueMapSchema.optional(),
     secretOutputs: z.array(z.string()).optional(),
   }),
@@ -99,17 +104,19 @@ export type Step = z.infer<typeof StepSchema>;
 const PlannedSchema = z.object({
   status: z.literal('planned'),
   action: z.enum(['create', 'same', 'update', 'replace']),
-  /** For `same`, the state to keep. Otherwise what is foreseen of it. */
+  /** For `same`, this is the state to keep. Otherwise it is as much of the new state as the provider can foresee. */
   state: ResourceStateSchema,
+  /** An output that `state` lacks is unknown, and not null. */
   partial: z.boolean(),
-  /** Masked. */
+  /** The values in these changes are masked. */
   changes: z.array(PropertyChangeSchema),
-  /** Masked. Given when a preview changes a resource that exists. */
+  /** Both sides of the change, masked. They are given when a preview changes a resource that exists. */
   values: BeforeAndAfterSchema.optional(),
+  /** The order that the provider wants for a replacement. The resource's own option overrules it. */
   deleteBeforeReplace: z.boolean(),
-  /** It is the move to another provider that replaces it. */
+  /** The resource is replaced because it has passed to another provider. */
   providerChanged: z.boolean().optional(),
-  /** Its new provider has not shown that it finds it, and saw this instead. */
+  /** The resource's new provider has not shown that it finds the resource, and saw this instead. */
   unconfirmed: SightingSchema.optional(),
 });
 export type Planned = z.infer<typeof PlannedSchema>;
@@ -123,7 +130,7 @@ export const OutcomeSchema = z.discriminatedUnion('status', [
     status: z.literal('found'),
     state: ResourceStateSchema,
     ...ClueSchema.shape,
-    /** Masked. For a `seek`: how it differs from the plan, if the provider could tell. */
+    /** For a `seek`, how what was found differs from the plan, masked. It is absent if the provider could not tell. */
     changes: z.array(PropertyChangeSchema).optional(),
   }),
   /** `state` is absent when the record is right as it is. */
@@ -138,11 +145,11 @@ export const OutcomeSchema = z.discriminatedUnion('status', [
   /** The resource does not exist: it was deleted, or a read did not find it. */
   z.object({ status: z.literal('gone'), ...ClueSchema.shape }),
   z.object({ status: z.literal('answered'), outputs: ValueMapSchema }),
-  /** The provider said no. `partial` is what exists in spite of that. */
+  /** The provider has returned an error. `partial` is the state of what the failed call has left behind. */
   z.object({ status: z.literal('failed'), partial: ResourceStateSchema.optional() }),
   /** The provider died in the call. */
   z.object({ status: z.literal('lost') }),
-  /** The worker did nothing, and the step may be sent again. With an error, that counts as an attempt. */
+  /** The worker did nothing, and the step may be sent again. If it comes with an error, it counts as an attempt. */
   z.object({ status: z.literal('skipped') }),
 ]);
 export type Outcome = z.infer<typeof OutcomeSchema>;
@@ -155,7 +162,7 @@ export const StepResultSchema = z.object({
 });
 export type StepResult = z.infer<typeof StepResultSchema>;
 
-/** Written just before a call that changes the world. */
+/** A worker writes a claim just before a call that changes the world, so that a crash in the call is never unnoticed. */
 export const ClaimSchema = z.object({ step: z.string(), operation: OperationSchema, inputs: ValueMapSchema });
 export type Claim = z.infer<typeof ClaimSchema>;
 
@@ -171,18 +178,18 @@ export type Chunk = z.infer<typeof ChunkSchema>;
 export const TicketPayloadSchema = z.object({
   v: FormatVersion,
   pin: PinSchema.optional(),
-  /** For a session, which may start any of them. */
+  /** A session is given every pin, since it may start any of the plugins. */
   pins: z.array(PinSchema).optional(),
   bundle: Sha256Schema,
-  /** Only if its steps may need them. */
+  /** The bundle of the program's packages. It is given only if the steps may need it. */
   dependencies: Sha256Schema.optional(),
-  /** For dynamic providers. */
+  /** Only dynamic providers need the stack's name. */
   stack: StackNameSchema.optional(),
   environment: mapOf(z.string()),
   /** The names of the variables that are secret. */
   secretVariables: z.array(z.string()),
   role: z.string().optional(),
-  /** Absent for steps that need no configured provider. */
+  /** This is absent for steps that need no configured provider. */
   config: ValueMapSchema.optional(),
   steps: z.array(z.object({ id: z.string(), step: StepSchema })),
 });
