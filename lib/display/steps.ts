@@ -4,7 +4,7 @@ import { compareText, plural, type Style } from './text.ts';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 export type Planned = EventOf<'planned'>;
-export type InDoubt = EventOf<'in-doubt'>;
+type InDoubt = EventOf<'in-doubt'>;
 export type PluginUsed = EventOf<'plugin'>;
 export type Started = EventOf<'started'>;
 export type CallEvent = EventOf<'started' | 'finished' | 'errored'>;

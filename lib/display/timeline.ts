@@ -4,7 +4,7 @@ import type { RunInfo } from '../contract/runs.ts';
 import type { Operation, Pass, RunEvent } from '../model/events.ts';
 
 /** The phase `waiting` is the time spent waiting for the stack's lock and for a coordinator. */
-export interface Phase {
+interface Phase {
   name: 'waiting' | Pass;
   startMs: number;
   endMs: number;

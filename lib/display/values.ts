@@ -17,7 +17,7 @@ import {
 import { indent, sortedEntries, toJson, visible } from './text.ts';
 
 export const SECRET_TEXT = '[secret]';
-export const UNKNOWN_TEXT = '(known after apply)';
+const UNKNOWN_TEXT = '(known after apply)';
 const INLINE_WIDTH = 72;
 const HASH_DIGITS = 12;
 

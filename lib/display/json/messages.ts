@@ -31,7 +31,7 @@ export function versionMessage(version: string): Message {
   return { '@message': `updraft ${version}`, type: 'version', updraft: version, ui: UI_VERSION };
 }
 
-export function address(urn: string): Address {
+function address(urn: string): Address {
   const { type, name } = parseUrn(urn);
   return {
     addr: urn,

@@ -47,7 +47,7 @@ export function renderPlanSteps(plan: Planned[], paint: Paint): string[][] {
  * Names a moved resource's old place. A move to another parent leaves the label as it was, so then the whole URN is
  * shown.
  */
-export function describePrevious(urn: string, currentLabel: string): string {
+function describePrevious(urn: string, currentLabel: string): string {
   return resourceLabel(urn) === currentLabel ? visible(urn) : resourceLabel(urn);
 }
 

@@ -9,7 +9,7 @@ import { renderDiagnostic } from './diagnostics.ts';
 import { describeRun, renderOutputs } from './summary.ts';
 import { oneLine, resourceLabel, table } from './text.ts';
 
-export interface ShownResource {
+interface ShownResource {
   urn: Urn;
   id?: string;
   parent?: Urn;

@@ -34,7 +34,7 @@ interface BareStackFile {
   hadPassphrase: boolean;
 }
 
-export function withoutProvider(path: string, bytes: Uint8Array, project: string): BareStackFile {
+function withoutProvider(path: string, bytes: Uint8Array, project: string): BareStackFile {
   let yaml = parseYamlFile(basename(path), bytes);
   const hadPassphrase = yaml.root.kind === 'map' && yaml.root.entries.has('encryptionsalt');
   for (const key of PROVIDER_KEYS) yaml = parseYamlFile(basename(path), Buffer.from(spliceOut(sourceOf(yaml), [key])));
@@ -45,7 +45,7 @@ export function withoutProvider(path: string, bytes: Uint8Array, project: string
 export const ciphertextsOf = (config: Config): string[] => Object.values(config).flatMap(ciphertextsIn);
 
 /** Maps each ciphertext in the file to the text that `pulumi config` showed in its place. */
-export function pairSecrets({ config, path }: BareStackFile, shown: ShownConfig): Map<string, string> {
+function pairSecrets({ config, path }: BareStackFile, shown: ShownConfig): Map<string, string> {
   const texts = new Map<string, string>();
   const pair = (key: string, value: ConfigValue, open: unknown): void => {
     if (value.kind === 'secure') {

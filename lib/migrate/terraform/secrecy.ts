@@ -26,7 +26,7 @@ function markAt(value: Value, [step, ...rest]: Path): Value {
   return child === undefined ? value : { ...value, [step]: markAt(child, rest) };
 }
 
-export function markListed(values: ValueMap, { sensitive_attributes: paths }: StateObject): ValueMap {
+function markListed(values: ValueMap, { sensitive_attributes: paths }: StateObject): ValueMap {
   const everywhere = paths.flatMap((path) => (path.length > 0 ? [path] : Object.keys(values).map((key) => [key])));
   return everywhere.reduce((marked, path) => markAt(marked, path) as ValueMap, values);
 }

@@ -42,7 +42,7 @@ const PlanFileSchema = SummaryEventSchema.pick({ counts: true, records: true, ou
 });
 export type PlanFile = z.infer<typeof PlanFileSchema>;
 
-export function writePlanFile(context: CliContext, file: string, plan: PlanFile): void {
+function writePlanFile(context: CliContext, file: string, plan: PlanFile): void {
   saveFile(resolve(context.cwd, file), `${toJson(plan, 2)}\n`);
 }
 
@@ -67,7 +67,7 @@ export function readPlanFile(context: CliContext, file: string): PlanFile {
  * `paths` are the files and folders that the program names. A program in a general-purpose language may import any
  * other code in the project, so all of that is hashed too.
  */
-export async function hashSources(context: CliContext, paths: string[], planFile: string): Promise<string> {
+async function hashSources(context: CliContext, paths: string[], planFile: string): Promise<string> {
   const { root, project } = await context.project();
   const tree = new DirectoryTree(root);
   const { codeFiles } = runtimeNamed(project.runtime);

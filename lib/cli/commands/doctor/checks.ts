@@ -123,7 +123,7 @@ async function tryDownload(client: Client, stack: StackName): Promise<string> {
   return 'Its state was fetched by presigned URL';
 }
 
-export function poolFix(pool: string): string {
+function poolFix(pool: string): string {
   if (pool === DEFAULT_POOL) {
     return "Read the logs of the coordinator and worker functions, and check the account's Lambda concurrency quota.";
   }
@@ -137,7 +137,7 @@ export function poolFix(pool: string): string {
  * Starts the smallest real run. It passes through the queues, a coordinator and one worker of the pool, and needs no
  * plugin and no lock.
  */
-export async function probePool(client: Client, stack: StackName, pool: string, seconds: number): Promise<string> {
+async function probePool(client: Client, stack: StackName, pool: string, seconds: number): Promise<string> {
   const work = { kind: 'probe', pool } as const;
   const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [] };
   const startedAtMs = Date.now();

@@ -34,7 +34,7 @@ const LATENESS_MS = 2 * 60_000;
 /** CloudWatch throttles these reads at a few a second. */
 const READS_AT_ONCE = 4;
 
-export interface LogGroup {
+interface LogGroup {
   region: string;
   name: string;
   /**
@@ -43,7 +43,7 @@ export interface LogGroup {
   streamsOf?: string;
 }
 
-export interface LogSource {
+interface LogSource {
   urn: Urn;
   name: string;
   /** Absent if the state keeps the function's ARN secret. */
@@ -69,7 +69,7 @@ function groupOf({ outputs = {} }: Resource): LogGroup | undefined {
   return { region, name: chosen, streamsOf: chosen === usual ? undefined : `/${name}[` };
 }
 
-export function logSources(resources: Resource[]): LogSource[] {
+function logSources(resources: Resource[]): LogSource[] {
   return resources
     .filter((resource) => FUNCTION_TYPES.includes(displayType(resource.type)) && !resource.delete)
     .map((resource) => ({ urn: resource.urn, name: parseUrn(resource.urn).name, group: groupOf(resource) }));

@@ -10,7 +10,7 @@ import { type PageFlags, takePage } from '../../paging.ts';
 
 type ListFlags = PageFlags & { json?: boolean };
 
-export async function fetchTriggers(context: CliContext): Promise<TriggerList> {
+async function fetchTriggers(context: CliContext): Promise<TriggerList> {
   return (await context.client()).call('listTriggers', { stack: await context.stack() });
 }
 
