@@ -13,10 +13,7 @@ const childrenOf = (command: Command): Command[] =>
     .visibleCommands(command)
     .filter((child) => command.commands.includes(child));
 
-export const withDescendants = (command: Command): Command[] => [
-  command,
-  ...childrenOf(command).flatMap(withDescendants),
-];
+const withDescendants = (command: Command): Command[] => [command, ...childrenOf(command).flatMap(withDescendants)];
 
 /** Help is plain text, so the characters that Markdown would interpret are escaped, except between backticks. */
 const prose = (text: string): string =>

@@ -30,8 +30,11 @@ it("describes what zod's own conversion cannot: maps, and config that nests", ()
 });
 
 it('a route parses its body and query only with the schemas that it declares', () => {
-  const folder = new URL('../../lib/api/routes/', import.meta.url);
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.ts'));
+  const folder = new URL('../../lib/api/', import.meta.url);
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) =>
+    /^(answers|pulumi)\/.*\.ts$/.test(name),
+  );
+  expect(files).not.toEqual([]);
   const parses = (name) =>
     /\bread(Body|Query)\b|queryStringParameters/.test(readFileSync(new URL(name, folder), 'utf8'));
   expect(files.filter(parses)).toEqual([]);
