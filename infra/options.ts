@@ -22,7 +22,7 @@ const ExtraPoolSchema = PoolNameSchema.refine(
   `every installation has the pools "${DEFAULT_POOL}" and "${LONG_POOL}", so name only the others`,
 );
 
-export const InstallationNameSchema = z
+const InstallationNameSchema = z
   .string()
   .regex(/^[a-z][a-z0-9-]{0,30}[a-z0-9]$/, 'expected 2 to 32 lower-case letters, digits or "-", a letter first');
 

@@ -9,7 +9,7 @@ export interface Member {
 }
 
 export const FILE_MODE = 0o100644;
-export const EXECUTABLE_MODE = 0o100755;
+const EXECUTABLE_MODE = 0o100755;
 /** The member's bytes are the link's target. */
 export const LINK_MODE = 0o120777;
 const UNIX = 3;

@@ -37,7 +37,7 @@ export const UserNameSchema = z
 export const TOKEN_ID_LENGTH = 16;
 export const TokenIdSchema = z.string().regex(/^[0-9a-f]{16}$/, 'expected an id that `updraft token ls` shows');
 
-export const GrantSchema = z.object({
+const GrantSchema = z.object({
   // A role that this release does not know fails to parse, so it is never mistaken for a wider role.
   role: RoleSchema,
   scope: ScopeSchema.optional(),
@@ -48,7 +48,7 @@ export const GrantSchema = z.object({
 });
 export type Grant = z.infer<typeof GrantSchema>;
 
-/** GET /v1/tokens?after=&all= */
+/** Everything about a token except the token itself. */
 export const TokenInfoSchema = GrantSchema.extend({
   id: z.string(),
   user: z.string(),
@@ -70,7 +70,7 @@ export type TokenInfo = z.infer<typeof TokenInfoSchema>;
 const HOUR_SECONDS = 60 * 60;
 export const DEFAULT_TOKEN_SECONDS = 90 * 24 * HOUR_SECONDS;
 export const MAX_TOKEN_SECONDS = 10 * 365 * 24 * HOUR_SECONDS;
-export const DEFAULT_CI_TOKEN_SECONDS = HOUR_SECONDS;
+const DEFAULT_CI_TOKEN_SECONDS = HOUR_SECONDS;
 export const MAX_CI_TOKEN_SECONDS = 24 * HOUR_SECONDS;
 
 /** A condition on one claim of an OIDC token. In `pattern`, `*` stands for any text. */
@@ -79,7 +79,7 @@ export type Claim = z.infer<typeof ClaimSchema>;
 
 const MAX_RULE_ACTORS = 200;
 
-/** PUT /v1/oidc/rules/{rule} */
+/** A trust rule as an admin writes it: which OIDC tokens of CI jobs may be exchanged for a token, and with what grant. */
 export const TrustRuleRequestSchema = z.strictObject({
   issuer: z.string().max(500),
   audience: z.string().min(1).max(500),
@@ -100,7 +100,7 @@ export const TrustRuleRequestSchema = z.strictObject({
 });
 export type TrustRuleRequest = z.infer<typeof TrustRuleRequestSchema>;
 
-/** GET /v1/oidc/rules. A rule expires with the token that made it. */
+/** A trust rule as it is stored. A rule expires with the token that made it. */
 export const TrustRuleSchema = z.object({
   ...TrustRuleRequestSchema.shape,
   ...GrantSchema.shape,

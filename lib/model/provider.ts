@@ -82,16 +82,18 @@ export interface SeekResult extends Clue {
   state?: ResourceState;
 }
 
+export interface CheckConfigCall {
+  urn: Urn;
+  config: ValueMap;
+  previous?: ValueMap;
+  /** Leave the values in the types that they are given in, and do not convert them to the schema's. */
+  verbatim?: boolean;
+  report: Report;
+}
+
 export interface Provider {
   /** Validates a configuration, and says whether moving to it from `previous` replaces resources. */
-  checkConfig(call: {
-    urn: Urn;
-    config: ValueMap;
-    previous?: ValueMap;
-    /** Leave the values in the types that they are given in, and do not convert them to the schema's. */
-    verbatim?: boolean;
-    report: Report;
-  }): Promise<{ config: ValueMap; replaces: boolean }>;
+  checkConfig(call: CheckConfigCall): Promise<{ config: ValueMap; replaces: boolean }>;
   /** This is called once, before any of the calls below. In a preview the configuration may hold unknowns. */
   configure(config: ValueMap): Promise<void>;
   plan(request: PlanRequest): Promise<ResourcePlan>;

@@ -106,7 +106,7 @@ export const STATE_OPERATION_KINDS = new Set<string>(
 );
 export const isStateOperation = (work: RunWork): work is StateOperation => STATE_OPERATION_KINDS.has(work.kind);
 
-/** The `bundle` of a state operation or a probe, which read none. */
+/** The `bundle` of a state operation or a probe, neither of which reads one. */
 export const NO_BUNDLE = '0'.repeat(64);
 export const MAX_MESSAGE_LENGTH = 2000;
 

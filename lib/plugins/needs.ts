@@ -9,7 +9,7 @@ import { isSamePlugin, nameOf, onAnyHost, type PluginName, sourceOf } from './na
 import { type Constraint, newestFirst, parseConstraint, parseVersion } from './versions.ts';
 
 /** One version constraint of the program, and where it is written. */
-export interface Ask {
+interface Ask {
   constraint: Constraint;
   range: SourceRange | undefined;
 }

@@ -49,7 +49,7 @@ function searchOf(offers: Offer[], platform: string, supply: Supply, remedy = su
   return { place: supply.place, versions, elsewhere: { platform, versions: others }, remedy };
 }
 
-export async function selectVersion(need: Need, { supply, mode, platforms: [platform] }: PinOptions): Promise<string> {
+async function selectVersion(need: Need, { supply, mode, platforms: [platform] }: PinOptions): Promise<string> {
   const exact = exactVersion(need);
   if (exact && isDowngrade(need, exact)) throw downgradeError(need, exact);
   const atHand = await supply.atHand(need.plugin);

@@ -160,7 +160,7 @@ const MAP: Property = { shape: { kind: 'map', item: ANY.shape } };
 const objectOf = (properties: Properties): Property => ({ shape: { kind: 'object', properties } });
 
 const DATA_INPUTS = { input: ANY, triggers_replace: ANY };
-export const DATA_SCHEMA: TypeSchema = {
+const DATA_SCHEMA: TypeSchema = {
   token: TERRAFORM_DATA,
   inputs: DATA_INPUTS,
   outputs: { ...DATA_INPUTS, id: STRING, output: ANY },

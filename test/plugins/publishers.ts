@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import * as pgp from 'openpgp';
 import { sha256, tarGzOf, zipOf } from './archives.ts';
 
-export const PLATFORMS = ['darwin_amd64', 'darwin_arm64', 'linux_amd64', 'linux_arm64', 'windows_amd64'];
+const PLATFORMS = ['darwin_amd64', 'darwin_arm64', 'linux_amd64', 'linux_arm64', 'windows_amd64'];
 
 export const newKey = (options = {}) =>
   pgp.generateKey({ type: 'rsa', rsaBits: 2048, userIDs: [{ name: 'Test' }], format: 'object', ...options });

@@ -20,7 +20,7 @@ import { ProviderLostError } from '../../model/provider.ts';
 import type { SpawnedPlugin } from './spawn.ts';
 
 /** Encodes and decodes one kind of message. A protobufjs `Type` fits this interface. */
-export interface MessageType {
+interface MessageType {
   encode(message: object): { finish(): Uint8Array };
   decode(bytes: Uint8Array): unknown;
 }

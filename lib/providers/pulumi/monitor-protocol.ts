@@ -45,7 +45,7 @@ const message = defineMessages(`
   message CallResponse { bytes values = 1; repeated UrnsOf dependencies = 2; repeated Failure failures = 3; }
 `);
 
-export interface Position {
+interface Position {
   uri: string;
   line: number;
   column: number;

@@ -2,10 +2,11 @@
 
 import { createHash } from 'node:crypto';
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
-import { providerType, type Urn } from '../../model/names.ts';
+import { providerType } from '../../model/names.ts';
 import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
 import type { PluginLaunch } from '../../model/provider.ts';
 import {
+  type CheckConfigCall,
   type Components,
   type PlanRequest,
   ProviderError,
@@ -96,13 +97,7 @@ class PulumiProvider implements PluginProcess {
     return schemaEntries(this.#launch.pin.package, new TextDecoder().decode(Buffer.from(response?.json ?? [])));
   }
 
-  checkConfig(call: {
-    urn: Urn;
-    config: ValueMap;
-    previous?: ValueMap;
-    verbatim?: boolean;
-    report: Report;
-  }): Promise<{ config: ValueMap; replaces: boolean }> {
+  checkConfig(call: CheckConfigCall): Promise<{ config: ValueMap; replaces: boolean }> {
     return this.#logs.during(call, async () => {
       const schema = await this.#schemaOf('provider', providerType(this.#launch.pin.package));
       const convert = (config: ValueMap): ValueMap =>

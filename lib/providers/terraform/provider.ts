@@ -6,6 +6,7 @@ import { displayType, providerType } from '../../model/names.ts';
 import type { Path } from '../../model/paths.ts';
 import type { PluginLaunch } from '../../model/provider.ts';
 import {
+  type CheckConfigCall,
   type PlanRequest,
   type Provider,
   ProviderError,
@@ -65,7 +66,7 @@ class TerraformPlugin implements PluginProcess {
     return schemaEntries(launch.pin.package, reply);
   }
 
-  async checkConfig(call: Parameters<Provider['checkConfig']>[0]): ReturnType<Provider['checkConfig']> {
+  async checkConfig(call: CheckConfigCall): ReturnType<Provider['checkConfig']> {
     const exchange = await this.#exchange('provider', this.#providerToken, call.report, [call.config]);
     // Validation takes a big provider seconds, and `previous` has already passed it.
     if (!sameValue(call.config, call.previous)) {

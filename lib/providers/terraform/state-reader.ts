@@ -20,7 +20,7 @@ import { resourceState } from './state.ts';
 import { markSensitive } from './types.ts';
 
 /** A resource instance object, with the field names of the state file. */
-export interface StateFileObject {
+interface StateFileObject {
   schema_version: number;
   attributes?: ValueMap | null;
   attributes_flat?: Record<string, string> | null;
