@@ -32,8 +32,7 @@ export async function prepareEnd(services: Services, ending: Ending): Promise<Ru
   const { run, request, setup, ledger, result } = ending;
   const tables = openTables(ledger);
   const ticketCounts = ticketCountsOf(ledger);
-  // | result.approval) | A preview or a proposal has changed nothing. What it leaves is a plan, which a later run can
-  // follow.
+  // A preview or a proposal has changed nothing. What it leaves is a plan, which a later run can follow.
   if (run.readOnly || result.approval) {
     if ('mode' in request.work && result.status === 'succeeded') await savePlanOf(services, ending);
     return { ...(result.approval ? proposalEnd(run, setup, result, run.id) : { result }), ticketCounts };

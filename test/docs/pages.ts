@@ -21,6 +21,7 @@ const markdownIn = (folder: string) =>
 
 export const PAGES = [
   'README.md',
+  'CONTRIBUTING.md',
   ...markdownIn('docs'),
   ...readdirSync(join(ROOT, 'examples')).flatMap((name) => markdownIn(`examples/${name}`)),
 ].map(readPage);
