@@ -1,6 +1,13 @@
 // The Automation API's language host, serving an inline program that registers whatever a JSON file describes.
 // It is a process of its own because the SDK takes over the handlers of uncaught errors. Prints its port.
 const { readFileSync } = require('node:fs');
+
+// Most of the SDK's start goes on loading these two, which it uses only to serialize functions.
+for (const name of ['typescript', '@npmcli/arborist']) {
+  const path = require.resolve(name, { paths: [require.resolve('@pulumi/pulumi')] });
+  require.cache[path] = { exports: {}, loaded: true };
+}
+
 const pulumi = require('@pulumi/pulumi');
 const { LanguageServer } = require('@pulumi/pulumi/automation/server');
 const { LanguageRuntimeService } = require('@pulumi/pulumi/proto/language_grpc_pb');

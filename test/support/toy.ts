@@ -25,7 +25,8 @@
 //   Read serves refresh and import: change the cloud with `put` and `remove`.
 //
 // Functions: toy:index:echo {value} -> {value, region}, and toy:index:listThings -> {names}.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -91,10 +92,28 @@ export interface ToyCloud {
 const fixture = (name: string) => fileURLToPath(new URL(`../fixtures/plugins/toy/${name}`, import.meta.url));
 const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
+/**
+ * Node's arguments for the toy. A test run starts it hundreds of times, and so bundles it once, which halves the cost
+ * of a start. The benchmark and the crash test have no folder that is new for each run, and use the source.
+ */
+function toyScript(variant: ToyVariant): string[] {
+  const scratch = process.env.UPDRAFT_TEST_SCRATCH;
+  if (variant === 'stock') return [fixture('stock.cjs')];
+  if (!scratch) return [fixture('provider.cjs')];
+  const bundle = join(scratch, 'toy.cjs');
+  if (!existsSync(bundle)) {
+    const { buildSync } = createRequire(import.meta.url)('esbuild');
+    const outfile = `${bundle}.${randomUUID()}`;
+    buildSync({ entryPoints: [fixture('provider.cjs')], outfile, bundle: true, platform: 'node' });
+    renameSync(outfile, bundle);
+  }
+  return [fixture('cached.cjs'), bundle];
+}
+
 /** Writes DIRECTORY/resource-toy-vVERSION/pulumi-resource-toy, and returns its path. */
 export function installToy(directory: string, version = '1.0.0', variant: ToyVariant = 'modern'): string {
   const folder = join(directory, `resource-toy-v${version}`);
-  const words = [process.execPath, fixture(variant === 'stock' ? 'stock.cjs' : 'provider.cjs'), version, variant];
+  const words = [process.execPath, ...toyScript(variant), version, variant];
   const path = join(folder, 'pulumi-resource-toy');
   mkdirSync(folder, { recursive: true });
   writeFileSync(path, `#!/bin/sh\nexec ${words.map(quoted).join(' ')} "$@"\n`, { mode: 0o755 });

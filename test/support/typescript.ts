@@ -14,8 +14,11 @@ export const TOUR = join(repository, 'test/fixtures/programs/tour');
 const UNUSED_PACKAGES = /^(@types\/|@npmcli\/arborist$|@opentelemetry\/exporter-trace-otlp-grpc$)/;
 const UNUSED_FILES = /\.(ts|map|md|proto|cc|h)$|\/build\/(esm|esnext)$|\/(test|example|docs)s?$/;
 
-/** Copies the SDK and what it loads from this repository's node_modules. */
-export function installSdk(directory: string) {
+/**
+ * Copies the SDK and what it loads from this repository's node_modules. The SDK's own copy of TypeScript is half of
+ * the bytes and of every start, and plain JavaScript that serializes no function can do without that `compiler`.
+ */
+export function installSdk(directory: string, { compiler = true } = {}) {
   const folders = new Set([join(repository, 'node_modules/@pulumi/pulumi')]);
   for (const folder of folders) {
     const { dependencies = {} } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
@@ -31,6 +34,8 @@ export function installSdk(directory: string) {
     ['index.js', ''],
   ])
     writeFileSync(join(directory, 'node_modules/@npmcli/arborist', file), text);
+  if (!compiler)
+    writeFileSync(join(directory, 'node_modules/@pulumi/pulumi/vendor/typescript@3.8.3/typescript.js'), '');
 }
 
 /** With `tour` it has those programs, and fleet is its own plugin. Otherwise fleet is installed, as awsx would be. */
@@ -39,7 +44,7 @@ export function makeTypeScriptProject(service, name: string, { tour = false } = 
   installToy(join(scratch, 'plugins'));
   const project = makeProject(service, {}, { UPDRAFT_PLUGIN_DIR: join(scratch, 'plugins') });
   cpSync(TOUR, project.dir, { recursive: true, filter: (path) => tour || path !== join(TOUR, 'programs') });
-  installSdk(project.dir);
+  installSdk(project.dir, { compiler: tour });
   const installed = join(scratch, 'plugins/resource-fleet-v1.0.0');
   mkdirSync(installed);
   const script = `#!/bin/sh\nexec node '${join(project.dir, 'plugins/fleet/index.js')}' "$@"\n`;
