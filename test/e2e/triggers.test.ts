@@ -143,11 +143,13 @@ describeWith(['local'], 'a schedule', () => {
     const stack = await makeStack(service);
     const filename = join(stack.scratch, 'motd');
     await stack.up({ resources: { motd: { type: 'local_file', properties: { filename, content: 'hello' } } } });
-    const received = [];
+    // By id, since a notice is delivered at least once: on a busy machine, two may finish the same run.
+    const received = new Map();
     let calls = 0;
     const receiver = createServer(async (request, response) => {
       const body = await text(request);
-      if (++calls > 1) received.push(new Webhook(secret).verify(body, request.headers));
+      const notice = new Webhook(secret).verify(body, request.headers);
+      if (++calls > 1) received.set(notice.id, notice);
       response.writeHead(calls > 1 ? 204 : 503).end();
     }).listen(0, '127.0.0.1');
     await once(receiver, 'listening');
@@ -158,14 +160,14 @@ describeWith(['local'], 'a schedule', () => {
       for (const action of ['drift', 'repair'])
         await stack.ok(['trigger', 'add', action, '--on', 'schedule', '--cron', '0 0 29 2 *', '--action', action]);
       await stack.ok(['trigger', 'fire', sample('schedule'), '--trigger', 'drift']);
-      await eventually(() => expect(received).toHaveLength(1));
+      await eventually(() => expect(received.size).toBe(1));
       expect(readFileSync(filename, 'utf8')).toBe('edited');
       await stack.ok(['trigger', 'fire', sample('schedule'), '--trigger', 'repair']);
-      await eventually(() => expect(received).toHaveLength(2));
+      await eventually(() => expect(received.size).toBe(2));
     } finally {
       receiver.close();
     }
-    expect(received.map(({ type, data }) => `${type} ${data.run.kind}`)).toEqual([
+    expect([...received.values()].map(({ type, data }) => `${type} ${data.run.kind}`)).toEqual([
       'drift.detected refresh',
       'drift.detected up',
     ]);
