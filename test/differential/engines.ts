@@ -9,7 +9,6 @@ import { stringify } from 'yaml';
 import { SECRET_TAG, SIGNATURE } from '../../lib/model/values.ts';
 import { newPassphraseSalt, openPassphraseCipher } from '../../lib/secrets/passphrase.ts';
 import { observe } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
 import { makeStack } from '../support/stack.ts';
 import { toolPath } from '../support/tools.ts';
 import { installToy, type ToyCloud, toyCloud } from '../support/toy.ts';
@@ -77,8 +76,7 @@ async function startLanguageHost() {
   return { flag: `--client=127.0.0.1:${port}`, stop: () => host.stdin.end() };
 }
 
-export async function startEngines() {
-  const service = await startService();
+export function enginesOn(service: { url: string; token: string }) {
   let pairs = 0;
   const salt = newPassphraseSalt(PASSPHRASE);
   const cipher = openPassphraseCipher(PASSPHRASE, salt);
@@ -167,5 +165,5 @@ export async function startEngines() {
     };
   }
 
-  return { makePair, stop: service.stop };
+  return { makePair };
 }

@@ -1,13 +1,14 @@
 // Gives the same programs and edits to the real pulumi engine and to ours. They must agree, apart from what
 // docs/pulumi-differences.md lists. DIFFERENTIAL_SEEDS says how many seeds run, and DIFFERENTIAL_FIRST_SEED from which.
 import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { useSharedService } from '../support/shared-service.ts';
 import { describeWith } from '../support/tools.ts';
 import { CASES } from './cases.ts';
 import { compare } from './compare.ts';
 import { DIFFERENCES, explain } from './differences.ts';
 import { Author } from './draw.ts';
-import { startEngines } from './engines.ts';
+import { enginesOn } from './engines.ts';
 import type { Step } from './program.ts';
 
 const { DIFFERENTIAL_SEEDS = 2, DIFFERENTIAL_FIRST_SEED = 1 } = process.env;
@@ -22,11 +23,7 @@ it('excuses exactly the differences that the docs list', () => {
 });
 
 describeWith(['pulumi'], 'the pulumi engine and ours', () => {
-  let engines;
-  beforeAll(async () => {
-    engines = await startEngines();
-  });
-  afterAll(() => engines.stop());
+  const engines = enginesOn(useSharedService());
 
   /** Gives a function that takes a step on both sides, and fails on a mismatch that is not listed. */
   async function comparer() {

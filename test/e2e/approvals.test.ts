@@ -1,18 +1,16 @@
 // Stacks on which a change waits for a second person.
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { makeProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 
-let service: Awaited<ReturnType<typeof startService>>;
+const service = useSharedService();
 let bo: { env: Record<string, string> };
 
 beforeAll(async () => {
-  service = await startService();
   const made = await makeProject(service).ok(['token', 'create', '--role', 'deploy', '--user', 'bo', '--json']);
   bo = { env: { UPDRAFT_TOKEN: JSON.parse(made).token } };
 });
-afterAll(() => service?.stop());
 
 const things = (...names) => ({
   resources: Object.fromEntries(names.map((name) => [name, { type: 'toy:index:Thing', properties: { name } }])),

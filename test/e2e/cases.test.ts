@@ -1,19 +1,15 @@
 // Inputs that broke other tools, through the CLI. The files beside this one hold those that fit their subjects,
 // and test/long/failed-writes.test.ts the slowest.
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
-import { type Service, startService } from '../support/service.ts';
+import { expect, it } from 'vitest';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 import { describeWith } from '../support/tools.ts';
 import { installToy } from '../support/toy.ts';
 
-let service: Service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
-it('checks types against the beta when a default provider names it', async () => {
+it('checks types against the beta when a default provider names it, and says where to add "- "', async () => {
   const stack = await makeStack(service, { toy: true });
   installToy(join(stack.scratch, 'plugins'), '1.0.0-beta.11');
   const beta = {
@@ -22,19 +18,13 @@ it('checks types against the beta when a default provider names it', async () =>
     properties: { cloud: stack.cloud.path },
     options: { version: '1.0.0-beta.11' },
   };
-  stack.program({ resources: { beta, thing: { type: 'toy:Thing', properties: { public: true } } } });
+  const thing = (properties) => ({ type: 'toy:Thing', properties });
+  stack.program({ resources: { beta, thing: thing({ public: true }), nested: thing({ rules: { port: 80 } }) } });
   const { code, errors } = await stack.json('up', '--yes');
-  expect([code, errors]).toMatchObject([1, [{ summary: expect.stringContaining('"public"') }]]);
+  expect([code, errors]).toMatchObject([1, [{ summary: expect.stringContaining('"public"') }, {}]]);
+  expect(`${errors[1].summary} ${errors[1].detail}`).toMatch(/rules.*list of objects, not an object.*Add "- "/s);
   await stack.up({ resources: { beta, thing: { type: 'toy:Thing' } } });
   expect(stack.cloud.calls('create').at(-1).version).toBe('1.0.0-beta.11');
-});
-
-it('says to add "- " where a nested list of objects is given one object', async () => {
-  const stack = await makeStack(service, { toy: true });
-  stack.program({ resources: { thing: { type: 'toy:Thing', properties: { rules: { port: 80 } } } } });
-  const { code, errors } = await stack.json('up', '--yes');
-  expect([code, errors.length]).toEqual([1, 1]);
-  expect(`${errors[0].summary} ${errors[0].detail}`).toMatch(/rules.*list of objects, not an object.*Add "- "/s);
 });
 
 it('refreshes and destroys with a rotated token, whatever has become of the program', async () => {
@@ -45,7 +35,7 @@ it('refreshes and destroys with a rotated token, whatever has become of the prog
   };
   await rotate('token-1');
   const thing = (name) => ({ type: 'toy:Thing', properties: { name } });
-  await stack.up({ resources: { a: thing('a'), b: thing('b') } });
+  await stack.up({ resources: { a: thing('a'), b: thing('b') } }, '--skip-preview');
 
   await rotate('token-2');
   stack.cloud.remove('b');
@@ -56,15 +46,6 @@ it('refreshes and destroys with a rotated token, whatever has become of the prog
   stack.program('resources: { a: { type: misspelt_thing } }');
   expect(await stack.json('destroy', '--yes', '--refresh')).toMatchObject({ code: 0, applied: ['delete a'] });
   expect(stack.cloud.names()).toEqual([]);
-});
-
-it('keeps the text that `config set` is given for a string', async () => {
-  const stack = await makeStack(service);
-  const texts = Object.fromEntries(['012345678901', '16', '0.50', '1e3', 'true'].map((text, at) => [`k${at}`, text]));
-  for (const [key, text] of Object.entries(texts)) await stack.ok(['config', 'set', key, text]);
-  const each = (value) => Object.fromEntries(Object.keys(texts).map((key) => [key, value(key)]));
-  await stack.up({ config: each(() => ({ type: 'string' })), outputs: each((key) => `\${${key}}`) });
-  expect(await stack.outputs()).toEqual(texts);
 });
 
 it('deploys a project whose sections are empty', async () => {

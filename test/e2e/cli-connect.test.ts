@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { makeProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 
-const FILES = { 'Pulumi.yaml': 'name: shop\nruntime: yaml\noutputs:\n  greeting: hello\n' };
+const FILES = { 'Pulumi.yaml': 'name: greeter\nruntime: yaml\noutputs:\n  greeting: hello\n' };
 
 function loggedOut() {
   const project = makeProject(undefined, FILES);
@@ -37,11 +37,7 @@ async function startProxy(target?: string) {
 }
 
 describe('with a service', () => {
-  let service: Awaited<ReturnType<typeof startService>>;
-  beforeAll(async () => {
-    service = await startService();
-  });
-  afterAll(() => service.stop());
+  const service = useSharedService();
 
   it('checks a token, keeps it private, sends it nowhere else, and forgets it', async () => {
     const { run, ok, home } = loggedOut();

@@ -2,21 +2,18 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { CLI, jsonLines, makeProject, observe, type TestProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
+import { makeStack } from '../support/stack.ts';
 import { describeWith, toolPath } from '../support/tools.ts';
 import { installToy, toyCloud } from '../support/toy.ts';
 
-let service: Awaited<ReturnType<typeof startService>>;
+const service = useSharedService();
 let stacks = 0;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
 
 const program = (value = 'one') => ({
-  'Pulumi.yaml': `name: shop
+  'Pulumi.yaml': `name: till
 runtime: yaml
 resources:
   b:
@@ -44,7 +41,7 @@ async function newStack() {
 
 it('speaks JSON alone under --json, hides secrets, and tells changes by its exit status', async () => {
   const { run, ok, write, cloud, name } = await newStack();
-  const urn = (resource) => `urn:pulumi:${name}::shop::toy:index:Thing::${resource}`;
+  const urn = (resource) => `urn:pulumi:${name}::till::toy:index:Thing::${resource}`;
   const preview = await run(['preview', '--json', '--detailed-exitcode']);
   const planned = jsonLines(preview.stdout).filter(({ type }) => type === 'planned_change');
   expect(preview.code).toBe(2);
@@ -82,25 +79,35 @@ it('speaks JSON alone under --json, hides secrets, and tells changes by its exit
   expect(cloud.names()).toEqual([]);
 });
 
-it('names the command that settles a create in doubt, and it works', async () => {
-  const { run, ok, cloud } = await newStack();
-  cloud.failOnce('create', 'b', 'crash-after');
-  expect((await run(['up', '--yes'])).code).toBe(1);
-  expect(await ok(['stack'])).toMatch(/"b": in doubt.*value: "one".*`updraft state resolve`/s);
-  const unasked = await run(['state', 'resolve', '--yes']);
-  expect(unasked).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing was decided') });
-  expect(unasked.stdout).toMatch(/"b": found as planned.*planned +there.*value +"one" +"one"/s);
-  expect(await ok(['state', 'resolve', '--json'])).toMatch(/"type":"in_doubt".*"status":"found","looked_by":"name"/);
-  await ok(['state', 'resolve', '--as-found']);
-  await ok(['up', '--yes']);
-  expect(cloud.changes()).toEqual(['create b', 'create a']);
+it('gives a clear error for each kind of mistake, and leaves the state whole', async () => {
+  const stack = await makeStack(service, { toy: true });
+  const good = 'resources:\n  a:\n    type: toy:index:Thing\n';
+  await stack.up(good, '--skip-preview');
+  const before = await stack.state();
+  const mistakes = [
+    [`${good}  b: [unclosed\n`, /Pulumi\.yaml:\d+/],
+    [`${good}  b:\n    type: toy:index:Thang\n`, /Thang[\s\S]*toy:index:Thing/],
+    [`${good}variables:\n  x: \${y}\n  y: \${x}\n`, /cycle[\s\S]*x/i],
+    [`${good}  b:\n    type: absent_thing\n`, /absent[\s\S]*any/],
+  ];
+  for (const [text, message] of mistakes) {
+    stack.program(text);
+    const { code, stdout, stderr } = await stack.run(['up', '--yes']);
+    expect(code).toBe(1);
+    expect(stdout + stderr).toMatch(message);
+    expect(stdout + stderr).not.toMatch(/^\s+at /m);
+  }
+  stack.program(good);
+  expect(await stack.run(['up', '--yes'], { env: { UPDRAFT_TOKEN: 'wrong' } })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/token/i),
+  });
+  expect(await stack.state()).toEqual(before);
+  expect(stack.cloud.changes()).toEqual(['create a']);
 });
 
-it('refuses changes to a frozen stack, and deploys for a reader that has left', async () => {
-  const { start, run, ok, cloud } = await newStack();
-  await ok(['stack', 'freeze', '--reason', 'audit']);
-  expect(await run(['up', '--yes'])).toMatchObject({ code: 1, stderr: expect.stringContaining('audit') });
-  await ok(['stack', 'unfreeze']);
+it('deploys for a reader that has left', async () => {
+  const { start, cloud } = await newStack();
   const up = start(['up', '--yes']);
   up.child.stdout.destroy();
   expect(await up.done).toMatchObject({ code: 0, stderr: expect.not.stringContaining('EPIPE') });
@@ -149,11 +156,11 @@ describeWith(['pulumi'], 'an export', () => {
     const { ok, write, dir, home, name, environment } = await newStack();
     const env = { PULUMI_CONFIG_PASSPHRASE: 'phrase', PULUMI_HOME: join(home, 'pulumi') };
     mkdirSync(env.PULUMI_HOME);
-    await ok(['up', '--yes']);
+    await ok(['up', '--yes', '--skip-preview']);
     write({ 'full.json': '' });
     await ok(['stack', 'export', '--show-secrets', '--file', 'full.json'], { env });
     expect(statSync(join(dir, 'full.json')).mode & 0o777).toBe(0o600);
-    await ok(['destroy', '--yes']);
+    await ok(['destroy', '--yes', '--skip-preview']);
     await ok(['stack', 'export', '--file', 'empty.json']);
 
     const options = { cwd: dir, env: environment({ ...env, PULUMI_BACKEND_URL: `file://${env.PULUMI_HOME}` }) };

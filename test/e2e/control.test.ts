@@ -1,4 +1,5 @@
-// Queueing, watching, cancelling and freezing. The queues repeat and reorder messages throughout, as SQS may.
+// Queueing, watching, cancelling, freezing, and a provider's crash. The queues repeat and reorder messages
+// throughout, as SQS may.
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { callsIn, chain, fixtures, isChange, runIn, thing, until } from '../crash/stack.ts';
 import { type Service, startService } from '../support/service.ts';
@@ -114,4 +115,40 @@ it.concurrent('acts once on each message that comes twice', async (test) => {
   // A repeated ticket is planned again before its claim is refused.
   const checks = stack.cloud.calls('check').length;
   expect(checks).toBeGreaterThan(2 * names.length);
+});
+
+it.concurrent('never overlaps two ups', async (test) => {
+  const names = Array.from({ length: 6 }, (_, index) => `t${index}`);
+  const valueAt = (index: number) => (index > 1 ? `\${t${index - 2}.id}` : 0);
+  const resources = names.map((name, index) => [name, thing({ delayMs: 100, value: valueAt(index) })]);
+  const stack = await fixtures(test).stack(service, Object.fromEntries(resources));
+  await stack.ok(['plugin', 'install']);
+  const up = async () => callsIn(await stack.ok(['up', '--yes', '--json']), 'apply_complete').length;
+  expect((await Promise.all([up(), up()])).sort()).toEqual([0, 6]);
+  expect(stack.cloud.changes().sort()).toEqual(names.map((name) => `create ${name}`));
+});
+
+it.concurrent('never repeats a create in which the provider crashed, and names the command that settles it', async (test) => {
+  const { run, ok, cloud } = await fixtures(test).stack(service, {
+    a: thing(),
+    b: thing({ name: 'b', value: 'one' }, { dependsOn: ['${a}'] }),
+    c: thing({ value: '${b.id}' }),
+  });
+  cloud.failOnce('create', 'b', 'crash-after');
+  const { code, stdout, stderr } = await run(['up', '--yes']);
+  expect([code, stdout + stderr]).toEqual([1, expect.stringMatching(/toy.*in doubt.*updraft state resolve/s)]);
+  expect(JSON.parse(await ok(['stack', 'export'])).deployment.pending_operations).toMatchObject([
+    { type: 'creating', resource: { urn: expect.stringMatching(/::b$/) } },
+  ]);
+  expect((await run(['up', '--yes'])).code).toBe(1);
+  expect(cloud.changes()).toEqual(['create a', 'create b']);
+
+  expect(await ok(['stack'])).toMatch(/"b": in doubt.*value: "one".*`updraft state resolve`/s);
+  const unasked = await run(['state', 'resolve', '--yes']);
+  expect(unasked).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing was decided') });
+  expect(unasked.stdout).toMatch(/"b": found as planned.*planned +there.*value +"one" +"one"/s);
+  expect(await ok(['state', 'resolve', '--json'])).toMatch(/"type":"in_doubt".*"status":"found","looked_by":"name"/);
+  await ok(['state', 'resolve', '--as-found']);
+  await ok(['up', '--yes']);
+  expect(cloud.changes()).toEqual(['create a', 'create b', 'create c']);
 });

@@ -2,18 +2,14 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { invalidMessages } from '../display/message-schema.ts';
 import { jsonLines } from '../support/cli.ts';
-import { type Service, startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 import { describeWith, pluginDir, toolPath } from '../support/tools.ts';
 
-let service: Service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
 /** Every message must pass the JSON Schema. */
 async function stream(stack, ...args) {

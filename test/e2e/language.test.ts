@@ -1,23 +1,15 @@
 // The YAML language through the CLI, on real providers.
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { makeProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
 
 describeWith(['random', 'local'], 'the YAML language', () => {
-  let service: Awaited<ReturnType<typeof startService>>;
-  const projects = [];
-  beforeAll(async () => {
-    service = await startService();
-  });
-  afterAll(async () => {
-    await service?.stop();
-    for (const project of projects) project.remove();
-  });
+  const service = useSharedService();
 
   async function projectWith(name, files) {
     const project = makeProject(service, {}, { UPDRAFT_PLUGIN_DIR: pluginDir });
-    projects.push(project);
+    onTestFinished(project.remove);
     project.write({
       ...files(project.dir),
       'Pulumi.yaml': `name: ${name}\nruntime: yaml${files(project.dir)['Pulumi.yaml']}`,
@@ -28,25 +20,25 @@ describeWith(['random', 'local'], 'the YAML language', () => {
 
   test('values keep their text from the stack file to the provider', async () => {
     const texts = ['012345678901', '16', '0.50', '1e3', 'true'];
-    const keys = texts.flatMap((_, index) => [`quoted${index}`, `bare${index}`]);
+    const keys = texts.flatMap((_, index) => [`quoted${index}`, `bare${index}`, `set${index}`]);
     const project = await projectWith('text', (dir) => ({
       'Pulumi.yaml': `
 config:
   n: { type: integer }
-${[...keys, 'set'].map((key) => `  ${key}: { type: string }`).join('\n')}
+${keys.map((key) => `  ${key}: { type: string }`).join('\n')}
 resources:
   pet: { type: random_pet, properties: { prefix: "b\${n}", keepers: { literal: 012345678901, half: 0.50 } } }
   alone: { type: local_file, properties: { filename: ${dir}/alone, content: "echo $\${HOME}" } }
   beside: { type: local_file, properties: { filename: ${dir}/beside, content: "echo $\${HOME} \${pet.prefix}" } }
 outputs:
-  texts: [${[...keys, 'set'].map((key) => `"\${${key}}"`)}]
+  texts: [${keys.map((key) => `"\${${key}}"`)}]
   keepers: \${pet.keepers}`,
       'Pulumi.dev.yaml': `config:\n  n: 20250101\n${texts.map((text, index) => `  quoted${index}: "${text}"\n  bare${index}: ${text}\n`).join('')}`,
     }));
-    await project.ok(['config', 'set', 'set', '012345678901']);
+    for (const [index, text] of texts.entries()) await project.ok(['config', 'set', `set${index}`, text]);
     await project.ok(['up', '--yes']);
     expect(JSON.parse(await project.ok(['stack', 'output', '--json']))).toEqual({
-      texts: [...texts.flatMap((text) => [text, text]), '012345678901'],
+      texts: texts.flatMap((text) => [text, text, text]),
       keepers: { literal: '012345678901', half: '0.50' },
     });
     expect([project.read('alone'), project.read('beside')]).toEqual(['echo ${HOME}', 'echo ${HOME} b20250101']);

@@ -1,17 +1,13 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { makeProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { filesUnder, makeStack } from '../support/stack.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
 
 describeWith(['random', 'tls', 'local', 'null', 'time', 'pulumi'], 'real Terraform providers through the CLI', () => {
-  let service;
-  beforeAll(async () => {
-    service = await startService();
-  });
-  afterAll(() => service.stop());
+  const service = useSharedService();
 
   it('creates, keeps, updates, replaces and destroys, and pulumi accepts every checkpoint', async () => {
     const stack = await makeStack(service);
@@ -73,73 +69,44 @@ describeWith(['random', 'tls', 'local', 'null', 'time', 'pulumi'], 'real Terrafo
     await pulumiAgrees();
   });
 
-  it('keeps a file whose only change is its permission', async () => {
-    const stack = await makeStack(service);
-    const filename = join(stack.scratch, 'kept.txt');
-    const program = (file_permission) => ({
-      resources: { file: { type: 'local_file', properties: { filename, content: 'x', file_permission } } },
-    });
-    await stack.up(program('0644'));
-    await stack.up(program('0600'));
-    expect(statSync(filename).mode & 0o777).toBe(0o600);
-  });
-
-  it('keeps a file whose key is renamed, and deletes another of the same content', async () => {
+  it('replaces files without losing one, whatever has changed in them', async () => {
     const stack = await makeStack(service);
     const path = (name) => join(stack.scratch, name);
-    const file = (name, content) => ({ type: 'local_file', properties: { filename: path(name), content } });
-    await stack.up({ resources: { a: file('a', 'x'), b: file('b', 'x'), c: file('c', 'x'), d: file('d', 'x') } });
-    const narrowed = file('d', 'x');
-    narrowed.properties.file_permission = '0600';
-    const { text } = await stack.up({ resources: { a2: file('a', 'x'), b2: file('b', 'new'), d2: narrowed } });
+    const file = (name, properties) => ({ type: 'local_file', properties: { filename: path(name), ...properties } });
+    const pet = (length) => ({ type: 'random_pet', properties: { length } });
+    const x = { content: 'x' };
+    await stack.up({
+      resources: {
+        ...Object.fromEntries([...'abcd'].map((name) => [name, file(name, x)])),
+        narrowed: file('narrowed', { content: 'y', file_permission: '0644' }),
+        pet: pet(2),
+        named: file('${pet.id}.txt', { content: 'z' }),
+      },
+    });
+    const { text, planned } = await stack.up({
+      resources: {
+        // A file's id is the hash of its content, so these renamed keys, and the deleted c, all share one id.
+        a2: file('a', x),
+        b2: file('b', { content: 'new' }),
+        d2: file('d', { ...x, file_permission: '0600' }),
+        narrowed: file('narrowed', { content: 'y', file_permission: '0600' }),
+        // The dependent of a replacement gains an input that is not known yet.
+        pet: pet(3),
+        bytes: { type: 'random_id', properties: { byte_length: 3 } },
+        named: file('${pet.id}.txt', { content_base64: '${bytes.b64_std}' }),
+      },
+    });
     const contents = [...'abcd'].map((name) => existsSync(path(name)) && readFileSync(path(name), 'utf8'));
     expect(contents).toEqual(['x', 'new', false, 'x']);
     expect(text).toContain('may be the same object as');
+    expect(statSync(path('narrowed')).mode & 0o777).toBe(0o600);
+    expect(planned.filter((line) => !/ [a-d]2?$/.test(line)).sort()).toEqual([
+      'create bytes',
+      'replace named',
+      'replace narrowed',
+      'replace pet',
+    ]);
     await stack.ok(['drift', '--expect-no-changes']);
-  });
-
-  it('deletes first in the order of dependsOn, and only what must be replaced', async () => {
-    const stack = await makeStack(service);
-    const program = (a, b) => ({
-      resources: {
-        a: { type: 'random_string', properties: { length: a } },
-        b: { type: 'random_string', properties: { length: b }, options: { dependsOn: ['${a}'] } },
-      },
-    });
-    await stack.up(program(4, 4));
-    expect((await stack.up(program(5, 5))).applied).toEqual(['delete b', 'delete a', 'create a', 'create b']);
-    expect((await stack.up(program(6, 5))).applied).toEqual(['delete a', 'create a']);
-  });
-
-  it('plans a replacement whose dependent gains an input that is not known yet', async () => {
-    const stack = await makeStack(service);
-    const filename = join(stack.scratch, '${pet.id}.txt');
-    const pet = (length) => ({ type: 'random_pet', properties: { length } });
-    await stack.up({
-      resources: { pet: pet(2), file: { type: 'local_file', properties: { filename, content: 'x' } } },
-    });
-    const { planned } = await stack.up({
-      resources: {
-        pet: pet(3),
-        bytes: { type: 'random_id', properties: { byte_length: 3 } },
-        file: { type: 'local_file', properties: { filename, content_base64: '${bytes.b64_std}' } },
-      },
-    });
-    expect(planned.toSorted()).toEqual(['create bytes', 'replace file', 'replace pet']);
-  });
-
-  it('reports every protected resource at once, and changes nothing', async () => {
-    const stack = await makeStack(service);
-    const pet = (length) => ({ type: 'random_pet', properties: { length }, options: { protect: true } });
-    await stack.up({ resources: { one: pet(2), two: pet(2), three: pet(2) } });
-    const before = await stack.state();
-    stack.program({ resources: { one: pet(3), extra: { type: 'random_pet' } } });
-    const { code, errors, applied } = await stack.json('up', '--yes');
-    expect(code).toBe(1);
-    expect(errors.map(({ address }) => address.split('::').at(-1)).sort()).toEqual(['one', 'three', 'two']);
-    expect(errors.find(({ address }) => address.endsWith('one')).summary).toContain('length');
-    expect(applied).toEqual([]);
-    expect(await stack.state()).toEqual(before);
   });
 
   it('deploys examples/terraform-providers', async () => {

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { jsonLines, makeProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { installToy, toyCloud } from '../support/toy.ts';
+
+const service = useSharedService();
 
 const program = (key: number) => `
 name: demo
@@ -19,12 +21,8 @@ outputs:
 `;
 
 it('deploys with a plugin whose schema is over 40 MB, under the automatic names that it planned', async () => {
-  const service = await startService();
   const project = makeProject(service, { 'Pulumi.yaml': program(1), '.gitignore': 'build', 'build/page.txt': 'built' });
-  onTestFinished(async () => {
-    await service.stop();
-    project.remove();
-  });
+  onTestFinished(project.remove);
   installToy(project.environment().UPDRAFT_PLUGIN_DIR, '1.0.0', 'big');
   const cloud = toyCloud(join(project.home, 'cloud'));
   await project.ok(['stack', 'init', 'dev']);

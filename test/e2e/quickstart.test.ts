@@ -1,18 +1,14 @@
 import { cpSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { blockWith, runShell } from '../docs/shell.ts';
 import { jsonLines, makeProject } from '../support/cli.ts';
-import { type Service, startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
 
 const EXAMPLE = fileURLToPath(new URL('../../examples/quickstart', import.meta.url));
 
-let service: Service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
 describeWith(['random'], "the README's project of your own", () => {
   it('runs as it is written', async () => {

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { filesUnder, makeStack } from '../support/stack.ts';
 import { describeWith } from '../support/tools.ts';
 
@@ -16,16 +17,14 @@ function* readings(bytes) {
   }
 }
 
-let service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
 describe('a marker secret', () => {
   it('is nowhere in the data folder or the output, after config, expressions, a provider and a failing step', async () => {
     const marker = 'marker-7f3a9c';
-    const stack = await makeStack(service, { toy: true });
+    const own = await startService();
+    onTestFinished(own.stop);
+    const stack = await makeStack(own, { toy: true });
     await stack.ok(['config', 'set', '--secret', 'word'], { input: marker });
     await stack.ok(['env', 'set', '--secret', 'TOY_TOKEN', `${marker}-variable`]);
     const program = (onCreate) => ({
@@ -60,7 +59,7 @@ describe('a marker secret', () => {
     expect(stack.cloud.names()).toEqual([]);
 
     expect(printed.join('\n')).not.toContain(marker);
-    const files = [service.data, stack.dir, stack.home].flatMap(filesUnder);
+    const files = [own.data, stack.dir, stack.home].flatMap(filesUnder);
     expect(files.length).toBeGreaterThan(10);
     expect(
       files.filter(({ read }) => [...readings(read())].some((bytes) => bytes.includes(marker))).map(({ path }) => path),
@@ -79,19 +78,24 @@ describe('a marker secret', () => {
     expect(await stack.outputs()).toMatchObject({ read: 'marker-read-back' });
   });
 
-  it('is rotated for a destroy', async () => {
-    const stack = await makeStack(service, { toy: true });
+  it('is rotated for a destroy, in the config and in another stack', async () => {
+    const [vault, stack] = await Promise.all([makeStack(service), makeStack(service, { toy: true })]);
     const rotate = async (token) => {
       stack.cloud.requireToken(token);
       await stack.ok(['config', 'set', '--secret', 'toy:token', token]);
       await stack.ok(['config', 'set', '--secret', 'token', token]);
+      await vault.up({ outputs: { token: { 'fn::secret': token } } }, '--skip-preview');
     };
+    const provider = (token) => ({ type: 'pulumi:providers:toy', properties: { cloud: stack.cloud.path, token } });
     await rotate('first-token');
     await stack.up({
       resources: {
-        own: { type: 'pulumi:providers:toy', properties: { cloud: stack.cloud.path, token: '${token}' } },
+        vault: { type: 'pulumi:pulumi:StackReference', properties: { name: `organization/${vault.name}/dev` } },
+        fromConfig: provider('${token}'),
+        fromVault: provider('${vault.outputs["token"]}'),
         a: { type: 'toy:index:Thing' },
-        b: { type: 'toy:index:Thing', options: { provider: '${own}' } },
+        b: { type: 'toy:index:Thing', options: { provider: '${fromConfig}' } },
+        c: { type: 'toy:index:Thing', options: { provider: '${fromVault}' } },
       },
     });
     await rotate('second-token');
@@ -99,70 +103,38 @@ describe('a marker secret', () => {
     await stack.ok(['destroy', '--yes']);
     expect(stack.cloud.names()).toEqual([]);
   });
-
-  it('is read afresh from another stack for a destroy', async () => {
-    const [vault, stack] = [await makeStack(service, { toy: true }), await makeStack(service, { toy: true })];
-    const rotate = (token) => {
-      stack.cloud.requireToken(token);
-      return vault.up({ outputs: { token: { 'fn::secret': token } } });
-    };
-    await rotate('first-token');
-    await stack.up({
-      resources: {
-        vault: { type: 'pulumi:pulumi:StackReference', properties: { name: `organization/${vault.name}/dev` } },
-        own: {
-          type: 'pulumi:providers:toy',
-          properties: { cloud: stack.cloud.path, token: '${vault.outputs["token"]}' },
-        },
-        a: { type: 'toy:index:Thing', options: { provider: '${own}' } },
-      },
-    });
-    await rotate('second-token');
-    await stack.ok(['destroy', '--yes']);
-    expect(stack.cloud.names()).toEqual([]);
-  });
 });
 
 describeWith(['random', 'null'], 'secrets in real providers', () => {
-  const everythingSaid = async (stack) => {
-    const said = [await stack.ok(['preview']), (await stack.json('preview')).text, await stack.ok(['up', '--yes'])];
-    return [...said, await stack.ok(['watch', '--json']), await stack.ok(['stack', 'export'])].join('\n');
-  };
-
-  it('masks both sides of a value that turns secret', async () => {
+  it('masks a value that turns secret, a password that is passed on, and a secret id to import', async () => {
     const stack = await makeStack(service);
-    const program = (k) => ({ resources: { hook: { type: 'null_resource', properties: { triggers: { k } } } } });
-    await stack.up(program('marker-1'));
-    stack.program(program({ 'fn::secret': 'marker-2' }));
-    const said = await everythingSaid(stack);
-    expect(said).toContain('[secret]');
-    expect(said).not.toMatch(/marker-[12]/);
-  });
-
-  it('keeps a password secret in the resource that it is given to', async () => {
-    const stack = await makeStack(service);
-    const program = (other) => ({
-      resources: {
-        password: { type: 'random_password', properties: { length: 24, special: false } },
-        hook: { type: 'null_resource', properties: { triggers: { password: '${password.result}', other } } },
-      },
-      outputs: { password: '${hook.triggers.password}' },
+    const hook = (triggers) => ({ type: 'null_resource', properties: { triggers } });
+    const resources = (turning, other) => ({
+      turns: hook({ turning }),
+      password: { type: 'random_password', properties: { length: 24, special: false } },
+      user: hook({ password: '${password.result}', other }),
     });
-    await stack.up(program('one'));
+    const outputs = { password: '${user.triggers.password}' };
+    await stack.up({ resources: resources('marker-1', 'one'), outputs });
     const { password } = await stack.outputs();
     expect(password).toMatch(/^\w{24}$/);
-    stack.program(program('two'));
-    expect(await everythingSaid(stack)).not.toContain(password);
-  });
 
-  it('imports by a secret id', async () => {
-    const stack = await makeStack(service);
     await stack.ok(['config', 'set', '--secret', 'id', 'marker-3']);
+    const imported = { type: 'random_password', properties: { length: 8 }, options: { import: '${id}' } };
     stack.program({
-      resources: { password: { type: 'random_password', properties: { length: 8 }, options: { import: '${id}' } } },
-      outputs: { password: '${password.result}' },
+      resources: { ...resources({ 'fn::secret': 'marker-2' }, 'two'), imported },
+      outputs: { ...outputs, imported: '${imported.result}' },
     });
-    expect(await everythingSaid(stack)).not.toContain('marker-3');
-    expect(await stack.outputs()).toEqual({ password: 'marker-3' });
+    const said = [
+      await stack.ok(['preview']),
+      (await stack.json('preview')).text,
+      await stack.ok(['up', '--yes']),
+      await stack.ok(['watch', '--json']),
+      await stack.ok(['stack', 'export']),
+    ].join('\n');
+    expect(said).toMatch(/turning: \[secret\] => \[secret\]/);
+    expect(said).not.toMatch(/marker-[123]/);
+    expect(said).not.toContain(password);
+    expect(await stack.outputs()).toEqual({ password, imported: 'marker-3' });
   });
 });

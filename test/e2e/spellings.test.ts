@@ -1,14 +1,10 @@
 // Command lines as people who know `pulumi` write them, and their usual slips.
 import { execFileSync } from 'node:child_process';
-import { afterAll, beforeAll, expect, it } from 'vitest';
-import { type Service, startService } from '../support/service.ts';
+import { expect, it } from 'vitest';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 
-let service: Service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
 it("takes the deploy flags of a script written for pulumi's CLI", async () => {
   const stack = await makeStack(service, { toy: true });

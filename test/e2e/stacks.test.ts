@@ -1,16 +1,12 @@
 // Managing stacks through the built CLI: a few stories on one service.
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { makeProject } from '../support/cli.ts';
-import { type Service, startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 
-let service: Service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
 const CI = { CIRCLECI: 'true', CIRCLE_BUILD_NUM: '7', CIRCLE_SHA1: 'abc', CIRCLE_BRANCH: 'main' };
 const NO_CI = { GITHUB_ACTIONS: undefined, GITLAB_CI: undefined, CIRCLECI: undefined };
@@ -18,7 +14,7 @@ const refused = (pattern: RegExp) => ({ code: 1, stderr: expect.stringMatching(p
 const data = (input) => ({ type: 'terraform_data', properties: { input } });
 
 it('renames a stack and its project, removes it and restores it, and the next preview is empty', async () => {
-  const stack = await makeStack(service, { toy: true, name: 'shop' });
+  const stack = await makeStack(service, { toy: true, name: 'mall' });
   const exists = (file: string) => existsSync(join(stack.dir, file));
   await stack.ok(['config', 'set', '--secret', 'password', 'hunter22']);
   await stack.up({
@@ -31,7 +27,7 @@ it('renames a stack and its project, removes it and restores it, and the next pr
   });
   const reader = await makeStack(service, { name: 'reader' });
   await reader.up({
-    resources: { shop: { type: 'pulumi:pulumi:StackReference', properties: { name: 'organization/shop/dev' } } },
+    resources: { mall: { type: 'pulumi:pulumi:StackReference', properties: { name: 'organization/mall/dev' } } },
   });
   await stack.ok(['stack', 'tag', 'set', '__proto__', 'a=b']);
 
@@ -51,7 +47,7 @@ it('renames a stack and its project, removes it and restores it, and the next pr
   await colleague.ok(['stack', 'rename', '--stack', 'dev', 'organization/store/prod']);
   expect(colleague.read('Pulumi.prod.yaml')).toBe(stack.read('Pulumi.prod.yaml'));
   colleague.remove();
-  expect(await stack.run(['rollback', '1', '--yes'])).toMatchObject(refused(/of the project shop/));
+  expect(await stack.run(['rollback', '1', '--yes'])).toMatchObject(refused(/of the project mall/));
 
   expect(await stack.run(['stack', 'rm', '--yes'])).toMatchObject(refused(/still has resources.*--force/s));
   await stack.ok(['stack', 'rm', '--yes', '--force', '--preserve-config']);

@@ -3,9 +3,10 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { type Service, startService, temporaryFolder } from '../support/service.ts';
+import { temporaryFolder } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 import { describeWith, pluginDir, toolPath } from '../support/tools.ts';
 
@@ -104,11 +105,7 @@ async function deployWithTofu(folder: string) {
 }
 
 describeWith(['tofu', 'random', 'tls', 'local', 'null', 'time'], 'moving from Terraform', () => {
-  let service: Service;
-  beforeAll(async () => {
-    service = await startService();
-  });
-  afterAll(() => service.stop());
+  const service = useSharedService();
 
   it('imports what tofu deployed, previews it as no change, changes it and destroys it', async () => {
     const folder = temporaryFolder();

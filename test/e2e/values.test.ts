@@ -1,13 +1,9 @@
 // A value comes out as it went in, and a mask never passes for one.
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { type Service, startService } from '../support/service.ts';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeStack } from '../support/stack.ts';
 
-let service: Service;
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(() => service.stop());
+const service = useSharedService();
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
 const refusal = (text) => ({ code: 1, stdout: '', stderr: expect.stringContaining(text) });

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect } from 'vitest';
 import { SIGNATURE } from '../../lib/model/values.ts';
 import { makeProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeTypeScriptProject } from '../support/typescript.ts';
 import { stockCli } from './stock.ts';
 
@@ -49,7 +49,7 @@ export async function recordsOf(stack) {
 /** Call it inside a suite, which it deploys both stacks for. `flags` are for our `up`, whose result is `first`. */
 export function useTour(...flags: string[]) {
   const tour = { project: undefined, pulumi: undefined, ours: undefined, theirs: undefined, first: undefined };
-  let service;
+  const service = useSharedService();
 
   async function stackFor(name: string) {
     const stack = await tour.project.stack(name, { 'tour:size': 5, 'tour:layout': { rows: [1, 'two'], open: true } });
@@ -59,7 +59,6 @@ export function useTour(...flags: string[]) {
   }
 
   beforeAll(async () => {
-    service = await startService();
     const network = makeProject(service, { 'Pulumi.yaml': NETWORK });
     await network.ok(['stack', 'init', 'dev']);
     await network.ok(['up', '--yes']).finally(network.remove);
@@ -74,10 +73,7 @@ export function useTour(...flags: string[]) {
     expect(tour.first.code, tour.first.text).toBe(0);
   }, 900_000);
 
-  afterAll(async () => {
-    tour.project?.remove();
-    await service.stop();
-  });
+  afterAll(() => tour.project?.remove());
 
   return tour;
 }

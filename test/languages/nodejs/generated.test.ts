@@ -3,10 +3,10 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import ts from 'typescript';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { generator } from '../../../lib/languages/nodejs/generator.ts';
 import { makeProject } from '../../support/cli.ts';
-import { startService } from '../../support/service.ts';
+import { useSharedService } from '../../support/shared-service.ts';
 import { describeWith, pluginDir } from '../../support/tools.ts';
 import { installSdk } from '../../support/typescript.ts';
 import { anyVersion, laptop, under } from './laptop.ts';
@@ -90,11 +90,7 @@ it('declares blocks that nest forty deep once each', () => {
 });
 
 describeWith(['random', 'tls'], 'a program on generated types', () => {
-  let service;
-  beforeAll(async () => {
-    service = await startService();
-  });
-  afterAll(() => service?.stop());
+  const service = useSharedService();
 
   it('is started by `new`, fails tsc for a wrong property, and deploys from a workspace', async () => {
     const project = makeProject(service, {}, { UPDRAFT_PLUGIN_DIR: pluginDir });
