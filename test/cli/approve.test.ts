@@ -6,11 +6,12 @@ it('fails `approve --detach` when the run that an earlier approval began has fai
   const id = '6f1c2a9e-3b7d-4c55-9a0e-1d2f3a4b5c6d';
   const run = { id, kind: 'up', stack: { org: 'acme', project: 'shop', stack: 'prod' }, createdAtMs: 0 };
   const result = { status: 'failed', atMs: 1000, counts: {}, changed: false };
-  const client = {
-    get: async () => ({ ...run, decision: { verdict: 'approved' } }),
-    call: async (method) => (method === 'POST' ? { ...run, result } : { events: [], waitingFor: [], result }),
-    retrying: (attempt) => attempt(),
+  const answers = {
+    getRun: { ...run, decision: { verdict: 'approved' } },
+    approveRun: { ...run, result },
+    getEvents: { events: [], waitingFor: [], result },
   };
+  const client = { call: async (route) => answers[route], retrying: (attempt) => attempt() };
   let said = '';
   const stream = { write: (text) => (said += text) };
   const context = { output: new Output(stream, stream, {}), client: async () => client, exitCode: 0 };

@@ -5,7 +5,7 @@ import { parseOptions } from '../../lib/local/options.ts';
 
 it('fires 200 events at once, and none of 201', async () => {
   const sent: number[] = [];
-  const call = async (_method, _path, { body }) => ({ deliveries: [], count: sent.push(body.events.length) });
+  const call = async (_route, { body }) => ({ deliveries: [], count: sent.push(body.events.length) });
   const fireEvents = (count: number) => {
     const stdin = [Buffer.from(JSON.stringify(Array.from({ length: count }, (_, id) => ({ id }))))];
     const stack = () => ({ org: 'acme', project: 'shop', stack: 'dev' });

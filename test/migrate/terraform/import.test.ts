@@ -38,7 +38,7 @@ async function convert(state, { files = {}, plugins = pluginDir } = {}) {
   const cwd = mkdtempSync(join(scratch, 'project-'));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
   const notes = [];
-  const client = { call: async (_method, _path, { body }) => ({ ciphertext: `sealed:${body.plaintext}` }) };
+  const client = { call: async (_route, { body }) => ({ ciphertext: `sealed:${body.plaintext}` }) };
   const context = Object.assign(new CliContext(''), {
     options: { cwd },
     home: join(scratch, 'home'),
