@@ -10,7 +10,7 @@ import type { Deployment } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { formatStackName, parseStackName } from '../../lib/model/names.ts';
 import { currentDeployment } from '../../lib/runs/export.ts';
-import { outsideSecretsError } from '../../lib/secrets/deployments.ts';
+import { foreignSecretsError } from '../../lib/secrets/deployments.ts';
 import { openWithPassphrase, sealedSecretsIn, setPlaintext } from '../../lib/secrets/stored-secrets.ts';
 import { stackCipher } from '../../lib/stacks/stack.ts';
 import { AuditLog } from '../../lib/store/audit.ts';
@@ -34,7 +34,7 @@ async function openSecrets(store: Store, stack: StackRecord, deployment: Deploym
   if (secrets.length === 0) return 0;
   if (provider?.type === 'passphrase')
     openWithPassphrase(provider, secrets, requirePassphrase(process.env, 'the state'));
-  else if (provider) throw outsideSecretsError(provider.type);
+  else if (provider) throw foreignSecretsError(provider.type);
   else {
     const cipher = await stackCipher(store, stack);
     for (const secret of secrets) setPlaintext(secret, cipher.decryptText(secret.ciphertext));

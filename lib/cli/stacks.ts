@@ -11,7 +11,7 @@ import { type Deployment, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import { formatStackName, parseUrn, STACK_TYPE, type StackName, type Urn } from '../model/names.ts';
 import type { ValueMap } from '../model/values.ts';
-import { outsideSecretsError } from '../secrets/deployments.ts';
+import { foreignSecretsError } from '../secrets/deployments.ts';
 import { openWithPassphrase, sealedSecretsIn, toValues } from '../secrets/stored-secrets.ts';
 import { requirePassphrase } from './input.ts';
 
@@ -103,7 +103,7 @@ export async function decryptSecrets<T>(
 ): Promise<T> {
   const secrets = sealedSecretsIn(json);
   if (secrets.length === 0) return json;
-  if (provider && provider.type !== 'passphrase') throw outsideSecretsError(provider.type);
+  if (provider && provider.type !== 'passphrase') throw foreignSecretsError(provider.type);
   if (provider) openWithPassphrase(provider, secrets, requirePassphrase(process.env, 'the state'));
   else await openWithService(client, stack, secrets);
   return json;

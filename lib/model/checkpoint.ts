@@ -68,7 +68,7 @@ export function emptyDeployment(): Deployment {
 }
 
 /** The secrets provider that a state names, unless that is a service: then updraft holds the key. */
-export function outsideSecretsProvider({ secrets_providers }: Deployment): Deployment['secrets_providers'] {
+export function foreignSecretsProvider({ secrets_providers }: Deployment): Deployment['secrets_providers'] {
   return secrets_providers?.type && secrets_providers.type !== 'service' ? secrets_providers : undefined;
 }
 

@@ -1,7 +1,7 @@
 // Encrypts and decrypts the secrets of a deployment, which is Pulumi's word for a state, and those of a stack's config.
 
 import { inJson, parseExactJson, toExactJson } from '../encoding/exact-json.ts';
-import { type Deployment, outsideSecretsProvider, type Resource } from '../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider, type Resource } from '../model/checkpoint.ts';
 import type { Config, ConfigValue, OpenConfig, OpenConfigValue } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import {
@@ -63,7 +63,7 @@ export function showSecrets(deployment: Deployment): Deployment {
   return mapProperties(deployment, show);
 }
 
-export function outsideSecretsError(provider: string): UserError {
+export function foreignSecretsError(provider: string): UserError {
   return new UserError(
     `The state's secrets are under Pulumi's ${toExactJson(provider.slice(0, 100))} secrets provider, which the service cannot open`,
     "Put them under the stack's own key with `pulumi stack change-secrets-provider default`, or `updraft stack migrate --force`.",
@@ -71,8 +71,8 @@ export function outsideSecretsError(provider: string): UserError {
 }
 
 export function decryptDeployment(deployment: Deployment, cipher: Cipher): Deployment {
-  const outside = outsideSecretsProvider(deployment);
-  if (outside && storedSecretsIn(deployment).length > 0) throw outsideSecretsError(outside.type);
+  const outside = foreignSecretsProvider(deployment);
+  if (outside && storedSecretsIn(deployment).length > 0) throw foreignSecretsError(outside.type);
   return mapProperties(deployment, (value) => decryptValue(value, cipher));
 }
 

@@ -11,7 +11,7 @@ import {
   CheckpointSchema,
   DEPLOYMENT_VERSION,
   type Deployment,
-  outsideSecretsProvider,
+  foreignSecretsProvider,
   type Resource,
   ResourceSchema,
 } from '../model/checkpoint.ts';
@@ -56,7 +56,7 @@ export function* checkpointText(envelope: object, deployment: Deployment): Gener
 
 /** `jsonBytes` is its size once inflated. */
 export function* encodeInSlices(deployment: Deployment): Sliced<{ bytes: Buffer; jsonBytes: number }> {
-  const secrets_providers = outsideSecretsProvider(deployment);
+  const secrets_providers = foreignSecretsProvider(deployment);
   const members: Buffer[] = [];
   let [jsonBytes, hasSecrets] = [0, false];
   for (const text of checkpointText({ version: DEPLOYMENT_VERSION }, { ...deployment, secrets_providers })) {
@@ -193,7 +193,7 @@ export function* decodeInSlices(
     deployment.resources.push(withoutValues ? { ...resource, inputs: undefined, outputs: undefined } : resource);
     if (Math.floor(start / SLICE_CHARACTERS) !== Math.floor((end + 1) / SLICE_CHARACTERS)) yield;
   }
-  if (!outsideSecretsProvider(deployment)) delete deployment.secrets_providers;
+  if (!foreignSecretsProvider(deployment)) delete deployment.secrets_providers;
   return deployment;
 }
 

@@ -2,7 +2,7 @@
 // and the last one becomes the stack's checkpoint when the run ends.
 
 import { isDeepStrictEqual } from 'node:util';
-import { type Deployment, isRoot, outsideSecretsProvider, type Resource } from '../../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider, isRoot, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { checkPluginList } from '../../stacks/operations/import.ts';
 import { decodeCheckpoint } from '../../state/checkpoint-file.ts';
@@ -54,7 +54,7 @@ export async function uploadSoFar(store: Store, run: RunRecord): Promise<string 
 /** Returns only these two parts of the committed state, so that two whole states are never in memory together. */
 async function committedRoot(store: Store, stack: StackRecord): Promise<{ root?: Resource; provider: unknown }> {
   const committed = await store.checkpoints.read(stack.checkpoint);
-  return { root: committed.resources.find(isRoot), provider: outsideSecretsProvider(committed) };
+  return { root: committed.resources.find(isRoot), provider: foreignSecretsProvider(committed) };
 }
 
 /**
@@ -69,7 +69,7 @@ export async function withCommittedOutputs(
 ): Promise<Deployment | undefined> {
   const { root, provider } = await committedRoot(store, stack);
   const upload = await readUpload(store, key);
-  if (root && !isDeepStrictEqual(provider, outsideSecretsProvider(upload))) return undefined;
+  if (root && !isDeepStrictEqual(provider, foreignSecretsProvider(upload))) return undefined;
   const uploaded = upload.resources.find(isRoot);
   if (uploaded) uploaded.outputs = root?.outputs;
   else if (root) upload.resources.unshift(root);

@@ -3,7 +3,7 @@
 // unchanged. So an export hides its version in the nanoseconds of that time, and an import reads it back from there.
 
 import { hashOfJson, sha256Of } from '../../encoding/hashes.ts';
-import { type Deployment, isRoot, outsideSecretsProvider } from '../../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider, isRoot } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { MAX_PULUMI_STATE_BYTES } from '../../model/limits.ts';
 import { mask } from '../../model/values.ts';
@@ -68,7 +68,7 @@ function digestOf(deployment: Deployment): string {
         [inputs, outputs].map((values) => mask(values ?? {})),
       ]),
     );
-  return hashOfJson([outsideSecretsProvider(deployment), records]);
+  return hashOfJson([foreignSecretsProvider(deployment), records]);
 }
 
 /** The newest run since `version` that changed the state, other than an import by the same author. */

@@ -3,7 +3,7 @@
 
 import type { ConfigSecret } from '../../contract/transfers.ts';
 import { toExactJson } from '../../encoding/exact-json.ts';
-import { type Deployment, outsideSecretsProvider } from '../../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { displayUrn } from '../../model/names.ts';
 import { isBigNumber, reveal, SECRET_TAG, SIGNATURE, type Value, ValueSchema } from '../../model/values.ts';
@@ -35,7 +35,7 @@ function faultOf(secret: StoredSecret, provider: string | undefined, cipher: Cip
 }
 
 export function* checkSecrets(deployment: Deployment, cipher: Cipher): Sliced<void> {
-  const provider = outsideSecretsProvider(deployment)?.type;
+  const provider = foreignSecretsProvider(deployment)?.type;
   const check = (part: unknown, where: () => string): void => {
     for (const secret of storedSecretsIn(part)) {
       const fault = faultOf(secret, provider, cipher);

@@ -1,7 +1,7 @@
 // Replaces a stack's state with an uploaded one, after checking all of it.
 
 import { plural } from '../../display/text.ts';
-import { type Deployment, outsideSecretsProvider, resourcesInDoubt } from '../../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName } from '../../model/names.ts';
 import type { StateSummary } from '../../model/stacks.ts';
@@ -35,7 +35,7 @@ export async function stageImport(store: Store, stack: StackRecord, deployment: 
   const staged = structuredClone(deployment);
   const cipher = await stackCipher(store, stack);
   for (const secret of storedSecretsIn(staged)) {
-    if (typeof secret.plaintext === 'string' && !outsideSecretsProvider(staged))
+    if (typeof secret.plaintext === 'string' && !foreignSecretsProvider(staged))
       setCiphertext(secret, cipher.encryptText(secret.plaintext));
   }
   await inTurns(checkSecrets(staged, cipher));

@@ -1,6 +1,6 @@
 // Reduces a stack's outputs to keyed digests, which show whether the outputs have changed and reveal nothing else.
 import { createHmac } from 'node:crypto';
-import { type Deployment, isRoot, outsideSecretsProvider } from '../../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider, isRoot } from '../../model/checkpoint.ts';
 import { isBigNumber, isSecret, mapValues, mask, own, type Value, type ValueMap } from '../../model/values.ts';
 import { decryptValue } from '../../secrets/deployments.ts';
 import { stackCipher } from '../../stacks/stack.ts';
@@ -41,7 +41,7 @@ export async function openValues(
   from: Deployment,
   values: ValueMap,
 ): Promise<ValueMap> {
-  if (outsideSecretsProvider(from)) return mapValues(values, mask);
+  if (foreignSecretsProvider(from)) return mapValues(values, mask);
   const cipher = await stackCipher(store, stack);
   return mapValues(values, (value) => decryptValue(value, cipher));
 }

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { openBundle } from '../../bundles/open.ts';
 import { openTables } from '../../engine/tables.ts';
 import { loadProgram } from '../../languages/load.ts';
-import { type Deployment, outsideSecretsProvider } from '../../model/checkpoint.ts';
+import { type Deployment, foreignSecretsProvider } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import {
   formatStackName,
@@ -170,7 +170,7 @@ export async function learnReads(store: Store, stack: StackRecord, before: Reads
   ];
   const found = await upstreamsOf(store, stack, readings, earlier);
   const kept = earlier.filter((old) => state.resources.length > 0 && !found.some((each) => each.stack === old.stack));
-  const masked = outsideSecretsProvider(state) ? true : undefined;
+  const masked = foreignSecretsProvider(state) ? true : undefined;
   return {
     ...before,
     lastRun: run.id,
