@@ -33,6 +33,11 @@ const CUT_SHORT: Diagnostic = {
   summary: `The program has printed more than ${SHOWN_OUTPUT_BYTES / 1024} KB, so the rest is not shown`,
 };
 
+export interface Sink {
+  write(bytes: Buffer): void;
+  end(): void;
+}
+
 export class ProgramOutput {
   readonly #channel: EngineChannel;
   readonly #traces: TraceReader;
@@ -64,8 +69,8 @@ export class ProgramOutput {
     return this.texts.has(text);
   }
 
-  /** Reads the stdout or the stderr of a process. */
-  follow(stream: NodeJS.ReadableStream): void {
+  /** Gives a sink for the stdout or the stderr of a process. */
+  openSink(): Sink {
     const decoder = new StringDecoder();
     let unfinished = '';
     const print = (text: string): void => {
@@ -75,14 +80,14 @@ export class ProgramOutput {
         if (summary.trim()) this.#queue({ severity: 'info', summary, range: this.#traces.placeOf(caller) });
       }
     };
-    stream.on('data', (bytes: Buffer) => {
+    const write = (bytes: Buffer): void => {
       if (!this.#count(bytes.length) || this.#shownBytes > SHOWN_OUTPUT_BYTES) return;
       const text = decoder.write(bytes);
       const end = text.lastIndexOf('\n') + 1;
       if (end > 0) print(unfinished + text.slice(0, end));
       unfinished = end > 0 ? text.slice(end) : unfinished + text;
-    });
-    stream.on('close', () => print(this.#printedBytes > MAX_OUTPUT_BYTES ? '' : unfinished));
+    };
+    return { write, end: () => print(this.#printedBytes > MAX_OUTPUT_BYTES ? '' : unfinished) };
   }
 
   log(diagnostic: Diagnostic): void {

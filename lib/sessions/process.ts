@@ -11,7 +11,7 @@ import { describeExit, exitOf, spawnWatched } from '../providers/process/spawn.t
 import { REPORT_VARIABLE } from '../worker/host/file-guard.ts';
 import { cutOff, type Ending, failure } from './channel.ts';
 import type { Monitor } from './monitor.ts';
-import type { ProgramOutput } from './output.ts';
+import type { ProgramOutput, Sink } from './output.ts';
 import type { Session } from './session.ts';
 
 /**
@@ -20,6 +20,9 @@ import type { Session } from './session.ts';
  */
 const MEMORY_MB = Math.floor(FUNCTIONS.program.memoryMb * 0.8);
 const MEMORY_CHECK_MS = 250;
+/** An interpreter's report of a crash is shorter than this, and the abort follows it sooner than this. */
+const MAX_REPORT_BYTES = 64 * 1024;
+const MAX_REPORT_MS = 10_000;
 
 const OUT_OF_MEMORY = errorDiagnostic(
   'The program ran out of memory',
@@ -64,6 +67,52 @@ async function takeReport(file: string): Promise<Diagnostic | undefined> {
   return DiagnosticSchema.parse(JSON.parse(text));
 }
 
+/**
+ * Holds stderr back from the point where it looks like the interpreter's report that memory ran out, because that report
+ * goes on with a native stack trace that is of no use to the user. A program may print the same words and carry on, so
+ * the text is passed on after all unless the process soon aborts.
+ */
+class CrashFilter implements Sink {
+  readonly #sink: Sink;
+  readonly #report: RegExp | undefined;
+  #held: { chunks: Buffer[]; bytes: number; timer: NodeJS.Timeout } | undefined;
+  sawReport = false;
+
+  constructor(sink: Sink, report: RegExp | undefined) {
+    this.#sink = sink;
+    this.#report = report;
+  }
+
+  write(bytes: Buffer): void {
+    if (!this.#held && this.#report?.test(String(bytes))) {
+      this.sawReport = true;
+      this.#held = { chunks: [], bytes: 0, timer: setTimeout(() => this.#release(), MAX_REPORT_MS) };
+    }
+    if (!this.#held) {
+      this.#sink.write(bytes);
+      return;
+    }
+    this.#held.chunks.push(bytes);
+    this.#held.bytes += bytes.length;
+    if (this.#held.bytes > MAX_REPORT_BYTES) this.#release();
+  }
+
+  end(): void {
+    this.#release();
+    this.#sink.end();
+  }
+
+  discard(): void {
+    clearTimeout(this.#held?.timer);
+    this.#held = undefined;
+  }
+
+  #release(): void {
+    for (const chunk of this.#held?.chunks ?? []) this.#sink.write(chunk);
+    this.discard();
+  }
+}
+
 export async function runProgram(parts: ProcessParts): Promise<Ending> {
   const { session, runner, monitor, output } = parts;
   const { channel } = session;
@@ -73,20 +122,21 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
     child.kill('SIGKILL');
     child.stdin.destroy();
   };
-  // This comes before the printer has the text, which goes on with V8's own stack.
-  child.stderr.on('data', (bytes: Buffer) => {
-    if (!runner.outOfMemoryReport?.test(String(bytes))) return;
-    child.stderr.removeAllListeners('data').resume();
-    channel.end(failure(OUT_OF_MEMORY));
-  });
-  output.follow(child.stdout);
-  output.follow(child.stderr);
+  const [stdout, stderr] = [output.openSink(), new CrashFilter(output.openSink(), runner.outOfMemoryReport)];
+  child.stdout.on('data', (bytes: Buffer) => stdout.write(bytes));
+  child.stderr.on('data', (bytes: Buffer) => stderr.write(bytes));
   channel.signal.addEventListener('abort', kill);
   const watch = setInterval(async () => {
     if ((await residentMb(child.pid)) > MEMORY_MB) channel.end(failure(OUT_OF_MEMORY));
   }, MEMORY_CHECK_MS);
   const exit = await exitOf(child);
   clearInterval(watch);
+  stdout.end();
+  if (stderr.sawReport && exit.signal === 'SIGABRT') {
+    stderr.discard();
+    return failure(OUT_OF_MEMORY);
+  }
+  stderr.end();
   const report = await takeReport(reportFile);
   if (report) return failure(output.forDisplay(report));
   if (exit.signal === 'SIGKILL' || exit.signal === 'SIGTERM') return cutOff(`It was ended by ${describeExit(exit)}`);
