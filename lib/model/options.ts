@@ -1,7 +1,7 @@
 // The table of resource options. Their types and schemas, what a child inherits, what a record keeps and what a plan
 // shows are all derived from it, for every language. CONTRIBUTING.md says how to add an option.
 import { z } from 'zod';
-import { PoolNameSchema, UrnSchema } from './names.ts';
+import { makeUrn, PoolNameSchema, parseUrn, type Urn, UrnSchema } from './names.ts';
 import { parsePath } from './paths.ts';
 import { ValueSchema } from './values.ts';
 
@@ -110,4 +110,23 @@ export function pickOptions<Names extends OptionName>(
 export function inheritOptions(own: ResourceOptions, parent: ResourceOptions = {}): ResourceOptions {
   const entries = [...Object.entries(pickOptions(parent, INHERITED_OPTIONS)), ...Object.entries(own)];
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/**
+ * Gives the URN that a child had under its parent's old URN. As in Pulumi, a child whose name starts with its parent's
+ * name is taken to have been renamed along with the parent.
+ */
+export function aliasUnder(parentAlias: Urn, parentName: string, child: Urn): Urn {
+  const [old, { type, name }] = [parseUrn(parentAlias), parseUrn(child)];
+  return makeUrn(old, type, name.startsWith(parentName) ? old.name + name.slice(parentName.length) : name, parentAlias);
+}
+
+const SECONDS: Record<string, number> = { h: 3600, m: 60, s: 1, ms: 1e-3, us: 1e-6, µs: 1e-6, ns: 1e-9 };
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(h|ms|m|s|us|µs|ns)/gy;
+
+/** Reads a duration such as `1h30m`. */
+export function secondsFromText(text: string): number | undefined {
+  const parts = [...text.matchAll(DURATION_PART)];
+  if (text === '' || parts.map(([part]) => part).join('') !== text) return text === '0' ? 0 : undefined;
+  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (SECONDS[unit] ?? 0), 0);
 }

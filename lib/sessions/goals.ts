@@ -1,8 +1,6 @@
 // Turns a registration, as Pulumi's SDKs send it, into a goal.
 import { z } from 'zod';
 import { unsupported } from '../languages/sdk.ts';
-import { aliasUnder } from '../languages/yaml/aliases.ts';
-import { secondsFromText } from '../languages/yaml/scalars.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { type Goal, GoalSchema } from '../model/goal.ts';
 import {
@@ -17,11 +15,13 @@ import {
   type Urn,
 } from '../model/names.ts';
 import {
+  aliasUnder,
   GUARD_OPTIONS,
   inheritOptions,
   OPTION_NAMES,
   type OptionName,
   type ResourceOptions,
+  secondsFromText,
   type Timeouts,
 } from '../model/options.ts';
 import { providerConfigOf } from '../model/pins.ts';

@@ -1,5 +1,7 @@
 // Works out the URNs that a resource had before: those that it names, and those that follow from its parent's aliases.
-import { makeUrn, parseUrn, type Urn, UrnSchema } from '../../model/names.ts';
+
+import { makeUrn, type Urn, UrnSchema } from '../../model/names.ts';
+import { aliasUnder } from '../../model/options.ts';
 import type { Shape } from '../../model/schemas.ts';
 import { own } from '../../model/values.ts';
 import { type Datum, describe, isDatumMap, isNothing, Marks, Resource, Unknown } from './data.ts';
@@ -39,15 +41,6 @@ export function aliasesOf(evaluation: Evaluation, resource: Resource): Urn[] | u
     'Remove old ones.',
   );
   return undefined;
-}
-
-/**
- * Gives the URN that a child had under its parent's old URN. As in Pulumi, a child whose name starts with its parent's
- * name is taken to have been renamed along with the parent.
- */
-export function aliasUnder(parentAlias: Urn, parentName: string, child: Urn): Urn {
-  const [old, { type, name }] = [parseUrn(parentAlias), parseUrn(child)];
-  return makeUrn(old, type, name.startsWith(parentName) ? old.name + name.slice(parentName.length) : name, parentAlias);
 }
 
 function urnOf(evaluation: Evaluation, resource: Resource, alias: Alias): Urn {

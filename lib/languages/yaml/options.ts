@@ -9,6 +9,7 @@ import {
   optionsThatAre,
   RESOURCE_OPTIONS,
   type ResourceOptions,
+  secondsFromText,
   type Timeouts,
 } from '../../model/options.ts';
 import { parsePath } from '../../model/paths.ts';
@@ -19,7 +20,6 @@ import { type Marks, Resource } from './data.ts';
 import { type Expression, locate, type OptionName } from './declarations.ts';
 import { type Evaluation, isKnown, settled } from './evaluation.ts';
 import { oneResource, resourceList } from './relations.ts';
-import { secondsFromText } from './scalars.ts';
 import { BOOLEAN, listOf, objectOf, STRING } from './shapes.ts';
 
 const TIMEOUTS = objectOf(mapValues({ create: 0, update: 0, delete: 0, read: 0 }, () => ({ shape: STRING })));

@@ -39,16 +39,6 @@ export function isWhole(value: number | BigNumber): boolean {
   return typeof value === 'number' ? Number.isInteger(value) : /^-?\d+$/.test(value.digits);
 }
 
-const SECONDS: Record<string, number> = { h: 3600, m: 60, s: 1, ms: 1e-3, us: 1e-6, µs: 1e-6, ns: 1e-9 };
-const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(h|ms|m|s|us|µs|ns)/gy;
-
-/** Reads a duration such as `1h30m`. */
-export function secondsFromText(text: string): number | undefined {
-  const parts = [...text.matchAll(DURATION_PART)];
-  if (text === '' || parts.map(([part]) => part).join('') !== text) return text === '0' ? 0 : undefined;
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (SECONDS[unit] ?? 0), 0);
-}
-
 /** The base of the evaluator's own kinds of value, which tells them from a user's maps. */
 export abstract class Internal {
   /** Keeps the type checker from taking a plain object for one of these. */
