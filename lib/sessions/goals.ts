@@ -40,7 +40,7 @@ const NULL_VALUE_TAG = 8;
 
 const nonEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
 
-export function parentOf(stack: StackName, parent: string): Urn | undefined {
+function parentOf(stack: StackName, parent: string): Urn | undefined {
   return parent === '' || parent === rootUrn(stack) ? undefined : parent;
 }
 

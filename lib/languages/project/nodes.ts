@@ -12,7 +12,7 @@ export interface ScalarNode extends Place {
   text: string;
   end: number;
 }
-export interface ListNode extends Place {
+interface ListNode extends Place {
   kind: 'list';
   items: YamlNode[];
 }

@@ -147,7 +147,7 @@ function unknownOf(property: Property, definitions: Unknown['definitions']): Dat
   return property.secret ? asSecret(unknown) : unknown;
 }
 
-export function outputOf(resource: Resource, key: string, answers: Answers): Datum {
+function outputOf(resource: Resource, key: string, answers: Answers): Datum {
   const marks = new Marks();
   marks.sources.add(resource);
   return marks.on(readOutput(resource, key, answers));

@@ -54,7 +54,7 @@ export class Marks {
   }
 }
 
-export class Marked extends Internal {
+class Marked extends Internal {
   readonly value: Datum;
   readonly marks: Marks;
 
@@ -152,7 +152,7 @@ export function describe(datum: Datum): string {
   return typeof datum === 'object' ? 'an object' : `a ${typeof datum}`;
 }
 
-export function childrenOf(datum: Datum): Datum[] {
+function childrenOf(datum: Datum): Datum[] {
   if (datum instanceof Marked || isSecret(datum)) return [datum.value];
   if (Array.isArray(datum)) return datum;
   return isDatumMap(datum) ? Object.values(datum) : [];

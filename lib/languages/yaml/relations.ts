@@ -20,7 +20,7 @@ function notKnown(evaluation: Evaluation, from: Expression, option: string): Unk
   return evaluation.fail(from.at, `${option} rests on a value that is not known until resources are deployed`);
 }
 
-export function asResource(
+function asResource(
   evaluation: Evaluation,
   datum: Datum,
   from: Expression,
