@@ -22,7 +22,10 @@ export function loadProgram(files: ProjectFiles): LoadedProgram {
   return finish(settings, runtimeNamed(settings.project.runtime).loader.load(settings));
 }
 
-/** Loads only the project file's config and plugins. The result registers nothing, and works while the program is broken. */
+/**
+ * Loads only the project file's config and plugins. The result registers nothing, and works while the program is
+ * broken.
+ */
 export function configOnlyProgram(files: ProjectFiles): LoadedProgram {
   const settings = readSettings(files);
   return finish(settings, { ...runtimeNamed(settings.project.runtime).loader.loadConfigOnly(settings), paths: [] });

@@ -21,7 +21,9 @@ export interface Runtime {
   runner?: Runner;
   generator?: Generator;
   scaffolder: Scaffolder;
-  /** Matches the files that a program may import without naming them in the project file. A saved plan covers them all. */
+  /**
+   * Matches the files that a program may import without naming them in the project file. A saved plan covers them all.
+   */
   codeFiles?: RegExp;
 }
 
@@ -29,7 +31,9 @@ export interface Runtime {
 export interface Loader {
   /** Adds its mistakes to `settings.problems`, and the plugins that it names to `settings.plugins`. */
   load(settings: Settings): RuntimeProgram;
-  /** Gives a program that registers nothing and only configures providers. It must work while the real one is broken. */
+  /**
+   * Gives a program that registers nothing and only configures providers. It must work while the real one is broken.
+   */
   loadConfigOnly(settings: Settings): ProgramSource;
 }
 

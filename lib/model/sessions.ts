@@ -83,7 +83,10 @@ export const keyOf = (question: Question): string => (question.kind === 'registe
 
 const NoteSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('outputs'), urn: UrnSchema, outputs: ValueMapSchema }),
-  /** `repeat` counts how often this session has printed the line before, which tells a second such line from a replayed one. */
+  /**
+   * `repeat` counts how often this session has printed the line before, which tells a second such line from a replayed
+   * one.
+   */
   z.object({ kind: z.literal('log'), diagnostic: DiagnosticSchema, repeat: z.int() }),
   z.object({ kind: z.literal('stalled') }),
   /** The program has passed these texts through `unsecret`. */

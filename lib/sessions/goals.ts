@@ -118,13 +118,17 @@ export function optionsOf(stack: StackName, request: RegisterRequest, parent: In
 const isGiven = (value: unknown): boolean =>
   value !== null && value !== '' && !(Array.isArray(value) && value.length === 0);
 
-/** Joins the options that a plugin gives its component with those that the user asked for. The aliases of both count. */
+/**
+ * Joins the options that a plugin gives its component with those that the user asked for. The aliases of both count.
+ */
 export function joinOptions(own: ResourceOptions, asked: ResourceOptions = {}): ResourceOptions {
   const aliases = nonEmpty([...new Set([...(asked.aliases ?? []), ...(own.aliases ?? [])])]);
   return { ...own, ...asked, ...(aliases && { aliases }) };
 }
 
-/** Gives the fields that a read and a registration have in common. `providers` serve a request that names no provider. */
+/**
+ * Gives the fields that a read and a registration have in common. `providers` serve a request that names no provider.
+ */
 export function baseGoal(
   stack: StackName,
   request: Declaration,

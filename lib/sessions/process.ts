@@ -68,9 +68,9 @@ async function takeReport(file: string): Promise<Diagnostic | undefined> {
 }
 
 /**
- * Holds stderr back from the point where it looks like the interpreter's report that memory ran out, because that report
- * goes on with a native stack trace that is of no use to the user. A program may print the same words and carry on, so
- * the text is passed on after all unless the process soon aborts.
+ * Holds stderr back from the point where it looks like the interpreter's report that memory ran out, because that
+ * report goes on with a native stack trace that is of no use to the user. A program may print the same words and carry
+ * on, so the text is passed on after all unless the process soon aborts.
  */
 class CrashFilter implements Sink {
   readonly #sink: Sink;

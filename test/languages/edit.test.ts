@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { editedBytes } from '../../lib/languages/project/edit.ts';
-import { parseAddress } from '../../lib/languages/project/keys.ts';
 import { parseStackFile } from '../../lib/languages/project/stack-file.ts';
+import { parseAddress } from '../../lib/languages/project/trees.ts';
 import type { ConfigValue } from '../../lib/model/config.ts';
 
 const text = (value: string): ConfigValue => ({ kind: 'string', text: value });

@@ -56,7 +56,7 @@ class NodeProgram implements Program {
     this.#workload = workload;
   }
 
-  /** Only a deployment has a workload. Anything else goes by the state, explicit providers included. */
+  /** Only a run that deploys has a workload. Any other goes by the state alone, even for explicit providers. */
   start(): ProgramRequest[] {
     const requests = this.#config.start().filter(({ kind }) => kind !== 'outputs');
     const workload = this.#workload;

@@ -1,6 +1,7 @@
 // Parses a user's YAML or JSON file. Every such file passes through here, so that the limits on size and depth apply to
 // all.
 
+import assert from 'node:assert';
 import { Composer, type CST, type Document, type ErrorCode, Lexer, Parser, type YAMLError } from 'yaml';
 import { decodeText, notText } from '../../encoding/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
@@ -89,7 +90,8 @@ function parse(source: SourceFile): YamlFile {
     problems.error(second.root, `${source.name} holds more than one YAML document`, detail);
   }
   problems.throwIfFailed();
-  return first as YamlFile;
+  assert(first, 'The composer is told to make a document even of an empty file');
+  return first;
 }
 
 /** Watches the depth while parsing, so that a file of brackets is refused before it is read to its end. */

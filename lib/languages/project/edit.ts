@@ -8,10 +8,9 @@ import { makeFolder, publishDraft, targetOf, WriteError } from '../../disk/files
 import { encodeLike } from '../../encoding/text.ts';
 import type { ConfigValue } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import type { Address } from './keys.ts';
 import { sourceOf, spliceIn, spliceOut } from './splice.ts';
 import { parseStackFile, readStackBytes } from './stack-file.ts';
-import { changeAt, configAt, describePath } from './trees.ts';
+import { type Address, changeAt, configAt, describePath } from './trees.ts';
 
 const LOCK_PATIENCE_MS = 5_000;
 const LOCK_POLL_MS = 25;

@@ -39,7 +39,9 @@ export interface Settings {
   findings: Problems;
 }
 
-/** Throws a UserError only if the project file cannot be parsed or its own keys are wrong. It collects other mistakes. */
+/**
+ * Throws a UserError only if the project file cannot be parsed or its own keys are wrong. It collects other mistakes.
+ */
 export function readSettings(files: ProjectFiles): Settings {
   const { project, root } = readProjectFile(files);
   const [problems, findings] = [new Problems(), new Problems()];

@@ -7,11 +7,11 @@ import { MAX_CONFIG_DEPTH } from '../../model/limits.ts';
 import type { StackName } from '../../model/names.ts';
 import { refuseCalls } from './config.ts';
 import { parseYamlFile, type YamlFile } from './documents.ts';
-import { KEY_RULE } from './keys.ts';
 import { describeNode, hideNode, isAnchored, isNull, type MapEntry, type ScalarNode, type YamlNode } from './nodes.ts';
 import { Problems, rangeOf } from './places.ts';
 import type { Project } from './project.ts';
 import { nearest } from './suggestions.ts';
+import { KEY_RULE } from './trees.ts';
 
 const EXTENSIONS = ['.yaml', '.yml', '.json'];
 const KNOWN_KEYS = ['config', 'secretsprovider', 'encryptedkey', 'encryptionsalt', 'environment'];

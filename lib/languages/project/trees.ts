@@ -1,7 +1,8 @@
-// Reads and changes the tree of a config value, as data.
-import { type ConfigValue, isNullText } from '../../model/config.ts';
+// Addresses, reads and changes the parts of a config value, as data.
+import { type ConfigValue, fullConfigKey, isNullText } from '../../model/config.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { formatPath, type Path } from '../../model/paths.ts';
+import { MAX_CONFIG_DEPTH } from '../../model/limits.ts';
+import { formatPath, type Path, parsePath } from '../../model/paths.ts';
 import { mapValues, own } from '../../model/values.ts';
 
 function childOf(value: ConfigValue | undefined, segment: string | number): ConfigValue | undefined {
@@ -71,4 +72,25 @@ export function mapSecrets(value: ConfigValue, change: (ciphertext: string) => C
   if (value.kind === 'list') return { kind: 'list', items: value.items.map((item) => mapSecrets(item, change)) };
   if (value.kind !== 'map') return value;
   return { kind: 'map', entries: mapValues(value.entries, (child) => mapSecrets(child, change)) };
+}
+
+export const KEY_RULE = 'Write it as name or namespace:name, with no other colon.';
+
+export interface Address {
+  key: string;
+  /** The path inside the key's value. */
+  path: Path;
+}
+
+/** Reads a command's KEY argument. With `--path` the argument may go on into the value, as in `db.hosts[0]`. */
+export function parseAddress(text: string, project: string, asPath: boolean): Address {
+  const [first, ...path] = asPath ? parsePath(text) : [text];
+  const key = typeof first === 'string' ? fullConfigKey(first, project) : undefined;
+  if (key === undefined) throw new UserError(`${JSON.stringify(text)} is not a config key`, KEY_RULE);
+  if (asPath && /\[\*\]/.test(text.replace(/\["(?:[^"\\]|\\.)*"\]/g, ''))) {
+    throw new UserError(`${JSON.stringify(text)} has a wildcard`, 'Name one item, as in hosts[0].');
+  }
+  if (path.length >= MAX_CONFIG_DEPTH)
+    throw new UserError(`A config value may be nested at most ${MAX_CONFIG_DEPTH} levels deep`);
+  return { key, path };
 }

@@ -37,7 +37,9 @@ function keysOfProviders(packages: Packages): string[] {
   );
 }
 
-/** Short names are often alike by chance. A key that the stack already sets is less likely to be the one that was meant. */
+/**
+ * Short names are often alike by chance. A key that the stack already sets is less likely to be the one that was meant.
+ */
 function editsAllowed(meantName: string, isSet: boolean): number {
   if (meantName.length < 3) return 0;
   return meantName.length < 8 || isSet ? 1 : 2;

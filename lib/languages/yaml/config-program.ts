@@ -19,7 +19,9 @@ export function checkedConfig(settings: Settings, scanCode?: () => CodeScan): Co
   return programOf(settings, { ...templateOf(settings), scanCode });
 }
 
-/** Gives a program that checks only the providers' config, so that no other mistake can stand in the way of a destroy. */
+/**
+ * Gives a program that checks only the providers' config, so that no other mistake can stand in the way of a destroy.
+ */
 export function providersConfig(settings: Settings, scanCode?: () => CodeScan): ConfigProgram {
   return programOf(settings, { ...templateOf(settings), scanCode, names: new Map(), findings: new Problems() });
 }

@@ -1,7 +1,7 @@
 // Converts the evaluator's values into the model's, to fit the shape that their consumer wants, and reports what does
 // not fit.
 import { formatPath, type Path } from '../../model/paths.ts';
-import type { Properties, Shape } from '../../model/schemas.ts';
+import type { Properties, Property, Shape } from '../../model/schemas.ts';
 import {
   isArchive,
   isAsset,
@@ -198,8 +198,7 @@ export class Conformer {
       if (value === null || (isSecret(value) && value.value === null)) continue;
       taken.set(name, property?.secret ? secret(value) : value);
     }
-    for (const name of notableNames(properties)) {
-      const { constant, shape } = properties[name] ?? { shape: ANY };
+    for (const [name, { constant, shape }] of notableProperties(properties)) {
       if (taken.has(name) || meant.has(name)) continue;
       if (constant !== undefined) taken.set(name, constant);
       else {
@@ -231,15 +230,15 @@ const into = ({ path, hidden }: Position, step: string | number): Position => ({
   hidden,
 });
 
-const notable = new WeakMap<Properties, string[]>();
+const notable = new WeakMap<Properties, [string, Property][]>();
 
 /** Gives the few properties that matter when they are left out: the required ones, and those with a constant value. */
-function notableNames(properties: Properties): string[] {
-  const names =
+function notableProperties(properties: Properties): [string, Property][] {
+  const found =
     notable.get(properties) ??
-    Object.keys(properties).filter((name) => properties[name]?.required || properties[name]?.constant !== undefined);
-  notable.set(properties, names);
-  return names;
+    Object.entries(properties).filter(([, { required, constant }]) => required || constant !== undefined);
+  notable.set(properties, found);
+  return found;
 }
 
 function hintFor(datum: Datum, wanted: Shape): string | undefined {

@@ -1,4 +1,4 @@
-// A YAML program as read from its files, before anything is evaluated: its syntax tree, and ways to look things up in it.
+// A YAML program as read from its files, before anything is evaluated: its syntax tree, and look-ups in it.
 
 import { fullConfigKey, shortConfigKey } from '../../model/config.ts';
 import type { Path } from '../../model/paths.ts';

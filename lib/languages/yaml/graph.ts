@@ -52,11 +52,13 @@ export class Graph {
       if (exhausted) {
         if (top.vertex) done.add(top.vertex);
         path.pop();
-      } else if (!depths.has(next)) {
+        continue;
+      }
+      const start = depths.get(next);
+      if (start === undefined) {
         depths.set(next, path.length);
         path.push({ vertex: next, rest: this.needsOf(next).values() });
       } else if (!done.has(next)) {
-        const start = depths.get(next) ?? 0;
         const shown = path.slice(start, start + CYCLE_STEPS_SHOWN).flatMap(({ vertex }) => vertex ?? []);
         reportCycle(next, shown, path.length - start, problems);
       }

@@ -1,8 +1,7 @@
 // `updraft config set`, `rm` and `refresh`.
 
 import { editedBytes, rewriteFile } from '../../../languages/project/edit.ts';
-import { type Address, parseAddress } from '../../../languages/project/keys.ts';
-import { ciphertextsIn, configAt } from '../../../languages/project/trees.ts';
+import { type Address, ciphertextsIn, configAt, parseAddress } from '../../../languages/project/trees.ts';
 import type { ConfigValue } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';

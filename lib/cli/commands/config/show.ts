@@ -3,12 +3,11 @@
 import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
 import { parseExactJson, toExactJson } from '../../../encoding/exact-json.ts';
-import { parseAddress } from '../../../languages/project/keys.ts';
 import type { YamlNode } from '../../../languages/project/nodes.ts';
 import { Problems } from '../../../languages/project/places.ts';
 import { readProjectFile } from '../../../languages/project/project.ts';
 import { configValueOf } from '../../../languages/project/stack-file.ts';
-import { ciphertextsIn, configAt, isNull } from '../../../languages/project/trees.ts';
+import { ciphertextsIn, configAt, isNull, parseAddress } from '../../../languages/project/trees.ts';
 import { type Config, type ConfigValue, fullConfigKey, plainToJson, shortConfigKey } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';

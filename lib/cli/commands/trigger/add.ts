@@ -7,7 +7,7 @@ import type { AddTrigger } from '../../../contract/triggers.ts';
 import { timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
 import { misspeltKeys } from '../../../languages/load.ts';
-import { parseAddress } from '../../../languages/project/keys.ts';
+import { parseAddress } from '../../../languages/project/trees.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { formatStackName } from '../../../model/names.ts';

@@ -3,7 +3,7 @@ import type { TriggerInfo, TriggerList } from '../../../contract/triggers.ts';
 import { oneLine, table } from '../../../display/terminal/text.ts';
 import { indent, timestamp } from '../../../display/text.ts';
 import { describeTrigger } from '../../../display/triggers.ts';
-import { parseAddress } from '../../../languages/project/keys.ts';
+import { parseAddress } from '../../../languages/project/trees.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';

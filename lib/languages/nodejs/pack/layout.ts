@@ -2,6 +2,7 @@
 // packages included. Each package has one place, so that Node.js loads it once, as it does on the user's machine. A
 // package that could not find another at that place gets a link to it.
 
+import assert from 'node:assert';
 import { posix, relative } from 'node:path';
 import type { Link } from '../../../bundles/manifest.ts';
 import { type Bundle, type PackedFile, packFiles } from '../../../bundles/pack.ts';
@@ -36,6 +37,12 @@ export function layOut(survey: Survey): Layout {
     slots.set(place, each);
   };
 
+  const placeOf = (each: Package): string => {
+    const place = places.get(each);
+    assert(place !== undefined, `The package ${each.name} has no place yet`);
+    return place;
+  };
+
   for (const each of packages.filter(({ kind }) => kind !== 'installed')) {
     let place = insidePath(relative(root, each.folder)) ?? posix.join(LINKED_FOLDER, each.name);
     while (slots.has(place)) place += '_';
@@ -53,7 +60,7 @@ export function layOut(survey: Survey): Layout {
     const nested = holderPlace === undefined || ownName !== name ? undefined : slotIn(holderPlace, name);
     const atTop = packages[0]?.needs.get(name) ?? byFolder.get(undeclared(survey, name, user) ?? '') ?? needed;
     const choices = [holderPlace && nested, atTop === needed && slotIn('', name)];
-    return choices.find((place) => place && !slots.has(place)) || slotIn(places.get(user) ?? '', name);
+    return choices.find((place) => place && !slots.has(place)) || slotIn(placeOf(user), name);
   }
 
   for (const user of packages) {
@@ -67,7 +74,7 @@ export function layOut(survey: Survey): Layout {
       const seen = [place, ...foldersAbove(place)].map((folder) => slots.get(slotIn(folder, name))).find(Boolean);
       if (seen === needed) continue;
       slots.set(slotIn(place, name), needed);
-      links.push({ path: slotIn(place, name), target: places.get(needed) ?? '' });
+      links.push({ path: slotIn(place, name), target: placeOf(needed) });
     }
   }
   return { places, links };

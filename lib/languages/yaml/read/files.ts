@@ -109,6 +109,7 @@ export class ProgramFiles {
   }
 
   #parse(path: string): MapNode {
+    // A file may be deleted between its listing and its reading, and then counts as empty.
     return parseMapFile(path, this.#files.read(path) ?? new Uint8Array());
   }
 }
