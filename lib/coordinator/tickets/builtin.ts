@@ -1,4 +1,4 @@
-// Performs the tickets of the built-in provider (lib/providers/builtin) inside the coordinator. That provider reads
+// Performs the tickets of the built-in provider (providers/builtin.ts) inside the coordinator. That provider reads
 // other stacks' checkpoints, which no worker may do. Its tickets are never queued and have no record in the store.
 
 import { mayRead } from '../../access/permissions.ts';
