@@ -31,7 +31,9 @@ describe('starting and stopping', () => {
       (name) => statSync(join(data, name)).mode,
     );
     expect(modes.map((mode) => mode & 0o777)).toEqual([0o700, 0o600, 0o600, 0o600]);
-    expect(await new TokenStore(local.aws).find(token)).toMatchObject({ user: 'admin', role: 'admin' });
+    const holder = await new TokenStore(local.aws).find(token);
+    expect(holder).toMatchObject({ user: 'admin', role: 'admin' });
+    expect(holder).not.toHaveProperty('expiresAtMs');
 
     await expect(startService({ data })).rejects.toThrow(`already using ${data} (process ${pid}, at ${url})`);
     expect(existsSync(join(data, 'service.json'))).toBe(true);
