@@ -92,6 +92,8 @@ export interface Runner {
   command(launch: Launch): { command: string; args: string[]; environment: Record<string, string> };
   /** `folder` is the program's, from the project's `root`. */
   traceReader(root: string, folder: string): TraceReader;
+  /** Says what to look for in a program that exits before it has registered its outputs. */
+  earlyExitHint?: string;
   /** Matches the start of the report that the interpreter writes to stderr before it aborts for lack of memory. */
   outOfMemoryReport?: RegExp;
 }

@@ -145,9 +145,6 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
   if (monitor.stackOutputs && monitor.busy === 0)
     return { outcome: { status: 'answered', outputs: monitor.stackOutputs }, diagnostics: [] };
   return failure(
-    errorDiagnostic(
-      'The program exited before it had registered all its resources',
-      'Look for a call of process.exit, or a promise that never settles.',
-    ),
+    errorDiagnostic('The program exited before it had registered all its resources', runner.earlyExitHint),
   );
 }

@@ -62,5 +62,6 @@ function command(launch: Launch): ReturnType<Runner['command']> {
 export const runner: Runner = {
   command,
   traceReader: (root, folder) => new NodeTraces(root, folder),
+  earlyExitHint: 'Look for a call of process.exit, or a promise that never settles.',
   outOfMemoryReport: /<--- Last few GCs --->|heap out of memory/,
 };
