@@ -15,7 +15,7 @@ export type Job =
   | { kind: 'plan-refreshed'; urn: Urn }
   /** In the cascade of `urn`, find out whether the dependent in `slot` must be deleted first. */
   | { kind: 'examine-dependent'; urn: Urn; slot: Slot }
-  /** End the cascade of `urn`, if every dependent has been examined. */
+  /** End the cascade of `urn`, if it has no dependent left to examine. Otherwise its last examination ends it. */
   | { kind: 'conclude-cascade'; urn: Urn }
   /** Go on with the cascade of `urn`, now that the resources behind a barrier have been examined. */
   | { kind: 'leave-barrier'; urn: Urn; barrier: Slot }
@@ -63,7 +63,11 @@ export class Agenda {
   readonly #ready: Job[] = [];
   /** Woken when the request with this key is answered. */
   readonly onAnswer = new WaitList<string>(this.#ready);
-  /** Woken when a task, a cascade, a read or a delete has finished with the record in this slot. */
+  /**
+   * Woken when something has finished with the record in this slot: a task (`Tasks.close`), a cascade (`Cascades.end`),
+   * a refresh (`Refresh.receive`) or a delete (`Deletions.#finish`). Any of them wakes every waiting job, so a job must
+   * look again at what it has been waiting for.
+   */
   readonly onSlot = new WaitList<Slot>(this.#ready);
   /** Woken when the resources behind the barrier in this slot have been examined. */
   readonly onBarrier = new WaitList<Slot>(this.#ready);

@@ -175,7 +175,7 @@ export class Engine {
       case 'plan-refreshed':
         return parts.lifecycle.beginIfRefreshing(job.urn);
       case 'examine-dependent':
-        return parts.replacements.examine(job.urn, job.slot);
+        return parts.replacements.examineDependent(job.urn, job.slot);
       case 'conclude-cascade':
         return parts.replacements.concludeIfDecided(job.urn);
       case 'leave-barrier':

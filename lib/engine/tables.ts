@@ -187,7 +187,7 @@ export interface SessionRow {
 export interface Deletion {
   /** The resource is deleted before its replacement is made, and not at the end of the run. */
   ahead: boolean;
-  /** A resource that is `passed` needs no call of its own and holds up no other delete. Its record leaves later. */
+  /** A resource that is `passed` holds up no other delete any more. The row is dropped when its record leaves the state. */
   stage: 'waiting' | 'deleting' | 'passed' | 'failed';
   /** The resource that its `deletedWith` names, whose delete removes this one too. */
   carrier?: Slot;
@@ -309,7 +309,7 @@ interface PassRows {
   answers: AnswerRow;
   /** The stack's new outputs, in one row. */
   outputs: ValueMap;
-  /** By the dependent's slot and the URN of the replaced resource. */
+  /** The trial plans of cascades, by the dependent's slot and the replaced URN. The step `probe` is unrelated. */
   probes: TrialPlan;
   /** By slot. */
   deletions: Deletion;

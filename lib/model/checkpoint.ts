@@ -28,7 +28,7 @@ export const ResourceSchema = z.looseObject({
   ...RECORDED_OPTION_FIELDS,
   /** The id of the copy of `deletedWith` that the resource was made in. */
   deletedWithID: z.string().optional(),
-  /** If this is not empty, the resource is tainted: its create or update broke off half way. */
+  /** If this is not empty, the resource is tainted: its create broke off half way. A Pulumi plugin may taint a failed update too. */
   initErrors: z.array(z.string()).optional(),
   /** The `import` option that the resource was deployed with, unless that is secret. It need not have the form of `id`. */
   importID: z.string().optional(),

@@ -112,7 +112,7 @@ const PlannedSchema = z.object({
   changes: z.array(PropertyChangeSchema),
   /** Both sides of the change, masked. They are given when a preview changes a resource that exists. */
   values: BeforeAndAfterSchema.optional(),
-  /** The order that the provider wants for a replacement. The resource's own option overrules it. */
+  /** The order that the provider wants, which for Terraform's is always to delete first. The resource's option overrules it. */
   deleteBeforeReplace: z.boolean(),
   /** The resource is replaced because it has passed to another provider. */
   providerChanged: z.boolean().optional(),

@@ -36,7 +36,10 @@ export class Evaluator {
     return this.#ask((program) => program.renames?.()) ?? new Map();
   }
 
-  /** What the program is going to ask for a resource that it has not registered yet, as far as it can tell. */
+  /**
+   * What the program is going to ask for a resource that it has not registered yet. A YAML program can tell, in
+   * languages/yaml/lookahead.ts. A program that runs in a session cannot, and then a cascade goes by the old record.
+   */
   foresee(urn: Urn): Foresight | undefined {
     const { inventory } = this.#pass;
     const future = this.#ask((program) => program.foresee(urn));

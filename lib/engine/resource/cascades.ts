@@ -157,7 +157,7 @@ export class Cascades {
   }
 
   /** Once the result is `noted`, the dependent must be examined again. */
-  receiveTrialPlan(urn: Urn, slot: Slot, delivery: Delivery): 'noted' | 'failed' | 'dropped' {
+  noteTrialPlan(urn: Urn, slot: Slot, delivery: Delivery): 'noted' | 'failed' | 'dropped' {
     const { pass } = this.#parts;
     const { probes } = this.#tables;
     const { outcome } = delivery;
@@ -201,13 +201,13 @@ export class Cascades {
     return { dependents, obstacles: dependents.flatMap((slot) => this.#obstacleTo(cascade, slot) ?? []), barrier };
   }
 
-  enterBarrier(urn: Urn, barrier: Slot): void {
+  markBarrierAwaited(urn: Urn, barrier: Slot): void {
     const cascade = this.#require(urn);
     cascade.barriers.delete(barrier);
     cascade.undecided.add(barrier);
   }
 
-  leaveBarrier(urn: Urn, barrier: Slot): void {
+  markBarrierPassed(urn: Urn, barrier: Slot): void {
     this.#require(urn).undecided.delete(barrier);
   }
 

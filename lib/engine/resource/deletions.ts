@@ -1,5 +1,6 @@
 // Deletes resources, each as soon as the resources that use it are gone. It is given a set of slots in two cases:
 // `ahead` of a delete-first replacement, and at the end of a run, for what choose-deletions.ts has chosen.
+// Each slot has a count of its users that are still to be deleted. When that falls to zero, its own delete is tried.
 import type { Resource } from '../../model/checkpoint.ts';
 import { packageOf, type Urn } from '../../model/names.ts';
 import { diffProperties } from '../../state/diff.ts';

@@ -8,7 +8,8 @@
 //   2. Stage `delete`. deletions.ts deletes those dependents, and then the resource. Each record stays in the state,
 //      marked `pendingReplacement`.
 //   3. Stage `create`. The new resource is created, and the program is answered.
-// Each dependent is created later by its own task, when the program registers it with the new outputs.
+// So a dependent is deleted before it has a task. The program registers it only once it has the new outputs, and
+// `Lifecycle.begin` then finds its record marked `pendingReplacement`, and creates it.
 import assert from 'node:assert';
 import type { Resource } from '../../model/checkpoint.ts';
 import type { Goal } from '../../model/goal.ts';
@@ -111,14 +112,14 @@ export class Replacements {
     this.#parts.cascades.begin(urn, slot);
   }
 
-  examine(urn: Urn, dependent: Slot): void {
+  examineDependent(urn: Urn, dependent: Slot): void {
     if (this.#parts.cascades.examine(urn, dependent) === 'decided') this.concludeIfDecided(urn);
   }
 
   receiveTrialPlan(urn: Urn, dependent: Slot, delivery: Delivery): void {
-    const result = this.#parts.cascades.receiveTrialPlan(urn, dependent, delivery);
+    const result = this.#parts.cascades.noteTrialPlan(urn, dependent, delivery);
     if (result === 'failed') this.#refuse(urn);
-    if (result === 'noted') this.examine(urn, dependent);
+    if (result === 'noted') this.examineDependent(urn, dependent);
   }
 
   /** Once every dependent has been examined, the deletes begin, unless one of the dependents may not be deleted. */
@@ -185,7 +186,7 @@ export class Replacements {
 
   #waitAtBarrier(urn: Urn, barrier: Slot): void {
     const { pass, cascades } = this.#parts;
-    cascades.enterBarrier(urn, barrier);
+    cascades.markBarrierAwaited(urn, barrier);
     if (this.#isBarrierClear.has(barrier)) return pass.agenda.soon({ kind: 'leave-barrier', urn, barrier });
     pass.agenda.onBarrier.wait(barrier, { kind: 'leave-barrier', urn, barrier });
     const record = pass.inventory.requireOriginal(barrier);
@@ -202,7 +203,7 @@ export class Replacements {
   leaveBarrier(urn: Urn, barrier: Slot): void {
     const { cascades } = this.#parts;
     if (!cascades.has(urn)) return;
-    cascades.leaveBarrier(urn, barrier);
+    cascades.markBarrierPassed(urn, barrier);
     if (this.#isBarrierClear.get(barrier)) this.concludeIfDecided(urn);
     else this.#refuse(urn);
   }

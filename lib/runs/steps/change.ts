@@ -98,9 +98,9 @@ async function doubtAboutProvider(step: ApplyStep, provider: Provider, report: R
 /**
  * The changed inputs that turn an update into a replacement, because the resource's `replaceOnChanges` names them.
  *
- * That is one of four causes of a replacement. The provider's own plan may say `replace`. The provider's configuration
- * may have changed in a way that it says replaces its resources, which `applyStep` asks. And the engine replaces for
- * reasons that need no provider, such as a taint or `--replace`.
+ * That is one of four causes of a replacement. The provider's own plan may say `replace`, as it does for a tainted
+ * Terraform resource. The provider's configuration may have changed in a way that it says replaces its resources, which
+ * `applyStep` asks. And the engine replaces for reasons that need no provider, such as `--replace`.
  */
 function pathsForcingReplacement(
   step: ApplyStep,
