@@ -1,21 +1,17 @@
 import { chmodSync, existsSync, lstatSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it } from 'vitest';
 import { directoryFiles } from '../../lib/bundles/directory.ts';
 import { loadProgram } from '../../lib/languages/load.ts';
 import { RUNTIMES } from '../../lib/languages/runtimes.ts';
 import { newPassphraseSalt, openPassphraseCipher } from '../../lib/secrets/passphrase.ts';
 import { makeProject, type TestProject } from '../support/cli.ts';
-import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 
 const FILE = 'Pulumi.dev.yaml';
-let service: Awaited<ReturnType<typeof startService>>;
+const service = useSharedService();
 const projects: TestProject[] = [];
-beforeAll(async () => {
-  service = await startService();
-});
-afterAll(async () => {
-  await service.stop();
+afterAll(() => {
   for (const each of projects) each.remove();
 });
 

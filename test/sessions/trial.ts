@@ -1,6 +1,7 @@
 // A service and a project for small programs in plain JavaScript, which saves loading the compiler.
 import { afterAll, beforeAll, expect } from 'vitest';
 import { startService } from '../support/service.ts';
+import { useSharedService } from '../support/shared-service.ts';
 import { makeTypeScriptProject } from '../support/typescript.ts';
 
 const PRELUDE = `const pulumi = require('@pulumi/pulumi');
@@ -15,7 +16,7 @@ export const namesIn = ({ resources }) =>
     .map(({ id }) => id)
     .sort();
 
-/** Its `stack` has the things "kept" and "spare". `args` are the service's. */
+/** Its `stack` has the things "kept" and "spare". With `args` it has a service of its own, which is given them. */
 export function useTrial(...args: string[]) {
   function program(text: string, options = {}) {
     const runtime = { name: 'nodejs', options: { typescript: false, ...options } };
@@ -40,10 +41,12 @@ export function useTrial(...args: string[]) {
     expect(state.pending_operations ?? []).toEqual([]);
   }
 
-  const trial = { service: undefined, project: undefined, stack: undefined, program, failing, expectWholeState };
+  const hasOwnService = args.length > 0;
+  const service = hasOwnService ? undefined : useSharedService();
+  const trial = { service, project: undefined, stack: undefined, program, failing, expectWholeState };
 
   beforeAll(async () => {
-    trial.service = await startService({ args });
+    if (hasOwnService) trial.service = await startService({ args });
     trial.project = makeTypeScriptProject(trial.service, 'trial');
     trial.stack = await trial.project.stack('faults');
     program(`thing('kept'); thing('spare');`);
@@ -52,7 +55,7 @@ export function useTrial(...args: string[]) {
 
   afterAll(async () => {
     trial.project.remove();
-    await trial.service.stop();
+    if (hasOwnService) await trial.service.stop();
   });
 
   return trial;
