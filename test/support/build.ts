@@ -1,7 +1,8 @@
 // Vitest's global setup: brings dist/ up to date, unless none of the chosen tests runs the built programs.
 // It also makes the folder that the tests' services keep their data in, and removes it afterwards.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -33,5 +34,6 @@ export default function setup(project: TestProject) {
   build(project);
   const scratch = mkdtempSync(join(tmpdir(), 'ud-'));
   process.env.UPDRAFT_TEST_SCRATCH = scratch;
-  return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+  // Vitest is still ending its last worker, and so that worker's service, which a synchronous removal would hold up.
+  return () => rm(scratch, { recursive: true, force: true, maxRetries: 5 });
 }
