@@ -76,8 +76,10 @@ it('erases what is past a retention, and says so where it is asked for', async (
     expect(await refusal(at('held', ...args))).toMatch(
       /Version 1 of .* has been erased[\s\S]*oldest that is kept is 2/,
     );
-  expect(await refusal(at('held', 'watch', before[1].id))).toContain('it has been erased');
   const { entries } = await get('/v1/audit');
+  const ofErasedStack = entries.filter(({ action, target }) => action === 'run.submit' && target.includes('/removed/'));
+  const [erasedRun] = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/.exec(JSON.stringify(ofErasedStack[0]));
+  expect(await refusal(at('held', 'watch', erasedRun))).toContain('it has been erased');
   expect(entries.filter(({ action, result }) => /retention|erase/.test(action) && result === 'done')).toMatchObject([
     { action: 'retention.set', detail: expect.stringMatching(/for 30 days.*was for ever/) },
     { action: 'stack.erase', target: expect.stringContaining('/dev') },
