@@ -12,9 +12,9 @@ export class Author {
   readonly #random: Random;
   readonly #cloud: Cloud;
   readonly #packages: Package[];
-  /** How likely each option is, which differs by seed so that some programs are thick with one or two. */
+  /** How likely each option is. The odds differ by seed, so that some programs use one or two options heavily. */
   readonly #taste = new Map<string, number>();
-  /** Whether its programs refer to another stack. */
+  /** Whether this author's programs refer to another stack. */
   readonly #refers: boolean;
   #labels = 0;
 
@@ -52,7 +52,7 @@ export class Author {
       const oldUrn = before && urnOf(previous, before);
       if (oldUrn && oldUrn !== urnOf(design, entry) && random.chance(0.75))
         entry.options.aliases = [...(entry.options.aliases ?? []), oldUrn];
-      // Each key claims the old resource of that key, and so none can claim one that had no key.
+      // Under `forEach` an alias is repeated for each key, so it cannot name an old resource that had no key.
       if (entry.forEach) entry.options.aliases = entry.options.aliases?.filter((urn) => urn.endsWith(`-${FIRST_KEY}`));
     }
     return design;
@@ -121,7 +121,9 @@ export class Author {
     return this.#random.chance(0.25) ? this.#text(earlier, ['id']) : this.#random.pick(['north', 'north', 'south']);
   }
 
-  /** A thing that was there before the stack, and that the entry most often describes well. */
+  /**
+   * Makes a thing that the stack did not create, and returns its id. Most often the entry is edited to match the thing.
+   */
   #stranger(entry: Entry): string {
     if (this.#random.chance(0.85)) entry.properties.key = 'v1';
     return this.#cloud.create({ region: 'north', properties: { key: 'v1', value: 'v1' } }).id;
@@ -212,7 +214,7 @@ export class Author {
     options[guard] = options[guard] ? undefined : true;
   }
 
-  /** Moves an entry ahead of an earlier one, which then uses it. */
+  /** Moves an entry ahead of an earlier entry, and makes that earlier entry depend on it. */
   #reverse({ entries }: Design, place: number): void {
     if (place === 0) return;
     const ahead = this.#random.int(0, place - 1);
@@ -227,7 +229,7 @@ export class Author {
     else [entry.get, entry.options.import] = [entry.options.import, this.#random.maybe(0.7, () => entry.get)];
   }
 
-  /** Drops what an edit has left pointing forwards or at nothing. */
+  /** Drops the references that an edit has left pointing at a later entry, or at no entry. */
   #mend(design: Design): Design {
     const seen = new Set<string | undefined>();
     const mendText = (text: string) => text.replace(REFERENCE, (whole, label) => (seen.has(label) ? whole : 'v1'));
@@ -242,7 +244,7 @@ export class Author {
     const isUnder = (entry: Entry | undefined, label: string): boolean =>
       entry !== undefined && (entry.label === label || isUnder(find(design, entry.parent), label));
     for (const [place, entry] of design.entries.entries()) {
-      // Depending on a group is depending on all that is in it, so all of that must come first.
+      // To depend on a group is to depend on all of its members, so every member must come first.
       const later = design.entries.slice(place);
       const comesFirst = (label: string) =>
         find(design, label) !== undefined &&

@@ -1,4 +1,4 @@
-// Holds the state against the cloud: nothing that exists is forgotten, and nothing that is recorded is made up.
+// Checks the state against the cloud: the state forgets nothing that exists, and records nothing that does not.
 import type { Change as LedgerChange } from '../../lib/engine/ledger.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import { isManaged, referencesOf } from '../../lib/state/records.ts';
@@ -11,7 +11,7 @@ export const exists = (resource: Resource) => isManaged(resource) && !resource.p
 export class Books implements RecordListener {
   /** By id: the last record that each thing had as a managed resource. */
   readonly lastRecords = new Map<string, Resource>();
-  /** By id: the things that it used when a program last described it. */
+  /** By a thing's id: the ids of the things that it depended on when a program last declared it. */
   readonly uses = new Map<string, Set<string | undefined>>();
   /** The creates, as `run/step`, that a person declared never to have happened. */
   readonly disowned = new Set<string | undefined>();
@@ -31,7 +31,7 @@ export class Books implements RecordListener {
     return this.#records.state.resources.find((resource) => resource.id === id && exists(resource));
   }
 
-  /** Whether it is outside the state on purpose: retained, only read, never adopted, or disowned. */
+  /** Whether a thing is outside the state on purpose: it was retained, only read, never adopted, or disowned. */
   isReleased({ id, madeBy }: Thing): boolean {
     const last = this.lastRecords.get(id);
     if (last) return Boolean(last.retainOnDelete) || this.#letGo.has(id);

@@ -17,7 +17,7 @@ import type { Simulation } from './simulation.ts';
 import type { MemoryTable } from './storage.ts';
 import { STACK_ID } from './world.ts';
 
-/** Clocks disagree by less than this. */
+/** The simulated clocks disagree by less than this margin. */
 const MARGIN_MS = 10 * 60_000;
 
 export class Janitor {
@@ -26,7 +26,7 @@ export class Janitor {
   readonly #retention: Retention;
   /** The key of each run's bundle. */
   readonly #bundles = new Map<string, string>();
-  /** When a client was last told that the service has each. */
+  /** By object key: when a client was last told that the service has the object. */
   readonly #promised = new Map<string, number>();
   readonly #versions = new Map<number, { key: string; atMs: number; run?: Run }>();
   /** Every item that was ever written. */
@@ -70,7 +70,7 @@ export class Janitor {
     return this.#ask(FOLDERS.bundles + bundle);
   }
 
-  /** When they have passed, cleaners set to work, and clients come for what those are about to erase. */
+  /** Lets days pass. Then cleaners set to work, while clients ask for what the cleaners are about to erase. */
   async letDaysPass(): Promise<void> {
     const random = this.#random;
     await this.#sleepDays(random.pick([1.1, 2, 7.1]));

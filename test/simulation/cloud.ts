@@ -7,11 +7,11 @@ export interface Thing {
   id: string;
   /** Undefined for a package whose things are the same from everywhere. */
   region: string | undefined;
-  /** A change to `key` or `home` needs a new thing. It ends with the thing whose id is `home`. */
+  /** A change to `key` or `home` replaces the thing. Deleting the thing whose id is `home` deletes this thing too. */
   properties: ValueMap;
-  /** Undefined for one that was there before the stack. */
+  /** The create that made the thing. It is undefined for a thing that the stack did not create. */
   madeBy?: Change;
-  /** A read of it gives empty values for what is unset. */
+  /** Whether a read of the thing gives empty values for the properties that are unset. */
   readsPadded?: boolean;
 }
 
@@ -23,18 +23,18 @@ export interface Change {
   urn: string;
   /** Absent for a create. */
   id?: string;
-  /** `run/step`, once its claim has been found. */
+  /** The step that made the call, as `run/step`. The referee sets this once it has found the step's claim. */
   step?: string;
 }
 
 export class Cloud {
   readonly things = new Map<string, Thing>();
   readonly inFlight = new Set<Change>();
-  /** The ids of the things that ended with their home. */
+  /** The ids of the things that were deleted along with their home, or by hand. */
   readonly sweptAway = new Set<string>();
   /** The creates that have made something. */
   readonly landed = new Set<Change | undefined>();
-  /** How often anything has changed. */
+  /** How many times anything in the cloud has changed. */
   touches = 0;
   #made = 0;
 
@@ -45,7 +45,7 @@ export class Cloud {
     return made;
   }
 
-  /** All that would end with it, at any depth. */
+  /** The things that a delete of this thing would take along, at any depth. */
   within(id: string): Thing[] {
     const inside = [...this.things.values()].filter((thing) => thing.properties.home === id);
     return inside.flatMap((thing) => [thing, ...this.within(thing.id)]);

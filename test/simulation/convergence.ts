@@ -63,7 +63,7 @@ async function settleDoubts(simulation: Simulation, design: Design): Promise<voi
   }
 }
 
-/** Does as a refusal says. */
+/** Edits the program as the errors of a refused run advise. */
 async function remedy(simulation: Simulation, design: Design, run: Run): Promise<Design> {
   const mended = structuredClone(design);
   check(run.errors.length > 0, () => `${run.id} ends as ${run.end?.result.status}, and does not say why`);
@@ -83,7 +83,7 @@ function firstDifference(before: Deployment, after: Deployment): string {
   return `${field} of ${old.urn} from ${JSON.stringify(old[field])} to ${JSON.stringify(now[field])}`;
 }
 
-/** A secret that a run learns of late marks the values that came before it in the next run. */
+/** When a run learns late that a value is secret, only the next run marks the copies that were recorded earlier. */
 function onlyHidesMore(before: Deployment, after: Deployment): boolean {
   const [old, now] = [before, after].map(({ resources }) => resources as unknown as Value);
   const secrets = (value: Value) => JSON.stringify(value).split(SECRET_TAG).length;
@@ -198,7 +198,9 @@ async function destroy(simulation: Simulation, design: Design): Promise<void> {
   check(!left, () => `a destroy leaves ${left?.id} in the cloud`);
 }
 
-/** A thing whose doubt was cleared by mistake must be reported, if its worker has told of it. */
+/**
+ * If a person wrongly said that a create never happened, and its worker did report the thing, some run must warn of it.
+ */
 function checkOrphans({ cloud, books, records }: Simulation, told: Set<string>): void {
   const warnings = [...records.runs.values()].flatMap(({ events }) => [...events.plan, ...events.apply]);
   for (const { id, madeBy } of cloud.things.values()) {

@@ -31,7 +31,7 @@ export class DriftAuditor implements RecordListener {
     records.listeners.push(this);
   }
 
-  /** Like a fault, it is an excuse for an apply that departs from its plan. */
+  /** Changes a thing behind the service's back. This counts as a fault, so an apply may then depart from its plan. */
   byHand(id: string, edit: (thing: Thing) => unknown): void {
     const thing = this.#cloud.things.get(id);
     if (!thing) return;

@@ -1,7 +1,7 @@
 // What may go wrong, and how often. Each seed turns on only some kinds, so that rare ones get to meet.
 import type { Random } from './random.ts';
 
-/** By where they strike: the chance of some fault there at the mildest, and the kinds. */
+/** For each place where faults strike: the chance of a fault there in the mildest seeds, and the kinds of fault. */
 const SITES = {
   read: { chance: 0.002, kinds: ['crash', 'error', 'slow', 'pause', 'partition'] },
   write: {
@@ -26,7 +26,7 @@ export type FaultScript = (site: Site, what: string) => Fault | undefined;
 
 /** The only error that production code may meet, unless its run is poisoned. */
 export class InjectedError extends Error {
-  /** The SDK's errors have this. */
+  /** The AWS SDK's errors carry this field. */
   readonly $metadata = {};
 }
 
@@ -38,7 +38,7 @@ export const POISONS = ['send a ticket', 'journal a step', 'journal a resource',
 export type Poison = (typeof POISONS)[number];
 
 export class Faults {
-  /** How many have struck so far. */
+  /** How many faults have struck so far. */
   count = 0;
   readonly seen = new Set<Fault>();
   script: FaultScript | undefined;
@@ -58,13 +58,13 @@ export class Faults {
     this.#skewMs = random.pick([0, 0, 2_000, 120_000]);
   }
 
-  /** Clocks go on disagreeing. */
+  /** Stops new faults. The machines' clocks go on disagreeing. */
   stop(): void {
     this.#strength = 0;
     this.script = undefined;
   }
 
-  /** For a run that is submitted now. It lasts when the faults stop. */
+  /** Draws the permanent error, if any, of a run that is submitted now. The error lasts even after the faults stop. */
   poison(): Poison | undefined {
     return this.#random.maybe(this.#strength > 0 ? 0.04 : 0, () => this.#random.pick(POISONS));
   }

@@ -8,7 +8,7 @@ export class Machine implements Clock {
   readonly name: string;
   alive = true;
   pausedUntilMs = 0;
-  /** Until then none of its calls reaches AWS. */
+  /** Until this time, none of the machine's calls reaches AWS. */
   cutOffUntilMs = 0;
   readonly onDeath: (() => void)[] = [];
   readonly onPause: (() => void)[] = [];
@@ -45,7 +45,7 @@ export class Machine implements Clock {
     });
   }
 
-  /** Lets its code go on: now, after a pause, or if it is dead, never. */
+  /** Lets the machine's code go on: now, or once its pause is over. The code of a dead machine never goes on. */
   resume(next: () => void): void {
     const pauseMs = this.pausedUntilMs - this.#timeline.nowMs;
     if (!this.alive) return;
@@ -71,7 +71,7 @@ export class Machine implements Clock {
     for (const listener of this.onDeath) listener();
   }
 
-  /** Gives its end. */
+  /** Notes an outage that starts now, and returns the time at which it ends. */
   #outage(ms: number): number {
     const timeline = this.#timeline;
     timeline.calmAtMs = Math.max(timeline.calmAtMs, timeline.nowMs + ms);

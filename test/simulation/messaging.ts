@@ -44,13 +44,16 @@ export class Messaging {
     }
   }
 
-  /** For a message whose reader failed. It may well never come again: recovery must not rest on that. */
+  /**
+   * Sometimes delivers a message again after its reader has failed. Most never come again, since recovery must not rely
+   * on that.
+   */
   redeliver(queue: string, body: string): void {
     const { timeline, random } = this.#world;
     if (random.chance(0.3)) timeline.after(this.#world.outageMs(), () => this.#arrive(queue, body));
   }
 
-  /** The long pool's queue. */
+  /** Receives from the long pool's queue, which is the only queue that is polled. */
   receive(machine: Machine, waitSeconds: number): Promise<ReceivedMessage | undefined> {
     return new Promise((resolve) => {
       const poll = () => {

@@ -13,7 +13,7 @@ import type { World } from './world.ts';
 export interface Witness {
   began(change: Change): void;
   lands(change: Change): void;
-  /** When its worker last wrote to its ticket. */
+  /** When the worker that makes this call last wrote to its ticket. */
   lastBeatMs(change: Change): number;
 }
 
@@ -56,7 +56,7 @@ export class PluginProcess {
     for (const call of this.#calls) call.breakOff(() => new ProviderLostError('The plugin has died'));
   }
 
-  /** Some plugins ignore it. */
+  /** Asks the plugin to cancel its calls. Some plugins ignore the request. */
   stop(): void {
     if (this.#around.world.random.chance(0.2)) return;
     for (const call of this.#calls) call.breakOff((made) => complaint('a cancelled call', made));

@@ -17,7 +17,7 @@ const WRITES: Partial<Record<Poison, (change: Change) => boolean>> = {
 export class Poisoner implements RecordListener {
   readonly #world: World;
   readonly #records: Records;
-  /** By run: how often it has struck. */
+  /** How many times the permanent error has struck each run. */
   readonly #strikes = new Map<Run, number>();
 
   constructor(world: World, records: Records) {

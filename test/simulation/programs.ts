@@ -11,21 +11,24 @@ export type Package = 'sim' | 'tf-mock';
 export type Text = string;
 
 export interface Entry {
-  /** Its key in the program, which no edit changes. */
+  /** The entry's key in the program, which no edit changes. */
   label: string;
-  /** Its name in its URN. */
+  /** The resource's name, as it appears in the URN. */
   name: string;
   kind: 'thing' | 'group' | 'provider';
   package: Package;
   properties: { key?: Text; value?: Text; tags?: Record<string, Text>; region?: Text; token?: Text };
-  /** Its `value` goes through a function of its provider. */
+  /** Whether the entry's `value` is passed through a function of its provider. */
   invokes?: boolean;
   /** Labels of earlier entries. */
   parent?: string;
   provider?: string;
   deletedWith?: string;
   dependsOn?: string[];
-  /** One thing for each key, or for each that the upstream stack gives. Others refer to that of `FIRST_KEY`. */
+  /**
+   * Makes one thing for each key, or for each key that the upstream stack gives. Other entries refer to the thing of
+   * `FIRST_KEY`.
+   */
   forEach?: string[] | 'upstream';
   when?: boolean | 'upstream';
   /** The id of a thing to read. */
@@ -45,13 +48,13 @@ export interface Entry {
 }
 
 export interface Design {
-  /** Each refers only to those before it. */
+  /** An entry refers only to the entries before it. */
   entries: Entry[];
   /** The plugins that are pinned. */
   packages: Package[];
   /** The stack's config. `password` and `token` are secrets. */
   config: { region: string; token: string; password: string; noDefaults?: string };
-  /** The outputs of the stack that the program refers to, if it does. `secret` is one. */
+  /** The outputs of the upstream stack, if the program refers to one. The output `secret` is a secret. */
   upstream?: { text: string; secret: string; flag: boolean; keys: string[] };
 }
 

@@ -124,7 +124,7 @@ export class ModelProvider implements Provider {
     this.#process.query('find', urn, this.#config, () => {
       const thing = this.#look(id);
       if (!thing || thing.madeBy) return thing && stateOf(thing);
-      // Nothing can tell that a stranger's thing holds a secret, except its schema.
+      // For a thing that the stack did not create, only the provider's schema can say which values are secret.
       const sensitive = (value: Value) => (JSON.stringify(value).includes(MARKER) ? secret(value) : value);
       return {
         id,
@@ -140,7 +140,10 @@ export class ModelProvider implements Provider {
     this.#process.stop();
   }
 
-  /** From another region a thing looks gone, and so a delete sent there leaks it. */
+  /**
+   * Finds a thing in this provider's region. From another region a thing looks gone, so a delete that is sent there
+   * leaks it.
+   */
   #look(id: string): Thing | undefined {
     const thing = this.#cloud.things.get(id);
     return thing && (this.#likeTerraform || thing.region === this.#region) ? thing : undefined;

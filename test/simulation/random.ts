@@ -7,7 +7,7 @@ export class Random {
     this.#state = Math.imul(seed + 1, 0x85ebca6b) ^ 0x5bd1e995;
   }
 
-  /** At least 0 and below 1. A Weyl sequence through an integer hash. */
+  /** Returns a number that is at least 0 and below 1, by passing a Weyl sequence through an integer hash. */
   next(): number {
     this.#state = (this.#state + 0x9e3779b9) | 0;
     let bits = Math.imul(this.#state ^ (this.#state >>> 16), 0x21f0aaad);
@@ -15,7 +15,7 @@ export class Random {
     return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
   }
 
-  /** A stream of its own, so that what one part draws does not shift what another gets. */
+  /** Returns a separate stream, so that what one part of the simulator draws does not shift what another part gets. */
   fork(): Random {
     return new Random(this.int(0, 2 ** 31));
   }
@@ -24,7 +24,7 @@ export class Random {
     return this.next() < probability;
   }
 
-  /** Both ends included. */
+  /** Returns a whole number in the range, with both ends included. */
   int(least: number, most: number): number {
     return least + Math.floor(this.next() * (most - least + 1));
   }

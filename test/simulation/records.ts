@@ -26,7 +26,7 @@ import { MARKER, STACK, STACK_ID, type World } from './world.ts';
 
 const STATE_TABLES = new Set(['edits', 'added', 'moves', 'interrupted', 'doubts', 'progress']);
 
-/** An id turns secret when a program makes a copy of it secret. The checks go by the real one. */
+/** An id turns secret when a program makes a copy of it secret. The checks need the real id, so this puts it back. */
 function withRealIds(deployment: Deployment): Deployment {
   const real = (record: Resource) =>
     record.outputs?.__id ? { ...record, id: withRealId(stateOf(record)).id } : record;
@@ -43,7 +43,7 @@ export class Run {
   readonly events: Record<Pass, RunEvent[]> = { plan: [], apply: [] };
   /** Every step that was ever journalled, by id. */
   readonly steps = new Map<string, Step>();
-  /** By slot: the journal entry that decided to delete it. */
+  /** By a record's slot: the position of the journal entry that decided to delete the record. */
   readonly doomedAt = new Map<number, number>();
   pass: Pass = 'plan';
   isAccepted = false;
@@ -52,9 +52,9 @@ export class Run {
   entries = 0;
   base: Deployment | undefined;
   end: RunEnd | undefined;
-  /** The run whose plan binds it. */
+  /** The run that made the plan to which this run must keep. */
   planner: Run | undefined;
-  /** How many faults had struck before it was submitted. */
+  /** How many faults had struck before this run was submitted. */
   faultsBefore = 0;
   touchesBefore = 0;
 
@@ -87,7 +87,7 @@ export class Records {
   cipher!: Cipher;
   /** The last checkpoint. */
   committed = emptyDeployment();
-  /** That, and the journal so far. */
+  /** The last checkpoint, with the journal so far applied to it. */
   state = emptyDeployment();
   readonly #world: World;
 

@@ -34,13 +34,16 @@ const chunkNumbers = (item: Item) =>
 const isBuiltOn = (user: Resource, used: Resource) =>
   ['key', 'home'].some((name) => user.propertyDependencies?.[name]?.includes(used.urn));
 
-/** A delete may have taken it along, and the run has left it for the next one to read. */
+/** Whether a delete may have taken this resource along, and the run has left it for the next run to read. */
 const isSuspect = (run: Run, { urn, id }: Resource) =>
   run.tables.suspects
     .entries()
     .some(([, { place }]) => (typeof place === 'string' ? place === urn : run.base?.resources[place].id === id));
 
-/** It was found gone after a delete that may have taken it along, which the plan only warns of. */
+/**
+ * Whether the resource was found gone after a delete that may have taken it along. The plan only warns of such a
+ * create.
+ */
 const isMadeAgain = (run: Run, urn: string) =>
   run.tables.steps
     .entries()
@@ -89,7 +92,9 @@ export class Referee implements Witness, RecordListener {
     if (problem) this.#blow(change, problem);
   }
 
-  /** A create may land at any time: it is in doubt until then. */
+  /**
+   * An update or a delete must land under the lock. A create may land at any time, since it stays in doubt until then.
+   */
   lands(change: Change): void {
     const problem = change.operation === 'create' ? undefined : this.#withoutLock(change);
     if (problem) this.#blow(change, `lands ${problem}`);
@@ -113,7 +118,7 @@ export class Referee implements Witness, RecordListener {
 
   committed(): void {}
 
-  /** With no fault since its plan began, an apply has no excuse. */
+  /** An apply must keep to its plan if no fault has struck since the planning began. */
   ended(run: Run): void {
     const { faults, timeline } = this.#world;
     if (run.faultsBefore === faults.count && !run.poison) this.#checkFailures(run);
@@ -228,7 +233,10 @@ export class Referee implements Witness, RecordListener {
     return user && `comes before that of ${user.urn} ${user.id}, which uses it`;
   }
 
-  /** An old copy was replaced with leave, and a program that drops `protect` gives that leave. */
+  /**
+   * An old copy is not protected, since its replacement was allowed. Nor is a resource whose program has dropped
+   * `protect`.
+   */
   #isProtected(record: Resource, run: Run): boolean {
     const slot = run.base?.resources.findIndex((each) => each.id === record.id) ?? -1;
     const goal = run.tables.tasks.entries().find(([, task]) => task.slot === slot)?.[0];
@@ -248,7 +256,8 @@ export class Referee implements Witness, RecordListener {
     );
     const deletion = run.tables.deletions.get(userSlot);
     const isAhead = run.tables.deletions.get(usedSlot)?.ahead;
-    // One delete-first replacement may let a user stay, which another then deletes for reasons of its own.
+    // One delete-first replacement may let a dependent stay, and a later one may then delete that dependent for reasons
+    // of its own.
     const wasToStay =
       isAhead && (run.doomedAt.get(userSlot) ?? 0) + Number(!isBuiltOn(user, used)) > (run.doomedAt.get(usedSlot) ?? 0);
     if (deletion && !wasToStay) return deletion.carrier === undefined;

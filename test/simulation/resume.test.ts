@@ -18,7 +18,7 @@ const design = {
   config: { region: 'north', token: 'tttt', password: 'pppp' },
 } as Design;
 
-/** From the crash to the end of the run, or undefined if the run has no such call. */
+/** Returns the time from the crash to the end of the run, or undefined if the run makes no such call. */
 async function delayAfterCrashAt(call) {
   const simulation = new Simulation(call);
   const { world } = simulation;

@@ -31,7 +31,7 @@ export interface Code {
   loadProgram: ProgramLoader;
   hostOn(machine: Machine): ProviderHost;
   runWorkload: RunWorkload;
-  /** Stands between the code and AWS. */
+  /** Wraps the AWS ports that the production code is given. */
   wrap?(aws: Aws): Aws;
 }
 
@@ -61,7 +61,7 @@ export class Service {
     });
   }
 
-  /** The sweeper's list. */
+  /** The ids of the runs that are on the sweeper's list of active runs. */
   activeRuns(): string[] {
     return [...this.#everActive].filter(([, key]) => this.#world.table.get(key)).map(([id]) => id);
   }
@@ -78,7 +78,7 @@ export class Service {
     return refusal;
   }
 
-  /** False if it crashed, threw or ran out of time. */
+  /** Runs a handler on a new machine. Resolves to false if the handler crashed, threw or ran out of time. */
   #invoke(role: Role, handler: Handler): Promise<boolean> {
     const world = this.#world;
     const { timeline, pace } = world;
@@ -124,7 +124,7 @@ export class Service {
   async #read(queue: string, body: string): Promise<void> {
     const { loadProgram, hostOn, runWorkload } = this.#code;
     const { limitsMs, seed } = this.#world;
-    // Told that there are few, runs hold their tickets back and hand over early.
+    // Some seeds say that workers and coordinators are few, so that runs hold their tickets back and hand over early.
     const [workers, coordinators] = [[undefined, 2, 4][seed % 3], [undefined, 1][seed % 2]];
     const pools = { available: [DEFAULT_POOL, LONG_POOL], workerSeconds: limitsMs.worker / 1000, workers };
     const coordinator: Handler = (services, remainingMs) =>

@@ -11,7 +11,7 @@ export class HostedPrograms {
   /** By bundle and config: how to start the program afresh. */
   readonly #starters = new Map<string, () => Program>();
 
-  /** What the coordinator is left with. It cannot look ahead in such a program. */
+  /** Returns the program as the coordinator sees it: one step that runs it elsewhere, with no way to look ahead. */
   wrap(bundle: string, source: ProgramSource): ProgramSource {
     const instantiate = (context: ProgramContext): Program => {
       const program = source.instantiate(context);

@@ -39,7 +39,7 @@ export class Simulation {
   readonly referee: Referee;
   readonly drift: DriftAuditor;
   readonly service: Service;
-  /** Present in a story that draws clean-up. */
+  /** Only a story that includes clean-up sets this. */
   janitor: Janitor | undefined;
   readonly #bundles = new Bundles();
   /** For a scenario: what the next run is poisoned with. */
@@ -47,7 +47,7 @@ export class Simulation {
   #published: Design['upstream'];
   #waiting: (() => boolean)[] = [];
 
-  /** With `hosted` its programs run in the program function. */
+  /** With `hosted`, programs run in the program function, as TypeScript programs do. */
   constructor(seed: number, print?: (line: string) => void, { hosted = false } = {}) {
     const world = new World(seed, print);
     this.world = world;
@@ -90,7 +90,7 @@ export class Simulation {
     return timeline.failure ?? (told ? undefined : 'nothing is left to happen, and the story is not over');
   }
 
-  /** Undefined if it is refused at the door. */
+  /** Submits a run. Returns undefined if the API refuses the run. */
   async submit(
     design: Design,
     work: RunWork,
@@ -139,7 +139,7 @@ export class Simulation {
     return run;
   }
 
-  /** False if patience runs out first. */
+  /** Waits for a run to end and leave the queue. Resolves to false if that takes longer than `patienceMs`. */
   wait({ id, end }: Run, patienceMs = PATIENCE_MS): Promise<boolean> {
     const { table, timeline } = this.world;
     return new Promise((resolve) => {
@@ -161,7 +161,7 @@ export class Simulation {
     await this.service.request(async ({ store }) => cancelRun(store, await store.runs.require(id), cancel));
   }
 
-  /** Gives the upstream stack these outputs. Like a fault, that is an excuse for an apply that departs from its plan. */
+  /** Gives the upstream stack these outputs. This counts as a fault, so an apply may then depart from its plan. */
   async publish(upstream: Design['upstream']): Promise<void> {
     if (!upstream || isDeepStrictEqual(upstream, this.#published)) return;
     this.#published = upstream;

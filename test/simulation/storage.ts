@@ -24,7 +24,7 @@ function sizeOf(item: Item | undefined): number {
 export type WriteListener = (item: Item, previous: Item | undefined, writer: Machine) => void;
 
 export class MemoryTable {
-  /** Written, and read by the service. */
+  /** How many bytes the service has written and read. */
   bytesMoved = 0;
   readonly listeners: WriteListener[] = [];
   readonly #partitions = new Map<string, Map<string, Item>>();

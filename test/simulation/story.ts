@@ -16,13 +16,17 @@ import { STACK_ID } from './world.ts';
 
 const WAIT_MS = 5 * 60_000;
 
-/** In these seeds people also change things by hand, and look for that. The others draw nothing for it. */
+/**
+ * In these seeds people also change things by hand, and check for drift. Other seeds draw no random numbers for that.
+ */
 const hasDrift = (seed: number) => seed % 4 === 1;
 
-/** In these the stack requires approval, and people edit its state. */
+/** In these seeds the stack requires approval, and people edit its state. */
 const hasApprovals = (seed: number) => seed % 10 === 7;
 
-/** In these, days pass and the cleaner erases what is past retention. Some have drift or approvals too. */
+/**
+ * In these seeds days pass, and the cleaner erases what is past retention. Some of them have drift or approvals too.
+ */
 const hasCleanUp = (seed: number) => seed % 7 === 3;
 
 function drawOptions(random: Random, urns: Urn[]): RunOptions {

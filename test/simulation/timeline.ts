@@ -3,7 +3,7 @@
 export interface Timer {
   atMs: number;
   order: number;
-  /** Unset it to call the event off. */
+  /** Unset the action to call the event off. */
   action: (() => void) | undefined;
 }
 
@@ -46,7 +46,7 @@ export class Timeline {
     return new Promise((resolve) => this.after(ms, resolve));
   }
 
-  /** Until no event is left, or something has failed. */
+  /** Runs events until none is left, or something has failed. */
   run(): Promise<void> {
     return new Promise((done) => {
       const resolved = Promise.resolve();

@@ -40,7 +40,7 @@ export class World {
     this.limitsMs = { api: 29_000, coordinator, worker, sweeper: 60_000 };
   }
 
-  /** As often within the limits of a lease or a heartbeat as beyond them. */
+  /** Draws the length of an outage, which is as likely to be within the limit on a worker's silence as beyond it. */
   outageMs(): number {
     const { silenceMs } = this.pace;
     return this.random.chance(0.5) ? this.random.span(20, silenceMs) : this.random.int(silenceMs, 4 * silenceMs);

@@ -22,7 +22,7 @@ function redirectedDist(endpoint) {
 }
 
 export async function startFaultyService() {
-  /** Is given each object's path or item's JSON, and says whether to fail it. */
+  /** `failsWrite` is given each object's path or each item's JSON, and says whether that write should fail. */
   const faults = { failsWrite: (_text: string) => false };
 
   const proxy = createServer(async (request, response) => {

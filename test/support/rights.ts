@@ -1,4 +1,4 @@
-// Holds the calls that a local service has made against the rights that its functions get on AWS.
+// Checks the calls that a local service has made against the rights that its functions get on AWS.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { functionRights, type Rights, workerRights } from '../../infra/rights.ts';
@@ -29,7 +29,7 @@ function allows(rights: Rights, { service, operation, target, keys, context }: R
   }
 }
 
-/** Empty when the service would have been refused nothing. */
+/** Lists the recorded calls that AWS would have denied. */
 export function deniedCalls(data: string): string[] {
   const path = join(data, 'logs/calls.jsonl');
   const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];

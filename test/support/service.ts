@@ -16,13 +16,13 @@ const DRAIN_MS = 10_000;
 
 export interface ServiceOptions {
   args?: string[];
-  /** A data folder to use again. One that `startService` made is removed after the run. */
+  /** A data folder to use again. A folder that `startService` made is removed when Vitest ends. */
   data?: string;
   env?: Record<string, string | undefined>;
   dist?: string;
   /** The Node that runs the service and its functions. */
   node?: string;
-  /** Without the record, `stop` cannot check the calls against the functions' rights. */
+  /** Whether to log the calls to AWS. Without the log, `stop` cannot check them against the functions' rights. */
   recordCalls?: boolean;
 }
 

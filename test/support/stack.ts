@@ -11,7 +11,7 @@ import { installToy, toyCloud } from './toy.ts';
 
 let projects = 0;
 
-/** With `toy` its plugins are the toy plugin; otherwise the real Terraform providers. */
+/** With `toy`, the stack's plugin is the toy plugin. Otherwise it has the real Terraform providers. */
 export async function makeStack(service, { toy = false, name = `p${++projects}` } = {}) {
   const scratch = temporaryFolder();
   const cloud = toyCloud(join(scratch, 'cloud'));
@@ -39,7 +39,7 @@ export async function makeStack(service, { toy = false, name = `p${++projects}` 
     };
   }
 
-  /** Deploys, and must succeed. */
+  /** Deploys, and throws if the deployment fails. */
   async function up(body?, ...flags) {
     if (body) program(body);
     const result = await json('up', '--yes', ...flags);

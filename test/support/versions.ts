@@ -3,7 +3,7 @@ import type { VersionedObject } from '../../lib/store/ports.ts';
 import type { MemoryBlobs } from '../simulation/storage.ts';
 
 export class MemoryVersions {
-  /** Each is called after objects have been erased. */
+  /** Each listener is called after objects have been erased. */
   readonly listeners: (() => void)[] = [];
   readonly #blobs: MemoryBlobs;
   readonly #versions = new Map<string, { version: string; modifiedAtMs: number }>();
