@@ -2,7 +2,7 @@
 import type { Deployment, PendingOperation, Resource } from '../model/checkpoint.ts';
 import { providerReference, providerUrnOf, type Urn } from '../model/names.ts';
 import { mapReferences, orderResources } from '../state/order.ts';
-import { buildRecord, isBarrier, providerIdOf } from '../state/records.ts';
+import { buildRecord, isBarrier, providerIdOf, recordToCreateAgain } from '../state/records.ts';
 import { Inventory } from './inventory.ts';
 import type { Ledger } from './ledger.ts';
 import { ONLY, openTables, type Slot, type Tables } from './tables.ts';
@@ -19,16 +19,14 @@ function renamed(resource: Resource, tables: Tables): Resource {
 }
 
 /** Creates that have been claimed and have no result yet. */
-function createsInFlight(tables: Tables, runId: string, root: Urn): PendingOperation[] {
+function createsInFlight(inventory: Inventory, tables: Tables, runId: string, root: Urn): PendingOperation[] {
   return tables.progress.entries().flatMap(([id, { claim }]): PendingOperation[] => {
     const { owner, provider } = tables.steps.require(id);
-    if (claim?.operation !== 'create' || owner.kind !== 'task') return [];
-    const resource = buildRecord({
-      goal: tables.goals.require(owner.urn),
-      state: { inputs: claim.inputs },
-      root,
-      provider,
-    });
+    if (claim?.operation !== 'create' || (owner.kind !== 'task' && owner.kind !== 'survivor')) return [];
+    const resource =
+      owner.kind === 'task'
+        ? buildRecord({ goal: tables.goals.require(owner.urn), state: { inputs: claim.inputs }, root, provider })
+        : recordToCreateAgain(inventory.at(owner.place));
     return [{ type: 'creating', resource, step: `${runId}/${id}` }];
   });
 }
@@ -73,7 +71,7 @@ export function foldLedger(base: Deployment, ledger: Ledger, run: { id: string; 
       ? { ...resource, dependencies: [...new Set([...(resource.dependencies ?? []), ...left])].sort() }
       : resource;
   };
-  const doubts = [...inventory.doubts(), ...createsInFlight(tables, run.id, run.root)];
+  const doubts = [...inventory.doubts(), ...createsInFlight(inventory, tables, run.id, run.root)];
   return {
     ...base,
     resources: orderResources([...added.map(([, row]) => withLeavers(row)), ...remaining.map((row) => row.resource)]),

@@ -1,6 +1,7 @@
 // Ends a run that the engine keeps failing on, without using the engine. It waits for the calls in flight and decides
 // nothing. The next run finds out what those calls did: it reads again what was updated or deleted, and adopts each
 // create from its ticket, as it does when a worker reports late.
+import { recordToCreateAgain } from '../state/records.ts';
 import type { Decider, Decision, News } from './engine.ts';
 import type { Ledger } from './ledger.ts';
 import { PassContext, type RunInputs } from './pass.ts';
@@ -59,9 +60,14 @@ export class Salvage implements Decider {
 
   /** Returns whether the step may have made a resource. */
   #doubtIfCreated({ row: { owner }, claim, outcome }: Delivery): boolean {
-    if (claim?.operation !== 'create' || owner.kind !== 'task' || outcome.status === 'skipped') return false;
+    if (claim?.operation !== 'create' || outcome.status === 'skipped') return false;
     if (outcome.status === 'failed' && !outcome.partial) return false;
-    keepInDoubt(this.#pass, this.#tasks.get(owner.urn).record({ inputs: claim.inputs }, 'new'), claim);
+    if (owner.kind !== 'task' && owner.kind !== 'survivor') return false;
+    const resource =
+      owner.kind === 'task'
+        ? this.#tasks.get(owner.urn).record({ inputs: claim.inputs }, 'new')
+        : recordToCreateAgain(this.#pass.inventory.at(owner.place));
+    keepInDoubt(this.#pass, resource, claim);
     return true;
   }
 }

@@ -84,6 +84,11 @@ const OWN_FIELDS = new Set([
   ...RECORDED_OPTIONS,
 ]);
 
+/** The record that stands for a create which makes this resource again, while that create is in doubt. */
+export function recordToCreateAgain(resource: Resource): Resource {
+  return compact({ ...resource, id: undefined, outputs: undefined, pendingReplacement: false });
+}
+
 export interface RecordParts {
   goal: Goal;
   state: Partial<ResourceState>;

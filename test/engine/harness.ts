@@ -6,6 +6,7 @@ import { foldLedger } from '../../lib/engine/fold.ts';
 import { Ledger } from '../../lib/engine/ledger.ts';
 import type { RunInputs } from '../../lib/engine/pass.ts';
 import { heldToItsPlan } from '../../lib/engine/plan/approval.ts';
+import { Salvage } from '../../lib/engine/salvage.ts';
 import { openTables, type PlanEntry } from '../../lib/engine/tables.ts';
 import type { Ticket, TicketNews } from '../../lib/engine/tickets/dispatcher.ts';
 import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
@@ -44,6 +45,10 @@ export interface Request {
   failing?: string[];
   /** The engine hears a ticket's claims in an entry of their own, before its results. */
   claimsApart?: boolean;
+  /** Salvage takes over from the engine at the first news for which this is true. */
+  salvagesAt?(news: TicketNews): boolean;
+  /** Is given the state that a crash after each journal entry would leave. */
+  onEntry?(state: Deployment): void;
   /** Laid over the engine's inputs: `approvalRule`, `savedPlan`, `pins`, `program` and so on. */
   inputs?: Partial<RunInputs>;
 }
@@ -99,7 +104,8 @@ export class TestStack {
     const journal: string[] = [];
     const [events, steps]: [RunEvent[], string[]] = [[], []];
     let ledger = new Ledger();
-    let engine = new Engine(inputs, ledger);
+    let Decider: typeof Engine | typeof Salvage = Engine;
+    let engine = new Decider(inputs, ledger);
     const waiting: Ticket[] = [];
     const unheard: TicketNews[] = [];
     for (let tickets: TicketNews[] = []; ; ) {
@@ -112,6 +118,7 @@ export class TestStack {
       // A crash after any entry must leave a valid state.
       const folded = foldLedger(base, ledger, { id: runId, root: rootUrn(STACK) });
       expect(integrityProblems(folded)).toEqual([]);
+      request.onEntry?.(folded);
       const result = engine.status?.result;
       if (result) {
         this.state = JSON.parse(JSON.stringify(folded));
@@ -124,10 +131,12 @@ export class TestStack {
         unheard.push(...(request.claimsApart ? [{ ...news, results: [] }] : []), news);
       }
       tickets = unheard.splice(0, 1);
-      if (!this.recovering) continue;
+      const salvages = tickets.some((news) => request.salvagesAt?.(news));
+      if (salvages) Decider = Salvage;
+      if (!this.recovering && !salvages) continue;
       ledger = new Ledger();
       for (const entry of journal) ledger.fold(JSON.parse(entry));
-      engine = new Engine(inputs, ledger);
+      engine = new Decider(inputs, ledger);
     }
   }
 

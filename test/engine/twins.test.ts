@@ -1,8 +1,10 @@
 // Two records can stand for one object. Deleting one of them never takes the object from the other.
-import { expect } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { parseUrn } from '../../lib/model/names.ts';
+import { applyLateResults } from '../../lib/state/late-results.ts';
 import { Accounts } from './accounts.ts';
 import { type Goals, TF_THING } from './goals.ts';
-import { type Row, type TestStack, table } from './harness.ts';
+import { type Row, TestStack, table } from './harness.ts';
 
 const thing = (key: string, value = 'v', more = {}) => ({ type: TF_THING, inputs: { key, value }, ...more });
 const [ARNS, NAMES] = [{}, { hasArns: false }];
@@ -154,4 +156,38 @@ table('another object is deleted', {
     },
     { goals: renamed.goals, changes: ['create x', 'delete 222/x'] },
   ),
+});
+
+describe('the create that makes a resource again is in doubt like any other', () => {
+  const goals = { twin: thing('x') };
+  const doubtsIn = ({ pending_operations }) =>
+    pending_operations.filter(({ type }) => type === 'creating').map(({ resource }) => parseUrn(resource.urn).name);
+  async function stackWithTwins() {
+    const stack = new TestStack();
+    Object.assign(new Accounts(stack), ATTACHMENTS);
+    await stack.run({ goals: { ...old, ...goals } });
+    return stack;
+  }
+
+  it('in an export, from its claim until its result', async () => {
+    const stack = await stackWithTwins();
+    const doubts = [];
+    await stack.run({ goals, claimsApart: true, onEntry: (state) => doubts.push(...doubtsIn(state)) });
+    expect(doubts).toEqual(['twin']);
+    expect(doubtsIn(stack.state)).toEqual([]);
+  });
+
+  it('when the run is salvaged, until the next run adopts its result', async () => {
+    const stack = await stackWithTwins();
+    let result;
+    const salvagesAt = ({ claims, results }) => {
+      [result] = results;
+      return claims.some(({ operation }) => operation === 'create');
+    };
+    await stack.run({ goals, salvagesAt });
+    expect(doubtsIn(stack.state)).toEqual(['twin']);
+    stack.state = applyLateResults(stack.state, [{ step: `run-2/${result.step}`, outcome: result.outcome }]).base;
+    expect(stack.record('twin')).toMatchObject({ id: result.outcome.state.id });
+    expect(await stack.run({ goals })).toMatchObject({ errors: [], result: { changed: false } });
+  });
 });

@@ -1,5 +1,5 @@
 // What was approved is what runs. A plan pass notes all that it shows, and an apply pass is checked against those notes.
-// A `note` method writes only in a plan, a `check` method refuses only in an apply, and a `hold` method does both.
+// A `note` method acts only in a plan, a `check` method only in an apply, and a `hold` method in both.
 //
 //   Key              What the plan has shown
 //   URN              the resource's action and inputs, or a provider's settings
@@ -96,12 +96,12 @@ export class PlanCheck {
     this.note(`slot:${slot}`, {});
   }
 
-  noteRead(urn: Urn, { id, inputs, outputs }: ResourceState): void {
-    this.noteFound(`read:${urn}`, { id, inputs, outputs });
+  holdRead(urn: Urn, { id, inputs, outputs }: ResourceState): void {
+    this.holdFound(`read:${urn}`, { id, inputs, outputs });
   }
 
   /** A plan keeps what a read or a call has found. An apply that finds something else becomes strict. */
-  noteFound(key: string, values: ValueMap): void {
+  holdFound(key: string, values: ValueMap): void {
     const planned = this.entry(key)?.values;
     if (planned && !sameValue(planned, values)) this.#pass.setStatus({ readOtherwise: true });
     this.note(key, { values });

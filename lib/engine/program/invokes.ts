@@ -62,7 +62,7 @@ export class Invokes {
         status: 'failed',
         ...(caught.length > 0 && { message: new UserError(caught).message }),
       });
-    if (!fleeting) planCheck.noteFound(`invoke:${key}`, outcome.outputs);
+    if (!fleeting) planCheck.holdFound(`invoke:${key}`, outcome.outputs);
     this.#answer(key, { status: 'invoked', outputs: outcome.outputs });
   }
 

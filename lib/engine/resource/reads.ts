@@ -114,7 +114,7 @@ export class Reads {
     if (displaces && task.old?.protect) return task.fail(PROTECTED);
     const refusal = displaces ? undefined : this.#forgetOld(task);
     if (refusal) return task.fail(refusal);
-    planCheck.noteRead(task.goal.urn, found);
+    planCheck.holdRead(task.goal.urn, found);
     if (displaces) pass.inventory.supersede(task.record(found, 'new'), task.slot);
     else pass.inventory.add(task.record(found, 'same'), task.slot);
     task.finish({ status: 'added' });

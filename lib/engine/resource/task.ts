@@ -14,7 +14,8 @@
 //
 // In `waiting`, `refresh` and `delete` the task has no step of its own, and a job on the agenda moves it on. In
 // `cascade` it moves on when its last dependent has been examined, which is usually on the result of a trial plan. In
-// every other stage it waits for the result of the one step that it has sent.
+// every other stage it waits for the result of the one step that it has sent. In `configure` it may then also wait for
+// a check of its provider, which `Providers.receiveCheck` ends.
 //
 // Most updates never reach the stage `update`. In an apply, the step of the stage `plan` allows an update, so the worker
 // makes it at once. A second step is needed only if it must go to another pool.

@@ -9,7 +9,7 @@ import { displayUrn, packageOf, type Urn } from '../../model/names.ts';
 import type { Outcome, Step } from '../../model/steps.ts';
 import { sameValue } from '../../model/values.ts';
 import { isStateOnly } from '../../state/provider-changes.ts';
-import { compact, isManaged, refreshStepOf, stateOf, TAINT } from '../../state/records.ts';
+import { isManaged, recordToCreateAgain, refreshStepOf, stateOf, TAINT } from '../../state/records.ts';
 import { readsAs, Survivors, traitsOf } from '../../state/twins.ts';
 import type { PassContext } from '../pass.ts';
 import { type Place, type Slot, type StepOwner, type TablesOf, tablesOf } from '../tables.ts';
@@ -259,8 +259,7 @@ export class Twins {
       const { id, inputs, outputs } = made;
       const initErrors = outcome.status === 'applied' ? undefined : TAINT;
       pass.inventory.editAt(place, { id, inputs, outputs, initErrors, pendingReplacement: false });
-    } else if (outcome.status === 'lost' && claim)
-      failInDoubt(pass, compact({ ...resource, id: undefined, outputs: undefined, pendingReplacement: false }), claim);
+    } else if (outcome.status === 'lost' && claim) failInDoubt(pass, recordToCreateAgain(resource), claim);
   }
 
   #nameOf({ urn }: Resource, survivor: Place): string {
