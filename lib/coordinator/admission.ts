@@ -21,7 +21,7 @@ import { configOf, type OpenRun, planToFollow } from './context.ts';
 import { readLateResults } from './tickets/late-results.ts';
 
 /** Ends a run before it begins, with nothing changed. */
-export class Refusal extends UserError {
+export class RunRefused extends UserError {
   readonly status: RunResult['status'];
 
   constructor(status: RunResult['status'], message: string) {
@@ -41,29 +41,29 @@ export class ApprovalNeeded extends Error {
   }
 }
 
-/** Throws a Refusal if the stack is no longer as the run's author saw it, or may not be changed. */
+/** Throws a RunRefused if the stack is no longer as the run's author saw it, or may not be changed. */
 export function checkStack({ run, request }: OpenRun, stack: StackRecord): void {
   const [asked, name] = [formatStackName(run.stack), formatStackName(stack.name)];
   if (stack.removed && run.kind !== 'restore-stack')
-    throw new Refusal('refused', `${asked} was removed while the run waited.`);
-  if (asked !== name) throw new Refusal('refused', `${asked} was renamed to ${name} while the run waited.`);
+    throw new RunRefused('refused', `${asked} was removed while the run waited.`);
+  if (asked !== name) throw new RunRefused('refused', `${asked} was renamed to ${name} while the run waited.`);
   if (!run.readOnly && stack.freeze && !request.overrideFreeze)
-    throw new Refusal('refused', frozenMessage(stack, stack.freeze));
+    throw new RunRefused('refused', frozenMessage(stack, stack.freeze));
   const { expectedVersion = stack.version, basedOn = stack.deployed?.runId } = request;
   if (expectedVersion !== stack.version) {
     const versions = `it is at version ${stack.version}, not ${expectedVersion}`;
-    throw new Refusal('stale', `The stack has changed since this began: ${versions}. Run the command again.`);
+    throw new RunRefused('stale', `The stack has changed since this began: ${versions}. Run the command again.`);
   }
   // An approved run has an `expectedVersion` too, so only the stack's settings are left to compare.
   if (run.approvedBy !== undefined)
     refuseStalePlan({ version: stack.version, settingsVersion: run.settingsVersion }, stack);
   if (basedOn !== stack.deployed?.runId)
-    throw new Refusal('stale', 'The program that this run repeats is no longer the last one deployed.');
+    throw new RunRefused('stale', 'The program that this run repeats is no longer the last one deployed.');
 }
 
 function refuseStalePlan(planned: Versions, stack: StackRecord): void {
   const why = whyStale(planned, stack);
-  if (why) throw new Refusal('stale', `Since the plan was made, ${why}. Run the command again for a new one.`);
+  if (why) throw new RunRefused('stale', `Since the plan was made, ${why}. Run the command again for a new one.`);
 }
 
 /** Refuses a run that has no stack file if a run ahead of it has deployed config, which defaults would overwrite. */
@@ -114,10 +114,10 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
   if (plan) {
     if (follows && !isHeld) throw noSuchPlan(follows);
     if (plan.fingerprint !== fingerprintOf(request, configOf(open, { overrides })))
-      throw new Refusal('stale', 'The program, config, plugins or options differ from those that were planned.');
+      throw new RunRefused('stale', 'The program, config, plugins or options differ from those that were planned.');
     // A late result changes the state that the run starts from, although the stack's version stays the same.
     if (plan.version !== stack.version || String(plan.late) !== String(late.map(({ step }) => step)))
-      throw new Refusal('stale', 'The stack has changed since the plan was made.');
+      throw new RunRefused('stale', 'The stack has changed since the plan was made.');
     refuseStalePlan(plan, stack);
   }
   const gate = approvalRule(open, stack);

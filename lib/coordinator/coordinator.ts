@@ -27,7 +27,7 @@ import { stackCipher } from '../stacks/stack.ts';
 import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { ApprovalNeeded, admit, checkNames, checkStack, checkStackFile, Refusal } from './admission.ts';
+import { ApprovalNeeded, admit, checkNames, checkStack, checkStackFile, RunRefused } from './admission.ts';
 import { borrowPlugins } from './borrowed-plugins.ts';
 import type { AdmittedRun, CoordinatorServices } from './context.ts';
 import { drive } from './drive.ts';
@@ -139,9 +139,9 @@ async function begin(
   const { store, clock } = services;
   let plan: string | undefined;
   try {
-    if (run.cancel) throw new Refusal('cancelled', 'The run was cancelled before it began.');
+    if (run.cancel) throw new RunRefused('cancelled', 'The run was cancelled before it began.');
     if (!holdsLock(run, stack))
-      throw new Refusal('refused', 'Another run took the lock first. Leave out --no-wait to queue.');
+      throw new RunRefused('refused', 'Another run took the lock first. Leave out --no-wait to queue.');
     const open = { run, cipher, request: await loadRequest(store, cipher, run) };
     const { work } = open.request;
     checkStack(open, stack);
@@ -160,7 +160,7 @@ async function begin(
       const end = proposalEnd(run, stack, { ...error.planned, atMs }, plan);
       return { events: error.message ? [note] : [], end };
     }
-    if (error instanceof Refusal)
+    if (error instanceof RunRefused)
       return { events: [], end: endWithoutChange({ status: error.status, message: error.message }, atMs) };
     // A format that is too new is not the run's fault: during an upgrade, the next coordinator may be able to read it.
     if (!(error instanceof UserError) || error instanceof NewerFormatError) throw error;

@@ -3,7 +3,7 @@ import type { Action, Drift, Finding, PropertyChange, RunEvent } from '../model/
 import { compareText, plural, type Style } from './text.ts';
 
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
-export type Planned = EventOf<'planned'>;
+export type PlannedEvent = EventOf<'planned'>;
 type InDoubt = EventOf<'in-doubt'>;
 export type PluginUsed = EventOf<'plugin'>;
 export type Started = EventOf<'started'>;
@@ -11,10 +11,10 @@ export type CallEvent = EventOf<'started' | 'finished' | 'errored'>;
 export type Summary = EventOf<'summary'>;
 
 /** Everything that a successful preview has to show. */
-export type PlanReport = Pick<Summary, 'counts' | 'records' | 'outputs' | 'drift'> & { changes: Planned[] };
+export type PlanReport = Pick<Summary, 'counts' | 'records' | 'outputs' | 'drift'> & { changes: PlannedEvent[] };
 
 /** Sorts by URN, with an old copy after the current one, because events arrive in whatever order workers finished. */
-export function sortPlan<Step extends Pick<Planned, 'urn' | 'deposed'>>(plan: Step[]): Step[] {
+export function sortPlan<Step extends Pick<PlannedEvent, 'urn' | 'deposed'>>(plan: Step[]): Step[] {
   return plan.toSorted((a, b) => compareText(a.urn, b.urn) || Number(a.deposed ?? 0) - Number(b.deposed ?? 0));
 }
 
@@ -28,7 +28,7 @@ export const ACTION_MARKS: Record<Action, { sign: string; style: Style }> = {
   move: { sign: '>', style: 'cyan' },
 };
 
-export const REASONS: Record<NonNullable<Planned['reason']>, string> = {
+export const REASONS: Record<NonNullable<PlannedEvent['reason']>, string> = {
   tainted: 'it is tainted; `updraft state untaint` keeps it instead',
   requested: '--replace asks for it',
   dependency: 'a resource that it depends on is replaced',
@@ -38,7 +38,7 @@ export const REASONS: Record<NonNullable<Planned['reason']>, string> = {
 
 const IN_THE_STATE: Partial<Record<Action, string>> = { create: 'add to the state', delete: 'remove from the state' };
 
-export function describeAction({ action, deleteFirst, deposed, stateOnly }: Planned): string {
+export function describeAction({ action, deleteFirst, deposed, stateOnly }: PlannedEvent): string {
   if (stateOnly) return IN_THE_STATE[action] ?? `${action} (only in the state)`;
   if (action === 'replace') {
     return `replace (${deleteFirst ? 'delete the old, then create the new' : 'create the new, then delete the old'})`;
@@ -51,10 +51,10 @@ export function describeAction({ action, deleteFirst, deposed, stateOnly }: Plan
  * The changes to a resource's options. Their paths start with `options`, as in a program, to set them apart from
  * properties.
  */
-export const optionsOf = ({ options = [] }: Planned): PropertyChange[] =>
+export const optionsOf = ({ options = [] }: PlannedEvent): PropertyChange[] =>
   options.map((change) => ({ ...change, path: ['options', ...change.path] }));
 
-export const signOf = ({ action, deleteFirst }: Planned): string =>
+export const signOf = ({ action, deleteFirst }: PlannedEvent): string =>
   action === 'replace' && deleteFirst ? '-/+' : ACTION_MARKS[action].sign;
 
 const VERBS = {

@@ -14,7 +14,7 @@ import {
 } from '../../display/json/messages.ts';
 import type { Message } from '../../display/json/schemas.ts';
 import { inDoubtDiagnostic, outputValues, resultDiagnostic, sortDiagnostics } from '../../display/results.ts';
-import { type Planned, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
+import { type PlannedEvent, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
 import { describePlugin, describeWait } from '../../display/terminal/summary.ts';
 import { compareText, toJson } from '../../display/text.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
@@ -32,7 +32,7 @@ export class JsonView implements RunView {
   // These arrive in whatever order workers finish, so they are held back and sorted to make the output repeatable.
   #plugins: PluginUsed[] = [];
   #diagnostics: Diagnostic[] = [];
-  #plan: Planned[] = [];
+  #plan: PlannedEvent[] = [];
   #applied?: Summary;
   #errors = 0;
   #lastWait = '';

@@ -6,7 +6,7 @@ import { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../../display
 import {
   type CallEvent,
   isFailure,
-  type Planned,
+  type PlannedEvent,
   type PluginUsed,
   type Started,
   type Summary,
@@ -54,7 +54,7 @@ const TITLES: Record<string, [preview: string, change: string]> = {
 class ShownRun {
   activity = 'Starting';
   wait = '';
-  plan: Planned[] = [];
+  plan: PlannedEvent[] = [];
   plugins: PluginUsed[] = [];
   /** Diagnostics are mostly held back until the pass ends, so that they are not lost among other lines. */
   diagnostics: Diagnostic[] = [];

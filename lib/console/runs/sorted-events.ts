@@ -1,7 +1,7 @@
 // Sorts a run's events into what its page shows.
 import type { RunInfo } from '../../contract/runs.ts';
 import { inDoubtDiagnostic } from '../../display/results.ts';
-import { type Planned, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
+import { type PlannedEvent, type PluginUsed, type Summary, sortPlan } from '../../display/steps.ts';
 import type { Span } from '../../display/timeline.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Action, Pass, RunEvent } from '../../model/events.ts';
@@ -9,7 +9,7 @@ import type { Action, Pass, RunEvent } from '../../model/events.ts';
 export interface SortedEvents {
   /** The pass that began last. */
   pass?: Pass;
-  plan: Planned[];
+  plan: PlannedEvent[];
   summaries: Partial<Record<Pass, Summary>>;
   plugins: PluginUsed[];
   /** Errors come first. */
@@ -44,7 +44,7 @@ export type Progress = 'waiting' | 'running' | 'done' | 'failed' | 'unfinished' 
 export interface Change {
   urn: string;
   action: Action;
-  planned?: Planned;
+  planned?: PlannedEvent;
   progress?: Progress;
   elapsedMs: number;
 }
@@ -80,9 +80,9 @@ function rankOf({ action, progress }: Change): number {
 }
 
 /** Joins each planned change with the provider calls that carried it out. An old copy of a resource is listed apart. */
-export function changesOf(run: RunInfo, plan: Planned[], spans: Span[], applies: boolean): Change[] {
+export function changesOf(run: RunInfo, plan: PlannedEvent[], spans: Span[], applies: boolean): Change[] {
   const keyOf = (urn: string, isOldCopy: boolean | undefined): string => `${!!isOldCopy} ${urn}`;
-  const groups = new Map<string, { urn: string; planned: Planned[]; spans: Span[] }>();
+  const groups = new Map<string, { urn: string; planned: PlannedEvent[]; spans: Span[] }>();
   const groupAt = (key: string, urn: string) =>
     groups.get(key) ?? groups.set(key, { urn, planned: [], spans: [] }).get(key);
   for (const planned of sortPlan(plan))

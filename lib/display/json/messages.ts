@@ -14,7 +14,14 @@ import {
   type ValueMap,
 } from '../../model/values.ts';
 import { hideBothSides, sortChanges } from '../changes.ts';
-import { type CallEvent, type DoubtWithFinding, FINDINGS, type Planned, type Summary, siftDrift } from '../steps.ts';
+import {
+  type CallEvent,
+  type DoubtWithFinding,
+  FINDINGS,
+  type PlannedEvent,
+  type Summary,
+  siftDrift,
+} from '../steps.ts';
 import { describeProgress, idOf } from '../terminal/progress.ts';
 import { wholeSeconds } from '../text.ts';
 import { jsonValue } from '../values.ts';
@@ -45,12 +52,12 @@ function address(urn: string): Address {
 }
 
 /** Terraform has fewer reasons for a replacement than we do, so the others all become `cannot_update`. */
-function terraformReason({ action, reason }: Planned): 'tainted' | 'requested' | 'cannot_update' | undefined {
+function terraformReason({ action, reason }: PlannedEvent): 'tainted' | 'requested' | 'cannot_update' | undefined {
   if (reason === 'tainted' || reason === 'requested') return reason;
   return action === 'replace' ? 'cannot_update' : undefined;
 }
 
-export function plannedMessage(step: Planned): Message {
+export function plannedMessage(step: PlannedEvent): Message {
   const { urn, action, previousUrn, changes, deleteFirst, deposed } = step;
   const replacing = action === 'replace';
   return {

@@ -3,7 +3,7 @@ import type { BeforeAndAfter, Drift, PropertyChange } from '../../model/events.t
 import { displayType, localPackageName, packageOf, parseUrn } from '../../model/names.ts';
 import { isMap, isSecret, isUnknown, mapChildren, mapValues, secret, type Value } from '../../model/values.ts';
 import { sortChanges } from '../changes.ts';
-import { type Planned, type PlanReport, sortPlan } from '../steps.ts';
+import { type PlannedEvent, type PlanReport, sortPlan } from '../steps.ts';
 import { jsonValue } from '../values.ts';
 import { propertyChange } from './messages.ts';
 
@@ -30,7 +30,7 @@ function changeOf(actions: string[], before: Value = null, after: Value = null):
   };
 }
 
-function identify({ urn, previousUrn, deposed }: Planned | Drift): object {
+function identify({ urn, previousUrn, deposed }: PlannedEvent | Drift): object {
   const { type, name } = parseUrn(urn);
   const provider = localPackageName(packageOf(type));
   return {
@@ -53,13 +53,13 @@ function valuesOf(changes: PropertyChange[]): BeforeAndAfter {
   return { before: side('before'), after: side('after') };
 }
 
-function actionsOf({ action, deleteFirst, changes, options }: Planned): string[] {
+function actionsOf({ action, deleteFirst, changes, options }: PlannedEvent): string[] {
   if (action === 'replace') return deleteFirst ? ['delete', 'create'] : ['create', 'delete'];
   if (action === 'move' || action === 'import') return [changes.length > 0 || options ? 'update' : 'no-op'];
   return [action];
 }
 
-function resourceChange(step: Planned): object {
+function resourceChange(step: PlannedEvent): object {
   const { action, changes, reason } = step;
   const { before, after } = step.values ?? valuesOf(changes);
   const leaves = action === 'delete' || action === 'forget';

@@ -7,7 +7,7 @@ import {
   DRIFT_WORDS,
   describeAction,
   optionsOf,
-  type Planned,
+  type PlannedEvent,
   REASONS,
   siftDrift,
   signOf,
@@ -16,10 +16,11 @@ import {
 import { indent, type Paint, visible } from '../text.ts';
 import { oneLine, resourceLabel } from './text.ts';
 
-export const renderPlan = (plan: Planned[], paint: Paint): string[] => renderPlanSteps(sortPlan(plan), paint).flat();
+export const renderPlan = (plan: PlannedEvent[], paint: Paint): string[] =>
+  renderPlanSteps(sortPlan(plan), paint).flat();
 
 /** Returns the lines of each step separately, in the order given. */
-export function renderPlanSteps(plan: Planned[], paint: Paint): string[][] {
+export function renderPlanSteps(plan: PlannedEvent[], paint: Paint): string[][] {
   const urnsByLabel = new Map<string, Set<string>>();
   for (const { urn } of plan) {
     const label = resourceLabel(urn);
@@ -63,11 +64,11 @@ export function renderOneDrift({ urn, previousUrn, deposed, action, changes }: D
 }
 
 /** Drift and planned changes look alike, so a plan that follows drift gets a heading. */
-export function renderDriftAndPlan(drift: Drift[] | undefined, plan: Planned[], paint: Paint): string[] {
+export function renderDriftAndPlan(drift: Drift[] | undefined, plan: PlannedEvent[], paint: Paint): string[] {
   const [found, planned] = [renderDrift(drift, paint), renderPlan(plan, paint)];
   return [
     ...found,
-    ...(found.length > 0 && planned.length > 0 ? ['', paint('bold', 'Planned changes:')] : []),
+    ...(found.length > 0 && planned.length > 0 ? ['', paint('bold', 'PlannedEvent changes:')] : []),
     ...planned,
   ];
 }

@@ -1,7 +1,7 @@
 // Finds what a pass records without a provider's call: options, components, providers, reads, and inputs that a provider
 // takes for unchanged. Nothing may change unseen, so at the end of a pass each record is compared with its old self.
 
-import type { Planned } from '../../display/steps.ts';
+import type { PlannedEvent } from '../../display/steps.ts';
 import type { Resource } from '../../model/checkpoint.ts';
 import type { PropertyChange } from '../../model/events.ts';
 import { displayUrn, isProviderType, type Urn } from '../../model/names.ts';
@@ -23,7 +23,7 @@ export interface StateChanges {
   heldBy?: ApprovalRule;
 }
 
-type Shown = Pick<Planned, 'urn' | 'action' | 'previousUrn' | 'options' | 'values'>;
+type Shown = Pick<PlannedEvent, 'urn' | 'action' | 'previousUrn' | 'options' | 'values'>;
 
 /** An input that turns unknown is left out, because the plan already shows the change that it rests on. */
 function inputChanges(old: Resource, record: Resource): PropertyChange[] {

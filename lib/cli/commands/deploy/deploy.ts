@@ -9,12 +9,12 @@ import type { CliContext } from '../../context.ts';
 import { confirm } from '../../prompt.ts';
 import type { DeployFlags, RunFlags } from '../../run/flags.ts';
 import { openView, viewOptions } from '../../run/follow.ts';
-import { Runner, runOnce } from '../../run/runner.ts';
+import { RunStarter, runOnce } from '../../run/starter.ts';
 import { TextView } from '../../run/text-view.ts';
 import type { RunView } from '../../run/view.ts';
 import { fetchDeployment, findUrn, isUrnOrPattern, urnsIn } from '../../stacks.ts';
 import { PlanRecorder } from './plan-recorder.ts';
-import { planSaver, readPlanFile, runnerForPlan, stalePlan } from './saved-plan.ts';
+import { planSaver, readPlanFile, stalePlan, starterForPlan } from './saved-plan.ts';
 
 type DeployWork = Extract<RunWork, { kind: 'up' | 'destroy' | 'refresh' }>;
 type Kind = DeployWork['kind'];
@@ -40,10 +40,10 @@ export async function validate(context: CliContext, flags: RunFlags): Promise<vo
   await runOnce(context, openView(context, flags), { kind: 'validate' }, flags);
 }
 
-async function openRunner(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<Runner> {
-  if (flags.rollBackTo === undefined) return Runner.open(context, view, kind, flags);
+async function openStarter(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<RunStarter> {
+  if (flags.rollBackTo === undefined) return RunStarter.open(context, view, kind, flags);
   const prepared = await (await import('./rollback.ts')).prepareRollback(context, flags.rollBackTo, flags);
-  return new Runner(await context.client(), view, prepared);
+  return new RunStarter(await context.client(), view, prepared);
 }
 
 function modeOf({ skipPreview, yes }: DeployFlags): 'apply' | 'plan-and-apply' | 'ask' {
@@ -62,20 +62,20 @@ async function change(context: CliContext, kind: Kind, flags: DeployFlags): Prom
       `Pass --yes to go ahead, or see the plan with \`updraft ${rollback ? `${rollback} --preview-only` : PREVIEWS[kind]}\`.`,
     );
   }
-  const runner = await openRunner(context, view, kind, flags);
-  const options = await runOptions(context, runner, flags);
-  if (mode === 'ask') return askThenApply(context, runner, { kind, options }, flags);
-  return exitCodeOf(await finalRun(runner, { kind, mode, options }, flags), flags);
+  const starter = await openStarter(context, view, kind, flags);
+  const options = await runOptions(context, starter, flags);
+  if (mode === 'ask') return askThenApply(context, starter, { kind, options }, flags);
+  return exitCodeOf(await finalRun(starter, { kind, mode, options }, flags), flags);
 }
 
 async function preview(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<number> {
   const { savePlan: file } = flags;
   const recorder = file === undefined ? undefined : new PlanRecorder(view);
-  const runner = await openRunner(context, recorder ?? view, kind, flags);
-  const work = { kind, mode: 'preview', options: await runOptions(context, runner, flags) } as const;
-  if (file === undefined) return exitCodeOf(await finalRun(runner, work, flags), flags);
-  const save = await planSaver(context, runner, file);
-  const ended = await runner.perform(work);
+  const starter = await openStarter(context, recorder ?? view, kind, flags);
+  const work = { kind, mode: 'preview', options: await runOptions(context, starter, flags) } as const;
+  if (file === undefined) return exitCodeOf(await finalRun(starter, work, flags), flags);
+  const save = await planSaver(context, starter, file);
+  const ended = await starter.perform(work);
   if (recorder?.plan) view.notice(save(ended, work.options, recorder.plan));
   return exitCodeOf(ended.result, flags);
 }
@@ -106,14 +106,14 @@ async function applySaved(context: CliContext, file: string, flags: DeployFlags)
   const view = openView(context, flags);
   const plan = readPlanFile(context, file);
   if (plan.changed && flags.expectNoChanges) throw new UserError('No changes were expected, and the plan has some');
-  const runner = await runnerForPlan(context, await openRunner(context, view, 'up', flags), file, plan);
-  const given = await runOptions(context, runner, {
+  const starter = await starterForPlan(context, await openStarter(context, view, 'up', flags), file, plan);
+  const given = await runOptions(context, starter, {
     ...flags,
     refresh: flags.refresh ?? plan.options.refresh ?? false,
   });
   const repeated = Object.entries(given).filter(([name, value]) => value !== undefined || name === 'refresh');
   const options = { ...plan.options, ...Object.fromEntries(repeated) };
-  const result = await finalRun(runner, { kind: 'up', mode: 'apply', plan: plan.run, strict: true, options }, flags);
+  const result = await finalRun(starter, { kind: 'up', mode: 'apply', plan: plan.run, strict: true, options }, flags);
   if (result?.status === 'stale') throw stalePlan(file);
   return exitCodeOf(result, flags);
 }
@@ -124,13 +124,13 @@ async function applySaved(context: CliContext, file: string, flags: DeployFlags)
  */
 async function askThenApply(
   context: CliContext,
-  runner: Runner,
+  starter: RunStarter,
   work: Pick<DeployWork, 'kind' | 'options'>,
   flags: DeployFlags,
 ): Promise<number> {
-  const question = QUESTIONS[work.kind](formatStackName(runner.stack));
+  const question = QUESTIONS[work.kind](formatStackName(starter.stack));
   for (;;) {
-    const plan = await runner.perform({ ...work, mode: 'preview' });
+    const plan = await starter.perform({ ...work, mode: 'preview' });
     if (plan.result.status !== 'succeeded' || plan.interrupted) return FAILED;
     // A plan with no changes is still applied, without asking. That makes this program the one that triggers repeat,
     // and stores a provider's rotated token.
@@ -138,14 +138,14 @@ async function askThenApply(
       context.output.note('Nothing was changed.');
       return FAILED;
     }
-    const result = await finalRun(runner, { ...work, mode: 'apply', plan: plan.id }, flags);
+    const result = await finalRun(starter, { ...work, mode: 'apply', plan: plan.id }, flags);
     if (result?.status !== 'stale') return exitCodeOf(result, flags);
   }
 }
 
-async function finalRun(runner: Runner, work: DeployWork, flags: DeployFlags): Promise<RunResult | undefined> {
-  if (flags.detach) return runner.detach(work);
-  return (await runner.perform(work, { showSecrets: flags.showSecrets && changesState(work) })).result;
+async function finalRun(starter: RunStarter, work: DeployWork, flags: DeployFlags): Promise<RunResult | undefined> {
+  if (flags.detach) return starter.detach(work);
+  return (await starter.perform(work, { showSecrets: flags.showSecrets && changesState(work) })).result;
 }
 
 function exitCodeOf(result: RunResult | undefined, flags: DeployFlags): number {
@@ -155,7 +155,7 @@ function exitCodeOf(result: RunResult | undefined, flags: DeployFlags): number {
   return result.changed && flags.detailedExitcode ? CHANGED : 0;
 }
 
-async function runOptions(context: CliContext, { client, stack }: Runner, flags: DeployFlags): Promise<RunOptions> {
+async function runOptions(context: CliContext, { client, stack }: RunStarter, flags: DeployFlags): Promise<RunOptions> {
   const { exclude, targetReplace, parallel, targetDependents, continueOnError, expectNoChanges } = flags;
   const [target, replace] = [flags.target, flags.replace].map((list) => targetReplace?.concat(list ?? []) ?? list);
   const names = [target, exclude, replace].flatMap((list) => list ?? []).filter((text) => !isUrnOrPattern(text));

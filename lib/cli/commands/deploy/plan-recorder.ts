@@ -2,7 +2,7 @@
 // request's comment.
 import type { RunInfo } from '../../../contract/runs.ts';
 import { inDoubtDiagnostic, resultDiagnostic, sortDiagnostics } from '../../../display/results.ts';
-import { type Planned, type PlanReport, sortPlan } from '../../../display/steps.ts';
+import { type PlannedEvent, type PlanReport, sortPlan } from '../../../display/steps.ts';
 import type { Diagnostic } from '../../../model/diagnostics.ts';
 import type { RunEvent } from '../../../model/events.ts';
 import { formatStackName } from '../../../model/names.ts';
@@ -13,7 +13,7 @@ export class PlanRecorder implements RunView {
   stack?: string;
   /** Set once the preview has succeeded. */
   plan?: PlanReport;
-  readonly #changes: Planned[] = [];
+  readonly #changes: PlannedEvent[] = [];
   readonly #said: Diagnostic[] = [];
   readonly #view: RunView;
 

@@ -20,8 +20,8 @@ import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../../model/fo
 import { formatStackName, RunIdSchema, Sha256Schema, StackNameSchema } from '../../../model/names.ts';
 import { type RunOptions, RunOptionsSchema } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
-import type { Ended, Runner } from '../../run/runner.ts';
 import { Screen } from '../../run/screen.ts';
+import type { Ended, RunStarter } from '../../run/starter.ts';
 
 const MAX_PLAN_BYTES = 256 * 2 ** 20;
 
@@ -84,7 +84,7 @@ async function hashSources(context: CliContext, paths: string[], planFile: strin
  */
 export async function planSaver(
   context: CliContext,
-  { stack, prepared }: Runner,
+  { stack, prepared }: RunStarter,
   file: string,
 ): Promise<(ended: Ended, options: RunOptions, report: PlanReport) => string> {
   const sources = await hashSources(context, prepared.sources, file);
@@ -105,18 +105,18 @@ export function stalePlan(file: string, why?: string): UserError {
  * Checks that the plan is for this stack and this program. The service checks the rest: the config, the plugins, the
  * options and the state.
  */
-export async function runnerForPlan(
+export async function starterForPlan(
   context: CliContext,
-  runner: Runner,
+  starter: RunStarter,
   file: string,
   plan: PlanFile,
-): Promise<Runner> {
-  const [planned, chosen] = [plan.stack, runner.stack].map(formatStackName);
+): Promise<RunStarter> {
+  const [planned, chosen] = [plan.stack, starter.stack].map(formatStackName);
   if (planned !== chosen)
     throw new UserError(`The plan in ${file} is for ${planned}, not ${chosen}`, `Pass --stack ${planned}.`);
-  if (plan.sources !== (await hashSources(context, runner.prepared.sources, file)))
+  if (plan.sources !== (await hashSources(context, starter.prepared.sources, file)))
     throw stalePlan(file, 'the program has changed since it was made');
-  return runner.withBundle(plan.bundle);
+  return starter.withBundle(plan.bundle);
 }
 
 /** `updraft show`, which needs neither a service nor a project. */

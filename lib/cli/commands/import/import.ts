@@ -20,7 +20,7 @@ import { sealedSecretsIn, toValues } from '../../../secrets/stored-secrets.ts';
 import type { CliContext } from '../../context.ts';
 import type { RunFlags } from '../../run/flags.ts';
 import { viewOptions } from '../../run/follow.ts';
-import { Runner } from '../../run/runner.ts';
+import { RunStarter } from '../../run/starter.ts';
 import { TextView } from '../../run/text-view.ts';
 import { openStackFile } from '../../stack-file/read.ts';
 import { cipherOf, serviceCipher } from '../../stack-file/secrets.ts';
@@ -54,14 +54,14 @@ export async function importResource(
   }
   if (!id)
     throw new UserError('The id is empty', "The provider's documentation of the type says what its import id is.");
-  const runner = await Runner.open(context, view, 'import', flags, [{ package: type.package }]);
-  const { result } = await runner.perform({ kind: 'import', type: type.token, name, id, protect: flags.protect });
+  const starter = await RunStarter.open(context, view, 'import', flags, [{ package: type.package }]);
+  const { result } = await starter.perform({ kind: 'import', type: type.token, name, id, protect: flags.protect });
   if (result.status !== 'succeeded') {
     if (result.approval) view.notice(`Once it is approved, \`updraft state declare ${name}\` prints its YAML.`);
     context.exitCode = 1;
     return;
   }
-  const { client, stack } = runner;
+  const { client, stack } = starter;
   const { resources } = await fetchDeployment(client, stack, 'committed');
   const resource = resources.findLast(
     (each) => parseUrn(each.urn).name === name && packageOf(each.type) === type.package && !each.delete,

@@ -8,7 +8,7 @@ import { ResourceNameSchema, type StateEdit } from '../../../model/state-operati
 import type { CliContext } from '../../context.ts';
 import type { RunFlags } from '../../run/flags.ts';
 import { openView } from '../../run/follow.ts';
-import { runOnce } from '../../run/runner.ts';
+import { runOnce } from '../../run/starter.ts';
 import { declines, type OperationFlags, performOperation } from '../../run/state-operation.ts';
 import { fetchDeployment, findUrn, urnsIn } from '../../stacks.ts';
 

@@ -17,7 +17,7 @@ import type { CliContext } from '../../context.ts';
 import { ask, confirm } from '../../prompt.ts';
 import type { RunFlags } from '../../run/flags.ts';
 import { openView } from '../../run/follow.ts';
-import { Runner } from '../../run/runner.ts';
+import { RunStarter } from '../../run/starter.ts';
 import { performRun } from '../../run/submit.ts';
 import type { RunView } from '../../run/view.ts';
 import { fetchDeployment, findUrn } from '../../stacks.ts';
@@ -47,8 +47,8 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   const { version } = await client.stack(stack);
   const urns = resourcesInDoubt(await fetchDeployment(client, stack, 'committed')).map(({ urn }) => urn);
   const urnOf = urnFinder(urns, formatStackName(stack));
-  const perform = async (runner: Runner, work: RunWork): Promise<void> => {
-    if ((await runner.perform(work)).result.status !== 'succeeded') context.exitCode = 1;
+  const perform = async (starter: RunStarter, work: RunWork): Promise<void> => {
+    if ((await starter.perform(work)).result.status !== 'succeeded') context.exitCode = 1;
   };
   if (given) {
     // The run checks a URN itself, under the stack's lock.
@@ -57,13 +57,13 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
       ...rest,
     }));
     refuseRepeats(decisions);
-    return perform(await Runner.open(context, view, 'resolve', flags), { kind: 'resolve', decisions });
+    return perform(await RunStarter.open(context, view, 'resolve', flags), { kind: 'resolve', decisions });
   }
 
   const chosen = new Set(names.length > 0 ? names.map(urnOf) : urns);
   if (chosen.size === 0) return view.notice(`Nothing is in doubt in ${formatStackName(stack)}.`);
-  const runner = await Runner.open(context, view, 'resolve', flags);
-  const doubts = await look(context, runner, view, chosen);
+  const starter = await RunStarter.open(context, view, 'resolve', flags);
+  const doubts = await look(context, starter, view, chosen);
   if (!doubts) return;
   if (!flags.json) show(context, doubts);
   const asks = context.interactive && !flags.json;
@@ -79,7 +79,7 @@ export async function resolve(context: CliContext, names: string[], flags: Resol
   // If nothing is left to decide, results that arrived late have settled every doubt, and a run is still needed to
   // record that.
   if (decisions && (decisions.length > 0 || left === 0))
-    await perform(runner.atVersion(version), { kind: 'resolve', decisions });
+    await perform(starter.atVersion(version), { kind: 'resolve', decisions });
   if (left === 0) return;
   view.notice(`${plural(left, 'resource')} left undecided. \`updraft state resolve\` asks about each at a terminal.`);
   context.exitCode = 1;
@@ -156,7 +156,7 @@ function refuseRepeats(decisions: Resolution[]): void {
  */
 async function look(
   context: CliContext,
-  { client, stack, prepared }: Runner,
+  { client, stack, prepared }: RunStarter,
   view: RunView,
   chosen: Set<Urn>,
 ): Promise<DoubtWithFinding[] | undefined> {

@@ -19,7 +19,7 @@ export interface Ended {
   interrupted: boolean;
 }
 
-export class Runner {
+export class RunStarter {
   readonly #view: RunView;
 
   constructor(
@@ -36,24 +36,24 @@ export class Runner {
     kind: RunWork['kind'],
     flags: RunFlags,
     alsoNeeded: PluginRequirement[] = [],
-  ): Promise<Runner> {
+  ): Promise<RunStarter> {
     const prepared = await prepareRun(context, kind, flags, alsoNeeded);
-    return new Runner(await context.client(), view, prepared);
+    return new RunStarter(await context.client(), view, prepared);
   }
 
   get stack(): StackName {
     return this.prepared.stack;
   }
 
-  /** A copy of this runner that uses another bundle, which the service must already have. */
-  withBundle(bundle: string): Runner {
-    return new Runner(this.client, this.#view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
+  /** A copy of this starter that uses another bundle, which the service must already have. */
+  withBundle(bundle: string): RunStarter {
+    return new RunStarter(this.client, this.#view, { ...this.prepared, request: { ...this.prepared.request, bundle } });
   }
 
-  /** A copy of this runner whose runs end as stale unless the stack is still at this version. */
-  atVersion(expectedVersion: number): Runner {
+  /** A copy of this starter whose runs end as stale unless the stack is still at this version. */
+  atVersion(expectedVersion: number): RunStarter {
     const request = { ...this.prepared.request, expectedVersion };
-    return new Runner(this.client, this.#view, { ...this.prepared, request });
+    return new RunStarter(this.client, this.#view, { ...this.prepared, request });
   }
 
   async perform(work: RunWork, { showSecrets = false } = {}): Promise<Ended> {
@@ -78,7 +78,7 @@ export class Runner {
 
 /** For a command that is a single run of the project, and asks nothing. Sets the exit status. */
 export async function runOnce(context: CliContext, view: RunView, work: RunWork, flags: RunFlags): Promise<void> {
-  const runner = await Runner.open(context, view, work.kind, flags);
-  const { result } = await runner.perform(work);
+  const starter = await RunStarter.open(context, view, work.kind, flags);
+  const { result } = await starter.perform(work);
   if (result.status !== 'succeeded') context.exitCode = 1;
 }
