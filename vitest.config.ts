@@ -1,17 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { OWN_COMMANDS, selectTests } from './test/support/selection.ts';
 import { SlowFirstSequencer } from './test/support/sequencer.ts';
-
-/** These two folders take minutes, and installing needs npm's registry, so each has a command of its own. */
-const OWN_COMMANDS = ['install', 'long'];
-
-function testFiles(mode: string): string[] {
-  const isWanted = (folder = '') => (OWN_COMMANDS.includes(mode) ? folder === mode : !OWN_COMMANDS.includes(folder));
-  return readdirSync('test', { recursive: true, encoding: 'utf8' })
-    .filter((path) => path.endsWith('.test.ts') && isWanted(path.split('/')[0]))
-    .map((path) => `test/${path}`);
-}
 
 /** A mocked module would reach later files, and a function's handler keeps its first connection to AWS. */
 const needsOwnModules = (file: string): boolean =>
@@ -33,7 +24,7 @@ function projectsOf(mode: string) {
       ...(mode !== 'install' && { NODE_EXTRA_CA_CERTS: '' }),
     },
   };
-  const files = testFiles(mode);
+  const { files } = selectTests(mode);
   const isolated = files.filter(needsOwnModules);
   const shared = files.filter((file) => !isolated.includes(file));
   return [
@@ -49,7 +40,10 @@ export default defineConfig(({ mode }) => ({
     sequence: { sequencer: SlowFirstSequencer },
     globalSetup: ['test/support/build.ts'],
     // The long tests print what they measure. Otherwise only failures are shown, each with what it printed.
-    reporters: [OWN_COMMANDS.includes(mode) ? 'default' : 'minimal', './test/support/skipped-tools-reporter.ts'],
+    reporters: [
+      OWN_COMMANDS.includes(mode) ? 'default' : 'minimal',
+      ['./test/support/skipped-tools-reporter.ts', selectTests(mode)],
+    ],
     // Much of the suite waits on other processes and on heartbeats, so even two cores can take a third file.
     maxWorkers: Math.max(3, Math.min(8, availableParallelism())),
   },
