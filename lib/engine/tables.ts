@@ -218,7 +218,7 @@ export interface ProviderCheck {
 }
 
 /** A resource that is to be deleted, and may be the same object as one that stays. */
-export interface Twin {
+interface Twin {
   survivor: Place;
   /** The two records have the same id, name, type and provider. */
   isClose?: boolean;
@@ -244,7 +244,7 @@ export interface PlanEntry {
   options?: PropertyChange[];
 }
 
-export interface AddedRow {
+interface AddedRow {
   resource: Resource;
   /** The slot of the record that this one continues or replaces. */
   from?: Slot;

@@ -40,7 +40,7 @@ export const ResourceSchema = z.looseObject({
 export type Resource = z.infer<typeof ResourceSchema>;
 
 /** A call that began and whose outcome is not known. One of type `creating` is a resource in doubt. */
-export const PendingOperationSchema = z.looseObject({
+const PendingOperationSchema = z.looseObject({
   resource: ResourceSchema,
   type: z.enum(['creating', 'updating', 'deleting', 'reading', 'importing']),
   /** The step, as `run/step`, whose late result would settle the doubt. */
@@ -50,7 +50,7 @@ export const PendingOperationSchema = z.looseObject({
 });
 export type PendingOperation = z.infer<typeof PendingOperationSchema>;
 
-export const DeploymentSchema = z.looseObject({
+const DeploymentSchema = z.looseObject({
   manifest: z.looseObject({ time: z.string(), magic: z.string(), version: z.string() }),
   secrets_providers: z.looseObject({ type: z.string(), state: z.unknown().optional() }).optional(),
   resources: z.array(ResourceSchema).default([]),
@@ -61,7 +61,6 @@ export const DeploymentSchema = z.looseObject({
 export type Deployment = z.infer<typeof DeploymentSchema>;
 
 export const CheckpointSchema = z.object({ version: z.literal(DEPLOYMENT_VERSION), deployment: DeploymentSchema });
-export type Checkpoint = z.infer<typeof CheckpointSchema>;
 
 export function emptyDeployment(): Deployment {
   return { manifest: { time: '0001-01-01T00:00:00Z', magic: '', version: '' }, resources: [], pending_operations: [] };

@@ -58,7 +58,7 @@ const SeekStepSchema = z.object({
 });
 export type SeekStep = z.infer<typeof SeekStepSchema>;
 
-export const StepSchema = z.discriminatedUnion('kind', [
+const StepSchema = z.discriminatedUnion('kind', [
   // Only shows that the pool has a worker.
   z.object({ kind: z.literal('probe') }),
   z.object({ kind: z.literal('describe'), wanted: WantedTypesSchema }),
@@ -121,7 +121,7 @@ const PlannedSchema = z.object({
 });
 export type Planned = z.infer<typeof PlannedSchema>;
 
-export const OutcomeSchema = z.discriminatedUnion('status', [
+const OutcomeSchema = z.discriminatedUnion('status', [
   z.object({ status: z.literal('described'), description: PackageDescriptionSchema }),
   z.object({ status: z.literal('configured'), config: ValueMapSchema, replaces: z.boolean() }),
   PlannedSchema,
@@ -163,7 +163,7 @@ export const StepResultSchema = z.object({
 export type StepResult = z.infer<typeof StepResultSchema>;
 
 /** A worker writes a claim just before a call that changes the world, so that a crash in the call is never unnoticed. */
-export const ClaimSchema = z.object({ step: z.string(), operation: OperationSchema, inputs: ValueMapSchema });
+const ClaimSchema = z.object({ step: z.string(), operation: OperationSchema, inputs: ValueMapSchema });
 export type Claim = z.infer<typeof ClaimSchema>;
 
 /** One write by a worker to its ticket. */

@@ -2,7 +2,7 @@
 import { OptionsSchema } from '../../infra/options.ts';
 import { type Deployment, Installation } from './model/installation.ts';
 
-export interface Predicted {
+interface Predicted {
   size: number;
   workers: number;
   parallel?: number;

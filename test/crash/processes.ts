@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 
-export type Role = 'coordinator' | 'worker' | 'pool' | 'provider';
+type Role = 'coordinator' | 'worker' | 'pool' | 'provider';
 
 export interface Descendant {
   pid: number;

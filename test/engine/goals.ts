@@ -15,7 +15,7 @@ export const TF_THING = 'tf-mock:index:mock_thing';
 export const GROUP = 'updraft:index:Group';
 
 /** A change to the input `key` replaces a thing, and one to `value` or `tags` updates it. */
-export interface Spec extends Omit<ResourceOptions, 'aliases' | 'deletedWith'> {
+interface Spec extends Omit<ResourceOptions, 'aliases' | 'deletedWith'> {
   type?: string;
   /** The text `${name.field}` stands for another goal's id or output. */
   inputs?: ValueMap;

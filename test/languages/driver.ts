@@ -120,7 +120,7 @@ export function instantiate(body, { files, config = {}, scope = 'all', load = lo
 
 export const nameOf = (urn) => parseUrn(urn).name;
 export const keyOf = (request) => request.key ?? request.goal.urn;
-export const isQuestion = (request) => request.kind === 'register' || request.kind === 'invoke';
+const isQuestion = (request) => request.kind === 'register' || request.kind === 'invoke';
 
 /** A resource's outputs are its inputs, and its id is `id-NAME`. An invoke splits its text at commas. */
 export function usualAnswer(request, preview = false) {

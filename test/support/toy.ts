@@ -44,8 +44,8 @@ export type ToyVariant = 'modern' | 'big' | 'legacy' | 'stock';
  * (except a delete) and then fails with the state. `crash` exits before the change, and `crash-after` after it.
  * `hang` waits for Cancel. `no-id` creates and answers with an empty id.
  */
-export type Behaviour = 'ok' | 'fail' | 'unavailable' | 'partial' | 'crash' | 'crash-after' | 'hang' | 'no-id';
-export type Operation = 'create' | 'update' | 'delete' | 'read';
+type Behaviour = 'ok' | 'fail' | 'unavailable' | 'partial' | 'crash' | 'crash-after' | 'hang' | 'no-id';
+type Operation = 'create' | 'update' | 'delete' | 'read';
 
 export interface ToyCall {
   method: Operation | 'configure' | 'check' | 'diff' | 'invoke';

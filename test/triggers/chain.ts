@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { vi } from 'vitest';
 import { makeProject } from '../support/cli.ts';
 
-export const PROJECTS = ['network', 'database', 'app'];
+const PROJECTS = ['network', 'database', 'app'];
 
 export const eventually = <T>(check: () => Promise<T> | T) => vi.waitFor(check, { timeout: 200_000, interval: 250 });
 

@@ -10,7 +10,7 @@ export const scratch = temporaryFolder();
 const storedSchemas = new Map();
 
 /** What a trip through a checkpoint does to a value. */
-export function stored(value) {
+function stored(value) {
   if (isSecret(value)) return secret(stored(value.value));
   return isBigNumber(value) ? value.digits : mapChildren(value, stored);
 }
