@@ -2,11 +2,13 @@
 # Installs the outside programs that the tests use, from conda-forge into .tools:
 #   .tools/bin       tofu, pulumi, minio, moto_server, cfn-lint, actionlint, node24
 #   .tools/plugins   Terraform providers, in the unpacked mirror layout
+# It also builds the tests' own provider, roster, into .tools/plugins, with the go on the PATH or else conda-forge's.
 # Chromium and strace are the system's. As root on Debian, which is how CI runs, this installs Debian's.
 # What is already there is left alone. Files are hard links into micromamba's package cache where the disk allows it.
 set -eu
 
-tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/.tools
 
 if ! command -v micromamba >/dev/null; then
   echo 'micromamba is not on your PATH. Install it (see the Mamba user guide), then run "npm run tools" again.' >&2
@@ -62,7 +64,33 @@ providers() {
   done
 }
 
+# roster: it is compiled once, and only linked again for each further version.
+roster() {
+  source=$root/test/fixtures/plugins/roster
+  releases=$tools/plugins/registry.opentofu.org/hashicorp/roster
+  stamp=$tools/envs/roster.installed
+  versions='1.0.0 2.0.0 2.1.0'
+  wanted="$versions $(cat "$source"/*.go "$source/go.mod" "$source/go.sum" | cksum)"
+  [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && return
+  go=$(command -v go) || {
+    environment go-compiler go-nocgo=1.26
+    go=$tools/envs/go-compiler/bin/go
+  }
+  echo "Building the provider roster $versions"
+  rm -rf "$releases" "$stamp"
+  for version in $versions; do
+    # Optimisation and debugging data would only make the build slower, and so would collecting garbage often.
+    CGO_ENABLED=0 GOGC=400 "$go" build -C "$source" -buildvcs=false -gcflags='all=-N -l -dwarf=false' \
+      -ldflags="-s -w -X main.version=$version" -o "$releases/$version/$platform/terraform-provider-roster_v$version"
+  done
+  echo "$wanted" >"$stamp"
+}
+
 mkdir -p "$tools/bin" "$tools/envs"
+
+# The build needs the processor while the other installs mostly wait for the network.
+roster &
+building=$!
 
 environment go terraform-provider-random=3.9.0 terraform-provider-tls=4.3.0 terraform-provider-local=2.9.0 \
   terraform-provider-null=3.3.0 terraform-provider-time=0.14.0 opentofu=1.11.5 pulumi-core=3.125.0 \
@@ -96,4 +124,5 @@ environment aws terraform-provider-aws=6.46.0
 providers aws
 
 wait "$system"
+wait "$building"
 echo "The tools are in $tools"

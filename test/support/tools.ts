@@ -17,6 +17,7 @@ export const providerVersions = {
   null: '3.3.0',
   time: '0.14.0',
   aws: '6.46.0',
+  roster: '2.1.0',
 };
 const programs = ['tofu', 'pulumi', 'minio', 'moto_server', 'cfn-lint', 'actionlint', 'node24'];
 const packageNames = { opentofu: 'tofu', moto: 'moto_server', 'minio-server': 'minio' };
