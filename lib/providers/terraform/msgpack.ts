@@ -1,5 +1,5 @@
 // Encodes typed values as the MessagePack that providers read and write (cty's msgpack format), and decodes them.
-import { Decoder, Encoder, ExtData } from '@msgpack/msgpack';
+import { Decoder, decode, Encoder, ExtData } from '@msgpack/msgpack';
 import { type BigNumber, bigNumber, isUnknown, mapValues, UNKNOWN, type Value } from '../../model/values.ts';
 import { formatNumber, parseNumber } from './numbers.ts';
 import type { Packed } from './protocol.ts';
@@ -43,6 +43,15 @@ export function unpack(type: Type, packed: Packed | null): Value {
   if (packed?.msgpack.length) return fromWire(type, decoder.decode(packed.msgpack));
   if (packed?.json?.length) throw new Error('it is JSON, not MessagePack');
   return null;
+}
+
+/**
+ * Turns a packed value into JSON without its type, which works if it has no unknown or dynamic part. A 64-bit integer
+ * becomes a decimal string, from which providers read every digit.
+ */
+export function untypedJson({ msgpack }: Packed): Uint8Array {
+  const value = decode(msgpack, { useBigInt64: true });
+  return Buffer.from(JSON.stringify(value, (_, each) => (typeof each === 'bigint' ? String(each) : each)));
 }
 
 function fromWire(type: Type, wire: unknown): Value {

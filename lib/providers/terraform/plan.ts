@@ -9,10 +9,11 @@ import { applyChange, type Change, withTimeouts } from './apply.ts';
 import { invalidPlanPaths } from './checks.ts';
 import type { Exchange } from './exchange.ts';
 import { withoutUnset } from './generate-inputs.ts';
+import { lacksIdentity } from './identity.ts';
 import { ambiguousSet, canIgnore, keepPrior } from './ignore-changes.ts';
 import { PACKED_NULL } from './msgpack.ts';
 import { pathFrom } from './protocol.ts';
-import { loadState, withComputedUnknown } from './read.ts';
+import { loadState, read, withComputedUnknown } from './read.ts';
 import { type LiveObject, resourceState } from './state.ts';
 import {
   asSet,
@@ -38,6 +39,11 @@ export async function planResource(exchange: Exchange, request: PlanRequest): Pr
   await exchange.ask('validate', { config: exchange.pack(config) });
   const prior = request.old && (await loadState(exchange, request.old));
   const { action, change, replacePaths } = await decide(exchange, request, config, prior);
+  // A provider makes the change and then fails it if it ends with no identity. OpenTofu always has one from its read
+  // before the plan, but our record has none if the type has only just gained one, or if an earlier release dropped it.
+  if (action === 'update' && prior && !request.preview && lacksIdentity(exchange, prior)) {
+    change.planned.identity = (await read(exchange, prior))?.identity ?? change.planned.identity;
+  }
   const kept = action === 'same' && prior ? resourceState(exchange, prior, request.inputs).outputs : undefined;
   const show = (value: ValueMap): ValueMap => markSensitive(type, withoutUnset(type, exchange.bare(value)) as ValueMap);
   return {

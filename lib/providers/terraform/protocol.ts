@@ -56,7 +56,7 @@ message ApplyReply {
   Packed state = 1; bytes private = 2; repeated Diagnostic diagnostics = 3; bool legacy = 4; Identity identity = 5;
 }
 message IdentityAttribute { string name = 1; bytes type = 2; bool required = 3; }
-message IdentitySchema { repeated IdentityAttribute attributes = 2; }
+message IdentitySchema { int64 version = 1; repeated IdentityAttribute attributes = 2; }
 message IdentitySchemasReply { map<string, IdentitySchema> schemas = 1; }
 message ImportRequest { string type = 1; string id = 2; Identity identity = 4; }
 message Imported { string type = 1; Packed state = 2; bytes private = 3; Identity identity = 4; }
@@ -173,11 +173,13 @@ export interface WireObject {
 }
 
 export interface IdentitySchema {
+  version: Int64;
   attributes: { name: string; type: Uint8Array; required: boolean }[];
 }
+export type IdentitySchemas = Record<string, IdentitySchema>;
 
 interface Answers {
-  identitySchemas: { schemas: Record<string, IdentitySchema> };
+  identitySchemas: { schemas: IdentitySchemas };
   schema: SchemaReply;
   upgrade: WireObject;
   upgradeIdentity: Pick<WireObject, 'identity'>;

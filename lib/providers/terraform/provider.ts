@@ -22,11 +22,12 @@ import type { PluginProcess } from '../plugin.ts';
 import { deleteResource } from './apply.ts';
 import { connect, requestSchema } from './connection.ts';
 import { Exchange, type ProviderInstance } from './exchange.ts';
+import { identitySchemasOf } from './identity.ts';
 import { planResource } from './plan.ts';
 import { findResource, readDataSource, refreshResource } from './read.ts';
 import { refineInputs } from './refine-inputs.ts';
 import { type Native, nativeOf, schemaEntries } from './schemas.ts';
-import { type IdentitySchemas, identitySchemasOf, seekResource } from './seek.ts';
+import { seekResource } from './seek.ts';
 import { markSensitive, setPaths } from './types.ts';
 
 /** The Terraform version that we claim to be. Providers check it for features, and put it in their user agent. */
@@ -47,7 +48,6 @@ class TerraformPlugin implements PluginProcess {
   readonly #instance: ProviderInstance;
   readonly #schemas = new Map<string, Native>();
   #schemaLoaded: Promise<unknown> | undefined;
-  #identitySchemas: Promise<IdentitySchemas> | undefined;
   /** `configure` is given no `report`, so its warnings are held and go out with the next call. */
   readonly #heldWarnings: Diagnostic[] = [];
 
@@ -63,7 +63,7 @@ class TerraformPlugin implements PluginProcess {
     const { connection, launch } = this.#instance;
     const reply = await requestSchema(connection);
     this.#schemaLoaded = Promise.resolve();
-    return schemaEntries(launch.pin.package, reply);
+    return schemaEntries(launch.pin.package, reply, await identitySchemasOf(connection));
   }
 
   async checkConfig(call: CheckConfigCall): ReturnType<Provider['checkConfig']> {
@@ -107,9 +107,7 @@ class TerraformPlugin implements PluginProcess {
   }
 
   async seek(call: ResourceCall & { inputs: ValueMap }): Promise<SeekResult | undefined> {
-    const exchange = await this.#resourceExchange(call, call.inputs);
-    this.#identitySchemas ??= identitySchemasOf(this.#instance.connection);
-    return seekResource(exchange, call.inputs, await this.#identitySchemas);
+    return seekResource(await this.#resourceExchange(call, call.inputs), call.inputs);
   }
 
   async setsIn({ type, values }: ResourceCall & { values: ValueMap[] }): Promise<Path[]> {

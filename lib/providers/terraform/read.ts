@@ -5,14 +5,16 @@ import { ProviderError, type ResourceState } from '../../model/provider.ts';
 import { containsUnknown, isMap, mapValues, UNKNOWN, type Value, type ValueMap } from '../../model/values.ts';
 import type { Exchange } from './exchange.ts';
 import { type GeneratedInputs, generateInputs } from './generate-inputs.ts';
+import { loadIdentity } from './identity.ts';
 import type { WireObject } from './protocol.ts';
 import { type LiveObject, resourceState, storedObject } from './state.ts';
 import { childOf, isEmpty } from './types.ts';
 
-/** Has the provider upgrade a stored state to its current schema. */
+/** Has the provider upgrade a stored state and its identity to their current schemas. */
 export async function loadState(exchange: Exchange, old: ResourceState): Promise<LiveObject> {
-  const { schemaVersion, json, ...extras } = storedObject(exchange, old);
-  return { ...(await upgrade(exchange, schemaVersion, { json })), ...extras };
+  const { schemaVersion, json, identity, ...extras } = storedObject(exchange, old);
+  const object = await upgrade(exchange, schemaVersion, { json });
+  return { ...object, ...extras, identity: await loadIdentity(exchange, identity) };
 }
 
 /** Calls UpgradeResourceState. `flat` is the flatmap form in which Terraform 0.11 stored attributes. */
@@ -42,7 +44,7 @@ function knownObject(exchange: Exchange, reply: WireObject): LiveObject | undefi
   return object;
 }
 
-async function read(exchange: Exchange, object: WireObject): Promise<LiveObject | undefined> {
+export async function read(exchange: Exchange, object: WireObject): Promise<LiveObject | undefined> {
   const request = { state: object.state, private: object.private, identity: object.identity };
   return knownObject(exchange, await exchange.ask('read', request));
 }

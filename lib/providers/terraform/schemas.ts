@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { providerType, terraformToken } from '../../model/names.ts';
 import type { Properties, Property, SchemaEntry, Shape, TypeKind, TypeSchema } from '../../model/schemas.ts';
-import { mapValues } from '../../model/values.ts';
-import type { SchemaReply, WireAttribute, WireBlock, WireSchema } from './protocol.ts';
+import { mapValues, own } from '../../model/values.ts';
+import type { IdentitySchema, IdentitySchemas, SchemaReply, WireAttribute, WireBlock, WireSchema } from './protocol.ts';
 import { type Field, isSettable, type ObjectType, parseType, type Type } from './types.ts';
 
 // We wrote the tree of types ourselves and it can run to megabytes, so it is not validated node by node.
@@ -15,6 +15,8 @@ const NativeSchema = z.object({
   /** The schema version, which is recorded with each state of this type. */
   version: z.int(),
   type: ObjectTypeSchema,
+  /** The schema of a resource's identity, if it has one. A field is `required` if an import cannot do without it. */
+  identity: z.object({ version: z.int(), type: ObjectTypeSchema }).optional(),
   // Only the provider's own entry has these three: two of its server capabilities, and the type of `provider_meta`.
   planDestroy: z.boolean().optional(),
   schemaOptional: z.boolean().optional(),
@@ -26,18 +28,36 @@ export type Native = z.infer<typeof NativeSchema>;
 export const nativeOf = (entry: SchemaEntry): Native => parseVersioned(NativeSchema, 'stored schema', entry.native);
 
 /** The entries are made one at a time, so that a big schema is never in memory in all its forms at once. */
-export function* schemaEntries(packageName: string, reply: SchemaReply): Iterable<SchemaEntry> {
+export function* schemaEntries(
+  packageName: string,
+  reply: SchemaReply,
+  identities: IdentitySchemas,
+): Iterable<SchemaEntry> {
   yield entryOf('provider', providerType(packageName), providerNative(reply));
   for (const [name, schema] of Object.entries(reply.resources)) {
-    yield entryOf('resource', terraformToken(packageName, name), nativeFrom(schema));
+    yield entryOf('resource', terraformToken(packageName, name), nativeFrom(schema, own(identities, name)));
   }
   for (const [name, schema] of Object.entries(reply.dataSources)) {
     yield entryOf('function', terraformToken(packageName, name), nativeFrom(schema));
   }
 }
 
-export function nativeFrom(schema: WireSchema | null): Native {
-  return { v: FORMAT_VERSION, version: Number(schema?.version ?? 0), type: blockType(schema?.block ?? null) };
+export function nativeFrom(schema: WireSchema | null, identity?: IdentitySchema): Native {
+  const type = blockType(schema?.block ?? null);
+  return {
+    v: FORMAT_VERSION,
+    version: Number(schema?.version ?? 0),
+    type,
+    ...(identity && { identity: identityFrom(identity) }),
+  };
+}
+
+function identityFrom({ version, attributes }: IdentitySchema): Native['identity'] {
+  const fields = attributes.map(({ name, type, required }): [string, Field] => [
+    name,
+    { type: parseType(Buffer.from(type).toString()), ...(required && { required }) },
+  ]);
+  return { version: Number(version), type: { kind: 'object', fields: Object.fromEntries(fields) } };
 }
 
 export function providerNative({ provider, providerMeta, abilities }: SchemaReply): Native {

@@ -3,34 +3,18 @@
 // know, such as a role's name.
 import type { SeekResult } from '../../model/provider.ts';
 import { containsUnknown, mapValues, own, type ValueMap } from '../../model/values.ts';
-import { RpcError } from '../process/rpc.ts';
-import type { Connection } from './connection.ts';
 import type { Exchange } from './exchange.ts';
 import { pack, unpack } from './msgpack.ts';
 import { planChange } from './plan.ts';
-import type { IdentitySchema, WireObject } from './protocol.ts';
+import type { WireObject } from './protocol.ts';
 import { findResource } from './read.ts';
 import type { LiveObject } from './state.ts';
-import { type ObjectType, parseType } from './types.ts';
-
-export type IdentitySchemas = Record<string, IdentitySchema>;
-
-/** Returns no schemas for a provider that predates resource identities, and so does not implement the call. */
-export async function identitySchemasOf(connection: Connection): Promise<IdentitySchemas> {
-  try {
-    return (await connection.call('identitySchemas', {})).schemas;
-  } catch (error) {
-    if (error instanceof RpcError) return {};
-    throw error;
-  }
-}
+import type { ObjectType } from './types.ts';
 
 /**
  * Builds the object's identity from the planned identity and the planned attributes, if they give all that it requires.
  */
-function identityOf({ attributes }: IdentitySchema, planned: LiveObject, exchange: Exchange): WireObject['identity'] {
-  const fields = attributes.map(({ name, type }) => [name, { type: parseType(Buffer.from(type).toString()) }]);
-  const type: ObjectType = { kind: 'object', fields: Object.fromEntries(fields) };
+function identityOf(type: ObjectType, planned: LiveObject, exchange: Exchange): WireObject['identity'] {
   const foreseen = (unpack(type, planned.identity?.data ?? null) ?? {}) as ValueMap;
   const identity = mapValues(type.fields, (field, name) => {
     const isAttribute = own(exchange.schema.type.fields, name)?.type.kind === field.type.kind;
@@ -39,19 +23,15 @@ function identityOf({ attributes }: IdentitySchema, planned: LiveObject, exchang
   });
   // An identity that requires nothing belongs to a setting of the whole account. That would be found whether or not the
   // create was made.
-  const required = attributes.filter((attribute) => attribute.required);
-  const isWhole = required.length > 0 && required.every(({ name }) => identity[name] !== null);
+  const required = Object.entries(type.fields).filter(([, field]) => field.required);
+  const isWhole = required.length > 0 && required.every(([name]) => identity[name] !== null);
   return isWhole ? { data: pack(type, identity) } : undefined;
 }
 
-export async function seekResource(
-  exchange: Exchange,
-  inputs: ValueMap,
-  schemas: IdentitySchemas,
-): Promise<SeekResult | undefined> {
+export async function seekResource(exchange: Exchange, inputs: ValueMap): Promise<SeekResult | undefined> {
   const { planned } = await planChange(exchange, await exchange.convert(inputs));
-  const schema = own(schemas, exchange.type);
-  const identity = schema && identityOf(schema, planned, exchange);
+  const schema = exchange.schema.identity;
+  const identity = schema && identityOf(schema.type, planned, exchange);
   if (identity) return { by: 'identity', state: (await findResource(exchange, { identity }))?.state };
   const { id } = planned.value;
   return typeof id === 'string' && id ? { by: 'id', state: (await findResource(exchange, { id }))?.state } : undefined;

@@ -5,15 +5,15 @@ import { toExactJson } from '../../encoding/exact-json.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { providerType, terraformToken } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
-import type { PluginLaunch, ResourceState } from '../../model/provider.ts';
+import { type PluginLaunch, ProviderError, type ResourceState } from '../../model/provider.ts';
 import type { TypeSchema } from '../../model/schemas.ts';
-import { own, type ValueMap } from '../../model/values.ts';
-import { RpcError } from '../process/rpc.ts';
+import { mapValues, own, type ValueMap } from '../../model/values.ts';
 import { type Connection, connect, requestSchema } from './connection.ts';
 import { Exchange, type ProviderInstance } from './exchange.ts';
 import { generateInputs } from './generate-inputs.ts';
-import type { SchemaReply, WireObject } from './protocol.ts';
-import { isError } from './protocol.ts';
+import { identitySchemasOf, upgradeIdentity } from './identity.ts';
+import { pack } from './msgpack.ts';
+import type { IdentitySchemas, SchemaReply, WireObject } from './protocol.ts';
 import { upgrade } from './read.ts';
 import { type Native, nativeFrom, providerNative, typeSchemaOf } from './schemas.ts';
 import { resourceState } from './state.ts';
@@ -52,13 +52,18 @@ const jsonOf = (value: ValueMap): Uint8Array => Buffer.from(toExactJson(value));
  * Upgrades the object's resource identity. If that fails the identity is dropped, since the next read returns it again.
  */
 async function identityOf(exchange: Exchange, object: StateFileObject): Promise<WireObject['identity']> {
-  if (!object.identity) return undefined;
-  const request = { version: object.identity_schema_version, rawIdentity: { json: jsonOf(object.identity) } };
+  const { identity, identity_schema_version: version } = object;
+  const schema = exchange.schema.identity;
+  if (!identity || !schema) return undefined;
+  // The framework refuses to upgrade an identity that is current.
+  if (version === schema.version) {
+    const whole = mapValues(schema.type.fields, (_, name) => own(identity, name) ?? null);
+    return { data: pack(schema.type, whole) };
+  }
   try {
-    const { identity, diagnostics } = await exchange.send('upgradeIdentity', request);
-    return diagnostics?.some(isError) ? undefined : identity;
+    return await upgradeIdentity(exchange, version, jsonOf(identity));
   } catch (error) {
-    if (error instanceof RpcError) return undefined;
+    if (error instanceof ProviderError) return undefined;
     throw error;
   }
 }
@@ -83,7 +88,12 @@ async function adopt(exchange: Exchange, object: StateFileObject): Promise<Adopt
   };
 }
 
-function readerOf(launch: PluginLaunch, connection: Connection, reply: SchemaReply): StateReader {
+function readerOf(
+  launch: PluginLaunch,
+  connection: Connection,
+  reply: SchemaReply,
+  identities: IdentitySchemas,
+): StateReader {
   const instance: ProviderInstance = { launch, connection, config: {}, unconfigured: true, stopped: false };
   const provider = providerNative(reply);
   const schemas = new Map<string, Native>();
@@ -91,7 +101,7 @@ function readerOf(launch: PluginLaunch, connection: Connection, reply: SchemaRep
   function schemaOf(type: string): Native {
     const wire = own(reply.resources, type);
     if (!wire) throw new UserError(`The provider ${connection.name} has no resource ${type}`);
-    const schema = schemas.get(type) ?? nativeFrom(wire);
+    const schema = schemas.get(type) ?? nativeFrom(wire, own(identities, type));
     schemas.set(type, schema);
     return schema;
   }
@@ -112,7 +122,7 @@ export async function withStateReader<T>(launch: PluginLaunch, work: (reader: St
   const connection = await connect(launch);
   try {
     const reply = await requestSchema(connection);
-    return await work(readerOf(launch, connection, reply));
+    return await work(readerOf(launch, connection, reply, await identitySchemasOf(connection)));
   } finally {
     await connection.plugin.kill();
   }

@@ -21,12 +21,16 @@ const MetaSchema = z.object({
   v: FormatVersion,
   schemaVersion: z.int(),
   private: z.base64().optional(),
-  /** The resource identity as MessagePack. Only the provider version that wrote it is sure to read it. */
-  identity: z.object({ providerVersion: z.string(), data: z.base64() }).optional(),
+  /**
+   * The resource identity as MessagePack, with its schema version. Release 0.1.0 stored no `version`, and without that
+   * only the provider version that wrote the identity is sure to read it.
+   */
+  identity: z.object({ providerVersion: z.string(), version: z.int().optional(), data: z.base64() }).optional(),
   /** The types of the dynamic attributes, whose values the outputs hold without their types. */
   dynamic: z.array(z.object({ path: PathSchema, type: z.string() })).optional(),
 });
 type Meta = z.infer<typeof MetaSchema>;
+export type StoredIdentity = NonNullable<Meta['identity']>;
 
 /** The schema and the provider version under which a state is written or read. */
 export interface StateOwner {
@@ -55,7 +59,9 @@ export function resourceState(
     v: FORMAT_VERSION,
     schemaVersion: schema.version,
     private: object.private?.length ? base64(object.private) : undefined,
-    identity: identity?.length ? { providerVersion, data: base64(identity) } : undefined,
+    identity: identity?.length
+      ? { providerVersion, version: schema.identity?.version, data: base64(identity) }
+      : undefined,
     dynamic: dynamic.length > 0 ? dynamic : undefined,
   };
   return {
@@ -71,23 +77,23 @@ function idOf(id: Value, schema: Native): string {
   return typeof id === 'string' && id !== '' ? id : NO_ID;
 }
 
-export interface StoredObject extends Omit<WireObject, 'state'> {
+export interface StoredObject extends Pick<WireObject, 'private'> {
   schemaVersion: number;
+  identity: StoredIdentity | undefined;
   /** The attributes as a Terraform state file would hold them. */
   json: Uint8Array;
 }
 
 /** Rebuilds the JSON without the type's schema, since the state may have been written under an older one. */
-export function storedObject({ schema, providerVersion }: StateOwner, state: ResourceState): StoredObject {
+export function storedObject({ schema }: StateOwner, state: ResourceState): StoredObject {
   const { __meta, ...attributes } = reveal(state.outputs) as ValueMap;
   const meta: Meta = __meta === undefined ? { v: FORMAT_VERSION, schemaVersion: schema.version } : parseMeta(__meta);
   const types = new Map(meta.dynamic?.map(({ path, type }) => [JSON.stringify(path), type]));
-  const identity = meta.identity?.providerVersion === providerVersion ? meta.identity.data : undefined;
   return {
     schemaVersion: meta.schemaVersion,
     json: Buffer.from(JSON.stringify(storedValue(attributes, [], types))),
     private: meta.private === undefined ? undefined : Buffer.from(meta.private, 'base64'),
-    identity: identity === undefined ? undefined : { data: { msgpack: Buffer.from(identity, 'base64') } },
+    identity: meta.identity,
   };
 }
 
