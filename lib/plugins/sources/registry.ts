@@ -1,11 +1,12 @@
 // A client of Terraform's provider registry protocol, version 1, which checks the signature of each release.
 import { z } from 'zod';
-import { messageOf, UserError } from '../../model/diagnostics.ts';
+import { UserError } from '../../model/diagnostics.ts';
 import type { Hashes } from '../lock.ts';
 import { DEFAULT_REGISTRY, displayName, type TerraformName } from '../names.ts';
 import type { Offer } from '../supply.ts';
 import { parseVersion } from '../versions.ts';
 import type { Publisher, Release, Watcher } from './downloads.ts';
+import { signerOf } from './signatures.ts';
 import { type Address, displayUrl, linkFrom, terraformToken, type Web } from './web.ts';
 
 const DiscoverySchema = z.object({ 'providers.v1': z.string().optional() });
@@ -101,7 +102,9 @@ export class Registry implements Publisher {
     const keys = (data.signing_keys?.gpg_public_keys ?? []).map((key) => key.ascii_armor);
     if (keys.length > 0 && data.shasums_signature_url) {
       const signature = await this.#document(linkFrom(url, data.shasums_signature_url), `signature of ${what}`);
-      return `signed by key ${await signerOf(what, list, signature, keys)}`;
+      const { keyId, hasExpired } = await signerOf(what, list, signature, keys);
+      if (hasExpired) this.#noteExpiry(`The key ${keyId} that signed ${what}, or its signature, has expired`);
+      return `signed by key ${keyId}`;
     }
     // OpenTofu's registry has no key for many well-known providers, and OpenTofu itself lets those through.
     const strict = this.#tools.environment.OPENTOFU_ENFORCE_GPG_VALIDATION === 'true';
@@ -113,6 +116,14 @@ export class Registry implements Publisher {
     }
     this.#tools.watcher.warn(`The registry has no signing key for ${what}, so only its checksum is checked`);
     return 'not signed';
+  }
+
+  /** Like OpenTofu, this only warns unless the user has asked for more. */
+  #noteExpiry(summary: string): void {
+    if (this.#tools.environment.OPENTOFU_ENFORCE_GPG_EXPIRATION === 'true') {
+      throw new UserError(summary, 'Nothing was installed, because OPENTOFU_ENFORCE_GPG_EXPIRATION is set.');
+    }
+    this.#tools.watcher.warn(summary, 'The signature is genuine, so the provider is installed.');
   }
 
   async #document(url: URL, what: string): Promise<Buffer> {
@@ -145,32 +156,5 @@ export class Registry implements Publisher {
     const base = linkFrom(answer.url, link.replace(/\/?$/, '/'));
     if (base.protocol === 'https:' || this.#origin.protocol === 'http:') return base;
     throw new UserError(`The registry at ${this.#origin.host} serves providers without HTTPS, so it cannot be trusted`);
-  }
-}
-
-/**
- * Checks the OpenPGP signature on a provider's checksums, and returns the id of the key that made it. The key need only
- * have been valid when it signed.
- */
-async function signerOf(what: string, data: Uint8Array, signature: Uint8Array, keys: string[]): Promise<string> {
-  const pgp = await import('openpgp');
-  try {
-    const readable = await Promise.allSettled(keys.map((armoredKeys) => pgp.readKeys({ armoredKeys })));
-    const { signatures } = await pgp.verify({
-      message: await pgp.createMessage({ binary: data }),
-      signature: await pgp.readSignature({ binarySignature: signature }),
-      verificationKeys: readable.flatMap((each) => (each.status === 'fulfilled' ? each.value : [])),
-      config: {
-        // Extending a key's life gives it a self-signature that is newer than the releases which it has signed.
-        allowInsecureVerificationWithReformattedKeys: true,
-        // Registries accept DSA keys, which the library's defaults refuse.
-        rejectPublicKeyAlgorithms: new Set([pgp.enums.publicKey.elgamal]),
-      },
-    });
-    const signer = await Promise.any(signatures.map(({ verified, keyID }) => verified.then(() => keyID)));
-    return signer.toHex().toUpperCase();
-  } catch (error) {
-    const cause = messageOf(error instanceof AggregateError ? (error.errors[0] ?? 'There is none') : error);
-    throw new UserError(`The signature of ${what} is not valid`, `${cause}. Nothing was installed.`);
   }
 }

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import * as pgp from 'openpgp';
 import { describe, expect, it } from 'vitest';
 import { hostPlatform } from '../../../lib/plugins/names.ts';
 import { flipByte, folderWith, sha256, zipOf } from '../../plugins/archives.ts';
@@ -144,6 +145,60 @@ describe('a provider registry', () => {
     const key = await newKey({ date: new Date('2020-01-01'), keyExpirationTime: 365 * 86_400 });
     const world = await registry({ key, signedAt: new Date('2020-06-01') });
     expect((await world.pin(random())).version).toBe('3.7.2');
+  });
+
+  describe('whose key was made in 2020 for a year', () => {
+    const YEAR = 365 * 86_400;
+    const ENFORCE = { OPENTOFU_ENFORCE_GPG_EXPIRATION: 'true' };
+    const first = newKey({ date: new Date('2020-01-01'), keyExpirationTime: YEAR });
+    /** The same key with a new self-signature, from 2022. With no `years` it never expires. */
+    const renewed = async (years = 0) =>
+      pgp.reformatKey({
+        privateKey: (await first).privateKey,
+        userIDs: [{ name: 'Test' }],
+        date: new Date('2022-01-01'),
+        keyExpirationTime: years * YEAR,
+        format: 'object',
+      });
+    const serve = (world, ...keys) =>
+      world.amend({ signing_keys: { gpg_public_keys: keys.map((key) => ({ ascii_armor: key.publicKey.armor() })) } });
+    async function signedAfterRenewal(env, ...served) {
+      const world = await registry({ key: await renewed(), signedAt: new Date('2022-06-01') }, env);
+      serve(world, ...served);
+      return world;
+    }
+    async function signedBeforeRenewal(env, ...served) {
+      const world = await registry({ key: await first, signedAt: new Date('2020-06-01') }, env);
+      serve(world, ...served);
+      return world;
+    }
+
+    it.each([
+      ['a stale copy of the renewed key', async (env) => signedAfterRenewal(env, await first)],
+      ['a key that has lapsed again since its renewal', async (env) => signedBeforeRenewal(env, await renewed(3))],
+    ])('installs with a warning given %s, unless expiry is enforced', async (_title, make) => {
+      const world = await make({});
+      expect((await world.pin(random())).version).toBe('3.7.2');
+      expect(world.said()).toMatch(/key [0-9A-F]{16}.* has expired/);
+      const strict = await make(ENFORCE);
+      await expect(strict.pin(random())).rejects.toThrow(/has expired/);
+      expect(strict.cached()).toEqual([]);
+    });
+
+    it('prefers the renewed copy to the stale one', async () => {
+      const world = await signedAfterRenewal(ENFORCE, await first, await renewed());
+      await world.pin(random());
+      expect(world.said()).not.toContain('expired');
+    });
+
+    it('still refuses changed checksums, and a key that is revoked', async () => {
+      const changed = await signedAfterRenewal({}, await first);
+      changed.routes.set(`${STEM}_SHA256SUMS`, `${changed.routes.get(`${STEM}_SHA256SUMS`)}\n`);
+      const revoked = await pgp.revokeKey({ key: (await first).privateKey, format: 'object' });
+      for (const world of [changed, await signedBeforeRenewal({}, revoked)]) {
+        await expect(world.pin(random())).rejects.toThrow(/signature .* not valid/);
+      }
+    });
   });
 
   it('lists what it has when nothing fits', async () => {
