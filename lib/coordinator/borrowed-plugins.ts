@@ -3,7 +3,7 @@
 // borrows the plugins that it lacks from the runs that wrote the state.
 
 import { UserError } from '../model/diagnostics.ts';
-import { BUILTIN_PACKAGE, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
+import { BUILTIN_PACKAGE, isTerraformPackage, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
 import { DYNAMIC_PACKAGE, findPin, type Pin, type StatePlugin } from '../model/pins.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { isSamePlugin, nameOf, onAnyHost } from '../plugins/names.ts';
@@ -62,11 +62,13 @@ export async function borrowPlugins(
   const { work, pins, ignoreOverrides: isRollback } = request;
   if (['probe', 'validate', 'untaint'].includes(work.kind)) return undefined;
   const written = stack.state?.plugins ?? [];
+  // The run's own Terraform provider may be older than the state's, since the engine compares their schema versions.
+  const binding = isRollback ? [] : written.filter((plugin) => !isTerraformPackage(plugin.package));
   // An `up` never trades the version that its program asks for against a borrowed one, so it is refused instead. A
   // rollback is the exception, since it is meant to go back to older versions.
-  if (work.kind === 'up' && !isRollback) refuseDowngrade(pins, written);
+  if (work.kind === 'up') refuseDowngrade(pins, binding);
   const isServed = (name: string): boolean =>
-    [BUILTIN_PACKAGE, TERRAFORM_BUILTIN].includes(name) || Boolean(usablePin(request, name, isRollback ? [] : written));
+    [BUILTIN_PACKAGE, TERRAFORM_BUILTIN].includes(name) || Boolean(usablePin(request, name, binding));
   const lacking = new Set(written.map((plugin) => plugin.package).filter((name) => !isServed(name)));
   const borrowed: BorrowedPlugin[] = [];
   for await (const [run] of lacking.size > 0 ? versionRuns(store, stack) : []) {

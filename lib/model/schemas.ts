@@ -33,6 +33,10 @@ export interface TypeSchema {
 
 export type TypeKind = 'provider' | 'resource' | 'function';
 
+/** The schema versions of a Terraform resource's state and of its identity. A type with no identity has 0 for that. */
+const SchemaVersionsSchema = z.object({ state: z.int(), identity: z.int() });
+export type SchemaVersions = z.infer<typeof SchemaVersionsSchema>;
+
 /** One type of a plugin's schema, as it is stored. `native` is JSON that only the plugin's adapter reads. */
 export interface SchemaEntry {
   kind: TypeKind;
@@ -40,7 +44,12 @@ export interface SchemaEntry {
   native?: unknown;
 }
 
-export const WantedTypesSchema = z.object({ resources: z.array(z.string()), functions: z.array(z.string()) });
+export const WantedTypesSchema = z.object({
+  resources: z.array(z.string()),
+  functions: z.array(z.string()),
+  /** The types of the state's resources, of which only the schema versions are wanted. */
+  stored: z.array(z.string()).optional(),
+});
 export type WantedTypes = z.infer<typeof WantedTypesSchema>;
 
 const ShapeSchema: z.ZodType<Shape> = z.lazy(() =>
@@ -85,5 +94,7 @@ export const PackageDescriptionSchema = z.object({
   provider: TypeSchemaSchema,
   resources: z.record(z.string(), LookupSchema),
   functions: z.record(z.string(), LookupSchema),
+  /** For each type that was wanted as `stored`, if the plugin has it. */
+  schemaVersions: z.record(z.string(), SchemaVersionsSchema).optional(),
 });
 export type PackageDescription = z.infer<typeof PackageDescriptionSchema>;

@@ -12,6 +12,13 @@ export const isRequested = (need: Need, version: string): boolean =>
 export const isDowngrade = (need: Need, version: string): boolean =>
   need.floor !== undefined && isOlder(version, need.floor);
 
+/**
+ * A Pulumi plugin may misread what a newer version wrote, and nothing would tell. A Terraform provider's states have
+ * schema versions, so the run itself finds out whether the provider is too old.
+ */
+export const isRefusedDowngrade = (need: Need, version: string): boolean =>
+  need.plugin.kind === 'pulumi' && isDowngrade(need, version);
+
 export const exactVersion = (need: Need): string | undefined =>
   need.asks.find(({ constraint }) => constraint.exact)?.constraint.exact;
 
@@ -21,11 +28,12 @@ const isEligible = (need: Need, version: string): boolean =>
 
 /**
  * Chooses the newest version that fits. But a plugin that only the state needs stays as near to the state's version as
- * it can.
+ * it can. A version older than the state's is the last resort.
  */
 export function chooseVersion(need: Need, versions: string[], upgrade = false): string | undefined {
-  const fitting = newestFirst(versions).filter((version) => isEligible(need, version) && !isDowngrade(need, version));
-  return fitting.at(need.inProgram || upgrade || need.floor === undefined ? 0 : -1);
+  const fitting = newestFirst(versions).filter((each) => isEligible(need, each) && !isRefusedDowngrade(need, each));
+  const preferred = fitting.filter((version) => !isDowngrade(need, version));
+  return preferred.at(need.inProgram || upgrade || need.floor === undefined ? 0 : -1) ?? fitting[0];
 }
 
 export function describeRequest(need: Need): string {
@@ -62,7 +70,8 @@ export function missingError(need: Need, search: Search, lockedVersion?: string)
   const { versions, elsewhere } = search;
   const requested = describeRequest(need) + (lockedVersion ? `, locked at ${lockedVersion}` : '');
   const hints = [
-    need.floor && `The stack's state needs ${need.floor} or later.`,
+    need.floor && need.plugin.kind === 'pulumi' && `The stack's state needs ${need.floor} or later.`,
+    need.floor && need.plugin.kind === 'terraform' && `The stack's state was written by ${need.floor}.`,
     !need.inProgram && 'The program no longer uses it, but resources in the state do.',
     !need.inProgram &&
       need.plugin.kind === 'pulumi' &&

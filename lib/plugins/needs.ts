@@ -18,7 +18,7 @@ export interface Need {
   package: string;
   plugin: PluginName;
   asks: Ask[];
-  /** The newest version that has written to the state. An older version cannot be trusted to read the state. */
+  /** The newest version that has written to the state. No older version is chosen if this one or a later will do. */
   floor: string | undefined;
   /** False if only the state needs the plugin, to delete resources that have left the program. */
   inProgram: boolean;

@@ -8,6 +8,7 @@ import {
   downgradeError,
   exactVersion,
   isDowngrade,
+  isRefusedDowngrade,
   isRequested,
   missingError,
   noVersionError,
@@ -51,10 +52,12 @@ function searchOf(offers: Offer[], platform: string, supply: Supply, remedy = su
 
 async function selectVersion(need: Need, { supply, mode, platforms: [platform] }: PinOptions): Promise<string> {
   const exact = exactVersion(need);
-  if (exact && isDowngrade(need, exact)) throw downgradeError(need, exact);
+  if (exact && isRefusedDowngrade(need, exact)) throw downgradeError(need, exact);
   const atHand = await supply.atHand(need.plugin);
   const installed = chooseVersion(need, searchOf(atHand, platform, supply).versions);
-  if (installed && mode !== 'upgrade') return installed;
+  // An older version that happens to be installed is no reason to go back, while the program allows the state's.
+  const allowsFloor = need.floor !== undefined && isRequested(need, need.floor);
+  if (installed && mode !== 'upgrade' && !(allowsFloor && isDowngrade(need, installed))) return installed;
   const published = await supply
     .published(need.plugin, exact ?? (need.inProgram ? undefined : need.floor))
     .catch((error: unknown) => {
@@ -77,10 +80,12 @@ function lockStands(need: Need, locked: LockEntry | undefined, mode: LockMode): 
   const samePlugin = isSamePlugin(need.plugin, nameOf(need.package, locked.source));
   const requested = samePlugin && isRequested(need, locked.version);
   if (requested && !isDowngrade(need, locked.version)) return true;
+  // A plugin that has left the program follows the state's version instead, if the lock may change.
+  if (requested && !isRefusedDowngrade(need, locked.version) && (need.inProgram || mode === 'frozen')) return true;
   if (mode === 'install' || (mode === 'use' && !need.inProgram)) return false;
 
   const exact = exactVersion(need);
-  if (exact && isDowngrade(need, exact)) throw downgradeError(need, exact);
+  if (exact && isRefusedDowngrade(need, exact)) throw downgradeError(need, exact);
   if (requested) {
     const remedy = `${LOCK_FILE} holds the older one. Pull a newer lock file, or run \`updraft plugin install --upgrade\`.`;
     throw downgradeError(need, locked.version, remedy);

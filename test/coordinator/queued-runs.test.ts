@@ -48,14 +48,18 @@ it('a queued `up` with no stack file does not deploy defaults', () =>
     expect(run.errors).toEqual([expect.stringContaining('has since been deployed with config')]);
   }));
 
-const pin = (version) => ({
-  package: 'tf-local',
-  source: 'registry.opentofu.org/hashicorp/local',
-  version,
-  artifact: { kind: 'store', sha256: {} },
+const pin = (version) => ({ package: 'local', source: 'local', version, artifact: { kind: 'store', sha256: {} } });
+
+it('a Terraform provider that is older than the state is left for the engine to judge', async () => {
+  const provider = (version) => ({ ...pin(version), package: 'tf-local', source: 'hashicorp/local' });
+  const stack = { state: { plugins: [provider('2.6.0')] } } as never;
+  for (const kind of ['up', 'destroy']) {
+    const run = { request: { work: work(kind), pins: [provider('2.5.0')] } } as never;
+    expect(await borrowPlugins({} as never, run, stack)).toBeUndefined();
+  }
 });
 
-it('a pin that is older than the state by then is not used, except by a rollback', () =>
+it('a Pulumi plugin that is older than the state by then is not used, except by a rollback', () =>
   play(async (simulation) => {
     await simulation.service.request(async ({ store }) => {
       const stack = { ...simulation.records.stack, state: { plugins: [pin('2.6.0')] } } as never;

@@ -1,5 +1,5 @@
 // The phase `describe`, in a run's first pass. Before any other step, a worker checks each
-// pinned plugin, and describes the types that the program uses.
+// pinned plugin, and describes the types that the program uses. A provider that is too old for the state is refused here.
 import { packageOf, TERRAFORM_BUILTIN } from '../../model/names.ts';
 import { type RunWork, resolutionsOf } from '../../model/runs.ts';
 import type { WantedTypes } from '../../model/schemas.ts';
@@ -11,6 +11,7 @@ import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import { readingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
 import { isDeployment } from '../work.ts';
+import { refuseNewerSchemas, storedTypesOf } from './schema-versions.ts';
 
 interface Parts {
   pass: PassContext;
@@ -42,7 +43,9 @@ export class Packages {
         ? packageOf(work.type) === TERRAFORM_BUILTIN
         : own(program?.source.wantedTypes, TERRAFORM_BUILTIN);
     for (const name of [...pins.map((pin) => pin.package), ...(usesBuiltin ? [TERRAFORM_BUILTIN] : [])]) {
-      const step = { kind: 'describe', wanted: this.#wantedTypes(name) } as const;
+      const stored = storedTypesOf(pass.inputs.base, name);
+      const wanted = { ...this.#wantedTypes(name), ...(stored.length > 0 && { stored }) };
+      const step = { kind: 'describe', wanted } as const;
       steps.send({ step, owner: { kind: 'package', name }, pool: readingPool(pools, name), package: name });
     }
   }
@@ -55,7 +58,10 @@ export class Packages {
     this.#tables.packages.set(name, description);
     // The built-in package has no pin, and no plugin to show.
     const pin = name === TERRAFORM_BUILTIN ? undefined : pass.pinOf(name);
-    if (pin) pass.emit({ type: 'plugin', package: name, version: pin.version, origin: description.origin });
+    if (!pin) return;
+    pass.emit({ type: 'plugin', package: name, version: pin.version, origin: description.origin });
+    const refusal = description.schemaVersions && refuseNewerSchemas(pass.inputs.base, pin, description.schemaVersions);
+    if (refusal) pass.fail(refusal);
   }
 
   #wantedTypes(name: string): WantedTypes {

@@ -3,7 +3,15 @@
 import { z } from 'zod';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { providerType, terraformToken } from '../../model/names.ts';
-import type { Properties, Property, SchemaEntry, Shape, TypeKind, TypeSchema } from '../../model/schemas.ts';
+import type {
+  Properties,
+  Property,
+  SchemaEntry,
+  SchemaVersions,
+  Shape,
+  TypeKind,
+  TypeSchema,
+} from '../../model/schemas.ts';
 import { mapValues, own } from '../../model/values.ts';
 import type { IdentitySchema, IdentitySchemas, SchemaReply, WireAttribute, WireBlock, WireSchema } from './protocol.ts';
 import { type Field, isSettable, type ObjectType, parseType, type Type } from './types.ts';
@@ -26,6 +34,11 @@ const NativeSchema = z.object({
 export type Native = z.infer<typeof NativeSchema>;
 
 export const nativeOf = (entry: SchemaEntry): Native => parseVersioned(NativeSchema, 'stored schema', entry.native);
+
+export function schemaVersionsOf(entry: SchemaEntry): SchemaVersions {
+  const { version, identity } = nativeOf(entry);
+  return { state: version, identity: identity?.version ?? 0 };
+}
 
 /** The entries are made one at a time, so that a big schema is never in memory in all its forms at once. */
 export function* schemaEntries(

@@ -8,6 +8,7 @@ import { UserError } from '../../model/diagnostics.ts';
 import { displayType, isTerraformPackage, packageOf } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import type { PackageDescription, TypeKind, TypeLookup, WantedTypes } from '../../model/schemas.ts';
+import { schemaVersionsOf } from '../../providers/terraform/schemas.ts';
 import { labelOf } from './binaries.ts';
 import type { StoredSchema } from './schemas.ts';
 
@@ -38,10 +39,18 @@ export async function describeTypes(
     return Object.fromEntries(pairs);
   }
 
+  async function schemaVersions(tokens: string[]): Promise<PackageDescription['schemaVersions']> {
+    const entries = await pLimit(PARALLEL_READS).map(tokens, (token) => stored.entry('resource', token));
+    return Object.fromEntries(
+      entries.flatMap((entry) => (entry ? [[entry.schema.token, schemaVersionsOf(entry)]] : [])),
+    );
+  }
+
   return {
     provider: provider.schema,
     resources: await lookUpAll('resource', wanted.resources),
     functions: await lookUpAll('function', wanted.functions),
+    ...(wanted.stored && { schemaVersions: await schemaVersions(wanted.stored) }),
   };
 }
 

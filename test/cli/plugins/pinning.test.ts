@@ -181,21 +181,44 @@ describe('the lock file', () => {
 });
 
 describe('the state', () => {
-  it('refuses a downgrade, whether the program or the lock file asks for it', async () => {
+  it('refuses an older Pulumi plugin, whether the program or the lock file asks for it', async () => {
+    const world = await worldWith(
+      Object.fromEntries(['1.0.0', '2.0.0'].map((each) => [`resource-toy-v${each}/pulumi-resource-toy`, each])),
+    );
+    const toy = (constraint?: string) => [{ package: 'toy', constraint }];
+    const statePlugins = [{ package: 'toy', version: '2.0.0' }];
+    const refusal = 'Refusing to downgrade toy from 2.0.0 to 1.0.0';
+    await expect(world.pin(toy('1.0.0'), { statePlugins })).rejects.toThrow(refusal);
+    await expect(world.pin(toy('< 2'), { statePlugins })).rejects.toThrow(refusal);
+    await world.pin(toy('1.0.0'));
+    await expect(world.pin(toy(), { statePlugins })).rejects.toThrow(refusal);
+    await expect(world.pin([], { statePlugins: [{ package: 'toy', version: '3.0.0' }] })).rejects.toThrow(
+      'needs 3.0.0 or later',
+    );
+  });
+
+  it.each(['3.7.2', '< 3.9'])('lets a program go back to the provider %s, and the lock file keep it', async (asked) => {
     const world = await versions('3.6.3', '3.7.2', '3.9.0');
     const statePlugins = stateAt('3.9.0');
-    const refusal = 'Refusing to downgrade hashicorp/random from 3.9.0 to 3.7.2';
-    await expect(world.pin(random('3.7.2'), { statePlugins })).rejects.toThrow(refusal);
-    await expect(world.pin(random('< 3.9'), { statePlugins })).rejects.toThrow(refusal);
+    expect((await world.pin(random(asked), { statePlugins })).version).toBe('3.7.2');
+    for (const mode of ['frozen', 'use', 'install']) {
+      expect((await world.pin(random(), { statePlugins, mode })).version).toBe('3.7.2');
+    }
+  });
+
+  it('does not go back just because an older provider is installed', async () => {
+    const world = await makeWorld();
+    for (const version of ['3.7.2', '3.9.0']) await world.publisher.provider('hashicorp/random', version);
     await world.pin(random('3.7.2'));
-    await expect(world.pin(random(), { statePlugins })).rejects.toThrow(refusal);
+    rmSync(world.lockFile);
+    expect((await world.pin(random(), { statePlugins: stateAt('3.9.0') })).version).toBe('3.9.0');
   });
 
   it('gets a pin for a package that has left the program', async () => {
     const world = await versions('3.6.3', '3.7.2', '3.9.0');
     await world.pin(random('3.6.3'));
     expect((await world.pin([], { statePlugins: stateAt('3.7.2') })).version).toBe('3.7.2');
-    await expect(world.pin([], { statePlugins: stateAt('4.0.0') })).rejects.toThrow('needs 4.0.0 or later');
+    expect((await world.pin([], { statePlugins: stateAt('4.0.0') })).version).toBe('3.9.0');
   });
 });
 

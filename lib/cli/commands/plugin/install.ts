@@ -5,7 +5,7 @@ import { loadProgram } from '../../../languages/load.ts';
 import { pinProject } from '../../../languages/project/lock-file.ts';
 import { runtimeNamed } from '../../../languages/runtimes.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { formatStackName, isSameStack, localPackageName } from '../../../model/names.ts';
+import { formatStackName, isSameStack, isTerraformPackage, localPackageName } from '../../../model/names.ts';
 import { type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
 import { chooseVersion, isRequested } from '../../../plugins/choose-version.ts';
 import {
@@ -136,9 +136,12 @@ function warnOfDowngrades(workspace: PluginWorkspace, pin: Pin, stacks: StackInf
     const versions = state?.plugins.flatMap((each) => (each.package === pin.package && each.version) || []);
     const newer = versions?.find((version) => isOlder(pin.version, parseVersion(version) ?? pin.version));
     if (!newer) continue;
+    const [verb, outlook] = isTerraformPackage(pin.package)
+      ? ['goes back to', 'a run is refused if a stored schema version is too new']
+      : ['cannot run on', 'a downgrade is refused'];
     workspace.watcher.warn(
-      `${formatStackName(name)} cannot run on ${localPackageName(pin.package)} ${pin.version}`,
-      `Its state was written by ${newer}, and a downgrade is refused.`,
+      `${formatStackName(name)} ${verb} ${localPackageName(pin.package)} ${pin.version}`,
+      `Its state was written by ${newer}, and ${outlook}.`,
     );
   }
 }
