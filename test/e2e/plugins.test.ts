@@ -74,7 +74,7 @@ describeWith(['random@3.6.3', 'random@3.7.2', 'random@3.9.0'], 'three versions o
     expect(await providerVersions()).toEqual(['3.6.3', '3.6.3']);
   });
 
-  it('upgrade without replacing, refuse to go back, and still delete what has left the program', async () => {
+  it('upgrade without replacing, go back, and still delete what has left the program', async () => {
     const { ok, rewrite, resources, providerVersions, refusal, dir } = await project(pets('3.6.3'));
     const petId = async () => (await resources()).find(({ type }) => type.endsWith('random_pet'))?.id;
     await ok(UP);
@@ -86,7 +86,9 @@ describeWith(['random@3.6.3', 'random@3.7.2', 'random@3.9.0'], 'three versions o
     expect([await providerVersions(), await petId()]).toEqual([['3.9.0'], id]);
 
     rewrite(pets('3.7.2'));
-    expect(await refusal(UP)).toContain('Refusing to downgrade hashicorp/random from 3.9.0 to 3.7.2');
+    await ok(['plugin', 'install']);
+    await ok(UP);
+    expect([await providerVersions(), await petId()]).toEqual([['3.7.2'], id]);
     rewrite({ resources: {} });
     rmSync(join(dir, 'updraft.lock.json'));
     await ok(UP);
