@@ -84,9 +84,11 @@ async function laterPins(store: Store, stack: StackRecord, cipher: Cipher, pins:
 }
 
 async function configOfRun(store: Store, stack: StackRecord, run: RunRecord): Promise<Config> {
-  const { config } = await loadRequest(store, await stackCipher(store, stack), run);
+  const { config, heldKeys = [] } = await loadRequest(store, await stackCipher(store, stack), run);
+  // A rollback's config also has the values that events had set, which never came from a stack file.
+  const fromFile = Object.fromEntries(Object.entries(config).filter(([key]) => !heldKeys.includes(key)));
   // The stack may have moved to another project since.
-  return keysInProject(config, run.stack.project, stack.name.project);
+  return keysInProject(fromFile, run.stack.project, stack.name.project);
 }
 
 /**

@@ -27,6 +27,6 @@ it('rolls back what an event set, and goes on taking events in another project',
 
   await stack.ok(['stack', 'rename', 'organization/store/dev']);
   await stack.up();
-  expect(await stack.outputs()).toEqual({ image: 'v2' });
+  expect(await stack.outputs()).toEqual({ image: 'v1' });
   await release('v3');
 });

@@ -1,7 +1,7 @@
 // When the config that an event sets comes to hold, and when it stops.
 import { describe, expect, it } from 'vitest';
 import { nudgeTriggers } from '../../lib/runs/outbox.ts';
-import { pastProgram } from '../../lib/runs/past-programs.ts';
+import { deployedConfig, pastProgram } from '../../lib/runs/past-programs.ts';
 import { approveRun, rejectRun } from '../../lib/runs/proposals.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { stackCipher } from '../../lib/stacks/stack.ts';
@@ -214,6 +214,13 @@ describe('a rollback', () => {
     await stack.push('v3');
     await stack.rollBack(4);
     expect(await stack.up()).toBe('v1');
+  });
+
+  it('does not take the values that it holds again for those of a stack file', async () => {
+    const stack = await deployed(IMAGES);
+    for (const tag of ['v1', 'v2']) await stack.push(tag);
+    await stack.rollBack(2);
+    expect(await stack.on('app', ({ store }, record) => deployedConfig(store, record))).toEqual({});
   });
 
   it('does not hold again a key that has been cleared', async () => {
