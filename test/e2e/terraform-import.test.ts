@@ -17,7 +17,8 @@ provider "random" {
   alias    = "each"
   for_each = toset(["a"])
 }
-resource "random_pet" "name" {}
+# The prefix makes every name long enough to be recognised inside a text.
+resource "random_pet" "name" { prefix = "our-shop" }
 resource "random_id" "shard" {
   count       = 5
   byte_length = 4
@@ -144,7 +145,7 @@ describeWith(['tofu', 'random', 'tls', 'local', 'null', 'time'], 'moving from Te
     expect(after).toMatchObject({ password: secrets[1], login: state.outputs.login.value });
     expect(await stack.ok(['stack', 'output', 'big', '--json'])).toBe('9007199254740993\n');
     expect(readFileSync(join(folder, 'dev.txt'), 'utf8')).toBe(`for ${after.pet}\n`);
-    expect(after.pet.split('-')).toHaveLength(3);
+    expect(after.pet.split('-')).toHaveLength(5);
 
     expect((await stack.json('destroy', '--yes', '--skip-preview')).code).toBe(0);
     expect(existsSync(join(folder, 'eu.prod.txt'))).toBe(false);
