@@ -16,13 +16,14 @@ export interface ServeOptions {
   background: boolean;
   idleSeconds?: number;
   functionSeconds?: number;
+  workerConcurrency?: number;
   pools: string[];
   chaosSeed?: string;
   recordCalls: boolean;
 }
 
 const USAGE =
-  'Usage: updraft serve [--data DIR] [--port N] [--json] [--salvage] [--idle-seconds N] [--function-seconds N] [--pool NAME]... [--queue-chaos SEED] [--record-calls]';
+  'Usage: updraft serve [--data DIR] [--port N] [--json] [--salvage] [--idle-seconds N] [--function-seconds N] [--worker-concurrency N] [--pool NAME]... [--queue-chaos SEED] [--record-calls]';
 
 function wholeNumber(least: number, most: number): z.ZodType<number, string> {
   const expected = `expected a whole number from ${least} to ${most}`;
@@ -41,6 +42,7 @@ const FlagsSchema = z.object({
   background: z.boolean().default(false),
   'idle-seconds': wholeNumber(1, 31_536_000).optional(),
   'function-seconds': wholeNumber(1, LAMBDA_MAX_SECONDS).optional(),
+  'worker-concurrency': wholeNumber(2, 1000).optional(),
   pool: z
     .array(PoolNameSchema)
     .refine((pools) => new Set(pools).size <= MAX_EXTRA_POOLS, `expected at most ${MAX_EXTRA_POOLS} pools`)
@@ -62,6 +64,7 @@ function readFlags(args: string[]): unknown {
         background: { type: 'boolean' },
         'idle-seconds': text,
         'function-seconds': text,
+        'worker-concurrency': text,
         pool: { ...text, multiple: true },
         'queue-chaos': text,
         'record-calls': { type: 'boolean' },
@@ -84,6 +87,7 @@ export function parseOptions(args: string[]): ServeOptions {
     background: flags.background,
     idleSeconds: flags['idle-seconds'],
     functionSeconds: flags['function-seconds'],
+    workerConcurrency: flags['worker-concurrency'],
     pools: flags.pool,
     chaosSeed: flags['queue-chaos'],
     recordCalls: flags['record-calls'],

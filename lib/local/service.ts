@@ -34,6 +34,7 @@ export interface ServiceOptions {
   pools: string[];
   /** Lowers the time limit of the coordinator, the worker and the program function. */
   functionSeconds?: number;
+  workerConcurrency?: number;
   chaosSeed?: string;
   /** Logs each function's calls to AWS, so that they can be checked against its IAM policy. */
   recordCalls?: boolean;
@@ -101,6 +102,11 @@ function secondsFor(name: FunctionName, { functionSeconds }: ServiceOptions): nu
   return functionSeconds && LOWERED.includes(name) ? Math.min(functionSeconds, timeoutSeconds) : timeoutSeconds;
 }
 
+function processesFor(name: FunctionName, { workerConcurrency = MAX_PROCESSES }: ServiceOptions): number {
+  if (SHARED.has(name)) return 1;
+  return name === 'worker' ? workerConcurrency : MAX_PROCESSES;
+}
+
 function childOptions(
   name: FunctionName | 'pool',
   folder: DataFolder,
@@ -110,7 +116,7 @@ function childOptions(
   const environment = {
     ...functionEnvironment(standIns, secondsFor('worker', options), folder.temporary),
     ...(['worker', 'program', 'pool'].includes(name) && workerVariables(standIns)),
-    UPDRAFT_WORKERS: String(MAX_PROCESSES),
+    UPDRAFT_WORKERS: String(processesFor('worker', options)),
     UPDRAFT_COORDINATORS: String(MAX_PROCESSES),
     UPDRAFT_AMBIENT_DIGEST: folder.ambient,
     UPDRAFT_AMBIENT_SETTINGS: folder.ambientSettings,
@@ -134,7 +140,7 @@ function startFunctions(
       ...childOptions(name, folder, standIns, options),
       name,
       timeoutSeconds: secondsFor(name, options),
-      maxProcesses: SHARED.has(name) ? 1 : MAX_PROCESSES,
+      maxProcesses: processesFor(name, options),
       perProcess: SHARED.get(name) ?? 1,
       maxComputing: name === 'worker' ? COMPUTING_WORKERS : Number.POSITIVE_INFINITY,
       prewarm: PREWARMED.includes(name),

@@ -19,6 +19,7 @@ interface ServeFlags {
   json?: boolean;
   functionSeconds?: number;
   idleSeconds?: number;
+  workerConcurrency?: number;
   pool?: string[];
   queueChaos?: string;
   salvage?: boolean;
@@ -44,6 +45,7 @@ export function registerServe(program: Command, context: CliContext): void {
     .option('--port <n>', 'its port on loopback; 0 picks one', wholeNumber(0, MAX_PORT))
     .option('--json', 'when ready, print one line: {"url": ..., "token": ...}')
     .option('--function-seconds <n>', "the functions' time limit", wholeNumber(1, LAMBDA_MAX_SECONDS))
+    .option('--worker-concurrency <n>', 'how many workers may run at once (default: 8)', wholeNumber(2, 1000))
     .option('--pool <name>', 'add a pool for `updraft worker` to serve (repeatable)', repeated)
     .option('--salvage', 'if the data folder is damaged, go on with what can still be read')
     .addOption(idleOption())
