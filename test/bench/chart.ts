@@ -2,7 +2,7 @@
 import type { Race } from './race.ts';
 import { figure, medianSeconds, rowsOf } from './tables.ts';
 
-const [WIDTH, LEFT, RIGHT, TOP, ROW, BAR] = [860, 270, 230, 52, 30, 16];
+const [WIDTH, LEFT, RIGHT, TOP, ROW, BAR] = [920, 310, 250, 52, 30, 16];
 
 export function chart(races: Record<string, Race>): string {
   const rows = rowsOf(races)

@@ -8,13 +8,23 @@ import { CLI } from '../support/cli.ts';
 import type { Service } from '../support/service.ts';
 import { pluginDir, providerVersions, toolPath } from '../support/tools.ts';
 import { installToy } from '../support/toy.ts';
+import type { Cloud } from './aws-estate.ts';
 import { measure, type Sample } from './usage.ts';
-import { type Action, hclProgram, nodeProgram, type Peer, type Shape, yamlResources } from './workloads.ts';
+import {
+  type Action,
+  nodeProgram,
+  type Peer,
+  resourceCount,
+  type Shape,
+  tofuResources,
+  yamlResources,
+} from './workloads.ts';
 
 export interface Job {
   shape: Shape;
   size: number;
   scratch: string;
+  cloud?: Cloud;
   /** Other commands run at the same time. */
   crowded?: boolean;
 }
@@ -44,9 +54,18 @@ function newProject(scratch: string, files: (name: string) => Record<string, str
 
 function checkState({ shape, size }: Job, action: Action, state: Made[]): void {
   const ids = new Map(state.filter(({ id }) => id).map(({ name, id }) => [name, id]));
-  assert.equal(ids.size, action === 'destroy' ? 0 : size, `the resources in the state after ${action}`);
+  assert.equal(
+    ids.size,
+    action === 'destroy' ? 0 : resourceCount(shape, size),
+    `the resources in the state after ${action}`,
+  );
   if (shape !== 'chain') return;
   for (const { name, after } of state) assert.equal(after, ids.get(`r${Number(name.slice(1)) - 1}`), name);
+}
+
+/** Shows that a plan has read its resources, as well as that an apply has made them. */
+function checkCloud({ size }: Job, { moto }: Sample): void {
+  if (moto) assert.ok(moto.requests >= size, `moto had only ${moto.requests} requests for ${size} resources`);
 }
 
 const inDeployment = ({ resources = [] }): Made[] =>
@@ -56,18 +75,23 @@ const inDeployment = ({ resources = [] }): Made[] =>
 
 /** `service` is read at each command, so it may be restarted in between. */
 export async function updraftProject(job: Job, service: Pick<Service, 'url' | 'token' | 'pid'>) {
-  const { shape, size, scratch } = job;
+  const { shape, scratch, cloud } = job;
+  const size = resourceCount(shape, job.size);
   const { base, cwd, env } = newProject(scratch, (name) => ({
-    'Pulumi.yaml': stringify({ name, runtime: 'yaml', resources: yamlResources(shape, size) }),
+    'Pulumi.yaml': stringify({ name, runtime: 'yaml', resources: yamlResources(shape, job.size) }),
   }));
   const plugins = shape === 'things' ? dirname(dirname(installToy(join(scratch, 'toy'), '1.0.0', 'stock'))) : pluginDir;
   const run = (...args: string[]) => {
     const own = { UPDRAFT_HOME: join(scratch, 'home'), UPDRAFT_PLUGIN_DIR: plugins };
     const login = { UPDRAFT_URL: service.url, UPDRAFT_TOKEN: service.token };
     const command = { file: process.execPath, args: [CLI, ...args], cwd, env: { ...env, ...own, ...login } };
-    return measure(command, { service: service.pid, watched: !job.crowded });
+    return measure(command, { service: service.pid, cloud, watched: !job.crowded });
   };
   await run('stack', 'init', 'dev');
+  if (cloud) {
+    const config = Object.fromEntries(Object.entries(cloud.settings).map(([name, value]) => [`aws:${name}`, value]));
+    writeFileSync(join(cwd, 'Pulumi.dev.yaml'), stringify({ config }));
+  }
   await run('plugin', 'install');
   const commands = {
     up: [['up', '--yes'], `Resources: ${size} created\n`],
@@ -77,7 +101,8 @@ export async function updraftProject(job: Job, service: Pick<Service, 'url' | 't
   async function time(action: Action) {
     const [args, said] = commands[action];
     const { sample, output } = await run(...args);
-    assert.ok(output.includes(said), `updraft did not say "${said.trim()}":\n${output.slice(-1000)}`);
+    assert.ok(output.includes(said), `updraft did not say "${said.trim()}":\n${output.slice(-3000)}`);
+    checkCloud(job, sample);
     return sample;
   }
   async function check(action: Action) {
@@ -89,25 +114,28 @@ export async function updraftProject(job: Job, service: Pick<Service, 'url' | 't
 }
 
 /** What a worker sets for the provider. */
-const LOGS_OFF = Object.fromEntries(
-  ['SDK', 'SDK_PROTO', 'SDK_FRAMEWORK', 'PROVIDER_RANDOM'].map((name) => [`TF_LOG_${name}`, 'off']),
-);
+const logsOff = (provider: string) =>
+  Object.fromEntries(
+    ['SDK', 'SDK_PROTO', 'SDK_FRAMEWORK', `PROVIDER_${provider.toUpperCase()}`].map((name) => [
+      `TF_LOG_${name}`,
+      'off',
+    ]),
+  );
 
-async function tofuProject(job: Job, flags: string[], variables = {}): Promise<Project> {
-  const { shape, size, scratch } = job;
-  const provider = shape === 'sleeps' ? 'time' : 'random';
+async function tofuProject(job: Job, flags: string[]): Promise<Project> {
+  const { shape, size, scratch, cloud } = job;
+  const provider = { aws: 'aws', sleeps: 'time', staggered: 'time' }[shape] ?? 'random';
   const { cwd, env } = newProject(scratch, () => ({
-    'main.tf': hclProgram(shape, size),
-    'versions.tf': `terraform {\n  required_providers {\n    ${provider} = "${providerVersions[provider]}"\n  }\n}\n`,
+    'main.tf.json': JSON.stringify({
+      terraform: { required_providers: { [provider]: { version: providerVersions[provider] } } },
+      provider: cloud && { aws: cloud.settings },
+      resource: tofuResources(shape, size),
+    }),
     tofurc: `provider_installation {\n  filesystem_mirror { path = "${pluginDir}" }\n}\n`,
   }));
+  const variables = { ...env, ...cloud?.variables, ...logsOff(provider), TF_CLI_CONFIG_FILE: 'tofurc' };
   const run = (...args: string[]) =>
-    measure({
-      file: toolPath('tofu'),
-      args: [...args, '-no-color'],
-      cwd,
-      env: { ...env, ...variables, TF_CLI_CONFIG_FILE: 'tofurc' },
-    });
+    measure({ file: toolPath('tofu'), args: [...args, '-no-color'], cwd, env: variables }, { cloud });
   await run('init');
   const commands = {
     up: [['apply', '-auto-approve'], 'Creation complete'],
@@ -118,7 +146,11 @@ async function tofuProject(job: Job, flags: string[], variables = {}): Promise<P
     async perform(action) {
       const [args, saidOfEach] = commands[action];
       const { sample, output } = await run(...args, ...flags);
-      assert.equal(output.split(saidOfEach).length - 1, size, `how often tofu said "${saidOfEach}"`);
+      assert.equal(
+        output.split(saidOfEach).length - 1,
+        resourceCount(shape, size),
+        `how often tofu said "${saidOfEach}"`,
+      );
       const { resources } = JSON.parse(readFileSync(join(cwd, 'terraform.tfstate'), 'utf8'));
       const state = resources.flatMap(({ name, instances }) =>
         instances.map(({ index_key = '', attributes }) => ({
@@ -128,6 +160,7 @@ async function tofuProject(job: Job, flags: string[], variables = {}): Promise<P
         })),
       );
       checkState(job, action, state);
+      checkCloud(job, sample);
       return sample;
     },
   };
@@ -164,7 +197,6 @@ async function pulumiProject(job: Job): Promise<Project> {
 }
 
 export function peerProject(peer: Peer, job: Job): Promise<Project> {
-  if (peer === 'tofu (logs off)') return tofuProject(job, [], LOGS_OFF);
   const [program, ...flags] = peer.split(' ');
   return program === 'pulumi' ? pulumiProject(job) : tofuProject(job, flags);
 }

@@ -8,7 +8,7 @@ import { jsonLines } from '../support/cli.ts';
 import type { InvocationLine } from '../support/service.ts';
 import { updraftProject } from './contestants.ts';
 import { PRICES } from './prices.ts';
-import { freshService, WARM_UP_SIZE } from './race.ts';
+import { freshService, TIDYING_MS, WARM_UP_SIZE } from './race.ts';
 import type { Action, Workload } from './workloads.ts';
 
 export interface Bill {
@@ -29,8 +29,6 @@ const [KB, GB] = [2 ** 10, 2 ** 30];
 const EXTRA_DISK_GB = { worker: 9.5, program: 9.5 };
 /** Lambda's own START, END and REPORT lines. */
 const PLATFORM_LOG_BYTES = 400;
-/** A coordinator tidies up after the client has heard of the end. */
-const TIDYING_MS = 700;
 
 const sum = <T>(items: T[], of: (item: T) => number) => items.reduce((total, item) => total + of(item), 0);
 
@@ -83,7 +81,7 @@ export function billFor(calls: RecordedCall[], invocations: InvocationLine[], lo
 
 /** The sweeper's work is left out: it belongs to the idle month. */
 export async function countCosts({ shape, size, targets }: Workload, scratch: string): Promise<Costs> {
-  const service = await freshService(scratch, true);
+  const service = await freshService(scratch, { recordCalls: true });
   const read = (name) => {
     const path = join(service.data, 'logs', name);
     return existsSync(path) ? readFileSync(path, 'utf8') : '';

@@ -19,7 +19,7 @@ const SMALL_RUNS = 3;
 /** Time for the large run to be submitted and to fill the queue. */
 const HEAD_START_MS = 2_000;
 
-export async function crowd(scratch: string, stacks = 50): Promise<Crowd> {
+export async function crowd(scratch: string, stacks = 25): Promise<Crowd> {
   const [each, large] = [WARM_UP_SIZE, stacks * 200];
   const service = await freshService(scratch);
   const twoAtOnce = pLimit(2);

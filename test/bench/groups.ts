@@ -10,7 +10,7 @@ const MOST_GROWTH = 2.3;
 export interface GroupRow {
   /** Of each of the two groups. */
   size: number;
-  /** Of every process, for an `up`, a `preview --refresh` and a `destroy`. */
+  /** Of every process, for an `up`, a `preview` and a `destroy`. */
   cpuSeconds: number;
   /** What they add to the data folder. */
   megabytes: number;
@@ -41,7 +41,7 @@ async function measure(scratch: string, progress: Progress, size?: number): Prom
   return { cpuSeconds, megabytes };
 }
 
-export async function groups(scratch: string, progress: Progress, smallest = 500): Promise<GroupRow[]> {
+export async function groups(scratch: string, progress: Progress, smallest = 250): Promise<GroupRow[]> {
   const empty = await measure(scratch, progress);
   const rows: GroupRow[] = [];
   for (const size of [smallest, 2 * smallest, 4 * smallest]) {

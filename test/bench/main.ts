@@ -12,8 +12,10 @@ import { coldStart, race } from './race.ts';
 import { describeMachine, type Results, save, sections } from './report.ts';
 import { WORKLOADS } from './workloads.ts';
 
-const COLD_ROUNDS = 5;
-const USUAL_PARTS = [...Object.keys(WORKLOADS), 'groups', 'cold', 'stacks', 'cost', 'predict'];
+const START_ROUNDS = 3;
+/** The workloads that are run once more to be priced. */
+const PRICED = ['small', 'wide', 'chain'];
+const USUAL_PARTS = [...Object.keys(WORKLOADS), 'groups', 'start', 'stacks', 'cost', 'predict'];
 
 function count(text: string): number {
   if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1 to 999999.');
@@ -24,13 +26,15 @@ const command = new Command('npm run bench --')
   .addArgument(new Argument('[parts...]', 'what to measure').choices([...USUAL_PARTS, 'none']).default(USUAL_PARTS))
   .option('--rounds <count>', 'how often to time each command; a slow peer takes no more than its usual', count)
   .option('--size <count>', 'how many resources, or for `stacks` how many stacks', count)
-  .option('--no-peers', 'run updraft alone')
-  .addOption(new Option('--save', 'keep the results, and rewrite the docs from them').conflicts(['size', 'peers']))
+  .option('--no-peer', 'run updraft alone')
+  .addOption(new Option('--save', 'keep the results, and rewrite the docs from them').conflicts(['size', 'peer']))
   .parse();
 const [[parts], flags] = [command.processedArgs, command.opts()];
 
 if (process.platform !== 'linux') command.error('The benchmark reads /proc, so it runs only on Linux.');
-const missing = ['random', 'time', 'tofu', 'pulumi'].filter((name) => !existsSync(toolPath(name)));
+const missing = ['random', 'time', 'aws', 'moto_server', 'tofu', 'pulumi'].filter(
+  (name) => !existsSync(toolPath(name)),
+);
 if (missing.length > 0) command.error(`Not installed: ${missing.join(', ')}. Run "npm run tools".`);
 // Node reads that whole file at every start, and nothing here uses TLS.
 delete process.env.NODE_EXTRA_CA_CERTS;
@@ -38,20 +42,19 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 const results: Results = { races: {}, costs: {} };
 
 function chosen(name: string) {
-  const { size, rounds, peers, ...rest } = WORKLOADS[name];
-  return { ...rest, size: flags.size ?? size, rounds: flags.rounds ?? rounds, peers: flags.peers ? peers : {} };
+  const { size, rounds, peer, ...rest } = WORKLOADS[name];
+  return { ...rest, size: flags.size ?? size, rounds: flags.rounds ?? rounds, peer: flags.peer ? peer : undefined };
 }
 
 async function measurePart(part: string, scratch: string): Promise<void> {
   const say = (text: string) => console.error(`${part}: ${text}`);
   const progress = (what, { seconds }) => say(`${what}: ${seconds} s`);
-  if (part === 'cold') {
+  if (part === 'start') {
     const starts = [];
-    while (starts.length < (flags.rounds ?? COLD_ROUNDS)) starts.push(await coldStart(scratch, progress));
-    results.cold = starts;
+    while (starts.length < (flags.rounds ?? START_ROUNDS)) starts.push(await coldStart(scratch, progress));
+    results.start = starts;
   } else if (part === 'cost') {
-    const named = parts.filter((each) => each in WORKLOADS);
-    for (const name of named.length > 0 ? named : Object.keys(WORKLOADS)) {
+    for (const name of PRICED) {
       results.costs[name] = await countCosts(chosen(name), scratch);
       say(name);
     }
@@ -67,8 +70,10 @@ async function measurePart(part: string, scratch: string): Promise<void> {
 for (const part of parts) {
   // Short, since providers put their sockets in it.
   const scratch = mkdtempSync(join(tmpdir(), 'ub-'));
+  const startedAtMs = performance.now();
   try {
     await measurePart(part, scratch);
+    console.error(`${part}: done in ${Math.round((performance.now() - startedAtMs) / 1000)} s`);
     if (flags.save) save(results);
   } catch (error) {
     console.error(`${part} failed, and the other parts go on: ${error.stack}`);

@@ -12,10 +12,20 @@ it('the docs show the saved results: `npm run bench -- none --save` rewrites the
 
 it('a row compares medians, and names a miss', () => {
   const rounds = (...all) => all.map((seconds) => ({ seconds }));
-  const small = { size: 10, samples: { up: { updraft: rounds(9, 1, 2, 4), tofu: rounds(2) } } };
-  expect(timeTable({ small }).split('\n').at(-1)).toBe(
-    '| `up`, 10 `random_pet` | 3.00 s (1.00–9.00, 4 rounds) | `tofu` 2.00 s (1 round) | **1.50** | 1.25, **missed** |',
+  const chain = { size: 100, samples: { up: { updraft: rounds(9, 1, 2, 4), tofu: rounds(1) } } };
+  expect(timeTable({ chain }).split('\n').at(-1)).toBe(
+    '| `up`, a chain of 100 | 3.00 s (1.00–9.00, 4 rounds) | `tofu` 1.00 s (1 round) | **3.00** | 1.5, **missed** |',
   );
+});
+
+it("a cold worker and the first `up` are compared with the peer's usual commands", () => {
+  const took = (seconds) => [{ seconds }];
+  const usual = { up: { updraft: took(1), tofu: took(20) }, preview: { updraft: took(1), tofu: took(10) } };
+  const aws = { size: 80, samples: { ...usual, cold: { updraft: took(8) }, first: { updraft: took(60) } } };
+  expect(timeTable({ aws }).split('\n').slice(-2)).toEqual([
+    expect.stringMatching(/cold worker.*\*\*0.80\*\* \| 1, met/),
+    expect.stringMatching(/first `up`.*\*\*3.00\*\* \| 2.5, \*\*missed/),
+  ]);
 });
 
 it("a bill charges each write to a ticket for the whole item, and time by the function's memory", () => {

@@ -17,7 +17,9 @@ import {
   median,
   medianSeconds,
   memoryTable,
+  motoTable,
   peakOf,
+  rowsOf,
   spread,
   timeTable,
   titleOf,
@@ -29,7 +31,7 @@ export interface Results {
   machine?: string;
   races: Record<string, Race>;
   costs: Record<string, Costs>;
-  cold?: { start: number; up: number }[];
+  start?: { start: number; up: number }[];
   groups?: GroupRow[];
   stacks?: Crowd;
   prediction?: Prediction;
@@ -52,27 +54,17 @@ export function describeMachine(): string {
 const against = (value: number, most: number, unit = '') =>
   `target ${most}${unit}, ${value <= most ? 'met' : '**missed**'}`;
 
+/** The rows that the README shows, as `workload/timed`. */
+const HEADLINE = ['aws/up', 'aws/preview', 'aws/cold', 'aws/first', 'staggered/up', 'wide/up', 'huge/up', 'chain/up'];
+
 function headline({ races }: Results): string | undefined {
-  const pair = (name, peer) => {
-    const { [US]: ours, [peer]: theirs } = races[name]?.samples.up ?? {};
-    return theirs && [whole(races[name].size), figure(medianSeconds(ours)), figure(medianSeconds(theirs))];
-  };
-  const [wide, huge, small, chain, plugin] = [
-    pair('wide', 'tofu'),
-    pair('huge', 'tofu'),
-    pair('small', 'tofu'),
-    pair('chain', 'tofu'),
-    pair('plugin', 'pulumi'),
-  ];
-  const quiet = ['wide', 'huge'].map((name) => pair(name, 'tofu (logs off)')?.[2]);
-  if (![wide, huge, small, chain, plugin, ...quiet].every(Boolean)) return undefined;
-  return [
-    `In local mode, updraft creates ${wide[0]} resources in ${wide[1]} s where OpenTofu takes ${wide[2]} s,`,
-    `and ${huge[0]} in ${huge[1]} s against ${huge[2]} s.`,
-    `With the provider's logs turned off, as updraft has them, OpenTofu takes ${quiet[0]} s and ${quiet[1]} s.`,
-    `For ${small[0]} updraft takes ${small[1]} s against ${small[2]} s, and for a chain of ${chain[0]}, ${chain[1]} s against ${chain[2]} s.`,
-    `On a Pulumi plugin, ${plugin[0]} take ${plugin[1]} s against ${plugin[2]} s for Pulumi's file backend.`,
-  ].join(' ');
+  const rows = rowsOf(races)
+    .filter(({ workload, timed, theirs }) => theirs && HEADLINE.includes(`${workload}/${timed}`))
+    .map(({ title, ours, theirs }) => {
+      const [we, they] = [ours, theirs].map(medianSeconds);
+      return [title, `${figure(we)} s`, `${figure(they)} s`, `**${(we / they).toFixed(2)}**`];
+    });
+  return rows.length > 0 ? markdown(['Work', US, 'OpenTofu', 'Ratio'], rows) : undefined;
 }
 
 function growth({ races: { wide, huge } }: Results): string | undefined {
@@ -85,7 +77,7 @@ function growth({ races: { wide, huge } }: Results): string | undefined {
   ].join(' ');
 }
 
-function cold(starts: Results['cold']): string {
+function serviceStart(starts: Results['start']): string {
   const [start, up] = ['start', 'up'].map((part) => spread(starts.map((each) => each[part])));
   return `A stopped service answers after ${start}. Its first \`up\`, of ${WARM_UP_SIZE} resources, then takes ${up}, which includes uploading and unpacking the plugin.`;
 }
@@ -136,7 +128,8 @@ export function sections(results: Results): Record<string, string> {
     groups: results.groups && groupsTable(results.groups),
     cpu: raced && cpuTable(races),
     memory: raced && memoryTable(races),
-    cold: results.cold && cold(results.cold),
+    moto: motoTable(races),
+    start: results.start && serviceStart(results.start),
     stacks: results.stacks && stacks(results.stacks),
     costs: Object.keys(costs).length > 0 && costTable(costs),
     prediction: prediction && predictionTable(prediction),

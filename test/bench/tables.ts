@@ -1,23 +1,23 @@
 // The results as Markdown, for the terminal and for docs/performance.md.
 import { type Race, US } from './race.ts';
 import type { Sample } from './usage.ts';
-import { type Action, describeWork, WORKLOADS } from './workloads.ts';
+import { actionOf, describeWork, WORKLOADS } from './workloads.ts';
 
 export interface Row {
   workload: string;
-  action: Action;
+  timed: string;
   title: string;
   ours: Sample[];
   peer?: string;
   theirs?: Sample[];
-  /** Only against a workload's first peer, and at its full size. */
+  /** Only at a workload's full size. */
   target?: number;
 }
 
-const COMMANDS = { up: 'up', preview: 'preview --refresh', destroy: 'destroy' };
+const COMMANDS = { cold: '`preview` on a cold worker', first: 'The very first `up`' };
 
-export const titleOf = (workload: string, action: string, size: number) =>
-  `\`${COMMANDS[action]}\`, ${describeWork(WORKLOADS[workload].shape, size)}`;
+export const titleOf = (workload: string, timed: string, size: number) =>
+  `${COMMANDS[timed] ?? `\`${timed}\``}, ${describeWork(WORKLOADS[workload].shape, size)}`;
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((left, right) => left - right);
@@ -38,17 +38,18 @@ export function spread(seconds: number[]): string {
 }
 
 export function rowsOf(races: Record<string, Race>): Row[] {
-  return Object.entries(WORKLOADS).flatMap(([workload, { size, targets, peers }]) =>
-    Object.entries(races[workload]?.samples ?? {}).flatMap(([action, { [US]: ours, ...others }]) => {
-      const title = titleOf(workload, action, races[workload].size);
-      const row = { workload, action: action as Action, title, ours };
-      const isJudged = (peer) => peer === Object.keys(peers)[0] && races[workload].size === size;
-      const versus = Object.keys(peers)
-        .filter((peer) => others[peer])
-        .map((peer) => ({ ...row, peer, theirs: others[peer], target: isJudged(peer) ? targets[action] : undefined }));
-      return versus.length > 0 ? versus : [row];
-    }),
-  );
+  return Object.entries(WORKLOADS).flatMap(([workload, { size: fullSize, targets, peer }]) => {
+    const { size, samples = {} } = races[workload] ?? {};
+    return Object.keys(samples).map((timed) => ({
+      workload,
+      timed,
+      title: titleOf(workload, timed, size),
+      ours: samples[timed][US],
+      peer,
+      theirs: samples[actionOf(timed)][peer],
+      target: size === fullSize ? targets[timed] : undefined,
+    }));
+  });
 }
 
 export function timeTable(races: Record<string, Race>): string {
@@ -66,10 +67,9 @@ export const peakOf = (samples: Sample[], kind?: string) =>
   Math.max(0, ...samples.flatMap(({ peakMb }) => (kind ? (peakMb[kind] ?? []) : Object.values(peakMb))));
 
 const KINDS = ['cli', 'server', 'api', 'coordinator', 'worker', 'provider'];
-const judgedRows = (races) => rowsOf(races).filter(({ peer }) => !peer?.includes(' '));
 
 export function memoryTable(races: Record<string, Race>): string {
-  const rows = judgedRows(races).map(({ title, ours, theirs }) => [
+  const rows = rowsOf(races).map(({ title, ours, theirs }) => [
     title,
     ...KINDS.map((kind) => peakOf(ours, kind) || ''),
     theirs ? peakOf(theirs) : '',
@@ -85,7 +85,7 @@ export function cpuTable(races: Record<string, Race>): string {
     );
     return figure(median(sums));
   };
-  const rows = judgedRows(races).map(({ title, ours, theirs }) => [
+  const rows = rowsOf(races).map(({ title, ours, theirs }) => [
     title,
     ...kinds.map((kind) => cpu(ours, (each) => each === kind)),
     cpu(ours, (each) => !kinds.includes(each)),
@@ -93,4 +93,16 @@ export function cpuTable(races: Record<string, Race>): string {
     theirs ? cpu(theirs, () => true) : '',
   ]);
   return markdown(['CPU seconds', ...KINDS, 'other', 'All', 'The peer'], rows);
+}
+
+export function motoTable(races: Record<string, Race>): string | undefined {
+  const cells = (samples?: Sample[]) => {
+    const middle = (name: string) => median(samples.map(({ moto }) => moto[name]));
+    return samples ? [whole(middle('requests')), figure(middle('cpuSeconds'))] : ['', ''];
+  };
+  const rows = rowsOf(races)
+    .filter(({ ours }) => ours[0].moto)
+    .map(({ title, ours, theirs }) => [title, ...cells(ours), ...cells(theirs)]);
+  const head = ['moto', 'Requests from updraft', 'CPU seconds', 'Requests from `tofu`', 'CPU seconds'];
+  return rows.length > 0 ? markdown(head, rows) : undefined;
 }

@@ -14,6 +14,8 @@ export interface Sample {
   cpuSeconds: Record<string, number>;
   /** By kind of process, the largest of a kind. */
   peakMb: Record<string, number>;
+  /** What the cloud's stand-in did meanwhile. It is not in the counts above. */
+  moto?: { cpuSeconds: number; requests: number };
 }
 
 export interface Command {
@@ -56,7 +58,13 @@ function kindOf(pid): string {
   return /functions\/(\w+)\/index/.exec(line)?.[1] ?? basename(words[0]);
 }
 
+export const workersOf = (service: number): number[] =>
+  family(service)
+    .filter((pid) => kindOf(pid) === 'worker')
+    .map(Number);
+
 export interface Watching {
+  cloud?: { pid: number; requests(): number };
   /** The process whose family does the command's work. */
   service?: number;
   /** Without it only the wall time means anything, and commands may run side by side. */
@@ -66,7 +74,7 @@ export interface Watching {
 /** Runs a command, with its output going to a file. */
 export async function measure(
   command: Command,
-  { service, watched = true }: Watching = {},
+  { service, cloud, watched = true }: Watching = {},
 ): Promise<{ sample: Sample; output: string }> {
   const sample: Sample = { seconds: 0, cpuSeconds: {}, peakMb: {} };
   const charge = (kind, seconds) => {
@@ -81,6 +89,7 @@ export async function measure(
   // This sets a process's peak to what it holds now.
   for (const pid of before.keys()) unlessGone(() => writeFileSync(`/proc/${pid}/clear_refs`, '5'));
   const reapedBefore = cpuOf('self').reaped;
+  const motoBefore = cloud && { own: cpuOf(cloud.pid).own, requests: cloud.requests() };
 
   const path = join(command.cwd, '../output.txt');
   const file = openSync(path, 'w');
@@ -96,6 +105,11 @@ export async function measure(
   const [code, signal] = await once(child, 'exit').finally(() => clearInterval(sampler));
   sample.seconds = Math.round(performance.now() - startedAtMs) / 1000;
   closeSync(file);
+  if (cloud)
+    sample.moto = {
+      cpuSeconds: cpuOf(cloud.pid).own - motoBefore.own,
+      requests: cloud.requests() - motoBefore.requests,
+    };
 
   // The kernel's count is exact, but leaves out the children that a command does not wait for, as pulumi does not.
   const sampled = [...seenCpu.values()].reduce((sum, seconds) => sum + seconds, 0);

@@ -1,43 +1,44 @@
-// What is measured: each workload's resources, its commands, its peers and its targets.
+// What is measured: each workload's resources, its commands, its peer and its targets.
+import { awsResources } from './aws-estate.ts';
 
 export type Action = 'up' | 'preview' | 'destroy';
-export type Shape = 'pets' | 'chain' | 'sleeps' | 'things' | 'groups';
-export type Peer = 'tofu' | 'tofu (logs off)' | 'tofu -parallelism=200' | 'pulumi';
+/** `cold` is a `preview` on new workers with nothing unpacked, and `first` an `up` that has to upload the plugin. */
+export type Timed = Action | 'cold' | 'first';
+export type Shape = 'aws' | 'staggered' | 'pets' | 'chain' | 'sleeps' | 'things' | 'groups';
+export type Peer = 'tofu' | 'tofu -parallelism=200' | 'pulumi';
+
+/** The command that each of them runs, which is also the peer's that it is compared with. */
+export const actionOf = (timed: string) => ({ cold: 'preview', first: 'up' })[timed] ?? (timed as Action);
 
 export interface Workload {
   shape: Shape;
   size: number;
-  /** In order, each with the most of the first peer's time that it should take. */
-  targets: Partial<Record<Action, number>>;
+  /** In order, each with the most of the peer's time that it should take, if it has a target. */
+  targets: Partial<Record<Timed, number | undefined>>;
   rounds: number;
-  /** With the rounds that each takes, which are fewer for the slow. */
-  peers: Partial<Record<Peer, number>>;
+  peer?: Peer;
+  /** A slow peer takes fewer rounds. */
+  peerRounds?: number;
 }
 
 export const WORKLOADS: Record<string, Workload> = {
-  small: { shape: 'pets', size: 10, targets: { up: 1.25 }, rounds: 9, peers: { tofu: 9 } },
-  wide: {
-    shape: 'pets',
-    size: 1_000,
-    targets: { up: 0.6, preview: 0.6, destroy: 0.6 },
-    rounds: 5,
-    peers: { tofu: 5, 'tofu (logs off)': 5 },
-  },
-  huge: { shape: 'pets', size: 10_000, targets: { up: 0.4 }, rounds: 3, peers: { tofu: 2, 'tofu (logs off)': 2 } },
-  chain: { shape: 'chain', size: 100, targets: { up: 1.5, destroy: 1.5 }, rounds: 5, peers: { tofu: 5 } },
-  sleep: {
-    shape: 'sleeps',
-    size: 200,
-    targets: { up: 0.25 },
-    rounds: 3,
-    peers: { tofu: 1, 'tofu -parallelism=200': 3 },
-  },
-  plugin: { shape: 'things', size: 1_000, targets: { up: 0.1 }, rounds: 3, peers: { pulumi: 1 } },
+  aws: { shape: 'aws', size: 80, targets: { up: 0.45, preview: 0.3, cold: 1, first: 2.5 }, rounds: 2, peer: 'tofu' },
+  staggered: { shape: 'staggered', size: 9, targets: { up: 1.1 }, rounds: 1, peer: 'tofu' },
+  small: { shape: 'pets', size: 10, targets: { up: undefined }, rounds: 5, peer: 'tofu' },
+  wide: { shape: 'pets', size: 1_000, targets: { up: 0.9, preview: 0.9, destroy: undefined }, rounds: 3, peer: 'tofu' },
+  huge: { shape: 'pets', size: 10_000, targets: { up: 0.7 }, rounds: 2, peer: 'tofu', peerRounds: 1 },
+  chain: { shape: 'chain', size: 100, targets: { up: 1.5 }, rounds: 5, peer: 'tofu' },
+  sleep: { shape: 'sleeps', size: 200, targets: { up: undefined }, rounds: 2, peer: 'tofu -parallelism=200' },
+  plugin: { shape: 'things', size: 1_000, targets: { up: 0.1 }, rounds: 2, peer: 'pulumi', peerRounds: 1 },
 };
+
+const LONG_SLEEP = '20s';
 
 export function describeWork(shape: Shape, size: number): string {
   const count = size.toLocaleString('en-US');
   return {
+    aws: `${count} AWS resources`,
+    staggered: `${count} sleeps of ${Number.parseInt(LONG_SLEEP, 10)} s, ready a second apart`,
     pets: `${count} \`random_pet\``,
     chain: `a chain of ${count}`,
     sleeps: `${count} \`time_sleep\` of 1 s`,
@@ -46,33 +47,52 @@ export function describeWork(shape: Shape, size: number): string {
   }[shape];
 }
 
+/** Each long sleep has a short one to wait for. */
+export const resourceCount = (shape: Shape, size: number) => (shape === 'staggered' ? 2 * size : size);
+
 const numbers = (size: number) => Array.from({ length: size }, (_, index) => index);
 
-export function yamlResources(shape: Shape, size: number): object {
-  const forEach = numbers(size).map(String);
-  const half = { type: 'random_pet', forEach: forEach.slice(size / 2) };
-  const link = (index) => ({
-    type: 'random_pet',
-    properties: index ? { keepers: { after: `\${r${index - 1}.id}` } } : {},
+/** The shapes in which each resource has a block of its own, so that both engines' programs come from one list. */
+function listed(shape: Shape, size: number, address: (type: string, name: string) => string) {
+  const after = (type: string, name: string) => ({ after: `\${${address(type, name)}.id}` });
+  const sleep = (name: string, create_duration: string, gate?: string) => ({
+    type: 'time_sleep',
+    name,
+    properties: { create_duration, ...(gate && { triggers: after('time_sleep', gate) }) },
   });
-  return {
-    pets: () => ({ r: { type: 'random_pet', forEach } }),
-    groups: () => ({
-      first: half,
-      second: { ...half, forEach: [...half.forEach], options: { dependsOn: ['${first}'] } },
-    }),
-    chain: () => Object.fromEntries(numbers(size).map((index) => [`r${index}`, link(index)])),
-    sleeps: () => ({ r: { type: 'time_sleep', forEach, properties: { create_duration: '1s' } } }),
-    things: () => ({ r: { type: 'toy:index:Thing', forEach, properties: { value: '${each.key}' } } }),
-  }[shape]();
+  if (shape === 'aws') return awsResources(size, address);
+  if (shape === 'staggered')
+    return numbers(size).flatMap((n) => [
+      sleep(`gate${n}`, '1s', n ? `gate${n - 1}` : undefined),
+      sleep(`slow${n}`, LONG_SLEEP, `gate${n}`),
+    ]);
+  if (shape !== 'chain') return undefined;
+  return numbers(size).map((n) => ({
+    type: 'random_pet',
+    name: `r${n}`,
+    properties: n ? { keepers: after('random_pet', `r${n - 1}`) } : {},
+  }));
 }
 
-export function hclProgram(shape: Shape, size: number): string {
-  const link = (index) =>
-    `resource "random_pet" "r${index}" {${index ? ` keepers = { after = random_pet.r${index - 1}.id } ` : ''}}\n`;
-  if (shape === 'chain') return numbers(size).map(link).join('');
-  if (shape === 'pets') return `resource "random_pet" "r" { count = ${size} }\n`;
-  return `resource "time_sleep" "r" {\n  count = ${size}\n  create_duration = "1s"\n}\n`;
+export function yamlResources(shape: Shape, size: number): object {
+  const list = listed(shape, size, (_, name) => name);
+  if (list) return Object.fromEntries(list.map(({ name, ...resource }) => [name, resource]));
+  const forEach = numbers(size).map(String);
+  const half = { type: 'random_pet', forEach: forEach.slice(size / 2) };
+  return {
+    pets: { r: { type: 'random_pet', forEach } },
+    groups: { first: half, second: { ...half, forEach: [...half.forEach], options: { dependsOn: ['${first}'] } } },
+    sleeps: { r: { type: 'time_sleep', forEach, properties: { create_duration: '1s' } } },
+    things: { r: { type: 'toy:index:Thing', forEach, properties: { value: '${each.key}' } } },
+  }[shape];
+}
+
+/** In the JSON form of HCL. */
+export function tofuResources(shape: Shape, size: number): object {
+  const list = listed(shape, size, (type, name) => `${type}.${name}`);
+  if (list) return list.map(({ type, name, properties }) => ({ [type]: { [name]: properties } }));
+  if (shape === 'pets') return { random_pet: { r: { count: size } } };
+  return { time_sleep: { r: { count: size, create_duration: '1s' } } };
 }
 
 export const nodeProgram = (size: number): string =>

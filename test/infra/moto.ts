@@ -19,6 +19,7 @@ export async function startMoto(env: Record<string, string> = {}) {
   const connection = { endpoint, region: 'us-east-1', credentials: { accessKeyId: 'dummy', secretAccessKey: 'dummy' } };
   return {
     connection,
+    pid: child.pid as number,
     variables: {
       AWS_ENDPOINT_URL: endpoint,
       AWS_REGION: connection.region,
