@@ -5,6 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { foldLedger } from '../engine/fold.ts';
 import type { Ledger } from '../engine/ledger.ts';
+import { entriesToSave } from '../engine/plan/plan-check.ts';
 import { openTables } from '../engine/tables.ts';
 import { BUILTIN_POOL } from '../engine/tickets/pools.ts';
 import { rootUrn } from '../model/names.ts';
@@ -99,7 +100,7 @@ function savePlanOf({ store }: Services, ending: Ending): Promise<void> {
     version: setup.version,
     settingsVersion: setup.settingsVersion,
     seed: setup.seed,
-    entries: openTables(ledger).plan.entries(),
+    entries: entriesToSave(openTables(ledger)),
   });
 }
 

@@ -4,7 +4,7 @@
 import { openBundle } from '../bundles/open.ts';
 import { type Decider, Engine } from '../engine/engine.ts';
 import type { RunInputs } from '../engine/pass.ts';
-import { heldToItsPlan } from '../engine/plan/approval.ts';
+import { guardsDrift, heldToItsPlan } from '../engine/plan/approval.ts';
 import { secretsOfConfig } from '../engine/run-secrets.ts';
 import { Salvage } from '../engine/salvage.ts';
 import { ONLY, openTables } from '../engine/tables.ts';
@@ -44,6 +44,7 @@ export async function startEngine(
     stack: run.stack,
     work: setup.gate ? heldToItsPlan(request.work) : request.work,
     approvalRule: setup.gate,
+    guardsDrift: guardsDrift(run, request.work),
     pins: pinsOfRun(request, setup.borrowed),
     seed: setup.seed,
     secrets: secretsOf(turn),

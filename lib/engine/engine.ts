@@ -14,6 +14,7 @@ import { createParts, type Parts } from './parts.ts';
 import type { RunInputs } from './pass.ts';
 import { beginNextPhase, runsProgram } from './phases.ts';
 import { needsApproval } from './plan/approval.ts';
+import { holdForDrift } from './plan/drift-report.ts';
 import { concludePass } from './plan/summary.ts';
 import { ONLY, openTables, resetForPass, type Status, type Tables, type TicketRow } from './tables.ts';
 import type { Delivery, Ticket, TicketNews } from './tickets/dispatcher.ts';
@@ -123,7 +124,7 @@ export class Engine {
       case 'check':
         return parts.providers.receiveCheck(owner.key, owner.slot, delivery);
       case 'refresh':
-        return parts.refresh.receive(owner.slot, delivery);
+        return parts.refresh.receive(owner, delivery);
       case 'task':
         return this.#deliverToTask(owner.urn, delivery);
       case 'invoke':
@@ -241,7 +242,8 @@ export class Engine {
     const result = concludePass(this.#parts);
     const goesOn = pass.planning && result.status === 'succeeded' && isDeployment(work) && work.mode !== 'preview';
     if (!goesOn) pass.setStatus({ result });
-    else if (needsApproval(approvalRule, result)) pass.setStatus({ result: { ...result, approval: 'waiting' } });
+    else if (holdForDrift(pass) || needsApproval(approvalRule, result))
+      pass.setStatus({ result: { ...result, approval: 'waiting' } });
     else this.#beginPass('apply');
   }
 }

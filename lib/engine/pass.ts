@@ -4,7 +4,7 @@ import type { Deployment } from '../model/checkpoint.ts';
 import type { OpenConfig } from '../model/config.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Counts, RunEvent } from '../model/events.ts';
-import { rootUrn, type StackName, type Urn } from '../model/names.ts';
+import { packageOf, rootUrn, type StackName, type Urn } from '../model/names.ts';
 import { findPin, type Pin } from '../model/pins.ts';
 import type { ProgramSource } from '../model/program.ts';
 import type { RunOptions, RunWork } from '../model/runs.ts';
@@ -13,6 +13,7 @@ import type { Environment } from '../state/provider-changes.ts';
 import { Agenda } from './agenda.ts';
 import { Causes } from './causes.ts';
 import { Inventory } from './inventory.ts';
+import { isReadByDefault } from './resource/default-reads.ts';
 import { RunSecrets } from './run-secrets.ts';
 import {
   type AnswerRow,
@@ -25,7 +26,7 @@ import {
   tablesOf,
 } from './tables.ts';
 import type { PoolRules } from './tickets/pools.ts';
-import { rulesOf, type WorkRules } from './work.ts';
+import { isDeployment, rulesOf, type WorkRules } from './work.ts';
 
 /** Everything that the engine's decisions rest on, besides its ledger, the time and the news from workers. */
 export interface RunInputs {
@@ -47,6 +48,8 @@ export interface RunInputs {
   savedPlan?: Map<string, PlanEntry>;
   /** The stack's approval rule. If the plan needs approval under it, the run ends after the plan. */
   approvalRule?: ApprovalRule;
+  /** Nobody is watching the run, so it also ends after a plan that would undo drift. */
+  guardsDrift?: boolean;
 }
 
 /** Why something may not be done. A deciding function returns one, and its caller reports it with `fail`. */
@@ -72,6 +75,7 @@ export class PassContext {
   /** The events since the engine last returned a decision. */
   events: RunEvent[] = [];
   nowMs = 0;
+  #readsAny: boolean | undefined;
 
   constructor(inputs: RunInputs, tables: Tables) {
     this.inputs = inputs;
@@ -94,8 +98,15 @@ export class PassContext {
     return this.status.pass === 'plan';
   }
 
-  get refreshing(): boolean {
+  /** The user has asked for every resource to be read. */
+  get readsAll(): boolean {
     return this.inputs.work.kind === 'refresh' || this.options.refresh === true;
+  }
+
+  /** Whether the run reads any resource before it plans or deletes it. */
+  get refreshing(): boolean {
+    this.#readsAny ??= this.readsAll || this.inputs.base.resources.some((_, slot) => this.reads(slot));
+    return this.#readsAny;
   }
 
   get stopping(): boolean {
@@ -153,9 +164,20 @@ export class PassContext {
     this.agenda.onAnswer.wake(key);
   }
 
-  /** Whether a worker must read the resource before it acts: the run asks for that, or a call on it was cut off. */
+  /** Whether the run reads this resource before it plans or deletes it. */
+  reads(slot: Slot): boolean {
+    if (this.readsAll) return true;
+    const { inventory, inputs, options } = this;
+    const resource = inventory.requireOriginal(slot);
+    const provider = inventory.original(inventory.providerSlot(resource));
+    return (
+      isDeployment(inputs.work) && isReadByDefault(resource, options, provider, this.pinOf(packageOf(resource.type)))
+    );
+  }
+
+  /** Whether a worker must read the resource before it acts: the run has yet to, or a call on it was cut off. */
   mustReread(slot: Slot): boolean {
-    return (this.refreshing && this.tables.reads.get(slot) !== 'read') || Boolean(this.inventory.interruption(slot));
+    return (this.reads(slot) && this.tables.reads.get(slot) !== 'read') || Boolean(this.inventory.interruption(slot));
   }
 
   pinOf(packageName: string): Pin | undefined {

@@ -62,12 +62,12 @@ function beginProgram(parts: Parts): void {
 }
 
 /** What has left the program is deleted only after the program has ended cleanly, and all that it asked for is done. */
-function beginDeletes({ pass, planCheck, providerChecks, twins, deletions }: Parts): boolean {
+function beginDeletes({ pass, planCheck, providerChecks, refresh, twins, deletions }: Parts): boolean {
   const { program, errors } = pass.status;
   const hasEndedCleanly = program === 'done' && pass.tables.tasks.size === 0 && (errors === 0 || pass.planning);
   if (pass.rules.program === 'deployed' && !hasEndedCleanly) return false;
-  // The phase has not changed, so the engine comes here again once these checks have ended.
-  if (providerChecks.checkAllStored() === 'waiting') return true;
+  // The phase has not changed, so the engine comes here again once these checks and reads have ended.
+  if (providerChecks.checkAllStored() === 'waiting' || refresh.readRest() === 'reading') return true;
   failUnmatchedPatterns(pass);
   if (pass.stopping) return false;
   const errorsBefore = pass.status.errors;

@@ -159,11 +159,11 @@ export class RunSecrets {
   /** Learns the secrets in a step's outcome, and marks it so that it may be recorded. */
   markOutcome(step: Step, outcome: Outcome): Outcome {
     if (outcome.status === 'applied' || outcome.status === 'planned')
-      return { ...outcome, state: this.#markManaged(outcome.state) };
+      return { ...outcome, state: this.markManaged(outcome.state) };
     if (outcome.status === 'failed' && outcome.partial && step.kind === 'delete')
       return { ...outcome, partial: this.#markRefreshed(outcome.partial, step.old) };
     if (outcome.status === 'failed' && outcome.partial)
-      return { ...outcome, partial: this.#markManaged(outcome.partial) };
+      return { ...outcome, partial: this.markManaged(outcome.partial) };
     if (outcome.status === 'configured')
       return { ...outcome, config: markSecrets(outcome.config, {}, this.#undisclosed) };
     if (outcome.status === 'found') {
@@ -179,6 +179,11 @@ export class RunSecrets {
     // A plugin's whole answer is secret if an argument was, which says nothing of its parts.
     this.#learn(secretTextsIn(containsSecret(step.args) ? secret(outcome.outputs) : outcome.outputs));
     return this.#isEmpty ? outcome : { ...outcome, outputs: markSecrets(outcome.outputs, {}, this.#texts) };
+  }
+
+  /** Learns the secrets in a state that an earlier run has read and marked. */
+  learnFrom(state: ResourceState): void {
+    this.#learn(secretsMadeBy(state));
   }
 
   /** Events also show old records, and what a worker has compared, in which a secret may lack its mark. */
@@ -246,7 +251,7 @@ export class RunSecrets {
   }
 
   /** A managed resource repeats its inputs, so what the program has disclosed stays in clear in its state too. */
-  #markManaged(state: ResourceState): ResourceState {
+  markManaged(state: ResourceState): ResourceState {
     this.#learn(secretsMadeBy(state));
     return this.#markState(state, this.#undisclosed);
   }

@@ -106,7 +106,8 @@ export type AnswerRow =
 export type StepOwner =
   | { kind: 'package'; name: string }
   | { kind: 'reconfigure'; slot: Slot }
-  | { kind: 'refresh'; slot: Slot }
+  /** If the step also plans the resource, `config` is a hash of the provider's configuration. */
+  | { kind: 'refresh'; slot: Slot; config?: string }
   | { kind: 'task'; urn: Urn }
   /** A function call or a session, by the key that its result answers. */
   | { kind: 'invoke'; key: string }
@@ -233,6 +234,10 @@ export interface Reading {
   drift?: Drift['changes'];
   /** The drift leads to a planned change. */
   relevant?: true;
+  /** The plan would undo the drift. */
+  undone?: true;
+  /** With the inputs of its record, and under the provider configuration of this hash, the resource needs no change. */
+  settledUnder?: string;
 }
 
 /** One thing that a plan has shown. plan/plan-check.ts lists the keys. */
@@ -242,6 +247,7 @@ export interface PlanEntry {
   /** To plan the resource again with the same inputs would not change a byte of its record. */
   settled?: boolean;
   options?: PropertyChange[];
+  reading?: Pick<Reading, 'gone' | 'state' | 'drift'>;
 }
 
 interface AddedRow {

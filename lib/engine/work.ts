@@ -6,7 +6,7 @@ import { patternsOf } from './plan/targets.ts';
 import type { Phase } from './tables.ts';
 
 export interface WorkRules {
-  /** A phase begins when every step of the one before has ended. `refresh` is skipped unless the run asks for it. */
+  /** A phase begins when every step of the one before has ended. `refresh` is skipped if the run reads nothing. */
   phases: Phase[];
   /**
    * With `deployed`, the program's resources are made. With `checked`, only its mistakes are reported. With

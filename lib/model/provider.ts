@@ -23,6 +23,9 @@ export const ResourceStateSchema = z.object({
 });
 export type ResourceState = z.infer<typeof ResourceStateSchema>;
 
+/** What a read has found. If the adapter has tidied that, `asRead` is how the provider gave it. */
+export type LiveState = ResourceState & { asRead?: ResourceState };
+
 /** Receives a call's warnings and log lines. */
 export type Report = (diagnostic: Diagnostic) => void;
 
@@ -99,7 +102,7 @@ export interface Provider {
   plan(request: PlanRequest): Promise<ResourcePlan>;
   delete(call: ResourceCall & { old: ResourceState; timeoutSeconds?: number }): Promise<void>;
   /** Reads a known resource again. Returns undefined if it is gone, and `old` itself if the provider cannot read it. */
-  refresh(call: ResourceCall & { old: ResourceState }): Promise<ResourceState | undefined>;
+  refresh(call: ResourceCall & { old: ResourceState }): Promise<LiveState | undefined>;
   /**
    * Finds a live resource by its id, and gives it inputs that would plan as no change. `hints` are outputs that are
    * already known. `toDeclare` means that the inputs will be printed as a program, so whatever they lack is reported.

@@ -22,7 +22,10 @@ export const RunOptionsSchema = z.strictObject({
   /** The names of providers whose change is accepted even if they cannot show that they still find their resources. */
   acceptProviderChanges: z.array(z.string()).optional(),
   continueOnError: z.boolean().optional(),
-  /** Read each resource again before planning or deleting it. */
+  /**
+   * Which resources are read before they are planned or deleted: with true all, by default Terraform's, and with false
+   * only those whose Terraform provider has changed its version.
+   */
   refresh: z.boolean().optional(),
   /** Fail the run before it makes its first change. */
   expectNoChanges: z.boolean().optional(),

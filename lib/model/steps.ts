@@ -13,6 +13,7 @@ import { PROGRAM_POOL, SessionStepSchema } from './sessions.ts';
 import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 
 const resource = { urn: z.string(), type: z.string() };
+const TimeoutsSchema = z.object({ create: z.number().optional(), update: z.number().optional() });
 
 /**
  * What has changed about a provider. The later a kind is in this list, the more evidence the provider must give that it
@@ -43,7 +44,7 @@ const ApplyStepSchema = z.object({
   ignoreChanges: z.array(z.string()).optional(),
   replaceOnChanges: z.array(z.string()).optional(),
   secretOutputs: z.array(z.string()).optional(),
-  timeouts: z.object({ create: z.number().optional(), update: z.number().optional() }).optional(),
+  timeouts: TimeoutsSchema.optional(),
   seed: z.string(),
 });
 export type ApplyStep = z.infer<typeof ApplyStepSchema>;
@@ -83,6 +84,8 @@ const StepSchema = z.discriminatedUnion('kind', [
     ...resource,
     old: ResourceStateSchema,
     secretOutputs: z.array(z.string()).optional(),
+    /** The step also plans what it has read, with the inputs of `old`. */
+    plan: z.object({ timeouts: TimeoutsSchema.optional() }).optional(),
   }),
   z.object({
     kind: z.literal('find'),
@@ -141,6 +144,8 @@ const OutcomeSchema = z.discriminatedUnion('status', [
     sets: z.array(PathSchema).optional(),
     /** The provider could not look. */
     unread: z.boolean().optional(),
+    /** The step's plan has found nothing to do, and nothing to say. */
+    settled: z.boolean().optional(),
   }),
   /** The resource does not exist: it was deleted, or a read did not find it. */
   z.object({ status: z.literal('gone'), ...ClueSchema.shape }),

@@ -6,6 +6,7 @@ import { type Path, pathsOverlap } from '../model/paths.ts';
 import type { ResourceState } from '../model/provider.ts';
 import {
   containsSecret,
+  containsUnknown,
   isMap,
   isSecret,
   isUnknown,
@@ -63,13 +64,14 @@ export function driftBetween(sides: Sides, sets?: Path[]): PropertyChange[] {
   });
 }
 
-/** Whether a resource's own plan undoes or overwrites what drifted at `path`. */
-export function isPlannedAt(path: Path, planned: PropertyChange[]): boolean {
+/** Whether a resource's own plan, which was made for these `inputs`, undoes or overwrites what drifted at `path`. */
+export function isPlannedAt(path: Path, planned: PropertyChange[], inputs: ValueMap): boolean {
   // Indexes are ignored, because the list may be a set, which a plan and a read can order differently.
   const listAt = path.findIndex((segment) => typeof segment === 'number');
   const stem = listAt < 0 ? path : path.slice(0, listAt);
-  // What merely turns unknown is an effect of the change, not a cause.
-  return planned.some((change) => pathsOverlap(stem, change.path) && !isUnknown(change.after));
+  // What turns unknown is only an effect of the change, unless it is the program that gives the unknown.
+  const isGiven = containsUnknown(own(inputs, String(path[0])) ?? null);
+  return planned.some((change) => pathsOverlap(stem, change.path) && (isGiven || !isUnknown(change.after)));
 }
 
 function textsIn(value: Value | undefined): string[] {

@@ -44,7 +44,7 @@ export function stateOf(resource: Resource): ResourceState {
 }
 
 /** The step that reads a recorded resource again. */
-export function refreshStepOf(resource: Resource): Step {
+export function refreshStepOf(resource: Resource): Extract<Step, { kind: 'refresh' }> {
   const { urn, type, additionalSecretOutputs: secretOutputs } = resource;
   return { kind: 'refresh', urn, type, old: stateOf(resource), secretOutputs };
 }

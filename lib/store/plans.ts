@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { PropertyChangeSchema } from '../model/events.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
+import { ResourceStateSchema } from '../model/provider.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { ValueMapSchema } from '../model/values.ts';
 import type { Cipher } from '../secrets/cipher.ts';
@@ -25,6 +26,13 @@ const PlanSchema = z.object({
         values: ValueMapSchema.optional(),
         settled: z.boolean().optional(),
         options: z.array(PropertyChangeSchema).optional(),
+        reading: z
+          .object({
+            gone: z.literal(true).optional(),
+            state: ResourceStateSchema.optional(),
+            drift: z.array(PropertyChangeSchema).optional(),
+          })
+          .optional(),
       }),
     ]),
   ),

@@ -6,6 +6,7 @@ import { foldLedger } from '../../lib/engine/fold.ts';
 import { Ledger } from '../../lib/engine/ledger.ts';
 import type { RunInputs } from '../../lib/engine/pass.ts';
 import { heldToItsPlan } from '../../lib/engine/plan/approval.ts';
+import { entriesToSave } from '../../lib/engine/plan/plan-check.ts';
 import { Salvage } from '../../lib/engine/salvage.ts';
 import { openTables, type PlanEntry } from '../../lib/engine/tables.ts';
 import type { Ticket, TicketNews } from '../../lib/engine/tickets/dispatcher.ts';
@@ -122,7 +123,7 @@ export class TestStack {
       const result = engine.status?.result;
       if (result) {
         this.state = JSON.parse(JSON.stringify(folded));
-        return { ...summaryOf(events), steps, events, result, entries: new Map(openTables(ledger).plan.entries()) };
+        return { ...summaryOf(events), steps, events, result, entries: new Map(entriesToSave(openTables(ledger))) };
       }
       if (unheard.length === 0) {
         const ticket = waiting.shift();

@@ -167,7 +167,8 @@ table('a provider that may point elsewhere', {
   }),
 });
 
-const update = { goals: { ...AB, a: thing('a', 'new') }, changes: ['update 111/a'] };
+// With no read before the plan, every read is one of a check.
+const update = { goals: { ...AB, a: thing('a', 'new') }, options: { refresh: false }, changes: ['update 111/a'] };
 const readsNothing = (cloud: Accounts) => expect(cloud.reads).toBe(0);
 
 table('a provider needs no flag', {
@@ -214,6 +215,22 @@ table('a provider needs no flag', {
     first: { goals: { p: provider({}) } },
     goals: explicit({ account: '333' }),
     changes: ['create 333/a'],
+  }),
+});
+
+table('a read before a plan takes nothing for gone', {
+  'through a provider whose variables the state has no record of': row({
+    first: { inputs: {} },
+    arns: false,
+    between: (cloud) => Object.assign(cloud, { ambient: '333' }),
+    errors: [/does not find/],
+    changes: [],
+  }),
+  'unless the provider finds its other resources': row({
+    first: { inputs: {} },
+    arns: false,
+    between: lose('b'),
+    changes: ['create 111/b'],
   }),
 });
 

@@ -3,9 +3,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { isNarrowed } from '../../lib/engine/plan/targets.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Drift } from '../../lib/model/events.ts';
+import { isTerraformPackage, providerUrnOf } from '../../lib/model/names.ts';
 import { reveal, type ValueMap } from '../../lib/model/values.ts';
 import { readSetup } from '../../lib/runs/journal/setup.ts';
 import { applyLateResults } from '../../lib/state/late-results.ts';
+import { isDefaultProvider } from '../../lib/state/records.ts';
 import { exists } from './books.ts';
 import type { Cloud, Thing } from './cloud.ts';
 import type { Random } from './random.ts';
@@ -74,8 +76,7 @@ export class DriftAuditor implements RecordListener {
   committed(): void {}
 
   ended(run: Run): void {
-    const problem =
-      run.work.kind === 'refresh' || ('options' in run.work && run.work.options.refresh) ? this.#judge(run) : undefined;
+    const problem = this.#judge(run);
     if (problem) this.#world.timeline.fail(`${run.id} ${problem}`);
   }
 
@@ -86,6 +87,21 @@ export class DriftAuditor implements RecordListener {
     return PROPERTIES.some((name) => !isDeepStrictEqual(outputs[name] ?? {}, thing.properties[name] ?? {}))
       ? 'update'
       : undefined;
+  }
+
+  /** A plan tells of all the drift of what it must read, and of no other. The model's providers never change their version. */
+  #judgeReads(run: Run, refresh: boolean | undefined, resources: Resource[], told: string[]): string | undefined {
+    if (!run.events.plan.some(({ type }) => type === 'summary')) return undefined;
+    const isRead = ({ type }: Resource) => refresh ?? isTerraformPackage(type);
+    const uncalled = told.find(
+      (each) => !resources.some((record) => each.endsWith(` ${record.urn}`) && isRead(record)),
+    );
+    if (uncalled) return `tells of drift that it was not to look for: ${uncalled}`;
+    // An explicit provider's resources are not read ahead if they leave it, or if its configuration is unknown.
+    const missed = resources
+      .filter((each) => exists(each) && isRead(each) && isDefaultProvider(providerUrnOf(each.provider as string)))
+      .find((each) => this.#differs(each) && !told.includes(`${this.#differs(each)} ${each.urn}`));
+    return missed && `plans without reading ${missed.urn}`;
   }
 
   #judge(run: Run): string | undefined {
@@ -108,7 +124,8 @@ export class DriftAuditor implements RecordListener {
       .flatMap((each) => (this.#differs(each) ? [`${this.#differs(each)} ${each.urn}`] : []));
     const invented = told.find((each) => !real.includes(each));
     if (invented) return `tells of drift that is not there: ${invented}`;
-    if (!isRefresh || !succeeded || isNarrowed(work.options)) return undefined;
+    if (!succeeded || isNarrowed(work.options)) return undefined;
+    if (!isRefresh) return this.#judgeReads(run, work.options.refresh, resources, told);
     if (told.length !== real.length) return `tells of ${told}, and misses some of ${real}`;
     if (work.mode === 'preview') return undefined;
     const wrong = state.resources.filter(exists).find((each) => this.#differs(each));

@@ -39,7 +39,7 @@ function drawOptions(random: Random, urns: Urn[]): RunOptions {
     targetDependents: targets && random.chance(0.5),
     excludes: patterns(0.12),
     replaces: patterns(0.2),
-    refresh: random.chance(0.15),
+    refresh: random.pick([true, false, undefined, undefined, undefined, undefined]),
     continueOnError: random.chance(0.3),
     parallel: random.maybe(0.25, () => random.int(1, 3)),
     expectNoChanges: random.chance(0.02),
@@ -68,7 +68,7 @@ class Team {
     const flat = expanded(design);
     const urns = [...recorded, ...(kind === 'up' ? flat.entries.map((entry) => urnOf(flat, entry)) : [])];
     const options = isFirst && random.chance(0.8) ? {} : drawOptions(random, urns);
-    if (meddles) options.refresh = random.chance(0.7);
+    if (meddles) options.refresh = random.pick([true, true, undefined, undefined, false]);
     const mode = random.pick(
       isFirst
         ? (['apply', 'apply', 'apply', 'plan-and-apply', 'preview'] as const)

@@ -104,8 +104,8 @@ export function addDeployOptions(command: Command): Command {
       repeated,
     )
     .option('--continue-on-error', 'after a failure, go on with whatever does not depend on it')
-    .option('-r, --refresh', 'first read every resource again, to see changes made by hand')
-    .option('--no-refresh', "do not, even if the project's options.refresh is always")
+    .option('-r, --refresh', "first read every resource again, and not only Terraform's")
+    .option('--no-refresh', 'read no resource first, and go by the state')
     .option('--expect-no-changes', 'fail, before changing anything, if there is a change')
     .option('--detailed-exitcode', 'exit with 2 if there are changes')
     .option('--show-secrets', "show secrets in the stack's outputs after an update; plans never hold secrets")

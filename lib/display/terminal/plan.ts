@@ -68,7 +68,7 @@ export function renderDriftAndPlan(drift: Drift[] | undefined, plan: PlannedEven
   const [found, planned] = [renderDrift(drift, paint), renderPlan(plan, paint)];
   return [
     ...found,
-    ...(found.length > 0 && planned.length > 0 ? ['', paint('bold', 'PlannedEvent changes:')] : []),
+    ...(found.length > 0 && planned.length > 0 ? ['', paint('bold', 'Planned changes:')] : []),
     ...planned,
   ];
 }

@@ -9,6 +9,11 @@ export function needsApproval(rule: ApprovalRule | undefined, { changed, counts,
   return rule === 'all' ? changed || heldBy !== undefined : rule === 'destructive' && destroys;
 }
 
+/** A trigger's `up` must not revert a hotfix. Its `repair`, which reads everything, is there to do just that. */
+export function guardsDrift({ cause }: { cause?: string }, work: RunWork): boolean {
+  return cause !== undefined && work.kind === 'up' && !work.options.refresh;
+}
+
 /** This is for work that has no plan. To call a create in doubt absent is destructive: if it does exist, it is forgotten. */
 export function editNeedsApproval(rule: ApprovalRule | undefined, work: RunWork): boolean {
   const forgets = resolutionsOf(work).some((each) => 'absent' in each);

@@ -1,8 +1,10 @@
 // The drift that a pass shows, and which of it is relevant. In a `refresh` all of it is. In any other run, drift is
 // relevant if it leads to a planned change.
 import type { Action, Drift, PropertyChange } from '../../model/events.ts';
+import { displayUrn, packageOf } from '../../model/names.ts';
 import { own, sameValue } from '../../model/values.ts';
 import { followsDrift, isPlannedAt } from '../../state/drift.ts';
+import { isStateOnly } from '../../state/provider-changes.ts';
 import type { PassContext } from '../pass.ts';
 import type { Evaluator } from '../program/evaluator.ts';
 import type { Refresh } from '../resource/refresh.ts';
@@ -22,7 +24,10 @@ export function traceToDrift(
   const { goal, old, slot } = task;
   if (slot !== undefined) {
     refresh.markWholeRelevant(slot);
-    refresh.markRelevant(slot, ({ path }) => isPlannedAt(path, changes));
+    const isUndone = ({ path }: PropertyChange): boolean => isPlannedAt(path, changes, goal.inputs);
+    refresh.markRelevant(slot, isUndone);
+    const reading = readings.get(slot);
+    if (reading?.gone || reading?.drift?.some(isUndone)) refresh.markUndone(slot);
   }
   for (const [key, sources] of Object.entries(goal.propertyDependencies)) {
     const drifted = sources
@@ -32,6 +37,24 @@ export function traceToDrift(
     const test = followsDrift(own(old?.inputs, key), own(goal.inputs, key));
     for (const source of drifted) refresh.markRelevant(source, test);
   }
+}
+
+/** Whether the plan must wait for a person because it would undo drift. If so, this tells them. */
+export function holdForDrift(pass: PassContext): boolean {
+  if (!pass.inputs.guardsDrift) return false;
+  // Nobody can change by hand what exists only in the state. Such a resource drifts by expiring.
+  const undone = pass.tables.readings
+    .entries()
+    .flatMap(([slot, { undone }]) => (undone ? [pass.inventory.requireOriginal(Number(slot))] : []))
+    .filter(({ type }) => !isStateOnly(packageOf(type)));
+  const [first] = undone.map(({ urn }) => displayUrn(urn)).sort();
+  if (first === undefined) return false;
+  pass.report({
+    severity: 'warning',
+    summary: `The plan would undo what was done outside updraft to ${first}${undone.length > 1 ? ` and ${undone.length - 1} more` : ''}`,
+    detail: 'To keep that, put it into the program and deploy it. To undo it, approve this run.',
+  });
+  return true;
 }
 
 function traceOutputsToDrift({ inventory, tables, root }: PassContext, refresh: Refresh, slots: Slot[]): void {

@@ -4,17 +4,31 @@ import type { Resource } from '../../model/checkpoint.ts';
 import type { PropertyChange } from '../../model/events.ts';
 import { isProviderType, packageOf, providerUrnOf, type Urn } from '../../model/names.ts';
 import { GUARD_OPTIONS, RECORDED_OPTIONS } from '../../model/options.ts';
+import type { PackageDescription, Properties } from '../../model/schemas.ts';
 import { own, sameValue, type Value } from '../../model/values.ts';
 import { isBarrier, isDefaultProvider } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
 
+const COMPARED = [...RECORDED_OPTIONS, 'type', 'parent', 'provider'] as const;
+
+/** The outputs of a package's types, by token. A description is indexed when it is first asked about. */
+const outputsByType = new WeakMap<PackageDescription, Map<string, Properties>>();
+
+function outputsOf(description: PackageDescription, type: string): Properties | undefined {
+  // A provider's outputs are its settings.
+  if (isProviderType(type)) return description.provider?.inputs;
+  if (!outputsByType.has(description)) {
+    const schemas = Object.values(description.resources).flatMap((lookup) => ('found' in lookup ? [lookup.found] : []));
+    outputsByType.set(description, new Map(schemas.map(({ token, outputs }) => [token, outputs])));
+  }
+  return outputsByType.get(description)?.get(type);
+}
+
 /** Leaves out the outputs that the schema makes secret anyway. Pulumi's YAML adds those to the option, and ours does not. */
 function secretOutputsOf({ tables }: PassContext, { type, additionalSecretOutputs: names }: Resource): string[] {
   if (!names?.length) return [];
-  const { provider, resources = {} } = tables.packages.get(packageOf(type)) ?? {};
-  const schemas = Object.values(resources).flatMap((lookup) => ('found' in lookup ? [lookup.found] : []));
-  // A provider's outputs are its settings.
-  const outputs = isProviderType(type) ? provider?.inputs : schemas.find(({ token }) => token === type)?.outputs;
+  const description = tables.packages.get(packageOf(type));
+  const outputs = description && outputsOf(description, type);
   return [...new Set(names)].filter((name) => !own(outputs, name)?.secret).sort();
 }
 
@@ -37,6 +51,7 @@ function optionsOf(pass: PassContext, record: Resource, rename: (urn: Urn) => Ur
 
 /** How the options of `record` differ from those of `old`. A new record's parent shows in its URN. */
 export function optionChanges(pass: PassContext, old: Resource | undefined, record: Resource): PropertyChange[] {
+  if (old && pass.tables.moves.size === 0 && COMPARED.every((name) => old[name] === record[name])) return [];
   const before = old ? optionsOf(pass, old, (urn) => pass.tables.moves.get(urn) ?? urn) : {};
   const after = optionsOf(pass, old ? record : { ...record, parent: undefined }, (urn) => urn);
   return Object.entries(after).flatMap(([name, now]): PropertyChange[] => {

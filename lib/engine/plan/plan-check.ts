@@ -5,6 +5,7 @@
 //   URN              the resource's action and inputs, or a provider's settings
 //   options:URN      how the resource's options change
 //   slot:N           that the record in this slot is deleted or forgotten
+//   reading:N        what the resource in this slot was when it was read, in a saved plan only
 //   read:URN         what a read has found
 //   invoke:KEY       what a function call has returned
 //   accepted:URN     that a provider's change is accepted, and under which variables and role
@@ -27,7 +28,7 @@ import {
   type ValueMap,
 } from '../../model/values.ts';
 import type { PassContext, Refusal } from '../pass.ts';
-import { type PlanEntry, type Slot, type TablesOf, tablesOf } from '../tables.ts';
+import { type PlanEntry, type Slot, type Tables, type TablesOf, tablesOf } from '../tables.ts';
 import { dropsAGuard, optionChanges } from './options.ts';
 
 type ChangingAction = 'create' | 'update' | 'replace';
@@ -57,6 +58,17 @@ function differingKeys(planned: ValueMap | undefined, actual: ValueMap): string[
 
 const secretsAsUnknown = (value: Value): Value => (isSecret(value) ? UNKNOWN : mapChildren(value, secretsAsUnknown));
 
+/** What a later run needs in order to follow the plan. */
+export function entriesToSave({ plan, readings }: Tables): [string, PlanEntry][] {
+  const read = readings
+    .entries()
+    .map(([slot, { gone, state, drift }]): [string, PlanEntry] => [
+      `reading:${slot}`,
+      { reading: { gone, state, drift } },
+    ]);
+  return [...plan.entries(), ...read];
+}
+
 export class PlanCheck {
   readonly #pass: PassContext;
   readonly #tables: TablesOf<'PlanCheck'>;
@@ -76,6 +88,11 @@ export class PlanCheck {
   get #isStrict(): boolean {
     const { inputs, status } = this.#pass;
     return this.binds && (('strict' in inputs.work && inputs.work.strict === true) || status.readOtherwise === true);
+  }
+
+  /** As in OpenTofu, an apply works from what its plan has read, and reads nothing more unless the user asks for that. */
+  get limitsReads(): boolean {
+    return this.binds && !this.#pass.readsAll;
   }
 
   entry(key: string): PlanEntry | undefined {

@@ -10,6 +10,7 @@ import { containsSecret, containsUnknown, own, sameValue } from '../../model/val
 import { diffProperties, valuesToShow } from '../../state/diff.ts';
 import { isBarrier, isDefaultProvider, isManaged } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
+import { needsApprovalToRecord } from '../resource/refresh.ts';
 import type { Slot } from '../tables.ts';
 import { isDeployment } from '../work.ts';
 import { dependsOnChanges, dropsAGuard, optionChanges } from './options.ts';
@@ -52,8 +53,7 @@ class Comparison {
       if (urn !== root && !isBarrier(resource)) this.#compare(resource, from);
     }
     for (const [slot, old] of inputs.base.resources.entries()) {
-      const reading = tables.readings.get(slot);
-      if (reading?.drift || reading?.gone) this.#needApproval('all');
+      if (needsApprovalToRecord(this.#pass, slot)) this.#needApproval('all');
       if (continued.has(slot) || !tables.edits.has(slot) || old.urn === root || isBarrier(old)) continue;
       const edited = inventory.old(slot);
       if (!edited) this.#showRemoved(old, slot);

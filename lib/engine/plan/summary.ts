@@ -19,6 +19,7 @@ export function concludePass(parts: Parts): RunResult {
   const drift = driftToShow(parts);
   const isRefresh = pass.inputs.work.kind === 'refresh';
   if (isRefresh) concludeRefresh(parts);
+  else parts.refresh.forgetUnapprovedDrift();
   const { records, heldBy } = showStateChanges(pass);
   const changed = isRefresh
     ? hasDrifted(pass) || pass.status.accepted !== undefined

@@ -114,14 +114,18 @@ export class ApplySteps {
 
   /** What the worker needs in order to compare the goal with the old resource. */
   #howToCompare(task: Task): Partial<ApplyStep> {
-    const { pass, providerChecks } = this.#parts;
+    const { pass, planCheck, providerChecks } = this.#parts;
     const { goal, old, slot, provider, imported } = task;
     const oldProvider = imported ? undefined : old?.provider;
     const hasMoved = oldProvider && provider && providerIdOf(oldProvider) !== providerIdOf(provider);
+    // The plan has read a resource that changes its provider in this step too, and the apply must see what it saw.
+    // A replacement that was planned with no read can only shrink by one.
+    const mayRead = !planCheck.limitsReads || hasMoved || planCheck.entry(goal.urn)?.action === 'replace';
+    const reread = slot !== undefined && (mayRead ? pass.mustReread(slot) : pass.inventory.interruption(slot));
     return {
       ignoreChanges: goal.options.ignoreChanges,
       replaceOnChanges: goal.options.replaceOnChanges,
-      reread: (slot !== undefined && pass.mustReread(slot)) || undefined,
+      reread: reread ? true : undefined,
       previousConfig: hasMoved ? pass.inventory.providerConfig(oldProvider) : undefined,
       providerChange: providerChecks.kindOfMove(task),
     };

@@ -97,6 +97,8 @@ export class Lifecycle {
       const replacement = slot === undefined ? undefined : pass.tables.replacements.get(slot);
       applySteps.send(task, { stage: 'create', replacement });
     } else if (this.#isSettled(task)) this.#keep(task, stateOf(old), 'same');
+    else if (refresh.hasSettled(task) && !forcedReplacement(pass, goal.urn, slot))
+      this.#keep(task, pass.secrets.markManaged(stateOf(old)), 'same');
     else applySteps.send(task, { stage: 'plan' });
   }
 

@@ -229,9 +229,11 @@ export class ProviderChecks {
     const { pass, dispatcher } = this.#parts;
     const { inventory } = pass;
     const kind = gravestOf(changes);
-    // When nothing is known to have changed, only a resource whose record says where it is can reveal a change.
+    // When nothing is known to have changed, it is enough to ask the resources whose records say where they are. But one
+    // that the run reads unasked is a witness too, since a provider that looks elsewhere would have it taken for gone.
     const witnesses = this.#witnessesOf(provider).filter(
-      ([, resource]) => !changes.includes(UNRECORDED) || addressOf(stateOf(resource)),
+      ([slot, resource]) =>
+        !changes.includes(UNRECORDED) || addressOf(stateOf(resource)) || (!pass.readsAll && pass.reads(slot)),
     );
     const doubt = inventory.doubts().find(({ resource }) => inventory.providerSlot(resource) === provider);
     const cannotTell = witnesses.length === 0 && doubt && (kind === 'place' || kind === 'unknown');

@@ -1,14 +1,21 @@
 // Reads resources again, side by side, and brings their records up to date. A read that fails changes nothing.
-import { containsUnknown } from '../../model/values.ts';
+//
+// Most resources turn out to be given the inputs that their records have. So in an `up`, the step that reads a Terraform
+// resource also plans it with those inputs. If that finds nothing to do and the program does give them, the resource
+// needs no other step, and a chain of such resources takes no longer than one of them.
+import { isDeepStrictEqual } from 'node:util';
+import type { Resource } from '../../model/checkpoint.ts';
+import { isTerraformPackage, packageOf } from '../../model/names.ts';
+import { containsUnknown, mapValues, own, sameValue, type ValueMap } from '../../model/values.ts';
 import { type DriftTest, driftBetween, sidesOf } from '../../state/drift.ts';
 import { isDefaultProvider, isManaged, providerIdOf, refreshStepOf, stateOf } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import { isTargeted } from '../plan/targets.ts';
-import { type Reading, type Slot, type TablesOf, tablesOf } from '../tables.ts';
+import { type Reading, type Slot, type StepOwner, type TablesOf, tablesOf } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import type { Steps } from '../tickets/steps.ts';
-import type { Tasks } from './task.ts';
+import type { Task, Tasks } from './task.ts';
 
 interface Parts {
   pass: PassContext;
@@ -32,9 +39,19 @@ function targetsByProvider({ inventory, options, inputs }: PassContext): SlotsBy
   return groups;
 }
 
+/**
+ * Whether the rule `all` holds a run for what it has read in this slot. Drift that the user has not asked about holds
+ * no run, because some attributes never stand still. A run that nobody has approved leaves such drift unrecorded.
+ */
+export function needsApprovalToRecord({ tables, readsAll }: PassContext, slot: Slot): boolean {
+  const { gone, drift } = tables.readings.get(slot) ?? {};
+  return Boolean(gone || (drift && (readsAll || tables.interrupted.has(slot))));
+}
+
 export class Refresh {
   readonly #parts: Parts;
   readonly #tables: TablesOf<'Refresh'>;
+  readonly #configHashes = new WeakMap<ValueMap, string>();
   #unreadGroups: SlotsByProvider | undefined;
 
   constructor(parts: Parts) {
@@ -51,22 +68,48 @@ export class Refresh {
     }
   }
 
+  /** Call this before the deletes. It reads the resources of the providers that the program has made no use of. */
+  readRest(): 'reading' | 'ready' {
+    const { inventory, tables, refreshing } = this.#parts.pass;
+    const slots = refreshing ? [...this.#unread.values()].flat() : [];
+    // A resource that is only forgotten needs nothing of its provider, which may have lost its credentials.
+    for (const slot of slots) if (!inventory.old(slot)?.retainOnDelete) this.#read(slot);
+    return slots.some((slot) => tables.reads.get(slot) === 'reading') ? 'reading' : 'ready';
+  }
+
   /**
-   * Has the resource read, if this run reads at all. While the answer is `reading`, wait on `agenda.onSlot`.
+   * Has the resource read, if this run reads it. While the answer is `reading`, wait on `agenda.onSlot`.
    * `configured` is a provider that the program has just configured. All its other resources are read now too.
    */
   demand(slot: Slot, configured?: string): 'reading' | 'failed' | 'ready' {
-    const { inventory, refreshing } = this.#parts.pass;
+    const { inventory, refreshing, readsAll } = this.#parts.pass;
     const resource = inventory.old(slot);
     if (!refreshing || !resource) return 'ready';
-    this.#read(slot);
-    if (configured && resource.provider && providerIdOf(configured) === providerIdOf(resource.provider))
-      this.#readGroup(inventory.providerSlot(resource));
+    const hasMoved =
+      configured !== undefined && providerIdOf(configured) !== providerIdOf(resource.provider ?? configured);
+    // The provider that a resource is leaving may no longer work. Its apply step then reads it through the new one.
+    if (!hasMoved || readsAll || this.#earlierReading(slot)) this.#read(slot);
+    if (configured && !hasMoved) this.#readGroup(inventory.providerSlot(resource));
     const progress = this.#tables.reads.get(slot);
     return progress === 'reading' || progress === 'failed' ? progress : 'ready';
   }
 
-  receive(slot: Slot, delivery: Delivery): void {
+  /** Whether the step that read the resource has also planned it for this very goal, and has found nothing to do. */
+  hasSettled({ goal: { type, inputs, options }, old, slot, provider }: Task): boolean {
+    const config = slot === undefined ? undefined : this.#tables.readings.get(slot)?.settledUnder;
+    return (
+      config !== undefined &&
+      old?.type === type &&
+      providerIdOf(old.provider ?? '') === providerIdOf(provider ?? '') &&
+      config === this.#configHash(provider) &&
+      !options.ignoreChanges?.length &&
+      isDeepStrictEqual(options.customTimeouts, old.customTimeouts) &&
+      isDeepStrictEqual(options.additionalSecretOutputs ?? [], old.additionalSecretOutputs ?? []) &&
+      isDeepStrictEqual(inputs, old.inputs ?? {})
+    );
+  }
+
+  receive({ slot, config }: Extract<StepOwner, { kind: 'refresh' }>, delivery: Delivery): void {
     const { pass, planCheck } = this.#parts;
     const { outcome } = delivery;
     const resource = pass.inventory.old(slot);
@@ -76,6 +119,10 @@ export class Refresh {
     // The program has let go of the resource meanwhile.
     if (!resource) return;
     reportDelivery(pass, delivery, resource.urn);
+    if (outcome.status === 'failed' && !pass.readsAll && pass.options.refresh !== false) {
+      const summary = 'A resource could not be read. To go by the state alone, pass --no-refresh.';
+      pass.report({ severity: 'info', summary });
+    }
     if (outcome.status === 'gone') {
       // A `refresh` drops the only record of the resource, which its plan must have shown.
       const dropsRecord = pass.inputs.work.kind === 'refresh';
@@ -84,7 +131,7 @@ export class Refresh {
       return refusal ? pass.fail(refusal) : this.#record(slot, { gone: true });
     }
     if (outcome.status !== 'refreshed') return;
-    const { state, sets } = outcome;
+    const { state, sets, settled } = outcome;
     const changes = state ? driftBetween(sidesOf(stateOf(resource), state), sets) : [];
     const hasDrifted = changes.length > 0 || (state?.tainted && !resource.initErrors?.length);
     // Under the rule `all`, a run applies by itself only if its plan had no drift, so nobody has approved this drift.
@@ -93,7 +140,7 @@ export class Refresh {
       const detail = 'Its record stays as it was. Run the command again to see a new plan.';
       return pass.fail({ urn: resource.urn, summary, detail });
     }
-    this.#record(slot, { state, drift: hasDrifted ? changes : undefined });
+    this.#record(slot, { state, drift: hasDrifted ? changes : undefined, settledUnder: settled ? config : undefined });
   }
 
   /** Marks the drift of a resource that has no path to name, such as its absence, as leading to a planned change. */
@@ -111,6 +158,35 @@ export class Refresh {
     if (found.size === 0) return;
     const drift = reading.drift.map((change) => (found.has(change) ? { ...change, relevant: true } : change));
     this.#tables.readings.set(slot, { ...reading, drift, relevant: true });
+  }
+
+  markUndone(slot: Slot): void {
+    this.#tables.readings.set(slot, { ...this.#tables.readings.require(slot), undone: true });
+  }
+
+  /** Ends an apply that the rule `all` has let through with no approval. Each drifted value goes back to the recorded one. */
+  forgetUnapprovedDrift(): void {
+    const { inventory, tables, inputs, planning, secrets } = this.#parts.pass;
+    if (planning || inputs.approvalRule !== 'all') return;
+    const added = new Map(tables.added.entries().map(([urn, { from }]) => [from, urn]));
+    for (const [key, { drift }] of tables.readings.entries()) {
+      const slot = Number(key);
+      const place = added.get(slot) ?? (inventory.old(slot) && slot);
+      if (!drift || place === undefined || needsApprovalToRecord(this.#parts.pass, slot)) continue;
+      const [was, now] = [inventory.requireOriginal(slot), inventory.at(place)];
+      // A value that has not drifted keeps any mark that this run has given it.
+      const asBefore = (side: 'inputs' | 'outputs'): ValueMap =>
+        mapValues(was[side] ?? {}, (value, name) => {
+          const current = own(now[side], name);
+          return current !== undefined && sameValue(value, current) ? current : value;
+        });
+      const state = secrets.markManaged({
+        id: stateOf(was).id,
+        inputs: asBefore('inputs'),
+        outputs: asBefore('outputs'),
+      });
+      inventory.editAt(place, { ...state, ...(was.modified !== now.modified && { modified: was.modified }) });
+    }
   }
 
   /** Ends a `refresh`. What is gone leaves the state, and what the run changed only in order to read is put back. */
@@ -140,22 +216,51 @@ export class Refresh {
     this.#unread.delete(provider);
   }
 
+  /** An apply reuses what the plan of the same run has read. So it does with a saved plan, unless it must read everything. */
+  #earlierReading(slot: Slot): Reading | undefined {
+    const { planCheck } = this.#parts;
+    return (
+      this.#tables.readings.get(slot) ??
+      (planCheck.limitsReads ? planCheck.entry(`reading:${slot}`)?.reading : undefined)
+    );
+  }
+
+  #configHash(provider: string | undefined): string {
+    const { pass } = this.#parts;
+    const config = pass.inventory.providerConfig(provider) ?? {};
+    const hash = this.#configHashes.get(config) ?? pass.hash(JSON.stringify(config)).slice(0, 16);
+    this.#configHashes.set(config, hash);
+    return hash;
+  }
+
   #read(slot: Slot): void {
-    const { pass, steps } = this.#parts;
+    const { pass, planCheck } = this.#parts;
     const { tables, inventory } = pass;
     const resource = inventory.old(slot);
     if (!resource || !isManaged(resource) || resource.pendingReplacement) return;
-    if (tables.reads.has(slot) || tables.deletions.has(slot)) return;
-    // An apply reuses what the plan of the same run has read.
-    const earlier = tables.readings.get(slot);
-    if (earlier) this.#record(slot, earlier);
-    else if (containsUnknown(inventory.providerConfig(resource.provider) ?? {})) {
+    if (tables.reads.has(slot) || tables.deletions.has(slot) || !pass.reads(slot)) return;
+    const earlier = this.#earlierReading(slot);
+    if (earlier) {
+      if (earlier.state) pass.secrets.learnFrom(earlier.state);
+      this.#record(slot, earlier);
+      return;
+    }
+    if (planCheck.limitsReads) return;
+    if (containsUnknown(inventory.providerConfig(resource.provider) ?? {})) {
       const summary = 'Its resources cannot be read until its configuration is known, so this plan misses their drift';
       pass.report({ severity: 'warning', summary, urn: inventory.original(inventory.providerSlot(resource))?.urn });
-    } else {
-      this.#tables.reads.set(slot, 'reading');
-      steps.sendQuery({ kind: 'refresh', slot }, resource, refreshStepOf(resource));
-    }
+    } else this.#send(slot, resource);
+  }
+
+  #send(slot: Slot, resource: Resource): void {
+    const { pass, planCheck, steps } = this.#parts;
+    const step = refreshStepOf(resource);
+    const mayStay = pass.rules.program === 'deployed' && !resource.delete && !step.old.tainted;
+    this.#tables.reads.set(slot, 'reading');
+    if (mayStay && !planCheck.binds && isTerraformPackage(packageOf(resource.type))) {
+      const owner = { kind: 'refresh', slot, config: this.#configHash(resource.provider) } as const;
+      steps.sendQuery(owner, resource, { ...step, plan: { timeouts: resource.customTimeouts } });
+    } else steps.sendQuery({ kind: 'refresh', slot }, resource, step);
   }
 
   #record(slot: Slot, reading: Reading): void {

@@ -88,7 +88,11 @@ function readProject(file: string, root: MapNode): Project {
   const refreshNode = child(child(root, 'options'), 'refresh');
   const refresh = text(refreshNode, 'options.refresh');
   if (refreshNode && refresh !== undefined && refresh !== 'always') {
-    problems.error(refreshNode, 'options.refresh can only be "always"', 'Remove it to refresh only with --refresh.');
+    problems.error(
+      refreshNode,
+      'options.refresh can only be "always"',
+      "Remove it to read a Pulumi plugin's resources only with --refresh.",
+    );
   }
   const [runtime, config] = [child(root, 'runtime'), child(root, 'config')];
   // `config` as text is the old spelling of `stackConfigDir`.

@@ -96,7 +96,7 @@ class TerraformPlugin implements PluginProcess {
     return deleteResource(await this.#resourceExchange(call), call.old, call.timeoutSeconds);
   }
 
-  async refresh(call: Parameters<Provider['refresh']>[0]): Promise<ResourceState | undefined> {
+  async refresh(call: Parameters<Provider['refresh']>[0]): ReturnType<Provider['refresh']> {
     return refreshResource(await this.#resourceExchange(call), call.old);
   }
 

@@ -1,7 +1,7 @@
 // The calls that change nothing: upgrading a stored state, refreshing, importing, and reading a data source.
 import { isDeepStrictEqual } from 'node:util';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
-import { ProviderError, type ResourceState } from '../../model/provider.ts';
+import { type LiveState, ProviderError, type ResourceState } from '../../model/provider.ts';
 import { containsUnknown, isMap, mapValues, UNKNOWN, type Value, type ValueMap } from '../../model/values.ts';
 import type { Exchange } from './exchange.ts';
 import { type GeneratedInputs, generateInputs } from './generate-inputs.ts';
@@ -10,8 +10,13 @@ import type { WireObject } from './protocol.ts';
 import { type LiveObject, resourceState, storedObject } from './state.ts';
 import { childOf, isEmpty } from './types.ts';
 
+/** The states that reads have returned. A plan or a delete in the same step starts from one with no second upgrade. */
+const justRead = new WeakMap<ResourceState, LiveObject>();
+
 /** Has the provider upgrade a stored state and its identity to their current schemas. */
 export async function loadState(exchange: Exchange, old: ResourceState): Promise<LiveObject> {
+  const current = justRead.get(old);
+  if (current) return current;
   const { schemaVersion, json, identity, ...extras } = storedObject(exchange, old);
   const object = await upgrade(exchange, schemaVersion, { json });
   return { ...object, ...extras, identity: await loadIdentity(exchange, identity) };
@@ -55,7 +60,7 @@ function withoutEmpties(value: Value): Value {
   return mapValues(value, withoutEmpties);
 }
 
-export async function refreshResource(exchange: Exchange, old: ResourceState): Promise<ResourceState | undefined> {
+export async function refreshResource(exchange: Exchange, old: ResourceState): Promise<LiveState | undefined> {
   // A provider whose configuration is partly unknown might look in the wrong place, and report the object as gone.
   if (containsUnknown(exchange.instance.config)) return old;
   const prior = await loadState(exchange, old);
@@ -66,7 +71,13 @@ export async function refreshResource(exchange: Exchange, old: ResourceState): P
     const before = childOf(prior.value, name);
     return isDeepStrictEqual(withoutEmpties(now), withoutEmpties(before)) ? before : now;
   });
-  return { ...resourceState(exchange, { ...live, value }, old.inputs), ...(old.tainted ? { tainted: true } : {}) };
+  const stateOf = (object: LiveObject): LiveState => {
+    const state = { ...resourceState(exchange, object, old.inputs), ...(old.tainted ? { tainted: true } : {}) };
+    justRead.set(state, object);
+    return state;
+  };
+  if (isDeepStrictEqual(value, live.value)) return stateOf(live);
+  return Object.assign(stateOf({ ...live, value, state: exchange.pack(value) }), { asRead: stateOf(live) });
 }
 
 export type Found = Omit<GeneratedInputs, 'inputs'> & { state: ResourceState };

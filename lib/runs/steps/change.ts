@@ -37,8 +37,9 @@ export async function applyStep(step: ApplyStep, tools: StepTools): Promise<Outc
   const unconfirmed = providerForcesReplacement ? undefined : await doubtAboutProvider(step, provider, report);
   if (old && step.reread && !providerForcesReplacement && !unconfirmed) {
     const { tainted } = old;
-    old = await provider.refresh({ urn, type, old, report });
-    if (!old) return { status: 'gone' };
+    const live = await provider.refresh({ urn, type, old, report });
+    if (!live) return { status: 'gone' };
+    old = live.asRead ?? live;
     if (tainted) old = { ...old, tainted };
   }
   const request = {

@@ -1,4 +1,5 @@
-// The `refresh` step: reads a resource that is in the state, and returns its new state if that differs.
+// The `refresh` step: reads a resource that is in the state, and returns its new state if that differs. It may also
+// plan the resource with its recorded inputs, which spares an unchanged resource its apply step.
 
 import { isDeepStrictEqual } from 'node:util';
 import { bigNumbersAsText } from '../../model/checkpoint.ts';
@@ -44,6 +45,26 @@ export function storableRead(
   };
 }
 
+/**
+ * Plans the resource with its recorded inputs. The program may no longer give those, so nothing that the provider says
+ * of them is reported. If there is anything, the resource is not `settled`, and its apply step hears it again.
+ */
+async function planAsRecorded(
+  { urn, type, old: { inputs }, plan }: RefreshStep,
+  live: ResourceState,
+  provider: Provider,
+): Promise<'settled' | 'same' | 'other'> {
+  let isQuiet = true;
+  const report = (): void => {
+    isQuiet = false;
+  };
+  const request = { urn, type, inputs, old: live, ignoreChanges: [], timeouts: plan?.timeouts ?? {} };
+  // A Terraform provider takes no seed.
+  const planned = await provider.plan({ ...request, seed: '', preview: true, report }).catch(() => undefined);
+  if (planned?.action !== 'same') return 'other';
+  return isQuiet && sameValue([planned.inputs, planned.outputs], [live.inputs, live.outputs]) ? 'settled' : 'same';
+}
+
 /** `texts` are the secrets of the provider and of the old state. */
 export async function refreshStep(
   step: RefreshStep,
@@ -54,15 +75,18 @@ export async function refreshStep(
   const old = withRealId(step.old);
   const live = await provider.refresh({ urn: step.urn, type: step.type, old, report });
   if (!live) return { status: 'gone' };
-  const state = storableRead(live, step, texts);
+  const verdict = step.plan && (await planAsRecorded(step, live, provider));
+  // To tidy a state must not cause a change, as it would where a provider insists on an empty list in place of a null.
+  const state = storableRead((verdict === 'other' && live.asRead) || live, step, texts);
+  const settled = verdict === 'settled' || undefined;
   // A provider that cannot read returns the very state that it was given.
   const unread = live === old || undefined;
-  if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed', unread };
+  if (isDeepStrictEqual(state, step.old)) return { status: 'refreshed', unread, settled };
   const sets = await provider.setsIn?.({
     urn: step.urn,
     type: step.type,
     report,
     values: [step.old.outputs, state.outputs],
   });
-  return { status: 'refreshed', state, sets, unread };
+  return { status: 'refreshed', state, sets, unread, settled };
 }

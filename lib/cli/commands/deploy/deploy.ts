@@ -107,11 +107,11 @@ async function applySaved(context: CliContext, file: string, flags: DeployFlags)
   const plan = readPlanFile(context, file);
   if (plan.changed && flags.expectNoChanges) throw new UserError('No changes were expected, and the plan has some');
   const starter = await starterForPlan(context, await openStarter(context, view, 'up', flags), file, plan);
-  const given = await runOptions(context, starter, {
-    ...flags,
-    refresh: flags.refresh ?? plan.options.refresh ?? false,
-  });
-  const repeated = Object.entries(given).filter(([name, value]) => value !== undefined || name === 'refresh');
+  // The apply works from what the plan has read, so only a flag that disagrees about reading everything is a difference.
+  const readsAll = plan.options.refresh === true;
+  const refresh = flags.refresh === !readsAll ? flags.refresh : plan.options.refresh;
+  const given = { ...(await runOptions(context, starter, flags)), refresh };
+  const repeated = Object.entries(given).filter(([, value]) => value !== undefined);
   const options = { ...plan.options, ...Object.fromEntries(repeated) };
   const result = await finalRun(starter, { kind: 'up', mode: 'apply', plan: plan.run, strict: true, options }, flags);
   if (result?.status === 'stale') throw stalePlan(file);
@@ -174,6 +174,6 @@ async function runOptions(context: CliContext, { client, stack }: RunStarter, fl
     targetDependents,
     continueOnError,
     expectNoChanges,
-    refresh: (flags.refresh ?? (await context.findProject())?.project.alwaysRefresh) || undefined,
+    refresh: flags.refresh ?? ((await context.findProject())?.project.alwaysRefresh || undefined),
   };
 }
