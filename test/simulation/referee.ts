@@ -87,7 +87,7 @@ export class Referee implements Witness, RecordListener {
       this.#withoutLock(change) ??
       this.#beyondPlan(change, run) ??
       this.#withoutApproval(change, run) ??
-      (change.operation === 'create' ? this.#createsTwice(change) : this.#overlaps(change)) ??
+      (change.operation === 'create' ? this.#createsTwice(change, run) : this.#overlaps(change)) ??
       (change.operation === 'delete' ? this.#mayNotDelete(change, run) : undefined);
     if (problem) this.#blow(change, problem);
   }
@@ -201,12 +201,14 @@ export class Referee implements Witness, RecordListener {
     return other && `overlaps a ${other.operation} by ${other.machine.name}`;
   }
 
-  #createsTwice({ urn, runId }: Change): string | undefined {
+  #createsTwice({ urn, runId }: Change, run: Run): string | undefined {
     const { disowned, lastRecords } = this.#books;
     const name = `${runId} ${urn}`;
-    if (this.#creates.has(name)) return 'is the second in its run';
-    this.#creates.add(name);
     const things = [...this.#cloud.things.values()];
+    // A person may delete what the run has made, just before the run looks whether a delete of its own took it along.
+    const isGone = !things.some(({ madeBy }) => madeBy?.runId === runId && madeBy.urn === urn);
+    if (this.#creates.has(name) && !(isGone && isMadeAgain(run, urn))) return 'is the second in its run';
+    this.#creates.add(name);
     const isRecorded = (other: Change) => things.some(({ id, madeBy }) => madeBy === other && lastRecords.has(id));
     const isLanded = (other: Change) => this.#cloud.landed.has(other);
     const earlier = [
