@@ -24,6 +24,7 @@ import { connect, requestSchema } from './connection.ts';
 import { Exchange, type ProviderInstance } from './exchange.ts';
 import { identitySchemasOf } from './identity.ts';
 import { planResource } from './plan.ts';
+import type { WireDiagnostic } from './protocol.ts';
 import { findResource, readDataSource, refreshResource } from './read.ts';
 import { refineInputs } from './refine-inputs.ts';
 import { type Native, nativeOf, schemaEntries } from './schemas.ts';
@@ -48,6 +49,7 @@ class TerraformPlugin implements PluginProcess {
   readonly #instance: ProviderInstance;
   readonly #schemas = new Map<string, Native>();
   #schemaLoaded: Promise<unknown> | undefined;
+  #valid: { config: ValueMap; warnings: WireDiagnostic[] | undefined } | undefined;
   /** `configure` is given no `report`, so its warnings are held and go out with the next call. */
   readonly #heldWarnings: Diagnostic[] = [];
 
@@ -69,9 +71,7 @@ class TerraformPlugin implements PluginProcess {
   async checkConfig(call: CheckConfigCall): ReturnType<Provider['checkConfig']> {
     const exchange = await this.#exchange('provider', this.#providerToken, call.report, [call.config]);
     // Validation takes a big provider seconds, and `previous` has already passed it.
-    if (!sameValue(call.config, call.previous)) {
-      await exchange.ask('checkConfig', { config: exchange.pack(await exchange.convert(call.config)) });
-    }
+    if (!sameValue(call.config, call.previous)) await this.#validate(exchange, call.config);
     return { config: markSensitive(exchange.schema.type, call.config), replaces: false };
   }
 
@@ -127,6 +127,14 @@ class TerraformPlugin implements PluginProcess {
 
   kill(): Promise<void> {
     return this.#instance.connection.plugin.kill();
+  }
+
+  /** Both passes of a run check the same configuration, so the last verdict that had no errors is given again. */
+  async #validate(exchange: Exchange, config: ValueMap): Promise<void> {
+    const valid = this.alive ? this.#valid : undefined;
+    if (valid && sameValue(valid.config, config)) return void exchange.errorsOf(valid.warnings);
+    const reply = await exchange.ask('checkConfig', { config: exchange.pack(await exchange.convert(config)) });
+    this.#valid = { config, warnings: reply.diagnostics };
   }
 
   get #providerToken(): string {

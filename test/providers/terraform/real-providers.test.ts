@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { ProviderError, ResourceStateSchema } from '../../../lib/model/provider.ts';
 import { TypeSchemaSchema } from '../../../lib/model/schemas.ts';
 import { ASSET_TAG, bigNumber, isSecret, SIGNATURE, secret, UNKNOWN } from '../../../lib/model/values.ts';
+import { Exchange } from '../../../lib/providers/terraform/exchange.ts';
 import { describeWith, toolPath } from '../../support/tools.ts';
 import { type Driver, failure, scratch, startProvider } from './harness.ts';
 
@@ -127,6 +128,17 @@ describeWith(['tls'], 'the tls provider', () => {
       bad,
     );
     expect(config.proxy[0].password).toEqual(secret('p'));
+  });
+
+  it('validates a good configuration once, and a bad one each time', async () => {
+    const tls = await startProvider(toolPath('tls'), null);
+    const ask = vi.spyOn(Exchange.prototype, 'ask');
+    onTestFinished(() => ask.mockRestore());
+    const at = (url: string) => tls.checkConfig({ proxy: [{ url }] });
+    expect(await at('http://127.0.0.1')).toEqual(await at('http://127.0.0.1'));
+    expect(ask).toHaveBeenCalledTimes(1);
+    await expect(at('ftp://127.0.0.1')).rejects.toThrow('url');
+    await expect(at('ftp://127.0.0.1')).rejects.toThrow('url');
   });
 });
 
