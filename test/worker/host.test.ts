@@ -84,9 +84,16 @@ function worker(variables = {}, options = {}) {
   };
 }
 
+/** A plugin whose schema is stored already, so that describing it leaves no process running. */
+async function describedToy() {
+  const toy = await newToy();
+  await worker().host.describe(toy.context, NOTHING);
+  return toy;
+}
+
 describe('finding a plugin', () => {
   it('prefers a layer, and refuses one that has changed', async () => {
-    const { context, content, hash, pin } = await newToy();
+    const { context, content, hash, pin } = await describedToy();
     const { host, calls, environment } = worker();
     await layOutLayer({ pin, sha256: hash, content }, environment.UPDRAFT_LAYERS_DIR);
     expect((await host.describe(context, NOTHING)).origin).toBe('layer');
@@ -97,7 +104,7 @@ describe('finding a plugin', () => {
   });
 
   it('shares one copy between workers, and drops a copy that has changed without running it', async () => {
-    const { context, hash } = await newToy();
+    const { context, hash } = await describedToy();
     const first = worker();
     const second = worker({ TMPDIR: first.environment.TMPDIR });
     const origins = await Promise.all([first, first, second].map(({ host }) => host.describe(context, NOTHING)));
@@ -133,7 +140,7 @@ describe('finding a plugin', () => {
   });
 
   it('makes room by deleting plugins that nothing is running', async () => {
-    const [running, unused, wanted] = [await newToy(), await newToy(), await newToy()];
+    const [running, unused, wanted] = [await newToy(), await describedToy(), await newToy()];
     const { host, use, copies } = worker();
     await use(running.context);
     await host.describe(unused.context, NOTHING);
@@ -204,6 +211,18 @@ describe('schemas', () => {
 });
 
 describe('processes', () => {
+  it('go on to work once they have given the schema', async () => {
+    const folder = folderWith({
+      'pulumi-resource-toy': `#!/bin/sh\necho $$ >>"$STARTS"\nexec '${installToy(folderWith())}' "$@"\n`,
+    });
+    const starts = join(folderWith(), 'starts');
+    const context = { ...(await stored(folder)).context, environment: { STARTS: starts } };
+    const { host, use } = worker();
+    await host.describe(context, NOTHING);
+    const { pid } = await use(context);
+    expect(readFileSync(starts, 'utf8')).toBe(`${pid}\n`);
+  });
+
   it('are reused only for the same bundle, configuration and variables', async () => {
     const { context } = await newToy();
     const { use, cloud } = worker();

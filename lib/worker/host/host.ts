@@ -105,8 +105,11 @@ class Host implements SessionHost {
   }
 
   async describe(context: PluginContext, wanted: WantedTypes): Promise<PackageDescription> {
-    const { origin } = await this.#locate(context);
-    return { origin, ...(await describeTypes(context.pin, await this.#schemaOf(context), wanted)) };
+    // A cold worker reads the stored schema while it fetches the plugin. If both fail, the plugin's fault says more.
+    const described = this.#schemaOf(context).then((schema) => describeTypes(context.pin, schema, wanted));
+    const located = this.#locate(context);
+    await Promise.allSettled([described, located]);
+    return { origin: (await located).origin, ...(await described) };
   }
 
   /**
@@ -184,12 +187,17 @@ class Host implements SessionHost {
     const { pin } = context;
     return this.#schemas.get(schemaFolder(pin, context, this.#hashOf(context)), async () => {
       if (pin.package === DYNAMIC_PACKAGE) return schemaEntries(pin.package, '');
-      // This process is ended afterwards, because a big provider never gives back the memory that its schema took.
+      // A schema needs no role, so it can be fetched even where the role cannot be assumed.
       const running = await this.#start({ ...context, role: undefined });
+      const lease = this.#processes.lend(running, context.role ? undefined : processKey(context));
       try {
-        return await running.plugin.fetchSchema();
-      } finally {
-        await this.#processes.end(running);
+        const entries = await running.plugin.fetchSchema();
+        // The process is kept for the steps that follow, unless they need one with a role.
+        lease.release();
+        return entries;
+      } catch (error) {
+        await lease.kill();
+        throw error;
       }
     });
   }
