@@ -1,4 +1,4 @@
-// Sets up the plugin cache and sources for a command: which plugin directory is in use, how downloads are shown, and
+// Sets up the plugin cache and sources for a command: which plugin directory is in use, how transfers are shown, and
 // clean-up on a signal.
 
 import { realpathSync, rmSync, statSync } from 'node:fs';
@@ -25,12 +25,18 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 const REDRAW_MS = 100;
 /**
- * Where progress cannot be redrawn, as in a CI log, a line is printed this often to show that a long download is alive.
+ * Where progress cannot be redrawn, as in a CI log, a line is printed this often to show that a long transfer is alive.
  */
 const LOG_MS = 10_000;
 const CLEAR_LINE = '\r\x1b[K';
+const BAR_WIDTH = 20;
 
-/** Shows the progress of downloads on standard error. */
+function barOf(share: number): string {
+  const filled = Math.floor(Math.min(share, 1) * BAR_WIDTH);
+  return `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '-')}] `;
+}
+
+/** Shows the progress of downloads and uploads on standard error. */
 class TerminalWatcher implements Watcher {
   #shown = { label: '', atMs: 0 };
   #drawn = false;
@@ -55,7 +61,8 @@ class TerminalWatcher implements Watcher {
     const live = this.#output.live && stderr.isTTY;
     if (label === this.#shown.label && Date.now() - this.#shown.atMs < (live ? REDRAW_MS : LOG_MS)) return;
     this.#shown = { label, atMs: Date.now() };
-    const line = oneLine(`${label}: ${decimalMegabytes(bytes)}${total ? ` of ${decimalMegabytes(total)}` : ''}`);
+    const bar = live && total ? barOf(bytes / total) : '';
+    const line = oneLine(`${label}: ${bar}${decimalMegabytes(bytes)}${total ? ` of ${decimalMegabytes(total)}` : ''}`);
     this.#drawn = live;
     stderr.write(live ? CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1) : `${line}\n`);
   }

@@ -1,6 +1,7 @@
 // The CLI's client of the API: calls to routes by name, with retries, and transfers by presigned URL.
-import { createHash } from 'node:crypto';
+
 import { createReadStream } from 'node:fs';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
@@ -9,6 +10,8 @@ import { type AnswerFrom, encodeCall, type RequestTo, type RouteName, routes } f
 import type { ServiceInfo } from '../contract/service.ts';
 import type { StackInfo } from '../contract/stacks.ts';
 import type { UploadAnswer, UploadRequest } from '../contract/transfers.ts';
+import { sha256Of } from '../encoding/hashes.ts';
+import { tapped } from '../encoding/streams.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, NewerFormatError } from '../model/formats.ts';
 import { formatStackName, type StackName, StackNameSchema } from '../model/names.ts';
@@ -18,6 +21,7 @@ import { type HttpAnswer, send } from './http.ts';
 const DEFAULT_PATIENCE_MS = 3_000;
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 1_000;
+const FILE_CHUNK_BYTES = 256 * 1024;
 
 /** Where a service is, and the token to send it. */
 export interface Endpoint {
@@ -41,7 +45,14 @@ interface CallOptions extends Retry {
   idempotent?: boolean;
 }
 
-type UploadContent = Uint8Array | { file: string };
+interface UploadFile {
+  file: string;
+  sha256: string;
+  bytes: number;
+  /** Is told how many bytes have been sent. An attempt that is repeated counts from the start. */
+  onProgress?: (bytes: number) => void;
+}
+type UploadContent = Uint8Array | UploadFile;
 
 export class Client {
   /** What the service said of itself on connecting. */
@@ -122,10 +133,12 @@ export class Client {
 
   /** Uploads a bundle or plugin, unless the service already holds it. Says whether anything was sent. */
   async upload(kind: UploadRequest['kind'], id: string, content: UploadContent): Promise<boolean> {
-    const body = { kind, id, content: await measure(content) };
+    const { sha256, bytes } =
+      content instanceof Uint8Array ? { sha256: sha256Of(content), bytes: content.length } : content;
+    const body = { kind, id, content: { sha256, bytes } };
     // `uploadWhereTold` does the retrying.
     const ask = (): Promise<UploadAnswer> => this.call('offerUpload', { body }, { patienceMs: 0 });
-    return this.uploadWhereTold(kind, content, body.content.bytes, ask);
+    return this.uploadWhereTold(kind, content, bytes, ask);
   }
 
   /** Uploads to the presigned URL that `ask` gives. Gives false if `ask` says that the content is there already. */
@@ -145,7 +158,7 @@ export class Client {
         method: 'PUT',
         url: put.url,
         headers: { ...Object.fromEntries(signed), 'content-length': String(bytes) },
-        body: content instanceof Uint8Array ? content : createReadStream(content.file),
+        body: content instanceof Uint8Array ? content : bodyOf(content),
         bypassProxy: this.#isOwnLocalMode,
       });
       // 412 means that someone else has just uploaded the same content. 409 means that they are doing so now, and is
@@ -236,12 +249,11 @@ function storageError({ status, body }: HttpAnswer, action: string): ApiError {
   return new ApiError(status, `Could not ${action}: the service's storage answered with HTTP status ${status}`, cause);
 }
 
-async function measure(content: UploadContent): Promise<{ sha256: string; bytes: number }> {
-  const hash = createHash('sha256');
-  let bytes = 0;
-  for await (const chunk of content instanceof Uint8Array ? [content] : createReadStream(content.file)) {
-    hash.update(chunk);
-    bytes += chunk.length;
-  }
-  return { sha256: hash.digest('hex'), bytes };
+function bodyOf({ file, onProgress }: UploadFile): Readable {
+  let sent = 0;
+  const chunks = tapped(createReadStream(file, { highWaterMark: FILE_CHUNK_BYTES }), (chunk) => {
+    sent += chunk.length;
+    onProgress?.(sent);
+  });
+  return Readable.from(chunks, { objectMode: false });
 }

@@ -4,22 +4,24 @@
 // A plugin is a set of files. Licence, readme and changelog are left out, so a release's zip and its
 // bare binary are the same plugin. One file has its own SHA-256, as `sha256sum` prints it. Several have
 // the SHA-256 of a manifest: the JSON list of `[path, sha256]` pairs, sorted by path.
-// A store object is a gzip tar of those files. Changing any of this would break every lock file.
+// Changing any of this would break every lock file. A store object is a gzip tar of those files, in pieces (pieces.ts).
 
+import { createHash } from 'node:crypto';
 import { constants, createReadStream, createWriteStream } from 'node:fs';
 import { chmod, copyFile, mkdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
 import { Header, Pax } from 'tar';
 import { asWriteError } from '../disk/files.ts';
 import { namesIn, statIfPresent } from '../disk/folders.ts';
 import { sha256Of } from '../encoding/hashes.ts';
+import { tapped } from '../encoding/streams.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { localPackageName } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
 import { FOLDERS } from '../model/topology.ts';
 import { type HashFile, hashFile } from './file-hashes.ts';
+import { gzipInPieces, PIECE_BYTES } from './pieces.ts';
 
 export interface PluginContent {
   directory: string;
@@ -121,7 +123,6 @@ export async function sizeOf(content: PluginContent): Promise<number> {
 }
 
 const TAR_BLOCK = 512;
-const CHUNK_BYTES = 1024 * 1024;
 
 // We write the tar ourselves because the library's packer stalls on files with several hard links, which package
 // managers leave everywhere.
@@ -132,18 +133,33 @@ async function* tarOf({ directory, files }: PluginContent): AsyncIterable<Uint8A
     const block = Buffer.alloc(TAR_BLOCK);
     if (header.encode(block)) yield new Pax({ path, size }).encode();
     yield block;
-    yield* createReadStream(join(directory, path), { highWaterMark: CHUNK_BYTES });
+    yield* createReadStream(join(directory, path), { highWaterMark: Math.min(size + 1, PIECE_BYTES) });
     yield Buffer.alloc((TAR_BLOCK - (size % TAR_BLOCK)) % TAR_BLOCK);
   }
   yield Buffer.alloc(2 * TAR_BLOCK);
 }
 
-/** Writes the plugin's store object to a file. */
-export async function packContent(content: PluginContent, file: string): Promise<void> {
-  // The lowest compression is used because someone is waiting for this, and a provider can be over a gigabyte.
-  await pipeline(tarOf(content), createGzip({ level: 1, chunkSize: CHUNK_BYTES }), createWriteStream(file)).catch(
-    (error) => {
-      throw error.syscall === 'write' ? asWriteError(file, error) : error;
-    },
-  );
+/**
+ * Writes the plugin's store object to a file, and returns that file's hash and size. `onProgress` is told how many
+ * bytes have been read.
+ */
+export async function packContent(
+  content: PluginContent,
+  file: string,
+  onProgress?: (bytes: number) => void,
+): Promise<{ sha256: string; bytes: number }> {
+  const hash = createHash('sha256');
+  let [read, bytes] = [0, 0];
+  const tar = tapped(tarOf(content), (chunk) => {
+    read += chunk.length;
+    onProgress?.(read);
+  });
+  const object = tapped(gzipInPieces(tar), (piece) => {
+    hash.update(piece);
+    bytes += piece.length;
+  });
+  await pipeline(object, createWriteStream(file, { highWaterMark: PIECE_BYTES })).catch((error) => {
+    throw error.syscall === 'write' ? asWriteError(file, error) : error;
+  });
+  return { sha256: hash.digest('hex'), bytes };
 }

@@ -13,14 +13,15 @@ import { messageOf, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { Sha256Schema } from '../model/names.ts';
 import { PlatformSchema } from '../model/pins.ts';
-import { contentAt, hashContent, type PluginContent, pluginChanged } from './artifact.ts';
+import { contentAt, hashContent, pluginChanged } from './artifact.ts';
 import { entryPointIn } from './entry-point.ts';
-import { type HashFile, rememberingHasher } from './file-hashes.ts';
+import { type HashFile, notingNewFiles, rememberingHasher } from './file-hashes.ts';
 import { type Hashes, HashesSchema } from './lock.ts';
 import { displayName, nameOf, type PluginName, packageFor, sourceOf } from './names.ts';
 import type { Copy, Target } from './supply.ts';
 import { unpackTarGz, unpackZip } from './unpack.ts';
 
+const HASH_NOTES = '.hashes';
 const RECEIPT = 'receipt.json';
 const ReceiptSchema = z.object({
   v: FormatVersion,
@@ -61,7 +62,7 @@ export class PluginCache {
 
   constructor(root: string) {
     this.root = root;
-    this.hash = rememberingHasher(join(root, '.hashes'));
+    this.hash = rememberingHasher(join(root, HASH_NOTES));
   }
 
   /** A new folder that lasts until `close`. */
@@ -110,9 +111,11 @@ export class PluginCache {
     const aside = await this.workFolder();
     const folder = this.#folderOf(target, archive.borrowed ? archive.sha256 : undefined);
     try {
-      const content = await unpack(target, archive, filesOf(aside));
+      const hash = await unpack(target, archive, filesOf(aside));
+      const content = await contentAt(filesOf(aside));
+      const sha256 = await hashContent(content, notingNewFiles(join(this.root, HASH_NOTES), hash));
       const { archives, borrowed, where } = archive;
-      const facts = { source: sourceOf(target.plugin), sha256: await hashContent(content), archive: archive.sha256 };
+      const facts = { source: sourceOf(target.plugin), sha256, archive: archive.sha256 };
       await check({ ...facts, content, archives, where });
       const receipt: Receipt = {
         v: FORMAT_VERSION,
@@ -149,14 +152,15 @@ export class PluginCache {
   }
 }
 
-async function unpack({ plugin, version }: Target, archive: Archive, directory: string): Promise<PluginContent> {
+async function unpack({ plugin, version }: Target, archive: Archive, directory: string): Promise<HashFile> {
   await mkdir(directory);
+  let hash: HashFile;
   try {
-    if (plugin.kind === 'terraform') await unpackZip(archive.file, directory);
-    else await unpackTarGz(createReadStream(archive.file), directory);
+    if (plugin.kind === 'terraform') hash = await unpackZip(archive.file, directory);
+    else hash = await unpackTarGz(createReadStream(archive.file), directory);
   } catch (error) {
     throw new UserError(`Cannot unpack ${archive.where}: ${messageOf(error)}`, 'Nothing was installed.');
   }
   await entryPointIn(directory, packageFor(plugin), `the archive of ${displayName(plugin)} ${version}`);
-  return contentAt(directory);
+  return hash;
 }

@@ -1,6 +1,8 @@
 // Unpacks plugin archives as streams. Only plain files are ever written, at paths that are checked to lie inside the
-// folder. So there is never a link on disk through which a later member could escape.
+// folder. So there is never a link on disk through which a later member could escape. Each file is hashed as it
+// is written, so that it need not be read again.
 
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
 import { cp, mkdir, stat } from 'node:fs/promises';
@@ -8,13 +10,15 @@ import { dirname, join, posix } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { openPromise as openZip } from 'yauzl';
 import { asWriteError } from '../disk/files.ts';
 import { statIfPresent } from '../disk/folders.ts';
+import { tapped } from '../encoding/streams.ts';
 import { MAX_PLUGIN_BYTES, MAX_PLUGIN_FILES } from '../model/limits.ts';
-import { contentAt, sizeOf } from './artifact.ts';
+import { contentAt, filesIn, sizeOf } from './artifact.ts';
+import { type HashFile, hashFile } from './file-hashes.ts';
+import { gunzipInPieces, PIECE_BYTES } from './pieces.ts';
 
 const FILE_TYPE_BITS = 0o170000;
 const LINK_TYPE = 0o120000;
@@ -28,8 +32,14 @@ function inside(path: string, member: string): string {
   return normal;
 }
 
+interface Link {
+  path: string;
+  target: string;
+}
+
 class FolderWriter {
-  readonly #links: { path: string; target: string }[] = [];
+  readonly #links: Link[] = [];
+  readonly #hashes = new Map<string, string>();
   #bytes = 0;
   #files = 0;
   readonly #directory: string;
@@ -42,9 +52,15 @@ class FolderWriter {
     const path = join(this.#directory, inside(name, name));
     this.#count(about.bytes, 1);
     await mkdir(dirname(path), { recursive: true });
-    await pipeline(body, createWriteStream(path, { mode: about.mode & 0o100 ? 0o755 : 0o644 })).catch((error) => {
+    const hash = createHash('sha256');
+    const file = createWriteStream(path, { mode: about.mode & 0o100 ? 0o755 : 0o644, highWaterMark: 2 * PIECE_BYTES });
+    await pipeline(
+      tapped(body, (chunk) => hash.update(chunk)),
+      file,
+    ).catch((error) => {
       throw error.syscall === 'write' ? asWriteError(path, error) : error;
     });
+    this.#hashes.set(path, hash.digest('hex'));
   }
 
   /** `from` is the folder that a relative target starts in. */
@@ -54,8 +70,17 @@ class FolderWriter {
     this.#links.push({ path: inside(name, name), target: inside(resolved, name) });
   }
 
+  /** Returns the function that gives the hash of a file in the folder. */
+  async finish(): Promise<HashFile> {
+    await this.#copyLinks(this.#links);
+    // A link may have been copied over a file, and on some file systems `a` overwrites `A`. What was hashed on the way
+    // is then not what lies on the disk.
+    const isIntact = this.#links.length === 0 && (await filesIn(this.#directory)).length === this.#files;
+    return async (path) => (isIntact && this.#hashes.get(path)) || hashFile(path);
+  }
+
   /** Turns each link into a copy of what it points at. Links to links take further rounds. */
-  async finish(links = this.#links): Promise<void> {
+  async #copyLinks(links: Link[]): Promise<void> {
     const waiting = [];
     for (const link of links) {
       const target = join(this.#directory, link.target);
@@ -65,7 +90,7 @@ class FolderWriter {
         await cp(target, join(this.#directory, link.path), { recursive: (await stat(target)).isDirectory() });
       } else waiting.push(link);
     }
-    if (waiting.length < links.length) await this.finish(waiting);
+    if (waiting.length < links.length) await this.#copyLinks(waiting);
   }
 
   #count(bytes: number, files: number): void {
@@ -90,7 +115,7 @@ async function writeTarEntry(writer: FolderWriter, entry: ReadEntry, signal: Abo
   entry.resume();
 }
 
-export async function unpackTarGz(source: AsyncIterable<Uint8Array>, directory: string): Promise<void> {
+export async function unpackTarGz(source: AsyncIterable<Uint8Array>, directory: string): Promise<HashFile> {
   const writer = new FolderWriter(directory);
   const failure = new AbortController();
   const { signal } = failure;
@@ -107,15 +132,13 @@ export async function unpackTarGz(source: AsyncIterable<Uint8Array>, directory: 
     await Promise.all([once(parser, 'end', { signal }), parser.end()]);
   }
 
-  await pipeline(source, createGunzip({ chunkSize: 1024 * 1024 }), feed, { signal }).catch((error) =>
-    failure.abort(error),
-  );
+  await pipeline(source, gunzipInPieces, feed, { signal }).catch((error) => failure.abort(error));
   await writing;
   signal.throwIfAborted();
-  await writer.finish();
+  return writer.finish();
 }
 
-export async function unpackZip(file: string, directory: string): Promise<void> {
+export async function unpackZip(file: string, directory: string): Promise<HashFile> {
   const writer = new FolderWriter(directory);
   // yauzl refuses names that lead outside, and members that inflate past the size they declare.
   const zip = await openZip(file);
@@ -127,5 +150,5 @@ export async function unpackZip(file: string, directory: string): Promise<void> 
       writer.link(entry.fileName, posix.dirname(entry.fileName), await text(body));
     } else await writer.file(entry.fileName, about, body);
   }
-  await writer.finish();
+  return writer.finish();
 }

@@ -1,6 +1,7 @@
 // The client against a server that fails on cue.
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { afterEach, expect, it } from 'vitest';
@@ -8,6 +9,7 @@ import { followRun, leastGapMs, pollDelayMs } from '../../lib/cli/run/follow.ts'
 import { submitRun } from '../../lib/cli/run/submit.ts';
 import { Client } from '../../lib/client/client.ts';
 import { inBatches } from '../../lib/client/secrets.ts';
+import { folderWith } from '../plugins/archives.ts';
 
 const INFO = { format: 1, version: '0.1.0', platform: 'linux_amd64', defaultOrg: 'o', user: 'u', pools: [] };
 const STACK = { org: 'o', project: 'p', stack: 's' };
@@ -86,6 +88,14 @@ it('asks for a fresh URL when an upload breaks off, and sends the token to the A
     ['PUT /second', undefined],
   ]);
   expect(requests[3].body.toString()).toBe('content');
+});
+
+it('sends a file again from its start when its upload breaks off, and tells how far it is', async () => {
+  const offer = (url) => ({ present: false, put: { url: `${url}/object`, headers: {} } });
+  const { client, requests } = await connect([offer, HANG_UP, offer, 200]);
+  const [file, told] = [join(folderWith({ object: 'content' }), 'object'), []];
+  await client.upload('plugin', 'id', { file, sha256: 'hash', bytes: 7, onProgress: (bytes) => told.push(bytes) });
+  expect([requests[3].body.toString(), told]).toEqual(['content', [7, 7]]);
 });
 
 it('follows a run through an outage, and shows each event once', async () => {

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { makeScratch } from '../../lib/disk/folders.ts';
 import { contentAt, hashContent, layerPath, layOutLayer, packContent } from '../../lib/plugins/artifact.ts';
-import { rememberingHasher } from '../../lib/plugins/file-hashes.ts';
+import { notingNewFiles, rememberingHasher } from '../../lib/plugins/file-hashes.ts';
 import { unpackTarGz, unpackZip } from '../../lib/plugins/unpack.ts';
 import { flipByte, folderWith, type Member, sha256, tarGzOf, writeFiles, zipOf } from './archives.ts';
 
@@ -63,6 +63,16 @@ describe("a plugin's hash", () => {
     fs.utimesSync(file, 1000, 1000);
     expect(await hash(file)).toBe(sha256(fs.readFileSync(file)));
   });
+
+  it('is remembered for a file that was just unpacked and moved into place, until it is written to', async () => {
+    const folder = folderWith({ 'aside/big': randomBytes(2_000_000) });
+    const [file, notes] = [join(folder, 'placed/big'), join(folder, 'notes')];
+    await notingNewFiles(notes, async () => sha256('from the stream'))(join(folder, 'aside/big'));
+    fs.renameSync(join(folder, 'aside'), join(folder, 'placed'));
+    expect(await rememberingHasher(notes)(file)).toBe(sha256('from the stream'));
+    flipByte(file);
+    expect(await rememberingHasher(notes)(file)).toBe(sha256(fs.readFileSync(file)));
+  });
 });
 
 const NO_DIRECTORY = 'End of central directory record signature not found';
@@ -101,6 +111,15 @@ describe.each([
     await done;
     expect(fs.lstatSync(join(outside, 'into/bin/a')).isFile()).toBe(true);
     expect(fs.readFileSync(join(outside, 'into/second'), 'utf8')).toBe('a');
+  });
+
+  it.each<[string, Record<string, Member>]>([
+    ['nothing', { a: 'last' }],
+    ['a member of the same path', { a: 'first', './a': 'last' }],
+    ['a link', { a: 'first', b: 'last', './a': { link: 'b' } }],
+  ])('gives the hash of what lies on the disk, when a file is overwritten by %s', async (_title, members) => {
+    const { outside, done } = attempt(() => members);
+    expect(await (await done)(join(outside, 'into/a'))).toBe(sha256('last'));
   });
 
   it('fails on an archive that is cut short or is not one', async () => {

@@ -27,7 +27,7 @@ export interface Publisher {
   releases(version: string, platform: string): AsyncIterable<Release>;
 }
 
-/** Tells the user how a download is going. */
+/** Tells the user how a download or an upload is going. */
 export interface Watcher {
   note(text: string): void;
   warn(summary: string, detail?: string): void;

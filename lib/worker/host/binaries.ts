@@ -16,7 +16,7 @@ import {
   pluginChanged,
   storeKey,
 } from '../../plugins/artifact.ts';
-import { type HashFile, rememberingHasher } from '../../plugins/file-hashes.ts';
+import { type HashFile, notingNewFiles, rememberingHasher } from '../../plugins/file-hashes.ts';
 import { unpackTarGz } from '../../plugins/unpack.ts';
 import type { Artifacts } from '../../store/ports.ts';
 import type { WorkerFolders } from './folders.ts';
@@ -102,12 +102,12 @@ export class Binaries {
     const remedy = `Delete ${key} from the service's bucket; the CLI then uploads the plugin again.`;
     const aside = await mkdtemp(join(folders.own, 'plugin-'));
     try {
-      await unpackTarGz(stream, aside).catch((error: unknown) => {
+      const hash = await unpackTarGz(stream, aside).catch((error: unknown) => {
         throw unpackFailure(pin, error, remedy);
       });
       const content = await contentAt(aside);
       await makeRunnable(content);
-      const actual = await hashContent(content);
+      const actual = await hashContent(content, notingNewFiles(folders.hashNotes, hash));
       const found = { where: "The plugin store's copy", expected: sha256, actual };
       if (actual !== sha256) throw pluginChanged(pin, found, remedy);
       await publishFolder(aside, directory);
@@ -143,7 +143,7 @@ function unpackFailure(pin: Pin, error: unknown, remedy: string): unknown {
     return new UserError(summary, "Give the worker's temporary folder more space.");
   }
   // Only an error of zlib or tar shows that the object is damaged. A broken connection may work on the next try.
-  if (!/^(Z_|TAR_)/.test(code ?? '')) return error;
+  if (!/^(Z_|TAR_|ERR_BUFFER_TOO_LARGE$)/.test(code ?? '')) return error;
   return new UserError(
     `The ${labelOf(pin)} plugin has changed in the plugin store, and no longer unpacks (${messageOf(error)})`,
     remedy,
