@@ -23,6 +23,8 @@ export type Job =
   | { kind: 'create-replacement'; urn: Urn }
   /** Delete the resource in `slot`, if nothing that is to be deleted still uses it. */
   | { kind: 'try-delete'; slot: Slot; after?: Urn }
+  /** Delete the resource in `slot` early, if the plan says so, now that its users are out of the way. */
+  | { kind: 'delete-early'; slot: Slot }
   /** Drop the record of a resource that went with the delete of its `deletedWith`. */
   | { kind: 'drop-deleted-with'; slot: Slot }
   /** Send a function call, now that its provider has been answered. */
@@ -71,6 +73,8 @@ export class Agenda {
   readonly onSlot = new WaitList<Slot>(this.#ready);
   /** Woken when the resources behind the barrier in this slot have been examined. */
   readonly onBarrier = new WaitList<Slot>(this.#ready);
+  /** Woken when the early deletes below the resource in this slot have been made. */
+  readonly onWayClear = new WaitList<Slot>(this.#ready);
   /** Woken when every resource that is to be deleted has been compared with its possible twin. */
   readonly onTwinsCompared = new WaitList<void>(this.#ready);
 

@@ -69,7 +69,7 @@ export class Engine {
   advance(news: News): Decision {
     this.#parts.pass.nowMs = news.nowMs;
     const isNewRun = !this.status;
-    if (isNewRun) this.#beginPass(firstPassOf(this.#inputs.work));
+    if (isNewRun) this.#beginPass(firstPassOf(this.#inputs));
     this.#stopIfAsked(news);
     if (isNewRun) this.#parts.packages.describeAll();
     else if (!this.#hasAdvanced) this.#recover();
@@ -185,6 +185,8 @@ export class Engine {
         return parts.replacements.createOnceDeleted(job.urn);
       case 'try-delete':
         return parts.deletions.tryDelete(job.slot, job.after);
+      case 'delete-early':
+        return parts.earlyDeletes.advance(job.slot);
       case 'drop-deleted-with':
         return parts.deletions.dropDeletedWith(job.slot);
       case 'invoke':
@@ -207,11 +209,14 @@ export class Engine {
   /** Works until the run has ended, or can get no further without news of a step. */
   #goOnUntilWaiting(): void {
     while (!this.status?.result) {
-      const { pass, dispatcher } = this.#parts;
+      const { pass, dispatcher, earlyDeletes, createFirst } = this.#parts;
       this.#performJobs();
+      if (dispatcher.onlySessionsLeft && earlyDeletes.stopAwaitingProgram()) continue;
       if (pass.stopping && dispatcher.hasQueued) {
         for (const delivery of dispatcher.skipQueued()) this.#deliver(delivery);
       } else if (!dispatcher.idle) return;
+      else if (!pass.stopping && pass.planning && pass.status.phase === 'program' && createFirst.spread())
+        this.#beginPass('plan');
       else if (pass.stopping || !beginNextPhase(this.#parts)) this.#endPass();
     }
   }

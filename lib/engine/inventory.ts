@@ -126,8 +126,8 @@ export class Inventory {
   }
 
   /** The copy of its `deletedWith` that a resource was made in. If its record does not say which, it is the oldest before it. */
-  deletedWithSlot(slot: Slot): Slot | undefined {
-    const { deletedWith, deletedWithID: id } = this.old(slot) ?? {};
+  deletedWithSlot(slot: Slot, record = this.old(slot)): Slot | undefined {
+    const { deletedWith, deletedWithID: id } = record ?? {};
     if (!deletedWith) return undefined;
     return this.slotsOf(deletedWith).findLast((copy) => copy < slot && (!id || this.#base[copy]?.id === id));
   }

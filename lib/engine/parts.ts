@@ -13,7 +13,9 @@ import { SessionLog } from './program/session-log.ts';
 import { Sessions } from './program/sessions.ts';
 import { ApplySteps } from './resource/apply-steps.ts';
 import { Cascades } from './resource/cascades.ts';
+import { CreateFirst } from './resource/create-first.ts';
 import { Deletions } from './resource/deletions.ts';
+import { EarlyDeletes } from './resource/early-deletes.ts';
 import { Lifecycle } from './resource/lifecycle.ts';
 import { ProviderChecks } from './resource/provider-checks.ts';
 import { Providers } from './resource/providers.ts';
@@ -41,7 +43,9 @@ export interface Parts {
   refresh: Refresh;
   twins: Twins;
   deletions: Deletions;
+  createFirst: CreateFirst;
   replacements: Replacements;
+  earlyDeletes: EarlyDeletes;
   lifecycle: Lifecycle;
   reads: Reads;
   providers: Providers;
@@ -71,11 +75,16 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
   const deletions = new Deletions({ pass, planCheck, steps, twins });
   const applySteps = new ApplySteps({ pass, planCheck, providerChecks, steps });
   const cascades = new Cascades({ pass, planCheck, evaluator, tasks, steps, refresh });
-  const replacements = new Replacements({ pass, planCheck, tasks, deletions, applySteps, cascades });
+  const createFirst = new CreateFirst({ pass, planCheck });
+  const replacements = new Replacements({ pass, planCheck, tasks, deletions, applySteps, cascades, createFirst });
+  const earlyDeletes = new EarlyDeletes({ pass, planCheck, tasks, refresh, replacements });
   const lifecycle = new Lifecycle({ pass, planCheck, tasks, providerChecks, refresh, applySteps, replacements });
   const reads = new Reads({ pass, planCheck, steps, deletions, lifecycle });
   const providers = new Providers({ pass, tasks, providerChecks, steps });
-  const registration = new Registration({ pass, planCheck, evaluator, tasks, cascades, lifecycle, reads, providers });
+  const registration = new Registration({
+    ...{ pass, planCheck, evaluator, tasks, cascades, createFirst, earlyDeletes },
+    ...{ lifecycle, reads, providers },
+  });
 
   // Talking with the program.
   const outputs = new Outputs({ pass, planCheck });
@@ -87,7 +96,18 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
 
   return {
     ...{ pass, planCheck, evaluator, tasks, dispatcher, providerChecks, steps, packages, findings, outputs },
-    ...{ refresh, twins, deletions, replacements, lifecycle, reads, providers, registration },
+    ...{
+      refresh,
+      twins,
+      deletions,
+      createFirst,
+      replacements,
+      earlyDeletes,
+      lifecycle,
+      reads,
+      providers,
+      registration,
+    },
     ...{ invokes, letters, sessions, requests },
   };
 }

@@ -26,7 +26,7 @@ import {
   tablesOf,
 } from './tables.ts';
 import type { PoolRules } from './tickets/pools.ts';
-import { isDeployment, rulesOf, type WorkRules } from './work.ts';
+import { isDeployment, rulesOf, skipsPreview, type WorkRules } from './work.ts';
 
 /** Everything that the engine's decisions rest on, besides its ledger, the time and the news from workers. */
 export interface RunInputs {
@@ -109,6 +109,11 @@ export class PassContext {
     return this.#readsAny;
   }
 
+  /** The pass is a plan that the user has not asked for. It shows only its warnings and errors. */
+  get #isSilent(): boolean {
+    return this.planning && skipsPreview(this.inputs.work);
+  }
+
   get stopping(): boolean {
     return this.status.stop !== undefined;
   }
@@ -133,6 +138,7 @@ export class PassContext {
   }
 
   emit(event: Timeless<RunEvent>): void {
+    if (['pass', 'planned', 'summary'].includes(event.type) && this.#isSilent) return;
     this.events.push(this.secrets.hideIn({ ...event, atMs: this.nowMs } as RunEvent));
   }
 
@@ -146,6 +152,7 @@ export class PassContext {
 
   /** Shows a diagnostic, unless the run has already shown one with the same `identity`. */
   showOnce(diagnostic: Diagnostic, identity: unknown): void {
+    if (diagnostic.severity === 'info' && this.#isSilent) return;
     const key = this.hash(JSON.stringify(identity)).slice(0, 24);
     if (this.tables.said.has(key)) return;
     this.#tables.said.set(key, true);

@@ -3,6 +3,7 @@
 import assert from 'node:assert';
 import type { PendingOperation, Resource } from '../model/checkpoint.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
+import type { EarlyDelete } from '../model/early-delete.ts';
 import type {
   BeforeAndAfter,
   Counts,
@@ -248,6 +249,9 @@ export interface PlanEntry {
   settled?: boolean;
   options?: PropertyChange[];
   reading?: Pick<Reading, 'gone' | 'state' | 'drift'>;
+  early?: EarlyDelete;
+  /** The keys of the requests that an apply in a later run answers afresh. */
+  reads?: string[];
 }
 
 interface AddedRow {
@@ -296,6 +300,10 @@ interface PassRows {
   findings: Finding;
   /** By the slot of the resource that is replaced. */
   replacements: Replacement;
+  /** In a plan, the option `deleteBeforeReplace` of each goal that has it, by URN. */
+  orders: boolean;
+  /** What the cascades of a plan have refused, until it is known that they are needed. */
+  obstacles: { origin: Slot; refusal: { urn?: Urn; summary: string; detail?: string } };
   /** The registered resources that --target covers, by URN. */
   targets: true;
   /** How far each resource's refresh has come, by slot. */
@@ -356,6 +364,8 @@ const PASS_WRITERS = {
   interrupted: 'Inventory',
   doubts: 'Inventory',
   replacements: 'Replacements',
+  orders: 'CreateFirst',
+  obstacles: 'CreateFirst',
   targets: 'Registration',
   goals: 'Tasks',
   tasks: 'Tasks',

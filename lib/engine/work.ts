@@ -1,6 +1,9 @@
 // What each kind of work asks of the engine: its passes, the phases of a pass, and the part that the program plays.
 import assert from 'node:assert';
+import type { Deployment } from '../model/checkpoint.ts';
 import type { Pass } from '../model/events.ts';
+import { isTerraformPackage, packageOf } from '../model/names.ts';
+import type { Pin } from '../model/pins.ts';
 import { changesState, isStateOperation, type RunWork, type StateOperation } from '../model/runs.ts';
 import { patternsOf } from './plan/targets.ts';
 import type { Phase } from './tables.ts';
@@ -41,9 +44,17 @@ export function rulesOf(work: RunWork): WorkRules {
 /** An `up`, a `destroy` or a `refresh`. Only these can have both a plan and an apply. */
 export const isDeployment = (work: RunWork): work is Extract<RunWork, { mode: string }> => 'mode' in work;
 
-export function firstPassOf(work: RunWork): Pass {
-  if (!isDeployment(work)) return changesState(work) ? 'apply' : 'plan';
+/** Whether the user wants no plan. If the run makes one all the same, that plan is not shown, and binds nothing. */
+export function skipsPreview(work: RunWork): boolean {
+  if (!isDeployment(work) || work.mode !== 'apply' || work.plan) return false;
   // Only a whole plan can show that nothing changes, or that a misspelt --exclude matches nothing.
-  const needsPlan = work.options.expectNoChanges || patternsOf(work.options).length > 0;
-  return work.mode === 'apply' && (work.plan || !needsPlan) ? 'apply' : 'plan';
+  return !work.options.expectNoChanges && patternsOf(work.options).length === 0;
+}
+
+export function firstPassOf({ work, base, pins }: { work: RunWork; base: Deployment; pins: Pin[] }): Pass {
+  if (!isDeployment(work)) return changesState(work) ? 'apply' : 'plan';
+  if (!skipsPreview(work)) return work.mode === 'apply' && work.plan ? 'apply' : 'plan';
+  // The order of Terraform's changes needs the whole plan. A destroy only deletes, which the state alone can order.
+  const packages = [...pins.map((pin) => pin.package), ...base.resources.map(({ type }) => packageOf(type))];
+  return work.kind === 'up' && packages.some(isTerraformPackage) ? 'plan' : 'apply';
 }

@@ -117,6 +117,7 @@ export const SummaryEventSchema = z.object({
 });
 
 export const RunEventSchema = z.discriminatedUnion('type', [
+  // A plan may begin again, and then the `planned` events so far no longer count.
   z.object({ ...at, type: z.literal('pass'), pass: PassSchema }),
   z.object({
     ...at,

@@ -4,7 +4,7 @@ import { sha256Of } from '../encoding/hashes.ts';
 import type { Resource } from '../model/checkpoint.ts';
 import { localPackageName, packageOf } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
-import { isMap, mapChildren, own, reveal, sameValue, type Value } from '../model/values.ts';
+import { containsUnknown, isMap, mapChildren, own, reveal, sameValue, type Value } from '../model/values.ts';
 import { driftBetween, sidesOf } from './drift.ts';
 import { addressOf, generatedWords, idText } from './identity.ts';
 import { snakeCase } from './provider-changes.ts';
@@ -47,6 +47,9 @@ export function traitsOf(resource: Resource): Traits {
     inputs: trait('inputs', state.inputs),
   };
 }
+
+export const hasUnknownName = ({ inputs = {} }: Resource): boolean =>
+  Object.entries(inputs).some(([key, value]) => NAMING_INPUT.test(snakeCase(key)) && containsUnknown(value));
 
 /** The records that stay, indexed by their traits, so that a record which goes need not be compared with each. */
 export class Survivors<Place> {

@@ -1,5 +1,6 @@
 // Saved plans, which a later run can be held to. Each is kept in S3, sealed with its stack's key.
 import { z } from 'zod';
+import { EarlyDeleteSchema } from '../model/early-delete.ts';
 import { PropertyChangeSchema } from '../model/events.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { ResourceStateSchema } from '../model/provider.ts';
@@ -24,6 +25,8 @@ const PlanSchema = z.object({
       z.object({
         action: z.enum(['create', 'same', 'update', 'replace']).optional(),
         values: ValueMapSchema.optional(),
+        early: EarlyDeleteSchema.optional(),
+        reads: z.array(z.string()).optional(),
         settled: z.boolean().optional(),
         options: z.array(PropertyChangeSchema).optional(),
         reading: z

@@ -192,8 +192,9 @@ export class TestStack {
 }
 
 function summaryOf(events: RunEvent[]): Pick<Ran, 'plan' | 'errors'> {
+  const planned = events.slice(events.findLastIndex((event) => event.type === 'pass' && event.pass === 'plan') + 1);
   return {
-    plan: events.flatMap((event) => (event.type === 'planned' ? [`${event.action} ${nameOf(event.urn)}`] : [])).sort(),
+    plan: planned.flatMap((event) => (event.type === 'planned' ? [`${event.action} ${nameOf(event.urn)}`] : [])).sort(),
     errors: events.flatMap((event) => {
       if (event.type !== 'diagnostic' || event.diagnostic.severity !== 'error') return [];
       const { urn, summary } = event.diagnostic;

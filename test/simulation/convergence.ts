@@ -69,7 +69,11 @@ async function remedy(simulation: Simulation, design: Design, run: Run): Promise
   check(run.errors.length > 0, () => `${run.id} ends as ${run.end?.result.status}, and does not say why`);
   for (const error of run.errors) {
     const edit = REMEDIES.find(([pattern]) => pattern.test(error))?.[1];
-    check(edit, () => `with no fault, ${run.id} fails: ${error}`);
+    // Create-first spreads, so only a resource that says `deleteBeforeReplace: true` can still be in its way.
+    const isEarned =
+      !error.includes('`deleteBeforeReplace: false`') ||
+      design.entries.some((each) => each.options.deleteBeforeReplace);
+    check(edit && isEarned, () => `with no fault, ${run.id} fails: ${error}`);
     for (const entry of mended.entries) edit(entry, error.endsWith(`(${urnOf(design, entry)})`));
   }
   if (run.errors.some((error) => error.includes('is protected'))) await simulation.unprotectAll();

@@ -186,6 +186,8 @@ export class Records {
     for (const event of JSON.parse(text) as RunEvent[]) {
       timeline.trace?.(`RUN ${run.id} ${JSON.stringify({ ...event, atMs: undefined }).slice(0, 700)}`);
       if (event.type === 'pass') run.pass = event.pass;
+      if (event.type === 'pass' && event.pass === 'plan')
+        run.events.plan = run.events.plan.filter(({ type }) => type !== 'planned');
       run.events[run.pass].push(event);
       const said = event.type === 'diagnostic' ? `${event.diagnostic.summary}. ${event.diagnostic.detail}` : '';
       if (/fault in updraft|worker could not finish|cannot be stored|gave no reason/.test(said))

@@ -10,6 +10,7 @@ import type { Item } from '../../lib/store/ports.ts';
 import { type Books, exists } from './books.ts';
 import type { Change, Cloud } from './cloud.ts';
 import type { Machine } from './machine.ts';
+import { comesTooLate, needlessEarlyDelete } from './order.ts';
 import type { Witness } from './plugin-process.ts';
 import type { RecordListener, Records, Run } from './records.ts';
 import type { World } from './world.ts';
@@ -122,6 +123,8 @@ export class Referee implements Witness, RecordListener {
   ended(run: Run): void {
     const { faults, timeline } = this.#world;
     if (run.faultsBefore === faults.count && !run.poison) this.#checkFailures(run);
+    const needless = run.end?.result.status === 'succeeded' && needlessEarlyDelete(run);
+    if (needless) timeline.fail(`${run.id} has deleted ${needless} early, and could have kept it`);
     if (run.planner?.faultsBefore !== faults.count) return;
     const surprise = run.errors.find((error) => /plan did not show|not what the plan showed/.test(error));
     if (surprise) timeline.fail(`${run.id} departs from its own plan: ${surprise}`);
@@ -221,7 +224,8 @@ export class Referee implements Witness, RecordListener {
     return twin && `repeats that of ${twin.step}`;
   }
 
-  #mayNotDelete({ id }: Change, run: Run): string | undefined {
+  #mayNotDelete(change: Change, run: Run): string | undefined {
+    const { id } = change;
     const record = this.#books.recordOf(id);
     if (!record) return 'is of a thing that the state does not manage';
     if (record.retainOnDelete) return 'ignores retainOnDelete';
@@ -232,7 +236,12 @@ export class Referee implements Witness, RecordListener {
     const guarded = doomed.find((each) => !each.retainOnDelete && this.#isProtected(each, run));
     if (guarded) return `takes ${guarded.urn}, which is protected`;
     const user = this.#records.state.resources.find((each) => this.#mustGoFirst(each, record, run));
-    return user && `comes before that of ${user.urn} ${user.id}, which uses it`;
+    if (user) return `comes before that of ${user.urn} ${user.id}, which uses it`;
+    return comesTooLate(
+      change,
+      run,
+      this.#begun.filter(({ runId }) => runId === run.id),
+    );
   }
 
   /**

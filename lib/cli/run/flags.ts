@@ -85,7 +85,7 @@ export function addLockOptions(command: Command): Command {
 export function addApprovalOptions(command: Command, { hidden }: { hidden: boolean }): Command {
   return command
     .addOption(new Option('-y, --yes', 'apply the plan without asking').hideHelp(hidden))
-    .addOption(new Option('-f, --skip-preview', 'make no plan and ask nothing').hideHelp(hidden));
+    .addOption(new Option('-f, --skip-preview', 'show no plan and ask nothing').hideHelp(hidden));
 }
 
 export function addDeployOptions(command: Command): Command {

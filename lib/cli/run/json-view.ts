@@ -99,6 +99,7 @@ export class JsonView implements RunView {
     switch (event.type) {
       case 'pass':
         this.#planning = event.pass === 'plan';
+        if (this.#planning) this.#plan.length = 0;
         break;
       case 'planned':
         this.#plan.push(event);

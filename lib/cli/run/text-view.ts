@@ -160,6 +160,7 @@ export class TextView implements RunView {
     switch (event.type) {
       case 'pass':
         shown.activity = shown.run.kind === 'refresh' ? 'Reading' : ACTIVITIES[event.pass];
+        shown.plan = [];
         break;
       case 'plugin':
         shown.plugins.push(event);

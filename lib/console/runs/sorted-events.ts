@@ -26,6 +26,7 @@ export function sortEvents(events: RunEvent[]): SortedEvents {
   const diagnostics = new Map<string, Diagnostic>();
   const note = (diagnostic: Diagnostic): unknown => diagnostics.set(JSON.stringify(diagnostic), diagnostic);
   for (const event of events) {
+    if (event.type === 'pass' && event.pass === 'plan') sorted.plan = [];
     if (event.type === 'pass') sorted.pass = event.pass;
     else if (event.type === 'planned') sorted.plan.push(event);
     else if (event.type === 'summary') sorted.summaries[event.pass] = event;

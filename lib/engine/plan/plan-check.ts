@@ -9,6 +9,10 @@
 //   read:URN         what a read has found
 //   invoke:KEY       what a function call has returned
 //   accepted:URN     that a provider's change is accepted, and under which variables and role
+//   remote:KEY       that this call reads another state, which a later run does afresh
+//   early:N          that the resource in this slot is deleted before what it depends on changes
+//   early            that there are such resources
+//   createFirst:N    that create-first has spread to the resource in this slot
 //   outputs          the stack's outputs
 //   made             that the plan is whole
 import type { Resource } from '../../model/checkpoint.ts';
@@ -29,6 +33,7 @@ import {
 } from '../../model/values.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import { type PlanEntry, type Slot, type Tables, type TablesOf, tablesOf } from '../tables.ts';
+import { skipsPreview } from '../work.ts';
 import { dropsAGuard, optionChanges } from './options.ts';
 
 type ChangingAction = 'create' | 'update' | 'replace';
@@ -80,6 +85,11 @@ export class PlanCheck {
 
   /** Whether there is a plan to keep to. There is none in a plan pass, or in an apply that has skipped its preview. */
   get binds(): boolean {
+    return this.#hasPlan && !skipsPreview(this.#pass.inputs.work);
+  }
+
+  /** A plan that nobody has seen still gives its apply an order, and the results that it can reuse. */
+  get #hasPlan(): boolean {
     const { planning, inputs } = this.#pass;
     return !planning && (inputs.savedPlan !== undefined || this.#tables.plan.has('made'));
   }
@@ -96,7 +106,7 @@ export class PlanCheck {
   }
 
   entry(key: string): PlanEntry | undefined {
-    if (!this.binds) return undefined;
+    if (!this.#hasPlan) return undefined;
     return (this.#pass.inputs.savedPlan ?? this.#tables.plan).get(key);
   }
 
@@ -107,6 +117,18 @@ export class PlanCheck {
   /** Ends a plan. The empty `options` tell it from a plan of release 0.1.0, which noted no options. */
   noteWhole(): void {
     this.note('made', { options: [] });
+  }
+
+  /** Forgets the plan so far, except where create-first spreads to, and adds these slots to that. */
+  startOver(createdFirst: Iterable<Slot>): void {
+    const { plan } = this.#tables;
+    for (const [key] of plan.entries()) if (!key.startsWith('createFirst:')) plan.delete(key);
+    for (const slot of createdFirst) this.note(`createFirst:${slot}`, {});
+  }
+
+  /** Unlike the other notes, this one counts in the plan too. */
+  createsFirst(slot: Slot): boolean {
+    return (this.#pass.inputs.savedPlan ?? this.#tables.plan).has(`createFirst:${slot}`);
   }
 
   noteDelete(slot: Slot): void {
@@ -153,7 +175,7 @@ export class PlanCheck {
   }
 
   checkInputs({ urn, inputs }: Goal): Refusal | undefined {
-    const changed = differingKeys(this.entry(urn)?.values, inputs);
+    const changed = this.binds ? differingKeys(this.entry(urn)?.values, inputs) : [];
     return changed.length > 0
       ? departure(urn, `Its inputs are not what the plan showed: ${changed.join(', ')}`)
       : undefined;
@@ -188,7 +210,7 @@ export class PlanCheck {
   holdOutputs(outputs: ValueMap): Refusal | undefined {
     this.note('outputs', { values: outputs });
     const changed = differingKeys(this.entry('outputs')?.values, outputs);
-    if (changed.length === 0 || !this.#pass.status.readOtherwise) return undefined;
+    if (changed.length === 0 || !this.binds || !this.#pass.status.readOtherwise) return undefined;
     return {
       summary: `What the program reads has changed, so these outputs are not what the plan showed: ${changed.join(', ')}`,
       detail: 'The outputs are left as they were. Run the command again to see a new plan.',

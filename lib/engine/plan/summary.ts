@@ -5,6 +5,7 @@ import type { RunResult } from '../../model/runs.ts';
 import type { Parts } from '../parts.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import type { OutputChanges } from '../program/outputs.ts';
+import { noteEarlyDeletes } from '../resource/choose-early.ts';
 import { markChangedProviders } from '../resource/doubts.ts';
 import { isDeployment } from '../work.ts';
 import { reportDrift } from './drift-report.ts';
@@ -30,6 +31,7 @@ export function concludePass(parts: Parts): RunResult {
   const { counts, stop, errors } = pass.status;
   const status = stop ?? (errors > 0 ? 'failed' : 'succeeded');
   const succeeded = status === 'succeeded';
+  if (succeeded && pass.planning) noteEarlyDeletes(parts);
   pass.emit({
     type: 'summary',
     pass: pass.status.pass,

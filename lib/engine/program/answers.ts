@@ -30,7 +30,7 @@ export function answerTo({ tables, inventory }: PassContext, sessionLog: Session
   }
 }
 
-function answerOf(resource: Resource, { partial, changing, unborn }: Flags): Answer {
+export function answerOf(resource: Resource, { partial, changing, unborn }: Flags): Answer {
   const state = stateOf(resource);
   const outputs = isProviderType(resource.type) ? configOfProvider(resource) : state.outputs;
   // Some Terraform resources change their id in an update, which their planned outputs show.

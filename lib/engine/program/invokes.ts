@@ -78,6 +78,7 @@ export class Invokes {
     // An apply reuses what its plan read, or a value that changes with every call could never be approved.
     // Another stack's state is the exception: each run reads it afresh, as it does a stack reference.
     const readsAfresh = token === TERRAFORM_REMOTE_STATE && pass.inputs.savedPlan !== undefined;
+    if (token === TERRAFORM_REMOTE_STATE) planCheck.note(`remote:${key}`, {});
     const planned = readsAfresh ? undefined : planCheck.entry(`invoke:${key}`)?.values;
     if (planned) return { status: 'invoked', outputs: planned };
     return containsUnknown(pass.inventory.providerConfig(provider) ?? {}) ? { status: 'skipped' } : undefined;

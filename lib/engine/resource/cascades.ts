@@ -158,7 +158,7 @@ export class Cascades {
 
   /** Once the result is `noted`, the dependent must be examined again. */
   noteTrialPlan(urn: Urn, slot: Slot, delivery: Delivery): 'noted' | 'failed' | 'dropped' {
-    const { pass } = this.#parts;
+    const { pass, planCheck } = this.#parts;
     const { probes } = this.#tables;
     const { outcome } = delivery;
     const key = trialKey(urn, slot);
@@ -181,7 +181,8 @@ export class Cascades {
     }
     const replacing = outcome.status === 'planned' && outcome.action === 'replace' ? outcome : undefined;
     // A dependent that is replaced for reasons of its own is deleted now only if it would be deleted first anyway.
-    const deletesFirst = this.#foresee(old)?.options.deleteBeforeReplace ?? replacing?.deleteBeforeReplace;
+    const byDefault = replacing?.deleteBeforeReplace && !planCheck.createsFirst(slot);
+    const deletesFirst = this.#foresee(old)?.options.deleteBeforeReplace ?? byDefault;
     const verdict = replacing && (isAffected || deletesFirst) ? 'replace' : 'keep';
     probes.set(key, { ...trial, verdict, changes: replacing?.changes, values: replacing?.values });
     return 'noted';

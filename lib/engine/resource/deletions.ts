@@ -1,5 +1,5 @@
 // Deletes resources, each as soon as the resources that use it are gone. It is given a set of slots in two cases:
-// `ahead` of a delete-first replacement, and at the end of a run, for what choose-deletions.ts has chosen.
+// `ahead` of a replacement or of another change, and at the end of a run, for what choose-deletions.ts has chosen.
 // Each slot has a count of its users that are still to be deleted. When that falls to zero, its own delete is tried.
 import type { Resource } from '../../model/checkpoint.ts';
 import { packageOf, type Urn } from '../../model/names.ts';
@@ -130,6 +130,11 @@ export class Deletions {
     this.#countAndShow(slot, resource, 'delete');
   }
 
+  #isReplaced(slot: Slot): boolean {
+    const { pass, planCheck } = this.#parts;
+    return pass.tables.replacements.has(slot) && !planCheck.entry(`early:${slot}`)?.early?.isRemoved;
+  }
+
   #isDeletedAhead(slot: Slot): boolean {
     const { inventory, tables } = this.#parts.pass;
     return Boolean(inventory.old(slot)?.pendingReplacement) && tables.replacements.has(slot);
@@ -188,7 +193,7 @@ export class Deletions {
       package: packageOf(type),
       provider,
       slot,
-      replacing: pass.tables.replacements.has(slot) || undefined,
+      replacing: this.#isReplaced(slot) || undefined,
       after,
     });
   }

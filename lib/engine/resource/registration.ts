@@ -21,6 +21,8 @@ import { isNarrowed, isTargeted } from '../plan/targets.ts';
 import type { Evaluator } from '../program/evaluator.ts';
 import { type AnswerRow, type Slot, type TablesOf, tablesOf } from '../tables.ts';
 import type { Cascades } from './cascades.ts';
+import type { CreateFirst } from './create-first.ts';
+import type { EarlyDeletes } from './early-deletes.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { defaultProviderGoal, defaultProviderUrn, type Providers, referenceTo } from './providers.ts';
 import { type Reads, usesWhatChanges } from './reads.ts';
@@ -35,6 +37,8 @@ interface Parts {
   evaluator: Evaluator;
   tasks: Tasks;
   cascades: Cascades;
+  createFirst: CreateFirst;
+  earlyDeletes: EarlyDeletes;
   lifecycle: Lifecycle;
   reads: Reads;
   providers: Providers;
@@ -111,8 +115,9 @@ export class Registration {
 
   /** This does nothing for a resource that the pass has met already, as it has when the program is replayed. */
   register(goal: Goal): void {
-    const { pass, tasks } = this.#parts;
+    const { pass, tasks, createFirst } = this.#parts;
     if (pass.tables.tasks.has(goal.urn) || pass.tables.answers.has(goal.urn)) return;
+    createFirst.noteOption(goal);
     if (tasks.open(goal)) this.startSoon(goal.urn);
     else pass.answer(goal.urn, { status: 'failed' });
   }
@@ -188,14 +193,16 @@ export class Registration {
   }
 
   #beginWithProvider(task: Task, slot: Slot | undefined): void {
+    const { pass, earlyDeletes } = this.#parts;
     const { urn, type, custom, provider: explicit } = task.goal;
     if (!custom || isProviderType(type) || packageOf(type) === BUILTIN_PACKAGE) return this.#begin(task, slot);
     const refusal = explicit ? undefined : this.checkDefaultProvider(type);
     if (refusal) return task.fail(refusal);
     const provider = this.lookUpProvider(type, explicit);
-    if ('pending' in provider) this.#parts.pass.agenda.onAnswer.wait(provider.pending, { kind: 'start-task', urn });
-    else if (provider.reference) this.#begin(task, slot, provider.reference);
-    else task.fail();
+    if ('pending' in provider) pass.agenda.onAnswer.wait(provider.pending, { kind: 'start-task', urn });
+    else if (!provider.reference) task.fail();
+    else if (slot === undefined || earlyDeletes.clearWay(task.goal, slot)) this.#begin(task, slot, provider.reference);
+    else pass.agenda.onWayClear.wait(slot, { kind: 'start-task', urn });
   }
 
   #begin(task: Task, slot: Slot | undefined, provider?: string): void {

@@ -3,7 +3,7 @@
 // Create first: the create is sent at once. The old resource stays in the state as an old copy, and is deleted at the
 // end of the run with everything else that has to go.
 //
-// Delete first, which is the default for Terraform's resources:
+// Delete first, which is the default for Terraform's resources unless create-first.ts spreads the other order to them:
 //   1. Stage `cascade`. cascades.ts finds the dependents that would be replaced in turn. Nothing is deleted yet.
 //   2. Stage `delete`. deletions.ts deletes those dependents, and then the resource. Each record stays in the state,
 //      marked `pendingReplacement`.
@@ -23,6 +23,7 @@ import { type Replacement, type Slot, type TablesOf, tablesOf } from '../tables.
 import type { Delivery } from '../tickets/dispatcher.ts';
 import { type ApplySteps, checkNoStandIn } from './apply-steps.ts';
 import type { Cascades } from './cascades.ts';
+import type { CreateFirst } from './create-first.ts';
 import type { Deletions } from './deletions.ts';
 import type { Task, Tasks } from './task.ts';
 
@@ -33,6 +34,7 @@ interface Parts {
   deletions: Deletions;
   applySteps: ApplySteps;
   cascades: Cascades;
+  createFirst: CreateFirst;
 }
 
 const forcingPaths = ({ changes }: Planned): string[] =>
@@ -100,12 +102,19 @@ export class Replacements {
     if (obstacles.length > 0 && !pass.planning) return task.fail();
     const refusal = planCheck.checkAction(goal.urn, 'replace') ?? checkNoStandIn(goal, goal.inputs, old.inputs);
     if (refusal) return task.fail(refusal);
-    const replacement = decideReplacement(goal, old, plan, forced);
+    const deleteBeforeReplace = plan.deleteBeforeReplace && !planCheck.createsFirst(slot);
+    const replacement = decideReplacement(goal, old, { ...plan, deleteBeforeReplace }, forced);
     this.#tables.replacements.set(slot, replacement);
     planCheck.noteDelete(slot);
     if (!replacement.deleteFirst) return applySteps.send(task, { stage: 'create', replacement });
     task.moveTo({ stage: 'cascade', slot, replacement });
     this.beginCascade(goal.urn, slot);
+  }
+
+  /** Deletes resources before they have a task, as a cascade does. The plan has found that each is certain to go. */
+  deleteEarly(slots: Slot[]): void {
+    for (const slot of slots) this.#tables.replacements.set(slot, { changes: [], deleteFirst: true });
+    this.#parts.deletions.start(slots, { ahead: true });
   }
 
   beginCascade(urn: Urn, slot: Slot): void {
@@ -124,11 +133,14 @@ export class Replacements {
 
   /** Once every dependent has been examined, the deletes begin, unless one of the dependents may not be deleted. */
   concludeIfDecided(urn: Urn): void {
-    const { pass, cascades } = this.#parts;
+    const { pass, cascades, createFirst } = this.#parts;
     const conclusion = cascades.conclusionOf(urn);
     if (!conclusion) return;
     const { dependents, obstacles, barrier } = conclusion;
-    for (const obstacle of obstacles) pass.fail(obstacle);
+    for (const obstacle of obstacles) {
+      if (pass.planning) createFirst.keepBack(cascades.originOf(urn), obstacle);
+      else pass.fail(obstacle);
+    }
     if (obstacles.length > 0 && !pass.planning) this.#refuse(urn);
     // To pass a barrier starts deletes, so it comes after everything else that could refuse the replacement.
     else if (barrier !== undefined) this.#waitAtBarrier(urn, barrier);

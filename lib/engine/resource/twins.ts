@@ -10,7 +10,7 @@ import type { Outcome, Step } from '../../model/steps.ts';
 import { sameValue } from '../../model/values.ts';
 import { isStateOnly } from '../../state/provider-changes.ts';
 import { isManaged, recordToCreateAgain, refreshStepOf, stateOf, TAINT } from '../../state/records.ts';
-import { readsAs, Survivors, traitsOf } from '../../state/twins.ts';
+import { hasUnknownName, readsAs, Survivors, traitsOf } from '../../state/twins.ts';
 import type { PassContext } from '../pass.ts';
 import { type Place, type Slot, type StepOwner, type TablesOf, tablesOf } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
@@ -82,6 +82,28 @@ export class Twins {
         for (const place of group) this.#suspect(place);
       }
     }
+  }
+
+  /** At the end of a plan: the removed resources that the apply may find to be twins, or that the program may read. */
+  mayBeKept(removed: Slot[]): Set<Slot> {
+    const { inventory, tables } = this.#parts.pass;
+    if (removed.length === 0) return new Set();
+    const survivors = this.#survivors(new Set());
+    const added = tables.added.entries().map(([, { resource }]) => resource);
+    // What has no name or id yet could turn out to be any resource of its type.
+    const open = added.filter((each) => (each.external ? !each.id : isLive(each) && hasUnknownName(each)));
+    const openTypes = new Set(open.map(({ type }) => type));
+    const readIds = new Set(added.flatMap(({ external, type, id }) => (external ? [`${type} ${id}`] : [])));
+    return new Set(
+      removed.filter((slot) => {
+        const resource = inventory.requireOriginal(slot);
+        if (openTypes.has(resource.type) || readIds.has(`${resource.type} ${resource.id}`)) return true;
+        if (!isLive(resource)) return false;
+        const traits = traitsOf(resource);
+        const alike = survivors.sharing(traits, ...(traits.name ? [traits.name] : [traits.inputs, traits.id]));
+        return alike.length > 0 || survivors.closest(resource, traits) !== undefined;
+      }),
+    );
   }
 
   receiveComparison(owner: TwinOwner, { outcome }: Delivery): void {

@@ -32,6 +32,7 @@ export class PlanRecorder implements RunView {
 
   show(events: RunEvent[], waitingFor: RunInfo[]): void {
     for (const event of events) {
+      if (event.type === 'pass') this.#changes.length = 0;
       if (event.type === 'planned') this.#changes.push(event);
       if (event.type === 'diagnostic') this.#said.push(event.diagnostic);
       if (event.type === 'in-doubt') this.#said.push(inDoubtDiagnostic(event.urn, event.inputs));
