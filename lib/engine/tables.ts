@@ -184,6 +184,8 @@ export interface SessionRow {
   longestMs: number;
   /** How often in a row the session has run out of time without getting further. */
   stalls: number;
+  /** The program knows that this is a plan, so nothing that it has asked for is certain. */
+  askedDryRun?: true;
 }
 
 export interface Deletion {

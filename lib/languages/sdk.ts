@@ -11,6 +11,9 @@ export const CALLER_MARK = /\x1e([^\x1e\x1f\n]*)\x1f/g;
 /** Pulumi's SDKs do not report a call of `unsecret`, so a runner reports each one as an invoke of this function. */
 export const DISCLOSE_TOKEN = 'pulumi:updraft:disclose';
 
+/** A runner reports by an invoke of this function that the program has asked whether it runs in a preview. */
+export const DRY_RUN_TOKEN = 'pulumi:updraft:askedDryRun';
+
 /** The parallelism that an SDK is given. It is no limit at all, because the engine enforces the run's own. */
 export const PARALLEL = 2 ** 31 - 1;
 

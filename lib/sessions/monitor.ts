@@ -1,7 +1,7 @@
 // The resource monitor: the gRPC service with which a program, or a component's plugin, registers resources.
 
 import type { TraceReader } from '../languages/roles.ts';
-import { DISCLOSE_TOKEN, unsupported } from '../languages/sdk.ts';
+import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, unsupported } from '../languages/sdk.ts';
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { packageOf, providerUrnOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
@@ -210,6 +210,10 @@ export class Monitor {
     const args = await codec.decode(bytes, token);
     if (token === DISCLOSE_TOKEN) {
       session.channel.note({ kind: 'disclosed', value: args.texts ?? null });
+      return {};
+    }
+    if (token === DRY_RUN_TOKEN) {
+      session.channel.note({ kind: 'asked-dry-run' });
       return {};
     }
     if (token === GET_RESOURCE) return { values: codec.encode(await this.#lookUp(String(reveal(args.urn ?? '')))) };

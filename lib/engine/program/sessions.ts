@@ -246,6 +246,8 @@ export class Sessions {
           : pass.showOnce(note.diagnostic, [note.diagnostic, note.repeat]);
       case 'disclosed':
         return secrets.disclose(note.value);
+      case 'asked-dry-run':
+        return sessionLog.amend(session, { askedDryRun: true });
       case 'stalled':
         return sessionLog.amend(session, { stalls: tables.sessions.require(session).stalls + 1 });
       case 'outputs': {

@@ -198,6 +198,7 @@ export function noteEarlyDeletes({ pass, planCheck, twins }: Parts): void {
   const { counts } = pass.status;
   const mayDelete = counts.replace || (counts.delete && (counts.update || counts.create));
   if (pass.rules.program !== 'deployed' || !mayDelete) return;
+  if (pass.tables.sessions.entries().some(([, { askedDryRun }]) => askedDryRun)) return;
   const choice = new Choice(pass);
   const slots = choice.belowChanges();
   const removed = slots.filter((slot) => choice.isRemoved(slot) && isManaged(pass.inventory.requireOriginal(slot)));

@@ -1,6 +1,6 @@
 // The code that runs in a program's process before the SDK does. It marks printed text with its caller, and reports
-// calls of `unsecret`.
-import { DISCLOSE_TOKEN } from '../sdk.ts';
+// calls of `unsecret` and `isDryRun`.
+import { DISCLOSE_TOKEN, DRY_RUN_TOKEN } from '../sdk.ts';
 
 /** Taking a stack trace is slow, and no more printed lines than this are ever shown. */
 const MAX_MARKS = 4096;
@@ -37,10 +37,25 @@ function reportUnsecret(module) {
   };
 }
 
+// The SDK's own calls do not go through this module.
+function reportDryRun({ exports }) {
+  const { isDryRun } = exports;
+  let isReported = false;
+  const value = () => {
+    if (isDryRun() && !isReported) {
+      isReported = true;
+      exports.invoke('${DRY_RUN_TOKEN}', {}).catch(() => {});
+    }
+    return isDryRun();
+  };
+  if (Object.getOwnPropertyDescriptor(exports, 'isDryRun')?.configurable) Object.defineProperty(exports, 'isDryRun', { value });
+}
+
 const { load } = Module.prototype;
 Module.prototype.load = function (file) {
   load.call(this, file);
   if (file.endsWith('/@pulumi/pulumi/output.js')) reportUnsecret(this);
+  if (file.endsWith('/@pulumi/pulumi/runtime/index.js')) reportDryRun(this);
 };
 
 let marks = isMainThread ? ${MAX_MARKS} : 0;
