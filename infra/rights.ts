@@ -90,7 +90,7 @@ function coordinatorRights(pools: string[]): Rights {
       Query: [journal, active, history],
       DeleteItem: [names],
       PutItem: [journal, stack, names, history, outbox],
-      UpdateItem: [run],
+      UpdateItem: [run, active],
       BatchWriteItem: [active],
     },
     tickets: { BatchGetItem: ANY, UpdateItem: ANY, BatchWriteItem: ANY },

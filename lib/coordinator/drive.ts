@@ -2,11 +2,12 @@
 // coordinator waits for news of them. The loop goes on until the run ends, the news dries up, or it is time to leave.
 
 import type { Decider, News } from '../engine/engine.ts';
-import type { TicketNews } from '../engine/tickets/dispatcher.ts';
+import { type TicketNews, ticketKey } from '../engine/tickets/dispatcher.ts';
 import { keysTable } from '../runs/journal/setup.ts';
+import { PollPace } from '../runs/tickets/poll-pace.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { CoordinatorServices, Turn } from './context.ts';
-import { giveWayRule, PollPace } from './pacing.ts';
+import { giveWayRule } from './pacing.ts';
 import { prepareEnd } from './prepare-end.ts';
 import { startEngine } from './start-engine.ts';
 import { TicketPoller } from './tickets/poller.ts';
@@ -31,6 +32,8 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
   // a run on which coordinators keep failing is stopped first, since reading its tickets may be what fails.
   const waiting = engine.status && (turn.recourse === 'go on' || engine.status.stop) ? await poller.poll() : {};
   let news: News | undefined = { ...waiting, nowMs: clock.nowMs(), diagnostics, cancel: run.cancel !== undefined };
+  /** The tickets that the engine has been offered, and has given nothing. They are no reason to ask it again. */
+  let declined = new Set<string>();
   let mustGiveWay: (() => Promise<boolean>) | undefined;
   while (news) {
     const { tickets, events } = engine.advance(news);
@@ -40,53 +43,67 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
       await journal.append(lease.owner, events, end);
       return end;
     }
+    declined = new Set(news.ready);
+    for (const ticket of tickets) declined.delete(ticketKey(ticket));
     const entries = journal.length;
     // Write ahead: no worker may hear of a ticket that the journal does not hold.
     await sender.makeKeys(tickets);
     await journal.append(lease.owner, events);
-    await sender.send(tickets);
+    await sender.send(tickets, poller.takers);
     await journal.snapshotIfDue();
-    // The coordinator lingers for more news only while the run is moving. Every new turn reads a slow step's claim
-    // again, so news counts only if it led to a journal entry.
+    // The coordinator lingers for more news only while the run is moving, so news counts only if it led to a journal
+    // entry.
     const heardSomethingNew = Boolean(news.tickets?.length) && journal.length > entries;
     const linger: boolean = tickets.some(({ resent }) => !resent) || events.length > 0 || heardSomethingNew;
     mustGiveWay ??= giveWayRule(services, turn.startedAtMs);
     if (turn.mustHandOver() || (await mustGiveWay())) break;
-    news = await awaitNews(services, turn, engine, poller, linger ? pollPace : undefined);
+    news = await awaitNews(services, turn, { engine, poller, declined }, linger ? pollPace : undefined);
   }
-  await leave(services, turn, engine, poller);
+  await leave(services, turn, { engine, poller, declined });
   return undefined;
 }
 
-const isOnlyClaims = ({ results, letters, closed }: TicketNews): boolean =>
-  results.length === 0 && letters?.length === 0 && !closed;
+interface Watch {
+  engine: Decider;
+  poller: TicketPoller;
+  declined: ReadonlySet<string>;
+}
+
+const isOnlyClaims = ({ results, letters, closed, open, claims }: TicketNews): boolean =>
+  results.length === 0 && letters?.length === 0 && !closed && (open || claims.length > 0);
+
+/** Whether a ticket has become ready for steps that are waiting. */
+const hasNewRoom = ({ engine, declined }: Watch, ready: string[]): boolean =>
+  engine.hasQueuedSteps && ready.some((key) => !declined.has(key));
 
 /**
- * Polls the open tickets until there is something for the engine to decide. Returns undefined if nothing comes for a
+ * Polls the tickets until there is something for the engine to decide. Returns undefined if nothing comes for a
  * while, or if this coordinator has to leave. Without a `pollPace` it polls just once, at once.
  */
 async function awaitNews(
   { clock, pace }: CoordinatorServices,
   turn: Turn,
-  engine: Decider,
-  poller: TicketPoller,
+  watch: Watch,
   pollPace: PollPace | undefined,
 ): Promise<News | undefined> {
+  const { engine, poller } = watch;
   const sinceMs = clock.nowMs();
   const tickets: TicketNews[] = [];
+  const wanted: string[] = [];
   let gapMs = pollPace?.gapMs();
   while (!turn.lease.lost) {
     if (gapMs) await clock.sleep(gapMs);
     const waitedMs = clock.nowMs() - sinceMs;
-    const { tickets: fresh, resend } = await poller.poll();
-    tickets.push(...fresh);
+    const { resend, ready, ...fresh } = await poller.poll();
+    tickets.push(...fresh.tickets);
+    wanted.push(...fresh.wanted);
     const nowMs = clock.nowMs();
     const cancel = turn.lease.run.cancel !== undefined && !engine.status?.stop;
     const isLastPoll = !pollPace || nowMs - sinceMs >= pace.lingerMs || turn.mustHandOver();
     const mayHoldClaims = !isLastPoll && waitedMs < CLAIM_HOLD_MS && tickets.every(isOnlyClaims);
-    if ((tickets.length > 0 && !mayHoldClaims) || resend.length > 0 || cancel) {
+    if ((tickets.length > 0 && !mayHoldClaims) || resend.length > 0 || cancel || hasNewRoom(watch, ready)) {
       pollPace?.heard(waitedMs);
-      return { nowMs, tickets, resend, cancel };
+      return { nowMs, tickets, resend, ready, wanted, cancel };
     }
     if (isLastPoll) break;
     // The clock may have been set back.
@@ -99,14 +116,10 @@ async function awaitNews(
  * Ends a turn that has not ended the run. A worker wakes nobody while a lease is held, so the tickets are polled once
  * more after the release. The timer brings a coordinator back even if no worker ever reports.
  */
-async function leave(
-  { store }: CoordinatorServices,
-  { run, lease }: Turn,
-  engine: Decider,
-  poller: TicketPoller,
-): Promise<void> {
+async function leave({ store }: CoordinatorServices, { run, lease }: Turn, watch: Watch): Promise<void> {
+  const { engine, poller } = watch;
   const id = await lease.release();
-  const [{ tickets }, { cancel }] = await Promise.all([poller.poll(), store.runs.require(run.id)]);
-  if (tickets.length > 0 || (cancel && !engine.status?.stop)) await store.wake(run.id);
+  const [{ tickets, ready }, { cancel }] = await Promise.all([poller.poll(), store.runs.require(run.id)]);
+  if (tickets.length > 0 || hasNewRoom(watch, ready) || (cancel && !engine.status?.stop)) await store.wake(run.id);
   await lease.setTimer({ id, beats: poller.beats() });
 }

@@ -49,7 +49,7 @@ export async function startEngine(
     seed: setup.seed,
     secrets: secretsOf(turn),
     base,
-    pools: { ...services.pools, routes: setup.settings.pools ?? {} },
+    pools: { ...services.pools, routes: setup.settings.pools ?? {}, spread: setup.settings.spread },
     environment: environmentDigests(turn, services.ambientSettings),
     ...programAndPlan,
   };

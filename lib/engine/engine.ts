@@ -23,8 +23,12 @@ import { firstPassOf, isDeployment } from './work.ts';
 export interface News {
   nowMs: number;
   tickets?: TicketNews[];
-  /** The keys of tickets that no worker has taken, and that should be sent again. */
+  /** The keys of the tickets that have not reached a worker, or whose last addition has not, and are to be sent again. */
   resend?: string[];
+  /** The keys of the tickets whose records have all that was added so far, and take more. */
+  ready?: string[];
+  /** The keys of the tickets whose workers other runs have long been waiting for. */
+  wanted?: string[];
   cancel?: boolean;
   /** These come from outside the engine. An error among them stops the run. */
   diagnostics?: Diagnostic[];
@@ -37,7 +41,7 @@ export interface Decision {
 }
 
 /** What a coordinator drives: the engine, or salvage.ts if the engine keeps failing. */
-export type Decider = Pick<Engine, 'status' | 'openTickets' | 'describeTicket' | 'advance'>;
+export type Decider = Pick<Engine, 'status' | 'hasQueuedSteps' | 'ticketsOut' | 'describeTicket' | 'advance'>;
 
 export class Engine {
   readonly #inputs: RunInputs;
@@ -58,7 +62,12 @@ export class Engine {
     return this.#tables.status.get(ONLY);
   }
 
-  openTickets(): TicketRow[] {
+  /** Whether a step is waiting for a ticket. */
+  get hasQueuedSteps(): boolean {
+    return this.#parts.dispatcher.hasQueued;
+  }
+
+  ticketsOut(): TicketRow[] {
     return this.#tables.tickets.entries().map(([, ticket]) => ticket);
   }
 
@@ -76,7 +85,7 @@ export class Engine {
     this.#hasAdvanced = true;
     for (const ticket of news.tickets ?? []) this.#receive(ticket);
     this.#goOnUntilWaiting();
-    return { tickets: this.#ticketsToSend(news.resend ?? []), events: this.#parts.pass.events.splice(0) };
+    return { tickets: this.#ticketsToSend(news), events: this.#parts.pass.events.splice(0) };
   }
 
   #stopIfAsked({ diagnostics = [], cancel }: News): void {
@@ -221,15 +230,16 @@ export class Engine {
     }
   }
 
-  #ticketsToSend(resend: string[]): Ticket[] {
+  #ticketsToSend({ resend = [], ready, wanted = [] }: News): Ticket[] {
     const { pass, dispatcher, sessions, letters } = this.#parts;
+    for (const key of wanted) dispatcher.stopAdding(key);
     const due = pass.stopping ? [] : resend.filter((key) => this.#tables.tickets.has(key));
     const again = due.map((key) => dispatcher.resend(key));
     if (dispatcher.onlySessionsLeft && !pass.stopping) {
       sessions.failUnanswered();
       this.#performJobs();
     }
-    return [...again, ...letters.write(), ...dispatcher.issueTickets()];
+    return [...again, ...letters.write(), ...dispatcher.issueTickets(new Set(ready))];
   }
 
   #beginPass(name: Pass): void {

@@ -2,9 +2,10 @@
 import type { Deployment, PendingOperation, Resource } from '../model/checkpoint.ts';
 import { providerReference, providerUrnOf, type Urn } from '../model/names.ts';
 import { mapReferences, orderResources } from '../state/order.ts';
-import { buildRecord, isBarrier, providerIdOf, recordToCreateAgain } from '../state/records.ts';
+import { isBarrier, providerIdOf } from '../state/records.ts';
 import { Inventory } from './inventory.ts';
 import type { Ledger } from './ledger.ts';
+import { recordInDoubt } from './resource/doubts.ts';
 import { ONLY, openTables, type Slot, type Tables } from './tables.ts';
 
 function renamed(resource: Resource, tables: Tables): Resource {
@@ -21,13 +22,8 @@ function renamed(resource: Resource, tables: Tables): Resource {
 /** Creates that have been claimed and have no result yet. */
 function createsInFlight(inventory: Inventory, tables: Tables, runId: string, root: Urn): PendingOperation[] {
   return tables.progress.entries().flatMap(([id, { claim }]): PendingOperation[] => {
-    const { owner, provider } = tables.steps.require(id);
-    if (claim?.operation !== 'create' || (owner.kind !== 'task' && owner.kind !== 'survivor')) return [];
-    const resource =
-      owner.kind === 'task'
-        ? buildRecord({ goal: tables.goals.require(owner.urn), state: { inputs: claim.inputs }, root, provider })
-        : recordToCreateAgain(inventory.at(owner.place));
-    return [{ type: 'creating', resource, step: `${runId}/${id}` }];
+    const resource = recordInDoubt({ inventory, tables, root }, tables.steps.require(id), claim);
+    return resource ? [{ type: 'creating', resource, step: `${runId}/${id}` }] : [];
   });
 }
 

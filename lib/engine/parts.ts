@@ -65,7 +65,7 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
   // Sending steps.
   const dispatcher = new Dispatcher(pass);
   const providerChecks = new ProviderChecks({ pass, planCheck, dispatcher });
-  const steps = new Steps({ pass, dispatcher, providerChecks });
+  const steps = new Steps({ pass, planCheck, dispatcher, providerChecks });
   const packages = new Packages({ pass, steps });
   const findings = new Findings({ pass, steps });
 

@@ -1,23 +1,19 @@
 // Ends a run that the engine keeps failing on, without using the engine. It waits for the calls in flight and decides
 // nothing. The next run finds out what those calls did: it reads again what was updated or deleted, and adopts each
 // create from its ticket, as it does when a worker reports late.
-import { recordToCreateAgain } from '../state/records.ts';
 import type { Decider, Decision, News } from './engine.ts';
 import type { Ledger } from './ledger.ts';
 import { PassContext, type RunInputs } from './pass.ts';
-import { keepInDoubt, markChangedProviders } from './resource/doubts.ts';
-import { Tasks } from './resource/task.ts';
+import { keepInDoubt, markChangedProviders, recordInDoubt } from './resource/doubts.ts';
 import { ONLY, openTables, type Status, type TicketRow } from './tables.ts';
 import { type Delivery, Dispatcher, type Ticket, type TicketNews, ticketKey } from './tickets/dispatcher.ts';
 
 export class Salvage implements Decider {
   readonly #pass: PassContext;
-  readonly #tasks: Tasks;
   readonly #dispatcher: Dispatcher;
 
   constructor(inputs: RunInputs, ledger: Ledger) {
     this.#pass = new PassContext(inputs, openTables(ledger));
-    this.#tasks = new Tasks(this.#pass);
     this.#dispatcher = new Dispatcher(this.#pass);
   }
 
@@ -25,7 +21,9 @@ export class Salvage implements Decider {
     return this.#pass.tables.status.get(ONLY);
   }
 
-  openTickets(): TicketRow[] {
+  readonly hasQueuedSteps = false;
+
+  ticketsOut(): TicketRow[] {
     return this.#pass.tables.tickets.entries().map(([, ticket]) => ticket);
   }
 
@@ -59,15 +57,10 @@ export class Salvage implements Decider {
   }
 
   /** Returns whether the step may have made a resource. */
-  #doubtIfCreated({ row: { owner }, claim, outcome }: Delivery): boolean {
-    if (claim?.operation !== 'create' || outcome.status === 'skipped') return false;
-    if (outcome.status === 'failed' && !outcome.partial) return false;
-    if (owner.kind !== 'task' && owner.kind !== 'survivor') return false;
-    const resource =
-      owner.kind === 'task'
-        ? this.#tasks.get(owner.urn).record({ inputs: claim.inputs }, 'new')
-        : recordToCreateAgain(this.#pass.inventory.at(owner.place));
-    keepInDoubt(this.#pass, resource, claim);
-    return true;
+  #doubtIfCreated({ row, claim, outcome }: Delivery): boolean {
+    if (!claim || outcome.status === 'skipped' || (outcome.status === 'failed' && !outcome.partial)) return false;
+    const resource = recordInDoubt(this.#pass, row, claim);
+    if (resource) keepInDoubt(this.#pass, resource, claim);
+    return resource !== undefined;
   }
 }

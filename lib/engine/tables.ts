@@ -128,7 +128,11 @@ export interface StepRow {
   step: Step;
   owner: StepOwner;
   pool: string;
+  /** The step is a change whose pool the user has chosen. */
+  ownPool?: true;
   package?: string;
+  /** The provider touches nothing outside its own state, so a create that is cut off leaves nothing behind. */
+  stateless?: true;
   /** The provider that the worker configures, as `URN::id`. */
   provider?: string;
   /** The slot of the record that the step changes. */
@@ -168,9 +172,21 @@ export interface LetterCounts {
 export interface TicketRow {
   pool: string;
   ticket: number;
+  /** The ticket's steps. Some of them may have ended, or have moved to another ticket. */
   steps: string[];
-  /** About how large the ticket's steps are. */
-  bytes?: number;
+  /** The engine may add steps to the ticket. */
+  open?: true;
+  /** How many additions the engine has made, and the steps of the last. Each earlier one has reached the record. */
+  added?: number;
+  latest?: string[];
+  /** The plugins that its worker has been given. */
+  packages?: string[];
+  /** The number of the last chunk of the record that the engine has heard. */
+  heard?: number;
+  /** When the engine first heard of the ticket's worker. */
+  takenAtMs?: number;
+  /** Since when a change has been held back until the ticket's changes end. */
+  awaitedSinceMs?: number;
   firstSentAtMs: number;
   sentAtMs: number;
   sends: number;
@@ -270,6 +286,8 @@ interface RunRows {
   /** The schemas that the program needs, by package. */
   packages: PackageDescription;
   plan: PlanEntry;
+  /** The tickets that carry a step or are open, by `pool/number`. An open one serves the next pass too. */
+  tickets: TicketRow;
   /** How many tickets have been issued, by pool. */
   ticketCounts: number;
   /** The tickets whose worker went silent inside a create, with those steps. */
@@ -339,8 +357,8 @@ interface PassRows {
   steps: StepRow;
   /** By the step's id. */
   progress: StepProgress;
-  /** The tickets that still carry a step, by `pool/number`. */
-  tickets: TicketRow;
+  /** The providers, by id, whose changes all go to the long pool. */
+  longProviders: true;
 }
 
 type Rows = RunRows & PassRows;
@@ -350,6 +368,7 @@ const RUN_WRITERS = {
   status: 'PassContext',
   packages: 'Packages',
   plan: 'PlanCheck',
+  tickets: 'Dispatcher',
   ticketCounts: 'Dispatcher',
   abandoned: 'Dispatcher',
   said: 'PassContext',
@@ -379,7 +398,7 @@ const PASS_WRITERS = {
   deletions: 'Deletions',
   steps: 'Dispatcher',
   progress: 'Dispatcher',
-  tickets: 'Dispatcher',
+  longProviders: 'Steps',
   sessions: 'SessionLog',
   asked: 'SessionLog',
   letters: 'Letters',

@@ -24,7 +24,10 @@ export const MAX_ASSET_BYTES = 256 * MB;
 /** A payload larger than this is stored in S3, and not in its message or item. */
 export const INLINE_BYTES = 128 * KB;
 export const DEFAULT_PARALLEL = 256;
-export const MAX_STEPS_PER_TICKET = 64;
+/** Unless a run says `--parallel`, the death of a worker leaves at most this many of a provider's creates in doubt. */
+export const MAX_CREATES_PER_PROVIDER = 64;
+/** A worker's memory must hold the processes of all the providers that it serves at once. */
+export const MAX_PROVIDERS_PER_TICKET = 4;
 /** How often a step is tried when workers keep dying under it. */
 export const MAX_STEP_ATTEMPTS = 6;
 /**

@@ -17,6 +17,8 @@ export const StackSettingsSchema = z.strictObject({
   readOnlyRole: RoleArnSchema.optional(),
   /** Maps a type or a package, as programs spell it, to the pool that runs its steps. */
   pools: z.record(z.string().max(200), PoolNameSchema).optional(),
+  /** The packages, as programs spell them, whose changes may be made by several workers at once. */
+  spread: z.array(z.string().min(1).max(200)).max(100).optional(),
   approval: ApprovalRuleSchema.optional(),
   /**
    * The stacks that may refer to this one, as org/project/stack with `*` for any text. By default, those of its org.

@@ -104,6 +104,10 @@ const StepSchema = z.discriminatedUnion('kind', [
 ]);
 export type Step = z.infer<typeof StepSchema>;
 
+/** Whether the step may create, update or delete a resource. */
+export const mayChange = (step: Step): boolean =>
+  step.kind === 'delete' || (step.kind === 'apply' && step.allow !== undefined);
+
 const PlannedSchema = z.object({
   status: z.literal('planned'),
   action: z.enum(['create', 'same', 'update', 'replace']),
@@ -186,8 +190,12 @@ export const TicketPayloadSchema = z.object({
   /** A session is given every pin, since it may start any of the plugins. */
   pins: z.array(PinSchema).optional(),
   bundle: Sha256Schema,
-  /** The bundle of the program's packages. It is given only if the steps may need it. */
+  /** The bundle of the program's packages. */
   dependencies: Sha256Schema.optional(),
+  /** These steps do not need the packages, so the worker need not unpack them yet. */
+  withoutPackages: z.boolean().optional(),
+  /** The coordinator may add further steps to the ticket. */
+  open: z.boolean().optional(),
   /** Only dynamic providers need the stack's name. */
   stack: StackNameSchema.optional(),
   environment: mapOf(z.string()),
@@ -199,6 +207,9 @@ export const TicketPayloadSchema = z.object({
   steps: z.array(z.object({ id: z.string(), step: StepSchema })),
 });
 export type TicketPayload = z.infer<typeof TicketPayloadSchema>;
+
+/** One write by which the coordinator adds steps to an open ticket. */
+export const AdditionSchema = z.object({ v: FormatVersion, payloads: z.array(TicketPayloadSchema) });
 
 export const TicketAddressSchema = z.object({
   pool: PoolNameSchema.or(z.literal(PROGRAM_POOL)),

@@ -20,6 +20,8 @@ export interface PluginContext {
   bundle: string;
   /** The SHA-256 of the bundle of dependencies, which is unpacked over the first bundle. */
   dependencies?: string;
+  /** The dependencies are left packed, until `ProviderHost.unpackPackages` asks for them. */
+  withoutPackages?: boolean;
   /** The stack's own variables. */
   environment: Record<string, string>;
   /** The IAM role to act as. */
@@ -28,17 +30,21 @@ export interface PluginContext {
 
 export interface ProviderLease {
   provider: Provider;
+  /** The process is worn out or otherwise unfit for further steps, and will be ended when it is released. */
+  readonly isSpoiled: boolean;
   /** Hands an idle provider back for reuse. */
   release(): void;
   /** Ends the provider's process, instead of releasing it. */
   kill(): Promise<void>;
 }
 
-/** A worker's source of providers. Both methods throw a UserError if the plugin is missing or has changed. */
+/** A worker's source of providers. Its methods throw a UserError if the plugin is missing or has changed. */
 export interface ProviderHost {
   describe(context: PluginContext, wanted: WantedTypes): Promise<PackageDescription>;
   /**
    * Leases a provider to the caller alone. Without `config` it is not configured, and is good only for `checkConfig`.
    */
   acquire(context: PluginContext, config?: ValueMap): Promise<ProviderLease>;
+  /** Adds the dependencies to the copy of the project in which a leased provider is running. */
+  unpackPackages(context: PluginContext): Promise<void>;
 }

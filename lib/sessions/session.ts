@@ -84,7 +84,7 @@ export async function workSession(
   const payload = await readPayload(store, message, cipher);
   const [{ id, step } = {}] = payload.steps;
   if (id === undefined || step?.kind !== 'session') throw new UserError('The ticket holds no session');
-  const writer = new TicketWriter(services, { address, cipher, steps: 1 }, remainingMs);
+  const writer = new TicketWriter(services, { address, cipher }, remainingMs);
   const channel = new EngineChannel(services, { address, cipher, writer });
   if (!(await channel.open())) return;
   observer.log('info', 'running a session', { ...address, task: step.task.kind });

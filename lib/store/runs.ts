@@ -258,11 +258,21 @@ export class RunStore {
     await this.#table.deleteMany([activeKey(id)]);
   }
 
-  async activeIds(): Promise<string[]> {
-    const ids: string[] = [];
+  /** Tells the other runs that this one has long been waiting for a worker. */
+  async noteWaitingForWorker(id: string, waitingAtMs: number): Promise<void> {
+    await this.#table.update(activeKey(id), { set: { waitingAtMs } }, exists);
+  }
+
+  async active(): Promise<{ id: string; waitingAtMs?: number }[]> {
+    const runs: { id: string; waitingAtMs?: number }[] = [];
     for (let partition = 0; partition < ACTIVE_PARTITIONS; partition++) {
-      for await (const row of this.#table.query({ pk: PARTITIONS.active + partition })) ids.push(row.sk);
+      for await (const row of this.#table.query({ pk: PARTITIONS.active + partition }))
+        runs.push({ id: row.sk, ...(typeof row.waitingAtMs === 'number' && { waitingAtMs: row.waitingAtMs }) });
     }
-    return ids;
+    return runs;
+  }
+
+  async activeIds(): Promise<string[]> {
+    return (await this.active()).map(({ id }) => id);
   }
 }

@@ -1,5 +1,9 @@
 // A ticket's record: the worker that owns it, its heartbeat, and the sealed chunks in which the owner writes claims and
-// results. The ticket of a session also carries letters in both directions.
+// results. An open ticket also holds the steps that the coordinator has added, and the ticket of a session carries
+// letters in both directions.
+//
+// DynamoDB charges every write for the whole record. So each side removes what it no longer needs with its next write:
+// the coordinator the chunks that it has journalled, and the worker the additions that it has read.
 import assert from 'node:assert';
 import { z } from 'zod';
 import { UserError } from '../model/diagnostics.ts';
@@ -67,6 +71,14 @@ const TicketItemSchema = z.object({
   beat: z.int().optional(),
   /** Once a ticket is closed, no further step may be claimed. */
   closed: z.boolean().default(false),
+  /** The owner looks for added steps. */
+  open: z.boolean().default(false),
+  /** The owner has read all that was added, and takes no more. It still claims and reports the steps that it has. */
+  full: z.boolean().default(false),
+  /** How many additions the coordinator has made. */
+  added: z.int().default(0),
+  /** As of the last addition, the number of the last chunk that is in the journal. */
+  heard: z.int().optional(),
   /** Why no worker will ever take the ticket. */
   failure: z.string().optional(),
 });
@@ -74,31 +86,53 @@ const TicketItemSchema = z.object({
 export type TicketRecord = z.infer<typeof TicketItemSchema> & {
   /** The chunks by number. `true` stands for a chunk that is in S3. */
   chunks: Map<number, Uint8Array | true>;
+  /** The additions by number, in the same way. */
+  additions: Map<number, Uint8Array | true>;
   mail: Record<Side, Mail>;
 };
+
+/** Whether steps can be added to the ticket. */
+export const takesSteps = ({ open, full, closed }: TicketRecord): boolean => open && !full && !closed;
+
+export const inlineBytesOf = (parts: Map<number, Uint8Array | true>): number =>
+  [...parts.values()].reduce((sum, part) => sum + (part === true ? 0 : part.length), 0);
 
 export interface OwnerWrite {
   owner: string;
   beat: number;
+  /** An earlier write is known to have made the record. If it is gone now, the run has ended, and it is not made again. */
+  isOwned: boolean;
+  open: boolean;
+  /** The additions that the owner has read, which leave the record. */
+  read: number[];
   chunk?: { number: number; stored: Uint8Array | true; claims: boolean };
   /** What `storeLetterFromSession` returned. */
   letter?: Record<string, Attribute>;
 }
 
-const CHUNK_ATTRIBUTE = /^chunk(\d+)$/;
+const PART_ATTRIBUTE = /^(chunk|addition)(\d+)$/;
+/** DynamoDB limits an expression to 4 KB. What one write does not remove, the next does. */
+const MAX_REMOVED = 100;
+const attributesOf = (part: 'chunk' | 'addition', numbers: number[]): string[] =>
+  numbers.slice(0, MAX_REMOVED).map((number) => part + number);
+const hasAdded = (count: number): Condition => (count === 0 ? { absent: 'added' } : { equals: ['added', count] });
 const pathOf = ({ pool, runId, ticket }: TicketAddress): string => `${pool}/${runId}/${ticket}`;
 const keyOf = ({ pool, runId, ticket }: TicketAddress): Key => ({ pk: `${pool}#${runId}#${ticket}`, sk: 'ticket' });
 const chunkKey = (address: TicketAddress, owner: string | undefined, number: number): string =>
   `${FOLDERS.results}${pathOf(address)}/${owner}-${number}`;
 
+const additionKey = (address: TicketAddress, number: number): string =>
+  `${FOLDERS.tickets}${pathOf(address)}-addition-${number}`;
+
 function fromItem(item: Item): TicketRecord {
   const chunks: TicketRecord['chunks'] = new Map();
+  const additions: TicketRecord['additions'] = new Map();
   for (const [name, value] of Object.entries(item)) {
-    const number = CHUNK_ATTRIBUTE.exec(name)?.[1];
-    if (number) chunks.set(Number(number), value instanceof Uint8Array ? value : true);
+    const [, part, number] = PART_ATTRIBUTE.exec(name) ?? [];
+    if (part) (part === 'chunk' ? chunks : additions).set(Number(number), value instanceof Uint8Array ? value : true);
   }
   const mail = { ask: mailIn(item, 'ask'), tell: mailIn(item, 'tell') };
-  return { ...parseVersioned(TicketItemSchema, 'ticket record', item), chunks, mail };
+  return { ...parseVersioned(TicketItemSchema, 'ticket record', item), chunks, additions, mail };
 }
 
 export class TicketStore {
@@ -121,19 +155,51 @@ export class TicketStore {
   }
 
   /**
-   * Succeeds if the ticket has no owner yet or belongs to this one. A chunk with claims also needs the ticket to be
-   * open, whereas results are accepted even after it is closed. A false answer does not prove that nothing was written,
-   * because a retry fails against its own first attempt. Read the record to know.
+   * Succeeds if the ticket has no owner yet or belongs to this one, and returns the record as written. A chunk with
+   * claims also needs the ticket not to be closed, whereas results are accepted even then. A refusal does not prove that
+   * nothing was written, because a retry fails against its own first attempt. Read the record to know.
    */
-  async writeAsOwner(address: TicketAddress, { owner, beat, chunk, letter }: OwnerWrite): Promise<boolean> {
-    const set: Record<string, Attribute> = { ...letter, v: FORMAT_VERSION, owner, beat };
+  async writeAsOwner(address: TicketAddress, write: OwnerWrite): Promise<TicketRecord | undefined> {
+    const { owner, beat, isOwned, open, read, chunk, letter } = write;
+    const set: Record<string, Attribute> = { ...letter, owner, beat, ...(!isOwned && { v: FORMAT_VERSION, open }) };
     if (chunk) set[`chunk${chunk.number}`] = chunk.stored;
     // A delayed write must not turn the heartbeat back, or a live worker could look silent.
-    const ours: Condition = {
-      any: [{ absent: 'owner' }, { all: [{ equals: ['owner', owner] }, { below: ['beat', beat] }] }],
-    };
+    const owned: Condition = { all: [{ equals: ['owner', owner] }, { below: ['beat', beat] }] };
+    const ours: Condition = isOwned ? owned : { any: [{ absent: 'owner' }, owned] };
     const condition: Condition = chunk?.claims ? { all: [ours, { absent: 'closed' }] } : ours;
-    return (await this.#table.update(keyOf(address), { set }, condition)) !== undefined;
+    const item = await this.#table.update(keyOf(address), { set, remove: attributesOf('addition', read) }, condition);
+    return item && fromItem(item);
+  }
+
+  /** Succeeds only if nothing has been added beyond the `read` additions. After it, nothing can be. */
+  async markFull(address: TicketAddress, owner: string, read: number): Promise<TicketRecord | undefined> {
+    const condition: Condition = { all: [{ equals: ['owner', owner] }, hasAdded(read)] };
+    const item = await this.#table.update(keyOf(address), { set: { full: true } }, condition);
+    return item && fromItem(item);
+  }
+
+  /**
+   * Adds steps, unless the ticket takes no more or has this addition already. `seen` is its record as last read, and
+   * `heard` the last of its chunks that the journal has.
+   */
+  async add(
+    address: TicketAddress,
+    { number, sealed, heard }: { number: number; sealed: Uint8Array; heard: number },
+    seen: TicketRecord,
+  ): Promise<void> {
+    const fits = inlineBytesOf(seen.additions) + sealed.length <= INLINE_BYTES;
+    if (!fits) await this.#blobs.put(additionKey(address, number), sealed);
+    const set = { [`addition${number}`]: fits ? sealed : true, added: number, heard };
+    const journalled = [...seen.chunks.keys()].filter((each) => each <= heard);
+    await this.#table.update(
+      keyOf(address),
+      { set, remove: attributesOf('chunk', journalled) },
+      { all: [{ equals: ['open', true] }, { absent: 'full' }, { absent: 'closed' }, hasAdded(number - 1)] },
+    );
+  }
+
+  async additionBytes(address: TicketAddress, number: number, stored: Uint8Array | true): Promise<Uint8Array> {
+    return stored === true ? this.#require(additionKey(address, number)) : stored;
   }
 
   /** No claim can be written after this, so the returned record holds all the claims that there will ever be. */

@@ -1,9 +1,10 @@
-// The worker's way in. It runs the steps of one ticket side by side on one provider, and stops that provider before
-// the worker's own time is up.
+// The worker's way in. It runs the steps of one ticket side by side, and stops their providers before the worker's own
+// time is up.
 //
 //   workTicket        unseals the ticket that coordinator/tickets/sender.ts sent
+//     takeAddedSteps  reads the steps that the coordinator adds while the ticket is open (intake.ts)
 //     perform         makes one step's calls to the provider (runs/steps/)
-//       host.acquire  starts the provider when a step first needs it (host/host.ts)
+//       use.provider  starts the provider when a step first needs it (leases.ts, host/host.ts)
 //       writer.claim  stores a claim before a step changes anything (runs/tickets/writer.ts)
 //     writer.report   stores the step's result, and wakes a coordinator if none is polling
 
@@ -13,14 +14,15 @@ import type { TicketMessage } from '../model/messages.ts';
 import { NotBegunError, ProviderLostError } from '../model/provider.ts';
 import { type Outcome, type Step, type StepResult, StepResultSchema, type TicketPayload } from '../model/steps.ts';
 import { secret } from '../model/values.ts';
-import type { PluginContext, ProviderHost, ProviderLease } from '../providers/plugin.ts';
-import { dynamicVariables } from '../providers/pulumi/node-sdk.ts';
+import type { ProviderHost } from '../providers/plugin.ts';
 import { every, type RemainingMs, type Services } from '../runs/services.ts';
 import { perform } from '../runs/steps/perform.ts';
 import { givenValues, type StepTools, secretsToHide } from '../runs/steps/tools.ts';
 import { addressOf, poolCipher, readPayload } from '../runs/tickets/reader.ts';
 import { TicketWriter } from '../runs/tickets/writer.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
+import { type Runner, takeAddedSteps } from './intake.ts';
+import { Leases, type ProviderUse } from './leases.ts';
 
 export interface WorkerServices extends Services {
   host: ProviderHost;
@@ -55,12 +57,13 @@ export async function workTicket(
   const cipher = await poolCipher(store, address, message.wrappedKey);
   const payload = await readPayload(store, message, cipher);
   observer.log('info', 'working a ticket', { ...address, steps: payload.steps.length, package: payload.pin?.package });
-  const writer = new TicketWriter(services, { address, cipher, steps: payload.steps.length }, remainingMs);
-  await new TicketRunner(services, address.runId, payload, writer, remainingMs).run();
+  const writer = new TicketWriter(services, { address, cipher }, remainingMs);
+  await new TicketRunner(services, address.runId, writer, remainingMs).run(payload);
 }
 
-/** How long before its time limit a worker stops claiming, then asks its provider to stop, and then kills it. */
+/** How long before its time limit a worker stops taking steps, stops claiming, asks its providers to stop, and kills them. */
 interface Margins {
+  takeMs: number;
   claimMs: number;
   stopMs: number;
   killMs: number;
@@ -68,82 +71,107 @@ interface Margins {
 
 function marginsOf(totalMs: number): Margins {
   return {
+    // Of Lambda's 15 minutes this leaves 11, so that the last step to be taken has over 10 before it is stopped.
+    takeMs: Number.isFinite(totalMs) ? (totalMs * 11) / 15 : 0,
     claimMs: Math.min(120_000, totalMs * 0.5),
     stopMs: Math.min(30_000, totalMs * 0.25),
     killMs: Math.min(10_000, totalMs * 0.12),
   };
 }
 
-class TicketRunner {
+/** What the steps of one payload share. */
+interface Batch {
+  payload: TicketPayload;
+  use: ProviderUse;
+  /** The secrets of the provider's configuration and of the stack's variables. */
+  secrets: SecretTexts;
+}
+
+class TicketRunner implements Runner {
   readonly #services: WorkerServices;
   readonly #runId: string;
-  readonly #payload: TicketPayload;
   readonly #writer: TicketWriter;
   readonly #remainingMs: RemainingMs;
   readonly #margins: Margins;
+  readonly #leases: Leases;
+  /** One promise for each payload that has a step running. */
+  readonly #running = new Set<Promise<void>>();
   /** By step: the changes that have been claimed and have not yet returned. */
   readonly #changesInFlight = new Map<string, Operation>();
-  /** The secrets that all the steps share: those of the provider's configuration and of the stack's variables. */
-  readonly #secrets: SecretTexts;
-  #providerLease: Promise<ProviderLease> | undefined;
-  /** Set once the provider has been asked to stop. */
+  readonly #counts = { Steps: 0, StepsFailed: 0 };
+  /** A step was lost or skipped, so a provider or this worker may be unwell. */
+  #hasMishap = false;
+  /** Set once the providers have been asked to stop. */
   #stopped: { atMs: number; why: 'deadline' | 'cancel' } | undefined;
   #killed = false;
 
-  constructor(
-    services: WorkerServices,
-    runId: string,
-    payload: TicketPayload,
-    writer: TicketWriter,
-    remainingMs: RemainingMs,
-  ) {
+  constructor(services: WorkerServices, runId: string, writer: TicketWriter, remainingMs: RemainingMs) {
     this.#services = services;
     this.#runId = runId;
-    this.#payload = payload;
     this.#writer = writer;
     this.#remainingMs = remainingMs;
     this.#margins = marginsOf(remainingMs());
-    const variables = payload.secretVariables.map((name) => secret(payload.environment[name] ?? null));
-    this.#secrets = new SecretTexts().learnAmbient([payload.config ?? null, variables]);
+    this.#leases = new Leases(services.host, runId);
   }
 
-  async run(): Promise<void> {
+  get isIdle(): boolean {
+    return this.#running.size === 0;
+  }
+
+  get hasHadEnough(): boolean {
+    const isOld = this.#remainingMs() < this.#margins.takeMs;
+    return isOld || this.#hasMishap || this.#leases.isAnySpoiled || !this.#mayChange();
+  }
+
+  async run(first: TicketPayload): Promise<void> {
     const { clock, pace, observer } = this.#services;
     const timers = [
       every(clock, pace.heartbeatMs, () => this.#writer.heartbeat()),
       every(clock, pace.heartbeatMs, () => this.#stopIfCancelled()),
       every(clock, WATCHDOG_MS, () => this.#watchdog()),
     ];
-    const statuses = await Promise.all(
-      this.#payload.steps.map(async ({ id, step }) => {
-        const result = await this.#runStep(id, step);
-        this.#writer.report(result);
-        return result.outcome.status;
-      }),
-    );
+    const intake = first.open && takeAddedSteps(this.#services, this.#writer, this);
+    this.start(first);
+    await intake;
+    await Promise.all(this.#running);
     await this.#writer.flushed();
     await Promise.all(timers.map((stop) => stop()));
-    // If the provider failed to start, the steps have already reported that.
-    const lease = await this.#providerLease?.catch(() => undefined);
-    if (this.#stopped || this.#killed) await lease?.kill();
-    else lease?.release();
-    observer.count({
-      Steps: statuses.length,
-      StepsFailed: statuses.filter((status) => status === 'failed' || status === 'lost').length,
+    if (this.#stopped || this.#killed) await this.#leases.killAll();
+    else this.#leases.releaseIdle();
+    observer.count(this.#counts);
+  }
+
+  start(payload: TicketPayload): void {
+    const variables = payload.secretVariables.map((name) => secret(payload.environment[name] ?? null));
+    const secrets = new SecretTexts().learnAmbient([payload.config ?? null, variables]);
+    const batch = { payload, secrets, use: this.#leases.use(payload) };
+    const steps = payload.steps.map(async ({ id, step }) => {
+      this.#writer.expect(id);
+      const result = await this.#runStep(batch, id, step);
+      const { status } = result.outcome;
+      this.#hasMishap ||= status === 'lost' || status === 'skipped';
+      this.#counts.Steps++;
+      this.#counts.StepsFailed += Number(status === 'failed' || status === 'lost');
+      this.#writer.report(result);
     });
+    const running: Promise<void> = Promise.all(steps).then(() => {
+      batch.use.end();
+      this.#running.delete(running);
+    });
+    this.#running.add(running);
   }
 
   /** Never rejects: whatever goes wrong becomes the step's outcome. */
-  async #runStep(id: string, step: Step): Promise<StepResult> {
+  async #runStep(batch: Batch, id: string, step: Step): Promise<StepResult> {
     const { clock } = this.#services;
-    const secrets = this.#secrets.with(...givenValues(step));
+    const secrets = batch.secrets.with(...givenValues(step));
     const startedAtMs = clock.nowMs();
     const diagnostics: Diagnostic[] = [];
     const report = (diagnostic: Diagnostic): void => {
       if (diagnostics.length < MAX_DIAGNOSTICS || diagnostic.severity === 'error')
         diagnostics.push(shorten(secretsToHide(step, secrets).scrub(diagnostic)));
     };
-    const outcome = await perform(step, this.#tools(id, secrets, report)).catch((error) =>
+    const outcome = await perform(step, this.#tools(batch, id, secrets, report)).catch((error) =>
       this.#outcomeOfError(id, error, report),
     );
     this.#changesInFlight.delete(id);
@@ -159,16 +187,17 @@ class TicketRunner {
     };
   }
 
-  #tools(id: string, secrets: SecretTexts, report: StepTools['report']): StepTools {
+  #tools({ payload, use }: Batch, id: string, secrets: SecretTexts, report: StepTools['report']): StepTools {
     const { host } = this.#services;
     return {
       secrets,
       report,
-      config: this.#payload.config ?? {},
-      describe: (wanted) => host.describe(this.#pluginContext(), wanted),
+      config: payload.config ?? {},
+      describe: (wanted) => host.describe(use.context(), wanted),
       provider: async () => {
-        this.#providerLease ??= host.acquire(this.#pluginContext(), this.#payload.config);
-        return (await this.#providerLease).provider;
+        // A provider that is started now would be stopped by nothing.
+        if (this.#stopped || this.#killed) throw new NotBegunError();
+        return use.provider();
       },
       claim: async (operation, inputs) => {
         // Writing the claim takes time, so the conditions are checked again afterwards.
@@ -181,13 +210,6 @@ class TicketRunner {
 
   #mayChange(): boolean {
     return !this.#stopped && !this.#killed && !this.#writer.lapsed && this.#remainingMs() > this.#margins.claimMs;
-  }
-
-  #pluginContext(): PluginContext {
-    const { pin, bundle, dependencies, stack, config, role } = this.#payload;
-    if (!pin) throw new UserError('The step names no plugin');
-    const environment = { ...this.#payload.environment, ...(stack && dynamicVariables(stack, config ?? {})) };
-    return { runId: this.#runId, pin, bundle, dependencies, environment, role };
   }
 
   /**
@@ -230,13 +252,13 @@ class TicketRunner {
     if (remainingMs < this.#margins.stopMs) this.#stopProvider('deadline');
     if (this.#killed || !(graceIsOver || mayOverlap || remainingMs < this.#margins.killMs)) return;
     this.#killed = true;
-    void this.#providerLease?.then((lease) => lease.kill()).catch(() => undefined);
+    void this.#leases.killAll();
   }
 
   #stopProvider(why: 'deadline' | 'cancel'): void {
     if (this.#stopped) return;
     this.#stopped = { atMs: this.#services.clock.nowMs(), why };
-    void this.#providerLease?.then((lease) => lease.provider.stop()).catch(() => undefined);
+    this.#leases.stopAll();
   }
 }
 

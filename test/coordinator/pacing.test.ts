@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { PollPace } from '../../lib/coordinator/pacing.ts';
+import { PollPace } from '../../lib/runs/tickets/poll-pace.ts';
 
 /** Waits for news that comes after `newsMs`. */
 function wait(pace, newsMs) {

@@ -30,7 +30,8 @@ async function packagesSentWith({ step, config = {}, variables = {} }) {
   await sender.makeKeys(tickets);
   await sender.send(tickets);
   const message = JSON.parse(bodies[0]);
-  return (await readPayload(store, message, await poolCipher(store, message, message.wrappedKey))).dependencies;
+  const payload = await readPayload(store, message, await poolCipher(store, message, message.wrappedKey));
+  return payload.withoutPackages ? undefined : payload.dependencies;
 }
 
 it.each([

@@ -19,6 +19,8 @@ export interface Thing {
 export interface Change {
   operation: Operation;
   machine: Machine;
+  /** The plugin's process. */
+  process: object;
   runId: string;
   urn: string;
   /** Absent for a create. */

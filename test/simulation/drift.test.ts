@@ -22,7 +22,11 @@ const told = (run) =>
     const paths = each.changes.map((change) => marked(change.path.join('.'), change));
     return [marked(each.action, each), nameOf(each), ...paths, ...(each.deposed ? ['deposed'] : [])].join(' ');
   });
-const readsOf = (run) => [...run.steps.values()].filter(({ kind }) => kind === 'refresh').map(nameOf);
+const readsOf = (run) =>
+  [...run.steps.values()]
+    .map(({ step }) => step)
+    .filter(({ kind }) => kind === 'refresh')
+    .map(nameOf);
 const chain = () =>
   design({ label: 'a' }, { label: 'b', dependsOn: ['a'] }, { label: 'c', properties: { value: '${b.value}' } });
 

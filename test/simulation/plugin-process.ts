@@ -82,7 +82,7 @@ export class PluginProcess {
     const { world, witness } = this.#around;
     const { timeline, random } = world;
     const machine = this.#machine;
-    const change = { ...what, machine, runId: this.#runId };
+    const change = { ...what, machine, process: this, runId: this.#runId };
     const fault = world.faults.draw('change', `${what.operation} ${parseUrn(what.urn).name}`);
     const isSlow = fault === 'slow call' || ((fault === 'pause' || fault === 'partition') && random.chance(0.7));
     const [beforeMs, afterMs] = [0, 0].map(() => (isSlow ? world.outageMs() : random.int(1, 10)));
@@ -172,7 +172,9 @@ export function hostOn(around: Surroundings, machine: Machine): ProviderHost {
       const process = new PluginProcess(around, machine, context.runId);
       const provider = new ModelProvider(around.cloud, process, context);
       if (config) await provider.configure(config);
-      return { provider, release: () => undefined, kill: async () => process.kill() };
+      // A process that has served many steps is worn out, and its ticket then takes no more.
+      const isSpoiled = around.world.random.chance(0.1);
+      return { provider, isSpoiled, release: () => undefined, kill: async () => process.kill() };
     },
   };
 }

@@ -2,12 +2,12 @@
 import { gunzipSync } from 'node:zlib';
 import { foldLedger } from '../../lib/engine/fold.ts';
 import { type Change, Ledger } from '../../lib/engine/ledger.ts';
-import { ONLY, openTables, type Tables } from '../../lib/engine/tables.ts';
+import { ONLY, openTables, type StepRow, type Tables } from '../../lib/engine/tables.ts';
 import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
 import type { Pass, RunEvent } from '../../lib/model/events.ts';
 import { rootUrn } from '../../lib/model/names.ts';
 import type { RunWork } from '../../lib/model/runs.ts';
-import type { Chunk, Step } from '../../lib/model/steps.ts';
+import type { Chunk } from '../../lib/model/steps.ts';
 import { FOLDERS, PARTITIONS } from '../../lib/model/topology.ts';
 import { keysTable, readSetup } from '../../lib/runs/journal/setup.ts';
 import { sealLabel } from '../../lib/runs/tickets/writer.ts';
@@ -42,7 +42,7 @@ export class Run {
   readonly tables: Tables = openTables(this.ledger);
   readonly events: Record<Pass, RunEvent[]> = { plan: [], apply: [] };
   /** Every step that was ever journalled, by id. */
-  readonly steps = new Map<string, Step>();
+  readonly steps = new Map<string, StepRow>();
   /** By a record's slot: the position of the journal entry that decided to delete the record. */
   readonly doomedAt = new Map<number, number>();
   pass: Pass = 'plan';
@@ -155,8 +155,7 @@ export class Records {
     const body = this.cipher.unseal(this.#bytes(item.body), `${run.id}/entry/${item.position}`);
     const { changes, end } = body as { changes: Change[]; end?: RunEnd };
     run.ledger.fold(changes);
-    for (const [table, id, row] of changes)
-      if (table === 'steps' && row) run.steps.set(id as string, (row as { step: Step }).step);
+    for (const [table, id, row] of changes) if (table === 'steps' && row) run.steps.set(id as string, row as StepRow);
     for (const [table, slot] of run.tables.status.get(ONLY)?.pass === 'apply' ? changes : []) {
       if (table === 'deletions' && !run.doomedAt.has(Number(slot))) run.doomedAt.set(Number(slot), run.entries);
     }

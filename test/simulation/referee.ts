@@ -1,10 +1,13 @@
 // Judges every call that changes the cloud, at the moment when it is made.
 
 import { isNarrowed } from '../../lib/engine/plan/targets.ts';
+import type { StepRow } from '../../lib/engine/tables.ts';
 import type { Resource } from '../../lib/model/checkpoint.ts';
 import type { Action, Operation } from '../../lib/model/events.ts';
+import { localPackageName } from '../../lib/model/names.ts';
 import type { Claim } from '../../lib/model/steps.ts';
-import { referencesOf } from '../../lib/state/records.ts';
+import { readSetup } from '../../lib/runs/journal/setup.ts';
+import { providerIdOf, referencesOf } from '../../lib/state/records.ts';
 import { withRealId } from '../../lib/state/secrecy.ts';
 import type { Item } from '../../lib/store/ports.ts';
 import { type Books, exists } from './books.ts';
@@ -23,8 +26,11 @@ const PLANS_THAT_ALLOW: Record<Operation, Action[]> = {
 
 /** A ticket as one machine last wrote it. */
 interface Held {
+  /** With every chunk that the record has ever held. */
   item: Item;
   atMs: number;
+  /** The ticket was closed after its worker had been silent for long enough. */
+  isTakenForDead?: boolean;
   opened: Set<number>;
   unused: Claim[];
 }
@@ -56,6 +62,7 @@ export class Referee implements Witness, RecordListener {
   readonly #records: Records;
   readonly #books: Books;
   readonly #held = new Map<Machine, Map<string, Held>>();
+  readonly #byName = new Map<string, Held>();
   readonly #tickets = new Map<Change, Held>();
   readonly #creates = new Set<string>();
   readonly #begun: Change[] = [];
@@ -67,11 +74,16 @@ export class Referee implements Witness, RecordListener {
     this.#books = books;
     records.listeners.push(this);
     world.tickets.listeners.push((item, previous, writer) => {
+      const name = `${item.pk} ${item.owner}`;
+      const known = this.#byName.get(name);
+      if (known && item.closed && !previous?.closed)
+        known.isTakenForDead = world.timeline.nowMs - known.atMs >= world.pace.silenceMs;
       if (item.beat === previous?.beat) return;
       const tickets = this.#held.get(writer) ?? new Map<string, Held>();
-      const name = `${item.pk} ${item.owner}`;
-      const held = tickets.get(name) ?? { opened: new Set<number>(), unused: [] };
-      this.#held.set(writer, tickets.set(name, Object.assign(held, { item, atMs: world.timeline.nowMs })));
+      const held = known ?? { item, atMs: 0, opened: new Set<number>(), unused: [] };
+      Object.assign(held, { item: { ...held.item, ...item }, atMs: world.timeline.nowMs });
+      this.#byName.set(name, held);
+      this.#held.set(writer, tickets.set(name, held));
     });
   }
 
@@ -86,6 +98,7 @@ export class Referee implements Witness, RecordListener {
       (run.work.kind === 'refresh' ? 'is made by a refresh' : undefined) ??
       this.#withoutClaim(change, run) ??
       this.#withoutLock(change) ??
+      this.#fromSecondProcess(change, run) ??
       this.#beyondPlan(change, run) ??
       this.#withoutApproval(change, run) ??
       (change.operation === 'create' ? this.#createsTwice(change, run) : this.#overlaps(change)) ??
@@ -157,7 +170,7 @@ export class Referee implements Witness, RecordListener {
   /** Each claim is good for one call, and only for a step that the journal has. */
   #withoutClaim(change: Change, run: Run): string | undefined {
     const fits = ({ step: id, operation }: Claim) => {
-      const step = run.steps.get(id);
+      const step = run.steps.get(id)?.step;
       const isAbout = (step?.kind === 'apply' || step?.kind === 'delete') && step.urn === change.urn;
       return isAbout && (step.old && withRealId(step.old).id) === change.id && operation === change.operation;
     };
@@ -180,6 +193,25 @@ export class Referee implements Witness, RecordListener {
 
   #withoutLock({ runId }: Change): string | undefined {
     return this.#records.holder?.id === runId ? undefined : 'comes when its run does not hold the lock';
+  }
+
+  /**
+   * A provider makes its changes from one process at a time. The model's providers have one type each, so no change
+   * may overtake another, however long it has waited.
+   */
+  #fromSecondProcess(change: Change, run: Run): string | undefined {
+    const rowOf = ({ step = '' }: Change) => run.steps.get(step.split('/')[1]) as StepRow;
+    const row = rowOf(change);
+    if (readSetup(run.ledger)?.settings.spread?.includes(localPackageName(row.package ?? ''))) return undefined;
+    const rival = [...this.#cloud.inFlight].find((other) => {
+      if (other.runId !== run.id || other.process === change.process) return false;
+      const { provider = '', pool, ownPool } = rowOf(other);
+      if (providerIdOf(provider) !== providerIdOf(row.provider ?? '')) return false;
+      // The user has put one of them in another pool.
+      if (pool !== row.pool && (ownPool || row.ownPool)) return false;
+      return !this.#tickets.get(other)?.isTakenForDead;
+    });
+    return rival && `is made by another process than the ${rival.operation} of ${rival.urn}, which has not ended`;
   }
 
   #beyondPlan({ operation, urn }: Change, run: Run): string | undefined {

@@ -191,6 +191,12 @@ export class Simulation {
     );
   }
 
+  async spread(spread: string[]): Promise<void> {
+    await this.service.request(({ store }) =>
+      store.stacks.change(STACK_ID, (stack) => ({ ...stack, settings: { ...stack.settings, spread } })),
+    );
+  }
+
   /** Gives the run that the approval starts, unless it is refused. */
   async approve(proposal: Run): Promise<Run | undefined> {
     const { records, world } = this;

@@ -170,6 +170,7 @@ export async function randomStory(simulation: Simulation): Promise<void> {
   const underWay: Promise<void>[] = [];
   const approvals = hasApprovals(simulation.world.seed);
   if (approvals) await simulation.requireApproval(random.pick(['all', 'destructive', 'destructive'] as const));
+  if (simulation.world.seed % 13 === 6) await simulation.spread(['mock']);
   let design = author.first();
   for (let round = 0; round < rounds; round++) {
     if (round === firstFaultyRound) faults.start();

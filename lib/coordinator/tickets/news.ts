@@ -1,5 +1,5 @@
-// Turns a ticket's record into news for the engine: the claims, results and letters that this turn has not yet read.
-// A new turn reads every chunk again, and the engine ignores what it has already heard. Nothing here writes.
+// Turns a ticket's record into news for the engine: the claims, results and letters that neither the journal nor this
+// turn has had yet, and whether the ticket still takes steps. Nothing here writes.
 
 import type { LedgerTable } from '../../engine/ledger.ts';
 import type { TicketRow } from '../../engine/tables.ts';
@@ -7,14 +7,20 @@ import { type TicketNews, ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { SessionLetterSchema } from '../../model/sessions.ts';
 import { addressOf, isGarbled, poolCipher, readChunks, readLetters } from '../../runs/tickets/reader.ts';
 import type { Store } from '../../store/store.ts';
-import type { TicketRecord } from '../../store/tickets.ts';
+import { type TicketRecord, takesSteps } from '../../store/tickets.ts';
+
+/** Whether the engine's row has yet to learn that the ticket takes steps, or that it no longer does. */
+function isNewsToEngine({ open, takenAtMs, added = 0, latest = [] }: TicketRow, record: TicketRecord): boolean {
+  if (takesSteps(record)) return open === true && takenAtMs === undefined;
+  return open === true || (record.added < added && latest.length > 0);
+}
 
 export class NewsReader {
   readonly #store: Store;
   readonly #runId: string;
   readonly #keys: LedgerTable<string>;
-  /** By ticket: the numbers of the chunks that have been read, and whether the ticket was closed by then. */
-  readonly #seen = new Map<string, { chunks: Set<number>; closed: boolean }>();
+  /** By ticket: the last chunk that has been read, and whether the ticket was closed by then, or took steps. */
+  readonly #seen = new Map<string, { lastChunk: number; closed: boolean; open?: boolean }>();
 
   constructor(store: Store, runId: string, keys: LedgerTable<string>) {
     this.#store = store;
@@ -24,15 +30,16 @@ export class NewsReader {
 
   /** Undefined if nothing is new. News that is `garbled` reports the ticket as closed, so the caller must close it. */
   async read(row: TicketRow, record: TicketRecord, { silent }: { silent: boolean }): Promise<TicketNews | undefined> {
-    const seen = this.#seen.get(ticketKey(row)) ?? { chunks: new Set(), closed: false };
+    const seen = this.#seen.get(ticketKey(row)) ?? { lastChunk: row.heard ?? 0, closed: false };
     this.#seen.set(ticketKey(row), seen);
-    const unread = [...record.chunks.keys()].filter((number) => !seen.chunks.has(number));
+    const unread = [...record.chunks.keys()].filter((number) => number > seen.lastChunk);
     const letters = await this.#letters(row, record);
-    if (unread.length === 0 && letters?.length === 0 && !silent && record.closed === seen.closed) return undefined;
+    const open = takesSteps(record);
+    const standsAsItDid = record.closed === seen.closed && (open === seen.open || !isNewsToEngine(row, record));
+    if (unread.length === 0 && letters?.length === 0 && !silent && standsAsItDid) return undefined;
     const ticket = { address: addressOf(this.#runId, row), wrappedKey: this.#keys.require(row.pool), record };
     const written = await readChunks(this.#store, ticket, unread);
-    for (const number of unread) seen.chunks.add(number);
-    seen.closed = record.closed;
+    Object.assign(seen, { lastChunk: Math.max(seen.lastChunk, ...unread), closed: record.closed, open });
     const garbled = written.garbled || !letters;
     return {
       pool: row.pool,
@@ -41,6 +48,9 @@ export class NewsReader {
       // If one of a session's letters is lost, its result must not count: the program would seem to have ended with
       // fewer resources.
       results: letters ? written.results : [],
+      lastChunk: seen.lastChunk,
+      open: open && !garbled,
+      added: record.added,
       garbled,
       letters,
       closed: record.closed || garbled,

@@ -1,23 +1,27 @@
-// One round over a run's open tickets. Each job of the round has a file of its own:
+// One round over the tickets that a run has out. Each job of the round has a file of its own:
 //
 //   heartbeats.ts   finds the workers that have gone silent, whose tickets are closed here
 //   news.ts         reads what workers have written since the last round
 //   builtin.ts      performs the tickets that no worker gets
 //   untaken.ts      looks after the tickets that no worker has taken yet
+//   crowding.ts     finds the tickets whose workers other runs are waiting for
 
-import type { Decider } from '../../engine/engine.ts';
+import type { Decider, News } from '../../engine/engine.ts';
 import type { LedgerTable } from '../../engine/ledger.ts';
 import type { TicketRow } from '../../engine/tables.ts';
-import type { TicketNews } from '../../engine/tickets/dispatcher.ts';
+import { type TicketNews, ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { BUILTIN_POOL } from '../../engine/tickets/pools.ts';
 import type { Services } from '../../runs/services.ts';
 import { addressOf } from '../../runs/tickets/reader.ts';
-import type { TicketRecord } from '../../store/tickets.ts';
+import { type TicketRecord, takesSteps } from '../../store/tickets.ts';
 import type { OpenRun, Turn } from '../context.ts';
 import { performBuiltinTicket } from './builtin.ts';
+import { Crowding } from './crowding.ts';
 import { type Beats, Heartbeats } from './heartbeats.ts';
 import { NewsReader } from './news.ts';
 import { UntakenTickets } from './untaken.ts';
+
+export type Polled = Required<Pick<News, 'tickets' | 'resend' | 'ready' | 'wanted'>>;
 
 export class TicketPoller {
   readonly #services: Services;
@@ -26,6 +30,9 @@ export class TicketPoller {
   readonly #heartbeats: Heartbeats;
   readonly #reader: NewsReader;
   readonly #untaken: UntakenTickets;
+  readonly #crowding: Crowding;
+  /** By key: the records of the tickets that took steps in the last round. */
+  readonly takers = new Map<string, TicketRecord>();
 
   constructor(services: Services, turn: Turn, engine: Decider, keys: LedgerTable<string>) {
     const { run, wake } = turn;
@@ -34,17 +41,17 @@ export class TicketPoller {
     this.#engine = engine;
     this.#heartbeats = new Heartbeats(services, wake.timer?.beats ?? []);
     this.#reader = new NewsReader(services.store, run.id, keys);
+    this.#crowding = new Crowding(services, run.id);
     this.#untaken = new UntakenTickets(services, run.id, {
       afterCrash: run.crashes > 0 && engine.status !== undefined,
     });
   }
 
-  /** Returns the news of the tickets that have any, and the keys of the tickets that should be sent again. */
-  async poll(): Promise<{ tickets: TicketNews[]; resend: string[] }> {
+  async poll(): Promise<Polled> {
     const { store, clock } = this.#services;
-    const open = this.#engine.openTickets();
-    const queued = open.filter(({ pool }) => pool !== BUILTIN_POOL);
-    const builtin = open.filter(({ pool }) => pool === BUILTIN_POOL);
+    const out = this.#engine.ticketsOut();
+    const queued = out.filter(({ pool }) => pool !== BUILTIN_POOL);
+    const builtin = out.filter(({ pool }) => pool === BUILTIN_POOL);
     const readAtMs = clock.nowMs();
     const records = await store.tickets.getMany(queued.map((row) => addressOf(this.#open.run.id, row)));
     const news = await Promise.all([
@@ -52,15 +59,29 @@ export class TicketPoller {
       ...builtin.map((row) => performBuiltinTicket(store, this.#open, this.#engine, row)),
     ]);
     // A ticket has no record until a worker writes to it. A run that is stopping has just closed all such tickets.
-    const untaken = this.#engine.status?.stop ? [] : queued.filter((_, index) => !records[index]);
+    const isUntaken = (row: TicketRow, index: number): boolean => !records[index] && row.takenAtMs === undefined;
+    const untaken = this.#engine.status?.stop ? [] : queued.filter(isUntaken);
     const resend = this.#untaken.dueForResend(untaken, readAtMs);
     await this.#untaken.startLongPool(untaken);
-    return { tickets: news.filter((each) => each !== undefined), resend };
+    await this.#crowding.complainIfLong(untaken);
+    const ready: string[] = [];
+    this.takers.clear();
+    for (const [index, row] of queued.entries()) {
+      const [record, key, added] = [records[index], ticketKey(row), row.added ?? 0];
+      if (!record || !takesSteps(record) || this.#engine.status?.stop) continue;
+      this.takers.set(key, record);
+      if (record.added === added) ready.push(key);
+      // The last coordinator has journalled an addition, and has died before it could make it.
+      else if (record.added < added) resend.push(key);
+    }
+    const tickets = news.filter((each) => each !== undefined);
+    const wanted = tickets.length > 0 ? await this.#crowding.ticketsToYield(queued) : [];
+    return { tickets, resend, ready, wanted };
   }
 
-  /** The heartbeats of the open tickets as last read, for the timer that ends a turn. */
+  /** The heartbeats of the tickets as last read, for the timer that ends a turn. */
   beats(): Beats {
-    return this.#heartbeats.lastSeen(this.#engine.openTickets());
+    return this.#heartbeats.lastSeen(this.#engine.ticketsOut());
   }
 
   /**

@@ -1,8 +1,10 @@
 // Sends the engine's tickets to workers. Each gets what its plugin needs besides the steps, is sealed with the run's
-// key for its pool, and goes on that pool's queue. worker/work-ticket.ts is the other end.
+// key for its pool, and goes on that pool's queue. Steps that are added to a ticket go into its record.
+// worker/work-ticket.ts is the other end.
 
+import assert from 'node:assert';
 import type { LedgerTable } from '../../engine/ledger.ts';
-import type { Ticket } from '../../engine/tickets/dispatcher.ts';
+import { type Batch, type Ticket, ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { BUILTIN_POOL } from '../../engine/tickets/pools.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
@@ -12,9 +14,10 @@ import { type EngineLetter, type Outgoing, PROGRAM_POOL } from '../../model/sess
 import type { TicketPayload } from '../../model/steps.ts';
 import { stepsQueue } from '../../model/topology.ts';
 import type { BorrowedPlugin } from '../../runs/journal/setup.ts';
-import { poolCipher } from '../../runs/tickets/reader.ts';
+import { addressOf, poolCipher } from '../../runs/tickets/reader.ts';
 import { sealLabel } from '../../runs/tickets/writer.ts';
 import type { Store } from '../../store/store.ts';
+import type { TicketRecord } from '../../store/tickets.ts';
 import type { AdmittedRun, OpenRun } from '../context.ts';
 import { needsPackages } from './needs-packages.ts';
 
@@ -54,9 +57,13 @@ export class TicketSender {
     }
   }
 
-  /** Call this after the append. Built-in tickets are left out, since the next poll performs them. */
-  async send(all: Ticket[]): Promise<void> {
-    const tickets = all.filter(({ letter }) => !letter);
+  /**
+   * Call this after the append. Built-in tickets are left out, since the next poll performs them. `takers` are the
+   * records of the tickets that take steps, by key.
+   */
+  async send(all: Ticket[], takers: ReadonlyMap<string, TicketRecord>): Promise<void> {
+    const tickets = all.filter(({ letter, addition }) => !letter && !addition);
+    await Promise.all(all.map((ticket) => ticket.addition && this.#add(ticket, ticket.addition, takers)));
     for (const { ticket, letter } of all) if (letter) await this.#tell(ticket, letter);
     const pools = new Set(tickets.map(({ pool }) => pool).filter((pool) => pool !== BUILTIN_POOL));
     for (const pool of pools) {
@@ -65,6 +72,21 @@ export class TicketSender {
       );
       await this.#store.queues.send(stepsQueue(pool), bodies);
     }
+  }
+
+  /** If the ticket has just turned full, the write is refused, and the next poll tells the engine. */
+  async #add(
+    ticket: Ticket,
+    { number, batches, heard }: NonNullable<Ticket['addition']>,
+    takers: ReadonlyMap<string, TicketRecord>,
+  ): Promise<void> {
+    const address = addressOf(this.#open.run.id, ticket);
+    const seen = takers.get(ticketKey(ticket));
+    assert(seen, 'steps are added only to a ticket that the last poll found to take them');
+    const cipher = await poolCipher(this.#store, address, this.#keys.require(ticket.pool));
+    const payloads = batches.map((batch) => this.#payload(ticket.pool, batch));
+    const sealed = cipher.seal({ v: FORMAT_VERSION, payloads }, sealLabel(address, `addition${number}`));
+    await this.#store.tickets.add(address, { number, sealed, heard }, seen);
   }
 
   /**
@@ -78,7 +100,7 @@ export class TicketSender {
     await this.#store.tickets.sendLetterToSession(address, { ...letter, content });
   }
 
-  #payload({ pool, steps, config, package: packageName }: Ticket): TicketPayload {
+  #payload(pool: string, { steps, config, package: packageName }: Batch): TicketPayload {
     const { request } = this.#open;
     if (pool === PROGRAM_POOL)
       return { ...this.#common, pins: request.pins, dependencies: request.dependencies, steps };
@@ -86,17 +108,19 @@ export class TicketSender {
     const pin = borrowed?.pin ?? findPin(request.pins, packageName);
     const { bundle, dependencies } = borrowed?.files ?? request;
     // A plugin that is part of the project imports the project's packages itself.
-    const needed =
-      dependencies && (pin?.artifact.kind === 'bundle' || needsPackages({ ...this.#common, config, steps }));
+    const withoutPackages =
+      dependencies !== undefined &&
+      pin?.artifact.kind !== 'bundle' &&
+      !needsPackages({ ...this.#common, config, steps });
     const stack = packageName === DYNAMIC_PACKAGE ? this.#open.run.stack : undefined;
-    return { ...this.#common, bundle, pin, config, steps, stack, dependencies: needed ? dependencies : undefined };
+    return { ...this.#common, bundle, pin, config, steps, stack, dependencies, withoutPackages };
   }
 
   async #message(content: Ticket): Promise<string> {
-    const { pool, ticket, resent } = content;
+    const { pool, ticket, open, resent } = content;
     const address = { pool, runId: this.#open.run.id, ticket };
     const wrappedKey = this.#keys.require(pool);
-    const payload = this.#payload(content);
+    const payload = { ...this.#payload(pool, content), open };
     const sealed = (await poolCipher(this.#store, address, wrappedKey)).seal(payload, sealLabel(address, 'payload'));
     // A payload that is too big for a message goes to the bucket.
     const inline = sealed.length <= INLINE_BYTES;

@@ -13,24 +13,14 @@
 //   early:N          that the resource in this slot is deleted before what it depends on changes
 //   early            that there are such resources
 //   createFirst:N    that create-first has spread to the resource in this slot
+//   long:ID          that a change by the provider with this id needs the long pool
 //   outputs          the stack's outputs
 //   made             that the plan is whole
 import type { Resource } from '../../model/checkpoint.ts';
 import type { Goal } from '../../model/goal.ts';
 import type { Urn } from '../../model/names.ts';
 import type { ResourceState } from '../../model/provider.ts';
-import {
-  isMap,
-  isSecret,
-  isUnknown,
-  mapChildren,
-  mapValues,
-  own,
-  sameValue,
-  UNKNOWN,
-  type Value,
-  type ValueMap,
-} from '../../model/values.ts';
+import { isMap, isSecret, isUnknown, mapChildren, mapValues, own, sameValue, UNKNOWN, type Value, type ValueMap } from '../../model/values.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import { type PlanEntry, type Slot, type Tables, type TablesOf, tablesOf } from '../tables.ts';
 import { skipsPreview } from '../work.ts';

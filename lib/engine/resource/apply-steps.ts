@@ -12,7 +12,7 @@ import type { PassContext, Refusal } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import { matchesAny } from '../plan/targets.ts';
 import type { Replacement, Slot, TaskStage } from '../tables.ts';
-import { changingPool, readingPool } from '../tickets/pools.ts';
+import { readingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
 import type { ProviderChecks } from './provider-checks.ts';
 import type { Task } from './task.ts';
@@ -76,8 +76,8 @@ export class ApplySteps {
     if (refusal) return task.fail(refusal);
     const timeout = options.customTimeouts?.[isCreate ? 'create' : 'update'];
     const poolToRead = readingPool(pass.inputs.pools, type, options.pool);
-    const poolToChange = changingPool(pass.inputs.pools, type, options.pool, timeout);
-    const allow = this.#allowedOperation(task, next.stage, poolToRead === poolToChange);
+    const poolToChange = steps.poolToChange({ type, provider: task.provider, pool: options.pool }, timeout);
+    const allow = this.#allowedOperation(task, next.stage, poolToRead === poolToChange.pool);
     const step: ApplyStep = {
       kind: 'apply',
       urn,
@@ -93,12 +93,17 @@ export class ApplySteps {
     steps.send({
       step,
       owner: { kind: 'task', urn },
-      pool: allow ? poolToChange : poolToRead,
+      ...(allow ? poolToChange : { pool: poolToRead }),
       package: packageOf(type),
       provider: task.provider,
       slot: imported ? undefined : task.slot,
       replacing: task.replacement && true,
     });
+  }
+
+  /** A plan calls this in place of sending the change. */
+  foresee({ goal: { type, options }, provider }: Task, operation: 'create' | 'update'): void {
+    this.#parts.steps.foreseeChange({ type, provider, pool: options.pool }, options.customTimeouts?.[operation]);
   }
 
   /** The one change that the worker may make. With none, it only plans. */

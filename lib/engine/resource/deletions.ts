@@ -9,7 +9,6 @@ import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import { type Deletion, type Slot, type TablesOf, tablesOf } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
-import { changingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
 import type { Twins } from './twins.ts';
 
@@ -77,8 +76,11 @@ export class Deletions {
         return this.#finish(slot, 'forget', after);
       case 'with-other':
         return this.#release(slot, after, way.container);
-      case 'without-call':
+      case 'without-call': {
+        const resource = pass.inventory.requireOld(slot);
+        this.#parts.steps.foreseeChange(resource, resource.customTimeouts?.delete);
         return this.#finish(slot, 'delete');
+      }
       case 'call':
         return this.#send(slot, after);
     }
@@ -189,7 +191,7 @@ export class Deletions {
         reread: pass.mustReread(slot),
       },
       owner: { kind: 'deletion', slot },
-      pool: changingPool(pass.inputs.pools, type, resource.pool, timeoutSeconds),
+      ...steps.poolToChange(resource, timeoutSeconds),
       package: packageOf(type),
       provider,
       slot,

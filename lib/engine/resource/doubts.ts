@@ -5,8 +5,23 @@ import { packageOf } from '../../model/names.ts';
 import type { Claim } from '../../model/steps.ts';
 import { mapValues, mask } from '../../model/values.ts';
 import { environmentChanges, KEY, settingChanges } from '../../state/provider-changes.ts';
-import { configOfProvider } from '../../state/records.ts';
+import { buildRecord, configOfProvider, recordToCreateAgain } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
+import type { StepRow } from '../tables.ts';
+import { mayLeaveSomething } from '../tickets/dispatcher.ts';
+
+/** The record of what a step may have made, if it has claimed a create that could leave something behind. */
+export function recordInDoubt(
+  { inventory, tables, root }: Pick<PassContext, 'inventory' | 'tables' | 'root'>,
+  row: StepRow,
+  claim: Claim | undefined,
+): Resource | undefined {
+  const { owner, provider } = row;
+  if (!mayLeaveSomething(row, claim)) return undefined;
+  if (owner.kind === 'survivor') return recordToCreateAgain(inventory.at(owner.place));
+  if (owner.kind !== 'task') return undefined;
+  return buildRecord({ goal: tables.goals.require(owner.urn), state: { inputs: claim.inputs }, root, provider });
+}
 
 export function keepInDoubt({ inventory, inputs }: PassContext, resource: Resource, claim: Claim): void {
   inventory.setDoubt(resource.urn, { type: 'creating', resource, step: `${inputs.runId}/${claim.step}` });

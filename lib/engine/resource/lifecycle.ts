@@ -174,6 +174,7 @@ export class Lifecycle {
       case 'keep':
         return this.#keep(task, plan.state, hasBegun ? 'update' : 'same');
       case 'show-update':
+        applySteps.foresee(task, 'update');
         return this.#keep(task, plan.state, 'update', plan);
       case 'send-update':
         return applySteps.send(task, { stage: 'update', imported: task.imported });
@@ -213,6 +214,7 @@ export class Lifecycle {
     const { pass, planCheck } = this.#parts;
     const { goal, replacement, slot } = task;
     const action = replacement ? 'replace' : 'create';
+    if (plan) this.#parts.applySteps.foresee(task, 'create');
     planCheck.note(goal.urn, { action, values: goal.inputs });
     this.#countAndShow(task, action, replacement ?? plan ?? { changes: [] });
     const outputs = plan ? outputsToCountOn(task, state.outputs) : state.outputs;

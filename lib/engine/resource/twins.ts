@@ -14,7 +14,6 @@ import { hasUnknownName, readsAs, Survivors, traitsOf } from '../../state/twins.
 import type { PassContext } from '../pass.ts';
 import { type Place, type Slot, type StepOwner, type TablesOf, tablesOf } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
-import { changingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
 import { failInDoubt } from './doubts.ts';
 
@@ -244,7 +243,6 @@ export class Twins {
       urn,
       type,
       provider,
-      pool,
       inputs = {},
       additionalSecretOutputs: secretOutputs,
       customTimeouts: timeouts,
@@ -265,7 +263,7 @@ export class Twins {
         seed: pass.hash(urn),
       },
       owner: { kind: 'survivor', place },
-      pool: changingPool(pass.inputs.pools, type, pool, timeouts?.create),
+      ...steps.poolToChange(resource, timeouts?.create),
       package: packageOf(type),
       provider,
     });

@@ -7,7 +7,7 @@
 import assert from 'node:assert';
 import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import type { Operation } from '../../model/events.ts';
-import { DEFAULT_PARALLEL, MAX_STEP_ATTEMPTS } from '../../model/limits.ts';
+import { MAX_STEP_ATTEMPTS } from '../../model/limits.ts';
 import { localPackageName } from '../../model/names.ts';
 import {
   type EngineLetter,
@@ -30,16 +30,25 @@ import {
   type TicketRow,
   tablesOf,
 } from '../tables.ts';
-import { type Batch, batchSteps } from './batches.ts';
+import { Backlog, byProvider, type Load, placeSteps } from './placement.ts';
 import { BUILTIN_POOL } from './pools.ts';
 
-export interface Ticket {
-  pool: string;
-  ticket: number;
+/** Steps that one provider process runs. */
+export interface Batch {
   package?: string;
   config?: ValueMap;
   steps: { id: string; step: Step }[];
+}
+
+/** What is to be sent: a new ticket with its first steps, or something more for a ticket that a worker has. */
+export interface Ticket extends Batch {
+  pool: string;
+  ticket: number;
+  /** Steps may be added to it later. */
+  open?: boolean;
   resent: boolean;
+  /** Steps that are added to the ticket. They come in place of first steps. `heard` is as in the ticket's row. */
+  addition?: { number: number; batches: Batch[]; heard: number };
   /** A letter to the session that has the ticket. It comes in place of steps. */
   letter?: Outgoing<EngineLetter>;
 }
@@ -50,6 +59,12 @@ export interface TicketNews {
   ticket: number;
   claims: Claim[];
   results: StepResult[];
+  /** The number of the last chunk that the claims and results come from. */
+  lastChunk?: number;
+  /** The worker takes more steps. */
+  open?: boolean;
+  /** How many additions have reached the record. */
+  added?: number;
   /** The letters from a session, in order. */
   letters?: Letter<SessionLetter>[];
   /** Nothing more can be claimed on the ticket, so the engine has now heard of every claim. */
@@ -83,6 +98,14 @@ function resultOf(step: string, status: 'failed' | 'lost' | 'skipped', ...diagno
   return { step, outcome, diagnostics, elapsedMs: 0 };
 }
 
+/** Whether the claim is for a create that leaves nothing behind if it is cut off. */
+const isHarmless = ({ stateless }: StepRow, claim: Claim | undefined): boolean =>
+  claim?.operation === 'create' && stateless === true;
+
+/** Whether the claim is for a create that is in doubt if it is cut off. */
+export const mayLeaveSomething = ({ stateless }: StepRow, claim: Claim | undefined): claim is Claim =>
+  claim?.operation === 'create' && !stateless;
+
 /** Reports what a step had to say, and makes sure that a failure is never silent. */
 export function reportDelivery(pass: PassContext, delivery: Delivery, urn?: string): void {
   const range = urn === undefined ? undefined : pass.tables.goals.get(urn)?.range;
@@ -98,13 +121,14 @@ export class Dispatcher {
   /** The steps that wait for a check of their provider. */
   readonly #held = new Set<string>();
   /** The steps that wait for room on a ticket. */
-  readonly #queued = new Set<string>();
+  readonly #queued: Backlog;
   /** A session only waits for other steps, so `parallel` does not count it. Each has a ticket to itself. */
   readonly #sessions = new Set<string>();
 
   constructor(pass: PassContext) {
     this.#pass = pass;
     this.#tables = tablesOf('Dispatcher', pass.tables);
+    this.#queued = new Backlog(pass);
     for (const [id, progress] of pass.tables.progress.entries()) if (!progress.ticket) this.#queued.add(id);
     for (const [id, { step }] of pass.tables.steps.entries()) if (step.kind === 'session') this.#sessions.add(id);
   }
@@ -152,13 +176,13 @@ export class Dispatcher {
   }
 
   unsent(): string[] {
-    return [...this.#held, ...this.#queued];
+    return [...this.#held, ...this.#queued.ids()];
   }
 
   /** Ends the steps that wait for a ticket, because the pass is stopping. */
   *skipQueued(): Generator<Delivery> {
-    const queued = [...this.#queued];
-    this.#queued.clear();
+    const queued = this.#queued.ids();
+    for (const id of queued) this.#queued.delete(id);
     for (const id of queued) yield this.end(resultOf(id, 'skipped'));
   }
 
@@ -168,34 +192,57 @@ export class Dispatcher {
     if (progress?.attempts) this.#tables.progress.set(id, { ...progress, attempts: 0 });
   }
 
-  /** Puts as many queued steps as may run onto new tickets. */
-  issueTickets(): Ticket[] {
-    const { tables, options, inputs } = this.#pass;
+  /** Puts as many queued steps as may run onto tickets. `ready` are the keys of the tickets that take more now. */
+  issueTickets(ready: ReadonlySet<string>): Ticket[] {
     const sessions = [...this.#sessions].filter((id) => this.#queued.delete(id));
-    const sessionTickets = sessions.map((id) => this.#issue({ ids: [id], bytes: 0 }));
-    const inFlight = tables.steps.size - this.#sessions.size - this.#queued.size - this.#held.size;
-    const limits = { parallel: options.parallel ?? DEFAULT_PARALLEL, inFlight, pools: inputs.pools };
-    return [...sessionTickets, ...batchSteps(tables, this.#queued, limits).map((batch) => this.#issue(batch))];
+    const sessionTickets = sessions.map((id) => this.describe(this.#put(this.#newTicket(PROGRAM_POOL), [id])));
+    return [...sessionTickets, ...placeSteps(this.#pass, this.#queued, ready).flatMap((load) => this.#issue(load))];
   }
 
-  #issue({ ids, bytes }: Batch): Ticket {
-    const { steps, progress, tickets, ticketCounts } = this.#tables;
+  #issue({ row, pool, isOpen, isAwaited, packages, given }: Load): Ticket[] {
+    // An open ticket gets new changes, and a later wait for those starts afresh.
+    const since = isAwaited || !isOpen ? row?.awaitedSinceMs : undefined;
+    const awaitedSinceMs = isAwaited ? (since ?? this.#pass.nowMs) : since;
+    if (given.length === 0) {
+      if (row && awaitedSinceMs !== row.awaitedSinceMs) this.#keep({ ...row, awaitedSinceMs });
+      return [];
+    }
+    const ids = given.toSorted((a, b) => Number(a) - Number(b));
+    const fields = { awaitedSinceMs, packages: isOpen ? [...packages] : undefined };
+    if (!row)
+      return [this.describe(this.#put({ ...this.#newTicket(pool), ...fields, open: isOpen || undefined }, ids))];
+    return [this.#latestAdditionTo(this.#put({ ...row, ...fields, added: (row.added ?? 0) + 1, latest: ids }, ids))];
+  }
+
+  #newTicket(pool: string): TicketRow {
+    const { ticketCounts } = this.#tables;
     const { nowMs } = this.#pass;
-    const { pool } = steps.require(ids[0]);
     const ticket = (ticketCounts.get(pool) ?? 0) + 1;
-    const row = { pool, ticket, steps: ids, bytes, firstSentAtMs: nowMs, sentAtMs: nowMs, sends: 1 };
     ticketCounts.set(pool, ticket);
+    return { pool, ticket, steps: [], firstSentAtMs: nowMs, sentAtMs: nowMs, sends: 1 };
+  }
+
+  #put(ticket: TicketRow, ids: string[]): TicketRow {
+    const { progress, tickets } = this.#tables;
+    const row = { ...ticket, steps: [...this.#stepsOn(ticket), ...ids] };
     tickets.set(ticketKey(row), row);
     for (const id of ids) {
       this.#queued.delete(id);
       progress.set(id, { ...progress.require(id), ticket: ticketKey(row) });
     }
-    return this.describe(row);
+    return row;
   }
 
-  /** Gives the same ticket again, because no worker has taken it. */
+  /** Adds nothing more to a ticket, so that its worker is free once its steps have ended. */
+  stopAdding(key: string): void {
+    const row = this.#tables.tickets.get(key);
+    if (row?.open) this.#keep({ ...row, open: undefined });
+  }
+
+  /** Gives the same ticket again, because no worker has taken it, or its last addition, which has not arrived. */
   resend(key: string): Ticket {
     const row = this.#tables.tickets.require(key);
+    if (row.added) return { ...this.#latestAdditionTo(row), resent: true };
     const again = { ...row, sentAtMs: this.#pass.nowMs, sends: row.sends + 1 };
     this.#tables.tickets.set(key, again);
     // Only its owner can start the workers of a private pool, and may not know that a run is waiting for them.
@@ -206,20 +253,28 @@ export class Dispatcher {
     return this.describe(again);
   }
 
-  describe(ticket: TicketRow): Ticket {
+  /** A ticket with its first steps, which are all for one provider process. */
+  describe(row: TicketRow): Ticket {
+    const { pool, ticket, open, sends } = row;
+    return { pool, ticket, open, resent: sends > 1, ...this.#batchOf(this.#stepsOn(row)) };
+  }
+
+  #latestAdditionTo(row: TicketRow): Ticket {
+    const { pool, ticket, added: number = 0, latest = [], heard = 0 } = row;
+    const batches = byProvider(this.#pass, latest).map((ids) => this.#batchOf(ids));
+    return { pool, ticket, steps: [], resent: false, addition: { number, batches, heard } };
+  }
+
+  #batchOf(ids: string[]): Batch {
     const { steps, providerChecks } = this.#tables;
-    const ids = this.#stepsOn(ticket);
-    assert(ids[0] !== undefined, 'an open ticket carries a step');
+    assert(ids[0] !== undefined, 'a batch has a step');
     const { owner, provider, package: packageName } = steps.require(ids[0]);
     // The reads of a provider check try out a configuration that is not in force yet.
     const tried = owner.kind === 'check' ? providerChecks.require(owner.key).config : undefined;
     return {
-      pool: ticket.pool,
-      ticket: ticket.ticket,
       package: packageName,
       config: tried ?? this.#pass.inventory.providerConfig(provider),
       steps: ids.map((id) => ({ id, step: steps.require(id).step })),
-      resent: ticket.sends > 1,
     };
   }
 
@@ -250,7 +305,19 @@ export class Dispatcher {
     for (const result of news.results) if (carries(result.step)) yield* this.#endOrRetry(result);
     if (news.garbled) for (const id of this.#stepsOn(ticket)) this.#assumeClaim(id);
     if (news.closed) yield* this.#close(ticket, news);
-    if (!ticket.steps.some(carries)) this.#tables.tickets.delete(ticketKey(ticket));
+    else if (!news.open && (news.added ?? 0) < (ticket.added ?? 0)) {
+      // The worker has marked the ticket as full, so its last addition can never arrive.
+      for (const id of ticket.latest ?? []) if (carries(id)) yield* this.#endOrRetry(resultOf(id, 'skipped'));
+    }
+    const row = this.#tables.tickets.require(ticketKey(ticket));
+    // A step is never sent twice on one ticket, and a worker that has lost or skipped one may be unwell.
+    const hasMishap = news.results.some(({ outcome }) => outcome.status === 'lost' || outcome.status === 'skipped');
+    const open = news.open && !hasMishap ? row.open : undefined;
+    const heard = Math.max(row.heard ?? 0, news.lastChunk ?? 0) || undefined;
+    const takenAtMs = row.takenAtMs ?? (open && this.#pass.nowMs);
+    // A new turn hears where each ticket stands, which must not cost a journal entry.
+    const isSame = open === row.open && heard === row.heard && takenAtMs === row.takenAtMs;
+    if (!isSame || (!open && !row.steps.some(carries))) this.#keep({ ...row, open, heard, takenAtMs });
   }
 
   /** Notes that these creates may still report, so that a later run looks at their ticket. */
@@ -265,7 +332,16 @@ export class Dispatcher {
     this.#tables.progress.delete(result.step);
     this.#sessions.delete(result.step);
     this.#announceEnd(row, progress, result);
-    return { ...result, row, claim: progress.claim, began: progress.began };
+    const claim = isHarmless(row, progress.claim) ? undefined : progress.claim;
+    return { ...result, row, claim, began: progress.began };
+  }
+
+  /** Stores a ticket's row, or drops it if the ticket has nothing left to do. */
+  #keep(ticket: TicketRow): void {
+    const steps = this.#stepsOn(ticket);
+    const latest = ticket.latest?.filter((id) => this.#carries(ticket, id));
+    if (steps.length === 0 && !ticket.open) this.#tables.tickets.delete(ticketKey(ticket));
+    else this.#tables.tickets.set(ticketKey(ticket), { ...ticket, steps, latest });
   }
 
   #carries(ticket: TicketRow, id: string): boolean {
@@ -338,9 +414,9 @@ export class Dispatcher {
 
   /** A claimed step of a closed ticket is still awaited, unless the worker is taken for dead. */
   *#close(ticket: TicketRow, { silent, failure }: TicketNews): Generator<Delivery> {
-    const { progress } = this.#tables;
+    const { steps, progress } = this.#tables;
     const unfinished = this.#stepsOn(ticket);
-    const creating = unfinished.filter((id) => progress.require(id).claim?.operation === 'create');
+    const creating = unfinished.filter((id) => mayLeaveSomething(steps.require(id), progress.require(id).claim));
     if (silent && creating.length > 0) this.abandon(ticket, creating);
     for (const id of unfinished) {
       if (failure) yield this.end(resultOf(id, 'failed', errorDiagnostic(failure)));
@@ -349,19 +425,22 @@ export class Dispatcher {
     }
   }
 
-  /** A create that was lost is never tried again, because it may have made the resource. */
+  /** A create that was lost is not tried again if it may have made something. */
   *#endOrRetry(result: StepResult): Generator<Delivery> {
-    const { stopping } = this.#pass;
+    const { stopping, inputs } = this.#pass;
     const { steps, progress } = this.#tables;
     const id = result.step;
     const { claim, began, attempts: earlier } = progress.require(id);
     const isLost = result.outcome.status === 'lost';
-    const isRepeatable = result.outcome.status === 'skipped' || (isLost && claim?.operation !== 'create');
+    const row = steps.require(id);
+    // A create that has used up a worker's time would only do so again.
+    const isTooSlow = row.pool === DEFAULT_POOL && result.elapsedMs > (inputs.pools.workerSeconds * 1000) / 2;
+    const isFinal = mayLeaveSomething(row, claim) || (isHarmless(row, claim) && isTooSlow);
+    const isRepeatable = result.outcome.status === 'skipped' || (isLost && !isFinal);
     const attempts = earlier + Number(isLost || result.diagnostics.some(({ severity }) => severity === 'error'));
     if (isRepeatable && stopping && !claim) yield this.end(resultOf(id, 'skipped'));
     else if (!isRepeatable || stopping || attempts >= MAX_STEP_ATTEMPTS) yield this.end(result);
     else {
-      const row = steps.require(id);
       // The lost call may have taken effect, so the next attempt reads the resource first.
       if (isLost && claim && (row.step.kind === 'apply' || row.step.kind === 'delete'))
         steps.set(id, { ...row, step: { ...row.step, reread: true } });
@@ -370,13 +449,17 @@ export class Dispatcher {
     }
   }
 
-  #announceEnd({ step, replacing }: StepRow, { began }: StepProgress, { outcome, elapsedMs }: StepResult): void {
+  #announceEnd(
+    { step, replacing, stateless }: StepRow,
+    { began }: StepProgress,
+    { outcome, elapsedMs }: StepResult,
+  ): void {
     if (!began || !('urn' in step)) return;
     const call = { urn: step.urn, operation: began, replacing, elapsedMs };
     if (outcome.status === 'applied' || (outcome.status === 'planned' && outcome.action === 'same'))
       this.#pass.emit({ ...call, type: 'finished', id: visibleId(outcome.state) });
     else if (outcome.status === 'gone' && began === 'delete') this.#pass.emit({ ...call, type: 'finished' });
-    else if (outcome.status === 'lost' && began === 'create')
+    else if (outcome.status === 'lost' && began === 'create' && !stateless)
       this.#pass.emit({ ...call, type: 'errored', inDoubt: true });
     else this.#pass.emit({ ...call, type: 'errored' });
   }

@@ -1,5 +1,6 @@
-// Which pool of workers runs a step.
+// Which pool of workers runs a step, and which providers may make their changes on several workers.
 import { BUILTIN_PACKAGE, displayType, localPackageName, packageOf, TERRAFORM_BUILTIN } from '../../model/names.ts';
+import type { Pin } from '../../model/pins.ts';
 import { DEFAULT_POOL, LONG_POOL } from '../../model/topology.ts';
 import { own } from '../../model/values.ts';
 
@@ -10,6 +11,8 @@ export interface PoolRules {
   available: string[];
   /** The stack's setting: from a type or package, as programs spell it, to a pool. */
   routes: Record<string, string>;
+  /** The stack's setting: the packages whose changes may be made by several workers at once. */
+  spread?: string[];
   /** The time limit of a worker in the default pool. */
   workerSeconds: number;
   /** How many workers the default pool may have. */
@@ -18,6 +21,13 @@ export interface PoolRules {
 
 /** One run's share of the default pool. It leaves a worker, so that its slow steps cannot shut every other run out. */
 export const workersForOneRun = ({ workers = Number.POSITIVE_INFINITY }: PoolRules): number => Math.max(workers - 1, 1);
+
+/** Whether this is one of the Terraform providers that touch nothing outside their own state. */
+export const isStateless = (pin: Pin | undefined): boolean =>
+  /^registry\.(opentofu\.org|terraform\.io)\/(hashicorp|opentofu)\/(random|null|time|tls)$/.test(pin?.source ?? '');
+
+export const maySpread = ({ spread = [] }: PoolRules, packageName: string): boolean =>
+  spread.includes(localPackageName(packageName));
 
 /** These packages run Docker or other programs, which Lambda lacks. */
 const TOOL_PACKAGES = new Set(['command', 'docker', 'docker-build', 'helm', 'kubernetes']);
@@ -48,7 +58,18 @@ export function readingPool(rules: PoolRules, token: string, option?: string): s
   return chosenPool(rules, token, option) ?? DEFAULT_POOL;
 }
 
-export function changingPool(rules: PoolRules, type: string, option: string | undefined, timeoutSeconds = 0): string {
+/**
+ * The pool that one change calls for. `isOwn` says that the user has chosen it for this change alone. A change that
+ * the stack's settings send to the long pool needs that pool, just as one of a slow type does.
+ */
+export function changingPool(
+  rules: PoolRules,
+  type: string,
+  option: string | undefined,
+  timeoutSeconds = 0,
+): { pool: string; isOwn: boolean } {
+  const chosen = chosenPool(rules, type, option);
+  if (chosen !== undefined) return { pool: chosen, isOwn: option !== undefined || chosen !== LONG_POOL };
   const slow = timeoutSeconds >= rules.workerSeconds || SLOW_TYPES.some((pattern) => pattern.test(displayType(type)));
-  return chosenPool(rules, type, option) ?? (slow ? LONG_POOL : DEFAULT_POOL);
+  return { pool: slow ? LONG_POOL : DEFAULT_POOL, isOwn: false };
 }

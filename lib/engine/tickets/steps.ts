@@ -1,15 +1,19 @@
 // The way in which the engine's parts send a step. It chooses the pool, and holds the step back while its provider is
 // being checked. The result comes back later, through `Engine.#deliver`, to the part that the step's `owner` names.
 import { packageOf } from '../../model/names.ts';
-import type { Step } from '../../model/steps.ts';
+import { mayChange, type Step } from '../../model/steps.ts';
+import { LONG_POOL } from '../../model/topology.ts';
+import { providerIdOf } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
+import type { PlanCheck } from '../plan/plan-check.ts';
 import type { ProviderChecks } from '../resource/provider-checks.ts';
-import type { StepOwner, StepRow } from '../tables.ts';
+import { type StepOwner, type StepRow, type TablesOf, tablesOf } from '../tables.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { readingPool } from './pools.ts';
+import { changingPool, isStateless, maySpread, readingPool } from './pools.ts';
 
 interface Parts {
   pass: PassContext;
+  planCheck: PlanCheck;
   dispatcher: Dispatcher;
   providerChecks: ProviderChecks;
 }
@@ -25,13 +29,21 @@ interface Subject {
 
 export class Steps {
   readonly #parts: Parts;
+  readonly #tables: TablesOf<'Steps'>;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#tables = tablesOf('Steps', parts.pass.tables);
   }
 
   send(row: StepRow): void {
-    const { id, isHeld } = this.#parts.dispatcher.add(row);
+    const { pass, dispatcher } = this.#parts;
+    const { pool, ownPool, provider, package: packageName, step } = row;
+    // An apply that has no plan learns only now that the provider needs the long pool.
+    if (mayChange(step) && pool === LONG_POOL && !ownPool && provider)
+      this.#tables.longProviders.set(providerIdOf(provider), true);
+    const stateless = mayChange(step) && packageName !== undefined && isStateless(pass.pinOf(packageName));
+    const { id, isHeld } = dispatcher.add(stateless ? { ...row, stateless } : row);
     if (isHeld) this.#admit(id);
   }
 
@@ -39,6 +51,25 @@ export class Steps {
   sendQuery(owner: StepOwner, { type, provider, pool }: Subject, step: Step): void {
     const { pools } = this.#parts.pass.inputs;
     this.send({ step, owner, pool: readingPool(pools, type, pool), package: packageOf(type), provider });
+  }
+
+  /** A provider makes its changes in one process. So if one of them needs the long pool, they all go there. */
+  poolToChange({ type, provider, pool: option }: Subject, timeoutSeconds?: number): Pick<StepRow, 'pool' | 'ownPool'> {
+    const { pass, planCheck } = this.#parts;
+    const { pools } = pass.inputs;
+    const { pool, isOwn } = changingPool(pools, type, option, timeoutSeconds);
+    if (isOwn) return { pool, ownPool: true };
+    const id = provider && providerIdOf(provider);
+    if (!id || !(this.#tables.longProviders.has(id) || planCheck.entry(`long:${id}`))) return { pool };
+    const name = packageOf(type);
+    return { pool: maySpread(pools, name) || isStateless(pass.pinOf(name)) ? pool : LONG_POOL };
+  }
+
+  /** A plan calls this for each change that it shows, so that its apply knows from the start where they all go. */
+  foreseeChange({ type, provider, pool: option }: Subject, timeoutSeconds?: number): void {
+    const { pass, planCheck } = this.#parts;
+    const { pool, isOwn } = changingPool(pass.inputs.pools, type, option, timeoutSeconds);
+    if (pool === LONG_POOL && !isOwn && provider) planCheck.note(`long:${providerIdOf(provider)}`, {});
   }
 
   /** Call this after a provider check has ended, and after a recovery. */

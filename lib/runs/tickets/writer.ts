@@ -1,19 +1,29 @@
-// A worker's or a session's writes to its ticket's record: claims, results, letters and heartbeats.
+// A worker's or a session's end of its ticket's record. It writes claims, results, letters and heartbeats, and reads the
+// steps that the coordinator adds.
 //
 // The writes go out one at a time. Claims and results that come close together share a write, which adds one sealed
 // chunk to the record. Every write raises the heartbeat, and the first makes this writer the ticket's owner. A write
 // may succeed and still return an error, so each can be repeated.
 
-import { FORMAT_VERSION } from '../../model/formats.ts';
+import { FORMAT_VERSION, parseVersioned } from '../../model/formats.ts';
 import type { Outgoing, SessionLetter } from '../../model/sessions.ts';
-import type { Chunk, Claim, StepResult, TicketAddress } from '../../model/steps.ts';
+import {
+  AdditionSchema,
+  type Chunk,
+  type Claim,
+  type StepResult,
+  type TicketAddress,
+  type TicketPayload,
+} from '../../model/steps.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { leaseIsLive } from '../../store/runs.ts';
-import type { OwnerWrite } from '../../store/tickets.ts';
+import { inlineBytesOf, type OwnerWrite, type TicketRecord, takesSteps } from '../../store/tickets.ts';
 import type { RemainingMs, Services } from '../services.ts';
 
 /** How long a claim or a result waits for those of the ticket's other steps, so that they can share a write. */
 const GATHER_MS = 50;
+/** A coordinator that adds steps says which results it has heard. If that comes this soon, it needs no wake-up. */
+const WAKE_DELAY_MS = 25;
 const MAX_RETRY_MS = 2_000;
 /** A write is given up after this long. Outside Lambda no time limit would end a worker whose writes keep failing. */
 const MAX_PERSIST_MS = 15 * 60_000;
@@ -22,8 +32,11 @@ const MAX_PERSIST_MS = 15 * 60_000;
 export const sealLabel = (address: TicketAddress, part: string | number): string =>
   `${address.pool}/${address.runId}/${address.ticket}/${part}`;
 
-/** What one write adds to the record. */
-type Addition = { chunk: { number: number; sealed: Uint8Array; claims: boolean } } | { letter: Outgoing<Uint8Array> };
+/** What one write puts into the record. The first write of an open ticket has nothing but its owner. */
+interface Content {
+  chunk?: { number: number; sealed: Uint8Array; claims: boolean };
+  letter?: Outgoing<Uint8Array>;
+}
 
 export class TicketWriter {
   readonly #services: Services;
@@ -34,8 +47,8 @@ export class TicketWriter {
   /** The claims and results that wait for the next write. */
   #claims: { claim: Claim; answer(granted: boolean): void }[] = [];
   #results: StepResult[] = [];
-  /** How many steps are still at work, and so may soon have a claim or a result to add to the next write. */
-  #working: number;
+  /** The steps that have just been set going, and so may soon have a claim or a result to add to the next write. */
+  readonly #working = new Set<string>();
   #gathering: AbortController | undefined;
   #writing = Promise.resolve();
   #beat = 0;
@@ -44,18 +57,27 @@ export class TicketWriter {
   #inlineBytes = 0;
   #renewedAtMs: number | undefined;
   #lapsed = false;
-  /** Another worker owns the ticket, so nothing more is written. */
-  foreign = false;
+  #isOwned = false;
+  #isOpen = false;
+  #takesSteps = false;
+  /** The additions that have been seen in the record and not yet read, and how many have been read. */
+  readonly #unread = new Map<number, Uint8Array | true>();
+  #read = 0;
+  /** The numbers of the additions that the record held when it was last seen. */
+  #held: number[] = [];
+  /** The last chunk that a coordinator is known to have heard, and the last that it must hear. Taking the ticket is 0. */
+  #heard = -1;
+  #toBeHeard: number | undefined;
+  #waking = Promise.resolve();
+  /** Another worker owns the ticket, or its run has ended and deleted it, so nothing more is written. */
+  #foreign = false;
+  /** Is called after each write of results. */
+  onResults = (): void => {};
 
-  constructor(
-    services: Services,
-    ticket: { address: TicketAddress; cipher: Cipher; steps: number },
-    remainingMs: RemainingMs,
-  ) {
+  constructor(services: Services, ticket: { address: TicketAddress; cipher: Cipher }, remainingMs: RemainingMs) {
     this.#services = services;
     this.#address = ticket.address;
     this.#cipher = ticket.cipher;
-    this.#working = ticket.steps;
     this.#remainingMs = remainingMs;
     this.#owner = services.clock.randomId();
   }
@@ -70,16 +92,73 @@ export class TicketWriter {
     return this.#lapsed;
   }
 
+  /** Whether the worker has lost touch with the record, or has no time left to use it. */
+  get isCutOff(): boolean {
+    return this.lapsed || this.#remainingMs() < MAX_RETRY_MS;
+  }
+
+  /** Whether the coordinator can still add steps, as far as this writer has seen. */
+  get takesSteps(): boolean {
+    return this.#takesSteps && !this.#foreign;
+  }
+
+  get hasUnread(): boolean {
+    return this.#unread.size > 0;
+  }
+
+  /** Takes the ticket, and says that its worker looks for added steps. Call this before any other write. */
+  open(): Promise<void> {
+    this.#isOpen = this.#takesSteps = true;
+    return this.#serially(async () => {
+      if (await this.#persist({})) this.#wakeSoon(0);
+      else this.#takesSteps = false;
+    });
+  }
+
+  /** Reads the record for news from the coordinator. If that fails, the next look tries again. */
+  async look(): Promise<void> {
+    try {
+      this.#see(await this.#services.store.tickets.get(this.#address));
+    } catch (error) {
+      this.#services.observer.log('warn', 'could not read a ticket', { ...this.#address, error });
+    }
+  }
+
+  /** Gives the steps of the next addition that a look or a write has seen, if there is one. */
+  async readAdded(): Promise<TicketPayload[]> {
+    const number = this.#read + 1;
+    const stored = this.#unread.get(number);
+    if (!stored) return [];
+    const sealed = await this.#services.store.tickets.additionBytes(this.#address, number, stored);
+    const document = this.#cipher.unseal(sealed, sealLabel(this.#address, `addition${number}`));
+    const { payloads } = parseVersioned(AdditionSchema, 'ticket', document);
+    this.#unread.delete(number);
+    this.#read = number;
+    return payloads;
+  }
+
+  /** Tries to end the additions. If more have come meanwhile, `takesSteps` stays true. */
+  async markFull(): Promise<void> {
+    const { tickets } = this.#services.store;
+    const record = await tickets.markFull(this.#address, this.#owner, this.#read).catch(() => undefined);
+    if (record) this.#see(record);
+  }
+
+  /** Notes that a step has begun, so that the next write waits a little for it. */
+  expect(step: string): void {
+    this.#working.add(step);
+  }
+
   /** True if the claim is stored and the run is still open. Only then may the step change anything. */
   async claim(claim: Claim): Promise<boolean> {
     const granted = new Promise<boolean>((answer) => this.#claims.push({ claim, answer }));
-    this.#gather();
+    this.#gather(claim.step);
     return granted;
   }
 
   report(result: StepResult): void {
     this.#results.push(result);
-    this.#gather();
+    this.#gather(result.step);
   }
 
   heartbeat(): Promise<void> {
@@ -98,21 +177,24 @@ export class TicketWriter {
   }
 
   /** Call this after the last result. It resolves when all has been written, or has been given up. */
-  flushed(): Promise<void> {
-    return this.#serially(() => this.#flush());
+  async flushed(): Promise<void> {
+    await this.#serially(() => this.#flush());
+    await this.#wakeIfUnheard();
   }
 
   /** Notes that a step has a claim or a result. The write follows after `GATHER_MS`, or once no step is at work. */
-  #gather(): void {
-    this.#working--;
+  #gather(step: string): void {
+    this.#working.delete(step);
     if (!this.#gathering) {
       this.#gathering = new AbortController();
       void this.#services.clock.sleep(GATHER_MS, this.#gathering.signal).then(() => {
         this.#gathering = undefined;
+        // The steps that are still at work are slow, and later writes do not wait for them.
+        this.#working.clear();
         return this.#serially(() => this.#flush());
       });
     }
-    if (this.#working === 0) this.#gathering.abort('all are in');
+    if (this.#working.size === 0) this.#gathering.abort('all are in');
   }
 
   #serially(write: () => Promise<unknown>): Promise<void> {
@@ -122,17 +204,45 @@ export class TicketWriter {
 
   async #flush(): Promise<void> {
     const claims = this.#claims.splice(0);
-    if (claims.length > 0) {
-      const written = !this.lapsed && (await this.#write({ claims: claims.map(({ claim }) => claim), results: [] }));
-      // Closing a ticket normally stops late claims. But a run's tickets are deleted when it ends, and a late claim
-      // would then make a new record and succeed. So the run is read too, and only after the claim: if it has not ended
-      // by then, the claim was in time.
-      const granted = written && (await this.#runIsOpen());
-      this.#working += claims.length;
-      for (const { answer } of claims) answer(granted);
-    }
     const results = this.#results.splice(0);
-    if (results.length > 0 && (await this.#write({ claims: [], results }))) await this.#wakeCoordinator();
+    const isClaimed =
+      claims.length > 0 && !this.lapsed && (await this.#write({ claims: claims.map(({ claim }) => claim), results }));
+    // Closing a ticket normally stops late claims. But a run's tickets are deleted when it ends, and a late write
+    // could then make a new record. So the run is read too, and only after the claim: if it has not ended by then, the
+    // claim was in time.
+    const granted = isClaimed && (await this.#runIsOpen());
+    for (const { claim, answer } of claims) {
+      this.expect(claim.step);
+      answer(granted);
+    }
+    if (results.length === 0 || !(isClaimed || (await this.#write({ claims: [], results })))) return;
+    this.#wakeSoon(this.#chunks);
+    this.onResults();
+  }
+
+  /** Records can arrive out of order, so each only adds to what is known. */
+  #see(record: TicketRecord | undefined): void {
+    this.#foreign ||= record?.owner === undefined ? this.#isOwned : record.owner !== this.#owner;
+    if (record?.owner !== this.#owner) return;
+    this.#isOwned = true;
+    this.#takesSteps &&= takesSteps(record);
+    this.#heard = Math.max(this.#heard, record.heard ?? -1);
+    this.#held = [...record.additions.keys()];
+    // The steps of a closed ticket that were not claimed go out again on another.
+    if (record.closed) this.#unread.clear();
+    else for (const [number, stored] of record.additions) if (number > this.#read) this.#unread.set(number, stored);
+  }
+
+  #wakeSoon(chunk: number): void {
+    const isSet = this.#toBeHeard !== undefined;
+    this.#toBeHeard = chunk;
+    if (!isSet) void this.#services.clock.sleep(WAKE_DELAY_MS).then(() => this.#wakeIfUnheard());
+  }
+
+  #wakeIfUnheard(): Promise<void> {
+    if ((this.#toBeHeard ?? -1) > this.#heard) this.#waking = this.#waking.then(() => this.#wakeCoordinator());
+    this.#toBeHeard = undefined;
+    return this.#waking;
   }
 
   async #runIsOpen(): Promise<boolean> {
@@ -162,12 +272,12 @@ export class TicketWriter {
    * Tries until the write is known to have been stored or refused, or time runs out. A bare heartbeat is tried only
    * once.
    */
-  async #persist(addition: Addition | undefined): Promise<boolean> {
+  async #persist(content: Content | undefined): Promise<boolean> {
     const { clock, observer } = this.#services;
     const startedAtMs = clock.nowMs();
-    for (let delayMs = 25; !this.foreign; delayMs = Math.min(delayMs * 2, MAX_RETRY_MS)) {
+    for (let delayMs = 25; !this.#foreign; delayMs = Math.min(delayMs * 2, MAX_RETRY_MS)) {
       try {
-        const verdict = await this.#attempt(addition);
+        const verdict = await this.#attempt(content ?? {});
         if (verdict === 'refused') return false;
         if (verdict === 'written') {
           if (!this.lapsed) this.#renewedAtMs = startedAtMs;
@@ -177,35 +287,31 @@ export class TicketWriter {
         observer.log('warn', 'could not write to a ticket', { ...this.#address, error });
       }
       const outOfTime = this.#remainingMs() < delayMs || clock.nowMs() - startedAtMs > MAX_PERSIST_MS;
-      if (!addition || outOfTime) break;
+      if (!content || outOfTime) break;
       await clock.sleep(delayMs);
     }
     return false;
   }
 
-  async #attempt(addition: Addition | undefined): Promise<'written' | 'refused' | 'again'> {
+  async #attempt(content: Content): Promise<'written' | 'refused' | 'again'> {
     const { tickets } = this.#services.store;
     const owner = this.#owner;
     const beat = ++this.#beat;
-    let chunk: OwnerWrite['chunk'];
-    if (addition && 'chunk' in addition) {
-      const next = addition.chunk;
-      const stored = await tickets.storeChunk(this.#address, owner, next, this.#inlineBytes);
-      chunk = { number: next.number, stored, claims: next.claims };
-    }
-    const letter =
-      addition && 'letter' in addition
-        ? await tickets.storeLetterFromSession(this.#address, addition.letter)
-        : undefined;
-    if (!(await tickets.writeAsOwner(this.#address, { owner, beat, chunk, letter }))) {
-      // The condition also fails if an earlier try of this write got through, so only the record can tell what
-      // happened.
-      const record = await tickets.get(this.#address);
-      this.foreign = record?.owner !== undefined && record.owner !== owner;
-      const wasWritten = !this.foreign && (chunk ? record?.chunks.has(chunk.number) : record?.beat === beat);
-      if (!wasWritten) return this.foreign || (chunk?.claims && record?.closed) ? 'refused' : 'again';
-    }
-    if (chunk?.stored instanceof Uint8Array) this.#inlineBytes += chunk.stored.length;
-    return 'written';
+    const chunk: OwnerWrite['chunk'] = content.chunk && {
+      ...content.chunk,
+      stored: await tickets.storeChunk(this.#address, owner, content.chunk, this.#inlineBytes),
+    };
+    const letter = content.letter && (await tickets.storeLetterFromSession(this.#address, content.letter));
+    const read = this.#held.filter((number) => number <= this.#read);
+    const write = { owner, beat, isOwned: this.#isOwned, open: this.#isOpen, read, chunk, letter };
+    const written = await tickets.writeAsOwner(this.#address, write);
+    // The condition also fails if an earlier try of this write got through, so only the record can tell what happened.
+    const record = written ?? (await tickets.get(this.#address));
+    this.#see(record);
+    if (this.#foreign) return 'refused';
+    if (record) this.#inlineBytes = inlineBytesOf(record.chunks);
+    const isThere = chunk ? record?.chunks.has(chunk.number) || this.#heard >= chunk.number : record?.beat === beat;
+    if (written || isThere) return 'written';
+    return chunk?.claims && record?.closed ? 'refused' : 'again';
   }
 }

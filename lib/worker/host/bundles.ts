@@ -20,6 +20,7 @@ const SPARE_BUNDLES = 3;
 export interface Contents {
   bundle: string;
   dependencies?: string;
+  withoutPackages?: boolean;
 }
 
 export interface Copy {
@@ -44,6 +45,8 @@ export function copyNames({ bundle, dependencies }: Contents): string[] {
 export class Bundles {
   /** By name. The least recently used copy comes first. */
   readonly #copies = new Map<string, Promise<Copy>>();
+  /** The copies that have been given their dependencies. */
+  readonly #linked = new WeakMap<Copy, Promise<void>>();
   readonly #blobs: Artifacts;
   readonly #parent: string;
   readonly #inUse: (name: string) => boolean;
@@ -55,13 +58,20 @@ export class Bundles {
   }
 
   /**
-   * Dependencies seldom change and are slow to unpack. So they are unpacked once, and each copy of the project gets
-   * hard links to their files.
+   * Dependencies seldom change and are slow to unpack. So they are unpacked once, when a step first needs them, and
+   * each copy of the project gets hard links to their files. A provider that is running in the copy keeps its process.
    */
-  copy({ bundle, dependencies }: Contents): Promise<Copy> {
-    if (!dependencies) return this.#cached(bundle, () => this.#unpack(bundle));
-    const shared = this.copy({ bundle: dependencies });
-    return this.#cached(`${bundle}+${dependencies}`, async () => this.#unpack(bundle, await shared));
+  async copy({ bundle, dependencies, withoutPackages }: Contents): Promise<Copy> {
+    const own = this.#cached(dependencies ? `${bundle}+${dependencies}` : bundle, () => this.#unpack(bundle));
+    if (!dependencies || withoutPackages) return own;
+    const [copy, shared] = await Promise.all([own, this.copy({ bundle: dependencies })]);
+    const linked = this.#linked.get(copy) ?? linkInto(copy, shared);
+    this.#linked.set(copy, linked);
+    await linked.catch((error: unknown) => {
+      this.#linked.delete(copy);
+      throw error;
+    });
+    return copy;
   }
 
   #cached(name: string, make: () => Promise<Copy>): Promise<Copy> {
@@ -72,7 +82,7 @@ export class Bundles {
     return copy;
   }
 
-  async #unpack(sha256: string, overlay?: Copy): Promise<Copy> {
+  async #unpack(sha256: string): Promise<Copy> {
     await this.#dropUnused();
     const bytes = await this.#blobs.get(FOLDERS.bundles + sha256);
     if (!bytes) {
@@ -91,9 +101,7 @@ export class Bundles {
       const { files, leftOut } = bundleContents(bytes);
       await writeFile(guardFileOf(directory), guardSource(directory, leftOut));
       const hashes = new Map(files.map((file) => [file.path, file.sha256()]));
-      const copy = { directory, hashes, leftOut: indexLeftOut(leftOut) };
-      if (overlay) await linkInto(copy, overlay);
-      return copy;
+      return { directory, hashes, leftOut: indexLeftOut(leftOut) };
     } catch (error) {
       await removeCopy(directory);
       throw error;
@@ -112,6 +120,11 @@ async function linkInto(copy: Copy, from: Copy): Promise<void> {
   const files = [...from.hashes].filter(([path]) => !copy.hashes.has(path));
   for (const folder of new Set(files.map(([path]) => dirname(path))))
     await mkdir(join(copy.directory, folder), { recursive: true });
-  await Promise.all(files.map(([path]) => link(join(from.directory, path), join(copy.directory, path))));
+  const keepExisting = (error: NodeJS.ErrnoException): void => {
+    if (error.code !== 'EEXIST') throw error;
+  };
+  await Promise.all(
+    files.map(([path]) => link(join(from.directory, path), join(copy.directory, path)).catch(keepExisting)),
+  );
   for (const [path, sha256] of files) copy.hashes.set(path, sha256);
 }

@@ -63,6 +63,7 @@ export function createProviderHost(options: HostOptions): SessionHost & { close(
   return {
     describe: async (context, wanted) => (await host()).describe(context, wanted),
     acquire: async (context, config) => (await host()).acquire(context, config),
+    unpackPackages: async (context) => (await host()).unpackPackages(context),
     workplace: async (context) => (await host()).workplace(context),
     async close() {
       const closing = opened;
@@ -134,6 +135,10 @@ class Host implements SessionHost {
     }
     // A configuration with unknown values serves only one plan, so its process is not kept.
     return this.#processes.lend(running, config && containsUnknown(config) ? undefined : key);
+  }
+
+  async unpackPackages(context: PluginContext): Promise<void> {
+    await this.#bundles.copy(context);
   }
 
   /**

@@ -62,6 +62,9 @@ export class Processes {
     };
     return {
       provider: lentProvider(running, spoil, countStep),
+      get isSpoiled() {
+        return spoiled;
+      },
       release: () => {
         if (returned) return;
         returned = true;

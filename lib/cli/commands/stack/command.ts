@@ -300,6 +300,8 @@ function registerSettings(stack: Command, context: CliContext): void {
     .addOption(new Option('--clear-deploy-role', 'remove the deploy role').conflicts('deployRole'))
     .addOption(new Option('--clear-read-only-role', 'remove the read-only role').conflicts('readOnlyRole'))
     .option('--clear-pool <type>', "remove a type's or package's pool (repeatable)", repeated)
+    .option('--spread <package>', "let several workers make this provider's changes at once (repeatable)", repeated)
+    .option('--clear-spread <package>', "make this provider's changes on one worker again (repeatable)", repeated)
     .addOption(
       new Option(
         '--approval <rule>',

@@ -6,7 +6,7 @@ import { table } from '../../../display/terminal/text.ts';
 import { sortedEntries } from '../../../display/text.ts';
 import { readersOf } from '../../../model/access.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { formatStackName } from '../../../model/names.ts';
+import { formatStackName, localPackageName } from '../../../model/names.ts';
 import { FreezeSchema, type StackSettings, StackSettingsSchema } from '../../../model/stacks.ts';
 import type { CliContext } from '../../context.ts';
 
@@ -17,6 +17,8 @@ interface SettingsOptions {
   clearDeployRole?: boolean;
   clearReadOnlyRole?: boolean;
   clearPool?: string[];
+  spread?: string[];
+  clearSpread?: string[];
   approval?: StackSettings['approval'] | 'none';
   reader?: string[];
   clearReader?: string[];
@@ -65,6 +67,24 @@ function changedReaders({ name, settings }: StackInfo, options: SettingsOptions)
   return [...new Set([...before.filter((pattern) => !cleared.includes(pattern)), ...added.map(checkedReader)])];
 }
 
+function changedSpread(
+  { settings }: StackInfo,
+  { spread = [], clearSpread = [] }: SettingsOptions,
+): string[] | undefined {
+  const before = settings.spread ?? [];
+  const absent = clearSpread.find((name) => !before.includes(name));
+  if (absent !== undefined)
+    throw new UserError(`${JSON.stringify(absent)} is not spread`, `These are: ${before.join(', ') || 'none'}.`);
+  // The locks that this setting gives up are a whole provider's, so it cannot be for one type.
+  const wrong = spread.find((name) => !/^[a-z0-9][a-z0-9-]{0,99}$/.test(name));
+  if (wrong !== undefined)
+    throw new UserError(`${JSON.stringify(wrong)} is not the name of a package`, 'Write it like aws or cloudflare.');
+  const names = [
+    ...new Set([...before.filter((name) => !clearSpread.includes(name)), ...spread.map(localPackageName)]),
+  ];
+  return names.length > 0 ? names : undefined;
+}
+
 function changed(stack: StackInfo, options: SettingsOptions): StackSettings {
   const { settings } = stack;
   const kept = Object.entries(settings.pools ?? {}).filter(([type]) => !options.clearPool?.includes(type));
@@ -74,18 +94,20 @@ function changed(stack: StackInfo, options: SettingsOptions): StackSettings {
     deployRole: options.clearDeployRole ? undefined : (checkedRole(options.deployRole) ?? settings.deployRole),
     readOnlyRole: options.clearReadOnlyRole ? undefined : (checkedRole(options.readOnlyRole) ?? settings.readOnlyRole),
     pools: rules.length > 0 ? Object.fromEntries(rules) : undefined,
+    spread: changedSpread(stack, options),
     approval: options.approval === 'none' ? undefined : (options.approval ?? settings.approval),
     readers: changedReaders(stack, options),
   };
 }
 
 function render({ name, settings }: StackInfo): string[] {
-  const { deployRole, readOnlyRole, pools = {}, approval } = settings;
+  const { deployRole, readOnlyRole, pools = {}, spread = [], approval } = settings;
   const rules = sortedEntries(pools);
   return table([
     ['Deploy role:', deployRole ?? 'none'],
     ['Read-only role:', readOnlyRole ?? (deployRole ? 'the deploy role' : 'none')],
     ['Pools:', rules.map(([type, pool]) => `${type}=${pool}`).join(', ') || 'none'],
+    ['Spread:', spread.join(', ') || 'none'],
     ['Approval:', approval ?? 'none'],
     ['Readers:', readersOf(name, settings).join(', ') || 'none'],
   ]);

@@ -1,0 +1,62 @@
+// Keeps a ticket open. It polls the ticket's record for the steps that the coordinator adds, and marks the ticket as
+// full once the worker is idle or should take no more.
+
+import type { TicketPayload } from '../model/steps.ts';
+import type { Services } from '../runs/services.ts';
+import { PollPace } from '../runs/tickets/poll-pace.ts';
+import { isGarbled } from '../runs/tickets/reader.ts';
+import type { TicketWriter } from '../runs/tickets/writer.ts';
+
+/** An idle worker waits this long for more steps. That covers waking a coordinator, and keeps other runs little. */
+const IDLE_MS = 500;
+/** Steps are most often added in answer to a result, so a worker that has reported none looks no sooner than this. */
+const BUSY_GAP_MS = 25;
+
+/** What the intake needs of the worker that runs the steps. */
+export interface Runner {
+  start(payload: TicketPayload): void;
+  /** No step is running. */
+  readonly isIdle: boolean;
+  /** The worker should be given no further step. */
+  readonly hasHadEnough: boolean;
+}
+
+/** Returns when no more steps can come. */
+export async function takeAddedSteps({ clock }: Services, writer: TicketWriter, runner: Runner): Promise<void> {
+  const pace = new PollPace();
+  let sinceMs = clock.nowMs();
+  let awaitsAnswer = false;
+  let nap = new AbortController();
+  writer.onResults = () => {
+    [sinceMs, awaitsAnswer] = [clock.nowMs(), true];
+    nap.abort('results have been written');
+  };
+  // The clock may have been set back.
+  const waitedMs = (): number => Math.abs(clock.nowMs() - sinceMs);
+  await writer.open();
+  for (let polledAfterMs: number | undefined; ; ) {
+    let payloads: TicketPayload[] = [];
+    try {
+      payloads = await writer.readAdded();
+    } catch (error) {
+      // These steps will never be read. The coordinator sends them again once this worker has gone silent.
+      if (isGarbled(error)) return;
+    }
+    for (const payload of payloads) runner.start(payload);
+    if (payloads.length > 0) {
+      if (awaitsAnswer) pace.heard(polledAfterMs ?? 0);
+      [sinceMs, awaitsAnswer, polledAfterMs] = [clock.nowMs(), false, undefined];
+    }
+    const isDone = runner.hasHadEnough || (runner.isIdle && waitedMs() >= IDLE_MS);
+    if (isDone && writer.takesSteps) await writer.markFull();
+    if (!writer.takesSteps && !writer.hasUnread) return;
+    // A worker that cannot reach the record has nothing to wait for.
+    if (runner.isIdle && writer.isCutOff) return;
+    if (nap.signal.aborted) [nap, polledAfterMs] = [new AbortController(), undefined];
+    const gapMs = pace.gapMs(polledAfterMs === undefined && awaitsAnswer ? undefined : waitedMs());
+    await clock.sleep(awaitsAnswer ? gapMs : Math.max(gapMs, BUSY_GAP_MS), nap.signal);
+    if (nap.signal.aborted) continue;
+    polledAfterMs = waitedMs();
+    await writer.look();
+  }
+}

@@ -1,0 +1,106 @@
+// The provider processes of one ticket. Steps that have the same plugin and configuration share one process for as long
+// as any of them is running, whenever they were added.
+
+import { hashOfJson } from '../encoding/hashes.ts';
+import { UserError } from '../model/diagnostics.ts';
+import type { Provider } from '../model/provider.ts';
+import type { TicketPayload } from '../model/steps.ts';
+import { reveal } from '../model/values.ts';
+import type { PluginContext, ProviderHost, ProviderLease } from '../providers/plugin.ts';
+import { dynamicVariables } from '../providers/pulumi/node-sdk.ts';
+
+interface Entry {
+  /** How many running steps may use the process. */
+  users: number;
+  lease?: Promise<ProviderLease>;
+  /** The lease, once its process has started. */
+  held?: ProviderLease;
+}
+
+/** The steps of one payload hold this until the last of them has ended. */
+export interface ProviderUse {
+  context(): PluginContext;
+  /** The first call starts the process, unless the host has one. */
+  provider(): Promise<Provider>;
+  end(): void;
+}
+
+export class Leases {
+  readonly #host: ProviderHost;
+  readonly #runId: string;
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(host: ProviderHost, runId: string) {
+    this.#host = host;
+    this.#runId = runId;
+  }
+
+  /** One of the processes should get no more work than it has. */
+  get isAnySpoiled(): boolean {
+    return [...this.#entries.values()].some(({ held }) => held?.isSpoiled);
+  }
+
+  use(payload: TicketPayload): ProviderUse {
+    const key = hashOfJson([payload.pin?.package, payload.config && reveal(payload.config)]);
+    const entry = this.#entries.get(key) ?? { users: 0 };
+    this.#entries.set(key, entry);
+    entry.users++;
+    let provider: Promise<Provider> | undefined;
+    return {
+      context: () => this.#contextOf(payload),
+      provider: () => {
+        provider ??= this.#providerOf(entry, payload);
+        return provider;
+      },
+      end: () => {
+        // After a failed start, the next steps try again.
+        if (--entry.users === 0 && !entry.held) this.#entries.delete(key);
+      },
+    };
+  }
+
+  /** Asks each provider to end its calls early. */
+  stopAll(): void {
+    for (const { lease } of this.#entries.values()) void lease?.then(({ provider }) => provider.stop()).catch(() => {});
+  }
+
+  async killAll(): Promise<void> {
+    await Promise.allSettled([...this.#entries.values()].map(async ({ lease }) => (await lease)?.kill()));
+  }
+
+  /** Hands back the processes that no step is using. */
+  releaseIdle(): void {
+    for (const [key, { users, held }] of this.#entries) {
+      if (users > 0) continue;
+      this.#entries.delete(key);
+      held?.release();
+    }
+  }
+
+  async #providerOf(entry: Entry, payload: TicketPayload): Promise<Provider> {
+    const context = this.#contextOf(payload);
+    if (!entry.lease) {
+      // The host can then configure the process that has checked the configuration, and need not start another.
+      this.releaseIdle();
+      entry.lease = this.#host.acquire(context, payload.config);
+    }
+    entry.held = await entry.lease;
+    if (context.dependencies && !context.withoutPackages) await this.#host.unpackPackages(context);
+    return entry.held.provider;
+  }
+
+  #contextOf({
+    pin,
+    bundle,
+    dependencies,
+    withoutPackages,
+    stack,
+    config,
+    role,
+    ...payload
+  }: TicketPayload): PluginContext {
+    if (!pin) throw new UserError('The step names no plugin');
+    const environment = { ...payload.environment, ...(stack && dynamicVariables(stack, config ?? {})) };
+    return { runId: this.#runId, pin, bundle, dependencies, withoutPackages, environment, role };
+  }
+}
