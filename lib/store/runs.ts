@@ -105,6 +105,14 @@ const RunItemSchema = z.object({
 });
 export type RunRecord = RunHead & Omit<z.infer<typeof RunItemSchema>, 'head'>;
 
+/** A row of the sweeper's list. */
+interface ActiveRun {
+  id: string;
+  /** The pools for whose workers the run had long been waiting, and when it last said so. */
+  waitingFor: string[];
+  waitingAtMs: number;
+}
+
 const ACTIVE_PARTITIONS = 4;
 const runKey = (id: string): Key => ({ pk: PARTITIONS.run + id, sk: 'run' });
 const activeKey = (id: string): Key => ({
@@ -258,16 +266,22 @@ export class RunStore {
     await this.#table.deleteMany([activeKey(id)]);
   }
 
-  /** Tells the other runs that this one has long been waiting for a worker. */
-  async noteWaitingForWorker(id: string, waitingAtMs: number): Promise<void> {
-    await this.#table.update(activeKey(id), { set: { waitingAtMs } }, exists);
+  /** Tells the other runs that this one has long been waiting for a worker of these pools. */
+  async noteWaitingForWorker(id: string, pools: string[], waitingAtMs: number): Promise<void> {
+    await this.#table.update(activeKey(id), { set: { waitingFor: pools.join(','), waitingAtMs } }, exists);
   }
 
-  async active(): Promise<{ id: string; waitingAtMs?: number }[]> {
-    const runs: { id: string; waitingAtMs?: number }[] = [];
+  async active(): Promise<ActiveRun[]> {
+    const runs: ActiveRun[] = [];
     for (let partition = 0; partition < ACTIVE_PARTITIONS; partition++) {
-      for await (const row of this.#table.query({ pk: PARTITIONS.active + partition }))
-        runs.push({ id: row.sk, ...(typeof row.waitingAtMs === 'number' && { waitingAtMs: row.waitingAtMs }) });
+      for await (const { sk: id, waitingFor, waitingAtMs = 0 } of this.#table.query({
+        pk: PARTITIONS.active + partition,
+      }))
+        runs.push({
+          id,
+          waitingFor: waitingFor ? String(waitingFor).split(',') : [],
+          waitingAtMs: Number(waitingAtMs),
+        });
     }
     return runs;
   }

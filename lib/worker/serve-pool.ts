@@ -52,7 +52,7 @@ export async function servePool(
         return undefined;
       });
     if (!message) continue;
-    const work: Promise<void> = handle(services, queue, message).finally(() => {
+    const work: Promise<void> = handle({ ...services, drain }, queue, message).finally(() => {
       working.delete(work);
       activeAtMs = clock.nowMs();
     });

@@ -26,6 +26,8 @@ import { Leases, type ProviderUse } from './leases.ts';
 
 export interface WorkerServices extends Services {
   host: ProviderHost;
+  /** Once this aborts, the worker finishes the steps that it has and takes no more. */
+  drain?: AbortSignal;
 }
 
 const WATCHDOG_MS = 100;
@@ -120,7 +122,8 @@ class TicketRunner implements Runner {
 
   get hasHadEnough(): boolean {
     const isOld = this.#remainingMs() < this.#margins.takeMs;
-    return isOld || this.#hasMishap || this.#leases.isAnySpoiled || !this.#mayChange();
+    const isDraining = this.#services.drain?.aborted === true;
+    return isOld || isDraining || this.#hasMishap || this.#leases.isAnySpoiled || !this.#mayChange();
   }
 
   async run(first: TicketPayload): Promise<void> {

@@ -18,19 +18,26 @@ describeWith(['time'], 'recovery', () => {
 
   it.concurrent('frees the lock of a dead worker, and holds its creates in doubt until they are resolved', async (test) => {
     const service = await fixtures(test).service();
-    const program = (seconds: number) => ({
-      slow: pause(seconds),
+    const program = {
+      slow: thing({ name: 'slow' }),
+      nap: pause(3),
       made: thing({ name: 'made-1' }),
       dependent: thing({ name: 'dependent', value: '${made.url}' }),
-    });
-    const stack = await fixtures(test).stack(service, program(60));
+    };
+    const stack = await fixtures(test).stack(service, program);
+    const release = stack.cloud.hold('create', 'slow');
     stack.cloud.delayAnswers(100_000);
     const first = stack.start(['up', '--yes']);
-    await Promise.all([first.printed(/"slow": creating/), until(() => stack.cloud.get('made-1'))]);
+    await Promise.all([
+      first.printed(/"nap": creating/),
+      stack.inside('create', 'slow'),
+      until(() => stack.cloud.get('made-1')),
+    ]);
     await killAll(service, 'worker');
     stack.cloud.delayAnswers(0);
+    release();
 
-    stack.declare({ ...program(60), other: thing({ name: 'other' }) });
+    stack.declare({ ...program, other: thing({ name: 'other' }) });
     const second = await stack.run(['up', '--yes']);
     expect(await first.done).toMatchObject({
       code: 1,
@@ -44,6 +51,8 @@ describeWith(['time'], 'recovery', () => {
     expect(preview.stderr.match(/updraft state resolve/g)).toHaveLength(1);
     expect(preview.stderr).toContain('No changes were expected, and a resource is in doubt');
     expect(page).toMatch(shown);
+    // A sleep leaves nothing behind, so it is never in doubt.
+    expect(page).not.toMatch(/"nap": in doubt/);
     expect(page).toMatch(/Lock: +free/);
 
     stack.cloud.failOnce('read', 'made');
@@ -55,7 +64,7 @@ describeWith(['time'], 'recovery', () => {
       stack.ok(['state', 'resolve', 'made', '--id', 'made-1']),
       stack.ok(['state', 'resolve', 'slow', '--absent']),
     ]);
-    stack.declare({ ...program(0), other: thing({ name: 'other' }) });
+    stack.declare({ ...program, other: thing({ name: 'other' }) });
     const done = callsIn(await stack.ok(['up', '--yes', '--json']), 'apply_complete');
     expect(done.sort()).toEqual(['create dependent', 'create slow']);
     expect(stack.cloud.names()).toEqual(['dependent', 'made-1', 'other']);

@@ -59,6 +59,8 @@ export interface Ran {
   plan: string[];
   /** The calls that changed the cloud as `OPERATION NAME`, in order. */
   steps: string[];
+  /** By name: the pool that last changed each resource. */
+  pools: Record<string, string>;
   /** As `NAME: SUMMARY`. */
   errors: string[];
   events: RunEvent[];
@@ -104,6 +106,7 @@ export class TestStack {
     };
     const journal: string[] = [];
     const [events, steps]: [RunEvent[], string[]] = [[], []];
+    const pools = {};
     let ledger = new Ledger();
     let Decider: typeof Engine | typeof Salvage = Engine;
     let engine = new Decider(inputs, ledger);
@@ -123,12 +126,14 @@ export class TestStack {
       const result = engine.status?.result;
       if (result) {
         this.state = JSON.parse(JSON.stringify(folded));
-        return { ...summaryOf(events), steps, events, result, entries: new Map(entriesToSave(openTables(ledger))) };
+        return { ...summaryOf(events), steps, pools, events, result, entries: new Map(entriesToSave(openTables(ledger))) };
       }
       if (unheard.length === 0) {
         const ticket = waiting.shift();
         if (!ticket) throw new Error('the run has not ended, and waits for nothing');
         const news = await this.#work(ticket, request.failing ?? [], steps);
+        for (const { id, step } of ticket.steps)
+          if (news.claims.some((claim) => claim.step === id)) pools[nameOf(step.urn)] = ticket.pool;
         unheard.push(...(request.claimsApart ? [{ ...news, results: [] }] : []), news);
       }
       tickets = unheard.splice(0, 1);

@@ -2,22 +2,27 @@
 // delays, and every deployment's state is checked against what was made.
 import { expect, test } from 'vitest';
 import { Installation } from '../bench/model/installation.ts';
-import { DEFAULTS, smallRunBeside } from '../bench/predict.ts';
+import { DEFAULTS, slowRun, smallRunBeside } from '../bench/predict.ts';
 
-test('a large run of slow steps leaves a worker for a small run', async () => {
-  expect(await smallRunBeside([{ size: 260, createMs: 60_000 }])).toBeLessThan(5);
+test('two runs of slow steps leave workers for a small run', async () => {
+  expect(await smallRunBeside([slowRun(200), slowRun(200)])).toBeLessThan(30);
+});
+
+test('runs that hold every worker take no more steps once a small run has long been waiting', async () => {
+  const steady = { size: 1_000, createMs: (index) => 10_000 + 100 * (index % 100) };
+  expect(await smallRunBeside(Array(DEFAULTS.workers).fill(steady))).toBeLessThan(90);
 });
 
 test('50 stacks that deploy at once lose nothing', async () => {
   const seconds = await new Installation(DEFAULTS).play((installation) =>
-    Promise.all(Array.from({ length: 50 }, () => installation.deploy({ size: 2 }))),
+    Promise.all(Array.from({ length: 50 }, () => installation.deploy({ size: 2, plugin: 'random' }))),
   );
   expect(Math.max(...seconds)).toBeLessThan(20);
 });
 
 test('busy runs on every coordinator give way to a small run', async () => {
-  const chain = { size: 30, createMs: 1_000, chained: true };
-  expect(await smallRunBeside([chain, chain, chain])).toBeLessThan(15);
+  const chain = { size: 60, createMs: 1_000, chained: true };
+  expect(await smallRunBeside([chain, chain, chain])).toBeLessThan(30);
 });
 
 test('coordinators look in on a slow step without staying', async () => {

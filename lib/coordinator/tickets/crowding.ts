@@ -1,10 +1,9 @@
-// Lets runs take turns at the default pool's workers. A ticket keeps its worker for as long as steps are added to it. So
+// Lets runs take turns at a pool's workers. A ticket keeps its worker for as long as steps are added to it. So
 // a run that has long been waiting for a worker says so on the list of active runs, and the others then stop adding to
 // their older tickets. Times from different machines are compared here, but only fairness rests on them.
 
 import type { TicketRow } from '../../engine/tables.ts';
 import { ticketKey } from '../../engine/tickets/dispatcher.ts';
-import { DEFAULT_POOL } from '../../model/topology.ts';
 import type { Services } from '../../runs/services.ts';
 
 export class Crowding {
@@ -22,25 +21,24 @@ export class Crowding {
   async complainIfLong(untaken: TicketRow[]): Promise<void> {
     const { store, clock, pace } = this.#services;
     const nowMs = clock.nowMs();
-    const hasWaited = ({ pool, firstSentAtMs }: TicketRow): boolean =>
-      pool === DEFAULT_POOL && nowMs - firstSentAtMs >= pace.silenceMs / 2;
-    if (!untaken.some(hasWaited) || nowMs - this.#complainedAtMs < pace.silenceMs / 2) return;
+    const pools = untaken.flatMap(({ pool, firstSentAtMs }) =>
+      nowMs - firstSentAtMs >= pace.silenceMs / 2 ? pool : [],
+    );
+    if (pools.length === 0 || nowMs - this.#complainedAtMs < pace.silenceMs / 2) return;
     this.#complainedAtMs = nowMs;
-    await store.runs.noteWaitingForWorker(this.#runId, nowMs);
+    await store.runs.noteWaitingForWorker(this.#runId, [...new Set(pools)], nowMs);
   }
 
   /** The keys of the tickets to which nothing more should be added. */
   async ticketsToYield(tickets: TicketRow[]): Promise<string[]> {
     const { store, clock, pace } = this.#services;
     const nowMs = clock.nowMs();
-    const old = tickets.filter(
-      ({ pool, open, takenAtMs = nowMs }) => pool === DEFAULT_POOL && open && nowMs - takenAtMs >= pace.silenceMs,
-    );
+    const old = tickets.filter(({ open, takenAtMs = nowMs }) => open && nowMs - takenAtMs >= pace.silenceMs);
     if (old.length === 0 || nowMs - this.#askedAtMs < pace.heartbeatMs) return [];
     this.#askedAtMs = nowMs;
-    const isWaiting = (await store.runs.active()).some(
-      ({ id, waitingAtMs }) => id !== this.#runId && waitingAtMs && nowMs - waitingAtMs < 1.5 * pace.silenceMs,
+    const wanted = (await store.runs.active()).flatMap(({ waitingFor, waitingAtMs }) =>
+      nowMs - waitingAtMs < 1.5 * pace.silenceMs ? waitingFor : [],
     );
-    return isWaiting ? old.map(ticketKey) : [];
+    return old.filter(({ pool }) => wanted.includes(pool)).map(ticketKey);
   }
 }

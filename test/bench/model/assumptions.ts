@@ -10,10 +10,14 @@ export const ASSUMED = {
   /** From a message's sending to its handler, when a function is free. */
   deliveryMs: 30,
   coldStartMs: 600,
-  /** Once for each worker: copying a plugin from S3 and starting it. */
-  pluginFetchMs: 1_000,
-  /** A worker's time for each plan and for each create, one at a time. */
-  providerCallMs: 2,
+  /**
+   * What a worker pays for a plugin, as measured in local mode: the `bytes` to fetch and the time to unpack and hash them,
+   * once for each worker; the time to start and configure a process; and its own time for each plan and each create.
+   */
+  plugins: {
+    aws: { bytes: 200e6, unpackMs: 4_000, startMs: 1_500, callMs: 10 },
+    random: { bytes: 7e6, unpackMs: 200, startMs: 100, callMs: 2 },
+  },
   /** A queue's mapping starts at 5 invocations at once, and adds 300 a minute while messages wait. */
   firstConcurrency: 5,
   rampPerMs: 300 / 60_000,

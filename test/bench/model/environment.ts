@@ -40,6 +40,8 @@ const bytesIn = (values: unknown[]) =>
 export class Environment extends Machine {
   readonly store: Store;
   computedMs = 0;
+  /** How long the invocation that it is running has left. */
+  remainingMs = () => 0;
   readonly #region: Region;
 
   constructor(

@@ -8,15 +8,17 @@ import { FORMAT_VERSION } from '../../../lib/model/formats.ts';
 import { PACES } from '../../../lib/model/limits.ts';
 import { parseMessage, TicketMessageSchema, WakeMessageSchema } from '../../../lib/model/messages.ts';
 import type { RunOptions } from '../../../lib/model/runs.ts';
-import { DEFAULT_POOL, FUNCTIONS, RUNS_QUEUE, stepsQueue } from '../../../lib/model/topology.ts';
+import type { StackSettings } from '../../../lib/model/stacks.ts';
+import { DEFAULT_POOL, FUNCTIONS, PARTITIONS, RUNS_QUEUE, stepsQueue } from '../../../lib/model/topology.ts';
 import type { ProviderHost } from '../../../lib/providers/plugin.ts';
 import { submitRun } from '../../../lib/runs/submit.ts';
 import { createStack } from '../../../lib/stacks/stack.ts';
 import { workTicket } from '../../../lib/worker/work-ticket.ts';
 import { World } from '../../simulation/world.ts';
+import type { ASSUMED } from './assumptions.ts';
 import { CpuMeter, Environment, type Region } from './environment.ts';
 import { Mapping } from './mapping.ts';
-import { modelHost } from './provider.ts';
+import { type Create, modelHost } from './provider.ts';
 
 export interface Settings {
   workers: number;
@@ -26,23 +28,31 @@ export interface Settings {
 }
 
 export interface Deployment {
-  size: number;
+  /** How many things there are, unless `resources` lists them. */
+  size?: number;
   /** How long each create waits for the cloud. */
-  createMs?: number;
+  createMs?: number | ((index: number) => number);
   /** Each resource waits for the one before. */
   chained?: boolean;
+  resources?: Record<string, { type: string }>;
+  /** The plugin that the model's provider stands for. The default is `aws`. */
+  plugin?: keyof typeof ASSUMED.plugins;
   options?: RunOptions;
+  settings?: StackSettings;
 }
 
-const POLL_MS = 50;
+export const thing = (createMs: number, after?: string) => ({
+  type: 'mock_thing',
+  properties: { key: after ? `\${${after}.id}` : 'first', value: String(createMs) },
+});
 
-function programOf({ size, createMs = 0, chained }: Deployment): Buffer {
-  const keys = Array.from({ length: size }, (_, index) => String(index));
-  const thing = (key) => ({ type: 'mock_thing', properties: { key, value: String(createMs) } });
-  const resources = chained
-    ? Object.fromEntries(keys.map((key, index) => [`r${key}`, thing(index ? `\${r${index - 1}.id}` : key)]))
-    : { r: { ...thing('${each.key}'), forEach: keys } };
-  return Buffer.from(JSON.stringify({ name: 'shop', runtime: 'yaml', resources }));
+function programOf({ size = 0, createMs = 0, chained, resources }: Deployment): Buffer {
+  const waits = Array.from({ length: size }, (_, index) => (typeof createMs === 'number' ? createMs : createMs(index)));
+  const forEach = Object.fromEntries(waits.map((ms, index) => [index, String(ms)]));
+  const things = chained
+    ? Object.fromEntries(waits.map((ms, index) => [`r${index}`, thing(ms, index ? `r${index - 1}` : undefined)]))
+    : { r: { type: 'mock_thing', properties: { key: '${each.key}', value: '${each.value}' }, forEach } };
+  return Buffer.from(JSON.stringify({ name: 'shop', runtime: 'yaml', resources: resources ?? things }));
 }
 
 export class Installation {
@@ -52,7 +62,7 @@ export class Installation {
   readonly #meter = new CpuMeter();
   readonly #api: Environment;
   readonly #programs = new Map<string, Buffer>();
-  readonly #created = new Map<string, string>();
+  readonly creates: Create[] = [];
 
   constructor({ workers, coordinators, metered = false }: Settings) {
     const { world } = this;
@@ -68,7 +78,7 @@ export class Installation {
       pace: PACES.standard,
       observer: { count() {}, log },
     });
-    world.timeline.endsByMs = 3_600_000;
+    world.timeline.endsByMs = 2 * 3_600_000;
     const pools = { available: [DEFAULT_POOL], workerSeconds: FUNCTIONS.worker.timeoutSeconds, workers };
     const load = async (_store, { bundle }) => {
       const read = (path) => (path === 'Pulumi.yaml' ? this.#programs.get(bundle) : undefined);
@@ -94,7 +104,7 @@ export class Installation {
       cap: workers,
       metered: false,
       handle: (at, body, remainingMs) => {
-        if (!hosts.has(at)) hosts.set(at, modelHost(at, this.#created));
+        if (!hosts.has(at)) hosts.set(at, modelHost(at, this.creates));
         return workTicket(
           { ...servicesOf(at), host: hosts.get(at) },
           parseMessage(TicketMessageSchema, body),
@@ -132,24 +142,37 @@ export class Installation {
     const id = `run-${String(this.#programs.size).padStart(8, '0')}`;
     this.#programs.set(bundle, programOf(deployment));
     const stack = await createStack(store, { org: 'acme', project: 'shop', stack: id }, `stack-of-${id}`);
-    const pins = [{ package: 'tf-mock', source: 'mock', version: '1.0.0', artifact: { kind: 'bundle', path: 'mock' } }];
+    const { plugin = 'aws', settings = {} } = deployment;
+    await store.stacks.change(stack.id, (record) => ({ ...record, settings }));
+    const source = `registry.opentofu.org/hashicorp/${plugin}`;
+    const pins = [{ package: 'tf-mock', source, version: '1.0.0', artifact: { kind: 'bundle', path: 'mock' } }];
     const work = { kind: 'up', mode: 'plan-and-apply', options: deployment.options ?? {} };
     const startedAtMs = api.nowMs();
     const request = { v: FORMAT_VERSION, work, bundle, config: {}, pins };
     await submitRun(store, { id, stack, request, author: 'sam', nowMs: startedAtMs });
-    while ((await store.stacks.get(stack.id)).queue.length > 0) await api.sleep(POLL_MS);
+    await this.#lockFreed(stack.id);
     const seconds = (api.nowMs() - startedAtMs) / 1000;
     assert.equal((await store.runs.require(id)).end.result.status, 'succeeded');
-    await this.#checkState(stack.id, `urn:pulumi:${id}::`, deployment.size);
+    const things = Object.values(deployment.resources ?? {}).filter(({ type }) => type.startsWith('mock_'));
+    await this.#checkState(stack.id, `urn:pulumi:${id}::`, deployment.size ?? things.length);
     return seconds;
+  }
+
+  #lockFreed(stackId: string): Promise<void> {
+    return new Promise((resolve) =>
+      this.world.table.listeners.push(({ pk, data }) => {
+        if (pk === PARTITIONS.stack + stackId && JSON.parse(String(data)).queue.length === 0) this.#api.resume(resolve);
+      }),
+    );
   }
 
   /** The state holds all that was made for the stack, and nothing was made twice. */
   async #checkState(stackId: string, urnPrefix: string, size: number): Promise<void> {
     const { store } = this.#api;
     const { resources } = await store.checkpoints.read((await store.stacks.get(stackId)).checkpoint);
-    const recorded = resources.filter(({ id, urn }) => this.#created.get(id) === urn).length;
-    const made = [...this.#created.values()].filter((urn) => urn.startsWith(urnPrefix)).length;
+    const created = new Map(this.creates.map(({ id, urn }) => [id, urn]));
+    const recorded = resources.filter(({ id, urn }) => created.get(id) === urn).length;
+    const made = this.creates.filter(({ urn }) => urn.startsWith(urnPrefix)).length;
     assert.deepEqual({ recorded, made }, { recorded: size, made: size });
   }
 }

@@ -61,7 +61,8 @@ export class Mapping {
     this.invocations++;
     await environment.sleep(warm ? 0 : ASSUMED.coldStartMs);
     const deadlineMs = timeline.nowMs + timeoutSeconds * 1000;
-    await handle(environment, body, () => deadlineMs - timeline.nowMs);
+    environment.remainingMs = () => deadlineMs - timeline.nowMs;
+    await handle(environment, body, environment.remainingMs);
     await environment.sleep(0);
     if (timeline.nowMs > deadlineMs) timeline.fail(`${environment.name} ran out of time`);
     this.billedMs += timeline.nowMs - startedAtMs;

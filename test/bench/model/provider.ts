@@ -7,32 +7,59 @@ import { describePackage } from '../../simulation/provider.ts';
 import { ASSUMED } from './assumptions.ts';
 import type { Environment } from './environment.ts';
 
-/** One for each environment. `created` gets the id and URN of all that it makes. */
-export function modelHost(worker: Environment, created: Map<string, string>): ProviderHost {
-  let fetched: Promise<void> | undefined;
+/** One create, as the cloud saw it. */
+export interface Create {
+  id: string;
+  urn: string;
+  type: string;
+  /** Names the worker and the provider's configuration. */
+  process: string;
+  beganAtMs: number;
+  endedAtMs?: number;
+  /** How long its worker had left when it began. */
+  remainingMs: number;
+}
+
+/** One for each environment. It adds all that it makes to `creates`. */
+export function modelHost(worker: Environment, creates: Create[]): ProviderHost {
+  const done = new Map<string, Promise<void>>();
   let freeAtMs = 0;
-  const fetch = () => (fetched ??= worker.sleep(ASSUMED.pluginFetchMs));
-  const call = (waitMs = 0) => {
-    freeAtMs = Math.max(freeAtMs, worker.nowMs()) + ASSUMED.providerCallMs;
+  const once = (what: string, ms: number) => done.get(what) ?? done.set(what, worker.sleep(ms)).get(what);
+  const costOf = ({ source }) => ASSUMED.plugins[source.split('/').at(-1)];
+  const fetch = ({ pin }) => once(pin.source, costOf(pin).bytes / ASSUMED.bytesPerMs + costOf(pin).unpackMs);
+  const call = (pin, waitMs = 0) => {
+    freeAtMs = Math.max(freeAtMs, worker.nowMs()) + costOf(pin).callMs;
     return worker.sleep(freeAtMs - worker.nowMs() + waitMs);
   };
-  const provider = {
+  const providerOf = (pin, process: string) => ({
     checkConfig: async ({ config }) => ({ config, replaces: false }),
-    async plan({ urn, inputs, seed }) {
-      await call();
+    async plan({ urn, type, inputs, seed }) {
+      await call(pin);
       const outputs = { ...inputs, keepers: null, length: 2, prefix: null, separator: '-' };
       const apply = async () => {
-        await call(Number(inputs.value));
-        const id = `${seed.slice(0, 8)}-${created.size}`;
-        created.set(id, urn);
+        const [id, beganAtMs] = [`${seed.slice(0, 8)}-${creates.length}`, worker.nowMs()];
+        const create: Create = { id, urn, type, process, beganAtMs, remainingMs: worker.remainingMs() };
+        creates.push(create);
+        await call(pin, Number(inputs.value));
+        create.endedAtMs = worker.nowMs();
         return { id, inputs, outputs: { ...outputs, id, __meta: secret('{"v":1,"schemaVersion":0}') } };
       };
       const foreseen = { inputs, outputs: { ...outputs, id: UNKNOWN }, partial: false };
       return { action: 'create', ...foreseen, replacePaths: [], deleteBeforeReplace: true, apply };
     },
-  };
+  });
+  const configured = new Set<string>();
   return {
-    describe: (context, wanted) => fetch().then(() => describePackage(context, wanted)),
-    acquire: () => fetch().then(() => ({ provider, release() {}, async kill() {} })),
+    describe: (context, wanted) => fetch(context).then(() => describePackage(context, wanted)),
+    async acquire(context, config) {
+      const { pin, bundle } = context;
+      const process = `${worker.name} ${bundle} ${JSON.stringify(config)}`;
+      await fetch(context);
+      // The process that has checked a configuration serves the first one too.
+      if (config && !configured.has(bundle)) done.set(process, once(bundle, costOf(pin).startMs));
+      if (config) configured.add(bundle);
+      await once(config ? process : bundle, costOf(pin).startMs);
+      return { provider: providerOf(pin, process), release() {}, async kill() {} };
+    },
   };
 }
