@@ -34,6 +34,7 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
   let news: News | undefined = { ...waiting, nowMs: clock.nowMs(), diagnostics, cancel: run.cancel !== undefined };
   /** The tickets that the engine has been offered, and has given nothing. They are no reason to ask it again. */
   let declined = new Set<string>();
+  let movedAtMs: number | undefined;
   let mustGiveWay: (() => Promise<boolean>) | undefined;
   while (news) {
     const { tickets, events } = engine.advance(news);
@@ -54,10 +55,10 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
     // The coordinator lingers for more news only while the run is moving, so news counts only if it led to a journal
     // entry.
     const heardSomethingNew = Boolean(news.tickets?.length) && journal.length > entries;
-    const linger: boolean = tickets.some(({ resent }) => !resent) || events.length > 0 || heardSomethingNew;
+    if (tickets.some(({ resent }) => !resent) || events.length > 0 || heardSomethingNew) movedAtMs = clock.nowMs();
     mustGiveWay ??= giveWayRule(services, turn.startedAtMs);
     if (turn.mustHandOver() || (await mustGiveWay())) break;
-    news = await awaitNews(services, turn, { engine, poller, declined }, linger ? pollPace : undefined);
+    news = await awaitNews(services, turn, { engine, poller, declined }, pollPace, movedAtMs);
   }
   await leave(services, turn, { engine, poller, declined });
   return undefined;
@@ -78,19 +79,20 @@ const hasNewRoom = ({ engine, declined }: Watch, ready: string[]): boolean =>
 
 /**
  * Polls the tickets until there is something for the engine to decide. Returns undefined if nothing comes for a
- * while, or if this coordinator has to leave. Without a `pollPace` it polls just once, at once.
+ * while, or if this coordinator has to leave. If the run has not moved in this turn, it polls just once, at once.
  */
 async function awaitNews(
   { clock, pace }: CoordinatorServices,
   turn: Turn,
   watch: Watch,
-  pollPace: PollPace | undefined,
+  pollPace: PollPace,
+  movedAtMs: number | undefined,
 ): Promise<News | undefined> {
   const { engine, poller } = watch;
-  const sinceMs = clock.nowMs();
+  const sinceMs = movedAtMs ?? clock.nowMs();
   const tickets: TicketNews[] = [];
   const wanted: string[] = [];
-  let gapMs = pollPace?.gapMs();
+  let gapMs = movedAtMs === undefined ? 0 : pollPace.gapMs();
   while (!turn.lease.lost) {
     if (gapMs) await clock.sleep(gapMs);
     const waitedMs = clock.nowMs() - sinceMs;
@@ -99,10 +101,10 @@ async function awaitNews(
     wanted.push(...fresh.wanted);
     const nowMs = clock.nowMs();
     const cancel = turn.lease.run.cancel !== undefined && !engine.status?.stop;
-    const isLastPoll = !pollPace || nowMs - sinceMs >= pace.lingerMs || turn.mustHandOver();
+    const isLastPoll = movedAtMs === undefined || nowMs - sinceMs >= pace.lingerMs || turn.mustHandOver();
     const mayHoldClaims = !isLastPoll && waitedMs < CLAIM_HOLD_MS && tickets.every(isOnlyClaims);
     if ((tickets.length > 0 && !mayHoldClaims) || resend.length > 0 || cancel || hasNewRoom(watch, ready)) {
-      pollPace?.heard(waitedMs);
+      if (tickets.length > 0) pollPace.heard(waitedMs);
       return { nowMs, tickets, resend, ready, wanted, cancel };
     }
     if (isLastPoll) break;

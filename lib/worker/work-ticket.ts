@@ -30,7 +30,6 @@ export interface WorkerServices extends Services {
   drain?: AbortSignal;
 }
 
-const WATCHDOG_MS = 100;
 /** How long a provider that was asked to stop has to return what it has made. */
 const STOP_GRACE_MS = 10_000;
 /** A step keeps this many diagnostics. Errors are kept even beyond it. */
@@ -131,7 +130,7 @@ class TicketRunner implements Runner {
     const timers = [
       every(clock, pace.heartbeatMs, () => this.#writer.heartbeat()),
       every(clock, pace.heartbeatMs, () => this.#stopIfCancelled()),
-      every(clock, WATCHDOG_MS, () => this.#watchdog()),
+      every(clock, Math.min(pace.heartbeatMs, this.#margins.killMs) / 5, () => this.#watchdog()),
     ];
     const intake = first.open && takeAddedSteps(this.#services, this.#writer, this);
     this.start(first);

@@ -12,27 +12,28 @@ const member = (name: string, options = {}) => [
 
 describeWith(['roster', 'time'], 'members that are added to one list at once', () => {
   it('are all there, through hand-overs at the time limit too', async (test) => {
-    // With this limit a ticket takes changes for its first four seconds, and has seven more to finish them.
-    const service = await fixtures(test).service({ args: ['--function-seconds', '15'] });
+    // With this limit a ticket takes changes for its first 8 seconds, and has 14 more to finish them.
+    const service = await fixtures(test).service({ args: ['--function-seconds', '30'] });
     const stack = await makeRosterStack(service);
-    await stack.ok(['config', 'set', 'roster:wait_ms', '60']);
+    await stack.ok(['config', 'set', 'roster:wait_ms', '20']);
     stack.use('2.1.0', Object.fromEntries(NAMES.map((name) => member(name))));
     await stack.up();
     expect(stack.world.read()).toEqual({ 'list-team.json': NAMES });
 
-    // These become ready over ten seconds, about as fast as the list takes them, so each hand-over finds calls in flight.
-    await stack.ok(['config', 'set', 'roster:wait_ms', '200']);
+    // These become ready over 12 seconds, about as fast as the list takes them, so a hand-over finds calls in flight.
+    await stack.ok(['config', 'set', 'roster:wait_ms', '250']);
     const later = NAMES.map((name) => `n${name}`);
-    const gates = Array.from({ length: 10 }, (_, index) => [
+    const gates = Array.from({ length: 13 }, (_, index) => [
       `gate${index}`,
       { type: 'time_sleep', properties: { create_duration: `${index}s` } },
     ]);
-    const added = later.map((name, index) => member(name, { dependsOn: [`\${gate${index % 10}}`] }));
+    const added = later.map((name, index) => member(name, { dependsOn: [`\${gate${index % 13}}`] }));
     stack.use('2.1.0', Object.fromEntries([...NAMES.slice(5).map((name) => member(name)), ...gates, ...added]));
     const before = service.invocations().length;
     await stack.up();
     expect(stack.world.read()).toEqual({ 'list-team.json': [...NAMES.slice(5), ...later] });
     const workers = service.invocations().filter((each, index) => index >= before && each.function === 'worker');
-    expect(workers.length).toBeGreaterThan(2);
+    // The first ticket of this run has ended before the run did.
+    expect(workers.some(({ billedMs }) => billedMs > 8_000)).toBe(true);
   });
 });

@@ -33,7 +33,9 @@ describeWith(['time'], 'recovery', () => {
       stack.inside('create', 'slow'),
       until(() => stack.cloud.get('made-1')),
     ]);
+    const { provider } = await stack.processesOf(await stack.inside('create', 'slow'));
     await killAll(service, 'worker');
+    signal(provider, 'SIGKILL');
     stack.cloud.delayAnswers(0);
     release();
 
@@ -44,7 +46,7 @@ describeWith(['time'], 'recovery', () => {
       stderr: expect.stringMatching(/"made": Its create was cut off/),
     });
     expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining('The run is incomplete') });
-    expect(stack.cloud.changes()).toEqual(['create made', 'create other']);
+    expect(stack.cloud.changes().sort()).toEqual(['create made', 'create other', 'create slow']);
     const shown = /"made": in doubt.*\n.*created with:\n +name: "made-1"/;
     const [preview, page] = await Promise.all([stack.run(['preview', '--expect-no-changes']), stack.ok(['stack'])]);
     expect(preview.stderr).toMatch(shown);
@@ -67,7 +69,7 @@ describeWith(['time'], 'recovery', () => {
     stack.declare({ ...program, other: thing({ name: 'other' }) });
     const done = callsIn(await stack.ok(['up', '--yes', '--json']), 'apply_complete');
     expect(done.sort()).toEqual(['create dependent', 'create slow']);
-    expect(stack.cloud.names()).toEqual(['dependent', 'made-1', 'other']);
+    expect(stack.cloud.names()).toEqual(['dependent', 'made-1', 'other', 'slow']);
   });
 
   it.concurrent('reads, and tries again, an update and a delete whose provider was killed', async (test) => {

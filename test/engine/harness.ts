@@ -126,7 +126,14 @@ export class TestStack {
       const result = engine.status?.result;
       if (result) {
         this.state = JSON.parse(JSON.stringify(folded));
-        return { ...summaryOf(events), steps, pools, events, result, entries: new Map(entriesToSave(openTables(ledger))) };
+        return {
+          ...summaryOf(events),
+          steps,
+          pools,
+          events,
+          result,
+          entries: new Map(entriesToSave(openTables(ledger))),
+        };
       }
       if (unheard.length === 0) {
         const ticket = waiting.shift();

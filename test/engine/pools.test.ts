@@ -4,7 +4,7 @@ import { ProviderLostError } from '../../lib/model/provider.ts';
 import { TF_THING } from './goals.ts';
 import { TestStack, table } from './harness.ts';
 
-const tf = (options = {}, inputs = {}) => ({ type: TF_THING, inputs: { key: 'v1', ...inputs }, options });
+const tf = (options = {}, inputs = {}) => ({ type: TF_THING, inputs: { key: 'v1', ...inputs }, ...options });
 const SLOW = { customTimeouts: { create: 3_600, delete: 3_600 } };
 
 describe('the pool of a change', () => {

@@ -20,7 +20,18 @@ import type { Resource } from '../../model/checkpoint.ts';
 import type { Goal } from '../../model/goal.ts';
 import type { Urn } from '../../model/names.ts';
 import type { ResourceState } from '../../model/provider.ts';
-import { isMap, isSecret, isUnknown, mapChildren, mapValues, own, sameValue, UNKNOWN, type Value, type ValueMap } from '../../model/values.ts';
+import {
+  isMap,
+  isSecret,
+  isUnknown,
+  mapChildren,
+  mapValues,
+  own,
+  sameValue,
+  UNKNOWN,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import { type PlanEntry, type Slot, type Tables, type TablesOf, tablesOf } from '../tables.ts';
 import { skipsPreview } from '../work.ts';

@@ -49,6 +49,8 @@ export class TicketWriter {
   #results: StepResult[] = [];
   /** The steps that have just been set going, and so may soon have a claim or a result to add to the next write. */
   readonly #working = new Set<string>();
+  /** The steps that a write has already waited for in vain. */
+  readonly #slow = new Set<string>();
   #gathering: AbortController | undefined;
   #writing = Promise.resolve();
   #beat = 0;
@@ -182,19 +184,23 @@ export class TicketWriter {
     await this.#wakeIfUnheard();
   }
 
-  /** Notes that a step has a claim or a result. The write follows after `GATHER_MS`, or once no step is at work. */
+  /**
+   * Notes that a step has a claim or a result. The write follows after `GATHER_MS`, or once there is no step to wait for.
+   * A quick step waits only for other quick ones, so that a chain of them is not held up by a slow step beside it.
+   */
   #gather(step: string): void {
     this.#working.delete(step);
+    const waitsForSlow = this.#slow.delete(step) && this.#slow.size > 0;
     if (!this.#gathering) {
       this.#gathering = new AbortController();
       void this.#services.clock.sleep(GATHER_MS, this.#gathering.signal).then(() => {
         this.#gathering = undefined;
-        // The steps that are still at work are slow, and later writes do not wait for them.
+        for (const each of this.#working) this.#slow.add(each);
         this.#working.clear();
         return this.#serially(() => this.#flush());
       });
     }
-    if (this.#working.size === 0) this.#gathering.abort('all are in');
+    if (this.#working.size === 0 && !waitsForSlow) this.#gathering.abort('all are in');
   }
 
   #serially(write: () => Promise<unknown>): Promise<void> {

@@ -11,12 +11,12 @@ export const ASSUMED = {
   deliveryMs: 30,
   coldStartMs: 600,
   /**
-   * What a worker pays for a plugin, as measured in local mode: the `bytes` to fetch and the time to unpack and hash them,
-   * once for each worker; the time to start and configure a process; and its own time for each plan and each create.
+   * What a worker pays for a plugin, as measured in local mode: the `bytes` to fetch, once for each worker, and the time
+   * to unpack and hash them as they arrive; the time to start and configure a process; and its own time for each plan and each create.
    */
   plugins: {
-    aws: { bytes: 200e6, unpackMs: 4_000, startMs: 1_500, callMs: 10 },
-    random: { bytes: 7e6, unpackMs: 200, startMs: 100, callMs: 2 },
+    aws: { bytes: 452e6, unpackMs: 4_400, startMs: 450, callMs: 10 },
+    random: { bytes: 7e6, unpackMs: 150, startMs: 100, callMs: 2 },
   },
   /** A queue's mapping starts at 5 invocations at once, and adds 300 a minute while messages wait. */
   firstConcurrency: 5,

@@ -26,7 +26,8 @@ export function modelHost(worker: Environment, creates: Create[]): ProviderHost 
   let freeAtMs = 0;
   const once = (what: string, ms: number) => done.get(what) ?? done.set(what, worker.sleep(ms)).get(what);
   const costOf = ({ source }) => ASSUMED.plugins[source.split('/').at(-1)];
-  const fetch = ({ pin }) => once(pin.source, costOf(pin).bytes / ASSUMED.bytesPerMs + costOf(pin).unpackMs);
+  const fetch = ({ pin }) =>
+    once(pin.source, Math.ceil(Math.max(costOf(pin).bytes / ASSUMED.bytesPerMs, costOf(pin).unpackMs)));
   const call = (pin, waitMs = 0) => {
     freeAtMs = Math.max(freeAtMs, worker.nowMs()) + costOf(pin).callMs;
     return worker.sleep(freeAtMs - worker.nowMs() + waitMs);

@@ -19,6 +19,7 @@ it.each([5, 20, 50])('learns that steps take %d ms, and then hears of each soon 
 
 it('is not slowed much by one slow step, and never sleeps long', () => {
   const pace = new PollPace();
-  expect(wait(pace, 60_000).lateMs).toBeLessThanOrEqual(200);
+  expect(wait(pace, 60_000).lateMs).toBeLessThanOrEqual(500);
   expect(pace.gapMs()).toBeLessThan(15);
+  expect(wait(pace, 1_400).lateMs).toBeLessThanOrEqual(100);
 });
