@@ -14,6 +14,9 @@ export const DISCLOSE_TOKEN = 'pulumi:updraft:disclose';
 /** A runner reports by an invoke of this function that the program has asked whether it runs in a preview. */
 export const DRY_RUN_TOKEN = 'pulumi:updraft:askedDryRun';
 
+/** The SDKs do not say what an invoke depends on. A runner asks this function whether the plan leaves those `urns` as they are. */
+export const SETTLED_TOKEN = 'pulumi:updraft:settled';
+
 /** The parallelism that an SDK is given. It is no limit at all, because the engine enforces the run's own. */
 export const PARALLEL = 2 ** 31 - 1;
 

@@ -74,6 +74,8 @@ const QuestionSchema = z.discriminatedUnion('kind', [
   }),
   /** The configuration of a provider, by default the package's own. */
   z.object({ kind: z.literal('provider'), key: Sha256Schema, package: NameSchema, provider: UrnSchema.optional() }),
+  /** Whether the plan leaves these resources as they are. If not, an invoke that depends on them waits for the apply. */
+  z.object({ kind: z.literal('settled'), key: Sha256Schema, urns: z.array(UrnSchema) }),
   /** A resource that another has registered. */
   z.object({ kind: z.literal('lookup'), key: Sha256Schema, urn: UrnSchema }),
 ]);

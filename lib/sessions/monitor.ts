@@ -1,12 +1,29 @@
 // The resource monitor: the gRPC service with which a program, or a component's plugin, registers resources.
 
 import type { TraceReader } from '../languages/roles.ts';
-import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, unsupported } from '../languages/sdk.ts';
+import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, SETTLED_TOKEN, unsupported } from '../languages/sdk.ts';
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
-import { packageOf, providerUrnOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
+import {
+  packageOf,
+  providerUrnOf,
+  rootUrn,
+  STACK_REFERENCE_TYPE,
+  STACK_TYPE,
+  type Urn,
+  UrnSchema,
+} from '../model/names.ts';
 import type { Answer } from '../model/sessions.ts';
-import { containsSecret, isMap, isUnknown, reveal, secret, UNKNOWN, type ValueMap } from '../model/values.ts';
+import {
+  containsSecret,
+  isMap,
+  isUnknown,
+  reveal,
+  secret,
+  UNKNOWN,
+  type Value,
+  type ValueMap,
+} from '../model/values.ts';
 import type { Handler } from '../providers/process/serve.ts';
 import {
   type InvokeRequest,
@@ -54,9 +71,16 @@ type Handlers = {
   [Name in keyof MonitorRequests]: (request: MonitorRequests[Name], agent: string) => ReturnType<Handler['handle']>;
 };
 
+interface Registered extends Inherited, Pick<Goal, 'custom' | 'parent'> {
+  answer: Promise<Answer>;
+  outputs?: ValueMap;
+}
+
 export class Monitor {
   readonly #parts: MonitorParts;
-  readonly #registered = new Map<Urn, Inherited & { answer: Promise<Answer>; outputs?: ValueMap }>();
+  readonly #registered = new Map<Urn, Registered>();
+  /** For each resource that the plan changes, and each component around it, one such resource. */
+  readonly #changing = new Map<Urn, Urn>();
   /** The components that a plugin has been asked to construct, and is therefore going to register. */
   readonly #expected = new Map<Urn, Construction>();
   /** The stack's outputs, once the program has registered them. */
@@ -180,9 +204,29 @@ export class Monitor {
     const dependencies = [...new Set([...given.dependencies, ...(asked?.goal.dependencies ?? [])])];
     const goal = { ...given, options, dependencies, range: this.#quotable(asked?.goal.range ?? given.range, given) };
     checkGoal(goal);
-    const answer = this.#parts.session.channel.ask({ kind: 'register', goal, digest: digestOf(goal) });
-    this.#registered.set(goal.urn, { options, providers: { ...asked?.providers, ...givenProviders }, answer });
+    const { urn, custom, parent } = goal;
+    const answer = this.#parts.session.channel.ask({ kind: 'register', goal, digest: digestOf(goal) }).then((heard) => {
+      if (heard.status === 'ok' && heard.changing) this.#noteChange(urn, urn);
+      return heard;
+    });
+    const providers = { ...asked?.providers, ...givenProviders };
+    this.#registered.set(urn, { custom, parent, options, providers, answer });
     return answer;
+  }
+
+  #noteChange(urn: Urn, changed: Urn): void {
+    this.#changing.set(urn, changed);
+    const { parent } = this.#registered.get(urn) ?? {};
+    if (parent && this.#registered.get(parent)?.custom === false) this.#noteChange(parent, changed);
+  }
+
+  /**
+   * The engine is asked about what another session has registered. It also hears of each invoke that has to wait, since
+   * the plan then has an unknown, behind which the program may register more.
+   */
+  async #areSettled(urns: Urn[]): Promise<ValueMap> {
+    const open = urns.flatMap((urn) => (this.#registered.has(urn) ? (this.#changing.get(urn) ?? []) : urn));
+    return open.length > 0 ? this.#parts.queries.ask({ kind: 'settled', urns: open.sort() }) : { settled: true };
   }
 
   /** Drops the source text from a range if that line may spell out one of the resource's secrets. */
@@ -216,6 +260,7 @@ export class Monitor {
       session.channel.note({ kind: 'asked-dry-run' });
       return {};
     }
+    if (token === SETTLED_TOKEN) return { values: codec.encode(await this.#areSettled(urnsIn(args.urns))) };
     if (token === GET_RESOURCE) return { values: codec.encode(await this.#lookUp(String(reveal(args.urn ?? '')))) };
     if (packageOf(token) === 'pulumi') throw new UserError([unsupported(`the function ${token}`)]);
     const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;
@@ -246,5 +291,7 @@ interface Subject {
   urn?: Urn;
   range?: SourceRange;
 }
+
+const urnsIn = (list: Value = []): Urn[] => [list].flat().flatMap((each) => UrnSchema.safeParse(each).data ?? []);
 
 const twice = (): UserError => new UserError('It is registered twice', 'Give one of the two another name.');

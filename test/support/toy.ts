@@ -25,6 +25,7 @@
 //   Read serves refresh and import: change the cloud with `put` and `remove`.
 //
 // Functions: toy:index:echo {value} -> {value, region}, and toy:index:listThings -> {names}.
+// Given the name of a thing as `from`, echo returns that thing's value.
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';

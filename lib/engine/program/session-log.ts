@@ -49,10 +49,13 @@ export class SessionLog {
 
   /** Whether the plan changes anything that the session has registered. */
   changesAnything(session: string): boolean {
-    return this.resourcesOf(session).some((urn) => {
-      const row = this.#tables.answers.get(urn);
-      return row?.status === 'skipped' || (row?.status === 'added' && row.changing);
-    });
+    return this.resourcesOf(session).some((urn) => this.changes(urn));
+  }
+
+  /** Whether the plan changes a resource that has been answered. */
+  changes(urn: Urn): boolean {
+    const row = this.#tables.answers.get(urn);
+    return row?.status === 'skipped' || (row?.status === 'added' && row.changing === true);
   }
 
   /** A goal that depends on a plugin's component depends on all that the plugin has made for that component. */

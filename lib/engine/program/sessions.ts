@@ -151,6 +151,10 @@ export class Sessions {
     const { pass, registration, invokes, sessionLog } = this.#parts;
     if (question.kind === 'register') return this.#register(question.goal);
     const { key } = question;
+    if (question.kind === 'settled') {
+      const changes = question.urns.some((urn) => sessionLog.changes(urn));
+      return pass.answer(key, changes ? { status: 'skipped' } : answerWith({ settled: true }));
+    }
     const cited = question.kind === 'lookup' ? question.urn : question.provider;
     if (cited !== undefined && !pass.tables.answers.has(cited))
       return pass.answer(key, { status: 'failed', message: `${displayUrn(cited)} is not a resource of this run` });

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { sdkCommand, sdkVariables } from '../../providers/pulumi/node-sdk.ts';
 import type { Launch, Runner } from '../roles.ts';
 import { PARALLEL } from '../sdk.ts';
+import { DEFER_INVOKES_ARGUMENT } from './deferred-invokes.ts';
 import { PRELOAD_ARGUMENT } from './preload.ts';
 import { NodeTraces } from './traces.ts';
 
@@ -41,6 +42,7 @@ function command(launch: Launch): ReturnType<Runner['command']> {
       `--max-old-space-size=${Math.floor(memoryMb * HEAP_SHARE)}`,
       place.guard,
       PRELOAD_ARGUMENT,
+      DEFER_INVOKES_ARGUMENT,
       ...nodeArguments,
       sdkCommand(place.directory, 'run'),
       ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),

@@ -10,6 +10,7 @@ import { placeAsset } from '../../bundles/assets.ts';
 import type { Workplace } from '../../bundles/left-out.ts';
 import { removeTree } from '../../disk/folders.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
+import { DEFER_INVOKES_ARGUMENT } from '../../languages/nodejs/deferred-invokes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage } from '../../model/names.ts';
 import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
@@ -250,7 +251,7 @@ class Host implements SessionHost {
     return {
       pin: context.pin,
       command: node ? process.execPath : file,
-      args: node ? [guard, file] : [],
+      args: node ? [guard, DEFER_INVOKES_ARGUMENT, file] : [],
       directory,
       environment,
       schemaOf: async (kind, token) => (await this.#schemaOf(context)).entry(kind, token),
