@@ -52,6 +52,29 @@ const worldOf = (members: string[], password: string) => ({
 describeWith(['tofu', 'roster'], 'tofu and updraft', () => {
   const service = useSharedService();
 
+  it('change nothing when a release adds an attribute under the same schema version, nor on the way back', async () => {
+    const [ours, tofu] = [await makeRosterStack(service), makeTofu()];
+    const resources = { bo: { type: 'roster_member', properties: { list: 'team', name: 'bo' } } };
+    const seen = [];
+    for (const [version, ...flags] of [['2.0.0'], ['2.1.0'], ['2.0.0'], ['2.1.0', '--no-refresh']]) {
+      ours.use(version, resources);
+      await tofu.use(version, resources);
+      const [{ applied }, said] = [
+        await ours.up(undefined, ...flags),
+        await tofu.run('apply', '-auto-approve', '-no-color'),
+      ];
+      const { __meta, ...attributes } = (await ours.records('bo'))[0].outputs;
+      expect(attributes).toEqual(JSON.parse(await tofu.run('state', 'pull')).resources[0].instances[0].attributes);
+      seen.push([applied.length, Number(/(\d+) added/.exec(said)[1]), attributes.title]);
+    }
+    expect(seen).toEqual([
+      [1, 1, undefined],
+      [0, 0, ''],
+      [0, 0, undefined],
+      [0, 0, ''],
+    ]);
+  });
+
   it('leave the same world, and a write-only value is in no plan or output', async () => {
     const [ours, tofu] = [await makeRosterStack(service), makeTofu()];
     const shown: string[] = [];

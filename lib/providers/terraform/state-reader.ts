@@ -16,7 +16,7 @@ import { pack } from './msgpack.ts';
 import type { IdentitySchemas, SchemaReply, WireObject } from './protocol.ts';
 import { upgrade } from './read.ts';
 import { type Native, nativeFrom, providerNative, typeSchemaOf } from './schemas.ts';
-import { resourceState } from './state.ts';
+import { resourceState, withinSchema } from './state.ts';
 import { markSensitive } from './types.ts';
 
 /** A resource instance object, with the field names of the state file. */
@@ -70,7 +70,10 @@ async function identityOf(exchange: Exchange, object: StateFileObject): Promise<
 
 async function adopt(exchange: Exchange, object: StateFileObject): Promise<Adopted> {
   const { attributes, attributes_flat: flat } = object;
-  const stored = flat && !attributes ? { flat } : { json: jsonOf(attributes ?? {}) };
+  const { type, version } = exchange.schema;
+  const kept =
+    attributes && object.schema_version === version ? (withinSchema(type, attributes) as ValueMap) : attributes;
+  const stored = flat && !kept ? { flat } : { json: jsonOf(kept ?? {}) };
   const live = {
     ...(await upgrade(exchange, object.schema_version, stored)),
     private: Buffer.from(object.private ?? '', 'base64'),

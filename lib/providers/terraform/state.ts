@@ -4,11 +4,21 @@ import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../../model/formats.ts';
 import { type Path, PathSchema } from '../../model/paths.ts';
 import type { ResourceState } from '../../model/provider.ts';
-import { isBigNumber, isMap, mapValues, reveal, secret, type Value, type ValueMap } from '../../model/values.ts';
+import {
+  isBigNumber,
+  isMap,
+  mapChildren,
+  mapValues,
+  own,
+  reveal,
+  secret,
+  type Value,
+  type ValueMap,
+} from '../../model/values.ts';
 import { formatNumber } from './numbers.ts';
 import type { WireObject } from './protocol.ts';
 import type { Native } from './schemas.ts';
-import { markSensitive, untyped } from './types.ts';
+import { markSensitive, type Type, untyped } from './types.ts';
 
 const NO_ID = '(no id)';
 const SECRET_ID = '(secret id)';
@@ -89,12 +99,29 @@ export function storedObject({ schema }: StateOwner, state: ResourceState): Stor
   const { __meta, ...attributes } = reveal(state.outputs) as ValueMap;
   const meta: Meta = __meta === undefined ? { v: FORMAT_VERSION, schemaVersion: schema.version } : parseMeta(__meta);
   const types = new Map(meta.dynamic?.map(({ path, type }) => [JSON.stringify(path), type]));
+  // Under another schema version it is for the provider to say what becomes of an attribute that it no longer has.
+  const kept = meta.schemaVersion === schema.version ? withinSchema(schema.type, attributes) : attributes;
   return {
     schemaVersion: meta.schemaVersion,
-    json: Buffer.from(JSON.stringify(storedValue(attributes, [], types))),
+    json: Buffer.from(JSON.stringify(storedValue(kept, [], types))),
     private: meta.private === undefined ? undefined : Buffer.from(meta.private, 'base64'),
     identity: meta.identity,
   };
+}
+
+/**
+ * Drops the attributes that the type lacks, as OpenTofu does. A release may add or drop one without raising the schema
+ * version, and not every provider can read a state that has more than it knows.
+ */
+export function withinSchema(type: Type, value: Value): Value {
+  if ('item' in type) return mapChildren(value, (item) => withinSchema(type.item, item));
+  if (type.kind !== 'object' || !isMap(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, item]) => {
+      const field = own(type.fields, name);
+      return field ? [[name, withinSchema(field.type, item)]] : [];
+    }),
+  );
 }
 
 function parseMeta(text: Value): Meta {
