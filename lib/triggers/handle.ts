@@ -12,7 +12,7 @@
 import { UserError } from '../model/diagnostics.ts';
 import { NewerFormatError } from '../model/formats.ts';
 import { parseMessage } from '../model/messages.ts';
-import { formatStackName } from '../model/names.ts';
+import { formatStackName, isTerraformPackage } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import { type Firing, type TriggerMessage, TriggerMessageSchema } from '../model/triggers.ts';
 import { nudgeTriggers } from '../runs/outbox.ts';
@@ -44,9 +44,14 @@ export async function noteDrift(store: Store, run: RunRecord, { status, counts, 
   if (status !== 'succeeded' || (run.readOnly && !isCheck)) return;
   const drifted = isCheck ? (counts.update ?? 0) + (counts.delete ?? 0) : 0;
   if (drifted === 0) {
-    const { work } = await loadRequest(store, await stackCipher(store, await store.stacks.get(run.stackId)), run);
+    const stack = await store.stacks.get(run.stackId);
+    const { work } = await loadRequest(store, await stackCipher(store, stack), run);
     if (!('options' in work) || work.options.targets?.length || work.options.excludes?.length) return;
-    if (work.kind === 'up' && !work.options.refresh) return;
+    const packages = stack.state?.plugins.map((each) => each.package) ?? [];
+    // Under the rule `all`, an `up` that nobody has approved records none of the drift that it has read unasked.
+    const isUnrecorded = stack.settings.approval === 'all' && run.approvedBy === undefined;
+    const clearsByDefault = packages.length > 0 && packages.every(isTerraformPackage) && !isUnrecorded;
+    if (work.kind === 'up' && !(work.options.refresh ?? clearsByDefault)) return;
   }
   // A check is dated by its start, because the drift that it saw may have been repaired before it ended.
   const finding = { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted };

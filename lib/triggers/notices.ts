@@ -9,6 +9,8 @@ import { FORMAT_VERSION } from '../model/formats.ts';
 import { formatStackName } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import { runInfo } from '../runs/journal/event-pages.ts';
+import { loadRequest } from '../runs/requests.ts';
+import { stackCipher } from '../stacks/stack.ts';
 import { Outbox, type OutboxJob } from '../store/outbox.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -26,7 +28,7 @@ const nameOf = ({ runId, type, webhook }: Delivery): string =>
   `notice#${runId}#${type}#${webhook ? stableId(webhook.scope, webhook.name) : 'bus'}`;
 
 /**
- * Whether a run found drift that no person has seen. A drift check says so in its result. A triggered repair says so
+ * Whether a run found drift that no person has seen. A drift check says so in its result. A triggered run says so
  * only in its events.
  */
 async function foundDrift(store: Store, run: RunRecord, { status, changed }: RunResult): Promise<boolean> {
@@ -36,9 +38,16 @@ async function foundDrift(store: Store, run: RunRecord, { status, changed }: Run
   for await (const { events } of store.journal.read(run.id, 0)) {
     const text = events && gunzipSync(await store.journal.bytesOf(events)).toString();
     const told: RunEvent[] = text ? RunEventSchema.array().parse(JSON.parse(text)) : [];
-    if (told.some((event) => event.type === 'summary' && event.drift?.length)) return true;
+    const drift = told.flatMap((event) => (event.type === 'summary' && event.drift) || []);
+    // Some attributes never stand still, so drift that leads to no change is news only to a run that was to look for it.
+    if (drift.length > 0) return drift.some(({ relevant }) => relevant) || (await isRepair(store, run));
   }
   return false;
+}
+
+async function isRepair(store: Store, run: RunRecord): Promise<boolean> {
+  const { work } = await loadRequest(store, await stackCipher(store, await store.stacks.get(run.stackId)), run);
+  return 'options' in work && work.options.refresh === true;
 }
 
 async function typesOf(store: Store, run: RunRecord, result: RunResult): Promise<NoticeType[]> {

@@ -62,7 +62,7 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
   aws:skip_credentials_validation: true
   aws:skip_metadata_api_check: "true"
   aws:endpoints:
-    - { ${['dynamodb', 'ec2', 'elbv2', 'iam', 'lambda', 's3', 's3control', 'ssm', 'sts'].map((name) => `${name}: "${endpoint}"`).join(', ')} }
+    - { ${['dynamodb', 'ec2', 'elbv2', 'iam', 'lambda', 's3', 's3control', 'sns', 'ssm', 'sts'].map((name) => `${name}: "${endpoint}"`).join(', ')} }
 `,
     });
     const variables = {
@@ -145,7 +145,7 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
       [deleted, ['update', 'web', 'ingress[0]'], tagged],
     ]);
 
-    const { messages, last, changes } = await deploy('up', '--yes', '--refresh');
+    const { messages, last, changes } = await deploy('up', '--yes');
     expect([driftIn(messages), last('drift_summary').not_shown]).toEqual([
       [deleted, tagged],
       { attributes: 1, deleted: 0 },
@@ -231,6 +231,19 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
     expect((await ssm('GetParameter', { Name: '/new', WithDecryption: true })).Parameter.Value).toBe(Value);
   });
 
+  it('plans no change for a topic that an older provider recorded without `region` and `fifo_topic`', async () => {
+    const program = project.read('Pulumi.yaml');
+    const topic = '\nresources:\n  news: { type: aws_sns_topic, properties: { name: news } }\n';
+    project.write({ 'Pulumi.yaml': program.replace('\nresources:\n', topic) });
+    await deploy('up', '--yes', '--target', 'news');
+    const state = JSON.parse(await project.ok(['stack', 'export']));
+    const { outputs: recorded } = state.deployment.resources.find(({ urn }) => urn.endsWith('::news'));
+    for (const name of ['region', 'fifo_topic']) delete recorded[name];
+    await project.ok(['stack', 'import'], { input: JSON.stringify(state) });
+    expect((await deploy('preview', '--target', 'news', '--no-refresh')).changes).toMatchObject({ add: 1, remove: 1 });
+    await deploy('preview', '--target', 'news', '--expect-no-changes');
+  });
+
   it('looks for a create in doubt by the identity that its plan knows', async () => {
     const state = JSON.parse(await project.ok(['stack', 'export']));
     const { id, outputs, ...role } = state.deployment.resources.find(({ type }) => type.endsWith(':aws_iam_role'));
@@ -244,7 +257,7 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
 
   it('is destroyed', async () => {
     const { changes } = await deploy('destroy', '--yes', '--skip-preview');
-    expect(changes).toMatchObject({ add: 0, change: 0, remove: RESOURCES + IMPORTED });
+    expect(changes).toMatchObject({ add: 0, change: 0, remove: RESOURCES + IMPORTED + 1 });
     expect(await network('DescribeVpcs')).not.toContain(outputs.vpcId);
     expect(await buckets()).toEqual([]);
     await expect(table()).rejects.toThrow(/not found/);

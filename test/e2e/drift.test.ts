@@ -62,7 +62,7 @@ describeWith(['tofu', 'local', 'null'], 'beside the real tofu', () => {
       writeFileSync(join(folder, 'main.tf'), [...blocks, renamed ? moved : ''].join('\n'));
     };
     const agree = async (refreshOnly) => {
-      const said = gist(await stream(stack, ...(refreshOnly ? ['drift'] : ['preview', '-r']), '--detailed-exitcode'));
+      const said = gist(await stream(stack, ...(refreshOnly ? ['drift'] : ['preview']), '--detailed-exitcode'));
       expect(said).toEqual(gist(tofu('plan', '-detailed-exitcode', ...(refreshOnly ? ['-refresh-only'] : []))));
       return [said.code, ...said.told.slice(0, -2).map(([type, action]) => `${type} ${action}`)];
     };
@@ -80,7 +80,7 @@ describeWith(['tofu', 'local', 'null'], 'beside the real tofu', () => {
     expect(await agree(true)).toEqual([2, 'resource_drift delete']);
     // That the drift is found again shows that the check wrote nothing.
     expect(await agree(false)).toEqual([2, 'resource_drift delete', 'planned_change create']);
-    expect((await stack.up(undefined, '--refresh')).applied).toEqual(['create env']);
+    expect((await stack.up()).applied).toEqual(['create env']);
     expect(readFileSync(ours, 'utf8')).toBe('dev\n');
   });
 });

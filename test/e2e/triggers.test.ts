@@ -174,4 +174,18 @@ describeWith(['local'], 'a schedule', () => {
     expect(readFileSync(filename, 'utf8')).toBe('hello');
     expect(await stack.ok(['trigger', 'ls'])).toMatch(/, drifted\n[\s\S]*, succeeded\n/);
   });
+
+  it('waits for approval of an up that would undo an edit by hand', async () => {
+    const stack = await makeStack(service);
+    const filename = join(stack.scratch, 'motd');
+    await stack.up({ resources: { motd: { type: 'local_file', properties: { filename, content: 'hello' } } } });
+    writeFileSync(filename, 'hotfix');
+    await stack.ok(['trigger', 'add', '--on', 'schedule', '--cron', '0 0 29 2 *', '--action', 'up']);
+    await stack.ok(['trigger', 'fire', sample('schedule')]);
+    const id = await eventually(async () => JSON.parse(await stack.ok(['approvals', '--json']))[0].id);
+    expect(readFileSync(filename, 'utf8')).toBe('hotfix');
+    const { stderr } = await stack.run(['approve', id, '--yes']);
+    expect(stderr).toContain('would undo what was done outside updraft to local_file "motd"');
+    expect(readFileSync(filename, 'utf8')).toBe('hello');
+  });
 });
