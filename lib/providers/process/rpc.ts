@@ -17,6 +17,7 @@ import { unescape as unescapePercents } from 'node:querystring';
 import protobuf from 'protobufjs';
 import { MAX_PLUGIN_MESSAGE_BYTES } from '../../model/limits.ts';
 import { ProviderLostError } from '../../model/provider.ts';
+import './quick-bind.ts';
 import type { SpawnedPlugin } from './spawn.ts';
 
 /** Encodes and decodes one kind of message. A protobufjs `Type` fits this interface. */
