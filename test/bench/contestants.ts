@@ -95,7 +95,7 @@ export async function updraftProject(job: Job, service: Pick<Service, 'url' | 't
   await run('plugin', 'install');
   const commands = {
     up: [['up', '--yes'], `Resources: ${size} created\n`],
-    preview: [['preview', '--refresh'], `Plan: no changes, ${size} unchanged\n`],
+    preview: [['preview'], `Plan: no changes, ${size} unchanged\n`],
     destroy: [['destroy', '--yes'], `Resources: ${size} deleted\n`],
   } as const;
   async function time(action: Action) {

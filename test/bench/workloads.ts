@@ -25,7 +25,7 @@ export const WORKLOADS: Record<string, Workload> = {
   aws: { shape: 'aws', size: 80, targets: { up: 0.45, preview: 0.3, cold: 1, first: 2.5 }, rounds: 2, peer: 'tofu' },
   staggered: { shape: 'staggered', size: 9, targets: { up: 1.1 }, rounds: 1, peer: 'tofu' },
   small: { shape: 'pets', size: 10, targets: { up: undefined }, rounds: 5, peer: 'tofu' },
-  wide: { shape: 'pets', size: 1_000, targets: { up: 0.9, preview: 0.9, destroy: undefined }, rounds: 3, peer: 'tofu' },
+  wide: { shape: 'pets', size: 1_000, targets: { up: 0.9, preview: 0.9, destroy: undefined }, rounds: 5, peer: 'tofu' },
   huge: { shape: 'pets', size: 10_000, targets: { up: 0.7 }, rounds: 2, peer: 'tofu', peerRounds: 1 },
   chain: { shape: 'chain', size: 100, targets: { up: 1.5 }, rounds: 5, peer: 'tofu' },
   sleep: { shape: 'sleeps', size: 200, targets: { up: undefined }, rounds: 2, peer: 'tofu -parallelism=200' },
