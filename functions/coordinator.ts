@@ -13,6 +13,7 @@ const services = once((): CoordinatorServices => {
     available: environment.UPDRAFT_POOLS,
     workerSeconds: environment.UPDRAFT_WORKER_SECONDS,
     workers: environment.UPDRAFT_WORKERS,
+    computing: environment.UPDRAFT_COMPUTING_WORKERS,
   };
   return {
     ...rest,

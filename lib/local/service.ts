@@ -117,6 +117,7 @@ function childOptions(
     ...functionEnvironment(standIns, secondsFor('worker', options), folder.temporary),
     ...(['worker', 'program', 'pool'].includes(name) && workerVariables(standIns)),
     UPDRAFT_WORKERS: String(processesFor('worker', options)),
+    UPDRAFT_COMPUTING_WORKERS: String(COMPUTING_WORKERS),
     UPDRAFT_COORDINATORS: String(MAX_PROCESSES),
     UPDRAFT_AMBIENT_DIGEST: folder.ambient,
     UPDRAFT_AMBIENT_SETTINGS: folder.ambientSettings,

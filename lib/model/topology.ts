@@ -100,6 +100,8 @@ export const EnvironmentVariablesSchema = z.object({
    */
   UPDRAFT_WORKERS: z.coerce.number().int().positive().optional(),
   UPDRAFT_COORDINATORS: z.coerce.number().int().positive().optional(),
+  /** In local mode, how many workers the machine's cores let compute at once. */
+  UPDRAFT_COMPUTING_WORKERS: z.coerce.number().int().positive().optional(),
   /** The CodeBuild project that serves the long pool. */
   UPDRAFT_LONG_POOL_PROJECT: z.string(),
   /** The queue to which the EventBridge rules of triggers deliver. A worker does not need it. */

@@ -46,6 +46,11 @@ test('plans spread over workers for a backlog, and the changes that follow do no
   expect([workers.environments.length, processesOf(creates)]).toEqual([3, 1]);
 });
 
+test('a backlog spreads over no more workers than can compute at once', async () => {
+  const { workers } = await deploy({ size: 700, plugin: 'random' }, { ...DEFAULTS, computing: 1 });
+  expect(workers.environments).toHaveLength(1);
+});
+
 test('at the time limit the next worker waits for the last, and every change has ten minutes', async () => {
   const { creates, workers } = await deploy({ size: 400, createMs: (index) => MINUTE_MS + 300 * index });
   expect(workers.invocations).toBeGreaterThan(2);

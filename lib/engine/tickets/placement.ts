@@ -201,7 +201,8 @@ class Round {
     const takers = (loads: Load[]): Load[] => loads.filter((load) => load.takesNow(step));
     const warm = roomy.filter((load) => load.packages.has(step.package));
     const hasFreeWorker = this.#hasFreeWorker(step);
-    const isWorthMore = step.locks.length === 0 && backlog > warm.length * STEPS_WORTH_A_WORKER;
+    const hasFreeCores = step.pool !== DEFAULT_POOL || warm.length < (this.#pass.inputs.pools.computing ?? Infinity);
+    const isWorthMore = step.locks.length === 0 && hasFreeCores && backlog > warm.length * STEPS_WORTH_A_WORKER;
     // A worker that is about to have the plugin is worth waiting for.
     if (warm.length > 0 && !(isWorthMore && hasFreeWorker)) return leastBusy(takers(warm)) ?? 'waiting';
     const other = leastBusy(takers(roomy.filter((load) => !warm.includes(load))));

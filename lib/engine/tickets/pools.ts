@@ -17,6 +17,8 @@ export interface PoolRules {
   workerSeconds: number;
   /** How many workers the default pool may have. */
   workers?: number;
+  /** How many of them can compute at once, if they share one machine. */
+  computing?: number;
 }
 
 /** One run's share of the default pool. It leaves a worker, so that its slow steps cannot shut every other run out. */

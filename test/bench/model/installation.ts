@@ -23,6 +23,8 @@ import { type Create, modelHost } from './provider.ts';
 export interface Settings {
   workers: number;
   coordinators: number;
+  /** How many workers can compute at once, as local mode says. */
+  computing?: number;
   /** A coordinator's computing takes the time that it takes here. Without this the outcome never varies. */
   metered?: boolean;
 }
@@ -64,7 +66,7 @@ export class Installation {
   readonly #programs = new Map<string, Buffer>();
   readonly creates: Create[] = [];
 
-  constructor({ workers, coordinators, metered = false }: Settings) {
+  constructor({ workers, coordinators, computing, metered = false }: Settings) {
     const { world } = this;
     const send = (queue: string, bodies: string[], delaySeconds = 0) => {
       const reader = { [RUNS_QUEUE]: this.coordinators, [stepsQueue(DEFAULT_POOL)]: this.workers }[queue];
@@ -79,7 +81,7 @@ export class Installation {
       observer: { count() {}, log },
     });
     world.timeline.endsByMs = 2 * 3_600_000;
-    const pools = { available: [DEFAULT_POOL], workerSeconds: FUNCTIONS.worker.timeoutSeconds, workers };
+    const pools = { available: [DEFAULT_POOL], workerSeconds: FUNCTIONS.worker.timeoutSeconds, workers, computing };
     const load = async (_store, { bundle }) => {
       const read = (path) => (path === 'Pulumi.yaml' ? this.#programs.get(bundle) : undefined);
       return loadProgram({ read, list: () => ['Pulumi.yaml'], hash: () => '' });
