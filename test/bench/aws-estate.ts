@@ -34,7 +34,7 @@ const service = (name: string, ref: (type: string, attribute: string) => string)
   aws_ecr_repository: { name },
 });
 
-export const AWS_TYPES = Object.keys(service('', () => '')).length;
+const AWS_TYPES = Object.keys(service('', () => '')).length;
 
 /** Each refers only to those before it. `address` is how the program names a resource. */
 export function awsResources(size: number, address: (type: string, name: string) => string) {
