@@ -132,7 +132,7 @@ export interface StepRow {
   ownPool?: true;
   package?: string;
   /** The provider touches nothing outside its own state, so a create that is cut off leaves nothing behind. */
-  stateless?: true;
+  stateOnly?: true;
   /** The provider that the worker configures, as `URN::id`. */
   provider?: string;
   /** The slot of the record that the step changes. */

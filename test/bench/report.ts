@@ -107,7 +107,8 @@ function stacks({ stacks, each, togetherSeconds, large, largeSeconds, besideSeco
 
 function predictionTable({ runs }: Prediction): string {
   const rows = runs.map(({ size, workers, parallel = DEFAULT_PARALLEL, ...run }) => [
-    ...[size, workers, parallel].map(whole),
+    `${whole(size)} ${run.work}`,
+    ...[workers, parallel].map(whole),
     `**${whole(run.seconds)} s**`,
     ...[run.coordinatorCpuSeconds, run.workerSeconds / workers].map(
       (seconds) => `${whole((100 * seconds) / run.seconds)}%`,

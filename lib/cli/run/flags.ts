@@ -4,7 +4,7 @@ import { diagnosticMessage, envelope } from '../../display/json/messages.ts';
 import { plain } from '../../display/terminal/text.ts';
 import { toJson } from '../../display/text.ts';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
-import { DEFAULT_PARALLEL } from '../../model/limits.ts';
+import { DEFAULT_PARALLEL, MAX_CREATES_PER_PROVIDER } from '../../model/limits.ts';
 import { MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
 import { withoutCredentials } from '../../secrets/credentials.ts';
 import type { CliContext } from '../context.ts';
@@ -97,7 +97,11 @@ export function addDeployOptions(command: Command): Command {
     )
     .option('--target-dependents', 'also act on what depends on the targets')
     .option('--exclude <urn>', 'leave this resource alone (repeatable)', repeated)
-    .option('-p, --parallel <n>', `steps at once (default: ${DEFAULT_PARALLEL})`, wholeNumber(1, MAX_PARALLEL))
+    .option(
+      '-p, --parallel <n>',
+      `steps at once (default: ${DEFAULT_PARALLEL}, with up to ${MAX_CREATES_PER_PROVIDER} creates for each provider)`,
+      wholeNumber(1, MAX_PARALLEL),
+    )
     .option(
       '--accept-provider-change <name>',
       'go on although this provider has changed and may point somewhere else (repeatable)',

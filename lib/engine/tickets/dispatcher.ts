@@ -99,12 +99,12 @@ function resultOf(step: string, status: 'failed' | 'lost' | 'skipped', ...diagno
 }
 
 /** Whether the claim is for a create that leaves nothing behind if it is cut off. */
-const isHarmless = ({ stateless }: StepRow, claim: Claim | undefined): boolean =>
-  claim?.operation === 'create' && stateless === true;
+const isHarmless = ({ stateOnly }: StepRow, claim: Claim | undefined): boolean =>
+  claim?.operation === 'create' && stateOnly === true;
 
 /** Whether the claim is for a create that is in doubt if it is cut off. */
-export const mayLeaveSomething = ({ stateless }: StepRow, claim: Claim | undefined): claim is Claim =>
-  claim?.operation === 'create' && !stateless;
+export const mayLeaveSomething = ({ stateOnly }: StepRow, claim: Claim | undefined): claim is Claim =>
+  claim?.operation === 'create' && !stateOnly;
 
 /** Reports what a step had to say, and makes sure that a failure is never silent. */
 export function reportDelivery(pass: PassContext, delivery: Delivery, urn?: string): void {
@@ -450,7 +450,7 @@ export class Dispatcher {
   }
 
   #announceEnd(
-    { step, replacing, stateless }: StepRow,
+    { step, replacing, stateOnly }: StepRow,
     { began }: StepProgress,
     { outcome, elapsedMs }: StepResult,
   ): void {
@@ -459,7 +459,7 @@ export class Dispatcher {
     if (outcome.status === 'applied' || (outcome.status === 'planned' && outcome.action === 'same'))
       this.#pass.emit({ ...call, type: 'finished', id: visibleId(outcome.state) });
     else if (outcome.status === 'gone' && began === 'delete') this.#pass.emit({ ...call, type: 'finished' });
-    else if (outcome.status === 'lost' && began === 'create' && !stateless)
+    else if (outcome.status === 'lost' && began === 'create' && !stateOnly)
       this.#pass.emit({ ...call, type: 'errored', inDoubt: true });
     else this.#pass.emit({ ...call, type: 'errored' });
   }

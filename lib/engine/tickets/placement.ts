@@ -44,13 +44,13 @@ const traitsByRow = new WeakMap<StepRow, Traits>();
 function traitsOf({ inputs }: PassContext, row: StepRow): Traits {
   const known = traitsByRow.get(row);
   if (known) return known;
-  const { step, owner, pool, package: packageName = '', ownPool, stateless } = row;
+  const { step, owner, pool, package: packageName = '', ownPool, stateOnly } = row;
   const provider = `${packageName} ${row.provider ? providerIdOf(row.provider) : ''}`;
   const group = `${pool} ${provider} ${owner.kind === 'check' ? owner.key : ''}`;
-  const isLocked = mayChange(step) && !stateless && pool !== BUILTIN_POOL && !maySpread(inputs.pools, packageName);
+  const isLocked = mayChange(step) && !stateOnly && pool !== BUILTIN_POOL && !maySpread(inputs.pools, packageName);
   // A change whose pool the user has chosen waits for no change in another pool.
   const locks = isLocked ? [`${provider} in ${pool}`, ...(ownPool ? [] : [provider])] : [];
-  const isCreate = step.kind === 'apply' && step.allow === 'create' && !stateless && pool !== BUILTIN_POOL;
+  const isCreate = step.kind === 'apply' && step.allow === 'create' && !stateOnly && pool !== BUILTIN_POOL;
   const type = 'type' in step ? step.type : undefined;
   const queue = `${group} ${locks.length} ${isCreate}`;
   const traits = { queue, pool, package: packageName, group, locks, isCreate, type, bytes: sizeOf(step) };

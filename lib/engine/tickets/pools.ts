@@ -24,8 +24,8 @@ export interface PoolRules {
 /** One run's share of the default pool. It leaves a worker, so that its slow steps cannot shut every other run out. */
 export const workersForOneRun = ({ workers = Number.POSITIVE_INFINITY }: PoolRules): number => Math.max(workers - 1, 1);
 
-/** Whether this is one of the Terraform providers that touch nothing outside their own state. */
-export const isStateless = (pin: Pin | undefined): boolean =>
+/** Whether the plugin touches nothing outside its own state. Creates are repeated on this, so a name is not enough. */
+export const isStateOnlyPlugin = (pin: Pin | undefined): boolean =>
   /^registry\.(opentofu\.org|terraform\.io)\/(hashicorp|opentofu)\/(random|null|time|tls)$/.test(pin?.source ?? '');
 
 export const maySpread = ({ spread = [] }: PoolRules, packageName: string): boolean =>

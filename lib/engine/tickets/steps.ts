@@ -9,7 +9,7 @@ import type { PlanCheck } from '../plan/plan-check.ts';
 import type { ProviderChecks } from '../resource/provider-checks.ts';
 import { type StepOwner, type StepRow, type TablesOf, tablesOf } from '../tables.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { changingPool, isStateless, maySpread, readingPool } from './pools.ts';
+import { changingPool, isStateOnlyPlugin, maySpread, readingPool } from './pools.ts';
 
 interface Parts {
   pass: PassContext;
@@ -42,8 +42,8 @@ export class Steps {
     // An apply that has no plan learns only now that the provider needs the long pool.
     if (mayChange(step) && pool === LONG_POOL && !ownPool && provider)
       this.#tables.longProviders.set(providerIdOf(provider), true);
-    const stateless = mayChange(step) && packageName !== undefined && isStateless(pass.pinOf(packageName));
-    const { id, isHeld } = dispatcher.add(stateless ? { ...row, stateless } : row);
+    const stateOnly = mayChange(step) && packageName !== undefined && isStateOnlyPlugin(pass.pinOf(packageName));
+    const { id, isHeld } = dispatcher.add(stateOnly ? { ...row, stateOnly } : row);
     if (isHeld) this.#admit(id);
   }
 
@@ -62,7 +62,7 @@ export class Steps {
     const id = provider && providerIdOf(provider);
     if (!id || !(this.#tables.longProviders.has(id) || planCheck.entry(`long:${id}`))) return { pool };
     const name = packageOf(type);
-    return { pool: maySpread(pools, name) || isStateless(pass.pinOf(name)) ? pool : LONG_POOL };
+    return { pool: maySpread(pools, name) || isStateOnlyPlugin(pass.pinOf(name)) ? pool : LONG_POOL };
   }
 
   /** A plan calls this for each change that it shows, so that its apply knows from the start where they all go. */
