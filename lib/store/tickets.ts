@@ -42,11 +42,12 @@ function letterKey({ pool, runId, ticket }: TicketAddress, side: Side, number: n
 
 function mailIn(item: Item, side: Side): Mail {
   const inline: Mail['inline'] = new Map();
-  for (let slot = 0; slot < SLOTS; slot++) {
+  const count = Number(item[countAttribute(side)] ?? 0);
+  for (let slot = 0; slot < SLOTS && count > 0; slot++) {
     const bytes = item[`${side}Letter${slot}`];
     if (bytes instanceof Uint8Array) inline.set(Number(item[`${side}Number${slot}`]), bytes);
   }
-  return { count: Number(item[countAttribute(side)] ?? 0), inline };
+  return { count, inline };
 }
 
 /** Puts the letter in S3 if necessary, and returns the attributes that deliver it when they are set on the ticket. */

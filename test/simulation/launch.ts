@@ -29,9 +29,13 @@ export async function playSeeds({ from, count, processes, node, onResult, onTrac
   const outfile = join(folder, 'seeds.mjs');
   const play = async (_: unknown, index: number) => {
     const share = { from: from + index, count: count - index, stride: processes, trace: Boolean(onTrace) };
-    const child = spawn(node ?? process.execPath, ['--max-semi-space-size=64', outfile, JSON.stringify(share)], {
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
+    const child = spawn(
+      node ?? process.execPath,
+      ['--max-semi-space-size=64', '--single-threaded-gc', outfile, JSON.stringify(share)],
+      {
+        stdio: ['ignore', 'pipe', 'inherit'],
+      },
+    );
     createInterface(child.stdout).on('line', (text) => {
       const message = JSON.parse(text);
       if ('line' in message) onTrace?.(message.line);

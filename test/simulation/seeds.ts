@@ -1,6 +1,6 @@
 // Plays seeds, and prints one JSON line for each that fails. It runs as a process of its own: see launch.ts.
 import { setImmediate } from 'node:timers/promises';
-import { useCheapSeals } from './cheap-seals.ts';
+import { takeShortcuts } from './shortcuts.ts';
 import { Simulation } from './simulation.ts';
 import { randomStory } from './story.ts';
 
@@ -14,7 +14,7 @@ process.on('unhandledRejection', (error: Error) => {
 
 for (let seed = from; seed < from + count; seed += stride) {
   stray = undefined;
-  useCheapSeals(seed % 10 !== 0);
+  takeShortcuts(seed % 10 !== 0);
   const print = trace ? (line) => console.log(JSON.stringify({ line })) : undefined;
   const simulation = new Simulation(seed, print, { hosted: seed % 16 === 5 });
   const failure = await simulation.play(randomStory);
