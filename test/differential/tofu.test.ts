@@ -1,71 +1,151 @@
 // The real tofu and updraft deploy the same programs with the roster provider, and must leave the same world.
-import { execFile } from 'node:child_process';
+// DIFFERENTIAL_SEEDS says how many seeds run, and DIFFERENTIAL_FIRST_SEED from which.
 import { createHash } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
-import { makeRosterStack, makeWorld } from '../support/roster.ts';
-import { temporaryFolder } from '../support/service.ts';
 import { useSharedService } from '../support/shared-service.ts';
-import { describeWith, pluginDir, toolPath } from '../support/tools.ts';
+import { describeWith } from '../support/tools.ts';
+import { type Entries, type Files, RosterAuthor, type Step } from './roster-draw.ts';
+import { editWorld, makeOurs, makeTofu, type Side } from './roster-engines.ts';
 
+const { DIFFERENTIAL_SEEDS = 2, DIFFERENTIAL_FIRST_SEED = 1 } = process.env;
+const SEEDS = Array.from({ length: Number(DIFFERENTIAL_SEEDS) }, (_, index) => Number(DIFFERENTIAL_FIRST_SEED) + index);
+const EDITS = 3;
 const PASSWORD = 'correct-horse-battery';
 
-/** Both engines write a reference as `${...}`, but tofu's begins with the resource's type. */
-function makeTofu() {
-  const [cwd, world] = [temporaryFolder(), makeWorld()];
-  writeFileSync(join(cwd, 'tofurc'), `provider_installation {\n  filesystem_mirror { path = "${pluginDir}" }\n}\n`);
-  const env = { HOME: cwd, TF_CLI_CONFIG_FILE: 'tofurc', CHECKPOINT_DISABLE: '1' };
-  const run = async (...args) => (await promisify(execFile)(toolPath('tofu'), args, { cwd, env })).stdout;
-  async function use(version, resources) {
-    const program = {
-      terraform: { required_providers: { roster: { version } } },
-      provider: { roster: { world: world.folder, engine_lacks_identity: true } },
-      resource: Object.entries(resources).map(([name, { type, properties }]) => ({ [type]: { [name]: properties } })),
-    };
-    const text = JSON.stringify(program).replace(/\$\{(\w+)/g, (_, name) => `\${${resources[name].type}.${name}`);
-    writeFileSync(join(cwd, 'main.tf.json'), text);
-    await run('init', '-upgrade');
-  }
-  return { world, run, use };
+/** A list with no members is there or not, by how far a failed run has come. */
+const worldOf = ({ world }: Side) =>
+  Object.fromEntries(Object.entries(world.read()).filter(([, content]) => content.length !== 0));
+
+function dropKeys(files: Files, isDropped: (key: string, file: string) => boolean): void {
+  for (const [file, content] of Object.entries(files))
+    if (!Array.isArray(content)) content.keys = content.keys.filter((key) => !isDropped(key, file));
 }
 
-const team = (members: string[], password: string, passwordVersion: number) => ({
-  ada: {
-    type: 'roster_user',
-    properties: { name: 'ada', password_wo: password, password_wo_version: passwordVersion },
-  },
-  laptop: { type: 'roster_key', properties: { user: '${ada.name}', label: 'laptop' } },
-  ...Object.fromEntries(members.map((name) => [name, { type: 'roster_member', properties: { list: 'team', name } }])),
-});
+function meddle(files: Files, { byHand = {}, obstacle }: Step): void {
+  const { deletesUser, deletesKey, deletesMember, addsMember } = byHand;
+  // A key that creates first outlives its user's rename under both engines, and would keep that user from being deleted.
+  dropKeys(files, (key, file) => file !== `user-${key.split('@')[1]}.json`);
+  if (deletesUser) delete files[`user-${deletesUser}.json`];
+  if (deletesKey) dropKeys(files, (key) => key.startsWith(deletesKey));
+  for (const [file, names] of Object.entries(files))
+    if (Array.isArray(names)) files[file] = names.filter((name) => name.split('-')[0] !== deletesMember);
+  if (addsMember) files['list-red.json'] = [...(files['list-red.json'] ?? []), addsMember].sort();
+  if (obstacle?.takenName) files[`user-${obstacle.takenName}.json`] = { keys: [] };
+  if (obstacle?.strayKeyOf) files[`user-${obstacle.strayKeyOf}.json`].keys.push('stray');
+}
 
-const worldOf = (members: string[], password: string) => ({
-  'list-team.json': members,
-  'user-ada.json': {
-    id: 'u-ada',
-    keys: ['laptop@ada'],
-    passwordSha256: createHash('sha256').update(password).digest('hex'),
-  },
-});
+function mend(files: Files, { obstacle }: Step): void {
+  if (obstacle?.takenName) delete files[`user-${obstacle.takenName}.json`];
+  dropKeys(files, (key) => key === 'stray');
+}
 
 describeWith(['tofu', 'roster'], 'tofu and updraft', () => {
   const service = useSharedService();
 
+  async function makePair() {
+    const sides = [await makeOurs(service), makeTofu()];
+    let last: Step | undefined;
+
+    /** Runs both engines, and gives what they have printed. */
+    async function both(act: (side: Side) => ReturnType<Side['run']>, code: number, step?: Step) {
+      const ended = await Promise.all(sides.map(act));
+      const [ours, theirs] = ended.map(({ stdout, stderr }) => stdout + stderr);
+      const story = `from ${JSON.stringify(last)}\nto ${JSON.stringify(step)}\n\nupdraft:\n${ours}\ntofu:\n${theirs}\n`;
+      expect(
+        ended.map((each) => each.code),
+        story,
+      ).toEqual([code, code]);
+      return story;
+    }
+
+    /** Gives the two worlds that the step leaves, and the story of it. */
+    async function play(step: Step) {
+      for (const side of sides) editWorld(side, (files) => meddle(files, step));
+      let story = '';
+      if (step.obstacle) {
+        story = await both((side) => side.deploy(step), 1, step);
+        for (const side of sides) editWorld(side, (files) => mend(files, step));
+      }
+      story += await both((side) => side.deploy(step), 0, step);
+      last = step;
+      return { worlds: sides.map(worldOf), story };
+    }
+
+    async function take(step: Step) {
+      const { worlds, story } = await play(step);
+      expect(worlds[0], story).toEqual(worlds[1]);
+      return worlds[0];
+    }
+
+    async function destroy() {
+      for (const side of sides) editWorld(side, (files) => meddle(files, {} as Step));
+      const story = await both((side) => side.destroy(), 0);
+      expect(worldOf(sides[0]), story).toEqual(worldOf(sides[1]));
+      return worldOf(sides[0]);
+    }
+    return { sides, play, take, destroy };
+  }
+
+  const team = (name: string, password_wo_version: number, keys: Record<string, boolean>): Step => ({
+    version: '2.1.0',
+    entries: {
+      ada: {
+        type: 'roster_user',
+        properties: { name, password_wo: PASSWORD + password_wo_version, password_wo_version },
+      },
+      ...(Object.fromEntries(
+        Object.entries(keys).map(([label, createsFirst]) => [
+          label,
+          { type: 'roster_key', properties: { user: '${ada.name}', label }, createsFirst },
+        ]),
+      ) as Entries),
+    },
+  });
+
+  it('leave one key after a rename, and show a write-only value nowhere', async () => {
+    const { sides, play, take } = await makePair();
+    const [ours, tofu] = sides;
+    await take(team('ada', 1, { laptop: false, phone: false }));
+    const passwordSha256 = createHash('sha256').update(`${PASSWORD}2`).digest('hex');
+    const { worlds, story } = await play(team('grace', 2, { laptop: false, tablet: true }));
+    const expected = { 'user-grace.json': { id: 'u-ada', keys: ['laptop@grace', 'tablet@grace'], passwordSha256 } };
+    expect(worlds).toEqual([expected, expected]);
+
+    // A record keeps the value among its inputs, encrypted. Its outputs lack it even when they are decrypted.
+    const exported = await Promise.all([ours.run('stack', 'export', '--show-secrets'), ours.run('stack', 'export')]);
+    const outputs = JSON.parse(exported[0].stdout).deployment.resources.map((record) => record.outputs);
+    const printed = story.slice(story.indexOf('updraft:'));
+    for (const text of [
+      printed,
+      JSON.stringify(outputs),
+      exported[1].stdout,
+      (await tofu.run('state', 'pull')).stdout,
+    ]) {
+      expect(text).toContain('password_wo');
+      expect(text).not.toContain(PASSWORD);
+    }
+
+    // tofu remembers that a removed resource created first, and deletes it last, which is too late for a key.
+    const removed = await play(team('hedy', 2, {}));
+    expect(removed.worlds.map((world) => world['user-hedy.json'].keys)).toEqual([[], ['tablet@grace']]);
+  });
+
   it('change nothing when a release adds an attribute under the same schema version, nor on the way back', async () => {
-    const [ours, tofu] = [await makeRosterStack(service), makeTofu()];
-    const resources = { bo: { type: 'roster_member', properties: { list: 'team', name: 'bo' } } };
+    const [ours, tofu] = (await makePair()).sides;
+    const entries: Entries = { bo: { type: 'roster_member', properties: { list: 'team', name: 'bo' } } };
     const seen = [];
     for (const [version, ...flags] of [['2.0.0'], ['2.1.0'], ['2.0.0'], ['2.1.0', '--no-refresh']]) {
-      ours.use(version, resources);
-      await tofu.use(version, resources);
-      const [{ applied }, said] = [
-        await ours.up(undefined, ...flags),
-        await tofu.run('apply', '-auto-approve', '-no-color'),
-      ];
-      const { __meta, ...attributes } = (await ours.records('bo'))[0].outputs;
-      expect(attributes).toEqual(JSON.parse(await tofu.run('state', 'pull')).resources[0].instances[0].attributes);
-      seen.push([applied.length, Number(/(\d+) added/.exec(said)[1]), attributes.title]);
+      const ended = await Promise.all([
+        ours.deploy({ version, entries }, '--json', ...flags),
+        tofu.deploy({ version, entries }),
+      ]);
+      const added = ended.map(({ stdout }) => Number(/Resources: (\d+) added/.exec(stdout)[1]));
+      const { resources } = JSON.parse((await ours.run('stack', 'export')).stdout).deployment;
+      const { __meta, ...attributes } = resources.at(-1).outputs;
+      const theirs = JSON.parse((await tofu.run('state', 'pull')).stdout).resources[0].instances[0].attributes;
+      expect(attributes).toEqual(theirs);
+      expect(ended[0].stdout).toContain(' 0 changed, 0 destroyed');
+      seen.push([...added, attributes.title]);
     }
     expect(seen).toEqual([
       [1, 1, undefined],
@@ -75,30 +155,16 @@ describeWith(['tofu', 'roster'], 'tofu and updraft', () => {
     ]);
   });
 
-  it('leave the same world, and a write-only value is in no plan or output', async () => {
-    const [ours, tofu] = [await makeRosterStack(service), makeTofu()];
-    const shown: string[] = [];
-    const rotated = `${PASSWORD}-2`;
-    for (const [resources, expected] of [
-      [team(['bo', 'cy'], PASSWORD, 1), worldOf(['bo', 'cy'], PASSWORD)],
-      [team(['bo', 'di'], rotated, 2), worldOf(['bo', 'di'], rotated)],
-    ]) {
-      ours.use('2.1.0', resources);
-      await tofu.use('2.1.0', resources);
-      shown.push(await ours.ok(['preview', '--diff']), (await ours.up()).text);
-      shown.push(await tofu.run('apply', '-auto-approve'), await tofu.run('state', 'pull'));
-      // A record keeps the value among its inputs, encrypted. Its outputs lack it even when they are decrypted.
-      const { resources: records } = await ours.state('--show-secrets');
-      shown.push(JSON.stringify(await ours.state()), JSON.stringify(records.map(({ outputs }) => outputs)));
-      expect([ours.world.read(), tofu.world.read()]).toEqual([expected, expected]);
+  it.for(SEEDS)('leave the same world after the edits of seed %i', async (seed) => {
+    const { take, destroy } = await makePair();
+    const author = new RosterAuthor(seed);
+    let step = author.first();
+    expect(await take(step)).not.toEqual({});
+    for (let edit = 0; edit < EDITS; edit++) {
+      step = author.next(step);
+      await take(step);
     }
-    for (const text of shown) {
-      expect(text).toContain('password_wo');
-      expect(text).not.toContain(PASSWORD);
-    }
-
-    await ours.ok(['destroy', '--yes']);
-    await tofu.run('destroy', '-auto-approve');
-    expect([ours.world.read(), tofu.world.read()]).toEqual([{ 'list-team.json': [] }, { 'list-team.json': [] }]);
+    const left = Object.values(await destroy()).flat();
+    expect(left.filter((name) => !String(name).startsWith('guest'))).toEqual([]);
   });
 });

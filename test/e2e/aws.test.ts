@@ -15,7 +15,13 @@ import { type Service, startService } from '../support/service.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
 
 const DEPLOY_ROLE = `arn:aws:iam::${MOTO_ACCOUNT}:role/deploy`;
-const RESOURCES = 9;
+/** The example's nine, and a user with an access key. */
+const RESOURCES = 11;
+const USER = `
+resources:
+  user: { type: aws_iam_user, properties: { name: ada } }
+  userKey: { type: aws_iam_access_key, properties: { user: "\${user.name}" } }
+`;
 const IMPORTED = 3;
 
 describeWith(['aws', 'moto_server'], 'examples/aws', () => {
@@ -52,6 +58,7 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
       recursive: true,
       filter: (path) => !/Pulumi\..+\.yaml$|\.lock\.json$/.test(path),
     });
+    project.write({ 'Pulumi.yaml': project.read('Pulumi.yaml').replace('\nresources:\n', () => USER) });
     await project.ok(['stack', 'init', 'test']);
     project.write({
       'Pulumi.test.yaml': `config:
@@ -156,15 +163,18 @@ describeWith(['aws', 'moto_server'], 'examples/aws', () => {
     expect(await network('DescribeVpcs')).not.toContain('by-hand');
   });
 
-  it("is updated as its deploy role, in a session named by the run's id", async () => {
+  it("is updated as its deploy role, in a session named by the run's id, and a renamed user keeps one key", async () => {
     const before = await (await greeter()).json();
     await project.ok(['stack', 'settings', '--deploy-role', DEPLOY_ROLE]);
     await project.ok(['config', 'set', 'port', '8443']);
     project.write({ 'function/index.mjs': 'export const handler = async () => "changed";\n' });
+    project.write({ 'Pulumi.yaml': project.read('Pulumi.yaml').replace('name: ada', 'name: grace') });
     signers.clear();
 
     const { last, changes } = await deploy('up', '--yes', '--skip-preview');
-    expect(changes).toMatchObject({ add: 0, change: 2, remove: 0 });
+    expect(changes).toMatchObject({ add: 1, change: 3, remove: 1 });
+    const keys = await (await ask('iam', '/?Action=ListAccessKeys&Version=2010-05-08&UserName=grace')).text();
+    expect(keys.match(/<AccessKeyId>/g)).toHaveLength(1);
     expect((await (await greeter()).json()).CodeSha256).not.toBe(before.CodeSha256);
     expect(await network('DescribeSecurityGroupRules')).toContain('<fromPort>8443</fromPort>');
 
