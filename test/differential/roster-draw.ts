@@ -167,6 +167,8 @@ export class RosterAuthor {
   #move(before: Entries, step: Step): void {
     const from = this.#random.pick(labelsOf(step.entries).filter((label) => before[label]));
     if (!from || step.replaces?.includes(from)) return;
+    // In the run that moves a user, tofu no longer deletes its keys before its rename.
+    if (step.entries[from].type === 'roster_user' && isRenamed(before, step.entries, from)) return;
     const to = this.#fresh('r');
     step.entries = JSON.parse(JSON.stringify(step.entries).replace(new RegExp(`\\b${from}\\b`, 'g'), to));
     step.entries[to].movedFrom = from;
