@@ -283,11 +283,12 @@ export class Referee implements Witness, RecordListener {
   #isProtected(record: Resource, run: Run): boolean {
     const slot = run.base?.resources.findIndex((each) => each.id === record.id) ?? -1;
     const goal = run.tables.tasks.entries().find(([, task]) => task.slot === slot)?.[0];
-    return (
-      Boolean(record.protect) &&
-      !record.delete &&
-      (goal === undefined || Boolean(run.tables.goals.require(goal).options.protect))
-    );
+    if (!record.protect || record.delete) return false;
+    if (goal !== undefined) return Boolean(run.tables.goals.require(goal).options.protect);
+    // A resource that is deleted early has no task yet, so its plan says what the program gives it.
+    const { plan } = (run.planner ?? run).tables;
+    const { urn, isRemoved } = plan.get(`early:${slot}`)?.early ?? {};
+    return Boolean(isRemoved) || !plan.get(`options:${urn}`)?.options?.some(({ path }) => path[0] === 'protect');
   }
 
   #mustGoFirst(user: Resource, used: Resource, run: Run): boolean {
