@@ -248,7 +248,7 @@ export class Lifecycle {
     pass.count(action);
     if (!pass.planning || action === 'same') return;
     traceToDrift(pass, refresh, task, action, shown.changes);
-    const options = optionChanges(pass, pass.inventory.original(slot), task.record({}, 'new'));
+    const options = optionChanges(pass, pass.inventory.original(slot), task.outline);
     pass.emit({
       type: 'planned',
       urn: goal.urn,

@@ -226,7 +226,7 @@ export class Registration {
     const { goal, old, slot } = task;
     if (old && old.custom !== goal.custom)
       return { summary: "A component and a resource cannot take each other's place", detail: 'Remove the alias.' };
-    const refusal = planCheck.holdOptions(task.record({}, 'new'), slot);
+    const refusal = planCheck.holdOptions(task.outline, slot);
     return refusal ?? (isProviderType(goal.type) ? planCheck.holdProviderSettings(goal) : undefined);
   }
 }

@@ -25,6 +25,7 @@ import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Goal } from '../../model/goal.ts';
 import { MAX_INPUT_BYTES, MAX_STATE_BYTES, megabytes } from '../../model/limits.ts';
 import type { Urn } from '../../model/names.ts';
+import { pickOptions, RECORDED_OPTIONS } from '../../model/options.ts';
 import type { ResourceState } from '../../model/provider.ts';
 import { mapValues } from '../../model/values.ts';
 import { buildRecord, isDefaultProvider } from '../../state/records.ts';
@@ -212,6 +213,14 @@ export class Task {
   fail(refusal?: Refusal): void {
     if (refusal) this.#pass.fail({ urn: this.goal.urn, ...refusal });
     this.finish({ status: 'failed' });
+  }
+
+  /** As much of the resource's next record as shows its options. It is much cheaper to build than the whole. */
+  get outline(): Resource {
+    const { root, options: runOptions } = this.#pass;
+    const { urn, type, custom, parent, options } = isNarrowed(runOptions) ? this.#withRecordedNames() : this.goal;
+    const place = { parent: parent ?? (isDefaultProvider(urn) ? undefined : root), provider: this.provider };
+    return Object.assign(pickOptions(options, RECORDED_OPTIONS), { urn, type, custom }, place);
   }
 
   /** Builds the resource's next record. A `new` one keeps nothing of the old, and a `same` one keeps its time too. */

@@ -4,6 +4,9 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { ProviderError, ProviderLostError } from '../../../lib/model/provider.ts';
 import { mask, reveal, secret, UNKNOWN } from '../../../lib/model/values.ts';
+import { Exchange } from '../../../lib/providers/terraform/exchange.ts';
+import { refreshStep } from '../../../lib/runs/steps/refresh.ts';
+import { SecretTexts } from '../../../lib/secrets/secret-texts.ts';
 import { ignoreChanges as keepOld } from '../../../lib/state/diff.ts';
 import { installNestedProvider } from '../../fixtures/plugins/nested/install.ts';
 import { describeWith, toolPath } from '../../support/tools.ts';
@@ -162,6 +165,16 @@ describe('a provider that fails', () => {
 });
 
 describe('the other calls', () => {
+  it('reads and plans an unchanged resource with the four calls that tofu makes, and returns no state', async () => {
+    const old = await nested.up(THING, inputs);
+    const step = { kind: 'refresh', urn: 'urn', type: `tf-nested:index:${THING}`, old, plan: {} } as const;
+    const ask = vi.spyOn(Exchange.prototype, 'ask');
+    const outcome = await refreshStep(step, nested.plugin, new SecretTexts(), () => {});
+    const calls = ask.mock.calls.map(([name]) => name);
+    ask.mockRestore();
+    expect([outcome, calls]).toEqual([{ status: 'refreshed', settled: true }, ['upgrade', 'read', 'validate', 'plan']]);
+  });
+
   it('upgrades a stored state, and refuses to go back', async () => {
     const newer = await startProvider(await installNestedProvider(mirror, '2.0.0'));
     const thing = await nested.up(THING, inputs);
