@@ -74,7 +74,7 @@ const TicketItemSchema = z.object({
   closed: z.boolean().default(false),
   /** The owner looks for added steps. */
   open: z.boolean().default(false),
-  /** The owner has read all that was added, and takes no more. It still claims and reports the steps that it has. */
+  /** The owner takes no more additions. It still claims and reports the steps that it has. */
   full: z.boolean().default(false),
   /** How many additions the coordinator has made. */
   added: z.int().default(0),
@@ -172,9 +172,11 @@ export class TicketStore {
     return item && fromItem(item);
   }
 
-  /** Succeeds only if nothing has been added beyond the `read` additions. After it, nothing can be. */
-  async markFull(address: TicketAddress, owner: string, read: number): Promise<TicketRecord | undefined> {
-    const condition: Condition = { all: [{ equals: ['owner', owner] }, hasAdded(read)] };
+  /** After this nothing can be added. If `read` is given, it succeeds only if there are no more additions than that. */
+  async markFull(address: TicketAddress, owner: string, read?: number): Promise<TicketRecord | undefined> {
+    const condition: Condition = {
+      all: [{ equals: ['owner', owner] }, ...(read === undefined ? [] : [hasAdded(read)])],
+    };
     const item = await this.#table.update(keyOf(address), { set: { full: true } }, condition);
     return item && fromItem(item);
   }

@@ -1,10 +1,10 @@
 // Keeps a ticket open. It polls the ticket's record for the steps that the coordinator adds, and marks the ticket as
 // full once the worker is idle or should take no more.
 
+import { UserError } from '../model/diagnostics.ts';
 import type { TicketPayload } from '../model/steps.ts';
 import type { Services } from '../runs/services.ts';
 import { PollPace } from '../runs/tickets/poll-pace.ts';
-import { isGarbled } from '../runs/tickets/reader.ts';
 import type { TicketWriter } from '../runs/tickets/writer.ts';
 
 /** An idle worker waits this long for more steps. That covers waking a coordinator, and keeps other runs little. */
@@ -14,6 +14,7 @@ const BUSY_GAP_MS = 25;
 
 /** What the intake needs of the worker that runs the steps. */
 export interface Runner {
+  readonly runId: string;
   start(payload: TicketPayload): void;
   /** No step is running. */
   readonly isIdle: boolean;
@@ -22,10 +23,15 @@ export interface Runner {
 }
 
 /** Returns when no more steps can come. */
-export async function takeAddedSteps({ clock }: Services, writer: TicketWriter, runner: Runner): Promise<void> {
+export async function takeAddedSteps(
+  { clock, observer, pace: { giveUpMs } }: Services,
+  writer: TicketWriter,
+  runner: Runner,
+): Promise<void> {
   const pace = new PollPace();
   let sinceMs = clock.nowMs();
   let awaitsAnswer = false;
+  let unreadableSinceMs: number | undefined;
   let nap = new AbortController();
   writer.onResults = () => {
     [sinceMs, awaitsAnswer] = [clock.nowMs(), true];
@@ -38,9 +44,13 @@ export async function takeAddedSteps({ clock }: Services, writer: TicketWriter, 
     let payloads: TicketPayload[] = [];
     try {
       payloads = await writer.readAdded();
+      unreadableSinceMs = undefined;
     } catch (error) {
-      // These steps will never be read. The coordinator sends them again once this worker has gone silent.
-      if (isGarbled(error)) return;
+      observer.log('warn', 'could not read the steps that were added', { runId: runner.runId, error });
+      unreadableSinceMs ??= clock.nowMs();
+      // The coordinator sends these steps again once this worker has ended and gone silent.
+      if (error instanceof UserError || clock.nowMs() - unreadableSinceMs > giveUpMs)
+        return writer.markFull({ givesUp: true });
     }
     for (const payload of payloads) runner.start(payload);
     if (payloads.length > 0) {
@@ -48,7 +58,7 @@ export async function takeAddedSteps({ clock }: Services, writer: TicketWriter, 
       [sinceMs, awaitsAnswer, polledAfterMs] = [clock.nowMs(), false, undefined];
     }
     const isDone = runner.hasHadEnough || (runner.isIdle && waitedMs() >= IDLE_MS);
-    if (isDone && writer.takesSteps) await writer.markFull();
+    if (isDone && writer.takesSteps) await writer.markFull({ givesUp: false });
     if (!writer.takesSteps && !writer.hasUnread) return;
     // A worker that cannot reach the record has nothing to wait for.
     if (runner.isIdle && writer.isCutOff) return;

@@ -22,6 +22,8 @@ export interface ProviderUse {
   context(): PluginContext;
   /** The first call starts the process, unless the host has one. */
   provider(): Promise<Provider>;
+  /** Kills the process, with the calls of every step that shares it. It may be called again. */
+  kill(): void;
   end(): void;
 }
 
@@ -52,6 +54,7 @@ export class Leases {
         provider ??= this.#providerOf(entry, payload);
         return provider;
       },
+      kill: () => void entry.held?.kill().catch(() => {}),
       end: () => {
         // After a failed start, the next steps try again.
         if (--entry.users === 0 && !entry.held) this.#entries.delete(key);

@@ -90,7 +90,7 @@ interface Batch {
 
 class TicketRunner implements Runner {
   readonly #services: WorkerServices;
-  readonly #runId: string;
+  readonly runId: string;
   readonly #writer: TicketWriter;
   readonly #remainingMs: RemainingMs;
   readonly #margins: Margins;
@@ -98,17 +98,18 @@ class TicketRunner implements Runner {
   /** One promise for each payload that has a step running. */
   readonly #running = new Set<Promise<void>>();
   /** By step: the changes that have been claimed and have not yet returned. */
-  readonly #changesInFlight = new Map<string, Operation>();
+  readonly #changesInFlight = new Map<string, { operation: Operation; use: ProviderUse }>();
   readonly #counts = { Steps: 0, StepsFailed: 0 };
   /** A step was lost or skipped, so a provider or this worker may be unwell. */
   #hasMishap = false;
   /** Set once the providers have been asked to stop. */
   #stopped: { atMs: number; why: 'deadline' | 'cancel' } | undefined;
+  /** Set once any provider has been killed. */
   #killed = false;
 
   constructor(services: WorkerServices, runId: string, writer: TicketWriter, remainingMs: RemainingMs) {
     this.#services = services;
-    this.#runId = runId;
+    this.runId = runId;
     this.#writer = writer;
     this.#remainingMs = remainingMs;
     this.#margins = marginsOf(remainingMs());
@@ -205,7 +206,7 @@ class TicketRunner implements Runner {
         // Writing the claim takes time, so the conditions are checked again afterwards.
         const granted = this.#mayChange() && (await this.#writer.claim({ step: id, operation, inputs }));
         if (!granted || !this.#mayChange()) throw new NotBegunError();
-        this.#changesInFlight.set(id, operation);
+        this.#changesInFlight.set(id, { operation, use });
       },
     };
   }
@@ -228,7 +229,7 @@ class TicketRunner implements Runner {
     if (error instanceof UserError) {
       for (const diagnostic of error.diagnostics) report(diagnostic);
       // A create that was told to stop may have been in the middle of the very request that makes the resource.
-      return { status: this.#stopped && this.#changesInFlight.get(id) === 'create' ? 'lost' : 'failed' };
+      return { status: this.#stopped && this.#changesInFlight.get(id)?.operation === 'create' ? 'lost' : 'failed' };
     }
     report(
       error instanceof ProviderLostError
@@ -240,7 +241,7 @@ class TicketRunner implements Runner {
 
   /** An ordinary cancel lets the calls in flight finish. Only a cancel `now` stops the provider. */
   async #stopIfCancelled(): Promise<void> {
-    if ((await this.#services.store.runs.get(this.#runId))?.cancel === 'now') this.#stopProvider('cancel');
+    if ((await this.#services.store.runs.get(this.runId))?.cancel === 'now') this.#stopProvider('cancel');
   }
 
   /** Stops the provider as the time limit nears, and kills it when waiting any longer would do harm. */
@@ -249,10 +250,13 @@ class TicketRunner implements Runner {
     const graceIsOver = this.#stopped && this.#services.clock.nowMs() - this.#stopped.atMs > STOP_GRACE_MS;
     // Once the heartbeat has lapsed, the coordinator may send an update or a delete to another worker, and the two
     // calls must not overlap. A create is never sent again, so its result is worth waiting for.
-    const mayOverlap =
-      this.#writer.lapsed && [...this.#changesInFlight.values()].some((operation) => operation !== 'create');
+    for (const { operation, use } of this.#writer.lapsed ? this.#changesInFlight.values() : []) {
+      if (operation === 'create') continue;
+      this.#killed = true;
+      use.kill();
+    }
     if (remainingMs < this.#margins.stopMs) this.#stopProvider('deadline');
-    if (this.#killed || !(graceIsOver || mayOverlap || remainingMs < this.#margins.killMs)) return;
+    if (!graceIsOver && remainingMs >= this.#margins.killMs) return;
     this.#killed = true;
     void this.#leases.killAll();
   }

@@ -18,6 +18,12 @@ describe('the pool of a change', () => {
       {},
       { a: 'long', b: 'long', other: 'lambda' },
     ],
+    [
+      'is the long pool for a timeout that a late step might not have',
+      { a: tf({ customTimeouts: { create: 660 } }) },
+      {},
+      { a: 'long' },
+    ],
     ['is the one that its option names', { a: tf({ pool: 'lambda' }), b: tf(SLOW) }, {}, { a: 'lambda', b: 'long' }],
     ["is not changed by another's option", { a: tf(), b: tf({ pool: 'long' }) }, {}, { a: 'lambda', b: 'long' }],
     [
@@ -40,6 +46,30 @@ describe('the pool of a change', () => {
     const ran = await stack.run({ goals, work: { mode: 'apply', plan: 'run-3' }, inputs: { savedPlan } });
     expect(ran.pools).toEqual({ b: 'long', slow: 'long' });
   });
+});
+
+it('gives steps that keep dying ever smaller tickets, and not each its own at once', async () => {
+  const stack = new TestStack();
+  const goalsOf = (value) => Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`r${n}`, { inputs: { value } }]));
+  await stack.run({ goals: goalsOf('v1') });
+  // Each ticket has a provider of its own here. Those that are given `r0` die.
+  const sizes: number[] = [];
+  stack.wrap = (provider) => {
+    const ticket = sizes.push(0) - 1;
+    let isDead = false;
+    return Object.assign(Object.create(provider), {
+      checkConfig: provider.checkConfig,
+      async plan(request) {
+        sizes[ticket]++;
+        isDead ||= request.urn.endsWith('::r0');
+        if (isDead) throw new ProviderLostError('The plugin has died');
+        return provider.plan(request);
+      },
+    });
+  };
+  const ran = await stack.run({ goals: goalsOf('v2'), work: { mode: 'apply' }, options: { continueOnError: true } });
+  expect([ran.steps.length, ran.errors.length]).toEqual([39, 1]);
+  expect(sizes.filter(Boolean).slice(0, 3)).toEqual([40, 40, 32]);
 });
 
 /** The provider dies in its first create. */

@@ -85,6 +85,16 @@ test('the slow steps of more providers than there are workers run side by side',
   expect([mostAtOnce(creates), processesOf(creates)]).toEqual([6, 6]);
 });
 
+test('steps that a worker cannot read go to another, once that worker has given up and gone silent', async () => {
+  const installation = new Installation(DEFAULTS);
+  const spoil = installation.world.tickets.listeners;
+  spoil.push((item) => {
+    if (item.pk.endsWith('#1') && item.addition1) item.addition1 = Buffer.from('not what was sealed');
+  });
+  expect(await installation.play(() => installation.deploy({ size: 2 }))).toBeLessThan(120);
+  expect(installation.workers.invocations).toBe(2);
+});
+
 test("a ticket's record does not grow with the steps that it has carried", async () => {
   const installation = new Installation(DEFAULTS);
   const bytesOf = (item) => Object.values(item).reduce((sum, value) => sum + (value.length ?? 8), 0);

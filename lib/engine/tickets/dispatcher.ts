@@ -433,8 +433,9 @@ export class Dispatcher {
     const { claim, began, attempts: earlier } = progress.require(id);
     const isLost = result.outcome.status === 'lost';
     const row = steps.require(id);
-    // A create that has used up a worker's time would only do so again.
-    const isTooSlow = row.pool === DEFAULT_POOL && result.elapsedMs > (inputs.pools.workerSeconds * 1000) / 2;
+    // The first attempt may have come late to its worker. A create that runs out of time again would always do so.
+    const isTooSlow =
+      earlier > 0 && row.pool === DEFAULT_POOL && result.elapsedMs > (inputs.pools.workerSeconds * 1000) / 2;
     const isFinal = mayLeaveSomething(row, claim) || (isHarmless(row, claim) && isTooSlow);
     const isRepeatable = result.outcome.status === 'skipped' || (isLost && !isFinal);
     const attempts = earlier + Number(isLost || result.diagnostics.some(({ severity }) => severity === 'error'));

@@ -85,7 +85,7 @@ export class Backlog {
   add(id: string): void {
     if (this.#queueOf.has(id)) return;
     const { tables } = this.#pass;
-    const queue = travelsAlone(this.#pass, id) ? id : traitsOf(this.#pass, tables.steps.require(id)).queue;
+    const queue = `${traitsOf(this.#pass, tables.steps.require(id)).queue} ${companyOf(this.#pass, id)}`;
     this.#queueOf.set(id, queue);
     this.#queues.set(queue, (this.#queues.get(queue) ?? new Set<string>()).add(id));
   }
@@ -99,8 +99,13 @@ export class Backlog {
   }
 }
 
-/** A step that keeps dying has a ticket to itself, so that it cannot take others with it. */
-const travelsAlone = ({ tables }: PassContext, id: string): boolean => tables.progress.require(id).attempts > 1;
+/**
+ * The most steps that a ticket with this step may have. Steps that keep dying go on ever smaller tickets, which take no
+ * others, until the one that kills its worker is alone.
+ */
+function companyOf({ tables }: PassContext, id: string): number {
+  return [MAX_STEPS_PER_TICKET, MAX_STEPS_PER_TICKET, 32, 4][tables.progress.require(id).attempts] ?? 1;
+}
 
 /** One ticket, with the steps that are on it and those that this round gives it. */
 export class Load {
@@ -109,6 +114,7 @@ export class Load {
   readonly pool: string;
   /** Later rounds may add to the ticket. */
   readonly isOpen: boolean;
+  readonly maxSteps: number;
   /** The plugins that its worker has been given, and so has at hand. */
   readonly packages: Set<string>;
   readonly given: string[] = [];
@@ -121,7 +127,8 @@ export class Load {
   /** By lock: the types that the ticket's changes are for. */
   readonly #types = new Map<string, Set<string | undefined>>();
 
-  constructor(ticket: { row?: TicketRow; pool: string; isOpen: boolean; isReady: boolean }) {
+  constructor(ticket: { row?: TicketRow; pool: string; isOpen: boolean; isReady: boolean; maxSteps?: number }) {
+    this.maxSteps = ticket.maxSteps ?? MAX_STEPS_PER_TICKET;
     this.row = ticket.row;
     this.pool = ticket.pool;
     this.isOpen = ticket.isOpen;
@@ -152,8 +159,10 @@ export class Load {
 
   hasRoomFor({ group, isCreate, bytes }: Traits, maxCreates: number): boolean {
     const held = this.#groups.get(group);
-    if (this.steps >= MAX_STEPS_PER_TICKET || (this.steps > 0 && this.bytes + bytes > MAX_TICKET_BYTES)) return false;
-    return held ? !isCreate || held.creates < maxCreates : this.#groups.size < MAX_PROVIDERS_PER_TICKET;
+    if (this.steps >= this.maxSteps || (this.steps > 0 && this.bytes + bytes > MAX_TICKET_BYTES)) return false;
+    // A worker outside Lambda runs as many tickets as its memory has room for, at one process each.
+    const maxProviders = this.pool === DEFAULT_POOL ? MAX_PROVIDERS_PER_TICKET : 1;
+    return held ? !isCreate || held.creates < maxCreates : this.#groups.size < maxProviders;
   }
 
   /** A ticket's first message holds the steps of one group. It takes more only once a worker has it. */
@@ -182,10 +191,13 @@ class Round {
   }
 
   /** `overtaking` says that the step must wait, and that one of another type in its queue need not. */
-  loadFor(step: Traits, isAlone: boolean, backlog: number): Load | 'waiting' | 'overtaking' {
+  loadFor(step: Traits, company: number, backlog: number): Load | 'waiting' | 'overtaking' {
     if (step.pool === BUILTIN_POOL)
       return this.loads.find((load) => !load.row && load.stepsOf(step) > 0) ?? this.#open(step, false);
-    const open = isAlone ? [] : this.loads.filter((load) => load.isOpen && load.pool === step.pool);
+    const isSuspect = company < MAX_STEPS_PER_TICKET;
+    const open = this.loads.filter((load) =>
+      isSuspect ? load.maxSteps === company && load.stepsOf(step) > 0 : load.isOpen && load.pool === step.pool,
+    );
     const current = open.find((load) => load.holdsLockOf(step));
     const earlier = this.loads.filter((load) => load !== current && load.holdsLockOf(step));
     for (const load of earlier) load.isAwaited = true;
@@ -193,7 +205,10 @@ class Round {
     if (earlier.some((load) => load.changesTypeOf(step))) return 'overtaking';
     if (current) return current.hasRoomFor(step, this.#maxCreates) && current.takesNow(step) ? current : 'waiting';
     const roomy = open.filter((load) => load.hasRoomFor(step, this.#maxCreates));
-    return this.#choose(step, roomy, backlog) ?? (this.#hasFreeWorker(step) ? this.#open(step, !isAlone) : 'waiting');
+    return (
+      this.#choose(step, roomy, backlog) ??
+      (this.#hasFreeWorker(step) ? this.#open(step, !isSuspect, company) : 'waiting')
+    );
   }
 
   /** Chooses among the open tickets for a step that any of them may take. Undefined asks for a new ticket. */
@@ -220,8 +235,8 @@ class Round {
     return this.loads.filter((load) => load.pool === pool).length < workersForOneRun(this.#pass.inputs.pools);
   }
 
-  #open({ pool }: Traits, isOpen: boolean): Load {
-    const load = new Load({ pool, isOpen, isReady: false });
+  #open({ pool }: Traits, isOpen: boolean, maxSteps?: number): Load {
+    const load = new Load({ pool, isOpen, isReady: false, maxSteps });
     this.loads.push(load);
     return load;
   }
@@ -240,7 +255,7 @@ export function placeSteps(pass: PassContext, backlog: Backlog, ready: ReadonlyS
     for (const id of queue) {
       if (room <= 0 || bytesInFlight >= MAX_BYTES_IN_FLIGHT) return round.loads;
       const step = traitsOf(pass, pass.tables.steps.require(id));
-      const load = round.loadFor(step, travelsAlone(pass, id), queue.size);
+      const load = round.loadFor(step, companyOf(pass, id), queue.size);
       if (load === 'waiting') break;
       if (load === 'overtaking') continue;
       load.count(step);

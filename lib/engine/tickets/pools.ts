@@ -48,6 +48,9 @@ const SLOW_TYPES = [
   /^gcp:(sql\/\w+:DatabaseInstance|container\/\w+:(Cluster|NodePool))$/,
 ];
 
+/** The share of a worker's time limit that even the last step to be added to its ticket has. On Lambda it is 10.5 minutes. */
+const SURE_SHARE = 0.7;
+
 function chosenPool(rules: PoolRules, token: string, option: string | undefined): string | undefined {
   if ([TERRAFORM_BUILTIN, BUILTIN_PACKAGE].includes(packageOf(token))) return BUILTIN_POOL;
   const packageName = localPackageName(packageOf(token));
@@ -72,6 +75,7 @@ export function changingPool(
 ): { pool: string; isOwn: boolean } {
   const chosen = chosenPool(rules, type, option);
   if (chosen !== undefined) return { pool: chosen, isOwn: option !== undefined || chosen !== LONG_POOL };
-  const slow = timeoutSeconds >= rules.workerSeconds || SLOW_TYPES.some((pattern) => pattern.test(displayType(type)));
+  const mayOutlast = timeoutSeconds > rules.workerSeconds * SURE_SHARE;
+  const slow = mayOutlast || SLOW_TYPES.some((pattern) => pattern.test(displayType(type)));
   return { pool: slow ? LONG_POOL : DEFAULT_POOL, isOwn: false };
 }

@@ -139,10 +139,12 @@ export class TicketWriter {
     return payloads;
   }
 
-  /** Tries to end the additions. If more have come meanwhile, `takesSteps` stays true. */
-  async markFull(): Promise<void> {
+  /** Tries to end the additions. If some are unread, `takesSteps` stays true, unless the worker has given up on them. */
+  async markFull({ givesUp }: { givesUp: boolean }): Promise<void> {
     const { tickets } = this.#services.store;
-    const record = await tickets.markFull(this.#address, this.#owner, this.#read).catch(() => undefined);
+    const record = await tickets
+      .markFull(this.#address, this.#owner, givesUp ? undefined : this.#read)
+      .catch(() => undefined);
     if (record) this.#see(record);
   }
 

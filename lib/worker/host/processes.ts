@@ -30,6 +30,9 @@ export class Processes {
 
   add(running: RunningPlugin): RunningPlugin {
     this.#all.set(running, { steps: 0 });
+    // A ticket may have several processes at work, and idle ones must leave them the memory.
+    const excess = this.#all.size - (MAX_IDLE_PROVIDERS + 1);
+    this.#dropIdle((_, index) => index < excess);
     return running;
   }
 
