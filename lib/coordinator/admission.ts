@@ -131,6 +131,7 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
     }
   }
   return {
+    recordedDrift: stack.recordedDrift,
     checkpoint: work.kind === 'probe' ? undefined : stack.checkpoint,
     version,
     settingsVersion,

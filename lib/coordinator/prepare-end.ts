@@ -5,6 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { foldLedger } from '../engine/fold.ts';
 import type { Ledger } from '../engine/ledger.ts';
+import { noteRecordedDrift } from '../engine/plan/drift-report.ts';
 import { entriesToSave } from '../engine/plan/plan-check.ts';
 import { openTables } from '../engine/tables.ts';
 import { BUILTIN_POOL } from '../engine/tickets/pools.ts';
@@ -49,10 +50,14 @@ export async function prepareEnd(services: Services, ending: Ending): Promise<Ru
   const checkpoint = await writeCheckpoint(services, ending);
   const deployed = deployedAfter(ending, checkpoint !== undefined);
   const held = deployed ? heldChangeOf(request, setup, result.status === 'succeeded') : undefined;
+  let recordedDrift: string[] | undefined;
+  if (request.work.kind === 'refresh' && checkpoint)
+    recordedDrift = noteRecordedDrift(ending.base, tables, setup.recordedDrift);
+  else if (deployed?.partial === false && setup.recordedDrift) recordedDrift = [];
   return {
     result,
     ticketCounts,
-    commit: { checkpoint, watched: newestThatFit([...setup.watched, ...abandoned]), deployed, held },
+    commit: { checkpoint, watched: newestThatFit([...setup.watched, ...abandoned]), deployed, held, recordedDrift },
   };
 }
 

@@ -45,6 +45,7 @@ export async function startEngine(
     work: setup.gate ? heldToItsPlan(request.work) : request.work,
     approvalRule: setup.gate,
     guardsDrift: guardsDrift(run, request.work),
+    recordedDrift: setup.recordedDrift,
     pins: pinsOfRun(request, setup.borrowed),
     seed: setup.seed,
     secrets: secretsOf(turn),

@@ -220,7 +220,7 @@ export class Engine {
     while (!this.status?.result) {
       const { pass, dispatcher, earlyDeletes, createFirst } = this.#parts;
       this.#performJobs();
-      if (dispatcher.onlySessionsLeft && earlyDeletes.stopAwaitingProgram()) continue;
+      if (earlyDeletes.stopAwaitingProgram(dispatcher)) continue;
       if (pass.stopping && dispatcher.hasQueued) {
         for (const delivery of dispatcher.skipQueued()) this.#deliver(delivery);
       } else if (!dispatcher.idle) return;
@@ -231,11 +231,11 @@ export class Engine {
   }
 
   #ticketsToSend({ resend = [], ready, wanted = [] }: News): Ticket[] {
-    const { pass, dispatcher, sessions, letters } = this.#parts;
+    const { pass, dispatcher, earlyDeletes, sessions, letters } = this.#parts;
     for (const key of wanted) dispatcher.stopAdding(key);
     const due = pass.stopping ? [] : resend.filter((key) => this.#tables.tickets.has(key));
     const again = due.map((key) => dispatcher.resend(key));
-    if (dispatcher.onlySessionsLeft && !pass.stopping) {
+    if (dispatcher.onlySessionsLeft && !pass.stopping && !earlyDeletes.awaitsProgram) {
       sessions.failUnanswered();
       this.#performJobs();
     }

@@ -50,6 +50,8 @@ export interface RunInputs {
   approvalRule?: ApprovalRule;
   /** Nobody is watching the run, so it also ends after a plan that would undo drift. */
   guardsDrift?: boolean;
+  /** The resources whose drift an earlier `refresh` has recorded, so that no read shows it any more. */
+  recordedDrift?: string[];
 }
 
 /** Why something may not be done. A deciding function returns one, and its caller reports it with `fail`. */

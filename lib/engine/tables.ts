@@ -49,6 +49,8 @@ export interface Status {
   readOtherwise?: true;
   /** The providers whose change the user has accepted, although they may point elsewhere. */
   accepted?: Urn[];
+  /** Since when an early delete has been waiting for a session, with no other step under way. */
+  awaitingSinceMs?: number;
   nextStep: number;
   result?: RunResult;
 }

@@ -77,7 +77,7 @@ export function packageOf(token: string): string {
 }
 
 // The prefix keeps the stock pulumi CLI from choosing a Pulumi plugin of the same name for Terraform resources.
-const TERRAFORM_PREFIX = 'tf-';
+export const TERRAFORM_PREFIX = 'tf-';
 export const terraformPackage = (localName: string): string => TERRAFORM_PREFIX + localName;
 export const isTerraformPackage = (packageName: string): boolean => packageName.startsWith(TERRAFORM_PREFIX);
 export const terraformToken = (packageName: string, type: string): string => `${packageName}:index:${type}`;

@@ -61,6 +61,8 @@ export const RunEndSchema = z.object({
       /** Null means that no program is known to describe the state any more. Absent means no change. */
       deployed: DeployedSchema.nullable().optional(),
       held: HeldChangeSchema.optional(),
+      /** The stack's next `recordedDrift`. Absent means no change. */
+      recordedDrift: z.array(z.string()).optional(),
     })
     .optional(),
   /** Present if the run waits for approval: the stack's versions at the time, and the run that saved the plan. */

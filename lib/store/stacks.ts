@@ -40,6 +40,8 @@ const StackRecordSchema = z.object({
   tags: mapOf(z.string()).optional(),
   /** The run whose program describes the state, which triggers repeat. */
   deployed: DeployedSchema.optional(),
+  /** The resources whose drift a `refresh` has recorded since the last whole `up`, as `noteRecordedDrift` lists them. */
+  recordedDrift: z.array(z.string()).optional(),
   /** Held config: values that events have set. They are laid over every run's own config. */
   overrides: ConfigSchema.optional(),
   /** Which trigger set each held value, and when. A value with no entry is not known to have been deployed. */

@@ -43,6 +43,8 @@ export async function noteDrift(store: Store, run: RunRecord, { status, counts, 
   const isCheck = run.readOnly && run.kind === 'refresh';
   if (status !== 'succeeded' || (run.readOnly && !isCheck)) return;
   const drifted = isCheck ? (counts.update ?? 0) + (counts.delete ?? 0) : 0;
+  // A check is dated by its start, because the drift that it saw may have been repaired before it ended.
+  let readAtMs = isCheck ? run.createdAtMs : atMs;
   if (drifted === 0) {
     const stack = await store.stacks.get(run.stackId);
     const { work } = await loadRequest(store, await stackCipher(store, stack), run);
@@ -52,9 +54,11 @@ export async function noteDrift(store: Store, run: RunRecord, { status, counts, 
     const isUnrecorded = stack.settings.approval === 'all' && run.approvedBy === undefined;
     const clearsByDefault = packages.length > 0 && packages.every(isTerraformPackage) && !isUnrecorded;
     if (work.kind === 'up' && !(work.options.refresh ?? clearsByDefault)) return;
+    // An `up` that follows a saved plan knows only what that plan has read.
+    if (work.kind === 'up' && work.plan && !work.options.refresh)
+      readAtMs = (await store.runs.get(work.plan))?.createdAtMs ?? 0;
   }
-  // A check is dated by its start, because the drift that it saw may have been repaired before it ended.
-  const finding = { run: run.id, atMs: isCheck ? run.createdAtMs : atMs, drifted };
+  const finding = { run: run.id, atMs: readAtMs, drifted };
   await store.open(TriggerStore).recordDrift(run.stackId, finding);
 }
 

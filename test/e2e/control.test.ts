@@ -1,5 +1,7 @@
 // Queueing, watching, cancelling, freezing, and a provider's crash. The queues repeat and reorder messages
 // throughout, as SQS may.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { callsIn, chain, fixtures, isChange, runIn, thing, until } from '../crash/stack.ts';
 import { type Service, startService } from '../support/service.ts';
@@ -112,9 +114,17 @@ it.concurrent('acts once on each message that comes twice', async (test) => {
   const changes = [...names.map((name) => `create ${name}`), ...names.toReversed().map((name) => `delete ${name}`)];
   const stdout = (await stack.ok(['up', '--yes', '--json'])) + (await stack.ok(['destroy', '--yes', '--json']));
   expect([stack.cloud.changes(), callsIn(stdout, 'apply_complete')]).toEqual([changes, changes]);
-  // A repeated ticket is planned again before its claim is refused.
-  const checks = stack.cloud.calls('check').length;
-  expect(checks).toBeGreaterThan(2 * names.length);
+  // A run has few tickets, so it may take more runs before one of them has reached two workers.
+  await until(async () => {
+    const lines = readFileSync(join(service.data, 'logs/worker.log'), 'utf8').split('\n');
+    const tickets = lines
+      .filter((line) => line.includes('working a ticket'))
+      .map((line) => JSON.parse(line.slice(line.indexOf('{'))))
+      .map(({ runId, ticket }) => `${runId} ${ticket}`);
+    if (new Set(tickets).size < tickets.length) return true;
+    await stack.ok(['preview']);
+    return false;
+  });
 });
 
 it.concurrent('never overlaps two ups', async (test) => {

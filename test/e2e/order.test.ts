@@ -13,7 +13,7 @@ const user = (name) => make('roster_user', 'user', { name });
 const key = (owner, label) => make('roster_key', label, { user: owner, label });
 `;
 
-describeWith(['roster', 'random'], 'a TypeScript program with Terraform resources', () => {
+describeWith(['roster', 'random', 'local'], 'a TypeScript program with Terraform resources', () => {
   const service = useSharedService();
   let stack: Awaited<ReturnType<typeof makeRosterStack>>;
 
@@ -21,7 +21,7 @@ describeWith(['roster', 'random'], 'a TypeScript program with Terraform resource
     stack = await makeRosterStack(service);
     installSdk(stack.dir, { compiler: false });
     const runtime = { name: 'nodejs', options: { typescript: false } };
-    const requiredProviders = { roster: { version: '2.1.0' }, random: {} };
+    const requiredProviders = { roster: { version: '2.1.0' }, random: {}, local: {} };
     stack.write({
       'Pulumi.yaml': stringify({ name: stack.name, runtime, requiredProviders }),
       'package.json': JSON.stringify({ dependencies: { '@pulumi/pulumi': '*' } }),
@@ -63,5 +63,25 @@ describeWith(['roster', 'random'], 'a TypeScript program with Terraform resource
   it('deletes a removed key first under --skip-preview too, and shows no plan', async () => {
     const { planned, applied } = await up("user('ada');", '--skip-preview');
     expect([planned, applied, keysOf('ada')]).toEqual([[], ['delete laptop', 'update user'], []]);
+  });
+
+  it("waits with a saved plan's early delete for a program that is slow to read another stack", async () => {
+    await up("key(user('ada').name, 'laptop');");
+    const late = `setTimeout(() => new pulumi.StackReference('organization/${stack.name}/dev'), 700);`;
+    stack.write({ 'index.js': `${PRELUDE} user('grace'); ${late}` });
+    await stack.ok(['preview', '--save-plan', 'plan.json']);
+    await stack.ok(['up', '--yes', '--plan', 'plan.json']);
+    expect(keysOf('grace')).toEqual([]);
+  });
+
+  it('plans what a data source feeds if its argument rests on a change, and advises before a protected one', async () => {
+    const program = (name: string) => `
+      const filename = user('${name}').name.apply(() => 'package.json');
+      const { content } = pulumi.runtime.invokeOutput('tf-local:index:local_file', { filename });
+      make('random_pet', 'copy', { keepers: { content } }, { protect: true });`;
+    await up(program('grace'));
+    stack.write({ 'index.js': PRELUDE + program('ada') });
+    const { code, stderr } = await stack.run(['preview']);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/"copy".*protected.*not known yet.*--target/s)]);
   });
 });

@@ -187,5 +187,12 @@ describeWith(['local'], 'a schedule', () => {
     const { stderr } = await stack.run(['approve', id, '--yes']);
     expect(stderr).toContain('would undo what was done outside updraft to local_file "motd"');
     expect(readFileSync(filename, 'utf8')).toBe('hello');
+
+    // Once a refresh has recorded the edit, no read shows it any more.
+    writeFileSync(filename, 'second hotfix');
+    await stack.ok(['refresh', '--yes']);
+    await stack.ok(['trigger', 'fire', sample('schedule'), '--fresh']);
+    await eventually(async () => JSON.parse(await stack.ok(['approvals', '--json']))[0].id);
+    expect(readFileSync(filename, 'utf8')).toBe('second hotfix');
   });
 });

@@ -27,7 +27,7 @@ import { describePackage, ModelProvider } from '../simulation/provider.ts';
 import { STACK } from '../simulation/world.ts';
 import { type Goals, programOf } from './goals.ts';
 
-const PINS = ['sim', 'tf-mock'].map((name) => ({
+export const PINS = ['sim', 'tf-mock'].map((name) => ({
   package: name,
   source: name,
   version: '1.0.0',

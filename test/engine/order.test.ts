@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { STACK_REFERENCE_TYPE } from '../../lib/model/names.ts';
 import { GROUP, TF_THING, THING } from './goals.ts';
-import { type Row, table } from './harness.ts';
+import { PINS, type Row, table } from './harness.ts';
 
 const tf = (inputs, options = {}) => ({ type: TF_THING, inputs, ...options });
 const user = (name, options = {}) => tf({ key: 'user', value: name }, options);
@@ -28,6 +28,28 @@ function followingAPlan(row: Row, meanwhile = (_stack) => {}): Row {
     },
   };
 }
+
+const PLUGIN_OF_GROUPS = {
+  package: 'updraft',
+  source: 'updraft',
+  version: '1',
+  artifact: { kind: 'bundle', path: '.' },
+};
+
+table('an apply that may differ from its plan', {
+  "deletes last the child that a plugin's component has left out of the plan": {
+    state: { group: { type: GROUP }, user: user('ada'), key: { ...key, parent: 'group' } },
+    goals: { group: { type: GROUP }, ...withoutKey },
+    inputs: { pins: [...PINS, PLUGIN_OF_GROUPS] as never },
+    steps: LAST,
+  },
+  'says that a resource is deleted if its create is refused after that': {
+    ...followingAPlan({ state: before, goals: renamed, steps: ['delete key', 'update user'] }),
+    goals: { ...renamed, key: tf({ key: '${user.value}', value: 'not planned' }) },
+    errors: [/inputs are not what the plan showed/],
+    after: (_stack, { events }) => expect(JSON.stringify(events)).toContain('It has been deleted'),
+  },
+});
 
 table('a Terraform resource that is certain to be deleted first', {
   'goes before the update of what it depends on': {

@@ -60,6 +60,7 @@ it('gives steps that keep dying ever smaller tickets, and not each its own at on
     return Object.assign(Object.create(provider), {
       checkConfig: provider.checkConfig,
       async plan(request) {
+        if (request.preview) return provider.plan(request);
         sizes[ticket]++;
         isDead ||= request.urn.endsWith('::r0');
         if (isDead) throw new ProviderLostError('The plugin has died');

@@ -90,7 +90,7 @@ export function installation() {
     await store.tickets.putPayload(address, bytes);
     await commitEnd(services as never, head, ended as never);
     // A worker that was only paused writes after the run has ended.
-    await store.tickets.writeAsOwner(address, { owner: 'late', beat: 1 });
+    await store.tickets.writeAsOwner(address, { isOwned: false, open: false, read: [], owner: 'late', beat: 1 });
     await emptyOutbox();
     return head.id;
   }

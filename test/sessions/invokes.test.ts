@@ -26,7 +26,7 @@ async function expectOneRun(stack, planned: string[], copies: string[]) {
   for (const name of copies) expect(stack.cloud.get(name).value, name).toBe('new');
 }
 
-it('plans what an invoke feeds, and changes it in the same run, however the invoke depends on what changes', async () => {
+it('plans what an invoke feeds, and changes it in the same run, if its `dependsOn` rests on what changes', async () => {
   const stack = await trial.project.stack('invokes');
   const program = (value) => `
     const group = new pulumi.ComponentResource('test:index:Group', 'group');
@@ -36,7 +36,9 @@ it('plans what an invoke feeds, and changes it in the same run, however the invo
     const copy = (name, from, options) =>
       thing(name, { value: pulumi.runtime.invokeOutput('toy:index:echo', { value: '', from }, options).value });
     copy('by-option', 'src', { dependsOn: [src] });
-    copy('by-argument', src.id);
+    copy('by-argument', src.id, { dependsOn: [] });
+    // As under pulumi, a plugin's function with no \`dependsOn\` is called in the preview.
+    thing('at-once', { value: pulumi.runtime.invokeOutput('toy:index:echo', { value: src.id }).value });
     copy('by-component', 'src', { dependsOn: [group] });
     copy('of-still', still.id, { dependsOn: [still] });
     new pulumi.ComponentResource('fleet:index:Copy', 'by-plugin', { from: src.id }, {}, true);`;

@@ -1,4 +1,5 @@
 // A service and a project for small programs in plain JavaScript, which saves loading the compiler.
+import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { startService } from '../support/service.ts';
 import { useSharedService } from '../support/shared-service.ts';
@@ -47,7 +48,7 @@ export function useTrial(...args: string[]) {
 
   beforeAll(async () => {
     if (hasOwnService) trial.service = await startService({ args });
-    trial.project = makeTypeScriptProject(trial.service, 'trial');
+    trial.project = makeTypeScriptProject(trial.service, `trial${randomUUID().slice(0, 8)}`);
     trial.stack = await trial.project.stack('faults');
     program(`thing('kept'); thing('spare');`);
     await trial.stack.ok('up', '--yes', '--skip-preview');

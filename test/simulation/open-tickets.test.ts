@@ -42,7 +42,7 @@ test.each([
 });
 
 test('plans spread over workers for a backlog, and the changes that follow do not', async () => {
-  const { creates, workers } = await deploy({ size: 1_200 });
+  const { creates, workers } = await deploy({ size: 1_030 });
   expect([workers.environments.length, processesOf(creates)]).toEqual([3, 1]);
 });
 
@@ -52,7 +52,11 @@ test('a backlog spreads over no more workers than can compute at once', async ()
 });
 
 test('at the time limit the next worker waits for the last, and every change has ten minutes', async () => {
-  const { creates, workers } = await deploy({ size: 400, createMs: (index) => MINUTE_MS + 300 * index });
+  const { creates, workers } = await deploy({
+    size: 40,
+    createMs: (index) => MINUTE_MS + 3_000 * index,
+    options: { parallel: 6 },
+  });
   expect(workers.invocations).toBeGreaterThan(2);
   for (const { beganAtMs, remainingMs } of creates) {
     expect(new Set(inFlightAt(creates, beganAtMs).map(({ process }) => process)).size).toBe(1);

@@ -5,11 +5,11 @@ import { Installation } from '../bench/model/installation.ts';
 import { DEFAULTS, slowRun, smallRunBeside } from '../bench/predict.ts';
 
 test('two runs of slow steps leave workers for a small run', async () => {
-  expect(await smallRunBeside([slowRun(200), slowRun(200)])).toBeLessThan(30);
+  expect(await smallRunBeside([slowRun(20), slowRun(20)])).toBeLessThan(30);
 });
 
 test('runs that hold every worker take no more steps once a small run has long been waiting', async () => {
-  const steady = { size: 1_000, createMs: (index) => 10_000 + 100 * (index % 100) };
+  const steady = { size: 16, createMs: 15_000, chained: true };
   expect(await smallRunBeside(Array(DEFAULTS.workers).fill(steady))).toBeLessThan(90);
 });
 

@@ -1,7 +1,10 @@
 // The drift that a pass shows, and which of it is relevant. In a `refresh` all of it is. In any other run, drift is
 // relevant if it leads to a planned change.
+
+import { sha256Of } from '../../encoding/hashes.ts';
+import type { Deployment } from '../../model/checkpoint.ts';
 import type { Action, Drift, PropertyChange } from '../../model/events.ts';
-import { displayUrn, packageOf } from '../../model/names.ts';
+import { displayUrn, packageOf, type Urn } from '../../model/names.ts';
 import { own, sameValue } from '../../model/values.ts';
 import { followsDrift, isPlannedAt } from '../../state/drift.ts';
 import { isStateOnly } from '../../state/provider-changes.ts';
@@ -9,7 +12,7 @@ import type { PassContext } from '../pass.ts';
 import type { Evaluator } from '../program/evaluator.ts';
 import type { Refresh } from '../resource/refresh.ts';
 import type { Task } from '../resource/task.ts';
-import { ONLY, type Reading, type Slot } from '../tables.ts';
+import { ONLY, type Reading, type Slot, type Tables } from '../tables.ts';
 
 /** Marks the drift that has a part in a planned change: the resource's own, and that of what its inputs rest on. */
 export function traceToDrift(
@@ -39,15 +42,42 @@ export function traceToDrift(
   }
 }
 
+/** The list is kept in the stack's record, so it holds short hashes. One that would be too long stands for every resource. */
+const MAX_RECORDED = 500;
+const EVERY_RESOURCE = '*';
+const shortHash = (urn: Urn): string => sha256Of(urn).slice(0, 12);
+
+/** Adds to the `earlier` list the resources whose drift this `refresh` has recorded. */
+export function noteRecordedDrift(base: Deployment, { readings }: Tables, earlier: string[] = []): string[] {
+  const drifted = base.resources.filter(({ type }, slot) => {
+    const { gone, drift } = readings.get(slot) ?? {};
+    return (gone || drift) && !isStateOnly(packageOf(type));
+  });
+  const hashes = [...new Set([...earlier, ...drifted.map(({ urn }) => shortHash(urn))])];
+  return hashes.length > MAX_RECORDED ? [EVERY_RESOURCE] : hashes;
+}
+
+/** The resources that the plan changes, and whose drift a `refresh` has recorded since they were last deployed. */
+function changedAfterRefresh({ inputs, tables }: PassContext): Urn[] {
+  const recorded = new Set(inputs.recordedDrift);
+  if (recorded.size === 0) return [];
+  return tables.plan
+    .entries()
+    .flatMap(([urn, { action = 'same' }]) =>
+      action !== 'same' && (recorded.has(EVERY_RESOURCE) || recorded.has(shortHash(urn))) ? urn : [],
+    );
+}
+
 /** Whether the plan must wait for a person because it would undo drift. If so, this tells them. */
 export function holdForDrift(pass: PassContext): boolean {
   if (!pass.inputs.guardsDrift) return false;
   // Nobody can change by hand what exists only in the state. Such a resource drifts by expiring.
-  const undone = pass.tables.readings
+  const read = pass.tables.readings
     .entries()
     .flatMap(([slot, { undone }]) => (undone ? [pass.inventory.requireOriginal(Number(slot))] : []))
     .filter(({ type }) => !isStateOnly(packageOf(type)));
-  const [first] = undone.map(({ urn }) => displayUrn(urn)).sort();
+  const undone = [...new Set([...read.map(({ urn }) => urn), ...changedAfterRefresh(pass)])];
+  const [first] = undone.map(displayUrn).sort();
   if (first === undefined) return false;
   pass.report({
     severity: 'warning',

@@ -175,11 +175,16 @@ export class PlanCheck {
     return departure(urn, 'It needs an import that the plan did not show');
   }
 
-  checkInputs({ urn, inputs }: Goal): Refusal | undefined {
+  checkInputs({ urn, inputs, options }: Goal): Refusal | undefined {
     const changed = this.binds ? differingKeys(this.entry(urn)?.values, inputs) : [];
-    return changed.length > 0
-      ? departure(urn, `Its inputs are not what the plan showed: ${changed.join(', ')}`)
-      : undefined;
+    if (changed.length === 0) return undefined;
+    const refusal = departure(urn, `Its inputs are not what the plan showed: ${changed.join(', ')}`);
+    const { inventory, tables } = this.#pass;
+    const slots = [urn, ...(options.aliases ?? [])].flatMap((name) => inventory.liveSlot(name) ?? []);
+    if (!slots.some((slot) => tables.replacements.has(slot) && inventory.old(slot)?.pendingReplacement)) return refusal;
+    const detail =
+      'It has been deleted, and is not yet created again. Run the command again to see a new plan, or with --skip-preview if its inputs differ on every run.';
+    return { ...refusal, detail };
   }
 
   /** An apply may change a resource's options only as the plan has shown. `record` is the one that it is to have. */

@@ -88,7 +88,16 @@ class Choice {
   isRemoved(slot: Slot): boolean {
     const { inventory } = this.#pass;
     const hasLeft = !this.#next.has(slot) && !inventory.old(slot) && !inventory.requireOriginal(slot).delete;
-    return this.#areRemovalsCertain && hasLeft;
+    return this.#areRemovalsCertain && hasLeft && !this.#isMadeByPlugin(slot);
+  }
+
+  /** A plugin's component can tell a plan from an apply without our knowing, and may leave a child out of the plan. */
+  #isMadeByPlugin(slot: Slot): boolean {
+    const { inventory, tables } = this.#pass;
+    return inventory.lineage(inventory.requireOriginal(slot).parent).some((urn) => {
+      const ancestor = tables.added.get(tables.moves.get(urn) ?? urn)?.resource;
+      return ancestor?.custom === false && this.#pass.pinOf(packageOf(ancestor.type)) !== undefined;
+    });
   }
 
   /** It goes from users to what they use. `spared` are removed resources that the apply may only forget. */

@@ -11,6 +11,7 @@ import type { Job } from '../agenda.ts';
 import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import type { Slot } from '../tables.ts';
+import type { Dispatcher } from '../tickets/dispatcher.ts';
 import type { Refresh } from './refresh.ts';
 import type { Replacements } from './replacements.ts';
 import type { Tasks } from './task.ts';
@@ -22,6 +23,8 @@ interface Parts {
   refresh: Refresh;
   replacements: Replacements;
 }
+
+const SESSION_PATIENCE_MS = 60_000;
 
 type Move =
   | { kind: 'pass' }
@@ -68,6 +71,7 @@ export class EarlyDeletes {
     this.#awaitingProgram.delete(slot);
     switch (move.kind) {
       case 'spare':
+        this.#warnIfLate(slot);
         this.#spared.add(slot);
         return this.#pass(slot);
       case 'pass':
@@ -85,18 +89,38 @@ export class EarlyDeletes {
     }
   }
 
+  get awaitsProgram(): boolean {
+    return this.#awaitingProgram.size > 0;
+  }
+
   /**
-   * Call this when no step is left that could bring an answer. The program may itself be waiting for one of the held
-   * tasks, so the deletes that wait for the program are given up. It returns whether there were any.
+   * The program may itself be waiting for one of the held tasks. So once no step is left that could bring it further, the
+   * deletes that wait for it are given up. A session may only be slow, and is given a while. Returns whether any were.
    */
-  stopAwaitingProgram(): boolean {
+  stopAwaitingProgram({ idle, onlySessionsLeft }: Pick<Dispatcher, 'idle' | 'onlySessionsLeft'>): boolean {
+    const { pass } = this.#parts;
+    const sinceMs = this.awaitsProgram && onlySessionsLeft ? (pass.status.awaitingSinceMs ?? pass.nowMs) : undefined;
+    if (sinceMs !== pass.status.awaitingSinceMs) pass.setStatus({ awaitingSinceMs: sinceMs });
+    if (sinceMs === undefined || (!idle && Math.abs(pass.nowMs - sinceMs) < SESSION_PATIENCE_MS)) return false;
     const slots = [...this.#awaitingProgram];
     this.#awaitingProgram.clear();
     for (const slot of slots) {
       this.#spared.add(slot);
       this.#parts.pass.agenda.soon({ kind: 'delete-early', slot });
     }
-    return slots.length > 0;
+    return true;
+  }
+
+  #warnIfLate(slot: Slot): void {
+    const { pass } = this.#parts;
+    const { urn = '' } = this.#noteOn(slot) ?? {};
+    if (!pass.inventory.old(slot) || pass.tables.answers.has(urn) || pass.tables.tasks.has(urn)) return;
+    pass.report({
+      severity: 'warning',
+      summary: 'Its delete is no longer certain, so what it depends on is changed first',
+      detail: 'If the run deletes it after all, check that it is really gone. Some providers cannot find it by then.',
+      urn,
+    });
   }
 
   #walkDown(top: Slot): void {

@@ -16,6 +16,7 @@ import type { Goal } from '../../model/goal.ts';
 import type { Urn } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
 import type { Planned } from '../../model/steps.ts';
+import { containsUnknown } from '../../model/values.ts';
 import { isBarrier } from '../../state/records.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
@@ -51,7 +52,12 @@ function obstaclesTo({ urn, options }: Goal, old: Resource, plan: Planned): Refu
   const obstacles: Refusal[] = [];
   if (old.protect && options.protect) {
     const summary = `It is protected, and ${causeOf(plan)} would replace it`;
-    obstacles.push({ urn, summary, detail: 'To allow that, set `protect: false`.' });
+    const forcing = plan.changes.filter((change) => change.forcesReplacement);
+    const detail =
+      forcing.length > 0 && forcing.every(({ after = null }) => containsUnknown(after))
+        ? 'That value is not known yet. If it is going to stay the same, first deploy what it rests on with --target. To allow a replacement, set `protect: false`.'
+        : 'To allow that, set `protect: false`.';
+    obstacles.push({ urn, summary, detail });
   }
   if (options.import !== undefined) {
     const summary = `It says \`import\`, and ${causeOf(plan)} would replace it`;

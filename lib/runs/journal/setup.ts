@@ -16,7 +16,10 @@ import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
 
 export interface Setup
-  extends Pick<StackRecord, 'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides'> {
+  extends Pick<
+    StackRecord,
+    'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides' | 'recordedDrift'
+  > {
   /** The rule that the run's plan has to satisfy before it is applied. */
   gate?: ApprovalRule;
   /** Plugins that the state needs and the request lacks, or has in too old a version. */
