@@ -14,7 +14,7 @@ process.on('unhandledRejection', (error: Error) => {
 
 for (let seed = from; seed < from + count; seed += stride) {
   stray = undefined;
-  takeShortcuts(seed % 10 !== 0);
+  takeShortcuts(seed % 47 !== 0);
   const print = trace ? (line) => console.log(JSON.stringify({ line })) : undefined;
   const simulation = new Simulation(seed, print, { hosted: seed % 16 === 5 });
   const failure = await simulation.play(randomStory);

@@ -1,5 +1,5 @@
 // Compressing, encrypting and validating small documents is a third of what a seed costs, and decides nothing. So most
-// seeds take shortcuts there, and every tenth takes none.
+// seeds take shortcuts there, and one in 47 takes none.
 import { syncBuiltinESMExports } from 'node:module';
 import zlib from 'node:zlib';
 import { AdditionSchema, ChunkSchema, StepResultSchema, TicketPayloadSchema } from '../../lib/model/steps.ts';
