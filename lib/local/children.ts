@@ -52,6 +52,8 @@ const V8_FLAGS = [
   '--no-turbo-inlining',
   // Without a minimum the young heap shrinks between runs, and each run would start with a burst of collections.
   '--min-semi-space-size=16',
+  // On a machine with much memory, V8 would let a heap grow to four times what it holds before it collects.
+  '--heap-growing-percent=50',
 ];
 
 export const bundleOf = (dist: string, name: string): string => join(dist, 'functions', name, 'index.mjs');
