@@ -246,6 +246,14 @@ table('what is read after the plan', {
     steps: [],
     errors: ['a: It needs a create that the plan did not show'],
   },
+  'does not add a read, even where the plan is not strict': {
+    ...following({ goals: network }, moveUpstream),
+    work: { mode: 'apply', plan: 'the-plan' },
+    goals: { ...network, other: { ...network.network, get: 'acme/net/dev', inputs: { name: region } } },
+    steps: [],
+    errors: ['other: It needs a read that the plan did not show'],
+    after: (stack) => expect(stack.record('other')).toBeUndefined(),
+  },
   'may differ where the program does not use it': {
     ...following({ goals: network, outputs: { fixed: 1 } }, moveUpstream),
     goals: network,

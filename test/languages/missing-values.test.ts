@@ -48,6 +48,22 @@ describe('an output that another stack lacks', () => {
   });
 });
 
+describe('a forEach over another stack, switched off by when,', () => {
+  const switchedOff = 'forEach: "${ref.outputs.teams}", when: false';
+  const teams = upstream({ teams: ['a'] });
+
+  it('can be depended on', () => {
+    const program = `${reader(switchedOff)}\n  last: { type: random_pet, options: { dependsOn: ["\${pet}"] } }`;
+    const { goals } = succeed(program, teams);
+    expect([Object.keys(goals).sort(), goals.last.dependencies]).toEqual([['last', 'ref'], []]);
+  });
+
+  it('is checked all the same', () => {
+    const errors = refusals(reader(`${switchedOff}, properties: { lenght: 2 }`), teams);
+    expect(errors).toEqual([expect.stringContaining('Did you mean "length"?')]);
+  });
+});
+
 describe('any other missing key', () => {
   const config = { db: map({ host: text('h') }), vault: map({ hunter2: hidden('x') }), blank: plain('') };
 

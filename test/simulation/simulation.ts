@@ -45,6 +45,7 @@ export class Simulation {
   /** For a scenario: what the next run is poisoned with. */
   nextPoison: Poison | undefined;
   #published: Design['upstream'];
+  #publishing = Promise.resolve();
   #waiting: (() => boolean)[] = [];
 
   /** With `hosted`, programs run in the program function, as TypeScript programs do. */
@@ -162,7 +163,13 @@ export class Simulation {
   }
 
   /** Gives the upstream stack these outputs. This counts as a fault, so an apply may then depart from its plan. */
-  async publish(upstream: Design['upstream']): Promise<void> {
+  publish(upstream: Design['upstream']): Promise<void> {
+    // The upstream stack is deployed by one run at a time, so the last to be asked for is the last to land.
+    this.#publishing = this.#publishing.then(() => this.#publish(upstream));
+    return this.#publishing;
+  }
+
+  async #publish(upstream: Design['upstream']): Promise<void> {
     if (!upstream || isDeepStrictEqual(upstream, this.#published)) return;
     this.#published = upstream;
     const outputs = { ...upstream, secret: secret(upstream.secret) };

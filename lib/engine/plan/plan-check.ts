@@ -7,6 +7,7 @@
 //   slot:N           that the record in this slot is deleted or forgotten
 //   reading:N        what the resource in this slot was when it was read, in a saved plan only
 //   read:URN         what a read has found
+//   newRead:URN      that the resource is read for the first time
 //   invoke:KEY       what a function call has returned
 //   accepted:URN     that a provider's change is accepted, and under which variables and role
 //   remote:KEY       that this call reads another state, which a later run does afresh
@@ -173,6 +174,13 @@ export class PlanCheck {
   checkImport(urn: Urn): Refusal | undefined {
     if (!this.#isStrict || this.entry(urn)) return undefined;
     return departure(urn, 'It needs an import that the plan did not show');
+  }
+
+  /** The first read of a resource adds a record. A plan of release 0.1.0 noted no reads. */
+  holdNewRead(urn: Urn): Refusal | undefined {
+    this.note(`newRead:${urn}`, {});
+    if (!this.#isStrict || !this.entry('made')?.options || this.entry(`newRead:${urn}`)) return undefined;
+    return departure(urn, 'It needs a read that the plan did not show');
   }
 
   checkInputs({ urn, inputs, options }: Goal): Refusal | undefined {

@@ -46,6 +46,8 @@ export class Reads {
   beginRead(task: Task, id: Value): void {
     const { pass, planCheck, deletions } = this.#parts;
     const { goal, slot } = task;
+    const refusal = slot === undefined ? planCheck.holdNewRead(goal.urn) : undefined;
+    if (refusal) return task.fail(refusal);
     if (slot !== undefined) deletions.dropIfUnreplaced(slot);
     // A read of what is about to change would show the plan something that the apply will not find.
     if (this.#restsOnUnknowns(task, [id, goal.inputs]) || usesWhatChanges(pass, goal)) return this.#deferRead(task, id);

@@ -50,7 +50,8 @@ export class ResourceEvaluator {
     const { forEach } = this.#declaration;
     if (!forEach) return this.instance(undefined) ?? new Absent(this.#checkSwitchedOff());
     const items = this.#items(forEach);
-    if (!Array.isArray(items)) return new Unknown({ kind: 'map', item: ANY }, undefined, this.instance(items));
+    if (!Array.isArray(items))
+      return new Unknown({ kind: 'map', item: ANY }, undefined, this.instance(items) ?? this.#checkSwitchedOff());
     this.#dependsOn.count = items.length;
     const resources = items.flatMap((each) => {
       const resource = this.instance(each);
