@@ -106,6 +106,8 @@ export function buildRecord(parts: RecordParts): Resource {
   const { options } = goal;
   const modified = modifiedAtMs === undefined ? previous?.modified : new Date(modifiedAtMs).toISOString();
   const sorted = (urns: Urn[] | undefined): Urn[] => [...new Set(urns)].sort();
+  // A run that knows the id as a secret leaves it out, so a run that does not must not put it back.
+  const needsNoImportId = previous && previous.importID === undefined && options.import === state.id;
   return compact({
     ...previous,
     urn: goal.urn,
@@ -124,7 +126,7 @@ export function buildRecord(parts: RecordParts): Resource {
     ...pickOptions(options, RECORDED_OPTIONS),
     deletedWithID,
     initErrors: state.tainted ? TAINT : undefined,
-    importID: typeof options.import === 'string' ? options.import : undefined,
+    importID: typeof options.import === 'string' && !needsNoImportId ? options.import : undefined,
     created: previous ? previous.created : modified,
     modified,
   });

@@ -135,3 +135,15 @@ it('finds one of many secrets, and hides those that overlap as one', () => {
   expect(['a token-4999-x', 'token-5000-x'].map((text) => texts.isIn(text))).toEqual([true, false]);
   expect(texts.hide('token-1-x-tail, token-2-x')).toBe('[secret], [secret]');
 });
+
+table('an import id that only repeats the id', {
+  'is not added to a record that has none': {
+    state: { a: { inputs: { key: 'v1' } } },
+    goals: { a: { inputs: { key: 'v1' }, import: 'id-101' } },
+    steps: [],
+    after(stack, { events }) {
+      expect([stack.record('a').id, stack.record('a').importID]).toEqual(['id-101', undefined]);
+      expect(events.filter(({ type }) => type === 'diagnostic')).toEqual([]);
+    },
+  },
+});
