@@ -34,15 +34,15 @@ const sum = <T>(items: T[], of: (item: T) => number) => items.reduce((total, ite
 
 /** Sizes are those on the wire, which exceed the items' own, so this errs upwards. */
 function dynamoUsd(calls: RecordedCall[]): number {
-  const ticketBytes = new Map<string, number>();
+  const itemBytes = new Map<string, number>();
   const writing = (bytes = 1) => Math.ceil(bytes / KB) * PRICES.dynamoWriteUnit;
-  return sum(calls, ({ operation, target, keys, bytes: { sent, received } }) => {
+  return sum(calls, ({ operation, keys, bytes: { sent, received } }) => {
     if (/Get|Query/.test(operation)) return (keys.length - 1 + Math.ceil(received / (4 * KB))) * PRICES.dynamoReadUnit;
-    // An update or a delete pays for the whole item, and a ticket grows with each write.
-    if (operation === 'BatchWriteItem') return sum(keys, (key) => writing(ticketBytes.get(key)));
-    if (!target.endsWith('tickets')) return writing(Math.max(sent, received));
-    ticketBytes.set(keys[0], (ticketBytes.get(keys[0]) ?? 0) + sent);
-    return writing(ticketBytes.get(keys[0]));
+    // A delete pays for the whole item, as its last write left it.
+    if (operation === 'BatchWriteItem') return sum(keys, (key) => writing(itemBytes.get(key)));
+    // An update does too, and it returns the whole item.
+    itemBytes.set(keys[0], Math.max(sent, received));
+    return writing(Math.max(sent, received));
   });
 }
 

@@ -37,8 +37,8 @@ it("a bill charges each write to a ticket for the whole item, and time by the fu
     bytes: { sent, received },
   });
   const calls = [
-    call('UpdateItem', 2_000, 2),
-    call('UpdateItem', 3_000, 2),
+    call('UpdateItem', 2_000, 2_000),
+    call('UpdateItem', 3_000, 5_000),
     call('BatchGetItem', 100, 5_000),
     call('BatchWriteItem', 100, 2),
   ];
