@@ -37,6 +37,9 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
   let movedAtMs: number | undefined;
   let mustGiveWay: (() => Promise<boolean>) | undefined;
   while (news) {
+    // A worker may hear of a cancel first. The steps that it then stops must not make the run a failed one.
+    if (!news.cancel && !engine.status?.stop && news.tickets?.some(hasFailure))
+      news.cancel = (await store.runs.require(run.id)).cancel === 'now';
     const { tickets, events } = engine.advance(news);
     const result = engine.status?.result;
     if (result) {
@@ -72,6 +75,9 @@ interface Watch {
 
 const isOnlyClaims = ({ results, letters, closed, open, claims }: TicketNews): boolean =>
   results.length === 0 && letters?.length === 0 && !closed && (open || claims.length > 0);
+
+const hasFailure = ({ results }: TicketNews): boolean =>
+  results.some(({ outcome }) => outcome.status === 'failed' || outcome.status === 'lost');
 
 /** Whether a ticket has become ready for steps that are waiting. */
 const hasNewRoom = ({ engine, declined }: Watch, ready: string[]): boolean =>

@@ -122,8 +122,11 @@ class TicketRunner implements Runner {
 
   get hasHadEnough(): boolean {
     const isOld = this.#remainingMs() < this.#margins.takeMs;
-    const isDraining = this.#services.drain?.aborted === true;
-    return isOld || isDraining || this.#hasMishap || this.#leases.isAnySpoiled || !this.#mayChange();
+    return isOld || this.#isDraining || this.#hasMishap || this.#leases.isAnySpoiled || !this.#mayChange();
+  }
+
+  get #isDraining(): boolean {
+    return this.#services.drain?.aborted === true;
   }
 
   async run(first: TicketPayload): Promise<void> {
@@ -150,7 +153,10 @@ class TicketRunner implements Runner {
     const batch = { payload, secrets, use: this.#leases.use(payload) };
     const steps = payload.steps.map(async ({ id, step }) => {
       this.#writer.expect(id);
-      const result = await this.#runStep(batch, id, step);
+      // The coordinator may add a step before it hears that this worker is draining.
+      const result: StepResult = this.#isDraining
+        ? { step: id, outcome: { status: 'skipped' }, diagnostics: [], elapsedMs: 0 }
+        : await this.#runStep(batch, id, step);
       const { status } = result.outcome;
       this.#hasMishap ||= status === 'lost' || status === 'skipped';
       this.#counts.Steps++;

@@ -1,6 +1,6 @@
 // A cancel at many moments of a chain. The referee checks that only a call that began fails or is left pending.
 import { expect, test } from 'vitest';
-import { design, statusOf, up } from './scenario.ts';
+import { design, statusOf, up, withFaults } from './scenario.ts';
 import { Simulation } from './simulation.ts';
 
 const chain = design(
@@ -28,4 +28,23 @@ test.for([
     expect(failure, `seed ${seed}`).toBeUndefined();
   }
   expect(statuses).toContain('cancelled');
+});
+
+test('a run whose worker hears of a cancel before its coordinator does is cancelled, and not failed', async () => {
+  const statuses = new Set();
+  for (let seed = 0; seed < 40; seed++) {
+    const failure = await new Simulation(seed).play((simulation) =>
+      withFaults(simulation, { 'create a': 'slow call' }, async () => {
+        const run = await simulation.submit(design({ label: 'a' }), { kind: 'up', mode: 'apply', options: {} });
+        const { timeline } = simulation.world;
+        while (!run.events.apply.some(({ type }) => type === 'started')) await timeline.sleep(10);
+        await timeline.sleep(seed * 23);
+        await simulation.cancel(run, 'now');
+        await simulation.wait(run);
+        statuses.add(statusOf(run));
+      }),
+    );
+    expect(failure, `seed ${seed}`).toBeUndefined();
+  }
+  expect([statuses.has('cancelled'), statuses.has('failed')]).toEqual([true, false]);
 });
