@@ -259,6 +259,16 @@ table('create-first', {
     goals: { seed: seed('v2'), link: tf({ key: '${seed.id}' }), pet: { ...pet, inputs: { key: '${link.id}' } } },
     steps: ['create seed', 'create link', 'create pet', 'delete link', 'delete seed'],
   },
+  'spreads to what would take the resource along, though the program no longer names it': {
+    state: { seed: seed('v1'), pet: tf({ home: '${seed.id}' }, { deleteBeforeReplace: false, deletedWith: 'seed' }) },
+    goals: {
+      seed: seed('v2'),
+      first: tf({ key: 'first' }),
+      second: tf({ key: '${first.id}' }),
+      pet: tf({ key: '${second.id}' }, { deleteBeforeReplace: false }),
+    },
+    steps: ['create first', 'create seed', 'create second', 'create pet', 'delete seed'],
+  },
   'does not spread to the other dependents': {
     state: { seed: seed('v1'), pet, other: tf({ key: '${seed.id}' }) },
     goals: { seed: seed('v2'), pet, other: tf({ key: '${seed.id}' }) },

@@ -58,6 +58,10 @@ export class CreateFirst {
       if (!record) continue;
       for (const used of referencesOf(record)) reached.add(used);
       const slot = added.get(urn)?.from;
+      // A cascade follows what a resource has used until now, which the program may no longer name.
+      if (slot !== undefined && orders.get(urn) === false && replacements.get(slot)?.deleteFirst)
+        for (const used of referencesOf(pass.inventory.requireOriginal(slot)))
+          reached.add(pass.tables.moves.get(used) ?? used);
       if (slot === undefined || orders.has(urn) || !isTerraformPackage(packageOf(record.type))) continue;
       if (replacements.get(slot)?.deleteFirst && !planCheck.createsFirst(slot)) slots.add(slot);
     }
