@@ -35,14 +35,24 @@ export function hideBothSides(change: PropertyChange): PropertyChange {
   return { ...change, before: secret(null), after: isUnknown(after) ? after : secret(null) };
 }
 
+/** Gives one change, with no values, for all those under a path that `hideDiffs` names. */
+function foldHidden(changes: PropertyChange[]): PropertyChange[] {
+  const folded = new Map<string, PropertyChange>();
+  for (const { hiddenUnder: path, forcesReplacement } of changes) {
+    if (!path || folded.get(formatPath(path))?.forcesReplacement) continue;
+    folded.set(formatPath(path), { path, hiddenUnder: path, forcesReplacement });
+  }
+  return [...changes.filter(({ hiddenUnder }) => !hiddenUnder), ...folded.values()];
+}
+
 export function renderChanges(changes: PropertyChange[], paint: Paint): string[] {
-  return sortChanges(changes).flatMap((change) => {
+  return sortChanges(foldHidden(changes)).flatMap((change) => {
     const [first, ...rest] = renderChange(hideBothSides(change), paint);
     return [change.forcesReplacement ? `${first}  ${paint('red', '# forces replacement')}` : `${first}`, ...rest];
   });
 }
 
-function renderChange({ path, before, after }: PropertyChange, paint: Paint): string[] {
+function renderChange({ path, before, after, hiddenUnder }: PropertyChange, paint: Paint): string[] {
   const name = visible(formatPath(path));
   const marked = (mark: string, [first, ...rest]: string[]): string[] => [`${mark} ${first}`, ...indent(rest, 2)];
   if (before !== undefined && after !== undefined) {
@@ -50,7 +60,7 @@ function renderChange({ path, before, after }: PropertyChange, paint: Paint): st
   }
   if (after !== undefined) return marked(paint('green', '+'), labelled(name, renderValue(after)));
   if (before !== undefined) return marked(paint('red', '-'), labelled(name, renderValue(before)));
-  return marked(paint('yellow', '~'), [name]);
+  return marked(paint('yellow', '~'), [hiddenUnder ? `${name} ${paint('dim', '(hidden by hideDiffs)')}` : name]);
 }
 
 /** Reduces a line to how it looks, so that lines that a reader cannot tell apart give the same result. */

@@ -22,8 +22,11 @@ export function dependenciesOf({
   dependencies = [],
   propertyDependencies = {},
   deletedWith,
+  replaceWith = [],
 }: Resource): Map<Urn, string[]> {
-  const used = new Map<Urn, string[]>([...dependencies, ...(deletedWith ? [deletedWith] : [])].map((urn) => [urn, []]));
+  const used = new Map<Urn, string[]>(
+    [...dependencies, ...replaceWith, ...(deletedWith ? [deletedWith] : [])].map((urn) => [urn, []]),
+  );
   for (const [property, urns] of Object.entries(propertyDependencies)) {
     for (const urn of urns ?? []) used.set(urn, [...(used.get(urn) ?? []), property]);
   }

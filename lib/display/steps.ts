@@ -47,7 +47,8 @@ const REASONS: Record<NonNullable<PlannedEvent['reason']>, string> = {
 };
 
 /** The words follow "because". */
-export function describeReason({ action, reason }: Pick<PlannedEvent, 'action' | 'reason'>): string | undefined {
+export function describeReason({ urn, action, reason }: PlannedEvent): string | undefined {
+  if (reason === 'triggered' && !addressOfUrn(urn)) return 'its replacementTrigger changes';
   if (action === 'read' && reason === 'dependency') return 'something that it depends on is going to change';
   return reason && REASONS[reason];
 }

@@ -8,6 +8,7 @@ import type { Diagnostic } from '../model/diagnostics.ts';
 import type { BeforeAndAfter, PropertyChange, RunEvent } from '../model/events.ts';
 import type { Goal } from '../model/goal.ts';
 import { STACK_REFERENCE_TYPE } from '../model/names.ts';
+import type { Path } from '../model/paths.ts';
 import type { ResourceState } from '../model/provider.ts';
 import type { Outcome, Step } from '../model/steps.ts';
 import {
@@ -142,12 +143,17 @@ export class RunSecrets {
   markGoal(goal: Goal): Goal {
     if (goal.type === STACK_REFERENCE_TYPE) return goal;
     const { readId, options } = goal;
-    const ids = this.mark({ readId: readId ?? null, import: options.import ?? null });
+    const { import: importId, replacementTrigger } = options;
+    const marked = this.mark({ readId: readId ?? null, import: importId ?? null, trigger: replacementTrigger ?? null });
     return {
       ...goal,
       inputs: this.mark(goal.inputs),
-      ...(readId !== undefined && { readId: ids.readId }),
-      ...(options.import !== undefined && { options: { ...options, import: ids.import } }),
+      ...(readId !== undefined && { readId: marked.readId }),
+      options: {
+        ...options,
+        ...(importId !== undefined && { import: marked.import }),
+        ...(replacementTrigger !== undefined && { replacementTrigger: marked.trigger }),
+      },
     };
   }
 
@@ -198,11 +204,14 @@ export class RunSecrets {
     const hideEach = (values: ValueMap): ValueMap => mapValues(values, hide);
     const hideSides = (values: BeforeAndAfter | undefined): { values?: BeforeAndAfter } =>
       values ? { values: { before: hideEach(values.before), after: hideEach(values.after) } } : {};
+    const hidePath = (path: Path): Path =>
+      path.map((step) => (typeof step === 'string' && this.#undisclosed.isIn(step) ? MASK : step));
     const hideChange = <T extends PropertyChange>(change: T): T => {
       const [before, after] = [hide(change.before), hide(change.after)];
       return {
         ...change,
-        path: change.path.map((step) => (typeof step === 'string' && this.#undisclosed.isIn(step) ? MASK : step)),
+        path: hidePath(change.path),
+        ...(change.hiddenUnder && { hiddenUnder: hidePath(change.hiddenUnder) }),
         ...(before !== undefined && { before: maskAgainst(before, after) }),
         ...(after !== undefined && { after }),
       };

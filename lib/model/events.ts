@@ -11,6 +11,8 @@ export const PropertyChangeSchema = z.object({
   /** Absent when the property is removed. */
   after: ValueSchema.optional(),
   forcesReplacement: z.boolean().optional(),
+  /** The start of `path` that the option `hideDiffs` names. People are shown only that something changes there. */
+  hiddenUnder: PathSchema.optional(),
 });
 export type PropertyChange = z.infer<typeof PropertyChangeSchema>;
 

@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { makeUrn, PoolNameSchema, parseUrn, type Urn, UrnSchema } from './names.ts';
 import { parsePath } from './paths.ts';
-import { ValueSchema } from './values.ts';
+import { StoredValueSchema, ValueSchema } from './values.ts';
 
 interface OptionRule {
   kind: keyof typeof GIVEN;
@@ -23,6 +23,11 @@ export const RESOURCE_OPTIONS = {
   protect: { kind: 'flag', inherited: true, recorded: true, guard: true },
   ignoreChanges: { kind: 'paths', needsProvider: true },
   replaceOnChanges: { kind: 'paths', needsProvider: true },
+  /** The resource is replaced whenever one of these is. */
+  replaceWith: { kind: 'resources', recorded: true },
+  /** The resource is replaced whenever this value changes. It may be secret, and in a plan it may be unknown. */
+  replacementTrigger: { kind: 'value', recorded: true },
+  hideDiffs: { kind: 'paths', needsProvider: true },
   deleteBeforeReplace: { kind: 'flag', needsProvider: true },
   retainOnDelete: { kind: 'flag', inherited: true, recorded: true, guard: true },
   deletedWith: { kind: 'resource', inherited: true, recorded: true },
@@ -52,14 +57,23 @@ const GIVEN = {
   paths: z.array(z.string().refine(isPath, 'expected a property path such as a.b or a[0]')),
   outputs: z.array(z.string()),
   resource: UrnSchema,
+  resources: z.array(UrnSchema),
   aliases: z.array(UrnSchema),
+  value: ValueSchema,
   id: ValueSchema,
   timeouts: timeoutsOf(z.number().nonnegative()),
   pool: PoolNameSchema,
 };
 
 /** A record is checked less strictly than a goal, because other tools write states too. */
-const STORED = { ...GIVEN, resource: z.string(), timeouts: timeoutsOf(z.number()), pool: z.string() };
+const STORED = {
+  ...GIVEN,
+  resource: z.string(),
+  resources: z.array(z.string()),
+  value: StoredValueSchema,
+  timeouts: timeoutsOf(z.number()),
+  pool: z.string(),
+};
 
 /** Each limit is in seconds. */
 export interface Timeouts {

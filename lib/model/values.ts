@@ -145,6 +145,7 @@ const notAValue = `expected JSON nested at most ${MAX_VALUE_DEPTH} levels deep`;
 export const ValueSchema = z.custom<Value>((value) => isValue(value, 0), notAValue);
 export const ValueMapSchema = z.custom<ValueMap>((value) => isMap(value) && isValue(value, 0), notAValue);
 /** In a stored checkpoint a secret holds `ciphertext` in place of its value. */
+export const StoredValueSchema = z.custom<Value>((value) => isValue(value, 0, true), notAValue);
 export const StoredValueMapSchema = z.custom<ValueMap>((value) => isMap(value) && isValue(value, 0, true), notAValue);
 
 /** Maps the first check of each `mapOf` to the schema of its items, which is needed to generate a JSON Schema. */

@@ -36,6 +36,7 @@ function mapProperties(deployment: Deployment, change: (value: Value) => Value):
     ...resource,
     ...(resource.inputs && { inputs: mapValues(resource.inputs, change) }),
     ...(resource.outputs && { outputs: mapValues(resource.outputs, change) }),
+    ...(resource.replacementTrigger !== undefined && { replacementTrigger: change(resource.replacementTrigger) }),
   });
   return {
     ...deployment,

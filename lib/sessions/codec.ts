@@ -24,7 +24,7 @@ import {
   ValueMapSchema,
 } from '../model/values.ts';
 import { outputsWith, WITHHELD_KEY, type WithheldOutput, withheldIn } from '../model/withheld-outputs.ts';
-import { decodeStruct, encodeStruct, type JsonObject } from '../providers/pulumi/struct.ts';
+import { decodeStruct, decodeValue, encodeStruct, type JsonObject } from '../providers/pulumi/struct.ts';
 import { fromWire, toWire, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { Assets } from './assets.ts';
 import type { ProgramOutput } from './output.ts';
@@ -108,6 +108,12 @@ export class Codec {
     for (const asset of assets.keys()) assets.set(asset, await this.#assets.hashed(asset as Asset | Archive));
     if (assets.size > 0) values = rebuild(values, (value) => assets.get(value)) as ValueMap;
     return values;
+  }
+
+  /** Decodes one value that stands outside a map of properties. Null, or none at all, gives undefined. */
+  async decodeOne(bytes: Uint8Array): Promise<Value | undefined> {
+    const value = decodeValue(bytes);
+    return value === null ? undefined : ((await this.decode(encodeStruct({ value }))).value ?? undefined);
   }
 
   toJson(values: ValueMap): JsonObject {

@@ -25,7 +25,7 @@ import {
   type Timeouts,
 } from '../model/options.ts';
 import { providerConfigOf } from '../model/pins.ts';
-import { own, type ValueMap } from '../model/values.ts';
+import { own, type Value, type ValueMap } from '../model/values.ts';
 import type { Alias, Declaration, RegisterRequest } from '../providers/pulumi/monitor-protocol.ts';
 
 /** What a resource passes on to its children. */
@@ -34,9 +34,6 @@ export interface Inherited {
   /** Each provider as `URN::id`, by package. */
   providers: Record<string, string>;
 }
-
-/** The first byte of a `google.protobuf.Value` that holds null. */
-const NULL_VALUE_TAG = 8;
 
 const nonEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
 
@@ -87,9 +84,13 @@ function timeoutsOf(given: RegisterRequest['customTimeouts']): Timeouts | undefi
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-export function optionsOf(stack: StackName, request: RegisterRequest, parent: Inherited | undefined): ResourceOptions {
+export function optionsOf(
+  stack: StackName,
+  request: RegisterRequest,
+  parent: Inherited | undefined,
+  replacementTrigger?: Value,
+): ResourceOptions {
   const lacking = {
-    replacementTrigger: request.replacementTrigger.length > 0 && request.replacementTrigger[0] !== NULL_VALUE_TAG,
     envVarMappings: request.envVarMappings.length > 0,
     'customTimeouts.read': Boolean(request.customTimeouts?.read),
   };
@@ -102,13 +103,14 @@ export function optionsOf(stack: StackName, request: RegisterRequest, parent: In
     import: request.importId,
     customTimeouts: timeoutsOf(request.customTimeouts),
     pool: null,
+    replacementTrigger: null,
   };
   const sent = (name: OptionName): unknown =>
     name in respelt
       ? respelt[name as keyof typeof respelt]
       : request[name as Exclude<OptionName, keyof typeof respelt>];
   const given = OPTION_NAMES.map((name) => [name, sent(name)]).filter(([, value]) => isGiven(value));
-  const options = inheritOptions(Object.fromEntries(given), parent?.options);
+  const options = inheritOptions({ ...Object.fromEntries(given), replacementTrigger }, parent?.options);
   // A guard that is switched off only overrides the parent's, and the goal then has none.
   for (const guard of GUARD_OPTIONS) if (options[guard] === false) delete options[guard];
   return options;

@@ -55,7 +55,7 @@ import type { ProgramOutput } from './output.ts';
 import { digestOf } from './replay.ts';
 import type { Session } from './session.ts';
 
-const FEATURES = ['secrets', 'resourceReferences', 'outputValues', 'deletedWith', 'aliasSpecs'];
+const FEATURES = ['secrets', 'resourceReferences', 'outputValues', 'deletedWith', 'replaceWith', 'aliasSpecs'];
 const GET_RESOURCE = 'pulumi:pulumi:getResource';
 
 export interface MonitorParts {
@@ -148,10 +148,9 @@ export class Monitor {
   }
 
   async #register(request: RegisterRequest, range: SourceRange | undefined): Promise<RegisterResponse> {
-    const { session, codec, output } = this.#parts;
+    const { session, codec } = this.#parts;
     const { stack, preview } = session.step;
     if (request.type === STACK_TYPE && !request.parent) return { urn: rootUrn(stack) };
-    if (request.hideDiffs.length > 0) output.log({ ...unsupported('the option hideDiffs'), severity: 'warning' });
     const parent = this.#registered.get(request.parent);
     const providers = providersOf(request, parent);
     const inputs = request.remote
@@ -167,7 +166,7 @@ export class Monitor {
       custom: request.custom,
       provider: request.custom || request.remote ? base.provider : undefined,
       propertyDependencies: Object.fromEntries(byProperty),
-      options: optionsOf(stack, request, parent),
+      options: optionsOf(stack, request, parent, await codec.decodeOne(request.replacementTrigger)),
       range,
     };
     if (request.remote) return this.construct({ goal, providers, inputs: request.inputs });

@@ -53,6 +53,15 @@ export function maskBothSides(before: ValueMap, after: ValueMap): BeforeAndAfter
 }
 
 /** What a plan shows of a change to one resource. */
+/** Marks the changes that lie at or inside a path of the option `hideDiffs`. */
+export function markHidden(changes: PropertyChange[], hideDiffs: string[] = []): PropertyChange[] {
+  const patterns = hideDiffs.map(parsePath);
+  return changes.map((change) => {
+    const pattern = patterns.find((each) => each.length <= change.path.length && pathsOverlap(each, change.path));
+    return pattern ? { ...change, hiddenUnder: change.path.slice(0, pattern.length) } : change;
+  });
+}
+
 export interface ShownChange {
   changes: PropertyChange[];
   values?: BeforeAndAfter;

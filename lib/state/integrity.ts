@@ -23,7 +23,7 @@ export function integrityProblems(deployment: Deployment): string[] {
     if (resource.custom && !resource.id) problems.push(`${urn} has no id`);
     if (provider && !providers.has(provider)) problems.push(misplaced(urn, provider));
     for (const used of referencesOf(resource)) if (!seen.has(used)) problems.push(misplaced(urn, used));
-    if (containsUnknown([resource.inputs ?? null, resource.outputs ?? null]))
+    if (containsUnknown([resource.inputs ?? null, resource.outputs ?? null, resource.replacementTrigger ?? null]))
       problems.push(`${urn} holds an unknown value`);
     if (isProviderType(resource.type)) providers.add(providerReference(urn, resource.id ?? ''));
     seen.add(urn);

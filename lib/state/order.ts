@@ -13,6 +13,7 @@ export function mapReferences(resource: Resource, change: (urn: Urn) => Urn | un
     parent: resource.parent && change(resource.parent),
     deletedWith,
     deletedWithID: deletedWith && resource.deletedWithID,
+    replaceWith: changeAll(resource.replaceWith),
     dependencies: changeAll(resource.dependencies),
     propertyDependencies: mapValues(resource.propertyDependencies ?? {}, changeAll),
   });

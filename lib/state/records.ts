@@ -39,12 +39,13 @@ export const providerIdOf = (reference: string): string => reference.slice(provi
 /** Every URN that a record names, except its provider's. */
 export function referencesOf(resource: Resource): Urn[] {
   const byProperty = Object.values(resource.propertyDependencies ?? {}).flatMap((urns) => urns ?? []);
-  const all = [resource.parent, resource.deletedWith, ...(resource.dependencies ?? []), ...byProperty];
+  const { parent, deletedWith, replaceWith = [], dependencies = [] } = resource;
+  const all = [parent, deletedWith, ...replaceWith, ...dependencies, ...byProperty];
   return [...new Set(all)].filter((urn): urn is Urn => Boolean(urn));
 }
 
-export const usedBy = (goal: Goal): Urn[] =>
-  [...goal.dependencies, goal.parent, goal.provider, goal.options.deletedWith].filter((urn) => urn !== undefined);
+export const usedBy = ({ dependencies, parent, provider, options: { deletedWith, replaceWith = [] } }: Goal): Urn[] =>
+  [...dependencies, parent, provider, deletedWith, ...replaceWith].filter((urn) => urn !== undefined);
 
 export function stateOf(resource: Resource): ResourceState {
   const state = { id: resource.id ?? '', inputs: resource.inputs ?? {}, outputs: resource.outputs ?? {} };
@@ -92,10 +93,9 @@ export const TAINT = ['Its create or update broke off half way.'];
 /** Drops the fields that Pulumi leaves out when they are empty, so that equal records compare equal. */
 export function compact(resource: Resource): Resource {
   const isEmpty = (value: unknown): boolean => !value || (typeof value === 'object' && Object.keys(value).length === 0);
-  const isOurs = (key: string): boolean => key !== 'custom' && OWN_FIELDS.has(key);
-  return Object.fromEntries(
-    Object.entries(resource).filter(([key, value]) => !(isOurs(key) && isEmpty(value))),
-  ) as Resource;
+  const isLeftOut = (key: string, value: unknown): boolean =>
+    key === 'replacementTrigger' ? value === undefined : key !== 'custom' && OWN_FIELDS.has(key) && isEmpty(value);
+  return Object.fromEntries(Object.entries(resource).filter(([key, value]) => !isLeftOut(key, value))) as Resource;
 }
 
 const OWN_FIELDS = new Set([

@@ -24,7 +24,9 @@ type Linked = Pick<Resource, 'dependencies' | 'propertyDependencies'>;
 const linksSize = (record: Linked): number => sizeOf(record.dependencies) + sizeOf(record.propertyDependencies);
 
 export function recordSize(record: Resource | undefined): number {
-  return record ? RECORD_BYTES + sizeOf(record.inputs) + sizeOf(record.outputs) + linksSize(record) : 0;
+  if (!record) return 0;
+  const valueBytes = sizeOf(record.inputs) + sizeOf(record.outputs) + sizeOf(record.replacementTrigger);
+  return RECORD_BYTES + valueBytes + linksSize(record);
 }
 
 /** How much the state is expected to grow when a goal, whose inputs take `inputBytes`, takes the place of `old`. */

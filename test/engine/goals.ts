@@ -15,7 +15,7 @@ export const TF_THING = 'tf-mock:index:mock_thing';
 export const GROUP = 'updraft:index:Group';
 
 /** A change to the input `key` replaces a thing, and one to `value` or `tags` updates it. */
-interface Spec extends Omit<ResourceOptions, 'aliases' | 'deletedWith'> {
+interface Spec extends Omit<ResourceOptions, 'aliases' | 'deletedWith' | 'replaceWith'> {
   type?: string;
   /** The text `${name.field}` stands for another goal's id or output. */
   inputs?: ValueMap;
@@ -23,10 +23,11 @@ interface Spec extends Omit<ResourceOptions, 'aliases' | 'deletedWith'> {
   get?: Value;
   /** It is no resource but a call of a function, which the model's providers answer with its inputs. */
   call?: true;
-  /** These four name other goals. An alias may also be a whole URN. */
+  /** These name other goals. An alias may also be a whole URN. */
   parent?: string;
   provider?: string;
   deletedWith?: string;
+  replaceWith?: string[];
   dependsOn?: string[];
   aliases?: string[];
 }
@@ -82,7 +83,13 @@ function instantiate(goals: Goals, outputs: ValueMap, config: ValueMap): Program
       provider: provider && urn(provider),
       dependencies: [...resourcesIn(inputs), ...dependsOn].map(urn),
       propertyDependencies: mapValues(inputs, (value) => resourcesIn(value).map(urn)),
-      options: { ...options, aliases, deletedWith: deletedWith && urn(deletedWith) },
+      options: {
+        ...options,
+        aliases,
+        deletedWith: deletedWith && urn(deletedWith),
+        replaceWith: options.replaceWith?.map(urn),
+        replacementTrigger: options.replacementTrigger === undefined ? undefined : fill(options.replacementTrigger),
+      },
       readId: get,
     };
   }
@@ -95,8 +102,11 @@ function instantiate(goals: Goals, outputs: ValueMap, config: ValueMap): Program
   }
 
   function next(): ProgramRequest[] {
-    const ready = Object.entries(goals).flatMap(([name, { inputs = {}, parent, provider, deletedWith, dependsOn }]) => {
-      const used = [...namedIn(inputs), parent, provider, deletedWith, dependsOn].flat().filter(Boolean);
+    const ready = Object.entries(goals).flatMap(([name, spec]) => {
+      const { inputs = {}, replacementTrigger = null, parent, provider, deletedWith, replaceWith, dependsOn } = spec;
+      const used = [...namedIn([inputs, replacementTrigger]), parent, provider, deletedWith, replaceWith, dependsOn]
+        .flat()
+        .filter(Boolean);
       return !asked.has(name) && used.every(isDone) ? [name] : [];
     });
     for (const name of ready) asked.add(name);

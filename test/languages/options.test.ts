@@ -44,8 +44,8 @@ variables: { yes: true }`);
 
 test.each([
   ['protcet: true', /no option "protcet". Did you mean "protect"/],
-  ['replaceWith: ["${b}"]', /"replaceWith" is not supported/],
-  ['hideDiffs: [a]', /not supported/],
+  ['replaceWith: ["${b.id}"]', /not one of its outputs/],
+  ['hideDiffs: [lenght]', /hideDiffs names "lenght"/],
   ['customTimeouts: { read: 1m }', /not supported/],
   ['customTimeouts: { create: 10 }', /"10" is not a duration/],
   ['protect: "yes"', /must be a boolean/],

@@ -7,6 +7,7 @@ import { isProviderType, packageOf, parseUrn, providerUrnOf, type Urn } from '..
 import { GUARD_OPTIONS, RECORDED_OPTIONS } from '../../model/options.ts';
 import type { PackageDescription, Properties } from '../../model/schemas.ts';
 import { own, sameValue, type Value } from '../../model/values.ts';
+import { maskAgainst } from '../../state/diff.ts';
 import { isBarrier, isDefaultProvider } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
 
@@ -45,7 +46,10 @@ function optionsOf(pass: PassContext, record: Resource, rename: (urn: Urn) => Ur
     (pass.followsGraph && (parseUrn(urn).type === MODULE_TYPE || parseUrn(urn).name === 'provider'));
   return {
     ...Object.fromEntries(RECORDED_OPTIONS.map((name) => [name, record[name] || undefined])),
-    // These three are shown in another form than they are stored in.
+    // Unlike the other options, a trigger may be zero or false.
+    replacementTrigger: record.replacementTrigger ?? undefined,
+    // These four are shown in another form than they are stored in.
+    replaceWith: record.replaceWith?.length ? record.replaceWith.map(rename).sort() : undefined,
     deletedWith: record.deletedWith ? rename(record.deletedWith) : undefined,
     additionalSecretOutputs: secretOutputs.length > 0 ? secretOutputs : undefined,
     customTimeouts:
@@ -63,7 +67,13 @@ export function optionChanges(pass: PassContext, old: Resource | undefined, reco
   return Object.entries(after).flatMap(([name, now]): PropertyChange[] => {
     const was = own(before, name);
     if (sameValue(was, now)) return [];
-    return [{ path: [name], ...(was !== undefined && { before: was }), ...(now !== undefined && { after: now }) }];
+    return [
+      {
+        path: [name],
+        ...(was !== undefined && { before: maskAgainst(was, now) }),
+        ...(now !== undefined && { after: maskAgainst(now, was) }),
+      },
+    ];
   });
 }
 

@@ -35,7 +35,7 @@ import { mapValues, sameValue, type ValueMap } from '../../model/values.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import { ONLY, type PlanEntry, type Slot, type Tables, type TablesOf, tablesOf } from '../tables.ts';
 import { skipsPreview } from '../work.ts';
-import { differingInputs, differingKeys, secretsAsUnknown } from './conformity.ts';
+import { conforms, differingInputs, differingKeys, secretsAsUnknown } from './conformity.ts';
 import { dropsAGuard, optionChanges } from './options.ts';
 
 type ChangingAction = 'create' | 'update' | 'replace';
@@ -193,7 +193,7 @@ export class PlanCheck {
     // A plan of release 0.1.0 noted no options, so it is held only to dropping no guard.
     const held = this.entry('made')?.options ? options : options.filter(dropsAGuard);
     const unseen = held.filter(
-      (change) => !shown.some((each) => sameValue(each.path, change.path) && sameValue(each.after, change.after)),
+      (change) => !shown.some((each) => sameValue(each.path, change.path) && conforms(each.after, change.after)),
     );
     if (unseen.length === 0) return undefined;
     return departure(urn, `Its options are not what the plan showed: ${unseen.map(({ path }) => path[0]).join(', ')}`);

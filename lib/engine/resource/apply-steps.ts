@@ -9,7 +9,6 @@ import {
   localPackageName,
   packageOf,
   TERRAFORM_BUILTIN,
-  type Urn,
 } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
 import type { ApplyStep } from '../../model/steps.ts';
@@ -19,10 +18,10 @@ import { providerIdOf, stateOf, timeLimitOf } from '../../state/records.ts';
 import { findStandIn } from '../../state/stand-ins.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
-import { isToBeReplaced } from '../plan/targets.ts';
-import type { Replacement, Slot, TaskStage } from '../tables.ts';
+import type { TaskStage } from '../tables.ts';
 import { readingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
+import { forcedReplacement } from './forced.ts';
 import type { ProviderChecks } from './provider-checks.ts';
 import type { Provisioning } from './provisioning.ts';
 import type { Task } from './task.ts';
@@ -36,20 +35,6 @@ interface Parts {
 }
 
 type ApplyStage = Extract<TaskStage, { stage: 'plan' | 'update' } | { stage: 'create' }>;
-
-/** Why the resource must be replaced whatever its provider plans, if it must. */
-export function forcedReplacement(pass: PassContext, urn: Urn, slot: Slot | undefined): Replacement['reason'] {
-  const { inventory, options, tables, inputs } = pass;
-  if (slot === undefined) return undefined;
-  if (isToBeReplaced(options, urn, inventory.old(slot)?.urn)) return 'requested';
-  if (tables.goals.get(urn)?.triggered) return 'triggered';
-  // OpenTofu makes a planned replacement however the plan's unknowns turn out, and its dependents have counted on that.
-  if (pass.followsGraph && !pass.planning && (inputs.savedPlan ?? tables.plan).get(urn)?.action === 'replace')
-    return 'requested';
-  // The resource that its `deletedWith` names has been replaced, and the delete of that old copy will take it along.
-  const container = inventory.old(inventory.deletedWithSlot(slot));
-  return container?.delete && !container.retainOnDelete ? 'dependency' : undefined;
-}
 
 /** Refuses inputs that would put a mask or a stand-in where the resource has the real secret, in `old`. */
 export function checkNoStandIn(

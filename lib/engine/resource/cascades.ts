@@ -274,8 +274,10 @@ export class Cascades {
     const old = this.#parts.pass.inventory.requireOld(slot);
     const earlier = this.trialPlanOf(cascade.urn, slot);
     if (earlier && earlier.verdict !== 'keep') return earlier.verdict;
-    if (this.#goesWithMember(cascade, slot)) return 'replace';
-    const trial = trialOf(old, this.#foresee(old), cascade.memberUrns);
+    const future = this.#foresee(old);
+    const followsMember = (future?.options ?? old).replaceWith?.some((urn) => cascade.memberUrns.has(urn));
+    if (followsMember || this.#goesWithMember(cascade, slot)) return 'replace';
+    const trial = trialOf(old, future, cascade.memberUrns);
     // A dependent that was kept is tried again only if new members have made more of its inputs unknown.
     if (earlier && trial.affected.length <= earlier.affected.length) return 'keep';
     const mayChangeByItself = !old.protect && this.#isTargeted(old) && !sameValue(trial.inputs, old.inputs ?? {});

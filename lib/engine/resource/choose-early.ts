@@ -13,6 +13,7 @@ import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import { answerOf } from '../program/answers.ts';
 import type { Slot } from '../tables.ts';
+import { hasNewTrigger } from './forced.ts';
 import type { Twins } from './twins.ts';
 
 interface Parts {
@@ -189,6 +190,7 @@ class Choice {
     const [old, next] = [inventory.requireOriginal(slot), this.#next.get(slot)];
     if (!next || !isManaged(next) || containsUnknown(inventory.providerConfig(next.provider) ?? {})) return false;
     if (reason === undefined && !containsUnknown(next.inputs ?? {})) return true;
+    if (hasNewTrigger(old, next) && !containsUnknown(next.replacementTrigger ?? null)) return true;
     return this.#forcingChanges(slot).some(({ path, after = null }) => {
       const [before, now] = [inputAt(old, path), inputAt(next, path)];
       return (before ?? now) !== undefined && !containsUnknown([after, now ?? null]);
@@ -202,6 +204,7 @@ class Choice {
     if (this.#deletedFirst.has(this.#containerOf(slot) ?? -1)) return true;
     const going = inventory.dependenciesOf(old, slot).filter((used) => this.#deletedFirst.has(used));
     const names = new Set(going.flatMap((used) => [inventory.requireOriginal(used).urn, this.#next.get(used)?.urn]));
+    if (next?.replaceWith?.some((urn) => names.has(urn))) return true;
     const restsOnGoing = (record: Resource, key: string): boolean =>
       own(record.propertyDependencies, key)?.some((urn) => names.has(urn)) ?? false;
     return this.#forcingChanges(slot).some(({ path: [key] }) =>

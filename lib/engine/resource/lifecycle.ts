@@ -6,7 +6,7 @@ import { hasAddress, type Urn } from '../../model/names.ts';
 import type { ResourceState } from '../../model/provider.ts';
 import type { Planned, Sighting } from '../../model/steps.ts';
 import { containsUnknown, mapValues, own, sameValue, UNKNOWN, type ValueMap } from '../../model/values.ts';
-import { ignoreChanges, maskBothSides, type ShownChange, valuesToShow } from '../../state/diff.ts';
+import { ignoreChanges, markHidden, maskBothSides, type ShownChange, valuesToShow } from '../../state/diff.ts';
 import { stateOf } from '../../state/records.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import { traceToDrift } from '../plan/drift-report.ts';
@@ -14,8 +14,9 @@ import { optionChanges } from '../plan/options.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import type { Replacement } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
-import { type ApplySteps, forcedReplacement } from './apply-steps.ts';
+import type { ApplySteps } from './apply-steps.ts';
 import { failInDoubt } from './doubts.ts';
+import { forcedReplacement } from './forced.ts';
 import type { ProviderChecks } from './provider-checks.ts';
 import type { Refresh } from './refresh.ts';
 import type { Replacements } from './replacements.ts';
@@ -62,7 +63,9 @@ function decideAfterPlan({ pass, planCheck }: Parts, task: Task, plan: Planned):
 function outputsToCountOn({ goal, old, replacement }: Task, foreseen: ValueMap): ValueMap {
   if (!old || !replacement) return foreseen;
   const mayShrink =
-    containsUnknown(goal.inputs) || replacement.reason === 'dependency' || replacement.reason === 'provider';
+    containsUnknown([goal.inputs, goal.options.replacementTrigger ?? null]) ||
+    replacement.reason === 'dependency' ||
+    replacement.reason === 'provider';
   if (!mayShrink) return foreseen;
   const keptInputs = ignoreChanges(goal.inputs, old.inputs ?? {}, goal.options.ignoreChanges);
   return mapValues(foreseen, (value, key) =>
@@ -268,7 +271,7 @@ export class Lifecycle {
       ...((provisioners.delete || provisioners.create) && { provisioners }),
       urn: goal.urn,
       action,
-      changes: shown.changes,
+      changes: action === 'create' ? shown.changes : markHidden(shown.changes, goal.options.hideDiffs),
       options: options.length > 0 ? options : undefined,
       values: hasAddress(goal.urn)
         ? maskBothSides(before?.outputs ?? {}, next.outputs)

@@ -242,6 +242,8 @@ export class Registration {
     const { goal, old, slot } = task;
     if (old && old.custom !== goal.custom)
       return { summary: "A component and a resource cannot take each other's place", detail: 'Remove the alias.' };
+    if (!this.#parts.pass.planning && containsUnknown(goal.options.replacementTrigger ?? null))
+      return { summary: 'Its replacementTrigger is not known', detail: 'Include in the run what that value rests on.' };
     const refusal = planCheck.holdOptions(task.outline, slot);
     return refusal ?? (isProviderType(goal.type) ? planCheck.holdProviderSettings(goal) : undefined);
   }

@@ -89,7 +89,7 @@ export class Tasks {
   open(goal: Goal): boolean {
     const { inventory, rules, secrets } = this.#pass;
     const { urn, options, range } = goal;
-    const inputBytes = sizeOf(goal.inputs);
+    const inputBytes = sizeOf(goal.inputs) + sizeOf(options.replacementTrigger);
     if (inputBytes > MAX_INPUT_BYTES) {
       const summary = `Its inputs take ${megabytes(inputBytes)}, over the limit of ${megabytes(MAX_INPUT_BYTES)} for one resource`;
       this.#stopForSize({ summary, urn, range });
@@ -247,7 +247,11 @@ export class Task {
       parent: parent && recorded(parent),
       dependencies: dependencies.map(recorded),
       propertyDependencies: mapValues(propertyDependencies, (urns) => urns.map(recorded)),
-      options: { ...options, deletedWith: options.deletedWith && recorded(options.deletedWith) },
+      options: {
+        ...options,
+        deletedWith: options.deletedWith && recorded(options.deletedWith),
+        replaceWith: options.replaceWith?.map(recorded),
+      },
     };
   }
 }

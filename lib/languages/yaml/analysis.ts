@@ -9,7 +9,7 @@ import type { Accessor } from './interpolation.ts';
 import { scalarText } from './scalars.ts';
 
 /** These options use a resource only for its place in the graph, and read none of its values. */
-const RELATIONS = ['dependsOn', 'parent', 'deletedWith'];
+const RELATIONS = ['dependsOn', 'parent', 'deletedWith', 'replaceWith'];
 /** These properties of a stack reference hold none of the other stack's values. */
 const OWN_PROPERTIES = ['name', 'id', 'urn'];
 

@@ -20,7 +20,7 @@ import { type Marks, Resource } from './data.ts';
 import { type Expression, locate, type OptionName } from './declarations.ts';
 import { type Evaluation, isKnown, settled } from './evaluation.ts';
 import { oneResource, resourceList } from './relations.ts';
-import { BOOLEAN, listOf, objectOf, STRING } from './shapes.ts';
+import { ANY, BOOLEAN, listOf, objectOf, STRING } from './shapes.ts';
 
 const TIMEOUTS = objectOf(mapValues({ create: 0, update: 0, delete: 0, read: 0 }, () => ({ shape: STRING })));
 const CUSTOM_ONLY: OptionName[] = ['provider', ...optionsThatAre('needsProvider')];
@@ -37,6 +37,9 @@ export function readOptions(evaluation: Evaluation, resource: Resource, marks: M
       const other = oneResource(evaluation, given[name], name);
       return other instanceof Resource ? other.urn : undefined;
     },
+    resources: (name) =>
+      given[name] && resourceList(evaluation, given[name], name, marks).flatMap(({ urn }) => urn ?? []),
+    value: (name) => (given[name] && evaluation.take(given[name], ANY, name, marks)) ?? undefined,
     aliases: () => aliasesOf(evaluation, resource),
     id: (name) => readImport(evaluation, given[name], marks),
     timeouts: (name) => readTimeouts(evaluation, given[name], marks),

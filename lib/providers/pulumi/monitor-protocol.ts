@@ -27,7 +27,7 @@ const message = defineMessages(`
     bool deleteBeforeReplaceDefined = 18; bool remote = 20; repeated Pair providers = 22;
     repeated string replaceOnChanges = 23; optional bool retainOnDelete = 25; repeated Alias aliases = 26;
     string deletedWith = 27; bool aliasSpecs = 28; Position position = 29; bool takesResult = 32; Trace trace = 35;
-    repeated string hideDiffs = 37; bytes replacementTrigger = 39; repeated Pair envVarMappings = 41;
+    repeated string hideDiffs = 37; repeated string replaceWith = 38; bytes replacementTrigger = 39; repeated Pair envVarMappings = 41;
   }
   message RegisterResponse {
     string urn = 1; string id = 2; bytes outputs = 3; repeated UrnsOf propertyDependencies = 6; int32 result = 7;
@@ -92,6 +92,8 @@ export interface RegisterRequest extends Declaration {
   /** Pulumi's `supportsResultReporting`: the SDK can be told that the resource failed or was skipped, and carry on. */
   takesResult: boolean;
   hideDiffs: string[];
+  replaceWith: string[];
+  /** A `google.protobuf.Value`. */
   replacementTrigger: Uint8Array;
   envVarMappings: unknown[];
 }

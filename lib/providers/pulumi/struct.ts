@@ -46,7 +46,8 @@ export function decodeStruct(bytes: Uint8Array): JsonObject {
   );
 }
 
-function decodeValue(bytes: Uint8Array): Json {
+/** Decodes a `google.protobuf.Value`. */
+export function decodeValue(bytes: Uint8Array): Json {
   const reader = protobuf.Reader.create(bytes);
   switch (bytes.length === 0 ? NULL : reader.uint32()) {
     case NUMBER:

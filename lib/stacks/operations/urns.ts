@@ -16,8 +16,8 @@ import type { Cipher } from '../../secrets/cipher.ts';
 
 type Move = (urn: Urn) => Urn;
 
-/** Fields that hold a URN or a list of them. Only Pulumi writes the last three. */
-const URN_FIELDS = ['urn', 'parent', 'dependencies', 'deletedWith', 'aliases', 'replaceWith', 'viewOf'];
+/** Fields that hold a URN or a list of them. Only Pulumi writes the last two. */
+const URN_FIELDS = ['urn', 'parent', 'dependencies', 'deletedWith', 'replaceWith', 'aliases', 'viewOf'];
 
 function moveInField(field: unknown, move: Move): unknown {
   if (Array.isArray(field)) return field.map((item) => moveInField(item, move));
@@ -45,7 +45,7 @@ function moveInValue(value: Value, move: Move, cipher: Cipher): Value {
 }
 
 function moveInResource(resource: Resource, move: Move, cipher: Cipher): Resource {
-  const { provider, propertyDependencies, inputs, outputs } = resource;
+  const { provider, propertyDependencies, inputs, outputs, replacementTrigger } = resource;
   const moved = { ...resource };
   for (const field of URN_FIELDS) if (field in resource) moved[field] = moveInField(resource[field], move);
   if (provider) moved.provider = move(providerUrnOf(provider)) + provider.slice(providerUrnOf(provider).length);
@@ -53,6 +53,7 @@ function moveInResource(resource: Resource, move: Move, cipher: Cipher): Resourc
     moved.propertyDependencies = mapValues(propertyDependencies, (urns) => urns?.map(move) ?? null);
   if (inputs) moved.inputs = mapValues(inputs, (value) => moveInValue(value, move, cipher));
   if (outputs) moved.outputs = mapValues(outputs, (value) => moveInValue(value, move, cipher));
+  if (replacementTrigger) moved.replacementTrigger = moveInValue(replacementTrigger, move, cipher);
   return moved;
 }
 

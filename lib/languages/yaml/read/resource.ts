@@ -21,7 +21,7 @@ export const RESOURCE_KEYS = [
   'key',
   'when',
 ] as const;
-const UNSUPPORTED_OPTIONS = ['replaceWith', 'replacementTrigger', 'hideDiffs', 'envVarMappings'];
+const UNSUPPORTED_OPTIONS = ['envVarMappings'];
 
 /** `above` is the name of the resource written before this one. */
 export function readResource(reader: Reader, entry: MapEntry, above?: string): ResourceDeclaration | undefined {
