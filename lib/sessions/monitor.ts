@@ -1,99 +1,41 @@
 // The resource monitor: the gRPC service with which a program, or a component's plugin, registers resources.
 
-import type { TraceReader } from '../languages/roles.ts';
-import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, SETTLED_TOKEN, unsupported } from '../languages/sdk.ts';
+import { unsupported } from '../languages/sdk.ts';
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
-import type { Goal } from '../model/goal.ts';
-import {
-  packageOf,
-  providerUrnOf,
-  rootUrn,
-  STACK_REFERENCE_TYPE,
-  STACK_TYPE,
-  type Urn,
-  UrnSchema,
-} from '../model/names.ts';
-import type { Answer } from '../model/sessions.ts';
-import {
-  containsSecret,
-  isMap,
-  isUnknown,
-  reveal,
-  secret,
-  UNKNOWN,
-  type Value,
-  type ValueMap,
-} from '../model/values.ts';
+import type { Urn } from '../model/names.ts';
 import type { Handler } from '../providers/process/serve.ts';
-import {
-  type InvokeRequest,
-  type MonitorRequests,
-  monitorMethod,
-  RESULT_FAILED,
-  RESULT_SKIPPED,
-  type RegisterRequest,
-  type RegisterResponse,
-} from '../providers/pulumi/monitor-protocol.ts';
-import { UNKNOWN_STRING } from '../providers/pulumi/values.ts';
-import { markSecrets } from '../secrets/secret-marks.ts';
-import { SecretTexts } from '../secrets/secret-texts.ts';
-import { CallFailure, cutOff, type EngineQueries, failure } from './channel.ts';
-import type { Codec } from './codec.ts';
-import type { ComponentPlugins, Construction } from './components.ts';
-import {
-  baseGoal,
-  checkGoal,
-  type Inherited,
-  joinOptions,
-  optionsOf,
-  providersOf,
-  urnOf,
-  withoutRoot,
-  withSoundAliases,
-} from './goals.ts';
-import type { ProgramOutput } from './output.ts';
-import { digestOf } from './replay.ts';
-import type { Session } from './session.ts';
+import { type MonitorRequests, monitorMethod } from '../providers/pulumi/monitor-protocol.ts';
+import { CallFailure, cutOff, failure } from './channel.ts';
+import { urnOf, withSoundAliases } from './goals.ts';
+import { invoke } from './invokes.ts';
+import type { MonitorParts } from './parts.ts';
+import { Registry } from './registry.ts';
 
 const FEATURES = ['secrets', 'resourceReferences', 'outputValues', 'deletedWith', 'replaceWith', 'aliasSpecs'];
-const GET_RESOURCE = 'pulumi:pulumi:getResource';
-
-export interface MonitorParts {
-  session: Session;
-  queries: EngineQueries;
-  codec: Codec;
-  output: ProgramOutput;
-  traces: TraceReader;
-  plugins: ComponentPlugins;
-}
 
 type Handlers = {
   [Name in keyof MonitorRequests]: (request: MonitorRequests[Name], agent: string) => ReturnType<Handler['handle']>;
 };
 
-interface Registered extends Inherited, Pick<Goal, 'custom' | 'parent'> {
-  answer: Promise<Answer>;
-  outputs?: ValueMap;
+interface Subject {
+  urn?: Urn;
+  range?: SourceRange;
 }
 
 export class Monitor {
   readonly #parts: MonitorParts;
-  readonly #registered = new Map<Urn, Registered>();
-  /** For each resource that the plan changes, and each component around it, one such resource. */
-  readonly #changing = new Map<Urn, Urn>();
-  /** The components that a plugin has been asked to construct, and is therefore going to register. */
-  readonly #expected = new Map<Urn, Construction>();
-  /** The stack's outputs, once the program has registered them. */
-  stackOutputs: ValueMap | undefined;
+  readonly registry: Registry;
   /** The number of calls that have no answer yet. */
   busy = 0;
 
   constructor(parts: MonitorParts) {
     this.#parts = parts;
+    this.registry = new Registry(parts);
   }
 
   handlers(): Handler[] {
     const { session, traces, plugins } = this.#parts;
+    const { registry } = this;
     const subjectOf = (request: Parameters<typeof urnOf>[1]): Subject => ({
       urn: urnOf(session.step.stack, request),
       range: traces.rangeOf(request),
@@ -101,10 +43,10 @@ export class Monitor {
     const handlers: Handlers = {
       SupportsFeature: ({ name }) => ({ supported: FEATURES.includes(name) }),
       RegisterResource: (request, agent) =>
-        this.#serve(subjectOf(request), (range) => this.#register(withSoundAliases(request, agent), range)),
-      ReadResource: (request) => this.#serve(subjectOf(request), (range) => this.#read(request, range)),
-      RegisterResourceOutputs: ({ urn, outputs }) => this.#serve({ urn }, () => this.#finish(urn, outputs)),
-      Invoke: (request) => this.#serve({}, () => this.#invoke(request)),
+        this.#serve(subjectOf(request), (range) => registry.register(withSoundAliases(request, agent), range)),
+      ReadResource: (request) => this.#serve(subjectOf(request), (range) => registry.read(request, range)),
+      RegisterResourceOutputs: ({ urn, outputs }) => this.#serve({ urn }, () => registry.finish(urn, outputs)),
+      Invoke: (request) => this.#serve({}, () => invoke(this.#parts, registry, request)),
       Call: (request) => this.#serve({}, () => plugins.call(request)),
       RegisterPackage: () => this.#serve({}, () => Promise.reject(new UserError([unsupported('parameterization')]))),
     };
@@ -112,18 +54,6 @@ export class Monitor {
       method: monitorMethod(name as keyof Handlers),
       handle,
     }));
-  }
-
-  async construct(construction: Construction): Promise<RegisterResponse> {
-    const { goal } = construction;
-    if (this.#expected.has(goal.urn) || this.#registered.has(goal.urn)) throw twice();
-    this.#expected.set(goal.urn, construction);
-    const made = await this.#parts.plugins.construct(construction);
-    if (made && made.urn !== goal.urn) throw new UserError(`Its plugin made ${made.urn} in its place`);
-    if (made) return { urn: made.urn, outputs: made.state, propertyDependencies: made.stateDependencies };
-    // The configuration of the component's provider is not known yet, so the component is registered without children.
-    await this.#declare({ ...goal, remote: undefined, provider: undefined, inputs: {} }, construction.providers);
-    return { urn: goal.urn };
   }
 
   /**
@@ -146,151 +76,4 @@ export class Monitor {
       this.busy--;
     }
   }
-
-  async #register(request: RegisterRequest, range: SourceRange | undefined): Promise<RegisterResponse> {
-    const { session, codec } = this.#parts;
-    const { stack, preview } = session.step;
-    if (request.type === STACK_TYPE && !request.parent) return { urn: rootUrn(stack) };
-    const parent = this.#registered.get(request.parent);
-    const providers = providersOf(request, parent);
-    const inputs = request.remote
-      ? codec.decodeAsSent(request.inputs)
-      : await codec.decode(request.inputs, request.type);
-    const base = baseGoal(stack, request, inputs, providers);
-    const byProperty = request.propertyDependencies.map(({ name, value }) => [
-      name,
-      withoutRoot(stack, value?.urns ?? []),
-    ]);
-    const goal: Goal = {
-      ...base,
-      custom: request.custom,
-      provider: request.custom || request.remote ? base.provider : undefined,
-      propertyDependencies: Object.fromEntries(byProperty),
-      options: optionsOf(stack, request, parent, await codec.decodeOne(request.replacementTrigger)),
-      range,
-    };
-    if (request.remote) return this.construct({ goal, providers, inputs: request.inputs });
-    const answer = await this.#declare(goal, providers);
-    if (answer.status === 'failed' && !request.takesResult) throw new UserError([]);
-    if (answer.status === 'failed') return { urn: goal.urn, result: RESULT_FAILED };
-    const result = !preview && isUnknown(answer.id) ? RESULT_SKIPPED : undefined;
-    return { urn: goal.urn, id: codec.encodeId(answer.id), outputs: codec.encode(answer.outputs), result };
-  }
-
-  async #read(request: MonitorRequests['ReadResource'], range: SourceRange | undefined): Promise<object> {
-    const { session, codec, output } = this.#parts;
-    const { providers = {} } = this.#registered.get(request.parent) ?? {};
-    const { additionalSecretOutputs, id, type } = request;
-    const readId = output.isSecret(id) && type !== STACK_REFERENCE_TYPE ? secret(id) : id;
-    const goal: Goal = {
-      ...baseGoal(session.step.stack, request, await codec.decode(request.inputs, request.type), providers),
-      custom: true,
-      options: additionalSecretOutputs.length > 0 ? { additionalSecretOutputs } : {},
-      readId: id === UNKNOWN_STRING || id === '' ? UNKNOWN : readId,
-      range,
-    };
-    const answer = await this.#declare(goal, providers);
-    if (answer.status === 'failed') throw new UserError([]);
-    return { urn: goal.urn, outputs: codec.encode(codec.withStandIns(answer.outputs)) };
-  }
-
-  #declare(given: Goal, givenProviders: Inherited['providers']): Promise<Answer> {
-    if (this.#registered.has(given.urn)) throw twice();
-    // The options that the user asked for are added here, because a plugin is not told all of them, and may not pass on
-    // those that it is told.
-    const asked = this.#expected.get(given.urn);
-    const options = joinOptions(given.options, asked?.goal.options);
-    const dependencies = [...new Set([...given.dependencies, ...(asked?.goal.dependencies ?? [])])];
-    const goal = { ...given, options, dependencies, range: this.#quotable(asked?.goal.range ?? given.range, given) };
-    checkGoal(goal);
-    const { urn, custom, parent } = goal;
-    const answer = this.#parts.session.channel.ask({ kind: 'register', goal, digest: digestOf(goal) }).then((heard) => {
-      if (heard.status === 'ok' && heard.changing) this.#noteChange(urn, urn);
-      return heard;
-    });
-    const providers = { ...asked?.providers, ...givenProviders };
-    this.#registered.set(urn, { custom, parent, options, providers, answer });
-    return answer;
-  }
-
-  #noteChange(urn: Urn, changed: Urn): void {
-    this.#changing.set(urn, changed);
-    const { parent } = this.#registered.get(urn) ?? {};
-    if (parent && this.#registered.get(parent)?.custom === false) this.#noteChange(parent, changed);
-  }
-
-  /**
-   * The engine is asked about what another session has registered. It also hears of each invoke that has to wait, since
-   * the plan then has an unknown, behind which the program may register more.
-   */
-  async #areSettled(urns: Urn[]): Promise<ValueMap> {
-    const open = urns.flatMap((urn) => (this.#registered.has(urn) ? (this.#changing.get(urn) ?? []) : urn));
-    return open.length > 0 ? this.#parts.queries.ask({ kind: 'settled', urns: open.sort() }) : { settled: true };
-  }
-
-  /** Drops the source text from a range if that line may spell out one of the resource's secrets. */
-  #quotable(range: SourceRange | undefined, { inputs, options }: Goal): SourceRange | undefined {
-    if (!range?.source) return range;
-    const { source, ...place } = range;
-    const mayHoldSecret = options.additionalSecretOutputs?.some((name) => Object.hasOwn(inputs, name));
-    return mayHoldSecret || /secret|passw|token/i.test(source) || new SecretTexts(inputs).isIn(source) ? place : range;
-  }
-
-  async #finish(urn: Urn, bytes: Uint8Array): Promise<object> {
-    const { session, codec } = this.#parts;
-    const outputs = await codec.decode(bytes);
-    const component = this.#registered.get(urn);
-    if (urn === rootUrn(session.step.stack)) this.stackOutputs = outputs;
-    else if (component) {
-      component.outputs = outputs;
-      session.channel.note({ kind: 'outputs', urn, outputs });
-    }
-    return {};
-  }
-
-  async #invoke({ token, args: bytes, provider }: InvokeRequest): Promise<object> {
-    const { session, codec, output, queries } = this.#parts;
-    const args = await codec.decode(bytes, token);
-    if (token === DISCLOSE_TOKEN) {
-      session.channel.note({ kind: 'disclosed', value: args.texts ?? null });
-      return {};
-    }
-    if (token === DRY_RUN_TOKEN) {
-      session.channel.note({ kind: 'asked-dry-run' });
-      return {};
-    }
-    if (token === SETTLED_TOKEN) return { values: codec.encode(await this.#areSettled(urnsIn(args.urns))) };
-    if (token === GET_RESOURCE) return { values: codec.encode(await this.#lookUp(String(reveal(args.urn ?? '')))) };
-    if (packageOf(token) === 'pulumi') throw new UserError([unsupported(`the function ${token}`)]);
-    const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;
-    // The SDK removes the secret marks from an invoke's arguments, and marks the result itself. Secrets are found again
-    // by their text, so that messages can hide them.
-    const marked = markSecrets(args, {}, output.texts);
-    const extra = {
-      fleeting: session.channel.sawChange || undefined,
-      hidden: containsSecret(marked) ? marked : undefined,
-    };
-    return { values: codec.encode(codec.withStandIns(await queries.ask(call, extra))) };
-  }
-
-  async #lookUp(urn: Urn): Promise<ValueMap> {
-    const { codec, queries } = this.#parts;
-    const known = this.#registered.get(urn);
-    if (!known) {
-      const { id, state } = await queries.ask({ kind: 'lookup', urn });
-      return { urn, id: codec.encodeId(id), state: isMap(state) ? codec.withStandIns(state) : {} };
-    }
-    const answer = await known.answer;
-    if (answer.status === 'failed') return { urn, id: '', state: {} };
-    return { urn, id: codec.encodeId(answer.id), state: known.outputs ?? codec.withStandIns(answer.outputs) };
-  }
 }
-
-interface Subject {
-  urn?: Urn;
-  range?: SourceRange;
-}
-
-const urnsIn = (list: Value = []): Urn[] => [list].flat().flatMap((each) => UrnSchema.safeParse(each).data ?? []);
-
-const twice = (): UserError => new UserError('It is registered twice', 'Give one of the two another name.');

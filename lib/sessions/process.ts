@@ -144,8 +144,8 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
   if (exit.signal === 'SIGKILL' || exit.signal === 'SIGTERM') return cutOff(`It was ended by ${describeExit(exit)}`);
   if (output.hasLoggedError) return failure();
   if (exit.code !== 0) return failure(errorDiagnostic(`The program failed (${describeExit(exit)})`));
-  if (monitor.stackOutputs && monitor.busy === 0)
-    return { outcome: { status: 'answered', outputs: monitor.stackOutputs }, diagnostics: [] };
+  const outputs = monitor.registry.stackOutputs;
+  if (outputs && monitor.busy === 0) return { outcome: { status: 'answered', outputs }, diagnostics: [] };
   return failure(
     errorDiagnostic('The program exited before it had registered all its resources', runner.earlyExitHint),
   );

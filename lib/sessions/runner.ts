@@ -12,8 +12,9 @@ import type { ProjectHost } from '../worker/host/host.ts';
 import { CallFailure, type Ending, EngineQueries, failure } from './channel.ts';
 import { Codec } from './codec.ts';
 import { ComponentPlugins } from './components.ts';
-import { Monitor, type MonitorParts } from './monitor.ts';
+import { Monitor } from './monitor.ts';
 import { ProgramOutput } from './output.ts';
+import type { MonitorParts } from './parts.ts';
 import { runProgram } from './process.ts';
 import type { RunWorkload, Session } from './session.ts';
 
@@ -42,7 +43,10 @@ async function runComponent(
   if (workload.kind === 'construct') {
     const listed = Object.entries(workload.goal.remote?.providers ?? {});
     const providers = await Promise.all(listed.map(async ([name, urn]) => [name, await referenceTo(urn)]));
-    const { outputs } = await monitor.construct({ goal: workload.goal, providers: Object.fromEntries(providers) });
+    const { outputs } = await monitor.registry.construct({
+      goal: workload.goal,
+      providers: Object.fromEntries(providers),
+    });
     return codec.decode(outputs ?? new Uint8Array());
   }
   const provider = workload.provider ? await referenceTo(workload.provider) : '';

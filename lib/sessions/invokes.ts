@@ -1,0 +1,40 @@
+// Answers a program's invokes: the runners' own functions and Pulumi's built-in ones here, and the rest by the engine.
+
+import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, SETTLED_TOKEN, unsupported } from '../languages/sdk.ts';
+import { UserError } from '../model/diagnostics.ts';
+import { packageOf, providerUrnOf, type Urn, UrnSchema } from '../model/names.ts';
+import { containsSecret, reveal, type Value } from '../model/values.ts';
+import type { InvokeRequest } from '../providers/pulumi/monitor-protocol.ts';
+import { markSecrets } from '../secrets/secret-marks.ts';
+import type { MonitorParts } from './parts.ts';
+import type { Registry } from './registry.ts';
+
+const GET_RESOURCE = 'pulumi:pulumi:getResource';
+
+const urnsIn = (list: Value = []): Urn[] => [list].flat().flatMap((each) => UrnSchema.safeParse(each).data ?? []);
+
+export async function invoke(parts: MonitorParts, registry: Registry, request: InvokeRequest): Promise<object> {
+  const { session, codec, output, queries } = parts;
+  const { token, args: bytes, provider } = request;
+  const args = await codec.decode(bytes, token);
+  if (token === DISCLOSE_TOKEN) {
+    session.channel.note({ kind: 'disclosed', value: args.texts ?? null });
+    return {};
+  }
+  if (token === DRY_RUN_TOKEN) {
+    session.channel.note({ kind: 'asked-dry-run' });
+    return {};
+  }
+  if (token === SETTLED_TOKEN) return { values: codec.encode(await registry.areSettled(urnsIn(args.urns))) };
+  if (token === GET_RESOURCE) return { values: codec.encode(await registry.lookUp(String(reveal(args.urn ?? '')))) };
+  if (packageOf(token) === 'pulumi') throw new UserError([unsupported(`the function ${token}`)]);
+  const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;
+  // The SDK removes the secret marks from an invoke's arguments, and marks the result itself. Secrets are found again
+  // by their text, so that messages can hide them.
+  const marked = markSecrets(args, {}, output.texts);
+  const extra = {
+    fleeting: session.channel.sawChange || undefined,
+    hidden: containsSecret(marked) ? marked : undefined,
+  };
+  return { values: codec.encode(codec.withStandIns(await queries.ask(call, extra))) };
+}
