@@ -3,6 +3,7 @@ import assert from 'node:assert';
 import { own } from '../model/values.ts';
 import { hcl } from './hcl/runtime.ts';
 import { nodejs } from './nodejs/runtime.ts';
+import { python } from './python/runtime.ts';
 import type { Generator, Runner, Runtime } from './roles.ts';
 import { yaml } from './yaml/runtime.ts';
 
@@ -11,6 +12,7 @@ export const RUNTIMES: Record<string, Runtime> = {
   yaml,
   hcl,
   nodejs,
+  python,
 };
 
 /** A project with an unknown runtime is read as YAML, so that its config still serves to destroy its stacks. */

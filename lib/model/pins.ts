@@ -30,6 +30,12 @@ const DYNAMIC_PIN: Pin = {
   artifact: { kind: 'bundle', path: '.' },
 };
 
+/** The package of Python's dynamic providers. Its pin is the interpreter, on which a project's Python code runs. */
+export const PYTHON_PACKAGE = 'pulumi-python';
+
+export const isDynamicPackage = (packageName: string | undefined): boolean =>
+  packageName === DYNAMIC_PACKAGE || packageName === PYTHON_PACKAGE;
+
 export function findPin(pins: Pin[], packageName: string | undefined): Pin | undefined {
   return packageName === DYNAMIC_PACKAGE ? DYNAMIC_PIN : pins.find((pin) => pin.package === packageName);
 }
@@ -51,7 +57,7 @@ export interface PluginRequirement {
 /** The inputs of a provider resource in the state. */
 export function providerInputs(pin: Pin, config: ValueMap): ValueMap {
   if (isTerraformPackage(pin.package)) return { source: pin.source, version: pin.version, config };
-  return pin.package === DYNAMIC_PACKAGE ? config : { ...config, version: pin.version };
+  return isDynamicPackage(pin.package) ? config : { ...config, version: pin.version };
 }
 
 export function providerConfigOf(packageName: string, inputs: ValueMap): ValueMap {

@@ -1,7 +1,7 @@
 // What decides where a provider looks, and which of it has changed. A name only suggests what a setting does, so
 // the names here choose how much evidence a change needs. The evidence is in identity.ts.
 import { localPackageName } from '../model/names.ts';
-import { DYNAMIC_PACKAGE } from '../model/pins.ts';
+import { isDynamicPackage } from '../model/pins.ts';
 import { CHANGE_KINDS, type ChangeKind } from '../model/steps.ts';
 import { own, reveal, type ValueMap } from '../model/values.ts';
 import { diffProperties } from './diff.ts';
@@ -67,7 +67,7 @@ function kindOf(path: string[]): ChangeKind | undefined {
 
 export function settingChanges(packageName: string, before: ValueMap, after: ValueMap): ProviderChange[] {
   // The configuration of dynamic providers is all of the stack's config, which says nothing of where they look.
-  if (isStateOnly(packageName) || packageName === DYNAMIC_PACKAGE) return [];
+  if (isStateOnly(packageName) || isDynamicPackage(packageName)) return [];
   return diffProperties(reveal(before) as ValueMap, reveal(after) as ValueMap).flatMap(({ path }) => {
     const kind = kindOf(path.filter((segment) => typeof segment === 'string'));
     // The keys inside a secret are secret too, so only the setting is named.

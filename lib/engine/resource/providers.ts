@@ -5,7 +5,7 @@ import type { Resource } from '../../model/checkpoint.ts';
 import type { Goal } from '../../model/goal.ts';
 import { localPackageName, makeUrn, packageOf, providerReference, providerType, type Urn } from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
-import { DYNAMIC_PACKAGE, providerInputs } from '../../model/pins.ts';
+import { isDynamicPackage, providerInputs } from '../../model/pins.ts';
 import { containsSecret, containsUnknown, type ValueMap } from '../../model/values.ts';
 import { diffProperties } from '../../state/diff.ts';
 import { settingChanges } from '../../state/provider-changes.ts';
@@ -26,7 +26,7 @@ interface Parts {
 }
 
 /** The plugin of dynamic providers is given all of the stack's config, which says nothing of where its resources are. */
-const isDynamic = (type: string): boolean => packageOf(type) === DYNAMIC_PACKAGE;
+const isDynamic = (type: string): boolean => isDynamicPackage(packageOf(type));
 
 export function defaultProviderUrn(pass: PassContext, packageName: string): Urn {
   return makeUrn(pass.inputs.stack, providerType(packageName), 'default');

@@ -13,7 +13,7 @@ import {
   TERRAFORM_BUILTIN,
   type Urn,
 } from '../../model/names.ts';
-import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
+import { isDynamicPackage } from '../../model/pins.ts';
 import { containsUnknown, type ValueMap } from '../../model/values.ts';
 import { hasImported, isBarrier, usedBy } from '../../state/records.ts';
 import type { PassContext, Refusal } from '../pass.ts';
@@ -181,7 +181,7 @@ export class Registration {
   checkDefaultProvider(token: string): Refusal | undefined {
     const { pass, evaluator } = this.#parts;
     const name = packageOf(token);
-    if (pass.rules.program !== 'deployed' || [DYNAMIC_PACKAGE, TERRAFORM_BUILTIN].includes(name)) return undefined;
+    if (pass.rules.program !== 'deployed' || isDynamicPackage(name) || name === TERRAFORM_BUILTIN) return undefined;
     this.#packagesWithoutDefault ??= evaluator.textConfig()[NO_DEFAULTS]?.text.match(/[\w*-]+/g) ?? [];
     if (!this.#packagesWithoutDefault.some((each) => ['*', name, localPackageName(name)].includes(each)))
       return undefined;

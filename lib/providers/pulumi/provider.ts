@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { providerType } from '../../model/names.ts';
-import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
+import { isDynamicPackage } from '../../model/pins.ts';
 import type { PluginLaunch } from '../../model/provider.ts';
 import {
   type CheckConfigCall,
@@ -42,7 +42,7 @@ export async function startPulumiPlugin(launch: PluginLaunch): Promise<PluginPro
   const engine = await serveRpc(engineHandlers((line) => logs.deliver(line)));
   // A dynamic provider is part of the user's program, so what it prints is meant for the user.
   const print = (text: string): void => logs.deliver({ severity: 1, text, urn: '', ephemeral: false });
-  const onOutput = launch.pin.package === DYNAMIC_PACKAGE ? print : undefined;
+  const onOutput = isDynamicPackage(launch.pin.package) ? print : undefined;
   const args = [...launch.args, engine.address];
   const plugin = await spawnPlugin({ ...launch, name, args, onOutput }).catch((error) => {
     engine.close();

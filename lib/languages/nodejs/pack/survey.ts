@@ -11,7 +11,7 @@ import { UserError } from '../../../model/diagnostics.ts';
 import { Problems } from '../../project/places.ts';
 import { readProjectFile } from '../../project/project.ts';
 import type { PackHost, ProgramNeeds } from '../../roles.ts';
-import { readNodeWorkload } from '../workload.ts';
+import { readNodeProgram } from '../workload.ts';
 import { nodePlatform } from './native.ts';
 import { packageNameIn, readPackageFile, SDK } from './package-file.ts';
 import { foldersUp, type Package, Packages } from './packages.ts';
@@ -35,7 +35,7 @@ export function surveyProject(host: PackHost, needs: ProgramNeeds): Survey {
   const { files, platform, home } = host;
   const root = realpathSync.native(host.root);
   const { project, root: node } = readProjectFile(files);
-  const workload = readNodeWorkload(files, project, node, new Problems());
+  const { workload } = readNodeProgram({ files, project, root: node, problems: new Problems() });
   const plugins = needs.requirements.flatMap(({ path }) => (path === undefined ? [] : (insidePath(path) ?? [])));
   const preloaded = workload.nodeArguments.map((word) => word.replace(/^-[^=]*=?/, ''));
   const envFiles = [...workload.nodeArguments.join('\n').matchAll(/^--env-file[\w-]*[=\n](.+)$/gm)].map(
