@@ -1,7 +1,8 @@
 #!/bin/sh
 # Installs the outside programs that the tests use, from conda-forge into .tools:
-#   .tools/bin       tofu, pulumi, minio, moto_server, cfn-lint, actionlint, node24
+#   .tools/bin       tofu, pulumi, minio, moto_server, cfn-lint, actionlint, node24, uv, python3
 #   .tools/plugins   Terraform providers, in the unpacked mirror layout
+#   .tools/python    an interpreter in the form that users download, and from PyPI the wheels of Pulumi's SDK
 # It also builds the tests' own provider, roster, into .tools/plugins, with the go on the PATH or else conda-forge's.
 # Chromium and strace are the system's. As root on Debian, which is how CI runs, this installs Debian's.
 # What is already there is left alone. Files are hard links into micromamba's package cache where the disk allows it.
@@ -86,7 +87,48 @@ roster() {
   echo "$wanted" >"$stamp"
 }
 
-mkdir -p "$tools/bin" "$tools/envs"
+# wheels FOLDER REQUIREMENT...: downloads exactly these from PyPI.
+wheels() {
+  folder=$tools/python/$1
+  shift
+  [ "$(cat "$folder.installed" 2>/dev/null)" = "$*" ] && return
+  echo "Downloading $1 and other wheels"
+  rm -rf "$folder" "$folder.installed"
+  "$tools/envs/python/bin/python3" -m pip download --quiet --no-deps --only-binary :all: --dest "$folder" "$@"
+  echo "$*" >"$folder.installed"
+}
+
+# interpreter VERSION: conda-forge's Python, in an archive with the name and the layout of python-build-standalone's.
+interpreter() {
+  case $platform in
+    linux_*) system_name=unknown-linux-gnu ;;
+    *) system_name=apple-darwin ;;
+  esac
+  archive=$tools/python/cpython-$1+20260929-$(uname -m | sed s/arm64/aarch64/)-$system_name-install_only_stripped.tar.gz
+  [ -f "$archive" ] && return
+  from=$tools/envs/python
+  minor=python${1%.*}
+  work=$tools/python/work
+  rm -rf "$work" "$tools"/python/cpython-*
+  mkdir -p "$work/python/bin" "$work/python/lib"
+  cp "$from/bin/$minor" "$work/python/bin"
+  ln -s "$minor" "$work/python/bin/python3"
+  tar -C "$from/lib" -cf - --exclude site-packages --exclude __pycache__ --exclude idlelib --exclude ensurepip \
+    --exclude 'config-*' --exclude '_test*' "$minor" | tar -C "$work/python/lib" -xf -
+  # Debugging data is over half of the bytes, which every test would unpack and upload.
+  strip -S "$work/python/bin/$minor" "$work/python/lib/$minor"/lib-dynload/*.so 2>/dev/null || true
+  # The published builds have these libraries linked in.
+  for name in bz2 crypto expat ffi lzma ssl uuid z; do
+    for library in "$from/lib/lib$name".so.? "$from/lib/lib$name".so.?.0 "$from/lib/lib$name".?.dylib; do
+      [ ! -f "$library" ] || cp "$library" "$work/python/lib"
+    done
+  done
+  tar -C "$work" -cf - python | gzip -1 >"$work/archive"
+  mv "$work/archive" "$archive"
+  rm -rf "$work"
+}
+
+mkdir -p "$tools/bin" "$tools/envs" "$tools/python"
 
 # The build needs the processor while the other installs mostly wait for the network.
 roster &
@@ -122,6 +164,15 @@ exec "$(dirname "$0")/../envs/runtimes/bin/python" -c 'import sys; from cfnlint.
 LAUNCHER
 chmod +x "$tools/bin/cfn-lint"
 program runtimes node node24
+
+# This environment has a `pulumi` of its own, with Python's language host beside it.
+environment python python=3.12.15 pip uv=0.12.21 pulumi-sdk-python=3.125.0
+program python uv
+program python python3
+interpreter 3.12.15
+wheels wheels $(cat "$root/test/fixtures/python-wheels.txt")
+# `npm run tools -- long` adds what only test/long needs.
+[ "${1:-}" != long ] || wheels aws-wheels pulumi-aws==7.51.1
 
 environment aws terraform-provider-aws=6.46.0
 providers aws
