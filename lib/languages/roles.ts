@@ -71,10 +71,9 @@ export interface Gatherer {
   isSensitive(root: string, name: string): boolean;
 }
 
-export interface GatherHost extends Pick<PackHost, 'root' | 'files' | 'home' | 'note' | 'report'> {
+export interface GatherHost extends Pick<PackHost, 'root' | 'files' | 'home' | 'environment' | 'note' | 'report'> {
   /** Where the paths in flags start. */
   cwd: string;
-  environment: NodeJS.ProcessEnv;
   fetch: typeof fetch;
 }
 
@@ -134,7 +133,11 @@ export interface Packer {
     run: { kind: RunWork['kind']; statePlugins: StatePlugin[] },
   ): Promise<Packed>;
   /** Gives the plugins that the packages ask for. With `mustBeInstalled`, a project that lacks its SDK is an error. */
-  findPlugins(host: PackHost, program: ProgramNeeds, mustBeInstalled: boolean): PluginRequirement[];
+  findPlugins(
+    host: PackHost,
+    program: ProgramNeeds,
+    mustBeInstalled: boolean,
+  ): PluginRequirement[] | Promise<PluginRequirement[]>;
 }
 
 /** What the CLI lends a packer. */
@@ -146,6 +149,10 @@ export interface PackHost {
   home: string;
   /** The service's platform, such as `linux_amd64`. */
   platform: string;
+  /** The service is this machine's local mode. */
+  isLocal: boolean;
+  environment: NodeJS.ProcessEnv;
+  lockMode: LockMode;
   hasBundle(sha256: string): Promise<boolean>;
   uploadBundle(sha256: string, bytes: Uint8Array): Promise<unknown>;
   note(text: string): void;

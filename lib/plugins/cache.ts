@@ -16,6 +16,7 @@ import { PlatformSchema } from '../model/pins.ts';
 import { contentAt, hashContent, pluginChanged } from './artifact.ts';
 import { entryPointIn } from './entry-point.ts';
 import { type HashFile, notingNewFiles, rememberingHasher } from './file-hashes.ts';
+import { isInterpreter, placeInInterpreter } from './interpreter.ts';
 import { type Hashes, HashesSchema } from './lock.ts';
 import { displayName, nameOf, type PluginName, packageFor, sourceOf } from './names.ts';
 import type { Copy, Target } from './supply.ts';
@@ -154,13 +155,14 @@ export class PluginCache {
 
 async function unpack({ plugin, version }: Target, archive: Archive, directory: string): Promise<HashFile> {
   await mkdir(directory);
+  const place = isInterpreter(plugin) ? placeInInterpreter : undefined;
   let hash: HashFile;
   try {
     if (plugin.kind === 'terraform') hash = await unpackZip(archive.file, directory);
-    else hash = await unpackTarGz(createReadStream(archive.file), directory);
+    else hash = await unpackTarGz(createReadStream(archive.file), directory, place);
   } catch (error) {
     throw new UserError(`Cannot unpack ${archive.where}: ${messageOf(error)}`, 'Nothing was installed.');
   }
-  await entryPointIn(directory, packageFor(plugin), `the archive of ${displayName(plugin)} ${version}`);
+  if (!place) await entryPointIn(directory, packageFor(plugin), `the archive of ${displayName(plugin)} ${version}`);
   return hash;
 }

@@ -1,5 +1,6 @@
 // Chooses one version for a Need, or explains why no version will do.
 import type { UserError } from '../model/diagnostics.ts';
+import { isInterpreter } from './interpreter.ts';
 import { displayName } from './names.ts';
 import { errorAt, type Need } from './needs.ts';
 import { isOlder, isRelease, newestFirst } from './versions.ts';
@@ -24,7 +25,8 @@ export const exactVersion = (need: Need): string | undefined =>
 
 /** A pre-release counts only if the program names it, or the state does. */
 const isEligible = (need: Need, version: string): boolean =>
-  isRequested(need, version) && (isRelease(version) || version === exactVersion(need) || version === need.floor);
+  isRequested(need, version) &&
+  (isRelease(version) || isInterpreter(need.plugin) || version === exactVersion(need) || version === need.floor);
 
 /**
  * Chooses the newest version that fits. But a plugin that only the state needs stays as near to the state's version as
@@ -81,8 +83,11 @@ export function missingError(need: Need, search: Search, lockedVersion?: string)
       'A pre-release is chosen only when its exact version is named.',
     need.inProgram &&
       need.plugin.kind === 'pulumi' &&
+      !isInterpreter(need.plugin) &&
       versions.length === 0 &&
       "A type with colons needs a Pulumi plugin; a Terraform provider's types are written like random_pet.",
+    isInterpreter(need.plugin) &&
+      "It is Python's interpreter, an `install_only_stripped` archive of python-build-standalone.",
     search.remedy,
   ];
   return errorAt(

@@ -41,9 +41,13 @@ export type LockedModule = z.infer<typeof LockedModuleSchema>;
 /** The keys are sources of HCL modules, each followed by its version constraint if it has one. */
 export type LockedModules = Record<string, LockedModule>;
 
+/** The version of each Python package that requirements.txt leaves open, or the commit of one from git. */
+export type LockedPackages = Record<string, string>;
+
 export interface LockFile {
   plugins: Lock;
   modules: LockedModules;
+  pythonPackages: LockedPackages;
 }
 
 export const LockFileSchema = z
@@ -51,6 +55,7 @@ export const LockFileSchema = z
     v: FormatVersion,
     plugins: z.record(NameSchema, LockEntrySchema),
     modules: z.record(z.string(), LockedModuleSchema).default({}),
+    pythonPackages: z.record(NameSchema, z.string().regex(/^[\w.!+-]{1,200}$/, 'expected a version')).default({}),
   })
   .superRefine(({ plugins }, context) => {
     for (const [packageName, { source }] of Object.entries(plugins)) {
@@ -65,7 +70,7 @@ export const LockFileSchema = z
 const sorted = <T>(map: Record<string, T>): [string, T][] => Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1));
 
 /** The same lock always gives the same text. */
-export function formatLock(lock: Lock, lockedModules: LockedModules = {}): string {
+export function formatLock(lock: Lock, lockedModules: LockedModules = {}, packages: LockedPackages = {}): string {
   const plugins = sorted(lock).map(([packageName, { source, version, sha256, archives }]) => [
     packageName,
     {
@@ -83,6 +88,7 @@ export function formatLock(lock: Lock, lockedModules: LockedModules = {}): strin
     v: FORMAT_VERSION,
     plugins: Object.fromEntries(plugins),
     ...(modules.length > 0 && { modules: Object.fromEntries(modules) }),
+    ...(Object.keys(packages).length > 0 && { pythonPackages: Object.fromEntries(sorted(packages)) }),
   };
   return `${JSON.stringify(file, null, 2)}\n`;
 }

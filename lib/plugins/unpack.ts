@@ -107,21 +107,35 @@ class FolderWriter {
   }
 }
 
-async function writeTarEntry(writer: FolderWriter, entry: ReadEntry, signal: AbortSignal): Promise<void> {
+/** Gives the path at which a file of an archive is kept, if it is. */
+type Place = (member: string) => string | undefined;
+
+async function writeTarEntry(
+  writer: FolderWriter,
+  entry: ReadEntry,
+  signal: AbortSignal,
+  place?: Place,
+): Promise<void> {
   signal.throwIfAborted();
-  if (['File', 'OldFile', 'ContiguousFile'].includes(entry.type)) {
+  const path = place ? place(entry.path) : entry.path;
+  if (path !== undefined && ['File', 'OldFile', 'ContiguousFile'].includes(entry.type)) {
     // An entry that is cut off never ends by itself, so the signal ends it. The caller reports the error that cut it
     // off.
     const body = entry.pipe(new PassThrough({ signal }).on('error', () => {}));
-    await writer.file(entry.path, { bytes: entry.size, mode: entry.mode ?? 0 }, body);
+    await writer.file(path, { bytes: entry.size, mode: entry.mode ?? 0 }, body);
     return;
   }
-  if (entry.type === 'SymbolicLink') writer.link(entry.path, posix.dirname(entry.path), entry.linkpath ?? '');
-  if (entry.type === 'Link') writer.link(entry.path, '.', entry.linkpath ?? '');
+  if (!place && entry.type === 'SymbolicLink') writer.link(entry.path, posix.dirname(entry.path), entry.linkpath ?? '');
+  if (!place && entry.type === 'Link') writer.link(entry.path, '.', entry.linkpath ?? '');
   entry.resume();
 }
 
-export async function unpackTarGz(source: AsyncIterable<Uint8Array>, directory: string): Promise<HashFile> {
+/** With `place`, only the files that it places are kept, and no link. */
+export async function unpackTarGz(
+  source: AsyncIterable<Uint8Array>,
+  directory: string,
+  place?: Place,
+): Promise<HashFile> {
   const writer = new FolderWriter(directory);
   const failure = new AbortController();
   const { signal } = failure;
@@ -129,7 +143,7 @@ export async function unpackTarGz(source: AsyncIterable<Uint8Array>, directory: 
   const parser = new Parser({
     strict: true,
     onReadEntry(entry) {
-      writing = writing.then(() => writeTarEntry(writer, entry, signal)).catch((error) => failure.abort(error));
+      writing = writing.then(() => writeTarEntry(writer, entry, signal, place)).catch((error) => failure.abort(error));
     },
   }).on('error', (error) => failure.abort(error));
 

@@ -8,11 +8,12 @@ import { runtimeNamed } from '../../languages/runtimes.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
-import type { PluginRequirement, StatePlugin } from '../../model/pins.ts';
+import { type PluginRequirement, PYTHON_PACKAGE, type StatePlugin } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { RunRequest, RunWork } from '../../model/runs.ts';
 import { errorAt } from '../../plugins/needs.ts';
 import type { CliContext } from '../context.ts';
+import { isLoopback } from '../endpoint.ts';
 import { preparePlugins } from '../plugins.ts';
 import { configForRun, fetchDeployedConfig } from '../stack-file/deployed.ts';
 import type { RunFlags } from './flags.ts';
@@ -64,10 +65,12 @@ export async function prepareRun(
     context.output.note(`Events have set ${keys}, whatever the stack file says: see \`updraft trigger config ls\`.`);
   }
   const config = await configForRun(context, { root, project, stack, configFile: flags.configFile }, kind, info);
-  const packed = await packer?.pack(await packHost(context), program, { kind, statePlugins: state?.plugins ?? [] });
+  const host = await packHost(context, flags.frozenLockfile ? 'frozen' : 'use');
+  const packed = await packer?.pack(host, program, { kind, statePlugins: state?.plugins ?? [] });
   // A refresh or a destroy touches only what is in the state, so it needs no plugin that only new resources would use.
   const isNeeded = ({ package: name }: PluginRequirement): boolean =>
     (kind !== 'refresh' && kind !== 'destroy') ||
+    name === PYTHON_PACKAGE ||
     program.consulted?.includes(name) ||
     (state?.plugins ?? []).some((each) => each.package === name);
   const pins = await preparePlugins(context, {
@@ -106,13 +109,16 @@ export async function prepareRun(
 }
 
 /** Gives a runtime's packer what it needs of the command line and the service. */
-export async function packHost(context: CliContext): Promise<PackHost> {
+export async function packHost(context: CliContext, lockMode: PackHost['lockMode']): Promise<PackHost> {
   const [{ root, files }, client] = [await context.project(), await context.client()];
   return {
     root,
     files,
     home: context.home,
     platform: client.info.platform,
+    isLocal: isLoopback(client.url),
+    environment: context.env,
+    lockMode,
     hasBundle: (sha256) => client.has('bundle', sha256),
     uploadBundle: (sha256, bytes) => client.upload('bundle', sha256, bytes),
     note: (text) => context.output.note(text),

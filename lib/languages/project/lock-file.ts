@@ -11,14 +11,7 @@ import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { Pin, PluginRequirement, StatePlugin } from '../../model/pins.ts';
 import { own } from '../../model/values.ts';
-import {
-  formatLock,
-  LOCK_FILE,
-  type Lock,
-  type LockedModules,
-  type LockFile,
-  LockFileSchema,
-} from '../../plugins/lock.ts';
+import { formatLock, LOCK_FILE, type Lock, type LockFile, LockFileSchema } from '../../plugins/lock.ts';
 import { displayName } from '../../plugins/names.ts';
 import { errorAt, mapCollectingErrors, mergeNeeds, type Need } from '../../plugins/needs.ts';
 import { type LockMode, type Pinned, type PinOptions, pinPlugin } from '../../plugins/pinning.ts';
@@ -63,13 +56,13 @@ export async function readLockFile(path: string): Promise<LockFile> {
   const bytes = await readFile(path).catch((error: unknown) => {
     if (codeOf(error) !== 'ENOENT') throw new UserError(`Cannot read ${path}`, messageOf(error));
   });
-  return bytes ? parseLock(basename(path), bytes) : { plugins: {}, modules: {} };
+  return bytes ? parseLock(basename(path), bytes) : { plugins: {}, modules: {}, pythonPackages: {} };
 }
 
 export const readLock = async (path: string): Promise<Lock> => (await readLockFile(path)).plugins;
 
 /** Writes what differs between `before` and `after` into one part of the file, and says whether anything did. */
-export async function updateLock<Part extends Lock | LockedModules>(
+export async function updateLock<Part extends LockFile[keyof LockFile]>(
   path: string,
   before: Part,
   after: Part,
@@ -87,8 +80,8 @@ export async function updateLock<Part extends Lock | LockedModules>(
     if (next.has(name)) entries.set(name, next.get(name));
     else entries.delete(name);
   }
-  const { plugins, modules } = Object.assign(file, { [part]: Object.fromEntries(entries) });
-  saveFile(path, formatLock(plugins, modules));
+  const { plugins, modules, pythonPackages } = Object.assign(file, { [part]: Object.fromEntries(entries) });
+  saveFile(path, formatLock(plugins, modules, pythonPackages));
   return true;
 }
 

@@ -2,12 +2,14 @@
 import { resolve } from 'node:path';
 import { UserError } from '../../model/diagnostics.ts';
 import type { PluginCache } from '../cache.ts';
+import { isInterpreter } from '../interpreter.ts';
 import { type PluginName, parsePulumiName } from '../names.ts';
 import type { Supply } from '../supply.ts';
 import { DownloadSupply, type Publisher, type Watcher } from './downloads.ts';
 import { FolderSupply } from './folder.ts';
 import { NetworkMirror } from './mirror.ts';
 import { PulumiReleases } from './pulumi.ts';
+import { PythonReleases } from './python.ts';
 import { Registry } from './registry.ts';
 import type { Web } from './web.ts';
 
@@ -78,6 +80,10 @@ export class Sources {
   }
 
   #publisherOf(plugin: PluginName): Publisher {
+    if (isInterpreter(plugin)) {
+      const mirror = this.#tools.environment.UPDRAFT_PYTHON_MIRROR;
+      return new PythonReleases(mirror ? secureUrl('UPDRAFT_PYTHON_MIRROR', mirror) : undefined, this.#tools.web);
+    }
     if (plugin.kind === 'pulumi') {
       const downloadUrl = plugin.downloadUrl ?? (this.#tools.environment.UPDRAFT_PLUGIN_DOWNLOAD_URL || undefined);
       return new PulumiReleases(parsePulumiName(plugin.name, downloadUrl), this.#tools);

@@ -5,9 +5,11 @@
 //   terraform-provider-TYPE_vVERSION                                      a bare binary for this machine
 //   resource-NAME-vVERSION/                                               Pulumi's plugin folder
 //   pulumi-resource-NAME-vVERSION-OS-ARCH.tar.gz                          a Pulumi release
+//   cpython-VERSION+DATE-TRIPLE-install_only_stripped.tar.gz              Python's interpreter
 import { join } from 'node:path';
 import { codeOf, namesIn } from '../../disk/folders.ts';
-import { PlatformSchema } from '../../model/pins.ts';
+import { PlatformSchema, PYTHON_PACKAGE } from '../../model/pins.ts';
+import { parseArchiveName } from '../interpreter.ts';
 import { hostPlatform } from '../names.ts';
 import { parseVersion } from '../versions.ts';
 
@@ -43,6 +45,8 @@ function zipAt(directory: string, file: string): FolderEntry[] {
 async function flatEntry(directory: string, file: string, siblings: string[]): Promise<FolderEntry[]> {
   const path = join(directory, file);
   if (SIDE_FILE.test(file)) return zipAt(directory, file);
+  const python = parseArchiveName(file);
+  if (python) return [{ kind: 'pulumi', name: PYTHON_PACKAGE, ...python, path, packed: true }];
   const [, type, binaryVersion] = BINARY.exec(file) ?? [];
   if (type) return found(binaryVersion, { kind: 'terraform', name: type, platform: hostPlatform, path, packed: false });
   const [, released, releaseVersion, os, arch] = PULUMI_RELEASE.exec(file) ?? [];
@@ -85,7 +89,8 @@ function releasesOf(name: string, directory: string): Promise<FolderEntry[]> {
 export async function scanFolder(directory: string): Promise<FolderEntry[]> {
   const siblings = await namesIn(directory);
   return eachIn(directory, async (host, hostPath) => {
-    if (/^(resource|pulumi-resource|terraform-provider)-/.test(host)) return flatEntry(directory, host, siblings);
+    if (/^(resource|pulumi-resource|terraform-provider|cpython)-/.test(host))
+      return flatEntry(directory, host, siblings);
     return eachIn(hostPath, (namespace, namespacePath) =>
       eachIn(namespacePath, async (type, typePath) => {
         const releases = await releasesOf(type.toLowerCase(), typePath);

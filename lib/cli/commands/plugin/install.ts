@@ -76,7 +76,8 @@ async function requirementsOf(job: Job, { project }: CurrentProject): Promise<Pl
   // To upgrade one plugin by name is no reason to upgrade modules.
   const program = loadProgram(await programFiles(context, flags, words.name === undefined ? modeOf(job) : undefined));
   const { packer } = runtimeNamed(project.runtime);
-  const found = packer?.findPlugins(await packHost(context), program, words.name === undefined) ?? [];
+  const host = await packHost(context, words.name === undefined ? modeOf(job) : 'use');
+  const found = (await packer?.findPlugins(host, program, words.name === undefined)) ?? [];
   return [...program.requirements, ...found];
 }
 
