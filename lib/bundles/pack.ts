@@ -23,6 +23,12 @@ export interface Bundle {
 
 export type PackedFile = Omit<TreeFile, 'sha256'>;
 
+/** A file that is made for the bundle, and is not on the user's machine. */
+export function packedText(path: string, text: string): PackedFile {
+  const bytes = Buffer.from(text);
+  return { path, size: bytes.length, executable: false, read: () => bytes };
+}
+
 /**
  * The provider `archive` puts each file's mode into its archives. Any other project's bundle leaves the modes out, so
  * that two checkouts give the same hash whatever their umasks.

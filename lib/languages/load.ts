@@ -7,6 +7,8 @@ import { misspeltConfig } from './project/unread-config.ts';
 import type { ProgramNeeds, RuntimeProgram } from './roles.ts';
 import { RUNTIMES, runtimeNamed } from './runtimes.ts';
 
+const PULUMI_RUNTIMES = ['go', 'dotnet', 'java', 'bun'];
+
 export interface LoadedProgram extends ProgramSource, ProgramNeeds {
   /**
    * Gives, by the name of each stack reference, the paths into the other stack's outputs that the program reads. A
@@ -45,7 +47,10 @@ export function misspeltKeys(files: ProjectFiles, keys: string[]): Diagnostic[] 
 function checkRuntime({ project, root, problems }: Settings): void {
   if (Object.hasOwn(RUNTIMES, project.runtime)) return;
   const names = Object.keys(RUNTIMES).map((name) => `\`${name}\``);
-  const detail = `Use ${names.slice(0, -1).join(', ')} or ${names.at(-1)}.`;
+  const ours = `${names.slice(0, -1).join(', ')} or ${names.at(-1)}`;
+  const detail = PULUMI_RUNTIMES.includes(project.runtime)
+    ? `Deploy it with the stock pulumi CLI, which can keep its state here: \`pulumi login URL\`, with the service's URL. See docs/pulumi-cli.md. updraft itself runs ${ours}.`
+    : `Use ${ours}. The stock pulumi CLI can run any other, and keep its state here: see docs/pulumi-cli.md.`;
   problems.error(root.entries.get('runtime'), `The runtime ${quote(project.runtime)} is not supported`, detail);
 }
 

@@ -128,3 +128,12 @@ test('the config-only program serves providers while the program is broken', () 
   });
   expect(requests).toEqual([{ kind: 'done' }]);
 });
+
+test.each(['go', 'dotnet', 'java', 'cobol'])('a project in %s is pointed to the stock CLI', (runtime) => {
+  const load = () => loadProgram(projectOf('', { 'Pulumi.yaml': `name: app\nruntime: ${runtime}\n` }));
+  expect(load).toThrow(
+    expect.objectContaining({
+      diagnostics: [expect.objectContaining({ detail: expect.stringContaining('stock pulumi CLI') })],
+    }),
+  );
+});

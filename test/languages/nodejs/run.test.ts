@@ -4,7 +4,16 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { anyVersion, laptop, PROJECT, packageAt, SDK } from './laptop.ts';
 
 const project = (dependencies: string[], files = {}, options = {}) =>
-  laptop({ ...PROJECT, ...SDK, 'package.json': { dependencies: anyVersion(...dependencies) }, ...files }, options);
+  laptop(
+    {
+      ...PROJECT,
+      ...SDK,
+      'index.ts': dependencies.map((name) => `import '${name}';`).join(''),
+      'package.json': { dependencies: anyVersion(...dependencies) },
+      ...files,
+    },
+    options,
+  );
 
 afterEach(() => void vi.useRealTimers());
 

@@ -28,7 +28,7 @@ function undeclared({ root, finder }: Survey, name: string, user: Package): stri
 const slotIn = (place: string, name: string): string => posix.join(place, 'node_modules', name);
 
 export function layOut(survey: Survey): Layout {
-  const { root, packages } = survey;
+  const { root, packages, mappings } = survey;
   const places = new Map<Package, string>();
   const slots = new Map<string, Package>();
   const byFolder = new Map(packages.map((each) => [each.folder, each]));
@@ -44,7 +44,8 @@ export function layOut(survey: Survey): Layout {
   };
 
   for (const each of packages.filter(({ kind }) => kind !== 'installed')) {
-    let place = insidePath(relative(root, each.folder)) ?? posix.join(LINKED_FOLDER, each.name);
+    const outside = mappings.libraries.has(each) ? mappings.placeOf(each.folder) : posix.join(LINKED_FOLDER, each.name);
+    let place = insidePath(relative(root, each.folder)) ?? outside;
     while (slots.has(place)) place += '_';
     put(each, place);
   }
@@ -106,13 +107,13 @@ function gapsOf({ sources }: Survey, { places, links }: Layout, files: string[])
 }
 
 export function packSources(survey: Survey, layout: Layout, withModes = false): Bundle {
-  const [{ sources, tsconfigs }, { places, links }] = [survey, layout];
+  const [{ sources, made }, { places, links }] = [survey, layout];
   const linked = [...places].flatMap(([each, place]) =>
     [...(each.sources?.files.values() ?? [])].map((file) => ({ ...file, path: posix.join(place, file.path) })),
   );
   const files = new Map<string, PackedFile>();
   const linkPaths = new Set(links.map(({ path }) => path));
-  for (const file of [...linked, ...sources.files.values(), ...tsconfigs]) {
+  for (const file of [...linked, ...sources.files.values(), ...made]) {
     if (!foldersAbove(file.path).some((folder) => linkPaths.has(folder))) files.set(file.path, file);
   }
   return packFiles([...files.values()], links, { ...gapsOf(survey, layout, [...files.keys()]), withModes });

@@ -23,6 +23,7 @@ const PackageFileSchema = z.object({
   name: Text,
   version: Text,
   main: Text,
+  type: Text,
   exports: z.unknown().optional(),
   imports: z.unknown().optional(),
   files: Texts,

@@ -23,6 +23,8 @@ export interface Package {
   kind: 'own' | 'linked' | 'installed';
   /** The packages that this one loads, by the names that it uses for them. */
   needs: Map<string, Package>;
+  /** The files of a linked package that a tsconfig's `paths` lead to. */
+  entries: Set<string>;
   /** The files to send, for a linked package. */
   sources?: Sources;
 }
@@ -68,6 +70,11 @@ export class Packages {
     return this.#at(realpathSync.native(join(this.#root, path)), path, 'own');
   }
 
+  /** A folder outside the project that is imported by its path. */
+  library(folder: string): Package {
+    return this.#at(folder, relative(this.#root, folder), 'linked');
+  }
+
   find(from: string, name: string): Package | undefined {
     const folder = this.#omitted.has(name) ? undefined : this.locate(from, name);
     if (folder === undefined) return undefined;
@@ -97,7 +104,7 @@ export class Packages {
     for (const each of reached) {
       if (each.kind !== 'own') this.linkDeclared(each);
       if (each.kind === 'linked') {
-        each.sources = new Sources(each.folder, offeredBy(each.file));
+        each.sources ??= new Sources(each.folder, offeredBy(each.file, each.entries));
         for (const names of each.sources.imports.values()) this.link(each, names);
       }
       for (const needed of each.needs.values()) reached.add(needed);
@@ -142,7 +149,14 @@ export class Packages {
   }
 
   #at(folder: string, name: string, kind: Package['kind']): Package {
-    const known = this.#known.get(folder) ?? { folder, name, file: readPackageFile(folder), kind, needs: new Map() };
+    const known = this.#known.get(folder) ?? {
+      folder,
+      name,
+      file: readPackageFile(folder),
+      kind,
+      needs: new Map(),
+      entries: new Set(),
+    };
     this.#known.set(folder, known);
     return known;
   }

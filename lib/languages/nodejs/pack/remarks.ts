@@ -57,7 +57,8 @@ export function warningsOf(survey: Survey): Diagnostic[] {
     warnings.push({
       severity: 'warning',
       summary: `These imports lead out of what is sent, and fail if they are run: ${some(strays)}`,
-      detail: 'Make that code a package, in the workspace or as a `file:` dependency, and import it by its name.',
+      detail:
+        "Give that code a folder of its own, and import it by a name: as a package of the workspace, as a `file:` dependency, or through the tsconfig's `paths`.",
     });
   }
   const outside = new Set(sources.strayPaths.map(({ file, specifier }) => `${specifier} in ${file}`));

@@ -16,6 +16,8 @@ const TOOLING = /(^|\/)(__tests__|tests?|\.[^/]+)(\/|$)|\.(test|spec|config)\.\w
 /** The first alternative skips an import of types alone, which loads nothing. */
 const IMPORT =
   /\b(?:import|export)\s+type\s*(?:\{[^{}]*\}|\*\s*as\s+\w+|\w+)\s*from\b|\b(?:from|import|require(?:\.resolve)?)\s*(?:\(\s*)?(['"`])([^'"`\s$]+)\1/g;
+/** Matches an import whose name is put together as the program runs. */
+const COMPUTED_IMPORT = /(?<![.\w])(?:import|require)\s*\(\s*(?:[\w$]|`[^`]*\$\{|'[^']*'\s*\+|"[^"]*"\s*\+)/;
 const ASSET = /\bFile(?:Archive|Asset)\(\s*([\w.]+\(\s*__dirname\s*,\s*)?(['"`])([^'"`\n$]+)\2\s*\)/g;
 const READ = /\breadFile(?:Sync)?\(\s*([\w.]+\(\s*__dirname\s*,\s*)?(['"`])([^'"`\n$]+)\2\s*[,)]/g;
 const COMMENT_LINE = /^[ \t]*(\/\/|\/?\*).*$/gm;
@@ -25,6 +27,12 @@ const UPWARD_PATH = /(?<!from\s?)['"`](\.\.\/[^'"`\s$*?{]*)/g;
 /** Matches a path that leads up from `__dirname`. It may come in pieces, as arguments of `path.join`. */
 const UPWARD_FROM_FILE = /__dirname(?:\}|\s*[,+]\s*['"`])\/?(\.\.(?:[^'"`\s$*?{]|['"],\s*['"])*)/g;
 const ENDINGS = ['', '.js', '.json', '.ts', '.tsx', '/index.js', '/index.ts'];
+
+/** The files that an import of this path may load. */
+export const spellingsOf = (path: string): string[] => [
+  ...ENDINGS.map((ending) => path + ending),
+  path.replace(/js(x?)$/, 'ts$1'),
+];
 
 export interface Wanted {
   /** Files and folders that are sent even if they are ignored. */
@@ -47,6 +55,10 @@ export class Sources {
   readonly gaps: Gaps;
   /** The names of the packages that the code imports, by the folder of the nearest package.json. */
   readonly imports = new Map<string, Set<string>>();
+  /** What the code imports by other than a relative path, each with one file that does so. */
+  readonly specifiers = new Map<string, string>();
+  /** The code may import any package that is installed. */
+  hasComputedImport = false;
   /** Packages that the code names by a path, perhaps to deploy their files. */
   readonly packagesAsFiles = new Set<string>();
   readonly strayImports: { file: string; specifier: string }[] = [];
@@ -101,7 +113,10 @@ export class Sources {
     for (const [, , specifier = ''] of text.matchAll(IMPORT)) {
       const name = packageNameIn(specifier);
       if (name) names.add(name);
-      if (!/^\.\.?(\/|$)/.test(specifier)) continue;
+      if (!/^\.\.?(\/|$)/.test(specifier)) {
+        if (specifier) this.specifiers.set(specifier, path);
+        continue;
+      }
       const target = insidePath(posix.join(posix.dirname(path), specifier));
       if (target === undefined) this.strayImports.push({ file: path, specifier });
       else this.#takeModule(target);
@@ -111,6 +126,7 @@ export class Sources {
       if (name) for (const set of [names, this.packagesAsFiles]) set.add(name);
     }
     const code = text.replace(COMMENT_LINE, '');
+    this.hasComputedImport ||= COMPUTED_IMPORT.test(code);
     const pathsLike = (pattern: RegExp): string[] =>
       [...code.matchAll(pattern)].flatMap(([, besideFile, , written = '']) => {
         const start = besideFile ? posix.dirname(path) : workingFolder;
@@ -142,8 +158,7 @@ export class Sources {
 
   #takeModule(path: string): void {
     if (isInPackages(path)) return;
-    const spellings = [...ENDINGS.map((ending) => path + ending), path.replace(/js(x?)$/, 'ts$1')];
-    const candidates = spellings.map((each) => each.replace(/^\//, ''));
+    const candidates = spellingsOf(path).map((each) => each.replace(/^\//, ''));
     const first = (find: (each: string) => TreeFile | undefined): TreeFile | undefined =>
       candidates.map(find).find(Boolean);
     const file = first((each) => this.files.get(each)) ?? first((each) => this.#selection.tree.file(each));
@@ -160,11 +175,11 @@ export class Sources {
 /**
  * Gives the files that a workspace package offers its users. They are often the output of a build, and so are ignored.
  */
-export function offeredBy({ main, exports, imports, files }: PackageFile): Wanted {
+export function offeredBy({ main, exports, imports, files }: PackageFile, entries: Iterable<string>): Wanted {
   const textsIn = (value: unknown): string[] =>
     typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(textsIn);
   const modules = [main ?? 'index', ...textsIn([exports, imports])];
   const folders = [...modules.map(posix.dirname), ...files.filter((each) => !each.startsWith('!'))];
   const paths = folders.flatMap((each) => insidePath(each.replace(/[^/]*\*.*|^\//g, '')) || []);
-  return { paths: ['package.json', ...paths], modules, running: [''] };
+  return { paths: ['package.json', ...paths], modules: [...modules, ...entries], running: [''] };
 }

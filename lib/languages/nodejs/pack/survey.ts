@@ -12,6 +12,7 @@ import { Problems } from '../../project/places.ts';
 import { readProjectFile } from '../../project/project.ts';
 import type { PackHost, ProgramNeeds } from '../../roles.ts';
 import { readNodeProgram } from '../workload.ts';
+import { Mappings } from './mapped.ts';
 import { nodePlatform } from './native.ts';
 import { packageNameIn, readPackageFile, SDK } from './package-file.ts';
 import { foldersUp, type Package, Packages } from './packages.ts';
@@ -21,10 +22,14 @@ import { gatherTsconfig } from './tsconfig.ts';
 export interface Survey {
   root: string;
   sources: Sources;
-  tsconfigs: PackedFile[];
+  /** The files that are sent in place of those on disk, or beside them. */
+  made: PackedFile[];
+  mappings: Mappings;
   finder: Packages;
   /** All the packages that are needed, nearest first. The first is the project's root. */
   packages: Package[];
+  /** Those of them that the code imports, directly or not. Only these ask for plugins. */
+  loaded: Package[];
   /** The package that the program is part of. */
   program: Package;
 }
@@ -51,7 +56,9 @@ export function surveyProject(host: PackHost, needs: ProgramNeeds): Survey {
     workingFolder: workload.folder,
     home,
   });
-  const tsconfig = gatherTsconfig(root, posix.join(workload.folder, workload.tsconfig ?? 'tsconfig.json'));
+  const tsconfigPath = posix.join(workload.folder, workload.tsconfig ?? 'tsconfig.json');
+  const tsconfig = gatherTsconfig(root, tsconfigPath);
+  const mappings = new Mappings(root, tsconfigPath);
 
   const rules = readPackageRules(root);
   const finder = new Packages(root, nodePlatform(platform), rules.omitted);
@@ -65,8 +72,40 @@ export function surveyProject(host: PackHost, needs: ProgramNeeds): Survey {
   // The service starts the program with the SDK at the root, which must be the copy that the program loads.
   const sdk = program.needs.get(SDK);
   if (sdk) top.needs.set(SDK, sdk);
-  const packages = finder.reach([top, program, ...running, ...importers.map(([each]) => each)]);
-  return { root, sources, tsconfigs: tsconfig.files, finder, packages, program };
+  const starts = [top, program, ...running, ...importers.map(([each]) => each)];
+  mappings.follow(finder, sources);
+  let packages: Package[];
+  do packages = finder.reach([...starts, ...mappings.libraries]);
+  while (packages.filter((each) => each.sources && mappings.follow(finder, each.sources, each)).length > 0);
+
+  const imported = importers.flatMap(([each, names]) => needsNamed(each, names));
+  const plugged = running.flatMap(({ needs }) => [...needs.values()]);
+  const loaded = loadedFrom([...imported, ...needsNamed(program, named), ...plugged, ...mappings.libraries]);
+  return {
+    root,
+    sources,
+    made: [...mappings.pointedAtBundle(tsconfig.files), ...mappings.moduleTypes()],
+    mappings,
+    finder,
+    packages,
+    loaded: sources.hasComputedImport ? packages : packages.filter((each) => each.kind === 'own' || loaded.has(each)),
+    program,
+  };
+}
+
+const needsNamed = ({ needs }: Package, names: Iterable<string>): Package[] =>
+  [...names].flatMap((name) => needs.get(name) ?? []);
+
+/** The SDK of a component plugin names the packages whose resources the plugin makes, though it may not import them. */
+function loadedFrom(imported: Package[]): Set<Package> {
+  const loaded = new Set(imported);
+  for (const each of loaded) {
+    const { sources, file, needs } = each;
+    const isSearched = sources && !sources.hasComputedImport && !file.pulumi;
+    const names = isSearched ? [...sources.imports.values()].flatMap((set) => [...set]) : needs.keys();
+    for (const next of needsNamed(each, names)) loaded.add(next);
+  }
+  return loaded;
 }
 
 const INSTALLERS = { 'pnpm-lock.yaml': 'pnpm', 'pnpm-workspace.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun' };

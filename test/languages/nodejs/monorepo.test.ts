@@ -1,0 +1,98 @@
+import { execFileSync } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { describe, expect, it } from 'vitest';
+import { anyVersion, laptop, packageAt, SDK, under } from './laptop.ts';
+
+const RESOLVER = createRequire(import.meta.url).resolve('tsconfig-paths/register');
+const run = (cwd: string) => execFileSync(process.execPath, ['-r', RESOLVER, 'index.js'], { cwd, encoding: 'utf8' });
+const plugin = (name: string, fields = {}) =>
+  packageAt(`node_modules/@pulumi/${name}`, { pulumi: { resource: true }, ...fields });
+
+const monorepo = (files) =>
+  laptop(
+    { '.git/HEAD': '', ...SDK, 'apps/infra/Pulumi.yaml': 'name: app\nruntime: nodejs\n', ...files },
+    { project: 'apps/infra' },
+  );
+
+describe("a tsconfig's paths", () => {
+  const LIBRARIES = {
+    '.gitignore': 'dist/\n',
+    ...packageAt('node_modules/left', {}, { 'index.js': 'module.exports = "left";' }),
+    ...under('libs/names', {
+      'project.json': {},
+      'index.js': `module.exports = [require('@acme/built'), require('../util/pad'), require('left'), require('./src/data')];`,
+      'src/data.js': `module.exports = require('fs').readFileSync(__dirname + '/data.txt', 'utf8');`,
+      'src/data.txt': 'data',
+    }),
+    'libs/util/pad.js': 'module.exports = "pad";',
+    'libs/built/dist/index.js': 'module.exports = "built";',
+    'libs/unused/index.js': '',
+    'apps/infra/src/own.js': 'module.exports = "own";',
+    'apps/infra/index.js': `console.log([require('@acme/names'), require('~/own')].flat().join());`,
+  };
+
+  it.each(
+    Object.entries({
+      'in its own file': {
+        'apps/infra/tsconfig.json': `\ufeff{ // with a comment\r\n "compilerOptions": { "baseUrl": ".", "paths": {
+        "@acme/built": ["../../libs/built/dist"], "@acme/*": ["../../libs/*"], "~/*": ["src/*"], } } }`,
+      },
+      'in a file at the top': {
+        'apps/infra/tsconfig.json': { extends: '../../tsconfig.base.json' },
+        'tsconfig.base.json': {
+          compilerOptions: {
+            baseUrl: '.',
+            paths: { '@acme/built': ['libs/built/dist'], '@acme/*': ['libs/*'], '~/*': ['apps/infra/src/*'] },
+          },
+        },
+      },
+    }),
+  )('lead to the same code on the service when they stand %s', async (_where, tsconfigs) => {
+    const machine = monorepo({ ...LIBRARIES, ...tsconfigs });
+    const { unpack, own, said } = await machine.pack();
+    expect(run(machine.root)).toBe('built,pad,left,data,own\n');
+    expect(run(await unpack())).toBe('built,pad,left,data,own\n');
+    expect(own.join()).not.toContain('unused');
+    expect(said).not.toContain('lead out');
+  });
+
+  it('do not send the whole repository for a file at its top', async () => {
+    const { own, said } = await monorepo({
+      'names.ts': '',
+      'apps/infra/tsconfig.json': { compilerOptions: { paths: { names: ['../../names.ts'] } } },
+      'apps/infra/index.ts': `import 'names';`,
+    }).pack();
+    expect(own).toEqual(['Pulumi.yaml', 'index.ts', 'tsconfig.json']);
+    expect(said).toMatch(/lead out of what is sent.*names in index.ts. Give that code a folder of its own/);
+  });
+});
+
+describe('a plugin is needed', () => {
+  async function pluginsFor(code: string) {
+    const { requirements } = await monorepo({
+      ...plugin('aws'),
+      ...plugin('awsx', { dependencies: anyVersion('@pulumi/aws') }),
+      ...plugin('gcp'),
+      ...plugin('random'),
+      ...packageAt(
+        'libs/shared',
+        { dependencies: anyVersion('@pulumi/gcp', '@pulumi/random') },
+        { 'index.js': `require('@pulumi/random');` },
+      ),
+      'node_modules/shared': { link: 'libs/shared' },
+      'apps/infra/package.json': { dependencies: anyVersion('@pulumi/aws', '@pulumi/awsx', '@pulumi/gcp', 'shared') },
+      'apps/infra/index.ts': code,
+    }).pack();
+    return requirements.map((each) => each.package).sort();
+  }
+
+  it.each([
+    ['', []],
+    [`import * as s3 from '@pulumi/aws/s3'; import type { Provider } from '@pulumi/gcp';`, ['aws']],
+    [`import '@pulumi/awsx';`, ['aws', 'awsx']],
+    [`import 'shared';`, ['random']],
+    ['await import(`@pulumi/${cloud}`);', ['aws', 'awsx', 'gcp', 'random']],
+  ])('only by what the code imports: %s', async (code, plugins) => {
+    expect(await pluginsFor(code)).toEqual(plugins);
+  });
+});
