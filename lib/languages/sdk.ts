@@ -33,7 +33,6 @@ export const WITHHELD_MARK = 'withheld-7c1d0b6e-53a9-4f0e-9a44-d2b8e6f1c305:';
 export const PARALLEL = 2 ** 31 - 1;
 
 const REMEDIES: Record<string, string> = {
-  transforms: 'The older `transformations` work.',
   parameterization: 'Name a Terraform provider under requiredProviders, and run `updraft gen-types`.',
 };
 

@@ -3,20 +3,20 @@
 import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, SETTLED_TOKEN, unsupported } from '../languages/sdk.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { packageOf, providerUrnOf, type Urn, UrnSchema } from '../model/names.ts';
-import { containsSecret, reveal, type Value } from '../model/values.ts';
+import { containsSecret, containsUnknown, reveal, type Value, type ValueMap } from '../model/values.ts';
 import type { InvokeRequest } from '../providers/pulumi/monitor-protocol.ts';
 import { markSecrets } from '../secrets/secret-marks.ts';
 import type { MonitorParts } from './parts.ts';
 import type { Registry } from './registry.ts';
+import type { Transforms } from './transforms.ts';
+
+type Parts = MonitorParts & { registry: Registry; transforms: Transforms };
 
 const GET_RESOURCE = 'pulumi:pulumi:getResource';
 
 const urnsIn = (list: Value = []): Urn[] => [list].flat().flatMap((each) => UrnSchema.safeParse(each).data ?? []);
 
-export async function invoke(parts: MonitorParts, registry: Registry, request: InvokeRequest): Promise<object> {
-  const { session, codec, output, queries } = parts;
-  const { token, args: bytes, provider } = request;
-  const args = await codec.decode(bytes, token);
+async function invokeBuiltIn({ session, registry }: Parts, token: string, args: ValueMap): Promise<ValueMap> {
   if (token === DISCLOSE_TOKEN) {
     session.channel.note({ kind: 'disclosed', value: args.texts ?? null });
     return {};
@@ -25,9 +25,24 @@ export async function invoke(parts: MonitorParts, registry: Registry, request: I
     session.channel.note({ kind: 'asked-dry-run' });
     return {};
   }
-  if (token === SETTLED_TOKEN) return { values: codec.encode(await registry.areSettled(urnsIn(args.urns))) };
-  if (token === GET_RESOURCE) return { values: codec.encode(await registry.lookUp(String(reveal(args.urn ?? '')))) };
-  if (packageOf(token) === 'pulumi') throw new UserError([unsupported(`the function ${token}`)]);
+  if (token === SETTLED_TOKEN) return registry.areSettled(urnsIn(args.urns));
+  if (token === GET_RESOURCE) return registry.lookUp(String(reveal(args.urn ?? '')));
+  throw new UserError([unsupported(`the function ${token}`)]);
+}
+
+export async function invoke(parts: Parts, sent: InvokeRequest): Promise<object> {
+  const { session, codec, output, queries, transforms } = parts;
+  const { token } = sent;
+  if (packageOf(token) === 'pulumi')
+    return { values: codec.encode(await invokeBuiltIn(parts, token, await codec.decode(sent.args))) };
+  const request = await transforms.ofInvoke(sent);
+  const { provider } = request;
+  const args = await codec.decode(request.args, token);
+  if (containsUnknown(args)) {
+    // Only a transform brings an unknown here. The program gets no result, so it may do something else in the apply.
+    session.channel.note({ kind: 'asked-dry-run' });
+    return {};
+  }
   const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;
   // The SDK removes the secret marks from an invoke's arguments, and marks the result itself. Secrets are found again
   // by their text, so that messages can hide them.

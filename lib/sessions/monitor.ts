@@ -10,8 +10,18 @@ import { urnOf, withSoundAliases } from './goals.ts';
 import { invoke } from './invokes.ts';
 import type { MonitorParts } from './parts.ts';
 import { Registry } from './registry.ts';
+import { Transforms } from './transforms.ts';
 
-const FEATURES = ['secrets', 'resourceReferences', 'outputValues', 'deletedWith', 'replaceWith', 'aliasSpecs'];
+const FEATURES = [
+  'secrets',
+  'resourceReferences',
+  'outputValues',
+  'deletedWith',
+  'replaceWith',
+  'aliasSpecs',
+  'transforms',
+  'invokeTransforms',
+];
 
 type Handlers = {
   [Name in keyof MonitorRequests]: (request: MonitorRequests[Name], agent: string) => ReturnType<Handler['handle']>;
@@ -24,18 +34,20 @@ interface Subject {
 
 export class Monitor {
   readonly #parts: MonitorParts;
+  readonly #transforms: Transforms;
   readonly registry: Registry;
   /** The number of calls that have no answer yet. */
   busy = 0;
 
   constructor(parts: MonitorParts) {
     this.#parts = parts;
-    this.registry = new Registry(parts);
+    this.#transforms = new Transforms(parts);
+    this.registry = new Registry(parts, this.#transforms);
   }
 
   handlers(): Handler[] {
     const { session, traces, plugins } = this.#parts;
-    const { registry } = this;
+    const [registry, transforms] = [this.registry, this.#transforms];
     const subjectOf = (request: Parameters<typeof urnOf>[1]): Subject => ({
       urn: urnOf(session.step.stack, request),
       range: traces.rangeOf(request),
@@ -46,8 +58,10 @@ export class Monitor {
         this.#serve(subjectOf(request), (range) => registry.register(withSoundAliases(request, agent), range)),
       ReadResource: (request) => this.#serve(subjectOf(request), (range) => registry.read(request, range)),
       RegisterResourceOutputs: ({ urn, outputs }) => this.#serve({ urn }, () => registry.finish(urn, outputs)),
-      Invoke: (request) => this.#serve({}, () => invoke(this.#parts, registry, request)),
+      Invoke: (request) => this.#serve({}, () => invoke({ ...this.#parts, registry, transforms }, request)),
       Call: (request) => this.#serve({}, () => plugins.call(request)),
+      RegisterStackTransform: (callback) => void transforms.addForStack(callback),
+      RegisterStackInvokeTransform: (callback) => void transforms.addForInvokes(callback),
       RegisterPackage: () => this.#serve({}, () => Promise.reject(new UserError([unsupported('parameterization')]))),
     };
     return Object.entries(handlers).map(([name, handle]) => ({

@@ -1,5 +1,6 @@
 // What the pieces of a session's monitor share.
 import type { TraceReader } from '../languages/roles.ts';
+import type { Callbacks } from './callbacks.ts';
 import type { EngineQueries } from './channel.ts';
 import type { Codec } from './codec.ts';
 import type { ComponentPlugins } from './components.ts';
@@ -13,4 +14,5 @@ export interface MonitorParts {
   output: ProgramOutput;
   traces: TraceReader;
   plugins: ComponentPlugins;
+  callbacks: Callbacks;
 }

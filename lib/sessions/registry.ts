@@ -15,9 +15,19 @@ import {
 import { UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
 import type { Construction } from './components.ts';
-import { baseGoal, checkGoal, type Inherited, joinOptions, optionsOf, providersOf, withoutRoot } from './goals.ts';
+import {
+  baseGoal,
+  checkGoal,
+  type Inherited,
+  joinOptions,
+  optionsOf,
+  providersOf,
+  urnOf,
+  withoutRoot,
+} from './goals.ts';
 import type { MonitorParts } from './parts.ts';
 import { digestOf } from './replay.ts';
+import type { Transforms } from './transforms.ts';
 
 interface Registered extends Inherited, Pick<Goal, 'custom' | 'parent'> {
   answer: Promise<Answer>;
@@ -26,6 +36,7 @@ interface Registered extends Inherited, Pick<Goal, 'custom' | 'parent'> {
 
 export class Registry {
   readonly #parts: MonitorParts;
+  readonly #transforms: Transforms;
   readonly #registered = new Map<Urn, Registered>();
   /** For each resource that the plan changes, and each component around it, one such resource. */
   readonly #changing = new Map<Urn, Urn>();
@@ -34,8 +45,9 @@ export class Registry {
   /** The stack's outputs, once the program has registered them. */
   stackOutputs: ValueMap | undefined;
 
-  constructor(parts: MonitorParts) {
+  constructor(parts: MonitorParts, transforms: Transforms) {
     this.#parts = parts;
+    this.#transforms = transforms;
   }
 
   async construct(construction: Construction): Promise<RegisterResponse> {
@@ -50,11 +62,12 @@ export class Registry {
     return { urn: goal.urn };
   }
 
-  async register(request: RegisterRequest, range: SourceRange | undefined): Promise<RegisterResponse> {
+  async register(sent: RegisterRequest, range: SourceRange | undefined): Promise<RegisterResponse> {
     const { session, codec } = this.#parts;
     const { stack, preview } = session.step;
-    if (request.type === STACK_TYPE && !request.parent) return { urn: rootUrn(stack) };
-    const parent = this.#registered.get(request.parent);
+    if (sent.type === STACK_TYPE && !sent.parent) return { urn: rootUrn(stack) };
+    const given = { request: sent, parent: this.#registered.get(sent.parent) };
+    const { request, parent } = await this.#transforms.ofResource(urnOf(stack, sent), given);
     const providers = providersOf(request, parent);
     const inputs = request.remote
       ? codec.decodeAsSent(request.inputs)

@@ -9,6 +9,7 @@ import { secret, type Value, type ValueMap } from '../model/values.ts';
 import { serveRpc } from '../providers/process/serve.ts';
 import { engineHandlers, readLogLine } from '../providers/pulumi/logs.ts';
 import type { ProjectHost } from '../worker/host/host.ts';
+import { Callbacks } from './callbacks.ts';
 import { CallFailure, type Ending, EngineQueries, failure } from './channel.ts';
 import { Codec } from './codec.ts';
 import { ComponentPlugins } from './components.ts';
@@ -75,7 +76,8 @@ async function runIn(place: Workplace, host: ProjectHost, session: Session): Pro
     queries: new EngineQueries(channel, step.name),
     codec: new Codec(place, folder, output),
   };
-  const parts = { ...shared, traces, plugins: new ComponentPlugins({ ...shared, host, leftOut: place.leftOut }) };
+  const plugins = new ComponentPlugins({ ...shared, host, leftOut: place.leftOut });
+  const parts = { ...shared, traces, plugins, callbacks: new Callbacks() };
   const monitor = new Monitor(parts);
   const logs = engineHandlers((request) => {
     const diagnostic = readLogLine(request);
@@ -99,6 +101,7 @@ async function runIn(place: Workplace, host: ProjectHost, session: Session): Pro
   } finally {
     output.flush();
     server.close();
+    parts.callbacks.close();
     await parts.plugins.close();
   }
 }

@@ -49,8 +49,8 @@ describe('a program that goes wrong', () => {
   });
 
   it('is told by name of a feature that is missing', async () => {
-    const { errors } = await failing(`thing('new', {}, { transforms: [() => undefined] })`);
-    expect(errors[0].summary).toBe('updraft does not support transforms');
+    const { errors } = await failing(`thing('new', {}, { envVarMappings: { MINE: 'THEIRS' } })`);
+    expect(errors[0].summary).toBe('updraft does not support the option envVarMappings');
   });
 
   it('is told where it registers a name twice', async () => {

@@ -7,6 +7,7 @@ import { PARALLEL } from '../sdk.ts';
 import { DEFER_INVOKES_ARGUMENT } from './deferred-invokes.ts';
 import { PRELOAD_ARGUMENT } from './preload.ts';
 import { NodeTraces } from './traces.ts';
+import { TRANSFORM_OPTIONS_ARGUMENT } from './transform-options.ts';
 import { GUARD_OUTPUTS_ARGUMENT } from './withheld-outputs.ts';
 
 /** The rest of a process's memory is for buffers, compiled code and stacks. */
@@ -45,6 +46,7 @@ function command(launch: Launch): ReturnType<Runner['command']> {
       PRELOAD_ARGUMENT,
       DEFER_INVOKES_ARGUMENT,
       GUARD_OUTPUTS_ARGUMENT,
+      TRANSFORM_OPTIONS_ARGUMENT,
       ...nodeArguments,
       sdkCommand(place.directory, 'run'),
       ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),

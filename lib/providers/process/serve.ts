@@ -15,14 +15,14 @@ export interface RpcServer {
   close(): void;
 }
 
-const SERVER_OPTIONS = {
+export const CHANNEL_OPTIONS = {
   'grpc.max_receive_message_length': MAX_PLUGIN_MESSAGE_BYTES,
   'grpc.max_send_message_length': MAX_PLUGIN_MESSAGE_BYTES,
   'grpc.enable_channelz': 0,
 };
 
 export async function serveRpc(handlers: Handler[]): Promise<RpcServer> {
-  const server = new Server(SERVER_OPTIONS);
+  const server = new Server(CHANNEL_OPTIONS);
   for (const { method, handle } of handlers) {
     server.register(
       method.path,

@@ -2,20 +2,26 @@
 import { defineMessages, type Method } from '../process/rpc.ts';
 import type { UrnsOf } from './protocol.ts';
 
-const message = defineMessages(`
-  message Empty {}
-  message Urns { repeated string urns = 1; }
-  message UrnsOf { string name = 1; Urns value = 2; }
+/** The messages that a resource's options are made of. Callbacks are given them too. */
+export const OPTION_MESSAGES = `
   message Pair { string name = 1; string value = 2; }
-  message Failure { string property = 1; string reason = 2; }
   message Timeouts { string create = 1; string update = 2; string delete = 3; string read = 4; }
-  message Position { string uri = 1; int32 line = 2; int32 column = 3; }
-  message Frame { Position position = 1; }
-  message Trace { repeated Frame frames = 1; }
   message AliasSpec {
     string name = 1; string type = 2; string stack = 3; string project = 4; string parent = 5; bool noParent = 6;
   }
   message Alias { string urn = 1; AliasSpec spec = 2; }
+`;
+
+const message = defineMessages(`
+  ${OPTION_MESSAGES}
+  message Empty {}
+  message Urns { repeated string urns = 1; }
+  message UrnsOf { string name = 1; Urns value = 2; }
+  message Failure { string property = 1; string reason = 2; }
+  message Position { string uri = 1; int32 line = 2; int32 column = 3; }
+  message Frame { Position position = 1; }
+  message Trace { repeated Frame frames = 1; }
+  message Callback { string target = 1; string token = 2; }
 
   message FeatureRequest { string name = 1; }
   message FeatureResponse { bool supported = 1; }
@@ -27,7 +33,9 @@ const message = defineMessages(`
     bool deleteBeforeReplaceDefined = 18; bool remote = 20; repeated Pair providers = 22;
     repeated string replaceOnChanges = 23; optional bool retainOnDelete = 25; repeated Alias aliases = 26;
     string deletedWith = 27; bool aliasSpecs = 28; Position position = 29; bool takesResult = 32; Trace trace = 35;
-    repeated string hideDiffs = 37; repeated string replaceWith = 38; bytes replacementTrigger = 39; repeated Pair envVarMappings = 41;
+    repeated string hideDiffs = 37; repeated string replaceWith = 38; bytes replacementTrigger = 39;
+    repeated Pair envVarMappings = 41; string version = 11; string pluginDownloadUrl = 24;
+    repeated Callback transforms = 31;
   }
   message RegisterResponse {
     string urn = 1; string id = 2; bytes outputs = 3; repeated UrnsOf propertyDependencies = 6; int32 result = 7;
@@ -39,7 +47,9 @@ const message = defineMessages(`
   }
   message ReadResponse { string urn = 1; bytes outputs = 2; }
   message OutputsRequest { string urn = 1; bytes outputs = 2; }
-  message InvokeRequest { string token = 1; bytes args = 2; string provider = 3; }
+  message InvokeRequest {
+    string token = 1; bytes args = 2; string provider = 3; string version = 4; string pluginDownloadUrl = 6;
+  }
   message InvokeResponse { bytes values = 1; }
   message CallRequest { string token = 1; bytes args = 2; repeated UrnsOf argDependencies = 3; string provider = 4; }
   message CallResponse { bytes values = 1; repeated UrnsOf dependencies = 2; repeated Failure failures = 3; }
@@ -54,6 +64,12 @@ interface Position {
 export interface Alias {
   urn: string;
   spec: (Record<'name' | 'type' | 'stack' | 'project' | 'parent', string> & { noParent: boolean }) | null;
+}
+
+/** A function that a program or a plugin serves at the address `target`. */
+export interface Callback {
+  target: string;
+  token: string;
 }
 
 /** The fields that ReadResource and RegisterResource share. */
@@ -96,6 +112,9 @@ export interface RegisterRequest extends Declaration {
   /** A `google.protobuf.Value`. */
   replacementTrigger: Uint8Array;
   envVarMappings: unknown[];
+  version: string;
+  pluginDownloadUrl: string;
+  transforms: Callback[];
 }
 
 export const RESULT_FAILED = 1;
@@ -113,6 +132,8 @@ export interface InvokeRequest {
   token: string;
   args: Uint8Array;
   provider: string;
+  version: string;
+  pluginDownloadUrl: string;
 }
 
 export interface MonitorRequests {
@@ -121,7 +142,9 @@ export interface MonitorRequests {
   ReadResource: Declaration & { id: string };
   RegisterResourceOutputs: { urn: string; outputs: Uint8Array };
   Invoke: InvokeRequest;
-  Call: InvokeRequest & { argDependencies: UrnsOf[] };
+  Call: Pick<InvokeRequest, 'token' | 'args' | 'provider'> & { argDependencies: UrnsOf[] };
+  RegisterStackTransform: Callback;
+  RegisterStackInvokeTransform: Callback;
   RegisterPackage: object;
 }
 
@@ -132,6 +155,8 @@ const MESSAGES_OF: Record<keyof MonitorRequests, [request: string, response: str
   RegisterResourceOutputs: ['OutputsRequest', 'Empty'],
   Invoke: ['InvokeRequest', 'InvokeResponse'],
   Call: ['CallRequest', 'CallResponse'],
+  RegisterStackTransform: ['Callback', 'Empty'],
+  RegisterStackInvokeTransform: ['Callback', 'Empty'],
   RegisterPackage: ['Empty', 'Empty'],
 };
 
