@@ -6,6 +6,7 @@ import { quote } from './project/suggestions.ts';
 import { misspeltConfig } from './project/unread-config.ts';
 import type { ProgramNeeds, RuntimeProgram } from './roles.ts';
 import { RUNTIMES, runtimeNamed } from './runtimes.ts';
+import { readOwnPlugins } from './yaml/read/plugin.ts';
 
 const PULUMI_RUNTIMES = ['go', 'dotnet', 'java', 'bun'];
 
@@ -21,7 +22,9 @@ export interface LoadedProgram extends ProgramSource, ProgramNeeds {
 export function loadProgram(files: ProjectFiles): LoadedProgram {
   const settings = readSettings(files);
   checkRuntime(settings);
-  return finish(settings, runtimeNamed(settings.project.runtime).loader.load(settings));
+  const ofPlugins = readOwnPlugins(settings);
+  const program = runtimeNamed(settings.project.runtime).loader.load(settings);
+  return finish(settings, { ...program, paths: [...program.paths, ...ofPlugins] });
 }
 
 /**

@@ -66,7 +66,7 @@ const SETTINGS = {
   zones: { shape: list(string) },
 };
 
-function describePackage(name, wanted) {
+export function describePackage(name, wanted) {
   const lookUp = (token) => {
     const found = SCHEMAS.find((schema) => schema.token === (token === 'toy:Thing' ? 'toy:index/thing:Thing' : token));
     return [
@@ -136,10 +136,11 @@ export function usualAnswer(request, preview = false) {
 }
 
 /** `answers` overrides by resource name, or for all invokes by `invoke`. `pick` chooses which request is answered next. */
-export function run(body, options = {}) {
+export const run = (body, options = {}) => drive(instantiate(body, options), options);
+
+export function drive(program, options = {}) {
   const { answers = {}, preview, pick = (count) => count - 1 } = options;
-  const program = instantiate(body, options);
-  const [requests, open, answered] = [[], [], new Set()];
+  const [requests, open, answered] = [[], [], new Set(options.outside)];
   const take = (batch) => {
     for (const request of batch) {
       if (['done', 'failed'].includes(requests.at(-1)?.kind)) throw new Error('A request came after the last');

@@ -54,13 +54,15 @@ export class RequiredPlugins {
   }
 }
 
+/** `folder` is that of the file which holds the fields. */
 export function readPlugins(
   plugins: RequiredPlugins,
   fields: Fields<'requiredProviders' | 'packages' | 'plugins'>,
+  folder = '.',
 ): void {
   const { problems } = plugins;
   for (const entry of entriesOf(fields.requiredProviders, 'requiredProviders', problems)) readRequired(plugins, entry);
-  for (const entry of entriesOf(fields.packages, 'packages', problems)) readPackage(plugins, entry);
+  for (const entry of entriesOf(fields.packages, 'packages', problems)) readPackage(plugins, entry, folder);
   const local = readFields(fields.plugins, 'plugins', ['providers', 'languages', 'analyzers'], problems);
   if (local.analyzers) problems.error(local.analyzers, 'Analyzer plugins are not supported', 'Remove them.');
   for (const item of itemsOf(local.providers, 'plugins.providers', problems)) readLocalPlugin(plugins, item);
@@ -86,7 +88,7 @@ function readRequired(plugins: RequiredPlugins, entry: MapEntry): void {
   });
 }
 
-function readPackage(plugins: RequiredPlugins, entry: MapEntry): void {
+function readPackage(plugins: RequiredPlugins, entry: MapEntry, folder: string): void {
   const { problems } = plugins;
   const fields: Fields<(typeof PACKAGE_KEYS)[number]> =
     entry.value.kind === 'scalar'
@@ -104,7 +106,7 @@ function readPackage(plugins: RequiredPlugins, entry: MapEntry): void {
   if (!isName(plugins, entry, entry.key)) return;
   const written = textOf(fields.source, 'source', problems) || entry.key;
   if (/^\.{0,2}[/\\]|^\.{1,2}$/.test(written)) {
-    plugins.require(entry, { package: entry.key, path: localFolder(plugins, entry, written) });
+    plugins.require(entry, { package: entry.key, path: localFolder(plugins, entry, written, folder) });
     return;
   }
   const [, source = written, version] = /^(.+)@([^@/]+)$/.exec(written) ?? [];
@@ -127,7 +129,7 @@ function readLocalPlugin(plugins: RequiredPlugins, node: YamlNode): void {
   }
 }
 
-function localFolder(plugins: RequiredPlugins, at: Place, path: string): string | undefined {
+function localFolder(plugins: RequiredPlugins, at: Place, path: string, folder = '.'): string | undefined {
   const detail = "Only the project's folder is sent to the service. Move the plugin into it, or use --plugin-dir.";
-  return projectPath('.', path) ?? plugins.problems.error(at, `${quote(path)} is outside the project`, detail);
+  return projectPath(folder, path) ?? plugins.problems.error(at, `${quote(path)} is outside the project`, detail);
 }

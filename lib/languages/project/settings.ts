@@ -77,7 +77,8 @@ function checkOtherKey(root: MapNode, entry: MapEntry, known: readonly string[],
   const near = entry.key.startsWith('x-') ? undefined : nearest(entry.key, known);
   const summary = `${root.file.name} has no key ${quote(entry.key)}`;
   if (entry.key === 'components' || entry.key === 'namespace') {
-    findings.error(entry, `${quote(entry.key)} belongs to a component plugin in YAML, which updraft cannot run`);
+    const detail = 'Put it in the PulumiPlugin.yaml of a folder, and name that folder under `packages`.';
+    findings.error(entry, `${quote(entry.key)} belongs to a plugin, and not to a program`, detail);
   } else if (isAnchored(entry)) {
     return;
   } else if (near === 'resources' && !root.entries.has(near)) {

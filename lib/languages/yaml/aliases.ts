@@ -26,7 +26,7 @@ type Alias = Partial<Record<'urn' | 'name' | 'type' | 'parent' | 'stack' | 'proj
 
 export function aliasesOf(evaluation: Evaluation, resource: Resource): Urn[] | undefined {
   const from = resource.declaration.options.aliases;
-  const written = from ? writtenAliases(evaluation, from) : [];
+  const written = [...(from ? writtenAliases(evaluation, from) : []), ...bareName(evaluation, resource)];
   const { urn, parent } = resource;
   if (urn === undefined || (written.length === 0 && !parent?.options.aliases)) return undefined;
   const named = written.map((alias) => urnOf(evaluation, resource, alias));
@@ -41,6 +41,17 @@ export function aliasesOf(evaluation: Evaluation, resource: Resource): Urn[] | u
     'Remove old ones.',
   );
   return undefined;
+}
+
+/**
+ * Before Pulumi YAML 1.33 the child of a component did not have the component's name in front of its own. A bare name
+ * that could be the present name of another child is no alias.
+ */
+function bareName({ context: { component, template } }: Evaluation, resource: Resource): Alias[] {
+  const name = component && resource.name?.slice(`${component.self.name}-`.length);
+  if (name === undefined) return [];
+  const endings = [...name.matchAll(/-/g)].map(({ index }) => name.slice(index + 1));
+  return endings.some((ending) => template.names.get(ending)?.kind === 'resource') ? [] : [{ name }];
 }
 
 function urnOf(evaluation: Evaluation, resource: Resource, alias: Alias): Urn {

@@ -75,6 +75,8 @@ export class DependsOn {
 
   #isShared({ root, written }: Reference): boolean {
     const { switchedOff, context } = this.#evaluation;
+    // A barrier is named after its reference, which every component of a type would have.
+    if (context.component) return false;
     return !switchedOff && root !== 'each' && Math.max(this.count, usersIn(context.template).get(written) ?? 0) >= MANY;
   }
 

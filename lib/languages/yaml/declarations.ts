@@ -106,8 +106,13 @@ export function configDeclaration(config: DeclaredConfig, inProject: boolean): C
   return { ...config, kind: 'config', inProject, uses: new Set(), defaultedPackages: new Set() };
 }
 
+/** What a template needs of a project's settings. A plugin's component has these too. */
+export type TemplateSettings = Pick<Settings, 'files' | 'config' | 'plugins' | 'problems' | 'findings'> & {
+  project: Pick<Settings['project'], 'name' | 'file'>;
+};
+
 /** Starts a template with the config that the project file declares. */
-export function templateOf({ project, config, findings }: Settings): Template {
+export function templateOf({ project, config, findings }: TemplateSettings): Template {
   const names = new Map<string, Declaration>();
   const projectConfig = new Map<string, ConfigDeclaration>();
   for (const declaration of config.map((each) => configDeclaration(each, true))) {

@@ -7,7 +7,7 @@ import { holdsSecret } from '../project/config.ts';
 import { type Problems, rangeOf } from '../project/places.ts';
 import { quote } from '../project/suggestions.ts';
 import { configDatum } from './config-values.ts';
-import { asSecret, type Datum, Unknown } from './data.ts';
+import { asSecret, type Datum, Marks, type Resource, Unknown } from './data.ts';
 import type { ConfigDeclaration, Declaration } from './declarations.ts';
 import type { Evaluation, World } from './evaluation.ts';
 import { ExpressionEvaluator } from './expressions.ts';
@@ -19,6 +19,8 @@ interface Evaluated {
   /** The value of an output is always one of the model's plain values. */
   value: Datum;
   instances: Instance[];
+  /** The resources that went into an output. */
+  sources?: Set<Resource>;
 }
 
 export function evaluateDeclaration(world: World, declaration: Declaration): Evaluated {
@@ -27,12 +29,26 @@ export function evaluateDeclaration(world: World, declaration: Declaration): Eva
     const evaluator = new ResourceEvaluator(evaluation, declaration);
     return { evaluation, value: evaluator.evaluate(), instances: evaluator.instances };
   }
-  if (declaration.kind === 'config')
-    return { evaluation, value: evaluateConfig(evaluation, declaration), instances: [] };
+  if (declaration.kind === 'config') {
+    const evaluate = world.context.component ? evaluateInput : evaluateConfig;
+    return { evaluation, value: evaluate(evaluation, declaration), instances: [] };
+  }
   const value = evaluation.evaluate(declaration.value);
   if (declaration.kind === 'variable') return { evaluation, value, instances: [] };
-  const use = { subject: `The output ${quote(declaration.name)}`, from: declaration.value, idsOnly: false };
-  return { evaluation, value: evaluation.conform(value, ANY, use), instances: [] };
+  const marks = new Marks();
+  const use = { subject: `The output ${quote(declaration.name)}`, from: declaration.value, idsOnly: false, marks };
+  return { evaluation, value: evaluation.conform(value, ANY, use), instances: [], sources: marks.sources };
+}
+
+function evaluateInput(evaluation: Evaluation, { name, at, shape = ANY, computed, secret }: ConfigDeclaration): Datum {
+  const given = own(evaluation.context.component?.inputs, name) ?? (computed && evaluation.evaluate(computed));
+  if (given === undefined)
+    return evaluation.fail(at, `The component needs the input ${quote(name)}`, 'Give it where the component is used.');
+  const marks = new Marks();
+  const use = { subject: `The input ${quote(name)}`, from: computed ?? ({ kind: 'broken', at } as const), marks };
+  const value = evaluation.conform(given, shape, use);
+  marks.secret ||= secret === true;
+  return marks.on(value);
 }
 
 function evaluateConfig(evaluation: Evaluation, declaration: ConfigDeclaration): Datum {

@@ -14,6 +14,8 @@ import { type Declaration, type Expression, locate, type Template } from './decl
 export interface YamlContext extends ProgramContext {
   template: Template;
   files: ProjectFiles;
+  /** This is set if the template is that of a plugin's component. */
+  component?: { self: Resource; inputs: Record<string, Datum> };
   names: NameFinder;
   /** A cache of what each file function gave for each path. */
   fileResults: Map<string, Value>;

@@ -114,6 +114,7 @@ export class ExpressionEvaluator extends Evaluation {
     if (near !== undefined) return `Did you mean ${quote(near)}?`;
     if (template.outputs.some((output) => output.name === name))
       return 'An output cannot be referred to. Make it a variable.';
+    if (this.context.component) return 'Declare it among the inputs of the component. Write $${ for a literal ${.';
     const command = /^[\w:-]+$/.test(name) ? `, or set it with \`updraft config set ${name} VALUE\`` : '';
     return `Declare it${command}. Write $\${ for a literal \${.`;
   }

@@ -15,16 +15,12 @@ const NO_RESOURCES = errorDiagnostic(
 function load(settings: Settings): RuntimeProgram {
   const { files, problems, findings } = settings;
   const source = new TemplateReader(settings);
-  source.read();
+  source.read(settings);
   // An unreadable program never starts, so this is the only chance to show its other mistakes.
   if (problems.failed) problems.include(findings);
   const { template, reader } = source;
-  const wanted = [...reader.wanted].map(([name, { resources, functions }]) => [
-    name,
-    { resources: [...resources].sort(), functions: [...functions].sort() },
-  ]);
   return {
-    wantedTypes: Object.fromEntries(wanted),
+    wantedTypes: reader.wantedTypes,
     blank: source.hasResources ? undefined : NO_RESOURCES,
     readsClock: reader.readsClock,
     paths: [...source.paths, ...referencedPaths(template, reader.fileCalls)],

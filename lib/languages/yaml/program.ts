@@ -17,7 +17,7 @@ import type { World, YamlContext } from './evaluation.ts';
 import type { Vertex } from './graph.ts';
 import { Lookahead } from './lookahead.ts';
 import { providerConfig } from './provider-config.ts';
-import type { Instance } from './resources.ts';
+import { type Instance, urnsOf } from './resources.ts';
 
 interface Progress {
   vertex: Vertex;
@@ -33,19 +33,23 @@ interface Progress {
 export class YamlProgram implements Program {
   readonly #context: YamlContext;
   readonly #world: World;
-  readonly #answers = new Map<string, Answer>();
+  readonly #answers: Map<string, Answer>;
   readonly #values = new Map<Declaration, Datum>();
   /** The vertices that wait for each unanswered request, by its key. */
   readonly #asked = new Map<string, Progress[]>();
   readonly #registered = new Map<Urn, Instance>();
   readonly #children = new Map<Urn | undefined, Resource[]>();
+  /** The resources that each output rests on, by its name. */
+  readonly outputDependencies = new Map<string, Urn[]>();
   #checkedOnce: Checked | undefined;
   #lookahead: Lookahead | undefined;
 
   #requests: ProgramRequest[] = [];
   #unfinished = 0;
 
-  constructor(context: Omit<YamlContext, 'fileResults' | 'names'>) {
+  /** `answers` are those of the resources outside a component that its inputs rest on. */
+  constructor(context: Omit<YamlContext, 'fileResults' | 'names'>, answers = new Map<string, Answer>()) {
+    this.#answers = answers;
     this.#context = { ...context, fileResults: new Map(), names: new NameFinder(context.template.names) };
     this.#world = {
       phase: 'run',
@@ -125,7 +129,7 @@ export class YamlProgram implements Program {
   }
 
   #evaluate(progress: Progress, declaration: Declaration): void {
-    const { evaluation, value, instances } = evaluateDeclaration(this.#world, declaration);
+    const { evaluation, value, instances, sources } = evaluateDeclaration(this.#world, declaration);
     if (evaluation.unanswered.size > 0) {
       progress.stage = 'invoking';
       for (const [key, request] of evaluation.unanswered) this.#ask(progress, key, request);
@@ -140,6 +144,7 @@ export class YamlProgram implements Program {
     if (progress.failed) return;
     progress.stage = 'registering';
     this.#values.set(declaration, value);
+    if (sources) this.outputDependencies.set(declaration.name, urnsOf(sources));
     for (const { resource, goal } of instances) {
       assert(goal, `The resource ${declaration.name} has no URN, and no error says why`);
       const siblings = this.#children.get(goal.parent);

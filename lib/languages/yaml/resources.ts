@@ -164,10 +164,13 @@ export class ResourceEvaluator {
   #build(each: Each | undefined, marks: Marks): Pick<Instance, 'resource' | 'goal' | 'hasUnknownParent'> {
     const [evaluation, declaration, schema] = [this.#evaluation, this.#declaration, this.#schema];
     const resource = new Resource(declaration, schema);
-    const parent = oneResource(evaluation, declaration.options.parent, 'parent');
+    const { component } = evaluation.context;
+    const parent = oneResource(evaluation, declaration.options.parent, 'parent') ?? component?.self;
     resource.parent = parent instanceof Resource ? parent : undefined;
     evaluation.self = resource;
-    resource.name = this.#nameOf(each, marks);
+    const name = this.#nameOf(each, marks);
+    // A URN does not hold its parent's name, so two components of one type would otherwise have the same children.
+    resource.name = component && name !== undefined ? `${component.self.name}-${name}` : name;
     if (resource.name !== undefined && (!parent || resource.parent?.urn !== undefined)) {
       resource.urn = makeUrn(evaluation.context.stack, schema.token, resource.name, resource.parent?.urn);
     }
@@ -260,7 +263,7 @@ export class ResourceEvaluator {
   }
 }
 
-const urnsOf = (resources: Iterable<Resource>): Urn[] =>
+export const urnsOf = (resources: Iterable<Resource>): Urn[] =>
   [...new Set([...resources].flatMap(({ urn }) => urn ?? []))].sort();
 
 /** Returns undefined while the item's key is not known. */

@@ -1,28 +1,37 @@
 // What the readers of a program's parts share: where mistakes go, and what the program turns out to need.
 import { isProviderType } from '../../../model/names.ts';
+import type { WantedTypes } from '../../../model/schemas.ts';
 import { textOf } from '../../project/fields.ts';
 import type { YamlNode } from '../../project/nodes.ts';
 import type { Problems } from '../../project/places.ts';
 import { isBuiltinPackage, type RequiredPlugins } from '../../project/plugins.ts';
-import type { Settings } from '../../project/settings.ts';
-import type { Call, ResourceDeclaration } from '../declarations.ts';
+import type { Call, ResourceDeclaration, TemplateSettings } from '../declarations.ts';
 import { readTypeName, reportBadTypeName, type TypeName } from '../tokens.ts';
 
 export class Reader {
   /** These two are the lists of the project's settings, where their difference is explained. */
   readonly problems: Problems;
   readonly findings: Problems;
-  readonly wanted = new Map<string, Record<TypeName['kind'], Set<string>>>();
+  readonly #wanted = new Map<string, Record<TypeName['kind'], Set<string>>>();
   readonly fileCalls: Call[] = [];
   readsClock = false;
   /** The resources that `fn::stackReference` stands for. */
   readonly implied = new Map<string, ResourceDeclaration>();
   readonly #plugins: RequiredPlugins;
 
-  constructor({ problems, findings, plugins }: Settings) {
+  constructor({ problems, findings, plugins }: TemplateSettings) {
     this.problems = problems;
     this.findings = findings;
     this.#plugins = plugins;
+  }
+
+  /** The types and functions that have been named so far, by package. */
+  get wantedTypes(): Record<string, WantedTypes> {
+    const wanted = [...this.#wanted].map(([name, { resources, functions }]) => [
+      name,
+      { resources: [...resources].sort(), functions: [...functions].sort() },
+    ]);
+    return Object.fromEntries(wanted);
   }
 
   /** Reads a type or function name, and notes the plugin that it calls for. */
@@ -41,9 +50,9 @@ export class Reader {
       downloadUrl: this.#literal(options.pluginDownloadURL, 'pluginDownloadURL'),
     });
     if (isBuiltinPackage(name.package)) return name;
-    const wanted = this.wanted.get(name.package) ?? { resources: new Set(), functions: new Set() };
+    const wanted = this.#wanted.get(name.package) ?? { resources: new Set(), functions: new Set() };
     if (!isProviderType(name.token)) wanted[kind].add(name.token);
-    this.wanted.set(name.package, wanted);
+    this.#wanted.set(name.package, wanted);
     return name;
   }
 

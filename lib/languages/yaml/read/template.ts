@@ -1,6 +1,6 @@
 // Reads the files of a YAML program into one template.
 import { readConfigEntry } from '../../project/config.ts';
-import { entriesOf } from '../../project/fields.ts';
+import { entriesOf, type Fields } from '../../project/fields.ts';
 import { hideNode, type MapEntry, type MapNode } from '../../project/nodes.ts';
 import type { Problems } from '../../project/places.ts';
 import { PLUGIN_KEYS, readTopFields, type Settings, type TopFields } from '../../project/settings.ts';
@@ -11,6 +11,7 @@ import {
   declare,
   declaredAt,
   type Template,
+  type TemplateSettings,
   templateOf,
   type ValueDeclaration,
 } from '../declarations.ts';
@@ -26,11 +27,11 @@ export class TemplateReader {
   readonly paths: Set<string>;
   /** Whether some file has a map of resources, even an empty one. */
   hasResources = false;
-  readonly #settings: Settings;
+  readonly #settings: TemplateSettings;
   readonly #files: ProgramFiles;
   readonly #outputs = new Map<string, Declaration>();
 
-  constructor(settings: Settings) {
+  constructor(settings: TemplateSettings) {
     this.#settings = settings;
     this.reader = new Reader(settings);
     this.template = templateOf(settings);
@@ -38,8 +39,7 @@ export class TemplateReader {
     this.paths = this.#files.paths.add(settings.project.file);
   }
 
-  read(): void {
-    const { project, root, programFields, problems, findings } = this.#settings;
+  read({ project, root, programFields, problems, findings }: Settings): void {
     refuseCompiler(root, problems);
     const main = this.#files.main(project, root);
     this.template.folder = this.#files.folder;
@@ -51,6 +51,13 @@ export class TemplateReader {
     this.hasResources = parts.some(({ resources }) => resources);
     for (const part of parts) this.#readPart(part);
     for (const part of parts) this.#readLegacyConfig(part);
+    for (const declaration of this.reader.implied.values()) this.#declare(declaration);
+  }
+
+  /** A component's inputs are declared as a program's config is. */
+  readComponent({ inputs, ...fields }: Fields<'inputs' | 'variables' | 'resources' | 'outputs'>): void {
+    this.#readPart(fields);
+    this.#readLegacyConfig({ config: inputs });
     for (const declaration of this.reader.implied.values()) this.#declare(declaration);
   }
 
