@@ -49,6 +49,7 @@ export async function playSeeds({ from, count, processes, node, onResult, onTrac
       entryPoints: [fileURLToPath(new URL('seeds.ts', import.meta.url))],
       outfile,
       bundle: true,
+      mainFields: ['module', 'main'],
       platform: 'node',
       format: 'esm',
       banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
