@@ -95,6 +95,15 @@ export interface Program {
   providerMeta?(urn: Urn, packageName: string): ValueMap | undefined;
   /** In the order `graph`, says what becomes of a recorded resource that has not been registered. */
   fateOf?(resource: Resource): Fate;
+  /** In the order `graph`, gives the references between the program's blocks, which are known without running it. */
+  blockGraph?(): BlockGraph;
+}
+
+export interface BlockGraph {
+  /** For each vertex, by its number, the vertices that it refers to. */
+  needs: number[][];
+  /** The block of a recorded resource, if the program still has it. */
+  vertexOf(urn: Urn): number | undefined;
 }
 
 /** A resource is kept unless the program has got far enough to know that it has left. A diagnostic forbids its delete. */

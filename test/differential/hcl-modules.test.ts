@@ -90,19 +90,8 @@ class Tofu {
       for (const each of before) for (const further of needs.get(each)?.filter(hasInstance) ?? []) before.add(further);
       return [...before].map((each): [string, string] => [nameOf(each), nameOf(node)]);
     });
-    const { resources = [] } = this.#stateFile;
-    const hasUsed = (user: string, used: string) =>
-      resources.some(
-        ({ module, type, name, instances }) =>
-          keyless(`delete ${module ? `${module}.` : ''}${type}.${name}`) === keyless(user) &&
-          instances.some(({ dependencies = [] }) => dependencies.some((each) => `delete ${each}` === keyless(used))),
-      );
-    // docs/hcl.md lists the orders that are left out.
-    return pairs.filter(
-      ([first, then]) =>
-        !areInOtherInstances(first, then) &&
-        (!first.startsWith('delete') || !then.startsWith('delete') || hasUsed(first, then)),
-    );
+    // docs/hcl.md lists the order that is left out.
+    return pairs.filter(([first, then]) => !areInOtherInstances(first, then));
   }
 
   get #stateFile() {

@@ -4,7 +4,7 @@
 import type { Resource } from '../../model/checkpoint.ts';
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
 import type { Urn } from '../../model/names.ts';
-import type { Fate, Foresight, Program, ProgramRequest, RunFacts } from '../../model/program.ts';
+import type { BlockGraph, Fate, Foresight, Program, ProgramRequest, RunFacts } from '../../model/program.ts';
 import type { DestroyProvisioner } from '../../model/provisioners.ts';
 import type { Answer, TextConfig } from '../../model/sessions.ts';
 import { mapValues, own, type ValueMap } from '../../model/values.ts';
@@ -64,6 +64,10 @@ export class Evaluator {
   /** Undefined if there is no program that can say. */
   fateOf(resource: Resource): Fate | undefined {
     return this.#ask((program) => program.fateOf?.(resource));
+  }
+
+  blockGraph(): BlockGraph | undefined {
+    return this.#ask((program) => program.blockGraph?.());
   }
 
   countDestroyProvisioners(resource: Resource): number {

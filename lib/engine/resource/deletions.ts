@@ -12,6 +12,7 @@ import type { Evaluator } from '../program/evaluator.ts';
 import { type Deletion, type Slot, type TablesOf, tablesOf } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import type { Steps } from '../tickets/steps.ts';
+import { type BlockOrder, isVertex, type Waiter } from './block-order.ts';
 import type { Provisioning } from './provisioning.ts';
 import type { Twins } from './twins.ts';
 
@@ -19,6 +20,7 @@ interface Parts {
   pass: PassContext;
   planCheck: PlanCheck;
   evaluator: Evaluator;
+  blockOrder: BlockOrder;
   steps: Steps;
   twins: Twins;
   provisioning: Provisioning;
@@ -42,7 +44,7 @@ export class Deletions {
   readonly #parts: Parts;
   readonly #tables: TablesOf<'Deletions'>;
   /** For each slot, how many of its users are still to be deleted. */
-  readonly #users = new Map<Slot, number>();
+  readonly #users = new Map<Waiter, number>();
   /** The URNs of the old records whose resources the program now only reads. */
   #nowRead: Set<Urn | undefined> | undefined;
 
@@ -260,23 +262,29 @@ export class Deletions {
     this.#countUser(this.#usedBy(slot), -1, after);
   }
 
-  #usedBy(slot: Slot): Slot[] {
-    const { inventory } = this.#parts.pass;
-    return inventory.dependenciesOf(inventory.requireOld(slot), slot);
+  /** The deletes ahead begin one by one, when graph-order.ts has seen to the program's references. */
+  #usedBy(slot: Slot): Waiter[] {
+    const { pass, blockOrder } = this.#parts;
+    const byProgram = this.#tables.deletions.require(slot).ahead ? undefined : blockOrder.edges.get(slot);
+    return [...pass.inventory.dependenciesOf(pass.inventory.requireOld(slot), slot), ...(byProgram ?? [])];
   }
 
-  /** Adds a user to each slot, or takes one away. */
-  #countUser(slots: Slot[], change: 1 | -1, after?: Urn): void {
-    const { inventory, agenda } = this.#parts.pass;
-    for (const slot of slots) {
-      const users = (this.#users.get(slot) ?? 0) + change;
-      this.#users.set(slot, users);
-      // For as long as a barrier has users, it counts as a user of all that it lists, even if the barrier itself stays.
-      const record = inventory.requireOriginal(slot);
-      const isFirstOrLast = users === (change === 1 ? 1 : 0);
-      if (isBarrier(record) && isFirstOrLast) this.#countUser(inventory.dependenciesOf(record, slot), change, after);
-      if (users === 0) agenda.soon({ kind: 'try-delete', slot, after });
+  /** Adds a user to each of these, or takes one away. `used` grows while it is walked. */
+  #countUser(used: Waiter[], change: 1 | -1, after?: Urn): void {
+    for (const each of used) {
+      const users = (this.#users.get(each) ?? 0) + change;
+      this.#users.set(each, users);
+      if (users === (change === 1 ? 1 : 0)) for (const next of this.#passesOnTo(each)) used.push(next);
+      if (users === 0 && !isVertex(each)) this.#parts.pass.agenda.soon({ kind: 'try-delete', slot: each, after });
     }
+  }
+
+  /** For as long as a barrier or a vertex has users, it counts as a user of all that it lists, even if it stays itself. */
+  #passesOnTo(waiter: Waiter): Waiter[] {
+    const { pass, blockOrder } = this.#parts;
+    if (isVertex(waiter)) return blockOrder.edges.get(waiter) ?? [];
+    const record = pass.inventory.requireOriginal(waiter);
+    return isBarrier(record) ? pass.inventory.dependenciesOf(record, waiter) : [];
   }
 
   #countAndShow(slot: Slot, { urn, inputs = {}, outputs = {} }: Resource, action: 'delete' | 'forget'): void {

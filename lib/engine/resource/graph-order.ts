@@ -13,6 +13,7 @@ import type { Job } from '../agenda.ts';
 import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import type { Slot } from '../tables.ts';
+import { type BlockOrder, isVertex } from './block-order.ts';
 import type { Refresh } from './refresh.ts';
 import type { Replacements } from './replacements.ts';
 import type { Twins } from './twins.ts';
@@ -20,6 +21,7 @@ import type { Twins } from './twins.ts';
 interface Parts {
   pass: PassContext;
   planCheck: PlanCheck;
+  blockOrder: BlockOrder;
   refresh: Refresh;
   replacements: Replacements;
 }
@@ -107,6 +109,8 @@ export class GraphOrder {
       this.#slotsBehind.set(below(slot), slot);
       this.#link(passed(slot), kin(resource.type));
     }
+    for (const [user, used] of this.#parts.blockOrder.edges)
+      for (const each of used) this.#link(isVertex(user) ? below(user) : passed(user), below(each));
     this.#open([...this.#gates].flatMap(([name, { count }]) => (count === 0 ? [name] : [])));
   }
 

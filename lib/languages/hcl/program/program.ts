@@ -4,7 +4,7 @@
 import { type Address, addressCovers, addressOfUrn, resourceUrn } from '../../../model/addresses.ts';
 import { isRoot, type Resource } from '../../../model/checkpoint.ts';
 import { providerUrnOf, terraformToken, type Urn } from '../../../model/names.ts';
-import type { Fate, Program, ProgramContext, ProgramRequest } from '../../../model/program.ts';
+import type { BlockGraph, Fate, Program, ProgramContext, ProgramRequest } from '../../../model/program.ts';
 import type { DestroyProvisioner } from '../../../model/provisioners.ts';
 import type { WantedTypes } from '../../../model/schemas.ts';
 import type { Answer } from '../../../model/sessions.ts';
@@ -230,7 +230,7 @@ class HclProgram implements Program {
     return new Map(
       context.run.recorded.flatMap(({ urn }) => {
         const address = previous.addressOf(urn);
-        const vertex = address && siteOf(this.#site, address.modules)?.find('resource', nameOf(address.resource));
+        const vertex = this.#blockAt(address);
         const now = address && vertex && resourceUrn(context.stack, vertex.facts.packageName, address);
         return now && now !== urn ? [[urn, now]] : [];
       }),
@@ -244,6 +244,23 @@ class HclProgram implements Program {
 
   fateOf(resource: Resource): Fate {
     return fateOf(this.#root, resource);
+  }
+
+  blockGraph(): BlockGraph {
+    const numbers = new Map(
+      this.#site.subtree.flatMap((site) => site.vertices).map((vertex, number) => [vertex, number]),
+    );
+    return {
+      needs: [...numbers.keys()].map(({ needs }) => [...needs].flatMap((need) => numbers.get(need) ?? [])),
+      vertexOf: (urn) => {
+        const vertex = this.#blockAt(this.#setting.previous.addressOf(urn));
+        return vertex && numbers.get(vertex);
+      },
+    };
+  }
+
+  #blockAt(address: Required<Address> | undefined): VertexOf<'resource'> | undefined {
+    return address && siteOf(this.#site, address.modules)?.find('resource', nameOf(address.resource));
   }
 
   destroyProvisioners(resource: Resource): (() => DestroyProvisioner)[] {
