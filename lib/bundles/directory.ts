@@ -1,5 +1,5 @@
 // Reads a project from its folder on disk. Links are followed as long as they stay inside the project.
-import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { sha256Of } from '../encoding/hashes.ts';
 import { messageOf, UserError } from '../model/diagnostics.ts';
@@ -115,6 +115,10 @@ export class DirectoryTree implements Tree {
       }
       if (isHousekeeping(path) || (walk.withoutPackages && entry.name === PACKAGES) || (rules && path === PACKAGES))
         continue;
+      if ((rules || walk.withoutPackages) && !entry.isFile() && isVirtualenv(join(folder.location, entry.name))) {
+        leaveOut('tool', true);
+        continue;
+      }
       const isLeftOut = (isFolder: boolean): boolean => rules !== undefined && this.#isIgnored(rules, path, isFolder);
       if (isLeftOut(entry.isDirectory())) {
         leaveOut(this.#isTools(path) ? 'tool' : 'ignored');
@@ -186,6 +190,10 @@ export class DirectoryTree implements Tree {
     return undefined;
   }
 }
+
+/** Python's environments, conda's too, hold installed packages and links to this machine's interpreter. */
+export const isVirtualenv = (folder: string): boolean =>
+  ['pyvenv.cfg', 'conda-meta'].some((name) => existsSync(join(folder, name)));
 
 function treeFile({ path, location, stats }: Found): TreeFile {
   const read = (): Uint8Array => reading(path, () => readFileSync(location));

@@ -4,6 +4,8 @@ import { UserError } from '../model/diagnostics.ts';
 
 /** Where a worker writes assets, inside its copy of the bundle. */
 export const ASSET_FOLDER = '.assets';
+/** Where a Python project's installed packages lie. */
+export const SITE_PACKAGES = '.updraft/site-packages';
 
 /** Returns the normalised path, or undefined if the path leads out of the project. */
 export function insidePath(path: string): string | undefined {

@@ -2,7 +2,8 @@
 // The first bundle holds what people edit. The second holds the installed packages, and seldom changes.
 import { needsModes } from '../../bundles/pack.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import { DYNAMIC_PACKAGE, type PluginRequirement } from '../../model/pins.ts';
+import type { PluginRequirement } from '../../model/pins.ts';
+import { loadsPackages } from '../code/dependencies.ts';
 import type { Packed, Packer, PackHost, ProgramNeeds } from '../roles.ts';
 import { chooseContents, sendDependencies } from './pack/dependencies.ts';
 import { layOut, packSources } from './pack/layout.ts';
@@ -17,13 +18,7 @@ async function pack(
   program: ProgramNeeds,
   { kind, statePlugins }: Parameters<Packer['pack']>[2],
 ): Promise<Packed> {
-  // Besides the program, a dynamic provider and a plugin in the project's own folder load its packages.
-  const loadsPackages =
-    kind === 'up' ||
-    (kind !== 'validate' &&
-      (statePlugins.some((each) => each.package === DYNAMIC_PACKAGE) ||
-        program.requirements.some(({ path }) => path !== undefined)));
-  if (!loadsPackages) return { requirements: pluginsIfSound(host, program) };
+  if (!loadsPackages(program, { kind, statePlugins })) return { requirements: pluginsIfSound(host, program) };
 
   const listedAtMs = Date.now();
   const found = surveyProject(host, program);

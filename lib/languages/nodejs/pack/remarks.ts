@@ -2,40 +2,17 @@
 import { posix } from 'node:path';
 import { withoutSlash } from '../../../bundles/paths.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../../../model/diagnostics.ts';
+import { noteOfLeftOut, some } from '../../code/remarks.ts';
 import { nodePlatform, platformName } from './native.ts';
 import { labelOf } from './packages.ts';
 import { sdkClashes } from './plugins.ts';
 import { installerOf, type Survey } from './survey.ts';
 
-const MAX_NAMED = 10;
-
-function some(names: string[]): string {
-  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '';
-  return names.slice(0, MAX_NAMED).join(', ') + more;
-}
-
-/**
- * Lists the files that are not sent. The service stops a program that reads one of them, but it cannot see what a child
- * process of the program reads, so the user is told in advance.
- */
 export function leftOutNote({ root, sources, packages }: Survey): string | undefined {
   const packed = new Set(packages.map(({ folder }) => posix.relative(root, posix.join(folder, 'node_modules'))));
-  const paths = sources.gaps.leftOut
-    .filter(({ reason }) => reason !== 'tool' && reason !== 'outside')
-    .map(({ path }) => path)
-    .filter((path) => !packed.has(withoutSlash(path)) && !path.endsWith('.d.ts'));
-  if (paths.length === 0) return undefined;
-  // Files are grouped by folder and extension, so that one folder full of ignored files does not push the others off
-  // the list.
-  const groups = new Map<string, string[]>();
-  for (const path of paths) {
-    const key = path.endsWith('/') ? path : posix.join(posix.dirname(path), `*${posix.extname(path)}`);
-    const group = groups.get(key) ?? [];
-    group.push(path);
-    groups.set(key, group);
-  }
-  const names = [...groups].flatMap(([key, group]) => (group.length > 2 ? `${key} (${group.length} files)` : group));
-  return `Left out: ${some(names)}. If the program reads any of these, add a line \`!PATH\` to .updraftignore.`;
+  return noteOfLeftOut(
+    sources.gaps.leftOut.filter(({ path }) => !packed.has(withoutSlash(path)) && !path.endsWith('.d.ts')),
+  );
 }
 
 export function warningsOf(survey: Survey): Diagnostic[] {
