@@ -15,6 +15,8 @@ export interface Release {
   archives: Hashes;
   /** A further check of the unpacked files. */
   verify?(directory: string): Promise<void>;
+  /** Takes the error of a failed download, so that the next release is tried. */
+  passOver?(error: unknown): undefined;
   /** Why the release is trusted, such as "signed by key ...", for the person watching. */
   trust: string;
 }
@@ -87,7 +89,7 @@ export class DownloadSupply implements Supply {
       const file = join(work, 'archive');
       const onProgress = (bytes: number, total?: number): void =>
         watcher.progress(`Downloading ${label}`, bytes, total);
-      const sha256 = await web.download(release.address, file, onProgress);
+      const sha256 = await web.download(release.address, file, onProgress).catch(release.passOver);
       if (sha256 === undefined) return undefined;
       const expected = release.archives[target.platform] ?? sha256;
       if (sha256 !== expected) {

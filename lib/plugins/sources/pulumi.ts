@@ -109,10 +109,20 @@ export class PulumiReleases implements Publisher {
 
   async *releases(version: string, platform: string): AsyncIterable<Release> {
     const asset = `pulumi-resource-${this.#plugin.name}-v${version}-${platform.replace('_', '-')}.tar.gz`;
+    const faults: UserError[] = [];
+    const passOver = (error: unknown): undefined => {
+      if (!(error instanceof UserError)) throw error;
+      faults.push(error);
+    };
     for (const server of this.#servers) {
-      for await (const address of server.addresses(asset, version, platform)) {
-        yield { address, archives: {}, trust: 'not signed' };
+      try {
+        for await (const address of server.addresses(asset, version, platform))
+          yield { address, archives: {}, trust: 'not signed', passOver };
+      } catch (error) {
+        passOver(error);
       }
     }
+    // A server that could not be asked may well have the release, so its fault says more than "not found" would.
+    if (faults[0]) throw faults[0];
   }
 }

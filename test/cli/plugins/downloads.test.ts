@@ -339,6 +339,16 @@ describe("Pulumi's download scheme", () => {
     ]);
   });
 
+  it("falls back to Pulumi's own server when GitHub refuses, and names that refusal if nobody has the release", async () => {
+    const world = await makeWorld();
+    const refuse = (_, response) => response.writeHead(403).end();
+    world.publisher.routes.set(`/pulumi/pulumi-toy/releases/download/v1.2.0/${asset}`, refuse);
+    world.publisher.routes.set('/repos/pulumi/pulumi-toy/releases/tags/v1.2.0', refuse);
+    await expect(world.pin(toy('1.2.0'))).rejects.toThrow(/github\.com.* HTTP status 403/);
+    world.publisher.pulumiRelease('/releases/plugins', 'toy', '1.2.0');
+    expect(await world.pin(toy('1.2.0'))).toMatchObject({ version: '1.2.0' });
+  });
+
   it.each([
     ['github://git.example/acme/tools', '/assets'],
     ['gitlab://git.example/42', '/api/v4/projects/42/releases/v1.2.0/downloads'],
