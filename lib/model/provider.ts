@@ -44,6 +44,11 @@ export interface PlanRequest extends ResourceCall {
   transient?: ValueMap;
   /** The program has Terraform's types. It can use a set that is partly known, and its ignored paths are as written. */
   native?: boolean;
+  /**
+   * The plan is a trial with the inputs of the record, some of them made unknown. The provider has checked those before,
+   * and the files of their assets may be gone.
+   */
+  isRecorded?: boolean;
   /** The resource's current state. Without it, the plan is for a create. */
   old?: ResourceState;
   ignoreChanges: string[];

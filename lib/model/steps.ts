@@ -34,6 +34,7 @@ const ApplyStepSchema = z.object({
   inputs: ValueMapSchema,
   transient: ValueMapSchema.optional(),
   native: z.boolean().optional(),
+  isRecorded: z.boolean().optional(),
   old: ResourceStateSchema.optional(),
   /** `old` is the state of another Terraform type, which the provider must move first. */
   movedFrom: FormerTypeSchema.optional(),

@@ -295,6 +295,7 @@ export class Cascades {
       inputs,
       old: stateOf(old),
       preview: true,
+      isRecorded: !future || future.readId !== undefined || undefined,
       ignoreChanges: future?.options.ignoreChanges,
       replaceOnChanges: future?.options.replaceOnChanges,
       seed: pass.hash(old.urn),

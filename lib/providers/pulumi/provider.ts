@@ -1,6 +1,10 @@
 // Starts a Pulumi plugin, and puts it behind the Provider interface. resource.ts makes the calls about one resource.
 
 import { createHash } from 'node:crypto';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { removeTree } from '../../disk/folders.ts';
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
 import { providerType } from '../../model/names.ts';
 import { isDynamicPackage } from '../../model/pins.ts';
@@ -44,11 +48,18 @@ export async function startPulumiPlugin(launch: PluginLaunch): Promise<PluginPro
   const print = (text: string): void => logs.deliver({ severity: 1, text, urn: '', ephemeral: false });
   const onOutput = isDynamicPackage(launch.pin.package) ? print : undefined;
   const args = [...launch.args, engine.address];
-  const plugin = await spawnPlugin({ ...launch, name, args, onOutput }).catch((error) => {
+  // Plugins leave a copy of every asset here, and believe those that they find. So the folder goes with the process.
+  const TMPDIR = await mkdtemp(join(launch.environment.TMPDIR ?? tmpdir(), 'p'));
+  const clearUp = async (): Promise<void> => {
     engine.close();
+    await removeTree(TMPDIR).catch(() => undefined);
+  };
+  const environment = { ...launch.environment, TMPDIR };
+  const plugin = await spawnPlugin({ ...launch, name, args, environment, onOutput }).catch(async (error) => {
+    await clearUp();
     throw error;
   });
-  void plugin.ended.then(() => engine.close());
+  void plugin.ended.then(clearUp);
   const port = /^\d{1,5}$/.test(plugin.handshake) ? Number(plugin.handshake) : 0;
   if (port < 1 || port > 65_535) {
     await plugin.kill();

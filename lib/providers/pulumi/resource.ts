@@ -11,6 +11,7 @@ import {
 import type { TypeSchema } from '../../model/schemas.ts';
 import { mapValues, type ValueMap, withoutUnknowns } from '../../model/values.ts';
 import { markLike } from '../../secrets/secret-marks.ts';
+import { withContentsFrom, withoutContents } from './assets.ts';
 import { type Connection, namingFields } from './connection.ts';
 import { readDiff, stableOutputs } from './diff.ts';
 import type { LogRouter } from './logs.ts';
@@ -41,19 +42,20 @@ export class Resource {
 
   async plan(request: PlanRequest): Promise<ResourcePlan> {
     const { old } = request;
-    const inputs = await this.#check(request, old?.inputs);
+    const inputs = request.isRecorded ? request.inputs : await this.#check(request, old?.inputs);
     if (!old) return this.#planCreate(request, inputs);
     const diff = await this.#plugin.callIfImplemented('Diff', {
       ...namingFields(request.urn),
       id: old.id,
       ignoreChanges: request.ignoreChanges,
       ...mapValues({ oldInputs: old.inputs, oldOutputs: old.outputs, inputs }, (each) =>
-        this.#plugin.encodeForDiff(each),
+        this.#plugin.encodeForDiff(withoutContents(each)),
       ),
     });
     const { action, replacePaths } = readDiff(diff, old.inputs, inputs);
     // The plugin's `deleteBeforeReplace` also applies when the engine chooses to replace, as for `replaceOnChanges`.
     const deleteBeforeReplace = diff?.deleteBeforeReplace ?? false;
+    if (request.isRecorded) return { ...DEFAULT_PLAN, action, inputs, replacePaths, deleteBeforeReplace };
     if (action === 'replace') {
       // Check is called again with no old inputs, so that the replacement does not inherit the old auto-generated name.
       const fresh = await this.#check(request, undefined);
@@ -140,7 +142,7 @@ export class Resource {
     const update = async (): Promise<ResourceState> => {
       // A partial failure keeps the old inputs, so that the next Diff still finds the change.
       const { outputs } = await this.#plugin.call('Update', fields, this.#partialStateOf(old, inputs));
-      return this.#applied(old.id, inputs, outputs);
+      return this.#applied(old.id, inputs, outputs, old);
     };
     return { ...plan, apply: () => this.#logs.during(request, update) };
   }
@@ -153,7 +155,8 @@ export class Resource {
   }
 
   #existing(old: ResourceState): { id: string; urn: string; oldInputs: Uint8Array; oldOutputs: Uint8Array } {
-    const [oldInputs, oldOutputs] = [this.#plugin.encode(old.inputs), this.#plugin.encode(old.outputs)];
+    const encode = (values: ValueMap): Uint8Array => this.#plugin.encode(withoutContents(values));
+    const [oldInputs, oldOutputs] = [encode(old.inputs), encode(old.outputs)];
     return { ...namingFields(this.#call.urn), id: old.id, oldInputs, oldOutputs };
   }
 
@@ -161,15 +164,17 @@ export class Resource {
     return { ...this.#existing(old), inputs: this.#plugin.encode(inputs), ignoreChanges: request.ignoreChanges };
   }
 
-  #applied(id: string, inputs: ValueMap, outputs: Uint8Array): ResourceState {
-    return { id, inputs: withoutUnknowns(inputs), outputs: this.#markOutputs(this.#settled(outputs), inputs) };
+  #applied(id: string, inputs: ValueMap, outputs: Uint8Array, old?: ResourceState): ResourceState {
+    const settled = this.#settled(outputs, inputs, old?.inputs ?? {}, old?.outputs ?? {});
+    return { id, inputs: withoutUnknowns(inputs), outputs: this.#markOutputs(settled, inputs) };
   }
 
   /** The state that a Read or a partial failure reports. Whatever the report leaves out stays as it was. */
   #reported(report: Responses['Read'], known: ResourceState, sent: ValueMap = {}): ResourceState {
+    const settled = (bytes: Uint8Array): ValueMap => this.#settled(bytes, known.inputs, known.outputs, sent);
     const inputs =
-      report.inputs.length > 0 ? this.#markInputs(this.#settled(report.inputs), known.inputs, sent) : known.inputs;
-    const outputs = report.outputs.length > 0 ? this.#settled(report.outputs) : known.outputs;
+      report.inputs.length > 0 ? this.#markInputs(settled(report.inputs), known.inputs, sent) : known.inputs;
+    const outputs = report.outputs.length > 0 ? settled(report.outputs) : known.outputs;
     return {
       ...known,
       id: report.id || known.id,
@@ -183,8 +188,9 @@ export class Resource {
       failure.id || known.id ? { ...this.#reported(failure, known, sent), tainted: true } : undefined;
   }
 
-  #settled(bytes: Uint8Array): ValueMap {
-    return withoutUnknowns(this.#plugin.decode(bytes));
+  /** `sent` has the assets of which the plugin was told only the hash. */
+  #settled(bytes: Uint8Array, ...sent: ValueMap[]): ValueMap {
+    return withContentsFrom(withoutUnknowns(this.#plugin.decode(bytes)), ...sent);
   }
 
   #markInputs(inputs: ValueMap, ...sources: ValueMap[]): ValueMap {

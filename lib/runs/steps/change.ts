@@ -53,6 +53,7 @@ export async function applyStep(step: ApplyStep, tools: StepTools): Promise<Outc
     seed,
     preview,
     report,
+    isRecorded: step.isRecorded,
     ignoreChanges: step.ignoreChanges ?? [],
     timeouts: step.timeouts ?? {},
   };
