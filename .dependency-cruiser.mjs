@@ -12,7 +12,7 @@ const LAYERS = [
   ['runs', 'migrate'],
   ['coordinator', 'worker'],
   ['relay', 'sessions', 'triggers', 'retention'],
-  ['api'],
+  ['api', 'pools'],
   ['cli', 'console', 'local'],
 ];
 
@@ -28,6 +28,7 @@ const SERVICE = [
   'sessions',
   'triggers',
   'retention',
+  'pools',
   'api',
 ];
 /** These folders run on a user's machine, or decide from their arguments alone. */

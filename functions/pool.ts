@@ -3,7 +3,7 @@
 import { parseArgs } from 'node:util';
 import { UserError } from '../lib/model/diagnostics.ts';
 import { SERVICE_POOLS, schemaRoot } from '../lib/model/topology.ts';
-import { servePool } from '../lib/relay/private-pool.ts';
+import { servePool } from '../lib/pools/private-pool.ts';
 import { namesOf } from '../lib/rights/policies.ts';
 import { surroundings } from '../lib/runs/entry-points.ts';
 import { connectAws } from '../lib/store/aws/connect.ts';
@@ -34,6 +34,6 @@ await runAndExit(async () => {
   }));
   rest.observer.log('info', `serving the pool ${pool}`, { runId: '' });
   const services = { ...rest, aws, store, roles: new StsRoles(), names: namesOf(environment) };
-  await servePool({ ...services, withHost: (tenant, work) => hosts.lend(tenant, work) }, { ...options, pool });
+  await servePool({ ...services, withHosts: (tenant, work) => hosts.lend(tenant, work) }, { ...options, pool });
   await hosts.close();
 });

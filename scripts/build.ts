@@ -83,7 +83,7 @@ const ENTRIES = new Map<string, Entry>([
       {
         source: `functions/${name}.ts`,
         output: `dist/functions/${name}/index.mjs`,
-        roles: name === 'program' ? ['runner'] : undefined,
+        roles: ['program', 'job', 'pool'].includes(name) ? ['runner'] : undefined,
       },
     ]),
 ]);

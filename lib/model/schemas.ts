@@ -103,6 +103,8 @@ export const PackageDescriptionSchema = z.object({
   ephemerals: z.record(z.string(), LookupSchema).optional(),
   /** The schema of `provider_meta`, if the provider has one and the types were wanted as `native`. */
   providerMeta: TypeSchemaSchema.optional(),
+  /** The types of the plugin's components, if it has any. A plugin with no schema does not say. */
+  components: z.array(z.string()).or(z.literal('unknown')).optional(),
   /** For each type that was wanted as `stored`, if the plugin has it. */
   schemaVersions: z.record(z.string(), SchemaVersionsSchema).optional(),
 });

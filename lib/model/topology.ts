@@ -6,6 +6,8 @@ import { PROGRAM_POOL } from './sessions.ts';
 
 export const DEFAULT_POOL = 'lambda';
 export const LONG_POOL = 'long';
+/** Among a stack's pool settings, this name stands for the program itself. */
+export const PROGRAM_ROUTE = 'program';
 
 /** The pools that the service runs itself, through the relay. Any other is a private pool, which its user runs. */
 export const SERVICE_POOLS = [DEFAULT_POOL, LONG_POOL, PROGRAM_POOL];

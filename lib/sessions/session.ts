@@ -1,5 +1,5 @@
-// The work of the program function: runs one session, and ends it before the function's time is up. A session changes
-// nothing itself, so it may be cut off at any moment.
+// Runs one session, in the program function or in a pool, and ends it before its time is up. A session changes nothing
+// itself, so it may be cut off at any moment.
 
 import { type Diagnostic, errorDiagnostic, messageOf, UserError } from '../model/diagnostics.ts';
 import { MAX_QUIET_MS, MAX_STALLS, type SessionStep } from '../model/sessions.ts';
@@ -26,6 +26,8 @@ export type RunWorkload = (session: Session) => Promise<Ending>;
 
 export interface SessionServices extends Services<WorkerStore> {
   runWorkload: RunWorkload;
+  /** Once this aborts, the session hands over. */
+  drain?: AbortSignal;
 }
 
 const WATCH_MS = 100;
@@ -74,20 +76,22 @@ async function runToEnd({ runWorkload }: SessionServices, session: Session): Pro
   }
 }
 
+/** `read` is the ticket's payload, if the caller has it. */
 export async function workSession(
   services: SessionServices,
   ticket: AssignedTicket,
   remainingMs: RemainingMs,
+  read?: TicketPayload,
 ): Promise<void> {
-  const { store, clock, pace, observer } = services;
+  const { store, clock, pace, observer, drain } = services;
   const { address, cipher, role } = ticket;
   const [marginMs, startedAtMs] = [Math.min(10_000, remainingMs() * 0.15), clock.nowMs()];
   const isOver = async (): Promise<boolean> => Boolean((await store.runs.get(address.runId))?.end);
-  const payload = await readPayload(services, ticket);
+  const payload = read ?? (await readPayload(services, ticket));
   if (!payload) return;
   const [{ id, step } = {}] = payload.steps;
   if (id === undefined || step?.kind !== 'session') throw new UserError('The ticket holds no session');
-  const writer = new TicketWriter(services, { address, cipher }, remainingMs);
+  const writer = new TicketWriter(services, ticket, remainingMs);
   const channel = new EngineChannel(services, { address, cipher, writer });
   if (!(await channel.open())) return;
   observer.log('info', 'running a session', { ...address, task: step.task.kind });
@@ -96,6 +100,7 @@ export async function workSession(
     every(clock, pace.heartbeatMs, () => writer.heartbeat()),
     every(clock, pace.silenceMs, async () => ((await isOver()) ? channel.end(HANDED_OVER) : undefined)),
     every(clock, WATCH_MS, () => {
+      if (drain?.aborted) channel.end(HANDED_OVER);
       if (channel.signal.aborted) return;
       const ending = remainingMs() < marginMs ? atDeadline(channel) : whenQuiet(services, channel);
       if (ending) channel.end(ending);

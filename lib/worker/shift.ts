@@ -1,8 +1,9 @@
 // The tickets that a worker outside Lambda has in hand, and when that worker should end.
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Clock } from '../runs/services.ts';
 
 export interface PoolOptions {
-  /** How many tickets the worker runs at once. */
+  /** How many tickets of steps the worker runs at once. It runs half as many sessions besides, and at least two. */
   concurrency: number;
   /** The worker ends after this long without a ticket. Absent, it waits for ever. */
   idleSeconds?: number;
@@ -14,11 +15,16 @@ export class Shift {
   readonly #working = new Set<Promise<void>>();
   readonly #clock: Clock;
   readonly #options: PoolOptions;
+  readonly #sessionSlots: LimitFunction;
+  /** How many of the tickets in hand are sessions, whether they run or wait to. */
+  #sessions = 0;
+  #onRoom = (): void => {};
   #activeAtMs: number;
 
   constructor(clock: Clock, options: PoolOptions) {
     this.#clock = clock;
     this.#options = options;
+    this.#sessionSlots = pLimit(Math.max(2, Math.floor(options.concurrency / 2)));
     this.#activeAtMs = clock.nowMs();
   }
 
@@ -33,11 +39,29 @@ export class Shift {
   }
 
   get hasRoom(): boolean {
-    return this.#working.size < this.#options.concurrency;
+    return this.#working.size - this.#sessions < this.#options.concurrency;
   }
 
   async room(): Promise<void> {
-    if (!this.hasRoom) await Promise.race(this.#working);
+    while (!this.hasRoom) {
+      await new Promise<void>((resolve) => {
+        this.#onRoom = resolve;
+      });
+    }
+  }
+
+  /**
+   * A ticket in hand calls this when it turns out to be a session. A session waits for steps that may need this very
+   * worker, so it gives up its room among the tickets, and waits only for other sessions.
+   */
+  async runSession(session: () => Promise<void>): Promise<void> {
+    this.#sessions++;
+    this.#onRoom();
+    try {
+      await this.#sessionSlots(session);
+    } finally {
+      this.#sessions--;
+    }
   }
 
   /** `work` must not reject. */
@@ -45,6 +69,7 @@ export class Shift {
     const watched: Promise<void> = work.finally(() => {
       this.#working.delete(watched);
       this.#activeAtMs = this.#clock.nowMs();
+      this.#onRoom();
     });
     this.#working.add(watched);
   }

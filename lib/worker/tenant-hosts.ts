@@ -3,14 +3,17 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makeScratch, removeTree } from '../disk/folders.ts';
-import { createProviderHost, type HostOptions, type OwnHost } from './host/host.ts';
+import { createProviderHost, type HostOptions } from './host/host.ts';
+import type { Connected } from './tenant.ts';
 
 /** Each may hold providers and a copy of every plugin. */
 const MAX_IDLE_HOSTS = 2;
 
+export type Hosts = Pick<Connected, 'host' | 'sessionHost'>;
+
 interface Entry {
   users: number;
-  opened: Promise<{ host: OwnHost; folder: string }>;
+  opened: Promise<{ hosts: Hosts; folder: string }>;
 }
 
 export class TenantHosts {
@@ -23,14 +26,14 @@ export class TenantHosts {
     this.#optionsFor = optionsFor;
   }
 
-  async lend(tenant: string, work: (host: OwnHost) => Promise<void>): Promise<void> {
+  async lend(tenant: string, work: (hosts: Hosts) => Promise<void>): Promise<void> {
     const entry = this.#entries.get(tenant) ?? { users: 0, opened: this.#open(tenant) };
     this.#entries.delete(tenant);
     this.#entries.set(tenant, entry);
     entry.opened.catch(() => this.#entries.delete(tenant));
     entry.users++;
     try {
-      await work((await entry.opened).host);
+      await work((await entry.opened).hosts);
     } finally {
       entry.users--;
       await this.#closeIdle(MAX_IDLE_HOSTS);
@@ -42,14 +45,12 @@ export class TenantHosts {
     if (this.#parent) await removeTree(await this.#parent);
   }
 
-  async #open(tenant: string): Promise<{ host: OwnHost; folder: string }> {
+  async #open(tenant: string): Promise<{ hosts: Hosts; folder: string }> {
     const options = this.#optionsFor(tenant);
     this.#parent ??= makeScratch(join(options.environment.TMPDIR || tmpdir(), `pool-${process.getuid?.() ?? 0}`));
     const folder = await mkdtemp(`${await this.#parent}/`);
-    return {
-      folder,
-      host: createProviderHost({ ...options, environment: { ...options.environment, TMPDIR: folder } }),
-    };
+    const own = { ...options, environment: { ...options.environment, TMPDIR: folder } };
+    return { folder, hosts: { host: createProviderHost(own), sessionHost: createProviderHost(own) } };
   }
 
   async #closeIdle(kept: number): Promise<void> {
@@ -57,8 +58,8 @@ export class TenantHosts {
     const closing = idle.slice(0, Math.max(idle.length - kept, 0));
     for (const [tenant] of closing) this.#entries.delete(tenant);
     for (const [, { opened }] of closing) {
-      const { host, folder } = await opened;
-      await host.close();
+      const { hosts, folder } = await opened;
+      for (const host of Object.values(hosts)) await host.close();
       await removeTree(folder);
     }
   }

@@ -14,12 +14,14 @@ import { createProviderHost, type OwnHost } from './host/host.ts';
 export interface Connected {
   store: WorkerStore;
   host: OwnHost;
+  /** Sessions have a host of their own, so that no step sees what a program writes, in a pool as on Lambda. */
+  sessionHost: OwnHost;
   tryFence(report: Report): Promise<void>;
 }
 
 export class Tenant {
   readonly #environment: ServiceEnvironment;
-  #served: { tenant: string; host: OwnHost; store: WorkerStore } | undefined;
+  #served: { tenant: string; host: OwnHost; sessionHost: OwnHost; store: WorkerStore } | undefined;
 
   constructor(environment: ServiceEnvironment) {
     this.#environment = environment;
@@ -36,16 +38,16 @@ export class Tenant {
     });
     const aws = connectWorker(this.#environment, { credentials });
     const store = new WorkerStore(aws);
-    const host =
-      this.#served?.host ??
+    const newHost = (): OwnHost =>
       createProviderHost({
         // A provider outlives the ticket that started it, so it reads its schema with the last ticket's credentials.
         schemas: { root: schemaRoot(pool, tenant), blobs: () => (this.#served?.store ?? store).artifacts },
         platform: this.#environment.UPDRAFT_PLATFORM,
         environment: process.env,
       });
-    this.#served = { tenant, host, store };
-    return { store, host, tryFence: (report) => this.#tryFence(newest(), aws, report) };
+    const { host, sessionHost } = this.#served ?? { host: newHost(), sessionHost: newHost() };
+    this.#served = { tenant, host, sessionHost, store };
+    return { store, host, sessionHost, tryFence: (report) => this.#tryFence(newest(), aws, report) };
   }
 
   async #tryFence(assignment: Assignment, aws: WorkerAws, report: Report): Promise<void> {
@@ -62,5 +64,6 @@ export class Tenant {
 
   async close(): Promise<void> {
     await this.#served?.host.close();
+    await this.#served?.sessionHost.close();
   }
 }

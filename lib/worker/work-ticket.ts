@@ -54,13 +54,14 @@ const READ_ONLY_HINT =
   "This run may only read, so it has the deploy role under AWS's ReadOnlyAccess, which covers neither secrets nor " +
   'sts:AssumeRole. An admin can give such runs a role of their own with `updraft stack settings --read-only-role ARN`.';
 
-/** Two workers on one ticket are safe, since only the first to write becomes its owner. */
+/** Two workers on one ticket are safe, since only the first to write becomes its owner. `read` is its payload. */
 export async function workTicket(
   services: WorkerServices,
   ticket: AssignedTicket,
   remainingMs: RemainingMs,
+  read?: TicketPayload,
 ): Promise<void> {
-  const payload = await readPayload(services, ticket);
+  const payload = read ?? (await readPayload(services, ticket));
   if (!payload) return;
   const facts = { ...ticket.address, steps: payload.steps.length, package: payload.pin?.package };
   services.observer.log('info', 'working a ticket', facts);

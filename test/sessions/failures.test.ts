@@ -105,6 +105,16 @@ exports.url = thing('before', { delayMs: 300 }).url.apply((url) => {
   expect(stack.cloud.names()).toEqual(['after', 'before']);
 });
 
+it('is told that Lambda lacks a tool, and has it in the pool that the message names', async () => {
+  const stack = await trial.project.stack('tools');
+  trial.program(`thing('built', { value: require('node:child_process').execSync('git --version').toString() });`);
+  const { text } = await stack.json('preview');
+  const [, command] = /Lambda has no git.*?: updraft (stack settings --pool program=long)/.exec(text);
+  await stack.ok(...command.split(' '), '--pool', 'toy=long');
+  await stack.ok('up', '--yes', '--skip-preview');
+  expect(stack.cloud.get('built').value).toMatch(/^git version/);
+});
+
 it("constructs a plugin's components from YAML, calls a method, and deletes in order", async () => {
   const { project } = trial;
   const stack = await project.stack('yaml');

@@ -297,6 +297,25 @@ describe('schedules that are too rare to leave to chance', () => {
     1,
   );
 
+  test('a program in the long pool waits three hours for a step of the same job, and hands over on the way', async () => {
+    const story = async (simulation: Simulation) => {
+      const { world, cloud } = simulation;
+      await simulation.route({ program: 'long' });
+      const program = design({ label: 'a', options: { pool: 'long' } }, { label: 'b', dependsOn: ['a'] });
+      Object.assign(world, { pace: PACES.standard, outageMs: () => 90 * 60_000 });
+      const run = await withFaults(simulation, { 'create a': 'slow call' }, async () => {
+        const submitted = await simulation.submit(program, { kind: 'up', mode: 'apply', options: {} });
+        await simulation.wait(submitted, 4 * 3_600_000);
+        return submitted;
+      });
+      expect([statusOf(run), cloud.things.size, world.timeline.nowMs > 3 * 3_600_000]).toEqual(['succeeded', 2, true]);
+      expect(run.end.ticketCounts).not.toHaveProperty('_program');
+      // Its links to plugins last an hour.
+      expect(run.end.ticketCounts.long).toBeGreaterThan(4);
+    };
+    expect(await new Simulation(0, undefined, { hosted: true }).play(story)).toBeUndefined();
+  });
+
   scenario('a worker that is cut off inside an update stops it before another begins', async (simulation) => {
     const { world, cloud } = simulation;
     const withValue = (value) => design({ label: 'a', properties: { value } });

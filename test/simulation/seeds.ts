@@ -17,8 +17,12 @@ for (let seed = from; seed < from + count; seed += stride) {
   stray = undefined;
   takeShortcuts(seed % 47 !== 0);
   const print = trace ? (line) => console.log(JSON.stringify({ line })) : undefined;
-  const simulation = new Simulation(seed, print, { hosted: seed % 16 === 5 && seed < FIRST_HCL_SEED });
-  const failure = await simulation.play(randomStory);
+  const hosted = seed % 16 === 5 && seed < FIRST_HCL_SEED;
+  const simulation = new Simulation(seed, print, { hosted });
+  const failure = await simulation.play(async () => {
+    if (hosted && seed % 48 === 21) await simulation.route({ program: 'long' });
+    await randomStory(simulation);
+  });
   await setImmediate();
   console.log(JSON.stringify({ seed, failure: failure ?? stray, faults: [...simulation.world.faults.seen] }));
 }

@@ -7,6 +7,7 @@ import type { Assignment } from '../../lib/model/assignments.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import { parseMessage, TicketMessageSchema, WakeMessageSchema } from '../../lib/model/messages.ts';
 import { DEAD_LETTER_QUEUE, DEFAULT_POOL, LONG_POOL, PARTITIONS, RUNS_QUEUE } from '../../lib/model/topology.ts';
+import { runJob } from '../../lib/pools/job.ts';
 import type { ProviderHost } from '../../lib/providers/plugin.ts';
 import { serveJob } from '../../lib/relay/jobs.ts';
 import { relayTicket } from '../../lib/relay/relay.ts';
@@ -17,7 +18,6 @@ import { type RunWorkload, workSession } from '../../lib/sessions/session.ts';
 import { Mailbox } from '../../lib/store/jobs.ts';
 import type { Aws } from '../../lib/store/ports.ts';
 import { Store } from '../../lib/store/store.ts';
-import { runJob } from '../../lib/worker/job.ts';
 import { workTicket } from '../../lib/worker/work-ticket.ts';
 import { InjectedError, PermanentError } from './faults.ts';
 import { Builds, JOB_ROLE_ID, NAMES, rolesOf } from './isolation.ts';
@@ -209,7 +209,7 @@ export class Service {
       const [machine, host] = [services.clock, this.#code.hostOn(services.clock)];
       const connect = (newest: () => Assignment) => {
         const hasExpired = () => newest().credentials.expiresAtMs < EPOCH_MS + this.#world.timeline.nowMs;
-        return { host, store: this.#storeOf(machine, hasExpired) };
+        return { host, runWorkload: this.#code.runWorkload, store: this.#storeOf(machine, hasExpired) };
       };
       return runJob({ ...services, mailbox: store.open(Mailbox, JOB_ROLE_ID, build), connect }, options);
     });

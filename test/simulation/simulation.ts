@@ -210,6 +210,12 @@ export class Simulation {
     );
   }
 
+  async route(pools: Record<string, string>): Promise<void> {
+    await this.service.request(({ store }) =>
+      store.stacks.change(STACK_ID, (stack) => ({ ...stack, settings: { ...stack.settings, pools } })),
+    );
+  }
+
   async spread(spread: string[]): Promise<void> {
     await this.service.request(({ store }) =>
       store.stacks.change(STACK_ID, (stack) => ({ ...stack, settings: { ...stack.settings, spread } })),

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { runJob } from '../../lib/pools/job.ts';
 import { systemClock } from '../../lib/runs/services.ts';
 import { SealedBox } from '../../lib/secrets/sealed-box.ts';
-import { runJob } from '../../lib/worker/job.ts';
 
 it("keeps an ended ticket's connection in credentials, since other tickets read schemas through it", async () => {
   const [waiting, connections, drain] = [[], [], new AbortController()];

@@ -11,7 +11,7 @@ import { type Permit, permitOf } from '../../model/isolation.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';
 import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
-import { type EngineLetter, type Outgoing, PROGRAM_POOL } from '../../model/sessions.ts';
+import type { EngineLetter, Outgoing } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { LONG_POOL, stepsQueue } from '../../model/topology.ts';
 import { variablesFor } from '../../model/variables.ts';
@@ -77,7 +77,7 @@ export class TicketSender {
   async send(all: Ticket[], takers: ReadonlyMap<string, TicketRecord>): Promise<void> {
     const tickets = all.filter(({ letter, addition }) => !letter && !addition);
     await Promise.all(all.map((ticket) => ticket.addition && this.#add(ticket, ticket.addition, takers)));
-    for (const { ticket, letter } of all) if (letter) await this.#tell(ticket, letter);
+    for (const ticket of all) if (ticket.letter) await this.#tell(ticket, ticket.letter);
     const pools = new Set(tickets.map(({ pool }) => pool).filter((pool) => pool !== BUILTIN_POOL));
     if (this.#permit && pools.size > 0) {
       await this.#store.runs.setPermit(this.#open.run.id, this.#permit);
@@ -114,11 +114,11 @@ export class TicketSender {
    * A letter to a session needs no message. It is written into the record of the session's ticket, which the session
    * polls.
    */
-  async #tell(ticket: number, letter: Outgoing<EngineLetter>): Promise<void> {
-    const address = { pool: PROGRAM_POOL, runId: this.#open.run.id, ticket };
-    const cipher = await poolCipher(this.#store, address, this.#keys.require(PROGRAM_POOL));
+  async #tell({ pool, ticket }: Ticket, letter: Outgoing<EngineLetter>): Promise<void> {
+    const address = { pool, runId: this.#open.run.id, ticket };
+    const cipher = await poolCipher(this.#store, address, this.#keys.require(pool));
     const content = cipher.seal(
-      { ...letter.content, ...this.#files.forPool(PROGRAM_POOL) },
+      { ...letter.content, ...this.#files.forPool(pool) },
       sealLabel(address, `tell${letter.number}`),
     );
     await this.#store.tickets.sendLetterToSession(address, { ...letter, content });
@@ -127,7 +127,8 @@ export class TicketSender {
   #payload(pool: string, { steps, config, package: packageName }: Batch): TicketPayload {
     const { request } = this.#open;
     const common = { ...this.#common, written: this.#files.forPool(pool) };
-    if (pool === PROGRAM_POOL) return { ...common, pins: request.pins, dependencies: request.dependencies, steps };
+    if (steps[0]?.step.kind === 'session')
+      return { ...common, pins: request.pins, dependencies: request.dependencies, steps };
     const borrowed = this.#borrowed.find(({ pin }) => pin.package === packageName);
     const pin = borrowed?.pin ?? findPin(request.pins, packageName);
     const { bundle, dependencies } = borrowed?.files ?? request;

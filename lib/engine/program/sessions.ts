@@ -9,13 +9,12 @@ import {
   keyOf,
   type Letter,
   type Note,
-  PROGRAM_POOL,
   type Question,
   type SessionLetter,
   type SessionStep,
   type Workload,
 } from '../../model/sessions.ts';
-import { containsUnknown, type ValueMap, withoutUnknowns } from '../../model/values.ts';
+import { containsUnknown, isReference, type ValueMap, withoutUnknowns } from '../../model/values.ts';
 import { isDefaultProvider, usedBy } from '../../state/records.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import type { Registration } from '../resource/registration.ts';
@@ -27,6 +26,7 @@ import type { Invokes } from './invokes.ts';
 import type { Letters } from './letters.ts';
 import type { Outputs } from './outputs.ts';
 import type { SessionLog } from './session-log.ts';
+import { componentPool, programPool } from './session-pool.ts';
 
 interface Parts {
   pass: PassContext;
@@ -97,6 +97,11 @@ export class Sessions {
   open(name: string, task: Workload): void {
     const { pass, evaluator, dispatcher, sessionLog } = this.#parts;
     if (pass.tables.sessions.has(name)) return;
+    const pool = this.#poolFor(task);
+    if (typeof pool !== 'string') {
+      pass.fail(pool);
+      return pass.setStatus({ program: 'failed' });
+    }
     const { stack } = pass.inputs;
     const step: SessionStep = {
       kind: 'session',
@@ -106,7 +111,18 @@ export class Sessions {
       config: evaluator.textConfig(),
       preview: pass.planning,
     };
-    sessionLog.open(name, dispatcher.addCleared({ step, owner: { kind: 'invoke', key: name }, pool: PROGRAM_POOL }));
+    sessionLog.open(name, dispatcher.addCleared({ step, owner: { kind: 'invoke', key: name }, pool }));
+  }
+
+  #poolFor(task: Workload): string | Refusal {
+    const { inputs, tables } = this.#parts.pass;
+    if (isProgram(task)) {
+      const packages = tables.packages.entries().map(([, description]) => description);
+      return programPool(inputs.pools, inputs.pins, packages);
+    }
+    const self = task.kind === 'call' ? task.args.__self__ : undefined;
+    const component = isReference(self) ? tables.added.get(self.urn)?.resource : undefined;
+    return componentPool(inputs.pools, task, task.kind === 'construct' ? task.goal.options.pool : component?.pool);
   }
 
   /** After a recovery, takes up the unanswered questions again. A registration needs nothing, as its task is stored. */

@@ -209,7 +209,9 @@ export class Dispatcher {
   /** Puts as many queued steps as may run onto tickets. `ready` are the keys of the tickets that take more now. */
   issueTickets(ready: ReadonlySet<string>): Ticket[] {
     const sessions = [...this.#sessions].filter((id) => this.#queued.delete(id));
-    const sessionTickets = sessions.map((id) => this.describe(this.#put(this.#newTicket(PROGRAM_POOL), [id])));
+    const sessionTickets = sessions.map((id) =>
+      this.describe(this.#put(this.#newTicket(this.#tables.steps.require(id).pool), [id])),
+    );
     return [...sessionTickets, ...placeSteps(this.#pass, this.#queued, ready).flatMap((load) => this.#issue(load))];
   }
 
@@ -380,7 +382,7 @@ export class Dispatcher {
 
   #whyUnsendable(row: StepRow): Diagnostic | undefined {
     const { available, refused } = this.#pass.inputs.pools;
-    if (row.pool === BUILTIN_POOL || row.step.kind === 'session') return undefined;
+    if (row.pool === BUILTIN_POOL || row.pool === PROGRAM_POOL) return undefined;
     if (!available.includes(row.pool))
       return errorDiagnostic(`There is no pool named ${row.pool}`, `This service has: ${available.join(', ')}.`);
     // A probe runs no code of the user's.

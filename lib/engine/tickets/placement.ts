@@ -4,7 +4,6 @@
 // orders its conflicting calls with locks inside its process. So all its changes that are in flight must be on one
 // ticket, and the next ticket gets none until those have ended.
 import { DEFAULT_PARALLEL, MAX_CREATES_PER_PROVIDER, MAX_PROVIDERS_PER_TICKET } from '../../model/limits.ts';
-import { PROGRAM_POOL } from '../../model/sessions.ts';
 import { mayChange } from '../../model/steps.ts';
 import { DEFAULT_POOL } from '../../model/topology.ts';
 import { providerIdOf } from '../../state/records.ts';
@@ -182,12 +181,12 @@ class Round {
     this.#pass = pass;
     this.#maxCreates = options.parallel ?? MAX_CREATES_PER_PROVIDER;
     this.loads = tables.tickets.entries().flatMap(([key, row]) => {
-      // A session only waits for other steps, so `parallel` does not count it.
-      if (row.pool === PROGRAM_POOL) return [];
-      const load = new Load({ row, pool: row.pool, isOpen: row.open === true, isReady: ready.has(key) });
       const carried = row.steps.flatMap((id) =>
         tables.progress.get(id)?.ticket === key ? tables.steps.require(id) : [],
       );
+      // A session only waits for other steps, so `parallel` does not count it.
+      if (carried.some(({ step }) => step.kind === 'session')) return [];
+      const load = new Load({ row, pool: row.pool, isOpen: row.open === true, isReady: ready.has(key) });
       // Nor does it count a hold, which waits for the steps that use its resource.
       for (const each of carried) if (each.step.kind !== 'hold') load.count(traitsOf(pass, each));
       return [load];

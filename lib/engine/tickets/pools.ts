@@ -42,7 +42,7 @@ export const maySpread = ({ spread = [] }: PoolRules, packageName: string): bool
   spread.includes(localPackageName(packageName));
 
 /** These packages run Docker or other programs, which Lambda lacks. */
-const TOOL_PACKAGES = new Set(['command', 'docker', 'docker-build', 'external', 'helm', 'kubernetes']);
+const TOOL_PACKAGES = new Set(['command', 'docker', 'docker-build', 'eks', 'external', 'helm', 'kubernetes']);
 
 /** A change to one of these types can outlast a Lambda invocation. Terraform's names come first, and then Pulumi's. */
 const SLOW_TYPES = [

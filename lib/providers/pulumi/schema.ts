@@ -20,6 +20,9 @@ import {
   type TypeSpec,
 } from './package-spec.ts';
 
+/** An overlay is code in an SDK, of which the plugin knows nothing. */
+const ComponentSchema = z.object({ isComponent: z.literal(true), isOverlay: z.literal(false).optional() });
+
 export function schemaEntries(packageName: string, json: string): Iterable<SchemaEntry> {
   const reader = new PackageReader(packageName, json);
   return { [Symbol.iterator]: () => reader.entries() };
@@ -49,7 +52,8 @@ class PackageReader {
       yield { kind: 'provider', schema: { ...provider, open: true }, native: { schemaless: true } };
       return;
     }
-    yield { kind: 'provider', schema: provider };
+    const components = resources.flatMap(([token, data]) => (ComponentSchema.safeParse(data).success ? token : []));
+    yield { kind: 'provider', schema: provider, ...(components.length > 0 && { native: { components } }) };
     for (const [token, data] of resources) {
       const spec = this.#parse(ResourceSpecSchema, data, token);
       if (!spec.isOverlay) yield { kind: 'resource', schema: this.#standalone(resourceSchema(token, spec)) };

@@ -22,6 +22,7 @@ import type { StoredSchema } from './schemas.ts';
 
 const PARALLEL_READS = 16;
 const SchemalessSchema = z.object({ schemaless: z.literal(true) });
+const ComponentsSchema = z.object({ components: z.array(z.string()) });
 
 export async function describeTypes(
   pin: Pin,
@@ -57,8 +58,10 @@ export async function describeTypes(
   }
 
   const metaType = wanted.native && nativeOf(provider).metaType;
+  const components = schemaless ? 'unknown' : ComponentsSchema.safeParse(provider.native).data?.components;
   return {
     provider: schemaOf(provider),
+    ...(components && { components }),
     resources: await lookUpAll('resource', wanted.resources),
     functions: await lookUpAll('function', wanted.functions),
     ...(wanted.ephemerals && { ephemerals: await lookUpAll('ephemeral', wanted.ephemerals) }),

@@ -19,7 +19,7 @@ import { type Contents, copyNames } from './bundles.ts';
 import { Memo } from './memo.ts';
 
 /** Raise this when an adapter changes how it translates a plugin's schema, so that all schemas are fetched again. */
-const EDITION = 3;
+const EDITION = 4;
 const SCHEMAS_IN_MEMORY = 16;
 const TYPES_IN_MEMORY = 512;
 

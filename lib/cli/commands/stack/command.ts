@@ -325,7 +325,11 @@ function registerSettings(stack: Command, context: CliContext): void {
     .description("Show or change a stack's roles, pools, approval, readers and grants")
     .option('--deploy-role <arn>', 'the IAM role that plugins act as')
     .option('--read-only-role <arn>', 'the role for runs that change nothing')
-    .option('--pool <type=pool>', 'run a resource type or a whole package in this pool (repeatable)', repeated)
+    .option(
+      '--pool <type=pool>',
+      'run a resource type, a whole package or the `program` in this pool (repeatable)',
+      repeated,
+    )
     .addOption(new Option('--clear-deploy-role', 'remove the deploy role').conflicts('deployRole'))
     .addOption(new Option('--clear-read-only-role', 'remove the read-only role').conflicts('readOnlyRole'))
     .option('--clear-pool <type>', "remove a type's or package's pool (repeatable)", repeated)

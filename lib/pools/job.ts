@@ -5,14 +5,18 @@ import { parseVersioned } from '../model/formats.ts';
 import type { Services } from '../runs/services.ts';
 import { assignedTicket } from '../runs/tickets/assigned.ts';
 import { SealedBox } from '../secrets/sealed-box.ts';
+import type { SessionServices } from '../sessions/session.ts';
 import type { Mailbox } from '../store/jobs.ts';
-import { type PoolOptions, Shift } from './shift.ts';
-import { type WorkerServices, workTicket } from './work-ticket.ts';
+import { type PoolOptions, Shift } from '../worker/shift.ts';
+import type { WorkerServices } from '../worker/work-ticket.ts';
+import { workPooledTicket } from './ticket.ts';
 
 export interface JobParts extends Omit<Services, 'store'> {
   mailbox: Mailbox;
   /** `newest` gives the ticket's assignment as last renewed, and after its end the freshest of any ticket. */
-  connect(newest: () => Assignment): Pick<WorkerServices, 'store' | 'host' | 'tryFence'>;
+  connect(
+    newest: () => Assignment,
+  ): Pick<WorkerServices & SessionServices, 'store' | 'host' | 'tryFence' | 'runWorkload'>;
 }
 
 class Job {
@@ -65,7 +69,7 @@ class Job {
       const services = { ...this.#parts, ...this.#parts.connect(signing), drain: this.#options.drain };
       const ticket = { ...assignedTicket(newest), credentialsUntilMs: () => newest().credentials.expiresAtMs };
       // The relay delivers a ticket until the coordinator has seen it taken, so a copy can come after its end.
-      if (!(await services.store.tickets.get(ticket.address))) await workTicket(services, ticket, () => Infinity);
+      if (!(await services.store.tickets.get(ticket.address))) await workPooledTicket(services, ticket, this.#shift);
     } catch (error) {
       this.#parts.observer.log('error', 'could not work a ticket', { runId: first.runId, error });
     }

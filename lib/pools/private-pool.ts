@@ -6,22 +6,23 @@ import assert from 'node:assert';
 import { parseMessage, TicketMessageSchema } from '../model/messages.ts';
 import type { Report } from '../model/provider.ts';
 import { stepsQueue } from '../model/topology.ts';
+import { cloudSession, type MintingServices, runOfUntaken } from '../relay/assign.ts';
 import { cloudRoleOf } from '../runs/tickets/assigned.ts';
 import { addressOf, poolCipher } from '../runs/tickets/reader.ts';
+import { workloadRunner } from '../sessions/runner.ts';
 import type { ReceivedMessage, WorkerAws } from '../store/ports.ts';
 import { tryFence } from '../worker/fence.ts';
-import type { ProjectHost } from '../worker/host/host.ts';
 import { type PoolOptions, Shift } from '../worker/shift.ts';
-import { workTicket } from '../worker/work-ticket.ts';
-import { cloudSession, type MintingServices, runOfUntaken } from './assign.ts';
+import type { Hosts } from '../worker/tenant-hosts.ts';
+import { workPooledTicket } from './ticket.ts';
 
 const MAX_WAIT_SECONDS = 20;
 const RETRY_MS = 2_000;
 
 export interface PoolServices extends MintingServices {
   aws: WorkerAws;
-  /** Lends the tenant's host for as long as `work` lasts. */
-  withHost(tenant: string, work: (host: ProjectHost) => Promise<void>): Promise<void>;
+  /** Lends the tenant's hosts for as long as `work` lasts. */
+  withHosts(tenant: string, work: (hosts: Hosts) => Promise<void>): Promise<void>;
 }
 
 /** A message whose work fails is not acknowledged, so the queue delivers it again. */
@@ -29,6 +30,7 @@ async function handle(
   services: PoolServices,
   { pool, drain }: PoolOptions & { pool: string },
   received: ReceivedMessage,
+  shift: Shift,
 ): Promise<void> {
   const { store, observer } = services;
   let runId = '';
@@ -50,8 +52,12 @@ async function handle(
       const fence = {
         tryFence: (report: Report) => tryFence({ address, tenant: run.tenant, aws: services.aws }, report),
       };
-      await services.withHost(run.tenant, (host) =>
-        workTicket({ ...services, ...fence, host, drain }, ticket, () => Infinity),
+      await services.withHosts(run.tenant, ({ host, sessionHost }) =>
+        workPooledTicket(
+          { ...services, ...fence, host, drain, runWorkload: workloadRunner(sessionHost) },
+          ticket,
+          shift,
+        ),
       );
     }
     await store.queues.acknowledge(stepsQueue(pool), received.receipt);
@@ -74,7 +80,7 @@ export async function servePool(services: PoolServices, options: PoolOptions & {
         await clock.sleep(RETRY_MS, drain);
         return undefined;
       });
-    if (message) shift.add(handle(services, options, message));
+    if (message) shift.add(handle(services, options, message, shift));
   }
   await shift.ended();
 }
