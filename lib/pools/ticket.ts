@@ -17,8 +17,9 @@ export async function workPooledTicket(
   if (!first) return;
   if (first.steps[0]?.step.kind !== 'session') return workTicket(services, ticket, () => Infinity, first);
   await shift.runSession(async () => {
-    // While the ticket waited for room, another worker may have taken it, or its links may have grown old.
-    if (drain?.aborted || (await store.tickets.get(ticket.address))) return;
+    // While the ticket waited for room, its run may have ended, another worker may have taken it, or its links grown old.
+    const [run, record] = await Promise.all([store.runs.get(ticket.address.runId), store.tickets.get(ticket.address)]);
+    if (drain?.aborted || run?.end || record) return;
     const payload = await readPayload(services, ticket);
     const endMs = (payload?.linksUntilMs ?? 0) - LINK_SAFETY_MS;
     if (payload) await workSession(services, ticket, () => endMs - clock.nowMs(), payload);

@@ -5,6 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
+import { isArchive } from '../../lib/model/values.ts';
 import { stockCli } from '../sessions/stock.ts';
 import { makeTypeScriptProject } from '../support/typescript.ts';
 
@@ -47,6 +48,11 @@ export async function bridgedPair(service, name: string) {
           .replaceAll(world, 'WORLD')
           .replaceAll(/\b(ours|theirs)\b/g, 'STACK')
           .replaceAll(/(?<=auto)-[0-9a-f]{7}\b/g, '-RANDOM'),
+        (key, each) => {
+          if (key === 'plaintext') return JSON.parse(each);
+          // In a refresh, pulumi forgets where an archive came from.
+          return isArchive(each) ? { archive: each.hash } : each;
+        },
       );
     const files = () => readdirSync(world).map((file) => [file, JSON.parse(readFileSync(join(world, file), 'utf8'))]);
     const fieldsOf = ({ urn, id, inputs = {}, outputs = {}, initErrors, external }) => [

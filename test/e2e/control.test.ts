@@ -86,6 +86,18 @@ it.concurrent('on cancel --now stops the provider, and records what it returns',
   });
 });
 
+it.concurrent('on cancel --now ends a provider that goes on, and leaves its create in doubt', async (test) => {
+  const stack = await fixtures(test).stack(service, { half: thing({ name: 'half' }) });
+  await stack.ok(['env', 'set', 'TOY_IGNORES_CANCEL', '1']);
+  stack.cloud.delayAnswers(100_000);
+  const up = stack.start(['up', '--yes', '--json']);
+  await until(() => stack.cloud.get('half'));
+  await stack.ok(['cancel', '--now']);
+
+  expect(runIn((await up.done).stdout).status).toBe('cancelled');
+  expect(await stack.state()).toMatchObject({ records: [], doubts: [expect.anything()] });
+});
+
 it.concurrent('refuses every change to a frozen stack, even one that was queued, unless overridden', async (test) => {
   const stack = await fixtures(test).stack(service, { a: thing({ name: 'a' }) });
   const release = stack.cloud.hold('create', 'a');

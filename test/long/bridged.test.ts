@@ -1,7 +1,7 @@
 // A native Pulumi plugin under the real pulumi engine and under ours. The first run builds the plugin.
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, vi } from 'vitest';
 import { bridgedPair, buildBridged } from '../differential/bridged-engines.ts';
 import { useSharedService } from '../support/shared-service.ts';
 import { describeWith } from '../support/tools.ts';
@@ -98,6 +98,19 @@ exports.page = auto.id.apply((name) => pulumi.runtime.invoke('roster:index/getSi
     await take(['refresh', '--yes']);
     await up();
     expect((await take(['destroy', '--yes'])).records).toEqual({});
+  });
+
+  it('leaves a create in doubt when it is stopped, since the bridge goes on, and adopts it by its id', async () => {
+    const { ours, program } = await compared('stopped');
+    program("site('slow', { name: 'slow' });");
+    await ours.ok('config', 'set', 'roster:waitMs', '600000');
+    const up = ours.json('up', '--yes', '--skip-preview');
+    await vi.waitUntil(() => existsSync(join(ours.world, 'site-slow.json')), 120_000);
+    await ours.ok('cancel', '--now');
+    expect((await up).text).toContain('in doubt');
+    const [{ resource }] = (await ours.state()).pending_operations;
+    await ours.ok('state', 'resolve', resource.urn, '--id', 'slow');
+    await ours.ok('preview', '--expect-no-changes');
   });
 
   it('imports, reads, ignores changes, and keeps what half a create made', async () => {

@@ -10,6 +10,8 @@
 //   region     Defaults to "north". Changing it replaces the provider's resources.
 //   token      Secret. Needed after `cloud.requireToken(...)`; the variable TOY_TOKEN also gives it.
 //   retries, verbose, zones   An integer, a boolean and a list, to test conversions.
+//   strict     Only in the stack's config. Every provider then needs a region.
+// With the variable TOY_IGNORES_CANCEL it goes on after Cancel, as bridged plugins do.
 //
 // Resource toy:index:Thing. Its id is its name, and creating a name that exists fails.
 //   name       Replaces. If absent it is RESOURCE-xxxxxxx, from the seed.
@@ -58,6 +60,8 @@ export interface ToyCall {
   timeoutSeconds?: number;
   /** The new inputs, config or arguments, as they came over the wire. */
   values: Record<string, unknown>;
+  olds?: Record<string, unknown>;
+  oldInputs?: Record<string, unknown>;
   region: string;
   version: string;
   pid: number;

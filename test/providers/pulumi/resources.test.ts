@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { ProviderError, ProviderLostError } from '../../../lib/model/provider.ts';
@@ -97,6 +97,51 @@ describe('a plugin that takes secrets and previews', () => {
     const { id, outputs } = await toy.apply('page', { content });
     expect(toy.cloud.get(id)?.contentText).toBe('hello');
     expect(outputs.content).toEqual(content);
+  });
+
+  it('is told only the hash of a recorded asset, whose source the record keeps', async () => {
+    const bare = (hash: string) => ({ [SIGNATURE]: ASSET_TAG, hash });
+    const [first, second] = ['one', 'two'].map((text) => ({ ...bare(`hash of ${text}`), text }));
+    const made = await toy.apply('coded', { name: 'coded', content: first });
+    const updated = await toy.apply('coded', { name: 'coded', content: second }, made);
+    const sent = (method) => toy.cloud.calls(method).at(-1);
+    const old = { content: bare(first.hash) };
+    expect(sent('diff').values.content).toEqual(bare(second.hash));
+    expect(sent('update').values.content).toEqual(second);
+    for (const { olds, oldInputs } of [sent('diff'), sent('update')])
+      expect([olds.content, oldInputs.content]).toEqual([old.content, old.content]);
+
+    // A plugin cannot read an asset back, and returns what it was given.
+    toy.cloud.put('coded', { ...toy.cloud.get('coded'), content: bare(second.hash) });
+    const read = await toy.plugin.refresh({ ...toy.call('coded'), old: updated });
+    expect([read.inputs.content, read.outputs.content]).toEqual([second, second]);
+    await toy.plugin.delete({ ...toy.call('coded'), old: read });
+    for (const { values, oldInputs } of [sent('read'), sent('delete')])
+      expect([values.content, oldInputs.content]).toEqual([bare(second.hash), bare(second.hash)]);
+  });
+
+  it('is asked only for a diff in a trial with recorded inputs', async () => {
+    const old = await toy.apply('tried', { name: 'tried', value: 1, key: 1 });
+    const before = toy.cloud.log().length;
+    const tryOut = (key: string) =>
+      toy.plan('tried', { ...old.inputs, [key]: UNKNOWN }, { old, preview: true, isRecorded: true });
+    expect([(await tryOut('value')).action, (await tryOut('key')).action]).toEqual(['update', 'replace']);
+    expect(
+      new Set(
+        toy.cloud
+          .log()
+          .slice(before)
+          .map(({ method }) => method),
+      ),
+    ).toEqual(new Set(['diff']));
+  });
+
+  it('has a temporary folder of its own, which goes with it', async () => {
+    const other = await configuredToy();
+    const [kept, gone] = [toy, other].map(({ cloud }) => cloud.calls('configure')[0].env.TMPDIR);
+    await other.plugin.kill();
+    await vi.waitUntil(() => !existsSync(gone));
+    expect(existsSync(kept)).toBe(true);
   });
 
   it('refuses a number that it would have to round', async () => {
