@@ -1,4 +1,5 @@
 // The answer to each route of lib/contract/routes.ts. Each file of answers/ has a namesake in lib/contract.
+import { sharedAnswers } from './answers/shared.ts';
 import type { Routes } from '../contract/routes.ts';
 import { adminAnswers } from './answers/admin.ts';
 import { historyAnswers } from './answers/history.ts';
@@ -25,6 +26,7 @@ export const answers: Answers<Routes> = {
   ...statusAnswers,
   ...resourceAnswers,
   ...variableAnswers,
+  ...sharedAnswers,
   ...transferAnswers,
   ...runAnswers,
   ...secretAnswers,

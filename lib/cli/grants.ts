@@ -23,7 +23,7 @@ export function lifetime(maxSeconds: number): (text: string) => number {
   };
 }
 
-function parseScope(text: string): string {
+export function parseScope(text: string): string {
   if (ScopeSchema.safeParse(text).success) return text;
   throw new InvalidArgumentError(`Expected ORG, ORG/PROJECT or ORG/PROJECT/STACK. Each part is ${NAME_RULE}.`);
 }

@@ -1,6 +1,7 @@
 // The table of routes: every route of the HTTP API, by name, with its schemas and its documentation. lib/api supplies
 // an answer for each name, the CLI and the console call routes through the table, and `npm run docs` writes
 // docs/openapi.json and docs/api-reference.md from it, in this order.
+import { sharedRoutes } from './shared.ts';
 import { adminRoutes } from './admin.ts';
 import { historyRoutes } from './history.ts';
 import { oidcRoutes } from './oidc.ts';
@@ -26,6 +27,7 @@ export const routes = {
   ...statusRoutes,
   ...resourceRoutes,
   ...variableRoutes,
+  ...sharedRoutes,
   ...transferRoutes,
   ...runRoutes,
   ...secretRoutes,

@@ -4,11 +4,13 @@ import { type RouteTable, STACK_PATH } from './route.ts';
 
 export const EnvironmentSchema = z.object({
   variables: z.array(
-    z.object({ name: z.string(), secret: z.boolean(), previews: z.boolean().optional(), value: z.string().optional() }),
+    z.object({ name: z.string(), secret: z.boolean(), previews: z.boolean().optional(), value: z.string().optional(),
+/** The org or project that the stack has the variable from. */
+scope: z.string().optional() }),
   ),
 });
 
-const VariableSchema = z.strictObject({
+export const VariableSchema = z.strictObject({
   value: z.string().refine((text) => !text.includes('\0'), 'a variable cannot hold a NUL character'),
   secret: z.boolean(),
   /** Gives a secret variable to the previews of tokens that may not deploy. They get every plain one. */
@@ -22,7 +24,7 @@ export const variableRoutes = {
     method: 'GET',
     path: `${STACK_PATH}/env`,
     summary: "List the variables of a stack's plugins",
-    notes: 'A secret one has no `value`, and has `previews` if it is marked for them.',
+    notes: 'A secret one has no `value`, and has `previews` if it is marked for them. A shared one has its `scope`.',
     needs: 'read',
     answer: EnvironmentSchema,
   },

@@ -2,6 +2,7 @@
 // of this already, but the runs ahead in the queue may have changed the stack since. `begin` in coordinator.ts calls
 // these functions once the run holds the lock.
 
+import { sharedValuesOf } from './shared-values.ts';
 import { editNeedsApproval, needsApproval } from '../engine/plan/approval.ts';
 import { matchesAny } from '../engine/plan/targets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
@@ -14,13 +15,12 @@ import type { ApprovalRule } from '../model/stacks.ts';
 import { overridesFor } from '../runs/held-config.ts';
 import type { Setup } from '../runs/journal/setup.ts';
 import { deployedConfig } from '../runs/past-programs.ts';
-import { fingerprintOf, isTrusted, noSuchPlan, type Versions, whyStale } from '../runs/plans.ts';
-import type { Services } from '../runs/services.ts';
+import { fingerprintOf, isTrusted, noSuchPlan, SHARED_HAVE_CHANGED, type Versions, whyStale } from '../runs/plans.ts';
 import { frozenMessage } from '../runs/submit.ts';
 import { settingsInForce } from '../runs/upgrade/uses.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { configOf, type OpenRun, planToFollow } from './context.ts';
+import { type CoordinatorServices, configOf, type OpenRun, planToFollow } from './context.ts';
 import { readLateResults } from './tickets/late-results.ts';
 
 /** Ends a run before it begins, with nothing changed. */
@@ -36,11 +36,13 @@ export class RunRefused extends UserError {
 /** Ends a run as a proposal before it begins, when it is clear without a plan pass that a person must approve it. */
 export class ApprovalNeeded extends Error {
   readonly planned: Pick<RunResult, 'counts' | 'changed'>;
+  readonly sharedBasis: Setup['sharedBasis'];
 
   /** `what` tells the approver what the run would do. It is empty if a saved plan shows that. */
-  constructor(what: string, planned: ApprovalNeeded['planned'] = { counts: {}, changed: true }) {
+  constructor(what: string, { sharedBasis }: Pick<Setup, 'sharedBasis'>, planned: ApprovalNeeded['planned'] = { counts: {}, changed: true }) {
     super(what);
     this.planned = planned;
+    this.sharedBasis = sharedBasis;
   }
 }
 
@@ -67,6 +69,11 @@ export function checkStack({ run, request }: OpenRun, stack: StackRecord): void 
 function refuseStalePlan(planned: Versions, stack: StackRecord): void {
   const why = whyStale(planned, stack);
   if (why) throw new RunRefused('stale', `Since the plan was made, ${why}. Run the command again for a new one.`);
+}
+
+function refuseStaleShared(planned: { sharedDigest?: string }, { sharedBasis }: Pick<Setup, 'sharedBasis'>): void {
+  if (planned.sharedDigest === sharedBasis?.digest) return;
+  throw new RunRefused('stale', `Since the plan was made, ${SHARED_HAVE_CHANGED}. Run the command again for a new one.`);
 }
 
 /** Refuses a run that has no stack file if a run ahead of it has deployed config, which defaults would overwrite. */
@@ -102,13 +109,16 @@ export function approvalRule({ run, request }: OpenRun, stack: StackRecord): App
 }
 
 /** Returns the run's setup. Throws if the saved plan that it follows is stale, or if it must wait for approval. */
-export async function admit({ store, clock }: Services, open: OpenRun, stack: StackRecord): Promise<Setup> {
+export async function admit(services: CoordinatorServices, open: OpenRun, stack: StackRecord): Promise<Setup> {
+  const { store, clock } = services;
   const { request } = open;
   const { work } = request;
-  const { version, settingsVersion, environment } = stack;
+  const { version, settingsVersion } = stack;
   const settings = await settingsInForce(store, stack);
   const access = accessOf(open.run, settings);
   const overrides = await overridesFor(store, stack, request);
+  const shared = await sharedValuesOf(services, open, stack, overrides);
+  if (open.run.approvedBy !== undefined) refuseStaleShared(open.run, shared);
   const { late, watched } = await readLateResults(store, stack.watched, clock.nowMs());
   const { follows } = open.run;
   // `holdPlan` keeps clean-up away from the saved plan. It fails if clean-up has already begun to erase that plan.
@@ -119,9 +129,10 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
   ]);
   if (plan) {
     if (follows && !isHeld) throw noSuchPlan(follows);
+    refuseStaleShared(plan, shared);
     // The run need not trust the code that such a token has uploaded. It plans again, so it can bring its own.
     const asked = { ...request, bundle: plan.bundle ?? request.bundle };
-    if (plan.fingerprint !== fingerprintOf(asked, configOf(open, { overrides })))
+    if (plan.fingerprint !== fingerprintOf(asked, configOf(open, { overrides, ...shared })))
       throw new RunRefused('stale', 'The program, config, plugins or options differ from those that were planned.');
     // A late result changes the state that the run starts from, although the stack's version stays the same.
     if (plan.version !== stack.version || String(plan.late) !== String(late.map(({ step }) => step)))
@@ -134,13 +145,13 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
     if (pool) throw new UserError([{ severity: 'error', ...poolRefusal(stack.name, settings.grants, pool, access) }]);
   }
   const gate = approvalRule(open, stack);
-  if (!('mode' in work) && editNeedsApproval(gate, work)) throw new ApprovalNeeded(describeEdit(work));
+  if (!('mode' in work) && editNeedsApproval(gate, work)) throw new ApprovalNeeded(describeEdit(work), shared);
   // The saved plan is what an approver is shown, so it is judged here. If it is untrusted, the engine judges its own too.
   if (gate && plan && 'mode' in work && work.plan) {
     const planned = planner?.end?.result;
     if (!planned || needsApproval(gate, planned)) {
       await store.runs.holdPlan(work.plan, { awaitedAtVersion: version });
-      throw new ApprovalNeeded('', planned);
+      throw new ApprovalNeeded('', shared, planned);
     }
   }
   const plansAgain = plan && !(planner && isTrusted(plan, planner));
@@ -154,7 +165,7 @@ export async function admit({ store, clock }: Services, open: OpenRun, stack: St
     version,
     settingsVersion,
     settings,
-    environment,
+    ...shared,
     overrides,
     gate,
     access,

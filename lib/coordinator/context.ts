@@ -62,18 +62,27 @@ export interface Turn extends AdmittedRun {
   mustHandOver(): boolean;
 }
 
+const programs = new WeakMap<RunRequest, ReturnType<ProgramLoader>>();
+
+/** A run's first turn needs its program both to admit it and to start it, and loads it only once. */
+export function programOf({ store, loadProgram }: CoordinatorServices, request: RunRequest): ReturnType<ProgramLoader> {
+  const program = programs.get(request) ?? loadProgram(store, request);
+  programs.set(request, program);
+  return program;
+}
+
 /**
- * The config that the run works with, decrypted: the request's, under its input variables, under the values that events
- * have set. A plan does not rest on ephemeral variables, so only the program is given those.
+ * The config that the run works with, decrypted: what is shared, under the request's, under its input variables, under
+ * the values that events have set. A plan does not rest on ephemeral variables, so only the program is given those.
  */
 export function configOf(
   { run, request, cipher }: OpenRun,
-  { overrides }: Pick<Setup, 'overrides'>,
+  { overrides, sharedConfig }: Pick<Setup, 'overrides' | 'sharedConfig'>,
   { withEphemeral = false } = {},
 ): OpenConfig {
   const variables = openInputVariables(request, cipher).filter(({ ephemeral }) => withEphemeral || !ephemeral);
   const given = variablesAsConfig(variables, run.stack.project, request);
-  return decryptConfig({ ...request.config, ...given, ...overrides }, cipher);
+  return decryptConfig({ ...sharedConfig, ...request.config, ...given, ...overrides }, cipher);
 }
 
 /** The plan that an earlier run saved, if this run is to apply it. */

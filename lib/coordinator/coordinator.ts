@@ -159,7 +159,7 @@ async function begin(
     const atMs = clock.nowMs();
     if (error instanceof ApprovalNeeded) {
       const note: RunEvent = { type: 'diagnostic', atMs, diagnostic: { severity: 'info', summary: error.message } };
-      const end = proposalEnd(run, stack, { ...error.planned, atMs }, plan);
+      const end = proposalEnd(run, { ...stack, sharedBasis: error.sharedBasis }, { ...error.planned, atMs }, plan);
       return { events: error.message ? [note] : [], end };
     }
     if (error instanceof RunRefused)

@@ -155,6 +155,7 @@ async function savePlanOf({ store }: Services, ending: Ending): Promise<void> {
     late: setup.late.map(({ step }) => step),
     version: setup.version,
     settingsVersion: setup.settingsVersion,
+    sharedDigest: setup.sharedBasis?.digest,
     seed: setup.seed,
     access: setup.access,
     bundle: accessOf(run, setup.settings) === 'preview' ? request.bundle : undefined,

@@ -23,6 +23,7 @@ import {
   configOf,
   type ProgramLoader,
   planToFollow,
+  programOf,
   type Turn,
 } from './context.ts';
 import { failureDiagnostic } from './failures.ts';
@@ -94,10 +95,14 @@ async function loadProgramAndPlan(
   const { request, setup, base } = admitted;
   try {
     const [source, plan] = await Promise.all([
-      services.loadProgram(services.store, request),
+      programOf(services, request),
       planToFollow(services.store, admitted),
     ]);
-    const program = source && { source, config: configOf(admitted, setup, { withEphemeral: true }) };
+    const sharedKeys = new Set(Object.keys(setup.sharedConfig ?? {}));
+    const program: RunInputs['program'] = source && {
+      source: { ...source, instantiate: (context) => source.instantiate({ ...context, sharedKeys }) },
+      config: configOf(admitted, setup, { withEphemeral: true }),
+    };
     // A program that looks emptied by accident would delete every resource. The client refuses it too, but the stack
     // may have had no resources then. A rollback to an empty program is deliberate.
     if (source?.blank && request.work.kind === 'up' && !request.ignoreOverrides && base.resources.some(isManaged))

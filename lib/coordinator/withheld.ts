@@ -1,7 +1,7 @@
 // What a run's access and its stack's grants keep from it: private pools, and secret variables.
 import type { PoolRules } from '../engine/tickets/pools.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
-import { formatStackName } from '../model/names.ts';
+import { ownerFlag } from '../model/shared.ts';
 import { mayUsePool, poolRefusal } from '../model/stack-grants.ts';
 import { variablesFor } from '../model/variables.ts';
 import type { AdmittedRun } from './context.ts';
@@ -17,10 +17,12 @@ export function refusedPools({ run, setup }: AdmittedRun, available: string[]): 
 /** Without this warning, a provider's complaint about its credentials would be a riddle. */
 export function warnOfWithheldVariables({ run, setup }: AdmittedRun): Diagnostic[] {
   const given = variablesFor(setup.environment, setup.access);
-  const names = setup.environment.filter((each) => !given.includes(each)).map(({ name }) => name);
+  const lacking = setup.environment.filter((each) => !given.includes(each));
+  const names = lacking.map(({ name }) => name);
   if (names.length === 0 || run.kind === 'probe') return [];
   const isOne = names.length === 1;
-  const command = `updraft env set --stack ${formatStackName(run.stack)} --secret --previews ${isOne ? names[0] : 'NAME'}`;
+  const owner = ownerFlag(run.stack, isOne ? lacking[0]?.scope : undefined);
+  const command = `updraft env set ${owner} --secret --previews ${isOne ? names[0] : 'NAME'}`;
   return [
     {
       severity: 'warning',

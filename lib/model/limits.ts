@@ -72,6 +72,8 @@ export const MAX_SECRET_BYTES = MB;
 /** The names and values of a stack's variables together, which are stored in the stack's record. */
 export const MAX_STACK_ENV_BYTES = 32 * KB;
 export const MAX_STACK_VARIABLES = 200;
+/** The config that an org or a project shares, as it is stored. It is in one record with that scope's variables. */
+export const MAX_SHARED_CONFIG_BYTES = 256 * KB;
 export const MAX_POOL_RULES = 100;
 /** The coordinator's policy names every pool, and IAM limits a policy to 10 KB. */
 export const MAX_EXTRA_POOLS = 20;

@@ -107,6 +107,7 @@ export const PARTITIONS = {
   cleanup: 'cleanup#',
   job: 'job#',
   slot: 'slot#',
+  shared: 'shared#',
 } as const;
 
 const list = z.string().transform((text) => text.split(',').filter(Boolean));

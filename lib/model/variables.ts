@@ -9,6 +9,8 @@ export const StoredVariableSchema = z.object({
   previews: z.literal(true).optional(),
   /** The value, encrypted with the stack's key. */
   ciphertext: z.string(),
+  /** In a run's setup: the org or project that the stack has the variable from. */
+  scope: z.string().optional(),
 });
 export type StoredVariable = z.infer<typeof StoredVariableSchema>;
 

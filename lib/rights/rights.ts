@@ -51,12 +51,13 @@ export interface Rights {
 }
 
 const { run, active, journal, stack, history, names, token, trust, audit, trigger, webhook, outbox } = PARTITIONS;
-const { upload, cleanup, job, slot } = PARTITIONS;
+const { upload, cleanup, job, slot, shared } = PARTITIONS;
 const { bundles, plugins, tickets, results, requests, journals, plans, checkpoints, exports } = FOLDERS;
 
 const STACK_KEY: KeyContext = { stack: '*' };
 const runKey = (pool: string): KeyContext => ({ pool, run: '*' });
 const WEBHOOK_KEY: KeyContext = { webhook: '*' };
+const SHARED_KEY: KeyContext = { shared: '*' };
 const ANY = [''];
 const ticketsOf = (pool: string): string => `${pool}#`;
 
@@ -131,12 +132,12 @@ function relayRights(): Rights {
 function apiRights(): Rights {
   return {
     main: {
-      GetItem: [upload, cleanup, run, stack, names, token, trust, trigger],
-      BatchGetItem: [run, stack, trigger],
+      GetItem: [upload, cleanup, run, stack, shared, names, token, trust, trigger],
+      BatchGetItem: [run, stack, shared, trigger],
       DeleteItem: [stack],
       Query: [active, journal, history, names, token, trust, audit, trigger, webhook],
       // The API needs `journal` and `history` to record and finish Pulumi CLI runs.
-      PutItem: [cleanup, journal, history, run, active, stack, names, token, trust, audit, trigger, webhook, outbox],
+      PutItem: [cleanup, journal, history, run, active, stack, shared, names, token, trust, audit, trigger, webhook, outbox],
       UpdateItem: [upload, run],
       BatchWriteItem: [active, token, trust, webhook],
     },
@@ -145,7 +146,7 @@ function apiRights(): Rights {
       GetObject: [bundles, plugins, requests, checkpoints, journals, exports, FOLDERS.imports],
       PutObject: [journals, checkpoints, bundles, plugins, requests, exports, FOLDERS.imports],
     },
-    keys: { GenerateDataKey: [STACK_KEY, WEBHOOK_KEY], Decrypt: [STACK_KEY, WEBHOOK_KEY] },
+    keys: { GenerateDataKey: [STACK_KEY, SHARED_KEY, WEBHOOK_KEY], Decrypt: [STACK_KEY, SHARED_KEY, WEBHOOK_KEY] },
     sendTo: [RUNS_QUEUE, TRIGGERS_QUEUE],
     rules: ['PutRule', 'PutTargets', 'RemoveTargets', 'DeleteRule'],
   };
@@ -155,6 +156,7 @@ function coordinatorRights(pools: string[]): Rights {
   return {
     main: {
       GetItem: [run, stack, names],
+      BatchGetItem: [shared],
       Query: [journal, active, history],
       DeleteItem: [names],
       PutItem: [journal, stack, names, history, outbox],
@@ -170,7 +172,7 @@ function coordinatorRights(pools: string[]): Rights {
       DeleteObject: [`${journals}*/uploads/`, FOLDERS.imports],
       DeleteObjectVersion: [FOLDERS.imports],
     },
-    keys: { GenerateDataKey: [runKey('*')], Decrypt: [STACK_KEY, runKey('*')] },
+    keys: { GenerateDataKey: [runKey('*')], Decrypt: [STACK_KEY, SHARED_KEY, runKey('*')] },
     sendTo: [RUNS_QUEUE, TRIGGERS_QUEUE, ...stepQueuesOf(pools)],
     invokes: ['relay'],
   };

@@ -1,5 +1,6 @@
 // Saved plans: what a plan was made from, and when it is too stale to be applied.
 
+import { digestOf, inheritanceOf, within } from '../stacks/shared.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import type { OpenConfig } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -7,7 +8,7 @@ import { PLAN_DAYS } from '../model/retention.ts';
 import type { RunOptions, RunRequest } from '../model/runs.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { PlanStore, type SavedPlan } from '../store/plans.ts';
-import type { RunHead } from '../store/runs.ts';
+import type { RunEnd, RunHead } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 
@@ -41,6 +42,20 @@ export function whyStale(planned: Versions, stack: Versions): string | undefined
   if (planned.version !== stack.version) return 'the stack has changed';
   if ((planned.settingsVersion ?? 0) === (stack.settingsVersion ?? 0)) return undefined;
   return "the stack's variables, roles, pools or held config have changed";
+}
+
+export const SHARED_HAVE_CHANGED = 'shared config or variables that it uses have changed';
+
+/** As `whyStale`, for a proposal, which can also tell whether the shared values that reach it have changed. */
+export async function whyProposalIsStale(
+  store: Store,
+  proposal: NonNullable<RunEnd['proposal']>,
+  stack: StackRecord,
+): Promise<string | undefined> {
+  const { reach, digest } = proposal.sharedBasis ?? {};
+  const why = whyStale(proposal, stack);
+  if (why || !reach) return why;
+  return digestOf(within(await inheritanceOf(store, stack), reach)) === digest ? undefined : SHARED_HAVE_CHANGED;
 }
 
 /** Makes all the stack's plans so far stale, whether they were saved, proposed or approved. */

@@ -1,6 +1,7 @@
 // Proposals and their approval. A run that needs approval does not wait while holding the lock: it ends as a proposal,
 // having changed nothing. An approval then starts a second run, which is held to the proposal's plan.
 
+import type { SharedBasis } from '../model/shared.ts';
 import { stableId } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
 import { authorAmong, type Decision, type RunRequest, type RunResult } from '../model/runs.ts';
@@ -8,20 +9,20 @@ import { stackCipher } from '../stacks/stack.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
-import { type Versions, whyStale } from './plans.ts';
+import { type Versions, whyProposalIsStale } from './plans.ts';
 import { loadRequest } from './requests.ts';
 import { frozenMessage, RunConflictError, submitRun } from './submit.ts';
 
 /** The end of a run that needs approval. `plan` is the id of the run that saved its plan, if it has one. */
 export function proposalEnd(
   run: RunRecord,
-  { version, settingsVersion }: Versions,
+  { version, settingsVersion, sharedBasis }: Versions & { sharedBasis?: SharedBasis },
   { atMs, counts, changed }: Pick<RunResult, 'atMs' | 'counts' | 'changed'>,
   plan?: string,
 ): RunEnd {
   const message = `Nothing was changed: this needs approval. To give it, run \`updraft approve ${run.id}\`.`;
   const result = { status: 'refused', approval: 'waiting', atMs, counts, changed, message } as const;
-  return { result, proposal: { version, settingsVersion, plan }, ticketCounts: {} };
+  return { result, proposal: { version, settingsVersion, sharedBasis, plan }, ticketCounts: {} };
 }
 
 /**
@@ -69,7 +70,7 @@ async function unlist(store: Store, run: RunRecord): Promise<void> {
 }
 
 /** `approver` holds every name that the approver is known by. None of them may count as an author of the run. */
-function checkApprovable(run: RunRecord, request: RunRequest, stack: StackRecord, approver: string[]): void {
+async function checkApprovable(store: Store, run: RunRecord, request: RunRequest, stack: StackRecord, approver: string[]): Promise<void> {
   const author = authorAmong(approver, run);
   if (stack.settings.approval && author) {
     const part = author === run.author ? '' : ` (the run of ${run.author} counts as theirs)`;
@@ -78,7 +79,7 @@ function checkApprovable(run: RunRecord, request: RunRequest, stack: StackRecord
       `Ask a colleague to run \`updraft approve ${run.id}\`.`,
     );
   }
-  const why = whyStale(proposalOf(run), stack);
+  const why = await whyProposalIsStale(store, proposalOf(run), stack);
   if (why) {
     throw new RunConflictError(
       `The plan of run ${run.id} is stale: ${why} since it was made`,
@@ -101,12 +102,12 @@ export async function approveRun(
   const proposal = proposalOf(run);
   const stack = await store.stacks.get(run.stackId);
   const request = await loadRequest(store, await stackCipher(store, stack), run);
-  if (!run.decision) checkApprovable(run, request, stack, [by, ...actors]);
+  if (!run.decision) await checkApprovable(store, run, request, stack, [by, ...actors]);
   const decision = await decide(store, run, { verdict: 'approved', by, atMs: nowMs, run: approvedRunId(run.id) });
   // An approval that release 0.1.0 has recorded names its run in another way.
   const id = decision.run ?? approvedRunId(run.id);
   const { author, coauthors, cause } = run;
-  const origin = { author, coauthors, cause, approvedBy: decision.by, settingsVersion: proposal.settingsVersion };
+  const origin = { author, coauthors, cause, approvedBy: decision.by, settingsVersion: proposal.settingsVersion, sharedDigest: proposal.sharedBasis?.digest };
   const next = await submitRun(store, { id, stack, request: approvedRequest(request, proposal), ...origin, nowMs });
   await unlist(store, run);
   return next;

@@ -19,6 +19,8 @@ const PlanSchema = z.object({
   version: z.int(),
   late: z.array(z.string()),
   settingsVersion: z.int().optional(),
+  /** The digest of the shared values that reached the plan. */
+  sharedDigest: z.string().optional(),
   seed: z.string(),
   /** The access of the run that made the plan. Release 0.1.0 noted none. */
   access: AccessSchema.optional(),

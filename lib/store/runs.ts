@@ -1,4 +1,5 @@
 // Run records, the coordinator's lease on them, and the sweeper's list of active runs.
+import { SharedBasisSchema } from '../model/shared.ts';
 import { z } from 'zod';
 import { ConfigSchema } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -34,6 +35,8 @@ const RunHeadSchema = z.object({
   requestHash: z.string(),
   /** For an approved run: the stack's `settingsVersion` at the time when the proposal was made. */
   settingsVersion: z.int().optional(),
+  /** For an approved run: the digest of the shared values that its proposal had. */
+  sharedDigest: z.string().optional(),
   /** In local mode: a keyed digest of the AWS settings that its plugins inherit. */
   ambient: z.string().optional(),
   /** The token that asked for the run may not deploy. Release 0.1.0 did not say either way. */
@@ -71,7 +74,7 @@ export const RunEndSchema = z.object({
     })
     .optional(),
   /** Present if the run waits for approval: the stack's versions at the time, and the run that saved the plan. */
-  proposal: z.object({ version: z.int(), settingsVersion: z.int().optional(), plan: z.string().optional() }).optional(),
+  proposal: z.object({ version: z.int(), settingsVersion: z.int().optional(), sharedBasis: SharedBasisSchema.optional(), plan: z.string().optional() }).optional(),
   /** How many tickets the run sent to each pool. Tickets are numbered from 1, so this is enough to find them all. */
   ticketCounts: z.record(z.string(), z.int()),
 });

@@ -3,7 +3,7 @@ import { addressOf } from '../contract/route.ts';
 import type { TriggerInfo, TriggerList } from '../contract/triggers.ts';
 import { triggerRoutes } from '../contract/triggers.ts';
 import { heldConfig } from '../runs/held-config.ts';
-import { whyStale } from '../runs/plans.ts';
+import { whyProposalIsStale } from '../runs/plans.ts';
 import { approvedRunId } from '../runs/proposals.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -14,10 +14,10 @@ import { changedOutputs } from './upstream/reads.ts';
 
 /** The path uses the stack's id and not its name, so a sender's URL keeps working after a rename. */
 
-function statusOf(run: RunRecord | undefined, stack: StackRecord): string {
-  if (!run?.end) return 'running';
+async function statusOf(store: Store, run: RunRecord, stack: StackRecord): Promise<string> {
+  if (!run.end) return 'running';
   const [{ proposal }, { status, changed }] = [run.end, run.end.result];
-  if (proposal) return run.decision?.verdict ?? (whyStale(proposal, stack) ? 'stale' : 'awaiting approval');
+  if (proposal) return run.decision?.verdict ?? ((await whyProposalIsStale(store, proposal, stack)) ? 'stale' : 'awaiting approval');
   return status === 'succeeded' && run.kind === 'refresh' && changed ? 'drifted' : status;
 }
 
@@ -51,7 +51,7 @@ export async function listTriggers(
 ): Promise<TriggerList> {
   const record = await store.open(TriggerStore).get(stack.id);
   const runs = await store.runs.getMany(record.triggers.flatMap(({ last }) => last?.run ?? []));
-  const runsById = new Map(runs.map((run) => [run.id, run]));
+  const statuses = new Map(await Promise.all(runs.map(async (run) => [run.id, await statusOf(store, run, stack)] as const)));
   const triggers = record.triggers.map(
     ({ name, spec, author, createdAtMs, nextAtMs, last }): TriggerInfo => ({
       name,
@@ -64,7 +64,7 @@ export async function listTriggers(
           : undefined,
       nextAtMs,
       waiting: record.waiting.find((each) => each.trigger === name)?.reason,
-      last: last?.run ? { ...last, status: statusOf(runsById.get(last.run), stack) } : last,
+      last: last?.run ? { ...last, status: statuses.get(last.run) ?? 'running' } : last,
     }),
   );
   const { reads } = record;

@@ -67,7 +67,8 @@ export function memoryService() {
         unwrap: async () => Buffer.alloc(32),
       },
     } as never);
-    const services = { store, clock, pace: PACES.standard, observer: { log() {}, count() {} } };
+    const observer = { log() {}, count() {} };
+    const services = { store, clock, pace: PACES.standard, observer, loadProgram: async () => undefined };
     const wake = (runId: string) => coordinate(services as never, { v: 1, kind: 'wake', runId }, () => 300_000);
 
     async function submit(stackId: string, work, id = clock.randomId()) {

@@ -1,5 +1,7 @@
 // Answers the stock pulumi CLI while it performs a run, which Pulumi calls an update. Creating, starting and cancelling
 // an update take an access token. The routes that the CLI calls in between take the update's lease instead.
+import type { Config } from '../../model/config.ts';
+import { inheritanceOf, within } from '../../stacks/shared.ts';
 import { z } from 'zod';
 import type { pulumiUpdateRoutes } from '../../contract/pulumi-updates.ts';
 import type { AnswerOf } from '../../contract/route.ts';
@@ -112,6 +114,15 @@ export async function updateOf(call: Call): Promise<{ stack: StackRecord; run: R
 
 const describeUpdate = ({ id, kind, readOnly }: RunRecord): string => `${kind} ${id}${readOnly ? ' preview' : ''}`;
 
+/** The pulumi CLI runs the program on its own machine, with the stack file's config alone. */
+async function warnOfSharedValues({ store }: Call, stack: StackRecord, own: Config): Promise<string | undefined> {
+  const { config, environment } = within(await inheritanceOf(store, stack), { hidden: Object.keys(own) });
+  const names = [...config.map(({ key }) => key), ...environment.map(({ name }) => name)];
+  if (names.length === 0) return undefined;
+  const listed = names.slice(0, 10).join(', ') + (names.length > 10 ? ` and ${names.length - 10} more` : '');
+  return `The pulumi CLI does not get the values that this stack's org and project share: ${listed}. If the program needs one, set it in the stack file or in your shell.`;
+}
+
 async function createUpdate(
   call: ParsedCall<BodyOf<typeof pulumiUpdateRoutes.pulumiCreateUp>>,
   command: 'up' | 'preview' | 'refresh' | 'destroy',
@@ -132,9 +143,10 @@ async function createUpdate(
     surroundings: metadata?.environment,
   });
   const warning = preview ? undefined : await checkStateSize(call, stack);
+  const warnings = [warning, await warnOfSharedValues(call, stack, request.config)];
   const previewOnly = permits(call, 'deploy', stack.name) ? undefined : true;
   const run = await createPulumiCliRun(servicesOf(call), stack, request, { author: call.holder.user, previewOnly });
-  return { updateID: run.id, messages: warning ? [{ severity: 'warning', message: warning }] : [] };
+  return { updateID: run.id, messages: warnings.flatMap((message) => (message ? { severity: 'warning', message } : [])) };
 }
 
 const leaseTokenOf = ({ event }: Call): string | undefined =>

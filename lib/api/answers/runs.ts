@@ -1,4 +1,5 @@
 // Starts, reads, cancels, approves and rejects runs.
+import { whyProposalIsStale } from '../../runs/plans.ts';
 import { z } from 'zod';
 import { WholeNumberSchema } from '../../contract/route.ts';
 import type { runRoutes } from '../../contract/runs.ts';
@@ -93,8 +94,11 @@ export const runAnswers: Answers<typeof runRoutes> = {
   },
 
   async listProposals(call) {
-    const runs = await call.store.runs.getMany((await stackOf(call)).proposals ?? []);
-    return { runs: runs.filter(({ decision }) => decision?.verdict !== 'rejected').map(runInfo) };
+    const stack = await stackOf(call);
+    const runs = await call.store.runs.getMany(stack.proposals ?? []);
+    // A change of shared values writes to no stack, so the proposals that it has made stale are still on the list.
+    const stale = await Promise.all(runs.map(({ end }) => end?.proposal && whyProposalIsStale(call.store, end.proposal, stack)));
+    return { runs: runs.filter(({ decision }, at) => decision?.verdict !== 'rejected' && !stale[at]).map(runInfo) };
   },
 
   async getEventPiece(call) {

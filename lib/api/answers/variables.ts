@@ -1,4 +1,7 @@
 // Lists and changes the environment variables that a stack gives its plugins. The stack's record keeps them encrypted.
+import type { AnswerOf } from '../../contract/route.ts';
+import type { StoredVariable } from '../../model/variables.ts';
+import { inheritanceOf, scopeCipher } from '../../stacks/shared.ts';
 import { z } from 'zod';
 import { roleToRedirect } from '../../access/permissions.ts';
 import type { variableRoutes } from '../../contract/variables.ts';
@@ -8,32 +11,47 @@ import { outdatePlans } from '../../runs/plans.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
-import { type Answers, type Call, stackOf } from '../call.ts';
+import { type Answers, type BodyOf, type Call, type ParsedCall, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, permits } from '../guard.ts';
 import { readPath } from '../requests.ts';
 
-const VariablePathSchema = z.object({ name: VariableNameSchema });
+export const VariablePathSchema = z.object({ name: VariableNameSchema });
+
+export function showVariable(
+  { name, secret, previews, ciphertext }: StoredVariable,
+  cipher: Cipher,
+): AnswerOf<typeof variableRoutes.listVariables>['variables'][number] {
+  return secret ? { name, secret, previews } : { name, secret, value: cipher.decryptText(ciphertext) };
+}
+
+/** The variable that a request sets. `action` is its route's action in the audit log. */
+export async function readVariable(
+  call: ParsedCall<BodyOf<typeof variableRoutes.setVariable>>,
+  action: string,
+): Promise<Omit<StoredVariable, 'ciphertext'> & { value: string }> {
+  const { name } = readPath(call.event, VariablePathSchema);
+  const { value, secret, previews } = call.body();
+  if (previews && !secret) throw new HttpError(400, '`previews` is for a secret variable. Previews get every plain one.');
+  if (previews) await audit(call, { action, detail: `${name}, for previews too` });
+  return { name, value, secret, previews: previews || undefined };
+}
 
 export const variableAnswers: Answers<typeof variableRoutes> = {
   async listVariables(call) {
     const stack = await stackOf(call);
     const cipher = await stackCipher(call.store, stack);
-    const variables = stack.environment.map(({ name, secret, previews, ciphertext }) =>
-      secret ? { name, secret, previews } : { name, secret, value: cipher.decryptText(ciphertext) },
-    );
-    return { variables };
+    const variables = stack.environment.map((each) => showVariable(each, cipher));
+    for (const { from, ...each } of (await inheritanceOf(call.store, stack)).environment)
+      variables.push({ ...showVariable(each, await scopeCipher(call.store, from)), scope: from.scope });
+    return { variables: variables.sort((left, right) => (left.name < right.name ? -1 : 1)) };
   },
 
   async setVariable(call) {
-    const { name } = readPath(call.event, VariablePathSchema);
-    const { value, secret, previews } = call.body();
-    if (previews && !secret)
-      throw new HttpError(400, '`previews` is for a secret variable. Previews get every plain one.');
-    if (previews) await audit(call, { action: 'variable.set', detail: `${name}, for previews too` });
+    const { name, value, secret, previews } = await readVariable(call, 'variable.set');
     const found = await stackOf(call);
     const cipher = await stackCipher(call.store, found);
-    const variable = { name, secret, previews: previews || undefined, ciphertext: cipher.encryptText(value) };
+    const variable = { name, secret, previews, ciphertext: cipher.encryptText(value) };
     await call.store.stacks.change(found.id, (stack) => {
       checkMayChange(call, stack);
       const old = stack.environment.find((each) => each.name === name);
@@ -41,7 +59,7 @@ export const variableAnswers: Answers<typeof variableRoutes> = {
       const isSame = old?.secret === secret && cipher.decryptText(old.ciphertext) === value;
       if (isSame && old.previews === variable.previews) return undefined;
       const environment = [...stack.environment.filter((each) => each.name !== name), variable];
-      checkSize(environment, cipher);
+      checkSize(environment, cipher, 'stack');
       return {
         ...(isSame ? stack : outdatePlans(stack)),
         environment: environment.sort((left, right) => (left.name < right.name ? -1 : 1)),
@@ -59,12 +77,12 @@ export const variableAnswers: Answers<typeof variableRoutes> = {
   },
 };
 
-function checkSize(variables: StackRecord['environment'], cipher: Cipher): void {
+export function checkSize(variables: StoredVariable[], cipher: Cipher, owner: 'stack' | 'scope'): void {
   const sizes = variables.map(({ name, ciphertext }) => Buffer.byteLength(name + cipher.decryptText(ciphertext)));
   if (sizes.length <= MAX_STACK_VARIABLES && sizes.reduce((sum, size) => sum + size, 0) <= MAX_STACK_ENV_BYTES) return;
   throw new HttpError(
     413,
-    `A stack may have ${MAX_STACK_VARIABLES} variables, of ${MAX_STACK_ENV_BYTES} bytes in all. Remove some, or move large values to secret config.`,
+    `A ${owner} may have ${MAX_STACK_VARIABLES} variables, of ${MAX_STACK_ENV_BYTES} bytes in all. Remove some, or move large values to secret config.`,
   );
 }
 

@@ -26,7 +26,7 @@ export async function gatherProject(
   context: CliContext,
   stack: StackName | undefined,
   flags: GatherFlags,
-  more: Partial<Pick<GatherRequest, 'heldKeys' | 'lockMode'>> = {},
+  more: Partial<Pick<GatherRequest, 'heldKeys' | 'lockMode'>> & { inherits?: boolean } = {},
 ): Promise<Gathered | undefined> {
   const { root, files, project } = await context.project();
   const { gatherer } = runtimeNamed(project.runtime);
@@ -35,6 +35,7 @@ export async function gatherProject(
     throw new UserError('--var and --var-file are for HCL projects', 'Set a value with `updraft config set`.');
   if (!gatherer) return undefined;
   const config: Config = stack ? loadStackFile(context, { root, project, stack, configFile }).file.config : {};
+  const inherited = stack && more.inherits ? await (await context.client()).call('getInheritedConfig', { stack }) : undefined;
   const { home, cwd, env: environment, fetch, output } = context;
   return gatherer.gather(
     {
@@ -50,6 +51,7 @@ export async function gatherProject(
     {
       stack: { project: project.name, stack: stack?.stack ?? 'default' },
       config,
+      shared: Object.fromEntries(inherited?.shared.map(({ key, value }) => [key, value]) ?? []),
       variableFlags,
       heldKeys: more.heldKeys ?? [],
       lockMode: more.lockMode ?? (flags.frozenLockfile ? 'frozen' : 'use'),

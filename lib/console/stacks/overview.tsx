@@ -1,4 +1,5 @@
 // A stack's first tab: what needs attention, the runs under way, the outputs, recent runs, triggers and variables.
+import { type ConfigValue, shortConfigKey } from '../../model/config.ts';
 import type { JSX } from 'preact';
 import { runPage, stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
@@ -128,8 +129,8 @@ function Triggers({ stack: { name, last, drift } }: Props): JSX.Element {
 function Variables({ stack: { name } }: Props): JSX.Element {
   const { data, error } = useLoad((signal) => read('listVariables', { stack: name }, signal), []);
   if (!data?.variables.length) return <Problem text={error} />;
-  const facts = data.variables.map(({ name: label, value, previews }) => [
-    label,
+  const facts = data.variables.map(({ name: label, value, previews, scope }) => [
+    scope ? `${label}, from ${scope}` : label,
     value === undefined ? (
       `Secret, ${previews ? 'given to previews too' : 'kept from previews'}`
     ) : (
@@ -141,6 +142,27 @@ function Variables({ stack: { name } }: Props): JSX.Element {
       <Facts facts={Object.fromEntries(facts)} />
     </Section>
   );
+}
+
+/** The stack's own config is in its file, which the service does not keep apart from its runs. */
+function SharedConfig({ stack: { name } }: Props): JSX.Element {
+  const { data, error } = useLoad((signal) => read('getInheritedConfig', { stack: name }, signal), []);
+  if (!data?.shared.length) return <Problem text={error} />;
+  const facts = data.shared.map(({ key, value, scope }) => [
+    `${visible(shortConfigKey(key, name.project))}, from ${scope}`,
+    value.kind === 'secure' ? 'Secret' : <code>{visible(configText(value))}</code>,
+  ]);
+  return (
+    <Section title="Shared config" aside="The stack file overrides it">
+      <Facts facts={Object.fromEntries(facts)} />
+    </Section>
+  );
+}
+
+function configText(value: ConfigValue): string {
+  if (value.kind === 'list') return `[${value.items.map(configText).join(', ')}]`;
+  if (value.kind !== 'map') return value.kind === 'secure' ? '[secret]' : value.text;
+  return `{${Object.entries(value.entries).map(([key, each]) => `${key}: ${configText(each)}`).join(', ')}}`;
 }
 
 export function OverviewTab({ stack }: Props): JSX.Element {
@@ -182,6 +204,7 @@ export function OverviewTab({ stack }: Props): JSX.Element {
             <Facts facts={facts} />
           </Section>
           <Triggers stack={stack} />
+          <SharedConfig stack={stack} />
           <Variables stack={stack} />
         </div>
       </div>

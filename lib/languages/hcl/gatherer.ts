@@ -23,10 +23,10 @@ import { DYNAMIC } from './values/types.ts';
 import { unknownVal } from './values/value.ts';
 
 /** The CLI is told only the keys that events have set, so their values are unknown here. The run reports bad config. */
-function earlyInputs(module: Module, given: GivenVariables, { stack, config, heldKeys }: GatherRequest): RootInputs {
+function earlyInputs(module: Module, given: GivenVariables, { stack, config, shared, heldKeys }: GatherRequest): RootInputs {
   const all = [...given.ambient, ...given.flagged, ...given.ephemeral];
   const values = Object.fromEntries(all.map(({ name, value }) => [`${stack.project}:${name}`, value]));
-  const inputs = inputsFromConfig(module, { stack, config: { ...config, ...values } }, new Problems());
+  const inputs = inputsFromConfig(module, { stack, config: { ...shared, ...config, ...values } }, new Problems());
   for (const name of module.variables.keys()) {
     if (heldKeys.includes(`${stack.project}:${name}`))
       inputs.variables.set(name, { value: unknownVal(DYNAMIC), place: undefined });
@@ -98,4 +98,11 @@ function isSensitive(root: string, name: string): boolean {
   return Boolean(variable?.sensitive || variable?.ephemeral);
 }
 
-export const gatherer: Gatherer = { gather, isSensitive };
+function givenUnasked(root: string, environment: NodeJS.ProcessEnv): string[] {
+  const { module } = rootOf(ModuleReader.of(new DiskTree(root)), new Problems());
+  const sources = { root, cwd: root, environment, flags: [], isInConfig: () => false, isDeclarationSound: false };
+  const { ambient, ephemeral } = readGivenVariables(module, sources);
+  return [...ambient, ...ephemeral].map(({ name }) => name);
+}
+
+export const gatherer: Gatherer = { gather, isSensitive, givenUnasked };

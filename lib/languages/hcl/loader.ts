@@ -78,6 +78,7 @@ function load(settings: Settings): RuntimeProgram {
     consulted: consultedPackages(root, wantedTypes),
     paths: [],
     configUse: () => ({ project: project.name, keys: configKeysOf(root.module, project.name) }),
+    readsConfig: () => [...configKeysOf(root.module, project.name), 'pulumi:'],
     instantiate: (context) => withRelativePaths(createProgram(configuration, context), reader.tree.cwd),
   };
 }
@@ -90,6 +91,6 @@ const NOTHING: Program = {
   foresee: () => undefined,
 };
 
-const loadConfigOnly = (): ProgramSource => ({ order: 'graph', wantedTypes: {}, instantiate: () => NOTHING });
+const loadConfigOnly = (): ProgramSource => ({ order: 'graph', wantedTypes: {}, readsConfig: () => [], instantiate: () => NOTHING });
 
 export const loader: Loader = { load, loadConfigOnly };

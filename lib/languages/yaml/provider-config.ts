@@ -30,7 +30,7 @@ export function checkProviderConfig(context: YamlContext, problems: Problems): v
 }
 
 function read(
-  { config, template, packages }: YamlContext,
+  { config, template, packages, sharedKeys }: YamlContext,
   packageName: string,
 ): { config: ValueMap; mismatches: (Mismatch & { key: string })[] } {
   const schema = own(packages, packageName)?.provider;
@@ -49,6 +49,8 @@ function read(
       if (namespace === template.project || (namespace !== packageName && own(packages, namespace))) continue;
       // Only a Terraform provider refuses an unknown key. Pulumi's plugins read keys that their schemas leave out.
       if (isTerraformPackage(packageName)) {
+        // A shared key may be meant for another project's Pulumi plugin of this name.
+        if (sharedKeys?.has(key)) continue;
         const detail = suggest(name, Object.keys(schema.inputs), 'settings');
         mismatches.push({ key, path: [], summary: `Config ${quote(key)} is not a setting of ${namespace}`, detail });
         continue;

@@ -1,5 +1,7 @@
 // Gives a stack another name, and warns of what a rename cannot carry along: values that a program may have built from
 // the old name.
+import { shortConfigKey } from '../../model/config.ts';
+import { inheritanceOf } from '../shared.ts';
 import type { Deployment, Resource } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName, STACK_REFERENCE_TYPE, STACK_TYPE, type StackName } from '../../model/names.ts';
@@ -61,15 +63,35 @@ function lostPools({ settings }: StackRecord, to: StackName): Diagnostic[] {
   return [{ severity: 'warning', summary: 'The stack loses its private pools', detail }];
 }
 
+/** Shared values go by name, as scopes do, so in another project the stack has that one's. */
+async function otherSharedValues({ store, stack }: OperationContext, to: StackName): Promise<Diagnostic[]> {
+  const ownersUnder = async (name: StackName): Promise<Map<string, string>> => {
+    const { config, environment } = await inheritanceOf(store, { ...stack, name });
+    return new Map([
+      ...config.map(({ key, from }) => [`config ${shortConfigKey(key, name.project)}`, from.scope] as const),
+      ...environment.map(({ name, from }) => [`variable ${name}`, from.scope] as const),
+    ]);
+  };
+  if (to.project === stack.name.project) return [];
+  const [before, after] = await Promise.all([ownersUnder(stack.name), ownersUnder(to)]);
+  const lines = [...new Set([...before.keys(), ...after.keys()])]
+    .filter((what) => before.get(what) !== after.get(what))
+    .map((what) => `${what}: ${after.has(what) ? `now from ${after.get(what)}` : 'no longer shared with it'}`);
+  if (lines.length === 0) return [];
+  const detail = `Preview before the next \`up\`, unless the stack has its own value for each:${indentedList(lines)}`;
+  return [{ severity: 'warning', summary: `The stack gets other shared values in the project ${to.project}`, detail }];
+}
+
 /**
  * Reserves the name for this run, and rewrites the state's URNs to it. `ifTaken` is the advice if the name is not free.
  */
 export async function takeName(
-  { store, stack, run, cipher }: OperationContext,
+  context: OperationContext,
   deployment: Deployment,
   to: StackName,
   ifTaken: string,
 ): Promise<OperationResult> {
+  const { store, stack, run, cipher } = context;
   if (to.org !== stack.name.org) {
     throw new UserError(
       `A stack cannot move from the org ${stack.name.org} to ${to.org}`,
@@ -83,7 +105,7 @@ export async function takeName(
   return {
     deployment: moveToStack(deployment, cipher, stack.name, to),
     rename: to,
-    notes: [...notes, ...lostPools(stack, to)],
+    notes: [...notes, ...lostPools(stack, to), ...(await otherSharedValues(context, to))],
     // A rename frees the old name for a stack with no approval rule, and references to that name stop working.
     destructive: formatStackName(to) !== formatStackName(stack.name),
     // In another project, or after a warning, the program may now change resources. A person must see that before any

@@ -1,4 +1,5 @@
-// Declares `updraft config`, which reads and changes the values in a stack's file.
+// Declares `updraft config`, which reads and changes the values in a stack's file, or those that a scope shares.
+import { SCOPE } from '../../shared-scope.ts';
 import { type Command, Option } from 'commander';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
@@ -14,9 +15,10 @@ export function registerConfig(program: Command, context: CliContext): void {
     .command('config')
     .description("List and change a stack's config")
     .option(...CONFIG_FILE)
+    .option(...SCOPE)
     .option(...JSON_OUTPUT)
     .option(...SHOW_SECRETS)
-    .addHelpText('after', examples('updraft config', 'updraft config --stack prod --json'))
+    .addHelpText('after', examples('updraft config', 'updraft config --stack prod --json', 'updraft config --scope acme'))
     .argument('[command...]')
     .usage('[options] [command]')
     .action(async ([unknown]: string[], options) => {
@@ -58,6 +60,7 @@ export function registerConfig(program: Command, context: CliContext): void {
         'updraft config set aws:region eu-west-1',
         'updraft config set --secret tlsKey < key.pem',
         "updraft config set --path 'db.ports[0]' 5432 --type int",
+        'updraft config set --scope acme/shop aws:region eu-west-1',
       ),
     )
     .action(async (key, value, _options, command) =>
