@@ -18,11 +18,13 @@ import type { PackHost } from '../../roles.ts';
 import type { PythonProject } from './project.ts';
 import { describeTarget, type Target } from './target.ts';
 import type { Batch, Toolchain } from './toolchain.ts';
-import { Uv } from './uv.ts';
+import { Uv, withoutCredentials } from './uv.ts';
 
 const KEPT_MS = 14 * 24 * 3600 * 1000;
 /** What a package in a folder says of itself. Its code is read afresh for every run. */
 const METADATA_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'];
+
+const ARCHIVE = /\.(whl|tar\.gz|zip)$/;
 
 const ReceiptSchema = z.object({
   v: FormatVersion,
@@ -38,11 +40,19 @@ export interface Installation extends Pick<z.infer<typeof ReceiptSchema>, 'id' |
   folder: string;
 }
 
-const hashOf = (value: unknown): string => sha256Of(JSON.stringify(value));
+/** An index's token often lasts only hours, and a new one changes no package. */
+const hashOf = (value: unknown): string =>
+  sha256Of(JSON.stringify(value, (_, each) => (typeof each === 'string' ? withoutCredentials(each) : each)));
 
 async function hashLocal(paths: string[]): Promise<string> {
-  const files = paths.flatMap((path) => [path, ...METADATA_FILES.map((name) => join(path, name))]);
-  return hashOf(await Promise.all(files.map((file) => readFile(file).then(sha256Of, () => undefined))));
+  const files = paths.flatMap((path) => METADATA_FILES.map((name) => join(path, name)));
+  const hashes = await Promise.all(files.map((file) => readFile(file).then(sha256Of, () => undefined)));
+  // A wheel may be built again under the same version.
+  const archives = paths.filter((path) => ARCHIVE.test(path));
+  for (const folder of paths.filter((path) => !ARCHIVE.test(path)))
+    archives.push(...(await namesIn(folder)).filter((name) => ARCHIVE.test(name)).map((name) => join(folder, name)));
+  const changes = await Promise.all(archives.map(async (path) => (await statIfPresent(path))?.ctimeMs));
+  return hashOf([hashes, archives, changes]);
 }
 
 /** Says whether the path exists, and keeps it from being pruned. */

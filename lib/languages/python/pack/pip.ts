@@ -41,8 +41,6 @@ function indexesOf(
     if (name === '--trusted-host') return ['--allow-insecure-host', value];
     return name === '--pre' ? ['--prerelease', 'allow'] : [];
   });
-  // pip looks in every index for the version that it needs.
-  if (!host.environment.UV_INDEX_STRATEGY) args.push('--index-strategy', 'unsafe-first-match');
   return { lines: [...new Set(lines)], args, environment: settings.environment, secrets: requirements.secrets };
 }
 
@@ -75,9 +73,13 @@ export class Pip implements Toolchain {
   async inputs(): Promise<unknown> {
     const mode = this.#host.lockMode === 'upgrade' ? Math.random() : this.#host.lockMode;
     const pyproject = this.#pyproject && readText(this.#pyproject);
+    const { packages, constraints } = this.#requirements;
+    const { lines, args } = this.#indexes;
     return [
-      this.#requirements,
-      this.#indexes,
+      packages,
+      constraints,
+      lines,
+      args,
       pyproject,
       await this.#locked(),
       this.#project.virtualenv?.versions,
@@ -98,7 +100,9 @@ export class Pip implements Toolchain {
         return own ? [[parseRequirement(line)?.name, own]] : [];
       }),
     );
-    const localPaths: string[] = [];
+    const localPaths = indexes.flatMap((line) =>
+      line.startsWith('--find-links file:') ? fileURLToPath(line.slice(line.indexOf('file:'))) : [],
+    );
     const lines = chosen.flatMap((line) => {
       const name = parseRequirement(line)?.name;
       if (name && this.#project.omitted.includes(name)) return [];

@@ -10,6 +10,7 @@ import { type Distribution, readDistributions, withNeeded } from './distribution
 import { type Installation, install } from './install.ts';
 import { chooseMinor } from './interpreter.ts';
 import { Pip } from './pip.ts';
+import { poetryProject } from './poetry.ts';
 import { findProject, type PythonProject } from './project.ts';
 import { Sources } from './sources.ts';
 import { type Target, targetOf } from './target.ts';
@@ -28,7 +29,8 @@ export interface Survey {
   imported: Distribution[];
 }
 
-function toolchainOf(host: PackHost, project: PythonProject, _target: Target): Toolchain {
+function toolchainOf(host: PackHost, project: PythonProject, target: Target): Toolchain {
+  if (project.toolchain === 'poetry') return poetryProject(project, target, host.environment);
   return project.toolchain === 'pip' ? new Pip(host, project) : uvProject(project);
 }
 

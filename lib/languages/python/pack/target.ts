@@ -29,4 +29,7 @@ export function targetOf(host: PackHost, minor: string): Target {
   return { minor, platform, triple: triple.replace('unknown-linux-gnu', () => `manylinux_2_${glibcOf(host)}`) };
 }
 
+/** The interpreter is one of the latest releases of its minor version, and some packages refuse the earliest. */
+export const fullVersionOf = ({ minor }: Target): string => `${minor}.99`;
+
 export const describeTarget = ({ minor, triple }: Target): string => `Python ${minor} on ${triple}`;

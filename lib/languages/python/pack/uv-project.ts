@@ -43,7 +43,14 @@ export function uvProject({ list, folder, pyproject, omitted }: PythonProject): 
     }
     return {
       // uv finds the credentials of the project's indexes by the folder that it is run in.
-      batches: [{ file: 'pylock.toml', text: stringify({ ...all, packages }), cwd: folder, args: [] }],
+      batches: [
+        {
+          file: 'pylock.toml',
+          text: stringify({ ...all, 'requires-python': undefined, packages }),
+          cwd: folder,
+          args: [],
+        },
+      ],
       localPaths: packages.flatMap(({ directory, archive }) => directory?.path ?? archive?.path ?? []),
       development: packages.map(({ name }) => name).filter((name) => !needed.has(name)),
       importRoots: [],

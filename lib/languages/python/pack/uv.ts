@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { codeOf } from '../../../disk/folders.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { PythonProject } from './project.ts';
-import { describeTarget, type Target } from './target.ts';
+import { describeTarget, fullVersionOf, type Target } from './target.ts';
 
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const MAX_SHOWN_CHARACTERS = 2000;
@@ -64,7 +64,7 @@ export class Uv {
     const { virtualenv } = this.#project;
     const python = virtualenv && join(virtualenv.folder, 'bin/python');
     const builder = python && existsSync(python) ? ['--python', python] : [];
-    const target = ['--python-version', this.#target.minor, '--python-platform', this.#target.triple];
+    const target = ['--python-version', fullVersionOf(this.#target), '--python-platform', this.#target.triple];
     return this.run({ ...call, args: ['pip', ...args, ...target, ...builder, '--no-python-downloads'] });
   }
 
@@ -90,7 +90,10 @@ export class Uv {
   }
 
   #explain(output: string): UserError {
-    const said = output.slice(Math.max(output.search(/^(error:| *×)/m), 0)).trim();
+    const said = output
+      .slice(Math.max(output.search(/^(error:| *×)/m), 0))
+      .replaceAll(fullVersionOf(this.#target), this.#target.minor)
+      .trim();
     const shown = said.length > MAX_SHOWN_CHARACTERS ? `${said.slice(0, MAX_SHOWN_CHARACTERS)}...` : said;
     const detail = `uv says: ${shown.replace(/^error: /, '')}`;
     if (/^error: (unexpected argument|invalid value)/.test(said))
