@@ -1,5 +1,5 @@
 // The answer to each route of lib/contract/routes.ts. Each file of answers/ has a namesake in lib/contract.
-import { sharedAnswers } from './answers/shared.ts';
+
 import type { Routes } from '../contract/routes.ts';
 import { adminAnswers } from './answers/admin.ts';
 import { historyAnswers } from './answers/history.ts';
@@ -10,6 +10,7 @@ import { resourceAnswers } from './answers/resources.ts';
 import { runAnswers } from './answers/runs.ts';
 import { secretAnswers } from './answers/secrets.ts';
 import { serviceAnswers } from './answers/service.ts';
+import { sharedAnswers } from './answers/shared.ts';
 import { stackAnswers } from './answers/stacks.ts';
 import { statusAnswers } from './answers/statuses.ts';
 import { tokenAnswers } from './answers/tokens.ts';

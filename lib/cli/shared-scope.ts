@@ -3,17 +3,25 @@ import { UserError } from '../model/diagnostics.ts';
 import type { CliContext } from './context.ts';
 import { parseScope } from './grants.ts';
 
-export const SCOPE = ['--scope <scope>', 'act on what this ORG or ORG/PROJECT shares with its stacks', parseScope] as const;
+export const SCOPE = [
+  '--scope <scope>',
+  'act on what this ORG or ORG/PROJECT shares with its stacks',
+  parseScope,
+] as const;
 
 /** The org or project that `--scope` names. A scope that is one stack stands for `--stack`, and gives undefined. */
-export function sharedScope(context: CliContext, { scope, configFile }: { scope?: string; configFile?: string }): string | undefined {
+export function sharedScope(
+  context: CliContext,
+  { scope, configFile }: { scope?: string; configFile?: string },
+): string | undefined {
   if (scope === undefined) return undefined;
   if (context.options.stack !== undefined) throw new UserError('Pass either --scope or --stack');
   if (scope.split('/').length === 3) {
     context.options.stack = scope;
     return undefined;
   }
-  if (configFile !== undefined) throw new UserError('Pass either --scope or --config-file', 'Shared config is kept in the service.');
+  if (configFile !== undefined)
+    throw new UserError('Pass either --scope or --config-file', 'Shared config is kept in the service.');
   return scope;
 }
 

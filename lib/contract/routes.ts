@@ -1,7 +1,7 @@
 // The table of routes: every route of the HTTP API, by name, with its schemas and its documentation. lib/api supplies
 // an answer for each name, the CLI and the console call routes through the table, and `npm run docs` writes
 // docs/openapi.json and docs/api-reference.md from it, in this order.
-import { sharedRoutes } from './shared.ts';
+
 import { adminRoutes } from './admin.ts';
 import { historyRoutes } from './history.ts';
 import { oidcRoutes } from './oidc.ts';
@@ -12,6 +12,7 @@ import { type AnswerOf, addressOf, type RequestOf, type Route } from './route.ts
 import { runRoutes } from './runs.ts';
 import { secretRoutes } from './secrets.ts';
 import { serviceRoutes } from './service.ts';
+import { sharedRoutes } from './shared.ts';
 import { stackRoutes } from './stacks.ts';
 import { statusRoutes } from './statuses.ts';
 import { tokenRoutes } from './tokens.ts';

@@ -4,9 +4,14 @@ import { type RouteTable, STACK_PATH } from './route.ts';
 
 export const EnvironmentSchema = z.object({
   variables: z.array(
-    z.object({ name: z.string(), secret: z.boolean(), previews: z.boolean().optional(), value: z.string().optional(),
-/** The org or project that the stack has the variable from. */
-scope: z.string().optional() }),
+    z.object({
+      name: z.string(),
+      secret: z.boolean(),
+      previews: z.boolean().optional(),
+      value: z.string().optional(),
+      /** The org or project that the stack has the variable from. */
+      scope: z.string().optional(),
+    }),
   ),
 });
 

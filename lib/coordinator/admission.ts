@@ -2,7 +2,6 @@
 // of this already, but the runs ahead in the queue may have changed the stack since. `begin` in coordinator.ts calls
 // these functions once the run holds the lock.
 
-import { sharedValuesOf } from './shared-values.ts';
 import { editNeedsApproval, needsApproval } from '../engine/plan/approval.ts';
 import { matchesAny } from '../engine/plan/targets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
@@ -21,6 +20,7 @@ import { settingsInForce } from '../runs/upgrade/uses.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type CoordinatorServices, configOf, type OpenRun, planToFollow } from './context.ts';
+import { sharedValuesOf } from './shared-values.ts';
 import { readLateResults } from './tickets/late-results.ts';
 
 /** Ends a run before it begins, with nothing changed. */
@@ -39,7 +39,11 @@ export class ApprovalNeeded extends Error {
   readonly sharedBasis: Setup['sharedBasis'];
 
   /** `what` tells the approver what the run would do. It is empty if a saved plan shows that. */
-  constructor(what: string, { sharedBasis }: Pick<Setup, 'sharedBasis'>, planned: ApprovalNeeded['planned'] = { counts: {}, changed: true }) {
+  constructor(
+    what: string,
+    { sharedBasis }: Pick<Setup, 'sharedBasis'>,
+    planned: ApprovalNeeded['planned'] = { counts: {}, changed: true },
+  ) {
     super(what);
     this.planned = planned;
     this.sharedBasis = sharedBasis;
@@ -73,7 +77,10 @@ function refuseStalePlan(planned: Versions, stack: StackRecord): void {
 
 function refuseStaleShared(planned: { sharedDigest?: string }, { sharedBasis }: Pick<Setup, 'sharedBasis'>): void {
   if (planned.sharedDigest === sharedBasis?.digest) return;
-  throw new RunRefused('stale', `Since the plan was made, ${SHARED_HAVE_CHANGED}. Run the command again for a new one.`);
+  throw new RunRefused(
+    'stale',
+    `Since the plan was made, ${SHARED_HAVE_CHANGED}. Run the command again for a new one.`,
+  );
 }
 
 /** Refuses a run that has no stack file if a run ahead of it has deployed config, which defaults would overwrite. */

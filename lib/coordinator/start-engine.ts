@@ -94,10 +94,7 @@ async function loadProgramAndPlan(
 ): Promise<Loaded> {
   const { request, setup, base } = admitted;
   try {
-    const [source, plan] = await Promise.all([
-      programOf(services, request),
-      planToFollow(services.store, admitted),
-    ]);
+    const [source, plan] = await Promise.all([programOf(services, request), planToFollow(services.store, admitted)]);
     const sharedKeys = new Set(Object.keys(setup.sharedConfig ?? {}));
     const program: RunInputs['program'] = source && {
       source: { ...source, instantiate: (context) => source.instantiate({ ...context, sharedKeys }) },

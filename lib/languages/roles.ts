@@ -69,6 +69,8 @@ export interface Gatherer {
   gather(host: GatherHost, request: GatherRequest): Promise<Gathered>;
   /** Whether the project in this folder declares that a variable of this name holds a secret. */
   isSensitive(root: string, name: string): boolean;
+  /** The variables that get a value from the environment, or from a file that is read unasked. */
+  givenUnasked(root: string, environment: NodeJS.ProcessEnv): string[];
 }
 
 export interface GatherHost extends Pick<PackHost, 'root' | 'files' | 'home' | 'environment' | 'note' | 'report'> {
@@ -87,6 +89,8 @@ export interface GatherRequest {
   /** The stack file's config, and the keys that events have set. */
   config: Config;
   heldKeys: string[];
+  /** The config of the stack's org and project, which every other value overrides. */
+  shared?: Config;
   variableFlags: VariableFlag[];
   lockMode: LockMode;
 }

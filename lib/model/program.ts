@@ -114,6 +114,8 @@ export type Foresight = Pick<Goal, 'inputs' | 'propertyDependencies' | 'options'
 export interface ProgramContext {
   stack: StackName;
   config: OpenConfig;
+  /** The keys of `config` that an org or a project shares. They may be meant for other programs. */
+  sharedKeys?: ReadonlySet<string>;
   /** By package. */
   packages: Record<string, PackageDescription>;
   /** With `providers`, the program registers only explicit providers and what they rest on, which is all that a destroy needs. */
@@ -157,5 +159,10 @@ export interface ProgramSource {
   hasProvisioners?: boolean;
   /** This is set if the program looks emptied or cut short. That is an error for a stack that has resources to lose. */
   blank?: Diagnostic;
+  /**
+   * The config keys that the program can read when it has these packages, and whole namespaces as `namespace:`. A
+   * program in code has no such list, since any of its libraries may read any key.
+   */
+  readsConfig?(packages: string[]): string[];
   instantiate(context: ProgramContext): Program;
 }

@@ -1,12 +1,12 @@
 // Saved plans: what a plan was made from, and when it is too stale to be applied.
 
-import { digestOf, inheritanceOf, within } from '../stacks/shared.ts';
 import { sha256Of } from '../encoding/hashes.ts';
 import type { OpenConfig } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { PLAN_DAYS } from '../model/retention.ts';
 import type { RunOptions, RunRequest } from '../model/runs.ts';
 import type { Cipher } from '../secrets/cipher.ts';
+import { digestOf, inheritanceOf, within } from '../stacks/shared.ts';
 import { PlanStore, type SavedPlan } from '../store/plans.ts';
 import type { RunEnd, RunHead } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';

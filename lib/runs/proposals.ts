@@ -1,10 +1,10 @@
 // Proposals and their approval. A run that needs approval does not wait while holding the lock: it ends as a proposal,
 // having changed nothing. An approval then starts a second run, which is held to the proposal's plan.
 
-import type { SharedBasis } from '../model/shared.ts';
 import { stableId } from '../encoding/hashes.ts';
 import { formatStackName } from '../model/names.ts';
 import { authorAmong, type Decision, type RunRequest, type RunResult } from '../model/runs.ts';
+import type { SharedBasis } from '../model/shared.ts';
 import { stackCipher } from '../stacks/stack.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -70,7 +70,13 @@ async function unlist(store: Store, run: RunRecord): Promise<void> {
 }
 
 /** `approver` holds every name that the approver is known by. None of them may count as an author of the run. */
-async function checkApprovable(store: Store, run: RunRecord, request: RunRequest, stack: StackRecord, approver: string[]): Promise<void> {
+async function checkApprovable(
+  store: Store,
+  run: RunRecord,
+  request: RunRequest,
+  stack: StackRecord,
+  approver: string[],
+): Promise<void> {
   const author = authorAmong(approver, run);
   if (stack.settings.approval && author) {
     const part = author === run.author ? '' : ` (the run of ${run.author} counts as theirs)`;
@@ -107,7 +113,14 @@ export async function approveRun(
   // An approval that release 0.1.0 has recorded names its run in another way.
   const id = decision.run ?? approvedRunId(run.id);
   const { author, coauthors, cause } = run;
-  const origin = { author, coauthors, cause, approvedBy: decision.by, settingsVersion: proposal.settingsVersion, sharedDigest: proposal.sharedBasis?.digest };
+  const origin = {
+    author,
+    coauthors,
+    cause,
+    approvedBy: decision.by,
+    settingsVersion: proposal.settingsVersion,
+    sharedDigest: proposal.sharedBasis?.digest,
+  };
   const next = await submitRun(store, { id, stack, request: approvedRequest(request, proposal), ...origin, nowMs });
   await unlist(store, run);
   return next;

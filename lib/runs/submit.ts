@@ -24,7 +24,8 @@ const SERVICE_RUN_ID = /^(auto|approved)-[0-9a-f]{22}$/;
 /** The stack cannot take the run as things stand. */
 export class RunConflictError extends UserError {}
 
-export interface Submission extends Pick<RunHead, 'coauthors' | 'settingsVersion' | 'sharedDigest' | 'ambient' | 'previewOnly'> {
+export interface Submission
+  extends Pick<RunHead, 'coauthors' | 'settingsVersion' | 'sharedDigest' | 'ambient' | 'previewOnly'> {
   id: string;
   stack: StackRecord;
   request: RunRequest;

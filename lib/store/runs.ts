@@ -1,5 +1,5 @@
 // Run records, the coordinator's lease on them, and the sweeper's list of active runs.
-import { SharedBasisSchema } from '../model/shared.ts';
+
 import { z } from 'zod';
 import { ConfigSchema } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -15,6 +15,7 @@ import {
   RunOriginSchema,
   RunResultSchema,
 } from '../model/runs.ts';
+import { SharedBasisSchema } from '../model/shared.ts';
 import { DeployedSchema, StateSummarySchema } from '../model/stacks.ts';
 import { WatchedTicketSchema } from '../model/steps.ts';
 import { PARTITIONS } from '../model/topology.ts';
@@ -74,7 +75,14 @@ export const RunEndSchema = z.object({
     })
     .optional(),
   /** Present if the run waits for approval: the stack's versions at the time, and the run that saved the plan. */
-  proposal: z.object({ version: z.int(), settingsVersion: z.int().optional(), sharedBasis: SharedBasisSchema.optional(), plan: z.string().optional() }).optional(),
+  proposal: z
+    .object({
+      version: z.int(),
+      settingsVersion: z.int().optional(),
+      sharedBasis: SharedBasisSchema.optional(),
+      plan: z.string().optional(),
+    })
+    .optional(),
   /** How many tickets the run sent to each pool. Tickets are numbered from 1, so this is enough to find them all. */
   ticketCounts: z.record(z.string(), z.int()),
 });

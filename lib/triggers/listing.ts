@@ -17,7 +17,10 @@ import { changedOutputs } from './upstream/reads.ts';
 async function statusOf(store: Store, run: RunRecord, stack: StackRecord): Promise<string> {
   if (!run.end) return 'running';
   const [{ proposal }, { status, changed }] = [run.end, run.end.result];
-  if (proposal) return run.decision?.verdict ?? ((await whyProposalIsStale(store, proposal, stack)) ? 'stale' : 'awaiting approval');
+  if (proposal)
+    return (
+      run.decision?.verdict ?? ((await whyProposalIsStale(store, proposal, stack)) ? 'stale' : 'awaiting approval')
+    );
   return status === 'succeeded' && run.kind === 'refresh' && changed ? 'drifted' : status;
 }
 
@@ -51,7 +54,9 @@ export async function listTriggers(
 ): Promise<TriggerList> {
   const record = await store.open(TriggerStore).get(stack.id);
   const runs = await store.runs.getMany(record.triggers.flatMap(({ last }) => last?.run ?? []));
-  const statuses = new Map(await Promise.all(runs.map(async (run) => [run.id, await statusOf(store, run, stack)] as const)));
+  const statuses = new Map(
+    await Promise.all(runs.map(async (run) => [run.id, await statusOf(store, run, stack)] as const)),
+  );
   const triggers = record.triggers.map(
     ({ name, spec, author, createdAtMs, nextAtMs, last }): TriggerInfo => ({
       name,

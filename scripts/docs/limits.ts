@@ -97,7 +97,10 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ["Each part of a stack's name", NAME_RULE],
     ['Tags', `${tags.MAX_TAGS}, of ${size(tags.MAX_VALUE_BYTES)} each`],
     ['Variables', `${limits.MAX_STACK_VARIABLES}, of ${size(limits.MAX_STACK_ENV_BYTES)} in all`],
-    ['Shared values', `For its org and its project, each as many variables again, and ${size(limits.MAX_SHARED_CONFIG_BYTES)} of config`],
+    [
+      'Shared values',
+      `For its org and its project, each as many variables again, and ${size(limits.MAX_SHARED_CONFIG_BYTES)} of config`,
+    ],
     ['Pool rules', count(limits.MAX_POOL_RULES)],
     ['Secret readers', `${count(MAX_SECRET_READER_CHARACTERS)} characters in all`],
     ['[Triggers](triggers.md)', `${triggers.MAX_TRIGGERS}, with ${triggers.MAX_TRIGGER_SETTINGS} \`--set\` keys each`],

@@ -1,10 +1,10 @@
 // Answers the stock pulumi CLI while it performs a run, which Pulumi calls an update. Creating, starting and cancelling
 // an update take an access token. The routes that the CLI calls in between take the update's lease instead.
-import type { Config } from '../../model/config.ts';
-import { inheritanceOf, within } from '../../stacks/shared.ts';
+
 import { z } from 'zod';
 import type { pulumiUpdateRoutes } from '../../contract/pulumi-updates.ts';
 import type { AnswerOf } from '../../contract/route.ts';
+import type { Config } from '../../model/config.ts';
 import { FORMAT_VERSION, parseVersioned } from '../../model/formats.ts';
 import { RunIdSchema } from '../../model/names.ts';
 import { MAX_MESSAGE_LENGTH, NO_BUNDLE, RunRequestSchema } from '../../model/runs.ts';
@@ -16,6 +16,7 @@ import { createPulumiCliRun, startPulumiCliRun } from '../../runs/pulumi-cli/sta
 import { recordUpload } from '../../runs/pulumi-cli/uploads.ts';
 import { type Services, systemClock } from '../../runs/services.ts';
 import { cancelRun } from '../../runs/submit.ts';
+import { inheritanceOf, within } from '../../stacks/shared.ts';
 import { changeTags } from '../../stacks/stack.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
@@ -146,7 +147,10 @@ async function createUpdate(
   const warnings = [warning, await warnOfSharedValues(call, stack, request.config)];
   const previewOnly = permits(call, 'deploy', stack.name) ? undefined : true;
   const run = await createPulumiCliRun(servicesOf(call), stack, request, { author: call.holder.user, previewOnly });
-  return { updateID: run.id, messages: warnings.flatMap((message) => (message ? { severity: 'warning', message } : [])) };
+  return {
+    updateID: run.id,
+    messages: warnings.flatMap((message) => (message ? { severity: 'warning', message } : [])),
+  };
 }
 
 const leaseTokenOf = ({ event }: Call): string | undefined =>

@@ -1,5 +1,5 @@
 // Starts, reads, cancels, approves and rejects runs.
-import { whyProposalIsStale } from '../../runs/plans.ts';
+
 import { z } from 'zod';
 import { WholeNumberSchema } from '../../contract/route.ts';
 import type { runRoutes } from '../../contract/runs.ts';
@@ -9,6 +9,7 @@ import { noSuchRun } from '../../model/retention.ts';
 import { changesState, type RunRequest } from '../../model/runs.ts';
 import { openInputVariables } from '../../runs/input-variables.ts';
 import { readEventPage, runInfo } from '../../runs/journal/event-pages.ts';
+import { whyProposalIsStale } from '../../runs/plans.ts';
 import { approveRun, rejectRun } from '../../runs/proposals.ts';
 import { cancelRun, submitRun } from '../../runs/submit.ts';
 import { decryptConfig } from '../../secrets/deployments.ts';
@@ -97,7 +98,9 @@ export const runAnswers: Answers<typeof runRoutes> = {
     const stack = await stackOf(call);
     const runs = await call.store.runs.getMany(stack.proposals ?? []);
     // A change of shared values writes to no stack, so the proposals that it has made stale are still on the list.
-    const stale = await Promise.all(runs.map(({ end }) => end?.proposal && whyProposalIsStale(call.store, end.proposal, stack)));
+    const stale = await Promise.all(
+      runs.map(({ end }) => end?.proposal && whyProposalIsStale(call.store, end.proposal, stack)),
+    );
     return { runs: runs.filter(({ decision }, at) => decision?.verdict !== 'rejected' && !stale[at]).map(runInfo) };
   },
 

@@ -1,14 +1,15 @@
 // Lists and changes the environment variables that a stack gives its plugins. The stack's record keeps them encrypted.
-import type { AnswerOf } from '../../contract/route.ts';
-import type { StoredVariable } from '../../model/variables.ts';
-import { inheritanceOf, scopeCipher } from '../../stacks/shared.ts';
+
 import { z } from 'zod';
 import { roleToRedirect } from '../../access/permissions.ts';
+import type { AnswerOf } from '../../contract/route.ts';
 import type { variableRoutes } from '../../contract/variables.ts';
 import { MAX_STACK_ENV_BYTES, MAX_STACK_VARIABLES } from '../../model/limits.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
+import type { StoredVariable } from '../../model/variables.ts';
 import { outdatePlans } from '../../runs/plans.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
+import { inheritanceOf, scopeCipher } from '../../stacks/shared.ts';
 import { stackCipher } from '../../stacks/stack.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import { type Answers, type BodyOf, type Call, type ParsedCall, stackOf } from '../call.ts';
@@ -32,7 +33,8 @@ export async function readVariable(
 ): Promise<Omit<StoredVariable, 'ciphertext'> & { value: string }> {
   const { name } = readPath(call.event, VariablePathSchema);
   const { value, secret, previews } = call.body();
-  if (previews && !secret) throw new HttpError(400, '`previews` is for a secret variable. Previews get every plain one.');
+  if (previews && !secret)
+    throw new HttpError(400, '`previews` is for a secret variable. Previews get every plain one.');
   if (previews) await audit(call, { action, detail: `${name}, for previews too` });
   return { name, value, secret, previews: previews || undefined };
 }

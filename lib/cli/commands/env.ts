@@ -2,13 +2,13 @@
 // encrypted.
 
 import { type Command, Option } from 'commander';
+import type { AnswerFrom, RequestTo } from '../../contract/routes.ts';
 import { table } from '../../display/terminal/text.ts';
 import { UserError } from '../../model/diagnostics.ts';
-import type { AnswerFrom, RequestTo } from '../../contract/routes.ts';
-import { SCOPE, sharedScope, warnIfUnused } from '../shared-scope.ts';
 import { VariableNameSchema } from '../../model/stacks.ts';
 import type { CliContext } from '../context.ts';
 import { examples } from '../options.ts';
+import { SCOPE, sharedScope, warnIfUnused } from '../shared-scope.ts';
 
 interface ShowOptions {
   scope?: string;

@@ -35,7 +35,8 @@ export async function gatherProject(
     throw new UserError('--var and --var-file are for HCL projects', 'Set a value with `updraft config set`.');
   if (!gatherer) return undefined;
   const config: Config = stack ? loadStackFile(context, { root, project, stack, configFile }).file.config : {};
-  const inherited = stack && more.inherits ? await (await context.client()).call('getInheritedConfig', { stack }) : undefined;
+  const inherited =
+    stack && more.inherits ? await (await context.client()).call('getInheritedConfig', { stack }) : undefined;
   const { home, cwd, env: environment, fetch, output } = context;
   return gatherer.gather(
     {

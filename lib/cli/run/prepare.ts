@@ -50,7 +50,7 @@ export async function prepareRun(
   }
   const [info, provenance] = await Promise.all([client.stack(stack), gatherProvenance(root, context.env)]);
   const { state, heldConfig } = info;
-  const gathered = await gatherProject(context, stack, flags, { heldKeys: heldConfig });
+  const gathered = await gatherProject(context, stack, flags, { heldKeys: heldConfig, inherits: true });
   const program = loaded ?? load(context, kind, gathered ?? { files, errors: [] });
   const foreign =
     kind === 'up' && !state?.resourceCount && !state?.fromTerraform ? gathered?.foreignState() : undefined;

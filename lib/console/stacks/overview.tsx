@@ -1,11 +1,12 @@
 // A stack's first tab: what needs attention, the runs under way, the outputs, recent runs, triggers and variables.
-import { type ConfigValue, shortConfigKey } from '../../model/config.ts';
+
 import type { JSX } from 'preact';
 import { runPage, stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
 import type { TriggerInfo } from '../../contract/triggers.ts';
 import { visible } from '../../display/text.ts';
 import { describeTrigger } from '../../display/triggers.ts';
+import { type ConfigValue, shortConfigKey } from '../../model/config.ts';
 import { read } from '../api.ts';
 import { useLoad } from '../load.ts';
 import { Facts, Section } from '../parts/layout.tsx';
@@ -162,7 +163,9 @@ function SharedConfig({ stack: { name } }: Props): JSX.Element {
 function configText(value: ConfigValue): string {
   if (value.kind === 'list') return `[${value.items.map(configText).join(', ')}]`;
   if (value.kind !== 'map') return value.kind === 'secure' ? '[secret]' : value.text;
-  return `{${Object.entries(value.entries).map(([key, each]) => `${key}: ${configText(each)}`).join(', ')}}`;
+  return `{${Object.entries(value.entries)
+    .map(([key, each]) => `${key}: ${configText(each)}`)
+    .join(', ')}}`;
 }
 
 export function OverviewTab({ stack }: Props): JSX.Element {

@@ -23,7 +23,11 @@ import { DYNAMIC } from './values/types.ts';
 import { unknownVal } from './values/value.ts';
 
 /** The CLI is told only the keys that events have set, so their values are unknown here. The run reports bad config. */
-function earlyInputs(module: Module, given: GivenVariables, { stack, config, shared, heldKeys }: GatherRequest): RootInputs {
+function earlyInputs(
+  module: Module,
+  given: GivenVariables,
+  { stack, config, shared, heldKeys }: GatherRequest,
+): RootInputs {
   const all = [...given.ambient, ...given.flagged, ...given.ephemeral];
   const values = Object.fromEntries(all.map(({ name, value }) => [`${stack.project}:${name}`, value]));
   const inputs = inputsFromConfig(module, { stack, config: { ...shared, ...config, ...values } }, new Problems());

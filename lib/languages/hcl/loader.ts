@@ -91,6 +91,11 @@ const NOTHING: Program = {
   foresee: () => undefined,
 };
 
-const loadConfigOnly = (): ProgramSource => ({ order: 'graph', wantedTypes: {}, readsConfig: () => [], instantiate: () => NOTHING });
+const loadConfigOnly = (): ProgramSource => ({
+  order: 'graph',
+  wantedTypes: {},
+  readsConfig: () => [],
+  instantiate: () => NOTHING,
+});
 
 export const loader: Loader = { load, loadConfigOnly };

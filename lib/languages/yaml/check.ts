@@ -67,7 +67,8 @@ export function checkProgram(context: YamlContext): Checked {
   for (const vertex of order) problems.include(found.get(vertex)?.problems ?? new Problems());
   checkProviderConfig(context, problems);
   if (scope === 'all') {
-    const misspelt = misspeltConfig(Object.keys(context.config), configUseOf(template), context.packages);
+    const keys = Object.keys(context.config).filter((key) => !context.sharedKeys?.has(key));
+    const misspelt = misspeltConfig(keys, configUseOf(template), context.packages);
     for (const { summary, detail } of misspelt) problems.error(undefined, summary, detail);
   }
   const instances = order.flatMap((vertex) => found.get(vertex)?.instances ?? []);

@@ -25,6 +25,7 @@ function load(settings: Settings): RuntimeProgram {
     readsClock: reader.readsClock,
     paths: [...source.paths, ...referencedPaths(template, reader.fileCalls)],
     configUse: () => configUseOf(template),
+    readsConfig: (packages) => [...configUseOf(template).keys, ...['pulumi', ...packages].map((name) => `${name}:`)],
     outputsRead: () => outputsRead(template),
     instantiate: (context) => new YamlProgram({ ...context, template, files }),
   };

@@ -4,10 +4,12 @@
 import type { Ledger, LedgerTable } from '../../engine/ledger.ts';
 import { ONLY } from '../../engine/tables.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
+import type { Config } from '../../model/config.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Access } from '../../model/isolation.ts';
 import type { Pin } from '../../model/pins.ts';
 import type { RunRequest } from '../../model/runs.ts';
+import type { SharedBasis } from '../../model/shared.ts';
 import type { Shelves } from '../../model/shelves.ts';
 import type { ApprovalRule } from '../../model/stacks.ts';
 import type { WatchedTicket } from '../../model/steps.ts';
@@ -22,6 +24,9 @@ export interface Setup
     StackRecord,
     'checkpoint' | 'version' | 'settingsVersion' | 'settings' | 'environment' | 'overrides' | 'recordedDrift'
   > {
+  /** The config of the stack's org and project that reaches the run. Their variables are in `environment`. */
+  sharedConfig?: Config;
+  sharedBasis?: SharedBasis;
   /** The rule that the run's plan has to satisfy before it is applied. */
   gate?: ApprovalRule;
   /** Release 0.1.0 noted none. */

@@ -1,14 +1,15 @@
 // Gives a stack another name, and warns of what a rename cannot carry along: values that a program may have built from
 // the old name.
-import { shortConfigKey } from '../../model/config.ts';
-import { inheritanceOf } from '../shared.ts';
+
 import type { Deployment, Resource } from '../../model/checkpoint.ts';
+import { shortConfigKey } from '../../model/config.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName, STACK_REFERENCE_TYPE, STACK_TYPE, type StackName } from '../../model/names.ts';
 import { formatPath, type Path } from '../../model/paths.ts';
 import { grantPoolCommand } from '../../model/stack-grants.ts';
 import { isAsset, isMap, type Value } from '../../model/values.ts';
 import type { StackRecord } from '../../store/stacks.ts';
+import { inheritanceOf } from '../shared.ts';
 import { indentedList, type OperationContext, type OperationResult } from './operation.ts';
 import { moveToStack } from './urns.ts';
 

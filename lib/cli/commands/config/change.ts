@@ -5,12 +5,12 @@ import { type Address, ciphertextsIn, configAt, parseAddress } from '../../../la
 import { runtimeNamed } from '../../../languages/runtimes.ts';
 import type { ConfigValue } from '../../../model/config.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { projectOfScope } from '../../../model/shared.ts';
-import { sharedScope, warnIfUnused } from '../../shared-scope.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
+import { projectOfScope } from '../../../model/shared.ts';
 import { own } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
 import { readValue, refuseLikelySecret, refuseMask } from '../../input.ts';
+import { sharedScope, warnIfUnused } from '../../shared-scope.ts';
 import { isBlank, refuseToStartAnew, writeDeployedConfig } from '../../stack-file/deployed.ts';
 import { openStackFile } from '../../stack-file/read.ts';
 import { cipherOf } from '../../stack-file/secrets.ts';
@@ -31,7 +31,11 @@ export interface ChangeOptions {
   type?: 'string' | keyof typeof TYPES;
 }
 
-function clearValue({ path }: Address, text: string, { type }: ChangeOptions): { kind: 'string' | 'plain'; text: string } {
+function clearValue(
+  { path }: Address,
+  text: string,
+  { type }: ChangeOptions,
+): { kind: 'string' | 'plain'; text: string } {
   // A value inside an object has no declared type to convert it to, and a program would take the text "false" for true.
   // So `true` and `false` are stored there as booleans.
   if (!type && path.length > 0 && TYPES.bool.form.test(text)) return { kind: 'plain', text };
@@ -69,11 +73,20 @@ async function findShared(
   return { address, old: configAt(shared.find((each) => each.key === address.key)?.value, address.path) };
 }
 
-async function setShared(context: CliContext, scope: string, key: string, given: string | undefined, options: ChangeOptions): Promise<void> {
+async function setShared(
+  context: CliContext,
+  scope: string,
+  key: string,
+  given: string | undefined,
+  options: ChangeOptions,
+): Promise<void> {
   const { address, old } = await findShared(context, scope, key, options);
   const text = await textToStore(context, { key, given, address, old }, options);
   const value = options.secret ? ({ kind: 'secret', text } as const) : clearValue(address, text, options);
-  await (await context.client()).call('setSharedConfig', { query: { scope }, body: { key, path: options.path, value } });
+  await (await context.client()).call('setSharedConfig', {
+    query: { scope },
+    body: { key, path: options.path, value },
+  });
   await warnIfUnused(context, scope);
 }
 
@@ -103,7 +116,9 @@ export async function setConfig(
     : clearValue(address, text, options);
   await rewriteFile(path, (bytes) => editedBytes(path, bytes, project.name, address, value));
   if (shared && address.path.length > 0)
-    context.output.warn(`The stack's value now takes the place of the whole ${address.key} that ${shared.scope} shares`);
+    context.output.warn(
+      `The stack's value now takes the place of the whole ${address.key} that ${shared.scope} shares`,
+    );
 }
 
 async function inheritedEntry(
@@ -116,7 +131,8 @@ async function inheritedEntry(
 }
 
 async function removeShared(context: CliContext, scope: string, key: string, options: ChangeOptions): Promise<void> {
-  if (!(await findShared(context, scope, key, options)).old) return context.output.note(`${key} is not set for ${scope}.`);
+  if (!(await findShared(context, scope, key, options)).old)
+    return context.output.note(`${key} is not set for ${scope}.`);
   await (await context.client()).call('removeSharedConfig', { query: { scope }, body: { key, path: options.path } });
 }
 
@@ -134,7 +150,8 @@ export async function removeConfig(context: CliContext, key: string, options: Ch
 }
 
 export async function refreshConfig(context: CliContext, options: ChangeOptions): Promise<void> {
-  if (sharedScope(context, options) !== undefined) throw new UserError('Shared config has no file to write', 'Leave out --scope.');
+  if (sharedScope(context, options) !== undefined)
+    throw new UserError('Shared config has no file to write', 'Leave out --scope.');
   const { configFile } = options;
   const { stack, path, file } = await openStackFile(context, configFile, { create: true });
   if (!isBlank(file)) {

@@ -1,9 +1,10 @@
 // Declares `updraft config`, which reads and changes the values in a stack's file, or those that a scope shares.
-import { SCOPE } from '../../shared-scope.ts';
+
 import { type Command, Option } from 'commander';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
 import { examples } from '../../options.ts';
+import { SCOPE } from '../../shared-scope.ts';
 
 const CONFIG_FILE = ['--config-file <file>', 'use this file instead of Pulumi.STACK.yaml'] as const;
 const PATH = ['--path', 'the key is a path into a map or list, such as db.hosts[0]'] as const;
@@ -18,7 +19,10 @@ export function registerConfig(program: Command, context: CliContext): void {
     .option(...SCOPE)
     .option(...JSON_OUTPUT)
     .option(...SHOW_SECRETS)
-    .addHelpText('after', examples('updraft config', 'updraft config --stack prod --json', 'updraft config --scope acme'))
+    .addHelpText(
+      'after',
+      examples('updraft config', 'updraft config --stack prod --json', 'updraft config --scope acme'),
+    )
     .argument('[command...]')
     .usage('[options] [command]')
     .action(async ([unknown]: string[], options) => {

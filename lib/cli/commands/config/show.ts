@@ -53,7 +53,11 @@ export async function listConfig(context: CliContext, options: ShowOptions): Pro
     const shown = entries.map(([key, each]) => [key, { ...jsonOf(each.value, opened), ...originOf(each) }]);
     return context.output.printJson(Object.fromEntries(shown));
   }
-  const rows = entries.map(([key, { value, from }]) => [shortConfigKey(key, view.project), textOf(value, opened), from]);
+  const rows = entries.map(([key, { value, from }]) => [
+    shortConfigKey(key, view.project),
+    textOf(value, opened),
+    from,
+  ]);
   const columns = entries.some(([, { scope, held }]) => scope ?? held) ? 3 : 2;
   context.output.printRendered(table([['KEY', 'VALUE', 'FROM'], ...rows].map((row) => row.slice(0, columns))));
 }

@@ -57,10 +57,15 @@ async function revealShared(context: CliContext, scope: string, entries: Entry[]
   const ciphertexts = entries.flatMap(({ value }) => ciphertextsIn(value));
   if (ciphertexts.length === 0) return [];
   const client = await context.client();
-  const { secrets } = await client.call('revealSharedConfig', { query: { scope }, body: { ciphertexts } }).catch((error) => {
-    if (!(error instanceof ApiError && error.status === 403)) throw error;
-    throw new UserError(`Only a token that may read the secrets of all of ${scope} can show one that it shares`, error.message);
-  });
+  const { secrets } = await client
+    .call('revealSharedConfig', { query: { scope }, body: { ciphertexts } })
+    .catch((error) => {
+      if (!(error instanceof ApiError && error.status === 403)) throw error;
+      throw new UserError(
+        `Only a token that may read the secrets of all of ${scope} can show one that it shares`,
+        error.message,
+      );
+    });
   if (ciphertexts.every((each) => Object.hasOwn(secrets, each))) return Object.entries(secrets);
   throw new UserError(`The config of ${scope} has changed meanwhile`, 'Run the command again.');
 }

@@ -61,7 +61,7 @@ export async function fromTerraform(
   flags: Flags,
 ): Promise<{ deployment: Deployment; afterImport(): Promise<void> }> {
   const found = await context.findProject();
-  const gathered = found && (await gatherProject(context, stack, {}));
+  const gathered = found && (await gatherProject(context, stack, {}, { inherits: true }));
   if (!gathered) {
     throw new UserError(
       'A Terraform state can only be imported into an HCL project',
