@@ -68,6 +68,12 @@ export function explainLeftOut({ path, reason, owner }: LeftOut, action: string)
   };
 }
 
+export interface Command {
+  command: string;
+  args: string[];
+  environment: Record<string, string>;
+}
+
 /** Where a program runs: a copy of the project, and the same environment that a plugin would get. */
 export interface Workplace {
   /** The folder that holds the copy. In a run's own copy, it stands for the root of the paths that `path.cwd` gives. */
@@ -77,6 +83,8 @@ export interface Workplace {
   leftOut: LeftOutIndex;
   /** The argument that makes Node.js fail clearly when the program needs a file that was left out of the bundle. */
   guard: string;
+  /** Sets the pinned Python up with the project's packages, and gives the command that starts our launcher on it. */
+  python(): Promise<Command>;
   /**
    * Whether the file at this path under `directory` came in a bundle with this content, and so is on the workers too.
    */

@@ -45,7 +45,8 @@ export function foldersAbove(path: string): string[] {
 /** Compares by code unit, so that the order does not depend on the locale. */
 export const comparePaths = (left: string, right: string): number => Number(left > right) - Number(left < right);
 
-export const isInPackages = (path: string): boolean => path.split('/').includes('node_modules');
+export const isInPackages = (path: string): boolean =>
+  path.split('/').includes('node_modules') || `${path}/`.startsWith(`${SITE_PACKAGES}/`);
 
 export const isStackFile = (name: string): boolean => /^Pulumi\..+\.(yaml|yml|json)$/.test(name);
 

@@ -4,7 +4,15 @@
 
 import { UserError } from '../model/diagnostics.ts';
 import { BUILTIN_PACKAGE, isTerraformPackage, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
-import { DYNAMIC_PACKAGE, findPin, type Pin, type StatePlugin } from '../model/pins.ts';
+import {
+  DYNAMIC_PACKAGE,
+  findPin,
+  isDynamicPackage,
+  type Pin,
+  PYTHON_PACKAGE,
+  runsProjectCode,
+  type StatePlugin,
+} from '../model/pins.ts';
 import type { RunRequest } from '../model/runs.ts';
 import { type Shelves, shelvesOf } from '../model/shelves.ts';
 import { isSamePlugin, nameOf, onAnyHost } from '../plugins/names.ts';
@@ -37,7 +45,10 @@ function newerVersionInState(pin: Pin, written: StatePlugin[]): string | undefin
  * bundle.
  */
 function usablePin(request: RunRequest, name: string, written: StatePlugin[]): Pin | undefined {
-  const pin = name === DYNAMIC_PACKAGE && !request.dependencies ? undefined : findPin(request.pins, name);
+  // A project that has changed its language has the packages of the other one.
+  const dynamic = findPin(request.pins, PYTHON_PACKAGE) ? PYTHON_PACKAGE : DYNAMIC_PACKAGE;
+  if (isDynamicPackage(name) && (name !== dynamic || !request.dependencies)) return undefined;
+  const pin = findPin(request.pins, name);
   return pin && !newerVersionInState(pin, written) ? pin : undefined;
 }
 
@@ -78,8 +89,10 @@ export async function borrowPlugins(
       const pin = lender && usablePin(lender, name, written);
       if (!pin) continue;
       const { bundle, dependencies, shelves } = lender;
-      const files = pin.artifact.kind === 'bundle' ? { bundle, dependencies } : undefined;
-      borrowed.push({ pin, files, shelves: shelvesOf({ ...files, pins: [pin], shelves }) });
+      const files = runsProjectCode(pin) ? { bundle, dependencies } : undefined;
+      const interpreter = files && findPin(lender.pins, PYTHON_PACKAGE);
+      const uploads = { ...files, pins: interpreter ? [pin, interpreter] : [pin], shelves };
+      borrowed.push({ pin, files, interpreter, shelves: shelvesOf(uploads) });
       lacking.delete(name);
     }
     if (lacking.size === 0) break;

@@ -1,7 +1,7 @@
 // What a runtime must provide. Each role is played in a different process, and is one file in the runtime's folder,
 // named as the role is. scripts/build.ts keeps each role out of the bundles that do not play it.
 
-import type { Workplace } from '../bundles/left-out.ts';
+import type { Command, Workplace } from '../bundles/left-out.ts';
 import type { Bundle } from '../bundles/pack.ts';
 import type { FilesWithTree } from '../bundles/source-tree.ts';
 import type { Config } from '../model/config.ts';
@@ -173,9 +173,11 @@ export interface Packed {
 /** Tells a session, in the program function, how to start a program and how to read what it says. */
 export interface Runner {
   /** The session starts this command in the workload's folder, and adds the variables that every plugin gets. */
-  command(launch: Launch): { command: string; args: string[]; environment: Record<string, string> };
+  command(launch: Launch): Command | Promise<Command>;
   /** `folder` is the program's, from the project's `root`. */
   traceReader(root: string, folder: string): TraceReader;
+  /** The exit status of a program that has run to its end, if that is not 0. Then 0 is an early exit. */
+  finishedStatus?: number;
   /** Says what to look for in a program that exits before it has registered its outputs. */
   earlyExitHint?: string;
   /** Matches the start of the report that the interpreter writes to stderr before it aborts for lack of memory. */

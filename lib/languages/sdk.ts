@@ -8,6 +8,9 @@ import type { Diagnostic } from '../model/diagnostics.ts';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: no program prints these characters itself
 export const CALLER_MARK = /\x1e([^\x1e\x1f\n]*)\x1f/g;
 
+/** Taking a stack trace is slow, and no more printed lines than this are ever shown. */
+export const MAX_CALLER_MARKS = 4096;
+
 /** Pulumi's SDKs do not report a call of `unsecret`, so a runner reports each one as an invoke of this function. */
 export const DISCLOSE_TOKEN = 'pulumi:updraft:disclose';
 
@@ -19,6 +22,14 @@ export const DRY_RUN_TOKEN = 'pulumi:updraft:askedDryRun';
  * for an unknown value. Without the file, the program may register more in the apply.
  */
 export const WHOLE_VARIABLE = 'UPDRAFT_RAN_WHOLE';
+
+/**
+ * If this variable names a file, the guard on files that were left out writes its diagnostic there and kills the
+ * process, so that the program cannot catch the error. Otherwise the guard throws.
+ */
+export const REPORT_VARIABLE = 'UPDRAFT_GUARD_REPORT';
+
+export const EARLY_EXIT = 'The program exited before it had registered all its resources';
 
 /** The SDKs do not say what an invoke depends on. A runner asks this function whether the plan leaves those `urns` as they are. */
 export const SETTLED_TOKEN = 'pulumi:updraft:settled';
@@ -40,4 +51,10 @@ const REMEDIES: Record<string, string> = {
 export function unsupported(feature: string): Diagnostic {
   const detail = REMEDIES[feature] ?? 'Remove it, or deploy this stack with the pulumi CLI.';
   return { severity: 'error', summary: `updraft does not support ${feature}`, detail };
+}
+
+/** An SDK blames the CLI's version for whatever a monitor does not offer. */
+export function unsupportedIn(message: string): Diagnostic | undefined {
+  const feature = /^.*The Pulumi CLI does not support (.+?)\. Please update the Pulumi CLI/.exec(message)?.[1];
+  return feature === undefined ? undefined : unsupported(feature);
 }

@@ -36,6 +36,9 @@ export const PYTHON_PACKAGE = 'pulumi-python';
 export const isDynamicPackage = (packageName: string | undefined): boolean =>
   packageName === DYNAMIC_PACKAGE || packageName === PYTHON_PACKAGE;
 
+/** Whether the plugin is the project's own code, or serves it, and so needs the project's packages. */
+export const runsProjectCode = (pin: Pin): boolean => pin.artifact.kind === 'bundle' || isDynamicPackage(pin.package);
+
 export function findPin(pins: Pin[], packageName: string | undefined): Pin | undefined {
   return packageName === DYNAMIC_PACKAGE ? DYNAMIC_PIN : pins.find((pin) => pin.package === packageName);
 }

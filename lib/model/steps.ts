@@ -230,6 +230,8 @@ export const TicketPayloadSchema = z.object({
   dependencies: Sha256Schema.optional(),
   /** These steps do not need the packages, so the worker need not unpack them yet. */
   withoutPackages: z.boolean().optional(),
+  /** The pin of a Python project's interpreter, if the plugin is the project's own code or serves it. */
+  interpreter: PinSchema.optional(),
   /** The run needs a copy of the project to itself, with the written files of this parcel and those before it. */
   written: z.object({ parcel: Sha256Schema.optional() }).optional(),
   /** The coordinator may add further steps to the ticket. */

@@ -1,4 +1,4 @@
-// Finds a plugin's entry point: which of its files is run, and whether Node.js runs it.
+// Finds a plugin's entry point: which of its files is run, and what runs it.
 
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
@@ -10,8 +10,8 @@ import { isTerraformPackage, localPackageName } from '../model/names.ts';
 
 export interface EntryPoint {
   file: string;
-  /** The file is a script for Node.js, and not an executable. */
-  node: boolean;
+  /** An executable has none. */
+  runtime?: 'nodejs' | 'python';
 }
 
 const MANIFESTS = ['PulumiPlugin.yaml', 'PulumiPlugin.yml'];
@@ -35,7 +35,7 @@ async function nodeEntry(label: string, directory: string, names: string[]): Pro
     : PackageSchema.parse({});
   for (const candidate of [main, `${main}.js`, posix.join(main, 'index.js')]) {
     const file = join(directory, candidate);
-    if ((await statIfPresent(file))?.isFile()) return { file, node: true };
+    if ((await statIfPresent(file))?.isFile()) return { file, runtime: 'nodejs' };
   }
   throw new UserError(
     `The main file of ${label}, ${main}, is missing`,
@@ -50,16 +50,20 @@ export async function entryPointIn(directory: string, packageName: string, label
     const providers = names.filter((name) => name.startsWith('terraform-provider-'));
     // The binary has the shortest name. The others are its signature or its manifest.
     const [binary] = providers.sort((a, b) => a.length - b.length);
-    if (binary) return { file: join(directory, binary), node: false };
+    if (binary) return { file: join(directory, binary) };
     throw new UserError(`There is nothing to run in ${label}`, 'Its folder must hold a terraform-provider-* file.');
   }
   const binary = `pulumi-resource-${localPackageName(packageName)}`;
-  if (names.includes(binary)) return { file: join(directory, binary), node: false };
+  if (names.includes(binary)) return { file: join(directory, binary) };
   const manifest = MANIFESTS.find((name) => names.includes(name));
-  const remedy = `Its folder must hold the executable ${binary}, or a PulumiPlugin.yaml with "runtime: nodejs".`;
+  const remedy = `Its folder must hold the executable ${binary}, or a PulumiPlugin.yaml whose runtime is nodejs or python.`;
   if (!manifest) throw new UserError(`There is nothing to run in ${label}`, remedy);
   const { runtime } = await readSettings(label, directory, manifest, ManifestSchema);
   const name = typeof runtime === 'string' ? runtime : runtime.name;
+  if (name === 'python') {
+    if (names.includes('__main__.py')) return { file: join(directory, '__main__.py'), runtime: 'python' };
+    throw new UserError(`There is no __main__.py in ${label}`, 'Add one that starts the plugin.');
+  }
   if (name !== 'nodejs') throw new UserError(`Workers cannot run ${label}, whose runtime is ${name}`, remedy);
   return nodeEntry(label, directory, names);
 }

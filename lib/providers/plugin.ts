@@ -52,6 +52,8 @@ export interface PluginContext {
   dependencies?: string;
   /** The dependencies are left packed, until `ProviderHost.updateCopy` asks for them. */
   withoutPackages?: boolean;
+  /** The pin of the Python on which the project's code runs. */
+  interpreter?: Pin;
   /** The stack's own variables. */
   environment: Record<string, string>;
   links: Links;

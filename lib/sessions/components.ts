@@ -6,7 +6,7 @@ import { PARALLEL } from '../languages/sdk.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { packageOf, parseUrn, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
-import { findPin } from '../model/pins.ts';
+import { findPin, PYTHON_PACKAGE } from '../model/pins.ts';
 import type { Components } from '../model/provider.ts';
 import { containsUnknown, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
 import type { ProviderHost, ProviderLease } from '../providers/plugin.ts';
@@ -155,6 +155,7 @@ export class ComponentPlugins {
         pin,
         bundle,
         dependencies,
+        interpreter: findPin(pins, PYTHON_PACKAGE),
         environment,
         links,
         role: session.role,

@@ -4,12 +4,11 @@ import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Workplace } from '../bundles/left-out.ts';
 import type { Runner } from '../languages/roles.ts';
-import { WHOLE_VARIABLE } from '../languages/sdk.ts';
+import { EARLY_EXIT, REPORT_VARIABLE, WHOLE_VARIABLE } from '../languages/sdk.ts';
 import { DiagnosticSchema, errorDiagnostic } from '../model/diagnostics.ts';
 import type { ProgramWorkload } from '../model/sessions.ts';
 import { FUNCTIONS } from '../model/topology.ts';
 import { describeExit, exitOf, spawnWatched } from '../providers/process/spawn.ts';
-import { REPORT_VARIABLE } from '../worker/host/file-guard.ts';
 import { cutOff, type Ending, failure } from './channel.ts';
 import type { Monitor } from './monitor.ts';
 import type { ProgramOutput, Sink } from './output.ts';
@@ -41,12 +40,12 @@ export interface ProcessParts {
   output: ProgramOutput;
 }
 
-function start(
+async function start(
   { session, workload, runner, place, address }: ProcessParts,
   files: Record<string, string>,
-): ReturnType<typeof spawnWatched> {
+): Promise<ReturnType<typeof spawnWatched>> {
   const { stack, config, preview } = session.step;
-  const command = runner.command({ workload, place, stack, config, preview, address, memoryMb: MEMORY_MB });
+  const command = await runner.command({ workload, place, stack, config, preview, address, memoryMb: MEMORY_MB });
   return spawnWatched({
     ...command,
     directory: join(place.directory, workload.folder),
@@ -118,7 +117,7 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
   const { channel } = session;
   const stem = `${parts.place.directory}.${randomUUID()}`;
   const [reportFile, wholeFile] = [`${stem}.json`, `${stem}.whole`];
-  const child = start(parts, { [REPORT_VARIABLE]: reportFile, [WHOLE_VARIABLE]: wholeFile });
+  const child = await start(parts, { [REPORT_VARIABLE]: reportFile, [WHOLE_VARIABLE]: wholeFile });
   const kill = (): void => {
     child.kill('SIGKILL');
     child.stdin.destroy();
@@ -127,12 +126,14 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
   child.stdout.on('data', (bytes: Buffer) => stdout.write(bytes));
   child.stderr.on('data', (bytes: Buffer) => stderr.write(bytes));
   channel.signal.addEventListener('abort', kill);
+  if (channel.signal.aborted) kill();
   const watch = setInterval(async () => {
     if ((await residentMb(child.pid)) > MEMORY_MB) channel.end(failure(OUT_OF_MEMORY));
   }, MEMORY_CHECK_MS);
   const exit = await exitOf(child);
   clearInterval(watch);
-  if ((await takeFile(wholeFile)) !== undefined && exit.code === 0) channel.note({ kind: 'ran-whole' });
+  const hasFinished = exit.code === (runner.finishedStatus ?? 0);
+  if ((await takeFile(wholeFile)) !== undefined && hasFinished) channel.note({ kind: 'ran-whole' });
   stdout.end();
   if (stderr.sawReport && exit.signal === 'SIGABRT') {
     stderr.discard();
@@ -143,10 +144,9 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
   if (report) return failure(output.forDisplay(DiagnosticSchema.parse(JSON.parse(report))));
   if (exit.signal === 'SIGKILL' || exit.signal === 'SIGTERM') return cutOff(`It was ended by ${describeExit(exit)}`);
   if (output.hasLoggedError) return failure();
-  if (exit.code !== 0) return failure(errorDiagnostic(`The program failed (${describeExit(exit)})`));
+  if (!hasFinished && exit.code !== 0) return failure(errorDiagnostic(`The program failed (${describeExit(exit)})`));
   const outputs = monitor.registry.stackOutputs;
-  if (outputs && monitor.busy === 0) return { outcome: { status: 'answered', outputs }, diagnostics: [] };
-  return failure(
-    errorDiagnostic('The program exited before it had registered all its resources', runner.earlyExitHint),
-  );
+  if (hasFinished && outputs && monitor.busy === 0)
+    return { outcome: { status: 'answered', outputs }, diagnostics: [] };
+  return failure(errorDiagnostic(EARLY_EXIT, runner.earlyExitHint));
 }

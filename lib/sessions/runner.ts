@@ -4,6 +4,7 @@ import type { Workplace } from '../bundles/left-out.ts';
 import { COMPONENT_RUNNER, runnerFor } from '../languages/runtimes.ts';
 import { errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import { providerReference, type Urn } from '../model/names.ts';
+import { findPin, PYTHON_PACKAGE } from '../model/pins.ts';
 import { type ComponentWorkload, isProgram, type TextConfig } from '../model/sessions.ts';
 import { secret, type Value, type ValueMap } from '../model/values.ts';
 import { serveRpc } from '../providers/process/serve.ts';
@@ -108,9 +109,10 @@ async function runIn(place: Workplace, host: ProjectHost, session: Session): Pro
 
 export function workloadRunner(host: ProjectHost): RunWorkload {
   return async (session) => {
-    const { bundle, dependencies, environment, links = {} } = session.payload;
+    const { bundle, dependencies, pins = [], environment, links = {} } = session.payload;
+    const interpreter = findPin(pins, PYTHON_PACKAGE);
     const { runId, role, written, channel } = session;
-    const context = { runId, bundle, dependencies, environment, links, role, written };
+    const context = { runId, bundle, dependencies, interpreter, environment, links, role, written };
     if (written) channel.receiveFiles = (parcel) => host.updateCopy({ ...context, written: { ...written, parcel } });
     const place = await host.workplace(context);
     try {

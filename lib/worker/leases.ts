@@ -134,6 +134,7 @@ export class Leases {
       bundle,
       dependencies,
       withoutPackages,
+      interpreter: payload.interpreter,
       environment,
       links: this.#links,
       role: this.#role,

@@ -8,11 +8,11 @@ import type { CoordinatorServices } from '../context.ts';
 
 /** The names by which a worker knows what a payload needs. */
 function namesIn(
-  { bundle, dependencies, pin, pins = pin ? [pin] : [] }: TicketPayload,
+  { bundle, dependencies, interpreter, pin, pins = pin ? [pin] : [] }: TicketPayload,
   platforms: string[] | undefined,
 ): string[] {
   const bundles = [bundle, dependencies ?? []].flat().filter((hash) => hash !== NO_BUNDLE);
-  const plugins = pins.flatMap(({ artifact }) =>
+  const plugins = [...pins, ...(interpreter ? [interpreter] : [])].flatMap(({ artifact }) =>
     artifact.kind === 'store'
       ? (platforms ?? Object.keys(artifact.sha256)).flatMap((each) => own(artifact.sha256, each) ?? [])
       : [],

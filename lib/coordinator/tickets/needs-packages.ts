@@ -1,9 +1,9 @@
-// Decides whether a ticket's plugin gets the project's packages. A Node.js project has them in a second bundle, which
+// Decides whether a ticket's plugin gets the project's packages. A project in code has them in a second bundle, which
 // takes a worker seconds to unpack, and a plugin from the store needs them only to read a file that lies among them.
 // A wrong yes costs those seconds, but a wrong no can deploy a folder without its packages, so a doubt counts as yes.
 
 import { posix } from 'node:path';
-import { isInPackages } from '../../bundles/paths.ts';
+import { isInPackages, SITE_PACKAGES } from '../../bundles/paths.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { isArchive, isAsset, isMap, isSecret, type Value } from '../../model/values.ts';
 import { pathsIn } from '../../runs/steps/handed-paths.ts';
@@ -28,7 +28,7 @@ const looksLikeFolder = (path: string): boolean => posix.extname(path) === '';
 
 function mayReachPackages(value: Value): boolean {
   // A string need not be a path to name one: it may be a command line.
-  if (typeof value === 'string') return value.includes('node_modules');
+  if (typeof value === 'string') return value.includes('node_modules') || value.includes(SITE_PACKAGES);
   if (isSecret(value)) return mayReachPackages(value.value);
   if (isAsset(value)) return value.path !== undefined && isInPackages(value.path);
   if (isArchive(value)) return value.path !== undefined || Object.values(value.assets ?? {}).some(mayReachPackages);

@@ -10,7 +10,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { type Permit, permitOf } from '../../model/isolation.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';
-import { DYNAMIC_PACKAGE, findPin } from '../../model/pins.ts';
+import { findPin, isDynamicPackage, PYTHON_PACKAGE, runsProjectCode } from '../../model/pins.ts';
 import type { EngineLetter, Outgoing } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { LONG_POOL, stepsQueue } from '../../model/topology.ts';
@@ -132,13 +132,12 @@ export class TicketSender {
     const borrowed = this.#borrowed.find(({ pin }) => pin.package === packageName);
     const pin = borrowed?.pin ?? findPin(request.pins, packageName);
     const { bundle, dependencies } = borrowed?.files ?? request;
-    // A plugin that is part of the project imports the project's packages itself.
+    const isOwnCode = pin !== undefined && runsProjectCode(pin);
+    const interpreter = borrowed ? borrowed.interpreter : findPin(isOwnCode ? request.pins : [], PYTHON_PACKAGE);
     const withoutPackages =
-      dependencies !== undefined &&
-      pin?.artifact.kind !== 'bundle' &&
-      !needsPackages({ ...this.#common, config, steps });
-    const stack = packageName === DYNAMIC_PACKAGE ? this.#open.run.stack : undefined;
-    return { ...common, bundle, pin, config, steps, stack, dependencies, withoutPackages };
+      dependencies !== undefined && !isOwnCode && !needsPackages({ ...this.#common, config, steps });
+    const stack = isDynamicPackage(packageName) ? this.#open.run.stack : undefined;
+    return { ...common, bundle, pin, config, steps, stack, dependencies, withoutPackages, interpreter };
   }
 
   async #message(content: Ticket): Promise<string> {

@@ -1,9 +1,6 @@
 // The code that runs in a program's process before the SDK does. It marks printed text with its caller, and reports
 // calls of `unsecret` and `isDryRun`, and whether a preview has run every callback of `apply`.
-import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, WHOLE_VARIABLE } from '../sdk.ts';
-
-/** Taking a stack trace is slow, and no more printed lines than this are ever shown. */
-const MAX_MARKS = 4096;
+import { DISCLOSE_TOKEN, DRY_RUN_TOKEN, MAX_CALLER_MARKS, WHOLE_VARIABLE } from '../sdk.ts';
 
 const SOURCE = String.raw`
 import { writeFileSync, writeSync } from 'node:fs';
@@ -85,7 +82,7 @@ Module.prototype.load = function (file) {
   if (file.endsWith('/@pulumi/pulumi/runtime/index.js')) reportDryRun(this);
 };
 
-let marks = isMainThread ? ${MAX_MARKS} : 0;
+let marks = isMainThread ? ${MAX_CALLER_MARKS} : 0;
 for (const [name, descriptor] of Object.entries({ log: 1, info: 1, debug: 1, warn: 2, error: 2 })) {
   const print = console[name];
   console[name] = function marked(...values) {

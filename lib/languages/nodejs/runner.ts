@@ -1,6 +1,7 @@
 // Starts a Node.js program as Pulumi's own language host would.
 import { join } from 'node:path';
 import { z } from 'zod';
+import type { Command } from '../../bundles/left-out.ts';
 import { sdkCommand, sdkVariables } from '../../providers/pulumi/node-sdk.ts';
 import type { Launch, Runner } from '../roles.ts';
 import { PARALLEL } from '../sdk.ts';
@@ -25,7 +26,7 @@ const NodeWorkloadSchema = z.object({
 });
 export type NodeWorkload = z.infer<typeof NodeWorkloadSchema>;
 
-function command(launch: Launch): ReturnType<Runner['command']> {
+function command(launch: Launch): Command {
   const { place, stack, config, preview, address, memoryMb } = launch;
   const { folder, entry, typescript, tsconfig, nodeArguments } = NodeWorkloadSchema.parse(launch.workload);
   const flags = {

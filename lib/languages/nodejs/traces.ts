@@ -1,15 +1,14 @@
 // Finds the lines of the user's own files in the stack traces and errors of Pulumi's Node.js SDK.
 
-import { readFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import type { Declaration } from '../../providers/pulumi/monitor-protocol.ts';
+import { SourceLines } from '../code/source-lines.ts';
 import type { TraceReader } from '../roles.ts';
-import { unsupported } from '../sdk.ts';
+import { unsupportedIn } from '../sdk.ts';
 
-const MAX_SOURCE_LENGTH = 500;
 const PREAMBLE = /^Running program '.*' failed with an unhandled exception:\n/;
 /**
  * Matches the frames of a trace. The brace is kept, because it opens the error's own properties after the last frame.
@@ -23,8 +22,6 @@ const OWN_FRAME = /^ +at (?:.*[( ])?\.\/([^()]+):(\d+):(\d+)/;
 const UNMAPPED = /(file:\/\/\S*\.m?tsx?):\d+:\d+/g;
 /** The TypeScript compiler names a place as `index.ts(3,5)` or as `index.ts:3:5 -`. */
 const COMPILER_PLACE = /^(?:\.\/)?([^\s(:]+\.[cm]?[jt]sx?)[(:](\d+)[,:](\d+)(?:\):| -) error/m;
-/** The SDK blames the CLI's version for whatever a monitor does not offer. */
-const UNSUPPORTED = /^.*The Pulumi CLI does not support (.+?)\. Please update the Pulumi CLI\.?/;
 
 const NO_LOADER = /Unknown file extension "\.ts"/;
 const INSTALL_LOADER = 'For TypeScript in a package of "type": "module", the SDK needs `ts-node`. Install it.';
@@ -32,12 +29,13 @@ const INSTALL_LOADER = 'For TypeScript in a package of "type": "module", the SDK
 export class NodeTraces implements TraceReader {
   readonly #root: string;
   readonly #folder: string;
-  readonly #lines = new Map<string, string[]>();
+  readonly #source: SourceLines;
 
   /** `folder` is the program's folder, from `root`. */
   constructor(root: string, folder: string) {
     this.#root = root;
     this.#folder = folder;
+    this.#source = new SourceLines(root);
   }
 
   /** A frame in a `super(...)` call is skipped, because that class only passes the resource on to the SDK. */
@@ -46,7 +44,7 @@ export class NodeTraces implements TraceReader {
       if (!place?.uri.startsWith('file:///') || /\/file:.*\.m?tsx?$/.test(place.uri)) continue;
       // The SDK takes an ES module's URL for a relative path, and makes a URL of that.
       const path = fileURLToPath(place.uri).replace(/^.*\/file:/, '');
-      const range = this.#range(posix.relative(this.#root, path), place.line, place.column);
+      const range = this.#source.range(posix.relative(this.#root, path), place.line, place.column);
       if (range && !/\bsuper\(/.test(range.source ?? '')) return range;
     }
     return undefined;
@@ -66,10 +64,10 @@ export class NodeTraces implements TraceReader {
     });
     const summary = text.replace(FRAMES, '$1').replace('`pulumi config set', '`updraft config set');
     const [, file, row, column] = COMPILER_PLACE.exec(summary) ?? [];
-    const compiled = file ? this.#range(posix.join(this.#folder, file), Number(row), Number(column)) : undefined;
+    const compiled = file ? this.#source.range(posix.join(this.#folder, file), Number(row), Number(column)) : undefined;
     const range = diagnostic.range ?? compiled ?? frames[0]?.range;
-    const feature = UNSUPPORTED.exec(summary)?.[1];
-    if (feature) return { ...diagnostic, ...unsupported(feature), range };
+    const refusal = unsupportedIn(summary);
+    if (refusal) return { ...diagnostic, ...refusal, range };
     const trace = frames.length > 1 ? frames.map(({ line }) => line).join('\n') : undefined;
     const detail = NO_LOADER.test(summary) ? INSTALL_LOADER : (diagnostic.detail ?? trace);
     return { ...diagnostic, summary: summary.trim() || text, detail, range };
@@ -81,24 +79,6 @@ export class NodeTraces implements TraceReader {
 
   #rangeOfFrame(frame: string): SourceRange | undefined {
     const [, file, row, column] = OWN_FRAME.exec(frame) ?? [];
-    return file ? this.#range(file, Number(row), Number(column)) : undefined;
-  }
-
-  #range(file: string, line: number, column: number): SourceRange | undefined {
-    if (file.split('/').some((part) => part === '..' || part === 'node_modules')) return undefined;
-    const source = this.#linesOf(file)[line - 1];
-    if (source === undefined) return undefined;
-    return { file, line, column, ...(source.length <= MAX_SOURCE_LENGTH && { source }) };
-  }
-
-  #linesOf(file: string): string[] {
-    let lines = this.#lines.get(file);
-    try {
-      lines ??= new TextDecoder().decode(readFileSync(join(this.#root, file))).split(/\r?\n/);
-    } catch {
-      lines = [];
-    }
-    this.#lines.set(file, lines);
-    return lines;
+    return file ? this.#source.range(file, Number(row), Number(column)) : undefined;
   }
 }

@@ -2,5 +2,6 @@
 import type { Runtime } from '../roles.ts';
 import { loader } from './loader.ts';
 import { packer } from './packer.ts';
+import { runner } from './runner.ts';
 
-export const python = { loader, packer, scaffolder: { templates: {} }, codeFiles: /\.py$/ } satisfies Runtime;
+export const python = { loader, packer, runner, scaffolder: { templates: {} }, codeFiles: /\.py$/ } satisfies Runtime;

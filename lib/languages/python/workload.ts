@@ -1,14 +1,26 @@
 // Reads what the project file says about running a Python program.
 import { posix } from 'node:path';
+import { z } from 'zod';
 import { blankEntry, locateMain, type ProjectFile, runtimeOptions } from '../code/entry.ts';
 import type { CodeProgram } from '../code/loader.ts';
 import { textOf } from '../project/fields.ts';
 import { quote, suggest } from '../project/suggestions.ts';
-import type { PythonWorkload } from './runner.ts';
 
 const OPTIONS = ['virtualenv', 'toolchain', 'typechecker'] as const;
 const TOOLCHAINS = ['auto', 'pip', 'poetry', 'uv'] as const;
 const TYPE_CHECKERS = ['mypy', 'pyright'] as const;
+
+/** The loader makes this, and it reaches the runner in a ticket. */
+export const PythonWorkloadSchema = z.object({
+  kind: z.literal('python'),
+  folder: z.string(),
+  /** The entry point, from `folder`. It is `.` for the folder's `__main__.py`. */
+  entry: z.string(),
+});
+type PythonWorkload = z.infer<typeof PythonWorkloadSchema>;
+
+export const entryFile = ({ folder, entry }: PythonWorkload): string =>
+  posix.join(folder, entry === '.' ? '__main__.py' : entry);
 
 /** These say where the CLI finds the project's packages. The service needs neither. */
 export interface PythonOptions {
@@ -39,7 +51,7 @@ export function readPythonProgram(settings: ProjectFile): CodeProgram & { worklo
   const { files, project, root, problems } = settings;
   readPythonOptions(settings);
   const workload: PythonWorkload = { kind: 'python', ...locateMain(settings) };
-  const path = posix.join(workload.folder, workload.entry === '.' ? '__main__.py' : workload.entry);
+  const path = entryFile(workload);
   const bytes = files.read(path);
   if (!bytes && !problems.failed) {
     const detail = `Write the program in that file, or name its file or folder as \`main\` in ${project.file}.`;

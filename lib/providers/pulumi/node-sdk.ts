@@ -18,20 +18,25 @@ export function sdkCommand(project: string, name: 'run' | 'dynamic-provider'): s
 
 export const secretKeysOf = (config: TextConfig): string[] => Object.keys(config).filter((key) => config[key]?.secret);
 
-export function sdkVariables({ org, project, stack }: StackName, config: TextConfig): Record<string, string> {
+/** Every SDK reads its config from these. */
+export function configVariables(config: TextConfig): Record<string, string> {
   return {
-    PULUMI_NODEJS_ORGANIZATION: org,
-    PULUMI_NODEJS_PROJECT: project,
-    PULUMI_NODEJS_STACK: stack,
     PULUMI_CONFIG: JSON.stringify(mapValues(config, ({ text }) => text)),
     PULUMI_CONFIG_SECRET_KEYS: JSON.stringify(secretKeysOf(config)),
   };
 }
 
+export function sdkVariables({ org, project, stack }: StackName, config: TextConfig): Record<string, string> {
+  return {
+    PULUMI_NODEJS_ORGANIZATION: org,
+    PULUMI_NODEJS_PROJECT: project,
+    PULUMI_NODEJS_STACK: stack,
+    ...configVariables(config),
+  };
+}
+
 /** The plugin for dynamic providers is configured with all of the stack's config. */
 export function dynamicVariables(stack: StackName, config: ValueMap): Record<string, string> {
-  return sdkVariables(
-    stack,
-    mapValues(config, (value) => ({ text: String(reveal(value)), secret: isSecret(value) })),
-  );
+  const texts = mapValues(config, (value) => ({ text: String(reveal(value)), secret: isSecret(value) }));
+  return { ...sdkVariables(stack, texts), PULUMI_PROJECT: stack.project };
 }

@@ -51,6 +51,8 @@ export interface BorrowedPlugin {
   pin: Pin;
   /** The earlier run's bundles, if the plugin is part of the project or is the SDK's host of dynamic providers. */
   files?: Pick<RunRequest, 'bundle' | 'dependencies'>;
+  /** The Python on which the code in those bundles runs. */
+  interpreter?: Pin;
   /** Where the earlier run found the plugin, or those bundles. */
   shelves?: Shelves;
 }

@@ -36,6 +36,8 @@ export interface Copy {
   /** By path: each file's SHA-256 as it was unpacked, or as it is among the written files. */
   hashes: Map<string, string>;
   leftOut: LeftOutIndex;
+  /** What the bundle itself lacks, whatever steps have written since. */
+  unsent: LeftOut[];
   /** Only a run's own copy has this. */
   own?: RunCopy;
 }
@@ -43,8 +45,11 @@ export interface Copy {
 const ownName = ({ bundle, dependencies, written, runId }: Contents): string =>
   [bundle, dependencies, written && runId].filter(Boolean).join('+');
 
+/** Whatever Python needs to run in a copy lies beside it, and goes with it. */
+export const pythonFolderOf = (top: string): string => `${top}.python`;
+
 async function removeCopy(top: string): Promise<void> {
-  await Promise.all([removeTree(top), rm(guardFileOf(top), { force: true })]);
+  await Promise.all([removeTree(top), removeTree(pythonFolderOf(top)), rm(guardFileOf(top), { force: true })]);
 }
 
 /** The names of the copies that a project needs on disk: that of its dependencies, if it has any, and then its own. */
@@ -125,9 +130,9 @@ export class Bundles {
       });
       await writeFile(guardFileOf(directory), guardSource(directory, leftOut));
       const hashes = new Map(files.map((file) => [file.path, file.sha256()]));
-      if (!isOwn) return { top, directory, hashes, leftOut: indexLeftOut(leftOut) };
+      if (!isOwn) return { top, directory, hashes, unsent: leftOut, leftOut: indexLeftOut(leftOut) };
       const { index, note } = followWrites(hashes, leftOut);
-      return { top, directory, hashes, leftOut: index, own: new RunCopy(top, place, contents, note) };
+      return { top, directory, hashes, unsent: leftOut, leftOut: index, own: new RunCopy(top, place, contents, note) };
     } catch (error) {
       await removeCopy(top);
       throw error;

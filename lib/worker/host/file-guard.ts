@@ -9,12 +9,7 @@ import type * as Fs from 'node:fs';
 import type * as Path from 'node:path';
 import type * as Url from 'node:url';
 import { explainLeftOut, indexLeftOut, type LeftOut } from '../../bundles/left-out.ts';
-
-/**
- * If this variable names a file, the guard writes its diagnostic there and kills the process, so that the program
- * cannot catch the error. Otherwise the guard throws.
- */
-export const REPORT_VARIABLE = 'UPDRAFT_GUARD_REPORT';
+import { REPORT_VARIABLE } from '../../languages/sdk.ts';
 
 /** The guard lies beside the copy, so that it never shows up in a listing of the project. */
 export const guardFileOf = (directory: string): string => `${directory}.guard.mjs`;

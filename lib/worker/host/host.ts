@@ -7,14 +7,14 @@ import { tmpdir } from 'node:os';
 import { join, posix, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { placeAsset } from '../../bundles/assets.ts';
-import type { Workplace } from '../../bundles/left-out.ts';
+import type { Command, Workplace } from '../../bundles/left-out.ts';
 import { removeTree } from '../../disk/folders.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { DEFER_INVOKES_ARGUMENT } from '../../languages/nodejs/deferred-invokes.ts';
 import { GUARD_OUTPUTS_ARGUMENT } from '../../languages/nodejs/withheld-outputs.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage } from '../../model/names.ts';
-import { DYNAMIC_PACKAGE } from '../../model/pins.ts';
+import { DYNAMIC_PACKAGE, isDynamicPackage, PYTHON_PACKAGE } from '../../model/pins.ts';
 import type { PluginLaunch } from '../../model/provider.ts';
 import type { PackageDescription, WantedTypes } from '../../model/schemas.ts';
 import { containsUnknown, type ValueMap } from '../../model/values.ts';
@@ -33,6 +33,7 @@ import { pluginEnvironment } from './environment.ts';
 import { guardFileOf } from './file-guard.ts';
 import { makeFolders, type WorkerFolders } from './folders.ts';
 import { Processes, type RunningPlugin } from './processes.ts';
+import { Pythons, pythonElsewhere } from './pythons.ts';
 import { type SchemaPlace, Schemas, type StoredSchema, schemaFolder } from './schemas.ts';
 
 export interface HostOptions {
@@ -82,8 +83,10 @@ export function createProviderHost(options: HostOptions): OwnHost {
  * named after one run, so a process with a role serves only that run. So does one in a run's own copy of the project.
  */
 function processKey(context: PluginContext, config?: ValueMap): string {
-  const { pin, environment, role, runId } = context;
-  const surroundings = sha256Of(JSON.stringify([pin, copyNames(context), environment, role && [role.arn, runId]]));
+  const { pin, interpreter, environment, role, runId } = context;
+  const surroundings = sha256Of(
+    JSON.stringify([pin, interpreter, copyNames(context), environment, role && [role.arn, runId]]),
+  );
   return config ? surroundings + sha256Of(JSON.stringify(config)) : surroundings;
 }
 
@@ -95,6 +98,7 @@ class Host implements ProjectHost {
   readonly #filesInUse = new Set<string[]>();
   readonly #binaries: Binaries;
   readonly #bundles: Bundles;
+  readonly #pythons: Pythons;
   readonly #schemas: Schemas;
   readonly #options: HostOptions;
   readonly #folders: WorkerFolders;
@@ -107,6 +111,12 @@ class Host implements ProjectHost {
     const inUse = (sha256: string): boolean => [...this.#filesInUse].some((hashes) => hashes.includes(sha256));
     this.#binaries = new Binaries({ downloads, folders, inUse, layers: environment.UPDRAFT_LAYERS_DIR || '/opt' });
     this.#bundles = new Bundles(downloads, folders.own, inUse);
+    this.#pythons = new Pythons({
+      binaries: this.#binaries,
+      bundles: this.#bundles,
+      folders,
+      platform: options.platform,
+    });
     this.#schemas = new Schemas(options.schemas);
   }
 
@@ -159,6 +169,7 @@ class Host implements ProjectHost {
    */
   async workplace(context: ProjectContext, ...alsoInUse: string[]): Promise<Workplace & { role?: RoleSession }> {
     const names = [...copyNames(context), ...alsoInUse];
+    if (context.interpreter) names.push(pinnedHash(context.interpreter, this.#options.platform));
     let role: RoleSession | undefined;
     const close = async (): Promise<void> => {
       this.#filesInUse.delete(names);
@@ -177,7 +188,17 @@ class Host implements ProjectHost {
       const isBundled = (path: string, sha256: string): boolean =>
         hashes.get(relative(directory, realpathSync(join(directory, path)))) === sha256;
       const guard = `--import=${pathToFileURL(guardFileOf(directory))}`;
-      return { top, directory, environment, role, close, isBundled, leftOut, guard };
+      return {
+        top,
+        directory,
+        environment,
+        role,
+        close,
+        isBundled,
+        leftOut,
+        guard,
+        python: () => this.#pythons.launcher(context, environment),
+      };
     } catch (error) {
       await close();
       throw error;
@@ -202,7 +223,7 @@ class Host implements ProjectHost {
   #schemaOf(context: PluginContext): Promise<StoredSchema> {
     const { pin } = context;
     return this.#schemas.get(schemaFolder(pin, context, this.#hashOf(context)), async () => {
-      if (pin.package === DYNAMIC_PACKAGE) return schemaEntries(pin.package, '');
+      if (isDynamicPackage(pin.package)) return schemaEntries(pin.package, '');
       // A schema needs no role, so it can be fetched even where the role cannot be assumed.
       const running = await this.#start({ ...context, role: undefined });
       const lease = this.#processes.lend(running, context.role ? undefined : processKey(context));
@@ -228,8 +249,11 @@ class Host implements ProjectHost {
     if (pin.artifact.kind === 'store') {
       const { origin, content } = await this.#binaries.verified(pin, this.#hashOf(context), context.links);
       const [only, second] = content.files;
-      if (only && !second) return { origin, file: join(content.directory, only), node: false };
-      return { origin, ...(await entryPointIn(content.directory, pin.package, `the plugin ${labelOf(pin)}`)) };
+      if (pin.package === PYTHON_PACKAGE) return { origin, file: content.directory, runtime: 'python' };
+      if (only && !second) return { origin, file: join(content.directory, only) };
+      const entry = await entryPointIn(content.directory, pin.package, `the plugin ${labelOf(pin)}`);
+      if (entry.runtime !== 'python') return { origin, ...entry };
+      throw pythonElsewhere(pin);
     }
     const path = posix.normalize(pin.artifact.path);
     const label = `the project's plugin ${pin.package} (${path})`;
@@ -238,10 +262,11 @@ class Host implements ProjectHost {
     }
     const { directory } = await this.#bundles.copy(context);
     if (pin.package === DYNAMIC_PACKAGE)
-      return { origin: 'bundle', file: sdkCommand(directory, 'dynamic-provider'), node: true };
+      return { origin: 'bundle', file: sdkCommand(directory, 'dynamic-provider'), runtime: 'nodejs' };
     const entry = await entryPointIn(join(directory, path), pin.package, label);
+    if (entry.runtime === 'python' && !context.interpreter) throw pythonElsewhere(pin);
     // Some checkouts and file systems lose the executable bit.
-    if (!entry.node) await chmod(entry.file, 0o755);
+    if (!entry.runtime) await chmod(entry.file, 0o755);
     return { origin: 'bundle', ...entry };
   }
 
@@ -256,14 +281,26 @@ class Host implements ProjectHost {
     }
   }
 
-  async #launchOf(context: PluginContext, { directory, environment, guard }: Workplace): Promise<PluginLaunch> {
-    const { file, node } = await this.#locate(context);
+  async #commandOf(context: PluginContext, place: Workplace): Promise<Command> {
+    const { file, runtime } = await this.#locate(context);
+    if (runtime === 'python') {
+      const launcher = await place.python();
+      const role = context.pin.package === PYTHON_PACKAGE ? ['dynamic'] : ['plugin', file];
+      return { ...launcher, args: [...launcher.args, ...role] };
+    }
+    const args = [place.guard, DEFER_INVOKES_ARGUMENT, GUARD_OUTPUTS_ARGUMENT, file];
+    return { ...(runtime ? { command: process.execPath, args } : { command: file, args: [] }), environment: {} };
+  }
+
+  async #launchOf(context: PluginContext, place: Workplace): Promise<PluginLaunch> {
+    const { directory } = place;
+    const { command, args, environment } = await this.#commandOf(context, place);
     return {
       pin: context.pin,
-      command: node ? process.execPath : file,
-      args: node ? [guard, DEFER_INVOKES_ARGUMENT, GUARD_OUTPUTS_ARGUMENT, file] : [],
+      command,
+      args,
       directory,
-      environment,
+      environment: { ...place.environment, ...environment },
       schemaOf: async (kind, token) => (await this.#schemaOf(context)).entry(kind, token),
       placeAsset: (asset) => placeAsset(directory, asset),
     };
