@@ -1,59 +1,14 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { describeWith } from '../support/tools.ts';
-import { TOUR } from '../support/typescript.ts';
-import { recordsOf, useTour } from './tour.ts';
-
-const PROGRAMS = readdirSync(join(TOUR, 'programs')).map((file) => file.replace('.ts', ''));
-
-/** The resources and stack outputs of one program. */
-function partOf(records, program: string) {
-  const all = Object.values(records);
-  const resources = all.filter(({ urn }) => urn.split('::').at(-1).startsWith(`${program}-`));
-  return {
-    resources: Object.fromEntries(resources.map((each) => [each.urn, each])),
-    outputs: all.find(({ type }) => type === 'pulumi:pulumi:Stack').outputs[program],
-  };
-}
+import { itAgrees, itIsDestroyed, TYPESCRIPT, useTour } from './tour.ts';
 
 describeWith(['pulumi'], 'TypeScript programs', () => {
-  const tour = useTour('--skip-preview');
-  let project;
-  let pulumi;
-  let ours;
-  let theirs;
-  let first;
-  let deployed;
+  const tour = useTour(TYPESCRIPT, '--skip-preview');
 
-  beforeAll(async () => {
-    ({ project, pulumi, ours, theirs, first } = tour);
-    deployed = { ours: await recordsOf(ours), theirs: await recordsOf(theirs) };
-  });
-
-  it.each(PROGRAMS)('%s gives the same resources, dependencies and outputs under both engines', (program) => {
-    const part = partOf(deployed.ours, program);
-    expect(Object.keys(part.resources).length).toBeGreaterThan(0);
-    expect(part).toEqual(partOf(deployed.theirs, program));
-  });
-
-  it('agree on all the rest, and give no warning', () => {
-    expect(deployed.ours).toEqual(deployed.theirs);
-    expect(first.diagnostics).toEqual([]);
-    expect(first.text).toContain('writing toy://north/dynamic-subject');
-    expect(first.text).not.toMatch(/correct-horse|inner-secret|sesame|shared-key/);
-  });
-
-  it('preview as no change under the engine that did not deploy them', async () => {
-    const [preview] = await Promise.all([
-      theirs.json('preview', '--expect-no-changes'),
-      pulumi(ours, 'preview', '--expect-no-changes', '--diff'),
-    ]);
-    expect(preview.planned).toEqual([]);
-    expect(preview.code, preview.text).toBe(0);
-  });
+  itAgrees(TYPESCRIPT, tour);
 
   it('that throw are shown their source line, after what they printed, with no secret', async () => {
+    const { project, ours } = tour;
     project.write({
       'index.ts': `import * as pulumi from '@pulumi/pulumi';
 type Unused = string;
@@ -77,9 +32,5 @@ pulumi.all([thing.apiKey, thing.value]).apply(([apiKey, value]: string[]) => {
     expect(ours.cloud.names()).toContain('apply-first');
   });
 
-  it('are destroyed without being run', async () => {
-    await theirs.ok('destroy', '--yes', '--skip-preview');
-    expect(theirs.cloud.names().filter((name) => name !== 'options-carried')).toEqual(['outside']);
-    expect(readFileSync(join(theirs.cloud.path, 'dynamic.log'), 'utf8')).toMatch(/^create (.*)\ndelete \1\n$/);
-  });
+  itIsDestroyed(tour);
 });

@@ -3,9 +3,10 @@ import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
-import { jsonLines, makeProject } from './cli.ts';
+import { makeProject } from './cli.ts';
 import { temporaryFolder } from './service.ts';
-import { installToy, toyCloud } from './toy.ts';
+import { installToy } from './toy.ts';
+import { toyStacks } from './toy-stacks.ts';
 
 const repository = fileURLToPath(new URL('../..', import.meta.url));
 export const TOUR = join(repository, 'test/fixtures/programs/tour');
@@ -59,33 +60,6 @@ export function makeTypeScriptProject(service, name: string, { tour = false } = 
     });
   }
 
-  /** A new stack with a toy cloud of its own. */
-  async function stack(stackName: string, config = {}) {
-    const cloud = toyCloud(join(scratch, stackName));
-    const ok = (...args) => project.ok([...args, '--stack', stackName]);
-    await project.ok(['stack', 'init', stackName]);
-    project.write({ [`Pulumi.${stackName}.yaml`]: stringify({ config: { 'toy:cloud': cloud.path, ...config } }) });
-
-    /** Runs a command under --json, and sorts out what it said. */
-    async function json(...args) {
-      const { code, stdout, stderr } = await project.run([...args, '--json', '--stack', stackName]);
-      const messages = jsonLines(stdout);
-      const diagnostics = messages.flatMap(({ diagnostic }) => diagnostic ?? []);
-      const label = ({ action, resource }) => `${action} ${resource.addr.split('::').at(-1)}`;
-      return {
-        code,
-        text: stdout + stderr,
-        planned: messages.filter(({ type }) => type === 'planned_change').map(({ change }) => label(change)),
-        printed: messages.filter(({ type }) => type === 'log').map((message) => message['@message']),
-        diagnostics,
-        errors: diagnostics.filter(({ severity }) => severity === 'error'),
-      };
-    }
-
-    const state = async () => JSON.parse(await ok('stack', 'export', '--show-secrets')).deployment;
-    return { name: stackName, cloud, ok, json, state };
-  }
-
   settings();
-  return { ...project, scratch, settings, stack };
+  return { ...project, scratch, settings, stack: toyStacks(project, scratch) };
 }

@@ -1,10 +1,11 @@
-// The rest of the comparison in test/sessions/pulumi.test.ts: deployments that are held to a plan.
+// The rest of the comparison in test/sessions: deployments that are held to a plan.
 import { expect, it } from 'vitest';
-import { recordsOf, useTour } from '../sessions/tour.ts';
+import { PYTHON, recordsOf, TYPESCRIPT, useTour } from '../sessions/tour.ts';
+import { PYTHON_TOOLS } from '../support/python.ts';
 import { describeWith } from '../support/tools.ts';
 
-describeWith(['pulumi'], 'TypeScript programs', () => {
-  const tour = useTour();
+function compare(language, broken) {
+  const tour = useTour(language);
 
   it('follow aliases, update, replace and remove alike', async () => {
     const { ours, theirs, pulumi } = tour;
@@ -23,8 +24,13 @@ describeWith(['pulumi'], 'TypeScript programs', () => {
   });
 
   it('are refreshed without being run', async () => {
-    tour.project.write({ 'index.ts': 'throw new Error("the program ran");' });
+    tour.project.write(broken);
     const { code, diagnostics } = await tour.theirs.json('refresh', '--yes');
     expect({ code, diagnostics }).toEqual({ code: 0, diagnostics: [] });
   });
-});
+}
+
+describeWith(['pulumi'], 'TypeScript programs', () =>
+  compare(TYPESCRIPT, { 'index.ts': 'throw new Error("it ran");' }),
+);
+describeWith(PYTHON_TOOLS, 'Python programs', () => compare(PYTHON, { '__main__.py': 'raise Exception("it ran")' }));
