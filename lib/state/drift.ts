@@ -33,7 +33,12 @@ export function sidesOf(old: ResourceState, live: ResourceState): Sides {
     ...Object.fromEntries(Object.entries(state.inputs).filter(([key]) => !isOutput(key))),
     ...state.outputs,
   });
-  return { before: flatten(old), after: flatten(live) };
+  const [before, after] = [flatten(old), flatten(live)];
+  // A bridged plugin records a write-only value as a secret, under a name such as `passwordWo`, and cannot read it back.
+  const writeOnly = Object.entries(before).filter(
+    ([key, value]) => key.endsWith('Wo') && isSecret(value) && reveal(own(after, key) ?? null) === null,
+  );
+  return { before, after: { ...after, ...Object.fromEntries(writeOnly) } };
 }
 
 function valueAt(value: Value | undefined, [key, ...rest]: Path): Value | undefined {

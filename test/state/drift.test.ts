@@ -21,6 +21,12 @@ it.for([
   expect([drifted(state(left), state(right)), drifted(state(right), state(left))]).toEqual([[], []]);
 });
 
+it("takes a secret that a read leaves out for drift, unless it is a bridged plugin's write-only value", () => {
+  const recorded = { passwordWo: secret('a'), password: secret('a') };
+  expect(drifted(state(recorded), state({ passwordWo: null }))).toEqual(['password']);
+  expect(drifted(state({}, recorded), state({}))).toEqual(['password']);
+});
+
 it.for([
   [{ tags: {} }, { tags: { a: '' } }, 'tags.a'],
   [{ tags: null }, { tags: { a: '' } }, 'tags'],

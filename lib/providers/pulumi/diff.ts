@@ -1,7 +1,7 @@
 // Interprets a plugin's answer to Diff or DiffConfig.
 import { type Path, parsePath } from '../../model/paths.ts';
 import type { ResourceState } from '../../model/provider.ts';
-import { own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
+import { isMap, mapValues, own, sameValue, type Value, type ValueMap } from '../../model/values.ts';
 import { DIFF_NONE, DIFF_SOME, type DiffResponse } from './protocol.ts';
 
 export interface DiffResult {
@@ -35,6 +35,16 @@ export function stableOutputs(old: ResourceState, inputs: ValueMap, stables: str
   const isStable = ([key, output]: [string, Value]): boolean =>
     stables.includes(key) || (sameValue(output, own(old.inputs, key)) && sameValue(output, own(inputs, key)));
   return Object.fromEntries(Object.entries(old.outputs).filter(isStable));
+}
+
+/** Bridged plugins list in every object which of its fields they have filled in. That is no part of a change. */
+export function withoutDefaultLists(values: ValueMap): ValueMap {
+  const strip = (value: Value): Value => {
+    if (Array.isArray(value)) return value.map(strip);
+    return isMap(value) ? withoutDefaultLists(value) : value;
+  };
+  const kept = Object.entries(values).filter(([key, value]) => key !== '__defaults' || !Array.isArray(value));
+  return mapValues(Object.fromEntries(kept), strip);
 }
 
 /** A null input counts as an absent one. */

@@ -13,7 +13,7 @@ import { mapValues, type ValueMap, withoutUnknowns } from '../../model/values.ts
 import { markLike } from '../../secrets/secret-marks.ts';
 import { withContentsFrom, withoutContents } from './assets.ts';
 import { type Connection, namingFields } from './connection.ts';
-import { readDiff, stableOutputs } from './diff.ts';
+import { readDiff, stableOutputs, withoutDefaultLists } from './diff.ts';
 import type { LogRouter } from './logs.ts';
 import type { InitFailed, Responses } from './protocol.ts';
 import { markBySchema } from './values.ts';
@@ -41,6 +41,14 @@ export class Resource {
   }
 
   async plan(request: PlanRequest): Promise<ResourcePlan> {
+    const plan = await this.#plan(request);
+    return {
+      ...plan,
+      view: { before: withoutDefaultLists(request.old?.inputs ?? {}), after: withoutDefaultLists(plan.inputs) },
+    };
+  }
+
+  async #plan(request: PlanRequest): Promise<ResourcePlan> {
     const { old } = request;
     const inputs = request.isRecorded ? request.inputs : await this.#check(request, old?.inputs);
     if (!old) return this.#planCreate(request, inputs);

@@ -136,6 +136,12 @@ describe('a plugin that takes secrets and previews', () => {
     ).toEqual(new Set(['diff']));
   });
 
+  it("shows no list of a bridged plugin's defaults, and records it", async () => {
+    const value = { __defaults: ['port'], rules: [{ __defaults: [], port: 1 }] };
+    const { inputs, view } = await toy.plan('listed', { value });
+    expect([inputs.value, view.after.value]).toEqual([value, { rules: [{ port: 1 }] }]);
+  });
+
   it('has a temporary folder of its own, which goes with it', async () => {
     const other = await configuredToy();
     const [kept, gone] = [toy, other].map(({ cloud }) => cloud.calls('configure')[0].env.TMPDIR);
