@@ -11,6 +11,7 @@ import { constants, createReadStream, createWriteStream } from 'node:fs';
 import { chmod, copyFile, mkdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import pLimit from 'p-limit';
 import { Header, Pax } from 'tar';
 import { asWriteError } from '../disk/files.ts';
 import { namesIn, statIfPresent } from '../disk/folders.ts';
@@ -41,8 +42,10 @@ async function filesUnder(directory: string, prefix: string, ancestors: string[]
   const real = await realpath(directory);
   if (ancestors.includes(real)) return [];
   const files: string[] = [];
-  for (const name of await namesIn(directory)) {
-    const entry = await statIfPresent(join(directory, name));
+  const names = await namesIn(directory);
+  const entries = await Promise.all(names.map((name) => statIfPresent(join(directory, name))));
+  for (const [index, name] of names.entries()) {
+    const entry = entries[index];
     if (entry?.isDirectory()) {
       files.push(...(await filesUnder(join(directory, name), `${prefix}${name}/`, [...ancestors, real])));
     } else if (entry?.isFile()) {
@@ -84,11 +87,11 @@ export function pluginChanged(
 
 /** Gives a copy of a plugin the modes that any user needs to run it. */
 export async function makeRunnable(content: PluginContent): Promise<void> {
-  for (const file of content.files) {
+  await pLimit(16).map(content.files, async (file) => {
     const path = join(content.directory, file);
     const executable = content.files.length === 1 || ENTRY_POINT.test(file) || (await stat(path)).mode & 0o100;
     await chmod(path, executable ? 0o755 : 0o644);
-  }
+  });
 }
 
 /** Copies a plugin into `directory` as plain files, never links. */

@@ -1,10 +1,11 @@
 // Hashes files. A provider can be over a gigabyte, so a big file's hash is remembered until the file may have changed.
 import { createHash } from 'node:crypto';
-import { type BigIntStats, createReadStream } from 'node:fs';
+import { type BigIntStats, createReadStream, readFileSync, statSync } from 'node:fs';
 import { mkdir, readFile, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { replaceFile } from '../disk/folders.ts';
+import { sha256Of } from '../encoding/hashes.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { Sha256Schema } from '../model/names.ts';
 
@@ -44,8 +45,9 @@ async function writeNote(notes: string, file: BigIntStats, sha256: string): Prom
  */
 export function rememberingHasher(notes: string): HashFile {
   return async (path) => {
-    const before = await stat(path, { bigint: true });
-    if (before.size < REMEMBER_FROM_BYTES) return hashFile(path);
+    // An interpreter has a thousand small files, and trips to another thread would take ten times as long as the work.
+    const before = statSync(path, { bigint: true });
+    if (before.size < REMEMBER_FROM_BYTES) return sha256Of(readFileSync(path));
     const note = await readFile(noteOf(notes, before), 'utf8')
       .then((text) => NoteSchema.parse(JSON.parse(text)))
       .catch(() => undefined);
@@ -65,7 +67,7 @@ export function rememberingHasher(notes: string): HashFile {
 export function notingNewFiles(notes: string, hash: HashFile): HashFile {
   return async (path) => {
     const sha256 = await hash(path);
-    const { size, mtimeMs } = await stat(path);
+    const { size, mtimeMs } = statSync(path);
     if (size < REMEMBER_FROM_BYTES) return sha256;
     const earlier = new Date(mtimeMs - 2 * CLOCK_TICK_MS);
     await utimes(path, earlier, earlier).then(
