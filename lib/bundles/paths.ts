@@ -4,8 +4,10 @@ import { UserError } from '../model/diagnostics.ts';
 
 /** Where a worker writes assets, inside its copy of the bundle. */
 export const ASSET_FOLDER = '.assets';
+/** What the CLI adds to a project lies here, where no archive or listing of the project shows it. */
+export const OWN_FOLDER = '.updraft';
 /** Where a Python project's installed packages lie. */
-export const SITE_PACKAGES = '.updraft/site-packages';
+export const SITE_PACKAGES = `${OWN_FOLDER}/site-packages`;
 
 /** Returns the normalised path, or undefined if the path leads out of the project. */
 export function insidePath(path: string): string | undefined {
@@ -53,7 +55,7 @@ export const isStackFile = (name: string): boolean => /^Pulumi\..+\.(yaml|yml|js
 /** Whether this is a file that a tool keeps for itself. Such files never appear in the listing of a folder. */
 export function isHousekeeping(path: string): boolean {
   if (posix.basename(path) === '.git') return true;
-  return !path.includes('/') && (path === 'updraft.lock.json' || path === ASSET_FOLDER || isStackFile(path));
+  return !path.includes('/') && (['updraft.lock.json', ASSET_FOLDER, OWN_FOLDER].includes(path) || isStackFile(path));
 }
 
 /** No schema says which of a plugin's inputs are paths, so they are recognised by their names. */

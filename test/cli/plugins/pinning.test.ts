@@ -246,12 +246,14 @@ describe("a project's own plugin", () => {
     ['../p', /outside the project/],
     ['absent', /There is no folder/],
     ['empty', /nothing to run.*pulumi-resource-toy/],
-    ['python', /runtime is python/],
+    ['python', /no __main__\.py/],
+    ['dotnet', /runtime is dotnet/],
     ['unbuilt', /dist\/main.js, is missing/],
   ])('is refused at %s', async (path, message) => {
     const world = await makeWorld();
     mkdirSync(join(world.root, 'empty'));
     writeFiles(world.root, {
+      'dotnet/PulumiPlugin.yaml': 'runtime: dotnet',
       'python/PulumiPlugin.yaml': 'runtime: {name: python}',
       'unbuilt/PulumiPlugin.yaml': '\uFEFFruntime: nodejs\r\n',
       'unbuilt/package.json': '\uFEFF{\r\n\t"main": "dist/main.js"\r\n}',

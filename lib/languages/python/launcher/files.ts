@@ -1,6 +1,6 @@
 // The launcher's module that stops code which looks for a file that was left out of the bundle, as file-guard.ts does
 // for Node.js. It also sorts listings, since the order of a folder differs between workers and a replay must not.
-import { SITE_PACKAGES } from '../../../bundles/paths.ts';
+import { OWN_FOLDER } from '../../../bundles/paths.ts';
 import { REPORT_VARIABLE } from '../../sdk.ts';
 
 /** Stands for the path in the message about something outside the project. */
@@ -15,7 +15,7 @@ import sys
 from .place import FACTS, HERE, ROOT, frames, is_sdk, is_standard
 
 REPORT = os.environ.get("${REPORT_VARIABLE}")
-HIDDEN = "${SITE_PACKAGES.split('/')[0]}"
+HIDDEN = "${OWN_FOLDER}"
 LEFT_OUT, INCOMPLETE = FACTS["leftOut"], FACTS["incomplete"]
 # These look for many optional files, or do not need the file that they ask about.
 OPTIONAL_MODULES = ("importlib", "_frozen_importlib", "linecache", "inspect", "pkgutil", "site", "tokenize")
