@@ -11,7 +11,7 @@ const LAYERS = [
   ['languages', 'stacks', 'access'],
   ['runs', 'migrate'],
   ['coordinator', 'worker'],
-  ['relay', 'sessions', 'triggers', 'retention'],
+  ['relay', 'sessions', 'triggers', 'downstream', 'retention'],
   ['api', 'pools'],
   ['cli', 'console', 'local'],
 ];
@@ -27,6 +27,7 @@ const SERVICE = [
   'relay',
   'sessions',
   'triggers',
+  'downstream',
   'retention',
   'pools',
   'api',

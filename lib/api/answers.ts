@@ -2,6 +2,7 @@
 
 import type { Routes } from '../contract/routes.ts';
 import { adminAnswers } from './answers/admin.ts';
+import { downstreamAnswers } from './answers/downstream.ts';
 import { historyAnswers } from './answers/history.ts';
 import { oidcAnswers } from './answers/oidc.ts';
 import { pulumiStackAnswers } from './answers/pulumi-stacks.ts';
@@ -30,6 +31,7 @@ export const answers: Answers<Routes> = {
   ...sharedAnswers,
   ...transferAnswers,
   ...runAnswers,
+  ...downstreamAnswers,
   ...secretAnswers,
   ...pulumiStackAnswers,
   ...pulumiUpdateAnswers,

@@ -3,6 +3,7 @@
 // docs/openapi.json and docs/api-reference.md from it, in this order.
 
 import { adminRoutes } from './admin.ts';
+import { downstreamRoutes } from './downstream.ts';
 import { historyRoutes } from './history.ts';
 import { oidcRoutes } from './oidc.ts';
 import { pulumiStackRoutes } from './pulumi-stacks.ts';
@@ -31,6 +32,7 @@ export const routes = {
   ...sharedRoutes,
   ...transferRoutes,
   ...runRoutes,
+  ...downstreamRoutes,
   ...secretRoutes,
   ...pulumiStackRoutes,
   ...pulumiUpdateRoutes,

@@ -2,6 +2,7 @@
 // of this already, but the runs ahead in the queue may have changed the stack since. `begin` in coordinator.ts calls
 // these functions once the run holds the lock.
 
+import { sha256Of } from '../encoding/hashes.ts';
 import { editNeedsApproval, needsApproval } from '../engine/plan/approval.ts';
 import { matchesAny } from '../engine/plan/targets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
@@ -127,7 +128,7 @@ export async function admit(services: CoordinatorServices, open: OpenRun, stack:
   const shared = await sharedValuesOf(services, open, stack, overrides);
   if (open.run.approvedBy !== undefined) refuseStaleShared(open.run, shared);
   const { late, watched } = await readLateResults(store, stack.watched, clock.nowMs());
-  const { follows } = open.run;
+  const { follows, downstream } = open.run;
   // `holdPlan` keeps clean-up away from the saved plan. It fails if clean-up has already begun to erase that plan.
   const [plan, planner, isHeld] = await Promise.all([
     planToFollow(store, open),
@@ -179,7 +180,8 @@ export async function admit(services: CoordinatorServices, open: OpenRun, stack:
     plansAgain: plansAgain || undefined,
     late,
     watched,
-    seed: plan?.seed ?? clock.randomId(),
+    // A downstream preview is compared with its baseline, so the two must generate the same names.
+    seed: plan?.seed ?? (downstream ? sha256Of(downstream.of + stack.id) : clock.randomId()),
     startedAtMs: clock.nowMs(),
   };
 }

@@ -15,6 +15,7 @@ import { accessOf } from '../model/isolation.ts';
 import { rootUrn } from '../model/names.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
+import { outputsInPlan, plansOutputs } from '../runs/assumed-plans.ts';
 import { heldChangeOf } from '../runs/held-config.ts';
 import { keysTable } from '../runs/journal/setup.ts';
 import { fingerprintOf } from '../runs/plans.ts';
@@ -24,6 +25,7 @@ import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
 import { isManaged } from '../state/records.ts';
 import { summarize } from '../state/summary.ts';
+import { PlannedOutputStore } from '../store/planned-outputs.ts';
 import { PlanStore } from '../store/plans.ts';
 import type { RunEnd } from '../store/runs.ts';
 import { type AdmittedRun, configOf } from './context.ts';
@@ -42,7 +44,10 @@ export async function prepareEnd(services: Services, ending: Ending): Promise<Ru
   const ticketCounts = ticketCountsOf(ledger);
   // A preview or a proposal has changed nothing. What it leaves is a plan, which a later run can follow.
   if (run.readOnly || result.approval) {
-    if ('mode' in request.work && result.status === 'succeeded') await savePlanOf(services, ending);
+    if ('mode' in request.work && result.status === 'succeeded') {
+      // A plan that rests on outputs which may never come about must not be applied, so it is not saved.
+      await Promise.all([run.assumes || savePlanOf(services, ending), savePlannedOutputs(services, ending)]);
+    }
     return { ...(result.approval ? proposalEnd(run, setup, result, run.id) : { result }), ticketCounts };
   }
   let folded = foldLedger(ending.base, ledger, { id: run.id, root: rootUrn(run.stack) });
@@ -144,6 +149,13 @@ function deployedAfter({ run, request, result }: Ending, wroteCheckpoint: boolea
   if (basedOn) return result.status === 'failed' ? undefined : { runId: basedOn, partial: !succeeded };
   const targeted = Boolean(work.options.targets?.length || work.options.excludes?.length);
   return { runId: run.id, partial: targeted || !succeeded };
+}
+
+async function savePlannedOutputs({ store }: Services, ending: Ending): Promise<void> {
+  const { run, request, cipher, setup, base, ledger } = ending;
+  if (!plansOutputs(request.work)) return;
+  const access = accessOf(run, setup.settings);
+  await store.open(PlannedOutputStore).save(cipher, run.id, { access, ...outputsInPlan(run, base, ledger) });
 }
 
 async function savePlanOf({ store }: Services, ending: Ending): Promise<void> {

@@ -10,6 +10,7 @@ import { Salvage } from '../engine/salvage.ts';
 import { ONLY, openTables } from '../engine/tables.ts';
 import { configOnlyProgram, loadProgram } from '../languages/load.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
+import { UNWATCHED_MS } from '../model/downstream.ts';
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import { variablesFor } from '../model/variables.ts';
 import { openInputVariables, secretsOfVariables } from '../runs/input-variables.ts';
@@ -81,6 +82,8 @@ function reasonsToStop({ run, setup, recourse }: Turn, nowMs: number): Diagnosti
   const rest = 'What was done is recorded. Run the command again to go on.';
   if (nowMs - setup.startedAtMs > MAX_RUN_MS)
     return [errorDiagnostic(`The run has outlasted its limit of ${MAX_RUN_MS / 3_600_000} hours`, rest)];
+  if (run.downstream && nowMs - (run.watchedAtMs ?? run.createdAtMs) > UNWATCHED_MS)
+    return [errorDiagnostic('The preview was stopped, because the command that started it has gone')];
   if (run.hops > MAX_RUN_HOPS)
     return [errorDiagnostic(`The run has used up its ${MAX_RUN_HOPS} coordinator invocations`, rest)];
   return recourse === 'go on' ? [] : [failureDiagnostic(run, rest)];

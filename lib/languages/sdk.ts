@@ -1,5 +1,7 @@
 // What a session and the runner of any language agree on, beyond Pulumi's own protocol.
+
 import type { Diagnostic } from '../model/diagnostics.ts';
+import { NOT_KNOWN_YET } from '../model/diagnostics.ts';
 
 /**
  * A runner may have its program write this mark before each printed text. The mark holds the caller's line of the
@@ -39,6 +41,12 @@ export const SETTLED_TOKEN = 'pulumi:updraft:settled';
  * makes reading it fail. If the text gets past that, the monitor refuses any value that holds it.
  */
 export const WITHHELD_MARK = 'withheld-7c1d0b6e-53a9-4f0e-9a44-d2b8e6f1c305:';
+
+/** This variable is set in a preview that assumes other stacks' plans, where an output of theirs may be unknown. */
+export const ASSUMES_VARIABLE = 'UPDRAFT_ASSUMES_PLANS';
+
+/** How a runner ends the error for such an output, if the program asks for it in a form that cannot be unknown. */
+export const PLAIN_UNKNOWN = `${NOT_KNOWN_YET} that stack is deployed, and the program reads it as a plain value`;
 
 /** The parallelism that an SDK is given. It is no limit at all, because the engine enforces the run's own. */
 export const PARALLEL = 2 ** 31 - 1;

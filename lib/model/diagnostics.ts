@@ -19,6 +19,9 @@ export const DiagnosticSchema = z.object({
 });
 export type Diagnostic = z.infer<typeof DiagnosticSchema>;
 
+/** These words are in each error that says no more than that a plan needs a value which only an apply can give. */
+export const NOT_KNOWN_YET = 'is not known until';
+
 export function errorDiagnostic(summary: string, detail?: string): Diagnostic {
   return { severity: 'error', summary, ...(detail === undefined ? {} : { detail }) };
 }

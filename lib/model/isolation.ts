@@ -13,17 +13,24 @@ export const ACCESSES = ['preview', 'propose', 'deploy'] as const;
 export const AccessSchema = z.enum(ACCESSES);
 export type Access = z.infer<typeof AccessSchema>;
 
+export const leastAccess = (accesses: (Access | undefined)[]): Access =>
+  ACCESSES.find((access) => accesses.includes(access)) ?? 'deploy';
+
 /** What a run's record says of who asked for it. */
 export interface Asker {
   readOnly: boolean;
   previewOnly?: boolean;
   cause?: string;
   approvedBy?: string;
+  /** The least access among the previews whose planned outputs the run reads. */
+  maxAccess?: Access;
 }
 
-export function accessOf({ readOnly, previewOnly, cause, approvedBy }: Asker, { approval }: StackSettings): Access {
+export function accessOf(asker: Asker, { approval }: StackSettings): Access {
+  const { readOnly, previewOnly, cause, approvedBy, maxAccess = 'deploy' } = asker;
   // Release 0.1.0 did not note what the token may do, so any preview that it accepted may be a pull request's.
   if (previewOnly ?? (readOnly && cause === undefined)) return 'preview';
+  if (maxAccess !== 'deploy') return maxAccess;
   const isDriftCheck = readOnly && cause !== undefined;
   return isDriftCheck || (approval === 'all' && approvedBy === undefined) ? 'propose' : 'deploy';
 }

@@ -113,6 +113,8 @@ export const isStateOperation = (work: RunWork): work is StateOperation => STATE
 /** The `bundle` of a state operation or a probe, neither of which reads one. */
 export const NO_BUNDLE = '0'.repeat(64);
 export const MAX_MESSAGE_LENGTH = 2000;
+/** The most stacks that one preview is carried into, and so the most plans that a preview can assume. */
+export const MAX_DOWNSTREAM_STACKS = 200;
 
 const text = z.string().max(500).optional();
 
@@ -159,6 +161,11 @@ export const RunRequestSchema = z.strictObject({
   askApproval: z.boolean().optional(),
   /** The run fails if it reads one of these stacks and finds one of these outputs gone. */
   expectedOutputs: ExpectedOutputsSchema.optional(),
+  /**
+   * Previews of other stacks that have succeeded. This preview reads the outputs that they have planned, in place of
+   * those stacks' own, and saves no plan.
+   */
+  assumes: z.array(RunIdSchema).max(MAX_DOWNSTREAM_STACKS).optional(),
   message: z.string().max(MAX_MESSAGE_LENGTH).optional(),
   provenance: ProvenanceSchema.optional(),
   /** What the stock pulumi CLI reports about its environment. It is kept unchanged, for that CLI's history. */
@@ -225,6 +232,13 @@ export const RunOriginSchema = z.object({
   approvedBy: z.string().optional(),
   /** The run whose plan this run must keep to. This run then has no plan pass of its own. */
   follows: z.string().optional(),
+  /** The previews whose planned outputs this one reads. If this is present, even empty, the run saves no plan. */
+  assumes: z.array(z.string()).optional(),
+  /**
+   * This preview was made to carry the run `of` into a stack that reads it. A baseline shows what the stack would do
+   * without that run's change.
+   */
+  downstream: z.object({ of: z.string(), isBaseline: z.literal(true).optional() }).optional(),
   /** This is a Pulumi CLI run. Its request has no bundle, and its journal is not the engine's. */
   outside: z.literal(true).optional(),
 });

@@ -135,7 +135,7 @@ function apiRights(): Rights {
       GetItem: [upload, cleanup, run, stack, shared, names, token, trust, trigger],
       BatchGetItem: [run, stack, shared, trigger],
       DeleteItem: [stack],
-      Query: [active, journal, history, names, token, trust, audit, trigger, webhook],
+      Query: [active, outbox, journal, history, names, token, trust, audit, trigger, webhook],
       // The API needs `journal` and `history` to record and finish Pulumi CLI runs.
       PutItem: [
         cleanup,

@@ -6,7 +6,7 @@ import type { Config } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
-import type { RunRequest } from '../model/runs.ts';
+import type { RunRequest, RunWork } from '../model/runs.ts';
 import { type Shelves, shelvesOf, uploadsOf } from '../model/shelves.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { checkVersionKept, historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';
@@ -138,6 +138,18 @@ export async function deployedConfig(store: Store, stack: StackRecord): Promise<
   const config = succeeded && (await configOfRun(store, stack, succeeded));
   if (config && (!failed || Object.keys(config).length > 0)) return config;
   return failed && configOfRun(store, stack, failed);
+}
+
+/** A request to do this work with the program, config and plugins of the run `basedOn`. */
+export async function repeatedRequest(
+  store: Store,
+  stack: StackRecord,
+  basedOn: string,
+  work: RunWork,
+): Promise<RunRequest> {
+  const deployed = await loadRequest(store, await stackCipher(store, stack), await store.runs.require(basedOn));
+  const { v, bundle, dependencies, config, inputVariables, pins, shelves } = deployed;
+  return { v, work, bundle, dependencies, config, inputVariables, pins, shelves, basedOn };
 }
 
 async function readProgram(store: Store, stack: StackRecord, version: number): Promise<ShelvedProgram> {

@@ -25,7 +25,10 @@ const SERVICE_RUN_ID = /^(auto|approved)-[0-9a-f]{22}$/;
 export class RunConflictError extends UserError {}
 
 export interface Submission
-  extends Pick<RunHead, 'coauthors' | 'settingsVersion' | 'sharedDigest' | 'ambient' | 'previewOnly'> {
+  extends Pick<
+    RunHead,
+    'coauthors' | 'settingsVersion' | 'sharedDigest' | 'ambient' | 'previewOnly' | 'maxAccess' | 'downstream'
+  > {
   id: string;
   stack: StackRecord;
   request: RunRequest;
@@ -71,6 +74,7 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
     requestHash: hashRequest(request, stack.wrappedKey),
     message: request.message,
     provenance: request.provenance,
+    assumes: request.assumes,
     follows: 'plan' in request.work ? request.work.plan : undefined,
   };
   if (SERVICE_RUN_ID.test(id) && (head.cause ?? head.approvedBy) === undefined)
@@ -78,19 +82,25 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
   let run = await store.runs.get(id);
   if (!run) {
     if (!head.readOnly) await refuseConflicts(store, submission);
-    // A triggered or approved run takes its bundle and plugins from an earlier run. Clean-up could erase them along
+    // A triggered, approved or downstream run takes its bundle and plugins from an earlier run. Clean-up could erase them along
     // with that run before it has seen this one, so their use is noted first.
-    if (head.cause ?? head.approvedBy) await store.open(UploadStore).noteUse(uploadsOf(request), nowMs);
+    if (head.cause ?? head.approvedBy ?? head.downstream)
+      await store.open(UploadStore).noteUse(uploadsOf(request), nowMs);
     await store.open(RequestStore).save(await stackCipher(store, stack), head, request);
     run = await store.runs.create(head, nowMs + FIRST_WAKE_MS);
   }
   if (run.requestHash !== head.requestHash) {
     throw new RunConflictError(`The id ${id} belongs to another run`, 'Give each run an id of its own.');
   }
+  return launchRun(store, run);
+}
+
+/** The second half of a submission, which sets a run that is on record going. */
+export async function launchRun(store: Store, run: RunRecord): Promise<RunRecord> {
   if (run.end) return run;
-  await store.runs.activate(id);
+  await store.runs.activate(run.id);
   if (!run.readOnly) await joinQueue(store, run);
-  await store.wake(id);
+  await store.wake(run.id);
   return run;
 }
 

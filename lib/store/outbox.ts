@@ -82,6 +82,15 @@ export class Outbox {
     for await (const row of this.#aws.table.query({ pk: PARTITIONS.outbox })) yield jobOf(row);
   }
 
+  /** Whether the trigger function has yet to deal with a run that ended between these times. */
+  async hasUnheardRun(sinceMs: number, untilMs: number): Promise<boolean> {
+    for await (const row of this.#aws.table.query({ pk: PARTITIONS.outbox, from: new Date(sinceMs).toISOString() })) {
+      if (dueAtMsOf(row.sk) > untilMs) break;
+      if (jobOf(row).kind === 'run') return true;
+    }
+    return false;
+  }
+
   /** Returns the keys of the rows that are due and not reserved. Rows that are due later are not even read. */
   async overdue(nowMs: number): Promise<string[]> {
     const keys: string[] = [];

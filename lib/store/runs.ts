@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { ConfigSchema } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
-import { type Permit, PermitSchema } from '../model/isolation.ts';
+import { AccessSchema, type Permit, PermitSchema } from '../model/isolation.ts';
 import { StackNameSchema } from '../model/names.ts';
 import { noSuchRun } from '../model/retention.ts';
 import {
@@ -42,6 +42,8 @@ const RunHeadSchema = z.object({
   ambient: z.string().optional(),
   /** The token that asked for the run may not deploy. Release 0.1.0 did not say either way. */
   previewOnly: z.boolean().optional(),
+  /** The least access among the previews whose planned outputs the run reads. */
+  maxAccess: AccessSchema.optional(),
   ...RunOriginSchema.shape,
 });
 export type RunHead = z.infer<typeof RunHeadSchema>;
@@ -120,6 +122,8 @@ const RunItemSchema = z.object({
   followedAtMs: z.number().optional(),
   /** The stack's version at the last time when a run that follows this run's plan began to wait for approval. */
   awaitedAtVersion: z.int().optional(),
+  /** For a downstream preview: about when a client last asked after it. */
+  watchedAtMs: z.number().optional(),
   /** Clean-up has begun to erase the run. From then on, everyone else treats the run as missing. */
   condemned: z.literal(true).optional(),
 });
@@ -134,7 +138,7 @@ interface ActiveRun {
 }
 
 const ACTIVE_PARTITIONS = 4;
-const runKey = (id: string): Key => ({ pk: PARTITIONS.run + id, sk: 'run' });
+export const runKey = (id: string): Key => ({ pk: PARTITIONS.run + id, sk: 'run' });
 const activeKey = (id: string): Key => ({
   pk: PARTITIONS.active + (id.charCodeAt(id.length - 1) % ACTIVE_PARTITIONS),
   sk: id,
@@ -233,6 +237,10 @@ export class RunStore {
   /** Keeps the sweeper from waking the run until then. */
   async postpone(id: string, dueAtMs: number): Promise<void> {
     await this.#table.update(runKey(id), { set: { dueAtMs } }, exists);
+  }
+
+  async noteWatched(id: string, watchedAtMs: number): Promise<void> {
+    await this.#table.update(runKey(id), { set: { watchedAtMs } }, exists);
   }
 
   async noteSnapshot(id: string, position: number): Promise<void> {

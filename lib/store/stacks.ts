@@ -150,7 +150,7 @@ export class StackStore {
     return stack;
   }
 
-  async #readMany(ids: string[]): Promise<(StackRecord | undefined)[]> {
+  async readMany(ids: string[]): Promise<(StackRecord | undefined)[]> {
     return (await this.#table.getMany(ids.map(stackKey))).map((item) => item && fromItem(item));
   }
 
@@ -166,7 +166,7 @@ export class StackStore {
     const rows: { sk: string; id: string }[] = [];
     const readRows = async (): Promise<void> => {
       const batch = rows.splice(0);
-      const records = await this.#readMany(batch.map(({ id }) => id));
+      const records = await this.readMany(batch.map(({ id }) => id));
       for (const [index, { sk }] of batch.entries()) {
         const stack = records[index];
         if (stack && bearsName(stack, sk)) stacks.push(stack);
@@ -233,7 +233,7 @@ export class StackStore {
       const { id, name } = parseVersioned(RemovalItemSchema, 'stack removal record', item);
       if (name.startsWith(prefix)) ids.add(id);
     }
-    return (await this.#readMany([...ids])).flatMap((stack) =>
+    return (await this.readMany([...ids])).flatMap((stack) =>
       stack?.removed && !stack.erased && formatStackName(stack.name).startsWith(prefix) ? [stack] : [],
     );
   }

@@ -8,11 +8,9 @@ import { NewerFormatError } from '../model/formats.ts';
 import { coauthorsOf, type RunRequest, type RunWork } from '../model/runs.ts';
 import type { TriggerAction } from '../model/triggers.ts';
 import { holdValues } from '../runs/held-config.ts';
-import { isUnapproved } from '../runs/past-programs.ts';
+import { isUnapproved, repeatedRequest } from '../runs/past-programs.ts';
 import { rejectRun } from '../runs/proposals.ts';
-import { loadRequest } from '../runs/requests.ts';
 import { RunConflictError, submitRun } from '../runs/submit.ts';
-import { stackCipher } from '../stacks/stack.ts';
 import { AuditLog, newAuditKey } from '../store/audit.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
@@ -51,22 +49,8 @@ async function requestFor(
   stack: StackRecord,
   { action, basedOn, askApproval, eventValues, expectedOutputs }: Launch,
 ): Promise<RunRequest> {
-  const deployed = await loadRequest(store, await stackCipher(store, stack), await store.runs.require(basedOn));
-  const { v, bundle, dependencies, config, inputVariables, pins, shelves } = deployed;
-  return {
-    v,
-    work: WORK[action],
-    bundle,
-    dependencies,
-    config,
-    inputVariables,
-    pins,
-    shelves,
-    basedOn,
-    askApproval,
-    eventValues,
-    expectedOutputs,
-  };
+  const repeated = await repeatedRequest(store, stack, basedOn, WORK[action]);
+  return { ...repeated, askApproval, eventValues, expectedOutputs };
 }
 
 function causeOf({ demands, losses }: Launch): string {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
 import { TriggerStore } from '../../lib/store/triggers.ts';
-import { brokenReaders } from '../../lib/triggers/upstream/broken-readers.ts';
+import { affectedReaders } from '../../lib/triggers/upstream/affected-readers.ts';
 import { data, reference, TriggerWorld } from './world.ts';
 
 const OUTPUTS = {
@@ -88,27 +88,34 @@ it('learns again what a record of 0.1.0 lacks', async () => {
   expect(outcomes(service)).toEqual(['succeeded', 'waiting']);
 });
 
-it("names in the upstream stack's plan the readers that it breaks, and counts those that are hidden", async () => {
+it("names in the upstream stack's plan the readers that it affects, and counts those that are hidden", async () => {
   const service = await deployed(reader('${net.outputs.prefix}'));
   await service.run('host', reader('${net.outputs.db.host}'), { thenMs: 5_000 });
   await service.run('hidden', orElse('prefix'), { thenMs: 5_000 });
   await service.run('remote', REMOTE, { thenMs: 5_000 });
-  const warningOf = async (program, kind = 'up') => {
-    const { id } = await service.run('network', program, { work: { kind, mode: 'preview' }, thenMs: 5_000 });
-    return service.on('network', async ({ store }) => {
+  const remarksOn = async (program, work = {}) => {
+    const { id } = await service.run('network', program, { work: { mode: 'preview', ...work }, thenMs: 5_000 });
+    const events = await service.on('network', async ({ store }) => {
       const run = await store.runs.require(id);
-      const page = await readEventPage(store, run, 0);
-      const event = await brokenReaders(store, run, page, ({ project }) => project !== 'hidden');
-      return event?.diagnostic.detail.split('\n  ').slice(1);
+      return affectedReaders(store, run, await readEventPage(store, run, 0), ({ project }) => project !== 'hidden');
     });
+    return Object.fromEntries(
+      events.map(({ diagnostic }) => [diagnostic.severity, diagnostic.detail.split(/\n */).slice(1)]),
+    );
   };
-  expect(await warningOf(network({ prefix: 'changed', added: 1 }))).toBeUndefined();
-  expect(await warningOf(network({ prefix: undefined }))).toEqual([
+  const readers = [
     'acme/app/dev reads prefix',
     'acme/remote/dev may read prefix',
     '1 stack that this token cannot see',
-  ]);
-  expect(await warningOf(network({ db: { port: 1 } }))).toContain('acme/host/dev reads db.host');
-  expect(await warningOf(network({ db: { host: 'h' } }))).toEqual(['acme/remote/dev may read db.port']);
-  expect(await warningOf(network(), 'destroy')).toHaveLength(4);
+  ];
+  const hint = '`updraft preview --downstream` shows what they would do.';
+  expect(await remarksOn(network({ added: 1 }))).toEqual({});
+  expect(await remarksOn(network({ vault: { 'fn::secret': 'not granted' } }))).toEqual({});
+  expect(await remarksOn(network({ prefix: 'changed', added: 1 }))).toEqual({ info: [...readers, hint] });
+  expect(await remarksOn(network({ prefix: undefined }))).toEqual({ warning: [...readers, hint] });
+  expect((await remarksOn(network({ db: { port: 1 } }))).warning).toContain('acme/host/dev reads db.host');
+  expect((await remarksOn(network({ db: { host: 'h' } }))).warning).toEqual(['acme/remote/dev may read db.port']);
+  const destroyed = (await remarksOn(network(), { kind: 'destroy' })).warning;
+  expect(destroyed.slice(4)).toEqual(['`updraft destroy --preview-only --downstream` shows what they would do.']);
+  expect((await remarksOn(network(), { kind: 'destroy', mode: 'apply' })).warning).toHaveLength(4);
 });

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { WholeNumberSchema } from '../../contract/route.ts';
 import type { runRoutes } from '../../contract/runs.ts';
 import type { Role } from '../../model/access.ts';
-import { formatStackName, RunIdSchema } from '../../model/names.ts';
+import { formatStackName, RunIdSchema, type StackName } from '../../model/names.ts';
 import { noSuchRun } from '../../model/retention.ts';
 import { changesState, type RunRequest } from '../../model/runs.ts';
 import { openInputVariables } from '../../runs/input-variables.ts';
@@ -14,9 +14,10 @@ import { approveRun, rejectRun } from '../../runs/proposals.ts';
 import { cancelRun, submitRun } from '../../runs/submit.ts';
 import { decryptConfig } from '../../secrets/deployments.ts';
 import { stackCipher } from '../../stacks/stack.ts';
-import type { RunRecord } from '../../store/runs.ts';
+import type { RunHead, RunRecord } from '../../store/runs.ts';
 import { checkSameSettings } from '../../triggers/ambient-check.ts';
-import { brokenReaders } from '../../triggers/upstream/broken-readers.ts';
+import { affectedReaders } from '../../triggers/upstream/affected-readers.ts';
+import { checkAssumed } from '../assumed-plans.ts';
 import { type Answers, type Call, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demand, permits } from '../guard.ts';
@@ -31,7 +32,7 @@ const PiecePathSchema = z.object({ position: WholeNumberSchema });
 
 export const runAnswers: Answers<typeof runRoutes> = {
   async startRun(call) {
-    const { store, event, holder } = call;
+    const { store, event } = call;
     const { runId: id } = readPath(event, RunPathSchema);
     const request = call.body();
     const stack = await stackOf(call);
@@ -50,13 +51,7 @@ export const runAnswers: Answers<typeof runRoutes> = {
     const planned = 'plan' in request.work && request.work.plan && (await store.runs.get(request.work.plan));
     if (planned) await checkSameSettings({ store, ambient }, planned);
 
-    const { user: author, actors: coauthors } = holder;
-    const origin = {
-      author,
-      coauthors,
-      ambient,
-      previewOnly: permits(call, 'deploy', stack.name) ? undefined : true,
-    } as const;
+    const origin = { ...originOf(call, stack.name), maxAccess: await checkAssumed(call, stack, request) };
     return runInfo(await submitRun(store, { id, stack, request: placed, ...origin, nowMs: Date.now() }));
   },
 
@@ -68,11 +63,10 @@ export const runAnswers: Answers<typeof runRoutes> = {
     const { from } = call.query();
     const run = await runOf(call, () => 'read');
     const page = await readEventPage(call.store, run, from);
-    const warning = await brokenReaders(call.store, run, page, (stack) => permits(call, 'read', stack));
-    if (!warning) return page;
-    // The warning goes before the summary, because a summary must be the last event of its pass.
+    const remarks = await affectedReaders(call.store, run, page, (stack) => permits(call, 'read', stack));
+    // The remarks go before the summary, because a summary must be the last event of its pass.
     const at = page.events.findIndex(({ type }) => type === 'summary');
-    return { ...page, events: page.events.toSpliced(at < 0 ? page.events.length : at, 0, warning) };
+    return { ...page, events: page.events.toSpliced(at < 0 ? page.events.length : at, 0, ...remarks) };
   },
 
   async cancelRun(call) {
@@ -120,8 +114,21 @@ export const runAnswers: Answers<typeof runRoutes> = {
   },
 };
 
+/** What a run's record says of the caller who has asked for it. */
+export function originOf(
+  call: Call,
+  stack: StackName,
+): Pick<RunHead, 'author' | 'coauthors' | 'ambient' | 'previewOnly'> {
+  return {
+    author: call.holder.user,
+    coauthors: call.holder.actors,
+    ambient: call.environment.UPDRAFT_AMBIENT_DIGEST,
+    previewOnly: permits(call, 'deploy', stack) ? undefined : true,
+  };
+}
+
 /** The run that the path names. The caller must have `role` over the run's stack, under the stack's present name. */
-async function runOf(call: Call, role: (run: RunRecord) => Role): Promise<RunRecord> {
+export async function runOf(call: Call, role: (run: RunRecord) => Role): Promise<RunRecord> {
   const { store, event } = call;
   const { runId } = readPath(event, RunPathSchema);
   const run = await store.runs.get(runId);

@@ -45,6 +45,7 @@ export interface DeployFlags extends RunFlags {
   previewOnly?: boolean;
   savePlan?: string;
   markdown?: boolean;
+  downstream?: boolean;
   plan?: string;
   /** Run the program that made this version of the stack, in place of the project's files. */
   rollBackTo?: number;

@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { RunInfo } from '../../contract/runs.ts';
+import { READERS_AFFECTED } from '../../display/downstream.ts';
 import { inDoubtDiagnostic, outputValues, resultDiagnostic } from '../../display/results.ts';
 import {
   type CallEvent,
@@ -49,6 +50,10 @@ const TITLES: Record<string, [preview: string, change: string]> = {
   import: ['Importing into', 'Importing into'],
   'import-state': ['Importing a state into', 'Importing a state into'],
 };
+
+/** The note on a plan's readers belongs after the plan. */
+const isNoteOnTheRun = ({ severity, urn, summary }: Diagnostic): boolean =>
+  severity === 'info' && !urn && summary !== READERS_AFFECTED;
 
 /** What is known so far of the run being shown. */
 class ShownRun {
@@ -98,6 +103,8 @@ export class TextView implements RunView {
     this.#screen.print([this.#output.paint('bold', `${title} ${formatStackName(run.stack)}`) + id]);
     const link = this.#options.linkTo?.(run.id);
     if (link) this.notice(`View it at ${link}`);
+    if (run.assumes?.length)
+      this.notice('It reads outputs that other stacks have only planned, and cannot be applied.');
     this.#screen.gap();
   }
 
@@ -175,8 +182,7 @@ export class TextView implements RunView {
         shown.diagnostics.push(event.diagnostic);
         // Two kinds are shown at once: any diagnostic during an apply, since the user may want to cancel, and
         // a note about the run itself, which may explain why nothing is happening.
-        if (shown.activity === 'Applying' || (event.diagnostic.severity === 'info' && !event.diagnostic.urn))
-          this.#flushDiagnostics(shown);
+        if (shown.activity === 'Applying' || isNoteOnTheRun(event.diagnostic)) this.#flushDiagnostics(shown);
         break;
       case 'summary':
         this.#takeSummary(shown, event);

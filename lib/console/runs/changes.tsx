@@ -107,7 +107,15 @@ function actionWords({ action, planned }: Change): string {
   return planned?.stateOnly ? describeAction(planned) : action;
 }
 
-export function Changes({ changes, inDoubt }: { changes: Change[]; inDoubt: Set<string> }): JSX.Element {
+export function Changes({
+  title = 'Changes',
+  changes,
+  inDoubt,
+}: {
+  title?: string;
+  changes: Change[];
+  inDoubt: Set<string>;
+}): JSX.Element {
   const [query, setQuery] = useState('');
   const [only, setOnly] = useState('');
   const shown = useMemo(() => {
@@ -121,7 +129,7 @@ export function Changes({ changes, inDoubt }: { changes: Change[]; inDoubt: Set<
   }));
   const all = { value: '', text: 'All', count: changes.length };
   return (
-    <Section title="Changes">
+    <Section title={title}>
       {changes.length > FEW && (
         <div class="toolbar">
           <Filter label="Filter by type or name" value={query} onChange={setQuery} />

@@ -1,4 +1,5 @@
 // A run's page. The page stays live until the run has ended and, if it is a proposal, has been approved or rejected.
+
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { runPage } from '../../contract/links.ts';
@@ -19,6 +20,7 @@ import { elapsed, number, When } from '../parts/words.tsx';
 import { Approval, CancelButton } from './actions.tsx';
 import { Changes, DriftFound, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
+import { Assumed, DownstreamStacks } from './downstream.tsx';
 import { awaitsApproval, loadRunFeed, type RunFeed } from './feed.ts';
 import { ChangeCounts, kindOf, RunLine, Status, statusLabelOf } from './labels.tsx';
 import { type Change, changesOf, type Progress, type SortedEvents, sortEvents } from './sorted-events.ts';
@@ -132,6 +134,8 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
   const hasApplied = pass === 'apply' || (!run.readOnly && result?.status === 'succeeded');
   const isDeployment = ['up', 'destroy'].includes(run.kind);
   const isQuiet = isLoaded && result?.status === 'succeeded' && changes.length + drift.length === 0;
+  const mayHaveDownstream =
+    isDeployment && run.readOnly && result?.status === 'succeeded' && !run.outside && !run.downstream;
   useTitle(`${statusLabel.text}: ${kindOf(run)} of ${formatStackName(stack)}`);
   return (
     <>
@@ -157,6 +161,7 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
       {feed.offline && <Notice tone="yellow" title="The service cannot be reached. Trying again." />}
       {awaitsApproval(run) && <Approval run={run} onChange={setActed} isLoaded={isLoaded} />}
       <Decided {...run} />
+      <Assumed {...run} />
       {!result && waitingFor.length === 0 && <Meter changes={changes} pass={pass} hasPlan={plan.length > 0} />}
       <div class="columns">
         <div>
@@ -181,6 +186,7 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           ) : (
             planned && !applied && <OutputChanges outputs={planned.outputs} />
           )}
+          {mayHaveDownstream && <DownstreamStacks run={run} />}
           {timeline.spans.length === 0 && sorted.pass && <TimelineChart timeline={timeline} />}
           {result && !isLoaded && !planRun.error && <Loading text="Reading its events" />}
         </div>

@@ -12,6 +12,7 @@ import type { RunRequest } from '../../model/runs.ts';
 import type { Claim, Outcome, Step, StepResult } from '../../model/steps.ts';
 import type { SharedOutputs } from '../../model/withheld-outputs.ts';
 import { builtinProvider, describeBuiltin } from '../../providers/builtin.ts';
+import { assumedOutputs } from '../../runs/assumed-plans.ts';
 import { share, sightOf } from '../../runs/references.ts';
 import { perform } from '../../runs/steps/perform.ts';
 import { givenValues, type StepTools } from '../../runs/steps/tools.ts';
@@ -71,7 +72,7 @@ async function performStep(provider: Provider, id: string, step: Step, claims: C
   }
 }
 
-/** The committed outputs of the stack `name`, as far as the run may have them. */
+/** The outputs of the stack `name`, as far as the run may have them: those that it assumes, or else the committed ones. */
 async function readOutputs(store: Store, { run, setup }: Reading, name: StackName): Promise<SharedOutputs> {
   const [from, stack] = [run.stack, await store.stacks.find(name)];
   const sight = await sightOf(store, { id: run.stackId, name: from }, stack, { searchesHistory: true });
@@ -81,6 +82,8 @@ async function readOutputs(store: Store, { run, setup }: Reading, name: StackNam
     const remedy = `If there is, it has not been granted to this one. An admin grants it with \`${grant}\`.`;
     throw new UserError(`There is no stack ${formatStackName(name)} to refer to`, remedy);
   }
+  const assumed = await assumedOutputs(store, run, stack);
+  if (assumed) return { ...share(assumed.after, sight), types: assumed.types };
   const stored = await store.checkpoints.read(stack.checkpoint);
   const root = stored.resources.find(isRoot);
   // A run that release 0.1.0 admitted ends under the rules that it began with. What is withheld is never decrypted.

@@ -6,6 +6,7 @@ import assert from 'node:assert';
 import type { LedgerTable } from '../../engine/ledger.ts';
 import { type Batch, type Ticket, ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { BUILTIN_POOL } from '../../engine/tickets/pools.ts';
+import { ASSUMES_VARIABLE } from '../../languages/sdk.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { type Permit, permitOf } from '../../model/isolation.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
@@ -52,9 +53,10 @@ export class TicketSender {
     this.#common = {
       v: FORMAT_VERSION,
       bundle: open.request.bundle,
-      environment: Object.fromEntries(
-        environment.map(({ name, ciphertext }) => [name, open.cipher.decryptText(ciphertext)]),
-      ),
+      environment: Object.fromEntries([
+        ...environment.map(({ name, ciphertext }) => [name, open.cipher.decryptText(ciphertext)]),
+        ...(open.run.assumes ? [[ASSUMES_VARIABLE, '1']] : []),
+      ]),
       secretVariables: environment.filter((variable) => variable.secret).map(({ name }) => name),
     };
   }

@@ -26,7 +26,7 @@ import {
 import { describeProgress, idOf } from '../terminal/progress.ts';
 import { wholeSeconds } from '../text.ts';
 import { jsonValue } from '../values.ts';
-import type { Address, Message, OutputMessage, Property, Reason } from './schemas.ts';
+import type { Address, Message, OutputMessage, PlannedChange, Property, Reason } from './schemas.ts';
 
 const UI_VERSION = '1.2';
 const CALL_TYPES = { started: 'apply_start', finished: 'apply_complete', errored: 'apply_errored' } as const;
@@ -76,23 +76,26 @@ function terraformReason({ action, reason }: PlannedEvent): Reason | undefined {
   return action === 'replace' ? 'cannot_update' : undefined;
 }
 
-export function plannedMessage(step: PlannedEvent): Message {
+export function plannedChange(step: PlannedEvent): PlannedChange {
   const { urn, action, previousUrn, changes, deleteFirst, deposed } = step;
-  const replacing = action === 'replace';
   return {
-    '@message': `${addrOf(urn)}: Plan to ${action}`,
+    resource: address(urn),
+    previous_resource: previousUrn === undefined ? undefined : address(previousUrn),
+    action: action === 'forget' ? 'remove' : action,
+    reason: terraformReason(step),
+    delete_first: action === 'replace' ? (deleteFirst ?? false) : undefined,
+    deposed,
+    properties: sortChanges(changes).map(hideBothSides).map(propertyChange),
+    options: step.options && sortChanges(step.options).map(propertyChange),
+    state_only: step.stateOnly,
+  };
+}
+
+export function plannedMessage(step: PlannedEvent): Message {
+  return {
+    '@message': `${addrOf(step.urn)}: Plan to ${step.action}`,
     type: step.unmanaged ? 'planned_record' : 'planned_change',
-    change: {
-      resource: address(urn),
-      previous_resource: previousUrn === undefined ? undefined : address(previousUrn),
-      action: action === 'forget' ? 'remove' : action,
-      reason: terraformReason(step),
-      delete_first: replacing ? (deleteFirst ?? false) : undefined,
-      deposed,
-      properties: sortChanges(changes).map(hideBothSides).map(propertyChange),
-      options: step.options && sortChanges(step.options).map(propertyChange),
-      state_only: step.stateOnly,
-    },
+    change: plannedChange(step),
   };
 }
 
@@ -201,17 +204,14 @@ const outputsOf = (outputs: Record<string, OutputMessage>): Message => ({
   outputs,
 });
 
-export function plannedOutputsMessage(outputs: Summary['outputs']): Message {
-  return outputsOf(
-    mapValues(
-      outputs,
-      ({ action, value }): OutputMessage => ({
-        sensitive: containsSecret(value ?? null),
-        action: action === 'same' ? 'noop' : action,
-      }),
-    ),
-  );
+export function plannedOutputs(outputs: Summary['outputs']): Record<string, OutputMessage> {
+  return mapValues(outputs, ({ action, value }) => ({
+    sensitive: containsSecret(value ?? null),
+    action: action === 'same' ? 'noop' : action,
+  }));
 }
+
+export const plannedOutputsMessage = (outputs: Summary['outputs']): Message => outputsOf(plannedOutputs(outputs));
 
 export function outputsMessage(outputs: ValueMap, showSecrets: boolean): Message {
   return outputsOf(

@@ -1,6 +1,7 @@
 // The shapes of the --json messages. Users' scripts rely on them, so only add new types and optional fields, and change
 // nothing that is there.
 import { z } from 'zod';
+import { ChangedOutputSchema, VERDICTS } from '../../model/downstream.ts';
 
 const anyValue = z.unknown().describe('Any JSON. A secret is "[secret]", and an unknown "(known after apply)".');
 
@@ -38,6 +39,15 @@ const change = {
   properties: z.array(Property),
 };
 
+const PlannedChange = z.object({
+  ...change,
+  action: z.enum(['create', 'update', 'replace', 'delete', 'remove', 'import', 'move', 'read']),
+  reason: Reason.optional(),
+  delete_first: z.boolean().optional(),
+  options: z.array(Property).optional().describe('The resource options that change, such as `protect`.'),
+  state_only: z.boolean().optional().describe('No provider is called.'),
+});
+
 const Hook = z
   .object({
     resource: Address,
@@ -70,6 +80,30 @@ const Output = z.object({
   value: anyValue.optional(),
 });
 
+const DownstreamRun = z.object({ id: z.string(), status: z.string(), url: z.string().optional() });
+
+const DownstreamStack = z.object({
+  stack: z.string(),
+  verdict: z.enum(VERDICTS),
+  skipped: z.enum(['forbidden', 'no-program', 'blocked']).optional(),
+  run: DownstreamRun.optional().describe('Its preview with the change.'),
+  baseline: DownstreamRun.optional().describe('Its preview without the change.'),
+  reads: z.array(
+    z.object({
+      stack: z.string(),
+      outputs: z.array(ChangedOutputSchema),
+      more: z.number().optional().describe('How many outputs are left out for length.'),
+      may_read_any: z.boolean(),
+    }),
+  ),
+  unplanned: z.array(z.string()).describe('The stacks that it reads whose outputs could not be planned.'),
+  unsettled: z.boolean().describe('It is in a cycle whose outputs keep changing.'),
+  changes: z.array(PlannedChange.extend({ cause: z.enum(['upstream', 'both', 'own']) })),
+  averted: z.array(PlannedChange).describe('The changes of its baseline that are no longer needed.'),
+  outputs: z.record(z.string(), Output).describe('The outputs that change because of the upstream change.'),
+  diagnostics: z.array(Diagnostic),
+});
+
 const count = z.number();
 const message = <const Types extends readonly [string, ...string[]], Fields extends z.ZodRawShape>(
   types: Types,
@@ -95,16 +129,7 @@ const BodySchema = z.discriminatedUnion('type', [
   message(['drift_summary'], {
     not_shown: z.object({ attributes: count, deleted: count }).describe('Drift that leads to no planned change.'),
   }),
-  message(['planned_change', 'planned_record'], {
-    change: z.object({
-      ...change,
-      action: z.enum(['create', 'update', 'replace', 'delete', 'remove', 'import', 'move', 'read']),
-      reason: Reason.optional(),
-      delete_first: z.boolean().optional(),
-      options: z.array(Property).optional().describe('The resource options that change, such as `protect`.'),
-      state_only: z.boolean().optional().describe('No provider is called.'),
-    }),
-  }),
+  message(['planned_change', 'planned_record'], { change: PlannedChange }),
   message(['apply_start', 'apply_complete', 'apply_errored'], { hook: Hook }),
   message(['in_doubt'], {
     doubt: z.object({
@@ -124,12 +149,23 @@ const BodySchema = z.discriminatedUnion('type', [
       operation: z.enum(['plan', 'apply', 'destroy']),
     }),
   }),
+  message(['downstream_stack'], { downstream: DownstreamStack }),
+  message(['downstream_summary'], {
+    downstream: z.object({
+      status: z.string(),
+      failed: z.boolean().describe('The change breaks a stack, or the previews were cut short.'),
+      stacks: count,
+      hidden: count.describe('The stacks that the change reaches and the token cannot see.'),
+      truncated: z.boolean(),
+    }),
+  }),
   message(['outputs'], { outputs: z.record(z.string(), Output) }),
 ]);
 
 export type Message = z.infer<typeof BodySchema> & { '@level'?: 'warn' | 'error'; '@message': string };
 export type Address = z.infer<typeof Address>;
 export type Reason = z.infer<typeof Reason>;
+export type PlannedChange = z.infer<typeof PlannedChange>;
 export type Property = z.infer<typeof Property>;
 export type OutputMessage = z.infer<typeof Output>;
 

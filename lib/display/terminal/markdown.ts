@@ -14,7 +14,7 @@ const MAX_LINES_EACH = 40;
 /** The room that is set aside for headings, fences and remarks. */
 const FRAME_LENGTH = 5_000;
 /** The actions that may lose data come first, so that they are the last to be cut from a long comment. */
-const ORDER: Action[] = ['delete', 'replace', 'forget', 'update', 'import', 'move', 'create', 'read'];
+export const ORDER: Action[] = ['delete', 'replace', 'forget', 'update', 'import', 'move', 'create', 'read'];
 
 /** One resource, output list or diagnostic: a headline and its details. */
 type Item = string[];
@@ -24,9 +24,11 @@ export interface Comment {
   /** Absent if the preview failed. */
   plan?: PlanReport;
   diagnostics: Diagnostic[];
+  /** The lines on the stacks downstream, from downstream-markdown.ts. */
+  downstream?: { summary: string[]; details: string[] };
 }
 
-function shorten(item: Item): Item {
+export function shorten(item: Item): Item {
   const lines = item.flatMap((line) => line.split('\n'));
   const cut = (line: string): string =>
     line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH).toWellFormed()}…` : line;
@@ -34,10 +36,10 @@ function shorten(item: Item): Item {
   return [...lines.slice(0, MAX_LINES_EACH).map(cut), ...(rest > 0 ? [`      … ${plural(rest, 'more line')}`] : [])];
 }
 
-const lengthOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
+export const lengthOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 
 /** Fits items into `room` bytes. As many headlines as possible are kept first, and details fill what is left. */
-function cutToFit(items: Item[], room: number): { lines: string[]; remark?: string } {
+export function cutToFit(items: Item[], room: number): { lines: string[]; remark?: string } {
   let left = room;
   const fits = (lines: string[]): boolean => {
     left -= lengthOf(lines);
@@ -56,7 +58,7 @@ function cutToFit(items: Item[], room: number): { lines: string[]; remark?: stri
 /** Moves a line's sign to the first column, because diff highlighting colours a line by its first character. */
 const markFirst = (line: string): string => line.replace(/^( +)([-+~]) /, (_, gap, mark) => `${mark}${gap} `);
 
-function fenced(language: string, lines: string[]): string[] {
+export function fenced(language: string, lines: string[]): string[] {
   const longest = lines.reduce(
     (most, line) => Math.max(most, ...(line.match(/`+/g) ?? []).map((run) => run.length)),
     2,
@@ -65,7 +67,7 @@ function fenced(language: string, lines: string[]): string[] {
   return [fence + language, ...(language === 'diff' ? lines.map(markFirst) : lines), fence];
 }
 
-export function renderMarkdown({ stack, plan, diagnostics }: Comment): string[] {
+export function renderMarkdown({ stack, plan, diagnostics, downstream }: Comment): string[] {
   const { shown, remark } = siftDrift(plan?.drift);
   const steps = sortPlan(plan?.changes ?? []).sort((a, b) => ORDER.indexOf(a.action) - ORDER.indexOf(b.action));
   const said = (severity: Diagnostic['severity']): Item[] =>
@@ -78,7 +80,7 @@ export function renderMarkdown({ stack, plan, diagnostics }: Comment): string[] 
     ['Changes', 'diff', renderPlanSteps(steps, withoutColor), 0.9],
     ['Outputs', 'diff', outputs.length > 0 ? [outputs] : [], 1],
   ];
-  let room = MAX_COMMENT_LENGTH - FRAME_LENGTH;
+  let room = MAX_COMMENT_LENGTH - FRAME_LENGTH - lengthOf(downstream?.details ?? []);
   const body = sections.flatMap(([title, language, items, share]) => {
     if (items.length === 0) return [];
     const fitted = cutToFit(items.map(shorten), room * share);
@@ -90,7 +92,9 @@ export function renderMarkdown({ stack, plan, diagnostics }: Comment): string[] 
     `### updraft preview${stack ? ` of \`${stack}\`` : ''}`,
     '',
     plan ? renderCounts('plan', plan.counts, bold, plan) : '**The preview failed.**',
+    ...(downstream ? ['', ...downstream.summary] : []),
     ...(remark ? ['', remark] : []),
     ...body,
+    ...(downstream?.details ?? []),
   ];
 }

@@ -1,7 +1,7 @@
 // The stack's outputs, and the root resource whose record holds them.
 import { bigNumbersAsText, type Resource } from '../../model/checkpoint.ts';
 import type { RunEvent } from '../../model/events.ts';
-import { STACK_TYPE } from '../../model/names.ts';
+import { STACK_REFERENCE_TYPE, STACK_TYPE } from '../../model/names.ts';
 import {
   containsSecret,
   containsUnknown,
@@ -88,7 +88,15 @@ function outputsToRecord(pass: PassContext, given: ValueMap, before: ValueMap): 
 /** In a preview, Pulumi's SDK takes every output that a resource lacks for unknown, even if nothing is to change. */
 function hasNeedlessUnknowns({ tables }: PassContext): boolean {
   const mayChange = (row: AnswerRow): boolean => row.status === 'skipped' || (row.status === 'added' && !!row.changing);
-  return tables.sessions.size > 0 && !tables.answers.entries().some(([, row]) => mayChange(row));
+  // What another stack has only planned may be unknown too.
+  const readsUnknown = (key: string, row: AnswerRow): boolean => {
+    const record = tables.added.get(key)?.resource;
+    if (record?.type === STACK_REFERENCE_TYPE) return containsUnknown(record.outputs ?? {});
+    return row.status === 'invoked' && !tables.sessions.has(key) && containsUnknown(row.outputs);
+  };
+  return (
+    tables.sessions.size > 0 && !tables.answers.entries().some(([key, row]) => mayChange(row) || readsUnknown(key, row))
+  );
 }
 
 function withOldForUnknown(value: Value, old: Value | undefined): Value | undefined {

@@ -1,4 +1,5 @@
 // Starts a Node.js program as Pulumi's own language host would.
+
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Command } from '../../bundles/left-out.ts';
@@ -9,6 +10,7 @@ import { DEFER_INVOKES_ARGUMENT } from './deferred-invokes.ts';
 import { PRELOAD_ARGUMENT } from './preload.ts';
 import { NodeTraces } from './traces.ts';
 import { TRANSFORM_OPTIONS_ARGUMENT } from './transform-options.ts';
+import { UNKNOWN_OUTPUTS_ARGUMENT } from './unknown-outputs.ts';
 import { GUARD_OUTPUTS_ARGUMENT } from './withheld-outputs.ts';
 
 /** The rest of a process's memory is for buffers, compiled code and stacks. */
@@ -47,6 +49,7 @@ function command(launch: Launch): Command {
       PRELOAD_ARGUMENT,
       DEFER_INVOKES_ARGUMENT,
       GUARD_OUTPUTS_ARGUMENT,
+      UNKNOWN_OUTPUTS_ARGUMENT,
       TRANSFORM_OPTIONS_ARGUMENT,
       ...nodeArguments,
       sdkCommand(place.directory, 'run'),

@@ -1,5 +1,6 @@
 // What every part of the evaluator works with while one declaration is evaluated. A mistake is noted and gives an
 // unknown value, so that one walk finds all the mistakes. expressions.ts implements `evaluate`.
+import { NOT_KNOWN_YET } from '../../model/diagnostics.ts';
 import type { Goal } from '../../model/goal.ts';
 import type { ProgramContext, ProgramRequest, ProjectFiles } from '../../model/program.ts';
 import type { Shape } from '../../model/schemas.ts';
@@ -190,7 +191,7 @@ export function isKnown(evaluation: Evaluation, value: Value, from: Expression, 
   if (evaluation.world.phase === 'run' && !evaluation.problems.failed) {
     const detail =
       'Base it on config, a data source or a stack reference, or deploy what it rests on first with --target.';
-    evaluation.fail(from.at, `${subject} is not known until resources are deployed`, detail);
+    evaluation.fail(from.at, `${subject} ${NOT_KNOWN_YET} resources are deployed`, detail);
   }
   return false;
 }

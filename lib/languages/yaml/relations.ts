@@ -1,4 +1,5 @@
 // Evaluates the options that name other resources, such as `parent`, `provider` and `dependsOn`.
+import { NOT_KNOWN_YET } from '../../model/diagnostics.ts';
 import { isProviderType, providerType } from '../../model/names.ts';
 import { type Datum, describe, isDatumMap, isNothing, Marks, Resource, Unknown } from './data.ts';
 import type { Expression } from './declarations.ts';
@@ -17,7 +18,7 @@ function refuse(evaluation: Evaluation, from: Expression, option: string, datum:
 /** An option that orders resources may be unknown in the check, but must be known in the run itself. */
 function notKnown(evaluation: Evaluation, from: Expression, option: string): Unknown {
   if (evaluation.world.phase !== 'run' || evaluation.problems.failed) return new Unknown();
-  return evaluation.fail(from.at, `${option} rests on a value that is not known until resources are deployed`);
+  return evaluation.fail(from.at, `${option} rests on a value that ${NOT_KNOWN_YET} resources are deployed`);
 }
 
 function asResource(

@@ -24,7 +24,7 @@ export function runInfo(run: RunRecord): RunInfo {
     stack,
     kind,
     readOnly,
-    previewOnly: run.previewOnly || run.permit?.access === 'preview' || undefined,
+    previewOnly: run.previewOnly || (run.permit?.access ?? run.maxAccess) === 'preview' || undefined,
     author,
     createdAtMs,
     ...origin,

@@ -11,6 +11,7 @@ import type { Command, Workplace } from '../../bundles/left-out.ts';
 import { removeTree } from '../../disk/folders.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { DEFER_INVOKES_ARGUMENT } from '../../languages/nodejs/deferred-invokes.ts';
+import { UNKNOWN_OUTPUTS_ARGUMENT } from '../../languages/nodejs/unknown-outputs.ts';
 import { GUARD_OUTPUTS_ARGUMENT } from '../../languages/nodejs/withheld-outputs.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage } from '../../model/names.ts';
@@ -288,7 +289,7 @@ class Host implements ProjectHost {
       const role = context.pin.package === PYTHON_PACKAGE ? ['dynamic'] : ['plugin', file];
       return { ...launcher, args: [...launcher.args, ...role] };
     }
-    const args = [place.guard, DEFER_INVOKES_ARGUMENT, GUARD_OUTPUTS_ARGUMENT, file];
+    const args = [place.guard, DEFER_INVOKES_ARGUMENT, GUARD_OUTPUTS_ARGUMENT, UNKNOWN_OUTPUTS_ARGUMENT, file];
     return { ...(runtime ? { command: process.execPath, args } : { command: file, args: [] }), environment: {} };
   }
 

@@ -28,6 +28,8 @@ const COMMANDS = {
 /** `refresh` and `drift` accept these options, but hide them from the help because they have no effect there. */
 const UNUSED_IN_REFRESH = new Set(['--refresh', '--no-refresh', '--continue-on-error']);
 
+const downstreamOption = (words: string): Option => new Option('--downstream', words).conflicts('detach');
+
 function deployCommand(program: Command, context: CliContext, name: keyof typeof COMMANDS): Command {
   const { kind, isReadOnly } = COMMANDS[name];
   const command = addDeployOptions(addApprovalOptions(program.command(name), { hidden: isReadOnly }));
@@ -51,12 +53,14 @@ export function registerDeploy(program: Command, context: CliContext): void {
     .description('Show what `up` would change')
     .addOption(new Option('--save-plan <file>', 'save the plan, for `up --plan` and `show`').conflicts('detach'))
     .addOption(new Option('--markdown', 'print a comment for a pull request').conflicts(['json', 'detach']))
+    .addOption(downstreamOption("also preview the stacks that read this one's outputs, and those that read theirs"))
     .addHelpText(
       'after',
       examples(
         'updraft preview',
         'updraft preview --json --detailed-exitcode',
         'updraft preview --save-plan plan.json',
+        'updraft preview --downstream',
       ),
     );
 
@@ -69,6 +73,7 @@ export function registerDeploy(program: Command, context: CliContext): void {
   deployCommand(program, context, 'destroy')
     .aliases(['down', 'dn'])
     .description("Delete the stack's resources")
+    .addOption(downstreamOption("with --preview-only, also preview the stacks that read this one's outputs"))
     .addHelpText('after', examples('updraft destroy', 'updraft destroy --yes --target web --target-dependents'));
 
   deployCommand(program, context, 'drift')

@@ -1,7 +1,13 @@
 // `updraft preview`, `up`, `destroy`, `drift`, `refresh`, `validate` and `rollback`: which runs each one starts, what
 // it asks, and its exit status.
 
-import { renderMarkdown } from '../../../display/terminal/markdown.ts';
+import { type DownstreamReport, hasFailed } from '../../../display/downstream.ts';
+import { downstreamMessages } from '../../../display/json/downstream.ts';
+import { envelope } from '../../../display/json/messages.ts';
+import { renderDownstream } from '../../../display/terminal/downstream.ts';
+import { downstreamComment } from '../../../display/terminal/downstream-markdown.ts';
+import { type Comment, renderMarkdown } from '../../../display/terminal/markdown.ts';
+import { toJson } from '../../../display/text.ts';
 import { runtimeNamed } from '../../../languages/runtimes.ts';
 import { parseAddress } from '../../../model/addresses.ts';
 import { type Diagnostic, UserError } from '../../../model/diagnostics.ts';
@@ -9,6 +15,7 @@ import { formatStackName, makeUrn } from '../../../model/names.ts';
 import { changesState, type RunOptions, type RunResult, type RunWork } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
 import { confirm } from '../../prompt.ts';
+import { previewDownstream, withoutReaders } from '../../run/downstream.ts';
 import type { DeployFlags, RunFlags } from '../../run/flags.ts';
 import { openView, viewOptions } from '../../run/follow.ts';
 import { RunStarter, runOnce } from '../../run/starter.ts';
@@ -56,6 +63,8 @@ function modeOf({ skipPreview, yes }: DeployFlags): 'apply' | 'plan-and-apply' |
 async function change(context: CliContext, kind: Kind, flags: DeployFlags): Promise<number> {
   const view = openView(context, flags);
   const mode = modeOf(flags);
+  if (flags.downstream)
+    throw new UserError('--downstream is for previews', `Run \`updraft ${PREVIEWS[kind]} --downstream\` first.`);
   if (mode === 'ask' && (flags.json || !context.interactive)) {
     const rollback = flags.rollBackTo && `rollback ${flags.rollBackTo}`;
     if (!rollback) await context.project();
@@ -70,16 +79,37 @@ async function change(context: CliContext, kind: Kind, flags: DeployFlags): Prom
   return exitCodeOf(await finalRun(starter, { kind, mode, options }, flags), flags);
 }
 
-async function preview(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<number> {
+function printDownstream(context: CliContext, report: DownstreamReport, flags: DeployFlags): void {
+  const [{ output }, { linkTo }] = [context, viewOptions(context, flags)];
+  output.printRendered(
+    flags.json
+      ? downstreamMessages(report, linkTo).map((message) => toJson(envelope(message, Date.now())))
+      : renderDownstream(report, output.paint, linkTo),
+  );
+}
+
+async function preview(
+  context: CliContext,
+  given: RunView,
+  kind: Kind,
+  flags: DeployFlags,
+  showDownstream = (report: DownstreamReport): void => printDownstream(context, report, flags),
+): Promise<number> {
   const { savePlan: file } = flags;
+  const view = flags.downstream ? withoutReaders(given) : given;
   const recorder = file === undefined ? undefined : new PlanRecorder(view);
   const starter = await openStarter(context, recorder ?? view, kind, flags);
   const work = { kind, mode: 'preview', options: await runOptions(context, starter, kind, flags) } as const;
-  if (file === undefined) return exitCodeOf(await finalRun(starter, work, flags), flags);
-  const save = await planSaver(context, starter, file);
+  if (flags.detach) return exitCodeOf(await starter.detach(work), flags);
+  const save = file === undefined ? undefined : await planSaver(context, starter, file);
   const ended = await starter.perform(work);
-  if (recorder?.plan) view.notice(await save(ended, work.options, recorder.plan));
-  return exitCodeOf(ended.result, flags);
+  if (save && recorder?.plan) view.notice(await save(ended, work.options, recorder.plan));
+  if (!flags.downstream || ended.result.status !== 'succeeded') return exitCodeOf(ended.result, flags);
+  if (ended.interrupted) return FAILED;
+  const report = await previewDownstream(starter.client, ended.id, view);
+  const effects = report.effects.map((effect) => (flags.suppressOutputs ? { ...effect, outputs: {} } : effect));
+  showDownstream({ ...report, effects });
+  return hasFailed(report) ? FAILED : exitCodeOf(ended.result, flags);
 }
 
 /**
@@ -88,13 +118,16 @@ async function preview(context: CliContext, view: RunView, kind: Kind, flags: De
  */
 async function previewAsComment(context: CliContext, flags: DeployFlags): Promise<number> {
   const recorder = new PlanRecorder(new TextView(context.output.aside(), viewOptions(context, flags)));
+  let downstream: Comment['downstream'];
   const comment = (more: Diagnostic[]): void => {
     const plan = recorder.plan && { ...recorder.plan, ...(flags.suppressOutputs && { outputs: {} }) };
     const diagnostics = [...recorder.diagnostics, ...more];
-    context.output.printRendered(renderMarkdown({ stack: recorder.stack, plan, diagnostics }));
+    context.output.printRendered(renderMarkdown({ stack: recorder.stack, plan, diagnostics, downstream }));
   };
   try {
-    const code = await preview(context, recorder, 'up', flags);
+    const code = await preview(context, recorder, 'up', flags, (report) => {
+      downstream = downstreamComment(report, viewOptions(context, flags).linkTo);
+    });
     comment([]);
     return code;
   } catch (error) {

@@ -1,5 +1,7 @@
 // `count`, `for_each` and `enabled`: which instances a block has, and the value that they make together.
+
 import type { InstanceKey } from '../../../model/addresses.ts';
+import { NOT_KNOWN_YET } from '../../../model/diagnostics.ts';
 import type { Place } from '../../project/places.ts';
 import type { Repetition } from '../config/declarations.ts';
 import { evaluate } from '../expressions/evaluate.ts';
@@ -56,7 +58,7 @@ export function keysOf(
     return keys;
   }
   throw new Mistake(
-    `The ${repetition?.kind} is not known until other resources have been deployed`,
+    `The ${repetition?.kind} ${NOT_KNOWN_YET} other resources have been deployed`,
     'The plan must know which instances there are. Make it rest on values that the program gives, as a map with fixed keys does, or first deploy what it rests on with --target.',
     repetition?.value,
   );

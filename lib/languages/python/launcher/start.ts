@@ -1,5 +1,6 @@
 // The launcher, which runs a program, its dynamic providers or a project's own plugin. Pulumi's SDK has none. It is
 // kept as text, since it has to be part of the functions' bundles.
+
 import { DYNAMIC } from './dynamic.ts';
 import { FILES } from './files.ts';
 import { INVOKES } from './invokes.ts';
@@ -7,6 +8,7 @@ import { PLACE } from './place.ts';
 import { PRINTING } from './printing.ts';
 import { PROGRAM } from './program.ts';
 import { REPORTS } from './reports.ts';
+import { UNKNOWNS } from './unknowns.ts';
 import { WITHHELD } from './withheld.ts';
 
 /** Its arguments are `program FILE SETTINGS`, `dynamic ADDRESS` or `plugin FILE ADDRESS`. */
@@ -28,11 +30,12 @@ write_cache = SourceFileLoader.set_data
 SourceFileLoader.set_data = lambda loader, *args, **options: is_own(loader.path) or write_cache(loader, *args, **options)
 
 import pulumi
-from _updraft import dynamic, invokes, program, withheld
+from _updraft import dynamic, invokes, program, unknowns, withheld
 
 # Each debug line would cost a round trip, and is never shown.
 pulumi.log.debug = lambda *_args, **_options: None
 invokes.install()
+unknowns.install()
 withheld.install()
 
 role = sys.argv.pop(1)
@@ -60,5 +63,6 @@ export const LAUNCHER_FILES: Record<string, string> = {
   '_updraft/printing.py': PRINTING,
   '_updraft/program.py': PROGRAM,
   '_updraft/reports.py': REPORTS,
+  '_updraft/unknowns.py': UNKNOWNS,
   '_updraft/withheld.py': WITHHELD,
 };
