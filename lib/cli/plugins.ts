@@ -6,12 +6,12 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { oneLine } from '../display/terminal/text.ts';
 import { sha256Of } from '../encoding/hashes.ts';
-import { pinProject } from '../languages/project/lock-file.ts';
+import { type ProjectPins, pinProject } from '../languages/project/pins.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../model/formats.ts';
 import { decimalMegabytes } from '../model/limits.ts';
 import type { StackName } from '../model/names.ts';
-import type { Pin, PluginRequirement, StatePlugin } from '../model/pins.ts';
+import type { Pin } from '../model/pins.ts';
 import { PluginCache } from '../plugins/cache.ts';
 import { Sources } from '../plugins/sources/choose.ts';
 import type { Watcher } from '../plugins/sources/downloads.ts';
@@ -149,7 +149,7 @@ export async function withPlugins<T>(
 /** Selects, installs and locks the plugins, and uploads those that the service lacks. */
 export async function preparePlugins(
   context: CliContext,
-  run: { root: string; stack: StackName; requirements: PluginRequirement[]; statePlugins: StatePlugin[] } & PluginFlags,
+  run: { stack: StackName } & Omit<ProjectPins, 'mode' | 'platforms'> & PluginFlags,
 ): Promise<Pin[]> {
   const client = await context.client();
   return withPlugins(context, run, async (workspace) => {

@@ -1,14 +1,17 @@
 // The stack's resources as they stand in the middle of a run: the base checkpoint, and the ledger's changes to it.
 // A record starts in its slot of the base. When the program registers its resource, it moves to the table `added`.
 // So the records that are still in their slots when the program ends are those that may have to be deleted.
+
 import assert from 'node:assert';
+import { hashOfJson } from '../encoding/hashes.ts';
 import type { Deployment, PendingOperation, Resource } from '../model/checkpoint.ts';
 import { isProviderType, type Urn } from '../model/names.ts';
 import type { ResourceState } from '../model/provider.ts';
-import { sameValue, type ValueMap } from '../model/values.ts';
+import { reveal, sameValue, type ValueMap } from '../model/values.ts';
 import {
   compact,
   configOfProvider,
+  isDefaultProvider,
   isManaged,
   isSameResource,
   providerIdOf,
@@ -25,6 +28,7 @@ export class Inventory {
   readonly #slotsByUrn = new Map<Urn, Slot[]>();
   readonly #placesById = new Map<string | undefined, Place[]>();
   readonly #oldProviders = new Map<string, Slot>();
+  readonly #places = new WeakMap<Resource, string>();
   readonly #newProviders = new Map<string, Resource>();
   readonly #baseDoubts = new Map<Urn, PendingOperation>();
   readonly #baseInterrupted = new Map<Slot, Interruption>();
@@ -141,10 +145,23 @@ export class Inventory {
 
   /** The provider's current configuration, or its stored one if this run has not met it. */
   providerConfig(reference: string | undefined): ValueMap | undefined {
+    const provider = this.providerRecord(reference);
+    return provider && configOfProvider(provider);
+  }
+
+  providerRecord(reference: string | undefined): Resource | undefined {
     if (!reference) return undefined;
     const id = providerIdOf(reference);
-    const provider = this.#newProviders.get(id) ?? this.old(this.#oldProviders.get(id));
-    return provider && configOfProvider(provider);
+    return this.#newProviders.get(id) ?? this.old(this.#oldProviders.get(id));
+  }
+
+  /** Is equal for two providers if they are one, or are the default ones of two versions with the same settings. */
+  placeOf(reference: string | undefined): string {
+    const provider = this.providerRecord(reference);
+    if (!provider || !isDefaultProvider(provider.urn)) return providerIdOf(reference ?? '');
+    const place = this.#places.get(provider) ?? hashOfJson([provider.type, reveal(configOfProvider(provider))]);
+    this.#places.set(provider, place);
+    return place;
   }
 
   /** The record that manages a live resource, if one does. A second record must not be added, since to delete either would take the resource from both. */
@@ -152,7 +169,7 @@ export class Inventory {
     const holdsIt = (each: Resource | undefined): boolean => {
       if (!each || !isManaged(each) || each.pendingReplacement || each.type !== type) return false;
       // Under two providers, such as two regions, one id can name two resources.
-      const sameProvider = (each.provider && providerIdOf(each.provider)) === (provider && providerIdOf(provider));
+      const sameProvider = this.placeOf(each.provider) === this.placeOf(provider);
       return (sameProvider || sameValue(each.outputs, state.outputs)) && isSameResource(stateOf(each), state);
     };
     return (this.#placesById.get(state.id) ?? [])

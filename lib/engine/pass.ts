@@ -12,6 +12,7 @@ import type { RunOptions, RunWork } from '../model/runs.ts';
 import type { ApprovalRule } from '../model/stacks.ts';
 import type { FileInputs } from '../model/written-files.ts';
 import type { Environment } from '../state/provider-changes.ts';
+import { pinOfRecord } from '../state/provider-versions.ts';
 import { Agenda } from './agenda.ts';
 import { Causes } from './causes.ts';
 import { Inventory } from './inventory.ts';
@@ -24,6 +25,7 @@ import {
   type PlanEntry,
   type Slot,
   type Status,
+  type StepRow,
   type Tables,
   type TablesOf,
   tablesOf,
@@ -234,6 +236,15 @@ export class PassContext {
 
   pinOf(packageName: string): Pin | undefined {
     return findPin(this.inputs.pins, packageName);
+  }
+
+  /** The plugin that runs a step. */
+  pinOfStep({ pin, provider, package: packageName }: StepRow): Pin | undefined {
+    if (pin || packageName === undefined) return pin;
+    const record = this.inventory.providerRecord(provider);
+    return record && packageOf(record.type) === packageName
+      ? pinOfRecord(this.inputs.pins, record)
+      : this.pinOf(packageName);
   }
 
   /** This is the engine's only source of chance. The same text gives the same hash in a plan and in its apply. */

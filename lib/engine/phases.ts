@@ -3,6 +3,7 @@ import assert from 'node:assert';
 import { addressOfUrn } from '../model/addresses.ts';
 import { displayUrn, isProviderType, packageOf } from '../model/names.ts';
 import { own } from '../model/values.ts';
+import { pinOfRecord } from '../state/provider-versions.ts';
 import { isDefaultProvider } from '../state/records.ts';
 import { beginEdit } from './edit/edits.ts';
 import { prepareImport } from './edit/import.ts';
@@ -36,15 +37,20 @@ export function beginNextPhase(parts: Parts): boolean {
 }
 
 /** Gives each stored default provider today's configuration, such as a rotated token, before any step uses it. */
-function reconfigureDefaultProviders({ pass, evaluator, providers }: Parts): void {
+function reconfigureDefaultProviders({ pass, evaluator, providers, providerChecks }: Parts): void {
   if (pass.tables.packages.size === 0 || pass.rules.program === 'checked') return;
-  for (const [slot, { urn, type, delete: isOldCopy }] of pass.inventory.remaining()) {
-    const name = packageOf(type);
-    if (isOldCopy || !isDefaultProvider(urn) || !pass.pinOf(name)) continue;
+  for (const [slot, provider] of pass.inventory.remaining()) {
+    const name = packageOf(provider.type);
+    const pin =
+      provider.delete || !isDefaultProvider(provider.urn) ? undefined : pinOfRecord(pass.inputs.pins, provider);
+    if (!pin) continue;
     const config = evaluator.providerConfig(name);
     const isInProgram = own(pass.inputs.program?.source.wantedTypes, name) !== undefined;
     // A package that has left both the program and the config keeps its stored configuration.
-    if (isInProgram || Object.keys(config).length > 0) providers.reconfigure(slot, config);
+    const isSent = (isInProgram || Object.keys(config).length > 0) && providers.reconfigure(slot, config) === 'sent';
+    // If it passes its check now, the resources that go to another version need not each prove where they are.
+    const mayLoseResources = pass.rules.program === 'deployed' && pin.version !== pass.pinOf(name)?.version;
+    if (!isSent && mayLoseResources) providerChecks.checkStored(slot);
   }
 }
 

@@ -17,6 +17,7 @@ import type {
 } from '../model/events.ts';
 import type { Goal } from '../model/goal.ts';
 import type { Urn } from '../model/names.ts';
+import type { Pin } from '../model/pins.ts';
 import type { InvokeRequest } from '../model/program.ts';
 import type { Lease, ResourceState } from '../model/provider.ts';
 import type { RunResult } from '../model/runs.ts';
@@ -149,6 +150,8 @@ export interface StepRow {
   /** The step is a change whose pool the user has chosen. */
   ownPool?: true;
   package?: string;
+  /** The plugin of a step that has no provider to go by. It is the package's main one if this is absent. */
+  pin?: Pin;
   /** The provider touches nothing outside its own state, so a create that is cut off leaves nothing behind. */
   stateOnly?: true;
   /** The provider that the worker configures, as `URN::id`. */
@@ -319,7 +322,7 @@ interface AddedRow {
 /** These tables last for the whole run. */
 interface RunRows {
   status: Status;
-  /** The schemas that the program needs, by package. */
+  /** The schemas that the program needs, by package, and for a pin beside the main one by `PACKAGE@VERSION`. */
   packages: PackageDescription;
   plan: PlanEntry;
   /** The tickets that carry a step or are open, by `pool/number`. An open one serves the next pass too. */

@@ -1,6 +1,7 @@
 // Reads a project's program with the loader of its runtime, and says which plugins and files it needs.
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import type { ProgramSource, ProjectFiles } from '../model/program.ts';
+import { howToPin } from './plugin-hints.ts';
 import { readSettings, type Settings } from './project/settings.ts';
 import { quote } from './project/suggestions.ts';
 import { misspeltConfig } from './project/unread-config.ts';
@@ -86,6 +87,7 @@ function finish({ project, problems, plugins }: Settings, program: Omit<RuntimeP
     readsConfig,
     instantiate,
     outputsRead,
+    howToPin: (packageName) => howToPin(project.runtime, packageName),
     requirements,
     referencedPaths,
   };

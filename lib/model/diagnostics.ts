@@ -16,6 +16,8 @@ export const DiagnosticSchema = z.object({
   detail: z.string().optional(),
   urn: z.string().optional(),
   range: SourceRangeSchema.optional(),
+  /** The version of a Pulumi plugin whose pin would mend this error. */
+  unpinned: z.object({ package: z.string(), version: z.string(), downloadUrl: z.string().optional() }).optional(),
 });
 export type Diagnostic = z.infer<typeof DiagnosticSchema>;
 

@@ -4,6 +4,7 @@ import { LifecycleSchema, SensitivePathSchema } from './checkpoint.ts';
 import { SourceRangeSchema } from './diagnostics.ts';
 import { UrnSchema } from './names.ts';
 import { ResourceOptionsSchema } from './options.ts';
+import { PluginChoiceSchema } from './pins.ts';
 import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 
 /** The engine has already answered every resource that a goal names. */
@@ -25,6 +26,8 @@ export const GoalSchema = z.object({
   parent: UrnSchema.optional(),
   /** The URN of a provider resource. A goal with none uses its package's default provider. */
   provider: UrnSchema.optional(),
+  /** The plugin of a provider resource, or of the default provider that another goal uses. */
+  plugin: PluginChoiceSchema.optional(),
   /** Every resource that this one refers to or lists under `dependsOn`. */
   dependencies: z.array(UrnSchema),
   propertyDependencies: mapOf(z.array(UrnSchema)),

@@ -5,6 +5,7 @@ import type { OpenConfig } from './config.ts';
 import type { Diagnostic, SourceRange } from './diagnostics.ts';
 import type { Goal } from './goal.ts';
 import type { StackName, Urn } from './names.ts';
+import type { PluginChoice } from './pins.ts';
 import type { DestroyProvisioner, ProvisionRequest } from './provisioners.ts';
 import type { RunOptions, RunWork } from './runs.ts';
 import type { PackageDescription, WantedTypes } from './schemas.ts';
@@ -33,6 +34,8 @@ export interface InvokeRequest {
   /** The arguments hold no unknown. A program answers a call with unknown arguments by itself. */
   args: ValueMap;
   provider?: Urn;
+  /** Chooses among the default providers. */
+  plugin?: PluginChoice;
   range?: SourceRange;
   /** The program handles a failure itself, so it is not an error of the run. */
   catchable?: boolean;
@@ -116,7 +119,7 @@ export interface ProgramContext {
   config: OpenConfig;
   /** The keys of `config` that an org or a project shares. They may be meant for other programs. */
   sharedKeys?: ReadonlySet<string>;
-  /** By package. */
+  /** By package, and for a pin beside the main one by `PACKAGE@VERSION`. */
   packages: Record<string, PackageDescription>;
   /** With `providers`, the program registers only explicit providers and what they rest on, which is all that a destroy needs. */
   scope: 'all' | 'providers';
@@ -157,6 +160,8 @@ export interface ProgramSource {
   /** The program may ask for `RunFacts.times`, as one of the order `graph` always may, so the run must record them. */
   readsClock?: boolean;
   hasProvisioners?: boolean;
+  /** Says how the program's language names a plugin. */
+  howToPin?(packageName: string): string;
   /** This is set if the program looks emptied or cut short. That is an error for a stack that has resources to lose. */
   blank?: Diagnostic;
   /**

@@ -5,6 +5,7 @@ import { DiagnosticSchema, SourceRangeSchema } from './diagnostics.ts';
 import { FormatVersion } from './formats.ts';
 import { GoalSchema } from './goal.ts';
 import { NameSchema, Sha256Schema, StackNameSchema, UrnSchema } from './names.ts';
+import { PluginChoiceSchema } from './pins.ts';
 import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
 
 /** The program function's tickets and key are kept apart as a pool's are. No real pool can have this name. */
@@ -27,7 +28,8 @@ export interface ProgramWorkload {
 }
 const ProgramWorkloadSchema: z.ZodType<ProgramWorkload> = z.looseObject({ kind: z.string(), folder: z.string() });
 
-const call = { token: z.string().min(1), args: ValueMapSchema, provider: UrnSchema.optional() };
+const served = { provider: UrnSchema.optional(), plugin: PluginChoiceSchema.optional() };
+const call = { token: z.string().min(1), args: ValueMapSchema, ...served };
 
 /** One request to a component plugin, on behalf of a YAML program. */
 const ComponentWorkloadSchema = z.discriminatedUnion('kind', [
@@ -72,8 +74,8 @@ const QuestionSchema = z.discriminatedUnion('kind', [
     fleeting: z.boolean().optional(),
     hidden: ValueSchema.optional(),
   }),
-  /** The configuration of a provider, by default the package's own. */
-  z.object({ kind: z.literal('provider'), key: Sha256Schema, package: NameSchema, provider: UrnSchema.optional() }),
+  /** The configuration of a provider, by default the package's own. With `plugin`, the answer is its whole inputs. */
+  z.object({ kind: z.literal('provider'), key: Sha256Schema, package: NameSchema, ...served }),
   /** Whether the plan leaves these resources as they are. If not, an invoke that depends on them waits for the apply. */
   z.object({ kind: z.literal('settled'), key: Sha256Schema, urns: z.array(UrnSchema) }),
   /** A resource that another has registered. */

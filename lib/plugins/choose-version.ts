@@ -81,11 +81,7 @@ export function missingError(need: Need, search: Search, lockedVersion?: string)
     elsewhere?.versions.length && `Found, but not for ${elsewhere.platform}: ${listed(elsewhere.versions)}.`,
     versions.some((version) => isRequested(need, version) && !isEligible(need, version)) &&
       'A pre-release is chosen only when its exact version is named.',
-    need.inProgram &&
-      need.plugin.kind === 'pulumi' &&
-      !isInterpreter(need.plugin) &&
-      versions.length === 0 &&
-      "A type with colons needs a Pulumi plugin; a Terraform provider's types are written like random_pet.",
+    need.hint,
     isInterpreter(need.plugin) &&
       "It is Python's interpreter, an `install_only_stripped` archive of python-build-standalone.",
     search.remedy,

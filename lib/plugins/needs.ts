@@ -1,12 +1,13 @@
-// Merges all that a program, a state and a lock file say about one package into a Need, from which a version is chosen.
+// Merges all that a program, a state and a lock file say about one package into a Need, from which the version of its
+// main pin is chosen. other-versions.ts has the needs for the rest.
 
 import { type Diagnostic, type SourceRange, UserError } from '../model/diagnostics.ts';
 import { BUILTIN_PACKAGE, isTerraformPackage, localPackageName, TERRAFORM_BUILTIN } from '../model/names.ts';
-import { DYNAMIC_PACKAGE, type PluginRequirement, type StatePlugin } from '../model/pins.ts';
+import { DYNAMIC_PACKAGE, hasVersions, type PluginRequirement, type StatePlugin } from '../model/pins.ts';
 import { own } from '../model/values.ts';
 import type { Lock } from './lock.ts';
 import { isSamePlugin, nameOf, onAnyHost, type PluginName, sourceOf } from './names.ts';
-import { type Constraint, newestFirst, parseConstraint, parseVersion } from './versions.ts';
+import { type Constraint, isOlder, isSameMajor, newestFirst, parseConstraint, parseVersion } from './versions.ts';
 
 /** One version constraint of the program, and where it is written. */
 interface Ask {
@@ -25,6 +26,8 @@ export interface Need {
   /** The folders in which the project keeps its own builds of the plugin. */
   folders: { path: string; version: string | undefined }[];
   range: SourceRange | undefined;
+  /** What to tell the user if the plugin cannot be found. */
+  hint?: string | undefined;
 }
 
 export interface Demand {
@@ -39,7 +42,7 @@ export function errorAt(range: SourceRange | undefined, summary: string, detail?
   return new UserError([{ severity: 'error', summary, ...(detail && { detail }), ...(range && { range }) }]);
 }
 
-function located<T>(range: SourceRange | undefined, parse: () => T): T {
+export function located<T>(range: SourceRange | undefined, parse: () => T): T {
   try {
     return parse();
   } catch (error) {
@@ -64,7 +67,7 @@ export async function mapCollectingErrors<T, U>(items: T[], work: (item: T) => P
   return results;
 }
 
-function askOf({ package: packageName, constraint: text = '', range }: PluginRequirement): Ask {
+export function askOf({ package: packageName, constraint: text = '', range }: PluginRequirement): Ask {
   const constraint = parseConstraint(text);
   if (constraint) return { constraint, range };
   throw errorAt(
@@ -92,7 +95,7 @@ function declaredName(requirements: PluginRequirement[], defaultHost: string | u
         throw errorAt(
           range,
           `${localPackageName(packageName)} is given two sources: ${sourceOf(declared)} and ${sourceOf(name)}`,
-          'All providers of one package run the same plugin, so give them one source.',
+          'Providers of one package and version run the same plugin, so give them one source.',
         );
       }
     }
@@ -113,19 +116,64 @@ function pluginOf(packageName: string, demand: Demand, range: SourceRange | unde
   return [locked, stored].find((known) => known && isSamePlugin(wanted, known)) ?? wanted;
 }
 
+/**
+ * If no constraint fixes the main version, it is one that some resource asks for: the locked one, or else the first. But
+ * the resources that name no version do not go back because another asks for an older one.
+ */
+function leadingRequirement(
+  requirements: PluginRequirement[],
+  locked: string | undefined,
+): PluginRequirement | undefined {
+  const asks = constraintsOf(requirements);
+  const allows = (version: string): boolean => asks.every(({ constraint }) => constraint.allows(version));
+  const named = requirements.filter(({ version, optional }) => version && !optional && allows(version));
+  const hasOthers = requirements.some(({ version }) => version === undefined);
+  if (locked && hasOthers && allows(locked) && named.every(({ version = '' }) => isOlder(version, locked)))
+    return undefined;
+  return named.find(({ version }) => version === locked) ?? named[0];
+}
+
+const constraintsOf = (requirements: PluginRequirement[]): Ask[] =>
+  requirements.filter((each) => each.constraint?.trim() && each.path === undefined).map(askOf);
+
+/** Of the versions in the state, the one whose resources the main pin takes over. */
+function floorOf(stored: string[], asks: Ask[], locked: string | undefined): string | undefined {
+  const allows = (version: string): boolean => asks.every(({ constraint }) => constraint.allows(version));
+  const exact = asks.find(({ constraint }) => constraint.exact)?.constraint.exact;
+  const wanted = exact ?? (locked && allows(locked) ? locked : undefined);
+  const all = newestFirst(stored);
+  if (wanted === undefined) return all.find(allows) ?? all[0];
+  if (all.includes(wanted)) return wanted;
+  return all.find((each) => isSameMajor(each, wanted)) ?? all.find((each) => isOlder(each, wanted)) ?? all[0];
+}
+
 function needOf(packageName: string, demand: Demand): Need {
-  const { requirements, statePlugins } = demand;
-  const range = (requirements.find((each) => each.constraint) ?? requirements[0])?.range;
-  const plugin = pluginOf(packageName, demand, range);
+  const { statePlugins } = demand;
+  const locked = own(demand.lock, packageName)?.version;
+  const leading = leadingRequirement(demand.requirements, locked);
+  const main =
+    leading?.version ?? constraintsOf(demand.requirements).find((ask) => ask.constraint.exact)?.constraint.exact;
+  const others = demand.requirements.filter(({ version }) => version !== undefined && version !== main);
+  const requirements = demand.requirements
+    .filter((each) => !others.includes(each))
+    .map((each) => (each.version === undefined ? each : { ...each, constraint: each.version }));
+  const first = requirements.find((each) => each.constraint) ?? requirements[0];
+  const range = first?.range;
+  const plugin = pluginOf(packageName, { ...demand, requirements }, range);
+  const asks = constraintsOf(requirements);
   // If the state was written by another publisher's plugin, its version says nothing about this plugin's.
   const ownState = statePlugins.filter(
     ({ source }) => source === undefined || isSamePlugin(onAnyHost(plugin), nameOf(packageName, source)),
   );
+  const stored = ownState
+    .flatMap(({ version }) => parseVersion(version ?? '') ?? [])
+    .filter((version) => !others.some((each) => each.version === version));
   return {
     package: packageName,
     plugin,
-    asks: requirements.filter((each) => each.constraint?.trim() && each.path === undefined).map(askOf),
-    floor: newestFirst(ownState.flatMap(({ version }) => parseVersion(version ?? '') ?? []))[0],
+    asks,
+    floor: hasVersions(packageName) && requirements.length > 0 ? floorOf(stored, asks, locked) : newestFirst(stored)[0],
+    hint: first?.hint,
     inProgram: requirements.length > 0,
     folders: requirements.flatMap(({ path, constraint }) =>
       path === undefined ? [] : { path, version: parseVersion(constraint ?? '') },

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { statIfPresent } from '../disk/folders.ts';
 import { UserError } from '../model/diagnostics.ts';
-import type { Pin } from '../model/pins.ts';
+import { hasVersions, type Pin } from '../model/pins.ts';
 import { chooseVersion, exactVersion, isRequested, missingError } from './choose-version.ts';
 import { entryPointIn } from './entry-point.ts';
 import { sourceOf } from './names.ts';
@@ -55,6 +55,7 @@ export async function pinOwnPlugin(root: string, need: Need): Promise<Pin> {
     package: need.package,
     source: sourceOf(need.plugin),
     version: build.version ?? exactVersion(need) ?? '0.0.0',
+    ...(hasVersions(need.package) && { versioned: true }),
     artifact: { kind: 'bundle', path: build.path },
   };
 }

@@ -21,6 +21,7 @@ export function parseVersion(text: string): string | undefined {
 
 export const newestFirst = (versions: string[]): string[] => semver.rsort([...new Set(versions)]);
 export const isOlder = (version: string, than: string): boolean => semver.lt(version, than);
+export const isSameMajor = (a: string, b: string): boolean => semver.major(a) === semver.major(b);
 
 /** Whether a version is neither a pre-release nor a build such as `1.0.0+dirty`. */
 export const isRelease = (version: string): boolean => /^[\d.]+$/.test(version);

@@ -7,12 +7,12 @@ import { join } from 'node:path';
 import type { Client } from '../client/client.ts';
 import { decimalMegabytes } from '../model/limits.ts';
 import { localPackageName } from '../model/names.ts';
-import type { Pin, StatePlugin } from '../model/pins.ts';
+import { hasVersions, type Pin, type StatePlugin } from '../model/pins.ts';
 import type { PluginLaunch } from '../model/provider.ts';
 import { hashContent, packContent, pluginChanged, sizeOf } from './artifact.ts';
 import type { Installed, PluginCache } from './cache.ts';
 import { entryPointIn } from './entry-point.ts';
-import type { Lock, LockEntry } from './lock.ts';
+import { type Lock, type LockEntry, packageOfKey } from './lock.ts';
 import { isSamePlugin, nameOf, onAnyHost } from './names.ts';
 import type { Need } from './needs.ts';
 import type { LockMode, PinOptions } from './pinning.ts';
@@ -33,6 +33,7 @@ export const pinOf = (packageName: string, { source, version, sha256 }: LockEntr
   package: packageName,
   source,
   version,
+  ...(hasVersions(packageName) && { versioned: true }),
   artifact: { kind: 'store', sha256 },
 });
 
@@ -91,7 +92,8 @@ export async function uploadPlugin(
 
 export function isLocked(lock: Lock, { plugin, version }: Pick<Installed, 'plugin' | 'version'>): boolean {
   return Object.entries(lock).some(
-    ([name, entry]) => entry.version === version && isSamePlugin(onAnyHost(nameOf(name, entry.source)), plugin),
+    ([key, entry]) =>
+      entry.version === version && isSamePlugin(onAnyHost(nameOf(packageOfKey(key), entry.source)), plugin),
   );
 }
 

@@ -5,8 +5,8 @@ import type { PastProgram } from '../contract/history.ts';
 import type { Config } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
-import type { Pin } from '../model/pins.ts';
 import type { RunRequest, RunWork } from '../model/runs.ts';
+import { hasVersions, type Pin } from '../model/pins.ts';
 import { type Shelves, shelvesOf, uploadsOf } from '../model/shelves.ts';
 import type { Cipher } from '../secrets/cipher.ts';
 import { checkVersionKept, historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';
@@ -72,7 +72,7 @@ async function runOfVersion(store: Store, stack: StackRecord, version: number): 
 
 /**
  * The pins that an old program needs besides its own. A rollback deletes the resources that were added since, and those
- * may belong to a plugin that the old program never used.
+ * may belong to a plugin, or to a version of it, that the old program never used.
  */
 async function laterPins(
   store: Store,
@@ -80,13 +80,19 @@ async function laterPins(
   cipher: Cipher,
   pins: Pin[],
 ): Promise<Pick<RunRequest, 'pins' | 'shelves'>> {
-  const missing = new Set(stack.state?.plugins.map((plugin) => plugin.package));
-  for (const pin of pins) missing.delete(pin.package);
+  const hasPackage = (name: string): boolean => pins.some((pin) => pin.package === name);
+  const keyOf = (name: string, version?: string): string =>
+    pins.every((pin) => pin.package !== name || (pin.versioned && pin.artifact.kind === 'store')) && hasVersions(name)
+      ? `${name}@${version}`
+      : name;
+  const missing = new Set(stack.state?.plugins.map((plugin) => keyOf(plugin.package, plugin.version)));
+  for (const pin of pins) missing.delete(keyOf(pin.package, pin.version));
   const found: Pick<RunRequest, 'pins' | 'shelves'> = { pins: [] };
   for await (const [run] of missing.size > 0 ? versionRuns(store, stack) : []) {
     const request = run.outside ? undefined : await loadRequest(store, cipher, run);
     for (const pin of request?.pins ?? []) {
-      if (!missing.delete(pin.package)) continue;
+      if (pin.base || !missing.delete(keyOf(pin.package, pin.version))) continue;
+      if (pin.artifact.kind !== 'store' && hasPackage(pin.package)) continue;
       if (pin.artifact.kind !== 'store') {
         throw new UserError(
           `The stack now has resources of the project's own plugin ${pin.package}, which that version's program lacks`,

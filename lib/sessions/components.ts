@@ -5,17 +5,18 @@ import type { LeftOutIndex } from '../bundles/left-out.ts';
 import { PARALLEL } from '../languages/sdk.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
-import { packageOf, parseUrn, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
-import { findPin, PYTHON_PACKAGE } from '../model/pins.ts';
+import { packageOf, parseUrn, providerType, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
+import { findPin, PYTHON_PACKAGE, type PluginChoice, providerConfigOf } from '../model/pins.ts';
 import type { Components } from '../model/provider.ts';
-import { containsUnknown, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
+import { containsUnknown, isMap, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
 import type { ProviderHost, ProviderLease } from '../providers/plugin.ts';
-import type { MonitorRequests } from '../providers/pulumi/monitor-protocol.ts';
+import type { MonitorRequests, PluginFields } from '../providers/pulumi/monitor-protocol.ts';
 import { secretKeysOf } from '../providers/pulumi/node-sdk.ts';
 import type { CallResponse, ConstructResponse } from '../providers/pulumi/protocol.ts';
 import { encodeStruct, type Json } from '../providers/pulumi/struct.ts';
 import { OUTPUT_TAG, UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { checkHandedPaths } from '../runs/steps/handed-paths.ts';
+import { pinOfRecord } from '../state/provider-versions.ts';
 import type { EngineQueries } from './channel.ts';
 import type { Codec } from './codec.ts';
 import type { ProgramOutput } from './output.ts';
@@ -75,7 +76,7 @@ export class ComponentPlugins {
   async construct({ goal, providers, inputs }: Construction): Promise<ConstructResponse | undefined> {
     const { session, codec, leftOut } = this.#parts;
     checkHandedPaths(leftOut, goal.inputs);
-    const plugin = await this.#open(packageOf(goal.type), goal.provider);
+    const plugin = await this.#open(packageOf(goal.type), goal.provider, goal.plugin);
     if (!plugin) return undefined;
     const { deleteBeforeReplace, customTimeouts, aliases: _aliases, ...options } = goal.options;
     const wrap = (json: Json, name: string): Json => asOutputs(json, own(goal.propertyDependencies, name) ?? []);
@@ -97,12 +98,15 @@ export class ComponentPlugins {
     return made;
   }
 
-  async call({ token, args, argDependencies, provider }: MonitorRequests['Call']): Promise<Partial<CallResponse>> {
+  async call(
+    { token, args, argDependencies, provider }: Omit<MonitorRequests['Call'], keyof PluginFields>,
+    choice: PluginChoice | undefined,
+  ): Promise<Partial<CallResponse>> {
     const { codec } = this.#parts;
     const values = codec.decodeAsSent(args);
     // The token of a provider's own method is `pulumi:providers:PACKAGE/method`.
     const [packageName = ''] = packageOf(token).split('/');
-    const plugin = await this.#open(packageName, provider ? providerUrnOf(provider) : undefined);
+    const plugin = await this.#open(packageName, provider ? providerUrnOf(provider) : undefined, choice);
     if (!plugin) return {};
     const request = { token, args: plugin.acceptsOutputs ? args : codec.encode(values), argDependencies };
     const response = await this.#request<CallResponse>(plugin, 'Call', request);
@@ -131,22 +135,32 @@ export class ComponentPlugins {
     return plugin.request(method, { ...common, ...fields }, (diagnostic) => output.log(diagnostic));
   }
 
-  async #open(packageName: string, provider: Urn | undefined): Promise<Components | undefined> {
-    const key = JSON.stringify([packageName, provider]);
-    const opening = this.#leases.get(key) ?? this.#start(packageName, provider);
+  async #open(
+    packageName: string,
+    provider: Urn | undefined,
+    choice: PluginChoice = {},
+  ): Promise<Components | undefined> {
+    const key = JSON.stringify([packageName, provider ?? choice]);
+    const opening = this.#leases.get(key) ?? this.#start(packageName, provider, choice);
     this.#leases.set(key, opening);
     const lease = await opening;
     if (lease && !lease.provider.components) throw new UserError(`The provider ${packageName} has no components`);
     return lease?.provider.components;
   }
 
-  async #start(packageName: string, provider: Urn | undefined): Promise<ProviderLease | undefined> {
+  async #start(
+    packageName: string,
+    provider: Urn | undefined,
+    plugin: PluginChoice,
+  ): Promise<ProviderLease | undefined> {
     const { session, host, queries, output } = this.#parts;
     const { pins = [], bundle, dependencies, environment, links = {} } = session.payload;
-    const pin = findPin(pins, packageName);
-    if (!pin)
-      throw new UserError(`The run has no plugin for ${packageName}`, 'Name it under `packages` in Pulumi.yaml.');
-    const config = await queries.ask({ kind: 'provider', package: packageName, provider });
+    const answer = await queries.ask({ kind: 'provider', package: packageName, provider, plugin });
+    const inputs = isMap(answer.inputs) ? answer.inputs : {};
+    const pin = pinOfRecord(pins, { type: providerType(packageName), inputs });
+    // The run may have borrowed a plugin to delete what the program no longer has.
+    if (!pin) throw new UserError(`The run has no plugin for ${packageName}`, 'Run the command again.');
+    const config = providerConfigOf(packageName, inputs);
     output.learnSecrets(config);
     if (containsUnknown(config)) return undefined;
     const lease = await host.acquire(

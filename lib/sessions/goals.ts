@@ -143,7 +143,7 @@ export function baseGoal(
   return {
     urn: urnOf(stack, request),
     type,
-    // A provider's `version` input is dropped, because the pin decides its version.
+    // A provider's `version` input is no setting. It only chooses the plugin.
     inputs: isProviderType(type) && !isTerraformPackage(name) ? providerConfigOf(name, inputs) : inputs,
     parent: parentOf(stack, request.parent),
     provider: provider ? providerUrnOf(provider) : undefined,

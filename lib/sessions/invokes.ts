@@ -43,7 +43,9 @@ export async function invoke(parts: Parts, sent: InvokeRequest): Promise<object>
     session.channel.note({ kind: 'asked-dry-run' });
     return {};
   }
-  const call = { kind: 'invoke', token, args, provider: provider ? providerUrnOf(provider) : undefined } as const;
+  const plugin = provider ? undefined : parts.packages.choiceOf(request);
+  const served = { provider: provider ? providerUrnOf(provider) : undefined, ...(plugin && { plugin }) };
+  const call = { kind: 'invoke', token, args, ...served } as const;
   // The SDK removes the secret marks from an invoke's arguments, and marks the result itself. Secrets are found again
   // by their text, so that messages can hide them.
   const marked = markSecrets(args, {}, output.texts);

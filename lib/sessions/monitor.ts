@@ -1,6 +1,5 @@
 // The resource monitor: the gRPC service with which a program, or a component's plugin, registers resources.
 
-import { unsupported } from '../languages/sdk.ts';
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Urn } from '../model/names.ts';
 import type { Handler } from '../providers/process/serve.ts';
@@ -21,6 +20,7 @@ const FEATURES = [
   'aliasSpecs',
   'transforms',
   'invokeTransforms',
+  'parameterization',
 ];
 
 type Handlers = {
@@ -46,7 +46,7 @@ export class Monitor {
   }
 
   handlers(): Handler[] {
-    const { session, traces, plugins } = this.#parts;
+    const { session, traces, plugins, packages } = this.#parts;
     const [registry, transforms] = [this.registry, this.#transforms];
     const subjectOf = (request: Parameters<typeof urnOf>[1]): Subject => ({
       urn: urnOf(session.step.stack, request),
@@ -59,10 +59,10 @@ export class Monitor {
       ReadResource: (request) => this.#serve(subjectOf(request), (range) => registry.read(request, range)),
       RegisterResourceOutputs: ({ urn, outputs }) => this.#serve({ urn }, () => registry.finish(urn, outputs)),
       Invoke: (request) => this.#serve({}, () => invoke({ ...this.#parts, registry, transforms }, request)),
-      Call: (request) => this.#serve({}, () => plugins.call(request)),
+      Call: (request) => this.#serve({}, () => plugins.call(request, packages.choiceOf(request))),
       RegisterStackTransform: (callback) => void transforms.addForStack(callback),
       RegisterStackInvokeTransform: (callback) => void transforms.addForInvokes(callback),
-      RegisterPackage: () => this.#serve({}, () => Promise.reject(new UserError([unsupported('parameterization')]))),
+      RegisterPackage: (request) => this.#serve({}, async () => ({ reference: packages.register(request) })),
     };
     return Object.entries(handlers).map(([name, handle]) => ({
       method: monitorMethod(name as keyof Handlers),

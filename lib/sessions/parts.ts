@@ -5,6 +5,7 @@ import type { EngineQueries } from './channel.ts';
 import type { Codec } from './codec.ts';
 import type { ComponentPlugins } from './components.ts';
 import type { ProgramOutput } from './output.ts';
+import type { Packages } from './packages.ts';
 import type { Session } from './session.ts';
 
 export interface MonitorParts {
@@ -14,5 +15,6 @@ export interface MonitorParts {
   output: ProgramOutput;
   traces: TraceReader;
   plugins: ComponentPlugins;
+  packages: Packages;
   callbacks: Callbacks;
 }

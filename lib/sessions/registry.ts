@@ -2,10 +2,12 @@
 
 import { type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
-import { rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
+import { isProviderType, packageOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
+import { hasVersions } from '../model/pins.ts';
 import type { Answer } from '../model/sessions.ts';
 import { isMap, isUnknown, secret, UNKNOWN, type ValueMap } from '../model/values.ts';
 import {
+  type Declaration,
   type MonitorRequests,
   RESULT_FAILED,
   RESULT_SKIPPED,
@@ -81,6 +83,7 @@ export class Registry {
       ...base,
       custom: request.custom,
       provider: request.custom || request.remote ? base.provider : undefined,
+      plugin: request.custom || request.remote ? this.#pluginOf(request, base.provider, inputs) : undefined,
       propertyDependencies: Object.fromEntries(byProperty),
       options: optionsOf(stack, request, parent, await codec.decodeOne(request.replacementTrigger)),
       range,
@@ -98,8 +101,10 @@ export class Registry {
     const { providers = {} } = this.#registered.get(request.parent) ?? {};
     const { additionalSecretOutputs, id, type } = request;
     const readId = output.isSecret(id) && type !== STACK_REFERENCE_TYPE ? secret(id) : id;
+    const base = baseGoal(session.step.stack, request, await codec.decode(request.inputs, request.type), providers);
     const goal: Goal = {
-      ...baseGoal(session.step.stack, request, await codec.decode(request.inputs, request.type), providers),
+      ...base,
+      plugin: this.#pluginOf(request, base.provider),
       custom: true,
       options: additionalSecretOutputs.length > 0 ? { additionalSecretOutputs } : {},
       readId: id === UNKNOWN_STRING || id === '' ? UNKNOWN : readId,
@@ -108,6 +113,14 @@ export class Registry {
     const answer = await this.#declare(goal, providers);
     if (answer.status === 'failed') throw new UserError([]);
     return { urn: goal.urn, outputs: codec.encode(codec.withStandIns(answer.outputs)) };
+  }
+
+  /** A resource with an explicit provider runs on that provider's version. A provider may name its own in an input. */
+  #pluginOf(request: Declaration, provider: Urn | undefined, { version }: ValueMap = {}): Goal['plugin'] {
+    if (provider) return undefined;
+    const { packageRef, pluginDownloadUrl, type } = request;
+    const inInput = isProviderType(type) && hasVersions(packageOf(type)) && typeof version === 'string' ? version : '';
+    return this.#parts.packages.choiceOf({ packageRef, pluginDownloadUrl, version: request.version || inInput });
   }
 
   #declare(given: Goal, givenProviders: Inherited['providers']): Promise<Answer> {

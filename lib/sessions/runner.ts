@@ -16,6 +16,7 @@ import { Codec } from './codec.ts';
 import { ComponentPlugins } from './components.ts';
 import { Monitor } from './monitor.ts';
 import { ProgramOutput } from './output.ts';
+import { Packages } from './packages.ts';
 import type { MonitorParts } from './parts.ts';
 import { runProgram } from './process.ts';
 import type { RunWorkload, Session } from './session.ts';
@@ -52,12 +53,15 @@ async function runComponent(
     return codec.decode(outputs ?? new Uint8Array());
   }
   const provider = workload.provider ? await referenceTo(workload.provider) : '';
-  const result = await plugins.call({
-    token: workload.token,
-    args: codec.encode(workload.args),
-    argDependencies: [],
-    provider,
-  });
+  const result = await plugins.call(
+    {
+      token: workload.token,
+      args: codec.encode(workload.args),
+      argDependencies: [],
+      provider,
+    },
+    workload.plugin,
+  );
   const [fault] = result.failures ?? [];
   if (fault) throw new UserError(fault.property ? `${fault.property}: ${fault.reason}` : fault.reason);
   return codec.decode(result.values ?? new Uint8Array());
@@ -78,7 +82,7 @@ async function runIn(place: Workplace, host: ProjectHost, session: Session): Pro
     codec: new Codec(place, folder, output),
   };
   const plugins = new ComponentPlugins({ ...shared, host, leftOut: place.leftOut });
-  const parts = { ...shared, traces, plugins, callbacks: new Callbacks() };
+  const parts = { ...shared, traces, plugins, packages: new Packages(), callbacks: new Callbacks() };
   const monitor = new Monitor(parts);
   const logs = engineHandlers((request) => {
     const diagnostic = readLogLine(request);

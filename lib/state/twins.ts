@@ -8,7 +8,7 @@ import { containsUnknown, isMap, mapChildren, own, reveal, sameValue, type Value
 import { driftBetween, sidesOf } from './drift.ts';
 import { addressOf, generatedWords, idText } from './identity.ts';
 import { snakeCase } from './provider-changes.ts';
-import { isSameResource, providerIdOf, stateOf } from './records.ts';
+import { isSameResource, stateOf } from './records.ts';
 
 const NAMING_INPUT = /(^|_)(name|filename|file|path|key|destination)$/;
 
@@ -54,6 +54,12 @@ export const hasUnknownName = ({ inputs = {} }: Resource): boolean =>
 /** The records that stay, indexed by their traits, so that a record which goes need not be compared with each. */
 export class Survivors<Place> {
   readonly #groups = new Map<string, Place[]>();
+  readonly #placeOf: (provider: string | undefined) => string;
+
+  /** `placeOf` gives the same text for providers that look in the same place. */
+  constructor(placeOf: (provider: string | undefined) => string) {
+    this.#placeOf = placeOf;
+  }
 
   add(place: Place, resource: Resource): void {
     const traits = traitsOf(resource);
@@ -75,8 +81,8 @@ export class Survivors<Place> {
     return this.#groups.get(this.#closeKey(resource, traits))?.[0];
   }
 
-  #closeKey({ type, provider = '' }: Resource, { address, name, id }: Traits): string {
-    return JSON.stringify([id, address ?? [name, type, providerIdOf(provider)]]);
+  #closeKey({ type, provider }: Resource, { address, name, id }: Traits): string {
+    return JSON.stringify([id, address ?? [name, type, this.#placeOf(provider)]]);
   }
 }
 

@@ -19,6 +19,7 @@ interface Spec extends Omit<ResourceOptions, 'aliases' | 'deletedWith' | 'replac
   type?: string;
   /** The text `${name.field}` stands for another goal's id or output. */
   inputs?: ValueMap;
+  plugin?: Goal['plugin'];
   /** The id of a resource to read. */
   get?: Value;
   /** It is no resource but a call of a function, which the model's providers answer with its inputs. */
@@ -66,6 +67,7 @@ function instantiate(goals: Goals, outputs: ValueMap, config: ValueMap): Program
       type = THING,
       inputs = {},
       get,
+      plugin,
       call: _call,
       parent,
       provider,
@@ -91,6 +93,7 @@ function instantiate(goals: Goals, outputs: ValueMap, config: ValueMap): Program
         replacementTrigger: options.replacementTrigger === undefined ? undefined : fill(options.replacementTrigger),
       },
       readId: get,
+      plugin,
     };
   }
 

@@ -71,6 +71,8 @@ export interface Ran {
   timeline: string[];
   /** By name: the pool that last changed each resource. */
   pools: Record<string, string>;
+  /** By name: the version of the plugin that last changed each resource. */
+  versions: Record<string, string>;
   /** As `NAME: SUMMARY`. */
   errors: string[];
   events: RunEvent[];
@@ -121,7 +123,7 @@ export class TestStack {
     };
     const journal: string[] = [];
     const [events, steps]: [RunEvent[], string[]] = [[], []];
-    const [pools, timeline] = [{}, []];
+    const [pools, versions, timeline] = [{}, {}, []];
     const calls = new Map<TicketNews, string>();
     let ledger = new Ledger();
     let Decider: typeof Engine | typeof Salvage = Engine;
@@ -151,6 +153,7 @@ export class TestStack {
           ...summaryOf(events),
           steps,
           pools,
+          versions,
           timeline,
           events,
           result,
@@ -177,8 +180,11 @@ export class TestStack {
         const news = await this.#work(ticket, request.failing ?? [], steps);
         for (const [at, each] of news.results.entries())
           each.outcome = request.forge?.(each.outcome, ticket.steps[at].step) ?? each.outcome;
-        for (const { id, step } of ticket.steps)
-          if (news.claims.some((claim) => claim.step === id)) pools[nameOf(step.urn ?? step.resource)] = ticket.pool;
+        for (const { id, step } of ticket.steps) {
+          if (!news.claims.some((claim) => claim.step === id)) continue;
+          pools[nameOf(step.urn ?? step.resource)] = ticket.pool;
+          versions[nameOf(step.urn ?? step.resource)] = ticket.pin?.version;
+        }
         unheard.push(...(request.claimsApart ? [{ ...news, results: [] }] : []), news);
       }
       tickets = unheard.splice(request.pick?.(unheard.length) ?? 0, 1);

@@ -33,7 +33,7 @@ export function stockForPython(project) {
 
 export function stockCli(service, project, { command, variables }) {
   const home = join(project.scratch, 'pulumi-home');
-  installToy(join(home, 'plugins'));
+  for (const version of ['1.0.0', '0.9.0']) installToy(join(home, 'plugins'), version);
   const env = project.environment({
     ...variables,
     PULUMI_HOME: home,

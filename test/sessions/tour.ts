@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { SIGNATURE } from '../../lib/model/values.ts';
 import { makeProject } from '../support/cli.ts';
 import { useSharedService } from '../support/shared-service.ts';
+import { installToy } from '../support/toy.ts';
 import { makeTypeScriptProject, TOUR } from '../support/typescript.ts';
 import { makePythonTour, PYTHON_TOUR } from './python.ts';
 import { stockCli, stockForNode, stockForPython } from './stock.ts';
@@ -23,7 +24,6 @@ export async function recordsOf(stack) {
   const text = JSON.stringify((await stack.state()).resources)
     .replaceAll(stack.cloud.path, 'CLOUD')
     .replace(new RegExp(`(pulumi:|tour-)${stack.name}\\b`, 'g'), '$1STACK')
-    .replace(/::default_1_0_0/g, '::default')
     .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, 'UUID')
     .replace(/key-[0-9a-f]{24}/g, 'KEY');
   const resources = JSON.parse(text, (_, value) => {
@@ -85,6 +85,8 @@ export function useTour(language, ...flags: string[]) {
     await network.ok(['up', '--yes']).finally(network.remove);
     tour.project = language.make(service);
     tour.project.settings({ config: { colour: { type: 'string', default: 'teal' } } });
+    installToy(join(tour.project.scratch, 'plugins'), '0.9.0');
+    await tour.project.ok(['plugin', 'install', 'resource', 'toy', '0.9.0', '--add']);
     tour.pulumi = stockCli(service, tour.project, language.stock(tour.project));
     [tour.ours, tour.theirs] = [await stackFor('ours'), await stackFor('theirs')];
     [tour.first] = await Promise.all([

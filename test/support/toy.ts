@@ -28,6 +28,9 @@
 //
 // Functions: toy:index:echo {value} -> {value, region}, and toy:index:listThings -> {names}.
 // Given the name of a thing as `from`, echo returns that thing's value.
+//
+// Parameterize, with a value or with the arguments NAME VERSION PARAMETER, gives it that name in place of "toy". Its
+// things then tell all three in pluginVersion. The parameter "bad" is refused.
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';

@@ -60,7 +60,12 @@ export function leastGapMs(followedMs: number): number {
   return Math.min(MAX_POLL_MS, 3 * Math.sqrt(Math.max(followedMs, 0)));
 }
 
-export async function followRun(client: Client, id: string, view: RunView): Promise<RunResult> {
+export async function followRun(
+  client: Client,
+  id: string,
+  view: RunView,
+  watch?: (events: RunEvent[]) => void,
+): Promise<RunResult> {
   const startedAtMs = Date.now();
   let position = 0;
   let heldUpBy: string | undefined;
@@ -70,6 +75,7 @@ export async function followRun(client: Client, id: string, view: RunView): Prom
     const page = await readPage(client, id, position, view);
     const courtesyMs = Math.min(3 * (Date.now() - askedAtMs), MAX_COURTESY_MS);
     view.show(page.events, page.waitingFor);
+    watch?.(page.events);
     if (page.result) return page.result;
     if (page.heldUpBy && page.heldUpBy !== heldUpBy)
       view.notice(`The run is held up, and is tried again: ${page.heldUpBy}`);

@@ -8,9 +8,10 @@ import { runtimeNamed } from '../../languages/runtimes.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
-import { type PluginRequirement, PYTHON_PACKAGE, type StatePlugin } from '../../model/pins.ts';
+import { type Pin, type PluginRequirement, PYTHON_PACKAGE, type StatePlugin } from '../../model/pins.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import type { RunRequest, RunWork } from '../../model/runs.ts';
+import type { AddedVersion } from '../../plugins/lock.ts';
 import { errorAt } from '../../plugins/needs.ts';
 import type { CliContext } from '../context.ts';
 import { isLoopback } from '../endpoint.ts';
@@ -27,6 +28,8 @@ export interface Prepared {
   request: Omit<RunRequest, 'work'>;
   /** The files and folders that the program names. */
   sources: string[];
+  /** Adds versions to the lock file, and gives all the pins anew. It is absent if the command may not run twice. */
+  pinMore?(adds: AddedVersion[]): Promise<Pin[]>;
   /** Only a runtime with a gatherer has this. */
   gathered?: Pick<Gathered, 'hashSources' | 'outline'> & { variables: SealedVariables };
 }
@@ -34,7 +37,7 @@ export interface Prepared {
 export async function prepareRun(
   context: CliContext,
   kind: RunWork['kind'],
-  flags: RunFlags & { previewOnly?: boolean },
+  flags: RunFlags & { previewOnly?: boolean; markdown?: boolean },
   alsoNeeded: PluginRequirement[],
 ): Promise<Prepared> {
   const { root, files, project } = await context.project();
@@ -73,14 +76,18 @@ export async function prepareRun(
     name === PYTHON_PACKAGE ||
     program.consulted?.includes(name) ||
     (state?.plugins ?? []).some((each) => each.package === name);
-  const pins = await preparePlugins(context, {
-    root,
-    stack,
-    requirements: [...program.requirements, ...(packed?.requirements ?? []), ...alsoNeeded].filter(isNeeded),
-    statePlugins: state?.plugins ?? [],
-    pluginDir: flags.pluginDir,
-    frozenLockfile: flags.frozenLockfile,
-  });
+  const pin = (adds: AddedVersion[]): Promise<Pin[]> =>
+    preparePlugins(context, {
+      root,
+      stack,
+      requirements: [...program.requirements, ...(packed?.requirements ?? []), ...alsoNeeded].filter(isNeeded),
+      statePlugins: state?.plugins ?? [],
+      pluginDir: flags.pluginDir,
+      frozenLockfile: flags.frozenLockfile,
+      takesAdded: () => kind === 'up',
+      adds,
+    });
+  const pins = await pin([]);
   const ownPlugins = pins.flatMap(({ artifact }) => (artifact.kind === 'bundle' ? [artifact.path] : []));
   const [named, withModes] = [[...program.referencedPaths, ...ownPlugins], needsModes(pins)];
   const sent =
@@ -104,6 +111,7 @@ export async function prepareRun(
       ...admission,
     },
     sources: program.referencedPaths,
+    pinMore: flags.frozenLockfile || flags.json || flags.markdown ? undefined : pin,
     gathered: gathered && variables && { hashSources: gathered.hashSources, outline: gathered.outline, variables },
   };
 }

@@ -2,12 +2,15 @@
 // the command needs, such as a preview and the apply that follows it.
 
 import type { Client } from '../../client/client.ts';
+import type { RunEvent } from '../../model/events.ts';
 import type { StackName } from '../../model/names.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import type { RunResult, RunWork } from '../../model/runs.ts';
+import type { AddedVersion } from '../../plugins/lock.ts';
 import type { CliContext } from '../context.ts';
 import { readOutputs } from '../stacks.ts';
 import type { RunFlags } from './flags.ts';
+import { versionsToAdd } from './late-pins.ts';
 import { type Prepared, prepareRun } from './prepare.ts';
 import { performRun, submitRun } from './submit.ts';
 import type { RunView } from './view.ts';
@@ -19,13 +22,17 @@ export interface Ended {
   interrupted: boolean;
 }
 
+/** A run stops at the first version that it lacks, and a program that asks for ever new ones must come to an end. */
+const MAX_REPEATS = 8;
+
 export class RunStarter {
   readonly #view: RunView;
+  #repeats = 0;
 
   constructor(
     readonly client: Client,
     view: RunView,
-    readonly prepared: Prepared,
+    public prepared: Prepared,
   ) {
     this.#view = view;
   }
@@ -58,10 +65,19 @@ export class RunStarter {
   }
 
   async perform(work: RunWork, { showSecrets = false } = {}): Promise<Ended> {
-    const ended = await performRun(this.client, this.stack, { ...this.prepared.request, work }, this.#view);
+    const { request, pinMore } = this.prepared;
+    const adds: AddedVersion[] = [];
+    const watch = (events: RunEvent[]): void => void adds.push(...versionsToAdd(events, request.pins));
+    const ended = await performRun(this.client, this.stack, { ...request, work }, this.#view, watch);
     const reveal = showSecrets && ended.result.status === 'succeeded';
     this.#view.end(ended.result, reveal ? await readOutputs(this.client, this.stack, { decrypt: true }) : undefined);
-    return ended;
+    // A run that follows a plan must have that plan's pins.
+    const mayRepeat = work.kind === 'up' && !work.plan && ended.result.status === 'failed' && !ended.interrupted;
+    if (!pinMore || !mayRepeat || adds.length === 0 || ++this.#repeats > MAX_REPEATS) return ended;
+    const list = [...new Set(adds.map(({ package: name, version }) => `${name} ${version}`))].join(', ');
+    this.#view.notice(`Pinning ${list}, and starting again.`);
+    this.prepared = { ...this.prepared, request: { ...request, pins: await pinMore(adds) } };
+    return this.perform(work, { showSecrets });
   }
 
   /**

@@ -4,6 +4,7 @@ import { isTransient } from '../../client/calls.ts';
 import type { Client } from '../../client/client.ts';
 import type { RunInfo } from '../../contract/runs.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
+import type { RunEvent } from '../../model/events.ts';
 import type { StackName } from '../../model/names.ts';
 import type { Cancel, RunRequest, RunResult } from '../../model/runs.ts';
 import { followRun } from './follow.ts';
@@ -41,6 +42,7 @@ export async function performRun(
   stack: StackName,
   request: RunRequest,
   view: RunView,
+  watch?: (events: RunEvent[]) => void,
 ): Promise<{ id: string; result: RunResult; interrupted: boolean }> {
   const submitted = submitRun(client, stack, request);
   let interrupts = 0;
@@ -60,7 +62,7 @@ export async function performRun(
   try {
     const run = await submitted;
     view.begin(run);
-    const result = await followRun(client, run.id, view);
+    const result = await followRun(client, run.id, view, watch);
     return { id: run.id, result, interrupted: interrupts > 0 };
   } finally {
     process.off('SIGINT', interrupt);

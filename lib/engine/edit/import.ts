@@ -8,7 +8,8 @@ import { own } from '../../model/values.ts';
 import { buildRecord } from '../../state/records.ts';
 import type { Parts } from '../parts.ts';
 import type { PassContext } from '../pass.ts';
-import { defaultProviderUrn, referenceTo } from '../resource/providers.ts';
+import { defaultProviderUrn } from '../resource/default-providers.ts';
+import { referenceTo } from '../resource/providers.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 
 type ImportWork = Extract<RunWork, { kind: 'import' }>;

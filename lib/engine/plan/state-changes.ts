@@ -22,6 +22,7 @@ import { needsApprovalToRecord } from '../resource/refresh.ts';
 import type { Slot } from '../tables.ts';
 import { isDeployment } from '../work.ts';
 import { dependsOnChanges, dropsAGuard, optionChanges } from './options.ts';
+import { showVersionMoves } from './version-moves.ts';
 
 const MAX_NAMED = 5;
 
@@ -70,6 +71,7 @@ class Comparison {
       else if (isProviderType(old.type) && inputChanges(old, edited).length > 0) this.#needApproval('all');
     }
     for (const urn of [...this.#accepted]) this.#showUnmanaged({ urn, action: 'update' });
+    if (showVersionMoves(this.#pass)) this.#needApproval('all');
     this.#tellRecordOnly();
     return { records: this.#records, heldBy: this.#heldBy };
   }

@@ -51,7 +51,7 @@ export class Invokes {
       evaluator.report({ severity: 'error', ...refusal, range });
       return this.#answer(key, { status: 'failed' });
     }
-    const provider = registration.lookUpProvider(token, request.provider);
+    const provider = registration.lookUpProvider(token, request.provider, request);
     if ('pending' in provider) return pass.agenda.onAnswer.wait(provider.pending, { kind: 'invoke', request });
     const answer = this.#answerWithoutCall(request, provider.reference);
     if (answer) return this.#answer(key, answer);

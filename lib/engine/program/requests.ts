@@ -114,10 +114,11 @@ export class Requests {
   /** A function with a `__self__` is a method of a plugin's component. It may register resources, so it needs a session. */
   #invoke(request: InvokeRequest): void {
     const { pass, invokes, sessions } = this.#parts;
-    const { key, token, args, provider, range } = request;
+    const { key, token, args, provider, plugin, range } = request;
     this.#answerWhenReady(key);
     if (!isReference(args.__self__)) invokes.invoke(request);
-    else if (pass.rules.program !== 'consulted') sessions.open(key, { kind: 'call', token, args, provider, range });
+    else if (pass.rules.program !== 'consulted')
+      sessions.open(key, { kind: 'call', token, args, provider, plugin, range });
     else if (!pass.tables.answers.has(key)) pass.answer(key, { status: 'skipped' });
   }
 

@@ -1,7 +1,7 @@
 // Chooses the pool in which a session runs. A component's plugin runs in the session that asks for the component, so a
 // program has to be wherever its components need to be.
 import { localPackageName, packageOf } from '../../model/names.ts';
-import type { Pin } from '../../model/pins.ts';
+import { findPin, type Pin } from '../../model/pins.ts';
 import type { PackageDescription } from '../../model/schemas.ts';
 import { type ComponentWorkload, PROGRAM_POOL } from '../../model/sessions.ts';
 import { DEFAULT_POOL, isPrivatePool, LONG_POOL, PROGRAM_ROUTE } from '../../model/topology.ts';
@@ -12,8 +12,8 @@ import { type PoolRules, readingPool } from '../tickets/pools.ts';
 /** On Lambda, sessions have a function of their own. */
 const forSessions = (pool: string): string => (pool === DEFAULT_POOL ? PROGRAM_POOL : pool);
 
-/** Up to version 3, this package's SDK builds images in the program's own process. */
-const runsDockerInProgram = (pin: Pin): boolean => pin.package === 'docker' && /^[0-3]\./.test(pin.version);
+/** Up to version 3, this package's SDK builds images in the program's own process. awsx brings one beside the main pin, which it seldom uses. */
+const runsDockerInProgram = (pins: Pin[]): boolean => /^[0-3]\./.test(findPin(pins, 'docker')?.version ?? '');
 
 /** `option` is the component's own `pool` option. A method runs where its component does. */
 export function componentPool(rules: PoolRules, workload: ComponentWorkload, option: string | undefined): string {
@@ -26,7 +26,7 @@ function guestsOf(rules: PoolRules, pins: Pin[], packages: PackageDescription[])
   const routedIn = (name: string): string[] =>
     Object.keys(rules.routes).filter((route) => route === name || route.startsWith(`${name}:`));
   return [
-    ...pins.filter(runsDockerInProgram).map((pin) => pin.package),
+    ...(runsDockerInProgram(pins) ? ['docker'] : []),
     ...packages.flatMap(({ components = [], provider }) =>
       components === 'unknown' ? routedIn(localPackageName(packageOf(provider.token))) : components,
     ),

@@ -15,7 +15,7 @@ import {
   type Workload,
 } from '../../model/sessions.ts';
 import { containsUnknown, isReference, type ValueMap, withoutUnknowns } from '../../model/values.ts';
-import { isDefaultProvider, usedBy } from '../../state/records.ts';
+import { configOfProvider, isDefaultProvider, usedBy } from '../../state/records.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import type { Registration } from '../resource/registration.ts';
 import type { AnswerRow } from '../tables.ts';
@@ -186,10 +186,14 @@ export class Sessions {
         );
       }
       case 'provider': {
-        const provider = registration.lookUpProvider(providerType(question.package), cited);
+        const provider = registration.lookUpProvider(providerType(question.package), cited, question);
         if ('pending' in provider)
           return pass.agenda.onAnswer.wait(provider.pending, { kind: 'take-question', question });
-        return pass.answer(key, answerWith(pass.inventory.providerConfig(provider.reference)));
+        const record = pass.inventory.providerRecord(provider.reference);
+        return pass.answer(
+          key,
+          answerWith(record && (question.plugin ? { inputs: record.inputs ?? {} } : configOfProvider(record))),
+        );
       }
     }
   }

@@ -142,11 +142,12 @@ export class ApplySteps {
     // A replacement that was planned with no read can only shrink by one.
     const mayRead = !planCheck.limitsReads || hasMoved || movedFrom || planCheck.entry(goal.urn)?.action === 'replace';
     const reread = slot !== undefined && (mayRead ? pass.mustReread(slot) : pass.inventory.interruption(slot));
+    const isSamePlace = hasMoved && pass.inventory.placeOf(oldProvider) === pass.inventory.placeOf(provider);
     return {
       ignoreChanges: goal.options.ignoreChanges,
       replaceOnChanges: goal.options.replaceOnChanges,
       reread: reread ? true : undefined,
-      previousConfig: hasMoved ? pass.inventory.providerConfig(oldProvider) : undefined,
+      previousConfig: hasMoved && !isSamePlace ? pass.inventory.providerConfig(oldProvider) : undefined,
       providerChange: oldProvider ? providerChecks.kindOfMove(task) : undefined,
       movedFrom,
     };

@@ -3,14 +3,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../../model/checkpoint.ts';
 import type { Goal } from '../../model/goal.ts';
-import { localPackageName, makeUrn, packageOf, providerReference, providerType, type Urn } from '../../model/names.ts';
+import {
+  BUILTIN_PACKAGE,
+  localPackageName,
+  packageOf,
+  providerReference,
+  TERRAFORM_BUILTIN,
+  type Urn,
+} from '../../model/names.ts';
 import { formatPath } from '../../model/paths.ts';
-import { isDynamicPackage, providerInputs } from '../../model/pins.ts';
+import { isDynamicPackage, type Pin, pluginChoiceOf, providerInputs } from '../../model/pins.ts';
 import { containsSecret, containsUnknown, type ValueMap } from '../../model/values.ts';
 import { diffProperties } from '../../state/diff.ts';
 import { settingChanges } from '../../state/provider-changes.ts';
+import { pinAskedFor, pinOfRecord } from '../../state/provider-versions.ts';
 import { configOfProvider, isDefaultProvider } from '../../state/records.ts';
 import type { PassContext } from '../pass.ts';
+import { unpinnedError } from '../program/unpinned.ts';
 import type { ProviderCheck, Slot, StepOwner } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import { readingPool } from '../tickets/pools.ts';
@@ -28,18 +37,35 @@ interface Parts {
 /** The plugin of dynamic providers is given all of the stack's config, which says nothing of where its resources are. */
 const isDynamic = (type: string): boolean => isDynamicPackage(packageOf(type));
 
-export function defaultProviderUrn(pass: PassContext, packageName: string): Urn {
-  return makeUrn(pass.inputs.stack, providerType(packageName), 'default');
+/** A provider's inputs without what only says where its plugin was downloaded from. */
+function essenceOf(inputs: ValueMap = {}): ValueMap {
+  const { __internal: _internal, pluginDownloadURL: _url, ...rest } = inputs;
+  const { base } = pluginChoiceOf(inputs);
+  return base ? { ...rest, version: [rest.version ?? null, base] } : rest;
 }
 
-export function defaultProviderGoal(pass: PassContext, packageName: string, config: ValueMap): Goal {
-  const urn = defaultProviderUrn(pass, packageName);
-  const type = providerType(packageName);
-  // In a state that Pulumi wrote, the name of a default provider holds the plugin's version.
-  const earlier = pass.inputs.base.resources.find((each) => each.type === type && isDefaultProvider(each.urn));
-  const options = earlier && earlier.urn !== urn ? { aliases: [earlier.urn] } : {};
-  return { urn, type, custom: true, inputs: config, dependencies: [], propertyDependencies: {}, options };
+/** A provider's record keeps its plugin's version beside its configuration. What Pulumi has added to it stays. */
+function inputsOf(pin: Pin | undefined, config: ValueMap, old: Resource | undefined): ValueMap {
+  const inputs = pin ? providerInputs(pin, config) : config;
+  return old?.inputs && !old.undeclared && isDeepStrictEqual(essenceOf(old.inputs), essenceOf(inputs))
+    ? old.inputs
+    : inputs;
 }
+
+/**
+ * Pulumi records an explicit provider of one of the project's parameterised packages with the version of the base plugin.
+ * It would show any other as a change.
+ */
+function asRecorded(pass: PassContext, { urn }: Goal, pin: Pin | undefined): Pin | undefined {
+  const takesBase = pin?.base && !isDefaultProvider(urn) && pass.pinOf(pin.package)?.base;
+  return takesBase ? { ...pin, version: takesBase.version } : pin;
+}
+
+/** Pulumi hands a provider's outputs to its plugin, which must not see the engine's own field. */
+const outputsOf = ({ __internal: _internal, ...outputs }: ValueMap): ValueMap => outputs;
+
+const isUnchanged = (pin: Pin | undefined, config: ValueMap, old: Resource): boolean =>
+  !old.undeclared && isDeepStrictEqual(old.inputs ?? {}, inputsOf(pin, config, old));
 
 /** The `URN::id` of a provider that has been answered. It is undefined if the provider has failed or was left out. */
 export function referenceTo({ tables, inventory }: PassContext, urn: Urn): string | undefined {
@@ -59,9 +85,16 @@ export class Providers {
   /** Has the plugin check the goal's configuration, unless that is unchanged or the plugin has no such check. */
   begin(task: Task): void {
     const { goal, old } = task;
+    const [name, pin] = [packageOf(goal.type), this.#pinFor(goal)];
+    if (!pin && name !== BUILTIN_PACKAGE && name !== TERRAFORM_BUILTIN) {
+      const { pass } = this.#parts;
+      const urn = isDefaultProvider(goal.urn) ? undefined : goal.urn;
+      pass.report({ ...unpinnedError(pass, name, goal.plugin), urn, range: goal.range });
+      return task.fail();
+    }
     task.moveTo({ stage: 'configure' });
-    if (isDynamic(goal.type) || (old && this.#isUnchanged(old, goal.inputs))) this.#finish(task, goal.inputs, false);
-    else this.#sendConfigure({ kind: 'task', urn: goal.urn }, goal, goal.inputs, old);
+    if (isDynamic(goal.type) || (old && isUnchanged(pin, goal.inputs, old))) this.#finish(task, goal.inputs, false);
+    else this.#sendConfigure({ kind: 'task', urn: goal.urn }, goal, pin, goal.inputs, old);
   }
 
   receive(task: Task, delivery: Delivery): void {
@@ -85,10 +118,13 @@ export class Providers {
   }
 
   /** Gives a stored provider today's configuration, such as a rotated token, for the reads and deletes to come. */
-  reconfigure(slot: Slot, config: ValueMap): void {
-    const old = this.#parts.pass.inventory.requireOld(slot);
-    if (containsUnknown(config) || this.#isUnchanged(old, config)) return;
-    this.#sendConfigure({ kind: 'reconfigure', slot }, old, config, old);
+  reconfigure(slot: Slot, config: ValueMap): 'sent' | 'kept' {
+    const { inventory, inputs } = this.#parts.pass;
+    const old = inventory.requireOld(slot);
+    const pin = pinOfRecord(inputs.pins, old);
+    if (containsUnknown(config) || isUnchanged(pin, config, old)) return 'kept';
+    this.#sendConfigure({ kind: 'reconfigure', slot }, old, pin, config, old);
+    return 'sent';
   }
 
   /** If the new configuration is invalid, or points somewhere else, the stored one stays in force. */
@@ -125,29 +161,24 @@ export class Providers {
     const { pass, providerChecks } = this.#parts;
     if (providerChecks.check(slot, config) !== 'open') return;
     const old = pass.inventory.requireOld(slot);
-    const inputs = this.#inputsOf(old.type, config);
+    const inputs = inputsOf(pinOfRecord(pass.inputs.pins, old), config, old);
     this.#showChange(old, inputs);
     pass.inventory.edit(slot, {
       inputs,
-      outputs: inputs,
+      outputs: outputsOf(inputs),
       undeclared: undefined,
       ...providerChecks.environmentFor(old.type),
     });
   }
 
-  /** A provider's record keeps its plugin's version beside its configuration. */
-  #inputsOf(type: string, config: ValueMap): ValueMap {
-    const pin = this.#parts.pass.pinOf(packageOf(type));
-    return pin ? providerInputs(pin, config) : config;
-  }
-
-  #isUnchanged(old: Resource, config: ValueMap): boolean {
-    return !old.undeclared && isDeepStrictEqual(old.inputs ?? {}, this.#inputsOf(old.type, config));
+  #pinFor({ type, plugin }: Goal): Pin | undefined {
+    return pinAskedFor(this.#parts.pass.inputs.pins, packageOf(type), plugin);
   }
 
   #sendConfigure(
     owner: StepOwner,
     { urn, type }: Pick<Goal, 'urn' | 'type'>,
+    pin: Pin | undefined,
     config: ValueMap,
     old: Resource | undefined,
   ): void {
@@ -165,6 +196,7 @@ export class Providers {
       owner,
       pool: readingPool(pass.inputs.pools, packageOf(type)),
       package: packageOf(type),
+      pin: pin?.versioned && pin,
     });
   }
 
@@ -177,9 +209,9 @@ export class Providers {
     if (clearance !== 'open') return;
     // The old provider will delete its resources, some of them perhaps before the program ends.
     if (replaces) providerChecks.checkStored(slot);
-    const inputs = this.#inputsOf(goal.type, config);
+    const inputs = inputsOf(asRecorded(pass, goal, this.#pinFor(goal)), config, old);
     const record = (id: string | undefined, how: 'same' | 'new'): Resource => ({
-      ...task.record({ id, inputs, outputs: inputs }, how),
+      ...task.record({ id, inputs, outputs: outputsOf(inputs) }, how),
       ...providerChecks.environmentFor(goal.type),
     });
     if (old) this.#showChange(old, inputs);
@@ -196,15 +228,16 @@ export class Providers {
     const packageName = packageOf(old.type);
     // An imported provider takes up its first configuration, which is no change.
     if (old.undeclared) return;
-    const changes = isDynamic(old.type) ? [] : diffProperties(old.inputs ?? {}, inputs);
+    const changes = isDynamic(old.type) ? [] : diffProperties(essenceOf(old.inputs), essenceOf(inputs));
     // Later deletes would look in the new account or region, so this counts as a change, and a person is asked.
     const hasOpenChange = changes.some(
-      ({ path, before, after }) => path[0] !== 'version' && !containsSecret([before ?? null, after ?? null]),
+      ({ path, before, after }) =>
+        path[0] !== 'version' && !containsSecret([before ?? null, after ?? null]),
     );
     const settings = settingChanges(packageName, configOfProvider(old), configOfProvider({ ...old, inputs }));
     if (hasOpenChange || settings.some(({ kind }) => kind === 'place')) pass.setStatus({ redirected: true });
     if (changes.length === 0) return;
-    const paths = changes.map(({ path }) => formatPath(path)).join(', ');
+    const paths = [...new Set(changes.map(({ path }) => (path[0] === 'version' ? 'version' : formatPath(path))))].join(', ');
     pass.report({
       severity: 'info',
       summary: `A provider of ${localPackageName(packageName)} changes: ${paths}`,

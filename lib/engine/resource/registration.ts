@@ -23,10 +23,11 @@ import type { Evaluator } from '../program/evaluator.ts';
 import { type AnswerRow, type Slot, type TablesOf, tablesOf } from '../tables.ts';
 import type { Cascades } from './cascades.ts';
 import type { CreateFirst } from './create-first.ts';
+import { type Asker, defaultProviderGoal, defaultProviderUrn, leavesRefusedDefault } from './default-providers.ts';
 import type { EarlyDeletes } from './early-deletes.ts';
 import type { GraphOrder } from './graph-order.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import { defaultProviderGoal, defaultProviderUrn, type Providers, referenceTo } from './providers.ts';
+import { type Providers, referenceTo } from './providers.ts';
 import { type Reads, usesWhatChanges } from './reads.ts';
 import type { Task, Tasks } from './task.ts';
 
@@ -167,13 +168,13 @@ export class Registration {
   }
 
   /** Finds the provider of a type or function. A default provider is registered when it is first needed. */
-  lookUpProvider(token: string, explicit: Urn | undefined): ProviderLookup {
+  lookUpProvider(token: string, explicit: Urn | undefined, asker: Asker = {}): ProviderLookup {
     const { pass, evaluator } = this.#parts;
     const packageName = packageOf(token);
-    const urn = explicit ?? defaultProviderUrn(pass, packageName);
+    const urn = explicit ?? defaultProviderUrn(pass, packageName, asker.plugin);
     if (pass.tables.answers.has(urn)) return { reference: referenceTo(pass, urn) };
     if (!explicit && !pass.tables.tasks.has(urn))
-      this.register(defaultProviderGoal(pass, packageName, evaluator.providerConfig(packageName)));
+      this.register(defaultProviderGoal(pass, packageName, evaluator.providerConfig(packageName), asker));
     return { pending: urn };
   }
 
@@ -212,10 +213,10 @@ export class Registration {
     if (!custom || isProviderType(type) || packageOf(type) === BUILTIN_PACKAGE) return this.#begin(task, slot);
     const refusal = explicit ? undefined : this.checkDefaultProvider(type);
     if (refusal) return task.fail(refusal);
-    const provider = this.lookUpProvider(type, explicit);
+    const provider = this.lookUpProvider(type, explicit, task.goal);
     const gate = pass.followsGraph ? graphOrder.gateBefore(task.goal, slot) : undefined;
     if ('pending' in provider) pass.agenda.onAnswer.wait(provider.pending, { kind: 'start-task', urn });
-    else if (!provider.reference) task.fail();
+    else if (!provider.reference || (!explicit && leavesRefusedDefault(pass, slot))) task.fail();
     else if (gate !== undefined) pass.agenda.onGate.wait(gate, { kind: 'start-task', urn });
     else if (slot === undefined || earlyDeletes.clearWay(task.goal, slot)) this.#begin(task, slot, provider.reference);
     else pass.agenda.onWayClear.wait(slot, { kind: 'start-task', urn });

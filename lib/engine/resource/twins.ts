@@ -159,7 +159,7 @@ export class Twins {
 
   #survivors(going: Set<Slot>): Survivors<Place> {
     const { inventory, tables } = this.#parts.pass;
-    const survivors = new Survivors<Place>();
+    const survivors = new Survivors<Place>((provider) => this.#parts.pass.inventory.placeOf(provider));
     const added = tables.added.entries().map(([urn, { resource }]): [Urn, Resource] => [urn, resource]);
     const left = inventory.remaining().filter(([slot, resource]) => !going.has(slot) && !resource.delete);
     for (const [place, resource] of [...added.sort(([a], [b]) => (a < b ? -1 : 1)), ...left])

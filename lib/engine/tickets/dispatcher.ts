@@ -10,6 +10,7 @@ import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import type { Operation } from '../../model/events.ts';
 import { MAX_STEP_ATTEMPTS } from '../../model/limits.ts';
 import { displayUrn, localPackageName, providerUrnOf } from '../../model/names.ts';
+import type { Pin } from '../../model/pins.ts';
 import { announcementOf } from '../../model/provisioners.ts';
 import {
   type EngineLetter,
@@ -38,6 +39,7 @@ import { BUILTIN_POOL } from './pools.ts';
 /** Steps that one provider process runs. */
 export interface Batch {
   package?: string;
+  pin?: Pin;
   config?: ValueMap;
   steps: { id: string; step: Step }[];
 }
@@ -300,6 +302,7 @@ export class Dispatcher {
     const transient = provider && this.#tables.transients.get(providerUrnOf(provider));
     return {
       package: packageName,
+      pin: this.#pass.pinOfStep(first),
       config: transient ? { ...config, ...transient } : config,
       steps: ids.map((id) => ({ id, step: steps.require(id).step })),
     };
@@ -388,7 +391,7 @@ export class Dispatcher {
     // A probe runs no code of the user's.
     const refusal = row.step.kind === 'probe' ? undefined : own(refused, row.pool);
     if (refusal) return errorDiagnostic(refusal.summary, refusal.detail);
-    if (row.package === undefined || this.#pass.pinOf(row.package)) return this.#lackOfSettings(row);
+    if (row.package === undefined || this.#pass.pinOfStep(row)) return this.#lackOfSettings(row);
     const name = localPackageName(row.package);
     return errorDiagnostic(`The run has no plugin for ${name}`, 'Run `updraft plugin install`, then try again.');
   }

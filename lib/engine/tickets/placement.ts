@@ -26,6 +26,7 @@ const OVERTAKE_AFTER_MS = 60_000;
 interface Traits {
   queue: string;
   pool: string;
+  /** The package, with its version if the run may have several. */
   package: string;
   /** The steps of one group are for the same provider process. */
   group: string;
@@ -41,19 +42,22 @@ interface Traits {
 /** A step can wait through many rounds, and is looked at only in the first. */
 const traitsByRow = new WeakMap<StepRow, Traits>();
 
-function traitsOf({ inputs }: PassContext, row: StepRow): Traits {
+function traitsOf(pass: PassContext, row: StepRow): Traits {
   const known = traitsByRow.get(row);
   if (known) return known;
   const { step, owner, pool, package: packageName = '', ownPool, stateOnly, beside } = row;
   const provider = `${packageName} ${row.provider ? providerIdOf(row.provider) : ''}`;
-  const group = `${pool} ${provider} ${owner.kind === 'check' ? owner.key : ''}`;
-  const isLocked = mayChange(step) && !stateOnly && pool !== BUILTIN_POOL && !maySpread(inputs.pools, packageName);
+  const pin = pass.pinOfStep(row);
+  const plugin = pin?.versioned ? `${packageName}@${pin.version}` : packageName;
+  // A step with no provider is told from those of other versions by its own pin.
+  const group = `${pool} ${provider} ${owner.kind === 'check' ? owner.key : ''}${row.pin ? JSON.stringify(row.pin) : ''}`;
+  const isLocked = mayChange(step) && !stateOnly && pool !== BUILTIN_POOL && !maySpread(pass.inputs.pools, packageName);
   // A change whose pool the user has chosen waits for no change in another pool.
   const locks = isLocked ? [`${provider} in ${pool}`, ...(ownPool ? [] : [provider])] : [];
   const isCreate = step.kind === 'apply' && step.allow === 'create' && !stateOnly && pool !== BUILTIN_POOL;
   const type = 'type' in step ? step.type : undefined;
   const queue = `${group} ${locks.length} ${isCreate} ${beside}`;
-  const traits = { queue, pool, package: packageName, group, locks, isCreate, type, bytes: sizeOf(step), beside };
+  const traits = { queue, pool, package: plugin, group, locks, isCreate, type, bytes: sizeOf(step), beside };
   traitsByRow.set(row, traits);
   return traits;
 }

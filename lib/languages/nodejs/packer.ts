@@ -22,11 +22,11 @@ async function pack(
 
   const listedAtMs = Date.now();
   const found = surveyProject(host, program);
-  const { requirements, warnings } = pluginsOf(found.loaded, program.requirements);
+  const requirements = pluginsOf(found.loaded, program.requirements);
   if (kind === 'up') {
     requireSdk(found);
     refuseMisfits(found, host.platform);
-    for (const warning of [...warningsOf(found), ...warnings]) host.report(warning);
+    for (const warning of warningsOf(found)) host.report(warning);
     const note = leftOutNote(found);
     if (note) host.note(note);
   }
@@ -43,7 +43,7 @@ async function pack(
 /** A broken package must not stop a destroy or a repair, and the state names the stack's plugins too. */
 function pluginsIfSound(host: PackHost, program: ProgramNeeds): PluginRequirement[] {
   try {
-    return pluginsOf(surveyProject(host, program).loaded, program.requirements).requirements;
+    return pluginsOf(surveyProject(host, program).loaded, program.requirements);
   } catch (error) {
     if (error instanceof UserError) return [];
     throw error;
@@ -53,7 +53,5 @@ function pluginsIfSound(host: PackHost, program: ProgramNeeds): PluginRequiremen
 function findPlugins(host: PackHost, program: ProgramNeeds, mustBeInstalled: boolean): PluginRequirement[] {
   const found = surveyProject(host, program);
   if (mustBeInstalled) requireSdk(found);
-  const { requirements, warnings } = pluginsOf(found.loaded, program.requirements);
-  for (const warning of warnings) host.report(warning);
-  return requirements;
+  return pluginsOf(found.loaded, program.requirements);
 }

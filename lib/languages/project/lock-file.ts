@@ -1,4 +1,4 @@
-// The project's lock file, updraft.lock.json: reads it, pins the project's plugins, and writes back what has changed.
+// The project's lock file, updraft.lock.json: reads it, and writes back what has changed.
 
 import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
@@ -8,15 +8,7 @@ import { codeOf } from '../../disk/folders.ts';
 import { decodeLoosely } from '../../encoding/text.ts';
 import { type Diagnostic, messageOf, UserError } from '../../model/diagnostics.ts';
 import { NewerFormatError, parseVersioned } from '../../model/formats.ts';
-import { localPackageName } from '../../model/names.ts';
-import type { Pin, PluginRequirement, StatePlugin } from '../../model/pins.ts';
-import { own } from '../../model/values.ts';
 import { formatLock, LOCK_FILE, type Lock, type LockFile, LockFileSchema } from '../../plugins/lock.ts';
-import { displayName } from '../../plugins/names.ts';
-import { errorAt, mapCollectingErrors, mergeNeeds, type Need } from '../../plugins/needs.ts';
-import { type LockMode, type Pinned, type PinOptions, pinPlugin } from '../../plugins/pinning.ts';
-import { pinOwnPlugin } from '../../plugins/project-plugins.ts';
-import { type PluginWorkspace, pinOf } from '../../plugins/workspace.ts';
 import { parseYamlFile } from './documents.ts';
 
 const CONFLICT_MARKER = /^(<{7}|={7}|>{7})/;
@@ -83,52 +75,4 @@ export async function updateLock<Part extends LockFile[keyof LockFile]>(
   const { plugins, modules, pythonPackages } = Object.assign(file, { [part]: Object.fromEntries(entries) });
   saveFile(path, formatLock(plugins, modules, pythonPackages));
   return true;
-}
-
-/** Holds a download to the hashes in `.terraform.lock.hcl`. A copy that came from no archive cannot be compared. */
-function checkArchive(need: Need, { copy }: Pinned, requirements: PluginRequirement[]): void {
-  for (const { package: name, archives, range } of requirements) {
-    if (name !== need.package || archives?.source !== copy.source || !copy.archive) continue;
-    if (archives.sha256.length === 0 || archives.sha256.includes(copy.archive)) continue;
-    throw errorAt(
-      range,
-      `The download of ${displayName(need.plugin)} matches none of the hashes in .terraform.lock.hcl`,
-      `Its archive has SHA-256 ${copy.archive}. It was not run. To trust it, delete the provider's block from that file.`,
-    );
-  }
-}
-
-export interface ProjectPins {
-  root: string;
-  requirements: PluginRequirement[];
-  statePlugins: StatePlugin[];
-  mode: LockMode;
-  platforms: PinOptions['platforms'];
-  /** Changes what is asked of a package before it is pinned. */
-  amend?: (need: Need) => Need;
-  /** Whether a lock entry that nothing here asks for is kept. By default all are. */
-  keeps?: (packageName: string) => boolean;
-}
-
-/** A plugin that the project itself contains has only a pin, with no lock entry and no installed copy. */
-export type PinnedPlugin = { pin: Pin } & Partial<Pinned>;
-
-export async function pinProject(workspace: PluginWorkspace, project: ProjectPins): Promise<PinnedPlugin[]> {
-  const { root, requirements, statePlugins, mode, platforms, amend = (need) => need, keeps = () => true } = project;
-  const lock = await readLock(lockPath(root));
-  const needs = await mergeNeeds({ requirements, statePlugins, lock, defaultHost: workspace.sources.defaultHost });
-  const plugins = await mapCollectingErrors(needs.map(amend), async (need): Promise<PinnedPlugin> => {
-    if (need.folders.length > 0) return { pin: await pinOwnPlugin(root, need) };
-    const pinned = await pinPlugin(need, own(lock, need.package), await workspace.pinOptions(need, mode, platforms));
-    checkArchive(need, pinned, requirements);
-    return { pin: pinOf(need.package, pinned.entry), ...pinned };
-  });
-  const entries: Lock = Object.fromEntries(plugins.flatMap(({ pin, entry }) => (entry ? [[pin.package, entry]] : [])));
-  const next = { ...Object.fromEntries(Object.entries(lock).filter(([name]) => keeps(name))), ...entries };
-  if (mode !== 'frozen' && (await updateLock(lockPath(root), lock, next))) {
-    const moved = Object.entries(entries).filter(([name, { version }]) => own(lock, name)?.version !== version);
-    const list = moved.map(([name, { version }]) => `${localPackageName(name)} ${version}`).join(', ');
-    workspace.watcher.note(`${list ? `Pinned ${list} in` : 'Updated'} ${LOCK_FILE}. Commit that file.`);
-  }
-  return plugins;
 }

@@ -22,6 +22,8 @@ export const isBuiltinPackage = (name: string): boolean => name === BUILTIN_PACK
 /** Collects the requirements of the project file, and those that a program adds by naming a type. */
 export class RequiredPlugins {
   readonly problems: Problems;
+  /** The packages that have parameters, with their places. Their SDKs or declarations say which plugins they need. */
+  readonly parameterised = new Map<string, Place>();
   readonly #requirements = new Map<string, PluginRequirement>();
 
   constructor(problems: Problems) {
@@ -34,7 +36,7 @@ export class RequiredPlugins {
 
   /** Adds a requirement. Of several equal ones, the place of the first is kept for messages. */
   require(at: Place, requirement: PluginRequirement): void {
-    const { package: name, source, constraint, downloadUrl, path, archives } = requirement;
+    const { package: name, source, constraint, downloadUrl, path, archives, version, parameterization } = requirement;
     if (isBuiltinPackage(name)) {
       if ((source ?? constraint ?? downloadUrl ?? path) === undefined) return;
       this.problems.error(
@@ -44,7 +46,7 @@ export class RequiredPlugins {
       );
       return;
     }
-    const key = JSON.stringify([name, source, constraint, downloadUrl, path, archives]);
+    const key = JSON.stringify([name, source, constraint, downloadUrl, path, archives, version, parameterization]);
     if (this.#requirements.has(key)) return;
     const given = Object.entries(requirement).filter(([, value]) => value !== undefined);
     // No schema has said yet which inputs are secret, so a line that may hold any input is not quoted.
@@ -94,18 +96,23 @@ function readPackage(plugins: RequiredPlugins, entry: MapEntry, folder: string):
     entry.value.kind === 'scalar'
       ? { source: entry.value }
       : readFields(entry.value, `The package ${quote(entry.key)}`, PACKAGE_KEYS, problems);
-  const parameters = fields.parameters ?? fields.extensions;
-  if (parameters && !(parameters.kind === 'list' && parameters.items.length === 0)) {
-    const detail = 'Name a Terraform provider under requiredProviders, and use its own type names.';
-    problems.error(parameters, 'Packages with parameters or extensions are not supported', detail);
-  }
+  const isGiven = (node: YamlNode | undefined): boolean =>
+    Boolean(node && !(node.kind === 'list' && node.items.length === 0));
+  if (isGiven(fields.extensions)) problems.error(fields.extensions, "A package's extensions are not supported");
   if (fields.checksums) {
     const detail = 'Remove them. `updraft plugin install` pins the hash of each plugin in updraft.lock.json.';
     problems.error(fields.checksums, "A package's checksums are not supported", detail);
   }
   if (!isName(plugins, entry, entry.key)) return;
   const written = textOf(fields.source, 'source', problems) || entry.key;
-  if (/^\.{0,2}[/\\]|^\.{1,2}$/.test(written)) {
+  const isFolder = /^\.{0,2}[/\\]|^\.{1,2}$/.test(written);
+  if (isGiven(fields.parameters)) {
+    const detail = 'List the plugin under plugins.providers, and give its name as the source.';
+    if (isFolder) problems.error(fields.source, 'A package with parameters cannot have a folder as its source', detail);
+    plugins.parameterised.set(entry.key, entry);
+    return;
+  }
+  if (isFolder) {
     plugins.require(entry, { package: entry.key, path: localFolder(plugins, entry, written, folder) });
     return;
   }

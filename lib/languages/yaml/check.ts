@@ -14,6 +14,7 @@ import type { Evaluation, World, YamlContext } from './evaluation.ts';
 import { Graph, type Vertex } from './graph.ts';
 import { checkProviderConfig } from './provider-config.ts';
 import type { Instance } from './resources.ts';
+import { descriptionOf } from './tokens.ts';
 
 export interface Checked {
   problems: Problems;
@@ -126,7 +127,8 @@ export function failAsTooMany(evaluation: Evaluation, { at }: Declaration): void
  */
 function awaitDefaultProviders({ template, packages }: YamlContext): void {
   const isComponent = (vertex: Vertex): vertex is Declaration => {
-    const lookup = vertex.kind === 'resource' && own(own(packages, vertex.type.package)?.resources, vertex.type.token);
+    const lookup =
+      vertex.kind === 'resource' && own(descriptionOf(vertex.type, packages)?.resources, vertex.type.token);
     return Boolean(lookup && 'found' in lookup && lookup.found.component);
   };
   const components = template.defaultProviders.size > 0 ? [...template.names.values()].filter(isComponent) : [];

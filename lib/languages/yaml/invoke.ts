@@ -23,10 +23,10 @@ import { takeInputs } from './inputs.ts';
 import { noteOrigins, origins, stackOutputsIn } from './origins.ts';
 import { chooseProvider, oneResource, resourceList } from './relations.ts';
 import { ANY, objectOf } from './shapes.ts';
-import { schemaOf } from './tokens.ts';
+import { choiceOf, schemaFor } from './versions.ts';
 
 export function evaluateInvoke(evaluation: Evaluation, invoke: Invoke): Datum {
-  const schema = schemaOf(invoke.function, evaluation.context.packages, evaluation.problems);
+  const schema = schemaFor(evaluation, invoke.function, invoke.options.provider);
   const marks = new Marks();
   const subject = `The call of ${invoke.function.written}`;
   const { inputs, sources } = takeInputs(evaluation, invoke.arguments, { schema, subject, at: invoke.at });
@@ -76,7 +76,7 @@ function ask(evaluation: Evaluation, invoke: Invoke, call: InvokeCall, awaited: 
       kind: 'invoke',
       key,
       ...rest,
-      ...(provider && { provider }),
+      ...(provider ? { provider } : choiceOf(invoke.function)),
       range: rangeOf(invoke.at),
     });
   return undefined;
@@ -95,7 +95,15 @@ function keyOf(
   const site = containsSecret(args)
     ? [invoke.number, evaluation.declaration.kind, evaluation.declaration.name, evaluation.each?.index]
     : null;
-  return hashOfJson([token, mask(args), provider, awaited.map(({ urn }) => urn).sort(), site]);
+  const { version } = invoke.function;
+  return hashOfJson([
+    token,
+    mask(args),
+    provider,
+    awaited.map(({ urn }) => urn).sort(),
+    site,
+    ...(version ? [version] : []),
+  ]);
 }
 
 const field = (value: unknown, key: string): Value | undefined => (isMap(value) ? own(value, key) : undefined);

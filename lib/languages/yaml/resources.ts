@@ -19,7 +19,7 @@ import { origins } from './origins.ts';
 import { chooseProvider, oneResource } from './relations.ts';
 import { scalarText } from './scalars.ts';
 import { ANY, BOOLEAN, STRING } from './shapes.ts';
-import { schemaOf } from './tokens.ts';
+import { choiceOf, schemaFor } from './versions.ts';
 
 export interface Instance {
   resource: Resource;
@@ -42,7 +42,7 @@ export class ResourceEvaluator {
     this.#evaluation = evaluation;
     this.#declaration = declaration;
     this.#dependsOn = new DependsOn(evaluation);
-    this.#schema = schemaOf(declaration.type, evaluation.context.packages, evaluation.problems);
+    this.#schema = schemaFor(evaluation, declaration.type, declaration.options.provider);
   }
 
   /** Gives what the declaration's name stands for: a resource, or under `forEach` a map of them. */
@@ -193,7 +193,7 @@ export class ResourceEvaluator {
             ...(schema.component && { remote: { providers: this.#providersInside(resource) } }),
             inputs,
             ...(resource.parent && { parent: resource.parent.urn }),
-            ...(provider && { provider: provider.urn }),
+            ...(provider ? { provider: provider.urn } : choiceOf(declaration.type)),
             dependencies,
             propertyDependencies: Object.fromEntries(byProperty),
             options: resource.options,

@@ -27,6 +27,8 @@ export interface TypeName {
   package: string;
   /** The name by which the plugin knows the type or function. */
   token: string;
+  /** The one version of a Pulumi plugin that the option `version` names. */
+  version?: string | undefined;
 }
 
 const BUILTIN_TYPES: TypeSchema[] = [
@@ -63,6 +65,12 @@ export function reportBadTypeName(at: Place, written: string, problems: Problems
   problems.error(at, `${quote(written)} is not a type or function name`, detail);
 }
 
+/** The main version has no key of its own. */
+export const descriptionOf = (
+  name: TypeName,
+  packages: Record<string, PackageDescription>,
+): PackageDescription | undefined => own(packages, `${name.package}@${name.version}`) ?? own(packages, name.package);
+
 /**
  * If the name has no schema, this reports why and gives a schema that allows anything, so that no further errors
  * follow.
@@ -82,7 +90,7 @@ export function schemaOf(name: TypeName, packages: Record<string, PackageDescrip
       `The built-in types are ${BUILTIN_TYPES.map(({ token }) => token).join(', ')}.`,
     );
   }
-  const description = own(packages, name.package);
+  const description = descriptionOf(name, packages);
   if (!description) {
     return refuse(`No plugin is pinned for the ${what}`, 'Run `updraft plugin install`, then try again.');
   }
@@ -94,7 +102,11 @@ export function schemaOf(name: TypeName, packages: Record<string, PackageDescrip
   if ('similar' in lookup) {
     const similar = lookup.similar.map((token) => quote(displayType(token))).join(' or ');
     const detail = similar ? `Did you mean ${similar}?` : 'Check its spelling, and which version is pinned.';
-    return refuse(`The ${what} does not exist in the pinned version of ${localPackageName(name.package)}`, detail);
+    const plugin = localPackageName(name.package);
+    return refuse(
+      `The ${what} does not exist in ${name.version ? `${plugin} ${name.version}` : `the pinned version of ${plugin}`}`,
+      detail,
+    );
   }
   return lookup.found;
 }

@@ -35,7 +35,7 @@ const message = defineMessages(`
     string deletedWith = 27; bool aliasSpecs = 28; Position position = 29; bool takesResult = 32; Trace trace = 35;
     repeated string hideDiffs = 37; repeated string replaceWith = 38; bytes replacementTrigger = 39;
     repeated Pair envVarMappings = 41; string version = 11; string pluginDownloadUrl = 24;
-    repeated Callback transforms = 31;
+    repeated Callback transforms = 31; string packageRef = 33;
   }
   message RegisterResponse {
     string urn = 1; string id = 2; bytes outputs = 3; repeated UrnsOf propertyDependencies = 6; int32 result = 7;
@@ -43,16 +43,25 @@ const message = defineMessages(`
   message ReadRequest {
     string id = 1; string type = 2; string name = 3; string parent = 4; bytes inputs = 5;
     repeated string dependencies = 6; string provider = 7; repeated string additionalSecretOutputs = 10;
-    Position position = 14; Trace trace = 17;
+    Position position = 14; Trace trace = 17; string version = 8; string pluginDownloadUrl = 13; string packageRef = 16;
   }
   message ReadResponse { string urn = 1; bytes outputs = 2; }
   message OutputsRequest { string urn = 1; bytes outputs = 2; }
   message InvokeRequest {
     string token = 1; bytes args = 2; string provider = 3; string version = 4; string pluginDownloadUrl = 6;
+    string packageRef = 9;
   }
   message InvokeResponse { bytes values = 1; }
-  message CallRequest { string token = 1; bytes args = 2; repeated UrnsOf argDependencies = 3; string provider = 4; }
+  message CallRequest {
+    string token = 1; bytes args = 2; repeated UrnsOf argDependencies = 3; string provider = 4; string version = 5;
+    string pluginDownloadUrl = 13; string packageRef = 17;
+  }
   message CallResponse { bytes values = 1; repeated UrnsOf dependencies = 2; repeated Failure failures = 3; }
+  message Parameter { string name = 1; string version = 2; bytes value = 3; }
+  message PackageRequest {
+    string name = 1; string version = 2; string downloadUrl = 3; Parameter parameterization = 5; Parameter extension = 6;
+  }
+  message PackageResponse { string reference = 1; }
 `);
 
 interface Position {
@@ -72,8 +81,17 @@ export interface Callback {
   token: string;
 }
 
+/** The fields by which a request chooses its plugin. `packageRef` is what RegisterPackage has answered. */
+export type PluginFields = Record<'version' | 'pluginDownloadUrl' | 'packageRef', string>;
+
+/** The first three fields name a plugin, and `parameterization` the package that is made of it. */
+export interface PackageRequest extends Record<'name' | 'version' | 'downloadUrl', string> {
+  parameterization: { name: string; version: string; value: Uint8Array } | null;
+  extension: { name: string } | null;
+}
+
 /** The fields that ReadResource and RegisterResource share. */
-export interface Declaration {
+export interface Declaration extends PluginFields {
   type: string;
   name: string;
   parent: string;
@@ -112,8 +130,6 @@ export interface RegisterRequest extends Declaration {
   /** A `google.protobuf.Value`. */
   replacementTrigger: Uint8Array;
   envVarMappings: unknown[];
-  version: string;
-  pluginDownloadUrl: string;
   transforms: Callback[];
 }
 
@@ -128,12 +144,10 @@ export interface RegisterResponse {
   result?: number;
 }
 
-export interface InvokeRequest {
+export interface InvokeRequest extends PluginFields {
   token: string;
   args: Uint8Array;
   provider: string;
-  version: string;
-  pluginDownloadUrl: string;
 }
 
 export interface MonitorRequests {
@@ -142,10 +156,10 @@ export interface MonitorRequests {
   ReadResource: Declaration & { id: string };
   RegisterResourceOutputs: { urn: string; outputs: Uint8Array };
   Invoke: InvokeRequest;
-  Call: Pick<InvokeRequest, 'token' | 'args' | 'provider'> & { argDependencies: UrnsOf[] };
+  Call: InvokeRequest & { argDependencies: UrnsOf[] };
   RegisterStackTransform: Callback;
   RegisterStackInvokeTransform: Callback;
-  RegisterPackage: object;
+  RegisterPackage: PackageRequest;
 }
 
 const MESSAGES_OF: Record<keyof MonitorRequests, [request: string, response: string]> = {
@@ -157,7 +171,7 @@ const MESSAGES_OF: Record<keyof MonitorRequests, [request: string, response: str
   Call: ['CallRequest', 'CallResponse'],
   RegisterStackTransform: ['Callback', 'Empty'],
   RegisterStackInvokeTransform: ['Callback', 'Empty'],
-  RegisterPackage: ['Empty', 'Empty'],
+  RegisterPackage: ['PackageRequest', 'PackageResponse'],
 };
 
 export function monitorMethod(name: keyof MonitorRequests): Method {

@@ -5,7 +5,10 @@ import { defineMessages, type Method } from '../process/rpc.ts';
 
 export const message = defineMessages(`
   message Empty {}
-  message GetSchemaRequest { int32 version = 1; }
+  message GetSchemaRequest { int32 version = 1; string packageName = 2; string packageVersion = 3; }
+  message Parameter { string name = 1; string version = 2; bytes value = 3; }
+  message ParameterizeRequest { Parameter value = 2; }
+  message ParameterizeResponse { string name = 1; }
   message GetSchemaResponse { bytes json = 1; }
   message Failure { string property = 1; string reason = 2; }
   message CheckRequest {
@@ -144,6 +147,7 @@ export interface LogRequest {
 }
 
 export interface Responses {
+  Parameterize: { name: string };
   GetSchema: { json: Uint8Array };
   CheckConfig: CheckResponse;
   DiffConfig: DiffResponse;
@@ -162,6 +166,7 @@ export interface Responses {
 export type MethodName = keyof Responses;
 
 const MESSAGES_OF: Record<MethodName, [request: string, response: string]> = {
+  Parameterize: ['ParameterizeRequest', 'ParameterizeResponse'],
   GetSchema: ['GetSchemaRequest', 'GetSchemaResponse'],
   CheckConfig: ['CheckRequest', 'CheckResponse'],
   DiffConfig: ['DiffRequest', 'DiffResponse'],

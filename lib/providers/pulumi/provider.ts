@@ -32,6 +32,7 @@ import { legacyVariables, typedConfig } from './config.ts';
 import { Connection, NO_CAPABILITIES, namingFields } from './connection.ts';
 import { readDiff } from './diff.ts';
 import { engineHandlers, LogRouter } from './logs.ts';
+import { parameterize } from './parameterize.ts';
 import { DEFAULT_PLAN, Resource } from './resource.ts';
 import { schemaEntries } from './schema.ts';
 import { markBySchema, toWire } from './values.ts';
@@ -68,12 +69,12 @@ export async function startPulumiPlugin(launch: PluginLaunch): Promise<PluginPro
       'A Pulumi plugin must write nothing else to standard output first. Have it log to standard error.',
     );
   }
-  return new PulumiProvider(
-    launch,
-    plugin,
-    new Connection(name, connectRpc(plugin, `127.0.0.1:${port}`), secrets),
-    logs,
-  );
+  const connection = new Connection(name, connectRpc(plugin, `127.0.0.1:${port}`), secrets);
+  await parameterize(connection, launch.pin).catch(async (error: unknown) => {
+    await plugin.kill();
+    throw error;
+  });
+  return new PulumiProvider(launch, plugin, connection, logs);
 }
 
 class PulumiProvider implements PluginProcess {
@@ -104,7 +105,8 @@ class PulumiProvider implements PluginProcess {
   }
 
   async fetchSchema(): Promise<Iterable<SchemaEntry>> {
-    const response = await this.#plugin.callIfImplemented('GetSchema', {});
+    const { package: packageName, version: packageVersion, base } = this.#launch.pin;
+    const response = await this.#plugin.callIfImplemented('GetSchema', base ? { packageName, packageVersion } : {});
     return schemaEntries(this.#launch.pin.package, new TextDecoder().decode(Buffer.from(response?.json ?? [])));
   }
 

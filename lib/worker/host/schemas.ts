@@ -50,7 +50,13 @@ export function schemaFolder(pin: Pin, contents: Contents, hash: string): string
   // A plugin that is part of the project may load any of the project's files, so the whole bundle identifies it. The
   // package's name counts too, because the tokens contain it.
   const content = pin.artifact.kind === 'bundle' ? [...copyNames(contents), pin.artifact.path] : hash;
-  const id = sha256Of(JSON.stringify([pin.package, pin.package !== DYNAMIC_PACKAGE && content]));
+  const id = sha256Of(
+    JSON.stringify([
+      pin.package,
+      pin.package !== DYNAMIC_PACKAGE && content,
+      ...(pin.base ? [pin.version, pin.base] : []),
+    ]),
+  );
   return `${EDITION}/${id}/`;
 }
 

@@ -231,6 +231,7 @@ describe("a project's own plugin", () => {
     expect(await world.pin([{ package: 'toy', path: './p' }, { package: 'toy' }], { mode: 'frozen' })).toEqual({
       package: 'toy',
       source: 'toy',
+      versioned: true,
       version: '1.2.3',
       artifact: { kind: 'bundle', path: 'p' },
     });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Output } from '../../../lib/cli/output.ts';
 import { withPlugins } from '../../../lib/cli/plugins.ts';
-import { pinProject } from '../../../lib/languages/project/lock-file.ts';
+import { pinProject } from '../../../lib/languages/project/pins.ts';
 import { hostPlatform } from '../../../lib/plugins/names.ts';
 import { folderWith } from '../../plugins/archives.ts';
 import { startPublisher } from '../../plugins/publishers.ts';
@@ -29,11 +29,12 @@ export async function makeWorld(env: Record<string, string> = {}) {
   };
   const lockFile = join(root, 'updraft.lock.json');
 
-  async function pin(requirements, { pluginDir = undefined, platform = hostPlatform, ...options } = {}) {
+  async function pinAll(requirements, { pluginDir = undefined, platform = hostPlatform, ...options } = {}) {
     const project = { root, requirements, statePlugins: [], mode: 'use', platforms: [platform], ...options };
     const plugins = await withPlugins(context, { root, pluginDir }, (workspace) => pinProject(workspace, project));
-    return plugins[0].pin;
+    return plugins.map(({ pin }) => pin);
   }
+  const pin = async (requirements, options = {}) => (await pinAll(requirements, options))[0];
 
   function cached() {
     const cache = join(context.home, 'plugins');
@@ -43,6 +44,7 @@ export async function makeWorld(env: Record<string, string> = {}) {
 
   return {
     publisher,
+    pinAll,
     root,
     env,
     context,

@@ -168,7 +168,7 @@ describe('versions', () => {
   const plugin = (folder, version, more = {}, pulumi = {}) =>
     packageAt(`node_modules/${folder}`, { version, pulumi: { resource: true, ...pulumi }, ...more });
 
-  it('of plugins come from the packages, one for each, unless the project file has its say', async () => {
+  it('of plugins come from the packages, and the main one from the project file if it names one', async () => {
     const machine = project(['@pulumi/aws', '@pulumi/awsx', '@acme/sdk', 'eks'], {
       ...plugin('@pulumi/aws', '6.1.0'),
       ...plugin('@pulumi/awsx', '2.0.0', { dependencies: anyVersion('@pulumi/aws') }),
@@ -177,17 +177,28 @@ describe('versions', () => {
       ...plugin('eks/node_modules/@pulumi/aws', '7.0.0'),
       ...plugin('@acme/sdk', '9.9.9', {}, { name: 'acme', version: 'v1.2.3', server: 'https://acme.test' }),
     });
-    const { requirements, said } = await machine.pack();
-    expect(requirements).toEqual([
+    const { requirements } = await machine.pack();
+    expect(requirements).toMatchObject([
       { package: 'acme', constraint: '1.2.3', downloadUrl: 'https://acme.test' },
-      { package: 'aws', constraint: '6.5.0' },
+      { package: 'aws', constraint: '6.5.0', hint: 'The package @pulumi/aws 6.5.0 asks for it.' },
+      { package: 'aws', version: '6.1.0', optional: true },
+      { package: 'aws', version: '7.0.0', optional: true },
       { package: 'awsx', constraint: '2.0.0' },
     ]);
-    expect(said).toMatch(/major versions of the plugin aws, and 6.5.0 will serve.*7.0.0 \(for eks\)/);
     machine.write({ 'Pulumi.yaml': `${PROJECT['Pulumi.yaml']}packages: { aws: aws@7.0.0 }\n` });
     const chosen = await machine.pack();
-    expect(chosen.requirements).toContainEqual({ package: 'aws' });
-    expect(chosen.said).not.toContain('major');
+    const aws = chosen.requirements.filter((each) => each.package === 'aws');
+    expect(aws.map(({ constraint, version }) => constraint ?? version)).toEqual([undefined, '6.1.0', '6.5.0', '7.0.0']);
+  });
+
+  it("of a parameterised package are its plugin's", async () => {
+    const parameterization = { name: 'random', version: '3.7.2', value: 'aGk=' };
+    const pulumi = { name: 'terraform-provider', version: '1.0.1', parameterization };
+    const { requirements } = await project(['@pulumi/random'], plugin('@pulumi/random', '3.7.2', {}, pulumi)).pack();
+    expect(requirements).toMatchObject([
+      { package: 'terraform-provider', constraint: '1.0.1' },
+      { package: 'terraform-provider', version: '1.0.1', parameterization },
+    ]);
   });
 
   it.each([

@@ -4,7 +4,7 @@ import { join, relative, resolve } from 'node:path';
 import { namesIn, replaceFile } from '../../../disk/folders.ts';
 import { plural } from '../../../display/text.ts';
 import { loadProgram } from '../../../languages/load.ts';
-import { pinProject } from '../../../languages/project/lock-file.ts';
+import { pinProject } from '../../../languages/project/pins.ts';
 import type { Generator } from '../../../languages/roles.ts';
 import { generatorFor } from '../../../languages/runtimes.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';

@@ -22,6 +22,12 @@ export function registerPlugin(program: Command, context: CliContext): void {
         'frozenLockfile',
       ]),
     )
+    .addOption(
+      new Option('--add', "pin the named version of a Pulumi plugin beside the project's others").conflicts([
+        'upgrade',
+        'frozenLockfile',
+      ]),
+    )
     .option('--platform <os_arch>', 'pin for this platform too; may be repeated', repeated)
     .option('--reupload', 'also send the plugins to the service again, in place of a damaged copy')
     .option('--server <url>', 'where to download the named Pulumi plugin from')
@@ -31,6 +37,7 @@ export function registerPlugin(program: Command, context: CliContext): void {
         'updraft plugin install --upgrade',
         'updraft plugin install hashicorp/random 3.7.2',
         'updraft plugin install resource command 1.0.1',
+        'updraft plugin install resource aws 7.43.0 --add',
       ),
     )
     .action(async (args, flags) => (await import('./install.ts')).installPlugins(context, args, flags));

@@ -2,12 +2,13 @@
 
 import type { StackInfo } from '../../../contract/stacks.ts';
 import { loadProgram } from '../../../languages/load.ts';
-import { pinProject } from '../../../languages/project/lock-file.ts';
+import { pinProject } from '../../../languages/project/pins.ts';
 import { runtimeNamed } from '../../../languages/runtimes.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, isSameStack, isTerraformPackage, localPackageName } from '../../../model/names.ts';
-import { type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
+import { hasVersions, type Pin, PlatformSchema, type PluginRequirement } from '../../../model/pins.ts';
 import { chooseVersion, isRequested } from '../../../plugins/choose-version.ts';
+import { packageOfKey } from '../../../plugins/lock.ts';
 import {
   displayName,
   isSamePlugin,
@@ -32,6 +33,7 @@ import { type PluginWords, parseWords } from './argument.ts';
 
 export interface InstallFlags extends PluginFlags, GatherFlags {
   exact?: boolean;
+  add?: boolean;
   upgrade?: boolean;
   platform?: string[];
   server?: string;
@@ -56,12 +58,13 @@ export async function installPlugins(context: CliContext, args: string[], flags:
     );
   }
   if (words.name === undefined && (words.pulumi || flags.server)) throw new UserError('Name the plugin to install');
-  const current = await (words.name === undefined ? context.project() : context.findProject());
+  const current = await (words.name === undefined || flags.add ? context.project() : context.findProject());
   const { platform } = (await context.client()).info;
   const platforms: Job['platforms'] = [platform, ...new Set(flags.platform?.filter((each) => each !== platform))];
 
   await withPlugins(context, { root: current?.root, pluginDir: flags.pluginDir }, async (workspace) => {
     const job = { context, workspace, flags, words, platforms };
+    if (current && flags.add) return addVersion(job, current);
     const all = current ? await requirementsOf(job, current) : [];
     const requirements = words.name === undefined ? all : await requirementsNamed(job, words.name, all);
     if (current && (words.name === undefined || requirements.length > 0)) {
@@ -69,6 +72,30 @@ export async function installPlugins(context: CliContext, args: string[], flags:
     }
     await installAlone(job, words.name ?? '');
   });
+}
+
+/** Pins a version that nothing on this machine names, such as one that a component plugin asks for. */
+async function addVersion(job: Job, { root }: CurrentProject): Promise<void> {
+  const { context, workspace, words, flags, platforms } = job;
+  const version = words.constraint?.exact;
+  if (words.name === undefined || version === undefined || !hasVersions(words.name) || words.name.includes('/'))
+    throw new UserError(
+      '--add takes a Pulumi plugin and one version',
+      'Write it like `updraft plugin install resource aws 7.43.0 --add`.',
+    );
+  const adds = [{ package: words.name, version, downloadUrl: flags.server }];
+  const plugins = await pinProject(workspace, {
+    root,
+    requirements: [],
+    statePlugins: [],
+    adds,
+    mode: 'install',
+    platforms,
+  });
+  for (const { pin, copy } of plugins) {
+    context.output.print(`${pin.package} ${pin.version} (${pin.source})`);
+    if (copy) await reupload(job, pin, copy);
+  }
 }
 
 async function requirementsOf(job: Job, { project }: CurrentProject): Promise<PluginRequirement[]> {
@@ -110,6 +137,14 @@ async function installForProject(job: Job, current: CurrentProject, requirements
   const chosen = await (context.options.stack === undefined ? context.selectedStack() : context.stack());
   const state = stacks.find(({ name }) => isSameStack(name, chosen))?.state;
   const named = words.name !== undefined;
+  const isInState = (name: string, version?: string): boolean =>
+    stacks.some((stack) =>
+      stack.state?.plugins.some((each) => each.package === name && (version ?? each.version) === each.version),
+    );
+  const isNamed = (name: string): boolean => !named || name === requirements[0]?.package;
+  // An upgrade may change what the components ask for, so it lets go of the added versions that no stack uses.
+  const staysAdded = (name: string, version: string): boolean =>
+    !flags.upgrade || !isNamed(name) || isInState(name, version);
   const plugins = await pinProject(workspace, {
     root: current.root,
     requirements,
@@ -124,12 +159,20 @@ async function installForProject(job: Job, current: CurrentProject, requirements
       const floor = need.floor && isRequested({ ...need, asks }, need.floor) ? need.floor : undefined;
       return { ...need, asks, plugin, floor };
     },
-    keeps: (name) => named || stacks.some((stack) => stack.state?.plugins.some((each) => each.package === name)),
+    takesAdded: ({ package: name, version }) => isNamed(name) && staysAdded(name, version),
+    keeps(key, { version }) {
+      const name = packageOfKey(key);
+      return !isNamed(name) || isInState(name, key === name ? undefined : version);
+    },
   });
   for (const { pin, copy } of plugins) {
-    const from = pin.artifact.kind === 'bundle' ? `the project's ${pin.artifact.path}` : pin.source;
+    const place = pin.artifact.kind === 'bundle' ? `the project's ${pin.artifact.path}` : pin.source;
+    const from = pin.base ? `made by ${pin.base.name} ${pin.base.version}` : place;
     context.output.print(`${localPackageName(pin.package)} ${pin.version} (${from})`);
-    if (pin.artifact.kind === 'store') warnOfDowngrades(workspace, pin, stacks);
+    const isNewest = !plugins.some(
+      (other) => other.pin.package === pin.package && isOlder(pin.version, other.pin.version),
+    );
+    if (pin.artifact.kind === 'store' && !pin.base && isNewest) warnOfDowngrades(workspace, pin, stacks);
     if (copy) await reupload(job, pin, copy);
   }
   if (plugins.length === 0) context.output.note('The program needs no plugin.');

@@ -2,7 +2,7 @@
 // afterwards has the stack take the place that the state had: its workspace, and its address in the backend.
 import { ApiError } from '../../../client/calls.ts';
 import { loadProgram } from '../../../languages/load.ts';
-import { pinProject } from '../../../languages/project/lock-file.ts';
+import { pinProject } from '../../../languages/project/pins.ts';
 import type { FormerHome } from '../../../languages/roles.ts';
 import { type ImportHost, importTerraformState } from '../../../migrate/terraform/import.ts';
 import { ADDRESS_FORMS, BackendAddressSchema } from '../../../model/backend-addresses.ts';

@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../../model/diagnostics.ts';
-import { NameSchema } from '../../../model/names.ts';
 import { type PluginRequirement, PYTHON_PACKAGE } from '../../../model/pins.ts';
+import { requirementsOfSdks, type SdkPlugin } from '../../../plugins/sdk-plugins.ts';
 import { parseVersion } from '../../../plugins/versions.ts';
 import { type Distribution, labelOf } from './distributions.ts';
 import { readText } from './files.ts';
@@ -23,7 +23,7 @@ function pluginFileOf({ name, pluginFile, editable }: Distribution): string | un
   return pluginFile ?? beside?.find(existsSync);
 }
 
-function pluginOf(by: Distribution) {
+function pluginOf(by: Distribution): SdkPlugin[] {
   const file = pluginFileOf(by);
   if (!file) return [];
   let said: z.infer<typeof PluginFileSchema>;
@@ -34,18 +34,17 @@ function pluginOf(by: Distribution) {
     throw new UserError(`Cannot read pulumi-plugin.json of the package ${labelOf(by)}`, detail);
   }
   const name = said.name || by.name.replace(/^pulumi-/, '');
-  if (!said.resource || said.parameterization || !NameSchema.safeParse(name).success) return [];
-  const version = parseVersion(said.version ?? '') ?? parseVersion(by.version);
-  return [{ name, version, server: said.server || undefined, by: labelOf(by) }];
+  if (!said.resource) return [];
+  const version = parseVersion(said.version ?? '') ?? by.version;
+  return [
+    { name, version, server: said.server || undefined, parameterization: said.parameterization, by: labelOf(by) },
+  ];
 }
 
 /** The interpreter is one of them. */
 export function pluginsOf({ imported, target }: Survey, declared: PluginRequirement[]): PluginRequirement[] {
-  const plugins = imported
-    .flatMap(pluginOf)
-    .filter(({ name }) => !declared.some((each) => each.package === name && (each.path || each.constraint)));
   return [
     { package: PYTHON_PACKAGE, constraint: `~> ${target.minor}.0` },
-    ...plugins.map(({ name, version, server }) => ({ package: name, constraint: version, downloadUrl: server })),
+    ...requirementsOfSdks(imported.flatMap(pluginOf), declared),
   ];
 }

@@ -1,12 +1,16 @@
 // What the readers of a program's parts share: where mistakes go, and what the program turns out to need.
 import { isProviderType } from '../../../model/names.ts';
+import { hasVersions } from '../../../model/pins.ts';
 import type { WantedTypes } from '../../../model/schemas.ts';
+import { parseConstraint } from '../../../plugins/versions.ts';
 import { textOf } from '../../project/fields.ts';
 import type { YamlNode } from '../../project/nodes.ts';
 import type { Problems } from '../../project/places.ts';
 import { isBuiltinPackage, type RequiredPlugins } from '../../project/plugins.ts';
 import type { Call, ResourceDeclaration, TemplateSettings } from '../declarations.ts';
 import { readTypeName, reportBadTypeName, type TypeName } from '../tokens.ts';
+
+const HINT = "A type with colons needs a Pulumi plugin; a Terraform provider's types are written like random_pet.";
 
 export class Reader {
   /** These two are the lists of the project's settings, where their difference is explained. */
@@ -44,9 +48,14 @@ export class Reader {
     if (written === undefined) return undefined;
     const name = readTypeName(node, kind, written);
     if (!name) return reportBadTypeName(node, written, this.problems);
+    const constraint = this.#literal(options.version, 'version');
+    const isPulumi = hasVersions(name.package) && !isBuiltinPackage(name.package);
+    // A range is a constraint on the package's main version.
+    name.version = isPulumi && constraint ? parseConstraint(constraint)?.exact : undefined;
     this.#plugins.require(options.version ?? options.pluginDownloadURL ?? node, {
       package: name.package,
-      constraint: this.#literal(options.version, 'version'),
+      ...(name.version ? { version: name.version } : { constraint }),
+      hint: isPulumi && !constraint ? HINT : undefined,
       downloadUrl: this.#literal(options.pluginDownloadURL, 'pluginDownloadURL'),
     });
     if (isBuiltinPackage(name.package)) return name;
