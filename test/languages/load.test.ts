@@ -17,7 +17,7 @@ resources:
   g: { type: "updraft:index:Group" }
 variables: { d: { fn::invoke: { function: http } } }`),
   );
-  expect(requirements.map(({ range, ...rest }) => ({ ...rest, line: range.line }))).toEqual([
+  expect(requirements.map(({ range, hint: _hint, ...rest }) => ({ ...rest, line: range.line }))).toEqual([
     { package: 'tf-random', source: 'acme/random', constraint: '3.10', line: 3 },
     { package: 'tf-tls', constraint: '~> 4', line: 3 },
     { package: 'cloud', constraint: '1.2.0', line: 4 },
@@ -25,7 +25,7 @@ variables: { d: { fn::invoke: { function: http } } }`),
     { package: 'tf-random', line: 7 },
     { package: 'tf-random', constraint: '3.7.2', line: 8 },
     { package: 'toy', line: 9 },
-    { package: 'beta', constraint: '1.0.0-beta.11', downloadUrl: 'https://example.test/x', line: 10 },
+    { package: 'beta', version: '1.0.0-beta.11', downloadUrl: 'https://example.test/x', line: 10 },
     { package: 'tf-http', line: 13 },
   ]);
   expect(wantedTypes).toEqual({
@@ -109,7 +109,8 @@ test.each([
     /built in and takes no version/,
   ],
   ['requiredProviders: { pulumi: "1.0" }', /built in and takes no version/],
-  ['packages: { a: { source: terraform-provider, parameters: [x] } }', /requiredProviders/],
+  ['packages: { a: { source: terraform-provider, extensions: [x] } }', /extensions are not supported/],
+  ['packages: { a: { source: ./maker, parameters: [x] } }', /cannot have a folder as its source/],
   ['plugins: { providers: [{ name: a, path: ../a }] }', /outside the project/],
   ['packages: { a: { source: a, checksums: { linux-amd64: 00ff } } }', /checksums are not supported/],
   ['main: nowhere', /no program at "nowhere"/],

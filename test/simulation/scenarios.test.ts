@@ -205,7 +205,7 @@ describe('what a run says and records', () => {
     await up(simulation, program);
     const { resources } = simulation.records.committed;
     expect(resources.at(-1).provider).toContain('::p::');
-    expect(resources.map((each) => each.urn)).toContainEqual(expect.stringMatching(/::default$/));
+    expect(resources.map((each) => each.urn)).toContainEqual(expect.stringMatching(/::default_1_1_0$/));
     return program;
   });
 });

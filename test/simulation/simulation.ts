@@ -21,7 +21,7 @@ import type { Poison } from './faults.ts';
 import { watchForLeaks } from './leaks.ts';
 import { hostOn } from './plugin-process.ts';
 import { Poisoner } from './poison.ts';
-import { Bundles, filesOf } from './programs.ts';
+import { Bundles, filesOf, versionsOfSim } from './programs.ts';
 import { Records, Run } from './records.ts';
 import { Referee } from './referee.ts';
 import { Service } from './service.ts';
@@ -280,12 +280,10 @@ export class Simulation {
       'mock:token': secure(token),
       ...(noDefaults && { 'pulumi:disable-default-providers': { kind: 'string', text: noDefaults } }),
     };
-    const pins = design.packages.map((name) => ({
-      package: name,
-      source: name,
-      version: '1.0.0',
-      artifact: { kind: 'bundle', path: name } as const,
-    }));
+    const pins = design.packages.flatMap((name) => {
+      const pin = { package: name, source: name, version: '1.0.0', artifact: { kind: 'bundle', path: name } as const };
+      return name === 'sim' ? versionsOfSim(design).map((version) => ({ ...pin, version, versioned: true as const })) : pin;
+    });
     return { config: { 'shop:password': secure(password), ...(design.isHcl ? variables : providers) }, pins };
   }
 }
