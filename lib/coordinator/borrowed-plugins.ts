@@ -49,13 +49,18 @@ function usablePin(request: RunRequest, name: string, written: StatePlugin[]): P
   const dynamic = findPin(request.pins, PYTHON_PACKAGE) ? PYTHON_PACKAGE : DYNAMIC_PACKAGE;
   if (isDynamicPackage(name) && (name !== dynamic || !request.dependencies)) return undefined;
   const pin = findPin(request.pins, name);
-  return pin && !newerVersionInState(pin, written) ? pin : undefined;
+  const others = request.pins.filter((each) => each.package === name);
+  return pin && [pin, ...others].find((each) => !each.base && !newerVersionInState(each, written));
 }
+
+const wroteState = (pin: Pin, written: StatePlugin[]): boolean =>
+  !pin.base && written.some((each) => each.package === pin.package && each.version === pin.version);
 
 function refuseDowngrade(pins: Pin[], written: StatePlugin[]): void {
   for (const pin of pins) {
     const newer = newerVersionInState(pin, written);
-    if (!newer) continue;
+    const isOutdone = pins.some((each) => each.package === pin.package && !newerVersionInState(each, written));
+    if (!newer || isOutdone || pin.base) continue;
     throw new UserError(
       `This run has ${localPackageName(pin.package)} ${pin.version}, and the stack's state has since been written by ${newer}`,
       `Nothing was changed. An older version may not be able to read the state, so run the command again from a project that has ${newer} or later.`,
@@ -93,6 +98,11 @@ export async function borrowPlugins(
       const interpreter = files && findPin(lender.pins, PYTHON_PACKAGE);
       const uploads = { ...files, pins: interpreter ? [pin, interpreter] : [pin], shelves };
       borrowed.push({ pin, files, interpreter, shelves: shelvesOf(uploads) });
+      // The state may have been written by several versions, and each is to serve its own resources.
+      for (const each of lender.pins.filter(
+        (other) => other !== pin && wroteState(other, written) && other.package === name,
+      ))
+        borrowed.push({ pin: each, files, shelves: shelvesOf({ pins: [each], shelves }) });
       lacking.delete(name);
     }
     if (lacking.size === 0) break;
@@ -105,11 +115,13 @@ export async function borrowPlugins(
 }
 
 /**
- * The pins that a run works with: its own, with the borrowed ones in their place. Dynamic providers need no pin here.
+ * The pins that a run works with: its own, and the borrowed ones beside them or in their place. Dynamic providers need no pin here.
  */
 export function pinsOfRun({ pins }: RunRequest, borrowed: BorrowedPlugin[] = []): Pin[] {
   const lent = borrowed.map(({ pin }) => pin).filter((pin) => pin.package !== DYNAMIC_PACKAGE);
-  return [...pins.filter((pin) => !findPin(lent, pin.package)), ...lent];
+  const stays = (pin: Pin): boolean =>
+    !lent.some((each) => each.package === pin.package && (!pin.versioned || each.version === pin.version));
+  return [...pins.filter(stays), ...lent];
 }
 
 /** The shelves of a run's own uploads, and of the borrowed ones. */

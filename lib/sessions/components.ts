@@ -6,7 +6,7 @@ import { PARALLEL } from '../languages/sdk.ts';
 import { UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { packageOf, parseUrn, providerType, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
-import { findPin, PYTHON_PACKAGE, type PluginChoice, providerConfigOf } from '../model/pins.ts';
+import { findPin, type PluginChoice, PYTHON_PACKAGE, providerConfigOf } from '../model/pins.ts';
 import type { Components } from '../model/provider.ts';
 import { containsUnknown, isMap, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
 import type { ProviderHost, ProviderLease } from '../providers/plugin.ts';

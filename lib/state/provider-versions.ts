@@ -45,7 +45,8 @@ export function pinOfRecord(pins: Pin[], provider: Pick<Resource, 'type' | 'inpu
   const choice = pluginChoiceOf(provider.inputs);
   // The record of an explicit provider may have its base plugin's version in place of its package's.
   const isAsBase = choice.base?.version === choice.version;
-  const declared = choice.base && isAsBase && pins.find((pin) => pin.package === name && isDeepStrictEqual(pin.base, choice.base));
+  const declared =
+    choice.base && isAsBase && pins.find((pin) => pin.package === name && isDeepStrictEqual(pin.base, choice.base));
   if (declared) return declared;
   const candidates = plainPinsOf(pins, choice.base?.name ?? name);
   const { version } = choice.base ?? choice;

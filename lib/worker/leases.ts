@@ -56,7 +56,7 @@ export class Leases {
 
   use(payload: TicketPayload): ProviderUse {
     Object.assign(this.#links, payload.links);
-    const key = hashOfJson([payload.pin?.package, payload.config && reveal(payload.config)]);
+    const key = hashOfJson([JSON.stringify(payload.pin), payload.config && reveal(payload.config)]);
     const entry = this.#entries.get(key) ?? { users: 0 };
     this.#entries.set(key, entry);
     entry.users++;

@@ -20,7 +20,10 @@ it('checks, makes and deletes each resource with its own version and parameter',
   installToy(join(stack.scratch, 'plugins'), '0.9.0');
   const program = (old: object) => ({
     config: { 'gadget:cloud': { value: cloud.path } },
-    packages: { toy: 'toy@1.0.0', gadget: { source: 'toy', version: '0.9.0', parameters: ['gadget', '4.5.0', 'blue'] } },
+    packages: {
+      toy: 'toy@1.0.0',
+      gadget: { source: 'toy', version: '0.9.0', parameters: ['gadget', '4.5.0', 'blue'] },
+    },
     resources: {
       main: { type: 'toy:Thing', properties: { name: 'main', public: true } },
       old: { type: 'toy:Thing', properties: { name: 'old', ...old }, options: { version: '0.9.0' } },

@@ -15,7 +15,12 @@ const gadgetSdk = (parameter: string) => ({
   'node_modules/@pulumi/gadget/package.json': JSON.stringify({
     name: '@pulumi/gadget',
     version: '4.5.0',
-    pulumi: { resource: true, name: 'toy', version: '1.0.0', parameterization: { name: 'gadget', version: '4.5.0', value: btoa(parameter) } },
+    pulumi: {
+      resource: true,
+      name: 'toy',
+      version: '1.0.0',
+      parameterization: { name: 'gadget', version: '4.5.0', value: btoa(parameter) },
+    },
   }),
   'node_modules/@pulumi/gadget/index.js': `const pulumi = require('@pulumi/pulumi');
 const reference = () => pulumi.runtime.registerPackage({
@@ -53,7 +58,9 @@ new pulumi.ComponentResource('fleet:index:LoadBalancer', 'lb', {}, { version: '1
   const versions = cloud.names().map((name) => `${name} ${cloud.get(name).pluginVersion}`);
   expect(versions).toEqual(['lb-balancer 1.0.0', 'lb-targets 1.0.0', 'own 2.0.0']);
   await ok('plugin', 'install');
-  expect(JSON.parse(readFileSync(join(project.dir, 'updraft.lock.json'), 'utf8')).plugins['toy@1.0.0'].added).toBe(true);
+  expect(JSON.parse(readFileSync(join(project.dir, 'updraft.lock.json'), 'utf8')).plugins['toy@1.0.0'].added).toBe(
+    true,
+  );
   await (await project.stack('second')).ok('preview', '--frozen-lockfile');
 });
 
@@ -68,12 +75,17 @@ exports.echoed = gadget.echo('hello').then(({ value }) => value);`;
   await ok('config', 'set', 'gadget:cloud', cloud.path);
   project.write(gadgetSdk('bad'));
   expect((await json(...UP)).errors).toMatchObject([
-    { summary: 'The plugin toy 1.0.0 could not become the package gadget 4.5.0', detail: expect.stringContaining('no good') },
+    {
+      summary: 'The plugin toy 1.0.0 could not become the package gadget 4.5.0',
+      detail: expect.stringContaining('no good'),
+    },
   ]);
 
   project.write(gadgetSdk('blue'));
   await ok(...UP);
-  expect(cloud.names().map((name) => cloud.get(name).pluginVersion)).toEqual(Array(2).fill('1.0.0 as gadget 4.5.0 blue'));
+  expect(cloud.names().map((name) => cloud.get(name).pluginVersion)).toEqual(
+    Array(2).fill('1.0.0 as gadget 4.5.0 blue'),
+  );
   expect(await ok('stack', 'output', 'echoed')).toBe('hello\n');
 
   project.write({ 'program.js': 'throw new Error("not run")', 'package.json': '{}' });

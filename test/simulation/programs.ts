@@ -51,10 +51,14 @@ export function propertiesOf(design: Design, entry: Entry): Entry['properties'] 
 const instanceOf = (design: Design, label: string) => (find(design, label)?.forEach ? `${label}.${FIRST_KEY}` : label);
 
 const OLDER_VERSION = '0.9.0';
-const asksForOlder = ({ package: name, kind, label }: Entry) => name === 'sim' && kind !== 'group' && /[147]$/.test(label);
+const asksForOlder = ({ package: name, kind, label }: Entry) =>
+  name === 'sim' && kind !== 'group' && /[147]$/.test(label);
 
 /** The main version comes first. It goes up and down as entries come and go, which moves resources between providers. */
-export const versionsOfSim = ({ entries }: Design) => [`1.${entries.length % 2}.0`, ...(entries.some(asksForOlder) ? [OLDER_VERSION] : [])];
+export const versionsOfSim = ({ entries }: Design) => [
+  `1.${entries.length % 2}.0`,
+  ...(entries.some(asksForOlder) ? [OLDER_VERSION] : []),
+];
 
 function declaration(design: Design, entry: Entry): object {
   const refer = (label: string | undefined) => label && `\${${instanceOf(design, label)}}`;

@@ -282,7 +282,9 @@ export class Simulation {
     };
     const pins = design.packages.flatMap((name) => {
       const pin = { package: name, source: name, version: '1.0.0', artifact: { kind: 'bundle', path: name } as const };
-      return name === 'sim' ? versionsOfSim(design).map((version) => ({ ...pin, version, versioned: true as const })) : pin;
+      return name === 'sim'
+        ? versionsOfSim(design).map((version) => ({ ...pin, version, versioned: true as const }))
+        : pin;
     });
     return { config: { 'shop:password': secure(password), ...(design.isHcl ? variables : providers) }, pins };
   }

@@ -11,7 +11,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { type Permit, permitOf } from '../../model/isolation.ts';
 import { INLINE_BYTES } from '../../model/limits.ts';
 import type { TicketMessage } from '../../model/messages.ts';
-import { findPin, isDynamicPackage, PYTHON_PACKAGE, runsProjectCode } from '../../model/pins.ts';
+import { findPin, isDynamicPackage, PYTHON_PACKAGE, pluginOfPin, runsProjectCode } from '../../model/pins.ts';
 import type { EngineLetter, Outgoing } from '../../model/sessions.ts';
 import type { TicketPayload } from '../../model/steps.ts';
 import { LONG_POOL, stepsQueue } from '../../model/topology.ts';
@@ -126,13 +126,12 @@ export class TicketSender {
     await this.#store.tickets.sendLetterToSession(address, { ...letter, content });
   }
 
-  #payload(pool: string, { steps, config, package: packageName }: Batch): TicketPayload {
+  #payload(pool: string, { steps, config, package: packageName, pin }: Batch): TicketPayload {
     const { request } = this.#open;
     const common = { ...this.#common, written: this.#files.forPool(pool) };
     if (steps[0]?.step.kind === 'session')
       return { ...common, pins: request.pins, dependencies: request.dependencies, steps };
-    const borrowed = this.#borrowed.find(({ pin }) => pin.package === packageName);
-    const pin = borrowed?.pin ?? findPin(request.pins, packageName);
+    const borrowed = this.#borrowed.find((each) => pin && each.pin.package === pluginOfPin(pin).name);
     const { bundle, dependencies } = borrowed?.files ?? request;
     const isOwnCode = pin !== undefined && runsProjectCode(pin);
     const interpreter = borrowed ? borrowed.interpreter : findPin(isOwnCode ? request.pins : [], PYTHON_PACKAGE);

@@ -231,13 +231,14 @@ export class Providers {
     const changes = isDynamic(old.type) ? [] : diffProperties(essenceOf(old.inputs), essenceOf(inputs));
     // Later deletes would look in the new account or region, so this counts as a change, and a person is asked.
     const hasOpenChange = changes.some(
-      ({ path, before, after }) =>
-        path[0] !== 'version' && !containsSecret([before ?? null, after ?? null]),
+      ({ path, before, after }) => path[0] !== 'version' && !containsSecret([before ?? null, after ?? null]),
     );
     const settings = settingChanges(packageName, configOfProvider(old), configOfProvider({ ...old, inputs }));
     if (hasOpenChange || settings.some(({ kind }) => kind === 'place')) pass.setStatus({ redirected: true });
     if (changes.length === 0) return;
-    const paths = [...new Set(changes.map(({ path }) => (path[0] === 'version' ? 'version' : formatPath(path))))].join(', ');
+    const paths = [...new Set(changes.map(({ path }) => (path[0] === 'version' ? 'version' : formatPath(path))))].join(
+      ', ',
+    );
     pass.report({
       severity: 'info',
       summary: `A provider of ${localPackageName(packageName)} changes: ${paths}`,

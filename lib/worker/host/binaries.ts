@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { codeOf, namesIn, publishFolder, removeTree, statIfPresent, withdrawFolder } from '../../disk/folders.ts';
 import { messageOf, UserError } from '../../model/diagnostics.ts';
 import { localPackageName } from '../../model/names.ts';
-import type { Pin } from '../../model/pins.ts';
+import { type Pin, pluginOfPin } from '../../model/pins.ts';
 import type { Links } from '../../model/steps.ts';
 import { own } from '../../model/values.ts';
 import {
@@ -41,7 +41,7 @@ export interface BinariesOptions {
   inUse(sha256: string): boolean;
 }
 
-export const labelOf = (pin: Pin): string => `${localPackageName(pin.package)} ${pin.version}`;
+export const labelOf = (pin: Pin): string => `${localPackageName(pluginOfPin(pin).name)} ${pluginOfPin(pin).version}`;
 
 export function pinnedHash(pin: Pin, platform: string): string {
   const sha256 = pin.artifact.kind === 'store' ? own(pin.artifact.sha256, platform) : undefined;

@@ -15,7 +15,7 @@ import { UNKNOWN_OUTPUTS_ARGUMENT } from '../../languages/nodejs/unknown-outputs
 import { GUARD_OUTPUTS_ARGUMENT } from '../../languages/nodejs/withheld-outputs.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage } from '../../model/names.ts';
-import { DYNAMIC_PACKAGE, isDynamicPackage, PYTHON_PACKAGE } from '../../model/pins.ts';
+import { DYNAMIC_PACKAGE, isDynamicPackage, PYTHON_PACKAGE, pluginOfPin } from '../../model/pins.ts';
 import type { PluginLaunch } from '../../model/provider.ts';
 import type { PackageDescription, WantedTypes } from '../../model/schemas.ts';
 import { containsUnknown, type ValueMap } from '../../model/values.ts';
@@ -252,7 +252,7 @@ class Host implements ProjectHost {
       const [only, second] = content.files;
       if (pin.package === PYTHON_PACKAGE) return { origin, file: content.directory, runtime: 'python' };
       if (only && !second) return { origin, file: join(content.directory, only) };
-      const entry = await entryPointIn(content.directory, pin.package, `the plugin ${labelOf(pin)}`);
+      const entry = await entryPointIn(content.directory, pluginOfPin(pin).name, `the plugin ${labelOf(pin)}`);
       if (entry.runtime !== 'python') return { origin, ...entry };
       throw pythonElsewhere(pin);
     }
@@ -264,7 +264,7 @@ class Host implements ProjectHost {
     const { directory } = await this.#bundles.copy(context);
     if (pin.package === DYNAMIC_PACKAGE)
       return { origin: 'bundle', file: sdkCommand(directory, 'dynamic-provider'), runtime: 'nodejs' };
-    const entry = await entryPointIn(join(directory, path), pin.package, label);
+    const entry = await entryPointIn(join(directory, path), pluginOfPin(pin).name, label);
     if (entry.runtime === 'python' && !context.interpreter) throw pythonElsewhere(pin);
     // Some checkouts and file systems lose the executable bit.
     if (!entry.runtime) await chmod(entry.file, 0o755);
