@@ -2,8 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { makePythonTour } from '../sessions/python.ts';
 import { useTrial } from '../sessions/trial.ts';
+import { PYTHON_TOOLS } from '../support/python.ts';
 import { deniedCalls } from '../support/service.ts';
+import { describeWith } from '../support/tools.ts';
 
 const trial = useTrial('--pool', 'private');
 
@@ -77,4 +80,22 @@ thing('after', { value: lb.url });`);
   expect(printed.filter((line) => line === 'starting')).toHaveLength(1);
   expect(stack.cloud.changes()).toEqual(['create lb-balancer', 'create lb-targets', 'create after']);
   expect(deniedCalls(trial.service.data)).toEqual([]);
+});
+
+describeWith(PYTHON_TOOLS, 'a Python program', () => {
+  it('has its interpreter and the tools in the long pool, and no tools on Lambda', async () => {
+    const project = makePythonTour(trial.service);
+    onTestFinished(project.remove);
+    project.settings({ plugins: undefined });
+    project.write({
+      '__main__.py': `import subprocess
+from sdk import *
+Thing("built", value=subprocess.check_output(["git", "--version"], text=True))`,
+    });
+    const stack = await project.stack('tools');
+    expect((await stack.json('preview')).text).toContain('--pool program=long');
+    await stack.ok('stack', 'settings', '--pool', 'program=long');
+    await stack.ok('up', '--yes', '--skip-preview');
+    expect(stack.cloud.get('built').value).toMatch(/^git version/);
+  });
 });
