@@ -215,6 +215,8 @@ export interface Generator {
     reply: SchemaReply,
     isChosen: (type: string) => boolean,
   ): Record<string, string>;
+  /** Gives the folder of a provider's package. `out` is the user's choice of a parent for it. All paths are absolute. */
+  folderOf(project: { root: string; main: string; out: string | undefined }, packageName: string): string;
   /** Whether an earlier `gen-types` wrote the package in this folder, so that it may be overwritten. */
   isGenerated(folder: string): Promise<boolean>;
   /** Gives the statement by which the program at `main` imports the package in `folder`. Both paths are absolute. */

@@ -5,13 +5,14 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { oneLine } from '../../display/terminal/text.ts';
-import { indent, sortedEntries } from '../../display/text.ts';
-import { localPackageName, terraformToken } from '../../model/names.ts';
+import { indent } from '../../display/text.ts';
+import { localPackageName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
 import type { SchemaReply, WireSchema } from '../../providers/terraform/protocol.ts';
 import { nativeFrom, providerNative } from '../../providers/terraform/schemas.ts';
+import { pascalCase, Scope, type Subject, subjectsOf } from '../code/generated.ts';
 import type { Generator } from '../roles.ts';
-import { docComment, Interfaces, literal, type Member, pascalCase, propertyName, Scope } from './interfaces.ts';
+import { docComment, Interfaces, literal, type Member, propertyName } from './interfaces.ts';
 
 const MARK = '// Written by `updraft gen-types`';
 
@@ -58,13 +59,6 @@ const invokeOutput = (token) => (args, opts) => pulumi.runtime.invokeOutput(toke
 interface Part {
   code: string[];
   declarations: string[];
-}
-
-interface Subject {
-  /** Terraform's name for the type, such as `random_pet`. */
-  type: string;
-  token: string;
-  schema: WireSchema;
 }
 
 const argsOf = (members: Member[]): string => (members.every(({ optional }) => optional) ? 'args?' : 'args');
@@ -146,13 +140,8 @@ function packageFiles(
   isChosen: (type: string) => boolean,
 ): Record<string, string> {
   const scope = new Scope(['Provider', 'Promise', 'Partial']);
-  const prefixes = [pin.source.split('/').at(-1), localPackageName(pin.package)].map((word) => `${word}_`);
-  const shortName = (type: string): string =>
-    pascalCase(type.slice(prefixes.find((prefix) => type.startsWith(prefix))?.length ?? 0));
   const named = (schemas: Record<string, WireSchema>, start: string): (Subject & { name: string })[] =>
-    sortedEntries(schemas).map(([type, schema]) => {
-      return { type, schema, token: terraformToken(pin.package, type), name: scope.reserve(start + shortName(type)) };
-    });
+    subjectsOf(pin, schemas).map((each) => ({ ...each, name: scope.reserve(start + pascalCase(each.shortName)) }));
   const resources = named(reply.resources, '');
   const dataSources = named(reply.dataSources, 'get').map((each) => ({
     ...each,
@@ -185,4 +174,7 @@ function importStatement(main: string, folder: string, packageName: string): str
   return `import * as ${alias} from "${path.startsWith('../') ? path : `./${path}`}";`;
 }
 
-export const generator: Generator = { packageFiles, isGenerated, importStatement };
+const folderOf: Generator['folderOf'] = ({ root, out = join(root, 'sdks') }, packageName) =>
+  join(out, localPackageName(packageName));
+
+export const generator: Generator = { packageFiles, folderOf, isGenerated, importStatement };

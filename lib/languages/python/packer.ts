@@ -27,7 +27,7 @@ async function pack(host: PackHost, program: ProgramNeeds, run: Parameters<Packe
   refuseMisfits(found);
   if (run.kind === 'up') {
     for (const warning of warningsOf(host, found)) host.report(warning);
-    const note = noteOfLeftOut(sources.gaps.leftOut);
+    const note = noteOfLeftOut(sources.gaps.leftOut.filter(({ path }) => !path.endsWith('.pyi')));
     if (note) host.note(note);
   }
   const requirements = pluginsOf(found, program.requirements);

@@ -1,11 +1,11 @@
-// Declares `updraft gen-types`, which makes Terraform providers usable from TypeScript programs.
+// Declares `updraft gen-types`, which makes Terraform providers usable from TypeScript and Python programs.
 import type { Command } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { addPluginOptions, examples, repeated } from '../../options.ts';
 
 export function registerGenTypes(program: Command, context: CliContext): void {
   addPluginOptions(program.command('gen-types'))
-    .description("Write typed classes and functions for the project's Terraform providers, for use from TypeScript")
+    .description("Write typed classes and functions for the project's Terraform providers, in TypeScript or Python")
     .argument('[provider...]', 'names under requiredProviders; all of them by default')
     .option('-o, --out <dir>', "where each provider's folder goes (default: sdks, in the project)")
     .option('--only <type>', 'write only this type, or with a final *, those that begin so; may be repeated', repeated)

@@ -25,8 +25,6 @@ export interface GenTypesFlags extends PluginFlags {
   only?: string[];
 }
 
-const DEFAULT_FOLDER = 'sdks';
-
 function chooseRequirements(all: PluginRequirement[], names: string[]): PluginRequirement[] {
   const providers = all.filter((each) => isTerraformPackage(each.package) && each.path === undefined);
   const known = providers.map((each) => localPackageName(each.package));
@@ -77,8 +75,9 @@ export async function generateTypes(context: CliContext, names: string[], flags:
   const { root, project } = await context.project();
   const generator = generatorFor(project.runtime);
   const requirements = chooseRequirements(loadProgram(await programFiles(context, flags)).requirements, names);
-  const out = flags.out === undefined ? join(root, DEFAULT_FOLDER) : resolve(context.cwd, flags.out);
-  const folderOf = (packageName: string): string => join(out, localPackageName(packageName));
+  const out = flags.out === undefined ? undefined : resolve(context.cwd, flags.out);
+  const main = resolve(root, project.main ?? '.');
+  const folderOf = (packageName: string): string => generator.folderOf({ root, main, out }, packageName);
   for (const each of requirements) await refuseForeign(generator, folderOf(each.package));
 
   const schemas = await withPlugins(context, { root, pluginDir: flags.pluginDir }, async (workspace) => {
@@ -116,7 +115,6 @@ export async function generateTypes(context: CliContext, names: string[], flags:
   }
   const [first] = schemas;
   if (!first) return;
-  const main = resolve(root, project.main ?? '.');
   const { package: name } = first.pin;
   context.output.note(`Use it with: ${generator.importStatement(main, folderOf(name), name)}`);
 }
