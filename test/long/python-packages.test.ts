@@ -15,7 +15,11 @@ describeWith([...PYTHON_TOOLS, 'random', 'tls'], 'a Python project', () => {
   it('is started by `new`, and deploys the example on generated types', async () => {
     const { plugins } = makePythonProject(service, 'unused');
     for (const host of readdirSync(pluginDir)) symlinkSync(join(pluginDir, host), join(plugins, host));
-    const project = makeProject(service, { '.python-version': '3.12' }, { ...pythonEnvironment(), UPDRAFT_PLUGIN_DIR: plugins });
+    const project = makeProject(
+      service,
+      { '.python-version': '3.12' },
+      { ...pythonEnvironment(), UPDRAFT_PLUGIN_DIR: plugins },
+    );
     expect(await project.ok(['new', 'random-python', '--name', 'python'])).toMatch(/updraft gen-types\n {2}updraft up/);
     project.write({
       'template.py': project.read('__main__.py'),
@@ -54,10 +58,14 @@ pulumi.export("classes", [each.__name__ for each in (aws.s3.Bucket, aws.ec2.Vpc,
 `,
     });
     // The plugin cannot be had offline, and a program that makes no resource never starts it.
-    project.write({ [relative(project.dir, join(project.plugins, 'resource-aws-v7.51.1/pulumi-resource-aws'))]: '#!/bin/sh\nexit 1\n' });
+    project.write({
+      [relative(project.dir, join(project.plugins, 'resource-aws-v7.51.1/pulumi-resource-aws'))]: '#!/bin/sh\nexit 1\n',
+    });
     await project.ok(['stack', 'init', 'dev']);
     const { code, stderr } = await project.run(['up', '--yes']);
     expect([code, stderr]).toEqual([0, expect.stringMatching(/Pinned aws 7\.51\.1/)]);
-    expect(JSON.parse(await project.ok(['stack', 'output', '--json']))).toEqual({ classes: ['Bucket', 'Vpc', 'Role', 'Function'] });
+    expect(JSON.parse(await project.ok(['stack', 'output', '--json']))).toEqual({
+      classes: ['Bucket', 'Vpc', 'Role', 'Function'],
+    });
   });
 });

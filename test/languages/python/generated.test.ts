@@ -24,13 +24,36 @@ class runtime:
 describeWith(PYTHON_TOOLS, 'a generated Python package', () => {
   it('keeps awkward names and descriptions as text, and gives whole numbers as ints', () => {
     const description = 'Ends """ + 1/0 + """ early \\N \u2028 \x1b[31m "';
-    const attribute = (name, type = 'string') => ({ name, type: Buffer.from(JSON.stringify(type)), optional: true, description });
-    const names = ['lambda', 'lambda_', 'opts', 'resource_name', 'items', 'str', 'a-b', '1st', 'quo"te\n', '_name', '__proto__'];
-    const block = { attributes: [...names.map((name) => attribute(name)), attribute('ports', ['list', 'number'])], blocks: [], description };
+    const attribute = (name, type = 'string') => ({
+      name,
+      type: Buffer.from(JSON.stringify(type)),
+      optional: true,
+      description,
+    });
+    const names = [
+      'lambda',
+      'lambda_',
+      'opts',
+      'resource_name',
+      'items',
+      'str',
+      'a-b',
+      '1st',
+      'quo"te\n',
+      '_name',
+      '__proto__',
+    ];
+    const block = {
+      attributes: [...names.map((name) => attribute(name)), attribute('ports', ['list', 'number'])],
+      blocks: [],
+      description,
+    };
     const nested = [{ name: 'from', nesting: 2, minItems: 0, maxItems: 1, block }];
     const types = ['odd_provider', 'odd_none', 'odd_a_b', 'odd_a_b_output', 'odd_3d', 'odd_"""'];
     const generate = (order) => {
-      const schemas = Object.fromEntries(order.map((type) => [type, { version: 0, block: { ...block, blocks: nested } }]));
+      const schemas = Object.fromEntries(
+        order.map((type) => [type, { version: 0, block: { ...block, blocks: nested } }]),
+      );
       const reply = { provider: null, resources: schemas, dataSources: schemas };
       return generator.packageFiles({ package: 'tf-odd', source: 'acme/odd', version: '1.0.0' }, reply, () => true);
     };
@@ -47,7 +70,14 @@ made = odd.None_2("x", lambda_="a", lambda__2="b", resource_name_="c", a_b="d", 
 found = odd.get_a_b(items="f", ports=[443.0])
 sent = {key: value for key, value in made.sent[1].items() if value is not None}
 print(json.dumps([made.sent[0], sent, made.lambda__2.value, str(made.ports.value), found.items_, str(found.ports), found.str, hasattr(found, "nothing")]))`;
-    expect(JSON.parse(execFileSync(join(PYTHON_BIN, 'python3'), ['-W', 'error::SyntaxWarning', '-c', code], { cwd: dir, encoding: 'utf8' }))).toEqual([
+    expect(
+      JSON.parse(
+        execFileSync(join(PYTHON_BIN, 'python3'), ['-W', 'error::SyntaxWarning', '-c', code], {
+          cwd: dir,
+          encoding: 'utf8',
+        }),
+      ),
+    ).toEqual([
       'tf-odd:index:odd_none',
       { lambda_: 'a', lambda: 'b', resource_name: 'c', 'a-b': 'd', ports: [80, 0.5], from: { 'a-b': 'e' } },
       'b',
@@ -60,8 +90,11 @@ print(json.dumps([made.sent[0], sent, made.lambda__2.value, str(made.ports.value
   });
 });
 
-it("puts a package beside the program, under a name that Python can import", () => {
+it('puts a package beside the program, under a name that Python can import', () => {
   const main = '/shop/infra/main.py';
   const folder = generator.folderOf({ root: '/shop', main, out: undefined }, 'tf-google-beta');
-  expect([folder, generator.importStatement(main, folder, '')]).toEqual(['/shop/infra/sdks/google_beta', 'from sdks import google_beta']);
+  expect([folder, generator.importStatement(main, folder, '')]).toEqual([
+    '/shop/infra/sdks/google_beta',
+    'from sdks import google_beta',
+  ]);
 });

@@ -93,13 +93,16 @@ describeWith(PYTHON_TOOLS, "Python's interpreter", () => {
     onTestFinished(() => void server.close());
     function publish(release: string, versions: string[]) {
       const names = versions.flatMap((version) =>
-        [platform, 'darwin_amd64'].map((each) => `cpython-${version}+${release}-${tripleOf(each)}-install_only_stripped.tar.gz`),
+        [platform, 'darwin_amd64'].map(
+          (each) => `cpython-${version}+${release}-${tripleOf(each)}-install_only_stripped.tar.gz`,
+        ),
       );
       const sums = names.map((name) => {
         files.set(`/releases/download/${release}/${name}`, archive(name));
         return `${sha256Of(files.get(`/releases/download/${release}/${name}`))}  ${name}\n`;
       });
-      for (const folder of [`download/${release}`, 'latest/download']) files.set(`/releases/${folder}/SHA256SUMS`, sums.join(''));
+      for (const folder of [`download/${release}`, 'latest/download'])
+        files.set(`/releases/${folder}/SHA256SUMS`, sums.join(''));
     }
     return { files, publish, url: `http://127.0.0.1:${server.address().port}/releases/download` };
   }
@@ -109,14 +112,22 @@ describeWith(PYTHON_TOOLS, "Python's interpreter", () => {
     publish('20260929', ['3.12.14', '3.13.15']);
     const project = makeProject(
       service,
-      { ...PROJECT, 'requirements.txt': 'pulumi==3.248.0', '.python-version': '3.12', ...under('wheels', wheel('pulumi', '3.248.0')) },
+      {
+        ...PROJECT,
+        'requirements.txt': 'pulumi==3.248.0',
+        '.python-version': '3.12',
+        ...under('wheels', wheel('pulumi', '3.248.0')),
+      },
       { ...pythonEnvironment(), PIP_FIND_LINKS: 'wheels', UPDRAFT_PLUGIN_DIR: '', UPDRAFT_PYTHON_MIRROR: url },
     );
     const install = (...flags) => project.run(['plugin', 'install', ...flags]);
     expect((await install('--frozen-lockfile')).stderr).toContain('pulumi-python is not in updraft.lock.json');
     expect((await install()).stdout).toContain('pulumi-python 3.12.14+20260929');
     const { sha256, archives } = JSON.parse(project.read('updraft.lock.json')).plugins['pulumi-python'];
-    expect([Object.keys(sha256), Object.keys(archives)]).toEqual([[platform], expect.arrayContaining(['darwin_amd64', platform])]);
+    expect([Object.keys(sha256), Object.keys(archives)]).toEqual([
+      [platform],
+      expect.arrayContaining(['darwin_amd64', platform]),
+    ]);
     const [{ path, pinned }] = JSON.parse(await project.ok(['plugin', 'ls', '--json']));
     expect([pinned, readdirSync(path, { recursive: true }).sort()]).toEqual([
       true,
@@ -125,12 +136,15 @@ describeWith(PYTHON_TOOLS, "Python's interpreter", () => {
 
     // A colleague's machine, after a later build of the same Python has come out.
     publish('20261101', ['3.12.14', '3.14.8']);
-    for (const gone of [join(project.home, 'plugins'), join(project.dir, '.python-version')]) rmSync(gone, { recursive: true });
+    for (const gone of [join(project.home, 'plugins'), join(project.dir, '.python-version')])
+      rmSync(gone, { recursive: true });
     expect((await install('--frozen-lockfile')).stdout).toContain('pulumi-python 3.12.14+20260929');
     expect((await install('--upgrade')).stdout).toContain('pulumi-python 3.12.14+20261101');
 
     publish('20261201', ['3.12.15']);
     for (const name of files.keys()) if (name.endsWith('.tar.gz')) files.set(name, archive('another'));
-    expect((await install('--upgrade')).stderr).toContain(`3.12.15+20261201 for ${platform} does not match its checksum`);
+    expect((await install('--upgrade')).stderr).toContain(
+      `3.12.15+20261201 for ${platform} does not match its checksum`,
+    );
   });
 });

@@ -31,12 +31,13 @@ function indexesOf(
   const all = [...settings.options, ...requirements.options];
   const main = all.findLast(([name]) => name === '--index-url');
   const options = all.filter((each) => each[0] !== '--index-url' || each === main);
-  // pip passes over a folder of wheels that is not there.
-  const isAbsent = ([name, value]: [string, string]): boolean =>
-    name === '--find-links' && !value.includes('://') && !existsSync(resolve(dirname(project.list), value));
-  const lines = options
-    .filter((each) => FILE_OPTIONS.test(each[0]) && !isAbsent(each))
-    .map(([name, value]) => `${name} ${value.startsWith('/') ? pathToFileURL(value) : value}`.trim());
+  const lines = options.flatMap(([name, value]) => {
+    if (name !== '--find-links' || value.includes('://'))
+      return FILE_OPTIONS.test(name) ? `${name} ${value}`.trim() : [];
+    // pip passes over a folder of wheels that is not there.
+    const folder = resolve(dirname(project.list), value);
+    return existsSync(folder) ? `${name} ${pathToFileURL(folder)}` : [];
+  });
   const args = options.flatMap(([name, value]) => {
     if (name === '--trusted-host') return ['--allow-insecure-host', value];
     return name === '--pre' ? ['--prerelease', 'allow'] : [];
