@@ -4,7 +4,7 @@ import type { Downstream, DownstreamStack } from '../contract/downstream.ts';
 import { type Diagnostic, NOT_KNOWN_YET } from '../model/diagnostics.ts';
 import { type ChangedOutput, type ChangedRead, MAX_ROUNDS, VERDICTS, type Verdict } from '../model/downstream.ts';
 import { ActionSchema, type Counts, type RunEvent } from '../model/events.ts';
-import { parseUrn, STACK_REFERENCE_TYPE } from '../model/names.ts';
+import { parseUrn, STACK_REFERENCE_TYPE, STACK_TYPE } from '../model/names.ts';
 import { MAX_DOWNSTREAM_STACKS } from '../model/runs.ts';
 import { own } from '../model/values.ts';
 import { resultDiagnostic, sortDiagnostics } from './results.ts';
@@ -57,8 +57,19 @@ function previewIn(events: RunEvent[]): Previewed {
 
 const resourceOf = ({ urn, deposed }: PlannedEvent): string => `${deposed ?? false} ${urn}`;
 const contentOf = ({ atMs: _atMs, values: _values, ...step }: PlannedEvent): string => JSON.stringify(step);
-const gistOf = ({ severity, summary, urn }: Diagnostic): string => JSON.stringify([severity, summary, urn]);
 const isError = ({ severity }: Diagnostic): boolean => severity === 'error';
+
+/**
+ * What makes two diagnostics the same complaint. A cloud's messages hold request ids and times, so one about a resource
+ * or a line goes by its place, and any other by its words that have no digit.
+ */
+function gistOf(diagnostic: Diagnostic): string {
+  const { severity, summary, urn, range } = diagnostic;
+  if ('policy' in diagnostic) return JSON.stringify([diagnostic.policy, summary]);
+  const hasPlace = range !== undefined || (urn !== undefined && parseUrn(urn).type !== STACK_TYPE);
+  const words = hasPlace ? [] : summary.split(/\s+/).filter((word) => !/\d/.test(word));
+  return JSON.stringify([severity, urn, range, words]);
+}
 
 function attribute(
   plan: Previewed,

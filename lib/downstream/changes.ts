@@ -16,7 +16,9 @@ import { share } from '../runs/references.ts';
 import type { Sight } from '../store/triggers.ts';
 
 /** The room for the names of one reader's changed outputs, which keeps a walk within one item. */
-const MAX_NAMED_CHARACTERS = 600;
+const MAX_NAMED_CHARACTERS = 1_200;
+/** What each name costs besides its letters. */
+const ENTRY_CHARACTERS = 20;
 const GRAVEST_FIRST: ChangedOutput['change'][] = ['removed', 'withheld', 'unknown', 'changed', 'added'];
 
 /** How a stack reads another. Without `names` it may read any output. */
@@ -63,7 +65,7 @@ export function cutToRoom(reads: ChangedRead[]): ChangedRead[] {
   return reads.map((read) => {
     let room = MAX_NAMED_CHARACTERS / reads.length;
     const fits = ({ name }: ChangedOutput): boolean => {
-      room -= name.length;
+      room -= name.length + ENTRY_CHARACTERS;
       return room >= 0;
     };
     const outputs = read.outputs.toSorted((left, right) => rank(left) - rank(right)).filter(fits);

@@ -195,6 +195,24 @@ it('says why a stack would fail, whether it fails anyway, and what could not be 
   });
 });
 
+it('takes an error for the same one although its request id differs', () => {
+  const failed = { result: { status: 'failed' } };
+  const entry = { reads: [], unplanned: [], run: failed, baseline: failed };
+  const said = (summary, name?) => [
+    {
+      type: 'diagnostic',
+      diagnostic: { severity: 'error', summary, urn: name && `urn:pulumi:dev::app::a:b:C::${name}` },
+    },
+  ];
+  const verdicts = [
+    effectOf(entry, said('Denied, request abc', 'db'), said('Denied, request def', 'db')),
+    effectOf(entry, said('Denied, request 7f3a'), said('Denied, request 91bc')),
+    effectOf(entry, said('Denied', 'db'), said('Denied', 'cache')),
+    effectOf(entry, said('No such output'), said('Denied')),
+  ].map(({ verdict }) => verdict);
+  expect(verdicts).toEqual(['broken', 'broken', 'breaks', 'breaks']);
+});
+
 it('gives a planned secret only to the stacks that are granted it, and shows it nowhere', async () => {
   const net = (password, subnet: unknown = 'a') => ({ outputs: { subnet, password: { 'fn::secret': password } } });
   const service = await estate({ net: net('first-password-1'), app: APP });

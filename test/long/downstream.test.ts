@@ -1,6 +1,8 @@
-// Unknown outputs in the real SDKs' stack references, and what Ctrl-C does to downstream previews.
+// Unknown outputs in the real SDKs' stack references, and downstream previews under Ctrl-C and in the console.
+
 import { join } from 'node:path';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
+import { startBrowser } from '../console/browser.ts';
 import { jsonLines } from '../support/cli.ts';
 import { makePythonProject, PYTHON_TOOLS } from '../support/python.ts';
 import { useSharedService } from '../support/shared-service.ts';
@@ -83,6 +85,27 @@ it('cancels the previews under way at Ctrl-C, and reports what it has', async ()
   expect([code, stdout]).toEqual([1, expect.stringContaining('This was cancelled, so stacks may be missing.')]);
   const [, id] = /js-app\/things[\s\S]*?View it at \S+\/(\S+)/.exec(stdout);
   expect((await upstream.run(['watch', id])).stderr).toContain('cancelled');
+});
+
+describeWith(['chromium'], 'the console', () => {
+  it('leads from a preview to its downstream plans, and back', async () => {
+    upstream.program(net(2));
+    const { stderr } = await upstream.run(['preview', '--downstream']);
+    const [, link] = /^View it at (\S+)$/m.exec(stderr);
+    const browser = await startBrowser();
+    onTestFinished(browser.stop);
+    const page = await browser.visitor();
+    await page.goto((await upstream.ok(['console'])).trim());
+    await page.getByRole('button', { name: 'Sign out' }).waitFor();
+    await page.goto(link);
+    const things = page.getByRole('region', { name: 'organization/js-app/things' });
+    await things.getByRole('region', { name: 'Caused by this change' }).getByText('lifted', { exact: true }).waitFor();
+    await things.getByRole('link', { name: 'Its plan' }).click();
+    await page.getByText('It cannot be applied.').waitFor();
+    await page.getByRole('link', { name: 'See the upstream plan' }).click();
+    await things.waitFor();
+    expect([page.url(), browser.faults]).toEqual([link, []]);
+  });
 });
 
 const PYTHON = `

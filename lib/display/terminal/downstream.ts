@@ -33,6 +33,7 @@ export function renderEffectItems(effect: Effect, paint: Paint): string[][] {
   return [
     ...[...reads.map(describeRead), ...remarksOn(effect)].map((line) => [oneLine(line)]),
     ...diagnostics.map((each) => renderDiagnostic(each, paint).flatMap((line) => line.split('\n'))),
+    diagnostics.length > 0 && caused.length > 0 ? [paint('bold', 'Planned changes:')] : [],
     ...renderPlanSteps(caused, paint).map((lines, at) =>
       altered.has(caused[at] as PlannedEvent) ? lines.toSpliced(1, 0, ...alsoOwn) : lines,
     ),
