@@ -19,7 +19,7 @@ HIDDEN = "${OWN_FOLDER}"
 LEFT_OUT, INCOMPLETE = FACTS["leftOut"], FACTS["incomplete"]
 # These look for many optional files, or do not need the file that they ask about.
 OPTIONAL_MODULES = ("importlib", "_frozen_importlib", "linecache", "inspect", "pkgutil", "site", "tokenize")
-OPTIONAL_FUNCTIONS = ("rmtree", "makedirs", "mkdir", "realpath", "copy", "copy2", "copyfile")
+OPTIONAL_FUNCTIONS = ("makedirs", "mkdir", "realpath", "copy", "copy2", "copyfile")
 lstat = os.lstat
 
 
@@ -61,7 +61,8 @@ def is_optional(use):
             return is_sdk(file)
         if frame.f_globals.get("__name__", "").startswith(OPTIONAL_MODULES):
             return True
-        if use != "opens" and frame.f_code.co_name in OPTIONAL_FUNCTIONS:
+        name = frame.f_code.co_name
+        if name == "rmtree" or (use != "opens" and name in OPTIONAL_FUNCTIONS):
             return True
     return False
 
