@@ -49,7 +49,9 @@ async function witness(cloud: ToyCloud, { outside = {} }: Step, run, resources):
 
 /** Takes out what the two sides cannot share: the cloud's folder, our pinned version, and the form of a secret. */
 function readRecords(resources = [], cloud: ToyCloud, decrypt = (_: string) => '') {
-  return JSON.parse(JSON.stringify(resources).replaceAll(cloud.path, 'CLOUD'), (key, value) => {
+  // These programs name no version, so Pulumi, which has no pin, does not put one in the default provider's name.
+  const text = JSON.stringify(resources).replaceAll(cloud.path, 'CLOUD').replaceAll('::default_1_0_0', '::default');
+  return JSON.parse(text, (key, value) => {
     if (key === 'version') return undefined;
     return value?.[SIGNATURE] ? { secret: JSON.parse(value.plaintext ?? decrypt(value.ciphertext)) } : value;
   });

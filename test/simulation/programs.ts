@@ -52,7 +52,7 @@ const instanceOf = (design: Design, label: string) => (find(design, label)?.forE
 
 const OLDER_VERSION = '0.9.0';
 const asksForOlder = ({ package: name, kind, label }: Entry) =>
-  name === 'sim' && kind !== 'group' && /[147]$/.test(label);
+  name === 'sim' && kind !== 'group' && /[258]$/.test(label);
 
 /** The main version comes first. It goes up and down as entries come and go, which moves resources between providers. */
 export const versionsOfSim = ({ entries }: Design) => [
