@@ -37,9 +37,9 @@ pulumi.export("found", pulumi.Output.format("port {}", random.Integer.get("found
     });
     expect(await project.ok(['gen-types'])).toMatch(/^Wrote sdks\/random: .*\nWrote sdks\/tls/);
     await project.ok(['up', '--yes']);
-    expect(JSON.parse(await project.ok(['stack', 'output', '--json']))).toMatchObject({
+    expect(JSON.parse(await project.ok(['stack', 'output', '--json', '--show-secrets']))).toMatchObject({
       name: expect.stringMatching(/^\w+-\w+$/),
-      password: '[secret]',
+      password: expect.stringMatching(/^.{24}$/),
       hosts: [expect.stringMatching(/^api-\w+-\w+\.example\.com$/), expect.stringMatching(/^web-/)],
       fingerprints: [expect.stringMatching(/^SHA256:/), expect.any(String)],
       algorithm: 'ED25519',

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -54,6 +55,32 @@ describeWith(PYTHON_TOOLS, 'packing a project with a requirements.txt', () => {
     expect(await project.pack()).toMatchObject({ python: '~> 3.11.0', packages: ['names-1.0.0', 'pulumi-3.248.0'] });
     project.write({ 'requirements.txt': 'pulumi\nnames>1\n' });
     expect((await project.pack()).said).toContain('The run uses other versions than venv has: names 2.0.0 (not 1.0.0)');
+  });
+
+  it('keeps to one commit of a branch in git, until the list names another branch', async () => {
+    const project = laptop({});
+    const repository = join(project.disk, 'names');
+    const git = (...args) =>
+      execFileSync('git', ['-C', repository, '-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args]);
+    function commit(code: string) {
+      project.write(under('../names', localPackage('names', code)));
+      for (const args of [
+        ['add', '.'],
+        ['commit', '-qm', code],
+      ])
+        git(...args);
+    }
+    async function packed(branch: string, home: string) {
+      project.write({ 'requirements.txt': `pulumi\n-e git+file://${repository}@${branch}#egg=names\n` });
+      return (await project.pack({ home: join(project.disk, home) })).run('import names; print(names.A)');
+    }
+    project.write({ '../names/.keep': '' });
+    git('init', '-qb', 'main');
+    commit('A = 1');
+    expect(await packed('main', 'one')).toBe('1');
+    commit('A = 2');
+    git('branch', 'next');
+    expect([await packed('main', 'two'), await packed('next', 'two')]).toEqual(['1', '2']);
   });
 
   it('does no work for an unchanged project, and none but the sources after an edit', async () => {

@@ -11,6 +11,7 @@ import { some } from '../../code/remarks.ts';
 import { lockPath, readLockFile, updateLock } from '../../project/lock-file.ts';
 import type { PackHost } from '../../roles.ts';
 import { readText } from './files.ts';
+import { atKnownCommit, chosenCommit, isCommit } from './git.ts';
 import { readPipSettings } from './pip-settings.ts';
 import type { PythonProject } from './project.ts';
 import { type Requirements, readRequirements } from './requirements.ts';
@@ -19,7 +20,6 @@ import type { Resolution, Toolchain } from './toolchain.ts';
 import type { Uv, UvCall } from './uv.ts';
 
 const FILE_OPTIONS = /^--(index-url|extra-index-url|find-links|no-index|only-binary|no-binary)$/;
-const COMMIT = /@([0-9a-f]{40})\b/;
 
 /** How uv is told where to look. Lines go into a file, since a URL may hold a password. */
 function indexesOf(
@@ -76,16 +76,7 @@ export class Pip implements Toolchain {
     const pyproject = this.#pyproject && readText(this.#pyproject);
     const { packages, constraints } = this.#requirements;
     const { lines, args } = this.#indexes;
-    return [
-      packages,
-      constraints,
-      lines,
-      args,
-      pyproject,
-      await this.#locked(),
-      this.#project.virtualenv?.versions,
-      mode,
-    ];
+    return [packages, constraints, lines, args, pyproject, await this.#locked(), this.#project.virtualenv, mode];
   }
 
   async resolve(uv: Uv): Promise<Resolution> {
@@ -125,21 +116,22 @@ export class Pip implements Toolchain {
   async #choose(uv: Uv, locked: LockedPackages): Promise<string[]> {
     const { lockMode } = this.#host;
     const { list, virtualenv } = this.#project;
-    const preferred = { ...(lockMode !== 'upgrade' && locked), ...(lockMode !== 'frozen' && virtualenv?.versions) };
+    const preferred = {
+      ...(lockMode !== 'upgrade' && locked),
+      ...(lockMode !== 'frozen' && { ...virtualenv?.versions, ...virtualenv?.commits }),
+    };
     const write = (name: string, lines: string[]): string => {
       writeFileSync(join(uv.scratch, name), lines.map((line) => `${line}\n`).join(''));
       return join(uv.scratch, name);
     };
     const { lines, args, ...call } = this.#indexes;
-    const versions = Object.entries(preferred).filter(([, version]) => !COMMIT.test(`@${version}`));
+    const versions = Object.entries(preferred).filter(([, version]) => !isCommit(version));
     const output = write(
       'chosen.txt',
       versions.map(([name, version]) => `${name}==${version}`),
     );
-    const inputs = [
-      write('requirements.txt', [...lines, ...this.#requirements.packages]),
-      this.#pyproject ?? [],
-    ].flat();
+    const packages = this.#requirements.packages.map((line) => atKnownCommit(line, Object.values(preferred)));
+    const inputs = [write('requirements.txt', [...lines, ...packages]), this.#pyproject ?? []].flat();
     const files = ['--constraint', write('constraints.txt', this.#requirements.constraints), '--output-file', output];
     const plain = ['--no-header', '--no-annotate', '--no-generate-hashes', '--no-universal'];
     await uv.pip({ ...call, cwd: dirname(list), args: ['compile', ...inputs, ...files, ...plain, ...args] });
@@ -156,9 +148,8 @@ export class Pip implements Toolchain {
     const open: LockedPackages = {};
     for (const line of chosen) {
       const name = parseRequirement(line)?.name;
-      const version = /^[\w.-]+===?(\S+)/.exec(line)?.[1] ?? COMMIT.exec(line)?.[1];
-      const isWritten = version !== undefined && COMMIT.test(line) && written.some((each) => each.includes(version));
-      if (name && version && !fixed.has(name) && !isWritten) open[name] = version;
+      const version = /^[\w.-]+===?(\S+)/.exec(line)?.[1] ?? chosenCommit(line, written);
+      if (name && version && !fixed.has(name)) open[name] = version;
     }
     const moved = Object.entries(open).filter(([name, version]) => own(locked, name) !== version);
     const list = some(

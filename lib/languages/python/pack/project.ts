@@ -10,6 +10,7 @@ import { readProjectFile } from '../../project/project.ts';
 import type { PackHost, ProgramNeeds } from '../../roles.ts';
 import { readPythonOptions, readPythonProgram } from '../workload.ts';
 import { findUp, foldersUp, readText } from './files.ts';
+import { installedCommit } from './git.ts';
 import { canonicalName } from './specifiers.ts';
 
 export interface Virtualenv {
@@ -18,6 +19,8 @@ export interface Virtualenv {
   minor: string;
   /** By the name of each installed package. */
   versions: Record<string, string>;
+  /** Of those that came from git. */
+  commits: Record<string, string>;
 }
 
 /** The paths are absolute, except where a field says otherwise. */
@@ -48,9 +51,12 @@ function findList(root: string, folder: string, toolchain: string): Pick<PythonP
   const [requirements, pyproject] = ['requirements.txt', 'pyproject.toml'].map((name) =>
     inProject.map((each) => join(each, name)).find(existsSync),
   );
-  if (!requirements && (toolchain === 'uv' || toolchain === 'poetry'))
-    throw new UserError(`The project has no ${toolchain}.lock`, `Run \`${toolchain} lock\`, and commit that file.`);
-  const list = requirements ?? pyproject ?? findUp(root, 'requirements.txt');
+  const settings = (pyproject && readText(pyproject)) ?? '';
+  const tool = toolchain === 'auto' && /^\s*\[+tool\.poetry\b/m.test(settings) ? 'poetry' : toolchain;
+  if (!requirements && (tool === 'uv' || tool === 'poetry'))
+    throw new UserError(`The project has no ${tool}.lock`, `Run \`${tool} lock\`, and commit that file.`);
+  // A pyproject.toml may hold nothing but the settings of a linter.
+  const list = requirements ?? (/^\s*\[project\]/m.test(settings) ? pyproject : findUp(root, 'requirements.txt'));
   if (list) return { toolchain: 'pip', list };
   throw new UserError(
     'The project has no requirements.txt, uv.lock or poetry.lock',
@@ -65,11 +71,16 @@ function readVirtualenv(folder: string): Virtualenv | undefined {
   const stated = /^version(?:_info)? *= *(3\.\d+)/m.exec(readText(join(folder, 'pyvenv.cfg')) ?? '')?.[1];
   const minor = stated ?? libraries[0]?.slice('python'.length);
   if (!minor || !isVirtualenv(folder)) return undefined;
-  const installed = namesIn(join(folder, `lib/python${minor}/site-packages`)).flatMap((entry) => {
+  const site = join(folder, `lib/python${minor}/site-packages`);
+  const found: Virtualenv = { folder, minor, versions: {}, commits: {} };
+  for (const entry of namesIn(site)) {
     const [, name, version] = /^([^-]+)-([^-]+)\.dist-info$/.exec(entry) ?? [];
-    return name && version ? [[canonicalName(name), version]] : [];
-  });
-  return { folder, minor, versions: Object.fromEntries(installed) };
+    if (!name || !version) continue;
+    found.versions[canonicalName(name)] = version;
+    const commit = installedCommit(readText(join(site, entry, 'direct_url.json')) ?? '');
+    if (commit) found.commits[canonicalName(name)] = commit;
+  }
+  return found;
 }
 
 export function findProject(host: PackHost, needs: ProgramNeeds): PythonProject {

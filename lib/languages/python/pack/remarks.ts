@@ -10,7 +10,10 @@ import { noWheelError } from './uv.ts';
 
 export function requireSdk({ packages, project: { toolchain, root, list } }: Survey): void {
   if (packages.some(({ name }) => name === SDK)) return;
-  const remedy = toolchain === 'pip' ? `Add \`${SDK}>=3.0.0,<4.0.0\` to it.` : `Run \`${toolchain} add ${SDK}\`.`;
+  const remedy =
+    toolchain === 'pip'
+      ? `Add \`${SDK}>=3.0.0,<4.0.0\` to it.`
+      : `Run \`${toolchain} add ${SDK}\`. If that file is another project's, set \`runtime.options.toolchain\` to pip.`;
   throw new UserError(`${relative(root, list)} does not bring the package ${SDK}`, remedy);
 }
 
