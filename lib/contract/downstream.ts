@@ -23,7 +23,7 @@ const DownstreamStackSchema = z.object({
 });
 export type DownstreamStack = z.infer<typeof DownstreamStackSchema>;
 
-export const DownstreamSchema = z.object({
+const DownstreamSchema = z.object({
   /** `none` means that nobody has asked for it, and `abandoned` that its client has stopped asking. */
   status: z.enum(['none', 'running', 'done', 'cancelled', 'abandoned']),
   /** The stacks that the change reaches. Outside a cycle, each comes after those that it reads. */

@@ -129,7 +129,7 @@ export function effectOf(entry: DownstreamStack, events: RunEvent[], baselineEve
   };
 }
 
-export function countsOf(steps: PlannedEvent[]): Counts {
+function countsOf(steps: PlannedEvent[]): Counts {
   const counts: Counts = {};
   for (const { action, unmanaged } of steps)
     if (!unmanaged && action !== 'read') counts[action] = (counts[action] ?? 0) + 1;

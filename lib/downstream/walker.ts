@@ -31,7 +31,7 @@ import { readingOf } from './readers.ts';
 const MAX_AT_ONCE = 8;
 
 /** Whoever moves the walk on. Each preview is theirs, and has the rights of their token. */
-export interface Caller {
+interface Caller {
   mayPreview(stack: StackName): boolean;
   originIn(stack: StackName): Pick<Submission, 'author' | 'coauthors' | 'ambient' | 'previewOnly'>;
   /** Writes the audit log's entry for a run that is about to be submitted. */

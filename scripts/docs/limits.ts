@@ -4,7 +4,7 @@ import { MAX_WEBHOOKS } from '../../lib/contract/notices.ts';
 import { MAX_CI_TOKEN_SECONDS } from '../../lib/model/access.ts';
 import * as limits from '../../lib/model/limits.ts';
 import { NAME_RULE } from '../../lib/model/names.ts';
-import { MAX_MESSAGE_LENGTH } from '../../lib/model/runs.ts';
+import { MAX_DOWNSTREAM_STACKS, MAX_MESSAGE_LENGTH } from '../../lib/model/runs.ts';
 import { MAX_SECRET_READER_CHARACTERS } from '../../lib/model/stack-grants.ts';
 import { FUNCTIONS } from '../../lib/model/topology.ts';
 import * as triggers from '../../lib/model/triggers.ts';
@@ -111,6 +111,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['Config values that events hold', `${triggers.MAX_HELD_VALUES}, of ${size(triggers.MAX_HELD_VALUE_BYTES)} each`],
     ['Events in one `updraft trigger fire`', count(triggers.MAX_FIRED_EVENTS)],
     ['Upstream stacks that are watched', `${MAX_UPSTREAMS}. Any more are read as usual, and fire nothing.`],
+    ['Stacks that `preview --downstream` looks at', `${MAX_DOWNSTREAM_STACKS}. The report says if there are more.`],
     ['Outgoing webhooks, of a stack or of an org', count(MAX_WEBHOOKS)],
   ],
   'An installation': [
