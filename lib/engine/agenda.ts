@@ -4,11 +4,11 @@
 // The agenda is not stored. After a recovery, `Engine.#recover` builds it again from the ledger.
 import type { Urn } from '../model/names.ts';
 import type { InvokeRequest } from '../model/program.ts';
-import type { Question } from '../model/sessions.ts';
 import type { StepResult } from '../model/steps.ts';
-import type { Slot } from './tables.ts';
+import type { HookJob, Slot } from './tables.ts';
 
 export type Job =
+  | HookJob
   /** Start a waiting task, if nothing holds it up any more. */
   | { kind: 'start-task'; urn: Urn }
   /** Go on with a task whose record has been read again. */
@@ -21,8 +21,6 @@ export type Job =
   | { kind: 'leave-barrier'; urn: Urn; barrier: Slot }
   /** Create the replacement of `urn`, if its old resource has been deleted. */
   | { kind: 'create-replacement'; urn: Urn }
-  /** Delete the resource in `slot`, if nothing that is to be deleted still uses it. */
-  | { kind: 'try-delete'; slot: Slot; after?: Urn }
   /** Delete the resource in `slot` early, if the plan says so, now that its users are out of the way. */
   | { kind: 'delete-early'; slot: Slot }
   /** Delete the resource in `slot`, which goes first in OpenTofu's order, now that its users are out of the way. */
@@ -35,9 +33,7 @@ export type Job =
   | { kind: 'answer-program'; key: string; askedAs: string }
   /** Tell the program that the engine has refused to register `urn`. */
   | { kind: 'refuse-program'; urn: Urn }
-  /** Take up a session's question again, now that the provider that it asks about has been answered. */
-  | { kind: 'take-question'; question: Question }
-  /** Put the answer that is stored under `key` into a session's next letter. */
+  /** Put the answer or the hook's call that is stored under `key` into a session's next letter. */
   | { kind: 'answer-session'; session: string; key: string }
   /** End a step that cannot be sent. */
   | { kind: 'end-step'; result: StepResult };

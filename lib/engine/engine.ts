@@ -91,6 +91,7 @@ export class Engine {
     this.#hasAdvanced = true;
     for (const ticket of news.tickets ?? []) this.#receive(ticket);
     this.#goOnUntilWaiting();
+    this.#noteOwedHooks();
     return { tickets: this.#ticketsToSend(news), events: this.#parts.pass.events.splice(0) };
   }
 
@@ -101,14 +102,21 @@ export class Engine {
     else if (cancel) pass.stop('cancelled');
   }
 
+  /** After a failure the calls in flight are finished, and so are their hooks. */
+  #noteOwedHooks(): void {
+    const { pass, hooks } = this.#parts;
+    const owesHooks = (pass.status.stop === 'failed' && hooks.areOwed) || undefined;
+    if (owesHooks !== pass.status.owesHooks) pass.setStatus({ owesHooks });
+  }
+
   /** Builds the agenda again from the ledger. Nothing is decided twice: what has an answer is only looked up. */
   #recover(): void {
     const { pass, steps, deletions, graphOrder, sessions, requests, lifecycle, registration } = this.#parts;
     steps.readmitUnsent();
     deletions.resume();
     // The program catches up before the tasks do, because a cascade asks it what its dependents will be given.
+    sessions.resume();
     if (pass.status.phase === 'program' && runsProgram(pass)) {
-      sessions.resume();
       requests.start();
       graphOrder.begin();
     }
@@ -225,6 +233,20 @@ export class Engine {
         return parts.sessions.takeQuestion(job.question);
       case 'answer-session':
         return parts.sessions.postAnswer(job.session, job.key);
+      case 'make-change':
+        return parts.lifecycle.change(parts.tasks.get(job.urn), job.plan);
+      case 'record-component':
+        return parts.registration.recordComponent(parts.tasks.get(job.urn));
+      case 'record-provider':
+        return parts.providers.finish(parts.tasks.get(job.urn), job.config, job.replaces);
+      case 'finish-task':
+        return parts.tasks.get(job.urn).finish(job.answer);
+      case 'finish-delete':
+        return parts.deletions.finishAfterHooks(job.slot, job.action, job.after);
+      case 'conclude-change':
+        return parts.lifecycle.concludeFailure(parts.tasks.get(job.failure.urn), job.failure);
+      case 'conclude-delete':
+        return parts.deletions.concludeFailure(job.slot, job.failure);
       case 'end-step':
         return this.#deliver(parts.dispatcher.end(job.result));
       default:
@@ -235,18 +257,33 @@ export class Engine {
   /** Works until the run has ended, or can get no further without news of a step. */
   #goOnUntilWaiting(): void {
     while (!this.status?.result) {
-      const { pass, dispatcher, earlyDeletes, graphOrder, createFirst, ephemerals } = this.#parts;
+      const { pass, dispatcher, earlyDeletes, graphOrder, ephemerals } = this.#parts;
       this.#performJobs();
       if (earlyDeletes.stopAwaitingProgram(dispatcher)) continue;
       if (dispatcher.idle && !pass.stopping && graphOrder.endStall()) continue;
       if (pass.stopping && dispatcher.hasQueued) {
         for (const delivery of dispatcher.skipQueued()) this.#deliver(delivery);
       } else if (!dispatcher.idle) return;
-      else if (!pass.stopping && pass.planning && pass.status.phase === 'program' && createFirst.spread())
-        this.#beginPass('plan');
-      else if ((pass.stopping || pass.status.closing || !beginNextPhase(this.#parts)) && !ephemerals.closeSome())
-        this.#endPass();
+      else if (this.#startsOver()) {
+        if (!this.#dismissProgram({ startsOver: true })) this.#beginPass('plan');
+      } else if (pass.stopping || pass.status.closing || !beginNextPhase(this.#parts)) {
+        if (!this.#dismissProgram({ closing: true }) && !ephemerals.closeSome()) this.#endPass();
+      }
     }
+  }
+
+  #startsOver(): boolean {
+    const { pass, createFirst } = this.#parts;
+    const { phase, startsOver } = pass.status;
+    return !pass.stopping && pass.planning && phase === 'program' && (startsOver === true || createFirst.spread());
+  }
+
+  /** A program that has stayed for its hooks must end before its pass does. If there is one, notes what comes then. */
+  #dismissProgram(next: Partial<Status>): boolean {
+    const { pass, sessions } = this.#parts;
+    const isWaiting = sessions.dismiss();
+    if (isWaiting) pass.setStatus(next);
+    return isWaiting;
   }
 
   #ticketsToSend({ resend = [], ready, wanted = [] }: News): Ticket[] {

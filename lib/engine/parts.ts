@@ -6,6 +6,7 @@ import { PassContext, type RunInputs } from './pass.ts';
 import { PlanCheck } from './plan/plan-check.ts';
 import { Ephemerals } from './program/ephemerals.ts';
 import { Evaluator } from './program/evaluator.ts';
+import { HookRuns } from './program/hook-runs.ts';
 import { Invokes } from './program/invokes.ts';
 import { Letters } from './program/letters.ts';
 import { Outputs } from './program/outputs.ts';
@@ -21,6 +22,7 @@ import { CreateFirst } from './resource/create-first.ts';
 import { Deletions } from './resource/deletions.ts';
 import { EarlyDeletes } from './resource/early-deletes.ts';
 import { GraphOrder } from './resource/graph-order.ts';
+import { Hooks } from './resource/hooks.ts';
 import { Lifecycle } from './resource/lifecycle.ts';
 import { ProviderChecks } from './resource/provider-checks.ts';
 import { Providers } from './resource/providers.ts';
@@ -46,6 +48,8 @@ export interface Parts {
   packages: Packages;
   findings: Findings;
   outputs: Outputs;
+  hookRuns: HookRuns;
+  hooks: Hooks;
   refresh: Refresh;
   twins: Twins;
   deletions: Deletions;
@@ -81,23 +85,25 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
   const findings = new Findings({ pass, steps });
 
   // Changing resources.
+  const hookRuns = new HookRuns(pass);
+  const hooks = new Hooks({ pass, hookRuns });
   const refresh = new Refresh({ pass, planCheck, evaluator, tasks, steps });
   const twins = new Twins({ pass, steps });
   const provisioning = new Provisioning({ pass, evaluator, dispatcher, writtenFiles });
   const blockOrder = new BlockOrder(pass, evaluator);
-  const deletions = new Deletions({ blockOrder, provisioning, pass, planCheck, evaluator, steps, twins });
-  const applySteps = new ApplySteps({ provisioning, pass, planCheck, providerChecks, steps });
+  const deletions = new Deletions({ hooks, blockOrder, provisioning, pass, planCheck, evaluator, steps, twins });
+  const applySteps = new ApplySteps({ hooks, provisioning, pass, planCheck, providerChecks, steps });
   const cascades = new Cascades({ pass, planCheck, evaluator, tasks, steps, refresh });
   const createFirst = new CreateFirst({ pass, planCheck });
   const replacements = new Replacements({ pass, planCheck, tasks, deletions, applySteps, cascades, createFirst });
-  const earlyDeletes = new EarlyDeletes({ pass, planCheck, tasks, refresh, replacements });
+  const earlyDeletes = new EarlyDeletes({ hooks, pass, planCheck, tasks, refresh, replacements });
   const graphOrder = new GraphOrder({ blockOrder, pass, planCheck, refresh, replacements });
-  const lifecycle = new Lifecycle({ pass, planCheck, tasks, providerChecks, refresh, applySteps, replacements });
+  const lifecycle = new Lifecycle({ hooks, pass, planCheck, tasks, providerChecks, refresh, applySteps, replacements });
   const reads = new Reads({ pass, planCheck, steps, deletions, lifecycle });
-  const providers = new Providers({ pass, tasks, providerChecks, steps });
+  const providers = new Providers({ hooks, pass, tasks, providerChecks, steps });
   const registration = new Registration({
     ...{ pass, planCheck, evaluator, tasks, cascades, createFirst, earlyDeletes },
-    ...{ graphOrder, lifecycle, reads, providers },
+    ...{ graphOrder, lifecycle, reads, providers, hooks },
   });
 
   // Talking with the program.
@@ -106,7 +112,10 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
   const invokes = new Invokes({ pass, planCheck, evaluator, steps, registration, ephemerals });
   const sessionLog = new SessionLog(pass);
   const letters = new Letters({ pass, dispatcher, sessionLog });
-  const sessions = new Sessions({ pass, evaluator, dispatcher, registration, outputs, invokes, sessionLog, letters });
+  const sessions = new Sessions({
+    ...{ pass, evaluator, dispatcher, registration, outputs, invokes },
+    ...{ sessionLog, letters, hookRuns, hooks },
+  });
   const requests = new Requests({
     writtenFiles,
     provisioning,
@@ -134,6 +143,6 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
       registration,
       ephemerals,
     },
-    ...{ graphOrder, invokes, letters, sessions, requests, writtenFiles, provisioning },
+    ...{ graphOrder, invokes, letters, sessions, requests, writtenFiles, provisioning, hookRuns, hooks },
   };
 }

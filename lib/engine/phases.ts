@@ -54,9 +54,10 @@ function reconfigureDefaultProviders({ pass, evaluator, providers, providerCheck
   }
 }
 
-/** A destroy or a refresh needs the program only if it declares providers, which nothing else can configure. */
-export function runsProgram({ rules, inputs }: PassContext): boolean {
+/** A destroy or a refresh needs the program only for its hooks, or if it declares providers, which nothing else can configure. */
+export function runsProgram({ rules, inputs, options }: PassContext): boolean {
   if (rules.program !== 'consulted') return rules.program === 'deployed';
+  if (options.runProgram) return true;
   return inputs.base.resources.some(({ type, urn }) => isProviderType(type) && !isDefaultProvider(urn));
 }
 
@@ -77,7 +78,8 @@ function beginProgram(parts: Parts): void {
  * What has left the program is deleted only after the program has ended cleanly, and all that it asked for is done. In
  * OpenTofu's order a failure holds up only what is connected to it.
  */
-function beginDeletes({ pass, planCheck, evaluator, providerChecks, refresh, twins, deletions }: Parts): boolean {
+function beginDeletes(parts: Parts): boolean {
+  const { pass, planCheck, evaluator, providerChecks, refresh, twins, hooks, deletions } = parts;
   const { program, errors } = pass.status;
   const hasEndedCleanly = program === 'done' && pass.tables.tasks.size === 0 && (errors === 0 || pass.planning);
   const goesOn = pass.followsGraph && !(pass.planning && errors > 0);
@@ -94,7 +96,8 @@ function beginDeletes({ pass, planCheck, evaluator, providerChecks, refresh, twi
     if (severity === 'error') pass.fail(refusal);
     else pass.report({ severity, summary: refusal.summary, urn: refusal.urn });
   }
-  for (const refusal of refusals) pass.fail(refusal);
+  const hooked = slots.filter((slot) => !pass.inventory.requireOld(slot).pendingReplacement);
+  for (const refusal of [...refusals, ...hooked.flatMap((slot) => hooks.checkDelete(slot) ?? [])]) pass.fail(refusal);
   // If one delete may not happen, an apply makes none. A plan goes on, so that it shows them all.
   if (!pass.planning && pass.status.errors > errorsBefore) return false;
   pass.setStatus({ phase: 'delete' });

@@ -36,7 +36,8 @@ export class Salvage implements Decider {
     pass.nowMs = nowMs;
     for (const diagnostic of diagnostics) pass.report(diagnostic);
     // Even a run that was cancelled counts as failed now.
-    if (pass.status.stop !== 'failed') pass.setStatus({ stop: 'failed' });
+    if (pass.status.stop !== 'failed' || pass.status.owesHooks)
+      pass.setStatus({ stop: 'failed', owesHooks: undefined });
     for (const news of tickets) this.#receive(news);
     for (const delivery of this.#dispatcher.skipQueued()) this.#doubtIfCreated(delivery);
     if (pass.tables.tickets.size === 0) {

@@ -16,6 +16,7 @@ import type {
   RunEvent,
 } from '../model/events.ts';
 import type { Goal } from '../model/goal.ts';
+import type { Hook, HookArguments, HookPoint, ResourceHooks } from '../model/hooks.ts';
 import type { Urn } from '../model/names.ts';
 import type { Pin } from '../model/pins.ts';
 import type { InvokeRequest } from '../model/program.ts';
@@ -23,7 +24,7 @@ import type { Lease, ResourceState } from '../model/provider.ts';
 import type { RunResult } from '../model/runs.ts';
 import type { PackageDescription } from '../model/schemas.ts';
 import type { Digest, Question } from '../model/sessions.ts';
-import type { ChangeKind, Claim, Sighting, Step } from '../model/steps.ts';
+import type { ChangeKind, Claim, Planned, Sighting, Step } from '../model/steps.ts';
 import type { ValueMap } from '../model/values.ts';
 import type { ParcelRow } from '../model/written-files.ts';
 import type { Ledger, LedgerTable, ReadonlyTable } from './ledger.ts';
@@ -56,8 +57,12 @@ export interface Status {
   awaitingSinceMs?: number;
   /** When the program began, if it may ask for the time. */
   beganAtMs?: number;
-  /** The phases are over, and the pass is closing its ephemeral resources. */
+  /** The phases are over, and the pass is dismissing its program or closing its ephemeral resources. */
   closing?: true;
+  /** The plan begins again once its program has been dismissed. */
+  startsOver?: true;
+  /** The pass has failed, and its sessions stay open because hooks are still due. */
+  owesHooks?: true;
   nextStep: number;
   result?: RunResult;
 }
@@ -72,7 +77,7 @@ export interface Replacement {
 
 /** resource/task.ts draws how a task moves from stage to stage. */
 export type TaskStage =
-  | { stage: 'waiting' | 'configure' | 'read' | 'import' }
+  | { stage: 'waiting' | 'hook' | 'configure' | 'read' | 'import' }
   | { stage: 'refresh'; slot: Slot }
   /** `imported` is the live resource that is being adopted. */
   | { stage: 'plan' | 'update'; imported?: ResourceState }
@@ -237,7 +242,50 @@ export interface SessionRow {
   askedDryRun?: true;
   /** No unknown value has kept any of the program's code from running in the plan. */
   ranWhole?: true;
+  /** The program has ended, and has stayed for its hooks. Nothing waits for one that is `finished`, unless a hook is due. */
+  stage?: 'finished' | 'dismissed';
 }
+
+/** A create, an update or a delete that the provider has refused, while its error hooks run. */
+export interface FailedCall {
+  urn: Urn;
+  operation: Operation;
+  diagnostics: Diagnostic[];
+  inputs?: ValueMap;
+  partial?: ResourceState;
+}
+
+/** The jobs of the agenda that can follow hooks, and are then stored. */
+export type HookJob =
+  /** Make the create or the update that has been planned, if its hooks have passed. */
+  | { kind: 'make-change'; urn: Urn; plan: Planned }
+  | { kind: 'record-component'; urn: Urn }
+  | { kind: 'record-provider'; urn: Urn; config: ValueMap; replaces: boolean }
+  | { kind: 'finish-task'; urn: Urn; answer: AnswerRow }
+  /** Delete the resource in `slot`, if nothing that is to be deleted still uses it. */
+  | { kind: 'try-delete'; slot: Slot; after?: Urn }
+  | { kind: 'finish-delete'; slot: Slot; action?: 'delete' | 'forget'; after?: Urn }
+  /** Try a failed call again or give it up, as its error hooks have said. */
+  | { kind: 'conclude-change'; failure: FailedCall }
+  | { kind: 'conclude-delete'; slot: Slot; failure: FailedCall }
+  /** Take up a session's question again, now that the provider or the hooks that it waits for are done. */
+  | { kind: 'take-question'; question: Question };
+
+/** The hooks of one point of one resource, while they run. */
+export interface HookRun {
+  session: string;
+  point: HookPoint;
+  /** The hooks that have not ended. The first has been called. */
+  names: string[];
+  arguments: HookArguments;
+  next: HookJob;
+  /** An error hook has asked for another try. */
+  retry?: boolean;
+  /** How many attempts at the session have been given the call, if more than one. */
+  attempts?: number;
+}
+
+export type HookVerdict = 'passed' | 'failed' | 'retry';
 
 export interface Deletion {
   /** The resource is deleted before its replacement is made, and not at the end of the run. */
@@ -416,6 +464,14 @@ interface PassRows {
   parcelsRead: true;
   /** By slot, how many provisioners have run before the delete, or would in a plan. By key, the requests that were sent. */
   provisioned: number;
+  /** The hooks that sessions have registered, by session and name. */
+  hooks: Hook;
+  /** By the point, and the resource's URN or the slot that is deleted. */
+  hookRuns: HookRun;
+  /** The runs of hooks that have ended, by the same keys. `errors` are those that error hooks have been told. */
+  hookEnds: { verdict: HookVerdict; errors?: string[] };
+  /** In a destroy, the hooks that the program gives a resource in place of the recorded ones, by slot. */
+  adoptedHooks: ResourceHooks;
 }
 
 type Rows = RunRows & PassRows;
@@ -472,6 +528,10 @@ const PASS_WRITERS = {
   fileViews: 'WrittenFiles',
   parcelsRead: 'WrittenFiles',
   provisioned: 'Provisioning',
+  hooks: 'HookRuns',
+  hookRuns: 'HookRuns',
+  hookEnds: 'HookRuns',
+  adoptedHooks: 'Hooks',
 } as const satisfies Record<keyof PassRows, string>;
 
 const WRITERS = { ...RUN_WRITERS, ...PASS_WRITERS };

@@ -1,6 +1,7 @@
 // The table of resource options. Their types and schemas, what a child inherits, what a record keeps and what a plan
 // shows are all derived from it, for every language. CONTRIBUTING.md says how to add an option.
 import { z } from 'zod';
+import { ResourceHooksSchema } from './hooks.ts';
 import { makeUrn, PoolNameSchema, parseUrn, type Urn, UrnSchema } from './names.ts';
 import { parsePath } from './paths.ts';
 import { StoredValueSchema, ValueSchema } from './values.ts';
@@ -17,6 +18,8 @@ interface OptionRule {
   guard?: true;
   /** The `pulumi` CLI does not know the recorded field, and drops it when it edits a state. */
   unknownToPulumi?: true;
+  /** The option names functions of the program, so YAML cannot have it. */
+  needsCode?: true;
 }
 
 export const RESOURCE_OPTIONS = {
@@ -38,6 +41,8 @@ export const RESOURCE_OPTIONS = {
   additionalSecretOutputs: { kind: 'outputs', needsProvider: true, recorded: true },
   customTimeouts: { kind: 'timeouts', needsProvider: true, recorded: true },
   pool: { kind: 'pool', inherited: true, recorded: true, unknownToPulumi: true },
+  /** Programs call this option `hooks`. */
+  resourceHooks: { kind: 'hooks', recorded: true, needsCode: true },
 } as const satisfies Record<string, OptionRule>;
 
 function isPath(text: string): boolean {
@@ -63,6 +68,7 @@ const GIVEN = {
   id: ValueSchema,
   timeouts: timeoutsOf(z.number().nonnegative()),
   pool: PoolNameSchema,
+  hooks: ResourceHooksSchema,
 };
 
 /** A record is checked less strictly than a goal, because other tools write states too. */
@@ -104,6 +110,10 @@ function shapeOf<Names extends OptionName>(names: Names[], schemas: Record<Optio
   return Object.fromEntries(fields) as ShapeOf<Names>;
 }
 
+/** The options that a YAML program can give. */
+export const DATA_OPTIONS = OPTION_NAMES.filter(
+  (name): name is Exclude<OptionName, OptionWith<'needsCode'>> => !('needsCode' in RESOURCE_OPTIONS[name]),
+);
 const INHERITED_OPTIONS = optionsThatAre('inherited');
 export const RECORDED_OPTIONS = optionsThatAre('recorded');
 export const GUARD_OPTIONS = optionsThatAre('guard');

@@ -30,6 +30,8 @@ export const RunOptionsSchema = z.strictObject({
   refresh: z.boolean().optional(),
   /** Fail the run before it makes its first change. */
   expectNoChanges: z.boolean().optional(),
+  /** A destroy runs a TypeScript or Python program too, as its delete hooks need. The program changes nothing. */
+  runProgram: z.boolean().optional(),
 });
 export type RunOptions = z.infer<typeof RunOptionsSchema>;
 

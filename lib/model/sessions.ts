@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { DiagnosticSchema, SourceRangeSchema } from './diagnostics.ts';
 import { FormatVersion } from './formats.ts';
 import { GoalSchema } from './goal.ts';
+import { HookCallSchema, HookEndSchema, HookSchema } from './hooks.ts';
 import { NameSchema, Sha256Schema, StackNameSchema, UrnSchema } from './names.ts';
 import { PluginChoiceSchema } from './pins.ts';
 import { mapOf, ValueMapSchema, ValueSchema } from './values.ts';
@@ -80,6 +81,8 @@ const QuestionSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('settled'), key: Sha256Schema, urns: z.array(UrnSchema) }),
   /** A resource that another has registered. */
   z.object({ kind: z.literal('lookup'), key: Sha256Schema, urn: UrnSchema }),
+  /** A component has been given its outputs. This is answered once the hooks after its change have ended. */
+  z.object({ kind: z.literal('whole'), key: Sha256Schema, urn: UrnSchema }),
 ]);
 export type Question = z.infer<typeof QuestionSchema>;
 
@@ -99,6 +102,10 @@ const NoteSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('ran-whole') }),
   /** The program has passed these texts through `unsecret`. */
   z.object({ kind: z.literal('disclosed'), value: ValueSchema }),
+  z.object({ kind: z.literal('hook'), hook: HookSchema }),
+  z.object({ kind: z.literal('hook-ended'), end: HookEndSchema }),
+  /** A program that has hooks is whole, and stays until it is dismissed. Any other just ends its session. */
+  z.object({ kind: z.literal('finished'), outputs: ValueMapSchema }),
 ]);
 export type Note = z.infer<typeof NoteSchema>;
 
@@ -151,6 +158,9 @@ export const EngineLetterSchema = z.object({
   /** The written files that the session must have before it hands out the replies. */
   parcel: Sha256Schema.optional(),
   replies: z.array(z.tuple([z.string(), AnswerSchema])),
+  hookCalls: z.array(HookCallSchema).optional(),
+  /** No more hooks will be called, so a program that has finished may exit. */
+  dismissed: z.literal(true).optional(),
 });
 export type EngineLetter = z.infer<typeof EngineLetterSchema>;
 

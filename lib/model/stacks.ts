@@ -39,6 +39,8 @@ export const StateSummarySchema = z.object({
   references: z.array(z.string()).optional(),
   /** The state was imported from Terraform, so it is the program's own even if it holds no resource. */
   fromTerraform: z.literal(true).optional(),
+  /** A record names a delete hook, so a destroy must run the program. */
+  hasDeleteHooks: z.literal(true).optional(),
 });
 export type StateSummary = z.infer<typeof StateSummarySchema>;
 

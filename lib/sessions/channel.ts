@@ -5,6 +5,7 @@
 import { hashOfJson } from '../encoding/hashes.ts';
 import { type Diagnostic, errorDiagnostic, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../model/formats.ts';
+import type { HookCall } from '../model/hooks.ts';
 import { type Answer, EngineLetterSchema, keyOf, type Note, type Question, type Recap } from '../model/sessions.ts';
 import type { Outcome, TicketAddress } from '../model/steps.ts';
 import { reveal, type Value, type ValueMap } from '../model/values.ts';
@@ -38,6 +39,9 @@ export const HANDED_OVER: Ending = { outcome: { status: 'skipped' }, diagnostics
 /** The engine starts another session, as after `HANDED_OVER`, but this one counts as a failed attempt. */
 export const cutOff = (why: string): Ending => ({ outcome: { status: 'lost' }, diagnostics: [errorDiagnostic(why)] });
 
+/** The engine has had the program's outputs already, and needs its hooks no more. */
+export const DISMISSED: Ending = { outcome: { status: 'answered', outputs: {} }, diagnostics: [] };
+
 export interface ChannelTicket {
   address: TicketAddress;
   cipher: Cipher;
@@ -56,6 +60,12 @@ export class EngineChannel {
   readonly #early: Question[] = [];
   readonly #questions: Question[] = [];
   readonly #notes: Note[] = [];
+  readonly #heardCalls = new Set<string>();
+  /** The calls that have come before anything listens for them. */
+  readonly #earlyCalls: HookCall[] = [];
+  #takeCall = (call: HookCall): void => void this.#earlyCalls.push(call);
+  /** This is set while a program that has finished waits to be dismissed. */
+  #dismiss: (() => void) | undefined;
   #sending: Promise<void> | undefined;
   #broken = false;
   #pause = new AbortController();
@@ -68,6 +78,8 @@ export class EngineChannel {
   gotFurther = false;
   /** Whether the session has been told of a resource that the plan changes. */
   sawChange = false;
+  /** The function's time is nearly up, so a hook is left to the next session, and not begun only to be cut off. */
+  isLate = false;
   /** Puts a letter's written files in place. */
   receiveFiles: ((parcel: string) => Promise<void>) | undefined;
 
@@ -83,7 +95,7 @@ export class EngineChannel {
   }
 
   get isWaiting(): boolean {
-    return this.#unanswered.size > 0;
+    return this.#unanswered.size > 0 || this.#dismiss !== undefined;
   }
 
   /** Takes the ticket by writing the first letter. Returns false if another invocation has it. */
@@ -108,6 +120,20 @@ export class EngineChannel {
   note(note: Note): void {
     this.#notes.push(note);
     this.#send();
+  }
+
+  /** The listener gets each call once. */
+  onHookCall(listener: (call: HookCall) => void): void {
+    this.#takeCall = listener;
+    for (const call of this.#earlyCalls.splice(0)) listener(call);
+  }
+
+  /** Says that the program is whole, and waits until the engine dismisses it. */
+  finish(outputs: ValueMap): Promise<void> {
+    this.note({ kind: 'finished', outputs });
+    return new Promise((resolve) => {
+      this.#dismiss = resolve;
+    });
   }
 
   /** Waits until every letter is written. Returns false if one could not be. */
@@ -150,8 +176,22 @@ export class EngineChannel {
         if (this.replay) this.#deliver(key);
       }
       if (content.recap) this.#begin(content.recap);
+      for (const call of content.hookCalls ?? []) this.#hearCall(call);
+      if (content.dismissed) this.#hearDismissal();
     }
     if (count.heard - count.heardAsLastSaid >= UNACKNOWLEDGED_LETTERS) this.#send();
+  }
+
+  #hearCall(call: HookCall): void {
+    if (this.#heardCalls.has(call.id) || this.isLate) return;
+    this.#heardCalls.add(call.id);
+    this.#takeCall(call);
+  }
+
+  /** A replay that has not finished yet has nothing to finish for. */
+  #hearDismissal(): void {
+    if (this.#dismiss) this.#dismiss();
+    else this.end(DISMISSED);
   }
 
   #begin(recap: Recap): void {
@@ -208,7 +248,7 @@ export class EngineChannel {
     const letter = { number: ++count.sent, acknowledged: count.acknowledged, content };
     count.heardAsLastSaid = count.heard;
     const written = await this.#ticket.writer.ask(letter, count.sent === 1 || questions.length + notes.length > 0);
-    if (questions.length > 0) {
+    if (questions.length > 0 || notes.some(({ kind }) => kind === 'hook-ended' || kind === 'finished')) {
       this.#pollMs = FIRST_POLL_MS;
       this.#pause.abort();
     }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { unsupported } from '../languages/sdk.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { type Goal, GoalSchema } from '../model/goal.ts';
+import { HOOK_POINTS, type ResourceHooks } from '../model/hooks.ts';
 import {
   isProviderType,
   isTerraformPackage,
@@ -84,6 +85,12 @@ function timeoutsOf(given: RegisterRequest['customTimeouts']): Timeouts | undefi
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
+/** Gives undefined for no hook at all. */
+function hooksFrom(namesAt: (point: keyof ResourceHooks) => string[]): ResourceHooks | undefined {
+  const entries = HOOK_POINTS.flatMap((point) => (namesAt(point).length > 0 ? [[point, namesAt(point)]] : []));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 export function optionsOf(
   stack: StackName,
   request: RegisterRequest,
@@ -102,6 +109,7 @@ export function optionsOf(
     aliases: aliasesOf(stack, request, parent),
     import: request.importId,
     customTimeouts: timeoutsOf(request.customTimeouts),
+    resourceHooks: hooksFrom((point) => request.hooks?.[point] ?? []),
     pool: null,
     replacementTrigger: null,
   };
@@ -121,11 +129,15 @@ const isGiven = (value: unknown): boolean =>
   value !== null && value !== '' && !(Array.isArray(value) && value.length === 0);
 
 /**
- * Joins the options that a plugin gives its component with those that the user asked for. The aliases of both count.
+ * Joins the options that a plugin gives its component with those that the user asked for. The aliases and the hooks of
+ * both count.
  */
 export function joinOptions(own: ResourceOptions, asked: ResourceOptions = {}): ResourceOptions {
   const aliases = nonEmpty([...new Set([...(asked.aliases ?? []), ...(own.aliases ?? [])])]);
-  return { ...own, ...asked, ...(aliases && { aliases }) };
+  const [ours, theirs] = [own.resourceHooks, asked.resourceHooks];
+  const resourceHooks =
+    ours && theirs && hooksFrom((point) => [...new Set([...(theirs[point] ?? []), ...(ours[point] ?? [])])]);
+  return { ...own, ...asked, ...(aliases && { aliases }), ...(resourceHooks && { resourceHooks }) };
 }
 
 /**

@@ -1,11 +1,13 @@
 // The resource monitor: the gRPC service with which a program, or a component's plugin, registers resources.
 
+import { unsupported } from '../languages/sdk.ts';
 import { messageOf, type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Urn } from '../model/names.ts';
 import type { Handler } from '../providers/process/serve.ts';
 import { type MonitorRequests, monitorMethod } from '../providers/pulumi/monitor-protocol.ts';
 import { CallFailure, cutOff, failure } from './channel.ts';
 import { urnOf, withSoundAliases } from './goals.ts';
+import { ProgramHooks } from './hooks.ts';
 import { invoke } from './invokes.ts';
 import type { MonitorParts } from './parts.ts';
 import { Registry } from './registry.ts';
@@ -21,6 +23,8 @@ const FEATURES = [
   'transforms',
   'invokeTransforms',
   'parameterization',
+  'resourceHooks',
+  'errorHooks',
 ];
 
 type Handlers = {
@@ -35,14 +39,18 @@ interface Subject {
 export class Monitor {
   readonly #parts: MonitorParts;
   readonly #transforms: Transforms;
+  readonly #hooks: ProgramHooks;
   readonly registry: Registry;
   /** The number of calls that have no answer yet. */
   busy = 0;
+  /** Whether the program's process has left word of a fault, which fails it however it ends. */
+  hasFault = (): boolean => false;
 
   constructor(parts: MonitorParts) {
     this.#parts = parts;
     this.#transforms = new Transforms(parts);
-    this.registry = new Registry(parts, this.#transforms);
+    this.#hooks = new ProgramHooks(parts);
+    this.registry = new Registry(parts, { transforms: this.#transforms, hooks: this.#hooks });
   }
 
   handlers(): Handler[] {
@@ -62,12 +70,25 @@ export class Monitor {
       Call: (request) => this.#serve({}, () => plugins.call(request, packages.choiceOf(request))),
       RegisterStackTransform: (callback) => void transforms.addForStack(callback),
       RegisterStackInvokeTransform: (callback) => void transforms.addForInvokes(callback),
+      RegisterResourceHook: (request) => this.#serve({}, async () => this.#hooks.register(request, false)),
+      RegisterErrorHook: (request) => this.#serve({}, async () => this.#hooks.register(request, true)),
+      SignalAndWaitForShutdown: () => this.#finish(),
+      ExistsResource: () => this.#serve({}, () => Promise.reject(new UserError([unsupported('existsResource')]))),
       RegisterPackage: (request) => this.#serve({}, async () => ({ reference: packages.register(request) })),
     };
     return Object.entries(handlers).map(([name, handle]) => ({
       method: monitorMethod(name as keyof Handlers),
       handle,
     }));
+  }
+
+  /** The deletes may begin on this word, so it is held to all that an exit is. If it falls short, the exit says why. */
+  async #finish(): Promise<object> {
+    const { session, output } = this.#parts;
+    const outputs = this.registry.stackOutputs;
+    const isSound = !output.hasLoggedError && !this.hasFault() && !session.channel.replay?.shortfall();
+    if (outputs && this.busy === 0 && isSound) await this.#hooks.linger(outputs);
+    return {};
   }
 
   /**

@@ -1,5 +1,6 @@
 // Runs a program's process, keeps it within its memory, and says how it ended.
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Workplace } from '../bundles/left-out.ts';
@@ -118,6 +119,7 @@ export async function runProgram(parts: ProcessParts): Promise<Ending> {
   const stem = `${parts.place.directory}.${randomUUID()}`;
   const [reportFile, wholeFile] = [`${stem}.json`, `${stem}.whole`];
   const child = await start(parts, { [REPORT_VARIABLE]: reportFile, [WHOLE_VARIABLE]: wholeFile });
+  monitor.hasFault = () => existsSync(reportFile);
   const kill = (): void => {
     child.kill('SIGKILL');
     child.stdin.destroy();

@@ -16,6 +16,7 @@ import {
 } from '../providers/pulumi/monitor-protocol.ts';
 import { UNKNOWN_STRING } from '../providers/pulumi/values.ts';
 import { SecretTexts } from '../secrets/secret-texts.ts';
+import { CallFailure } from './channel.ts';
 import type { Construction } from './components.ts';
 import {
   baseGoal,
@@ -27,6 +28,7 @@ import {
   urnOf,
   withoutRoot,
 } from './goals.ts';
+import type { ProgramHooks } from './hooks.ts';
 import type { MonitorParts } from './parts.ts';
 import { digestOf } from './replay.ts';
 import type { Transforms } from './transforms.ts';
@@ -39,6 +41,7 @@ interface Registered extends Inherited, Pick<Goal, 'custom' | 'parent'> {
 export class Registry {
   readonly #parts: MonitorParts;
   readonly #transforms: Transforms;
+  readonly #hooks: ProgramHooks;
   readonly #registered = new Map<Urn, Registered>();
   /** For each resource that the plan changes, and each component around it, one such resource. */
   readonly #changing = new Map<Urn, Urn>();
@@ -47,9 +50,10 @@ export class Registry {
   /** The stack's outputs, once the program has registered them. */
   stackOutputs: ValueMap | undefined;
 
-  constructor(parts: MonitorParts, transforms: Transforms) {
+  constructor(parts: MonitorParts, { transforms, hooks }: { transforms: Transforms; hooks: ProgramHooks }) {
     this.#parts = parts;
     this.#transforms = transforms;
+    this.#hooks = hooks;
   }
 
   async construct(construction: Construction): Promise<RegisterResponse> {
@@ -132,6 +136,7 @@ export class Registry {
     const dependencies = [...new Set([...given.dependencies, ...(asked?.goal.dependencies ?? [])])];
     const goal = { ...given, options, dependencies, range: this.#quotable(asked?.goal.range ?? given.range, given) };
     checkGoal(goal);
+    this.#hooks.check(options.resourceHooks);
     const { urn, custom, parent } = goal;
     const answer = this.#parts.session.channel.ask({ kind: 'register', goal, digest: digestOf(goal) }).then((heard) => {
       if (heard.status === 'ok' && heard.changing) this.#noteChange(urn, urn);
@@ -173,8 +178,17 @@ export class Registry {
     else if (component) {
       component.outputs = outputs;
       session.channel.note({ kind: 'outputs', urn, outputs });
+      const { AfterCreate, AfterUpdate } = component.options.resourceHooks ?? {};
+      if (AfterCreate || AfterUpdate) await this.#awaitHooks(urn);
     }
     return {};
+  }
+
+  /** A run that has stopped turns the question down, and has reported why. */
+  async #awaitHooks(urn: Urn): Promise<void> {
+    await this.#parts.queries.ask({ kind: 'whole', urn }).catch((error) => {
+      if (!(error instanceof CallFailure)) throw error;
+    });
   }
 
   async lookUp(urn: Urn): Promise<ValueMap> {

@@ -31,6 +31,8 @@ export interface SessionServices extends Services<WorkerStore> {
 }
 
 const WATCH_MS = 100;
+/** No hook is begun with less of the function's time left. */
+const LATE_MS = 2 * 60_000;
 /** While a replay holds new resources back, it waits at most this long for the old ones. */
 const MAX_PATIENCE_MS = 5 * 60_000;
 
@@ -86,6 +88,7 @@ export async function workSession(
   const { store, clock, pace, observer, drain } = services;
   const { address, cipher, role } = ticket;
   const [marginMs, startedAtMs] = [Math.min(10_000, remainingMs() * 0.15), clock.nowMs()];
+  const lateMs = Math.min(LATE_MS, remainingMs() * 0.25);
   const isOver = async (): Promise<boolean> => Boolean((await store.runs.get(address.runId))?.end);
   const payload = read ?? (await readPayload(services, ticket));
   if (!payload) return;
@@ -102,6 +105,7 @@ export async function workSession(
     every(clock, WATCH_MS, () => {
       if (drain?.aborted) channel.end(HANDED_OVER);
       if (channel.signal.aborted) return;
+      channel.isLate = remainingMs() < lateMs;
       const ending = remainingMs() < marginMs ? atDeadline(channel) : whenQuiet(services, channel);
       if (ending) channel.end(ending);
     }),

@@ -49,7 +49,9 @@ async function requestFor(
   stack: StackRecord,
   { action, basedOn, askApproval, eventValues, expectedOutputs }: Launch,
 ): Promise<RunRequest> {
-  const repeated = await repeatedRequest(store, stack, basedOn, WORK[action]);
+  const runsHooks = action === 'destroy' && stack.state?.hasDeleteHooks;
+  const work = runsHooks ? { ...WORK.destroy, options: { runProgram: true } } : WORK[action];
+  const repeated = await repeatedRequest(store, stack, basedOn, work);
   return { ...repeated, askApproval, eventValues, expectedOutputs };
 }
 

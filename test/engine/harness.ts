@@ -13,6 +13,7 @@ import type { Ticket, TicketNews } from '../../lib/engine/tickets/dispatcher.ts'
 import { type Deployment, emptyDeployment, type Resource } from '../../lib/model/checkpoint.ts';
 import { UserError } from '../../lib/model/diagnostics.ts';
 import type { RunEvent } from '../../lib/model/events.ts';
+import type { HookCall } from '../../lib/model/hooks.ts';
 import { BUILTIN_PACKAGE, formatStackName, parseUrn, rootUrn, TERRAFORM_BUILTIN } from '../../lib/model/names.ts';
 import { NotBegunError, type Provider, ProviderLostError } from '../../lib/model/provider.ts';
 import type { RunOptions, RunResult, RunWork } from '../../lib/model/runs.ts';
@@ -28,6 +29,7 @@ import { Cloud } from '../simulation/cloud.ts';
 import { describePackage, ModelProvider } from '../simulation/provider.ts';
 import { STACK } from '../simulation/world.ts';
 import { type Goals, programOf } from './goals.ts';
+import { type HookSpec, inSession, TestSession } from './session.ts';
 
 export const PINS = ['sim', 'tf-mock'].map((name) => ({
   package: name,
@@ -39,6 +41,10 @@ export const PINS = ['sim', 'tf-mock'].map((name) => ({
 export interface Request {
   goals?: Goals;
   outputs?: ValueMap;
+  /** The program runs in a session, and registers these hooks. Their calls are among the steps. */
+  hooks?: Record<string, HookSpec>;
+  /** The run is cancelled when this step has been made. */
+  cancelsAfter?: string;
   /** The default providers' configuration. */
   config?: ValueMap;
   /** `up` with a plan and an apply, unless it says otherwise. */
@@ -76,6 +82,7 @@ export interface Ran {
   /** As `NAME: SUMMARY`. */
   errors: string[];
   events: RunEvent[];
+  hookCalls: HookCall[];
   result: RunResult;
   /** For a later run's `inputs.savedPlan`. */
   entries: Map<string, PlanEntry>;
@@ -110,6 +117,7 @@ export class TestStack {
     const base = this.state;
     const work = { kind: 'up', mode: 'plan-and-apply', options: request.options ?? {}, ...request.work } as RunWork;
     if (!['up', 'destroy', 'refresh'].includes(work.kind)) delete (work as { mode?: string }).mode;
+    const source = programOf(request);
     const inputs: RunInputs = {
       runId,
       stack: STACK,
@@ -118,12 +126,13 @@ export class TestStack {
       pins: PINS,
       seed: runId,
       pools: { available: ['lambda', 'long'], routes: {}, workerSeconds: 900 },
-      program: { source: programOf(request), config: {} },
+      program: { source: request.hooks ? inSession(source) : source, config: {} },
       ...request.inputs,
     };
     const journal: string[] = [];
     const [events, steps]: [RunEvent[], string[]] = [[], []];
     const [pools, versions, timeline] = [{}, {}, []];
+    const session = new TestSession(source, request.hooks ?? {}, steps);
     const calls = new Map<TicketNews, string>();
     let ledger = new Ledger();
     let Decider: typeof Engine | typeof Salvage = Engine;
@@ -132,7 +141,8 @@ export class TestStack {
     const unheard: TicketNews[] = [];
     for (let tickets: TicketNews[] = []; ; ) {
       // A step that does not begin stands for a cancel that has come just then.
-      const cancel = tickets.some(({ results }) => results.some(({ outcome }) => outcome.status === 'skipped'));
+      const isSkipped = tickets.some(({ results }) => results.some(({ outcome }) => outcome.status === 'skipped'));
+      const cancel = isSkipped || steps.includes(request.cancelsAfter);
       const decision = engine.advance({
         nowMs: this.#runs * 1_000,
         tickets,
@@ -156,6 +166,7 @@ export class TestStack {
           versions,
           timeline,
           events,
+          hookCalls: session.calls,
           result,
           entries: new Map(entriesToSave(openTables(ledger))),
         };
@@ -174,9 +185,14 @@ export class TestStack {
           unheard.push(part);
         }
       }
-      if (unheard.length === 0) {
+      if (engine.status.stop && !engine.status.owesHooks) unheard.push(...[session.close() ?? []].flat());
+      while (unheard.length === 0) {
         const ticket = waiting.shift();
         if (!ticket) throw new Error('the run has not ended, and waits for nothing');
+        if (ticket.letter || ticket.steps[0]?.step.kind === 'session') {
+          unheard.push(...[session.work(ticket) ?? []].flat());
+          continue;
+        }
         const news = await this.#work(ticket, request.failing ?? [], steps);
         for (const [at, each] of news.results.entries())
           each.outcome = request.forge?.(each.outcome, ticket.steps[at].step) ?? each.outcome;

@@ -20,10 +20,8 @@ function runningPrograms(service, command: RegExp): number[] {
     .map(Number);
 }
 
-/** The program must make 30 things, and export the URL of the one named "inside". `command` matches its process. */
-export async function expectToSurviveKills({ service, project }, command: RegExp) {
-  const stack = await project.stack('long');
-  const running = stack.json('up', '--yes', '--skip-preview', '--parallel', '1');
+/** The command must succeed, though its program is killed again and again. `command` matches the program's process. */
+export async function killUntilDone(service, command: RegExp, running) {
   let kills = 0;
   for (
     let seed = 7;
@@ -35,6 +33,12 @@ export async function expectToSurviveKills({ service, project }, command: RegExp
   const { code, text } = await running;
   expect(code, text).toBe(0);
   expect(kills).toBeGreaterThan(1);
+}
+
+/** The program must make 30 things, and export the URL of the one named "inside". */
+export async function expectToSurviveKills({ service, project }, command: RegExp) {
+  const stack = await project.stack('long');
+  await killUntilDone(service, command, stack.json('up', '--yes', '--skip-preview', '--parallel', '1'));
   expect(stack.cloud.changes().sort()).toEqual(stack.cloud.names().map((name) => `create ${name}`));
   expect(stack.cloud.names()).toHaveLength(30);
   expect(namesIn(await stack.state())).toEqual(stack.cloud.names());

@@ -25,6 +25,7 @@ export interface RunFlags {
   suppressOutputs?: boolean;
   suppressPermalink?: boolean;
   message?: string;
+  runProgram?: boolean;
 }
 
 export interface DeployFlags extends RunFlags {

@@ -30,6 +30,8 @@ export interface Prepared {
   sources: string[];
   /** Adds versions to the lock file, and gives all the pins anew. It is absent if the command may not run twice. */
   pinMore?(adds: AddedVersion[]): Promise<Pin[]>;
+  /** A destroy is to run the program. */
+  runProgram?: true;
   /** Only a runtime with a gatherer has this. */
   gathered?: Pick<Gathered, 'hashSources' | 'outline'> & { variables: SealedVariables };
 }
@@ -69,10 +71,16 @@ export async function prepareRun(
   }
   const config = await configForRun(context, { root, project, stack, configFile: flags.configFile }, kind, info);
   const host = await packHost(context, flags.frozenLockfile ? 'frozen' : 'use');
-  const packed = await packer?.pack(host, program, { kind, statePlugins: state?.plugins ?? [] });
+  // Only a runtime with a packer runs code, and it then needs all that an `up` does.
+  const runProgram = (kind === 'destroy' && packer && (flags.runProgram || state?.hasDeleteHooks)) || undefined;
+  const packed = await packer?.pack(host, program, {
+    kind: runProgram ? 'up' : kind,
+    statePlugins: state?.plugins ?? [],
+  });
   // A refresh or a destroy touches only what is in the state, so it needs no plugin that only new resources would use.
   const isNeeded = ({ package: name }: PluginRequirement): boolean =>
     (kind !== 'refresh' && kind !== 'destroy') ||
+    runProgram ||
     name === PYTHON_PACKAGE ||
     program.consulted?.includes(name) ||
     (state?.plugins ?? []).some((each) => each.package === name);
@@ -112,6 +120,7 @@ export async function prepareRun(
     },
     sources: program.referencedPaths,
     pinMore: flags.frozenLockfile || flags.json || flags.markdown ? undefined : pin,
+    runProgram,
     gathered: gathered && variables && { hashSources: gathered.hashSources, outline: gathered.outline, variables },
   };
 }

@@ -14,7 +14,7 @@ import { type TicketNews, ticketKey } from '../../engine/tickets/dispatcher.ts';
 import { BUILTIN_POOL } from '../../engine/tickets/pools.ts';
 import { addressOf } from '../../runs/tickets/reader.ts';
 import { type TicketRecord, takesSteps } from '../../store/tickets.ts';
-import type { CoordinatorServices, OpenRun, Turn } from '../context.ts';
+import type { CoordinatorServices, Turn } from '../context.ts';
 import { performBuiltinTicket } from './builtin.ts';
 import { Crowding } from './crowding.ts';
 import { type Beats, Heartbeats } from './heartbeats.ts';
@@ -26,7 +26,7 @@ export type Polled = Required<Pick<News, 'tickets' | 'resend' | 'ready' | 'wante
 
 export class TicketPoller {
   readonly #services: CoordinatorServices;
-  readonly #open: OpenRun;
+  readonly #open: Turn;
   readonly #engine: Decider;
   readonly #heartbeats: Heartbeats;
   readonly #reader: NewsReader;
@@ -88,6 +88,13 @@ export class TicketPoller {
     return this.#heartbeats.lastSeen(this.#engine.ticketsOut());
   }
 
+  /** After a failure, a session that has begun stays for the hooks that are still due. A cancel ends it all the same. */
+  #isStopped({ line }: TicketRow): boolean {
+    const { stop, owesHooks } = this.#engine.status ?? {};
+    const { lease, recourse } = this.#open;
+    return stop !== undefined && !(owesHooks && line && !lease.run.cancel && recourse === 'go on');
+  }
+
   /**
    * A closed ticket takes no more claims. A ticket is closed if its worker has gone silent, if the run is stopping, or
    * if its record cannot be read. The worker may write between the read and the close, so the news comes from the
@@ -101,7 +108,7 @@ export class TicketPoller {
     const { tickets } = this.#services.store;
     const address = addressOf(this.#open.run.id, row);
     const seemsSilent = this.#heartbeats.hasStoodStill(row, read?.beat, readAtMs);
-    const mustClose = (seemsSilent || this.#engine.status?.stop) && !read?.closed;
+    const mustClose = (seemsSilent || this.#isStopped(row)) && !read?.closed;
     const record = mustClose ? await tickets.close(address) : read;
     if (!record) return undefined;
     this.#heartbeats.note(row, record.beat);

@@ -3,6 +3,7 @@
 import { MODULE_TYPE } from '../../model/addresses.ts';
 import type { Resource } from '../../model/checkpoint.ts';
 import type { PropertyChange } from '../../model/events.ts';
+import { displayPoint } from '../../model/hooks.ts';
 import { isProviderType, packageOf, parseUrn, providerUrnOf, type Urn } from '../../model/names.ts';
 import { GUARD_OPTIONS, RECORDED_OPTIONS } from '../../model/options.ts';
 import type { PackageDescription, Properties } from '../../model/schemas.ts';
@@ -39,6 +40,7 @@ function optionsOf(pass: PassContext, record: Resource, rename: (urn: Urn) => Ur
   const provider = record.provider && providerUrnOf(record.provider);
   const timeouts = Object.entries(record.customTimeouts ?? {}).filter(([, seconds]) => seconds);
   const secretOutputs = secretOutputsOf(pass, record);
+  const hooks = Object.entries(record.resourceHooks ?? {}).filter(([, names]) => names?.length);
   // An HCL resource's module shows in its address, and its provider with no alias is a default one.
   const isImplied = (urn: Urn): boolean =>
     urn === pass.root ||
@@ -48,7 +50,10 @@ function optionsOf(pass: PassContext, record: Resource, rename: (urn: Urn) => Ur
     ...Object.fromEntries(RECORDED_OPTIONS.map((name) => [name, record[name] || undefined])),
     // Unlike the other options, a trigger may be zero or false.
     replacementTrigger: record.replacementTrigger ?? undefined,
-    // These four are shown in another form than they are stored in.
+    // These are shown in another form than they are stored in.
+    resourceHooks: undefined,
+    hooks:
+      hooks.length > 0 ? Object.fromEntries(hooks.map(([point, names]) => [displayPoint(point), names])) : undefined,
     replaceWith: record.replaceWith?.length ? record.replaceWith.map(rename).sort() : undefined,
     deletedWith: record.deletedWith ? rename(record.deletedWith) : undefined,
     additionalSecretOutputs: secretOutputs.length > 0 ? secretOutputs : undefined,

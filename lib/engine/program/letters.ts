@@ -1,6 +1,6 @@
 // The numbered letters that the engine and a session exchange on the session's ticket. The engine's first letter is a
 // recap of all that earlier attempts at the session have asked, so that a replay asks only what is new. Each later
-// letter holds the answers that have come since the last.
+// letter holds the answers that have come since the last, and the hooks that are due.
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { Answer, EngineLetter, Letter, SessionLetter } from '../../model/sessions.ts';
 import { WITHHELD_KEY } from '../../model/withheld-outputs.ts';
@@ -8,6 +8,7 @@ import type { PassContext } from '../pass.ts';
 import { type LetterCounts, type TablesOf, type TicketRow, tablesOf } from '../tables.ts';
 import { type Dispatcher, type Ticket, ticketKey } from '../tickets/dispatcher.ts';
 import { answerTo } from './answers.ts';
+import { callOf } from './hook-runs.ts';
 import type { SessionLog } from './session-log.ts';
 
 interface Parts {
@@ -56,8 +57,9 @@ export class Letters {
     return counts;
   }
 
-  post(session: string, key: string): void {
-    if (!this.#unposted.get(session)?.push(key)) this.#unposted.set(session, [key]);
+  /** With no key, the session only gets a letter, which says whether it is dismissed. */
+  post(session: string, ...keys: string[]): void {
+    if (!this.#unposted.get(session)?.push(...keys)) this.#unposted.set(session, keys);
   }
 
   /** Writes one letter for each session that has answers waiting. */
@@ -67,7 +69,7 @@ export class Letters {
     for (const [session, keys] of this.#unposted) {
       const ticket = this.#ticketOf(session);
       // If the session is between two attempts, the next attempt finds these answers in its recap.
-      if (!ticket?.line || pass.stopping) continue;
+      if (!ticket?.line || (pass.stopping && !pass.status.owesHooks)) continue;
       const counts = { ...ticket.line, told: ticket.line.told + 1 };
       dispatcher.countLetters(ticket, counts);
       if (counts.told > 1) this.#tables.letters.set(letterKey(ticket, counts.told), keys);
@@ -84,10 +86,18 @@ export class Letters {
   }
 
   #letter(session: string, ticket: TicketRow, { heard, acknowledged }: LetterCounts, number: number): Ticket {
-    const { answers, asked, letters, sessions } = this.#tables;
+    const { asked, letters, sessions, hookRuns } = this.#tables;
     const keys = number === 1 ? this.#parts.sessionLog.keysOf(session) : letters.require(letterKey(ticket, number));
-    const replies = keys.filter((key) => answers.has(key)).map((key): [string, Answer] => [key, this.#replyTo(key)]);
+    const replies = keys
+      .filter((key) => this.#mayReply(key, number))
+      .map((key): [string, Answer] => [key, this.#replyTo(key)]);
     const content: EngineLetter = { v: FORMAT_VERSION, heard, replies };
+    const calls = (number === 1 ? hookRuns.entries().map(([key]) => key) : keys).flatMap((key) => {
+      const run = hookRuns.get(key);
+      return run?.session === session ? [callOf(key, run)] : [];
+    });
+    if (calls.length > 0) content.hookCalls = calls;
+    if (sessions.require(session).stage === 'dismissed') content.dismissed = true;
     if (number === 1) {
       const { longestMs, stalls } = sessions.require(session);
       content.recap = { asked: keys.map((key) => ({ key, digest: asked.require(key).digest })), longestMs, stalls };
@@ -99,6 +109,15 @@ export class Letters {
       resent: false,
       letter: { number, acknowledged, content },
     };
+  }
+
+  /** A session that outlives a stop is there only for its hooks, so it hears nothing that would move its program on or end it. */
+  #mayReply(key: string, number: number): boolean {
+    const { answers, asked } = this.#tables;
+    const row = answers.get(key);
+    if (!row || !this.#parts.pass.stopping) return row !== undefined;
+    if (row.status === 'failed') return row.message !== undefined;
+    return number === 1 || asked.get(key)?.question !== undefined;
   }
 
   /** Outputs whose names begin with `__` are our own bookkeeping, and not for the user's code. The session needs one. */

@@ -14,18 +14,20 @@ import {
   type SessionStep,
   type Workload,
 } from '../../model/sessions.ts';
-import { containsUnknown, isReference, type ValueMap, withoutUnknowns } from '../../model/values.ts';
+import { containsUnknown, isReference, UNKNOWN, type ValueMap, withoutUnknowns } from '../../model/values.ts';
 import { configOfProvider, isDefaultProvider, usedBy } from '../../state/records.ts';
 import type { PassContext, Refusal } from '../pass.ts';
+import type { Hooks } from '../resource/hooks.ts';
 import type { Registration } from '../resource/registration.ts';
 import type { AnswerRow } from '../tables.ts';
 import type { Delivery, Dispatcher } from '../tickets/dispatcher.ts';
 import { answerTo } from './answers.ts';
 import type { Evaluator } from './evaluator.ts';
+import type { HookRuns } from './hook-runs.ts';
 import type { Invokes } from './invokes.ts';
 import type { Letters } from './letters.ts';
 import type { Outputs } from './outputs.ts';
-import type { SessionLog } from './session-log.ts';
+import { PROGRAM_KEY, type SessionLog } from './session-log.ts';
 import { componentPool, programPool } from './session-pool.ts';
 
 interface Parts {
@@ -37,6 +39,8 @@ interface Parts {
   invokes: Invokes;
   sessionLog: SessionLog;
   letters: Letters;
+  hookRuns: HookRuns;
+  hooks: Hooks;
 }
 
 export const RESERVED_NAME: Refusal = {
@@ -44,9 +48,13 @@ export const RESERVED_NAME: Refusal = {
   detail: 'Give this provider another name.',
 };
 const NAME_REMEDY = 'Names are shown in clear. Choose another, or pass the secret through pulumi.unsecret.';
+const NO_LATE_PROVIDER =
+  'Once the program has ended, a hook can call only the functions of a provider that the program has used';
 const MAX_QUESTIONS = 2 * MAX_PROGRAM_RESOURCES;
 
 const hasReportedProblem = ({ status }: PassContext): boolean => status.errors + status.blocked > 0;
+
+const hasFinished = ({ tables }: PassContext): boolean => tables.sessions.get(PROGRAM_KEY)?.stage !== undefined;
 
 const answerWith = (outputs: ValueMap | undefined): AnswerRow =>
   outputs ? { status: 'invoked', outputs } : { status: 'failed' };
@@ -65,6 +73,12 @@ function judgeGoal(pass: PassContext, goal: Goal): 'sound' | 'explained' | Refus
   if (urn !== makeUrn(pass.inputs.stack, type, name, goal.parent) || urn === pass.root || goal.remote)
     return { summary: 'Its type or name cannot be part of a URN', detail: 'A type may hold neither "::" nor "$".' };
   if (isDefaultProvider(urn)) return RESERVED_NAME;
+  if (hasFinished(pass))
+    return { summary: 'It is registered after the program has ended', detail: 'A hook cannot make resources.' };
+  if (
+    Object.values(goal.options.resourceHooks ?? {}).some((names) => names.some((each) => pass.secrets.isInName(each)))
+  )
+    return { summary: 'The name of one of its hooks holds a secret', detail: NAME_REMEDY };
   const isNew = pass.inventory.liveSlot(urn) === undefined;
   if (isNew && [name, ...Object.keys(goal.inputs)].some((each) => pass.secrets.isInName(each)))
     return {
@@ -78,7 +92,8 @@ function judgeGoal(pass: PassContext, goal: Goal): 'sound' | 'explained' | Refus
   const statuses = new Set(used.map((each) => answers.require(each).status));
   if (statuses.has('failed')) return 'explained';
   // An apply cannot give a provider an unknown. Registration deals with a goal that names the left-out resource.
-  if (pass.planning || statuses.has('skipped') || !goal.custom || !containsUnknown([goal.inputs, goal.readId ?? null]))
+  const changesNothing = pass.planning || pass.rules.program === 'consulted';
+  if (changesNothing || statuses.has('skipped') || !goal.custom || !containsUnknown([goal.inputs, goal.readId ?? null]))
     return 'sound';
   if (hasReportedProblem(pass)) return 'explained';
   return { summary: 'Its inputs rest on a resource that is left out of this run', detail: 'Include that one too.' };
@@ -140,8 +155,9 @@ export class Sessions {
     const { pass, letters } = this.#parts;
     const counts = letters.accept(session, letter);
     if (!counts) return;
+    if (letter.number === 1) this.#parts.hookRuns.countAttempt(session);
     for (const note of letter.content.notes) this.#takeNote(session, note);
-    if (pass.stopping) return;
+    if (pass.stopping) return this.#turnDown(session, letter.content.questions);
     let hasNewResource = false;
     for (const question of letter.content.questions) {
       const key = keyOf(question);
@@ -171,11 +187,17 @@ export class Sessions {
       const changes = question.urns.some((urn) => sessionLog.changes(urn));
       return pass.answer(key, changes ? { status: 'skipped' } : answerWith({ settled: true }));
     }
+    if (question.kind === 'whole') {
+      const hasEnded = this.#parts.hooks.afterComponent(question.urn, { kind: 'take-question', question });
+      return hasEnded && !pass.tables.answers.has(key) ? pass.answer(key, answerWith({})) : undefined;
+    }
     const cited = question.kind === 'lookup' ? question.urn : question.provider;
     if (cited !== undefined && !pass.tables.answers.has(cited))
       return pass.answer(key, { status: 'failed', message: `${displayUrn(cited)} is not a resource of this run` });
     switch (question.kind) {
       case 'invoke':
+        if (hasFinished(pass) && !cited && !registration.hasDefaultProvider(question.token, question))
+          return pass.answer(key, { status: 'failed', message: NO_LATE_PROVIDER });
         return invokes.invoke({ ...question, catchable: true });
       case 'lookup': {
         const found = answerTo(pass, sessionLog, question.urn);
@@ -190,6 +212,9 @@ export class Sessions {
         if ('pending' in provider)
           return pass.agenda.onAnswer.wait(provider.pending, { kind: 'take-question', question });
         const record = pass.inventory.providerRecord(provider.reference);
+        // A destroy brings up no new provider. With an unknown configuration, its components are left without children.
+        if (!record && pass.rules.program === 'consulted')
+          return pass.answer(key, answerWith({ inputs: { all: UNKNOWN } }));
         return pass.answer(
           key,
           answerWith(record && (question.plugin ? { inputs: record.inputs ?? {} } : configOfProvider(record))),
@@ -213,11 +238,55 @@ export class Sessions {
   }
 
   receiveEnd(step: SessionStep, delivery: Delivery): void {
+    const { pass, hookRuns } = this.#parts;
+    const { stage } = pass.tables.sessions.require(step.name);
+    const { status } = delivery.outcome;
+    // The engine has all that it needs of a program that it has dismissed, so only that program's own failure counts.
+    const isExpected = stage !== undefined && (status === 'answered' || (stage === 'dismissed' && status !== 'failed'));
+    const answer = isExpected ? undefined : this.#reportEnd(step, delivery);
+    if (answer && !isProgram(step.task)) pass.answer(step.name, answer);
+    else if (answer) this.#endProgram(answer);
+    hookRuns.abandonAll(step.name);
+  }
+
+  /** Lets a program that has stayed for its hooks exit. Returns whether there is one, whose end is then to be awaited. */
+  dismiss(): boolean {
+    const { pass, sessionLog, letters } = this.#parts;
+    const { step = '', stage } = pass.tables.sessions.get(PROGRAM_KEY) ?? {};
+    if (stage !== 'finished' || !pass.tables.steps.has(step)) return false;
+    sessionLog.amend(PROGRAM_KEY, { stage: 'dismissed' });
+    letters.post(PROGRAM_KEY);
+    return true;
+  }
+
+  #endProgram(answer: AnswerRow): void {
     const { pass, outputs } = this.#parts;
-    const answer = this.#reportEnd(step, delivery);
-    if (!isProgram(step.task)) return pass.answer(step.name, answer);
     if (answer.status === 'invoked') outputs.set(answer.outputs);
     pass.setStatus({ program: answer.status === 'invoked' ? 'done' : 'failed' });
+  }
+
+  /** Takes the end of a program whose session goes on. A replay says the same again. */
+  #finish(session: string, outputs: ValueMap): void {
+    const { pass, sessionLog, hooks } = this.#parts;
+    const { step: id, stage } = pass.tables.sessions.require(session);
+    const { step } = pass.tables.steps.require(id);
+    if (stage || session !== PROGRAM_KEY || step.kind !== 'session') return;
+    sessionLog.amend(session, { stage: 'finished' });
+    const outcome = { status: 'answered', outputs: pass.secrets.mark(outputs) } as const;
+    this.#endProgram(this.#reportEnd(step, { outcome, diagnostics: [] }));
+    if (!hooks.mayBeNeeded) this.dismiss();
+  }
+
+  /** A hook that is still running after a stop must not wait for an answer that would never come. */
+  #turnDown(session: string, questions: Question[]): void {
+    const { pass, sessionLog } = this.#parts;
+    if (!pass.status.owesHooks) return;
+    for (const question of questions) {
+      if (question.kind === 'register' || this.#checkQuestion(session, question)) continue;
+      sessionLog.add(session, question);
+      this.#awaitAnswer(session, question.key);
+      pass.answer(question.key, { status: 'failed', message: 'The run has stopped' });
+    }
   }
 
   #register(goal: Goal): void {
@@ -274,6 +343,13 @@ export class Sessions {
         return sessionLog.amend(session, { askedDryRun: true });
       case 'ran-whole':
         return sessionLog.amend(session, { ranWhole: true });
+      case 'hook':
+        return this.#parts.hookRuns.register(session, note.hook);
+      case 'hook-ended':
+        this.#noteProgress(session, 0);
+        return this.#parts.hookRuns.receive(session, note.end);
+      case 'finished':
+        return this.#finish(session, note.outputs);
       case 'stalled':
         return sessionLog.amend(session, { stalls: tables.sessions.require(session).stalls + 1 });
       case 'outputs': {
@@ -287,7 +363,10 @@ export class Sessions {
   }
 
   /** Reports what went wrong with a session, if anything did, and gives its answer. */
-  #reportEnd({ name, task }: SessionStep, { outcome, diagnostics }: Delivery): AnswerRow {
+  #reportEnd(
+    { name, task }: SessionStep,
+    { outcome, diagnostics }: Pick<Delivery, 'outcome' | 'diagnostics'>,
+  ): AnswerRow {
     const { pass, sessionLog } = this.#parts;
     const { urn, range } = subjectOf(task);
     const fail = (summary: string, detail?: string): AnswerRow => {

@@ -22,6 +22,7 @@ import type { TaskStage } from '../tables.ts';
 import { readingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
 import { forcedReplacement } from './forced.ts';
+import type { Hooks } from './hooks.ts';
 import type { ProviderChecks } from './provider-checks.ts';
 import type { Provisioning } from './provisioning.ts';
 import type { Task } from './task.ts';
@@ -31,6 +32,7 @@ interface Parts {
   planCheck: PlanCheck;
   providerChecks: ProviderChecks;
   steps: Steps;
+  hooks: Hooks;
   provisioning: Provisioning;
 }
 
@@ -120,8 +122,8 @@ export class ApplySteps {
 
   /** The one change that the worker may make. With none, it only plans. */
   #allowedOperation({ goal, slot }: Task, stage: ApplyStage['stage'], isOnePool: boolean): ApplyStep['allow'] {
-    const { pass, planCheck } = this.#parts;
-    if (pass.planning) return undefined;
+    const { pass, planCheck, hooks } = this.#parts;
+    if (pass.planning || hooks.holdsBack(goal, stage === 'create' ? 'Create' : 'Update')) return undefined;
     if (stage !== 'plan') return stage;
     // A slow type is planned on the default pool, so that a run with nothing to do never starts the long pool.
     if (!isOnePool) return undefined;

@@ -9,10 +9,11 @@ import { isBarrier, isManaged, stateOf, timeLimitOf } from '../../state/records.
 import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import type { Evaluator } from '../program/evaluator.ts';
-import { type Deletion, type Slot, type TablesOf, tablesOf } from '../tables.ts';
+import { type Deletion, type FailedCall, type Slot, type TablesOf, tablesOf } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import type { Steps } from '../tickets/steps.ts';
 import { type BlockOrder, isVertex, type Waiter } from './block-order.ts';
+import { failedCallOf, type Hooks } from './hooks.ts';
 import type { Provisioning } from './provisioning.ts';
 import type { Twins } from './twins.ts';
 
@@ -23,6 +24,7 @@ interface Parts {
   blockOrder: BlockOrder;
   steps: Steps;
   twins: Twins;
+  hooks: Hooks;
   provisioning: Provisioning;
 }
 
@@ -74,21 +76,24 @@ export class Deletions {
     if (pass.stopping || this.#tables.deletions.get(slot)?.stage !== 'waiting' || this.#users.get(slot)) return;
     if (twins.comparing) return pass.agenda.onTwinsCompared.wait(undefined, { kind: 'try-delete', slot, after });
     const way = this.#wayOf(slot);
+    if (this.#hasHooks(slot, way) && !this.#passesHooks(slot, after)) return;
     switch (way.kind) {
       case 'unmanaged':
-        return this.#release(slot, after);
+        return this.#hasHooks(slot, way) ? this.finishAfterHooks(slot, undefined, after) : this.#release(slot, after);
       case 'deleted-earlier':
         return this.#finish(slot, pass.tables.replacements.has(slot) ? 'delete' : undefined, after);
       case 'forget':
         if (pass.followsGraph) this.#parts.planCheck.note(`forget:${slot}`, {});
-        return this.#finish(slot, 'forget', after);
+        return this.#hasHooks(slot, way)
+          ? this.finishAfterHooks(slot, 'forget', after)
+          : this.#finish(slot, 'forget', after);
       case 'with-other':
         return this.#release(slot, after, way.container);
       case 'without-call': {
         const resource = pass.inventory.requireOld(slot);
         if (pass.planning) this.#parts.provisioning.foreseeDelete(slot);
         this.#parts.steps.foreseeChange(resource, timeLimitOf(resource, 'delete'));
-        return this.#finish(slot, 'delete');
+        return this.finishAfterHooks(slot, 'delete');
       }
       case 'call':
         return this.#send(slot, after);
@@ -96,17 +101,34 @@ export class Deletions {
   }
 
   receive(slot: Slot, delivery: Delivery): void {
-    const { pass } = this.#parts;
+    const { pass, hooks } = this.#parts;
     const { outcome, row } = delivery;
     const { urn } = pass.inventory.requireOld(slot);
-    reportDelivery(pass, delivery, urn);
-    if (outcome.status === 'gone') return this.#finish(slot, 'delete', urn);
+    const failure = failedCallOf(urn, delivery);
+    const isWithHooks = failure && hooks.takeFailure(slot, failure, { kind: 'conclude-delete', slot, failure });
+    if (!isWithHooks) reportDelivery(pass, delivery, urn);
+    if (outcome.status === 'gone') return this.finishAfterHooks(slot, 'delete', urn);
     if (outcome.status === 'failed') {
       // A delete that the provider refused has a known outcome, unless an earlier call was cut off.
       if (row.step.kind === 'delete' && !row.step.reread) pass.inventory.setInterruption(slot, null);
       if (outcome.partial) pass.inventory.takeReading(slot, outcome.partial);
     }
-    this.#set(slot, { stage: 'failed' });
+    if (!isWithHooks) this.#set(slot, { stage: 'failed' });
+  }
+
+  concludeFailure(slot: Slot, failure: FailedCall): void {
+    if (this.#parts.hooks.concludeFailure(slot, failure)) this.#send(slot, undefined);
+    else this.#set(slot, { stage: 'failed' });
+  }
+
+  /**
+   * Until the hooks have ended the record stays, and so holds up what it uses and its own replacement. With no `action`
+   * it is an unmanaged one, which is only dropped at the end of the pass.
+   */
+  finishAfterHooks(slot: Slot, action: 'delete' | 'forget' | undefined, after?: Urn): void {
+    const verdict = this.#parts.hooks.aroundDelete(slot, 'AfterDelete', { kind: 'finish-delete', slot, action, after });
+    if (verdict !== 'running') return action ? this.#finish(slot, action, after) : this.#release(slot, after);
+    if (this.#tables.deletions.require(slot).stage === 'waiting') this.#set(slot, { stage: 'deleting' });
   }
 
   receiveProvisioner(slot: Slot, delivery: Delivery): void {
@@ -115,7 +137,7 @@ export class Deletions {
   }
 
   dropDeletedWith(slot: Slot): void {
-    this.#finish(slot, 'delete');
+    this.finishAfterHooks(slot, 'delete');
   }
 
   /** At the end of a pass, drops the unmanaged records that were to go, unless a record that stays still needs them. */
@@ -154,6 +176,25 @@ export class Deletions {
   #isDeletedAhead(slot: Slot): boolean {
     const { inventory, tables } = this.#parts.pass;
     return Boolean(inventory.old(slot)?.pendingReplacement) && tables.replacements.has(slot);
+  }
+
+  /** As in Pulumi, `retainOnDelete` spares no hook. A record that goes while the stack keeps its resource has none. */
+  #hasHooks(slot: Slot, { kind }: Way): boolean {
+    const { inventory, tables } = this.#parts.pass;
+    if (kind === 'unmanaged') return !tables.deletions.require(slot).ahead;
+    if (kind !== 'forget') return kind !== 'deleted-earlier';
+    return Boolean(inventory.requireOld(slot).retainOnDelete) && tables.twins.get(slot)?.verdict !== 'same';
+  }
+
+  #passesHooks(slot: Slot, after: Urn | undefined): boolean {
+    const { pass, hooks } = this.#parts;
+    const refusal = hooks.checkDelete(slot);
+    if (refusal) pass.fail(refusal);
+    // A plan goes on, so that it shows every delete.
+    if (refusal && pass.planning) return true;
+    const verdict = refusal ? 'failed' : hooks.aroundDelete(slot, 'BeforeDelete', { kind: 'try-delete', slot, after });
+    if (verdict === 'failed') this.#set(slot, { stage: 'failed' });
+    return verdict === 'passed';
   }
 
   #wayOf(slot: Slot): Way {

@@ -12,6 +12,7 @@ import type { PassContext } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
 import type { Slot } from '../tables.ts';
 import type { Dispatcher } from '../tickets/dispatcher.ts';
+import type { Hooks } from './hooks.ts';
 import type { Refresh } from './refresh.ts';
 import type { Replacements } from './replacements.ts';
 import type { Tasks } from './task.ts';
@@ -21,6 +22,7 @@ interface Parts {
   planCheck: PlanCheck;
   tasks: Tasks;
   refresh: Refresh;
+  hooks: Hooks;
   replacements: Replacements;
 }
 
@@ -194,6 +196,8 @@ export class EarlyDeletes {
     if (answer?.status === 'failed') return { kind: 'stuck' };
     const isBack = note.isRemoved && tables.tasks.has(note.urn);
     if (!old || old.delete || answer || isBack || this.#spared.has(slot)) return { kind: 'spare' };
+    // The program may yet register the hook.
+    if (this.#parts.hooks.checkDelete(slot)) return { kind: 'spare' };
     // The delete must use the provider's configuration of today, as it would at the end of the run.
     if (note.provider) {
       const status = tables.answers.get(note.provider)?.status;

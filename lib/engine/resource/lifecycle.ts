@@ -12,11 +12,12 @@ import type { PassContext, Refusal } from '../pass.ts';
 import { traceToDrift } from '../plan/drift-report.ts';
 import { optionChanges } from '../plan/options.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
-import type { Replacement } from '../tables.ts';
+import type { FailedCall, Replacement } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import type { ApplySteps } from './apply-steps.ts';
 import { failInDoubt } from './doubts.ts';
 import { forcedReplacement } from './forced.ts';
+import { failedCallOf, type Hooks } from './hooks.ts';
 import type { ProviderChecks } from './provider-checks.ts';
 import type { Refresh } from './refresh.ts';
 import type { Replacements } from './replacements.ts';
@@ -28,6 +29,7 @@ interface Parts {
   tasks: Tasks;
   providerChecks: ProviderChecks;
   refresh: Refresh;
+  hooks: Hooks;
   applySteps: ApplySteps;
   replacements: Replacements;
 }
@@ -38,9 +40,7 @@ type AfterPlan =
   /** The resource has passed to another provider, which has not shown that it finds the same object. */
   | { kind: 'confirm-provider'; sighting: Sighting }
   | { kind: 'keep' }
-  /** A plan pass records the update as if it had been made. */
-  | { kind: 'show-update' }
-  | { kind: 'send-update' }
+  | { kind: 'update' }
   | { kind: 'refuse'; refusal: Refusal };
 
 function decideAfterPlan({ pass, planCheck }: Parts, task: Task, plan: Planned): AfterPlan {
@@ -49,11 +49,11 @@ function decideAfterPlan({ pass, planCheck }: Parts, task: Task, plan: Planned):
   if (plan.action === 'replace' || forced) return { kind: 'replace', forced };
   if (plan.unconfirmed) return { kind: 'confirm-provider', sighting: plan.unconfirmed };
   if (plan.action === 'same') return { kind: 'keep' };
-  if (pass.planning) return { kind: 'show-update' };
+  if (pass.planning) return { kind: 'update' };
   if (task.stage === 'update')
     return { kind: 'refuse', refusal: { summary: 'The provider did not carry out the update that it planned' } };
   const refusal = planCheck.checkAction(urn, 'update');
-  return refusal ? { kind: 'refuse', refusal } : { kind: 'send-update' };
+  return refusal ? { kind: 'refuse', refusal } : { kind: 'update' };
 }
 
 /**
@@ -129,16 +129,17 @@ export class Lifecycle {
 
   /** Takes the result of the task's apply step. */
   receive(task: Task, delivery: Delivery): void {
-    const { pass } = this.#parts;
+    const { pass, hooks } = this.#parts;
     const { outcome, claim, began } = delivery;
     const isCreate = task.stage === 'create';
+    if (this.#handToErrorHooks(task, delivery)) return;
     reportDelivery(pass, delivery, task.goal.urn);
     switch (outcome.status) {
       case 'applied':
         return isCreate ? this.#finishCreate(task, outcome.state) : this.#keep(task, outcome.state, 'update');
       case 'planned':
-        if (!isCreate) return this.#followPlan(task, outcome, began !== undefined);
-        return pass.planning ? this.#finishCreate(task, outcome.state, outcome) : task.fail();
+        if (!isCreate) return this.#followPlan(task, outcome, began !== undefined || hooks.isRetrying(task.goal.urn));
+        return pass.planning || hooks.holdsBack(task.goal, 'Create') ? this.change(task, outcome) : task.fail();
       case 'gone':
         return this.#recreate(task);
       case 'failed':
@@ -155,6 +156,40 @@ export class Lifecycle {
       default:
         return task.fail();
     }
+  }
+
+  /** Sends a create or an update that has been planned, once its hooks allow. A plan pass records it as if it had been made. */
+  change(task: Task, plan: Planned): void {
+    const { pass, hooks, applySteps } = this.#parts;
+    const isCreate = task.stage === 'create';
+    const again = { kind: 'make-change', urn: task.goal.urn, plan } as const;
+    if (!hooks.before(task, isCreate ? 'Create' : 'Update', plan.state.inputs, again)) return;
+    if (!pass.planning) return this.#sendChange(task);
+    if (isCreate) return this.#finishCreate(task, plan.state, plan);
+    applySteps.foresee(task, 'update');
+    this.#keep(task, plan.state, 'update', plan);
+  }
+
+  concludeFailure(task: Task, failure: FailedCall): void {
+    if (this.#parts.hooks.concludeFailure(task.goal.urn, failure)) return this.#sendChange(task);
+    if (failure.partial && failure.operation === 'update') this.#keepPartial(task, failure.partial);
+    task.fail();
+  }
+
+  #sendChange(task: Task): void {
+    const { replacement, imported } = task;
+    this.#parts.applySteps.send(
+      task,
+      task.stage === 'create' ? { stage: 'create', replacement } : { stage: 'update', imported },
+    );
+  }
+
+  /** What a create has left is recorded at once. An update's record counts as interrupted until the hooks have ended. */
+  #handToErrorHooks(task: Task, delivery: Delivery): boolean {
+    const failure = failedCallOf(task.goal.urn, delivery);
+    if (!failure || !this.#parts.hooks.takeFailure(task, failure, { kind: 'conclude-change', failure })) return false;
+    if (failure.partial && failure.operation === 'create') this.#keepPartial(task, failure.partial);
+    return true;
   }
 
   /** The plan found nothing to do for these very inputs, so the apply need not ask the provider again. */
@@ -181,11 +216,8 @@ export class Lifecycle {
       }
       case 'keep':
         return this.#keep(task, plan.state, hasBegun ? 'update' : 'same');
-      case 'show-update':
-        applySteps.foresee(task, 'update');
-        return this.#keep(task, plan.state, 'update', plan);
-      case 'send-update':
-        return applySteps.send(task, { stage: 'update', imported: task.imported });
+      case 'update':
+        return this.change(task, plan);
       case 'refuse':
         return task.fail(next.refusal);
     }
@@ -193,8 +225,9 @@ export class Lifecycle {
 
   /** Finishes the task of a resource that is still the same object. `plan` is given if its update is only planned. */
   #keep(task: Task, state: ResourceState, action: 'same' | 'update', plan?: Planned): void {
-    const { pass, planCheck } = this.#parts;
+    const { pass, planCheck, hooks } = this.#parts;
     const { goal, old, slot, imported } = task;
+    const before = hooks.oldOf(task);
     const settled = pass.planning && action === 'same' && this.#needsNoSecondLook(task, state);
     planCheck.note(goal.urn, { action, values: goal.inputs, settled: settled || undefined });
     const isRenamed = old !== undefined && old.urn !== goal.urn;
@@ -202,7 +235,7 @@ export class Lifecycle {
     this.#countAndShow(task, imported ? 'import' : shownAs, plan ?? { changes: [] }, state);
     if (imported) pass.inventory.supersede(task.record(state, 'new'), slot);
     else pass.inventory.add(task.record(state, action === 'same' ? 'same' : 'changed'), slot);
-    task.finish({
+    hooks.finishAfter(task, action === 'update' ? 'Update' : undefined, before, {
       status: 'added',
       partial: plan?.partial || undefined,
       changing: (pass.planning && action === 'update') || undefined,
@@ -231,7 +264,8 @@ export class Lifecycle {
       task.record({ ...state, outputs, ...(provisions && !plan && { tainted: true }) }, 'new'),
       slot,
     );
-    task.finish({ status: 'added', provisions, ...(plan && { partial: plan.partial, changing: true, unborn: true }) });
+    const foreseen = plan && { partial: plan.partial, changing: true, unborn: true };
+    this.#parts.hooks.finishAfter(task, 'Create', undefined, { status: 'added', provisions, ...foreseen });
   }
 
   /** Records what a failed create or update has left behind. */

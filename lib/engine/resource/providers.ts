@@ -24,6 +24,7 @@ import type { ProviderCheck, Slot, StepOwner } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import { readingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
+import { changeOf, type Hooks } from './hooks.ts';
 import type { ProviderChecks } from './provider-checks.ts';
 import type { Task, Tasks } from './task.ts';
 
@@ -32,6 +33,7 @@ interface Parts {
   tasks: Tasks;
   providerChecks: ProviderChecks;
   steps: Steps;
+  hooks: Hooks;
 }
 
 /** The plugin of dynamic providers is given all of the stack's config, which says nothing of where its resources are. */
@@ -93,7 +95,7 @@ export class Providers {
       return task.fail();
     }
     task.moveTo({ stage: 'configure' });
-    if (isDynamic(goal.type) || (old && isUnchanged(pin, goal.inputs, old))) this.#finish(task, goal.inputs, false);
+    if (isDynamic(goal.type) || (old && isUnchanged(pin, goal.inputs, old))) this.finish(task, goal.inputs, false);
     else this.#sendConfigure({ kind: 'task', urn: goal.urn }, goal, pin, goal.inputs, old);
   }
 
@@ -105,7 +107,7 @@ export class Providers {
     else if (outcome.replaces && task.old?.protect && task.goal.options.protect) {
       const summary = 'It is protected, and its new configuration would replace it';
       task.fail({ summary, detail: 'To allow that, set `protect: false`.' });
-    } else this.#finish(task, outcome.config, outcome.replaces);
+    } else this.finish(task, outcome.config, outcome.replaces);
     if (wasUndeclared) this.#parts.steps.readmitUnsent();
   }
 
@@ -114,7 +116,7 @@ export class Providers {
    * ephemeral resources. No checkpoint keeps it. Its configuration is not checked, so that it cannot stop the run.
    */
   borrow(task: Task): void {
-    this.#finish(task, task.goal.inputs, false);
+    this.finish(task, task.goal.inputs, false);
   }
 
   /** Gives a stored provider today's configuration, such as a rotated token, for the reads and deletes to come. */
@@ -143,7 +145,7 @@ export class Providers {
     const { tasks, providerChecks, steps } = this.#parts;
     const check = providerChecks.receive(key, slot, delivery);
     if (!check) return;
-    if (check.task) this.#finish(tasks.get(check.task), check.config, false);
+    if (check.task) this.finish(tasks.get(check.task), check.config, false);
     else if (this.#isOfNewConfig(check)) this.#putInForce(check.slot, check.config);
     else providerChecks.checkStored(check.slot);
     steps.readmitUnsent();
@@ -201,15 +203,17 @@ export class Providers {
   }
 
   /** Records the provider. If it must first pass a check, `receiveCheck` calls this again once that has ended. */
-  #finish(task: Task, config: ValueMap, replaces: boolean): void {
-    const { pass, providerChecks } = this.#parts;
+  finish(task: Task, config: ValueMap, replaces: boolean): void {
+    const { pass, providerChecks, hooks } = this.#parts;
     const { goal, old, slot } = task;
+    const inputs = inputsOf(asRecorded(pass, goal, this.#pinFor(goal)), config, old);
+    const change = changeOf(replaces ? undefined : old, inputs);
+    if (!hooks.before(task, change, inputs, { kind: 'record-provider', urn: goal.urn, config, replaces })) return;
     const clearance = slot === undefined || replaces ? 'open' : providerChecks.check(slot, config, goal.urn);
     if (clearance === 'refused') task.fail();
     if (clearance !== 'open') return;
     // The old provider will delete its resources, some of them perhaps before the program ends.
     if (replaces) providerChecks.checkStored(slot);
-    const inputs = inputsOf(asRecorded(pass, goal, this.#pinFor(goal)), config, old);
     const record = (id: string | undefined, how: 'same' | 'new'): Resource => ({
       ...task.record({ id, inputs, outputs: outputsOf(inputs) }, how),
       ...providerChecks.environmentFor(goal.type),
@@ -220,7 +224,7 @@ export class Providers {
       const uuid = pass.hash(goal.urn).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5');
       pass.inventory.supersede(record(uuid, 'new'), slot);
     }
-    task.finish({ status: 'added' });
+    hooks.finishAfter(task, change, old, { status: 'added' });
   }
 
   #showChange(old: Resource, inputs: ValueMap): void {

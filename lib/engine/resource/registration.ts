@@ -26,6 +26,7 @@ import type { CreateFirst } from './create-first.ts';
 import { type Asker, defaultProviderGoal, defaultProviderUrn, leavesRefusedDefault } from './default-providers.ts';
 import type { EarlyDeletes } from './early-deletes.ts';
 import type { GraphOrder } from './graph-order.ts';
+import { changeOf, type Hooks } from './hooks.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { type Providers, referenceTo } from './providers.ts';
 import { type Reads, usesWhatChanges } from './reads.ts';
@@ -45,6 +46,7 @@ interface Parts {
   graphOrder: GraphOrder;
   lifecycle: Lifecycle;
   reads: Reads;
+  hooks: Hooks;
   providers: Providers;
 }
 
@@ -167,6 +169,16 @@ export class Registration {
     }
   }
 
+  /** The hooks after its change wait for its outputs, and so for its children. */
+  recordComponent(task: Task): void {
+    const { pass, hooks } = this.#parts;
+    const { goal, old, slot } = task;
+    const change = goal.options.resourceHooks && changeOf(old, goal.inputs);
+    if (!hooks.before(task, change, goal.inputs, { kind: 'record-component', urn: goal.urn })) return;
+    pass.inventory.add(task.record({ inputs: goal.inputs }, 'same'), slot);
+    task.finish({ status: 'added', changing: (isBarrier(goal) && usesWhatChanges(pass, goal)) || undefined });
+  }
+
   /** Finds the provider of a type or function. A default provider is registered when it is first needed. */
   lookUpProvider(token: string, explicit: Urn | undefined, asker: Asker = {}): ProviderLookup {
     const { pass, evaluator } = this.#parts;
@@ -176,6 +188,12 @@ export class Registration {
     if (!explicit && !pass.tables.tasks.has(urn))
       this.register(defaultProviderGoal(pass, packageName, evaluator.providerConfig(packageName), asker));
     return { pending: urn };
+  }
+
+  /** Whether the pass has brought up the default provider that this type or function would use. */
+  hasDefaultProvider(token: string, { plugin }: Asker): boolean {
+    const { pass } = this.#parts;
+    return pass.tables.answers.has(defaultProviderUrn(pass, packageOf(token), plugin));
   }
 
   /** Says why a type or function may not use its package's default provider, if the stack's config forbids that. */
@@ -196,6 +214,7 @@ export class Registration {
   #answerFromState(task: Task, slot: Slot | undefined): void {
     const { pass, reads, providers } = this.#parts;
     const { type, inputs, readId } = task.goal;
+    if (slot !== undefined && pass.tables.asked.has(task.goal.urn)) this.#parts.hooks.adopt(task.goal, slot);
     if (slot !== undefined && type === STACK_REFERENCE_TYPE && typeof readId === 'string') {
       task.attach(slot);
       reads.beginRead(task, readId);
@@ -223,15 +242,15 @@ export class Registration {
   }
 
   #begin(task: Task, slot: Slot | undefined, provider?: string): void {
-    const { pass, providers, reads, lifecycle } = this.#parts;
+    const { providers, reads, lifecycle } = this.#parts;
     task.attach(slot, provider);
     const { goal, old } = task;
     const importId = goal.options.import;
     const refusal = this.#checkGoal(task);
     if (refusal) task.fail(refusal);
     else if (!goal.custom) {
-      pass.inventory.add(task.record({ inputs: goal.inputs }, 'same'), slot);
-      task.finish({ status: 'added', changing: (isBarrier(goal) && usesWhatChanges(pass, goal)) || undefined });
+      task.moveTo({ stage: 'hook' });
+      this.recordComponent(task);
     } else if (isProviderType(goal.type)) providers.begin(task);
     else if (goal.readId !== undefined) reads.beginRead(task, goal.readId);
     else if (importId !== undefined && !hasImported(old, importId)) reads.beginImport(task, importId);

@@ -2,6 +2,7 @@
 // it is waiting for. A task can finish, or fail, at any stage.
 //
 //   waiting ─┬─▶ configure                 a provider resource: its plugin checks the configuration
+//            ├─▶ hook                      a component: its hooks run
 //            ├─▶ read                      a resource that is only read
 //            ├─▶ import ──┐                the live resource is found, and then planned like any other
 //            ├─▶ refresh ─┤                the old record is read again
@@ -16,6 +17,8 @@
 // `cascade` it moves on when its last dependent has been examined, which is usually on the result of a trial plan. In
 // every other stage it waits for the result of the one step that it has sent. In `configure` it may then also wait for
 // a check of its provider, which `Providers.receiveCheck` ends.
+//
+// At any stage, a task may wait for its hooks in place of a step. The job that hooks.ts was given then moves it on.
 //
 // Most updates never reach the stage `update`. In an apply, the step of the stage `plan` allows an update, so the worker
 // makes it at once. A second step is needed only if it must go to another pool.
@@ -48,7 +51,8 @@ type Stage = TaskStage['stage'];
 const AFTER_APPLY_STEP: Stage[] = ['refresh', 'plan', 'update', 'cascade', 'delete', 'create'];
 
 const NEXT_STAGES: Record<Stage, Stage[]> = {
-  waiting: ['configure', 'read', 'import', 'refresh', 'plan', 'create'],
+  waiting: ['hook', 'configure', 'read', 'import', 'refresh', 'plan', 'create'],
+  hook: [],
   configure: [],
   read: [],
   import: ['refresh', 'plan', 'create'],

@@ -25,6 +25,7 @@ import { DEFAULT_POOL, isPrivatePool } from '../../model/topology.ts';
 import { own, type ValueMap } from '../../model/values.ts';
 import { secretsSent, visibleId, withSecretsSent, withSecretsUnsent } from '../../state/secrecy.ts';
 import type { PassContext } from '../pass.ts';
+import { PROGRAM_KEY } from '../program/session-log.ts';
 import {
   type LetterCounts,
   type StepProgress,
@@ -112,13 +113,15 @@ const isHarmless = ({ stateOnly }: StepRow, claim: Claim | undefined): boolean =
 export const mayLeaveSomething = ({ stateOnly }: StepRow, claim: Claim | undefined): claim is Claim =>
   claim?.operation === 'create' && !stateOnly;
 
+export const NO_REASON = 'The provider failed, and gave no reason';
+
 /** Reports what a step had to say, and makes sure that a failure is never silent. */
 export function reportDelivery(pass: PassContext, delivery: Delivery, urn?: string): void {
   const range = urn === undefined ? undefined : pass.tables.goals.get(urn)?.range;
   for (const diagnostic of delivery.diagnostics) pass.report({ urn, range, ...diagnostic });
   const hasFailed = delivery.outcome.status === 'failed' || delivery.outcome.status === 'lost';
   if (hasFailed && !delivery.diagnostics.some(({ severity }) => severity === 'error'))
-    pass.fail({ urn, summary: 'The provider failed, and gave no reason' });
+    pass.fail({ urn, summary: NO_REASON });
 }
 
 export class Dispatcher {
@@ -142,17 +145,22 @@ export class Dispatcher {
     for (const [id, { step }] of pass.tables.steps.entries()) if (step.kind === 'hold') this.#holds.add(id);
   }
 
+  /** Nothing waits for a program that has finished, and only stays in case a hook is due. */
   get idle(): boolean {
-    return this.#tables.steps.size === this.#holds.size;
+    const { steps, sessions, hookRuns } = this.#tables;
+    const { step = '', stage } = sessions.get(PROGRAM_KEY) ?? {};
+    const isResting = stage === 'finished' && steps.has(step) && hookRuns.size === 0 && !this.#pass.stopping;
+    return steps.size === this.#holds.size + Number(isResting);
   }
 
   get hasQueued(): boolean {
     return this.#queued.size > 0;
   }
 
-  /** No step is left whose result could answer what a session waits for. */
+  /** No step or hook is left whose result could answer what a session waits for. */
   get onlySessionsLeft(): boolean {
-    return this.#tables.steps.size === this.#sessions.size + this.#holds.size;
+    const { steps, hookRuns } = this.#tables;
+    return steps.size === this.#sessions.size + this.#holds.size && hookRuns.size === 0;
   }
 
   /** Adds a step, which is held until it is admitted. One that no worker could run fails soon, and is not held. */

@@ -46,8 +46,10 @@ function sourceOf(config: ConfigProgram, workload: ProgramWorkload | undefined):
   return {
     wantedTypes: {},
     verbatim: true,
-    instantiate: (context) =>
-      new SessionProgram(config.instantiate(context), context.scope === 'all' ? workload : undefined),
+    instantiate(context) {
+      const runs = context.scope === 'all' || context.run.options.runProgram;
+      return new SessionProgram(config.instantiate(context), runs ? workload : undefined);
+    },
   };
 }
 
@@ -68,7 +70,7 @@ class SessionProgram implements Program {
     this.#workload = workload;
   }
 
-  /** Only a run that deploys has a workload. Any other goes by the state alone, even for explicit providers. */
+  /** A run with no workload goes by the state alone, even for explicit providers. */
   start(): ProgramRequest[] {
     const requests = this.#config.start().filter(({ kind }) => kind !== 'outputs');
     const workload = this.#workload;

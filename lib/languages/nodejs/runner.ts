@@ -6,10 +6,10 @@ import type { Command } from '../../bundles/left-out.ts';
 import { sdkCommand, sdkVariables } from '../../providers/pulumi/node-sdk.ts';
 import type { Launch, Runner } from '../roles.ts';
 import { PARALLEL } from '../sdk.ts';
+import { MEND_CALLBACKS_ARGUMENT } from './callback-mends.ts';
 import { DEFER_INVOKES_ARGUMENT } from './deferred-invokes.ts';
 import { PRELOAD_ARGUMENT } from './preload.ts';
 import { NodeTraces } from './traces.ts';
-import { TRANSFORM_OPTIONS_ARGUMENT } from './transform-options.ts';
 import { UNKNOWN_OUTPUTS_ARGUMENT } from './unknown-outputs.ts';
 import { GUARD_OUTPUTS_ARGUMENT } from './withheld-outputs.ts';
 
@@ -50,7 +50,7 @@ function command(launch: Launch): Command {
       DEFER_INVOKES_ARGUMENT,
       GUARD_OUTPUTS_ARGUMENT,
       UNKNOWN_OUTPUTS_ARGUMENT,
-      TRANSFORM_OPTIONS_ARGUMENT,
+      MEND_CALLBACKS_ARGUMENT,
       ...nodeArguments,
       sdkCommand(place.directory, 'run'),
       ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),

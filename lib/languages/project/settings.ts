@@ -1,6 +1,6 @@
 // A project's settings: the parts of the project file that mean the same in every runtime, which are its config, its
 // plugins and its options. A runtime's loader starts from them, and adds what it reads of the program.
-import { OPTION_NAMES as GOAL_OPTIONS } from '../../model/options.ts';
+import { DATA_OPTIONS } from '../../model/options.ts';
 import type { ProjectFiles } from '../../model/program.ts';
 import { configValue, type DeclaredConfig, readConfigEntry, refuseCalls } from './config.ts';
 import { entriesOf, type Fields, findName, readFields } from './fields.ts';
@@ -21,7 +21,7 @@ const RESOURCE_ONLY_KEYS = ['properties', 'protect', 'retainOnDelete', 'dependsO
 export type TopFields = Fields<(typeof KEYS)[number]>;
 
 /** The options of a resource in YAML. The first four name other resources, and become fields of the goal. */
-export const OPTION_NAMES = ['dependsOn', 'parent', 'provider', 'providers', ...GOAL_OPTIONS] as const;
+export const OPTION_NAMES = ['dependsOn', 'parent', 'provider', 'providers', ...DATA_OPTIONS] as const;
 export const ALL_OPTIONS = [...OPTION_NAMES, 'version', 'pluginDownloadURL'] as const;
 
 export interface Settings {

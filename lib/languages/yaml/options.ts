@@ -2,8 +2,8 @@
 import { UserError } from '../../model/diagnostics.ts';
 import { isProviderType, PoolNameSchema, packageOf } from '../../model/names.ts';
 import {
+  DATA_OPTIONS,
   inheritOptions,
-  OPTION_NAMES,
   type OptionKind,
   type OptionValue,
   optionsThatAre,
@@ -29,7 +29,7 @@ export function readOptions(evaluation: Evaluation, resource: Resource, marks: M
   const given = resource.declaration.options;
   const strings = (name: OptionName): string[] | undefined =>
     settled<(string | null)[]>(evaluation, given[name], listOf(STRING), name, marks)?.filter((item) => item !== null);
-  const readers: { [Kind in OptionKind]: (name: OptionName) => OptionValue<Kind> | undefined } = {
+  const readers: { [Kind in Exclude<OptionKind, 'hooks'>]: (name: OptionName) => OptionValue<Kind> | undefined } = {
     flag: (name) => settled<boolean>(evaluation, given[name], BOOLEAN, name, marks),
     paths: strings,
     outputs: strings,
@@ -46,7 +46,7 @@ export function readOptions(evaluation: Evaluation, resource: Resource, marks: M
     pool: (name) => readPool(evaluation, given[name], marks),
   };
   checkApplicable(evaluation, resource);
-  const read = OPTION_NAMES.map((name) => [name, readers[RESOURCE_OPTIONS[name].kind](name)]);
+  const read = DATA_OPTIONS.map((name) => [name, readers[RESOURCE_OPTIONS[name].kind](name)]);
   const options = inheritOptions(Object.fromEntries(read), resource.parent?.options);
   checkNames(evaluation, resource, options);
   return options;
@@ -117,7 +117,7 @@ function readPool(evaluation: Evaluation, from: Expression | undefined, marks: M
 /** Checks the property names in options such as `ignoreChanges`, where a misspelt one would silently have no effect. */
 function checkNames(evaluation: Evaluation, { declaration, schema }: Resource, options: ResourceOptions): void {
   const known = { ...schema.inputs, ...schema.outputs };
-  for (const option of OPTION_NAMES) {
+  for (const option of DATA_OPTIONS) {
     const { kind } = RESOURCE_OPTIONS[option];
     const [from, texts] = [declaration.options[option], options[option]];
     if (!from || !Array.isArray(texts) || (kind !== 'paths' && kind !== 'outputs')) continue;

@@ -13,7 +13,7 @@ const message = defineMessages(`
     repeated string replaceOnChanges = 4; string version = 5; repeated Alias aliases = 6; string provider = 7;
     Timeouts customTimeouts = 8; string pluginDownloadUrl = 9; optional bool retainOnDelete = 10;
     string deletedWith = 11; optional bool deleteBeforeReplace = 12; repeated string additionalSecretOutputs = 13;
-    repeated Pair providers = 14; string importId = 17; repeated string hideDiffs = 18;
+    repeated Pair providers = 14; Hooks hooks = 16; string importId = 17; repeated string hideDiffs = 18;
     repeated string replaceWith = 19; bytes replacementTrigger = 20;
   }
   message ResourceRequest {
@@ -24,13 +24,24 @@ const message = defineMessages(`
   message InvokeOptions { string provider = 1; string pluginDownloadUrl = 2; string version = 3; }
   message InvokeRequest { string token = 1; optional bytes values = 2; InvokeOptions options = 3; }
   message InvokeResponse { optional bytes values = 1; InvokeOptions options = 2; }
+
+  message HookRequest {
+    string urn = 1; string id = 2; string name = 3; string type = 4; optional bytes newInputs = 5;
+    optional bytes oldInputs = 6; optional bytes newOutputs = 7; optional bytes oldOutputs = 8;
+  }
+  message HookResponse { string error = 1; }
+  message ErrorHookRequest {
+    string urn = 1; string id = 2; string name = 3; string type = 4; optional bytes newInputs = 5;
+    optional bytes oldInputs = 6; optional bytes oldOutputs = 7; string failedOperation = 8; repeated string errors = 9;
+  }
+  message ErrorHookResponse { string error = 1; bool retry = 2; }
 `);
 
 /** The options that a transform is given, and may change, under the names that they have in a registration. */
 export const TRANSFORMED_OPTIONS = [
   ...(['dependencies', 'protect', 'ignoreChanges', 'replaceOnChanges', 'version', 'aliases', 'provider'] as const),
   ...(['customTimeouts', 'pluginDownloadUrl', 'retainOnDelete', 'deletedWith', 'additionalSecretOutputs'] as const),
-  ...(['providers', 'importId', 'hideDiffs', 'replaceWith', 'replacementTrigger'] as const),
+  ...(['providers', 'hooks', 'importId', 'hideDiffs', 'replaceWith', 'replacementTrigger'] as const),
 ];
 export type TransformOptions = Pick<RegisterRequest, (typeof TRANSFORMED_OPTIONS)[number]> & {
   deleteBeforeReplace: boolean | null;
@@ -47,6 +58,8 @@ interface Transformed<Options> {
 export interface CallbackResponses {
   Resource: Transformed<TransformOptions>;
   Invoke: Transformed<InvokeOptions>;
+  Hook: { error: string; retry?: undefined };
+  ErrorHook: { error: string; retry: boolean };
 }
 
 export const INVOKE_CALLBACK: Method = {

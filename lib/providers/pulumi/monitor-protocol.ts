@@ -1,4 +1,5 @@
 // The parts of Pulumi's resource monitor protocol that updraft serves. As in protocol.ts, a Struct is declared as bytes.
+import type { HookPoint } from '../../model/hooks.ts';
 import { defineMessages, type Method } from '../process/rpc.ts';
 import type { UrnsOf } from './protocol.ts';
 
@@ -10,6 +11,11 @@ export const OPTION_MESSAGES = `
     string name = 1; string type = 2; string stack = 3; string project = 4; string parent = 5; bool noParent = 6;
   }
   message Alias { string urn = 1; AliasSpec spec = 2; }
+  message Hooks {
+    repeated string BeforeCreate = 1; repeated string AfterCreate = 2; repeated string BeforeUpdate = 3;
+    repeated string AfterUpdate = 4; repeated string BeforeDelete = 5; repeated string AfterDelete = 6;
+    repeated string OnError = 7;
+  }
 `;
 
 const message = defineMessages(`
@@ -23,6 +29,7 @@ const message = defineMessages(`
   message Trace { repeated Frame frames = 1; }
   message Callback { string target = 1; string token = 2; }
 
+  message HookRequest { string name = 1; Callback callback = 2; bool onDryRun = 3; bool ignoreErrors = 4; }
   message FeatureRequest { string name = 1; }
   message FeatureResponse { bool supported = 1; }
   message RegisterRequest {
@@ -35,7 +42,7 @@ const message = defineMessages(`
     string deletedWith = 27; bool aliasSpecs = 28; Position position = 29; bool takesResult = 32; Trace trace = 35;
     repeated string hideDiffs = 37; repeated string replaceWith = 38; bytes replacementTrigger = 39;
     repeated Pair envVarMappings = 41; string version = 11; string pluginDownloadUrl = 24;
-    repeated Callback transforms = 31; string packageRef = 33;
+    repeated Callback transforms = 31; string packageRef = 33; Hooks hooks = 34;
   }
   message RegisterResponse {
     string urn = 1; string id = 2; bytes outputs = 3; repeated UrnsOf propertyDependencies = 6; int32 result = 7;
@@ -90,6 +97,14 @@ export interface PackageRequest extends Record<'name' | 'version' | 'downloadUrl
   extension: { name: string } | null;
 }
 
+/** An error hook has neither flag. */
+export interface HookRequest {
+  name: string;
+  callback: Callback | null;
+  onDryRun: boolean;
+  ignoreErrors: boolean;
+}
+
 /** The fields that ReadResource and RegisterResource share. */
 export interface Declaration extends PluginFields {
   type: string;
@@ -131,6 +146,7 @@ export interface RegisterRequest extends Declaration {
   replacementTrigger: Uint8Array;
   envVarMappings: unknown[];
   transforms: Callback[];
+  hooks: Record<HookPoint, string[]> | null;
 }
 
 export const RESULT_FAILED = 1;
@@ -159,6 +175,10 @@ export interface MonitorRequests {
   Call: InvokeRequest & { argDependencies: UrnsOf[] };
   RegisterStackTransform: Callback;
   RegisterStackInvokeTransform: Callback;
+  RegisterResourceHook: HookRequest;
+  RegisterErrorHook: HookRequest;
+  SignalAndWaitForShutdown: object;
+  ExistsResource: object;
   RegisterPackage: PackageRequest;
 }
 
@@ -171,6 +191,10 @@ const MESSAGES_OF: Record<keyof MonitorRequests, [request: string, response: str
   Call: ['CallRequest', 'CallResponse'],
   RegisterStackTransform: ['Callback', 'Empty'],
   RegisterStackInvokeTransform: ['Callback', 'Empty'],
+  RegisterResourceHook: ['HookRequest', 'Empty'],
+  RegisterErrorHook: ['HookRequest', 'Empty'],
+  SignalAndWaitForShutdown: ['Empty', 'Empty'],
+  ExistsResource: ['Empty', 'Empty'],
   RegisterPackage: ['PackageRequest', 'PackageResponse'],
 };
 

@@ -74,6 +74,7 @@ export function registerDeploy(program: Command, context: CliContext): void {
     .aliases(['down', 'dn'])
     .description("Delete the stack's resources")
     .addOption(downstreamOption("with --preview-only, also preview the stacks that read this one's outputs"))
+    .option('--run-program', 'run a TypeScript or Python program first, as a stack with delete hooks always does')
     .addHelpText('after', examples('updraft destroy', 'updraft destroy --yes --target web --target-dependents'));
 
   deployCommand(program, context, 'drift')

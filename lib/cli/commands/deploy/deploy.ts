@@ -242,6 +242,7 @@ async function runOptions(
     targetDependents: (byAddress && kind === 'destroy' && targets !== undefined) || flags.targetDependents,
     continueOnError,
     expectNoChanges,
+    runProgram: starter.prepared.runProgram,
     refresh: flags.refresh ?? (project?.alwaysRefresh || undefined),
   };
 }

@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pulumi
 from pulumi import runtime
 
-from . import dynamic, printing, reports
+from . import dynamic, hooks, printing, reports
 
 
 def connect(given):
@@ -44,7 +44,7 @@ def is_last_word(exit, file):
     return isinstance(last, (ast.Expr, ast.Raise)) and line >= last.lineno
 
 
-def run_entry(file):
+def run_entry(file, has_run):
     sys.argv = [file]
     sys.path.insert(0, os.path.dirname(file))
     try:
@@ -52,6 +52,7 @@ def run_entry(file):
     except SystemExit as exit:
         if not is_last_word(exit, file):
             raise
+    has_run.append(file)
 
 
 def run(file, settings):
@@ -63,9 +64,11 @@ def run(file, settings):
     connect(json.loads(settings))
     printing.install()
     reports.install()
+    has_run = []
+    hooks.install(has_run)
     dynamic.pickle_without_root()
     try:
-        loop.run_until_complete(runtime.run_in_stack(lambda: run_entry(file)))
+        loop.run_until_complete(runtime.run_in_stack(lambda: run_entry(file, has_run)))
     except BaseException:
         pulumi.log.error(traceback.format_exc().encode(errors="backslashreplace").decode())
         # A usual exit would wait for the requests that are still open.

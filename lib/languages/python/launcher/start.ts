@@ -3,6 +3,7 @@
 
 import { DYNAMIC } from './dynamic.ts';
 import { FILES } from './files.ts';
+import { HOOKS } from './hooks.ts';
 import { INVOKES } from './invokes.ts';
 import { PLACE } from './place.ts';
 import { PRINTING } from './printing.ts';
@@ -59,6 +60,7 @@ export const LAUNCHER_FILES: Record<string, string> = {
   '_updraft/dynamic.py': DYNAMIC,
   '_updraft/files.py': FILES,
   '_updraft/invokes.py': INVOKES,
+  '_updraft/hooks.py': HOOKS,
   '_updraft/place.py': PLACE,
   '_updraft/printing.py': PRINTING,
   '_updraft/program.py': PROGRAM,
