@@ -135,6 +135,12 @@ export interface Ephemerals {
   close(call: { token: string; lease: Lease; report: Report }): Promise<void>;
 }
 
+/** Where the files of a plugin in YAML are. Its messages name them from `directory`. */
+export interface YamlSource {
+  directory: string;
+  folder: string;
+}
+
 export interface Provider {
   /** Validates a configuration, and says whether moving to it from `previous` replaces resources. */
   checkConfig(call: CheckConfigCall): Promise<{ config: ValueMap; replaces: boolean }>;
@@ -160,6 +166,8 @@ export interface Provider {
   ephemerals?: Ephemerals;
   /** Only a Pulumi plugin has components. */
   components?: Components;
+  /** A plugin in YAML has this in place of `components`. */
+  yaml?: YamlSource;
   /** Asks the calls in flight to return early. The provider cannot be used afterwards. */
   stop(): Promise<void>;
 }

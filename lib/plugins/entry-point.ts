@@ -11,11 +11,16 @@ import { isTerraformPackage, localPackageName } from '../model/names.ts';
 export interface EntryPoint {
   file: string;
   /** An executable has none. */
-  runtime?: 'nodejs' | 'python';
+  runtime?: 'nodejs' | 'python' | 'yaml';
+  /** The version that a plugin in YAML gives itself. */
+  version?: string;
 }
 
-const MANIFESTS = ['PulumiPlugin.yaml', 'PulumiPlugin.yml'];
-const ManifestSchema = z.object({ runtime: z.union([z.string(), z.object({ name: z.string() })]) });
+export const MANIFESTS = ['PulumiPlugin.yaml', 'PulumiPlugin.yml'];
+const ManifestSchema = z.object({
+  runtime: z.union([z.string(), z.object({ name: z.string() })]),
+  version: z.coerce.string().optional(),
+});
 const PackageSchema = z.object({ main: z.string().default('index.js') });
 
 async function readSettings<T>(label: string, directory: string, name: string, schema: z.ZodType<T>): Promise<T> {
@@ -56,10 +61,11 @@ export async function entryPointIn(directory: string, packageName: string, label
   const binary = `pulumi-resource-${localPackageName(packageName)}`;
   if (names.includes(binary)) return { file: join(directory, binary) };
   const manifest = MANIFESTS.find((name) => names.includes(name));
-  const remedy = `Its folder must hold the executable ${binary}, or a PulumiPlugin.yaml whose runtime is nodejs or python.`;
+  const remedy = `Its folder must hold the executable ${binary}, or a PulumiPlugin.yaml whose runtime is nodejs, python or yaml.`;
   if (!manifest) throw new UserError(`There is nothing to run in ${label}`, remedy);
-  const { runtime } = await readSettings(label, directory, manifest, ManifestSchema);
+  const { runtime, version } = await readSettings(label, directory, manifest, ManifestSchema);
   const name = typeof runtime === 'string' ? runtime : runtime.name;
+  if (name === 'yaml') return { file: join(directory, manifest), runtime: 'yaml', version };
   if (name === 'python') {
     if (names.includes('__main__.py')) return { file: join(directory, '__main__.py'), runtime: 'python' };
     throw new UserError(`There is no __main__.py in ${label}`, 'Add one that starts the plugin.');

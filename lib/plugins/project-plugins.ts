@@ -24,14 +24,14 @@ async function buildIn(root: string, need: Need, folder: Build): Promise<Build> 
     throw errorAt(need.range, `The folder of ${label} is outside the project`, remedy);
   }
   if (!(await statIfPresent(directory))?.isDirectory()) throw errorAt(need.range, `There is no folder for ${label}`);
-  await entryPointIn(directory, need.package, label).catch((error: unknown) => {
+  const entry = await entryPointIn(directory, need.package, label).catch((error: unknown) => {
     const [fault] = error instanceof UserError ? error.diagnostics : [];
     throw fault ? errorAt(need.range, fault.summary, fault.detail) : error;
   });
   const packaged = await readFile(join(directory, 'package.json'))
     .then((bytes) => parseVersion(JSON.parse(new TextDecoder().decode(bytes)).version))
     .catch(() => undefined);
-  return { path, version: folder.version ?? packaged };
+  return { path, version: folder.version ?? packaged ?? parseVersion(entry.version ?? '') };
 }
 
 /**

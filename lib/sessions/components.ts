@@ -7,7 +7,7 @@ import { UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { packageOf, parseUrn, providerType, providerUrnOf, rootUrn, type Urn } from '../model/names.ts';
 import { findPin, type PluginChoice, PYTHON_PACKAGE, providerConfigOf } from '../model/pins.ts';
-import type { Components } from '../model/provider.ts';
+import type { Components, Provider, YamlSource } from '../model/provider.ts';
 import { containsUnknown, isMap, mapValues, own, SECRET_TAG, SIGNATURE } from '../model/values.ts';
 import type { ProviderHost, ProviderLease } from '../providers/plugin.ts';
 import type { MonitorRequests, PluginFields } from '../providers/pulumi/monitor-protocol.ts';
@@ -30,7 +30,7 @@ export interface Construction {
   inputs?: Uint8Array;
 }
 
-const pairs = <T>(map: Record<string, T>): { name: string; value: T }[] =>
+export const pairs = <T>(map: Record<string, T>): { name: string; value: T }[] =>
   Object.entries(map).map(([name, value]) => ({ name, value }));
 
 /**
@@ -51,6 +51,11 @@ function asOutputs(json: Json, dependencies: Urn[], inMap = false): Json {
   return json[SIGNATURE] ? json : mapValues(json, (item) => asOutputs(item, dependencies, true));
 }
 
+function componentsOf({ components }: Provider, token: string): Components {
+  if (!components) throw new UserError(`Its provider has no component or method ${token}`);
+  return components;
+}
+
 interface Parts {
   session: Session;
   host: ProviderHost;
@@ -67,17 +72,22 @@ export class ComponentPlugins {
   readonly #started = new Set<ProviderLease>();
   #closed = false;
   monitorAddress = '';
+  /** A plugin in YAML has no process, and reaches the monitor through this. */
+  constructInYaml: ((source: YamlSource, construction: Construction) => Promise<ConstructResponse>) | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
   /** Gives undefined if the plugin cannot be configured yet. */
-  async construct({ goal, providers, inputs }: Construction): Promise<ConstructResponse | undefined> {
+  async construct(construction: Construction): Promise<ConstructResponse | undefined> {
     const { session, codec, leftOut } = this.#parts;
+    const { goal, providers, inputs } = construction;
     checkHandedPaths(leftOut, goal.inputs);
-    const plugin = await this.#open(packageOf(goal.type), goal.provider, goal.plugin);
-    if (!plugin) return undefined;
+    const opened = await this.#open(packageOf(goal.type), goal.provider, goal.plugin);
+    if (!opened) return undefined;
+    if (opened.yaml) return this.constructInYaml?.(opened.yaml, construction);
+    const plugin = componentsOf(opened, goal.type);
     const { deleteBeforeReplace, customTimeouts, aliases: _aliases, ...options } = goal.options;
     const wrap = (json: Json, name: string): Json => asOutputs(json, own(goal.propertyDependencies, name) ?? []);
     const wrapped = (): Uint8Array => inputs ?? encodeStruct(mapValues(codec.toJson(goal.inputs), wrap));
@@ -106,8 +116,9 @@ export class ComponentPlugins {
     const values = codec.decodeAsSent(args);
     // The token of a provider's own method is `pulumi:providers:PACKAGE/method`.
     const [packageName = ''] = packageOf(token).split('/');
-    const plugin = await this.#open(packageName, provider ? providerUrnOf(provider) : undefined, choice);
-    if (!plugin) return {};
+    const opened = await this.#open(packageName, provider ? providerUrnOf(provider) : undefined, choice);
+    if (!opened) return {};
+    const plugin = componentsOf(opened, token);
     const request = { token, args: plugin.acceptsOutputs ? args : codec.encode(values), argDependencies };
     const response = await this.#request<CallResponse>(plugin, 'Call', request);
     codec.decodeAsSent(response.values);
@@ -139,13 +150,11 @@ export class ComponentPlugins {
     packageName: string,
     provider: Urn | undefined,
     choice: PluginChoice = {},
-  ): Promise<Components | undefined> {
+  ): Promise<Provider | undefined> {
     const key = JSON.stringify([packageName, provider ?? choice]);
     const opening = this.#leases.get(key) ?? this.#start(packageName, provider, choice);
     this.#leases.set(key, opening);
-    const lease = await opening;
-    if (lease && !lease.provider.components) throw new UserError(`The provider ${packageName} has no components`);
-    return lease?.provider.components;
+    return (await opening)?.provider;
   }
 
   async #start(

@@ -30,7 +30,7 @@ async function invokeBuiltIn({ session, registry }: Parts, token: string, args: 
   throw new UserError([unsupported(`the function ${token}`)]);
 }
 
-export async function invoke(parts: Parts, sent: InvokeRequest): Promise<object> {
+export async function invoke(parts: Parts, sent: InvokeRequest): Promise<{ values?: Uint8Array }> {
   const { session, codec, output, queries, transforms } = parts;
   const { token } = sent;
   if (packageOf(token) === 'pulumi')

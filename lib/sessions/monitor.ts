@@ -53,6 +53,10 @@ export class Monitor {
     this.registry = new Registry(parts, { transforms: this.#transforms, hooks: this.#hooks });
   }
 
+  invoke(request: MonitorRequests['Invoke']): ReturnType<typeof invoke> {
+    return invoke({ ...this.#parts, registry: this.registry, transforms: this.#transforms }, request);
+  }
+
   handlers(): Handler[] {
     const { session, traces, plugins, packages } = this.#parts;
     const [registry, transforms] = [this.registry, this.#transforms];
@@ -66,7 +70,7 @@ export class Monitor {
         this.#serve(subjectOf(request), (range) => registry.register(withSoundAliases(request, agent), range)),
       ReadResource: (request) => this.#serve(subjectOf(request), (range) => registry.read(request, range)),
       RegisterResourceOutputs: ({ urn, outputs }) => this.#serve({ urn }, () => registry.finish(urn, outputs)),
-      Invoke: (request) => this.#serve({}, () => invoke({ ...this.#parts, registry, transforms }, request)),
+      Invoke: (request) => this.#serve({}, () => this.invoke(request)),
       Call: (request) => this.#serve({}, () => plugins.call(request, packages.choiceOf(request))),
       RegisterStackTransform: (callback) => void transforms.addForStack(callback),
       RegisterStackInvokeTransform: (callback) => void transforms.addForInvokes(callback),

@@ -1,5 +1,6 @@
 // The resources that a session registers: sends each to the engine or to its component plugin, and remembers it.
 
+import assert from 'node:assert';
 import { type SourceRange, UserError } from '../model/diagnostics.ts';
 import type { Goal } from '../model/goal.ts';
 import { isProviderType, packageOf, rootUrn, STACK_REFERENCE_TYPE, STACK_TYPE, type Urn } from '../model/names.ts';
@@ -43,6 +44,7 @@ export class Registry {
   readonly #transforms: Transforms;
   readonly #hooks: ProgramHooks;
   readonly #registered = new Map<Urn, Registered>();
+  readonly #children = new Map<Urn, Urn[]>();
   /** For each resource that the plan changes, and each component around it, one such resource. */
   readonly #changing = new Map<Urn, Urn>();
   /** The components that a plugin has been asked to construct, and is therefore going to register. */
@@ -144,7 +146,24 @@ export class Registry {
     });
     const providers = { ...asked?.providers, ...givenProviders };
     this.#registered.set(urn, { custom, parent, options, providers, answer });
+    if (parent && !this.#children.get(parent)?.push(urn)) this.#children.set(parent, [urn]);
     return answer;
+  }
+
+  /** The engine's answer for a resource that this session has registered. */
+  answerOf(urn: Urn): Promise<Answer> {
+    const known = this.#registered.get(urn);
+    assert(known, `${urn} has been registered`);
+    return known.answer;
+  }
+
+  /** Whether the plan changes this resource, or one inside this component. */
+  isChanging(urn: Urn): boolean {
+    return this.#changing.has(urn);
+  }
+
+  descendantsOf(urn: Urn): Urn[] {
+    return (this.#children.get(urn) ?? []).flatMap((child) => [child, ...this.descendantsOf(child)]);
   }
 
   #noteChange(urn: Urn, changed: Urn): void {

@@ -7,6 +7,7 @@ import { providerReference, type Urn } from '../model/names.ts';
 import { findPin, PYTHON_PACKAGE } from '../model/pins.ts';
 import { type ComponentWorkload, isProgram, type TextConfig } from '../model/sessions.ts';
 import { secret, type Value, type ValueMap } from '../model/values.ts';
+import type { ProjectContext } from '../providers/plugin.ts';
 import { serveRpc } from '../providers/process/serve.ts';
 import { engineHandlers, readLogLine } from '../providers/pulumi/logs.ts';
 import type { ProjectHost } from '../worker/host/host.ts';
@@ -67,7 +68,7 @@ async function runComponent(
   return codec.decode(result.values ?? new Uint8Array());
 }
 
-async function runIn(place: Workplace, host: ProjectHost, session: Session): Promise<Ending> {
+async function runIn(place: Workplace, host: ProjectHost, session: Session, context: ProjectContext): Promise<Ending> {
   const { step, payload, channel } = session;
   const { task: workload } = step;
   const [runner, folder] = isProgram(workload) ? [runnerFor(workload.kind), workload.folder] : [COMPONENT_RUNNER, '.'];
@@ -89,7 +90,13 @@ async function runIn(place: Workplace, host: ProjectHost, session: Session): Pro
     if (diagnostic) output.log(diagnostic);
   });
   const server = await serveRpc([...monitor.handlers(), ...logs]);
-  parts.plugins.monitorAddress = server.address;
+  plugins.monitorAddress = server.address;
+  plugins.constructInYaml = async (source, construction) =>
+    (await import('./yaml-components.ts')).constructInYaml(
+      { ...parts, monitor, host, context, place },
+      source,
+      construction,
+    );
   try {
     if (channel.signal.aborted) return channel.signal.reason;
     if (isProgram(workload))
@@ -120,7 +127,7 @@ export function workloadRunner(host: ProjectHost): RunWorkload {
     if (written) channel.receiveFiles = (parcel) => host.updateCopy({ ...context, written: { ...written, parcel } });
     const place = await host.workplace(context);
     try {
-      return await runIn(place, host, session);
+      return await runIn(place, host, session, context);
     } finally {
       await place.close();
     }

@@ -11,6 +11,8 @@ import type { ResourceDeclaration } from './declarations.ts';
 import { YamlProgram } from './program.ts';
 import { type Component, readComponentPlugin } from './read/plugin.ts';
 
+export type { Component };
+
 /** Throws a UserError if the plugin has mistakes. */
 export function componentsIn(files: ProjectFiles, folder: string, packageName: string): Component[] {
   const plugins = new RequiredPlugins(new Problems());

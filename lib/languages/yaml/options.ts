@@ -78,6 +78,7 @@ function checkApplicable(evaluation: Evaluation, { declaration, isGroup, schema 
       name === 'provider' ? 'List it under providers.' : 'Give it to the resources in the group.',
     );
   }
+  if (evaluation.context.component) refuse('pool', "a component's own resource", 'Give it to the component.');
   if (schema.component) refuse('import', "a plugin's component");
   if (declaration.readId) refuse('import', 'a resource that is only read', 'Remove either get or import.');
   if (isProviderType(schema.token)) for (const name of ['provider', 'import'] as const) refuse(name, 'a provider');

@@ -18,6 +18,8 @@ const LIST = 50;
 
 export const encodeStruct = (object: JsonObject): Uint8Array => writeStruct(protobuf.Writer.create(), object).finish();
 
+export const encodeValue = (value: Json): Uint8Array => writeValue(protobuf.Writer.create(), value).finish();
+
 function writeStruct(writer: protobuf.Writer, object: JsonObject): protobuf.Writer {
   for (const [key, value] of Object.entries(object)) {
     writer.uint32(ITEM).fork().uint32(ENTRY_KEY).bytes(Buffer.from(key));

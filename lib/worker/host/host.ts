@@ -4,7 +4,7 @@
 import { realpathSync } from 'node:fs';
 import { chmod } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, posix, relative } from 'node:path';
+import { dirname, join, posix, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { placeAsset } from '../../bundles/assets.ts';
 import type { Command, Workplace } from '../../bundles/left-out.ts';
@@ -16,10 +16,10 @@ import { GUARD_OUTPUTS_ARGUMENT } from '../../languages/nodejs/withheld-outputs.
 import { UserError } from '../../model/diagnostics.ts';
 import { isTerraformPackage } from '../../model/names.ts';
 import { DYNAMIC_PACKAGE, isDynamicPackage, PYTHON_PACKAGE, pluginOfPin } from '../../model/pins.ts';
-import type { PluginLaunch } from '../../model/provider.ts';
+import type { PluginLaunch, YamlSource } from '../../model/provider.ts';
 import type { PackageDescription, WantedTypes } from '../../model/schemas.ts';
 import { containsUnknown, type ValueMap } from '../../model/values.ts';
-import { type EntryPoint, entryPointIn } from '../../plugins/entry-point.ts';
+import { type EntryPoint, entryPointIn, MANIFESTS } from '../../plugins/entry-point.ts';
 import { startPlugin } from '../../providers/launch.ts';
 import type { Collected, PluginContext, ProjectContext, ProviderHost, ProviderLease } from '../../providers/plugin.ts';
 import { sdkCommand } from '../../providers/pulumi/node-sdk.ts';
@@ -47,7 +47,11 @@ export interface HostOptions {
 /** A host that can also prepare a place for a user's program or command to run in. */
 export interface ProjectHost extends ProviderHost {
   workplace(context: ProjectContext): Promise<Workplace>;
+  /** Like `describe`, but it leaves the plugin itself where it is, if its schema has been stored. */
+  typesOf(context: PluginContext, wanted: WantedTypes): Promise<Omit<PackageDescription, 'origin'>>;
 }
+
+type Located = EntryPoint & Pick<PackageDescription, 'origin'>;
 
 export type OwnHost = ProjectHost & { close(): Promise<void> };
 
@@ -66,6 +70,7 @@ export function createProviderHost(options: HostOptions): OwnHost {
   }
   return {
     describe: async (context, wanted) => (await host()).describe(context, wanted),
+    typesOf: async (context, wanted) => (await host()).typesOf(context, wanted),
     acquire: async (context, config) => (await host()).acquire(context, config),
     updateCopy: async (context) => (await host()).updateCopy(context),
     collectWritten: async (context, paths) => (await host()).collectWritten(context, paths),
@@ -89,6 +94,14 @@ function processKey(context: PluginContext, config?: ValueMap): string {
     JSON.stringify([pin, interpreter, copyNames(context), environment, role && [role.arn, runId]]),
   );
   return config ? surroundings + sha256Of(JSON.stringify(config)) : surroundings;
+}
+
+/** Messages name the files of the project's own plugin from the project's root. */
+function yamlSourceOf({ file, origin }: Located, { directory }: Workplace): YamlSource {
+  const folder = dirname(file);
+  return origin === 'bundle'
+    ? { directory, folder: relative(directory, folder) || '.' }
+    : { directory: folder, folder: '.' };
 }
 
 class Host implements ProjectHost {
@@ -123,10 +136,14 @@ class Host implements ProjectHost {
 
   async describe(context: PluginContext, wanted: WantedTypes): Promise<PackageDescription> {
     // A cold worker reads the stored schema while it fetches the plugin. If both fail, the plugin's fault says more.
-    const described = this.#schemaOf(context).then((schema) => describeTypes(context.pin, schema, wanted));
+    const described = this.typesOf(context, wanted);
     const located = this.#locate(context);
     await Promise.allSettled([described, located]);
     return { origin: (await located).origin, ...(await described) };
+  }
+
+  async typesOf(context: PluginContext, wanted: WantedTypes): Promise<Omit<PackageDescription, 'origin'>> {
+    return describeTypes(context.pin, await this.#schemaOf(context), wanted);
   }
 
   /**
@@ -245,13 +262,13 @@ class Host implements ProjectHost {
   }
 
   /** Finds the file to execute, in a plugin from the store or in a plugin that is part of the project. */
-  async #locate(context: PluginContext): Promise<EntryPoint & { origin: PackageDescription['origin'] }> {
+  async #locate(context: PluginContext): Promise<Located> {
     const { pin } = context;
     if (pin.artifact.kind === 'store') {
       const { origin, content } = await this.#binaries.verified(pin, this.#hashOf(context), context.links);
       const [only, second] = content.files;
       if (pin.package === PYTHON_PACKAGE) return { origin, file: content.directory, runtime: 'python' };
-      if (only && !second) return { origin, file: join(content.directory, only) };
+      if (only && !second && !MANIFESTS.includes(only)) return { origin, file: join(content.directory, only) };
       const entry = await entryPointIn(content.directory, pluginOfPin(pin).name, `the plugin ${labelOf(pin)}`);
       if (entry.runtime !== 'python') return { origin, ...entry };
       throw pythonElsewhere(pin);
@@ -274,7 +291,11 @@ class Host implements ProjectHost {
   async #start(context: PluginContext): Promise<RunningPlugin> {
     const place = await this.workplace(context, this.#hashOf(context));
     try {
-      const plugin = await startPlugin(await this.#launchOf(context, place));
+      const entry = await this.#locate(context);
+      const plugin =
+        entry.runtime === 'yaml'
+          ? (await import('./yaml-plugin.ts')).yamlPlugin(yamlSourceOf(entry, place), context.pin.package)
+          : await startPlugin(await this.#launchOf(context, entry, place));
       return this.#processes.add({ plugin, role: place.role, leftOut: place.leftOut, close: place.close });
     } catch (error) {
       await place.close();
@@ -282,8 +303,7 @@ class Host implements ProjectHost {
     }
   }
 
-  async #commandOf(context: PluginContext, place: Workplace): Promise<Command> {
-    const { file, runtime } = await this.#locate(context);
+  async #commandOf(context: PluginContext, { file, runtime }: EntryPoint, place: Workplace): Promise<Command> {
     if (runtime === 'python') {
       const launcher = await place.python();
       const role = context.pin.package === PYTHON_PACKAGE ? ['dynamic'] : ['plugin', file];
@@ -293,9 +313,9 @@ class Host implements ProjectHost {
     return { ...(runtime ? { command: process.execPath, args } : { command: file, args: [] }), environment: {} };
   }
 
-  async #launchOf(context: PluginContext, place: Workplace): Promise<PluginLaunch> {
+  async #launchOf(context: PluginContext, entry: EntryPoint, place: Workplace): Promise<PluginLaunch> {
     const { directory } = place;
-    const { command, args, environment } = await this.#commandOf(context, place);
+    const { command, args, environment } = await this.#commandOf(context, entry, place);
     return {
       pin: context.pin,
       command,

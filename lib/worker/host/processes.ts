@@ -135,6 +135,7 @@ function lentProvider({ plugin, leftOut }: RunningPlugin, onSpoiled: () => void,
     invoke: (call) => counted(withWholePaths(leftOut, call.args, () => plugin.invoke(call))),
     move: plugin.move?.bind(plugin),
     ephemerals: plugin.ephemerals,
+    yaml: plugin.yaml,
     get components() {
       // Constructing a component runs the plugin as a program, and no other pass may see what that leaves in memory.
       onSpoiled();

@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import type { ProjectFiles } from '../../../model/program.ts';
 import type { TypeSchema, WantedTypes } from '../../../model/schemas.ts';
+import { MANIFESTS } from '../../../plugins/entry-point.ts';
 import { entriesOf, readFields, textOf } from '../../project/fields.ts';
 import type { MapEntry, MapNode } from '../../project/nodes.ts';
 import { Problems } from '../../project/places.ts';
@@ -15,7 +16,6 @@ import type { Template } from '../declarations.ts';
 import { ANY } from '../shapes.ts';
 import { TemplateReader } from './template.ts';
 
-const MANIFESTS = ['PulumiPlugin.yaml', 'PulumiPlugin.yml'];
 const COMPONENT_KEYS = ['name', 'description', 'pulumi', 'inputs', 'variables', 'resources', 'outputs'] as const;
 const PROGRAM_KEYS = ['config', 'configuration', 'variables', 'resources', 'outputs'];
 
