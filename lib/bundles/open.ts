@@ -3,9 +3,9 @@ import { inflateRawSync } from 'node:zlib';
 import { sha256Of } from '../encoding/hashes.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { parseVersioned } from '../model/formats.ts';
-import { MAX_BUNDLE_BYTES } from '../model/limits.ts';
+import { MAX_BUNDLE_BYTES, megabytes } from '../model/limits.ts';
 import { indexLeftOut } from './left-out.ts';
-import { type BundledFile, type Link, MANIFEST_NAME, ManifestSchema, memberName } from './manifest.ts';
+import { type BundledFile, type Link, MANIFEST_NAME, ManifestSchema, memberName, totalSize } from './manifest.ts';
 import { comparePaths, isHousekeeping, isInPackages, leadsOut, pathFrom, pathUnder } from './paths.ts';
 import type { Gaps } from './selection.ts';
 import { bundledTree, type FilesWithTree } from './source-tree.ts';
@@ -14,6 +14,7 @@ import { indexZip } from './zip.ts';
 
 export function openBundle(bytes: Uint8Array): FilesWithTree {
   const contents = bundleContents(bytes);
+  if (totalSize(contents.files) > MAX_BUNDLE_BYTES) throw damaged(`It is over ${megabytes(MAX_BUNDLE_BYTES)}`);
   const [files, { leftOut }] = [contents.files.filter(({ path }) => !leadsOut(path)), contents];
   const byPath = new Map(files.map((file) => [file.path, file]));
   const own = projectFiles({

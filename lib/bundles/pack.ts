@@ -51,8 +51,9 @@ export function packFiles(
   files: PackedFile[],
   links: Link[] = [],
   gaps?: Gaps & Pick<Manifest, 'root' | 'cwd'> & { withModes?: boolean },
+  maxBytes = MAX_BUNDLE_BYTES,
 ): Bundle {
-  checkSize(files);
+  checkSize(files, maxBytes);
   const manifest: Manifest = { v: FORMAT_VERSION, files: [], ...(links.length > 0 && { links: byPath(links) }) };
   if (gaps?.root) manifest.root = gaps.root;
   if (gaps?.cwd) manifest.cwd = gaps.cwd;
@@ -75,16 +76,16 @@ function byPath<T extends { path: string }>(entries: T[]): T[] {
 }
 
 /** Checks the sizes alone, before any file is read. */
-function checkSize(files: PackedFile[]): void {
+function checkSize(files: PackedFile[], maxBytes: number): void {
   if (files.length > MAX_BUNDLE_FILES) throw tooManyFiles();
   const total = totalSize(files);
-  if (total <= MAX_BUNDLE_BYTES) return;
+  if (total <= maxBytes) return;
   const biggest = files
     .toSorted((left, right) => right.size - left.size)
     .slice(0, BIGGEST_SHOWN)
     .map((file) => `${JSON.stringify(file.path)} (${megabytes(file.size, 1)})`);
   throw new UserError(
-    `The project's files come to ${megabytes(total, 1)}, and the limit is ${megabytes(MAX_BUNDLE_BYTES, 1)}`,
+    `The project's files come to ${megabytes(total, 1)}, and the limit is ${megabytes(maxBytes, 1)}`,
     `The biggest are ${biggest.join(', ')}. Name what the program does not need in .updraftignore.`,
   );
 }

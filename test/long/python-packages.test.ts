@@ -1,6 +1,6 @@
 // Python projects as a new user makes them, on the real SDK: generated types, and Pulumi's published package for AWS.
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { makeProject } from '../support/cli.ts';
 import { makePythonProject, PYTHON_TOOLS, pythonEnvironment, WHEELS } from '../support/python.ts';
@@ -57,10 +57,9 @@ pulumi.export("found", pulumi.Output.format("port {}", random.Integer.get("found
 pulumi.export("classes", [each.__name__ for each in (aws.s3.Bucket, aws.ec2.Vpc, aws.iam.Role, aws.lambda_.Function)])
 `,
     });
-    // The plugin cannot be had offline, and a program that makes no resource never starts it.
-    project.write({
-      [relative(project.dir, join(project.plugins, 'resource-aws-v7.51.1/pulumi-resource-aws'))]: '#!/bin/sh\nexit 1\n',
-    });
+    // The real plugin cannot be had offline. The program makes no resource, so any plugin will do.
+    const toy = join(project.plugins, 'resource-toy-v1.0.0/pulumi-resource-toy');
+    cpSync(toy, join(project.plugins, 'resource-aws-v7.51.1/pulumi-resource-aws'));
     await project.ok(['stack', 'init', 'dev']);
     const { code, stderr } = await project.run(['up', '--yes']);
     expect([code, stderr]).toEqual([0, expect.stringMatching(/Pinned aws 7\.51\.1/)]);

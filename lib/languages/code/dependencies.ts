@@ -3,7 +3,7 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { totalSize } from '../../bundles/manifest.ts';
+import { MAX_WHEELS_BYTES, totalSize } from '../../bundles/manifest.ts';
 import { type PackedFile, packFiles } from '../../bundles/pack.ts';
 import { replaceFile } from '../../disk/folders.ts';
 import { plural } from '../../display/text.ts';
@@ -35,7 +35,7 @@ export function loadsPackages(program: ProgramNeeds, { kind, statePlugins }: Par
 }
 
 /** Checks the sizes alone, before any file is read. */
-export function checkLimits(packages: PackageFiles[], remedy: string): void {
+export function checkLimits(packages: PackageFiles[], remedy: string, maxBytes = MAX_BUNDLE_BYTES): void {
   function check(measure: (files: PackedFile[]) => number, limit: number, spell: (amount: number) => string): void {
     const amounts = packages.map(({ label, files }) => ({ label, size: measure(files) }));
     if (totalSize(amounts) <= limit) return;
@@ -45,7 +45,7 @@ export function checkLimits(packages: PackageFiles[], remedy: string): void {
       `The largest are ${largest.map(({ label, size }) => `${label} (${spell(size)})`).join(', ')}. ${remedy}`,
     );
   }
-  check(totalSize, MAX_BUNDLE_BYTES, (bytes) => megabytes(bytes, 1));
+  check(totalSize, maxBytes, (bytes) => megabytes(bytes, 1));
   check(
     (files) => files.length,
     MAX_BUNDLE_FILES,
@@ -63,7 +63,7 @@ export interface Dependencies {
   isSettled: boolean;
 }
 
-/** Returns the hash of the bundle, which the service then has. */
+/** Call `checkLimits` first. Returns the hash of the bundle, which the service then has. */
 export async function sendPackages(
   host: PackHost,
   { root, packages, fingerprint, isSettled }: Dependencies,
@@ -79,7 +79,7 @@ export async function sendPackages(
   host.note(
     `Packing ${plural(packages.length, 'package')} (${megabytes(totalSize(files), 1)}), which is done when they change`,
   );
-  const { sha256, bytes } = packFiles(files);
+  const { sha256, bytes } = packFiles(files, [], undefined, MAX_WHEELS_BYTES);
   await host.uploadBundle(sha256, bytes);
   if (isSettled) {
     await mkdir(dirname(cacheFile), { recursive: true })

@@ -1,6 +1,7 @@
 // What a run of a Python project needs from the user's machine: two bundles, the interpreter, and the plugins that its
 // packages name. The first bundle holds what people edit. The second holds the wheels for the service's platform.
 import { posix } from 'node:path';
+import { MAX_WHEELS_BYTES } from '../../bundles/manifest.ts';
 import { needsModes, packedText, packFiles } from '../../bundles/pack.ts';
 import { SITE_PACKAGES } from '../../bundles/paths.ts';
 import { compareText } from '../../display/text.ts';
@@ -32,7 +33,11 @@ async function pack(host: PackHost, program: ProgramNeeds, run: Parameters<Packe
   }
   const requirements = pluginsOf(found, program.requirements);
   const packages = contentsOf(found);
-  checkLimits(packages, 'Remove what the program does not import, or name it in .updraftignore as site-packages/NAME.');
+  checkLimits(
+    packages,
+    'Remove what the program does not import, or name it in .updraftignore as site-packages/NAME.',
+    MAX_WHEELS_BYTES,
+  );
   const withModes = needsModes([...program.requirements, ...requirements]);
   const { sha256, bytes } = packFiles(sources.files, [], { ...sources.gaps, withModes });
   const fingerprint = sha256Of(

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -10,8 +10,8 @@ import { temporaryFolder } from '../../support/service.ts';
 import { describeWith } from '../../support/tools.ts';
 import { laptop, localPackage, providerWheel, under, wheel } from './laptop.ts';
 
-const uvLock = ({ root, variables }, more = {}) =>
-  promisify(execFile)('uv', ['lock'], { cwd: root, env: { ...variables, ...more } });
+const uvLock = ({ root, variables }, more = {}, ...flags) =>
+  promisify(execFile)('uv', ['lock', ...flags], { cwd: root, env: { ...variables, ...more } });
 
 const pyproject = (dependencies: string[], rest = '') =>
   `[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.12"\ndependencies = ${JSON.stringify(dependencies)}\n${rest}`;
@@ -62,6 +62,22 @@ describeWith(PYTHON_TOOLS, 'packing a project with a lock file', () => {
     const packed = await project.pack();
     expect(packed.requirements).toHaveLength(1);
     expect(await packed.run('import app; print(app.__file__)')).toBe('src/app/__init__.py');
+  });
+
+  it('installs again when uv.lock has moved only to another commit', async () => {
+    const project = laptop(under('../names', localPackage('names', 'A = 1')));
+    const repository = join(project.disk, 'names');
+    const git = (...args) =>
+      execFileSync('git', ['-C', repository, '-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args]);
+    git('init', '-qb', 'main');
+    git('add', '.');
+    project.write({ 'pyproject.toml': pyproject(['pulumi', `names @ git+file://${repository}@main`], NO_INDEX) });
+    for (const value of ['1', '2']) {
+      project.write(under('../names', localPackage('names', `A = ${value}`)));
+      git('commit', '-qam', value);
+      await uvLock(project, { UV_OFFLINE: undefined }, '--upgrade');
+      expect(await (await project.pack()).run('import names; print(names.A)')).toBe(value);
+    }
   });
 
   const wheels = Object.assign(

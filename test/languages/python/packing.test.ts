@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { create } from 'tar';
@@ -201,6 +201,15 @@ describeWith(PYTHON_TOOLS, 'packing a project with a requirements.txt', () => {
     );
     expect(await packed.run('import flat, plain, pulumi; print(plain.A)')).toBe('1');
     expect(packed.text).not.toContain(project.disk);
+  });
+
+  it('is refused past the limit, with the largest packages named', async () => {
+    const project = laptop({ 'requirements.txt': 'pulumi\n' });
+    await project.pack();
+    const cache = join(project.disk, 'home/python');
+    const installed = readdirSync(cache).find((name) => /^\w+$/.test(name));
+    truncateSync(join(cache, installed, 'pulumi/__init__.py'), 501 * 2 ** 20);
+    expect(await project.refusal()).toMatch(/the limit is 500 MB. The largest are pulumi 3.248.0 \(501/);
   });
 
   it('holds a download to the hash that the list gives', async () => {

@@ -1,12 +1,12 @@
 // Holds a requirement that names a branch in git to one commit. Such a commit is written as COMMIT+KEY, where the key is
 // a hash of the repository and the branch, so that it stops counting when the requirement names another.
 import { sha256Of } from '../../../encoding/hashes.ts';
-import { withoutCredentials } from './uv.ts';
+import { withoutLogins } from './uv.ts';
 
 const GIT = /git\+(\w+:\/\/[^/\s]*\/[^\s#;@]*)(?:@([^\s#;]+))?/;
 const COMMIT = /^[0-9a-f]{40}/;
 
-const keyOf = (url: string, branch = ''): string => sha256Of(`${withoutCredentials(url)}@${branch}`).slice(0, 8);
+const keyOf = (url: string, branch = ''): string => sha256Of(`${withoutLogins(url)}@${branch}`).slice(0, 8);
 
 export const isCommit = (version: string): boolean => COMMIT.test(version);
 
@@ -28,7 +28,7 @@ export function atKnownCommit(line: string, commits: string[]): string {
 /** The commit to remember for a line of uv's answer, unless one of the `written` lines names it itself. */
 export function chosenCommit(line: string, written: string[]): string | undefined {
   const [, url = '', commit = ''] = GIT.exec(line) ?? [];
-  const isSame = (other = ''): boolean => withoutCredentials(other) === withoutCredentials(url);
+  const isSame = (other = ''): boolean => withoutLogins(other) === withoutLogins(url);
   const [, , branch] = written.map((each) => GIT.exec(each)).find((each) => isSame(each?.[1])) ?? [];
   return isCommit(commit) && branch !== commit ? `${commit}+${keyOf(url, branch)}` : undefined;
 }

@@ -18,7 +18,7 @@ import type { PackHost } from '../../roles.ts';
 import type { PythonProject } from './project.ts';
 import { describeTarget, type Target } from './target.ts';
 import type { Batch, Toolchain } from './toolchain.ts';
-import { Uv, withoutCredentials } from './uv.ts';
+import { Uv, withoutLogins } from './uv.ts';
 
 const KEPT_MS = 14 * 24 * 3600 * 1000;
 /** What a package in a folder says of itself. Its code is read afresh for every run. */
@@ -42,7 +42,7 @@ export interface Installation extends Pick<z.infer<typeof ReceiptSchema>, 'id' |
 
 /** An index's token often lasts only hours, and a new one changes no package. */
 const hashOf = (value: unknown): string =>
-  sha256Of(JSON.stringify(value, (_, each) => (typeof each === 'string' ? withoutCredentials(each) : each)));
+  sha256Of(JSON.stringify(value, (_, each) => (typeof each === 'string' ? withoutLogins(each) : each)));
 
 async function hashLocal(paths: string[]): Promise<string> {
   const files = paths.flatMap((path) => METADATA_FILES.map((name) => join(path, name)));

@@ -84,12 +84,10 @@ const fromTable = (table: z.infer<typeof DependenciesSchema>): Dependency[] =>
   Object.entries(table)
     .filter(([name]) => name !== 'python')
     .flatMap(([name, written]) =>
-      [written]
-        .flat()
-        .map((each) => ({
-          ...(typeof each === 'string' ? DetailsSchema.parse({ version: each }) : each),
-          name: canonicalName(name),
-        })),
+      [written].flat().map((each) => ({
+        ...(typeof each === 'string' ? DetailsSchema.parse({ version: each }) : each),
+        name: canonicalName(name),
+      })),
     );
 
 const fromList = (list: unknown[]): Dependency[] =>
