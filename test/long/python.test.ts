@@ -61,6 +61,7 @@ describeWith([...PYTHON_TOOLS, 'roster', 'random'], 'a Python program', () => {
       ['Thing("kept"', /^SyntaxError: /, undefined],
       ['import pulumi_aws', /No module named 'pulumi_aws'/, 'Add pulumi-aws to requirements.txt'],
       ['pulumi.Config().require("zone")', /^Missing required config.*`updraft config set/s, undefined],
+      ['Thing("new", ResourceOptions(transforms=[lambda args: args.props["x"]]))', /KeyError: 'x'$/, 'at <lambda>'],
       ['Thing("kept"), Thing("kept")', /^It is registered twice$/, 'another name'],
       ['for _ in "ab": pulumi.ComponentResource("a:b:C", "twin")', /^It is registered twice$/, 'another name'],
     ])('is told where: %s', async (text, summary, detail) => {

@@ -18,7 +18,9 @@ const HEADING =
 /** What Python writes between an exception and the one that it led to. */
 const CHAIN = /\n\n(?:The above exception was the direct cause|During handling of the above exception).*:\n\n/;
 /** The class of one of the SDK's own errors says nothing that its message does not. */
-const SDK_ERROR = /^(?:Exception|pulumi\.[\w.]+): /;
+const SDK_ERROR = /^(?:Exception|pulumi\.[\w.]+|Unexpected <class 'Exception'>): /;
+/** For a callback or a plugin's component, the SDK writes the frames after the message and a colon. */
+const BEFORE_FRAMES = /:(?=\n {2}File ")/;
 const PLAIN_EXIT = /^SystemExit(?:: (?:0|None|False))?$/;
 const NO_MODULE = /^ModuleNotFoundError: No module named '([\w.]+)'/;
 
@@ -60,7 +62,7 @@ export class PythonTraces implements TraceReader {
     const text = stripVTControlCharacters(diagnostic.summary);
     if (diagnostic.severity !== 'error') return { ...diagnostic, summary: this.#withoutPaths(text) };
     // The last exception comes first, and then its causes.
-    const chain = text.split(CHAIN).reverse();
+    const chain = (text.includes('Traceback (') ? text : text.replace(BEFORE_FRAMES, '')).split(CHAIN).reverse();
     const messages = chain.map((part) => this.#withoutPaths(part.replace(FRAME, '').replace(HEADING, '')).trim());
     const [message = '', ...causes] = new Set(messages);
     const frames = chain.map((part) => this.#framesIn(part)).find((found) => found.length > 0) ?? [];
@@ -75,7 +77,7 @@ export class PythonTraces implements TraceReader {
       ...causes
         .filter((cause) => !message.includes(cause.replace(/^[\w.]+: /, '')))
         .map((cause) => `It follows from ${cause}`),
-      ...(calls.size > 1 ? [...calls].slice(0, MAX_FRAMES) : []),
+      ...(calls.size > (diagnostic.range ? 0 : 1) ? [...calls].slice(0, MAX_FRAMES) : []),
     ];
     const summary = message.replace(SDK_ERROR, '').replace('`pulumi config set', '`updraft config set');
     const detail = diagnostic.detail ?? (details.join('\n') || undefined);

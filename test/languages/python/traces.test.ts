@@ -34,6 +34,16 @@ it('names the cause of an exception, and takes its line if the last has none', (
   });
 });
 
+it("keeps a resource's line for the fault of its transform, and names the transform's own", () => {
+  const range = { file: '__main__.py', line: 1, column: 1 };
+  const summary = `A transform failed: KeyError: 'tags':\n${frame(`${root}/notes.py`, 9, 'tag')}`;
+  expect(traces.explain({ severity: 'error', summary, range })).toMatchObject({
+    summary: "A transform failed: KeyError: 'tags'",
+    detail: 'at tag (notes.py:9)',
+    range,
+  });
+});
+
 it.each([
   ["ModuleNotFoundError: No module named 'pulumi_azure_native'", /Add pulumi-azure-native to requirements\.txt/],
   ["ModuleNotFoundError: No module named 'pulumi_aws.s4'", /your version of pulumi_aws/],

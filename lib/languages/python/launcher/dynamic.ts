@@ -1,16 +1,18 @@
 // The launcher's module for dynamic providers: it keeps their pickled code the same on every worker, and serves them.
 
 export const DYNAMIC = String.raw`
+import io
 import os
 import pathlib
 import runpy
 import sys
+import threading
 import traceback
 
 import dill
 import grpc
 import pulumi.dynamic
-from pulumi.runtime.proto import provider_pb2_grpc
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, provider_pb2_grpc
 
 from .place import FACTS, ROOT, is_own
 
@@ -53,22 +55,49 @@ class Unaborted:
         raise
 
 
-def explaining(method):
+class LoggedStream(io.TextIOWrapper):
+    """What a call prints is sent as a log line of its resource. Through the pipe it could arrive after the answer."""
+
+    def __init__(self, address):
+        super().__init__(io.FileIO(1, "w", closefd=False), "utf-8", "backslashreplace", write_through=True)
+        self.engine = engine_pb2_grpc.EngineStub(grpc.insecure_channel(address))
+        self.call = threading.local()
+
+    def write(self, text):
+        if not getattr(self.call, "urn", None):
+            return super().write(text)
+        self.call.text += text
+        if text.endswith("\n"):
+            self.send()
+        return len(text)
+
+    def send(self):
+        text, self.call.text = self.call.text.replace(ROOT, "."), ""
+        if text:
+            message = text.encode(errors="backslashreplace").decode()
+            self.engine.Log(engine_pb2.LogRequest(severity=engine_pb2.INFO, message=message, urn=self.call.urn))
+
+
+def explaining(method, stream):
     def call(request, context):
+        stream.call.urn, stream.call.text = request.urn, ""
         try:
             return method(request, Unaborted())
         except BaseException as error:
             context.abort(grpc.StatusCode.UNKNOWN, describe(error))
+        finally:
+            stream.send()
 
     return call
 
 
 def serve():
+    stream = sys.stdout = LoggedStream(sys.argv[-1])
     add = provider_pb2_grpc.add_ResourceProviderServicer_to_server
 
     def add_explaining(servicer, server):
         for name in METHODS:
-            setattr(servicer, name, explaining(getattr(servicer, name)))
+            setattr(servicer, name, explaining(getattr(servicer, name), stream))
         add(servicer, server)
 
     provider_pb2_grpc.add_ResourceProviderServicer_to_server = add_explaining

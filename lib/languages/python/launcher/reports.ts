@@ -42,6 +42,14 @@ def report_positions():
     module._get_stack_trace = lambda: module.source_pb2.StackTrace()
 
 
+def name_exceptions():
+    """Of what a transform raises the SDK gives only the text, which for a KeyError is just the key."""
+    servicer = getattr(sys.modules.get("pulumi.runtime._callbacks"), "_CallbackServicer", None)
+    describe = getattr(servicer, "pretty_error", None)
+    if describe:
+        servicer.pretty_error = lambda self, error: f"{type(error).__name__}: {describe(self, error)}"
+
+
 def texts_in(value, seen):
     if isinstance(value, str):
         return [value]
@@ -122,6 +130,7 @@ def watch_callbacks():
 def install():
     monitor = settings.get_monitor()
     report_positions()
+    name_exceptions()
     report_unsecret(monitor)
     if settings.is_dry_run():
         report_dry_run(monitor)
