@@ -14,9 +14,9 @@ import { NewerFormatError } from '../model/formats.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import { formatStackName } from '../model/names.ts';
 import { isStateOperation, type RunResult } from '../model/runs.ts';
-import { commitEnd } from '../runs/commit-end.ts';
 import { FencedError, RunJournal } from '../runs/journal/journal.ts';
 import { loadBase, readSetup, writeSetup } from '../runs/journal/setup.ts';
+import { canGoOn } from '../runs/moves.ts';
 import { proposalEnd } from '../runs/proposals.ts';
 import { tendPulumiCliRun } from '../runs/pulumi-cli/end.ts';
 import { loadRequest } from '../runs/requests.ts';
@@ -35,6 +35,7 @@ import { failureDiagnostic, recourseOf } from './failures.ts';
 import { Lease } from './lease.ts';
 import { handOverRule } from './pacing.ts';
 import { ticketCountsOf } from './prepare-end.ts';
+import { commitWithArrival, moveState, tendArrival } from './state-move.ts';
 import { runStateOperation } from './state-operation.ts';
 import { checkSender } from './wake-ups.ts';
 
@@ -48,14 +49,15 @@ export async function coordinate(
   const mustHandOver = handOverRule(remainingMs);
   const run = await store.runs.get(wake.runId);
   if (run?.outside) return tendPulumiCliRun(services, run, wake);
-  if (run?.end) return commitEnd(services, run, run.end);
+  if (run?.end) return commitWithArrival(services, run, run.end);
+  if (run?.move?.isArrival) return tendArrival(services, run, run.move);
   if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
   const lease = await Lease.take(services, run);
   if (!lease) return;
   try {
     const end = await takeTurn(services, lease, wake, mustHandOver);
     await lease.drop();
-    if (end) await commitEnd(services, run, end);
+    if (end) await commitWithArrival(services, run, end);
   } catch (error) {
     // The ledger in memory may now be ahead of the journal, so this coordinator cannot go on. Another starts afresh.
     observer.log(error instanceof FencedError ? 'info' : 'error', 'handing the run over', { runId: run.id, error });
@@ -107,6 +109,7 @@ async function takeTurn(
   }
   if (!holdsLock(run, stack) && !run.cancel && stack.queue.includes(run.id)) return waitForLock(services, lease);
   const beginning = await begin(services, run, cipher, stack);
+  if (!beginning) return waitForLock(services, lease);
   if ('end' in beginning) {
     // Even a run that never began ends by an append. If another coordinator is beginning it, only one append succeeds.
     await journal.append(lease.owner, beginning.events, beginning.end);
@@ -125,11 +128,14 @@ async function waitForLock({ store }: CoordinatorServices, lease: Lease): Promis
   const { id, stackId } = lease.run;
   await lease.release();
   const [stack, run] = await Promise.all([store.stacks.get(stackId), store.runs.require(id)]);
-  if (stack.queue[0] === id || run.cancel) await store.wake(id);
+  if (run.cancel || (await canGoOn(store, run, stack))) await store.wake(id);
   return undefined;
 }
 
-/** A run is either admitted, or ends without the engine: it is refused, becomes a proposal, or is a state operation. */
+/**
+ * A run is either admitted, or ends without the engine: it is refused, becomes a proposal, or is a state operation.
+ * Only a move can do neither, while it waits for its second lock.
+ */
 type Beginning = { admitted: AdmittedRun } | { events: RunEvent[]; end: RunEnd };
 
 async function begin(
@@ -137,16 +143,17 @@ async function begin(
   run: RunRecord,
   cipher: Cipher,
   stack: StackRecord,
-): Promise<Beginning> {
+): Promise<Beginning | undefined> {
   const { store, clock } = services;
   let plan: string | undefined;
   try {
     if (run.cancel) throw new RunRefused('cancelled', 'The run was cancelled before it began.');
-    if (!holdsLock(run, stack))
+    if (!holdsLock(run, stack) && !run.move)
       throw new RunRefused('refused', 'Another run took the lock first. Leave out --no-wait to queue.');
     const open = { run, cipher, request: await loadRequest(store, cipher, run) };
     const { work } = open.request;
     checkStack(open, stack);
+    if (work.kind === 'state-move') return await moveState(services, open, stack, work);
     if (isStateOperation(work)) return await runStateOperation(services, open, stack, work);
     plan = 'plan' in work ? work.plan : undefined;
     await checkStackFile(store, open.request, stack);

@@ -8,6 +8,7 @@ import { PollPace } from '../runs/tickets/poll-pace.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { CoordinatorServices, Turn } from './context.ts';
 import { RunFiles } from './files/run-files.ts';
+import { ManagedImports } from './managed-imports.ts';
 import { giveWayRule } from './pacing.ts';
 import { prepareEnd } from './prepare-end.ts';
 import { startEngine } from './start-engine.ts';
@@ -29,6 +30,7 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
   const keys = keysTable(journal.ledger);
   const sender = new TicketSender(services, turn, keys, files);
   const poller = new TicketPoller(services, turn, engine, keys);
+  const imports = new ManagedImports(services, turn);
   const pollPace = new PollPace();
   // The first decision includes the news that is already waiting, so that even the shortest turn moves the run on. But
   // a run on which coordinators keep failing is stopped first, since reading its tickets may be what fails.
@@ -43,7 +45,9 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
     if (!news.cancel && !engine.status?.stop && news.tickets?.some(hasFailure))
       news.cancel = (await store.runs.require(run.id)).cancel === 'now';
     // The written files may be what earlier coordinators have failed on.
-    const { tickets, events } = engine.advance(turn.recourse === 'go on' ? await files.complete(news) : news);
+    const { tickets, events } = engine.advance(
+      turn.recourse === 'go on' ? await files.complete(await imports.check(news)) : news,
+    );
     const result = engine.status?.result;
     if (result) {
       const end = await prepareEnd(services, {

@@ -23,6 +23,7 @@ import { proposalEnd } from '../runs/proposals.ts';
 import type { Services } from '../runs/services.ts';
 import { encryptDeployment } from '../secrets/deployments.ts';
 import { integrityProblems } from '../state/integrity.ts';
+import { managedFilterOf } from '../state/managed-filter.ts';
 import { isManaged } from '../state/records.ts';
 import { summarize } from '../state/summary.ts';
 import { PlannedOutputStore } from '../store/planned-outputs.ts';
@@ -65,6 +66,9 @@ export async function prepareEnd(services: Services, ending: Ending): Promise<Ru
     wrappedKey: keysTable(ledger).require(ticket.pool),
     sinceMs: result.atMs,
   }));
+  // A whole program that creates none of what was moved away has caught up with the move.
+  if (folded.movedOut && !isUnapproved && deployedAfter(ending, false)?.partial === false)
+    folded = { ...folded, movedOut: undefined };
   const checkpoint = await writeCheckpoint(services, ending, folded);
   const deployed = deployedAfter(ending, checkpoint !== undefined);
   const held = deployed ? heldChangeOf(request, setup, result.status === 'succeeded') : undefined;
@@ -130,8 +134,9 @@ async function writeCheckpoint(
     observer.log('error', 'the checkpoint fails its integrity check', { runId: run.id, problems });
   const deployment = { ...folded, manifest: { ...folded.manifest, time: new Date(result.atMs).toISOString() } };
   const version = setup.version + 1;
-  const key = await store.checkpoints.write(run.stackId, version, encryptDeployment(deployment, cipher));
-  return { key, version, state: summarize(deployment, result.atMs) };
+  const sealed = encryptDeployment(deployment, cipher);
+  const key = await store.checkpoints.write(run.stackId, version, sealed);
+  return { key, version, state: summarize(deployment, result.atMs), managed: managedFilterOf(sealed) };
 }
 
 /**

@@ -14,7 +14,8 @@ import { UNWATCHED_MS } from '../model/downstream.ts';
 import { MAX_RUN_HOPS, MAX_RUN_MS } from '../model/limits.ts';
 import { variablesFor } from '../model/variables.ts';
 import { openInputVariables, secretsOfVariables } from '../runs/input-variables.ts';
-import { type Environment, KEY, ROLE, SHELL } from '../state/provider-changes.ts';
+import { digestsOf, givenToPlugins } from '../stacks/managers.ts';
+import type { Environment } from '../state/provider-changes.ts';
 import { isManaged } from '../state/records.ts';
 import { UploadStore } from '../store/uploads.ts';
 import { pinsOfRun } from './borrowed-plugins.ts';
@@ -161,10 +162,6 @@ function secretsOf(admitted: AdmittedRun): string[] {
  */
 function environmentDigests({ cipher, setup }: AdmittedRun, ambientSettings = ''): Environment {
   const { environment, settings } = setup;
-  const variables = new Map(environment.map(({ name, ciphertext }) => [name, cipher.decryptText(ciphertext)]));
-  for (const [name, digest] of ambientSettings.split(',').map((each) => each.split('=')))
-    if (name && digest && !variables.has(name)) variables.set(SHELL + name, digest);
-  if (settings.deployRole) variables.set(ROLE, settings.deployRole);
-  variables.set(KEY, '');
-  return Object.fromEntries([...variables].map(([name, value]) => [name, cipher.digest(`${name}=${value}`)]));
+  const variables = environment.map(({ name, ciphertext }): [string, string] => [name, cipher.decryptText(ciphertext)]);
+  return digestsOf(givenToPlugins(variables, settings.deployRole, ambientSettings), cipher);
 }

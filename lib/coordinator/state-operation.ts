@@ -5,25 +5,27 @@
 import type { RunEvent } from '../model/events.ts';
 import type { StateOperation } from '../model/runs.ts';
 import type { Deployed } from '../model/stacks.ts';
+import type { StateMove } from '../model/state-operations.ts';
 import { proposalEnd } from '../runs/proposals.ts';
-import type { Services } from '../runs/services.ts';
 import { editStack } from '../stacks/operations/edit.ts';
 import { importState } from '../stacks/operations/import.ts';
 import type { OperationResult } from '../stacks/operations/operation.ts';
+import { managedFilterOf } from '../state/managed-filter.ts';
 import { summarize } from '../state/summary.ts';
 import type { RunEnd } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';
-import type { OpenRun } from './context.ts';
+import type { CoordinatorServices, OpenRun } from './context.ts';
 
 export async function runStateOperation(
-  { store, clock }: Services,
+  services: CoordinatorServices,
   open: OpenRun,
   stack: StackRecord,
-  work: StateOperation,
+  work: Exclude<StateOperation, StateMove>,
 ): Promise<{ events: RunEvent[]; end: RunEnd }> {
+  const { store, clock } = services;
   const { run, cipher } = open;
-  const context = { store, run, stack, cipher, nowMs: clock.nowMs() };
+  const context = { store, run, stack, cipher, nowMs: clock.nowMs(), ambient: services.ambientSettings };
   const done = await (work.kind === 'import-state' ? importState(context, work) : editStack(context, work));
   const { deployment, rename, remove, counts = {}, notes = [] } = done;
   const atMs = clock.nowMs();
@@ -38,6 +40,7 @@ export async function runStateOperation(
     key: await store.checkpoints.write(stack.id, version, deployment),
     version,
     state: summarize(deployment, atMs),
+    managed: managedFilterOf(deployment),
   };
   const deployed = changed ? deployedAfter(stack, done) : undefined;
   const commit = { checkpoint, watched: stack.watched, rename, remove, deployed };

@@ -55,3 +55,12 @@ export function sortedEntries<T>(map: Readonly<Record<string, T>>): [string, T][
 export function shellWord(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
+
+const MAX_LISTED = 50;
+export const MAX_LINE_CHARACTERS = 1000;
+
+/** Formats items for a message, to follow a colon: one indented line for each. A long list is cut short. */
+export function indentedList(items: string[]): string {
+  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
+  return [...items.slice(0, MAX_LISTED), ...more].map((item) => `\n  ${item.slice(0, MAX_LINE_CHARACTERS)}`).join('');
+}

@@ -56,6 +56,8 @@ export const ResourceSchema = z.looseObject({
   sensitivePaths: z.array(SensitivePathSchema).optional(),
   /** For a provider or the root: the record was made from a Terraform state, and no program has declared it yet. */
   undeclared: z.literal(true).optional(),
+  /** A `state move` has brought the resource from this stack, and no program has declared it here yet. */
+  movedFrom: z.string().optional(),
   created: z.string().optional(),
   modified: z.string().optional(),
 });
@@ -77,6 +79,8 @@ const DeploymentSchema = z.looseObject({
   secrets_providers: z.looseObject({ type: z.string(), state: z.unknown().optional() }).optional(),
   resources: z.array(ResourceSchema).default([]),
   pending_operations: z.array(PendingOperationSchema).default([]),
+  /** What a `state move` has taken to other stacks since the last whole `up`, and the program may still declare. */
+  movedOut: z.array(z.object({ urn: UrnSchema, to: z.string() })).optional(),
   /** What an imported file had beside its deployment, such as version 4 and its `features`. An export restores it. */
   envelope: z.looseObject({}).optional(),
   /** Of the Terraform state that was imported, what an export needs to follow on from it. `sources` are by package. */

@@ -16,6 +16,8 @@ export const DiagnosticSchema = z.object({
   detail: z.string().optional(),
   urn: z.string().optional(),
   range: SourceRangeSchema.optional(),
+  /** The id of the stack that manages what was to be imported. The API turns it into words. */
+  managedBy: z.string().optional(),
   /** The version of a Pulumi plugin whose pin would mend this error. */
   unpinned: z.object({ package: z.string(), version: z.string(), downloadUrl: z.string().optional() }).optional(),
 });

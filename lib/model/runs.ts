@@ -6,7 +6,14 @@ import { FormatVersion } from './formats.ts';
 import { SealedVariablesSchema } from './input-variables.ts';
 import { NameSchema, PoolNameSchema, RunIdSchema, Sha256Schema, UrnSchema } from './names.ts';
 import { PinSchema } from './pins.ts';
-import { type StateEdit, StateEditSchema, type StateImport, StateImportSchema } from './state-operations.ts';
+import {
+  type StateEdit,
+  StateEditSchema,
+  type StateImport,
+  StateImportSchema,
+  type StateMove,
+  StateMoveSchema,
+} from './state-operations.ts';
 import { EventValuesSchema, MAX_HELD_VALUES } from './triggers.ts';
 
 export const RunOptionsSchema = z.strictObject({
@@ -96,6 +103,7 @@ export const RunWorkSchema = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('probe'), pool: PoolNameSchema }),
   ...StateEditSchema.options,
   StateImportSchema,
+  StateMoveSchema,
 ]);
 export type RunWork = z.infer<typeof RunWorkSchema>;
 
@@ -106,9 +114,9 @@ export function resolutionsOf(work: RunWork): Resolution[] {
 }
 
 /** Work that changes the state, or the stack's name, without a program or a provider. */
-export type StateOperation = StateEdit | StateImport;
+export type StateOperation = StateEdit | StateImport | StateMove;
 export const STATE_OPERATION_KINDS = new Set<string>(
-  [...StateEditSchema.options, StateImportSchema].map(({ shape }) => shape.kind.value),
+  [...StateEditSchema.options, StateImportSchema, StateMoveSchema].map(({ shape }) => shape.kind.value),
 );
 export const isStateOperation = (work: RunWork): work is StateOperation => STATE_OPERATION_KINDS.has(work.kind);
 
@@ -178,6 +186,8 @@ export const RunRequestSchema = z.strictObject({
 export const StoredRequestSchema = RunRequestSchema.extend({
   /** The config that the run's trigger events have set. It is laid over `config`, and is kept once the run succeeds. */
   eventValues: EventValuesSchema.optional(),
+  /** For a `state move`: the destination's id, and whether the token that asked may read secrets. */
+  move: z.object({ destId: z.string(), maySeeSecrets: z.boolean() }).optional(),
   /** Where the run's bundles and plugins lie: see shelves.ts. */
   shelves: z.record(z.string(), z.string()).optional(),
 });

@@ -29,6 +29,22 @@ export const StateEditSchema = z.discriminatedUnion('kind', [
 export type StateEdit = z.infer<typeof StateEditSchema>;
 export type StateEditOf<Kind extends StateEdit['kind']> = Extract<StateEdit, { kind: Kind }>;
 
+/** It is asked of the source, and holds the locks of both stacks. */
+export const StateMoveSchema = z.strictObject({
+  kind: z.literal('state-move'),
+  dest: StackNameSchema,
+  /** Their children move too. */
+  urns: z.array(UrnSchema).min(1).max(10_000),
+  includeParents: z.boolean().optional(),
+  /** `from` is a URN, or in an HCL stack the address of a resource or a module. `to` is its new name or address. */
+  rename: z.strictObject({ from: z.string().min(1), to: ResourceNameSchema }).optional(),
+  /** Counts only while the destination's state is empty, and so does not show this. */
+  destIsHcl: z.boolean().optional(),
+  /** The run ends as stale unless the destination is at this version. */
+  destVersion: z.int().min(0).optional(),
+});
+export type StateMove = z.infer<typeof StateMoveSchema>;
+
 export const StateImportSchema = z.strictObject({
   kind: z.literal('import-state'),
   /** The SHA-256 of the state that was uploaded for this import. */
@@ -39,8 +55,10 @@ export const StateImportSchema = z.strictObject({
   allowForget: z.boolean().optional(),
   /** Without this, a state that drops `protect` or `retainOnDelete`, or a protected resource, is refused. */
   allowUnprotect: z.boolean().optional(),
+  /** Without this, a state that adds a resource which another stack manages is refused. */
+  allowManaged: z.boolean().optional(),
   /**
-   * The pulumi CLI asks for the import. It has neither flag above, so its import is judged by the version of the stack
+   * The pulumi CLI asks for the import. It has no such flags, so its import is judged by the version of the stack
    * that the state was exported from.
    */
   byPulumi: z.boolean().optional(),

@@ -171,10 +171,11 @@ function coordinatorRights(pools: string[]): Rights {
   return {
     main: {
       GetItem: [run, stack, names],
-      BatchGetItem: [shared],
-      Query: [journal, active, history],
+      BatchGetItem: [stack, shared],
+      Query: [journal, active, names, history],
       DeleteItem: [names],
-      PutItem: [journal, stack, names, history, outbox],
+      // It starts the run that a `state move` has on its destination.
+      PutItem: [run, active, journal, stack, names, history, outbox],
       UpdateItem: [run, active],
       BatchWriteItem: [active],
     },
@@ -183,7 +184,7 @@ function coordinatorRights(pools: string[]): Rights {
     objects: {
       // It signs the links by which workers fetch plugins.
       GetObject: [bundles, plugins, requests, journals, plans, checkpoints, results, FOLDERS.imports],
-      PutObject: [journals, plans, checkpoints, tickets],
+      PutObject: [requests, journals, plans, checkpoints, tickets],
       DeleteObject: [`${journals}*/uploads/`, FOLDERS.imports],
       DeleteObjectVersion: [FOLDERS.imports],
     },

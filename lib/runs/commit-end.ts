@@ -56,6 +56,8 @@ function stackAfterRun(stack: StackRecord, run: RunRecord, { commit, proposal, r
       checkpoint: checkpoint.key,
       version: checkpoint.version,
       state: checkpoint.state,
+      managed:
+        checkpoint.managed === undefined ? undefined : { version: checkpoint.version, filter: checkpoint.managed },
       proposals: undefined,
     }),
     ...(rename && underName(stack, rename)),

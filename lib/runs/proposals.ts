@@ -69,6 +69,12 @@ async function unlist(store: Store, run: RunRecord): Promise<void> {
   );
 }
 
+/** A move waits on both its stacks. The decision on its departure is the one that counts. */
+async function passOn(store: Store, arrival: RunRecord, decision: Decision): Promise<void> {
+  await store.runs.decide(arrival.id, decision);
+  await unlist(store, arrival);
+}
+
 /** `approver` holds every name that the approver is known by. None of them may count as an author of the run. */
 async function checkApprovable(
   store: Store,
@@ -108,7 +114,11 @@ export async function approveRun(
   const proposal = proposalOf(run);
   const stack = await store.stacks.get(run.stackId);
   const request = await loadRequest(store, await stackCipher(store, stack), run);
+  const arrival = run.move && (await store.runs.require(run.move.runId));
   if (!run.decision) await checkApprovable(store, run, request, stack, [by, ...actors]);
+  if (!run.decision && arrival)
+    await checkApprovable(store, arrival, request, await store.stacks.get(arrival.stackId), [by, ...actors]);
+  if (request.work.kind === 'state-move') request.work.destVersion = run.end?.arrival?.proposal?.version;
   const decision = await decide(store, run, { verdict: 'approved', by, atMs: nowMs, run: approvedRunId(run.id) });
   // An approval that release 0.1.0 has recorded names its run in another way.
   const id = decision.run ?? approvedRunId(run.id);
@@ -123,6 +133,7 @@ export async function approveRun(
   };
   const next = await submitRun(store, { id, stack, request: approvedRequest(request, proposal), ...origin, nowMs });
   await unlist(store, run);
+  if (arrival) await passOn(store, arrival, decision);
   return next;
 }
 
@@ -134,5 +145,7 @@ export async function rejectRun(
   proposalOf(run);
   const decision = await decide(store, run, { ...rejection, verdict: 'rejected' });
   await unlist(store, run);
+  const arrival = run.move && (await store.runs.get(run.move.runId));
+  if (arrival) await passOn(store, arrival, decision);
   return { ...run, decision };
 }

@@ -12,14 +12,15 @@ import type { RunHead, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { UploadStore } from '../store/uploads.ts';
+import { linkToArrival, mayJoinQueue } from './moves.ts';
 import { hashRequest } from './requests.ts';
 
 const MAX_QUEUED_RUNS = 100;
 /** If no coordinator has taken the run up after this long, the sweeper supposes that the first wake-up was lost. */
 const FIRST_WAKE_MS = 3_000;
 
-/** The ids of triggered and approved runs can be foreseen. A client's run that took one would pass for that run. */
-const SERVICE_RUN_ID = /^(auto|approved)-[0-9a-f]{22}$/;
+/** The ids of the runs that the service starts can be foreseen. A client's run that took one would pass for that run. */
+const SERVICE_RUN_ID = /^(auto|approved|arrival)-[0-9a-f]{22}$/;
 
 /** The stack cannot take the run as things stand. */
 export class RunConflictError extends UserError {}
@@ -27,7 +28,7 @@ export class RunConflictError extends UserError {}
 export interface Submission
   extends Pick<
     RunHead,
-    'coauthors' | 'settingsVersion' | 'sharedDigest' | 'ambient' | 'previewOnly' | 'maxAccess' | 'downstream'
+    'coauthors' | 'settingsVersion' | 'sharedDigest' | 'move' | 'ambient' | 'previewOnly' | 'maxAccess' | 'downstream'
   > {
   id: string;
   stack: StackRecord;
@@ -70,6 +71,7 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
     noWait: request.noWait ?? false,
     ...origin,
     previewOnly: origin.previewOnly ?? false,
+    move: origin.move ?? linkToArrival(id, request),
     createdAtMs: nowMs,
     requestHash: hashRequest(request, stack.wrappedKey),
     message: request.message,
@@ -77,14 +79,14 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
     assumes: request.assumes,
     follows: 'plan' in request.work ? request.work.plan : undefined,
   };
-  if (SERVICE_RUN_ID.test(id) && (head.cause ?? head.approvedBy) === undefined)
+  if (SERVICE_RUN_ID.test(id) && (head.cause ?? head.approvedBy ?? origin.move) === undefined)
     throw new RunConflictError(`The id ${id} is kept for the runs that the service starts`, 'Choose another.');
   let run = await store.runs.get(id);
   if (!run) {
     if (!head.readOnly) await refuseConflicts(store, submission);
     // A triggered, approved or downstream run takes its bundle and plugins from an earlier run. Clean-up could erase them along
     // with that run before it has seen this one, so their use is noted first.
-    if (head.cause ?? head.approvedBy ?? head.downstream)
+    if (!head.move && (head.cause ?? head.approvedBy ?? head.downstream))
       await store.open(UploadStore).noteUse(uploadsOf(request), nowMs);
     await store.open(RequestStore).save(await stackCipher(store, stack), head, request);
     run = await store.runs.create(head, nowMs + FIRST_WAKE_MS);
@@ -115,6 +117,7 @@ export async function launchRun(store: Store, run: RunRecord): Promise<RunRecord
 export function joinQueue(store: Store, run: RunHead): Promise<StackRecord> {
   return store.stacks.change(run.stackId, async (stack) => {
     if (run.readOnly || stack.queue.includes(run.id) || (run.noWait && stack.queue.length > 0)) return undefined;
+    if (!(await mayJoinQueue(store, run))) return undefined;
     return (await store.runs.require(run.id)).end ? undefined : { ...stack, queue: [...stack.queue, run.id] };
   });
 }

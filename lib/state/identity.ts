@@ -56,6 +56,19 @@ export function sight(record: ResourceState, live: ResourceState | undefined): S
   return numbers.length > 0 && isUnique ? 'proven' : 'found';
 }
 
+/** Whether two states of one id have something in common that no other object can have: a birthmark, or a random id. */
+export function hasUniqueMark(left: ResourceState, right: ResourceState): boolean {
+  const theirs = marksOf(right, BIRTHMARK);
+  // Objects of one name can be made in two accounts within the same second, so a time is not enough.
+  if ([...marksOf(left, BIRTHMARK)].some(([key, text]) => /id$/i.test(key) && theirs.get(key) === text)) return true;
+  const given = { ours: left.inputs, theirs: right.inputs, name: left.outputs.name ?? null };
+  return (
+    generatedWords(idText(left), given)
+      .filter((word) => /\d/.test(word))
+      .join('').length >= 8
+  );
+}
+
 export interface Witness {
   state: ResourceState;
   sighting: Sighting;

@@ -19,6 +19,9 @@ export interface ProviderChange {
 export type Environment = Record<string, string>;
 export const [SHELL, ROLE, KEY] = ['shell:', 'stack:role', 'stack:key'];
 
+/** A provider's record has this key while it has yet to find the resources that a `state move` has given it. */
+export const MOVED_IN = 'stack:moved';
+
 /** The resources of these packages exist only in the state. */
 const STATE_ONLY = new Set(['cloudinit', 'null', 'pulumi', 'random', 'terraform', 'time', 'tls']);
 export const isStateOnly = (packageName: string): boolean => STATE_ONLY.has(localPackageName(packageName));
@@ -103,7 +106,8 @@ function describeKey(key: string): string {
 }
 
 export function environmentChanges(packageName: string, before: Environment, after: Environment): ProviderChange[] {
-  return Object.keys({ ...before, ...after }).flatMap((key) => {
+  return Object.keys({ ...before, ...after }).flatMap((key): ProviderChange[] => {
+    if (key === MOVED_IN) return [{ name: 'its resources, some of which come from another stack', kind: 'credential' }];
     const kind = own(before, key) !== own(after, key) && variableKind(packageName, key, !own(before, key));
     return kind ? [{ name: describeKey(key), kind }] : [];
   });

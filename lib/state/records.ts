@@ -17,6 +17,7 @@ import type { ResourceState } from '../model/provider.ts';
 import type { Step } from '../model/steps.ts';
 import type { ValueMap } from '../model/values.ts';
 import { isMap, mapValues, own, reveal, sameValue, type Value } from '../model/values.ts';
+import { MASK } from '../secrets/secret-texts.ts';
 import { idValue } from './secrecy.ts';
 
 /** Whether a provider creates and deletes the resource. The root, components, providers and reads are not managed. */
@@ -73,6 +74,9 @@ export function refreshStepOf(resource: Resource): Extract<Step, { kind: 'refres
 /** What providers and adapters give as the id of a resource that has none to show. */
 const PLACEHOLDER_IDS = new Set(['none', NO_ID, '(secret id)']);
 
+/** An id that holds a secret is recorded as the mask. */
+export const hasRealId = ({ id }: Resource): boolean => Boolean(id && id !== MASK && !PLACEHOLDER_IDS.has(id));
+
 export function isSameResource(left: ResourceState, right: ResourceState): boolean {
   return PLACEHOLDER_IDS.has(left.id)
     ? sameValue(left.outputs, right.outputs)
@@ -101,7 +105,7 @@ export function compact(resource: Resource): Resource {
 const OWN_FIELDS = new Set([
   ...['urn', 'custom', 'type', 'id', 'inputs', 'outputs', 'parent', 'provider', 'dependencies', 'propertyDependencies'],
   ...['delete', 'pendingReplacement', 'external', 'initErrors', 'importID', 'deletedWithID', 'created', 'modified'],
-  ...['lifecycle', 'outputTypes', 'sensitivePaths', 'undeclared'],
+  ...['lifecycle', 'outputTypes', 'sensitivePaths', 'undeclared', 'movedFrom'],
   ...RECORDED_OPTIONS,
 ]);
 
@@ -151,6 +155,7 @@ export function buildRecord(parts: RecordParts): Resource {
     lifecycle: goal.lifecycle,
     sensitivePaths: goal.sensitivePaths,
     undeclared: undefined,
+    movedFrom: undefined,
     initErrors: state.tainted ? TAINT : undefined,
     importID: typeof options.import === 'string' && !needsNoImportId ? options.import : undefined,
     created: previous ? previous.created : modified,

@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { ConfigSchema } from '../model/config.ts';
-import { UserError } from '../model/diagnostics.ts';
+import { DiagnosticSchema, UserError } from '../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { AccessSchema, type Permit, PermitSchema } from '../model/isolation.ts';
 import { StackNameSchema } from '../model/names.ts';
@@ -44,6 +44,8 @@ const RunHeadSchema = z.object({
   previewOnly: z.boolean().optional(),
   /** The least access among the previews whose planned outputs the run reads. */
   maxAccess: AccessSchema.optional(),
+  /** For either run of a `state move`: the other one, and its stack. See runs/moves.ts. */
+  move: z.object({ stackId: z.string(), runId: z.string(), isArrival: z.literal(true).optional() }).optional(),
   ...RunOriginSchema.shape,
 });
 export type RunHead = z.infer<typeof RunHeadSchema>;
@@ -57,13 +59,14 @@ const HeldChangeSchema = z.object({
 });
 export type HeldChange = z.infer<typeof HeldChangeSchema>;
 
-/** Everything that is needed to finish a run, so that anyone can finish it, any number of times. */
-export const RunEndSchema = z.object({
+const OwnEndSchema = z.object({
   result: RunResultSchema,
   /** Present if the run held the lock and looked at the state. */
   commit: z
     .object({
-      checkpoint: z.object({ key: z.string(), version: z.int(), state: StateSummarySchema }).optional(),
+      checkpoint: z
+        .object({ key: z.string(), version: z.int(), state: StateSummarySchema, managed: z.string().optional() })
+        .optional(),
       watched: z.array(WatchedTicketSchema),
       rename: StackNameSchema.optional(),
       remove: z.literal(true).optional(),
@@ -87,6 +90,12 @@ export const RunEndSchema = z.object({
     .optional(),
   /** How many tickets the run sent to each pool. Tickets are numbered from 1, so this is enough to find them all. */
   ticketCounts: z.record(z.string(), z.int()),
+});
+
+/** Everything that is needed to finish a run, so that anyone can finish it, any number of times. */
+export const RunEndSchema = OwnEndSchema.extend({
+  /** For a `state move`: the end of its run on the destination, and what that run says. */
+  arrival: OwnEndSchema.extend({ notes: z.array(DiagnosticSchema) }).optional(),
 });
 export type RunEnd = z.infer<typeof RunEndSchema>;
 

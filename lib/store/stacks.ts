@@ -44,6 +44,8 @@ const StackRecordSchema = z.object({
   /** The S3 key of the committed checkpoint. */
   checkpoint: z.string().optional(),
   state: StateSummarySchema.optional(),
+  /** Tells which objects that version of the state may manage: see state/managed-filter.ts. */
+  managed: z.object({ version: z.int(), filter: z.string() }).optional(),
   /** The stack's data key, encrypted by KMS. */
   wrappedKey: z.base64(),
   /** The ids of the runs that want to change the stack. The first run in the queue holds the lock. */

@@ -1,9 +1,11 @@
 // The real store, submission and coordinator over memory, for runs that need no worker.
 
+import { createHash } from 'node:crypto';
 import { coordinate } from '../../lib/coordinator/coordinator.ts';
 import { PACES } from '../../lib/model/limits.ts';
 import { parseStackName } from '../../lib/model/names.ts';
 import { NO_BUNDLE } from '../../lib/model/runs.ts';
+import { RUNS_QUEUE } from '../../lib/model/topology.ts';
 import { readEventPage } from '../../lib/runs/journal/event-pages.ts';
 import { submitRun } from '../../lib/runs/submit.ts';
 import { createStack } from '../../lib/stacks/stack.ts';
@@ -16,11 +18,15 @@ export const named = (text: string) => parseStackName(text, { org: 'acme', proje
 /** Stands between a process and each of its calls. */
 export type Gate = (kind: 'read' | 'write', effect: () => unknown) => Promise<unknown>;
 
-export function memoryService() {
+/** Without `ownKeys`, every stack's key is all zeros. */
+export function memoryService({ ownKeys = false } = {}) {
+  const keyFor = (context: object) =>
+    ownKeys ? createHash('sha256').update(JSON.stringify(context)).digest() : Buffer.alloc(32);
   const [table, tickets, blobs] = [new MemoryTable(), new MemoryTable(), new MemoryBlobs()];
   const time = { nowMs: Date.UTC(2030, 0, 1) };
   const versions = new MemoryVersions(blobs, () => time.nowMs);
   let ids = 0;
+  const wakeUps: string[] = [];
   const clock = {
     nowMs: () => ++time.nowMs,
     sleep: (_ms, signal) => new Promise((resolve) => signal?.addEventListener('abort', resolve)),
@@ -61,10 +67,14 @@ export function memoryService() {
           yield* (await gate('read', () => versions.list(prefix, after))) as unknown[];
         },
       },
-      queues: { send: write(() => {}) },
+      queues: {
+        send: write(
+          (queue, bodies) => queue === RUNS_QUEUE && wakeUps.push(...bodies.map((body) => JSON.parse(body).runId)),
+        ),
+      },
       keys: {
-        generate: async () => ({ key: Buffer.alloc(32), wrapped: Buffer.from('key') }),
-        unwrap: async () => Buffer.alloc(32),
+        generate: async (context) => ({ key: keyFor(context), wrapped: Buffer.from('key') }),
+        unwrap: async (_wrapped, context) => keyFor(context),
       },
     } as never);
     const observer = { log() {}, count() {} };
@@ -97,10 +107,14 @@ export function memoryService() {
       store,
       services,
       wake,
+      /** Answers every wake-up, and those that this leads to. */
+      async deliver() {
+        while (wakeUps.length > 0) await wake(wakeUps.shift());
+      },
       submit,
       outcome,
       perform,
-      create: (name: string) => createStack(store, named(name)),
+      create: (name: string, id?: string) => createStack(store, named(name), id),
     };
   }
 
@@ -119,10 +133,10 @@ export function memoryService() {
   }
 
   /** A stack at version 1, with this state. */
-  async function deployed(name: string, deployment, fields = {}) {
-    const { id } = await sound.create(name);
+  async function deployed(name: string, deployment, fields = {}, wantedId?: string) {
+    const { id } = await sound.create(name, wantedId);
     const checkpoint = await sound.store.checkpoints.write(id, 1, deployment);
     return sound.store.stacks.change(id, (stack) => ({ ...stack, version: 1, checkpoint, ...fields }));
   }
-  return { ...sound, table, tickets, blobs, time, connect, recover, deployed };
+  return { ...sound, table, tickets, blobs, time, wakeUps, connect, recover, deployed };
 }

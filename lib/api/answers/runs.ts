@@ -21,6 +21,8 @@ import { checkAssumed } from '../assumed-plans.ts';
 import { type Answers, type Call, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demand, permits } from '../guard.ts';
+import { nameManagers } from '../managers.ts';
+import { admitMove, runToDecide } from '../moves.ts';
 import { readPath } from '../requests.ts';
 import { placeUploads } from '../uploads.ts';
 
@@ -42,7 +44,7 @@ export const runAnswers: Answers<typeof runRoutes> = {
     if ('to' in request.work) demand(call, 'deploy', request.work.to);
 
     // A run that is bound to fail is refused here, before it waits in the queue or takes the lock.
-    const placed = await placeUploads(call, stack, request);
+    const placed = { ...(await placeUploads(call, stack, request)), ...(await admitMove(call, id, stack, request)) };
     // The results are not needed: these throw if a secret was not made with the stack's key.
     const cipher = await stackCipher(store, stack);
     decryptConfig(request.config, cipher);
@@ -62,7 +64,7 @@ export const runAnswers: Answers<typeof runRoutes> = {
   async getEvents(call) {
     const { from } = call.query();
     const run = await runOf(call, () => 'read');
-    const page = await readEventPage(call.store, run, from);
+    const page = await nameManagers(call, await readEventPage(call.store, run, from));
     const remarks = await affectedReaders(call.store, run, page, (stack) => permits(call, 'read', stack));
     // The remarks go before the summary, because a summary must be the last event of its pass.
     const at = page.events.findIndex(({ type }) => type === 'summary');
@@ -77,13 +79,13 @@ export const runAnswers: Answers<typeof runRoutes> = {
 
   async approveRun(call) {
     const { store, environment, holder } = call;
-    const run = await runOf(call, () => 'deploy');
+    const run = await runToDecide(call, await runOf(call, () => 'deploy'), 'deploy');
     await checkSameSettings({ store, ambient: environment.UPDRAFT_AMBIENT_DIGEST }, run);
     return runInfo(await approveRun(store, run, holder.user, Date.now(), holder.actors));
   },
 
   async rejectRun(call) {
-    const run = await runOf(call, () => 'deploy');
+    const run = await runToDecide(call, await runOf(call, () => 'deploy'));
     const { reason } = call.body();
     return runInfo(await rejectRun(call.store, run, { by: call.holder.user, atMs: Date.now(), reason }));
   },
@@ -142,6 +144,7 @@ export async function runOf(call: Call, role: (run: RunRecord) => Role): Promise
 /** For the audit log. */
 function describeRequest(id: string, { work, overrideFreeze }: RunRequest): string {
   const remarks = [
+    'dest' in work && `to ${formatStackName(work.dest)}`,
     'to' in work && `to ${formatStackName(work.to)}`,
     !changesState(work) && '(read-only)',
     overrideFreeze && '(overrides a freeze)',

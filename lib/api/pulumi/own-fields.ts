@@ -16,7 +16,7 @@ import type { Store } from '../../store/store.ts';
 
 const RECORD_FIELDS = [
   ...optionsThatAre('unknownToPulumi'),
-  ...(['environment', 'lifecycle', 'outputTypes', 'sensitivePaths', 'undeclared'] as const),
+  ...(['environment', 'lifecycle', 'outputTypes', 'sensitivePaths', 'undeclared', 'movedFrom'] as const),
 ] as const;
 
 interface OwnFields {

@@ -3,7 +3,7 @@
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
 import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts';
-import type { StateEdit } from '../../model/state-operations.ts';
+import type { StateEdit, StateMove } from '../../model/state-operations.ts';
 import type { CliContext } from '../context.ts';
 import { confirm } from '../prompt.ts';
 import type { RunFlags } from './flags.ts';
@@ -35,11 +35,20 @@ export async function performOperation(
   context: CliContext,
   view: RunView,
   stack: StackName,
-  work: StateEdit,
+  work: StateEdit | StateMove,
   flags: RunFlags,
+  expectedVersion?: number,
 ): Promise<RunResult> {
   const options = await commonRequestFields(context, flags);
-  const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [], ...options };
+  const request: RunRequest = {
+    v: FORMAT_VERSION,
+    work,
+    bundle: NO_BUNDLE,
+    config: {},
+    pins: [],
+    expectedVersion,
+    ...options,
+  };
   return concludeRun(context, view, (await performRun(await context.client(), stack, request, view)).result);
 }
 

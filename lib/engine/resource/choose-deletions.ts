@@ -1,4 +1,5 @@
 // Chooses the resources that go at the end of a run: those that have left the program, and old copies.
+
 import type { Resource } from '../../model/checkpoint.ts';
 import { displayUrn, hasAddress, hclProviderName, isProviderType, type Urn } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
@@ -9,6 +10,7 @@ import { isTargeted, namesAny } from '../plan/targets.ts';
 import type { Evaluator } from '../program/evaluator.ts';
 import type { Slot } from '../tables.ts';
 import { readingPool } from '../tickets/pools.ts';
+import { checkMovedIn } from './moved.ts';
 
 /** HCL has no `protect` option, so there only the command lifts it. `inProgram` is the way in the other languages. */
 export const unprotecting = (urn: Urn, inProgram: string): string =>
@@ -45,7 +47,11 @@ export function chooseDeletions(pass: PassContext, planCheck: PlanCheck, evaluat
     if (resource.pendingReplacement) return [];
     if (resource.protect && !resource.delete) return protectedRefusal(resource.urn);
     if (!isManaged(resource)) return [];
-    return checkPreventDestroy(evaluator, resource) ?? planCheck.checkDelete(slot) ?? checkPool(pass, resource) ?? [];
+    const slip =
+      resource.movedFrom && evaluator.fateOf(resource) !== 'forget' ? checkMovedIn(pass, resource) : undefined;
+    return (
+      slip ?? checkPreventDestroy(evaluator, resource) ?? planCheck.checkDelete(slot) ?? checkPool(pass, resource) ?? []
+    );
   });
   return { slots: [...chosen], spared, refusals };
 }

@@ -282,7 +282,10 @@ export class ProviderChecks {
     // that the run reads unasked is a witness too, since a provider that looks elsewhere would have it taken for gone.
     const witnesses = this.#witnessesOf(provider).filter(
       ([slot, resource]) =>
-        !changes.includes(UNRECORDED) || addressOf(stateOf(resource)) || (!pass.readsAll && pass.reads(slot)),
+        !changes.includes(UNRECORDED) ||
+        resource.movedFrom ||
+        addressOf(stateOf(resource)) ||
+        (!pass.readsAll && pass.reads(slot)),
     );
     const doubt = inventory.doubts().find(({ resource }) => inventory.providerSlot(resource) === provider);
     const cannotTell = witnesses.length === 0 && doubt && (kind === 'place' || kind === 'unknown');
@@ -306,9 +309,17 @@ export class ProviderChecks {
       // A delete that began under the stored configuration may have come before the read.
       const isExpected =
         seen?.sighting === 'missing' && deletions.get(slot)?.stage === 'deleting' && interrupted.has(slot);
-      return seen && !isExpected ? [{ ...seen, urn: resource.urn, state: stateOf(resource) }] : [];
+      return seen && !isExpected
+        ? [{ ...seen, urn: resource.urn, state: stateOf(resource), isMoved: Boolean(resource.movedFrom) }]
+        : [];
     });
-    const doubtful = firstDoubtful(kind, witnesses);
+    // That the stack's own resources are found says nothing of those that were moved in from another stack.
+    const doubtful =
+      firstDoubtful(kind, witnesses) ??
+      firstDoubtful(
+        kind,
+        witnesses.filter(({ isMoved }) => isMoved),
+      );
     if (!doubtful) return {};
     const { sighting, error, urn } = doubtful;
     return {

@@ -28,6 +28,7 @@ import type { EarlyDeletes } from './early-deletes.ts';
 import type { GraphOrder } from './graph-order.ts';
 import { changeOf, type Hooks } from './hooks.ts';
 import type { Lifecycle } from './lifecycle.ts';
+import { checkMovedOut } from './moved.ts';
 import { type Providers, referenceTo } from './providers.ts';
 import { type Reads, usesWhatChanges } from './reads.ts';
 import type { Task, Tasks } from './task.ts';
@@ -260,6 +261,8 @@ export class Registration {
   #checkGoal(task: Task): Refusal | undefined {
     const { planCheck } = this.#parts;
     const { goal, old, slot } = task;
+    const slip = old ? undefined : checkMovedOut(this.#parts.pass, goal);
+    if (slip) return slip;
     if (old && old.custom !== goal.custom)
       return { summary: "A component and a resource cannot take each other's place", detail: 'Remove the alias.' };
     if (!this.#parts.pass.planning && containsUnknown(goal.options.replacementTrigger ?? null))

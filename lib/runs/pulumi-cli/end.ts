@@ -6,6 +6,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { PULUMI_CLI_LEASE_SECONDS } from '../../model/limits.ts';
 import type { WakeMessage } from '../../model/messages.ts';
 import type { RunResult } from '../../model/runs.ts';
+import { managedFilterOf } from '../../state/managed-filter.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import { commitEnd } from '../commit-end.ts';
 import type { Services } from '../services.ts';
@@ -29,8 +30,13 @@ async function commitOf({ store }: Services, run: RunRecord, { upload }: Progres
   const stack = await store.stacks.get(run.stackId);
   if (!upload) return { watched: stack.watched };
   const version = stack.version + 1;
-  const key = await store.checkpoints.write(stack.id, version, await readUpload(store, upload.key));
-  return { checkpoint: { key, version, state: upload.state }, watched: stack.watched, deployed: null };
+  const deployment = await readUpload(store, upload.key);
+  const key = await store.checkpoints.write(stack.id, version, deployment);
+  return {
+    checkpoint: { key, version, state: upload.state, managed: managedFilterOf(deployment) },
+    watched: stack.watched,
+    deployed: null,
+  };
 }
 
 async function lastEntry(services: Services, run: RunRecord, verdict: Verdict, progress?: Progress): Promise<Entry> {

@@ -1,12 +1,13 @@
 // The entry point for every state operation except an import: it reads the state, applies one edit, and checks the
 // result.
 import { isDeepStrictEqual } from 'node:util';
+import { indentedList } from '../../display/text.ts';
 import type { Deployment } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NewerFormatError } from '../../model/formats.ts';
 import type { StateEdit } from '../../model/state-operations.ts';
 import { integrityProblems } from '../../state/integrity.ts';
-import { indentedList, type OperationContext, type OperationResult } from './operation.ts';
+import type { OperationContext, OperationResult } from './operation.ts';
 import { deleteRecords, protectRecords, renameRecord } from './record-edits.ts';
 import { editDamaged, removeStack, restoreStack } from './removal.ts';
 import { renameStack } from './rename.ts';
@@ -36,7 +37,7 @@ function edit(
 }
 
 /** An edit may be a step in mending a flawed state, so it need not leave a sound one. It must only add no new flaw. */
-function checkIntegrity(before: Deployment, after: Deployment): void {
+export function checkIntegrity(before: Deployment, after: Deployment): void {
   const problems = integrityProblems(after);
   if (problems.length === 0) return;
   const earlier = integrityProblems(before);

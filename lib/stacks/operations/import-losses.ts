@@ -1,13 +1,13 @@
 // Finds what a stack would lose by an import: resources that it would no longer track, and options that guard resources
 // against deletion.
 
+import { indentedList } from '../../display/text.ts';
 import { type Deployment, type Resource, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, hasAddress, parseUrn, type Urn } from '../../model/names.ts';
 import { GUARD_OPTIONS } from '../../model/options.ts';
 import type { StateImport } from '../../model/state-operations.ts';
 import { isManaged, isSameResource, providerIdOf, stateOf } from '../../state/records.ts';
-import { indentedList } from './operation.ts';
 
 /** The resources that a state tracks. The records may lack their inputs and outputs. */
 export interface Tracked {

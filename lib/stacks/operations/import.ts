@@ -1,6 +1,6 @@
 // Replaces a stack's state with an uploaded one, after checking all of it.
 
-import { plural } from '../../display/text.ts';
+import { indentedList, MAX_LINE_CHARACTERS, plural } from '../../display/text.ts';
 import { type Deployment, foreignSecretsProvider, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName } from '../../model/names.ts';
@@ -16,8 +16,9 @@ import type { Store } from '../../store/store.ts';
 import { stackCipher } from '../stack.ts';
 import { isEditOfPresent, unmarkVersion } from './exported-version.ts';
 import { admitLosses, lossesBetween, type Tracked, trackedIn } from './import-losses.ts';
+import { admitManaged } from './import-managed.ts';
 import { checkSecrets } from './import-secrets.ts';
-import { indentedList, MAX_LINE_CHARACTERS, type OperationContext, type OperationResult } from './operation.ts';
+import type { OperationContext, OperationResult } from './operation.ts';
 import { moveToStack } from './urns.ts';
 
 /** The list of a state's plugins is kept in the stack's record, which has limited room. */
@@ -147,6 +148,8 @@ export async function importState(context: OperationContext, work: StateImport):
   notes.push(
     ...admitLosses(losses, isEdit ? { allowForget: true, allowUnprotect: true } : work, context.stack.version),
   );
+  const origins = otherStacksIn(uploaded, context.stack.name);
+  notes.push(...(await admitManaged(context, { deployment, origins }, before.managed, work)));
   const size = after.managed.length;
   notes.unshift({
     severity: 'info',

@@ -17,6 +17,8 @@ export interface OperationContext {
   stack: StackRecord;
   cipher: Cipher;
   nowMs: number;
+  /** In local mode: the digests of the shell's AWS settings. */
+  ambient?: string;
 }
 
 /** A state operation that cannot be done throws a UserError instead, and the stack stays as it was. */
@@ -36,13 +38,4 @@ export interface OperationResult {
   keepsProgram?: boolean;
   /** Running that program again would undo the operation, so a trigger must ask for approval first. */
   overrulesProgram?: boolean;
-}
-
-const MAX_LISTED = 50;
-export const MAX_LINE_CHARACTERS = 1000;
-
-/** Formats items for a message, to follow a colon: one indented line for each. A long list is cut short. */
-export function indentedList(items: string[]): string {
-  const more = items.length > MAX_LISTED ? [`and ${items.length - MAX_LISTED} more`] : [];
-  return [...items.slice(0, MAX_LISTED), ...more].map((item) => `\n  ${item.slice(0, MAX_LINE_CHARACTERS)}`).join('');
 }

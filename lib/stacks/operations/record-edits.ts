@@ -1,6 +1,7 @@
 // `state delete`, `protect`, `unprotect` and `rename`: pure edits of a checkpoint in its stored form.
 
 import { isDeepStrictEqual } from 'node:util';
+import { indentedList } from '../../display/text.ts';
 import { addressOfUrn, formatAddress } from '../../model/addresses.ts';
 import { type Deployment, type Resource, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
@@ -17,7 +18,6 @@ import type { StateEditOf } from '../../model/state-operations.ts';
 import type { Cipher } from '../../secrets/cipher.ts';
 import { orderResources } from '../../state/order.ts';
 import { isManaged, referencesOf } from '../../state/records.ts';
-import { indentedList } from './operation.ts';
 import { moveUrns } from './urns.ts';
 
 export interface Edited {
@@ -88,7 +88,21 @@ function recordsToDelete(deployment: Deployment, work: StateEditOf<'state-delete
   );
 }
 
+/** The URN of a resource that has moved to another stack stands for the note of that, which forbids its create. */
 export function deleteRecords(deployment: Deployment, work: StateEditOf<'state-delete'>): Edited {
+  const named = new Set(work.urns === 'all' ? deployment.movedOut?.map(({ urn }) => urn) : work.urns);
+  const freed = new Set(deployment.movedOut?.flatMap(({ urn }) => (named.has(urn) ? urn : [])));
+  if (freed.size === 0) return deleteFromState(deployment, work);
+  const rest = { ...deployment, movedOut: deployment.movedOut?.filter(({ urn }) => !freed.has(urn)) };
+  const note = info(
+    `These were moved to another stack, and may now be created here again:${indentedList([...freed].map(displayUrn))}`,
+  );
+  const urns = work.urns === 'all' ? work.urns : work.urns.filter((urn) => !freed.has(urn));
+  const done = urns.length > 0 ? deleteFromState(rest, { ...work, urns }) : { deployment: rest, notes: [] };
+  return { ...done, notes: [...done.notes, note] };
+}
+
+function deleteFromState(deployment: Deployment, work: StateEditOf<'state-delete'>): Edited {
   const doomed = recordsToDelete(deployment, work);
   const guarded = doomed.filter(({ protect }) => protect);
   if (guarded.length > 0 && !work.force) {

@@ -2,6 +2,7 @@
 // that it can be restored.
 
 import type { RemovedStack } from '../../contract/history.ts';
+import { indentedList } from '../../display/text.ts';
 import { type Deployment, emptyDeployment, resourcesInDoubt } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
 import { displayUrn, formatStackName, type StackName } from '../../model/names.ts';
@@ -10,7 +11,7 @@ import { RESTORABLE_DAYS, type StateEdit } from '../../model/state-operations.ts
 import { isManaged } from '../../state/records.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
-import { indentedList, type OperationContext, type OperationResult } from './operation.ts';
+import type { OperationContext, OperationResult } from './operation.ts';
 import { takeName } from './rename.ts';
 
 const RESTORABLE_MS = RESTORABLE_DAYS * DAY_MS;

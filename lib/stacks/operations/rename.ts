@@ -1,6 +1,7 @@
 // Gives a stack another name, and warns of what a rename cannot carry along: values that a program may have built from
 // the old name.
 
+import { indentedList } from '../../display/text.ts';
 import type { Deployment, Resource } from '../../model/checkpoint.ts';
 import { shortConfigKey } from '../../model/config.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
@@ -10,7 +11,7 @@ import { grantPoolCommand } from '../../model/stack-grants.ts';
 import { isAsset, isMap, type Value } from '../../model/values.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import { inheritanceOf } from '../shared.ts';
-import { indentedList, type OperationContext, type OperationResult } from './operation.ts';
+import type { OperationContext, OperationResult } from './operation.ts';
 import { moveToStack } from './urns.ts';
 
 /** Secrets are not searched, because saying that a secret holds the name would reveal a part of it. */
@@ -96,7 +97,7 @@ export async function takeName(
   if (to.org !== stack.name.org) {
     throw new UserError(
       `A stack cannot move from the org ${stack.name.org} to ${to.org}`,
-      'Create a stack there, and move the state with `updraft stack export` and `updraft stack import`.',
+      'Create a stack there, and move the resources with `updraft state move`.',
     );
   }
   if (!(await store.stacks.reserveName(to, stack.id, run.id))) {

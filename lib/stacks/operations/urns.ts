@@ -62,6 +62,7 @@ export function moveUrns(deployment: Deployment, cipher: Cipher, move: Move): De
   return {
     ...deployment,
     resources: deployment.resources.map((resource) => moveInResource(resource, move, cipher)),
+    ...(deployment.movedOut && { movedOut: deployment.movedOut.map((each) => ({ ...each, urn: move(each.urn) })) }),
     pending_operations: deployment.pending_operations.map((operation) => ({
       ...operation,
       resource: moveInResource(operation.resource, move, cipher),

@@ -127,6 +127,7 @@ function registerShow(stack: Command, context: CliContext): void {
 
 function addLossOptions(command: Command): Command {
   return command
+    .option('--allow-managed', 'go ahead although another stack manages some of the resources')
     .option('--allow-forget', 'go ahead although the state leaves out resources that the stack has')
     .option('--allow-unprotect', 'go ahead although it drops `protect` or `retainOnDelete`, or a protected resource');
 }

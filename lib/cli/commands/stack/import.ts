@@ -28,7 +28,7 @@ import { commonRequestFields, concludeRun } from '../../run/state-operation.ts';
 import { performRun } from '../../run/submit.ts';
 import type { RunView } from '../../run/view.ts';
 
-export type LossFlags = Pick<StateImport, 'allowForget' | 'allowUnprotect'>;
+export type LossFlags = Pick<StateImport, 'allowForget' | 'allowUnprotect' | 'allowManaged'>;
 
 export interface ImportFlags extends RunFlags, LossFlags {
   backendAddress?: string;
@@ -95,7 +95,7 @@ export async function importDeployment(
     warn: (summary, detail) => context.output.warn(summary, detail),
   };
   await reseal(tools, name, deployment);
-  const { allowForget, allowUnprotect } = flags;
+  const { allowForget, allowUnprotect, allowManaged } = flags;
   const request: RunRequest = {
     v: FORMAT_VERSION,
     work: {
@@ -104,6 +104,7 @@ export async function importDeployment(
       otherUrns,
       allowForget,
       allowUnprotect,
+      allowManaged,
     },
     bundle: NO_BUNDLE,
     config: {},

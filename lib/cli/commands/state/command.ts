@@ -1,4 +1,5 @@
 // Declares `updraft state` and its subcommands.
+
 import { type Command, Option } from 'commander';
 import type { CliContext } from '../../context.ts';
 import { alreadySo, examples } from '../../options.ts';
@@ -6,6 +7,7 @@ import { addJsonOption, addLockOptions, addRunOptions, type RunFlags } from '../
 import { SHOW_SECRETS } from '../import/command.ts';
 import type { DeclareFlags } from '../import/import.ts';
 import type { StateEditFlags } from './edit.ts';
+import type { MoveFlags } from './move.ts';
 import type { ResolveFlags } from './resolve.ts';
 
 export function registerState(program: Command, context: CliContext): void {
@@ -102,6 +104,25 @@ function registerEdits(state: Command, context: CliContext): void {
       .addHelpText('after', examples('updraft state rename db orders-db'))
       .action(async (name: string, newName: string, flags: StateEditFlags) =>
         (await import('./edit.ts')).renameRecord(context, name, newName, flags),
+      ),
+    state
+      .command('move')
+      .description('Move resources, with their children, to another stack')
+      .argument('<urn...>', "the resources' URNs, names or addresses")
+      .option('--source <stack>', 'the stack that has them (default: the selected one)')
+      .option('--dest <stack>', 'the stack that gets them (default: the selected one)')
+      .option('--to <name>', 'the new name or address of the one resource or module')
+      .option('--include-parents', 'move their parents too, with all that those hold')
+      .option('--dry-run', 'only show what would move')
+      .addHelpText(
+        'after',
+        examples(
+          'updraft state move --dest acme/db/prod db',
+          'updraft state move --source acme/app/prod --dest acme/net/prod module.vpc --to module.main',
+        ),
+      )
+      .action(async (names: string[], flags: MoveFlags) =>
+        (await import('./move.ts')).moveResources(context, names, flags),
       ),
   ];
   for (const command of commands) addJsonOption(addLockOptions(command.option('-y, --yes', 'do not ask')), context);

@@ -38,7 +38,7 @@ function instancesAt(text: string, urns: Urn[]): Urn[] {
 }
 
 /** The run checks URNs itself, under the stack's lock, so the state is fetched only if a name must be looked up. */
-async function urnsOf(context: CliContext, stack: StackName, texts: string[]): Promise<Urn[]> {
+export async function urnsOf(context: CliContext, stack: StackName, texts: string[], hint = ''): Promise<Urn[]> {
   const isUrn = (text: string): boolean => UrnSchema.safeParse(text).success;
   const client = await context.client();
   await client.stack(stack);
@@ -50,7 +50,7 @@ async function urnsOf(context: CliContext, stack: StackName, texts: string[]): P
     if (urn !== undefined) return urn;
     throw new UserError(
       `${formatStackName(stack)} has no resource named ${JSON.stringify(text)}`,
-      '`updraft stack --show-urns` lists those it has.',
+      `\`updraft stack --show-urns\` lists those it has.${hint}`,
     );
   });
 }
