@@ -292,7 +292,10 @@ export class Sessions {
   #register(goal: Goal): void {
     const { pass, registration } = this.#parts;
     const verdict = judgeGoal(pass, goal);
-    if (verdict === 'sound') return registration.register(goal);
+    // A method's session knows nothing of its component's options, but what it makes belongs in the same pool.
+    const pool = goal.options.pool ?? pass.tables.added.get(goal.parent ?? '')?.resource.pool;
+    if (verdict === 'sound')
+      return registration.register(pool ? { ...goal, options: { ...goal.options, pool } } : goal);
     if (verdict !== 'explained') {
       const { summary, detail } = verdict;
       pass.report({ severity: 'error', summary, detail, urn: goal.urn, range: goal.range });
