@@ -2,6 +2,7 @@
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
 import type { ProgramSource, ProjectFiles } from '../model/program.ts';
 import { howToPin } from './plugin-hints.ts';
+import { textConfig } from './project/config.ts';
 import { readSettings, type Settings } from './project/settings.ts';
 import { quote } from './project/suggestions.ts';
 import { misspeltConfig } from './project/unread-config.ts';
@@ -58,7 +59,9 @@ function checkRuntime({ project, root, problems }: Settings): void {
   problems.error(root.entries.get('runtime'), `The runtime ${quote(project.runtime)} is not supported`, detail);
 }
 
-function finish({ project, problems, plugins }: Settings, program: Omit<RuntimeProgram, 'configUse'>): LoadedProgram {
+function finish(settings: Settings, program: Omit<RuntimeProgram, 'configUse'>): LoadedProgram {
+  const { project, problems, plugins } = settings;
+  const declared = new Map(settings.config.map((each) => [each.key, each]));
   problems.throwIfFailed();
   const {
     wantedTypes,
@@ -90,5 +93,6 @@ function finish({ project, problems, plugins }: Settings, program: Omit<RuntimeP
     howToPin: (packageName) => howToPin(project.runtime, packageName),
     requirements,
     referencedPaths,
+    textConfig: (config) => textConfig(config, declared),
   };
 }

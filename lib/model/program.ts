@@ -153,6 +153,8 @@ export interface RunFacts {
 export interface ProgramSource {
   /** By package. */
   wantedTypes: Record<string, WantedTypes>;
+  /** The stack's config with the project file's defaults. It can be asked before any plugin has been described. */
+  textConfig?(config: OpenConfig): TextConfig;
   /** A provider's configuration is stored as it is given, as Pulumi's engine would, and not in its schema's types. */
   verbatim?: boolean;
   /** The changes are made in OpenTofu's order, and the program itself leaves out what `--target` does not cover. */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { jsonLines, makeProject } from '../support/cli.ts';
 import { useSharedService } from '../support/shared-service.ts';
+import { makeStack } from '../support/stack.ts';
 import { installToy, toyCloud } from '../support/toy.ts';
 
 const service = useSharedService();
@@ -44,4 +45,23 @@ it('deploys with a plugin whose schema is over 40 MB, under the automatic names 
   await project.ok(['destroy', '--yes']);
   expect(cloud.changes()).toEqual(['create thing', 'create thing', 'delete thing', 'delete thing']);
   expect(cloud.names()).toEqual([]);
+});
+
+it("tells a plugin the stack's config for its package, without secrets, even for an explicit provider", async () => {
+  const stack = await makeStack(service, { toy: true });
+  onTestFinished(stack.remove);
+  await stack.ok(['config', 'set', '--secret', 'toy:token', 'hunter2-token']);
+  const withProvider = (properties: object) => ({
+    config: { 'toy:strict': { value: true } },
+    resources: {
+      own: { type: 'pulumi:providers:toy', properties: { cloud: stack.cloud.path, ...properties } },
+      thing: { type: 'toy:Thing', options: { provider: '${own}' } },
+    },
+  });
+  stack.program(withProvider({}));
+  expect((await stack.json('preview')).errors).toMatchObject([{ summary: 'region: strict mode needs it' }]);
+
+  await stack.up(withProvider({ region: 'west' }), '--skip-preview');
+  const [{ env }] = stack.cloud.calls('configure');
+  expect(JSON.parse(env.PULUMI_CONFIG)).toEqual({ cloud: stack.cloud.path, strict: 'true' });
 });

@@ -126,7 +126,7 @@ export class TicketSender {
     await this.#store.tickets.sendLetterToSession(address, { ...letter, content });
   }
 
-  #payload(pool: string, { steps, config, package: packageName, pin }: Batch): TicketPayload {
+  #payload(pool: string, { steps, config, package: packageName, pin, settings }: Batch): TicketPayload {
     const { request } = this.#open;
     const common = { ...this.#common, written: this.#files.forPool(pool) };
     if (steps[0]?.step.kind === 'session')
@@ -138,7 +138,8 @@ export class TicketSender {
     const withoutPackages =
       dependencies !== undefined && !isOwnCode && !needsPackages({ ...this.#common, config, steps });
     const stack = isDynamicPackage(packageName) ? this.#open.run.stack : undefined;
-    return { ...common, bundle, pin, config, steps, stack, dependencies, withoutPackages, interpreter };
+    const environment = { ...common.environment, ...(settings && { PULUMI_CONFIG: JSON.stringify(settings) }) };
+    return { ...common, environment, bundle, pin, config, steps, stack, dependencies, withoutPackages, interpreter };
   }
 
   async #message(content: Ticket): Promise<string> {

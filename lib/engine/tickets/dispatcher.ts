@@ -35,12 +35,15 @@ import {
   tablesOf,
 } from '../tables.ts';
 import { Backlog, byProvider, type Load, placeSteps } from './placement.ts';
+import { pluginSettings } from './plugin-settings.ts';
 import { BUILTIN_POOL } from './pools.ts';
 
 /** Steps that one provider process runs. */
 export interface Batch {
   package?: string;
   pin?: Pin;
+  /** The stack's config for the plugin, whichever provider it serves. */
+  settings?: Record<string, string>;
   config?: ValueMap;
   steps: { id: string; step: Step }[];
 }
@@ -308,9 +311,11 @@ export class Dispatcher {
     const { provider, package: packageName } = first;
     const config = this.#configOf(first);
     const transient = provider && this.#tables.transients.get(providerUrnOf(provider));
+    const pin = this.#pass.pinOfStep(first);
     return {
       package: packageName,
-      pin: this.#pass.pinOfStep(first),
+      pin,
+      settings: pluginSettings(this.#pass, pin),
       config: transient ? { ...config, ...transient } : config,
       steps: ids.map((id) => ({ id, step: steps.require(id).step })),
     };
