@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { isArchive } from '../../lib/model/values.ts';
-import { stockCli } from '../sessions/stock.ts';
+import { stockCli, stockForNode } from '../sessions/stock.ts';
 import { makeTypeScriptProject } from '../support/typescript.ts';
 
 const repository = fileURLToPath(new URL('../..', import.meta.url));
@@ -27,7 +27,7 @@ export const buildBridged = () => execFileSync('sh', [join(repository, 'scripts/
 
 export async function bridgedPair(service, name: string) {
   const project = makeTypeScriptProject(service, name, { tour: true });
-  const pulumi = stockCli(service, project);
+  const pulumi = stockCli(service, project, stockForNode(project));
   for (const plugins of ['plugins', 'pulumi-home/plugins']) {
     const folder = join(project.scratch, plugins, 'resource-roster-v2.0.0');
     mkdirSync(folder, { recursive: true });
