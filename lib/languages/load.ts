@@ -90,7 +90,7 @@ function finish(settings: Settings, program: Omit<RuntimeProgram, 'configUse'>):
     readsConfig,
     instantiate,
     outputsRead,
-    howToPin: (packageName) => howToPin(project.runtime, packageName),
+    howToPin: (packageName, version) => howToPin(project.runtime, packageName, version),
     requirements,
     referencedPaths,
     textConfig: (config) => textConfig(config, declared),

@@ -142,7 +142,9 @@ export type StatePlugin = z.infer<typeof StatePluginSchema>;
 /** For a parameterised package, this is the plugin behind it. A StatePlugin is stored and served in clear. */
 export function statePluginOf(packageName: string, inputs: ValueMap): StatePlugin {
   const { base, downloadUrl, ...choice } = pluginChoiceOf(inputs);
-  const source = isTerraformPackage(packageName) ? inputs.source : downloadUrl;
+  // Pulumi also builds plugins from git, and such a URL says nothing of where a build can be had.
+  const url = downloadUrl && /^(https?|github|gitlab):/.test(downloadUrl) ? downloadUrl : undefined;
+  const source = isTerraformPackage(packageName) ? inputs.source : url;
   const { version } = base ?? choice;
   return {
     package: base?.name ?? packageName,

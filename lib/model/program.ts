@@ -162,8 +162,8 @@ export interface ProgramSource {
   /** The program may ask for `RunFacts.times`, as one of the order `graph` always may, so the run must record them. */
   readsClock?: boolean;
   hasProvisioners?: boolean;
-  /** Says how the program's language names a plugin. */
-  howToPin?(packageName: string): string;
+  /** Completes "To pin it, ..." with the way in which the program's language names a plugin. */
+  howToPin?(packageName: string, version?: string): string;
   /** This is set if the program looks emptied or cut short. That is an error for a stack that has resources to lose. */
   blank?: Diagnostic;
   /**

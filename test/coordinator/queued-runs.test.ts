@@ -73,3 +73,10 @@ it('a Pulumi plugin that is older than the state by then is not used, except by 
     });
     expect(pinsOfRun({ pins: [pin('2.5.0')] } as never, [{ pin: pin('2.6.0') } as never])).toEqual([pin('2.6.0')]);
   }));
+
+it('an older version may run beside the one that wrote the state, and a borrowed one does not displace it', async () => {
+  const pins = ['1.0.0', '2.6.0'].map((version) => ({ ...pin(version), versioned: true }));
+  const run = { request: { work: work('up'), pins } } as never;
+  expect(await borrowPlugins({} as never, run, { state: { plugins: pins } } as never)).toBeUndefined();
+  expect(pinsOfRun({ pins: [pins[0]] } as never, [{ pin: pins[1] } as never])).toEqual(pins);
+});

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { configOnlyProgram, loadProgram } from '../../lib/languages/load.ts';
+import { howToPin } from '../../lib/languages/plugin-hints.ts';
 import { projectOf, refusals, succeed } from './driver.ts';
 
 test('every package is required, with each constraint and its place', () => {
@@ -137,4 +138,14 @@ test.each(['go', 'dotnet', 'java', 'cobol'])('a project in %s is pointed to the 
       diagnostics: [expect.objectContaining({ detail: expect.stringContaining('stock pulumi CLI') })],
     }),
   );
+});
+
+test.each([
+  ['yaml', 'aws', /^add `aws: aws@7.0.0` under `packages`/],
+  ['nodejs', 'aws', /npm install @pulumi\/aws@7.0.0.*under `packages`/],
+  ['python', 'aws', /pulumi-aws==7.0.0.*under `packages`/],
+  ['python', 'tf-aws', /aws under `requiredProviders`/],
+  ['hcl', 'tf-aws', /aws in a `required_providers` block/],
+])('a project in %s is told its own way to pin %s', (runtime, name, hint) => {
+  expect(howToPin(runtime, name, '7.0.0')).toMatch(hint);
 });

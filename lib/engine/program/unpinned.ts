@@ -1,5 +1,5 @@
 // The error for a plugin that a program asks for while it runs, and that the run has no pin for.
-import type { Diagnostic } from '../../model/diagnostics.ts';
+import { type Diagnostic, errorDiagnostic } from '../../model/diagnostics.ts';
 import { isTerraformPackage, localPackageName } from '../../model/names.ts';
 import { hasVersions, type PluginChoice } from '../../model/pins.ts';
 import type { PassContext } from '../pass.ts';
@@ -11,20 +11,18 @@ export function unpinnedError({ inputs }: PassContext, packageName: string, choi
   const { downloadUrl } = choice;
   const label = localPackageName(name);
   const pinned = inputs.pins.flatMap((pin) => (pin.package === name ? pin.version : []));
-  const inLanguage = inputs.program?.source.howToPin?.(name) ?? 'Run `updraft plugin install`, then try again.';
+  const how = inputs.program?.source.howToPin?.(name, version) ?? 'run `updraft plugin install`';
   if (version === undefined || (!hasVersions(name) && pinned.length === 0))
-    return { severity: 'error', summary: `The run has no plugin for ${label}`, detail: inLanguage };
-  const summary = `${label} ${version} is asked for, and is not pinned${pinned.length > 0 ? `: the run has ${pinned.join(', ')}` : ''}`;
-  if (isTerraformPackage(name)) {
-    const detail = `A Terraform provider has one version in a stack. Remove the option \`version\`. ${inLanguage}`;
-    return { severity: 'error', summary, detail };
-  }
-  const words = ['updraft plugin install resource', name, quoted(version), '--add'];
-  if (downloadUrl) words.push('--server', quoted(downloadUrl));
+    return errorDiagnostic(`The run has no plugin for ${label}`, `To pin it, ${how}.`);
+  const others = pinned.length > 0 ? `: the run has ${pinned.join(', ')}` : '';
+  const summary = `${label} ${version} is asked for, and is not pinned${others}`;
+  if (isTerraformPackage(name))
+    return errorDiagnostic(summary, `A Terraform provider has one version. Remove the option \`version\`, and ${how}.`);
+  const server = downloadUrl ? ` --server ${quoted(downloadUrl)}` : '';
+  const command = `updraft plugin install resource ${quoted(name)} ${quoted(version)} --add${server}`;
+  const otherWay = pinned.length > 0 || choice.base ? '' : ` Or else ${how}.`;
   return {
-    severity: 'error',
-    summary,
-    detail: `Run \`${words.join(' ')}\`, and commit the lock file.${pinned.length > 0 ? '' : `\n${inLanguage}`}`,
+    ...errorDiagnostic(summary, `Run \`${command}\`, and commit the lock file.${otherWay}`),
     unpinned: { package: name, version, downloadUrl },
   };
 }

@@ -20,7 +20,7 @@ const DeclarationSchema = z.object({
   parameterization: z.object({ name: NameSchema, version: VersionSchema, value: z.base64().default('') }).optional(),
 });
 
-/** Requires the plugins of the packages that the program uses, and returns the paths of the declarations. */
+/** Requires the plugins of the packages that the program uses or the project file gives parameters, and returns the paths of the declarations. */
 export function readPackageDeclarations({ files, plugins, problems }: Settings, used: string[]): string[] {
   const declared = new Map<string, string>();
   const paths = files.list(FOLDER).filter((path) => path.endsWith('.yaml'));
@@ -38,7 +38,7 @@ export function readPackageDeclarations({ files, plugins, problems }: Settings, 
     const other = declared.get(packageName);
     if (other) problems.error(file.root, `${other} declares ${packageName} too`, 'Delete the one that is out of date.');
     declared.set(packageName, other ?? path);
-    if (!used.includes(packageName)) continue;
+    if (!used.includes(packageName) && !plugins.parameterised.has(packageName)) continue;
     if (parameterization) plugins.require(file.root, { package: name, version, downloadUrl, parameterization });
     else if (!plugins.requirements.some((each) => each.package === name && (each.constraint ?? each.path)))
       plugins.require(file.root, { package: name, constraint: version, downloadUrl });
