@@ -15,7 +15,7 @@ export const WHEELS = join(tools, 'python/wheels');
 /** It has `uv`, `python3`, and a `pulumi` with Python's language host beside it. */
 export const PYTHON_BIN = join(tools, 'envs/python/bin');
 
-export const interpreterArchive = () =>
+const interpreterArchive = () =>
   join(tools, 'python', readdirSync(join(tools, 'python')).find((name) => name.startsWith('cpython-')) ?? '');
 
 let cache: string | undefined;

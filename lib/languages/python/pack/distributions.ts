@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { type PackedFile, packedText } from '../../../bundles/pack.ts';
 import { insidePath, SITE_PACKAGES } from '../../../bundles/paths.ts';
 import { isExecutable } from '../../../bundles/zip.ts';
+import { withoutCredentials } from './credentials.ts';
 import { canonicalName, parseRequirement } from './specifiers.ts';
-import { withoutCredentials } from './uv.ts';
 
 export interface Distribution {
   name: string;

@@ -1,7 +1,7 @@
 // Holds a requirement that names a branch in git to one commit. Such a commit is written as COMMIT+KEY, where the key is
 // a hash of the repository and the branch, so that it stops counting when the requirement names another.
 import { sha256Of } from '../../../encoding/hashes.ts';
-import { withoutLogins } from './uv.ts';
+import { withoutLogins } from './credentials.ts';
 
 const GIT = /git\+(\w+:\/\/[^/\s]*\/[^\s#;@]*)(?:@([^\s#;]+))?/;
 const COMMIT = /^[0-9a-f]{40}/;

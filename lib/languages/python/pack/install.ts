@@ -15,10 +15,11 @@ import {
 import { sha256Of } from '../../../encoding/hashes.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../../model/formats.ts';
 import type { PackHost } from '../../roles.ts';
+import { withoutLogins } from './credentials.ts';
 import type { PythonProject } from './project.ts';
 import { describeTarget, type Target } from './target.ts';
 import type { Batch, Toolchain } from './toolchain.ts';
-import { Uv, withoutLogins } from './uv.ts';
+import { Uv } from './uv.ts';
 
 const KEPT_MS = 14 * 24 * 3600 * 1000;
 /** What a package in a folder says of itself. Its code is read afresh for every run. */

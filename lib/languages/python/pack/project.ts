@@ -13,7 +13,7 @@ import { findUp, foldersUp, readText } from './files.ts';
 import { installedCommit } from './git.ts';
 import { canonicalName } from './specifiers.ts';
 
-export interface Virtualenv {
+interface Virtualenv {
   folder: string;
   /** Of its Python, such as `3.12`. */
   minor: string;

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { errorAt } from '../../../plugins/needs.ts';
+import { withoutCredentials } from './credentials.ts';
 import { readText } from './files.ts';
-import { withoutCredentials } from './uv.ts';
 
 export interface Requirements {
   packages: string[];

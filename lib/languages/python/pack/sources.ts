@@ -24,7 +24,7 @@ const INSTALLER_FILE =
 const PASSWORD = /https?:\/\/(?![^/\s@]*\$\{\w+\}@)[^/\s@"']+@|^\s*password\s*=/m;
 
 /** A folder that the program imports from. `owner` is the package that brings it. */
-export interface ImportRoot {
+interface ImportRoot {
   folder: string;
   owner: string;
 }

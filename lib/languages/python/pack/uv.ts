@@ -6,6 +6,7 @@ import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf } from '../../../disk/folders.ts';
 import { UserError } from '../../../model/diagnostics.ts';
+import { withoutCredentials } from './credentials.ts';
 import type { PythonProject } from './project.ts';
 import { describeTarget, fullVersionOf, type Target } from './target.ts';
 
@@ -22,15 +23,6 @@ const NO_WHEEL = [
 ];
 const NOT_FOUND =
   'updraft reads the settings of pip, Poetry and uv for private indexes, but not a keyring. Give a password in ~/.netrc instead.';
-
-/** Drops the user and the password from each URL in a text. */
-export const withoutLogins = (text: string): string => text.replace(/(?<=:\/\/)[^/\s]*@/g, '');
-
-/** For a text that is shown or sent. It also drops queries, and passwords with a `/` that was not escaped. */
-export const withoutCredentials = (text: string): string =>
-  withoutLogins(text)
-    .replace(/(?<=:\/\/)[^/\s:]+:(?!\d+\/)\S*@/g, '')
-    .replace(/(:\/\/[^\s?]+)\?[^\s`)]+/g, '$1');
 
 export function noWheelError(name: string, target: Target, cause: string): UserError {
   return new UserError(
