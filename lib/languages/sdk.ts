@@ -51,13 +51,9 @@ export const PLAIN_UNKNOWN = `${NOT_KNOWN_YET} that stack is deployed, and the p
 /** The parallelism that an SDK is given. It is no limit at all, because the engine enforces the run's own. */
 export const PARALLEL = 2 ** 31 - 1;
 
-const REMEDIES: Record<string, string> = {
-  parameterization: 'Name a Terraform provider under requiredProviders, and run `updraft gen-types`.',
-};
-
 /** The error for a feature of Pulumi's SDKs that the service lacks. */
 export function unsupported(feature: string): Diagnostic {
-  const detail = REMEDIES[feature] ?? 'Remove it, or deploy this stack with the pulumi CLI.';
+  const detail = 'Remove it, or deploy this stack with the pulumi CLI.';
   return { severity: 'error', summary: `updraft does not support ${feature}`, detail };
 }
 

@@ -11,7 +11,6 @@ const VersionSchema = z.string().max(200);
 
 /** The plugin behind a parameterised package, and the value in base64 that turns it into that package. */
 const BasePluginSchema = z.object({ name: NameSchema, version: VersionSchema, parameter: z.string() });
-export type BasePlugin = z.infer<typeof BasePluginSchema>;
 
 /** What a resource, a call or a provider's record says of its plugin. With no version, it takes the main pin. */
 export const PluginChoiceSchema = z.object({

@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import { parseUrn } from '../../lib/model/names.ts';
 import { Accounts } from './accounts.ts';
-import type { Goals } from './goals.ts';
+import { type Goals, TF_THING } from './goals.ts';
 import { type Ran, type TestStack, table } from './harness.ts';
 
 const pin = (version: string, more = {}) =>
@@ -54,6 +54,12 @@ table('several versions', {
     inputs: pinned('2.0.0', '1.0.0'),
     steps: [],
     errors: ['sim 1.5.0 is asked for, and is not pinned: the run has 2.0.0, 1.0.0'],
+  },
+  'a Terraform provider has one version': {
+    state: { a: { type: TF_THING } },
+    goals: { a: { type: TF_THING }, b: thing('b', '2.0.0', { type: TF_THING }) },
+    steps: [],
+    errors: ['mock 2.0.0 is asked for, and is not pinned: the run has 1.0.0'],
   },
   'an upgrade moves what stays, deletes the rest with the old version, and waits for approval': {
     before: deployed(AB, pinned('1.0.0')),

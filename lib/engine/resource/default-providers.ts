@@ -22,7 +22,7 @@ export function defaultProviderGoal(pass: PassContext, packageName: string, conf
   const [urn, type] = [defaultProviderUrn(pass, packageName, plugin), providerType(packageName)];
   const goal = { urn, type, custom: true, inputs: config, dependencies: [], propertyDependencies: {}, plugin };
   const pin = pinAskedFor(pass.inputs.pins, packageName, plugin);
-  if (!pin && hasVersions(packageName)) return { ...goal, options: {}, range };
+  if (!pin && (plugin || hasVersions(packageName))) return { ...goal, options: {}, range };
   const stored = pass.inventory
     .remaining()
     .flatMap(([, each]) => (each.type === type && isDefaultProvider(each.urn) && !each.delete ? each : []));
@@ -38,7 +38,8 @@ function formerSelf(pass: PassContext, stored: Resource[], version: string | und
   const same = stored.find(({ inputs }) => pluginChoiceOf(inputs).version === version);
   // A run that deploys nothing needs a provider only to call its functions, and must make do with those that there are.
   const takesAny = version === undefined || pass.rules.program === 'consulted';
-  return same ?? (takesAny ? stored[0] : undefined);
+  const isFree = ({ urn }: Resource): boolean => !pass.tables.answers.has(urn) && !pass.tables.tasks.has(urn);
+  return same ?? (takesAny ? stored.find(isFree) : undefined);
 }
 
 /** The default provider of another version has the same settings, so the old one's refusal speaks for all its resources. */
