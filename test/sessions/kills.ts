@@ -21,11 +21,11 @@ function runningPrograms(service, command: RegExp): number[] {
 }
 
 /** The command must succeed, though its program is killed again and again. `command` matches the program's process. */
-export async function killUntilDone(service, command: RegExp, running) {
+export async function killUntilDone(service, command: RegExp, running, leastGapMs = 3000) {
   let kills = 0;
   for (
     let seed = 7;
-    (await Promise.race([running, sleep(3000 + (seed % 7000))])) === undefined;
+    (await Promise.race([running, sleep(leastGapMs + (seed % 7000))])) === undefined;
     seed = (seed * 48271) % 2147483647
   ) {
     for (const pid of runningPrograms(service, command)) kills += Number(process.kill(pid, 'SIGKILL'));

@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pulumi
 from pulumi import runtime
 
-from . import dynamic, hooks, printing, reports
+from . import callbacks, dynamic, printing, reports
 
 
 def connect(given):
@@ -65,7 +65,7 @@ def run(file, settings):
     printing.install()
     reports.install()
     has_run = []
-    hooks.install(has_run)
+    callbacks.install(has_run)
     dynamic.pickle_without_root()
     try:
         loop.run_until_complete(runtime.run_in_stack(lambda: run_entry(file, has_run)))

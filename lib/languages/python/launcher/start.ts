@@ -1,9 +1,9 @@
 // The launcher, which runs a program, its dynamic providers or a project's own plugin. Pulumi's SDK has none. It is
 // kept as text, since it has to be part of the functions' bundles.
 
+import { CALLBACKS } from './callbacks.ts';
 import { DYNAMIC } from './dynamic.ts';
 import { FILES } from './files.ts';
-import { HOOKS } from './hooks.ts';
 import { INVOKES } from './invokes.ts';
 import { PLACE } from './place.ts';
 import { PRINTING } from './printing.ts';
@@ -60,7 +60,7 @@ export const LAUNCHER_FILES: Record<string, string> = {
   '_updraft/dynamic.py': DYNAMIC,
   '_updraft/files.py': FILES,
   '_updraft/invokes.py': INVOKES,
-  '_updraft/hooks.py': HOOKS,
+  '_updraft/callbacks.py': CALLBACKS,
   '_updraft/place.py': PLACE,
   '_updraft/printing.py': PRINTING,
   '_updraft/program.py': PROGRAM,

@@ -1,6 +1,7 @@
-// The launcher's module that makes the SDK's word on hooks safe to act on.
+// The launcher's module that mends how the SDK reports on hooks and transforms.
 
-export const HOOKS = `
+export const CALLBACKS = `
+from google.protobuf import struct_pb2
 from pulumi.runtime import stack
 from pulumi.runtime.proto import resource_pb2
 
@@ -16,7 +17,24 @@ def name_silent_errors(name):
         setattr(resource_pb2, name, make)
 
 
+def wrap_triggers():
+    """The SDK fails to encode the result of any transform of a resource that has a replacement_trigger."""
+    options = getattr(resource_pb2, "TransformResourceOptions", None)
+
+    def make(**fields):
+        trigger = fields.get("replacement_trigger")
+        if trigger is not None and not isinstance(trigger, struct_pb2.Value):
+            holder = struct_pb2.Struct()
+            holder["trigger"] = trigger
+            fields["replacement_trigger"] = holder.fields["trigger"]
+        return options(**fields)
+
+    if options:
+        resource_pb2.TransformResourceOptions = make
+
+
 def install(has_run):
+    wrap_triggers()
     name_silent_errors("ResourceHookResponse")
     name_silent_errors("ErrorHookResponse")
     wait = getattr(stack, "_wait_for_shutdown", None)
