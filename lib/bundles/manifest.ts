@@ -1,13 +1,10 @@
 // A bundle is a zip of `manifest.json` and, for each file that it lists, `files/PATH`.
 import { z } from 'zod';
 import { FormatVersion } from '../model/formats.ts';
-import { MAX_BUNDLE_FILES } from '../model/limits.ts';
+import { MAX_BUNDLE_FILES, MAX_WHEELS_BYTES } from '../model/limits.ts';
 import { Sha256Schema } from '../model/names.ts';
 import { LeftOutSchema } from './left-out.ts';
 import { foldersAbove, insidePath } from './paths.ts';
-
-/** The limit of a bundle of Python's packages, where the SDK of one cloud is over 100 MB. Only workers open those. */
-export const MAX_WHEELS_BYTES = 500 * 2 ** 20;
 
 export const MANIFEST_NAME = 'manifest.json';
 export const memberName = (path: string): string => `files/${path}`;

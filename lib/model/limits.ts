@@ -18,6 +18,8 @@ export const SQS_MAX_DELAY_SECONDS = 900;
 export const WORKER_SECONDS = 870;
 export const MAX_VALUE_DEPTH = 200;
 export const MAX_BUNDLE_BYTES = 200 * MB;
+/** A bundle of Python's packages, where the SDK of one cloud is over 100 MB. Only workers open those. */
+export const MAX_WHEELS_BYTES = 500 * MB;
 /** A bundle as it is uploaded. This allows for its manifest and zip headers, on top of files that may not compress. */
 export const MAX_BUNDLE_UPLOAD_BYTES = 300 * MB;
 export const MAX_BUNDLE_FILES = 100_000;

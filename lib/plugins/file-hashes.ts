@@ -45,7 +45,7 @@ async function writeNote(notes: string, file: BigIntStats, sha256: string): Prom
  */
 export function rememberingHasher(notes: string): HashFile {
   return async (path) => {
-    // An interpreter has a thousand small files, and trips to another thread would take ten times as long as the work.
+    // An interpreter has a thousand small files, and a trip to another thread for each costs more than its hash.
     const before = statSync(path, { bigint: true });
     if (before.size < REMEMBER_FROM_BYTES) return sha256Of(readFileSync(path));
     const note = await readFile(noteOf(notes, before), 'utf8')

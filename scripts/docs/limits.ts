@@ -55,6 +55,10 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
       `${size(limits.MAX_BUNDLE_BYTES)} before compression, in ${count(limits.MAX_BUNDLE_FILES)} files`,
     ],
     [
+      "A [Python project's packages](project-files.md#python-projects)",
+      `${size(limits.MAX_WHEELS_BYTES)} before compression, and ${size(limits.MAX_BUNDLE_UPLOAD_BYTES)} after`,
+    ],
+    [
       'The [files that a run writes](written-files.md), and those that a stack keeps',
       `${size(limits.MAX_WRITTEN_BYTES)} in ${count(limits.MAX_WRITTEN_FILES)} files`,
     ],

@@ -5,6 +5,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { loadProgram } from '../../lib/languages/load.ts';
 import { RUNTIMES } from '../../lib/languages/runtimes.ts';
+import { componentsIn } from '../../lib/languages/yaml/components.ts';
 import { TERRAFORM_BUILTIN } from '../../lib/model/names.ts';
 import { mapValues } from '../../lib/model/values.ts';
 import { describeBuiltin } from '../../lib/providers/builtin.ts';
@@ -26,7 +27,9 @@ const programs = [
   ...Object.values(RUNTIMES)
     .flatMap(({ scaffolder }) => Object.entries(scaffolder.templates))
     .map(([name, { projectFile }]) => [`the template ${name}`, projectFile]),
-].filter(([, body]) => !body.startsWith('# Pulumi.dev.yaml') && PROGRAM_KEYS.some((key) => parse(body)?.[key]));
+].filter(
+  ([, body]) => !/^# (Pulumi.dev|kit\/PulumiPlugin).yaml/.test(body) && PROGRAM_KEYS.some((key) => parse(body)?.[key]),
+);
 
 const schemas = new Map();
 
@@ -84,6 +87,12 @@ describeWith(REAL, 'YAML programs', () => {
 
   it.each(programs)('%s has no error or warning', (_where, body) => {
     expect(complaintsOf(body)).toEqual([]);
+  });
+
+  it("the plugin of the manual's component can be read", () => {
+    const plugin = PAGES.flatMap(({ blocks }) => blocks('yaml')).find((body) => body.startsWith('# kit/'));
+    const [{ schema }] = componentsIn(memoryFiles({ 'kit/PulumiPlugin.yaml': plugin }), 'kit', 'kit');
+    expect(schema.token).toBe('kit:index:Login');
   });
 
   it('a slip in one is found', () => {

@@ -3,14 +3,14 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { MAX_WHEELS_BYTES, totalSize } from '../../bundles/manifest.ts';
+import { totalSize } from '../../bundles/manifest.ts';
 import { type PackedFile, packFiles } from '../../bundles/pack.ts';
 import { replaceFile } from '../../disk/folders.ts';
 import { plural } from '../../display/text.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { FORMAT_VERSION, FormatVersion } from '../../model/formats.ts';
-import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES, megabytes } from '../../model/limits.ts';
+import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES, MAX_WHEELS_BYTES, megabytes } from '../../model/limits.ts';
 import { Sha256Schema } from '../../model/names.ts';
 import { isDynamicPackage } from '../../model/pins.ts';
 import type { Packer, PackHost, ProgramNeeds } from '../roles.ts';

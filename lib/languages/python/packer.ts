@@ -1,12 +1,12 @@
 // What a run of a Python project needs from the user's machine: two bundles, the interpreter, and the plugins that its
 // packages name. The first bundle holds what people edit. The second holds the wheels for the service's platform.
 import { posix } from 'node:path';
-import { MAX_WHEELS_BYTES } from '../../bundles/manifest.ts';
 import { needsModes, packedText, packFiles } from '../../bundles/pack.ts';
 import { SITE_PACKAGES } from '../../bundles/paths.ts';
 import { compareText } from '../../display/text.ts';
 import { sha256Of } from '../../encoding/hashes.ts';
 import { UserError } from '../../model/diagnostics.ts';
+import { MAX_WHEELS_BYTES } from '../../model/limits.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import { checkLimits, loadsPackages, type PackageFiles, sendPackages } from '../code/dependencies.ts';
 import { noteOfLeftOut } from '../code/remarks.ts';
