@@ -7,7 +7,7 @@ const LAYERS = [
   ['disk', 'secrets', 'contract', 'rights'],
   ['state', 'client'],
   ['display'],
-  ['engine', 'providers', 'plugins', 'bundles', 'store'],
+  ['engine', 'policy', 'providers', 'plugins', 'bundles', 'store'],
   ['languages', 'stacks', 'access'],
   ['runs', 'migrate'],
   ['coordinator', 'worker'],

@@ -6,6 +6,7 @@ import { type HeldLease, renewForStalled, startLeaseKeeper } from '../lib/coordi
 import { loadBundledProgram } from '../lib/coordinator/start-engine.ts';
 import { wakeUpOf } from '../lib/coordinator/wake-ups.ts';
 import type { ServiceEnvironment } from '../lib/model/topology.ts';
+import { judgeIn } from '../lib/policy/judge.ts';
 import { connectServices, once, queueHandler } from '../lib/runs/entry-points.ts';
 import { LambdaFunctions } from '../lib/store/aws/functions.ts';
 
@@ -26,6 +27,7 @@ const services = once((): CoordinatorServices & { environment: ServiceEnvironmen
     coordinators: environment.UPDRAFT_COORDINATORS,
     ambientSettings: environment.UPDRAFT_AMBIENT_SETTINGS,
     loadProgram: loadBundledProgram,
+    judge: judgeIn(new URL('policy.mjs', import.meta.url)),
   };
 });
 

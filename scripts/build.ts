@@ -60,6 +60,8 @@ const ENTRIES = new Map<string, Entry>([
   ['serve', { source: 'lib/local/serve.ts', output: 'dist/local/serve.js' }],
   ['runtime', { source: 'lib/local/lambda/bootstrap.ts', output: 'dist/local/runtime.js' }],
   ['tether', { source: 'lib/local/tether.ts', output: 'dist/local/tether.js' }],
+  // The thread that runs policies goes in the coordinator's package. `policy test` starts it from there too.
+  ['policy', { source: 'lib/policy/thread.ts', output: 'dist/functions/coordinator/policy.mjs' }],
   ['install', { source: 'infra/install.ts', output: 'dist/infra/install.js' }],
   ['log-reader', { source: 'infra/log-reader.ts', output: 'dist/infra/log-reader.js' }],
   ['rescue', { source: 'infra/rescue.ts', output: 'dist/infra/rescue.js' }],
@@ -227,6 +229,7 @@ async function buildEntry(name: string, entry: Entry): Promise<void> {
 const asked = process.argv.slice(2);
 // The CLI cannot be run without its launcher.
 if (asked.includes('cli')) asked.push('launcher');
+if (asked.includes('cli') || asked.includes('coordinator')) asked.push('policy');
 const unknown = asked.filter((name) => !ENTRIES.has(name));
 if (unknown.length > 0) {
   console.error(`There is no entry ${unknown.join(', ')}. Choose from: ${[...ENTRIES.keys()].join(', ')}.`);

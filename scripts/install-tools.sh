@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the outside programs that the tests use, from conda-forge into .tools:
-#   .tools/bin       tofu, pulumi, minio, moto_server, cfn-lint, actionlint, node24, uv, python3
+#   .tools/bin       tofu, pulumi, minio, moto_server, cfn-lint, actionlint, opa, conftest, node24, uv, python3
 #   .tools/plugins   Terraform providers, in the unpacked mirror layout
 #   .tools/python    an interpreter in the form that users download, and from PyPI the wheels of Pulumi's SDK
 # It also builds the tests' own provider, roster, into .tools/plugins, with the go on the PATH or else conda-forge's.
@@ -147,6 +147,10 @@ providers files
 
 environment actionlint actionlint=1.7.12
 program actionlint actionlint
+
+environment policy opa=1.17.0 conftest=0.68.0
+program policy opa
+program policy conftest
 
 # An environment holds one version of a package.
 for version in 3.6.3 3.7.2; do

@@ -5,6 +5,7 @@ import { adminAnswers } from './answers/admin.ts';
 import { downstreamAnswers } from './answers/downstream.ts';
 import { historyAnswers } from './answers/history.ts';
 import { oidcAnswers } from './answers/oidc.ts';
+import { policyAnswers } from './answers/policies.ts';
 import { pulumiStackAnswers } from './answers/pulumi-stacks.ts';
 import { pulumiUpdateAnswers } from './answers/pulumi-updates.ts';
 import { resourceAnswers } from './answers/resources.ts';
@@ -37,6 +38,7 @@ export const answers: Answers<Routes> = {
   ...pulumiUpdateAnswers,
   ...tokenAnswers,
   ...oidcAnswers,
+  ...policyAnswers,
   ...adminAnswers,
   ...triggerAnswers,
   ...webhookAnswers,

@@ -2,6 +2,7 @@
 //
 // Those modules are loaded at every start, even for `updraft version`. So a command that needs anything heavy keeps its
 // work in other files of its folder, and imports them inside its action.
+
 import { Command, Option } from 'commander';
 import { plain } from '../display/terminal/text.ts';
 import { registerApprovals } from './commands/approvals/command.ts';
@@ -18,6 +19,7 @@ import { registerLogs } from './commands/logs/command.ts';
 import { registerNew } from './commands/new/command.ts';
 import { registerOidc } from './commands/oidc.ts';
 import { registerPlugin } from './commands/plugin/command.ts';
+import { registerPolicy } from './commands/policy/command.ts';
 import { registerRescue } from './commands/rescue.ts';
 import { registerRetention } from './commands/retention.ts';
 import { registerRuns } from './commands/runs/command.ts';
@@ -58,6 +60,7 @@ export function buildProgram(context: CliContext): Command {
   registerDeploy(program, context);
   registerRuns(program, context);
   registerApprovals(program, context);
+  registerPolicy(program, context);
   registerConsole(program, context);
   registerLogs(program, context);
   registerTrigger(program, context);

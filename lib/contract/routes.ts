@@ -6,6 +6,7 @@ import { adminRoutes } from './admin.ts';
 import { downstreamRoutes } from './downstream.ts';
 import { historyRoutes } from './history.ts';
 import { oidcRoutes } from './oidc.ts';
+import { policyRoutes } from './policies.ts';
 import { pulumiStackRoutes } from './pulumi-stacks.ts';
 import { pulumiUpdateRoutes } from './pulumi-updates.ts';
 import { resourceRoutes } from './resources.ts';
@@ -38,6 +39,7 @@ export const routes = {
   ...pulumiUpdateRoutes,
   ...tokenRoutes,
   ...oidcRoutes,
+  ...policyRoutes,
   ...adminRoutes,
   ...triggerRoutes,
   ...webhookRoutes,

@@ -4,6 +4,7 @@
 
 import { sha256Of } from '../encoding/hashes.ts';
 import { editNeedsApproval, needsApproval } from '../engine/plan/approval.ts';
+import { wasJudged } from '../engine/plan/policy-check.ts';
 import { matchesAny } from '../engine/plan/targets.ts';
 import type { Deployment } from '../model/checkpoint.ts';
 import { UserError } from '../model/diagnostics.ts';
@@ -21,6 +22,7 @@ import { settingsInForce } from '../runs/upgrade/uses.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type CoordinatorServices, configOf, type OpenRun, planToFollow } from './context.ts';
+import { policiesOf } from './policies.ts';
 import { sharedValuesOf } from './shared-values.ts';
 import { readLateResults } from './tickets/late-results.ts';
 
@@ -36,7 +38,7 @@ export class RunRefused extends UserError {
 
 /** Ends a run as a proposal before it begins, when it is clear without a plan pass that a person must approve it. */
 export class ApprovalNeeded extends Error {
-  readonly planned: Pick<RunResult, 'counts' | 'changed'>;
+  readonly planned: Pick<RunResult, 'counts' | 'changed' | 'heldByPolicy'>;
   readonly sharedBasis: Setup['sharedBasis'];
 
   /** `what` tells the approver what the run would do. It is empty if a saved plan shows that. */
@@ -130,7 +132,8 @@ export async function admit(services: CoordinatorServices, open: OpenRun, stack:
   const { late, watched } = await readLateResults(store, stack.watched, clock.nowMs());
   const { follows, downstream } = open.run;
   // `holdPlan` keeps clean-up away from the saved plan. It fails if clean-up has already begun to erase that plan.
-  const [plan, planner, isHeld] = await Promise.all([
+  const [policies, plan, planner, isHeld] = await Promise.all([
+    policiesOf(services, open, stack),
     planToFollow(store, open),
     follows ? store.runs.get(follows) : undefined,
     follows && store.runs.holdPlan(follows, { followedAtMs: clock.nowMs() }),
@@ -146,6 +149,11 @@ export async function admit(services: CoordinatorServices, open: OpenRun, stack:
     if (plan.version !== stack.version || String(plan.late) !== String(late.map(({ step }) => step)))
       throw new RunRefused('stale', 'The stack has changed since the plan was made.');
     refuseStalePlan(plan, stack);
+    if (policies && !wasJudged(plan.entries))
+      throw new RunRefused(
+        'stale',
+        'Since the plan was made, a policy has been added. Run the command again for a new one.',
+      );
     // A plan of release 0.1.0 may have used any pool, and its apply has no plan pass in which to be refused.
     const pool = Object.keys(planner?.end?.ticketCounts ?? {}).find(
       (each) => !mayUsePool(settings.grants, each, access),
@@ -162,7 +170,9 @@ export async function admit(services: CoordinatorServices, open: OpenRun, stack:
       throw new ApprovalNeeded('', shared, planned);
     }
   }
-  const plansAgain = plan && !(planner && isTrusted(plan, planner));
+  // A refresh reads everything again, so its saved plan cannot tell policies what it is going to record.
+  const plansAgain =
+    plan && (!(planner && isTrusted(plan, planner)) || (policies !== undefined && work.kind === 'refresh'));
   const files = plan && !plansAgain ? plan.files : stack.files;
   // Another run may give the stack other files meanwhile, and clean-up must then still leave these.
   if (files) await store.runs.holdPlan(files, { followedAtMs: clock.nowMs() });
@@ -176,6 +186,7 @@ export async function admit(services: CoordinatorServices, open: OpenRun, stack:
     ...shared,
     overrides,
     gate,
+    policies,
     access,
     plansAgain: plansAgain || undefined,
     late,

@@ -4,6 +4,7 @@ import type { OpenConfig } from '../model/config.ts';
 import type { WakeMessage } from '../model/messages.ts';
 import type { ProgramSource } from '../model/program.ts';
 import type { RunRequest } from '../model/runs.ts';
+import type { Judge } from '../policy/judge.ts';
 import { openInputVariables, variablesAsConfig } from '../runs/input-variables.ts';
 import type { RunJournal } from '../runs/journal/journal.ts';
 import type { Base, Setup } from '../runs/journal/setup.ts';
@@ -34,6 +35,7 @@ export interface CoordinatorServices extends Services {
   ambientSettings?: string;
   /** `loadBundledProgram`, except in the simulator and the benchmark. */
   loadProgram: ProgramLoader;
+  judge: Judge;
   keeper?: LeaseKeeper;
 }
 

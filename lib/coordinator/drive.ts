@@ -10,6 +10,7 @@ import type { CoordinatorServices, Turn } from './context.ts';
 import { RunFiles } from './files/run-files.ts';
 import { ManagedImports } from './managed-imports.ts';
 import { giveWayRule } from './pacing.ts';
+import { decide, judgeEdit, judgeOf } from './policies.ts';
 import { prepareEnd } from './prepare-end.ts';
 import { startEngine } from './start-engine.ts';
 import { TicketPoller } from './tickets/poller.ts';
@@ -32,6 +33,7 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
   const poller = new TicketPoller(services, turn, engine, keys);
   const imports = new ManagedImports(services, turn);
   const pollPace = new PollPace();
+  const judge = turn.setup.policies && judgeOf(services, turn, turn.setup.policies);
   // The first decision includes the news that is already waiting, so that even the shortest turn moves the run on. But
   // a run on which coordinators keep failing is stopped first, since reading its tickets may be what fails.
   const waiting = engine.status && (turn.recourse === 'go on' || engine.status.stop) ? await poller.poll() : {};
@@ -45,18 +47,23 @@ export async function drive(services: CoordinatorServices, turn: Turn): Promise<
     if (!news.cancel && !engine.status?.stop && news.tickets?.some(hasFailure))
       news.cancel = (await store.runs.require(run.id)).cancel === 'now';
     // The written files may be what earlier coordinators have failed on.
-    const { tickets, events } = engine.advance(
+    const { tickets, events } = await decide(
+      engine,
       turn.recourse === 'go on' ? await files.complete(await imports.check(news)) : news,
+      judge,
     );
     const result = engine.status?.result;
     if (result) {
-      const end = await prepareEnd(services, {
-        ...turn,
-        ledger: journal.ledger,
-        result,
-        files: turn.recourse === 'go on' ? files : undefined,
-      });
-      await journal.append(lease.owner, events, end);
+      const judged = await judgeEdit(services, turn, result, events);
+      const end =
+        judged.end ??
+        (await prepareEnd(services, {
+          ...turn,
+          ledger: journal.ledger,
+          result,
+          files: turn.recourse === 'go on' ? files : undefined,
+        }));
+      await journal.append(lease.owner, judged.events, end);
       return end;
     }
     declined = new Set(news.ready);

@@ -44,6 +44,10 @@ export async function prepareEnd(services: Services, ending: Ending): Promise<Ru
   const tables = openTables(ledger);
   const ticketCounts = ticketCountsOf(ledger);
   // A preview or a proposal has changed nothing. What it leaves is a plan, which a later run can follow.
+  if (result.approval && result.heldByPolicy && run.follows) {
+    await services.store.runs.holdPlan(run.follows, { awaitedAtVersion: setup.version });
+    return { ...proposalEnd(run, setup, result, run.follows), ticketCounts };
+  }
   if (run.readOnly || result.approval) {
     if ('mode' in request.work && result.status === 'succeeded') {
       // A plan that rests on outputs which may never come about must not be applied, so it is not saved.

@@ -4,7 +4,7 @@
 import { openBundle } from '../bundles/open.ts';
 import { type Decider, Engine } from '../engine/engine.ts';
 import type { RunInputs } from '../engine/pass.ts';
-import { guardsDrift, heldToItsPlan } from '../engine/plan/approval.ts';
+import { guardsDrift, heldToItsPlan, heldToPolicies } from '../engine/plan/approval.ts';
 import { secretsOfConfig } from '../engine/run-secrets.ts';
 import { Salvage } from '../engine/salvage.ts';
 import { ONLY, openTables } from '../engine/tables.ts';
@@ -51,10 +51,12 @@ export async function startEngine(
   const { problems, program, savedPlan }: Loaded = windingDown
     ? { problems: stops }
     : await loadProgramAndPlan(services, turn, files);
+  const work = setup.gate ? heldToItsPlan(request.work) : request.work;
   const inputs = {
     runId: run.id,
     stack: run.stack,
-    work: setup.gate ? heldToItsPlan(request.work) : request.work,
+    work: setup.policies ? heldToPolicies(work) : work,
+    policies: setup.policies && 'mode' in work ? { approvedHold: request.approvedHold } : undefined,
     approvalRule: setup.gate,
     guardsDrift: guardsDrift(run, request.work),
     recordedDrift: setup.recordedDrift,

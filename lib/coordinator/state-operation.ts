@@ -16,6 +16,7 @@ import type { RunEnd } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { approvalRule } from './admission.ts';
 import type { CoordinatorServices, OpenRun } from './context.ts';
+import { checkRename, judgeOperation, policiesOf, refusalOf } from './policies.ts';
 
 export async function runStateOperation(
   services: CoordinatorServices,
@@ -25,12 +26,28 @@ export async function runStateOperation(
 ): Promise<{ events: RunEvent[]; end: RunEnd }> {
   const { store, clock } = services;
   const { run, cipher } = open;
+  const policies = await policiesOf(services, open, stack);
+  if (policies && 'to' in work) await checkRename(store, open, policies, work.to);
   const context = { store, run, stack, cipher, nowMs: clock.nowMs(), ambient: services.ambientSettings };
   const done = await (work.kind === 'import-state' ? importState(context, work) : editStack(context, work));
   const { deployment, rename, remove, counts = {}, notes = [] } = done;
   const atMs = clock.nowMs();
   const events = notes.map((diagnostic): RunEvent => ({ type: 'diagnostic', atMs, diagnostic }));
   const changed = Boolean(deployment || rename || remove);
+  if (policies && changed && !rename) {
+    const judgement = await judgeOperation(
+      services,
+      open,
+      stack,
+      policies,
+      deployment && !remove ? deployment : undefined,
+    );
+    const refusal = refusalOf(judgement, run, stack, { atMs, counts });
+    // The notes say what was done, which a denied run must not seem to say.
+    if (judgement.isDenied) events.length = 0;
+    events.push(...judgement.events);
+    if (refusal) return { events, end: refusal };
+  }
   const rule = approvalRule(open, stack);
   // A proposal keeps nothing of the change. The run that an approval starts works it out again.
   if (changed && (rule === 'all' || (rule && done.destructive)))

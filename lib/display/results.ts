@@ -34,6 +34,12 @@ export function inDoubtDiagnostic(urn: string, inputs: ValueMap): Diagnostic {
   return { severity: 'warning', urn, summary, detail };
 }
 
+const VERDICT_WORDS = { deny: 'denies', needs_approval: 'needs approval', warn: 'warns' } as const;
+
+/** The words go before the policy's message. */
+export const describeVerdict = ({ name, verdict }: NonNullable<Diagnostic['policy']>): string =>
+  `policy ${name} ${VERDICT_WORDS[verdict]}`;
+
 /** The advice on creates in doubt, which is given once however many there are. */
 export function howToResolve(count: number): Diagnostic {
   const [summary, them] = count === 1 ? ['1 create is in doubt', 'it'] : [`${count} creates are in doubt`, 'them all'];

@@ -2,9 +2,11 @@
 // to be done next or once something has happened, and `Engine.#perform` has a case for each kind of job.
 //
 // The agenda is not stored. After a recovery, `Engine.#recover` builds it again from the ledger.
+
 import type { Urn } from '../model/names.ts';
 import type { InvokeRequest } from '../model/program.ts';
-import type { StepResult } from '../model/steps.ts';
+import type { RunResult } from '../model/runs.ts';
+import type { Planned, StepResult } from '../model/steps.ts';
 import type { HookJob, Slot } from './tables.ts';
 
 export type Job =
@@ -35,6 +37,12 @@ export type Job =
   | { kind: 'refuse-program'; urn: Urn }
   /** Put the answer or the hook's call that is stored under `key` into a session's next letter. */
   | { kind: 'answer-session'; session: string; key: string }
+  /** Go on with a task whose worker's plan the policies have judged. */
+  | { kind: 'take-judged-plan'; urn: Urn; plan: Planned }
+  /** Begin the apply of a saved plan, which the policies have judged. */
+  | { kind: 'follow-saved-plan' }
+  /** End the run or begin its apply, now that the policies have judged its plan. */
+  | { kind: 'leave-pass'; result: RunResult }
   /** End a step that cannot be sent. */
   | { kind: 'end-step'; result: StepResult };
 

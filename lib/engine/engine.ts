@@ -8,6 +8,9 @@ import assert from 'node:assert';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Pass, RunEvent } from '../model/events.ts';
 import type { Urn } from '../model/names.ts';
+import type { JudgedPlan } from '../model/plan-base.ts';
+import type { Verdict } from '../model/policies.ts';
+import type { RunResult } from '../model/runs.ts';
 import type { ParcelRow } from '../model/written-files.ts';
 import type { Job } from './agenda.ts';
 import { receiveEdit } from './edit/edits.ts';
@@ -37,12 +40,16 @@ export interface News {
   cancel?: boolean;
   /** These come from outside the engine. An error among them stops the run. */
   diagnostics?: Diagnostic[];
+  /** The answer to the last decision's `question`. */
+  verdicts?: Verdict[];
 }
 
 /** The ledger's changes must be in the journal before any of these tickets is sent. */
 export interface Decision {
   tickets: Ticket[];
   events: RunEvent[];
+  /** The engine has not decided yet. It must be advanced again at once, with the policies' verdicts on this plan. */
+  question?: JudgedPlan;
 }
 
 /** What a coordinator drives: the engine, or salvage.ts if the engine keeps failing. */
@@ -86,11 +93,14 @@ export class Engine {
     if (isNewRun) this.#beginPass(firstPassOf(this.#inputs));
     this.#stopIfAsked(news);
     for (const [id, row] of news.parcels ?? []) this.#parts.writtenFiles.add(id, row);
-    if (isNewRun) this.#parts.packages.describeAll();
-    else if (!this.#hasAdvanced) this.#recover();
+    if (news.verdicts) this.#parts.policyCheck.receive(news.verdicts);
+    if (isNewRun && !this.#parts.policyCheck.judgeSavedPlan()) this.#parts.packages.describeAll();
+    if (!isNewRun && !this.#hasAdvanced) this.#recover();
     this.#hasAdvanced = true;
     for (const ticket of news.tickets ?? []) this.#receive(ticket);
     this.#goOnUntilWaiting();
+    const { policyCheck } = this.#parts;
+    if (policyCheck.isAsking) return { tickets: [], events: [], question: policyCheck.question() };
     this.#noteOwedHooks();
     return { tickets: this.#ticketsToSend(news), events: this.#parts.pass.events.splice(0) };
   }
@@ -247,6 +257,12 @@ export class Engine {
         return parts.lifecycle.concludeFailure(parts.tasks.get(job.failure.urn), job.failure);
       case 'conclude-delete':
         return parts.deletions.concludeFailure(job.slot, job.failure);
+      case 'take-judged-plan':
+        return parts.lifecycle.followJudgedPlan(parts.tasks.get(job.urn), job.plan);
+      case 'follow-saved-plan':
+        return this.#followSavedPlan();
+      case 'leave-pass':
+        return this.#leaveJudgedPlan(job.result);
       case 'end-step':
         return this.#deliver(parts.dispatcher.end(job.result));
       default:
@@ -259,6 +275,9 @@ export class Engine {
     while (!this.status?.result) {
       const { pass, dispatcher, earlyDeletes, graphOrder, ephemerals } = this.#parts;
       this.#performJobs();
+      if (this.#parts.policyCheck.isAsking) return;
+      // A job may have ended the run, or begun its next pass.
+      if (this.status?.result || this.#parts.pass !== pass) continue;
       if (earlyDeletes.stopAwaitingProgram(dispatcher)) continue;
       if (dispatcher.idle && !pass.stopping && graphOrder.endStall()) continue;
       if (pass.stopping && dispatcher.hasQueued) {
@@ -306,11 +325,36 @@ export class Engine {
     this.#parts.pass.emit({ type: 'pass', pass: name });
   }
 
-  /** A plan that has succeeded leads on to its apply, unless it is a preview or must wait for a person. */
+  #followSavedPlan(): void {
+    const { pass, policyCheck, packages } = this.#parts;
+    const heldByPolicy = policyCheck.settleApproval();
+    const planned = {
+      status: 'succeeded',
+      atMs: pass.nowMs,
+      counts: policyCheck.plannedCounts,
+      changed: true,
+    } as const;
+    if (heldByPolicy) pass.setStatus({ result: { ...planned, heldByPolicy, approval: 'waiting' } });
+    else if (pass.stopping) pass.setStatus({ result: { ...planned, status: 'failed', counts: {}, changed: false } });
+    else packages.describeAll();
+  }
+
   #endPass(): void {
+    const result = concludePass(this.#parts);
+    if (!this.#parts.policyCheck.judgePlan(result)) this.#leavePass(result);
+  }
+
+  #leaveJudgedPlan(result: RunResult): void {
+    const { pass, policyCheck } = this.#parts;
+    this.#leavePass(
+      pass.stopping ? { ...result, status: 'failed' } : { ...result, heldByPolicy: policyCheck.settleApproval() },
+    );
+  }
+
+  /** A plan that has succeeded leads on to its apply, unless it is a preview or must wait for a person. */
+  #leavePass(result: RunResult): void {
     const { pass } = this.#parts;
     const { work, approvalRule } = this.#inputs;
-    const result = concludePass(this.#parts);
     const leadsToApply = pass.planning && isDeployment(work) && work.mode !== 'preview';
     const refusals = leadsToApply && result.status === 'succeeded' ? beyondUntrustedPlan(pass, result) : [];
     for (const refusal of refusals) pass.fail(refusal);
@@ -319,7 +363,7 @@ export class Engine {
     // History would take the plan's counts for what was done.
     else if (status !== 'succeeded')
       pass.setStatus({ result: { status, atMs: result.atMs, counts: {}, changed: false } });
-    else if (holdForDrift(pass) || needsApproval(approvalRule, result))
+    else if (holdForDrift(pass) || needsApproval(approvalRule, result) || result.heldByPolicy)
       pass.setStatus({ result: { ...result, approval: 'waiting' } });
     else this.#beginPass('apply');
   }

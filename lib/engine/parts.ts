@@ -4,6 +4,7 @@
 import { Findings } from './edit/findings.ts';
 import { PassContext, type RunInputs } from './pass.ts';
 import { PlanCheck } from './plan/plan-check.ts';
+import { PolicyCheck } from './plan/policy-check.ts';
 import { Ephemerals } from './program/ephemerals.ts';
 import { Evaluator } from './program/evaluator.ts';
 import { HookRuns } from './program/hook-runs.ts';
@@ -40,6 +41,7 @@ import { Steps } from './tickets/steps.ts';
 export interface Parts {
   pass: PassContext;
   planCheck: PlanCheck;
+  policyCheck: PolicyCheck;
   evaluator: Evaluator;
   tasks: Tasks;
   dispatcher: Dispatcher;
@@ -73,6 +75,7 @@ export interface Parts {
 export function createParts(inputs: RunInputs, tables: Tables): Parts {
   const pass = new PassContext(inputs, tables);
   const planCheck = new PlanCheck(pass);
+  const policyCheck = new PolicyCheck({ pass, planCheck });
   const dispatcher = new Dispatcher(pass);
   const writtenFiles = new WrittenFiles({ pass, dispatcher });
   const evaluator = new Evaluator(pass, writtenFiles);
@@ -92,13 +95,16 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
   const provisioning = new Provisioning({ pass, evaluator, dispatcher, writtenFiles });
   const blockOrder = new BlockOrder(pass, evaluator);
   const deletions = new Deletions({ hooks, blockOrder, provisioning, pass, planCheck, evaluator, steps, twins });
-  const applySteps = new ApplySteps({ hooks, provisioning, pass, planCheck, providerChecks, steps });
+  const applySteps = new ApplySteps({ policyCheck, hooks, provisioning, pass, planCheck, providerChecks, steps });
   const cascades = new Cascades({ pass, planCheck, evaluator, tasks, steps, refresh });
   const createFirst = new CreateFirst({ pass, planCheck });
   const replacements = new Replacements({ pass, planCheck, tasks, deletions, applySteps, cascades, createFirst });
   const earlyDeletes = new EarlyDeletes({ hooks, pass, planCheck, tasks, refresh, replacements });
   const graphOrder = new GraphOrder({ blockOrder, pass, planCheck, refresh, replacements });
-  const lifecycle = new Lifecycle({ hooks, pass, planCheck, tasks, providerChecks, refresh, applySteps, replacements });
+  const lifecycle = new Lifecycle({
+    ...{ hooks, pass, planCheck, policyCheck, tasks },
+    ...{ providerChecks, refresh, applySteps, replacements },
+  });
   const reads = new Reads({ pass, planCheck, steps, deletions, lifecycle });
   const providers = new Providers({ hooks, pass, tasks, providerChecks, steps });
   const registration = new Registration({
@@ -143,6 +149,6 @@ export function createParts(inputs: RunInputs, tables: Tables): Parts {
       registration,
       ephemerals,
     },
-    ...{ graphOrder, invokes, letters, sessions, requests, writtenFiles, provisioning, hookRuns, hooks },
+    ...{ graphOrder, invokes, letters, sessions, requests, writtenFiles, provisioning, hookRuns, hooks, policyCheck },
   };
 }

@@ -5,7 +5,7 @@ import type { Deployment } from '../model/checkpoint.ts';
 import type { OpenConfig } from '../model/config.ts';
 import type { Diagnostic } from '../model/diagnostics.ts';
 import type { Counts, RunEvent } from '../model/events.ts';
-import { packageOf, rootUrn, type StackName, type Urn } from '../model/names.ts';
+import { hasAddress, packageOf, rootUrn, type StackName, type Urn } from '../model/names.ts';
 import { findPin, type Pin } from '../model/pins.ts';
 import type { ProgramSource } from '../model/program.ts';
 import type { RunOptions, RunWork } from '../model/runs.ts';
@@ -16,7 +16,7 @@ import { pinOfRecord } from '../state/provider-versions.ts';
 import { Agenda } from './agenda.ts';
 import { Causes } from './causes.ts';
 import { Inventory } from './inventory.ts';
-import { partToKeep } from './plan/shown.ts';
+import { partToKeep, withoutWholeValues } from './plan/shown.ts';
 import { isInProjectCopy, isReadByDefault } from './resource/default-reads.ts';
 import { RunSecrets } from './run-secrets.ts';
 import {
@@ -62,6 +62,8 @@ export interface RunInputs {
   isUntrusted?: boolean;
   /** The stack's approval rule. If the plan needs approval under it, the run ends after the plan. */
   approvalRule?: ApprovalRule;
+  /** Policies judge the run. `approvedHold` is the digest of the verdicts that a person has approved. */
+  policies?: { approvedHold?: string };
   /** Nobody is watching the run, so it also ends after a plan that would undo drift. */
   guardsDrift?: boolean;
   /** The resources whose drift an earlier `refresh` has recorded, so that no read shows it any more. */
@@ -169,7 +171,18 @@ export class PassContext {
     const masked = this.secrets.hideIn({ ...event, atMs: this.nowMs } as RunEvent);
     const kept = (this.plansAgain || this.inputs.isUntrusted) && partToKeep(masked);
     if (kept) this.#tables.shown.set(this.tables.shown.size, kept);
-    if (!isSilent) this.events.push(masked);
+    const isJudged = this.inputs.policies && this.planning && (masked.type === 'planned' || masked.type === 'summary');
+    if (isJudged) this.#tables.toJudge.set(this.tables.toJudge.size, masked);
+    if (!isSilent) this.events.push(isJudged && !this.#showsWholeValues ? withoutWholeValues(masked) : masked);
+  }
+
+  get #showsWholeValues(): boolean {
+    return isDeployment(this.inputs.work) && this.inputs.work.wholeValues === true;
+  }
+
+  /** Whether the resource's events need the field `whole`. Those of HCL have all their values anyway. */
+  needsWholeValues(urn: Urn): boolean {
+    return (this.inputs.policies !== undefined || this.#showsWholeValues) && !hasAddress(urn);
   }
 
   /** Shows a diagnostic. An error stops an apply, while a plan goes on so that it finds every other error too. */

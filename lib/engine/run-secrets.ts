@@ -90,6 +90,8 @@ export function secretsOfConfig(value: OpenConfigValue): string[] {
   return value.kind === 'secret' ? [value.text] : [];
 }
 
+type Sides = Partial<Record<'values' | 'whole', BeforeAndAfter>>;
+
 interface Sources {
   secrets?: string[];
   base: Deployment;
@@ -196,14 +198,24 @@ export class RunSecrets {
     return this.#texts.hide(text);
   }
 
+  hideValues(values: ValueMap): ValueMap {
+    return this.#isEmpty ? values : mapValues(values, (value) => mask(markValue(value, undefined, this.#undisclosed)));
+  }
+
   /** Events also show old records, and what a worker has compared, in which a secret may lack its mark. */
   hideIn(event: RunEvent): RunEvent {
     if (this.#isEmpty) return event;
     const hide = <T extends Value | undefined>(value: T): T =>
       (value === undefined ? value : mask(markValue(value, undefined, this.#undisclosed))) as T;
-    const hideEach = (values: ValueMap): ValueMap => mapValues(values, hide);
-    const hideSides = (values: BeforeAndAfter | undefined): { values?: BeforeAndAfter } =>
-      values ? { values: { before: hideEach(values.before), after: hideEach(values.after) } } : {};
+    const hideEach = (values: ValueMap): ValueMap => this.hideValues(values);
+    const hideBoth = ({ before, after }: BeforeAndAfter): BeforeAndAfter => ({
+      before: hideEach(before),
+      after: hideEach(after),
+    });
+    const hideSides = ({ values, whole }: Sides): Sides => ({
+      ...(values && { values: hideBoth(values) }),
+      ...(whole && { whole: hideBoth(whole) }),
+    });
     const hidePath = (path: Path): Path =>
       path.map((step) => (typeof step === 'string' && this.#undisclosed.isIn(step) ? MASK : step));
     const hideChange = <T extends PropertyChange>(change: T): T => {
@@ -218,12 +230,12 @@ export class RunSecrets {
     };
     switch (event.type) {
       case 'planned': {
-        const { changes, options, values } = event;
+        const { changes, options } = event;
         return {
           ...event,
           changes: changes.map(hideChange),
           ...(options && { options: options.map(hideChange) }),
-          ...hideSides(values),
+          ...hideSides(event),
         };
       }
       case 'summary':
@@ -234,7 +246,7 @@ export class RunSecrets {
             drift: event.drift.map((each) => ({
               ...each,
               changes: each.changes.map(hideChange),
-              ...hideSides(each.values),
+              ...hideSides(each),
             })),
           }),
         };

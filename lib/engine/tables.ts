@@ -391,6 +391,8 @@ interface RunRows {
   sightings: { sighting: Sighting; error?: Diagnostic };
   /** The parcels of written files, by id, in the order in which they came. */
   parcels: ParcelRow;
+  /** The verdicts that needed approval and have it, by hash. */
+  approved: true;
 }
 
 /** Each pass starts with these tables empty. */
@@ -458,6 +460,10 @@ interface PassRows {
   longProviders: true;
   /** By number. Only an untrusted plan keeps these, and the plan that is compared with one. */
   shown: ShownEvent;
+  /** By number: the events of a plan that policies are to judge. */
+  toJudge: ShownEvent;
+  /** By URN: the changes that policies have judged in the apply, because the plan did not know them in full. */
+  rejudged: { event: Extract<ShownEvent, { type: 'planned' }>; isCreate: boolean };
   /** How many parcels had come when a place in the program first looked at the written files, by a hash of the place. */
   fileViews: number;
   /** The parcels whose contents the program reads, by id. */
@@ -490,6 +496,7 @@ const RUN_WRITERS = {
   providerChecks: 'ProviderChecks',
   sightings: 'ProviderChecks',
   parcels: 'WrittenFiles',
+  approved: 'PolicyCheck',
 } as const satisfies Record<keyof RunRows, string>;
 
 const PASS_WRITERS = {
@@ -525,6 +532,8 @@ const PASS_WRITERS = {
   suspects: 'Twins',
   findings: 'Findings',
   shown: 'PassContext',
+  toJudge: 'PassContext',
+  rejudged: 'PolicyCheck',
   fileViews: 'WrittenFiles',
   parcelsRead: 'WrittenFiles',
   provisioned: 'Provisioning',

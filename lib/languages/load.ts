@@ -73,6 +73,7 @@ function finish(settings: Settings, program: Omit<RuntimeProgram, 'configUse'>):
     blank,
     readsConfig,
     instantiate,
+    outline,
     paths,
     outputsRead = () => new Map(),
   } = program;
@@ -89,6 +90,7 @@ function finish(settings: Settings, program: Omit<RuntimeProgram, 'configUse'>):
     blank,
     readsConfig,
     instantiate,
+    outline,
     outputsRead,
     howToPin: (packageName, version) => howToPin(project.runtime, packageName, version),
     requirements,

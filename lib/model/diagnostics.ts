@@ -18,6 +18,10 @@ export const DiagnosticSchema = z.object({
   range: SourceRangeSchema.optional(),
   /** The id of the stack that manages what was to be imported. The API turns it into words. */
   managedBy: z.string().optional(),
+  /** The diagnostic is a verdict of this policy, and its summary is the policy's message. */
+  policy: z
+    .object({ name: z.string(), scope: z.string(), verdict: z.enum(['deny', 'needs_approval', 'warn']) })
+    .optional(),
   /** The version of a Pulumi plugin whose pin would mend this error. */
   unpinned: z.object({ package: z.string(), version: z.string(), downloadUrl: z.string().optional() }).optional(),
 });

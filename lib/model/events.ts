@@ -30,6 +30,8 @@ export const DriftSchema = z.object({
   changes: z.array(PropertyChangeSchema.extend({ relevant: z.boolean().optional() })),
   /** Only a resource of HCL has these. */
   values: BeforeAndAfterSchema.optional(),
+  /** As in a `planned` event. */
+  whole: BeforeAndAfterSchema.optional(),
   relevant: z.boolean().optional(),
 });
 export type Drift = z.infer<typeof DriftSchema>;
@@ -89,6 +91,8 @@ export const PlannedEventSchema = z.object({
   changes: z.array(PropertyChangeSchema),
   /** Absent where `changes` hold every property, as for a create or a delete. A resource of HCL has all its attributes here. */
   values: BeforeAndAfterSchema.optional(),
+  /** All the attributes of a resource that is not of HCL, as policies are given them. Only a run with `wholeValues` has these. */
+  whole: BeforeAndAfterSchema.optional(),
   previousUrn: z.string().optional(),
   deleteFirst: z.boolean().optional(),
   /** Why the resource is replaced, if no property forces that, or why a read has to wait. */
@@ -105,7 +109,9 @@ export const PlannedEventSchema = z.object({
   unmanaged: z.boolean().optional(),
 });
 
-/** The last event of a pass. */
+export type PlannedEvent = z.infer<typeof PlannedEventSchema>;
+
+/** The last event of a pass, but for the verdicts of policies on it. */
 export const SummaryEventSchema = z.object({
   ...at,
   type: z.literal('summary'),

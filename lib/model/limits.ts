@@ -158,6 +158,17 @@ export const MAX_BCRYPT_COST = 14;
 export const MAX_MODULES = 10_000;
 export const MAX_MODULE_DEPTH = 32;
 
+// Policies.
+/** For one org, its projects and its stacks together. */
+export const MAX_POLICIES = 200;
+export const MAX_POLICY_TEXT_BYTES = MB;
+/** What one policy may take to judge one plan. */
+export const POLICY_SECONDS = 20;
+export const MAX_POLICY_MEMORY_BYTES = 1024 * MB;
+/** How many messages of one kind a policy may show, and how long each may be. */
+export const MAX_VERDICTS = 500;
+export const MAX_VERDICT_LENGTH = 2000;
+
 /** Formats a limit, or a size beside one. The size is rounded up, so that it never seems to be within the limit. */
 export function megabytes(bytes: number, decimals = 0): string {
   const scale = 10 ** decimals;

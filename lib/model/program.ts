@@ -6,6 +6,7 @@ import type { Diagnostic, SourceRange } from './diagnostics.ts';
 import type { Goal } from './goal.ts';
 import type { StackName, Urn } from './names.ts';
 import type { PluginChoice } from './pins.ts';
+import type { PlanBase } from './plan-base.ts';
 import type { DestroyProvisioner, ProvisionRequest } from './provisioners.ts';
 import type { RunOptions, RunWork } from './runs.ts';
 import type { PackageDescription, WantedTypes } from './schemas.ts';
@@ -172,4 +173,6 @@ export interface ProgramSource {
    */
   readsConfig?(packages: string[]): string[];
   instantiate(context: ProgramContext): Program;
+  /** What policies are told of the program itself. */
+  outline?(context: Pick<ProgramContext, 'stack' | 'config'>): Pick<PlanBase, 'configuration' | 'variables'>;
 }

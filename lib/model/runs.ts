@@ -52,6 +52,8 @@ const deployment = {
   plan: RunIdSchema.optional(),
   /** The plan check also refuses a create that the plan did not show. */
   strict: z.boolean().optional(),
+  /** The plan's events have the field `whole`, so that policies can be tried on them. */
+  wholeValues: z.boolean().optional(),
   options: RunOptionsSchema,
 };
 
@@ -190,6 +192,10 @@ export const StoredRequestSchema = RunRequestSchema.extend({
   move: z.object({ destId: z.string(), maySeeSecrets: z.boolean() }).optional(),
   /** Where the run's bundles and plugins lie: see shelves.ts. */
   shelves: z.record(z.string(), z.string()).optional(),
+  /** The `heldByPolicy` of the proposal whose approval has started the run. */
+  approvedHold: z.string().optional(),
+  /** For a run that gives the stack another name: the scope of the admin who asks, which is empty if it has no limit. */
+  adminOf: z.string().optional(),
 });
 export type RunRequest = z.infer<typeof StoredRequestSchema>;
 
@@ -216,6 +222,8 @@ export const RunResultSchema = z.object({
    * show, such as a dropped `protect`.
    */
   heldBy: z.enum(['destructive', 'all']).optional(),
+  /** Policies need approval for the run's plan. This is a digest of their messages. */
+  heldByPolicy: z.string().optional(),
   /** Why the run ended, when no event says so. */
   message: z.string().optional(),
   /** The run ended as a proposal, and `counts` are those of its plan. The run's `decision` says what became of it. */

@@ -79,6 +79,8 @@ export const FOLDERS = {
   exports: 'exports/',
   /** Uploaded states that wait to be imported, in a subfolder for each stack's id. */
   imports: 'imports/',
+  /** The files and modules of policies, by digest. */
+  policies: 'policies/',
 } as const;
 
 /** A private pool may write for any tenant that it serves, so its schemas are kept apart from the service's own. */
@@ -107,6 +109,7 @@ export const PARTITIONS = {
   cleanup: 'cleanup#',
   job: 'job#',
   slot: 'slot#',
+  policy: 'policy#',
   shared: 'shared#',
 } as const;
 

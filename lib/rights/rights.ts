@@ -51,7 +51,7 @@ export interface Rights {
 }
 
 const { run, active, journal, stack, history, names, token, trust, audit, trigger, webhook, outbox } = PARTITIONS;
-const { upload, cleanup, job, slot, shared } = PARTITIONS;
+const { upload, cleanup, job, slot, policy, shared } = PARTITIONS;
 const { bundles, plugins, tickets, results, requests, journals, plans, checkpoints, exports } = FOLDERS;
 
 const STACK_KEY: KeyContext = { stack: '*' };
@@ -132,7 +132,7 @@ function relayRights(): Rights {
 function apiRights(): Rights {
   return {
     main: {
-      GetItem: [upload, cleanup, run, stack, shared, names, token, trust, trigger],
+      GetItem: [policy, upload, cleanup, run, stack, shared, names, token, trust, trigger],
       BatchGetItem: [run, stack, shared, trigger],
       DeleteItem: [stack],
       Query: [active, outbox, journal, history, names, token, trust, audit, trigger, webhook],
@@ -152,14 +152,15 @@ function apiRights(): Rights {
         trigger,
         webhook,
         outbox,
+        policy,
       ],
       UpdateItem: [upload, run],
       BatchWriteItem: [active, token, trust, webhook],
     },
     lists: 'objects',
     objects: {
-      GetObject: [bundles, plugins, requests, checkpoints, journals, exports, FOLDERS.imports],
-      PutObject: [journals, checkpoints, bundles, plugins, requests, exports, FOLDERS.imports],
+      GetObject: [bundles, plugins, requests, checkpoints, journals, exports, FOLDERS.imports, FOLDERS.policies],
+      PutObject: [journals, checkpoints, bundles, plugins, requests, exports, FOLDERS.imports, FOLDERS.policies],
     },
     keys: { GenerateDataKey: [STACK_KEY, SHARED_KEY, WEBHOOK_KEY], Decrypt: [STACK_KEY, SHARED_KEY, WEBHOOK_KEY] },
     sendTo: [RUNS_QUEUE, TRIGGERS_QUEUE],
@@ -170,7 +171,7 @@ function apiRights(): Rights {
 function coordinatorRights(pools: string[]): Rights {
   return {
     main: {
-      GetItem: [run, stack, names],
+      GetItem: [policy, run, stack, names],
       BatchGetItem: [stack, shared],
       Query: [journal, active, names, history],
       DeleteItem: [names],
@@ -183,7 +184,7 @@ function coordinatorRights(pools: string[]): Rights {
     lists: 'objects',
     objects: {
       // It signs the links by which workers fetch plugins.
-      GetObject: [bundles, plugins, requests, journals, plans, checkpoints, results, FOLDERS.imports],
+      GetObject: [bundles, plugins, requests, journals, plans, checkpoints, results, FOLDERS.imports, FOLDERS.policies],
       PutObject: [requests, journals, plans, checkpoints, tickets],
       DeleteObject: [`${journals}*/uploads/`, FOLDERS.imports],
       DeleteObjectVersion: [FOLDERS.imports],

@@ -17,11 +17,11 @@ import { frozenMessage, RunConflictError, submitRun } from './submit.ts';
 export function proposalEnd(
   run: RunRecord,
   { version, settingsVersion, sharedBasis }: Versions & { sharedBasis?: SharedBasis },
-  { atMs, counts, changed }: Pick<RunResult, 'atMs' | 'counts' | 'changed'>,
+  { atMs, counts, changed, heldByPolicy }: Pick<RunResult, 'atMs' | 'counts' | 'changed' | 'heldByPolicy'>,
   plan?: string,
 ): RunEnd {
   const message = `Nothing was changed: this needs approval. To give it, run \`updraft approve ${run.id}\`.`;
-  const result = { status: 'refused', approval: 'waiting', atMs, counts, changed, message } as const;
+  const result = { status: 'refused', approval: 'waiting', atMs, counts, changed, heldByPolicy, message } as const;
   return { result, proposal: { version, settingsVersion, sharedBasis, plan }, ticketCounts: {} };
 }
 
@@ -33,13 +33,15 @@ export function approvedRunId(proposalId: string): string {
   return `approved-${stableId(proposalId)}`;
 }
 
-function approvedRequest(request: RunRequest, { version, plan }: NonNullable<RunEnd['proposal']>): RunRequest {
+function approvedRequest(request: RunRequest, run: RunRecord): RunRequest {
+  const { version, plan } = proposalOf(run);
   const { work } = request;
   return {
     ...request,
     work: 'mode' in work ? { ...work, mode: 'apply', plan, strict: true } : work,
     expectedVersion: version,
     noWait: undefined,
+    approvedHold: run.end?.result.heldByPolicy,
   };
 }
 
@@ -84,7 +86,7 @@ async function checkApprovable(
   approver: string[],
 ): Promise<void> {
   const author = authorAmong(approver, run);
-  if (stack.settings.approval && author) {
+  if ((stack.settings.approval || run.end?.result.heldByPolicy) && author) {
     const part = author === run.author ? '' : ` (the run of ${run.author} counts as theirs)`;
     throw new RunConflictError(
       `${formatStackName(stack.name)} needs approval by someone other than the run's author, ${author}${part}`,
@@ -131,7 +133,7 @@ export async function approveRun(
     settingsVersion: proposal.settingsVersion,
     sharedDigest: proposal.sharedBasis?.digest,
   };
-  const next = await submitRun(store, { id, stack, request: approvedRequest(request, proposal), ...origin, nowMs });
+  const next = await submitRun(store, { id, stack, request: approvedRequest(request, run), ...origin, nowMs });
   await unlist(store, run);
   if (arrival) await passOn(store, arrival, decision);
   return next;

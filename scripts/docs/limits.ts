@@ -22,6 +22,18 @@ function size(bytes: number): string {
 }
 
 const SECTIONS: Record<string, [what: string, limit: string][]> = {
+  Policies: [
+    ['Policies of an org, its projects and its stacks', count(limits.MAX_POLICIES)],
+    ["A policy's files", size(limits.MAX_POLICY_TEXT_BYTES)],
+    [
+      'One policy on one plan',
+      `${limits.POLICY_SECONDS} seconds and ${size(limits.MAX_POLICY_MEMORY_BYTES)} of memory`,
+    ],
+    [
+      'The messages that one policy shows',
+      `${limits.MAX_VERDICTS} of each kind, of ${count(limits.MAX_VERDICT_LENGTH)} characters each`,
+    ],
+  ],
   Programs: [
     ['Resources in a YAML program', count(limits.MAX_PROGRAM_RESOURCES)],
     ['A YAML or JSON file', `${size(limits.MAX_DOCUMENT_BYTES)}, nested ${limits.MAX_DOCUMENT_DEPTH} levels deep`],

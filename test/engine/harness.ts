@@ -1,6 +1,8 @@
 // Table tests of the engine: this state and these goals give these steps. It joins the real engine and the real
 // `perform` to the simulator's model cloud, with no store, queue or process between them.
+
 import { describe, expect, it } from 'vitest';
+import { decide } from '../../lib/coordinator/policies.ts';
 import { Engine, type News } from '../../lib/engine/engine.ts';
 import { foldLedger } from '../../lib/engine/fold.ts';
 import { Ledger } from '../../lib/engine/ledger.ts';
@@ -15,6 +17,8 @@ import { UserError } from '../../lib/model/diagnostics.ts';
 import type { RunEvent } from '../../lib/model/events.ts';
 import type { HookCall } from '../../lib/model/hooks.ts';
 import { BUILTIN_PACKAGE, formatStackName, parseUrn, rootUrn, TERRAFORM_BUILTIN } from '../../lib/model/names.ts';
+import type { JudgedPlan } from '../../lib/model/plan-base.ts';
+import type { Verdict } from '../../lib/model/policies.ts';
 import { NotBegunError, type Provider, ProviderLostError } from '../../lib/model/provider.ts';
 import type { RunOptions, RunResult, RunWork } from '../../lib/model/runs.ts';
 import type { PackageDescription, WantedTypes } from '../../lib/model/schemas.ts';
@@ -64,6 +68,8 @@ export interface Request {
   forge?(outcome: Outcome, step: Step): Outcome | undefined;
   /** The parcels of written files that come with this news. */
   parcelsWith?(news: TicketNews[]): News['parcels'];
+  /** Stands in for the stack's policies. */
+  judge?(plan: JudgedPlan): Promise<Verdict[]>;
   /** Laid over the engine's inputs: `approvalRule`, `savedPlan`, `pins`, `program` and so on. */
   inputs?: Partial<RunInputs>;
 }
@@ -127,6 +133,7 @@ export class TestStack {
       seed: runId,
       pools: { available: ['lambda', 'long'], routes: {}, workerSeconds: 900 },
       program: { source: request.hooks ? inSession(source) : source, config: {} },
+      policies: request.judge && {},
       ...request.inputs,
     };
     const journal: string[] = [];
@@ -143,12 +150,11 @@ export class TestStack {
       // A step that does not begin stands for a cancel that has come just then.
       const isSkipped = tickets.some(({ results }) => results.some(({ outcome }) => outcome.status === 'skipped'));
       const cancel = isSkipped || steps.includes(request.cancelsAfter);
-      const decision = engine.advance({
-        nowMs: this.#runs * 1_000,
-        tickets,
-        cancel,
-        parcels: request.parcelsWith?.(tickets),
-      });
+      const decision = await decide(
+        engine,
+        { nowMs: this.#runs * 1_000, tickets, cancel, parcels: request.parcelsWith?.(tickets) },
+        request.judge,
+      );
       journal.push(JSON.stringify(ledger.takeChanges()));
       events.push(...decision.events);
       waiting.push(...decision.tickets);

@@ -21,7 +21,19 @@ export const providerVersions = {
   aws: '6.46.0',
   roster: '2.1.0',
 };
-const programs = ['tofu', 'pulumi', 'minio', 'moto_server', 'cfn-lint', 'actionlint', 'node24', 'uv', 'python3'];
+const programs = [
+  'opa',
+  'conftest',
+  'tofu',
+  'pulumi',
+  'minio',
+  'moto_server',
+  'cfn-lint',
+  'actionlint',
+  'node24',
+  'uv',
+  'python3',
+];
 const packageNames = { opentofu: 'tofu', moto: 'moto_server', 'minio-server': 'minio' };
 
 const systemPrograms = ['chromium', 'strace', 'prlimit'];

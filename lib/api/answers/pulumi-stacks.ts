@@ -1,5 +1,6 @@
 // Answers the stock pulumi CLI when it manages stacks, exports and imports their states, and reads their history.
 // That CLI's stack outputs, stack references and `state` commands are all made of exports and imports.
+
 import { z } from 'zod';
 import {
   MAX_PULUMI_HISTORY_PAGE,
@@ -33,6 +34,7 @@ import {
   warningHeader,
 } from '../pulumi/state-operations.ts';
 import { originOf, readPath } from '../requests.ts';
+import { demandRightToTags, guardOfTags } from './policies.ts';
 import { updateOf } from './pulumi-updates.ts';
 import { PAGE_STACKS, readStackPage } from './stacks.ts';
 
@@ -79,7 +81,8 @@ export const pulumiStackAnswers: Answers<typeof pulumiStackRoutes> = {
     checkTags(tags);
     const stack = await createStack(call.store, name);
     if (!stack) throw new HttpError(409, `The stack ${formatStackName(name)} already exists.`);
-    await setTags(call.store, stack.id, tags);
+    // That CLI sends tags unasked, so they are dropped where they may not be set.
+    if (!(await guardOfTags(call, name))) await setTags(call.store, stack.id, tags);
     return new Reply(200, {}, warningHeader(orgWarning(call, name)));
   },
 
@@ -106,7 +109,9 @@ export const pulumiStackAnswers: Answers<typeof pulumiStackRoutes> = {
 
   async pulumiSetTags(call) {
     const tags = call.body();
-    await setTags(call.store, (await stackOf(call)).id, tags);
+    const { id, name } = await stackOf(call);
+    await demandRightToTags(call, name);
+    await setTags(call.store, id, tags);
   },
 
   async pulumiRenameStack(call) {

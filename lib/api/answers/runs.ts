@@ -53,6 +53,7 @@ export const runAnswers: Answers<typeof runRoutes> = {
     const planned = 'plan' in request.work && request.work.plan && (await store.runs.get(request.work.plan));
     if (planned) await checkSameSettings({ store, ambient }, planned);
 
+    if ('to' in request.work && permits(call, 'admin', stack.name)) placed.adminOf = call.holder.scope ?? '';
     const origin = { ...originOf(call, stack.name), maxAccess: await checkAssumed(call, stack, request) };
     return runInfo(await submitRun(store, { id, stack, request: placed, ...origin, nowMs: Date.now() }));
   },

@@ -25,6 +25,7 @@ import { type Answers, type Call, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demand, demandOver, permits } from '../guard.ts';
 import { readPath } from '../requests.ts';
+import { demandRightToTags } from './policies.ts';
 
 const IAM_ARN_LENGTH = 2048;
 export const PAGE_STACKS = 100;
@@ -128,7 +129,9 @@ export const stackAnswers: Answers<typeof stackRoutes> = {
       Object.fromEntries(
         Object.entries({ ...tags, ...changes }).filter((tag): tag is [string, string] => tag[1] !== null),
       );
-    const stack = await changeTags(call.store, (await stackOf(call)).id, apply);
+    const { id, name } = await stackOf(call);
+    await demandRightToTags(call, name);
+    const stack = await changeTags(call.store, id, apply);
     await audit(call, { action: 'stack.tag', detail: Object.keys(changes).join(', ') });
     return stackInfo(call.store, stack);
   },

@@ -27,7 +27,7 @@ interface Verdict {
 }
 
 export async function checkOpenToStateOperation({ store }: Call, stack: StackRecord): Promise<void> {
-  checkOpenToPulumiCli(stack);
+  await checkOpenToPulumiCli(store, stack);
   await checkLock(store, stack);
 }
 

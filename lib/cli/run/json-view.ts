@@ -116,7 +116,11 @@ export class JsonView implements RunView {
       case 'diagnostic':
         if (event.diagnostic.severity === 'error') this.#errors++;
         // A note about the run itself is not held back, since it may explain why nothing is happening.
-        if (this.#planning && (event.diagnostic.urn || event.diagnostic.severity !== 'info'))
+        if (
+          this.#planning &&
+          !event.diagnostic.policy &&
+          (event.diagnostic.urn || event.diagnostic.severity !== 'info')
+        )
           this.#diagnostics.push(event.diagnostic);
         else this.#emit(diagnosticMessage(event.diagnostic), event.atMs);
         break;

@@ -182,7 +182,9 @@ export class TextView implements RunView {
         shown.diagnostics.push(event.diagnostic);
         // Two kinds are shown at once: any diagnostic during an apply, since the user may want to cancel, and
         // a note about the run itself, which may explain why nothing is happening.
-        if (shown.activity === 'Applying' || isNoteOnTheRun(event.diagnostic)) this.#flushDiagnostics(shown);
+        // So is a policy's verdict, which comes after the plan and before its apply.
+        if (shown.activity === 'Applying' || event.diagnostic.policy || isNoteOnTheRun(event.diagnostic))
+          this.#flushDiagnostics(shown);
         break;
       case 'summary':
         this.#takeSummary(shown, event);

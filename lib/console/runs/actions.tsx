@@ -92,7 +92,10 @@ export function Approval({ run, onChange, isLoaded }: ActionProps & { isLoaded: 
   const hindrances = [
     (status?.state?.updatedAtMs ?? 0) > (result?.atMs ?? 0) && 'The stack has changed since, so this plan is stale.',
     (role === 'read' || role === 'plan') && `Deciding needs the role deploy, and you have the role ${role}.`,
-    status?.approval && user && authorAmong([user], run) && 'It is your own run, so someone else has to approve it.',
+    (status?.approval || run.result?.heldByPolicy) &&
+      user &&
+      authorAmong([user], run) &&
+      'It is your own run, so someone else has to approve it.',
     status?.freeze && 'The stack is frozen.',
   ];
   const buttons = (

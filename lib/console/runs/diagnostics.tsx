@@ -1,5 +1,7 @@
 // The list of a run's errors, warnings and notes, each with its place in the program.
+
 import type { JSX } from 'preact';
+import { describeVerdict } from '../../display/results.ts';
 import { printed } from '../../display/text.ts';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { Icon } from '../parts/icons.tsx';
@@ -33,13 +35,14 @@ function SourceExcerpt({ file, line, column, source }: SourceRange): JSX.Element
 export const Diagnostics = ({ diagnostics }: { diagnostics: Diagnostic[] }): JSX.Element => (
   <Section title="Diagnostics">
     <Rows items={diagnostics} step={20}>
-      {({ severity, summary, detail, urn, range }) => (
+      {({ severity, summary, detail, urn, range, policy }) => (
         <li class="diagnostic">
           <span class={LOOKS[severity].tone} role="img" aria-label={severity}>
             <Icon name={LOOKS[severity].icon} />
           </span>
           <div>
             {urn !== undefined && <ResourceName urn={urn} />}
+            {policy && <strong title={`Added to ${policy.scope}`}>{describeVerdict(policy)}</strong>}
             <p>
               <Prose text={summary.trim()} />
             </p>

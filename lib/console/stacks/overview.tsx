@@ -7,6 +7,7 @@ import type { TriggerInfo } from '../../contract/triggers.ts';
 import { visible } from '../../display/text.ts';
 import { describeTrigger } from '../../display/triggers.ts';
 import { type ConfigValue, shortConfigKey } from '../../model/config.ts';
+import { formatStackName } from '../../model/names.ts';
 import { read } from '../api.ts';
 import { useLoad } from '../load.ts';
 import { Facts, Section } from '../parts/layout.tsx';
@@ -127,6 +128,25 @@ function Triggers({ stack: { name, last, drift } }: Props): JSX.Element {
   );
 }
 
+function Policies({ stack: { name } }: Props): JSX.Element {
+  const { data, error } = useLoad(
+    (signal) => read('listPolicies', { query: { scope: formatStackName(name) } }, signal),
+    [],
+  );
+  if (!data?.policies.length) return <Problem text={error} />;
+  const facts = data.policies.map((policy) => [
+    `${policy.name}, from ${policy.scope}`,
+    <>
+      Added by {visible(policy.addedBy)} <When atMs={policy.addedAtMs} />
+    </>,
+  ]);
+  return (
+    <Section title="Policies">
+      <Facts facts={Object.fromEntries(facts)} />
+    </Section>
+  );
+}
+
 function Variables({ stack: { name } }: Props): JSX.Element {
   const { data, error } = useLoad((signal) => read('listVariables', { stack: name }, signal), []);
   if (!data?.variables.length) return <Problem text={error} />;
@@ -206,6 +226,7 @@ export function OverviewTab({ stack }: Props): JSX.Element {
           <Section title="Details">
             <Facts facts={facts} />
           </Section>
+          <Policies stack={stack} />
           <Triggers stack={stack} />
           <SharedConfig stack={stack} />
           <Variables stack={stack} />

@@ -1,5 +1,6 @@
 // Builds the messages of --json. Their types and shapes follow Terraform's machine-readable UI, and a resource that
 // has no Terraform address is named by its URN.
+
 import { addressOfUrn, formatAddress } from '../../model/addresses.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Counts, Drift, PropertyChange } from '../../model/events.ts';
@@ -15,6 +16,7 @@ import {
   type ValueMap,
 } from '../../model/values.ts';
 import { hideBothSides, sortChanges } from '../changes.ts';
+import { describeVerdict } from '../results.ts';
 import {
   type CallEvent,
   type DoubtWithFinding,
@@ -160,7 +162,7 @@ export function doubtMessage({ urn, inputs, finding }: DoubtWithFinding): Messag
   };
 }
 
-export function diagnosticMessage({ severity, summary, detail, urn, range }: Diagnostic): Message {
+export function diagnosticMessage({ severity, summary, detail, urn, range, policy }: Diagnostic): Message {
   const position = { line: range?.line ?? 0, column: range?.column ?? 0 };
   const place = range && { filename: range.file, start: position, end: position };
   if (severity === 'info') {
@@ -168,13 +170,14 @@ export function diagnosticMessage({ severity, summary, detail, urn, range }: Dia
   }
   return {
     '@level': severity === 'error' ? 'error' : 'warn',
-    '@message': `${severity === 'error' ? 'Error' : 'Warning'}: ${summary}`,
+    '@message': `${severity === 'error' ? 'Error' : 'Warning'}: ${policy ? `${describeVerdict(policy)}: ` : ''}${summary}`,
     type: 'diagnostic',
     diagnostic: {
       severity,
       summary,
       detail: detail ?? '',
       address: urn && addrOf(urn),
+      policy,
       range: place,
       snippet:
         range?.source === undefined

@@ -67,6 +67,10 @@ const Diagnostic = z.object({
   summary: z.string(),
   detail: z.string(),
   address: z.string().optional(),
+  policy: z
+    .object({ name: z.string(), scope: z.string(), verdict: z.enum(['deny', 'needs_approval', 'warn']) })
+    .optional()
+    .describe("The diagnostic is a verdict of this policy, and `summary` is the policy's message."),
   range: z.object({ filename: z.string(), start: Position, end: Position }).optional(),
   snippet: z
     .object({ context: z.null(), code: z.string(), start_line: z.number(), values: z.array(z.unknown()) })

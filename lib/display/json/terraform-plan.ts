@@ -1,15 +1,16 @@
-// The plan of an HCL stack in the form of `tofu show -json`, for tools that check or price a plan. Secrets stay masked.
+// A plan in the form of `tofu show -json`, for policies and for tools that check or price a plan. Secrets stay masked.
 import { type Address, addressOfUrn, compareAddresses, formatAddress } from '../../model/addresses.ts';
 import type { Drift } from '../../model/events.ts';
 import {
   BUILTIN_SOURCE,
+  displayType,
   localPackageName,
   packageOf,
   parseUrn,
   TERRAFORM_BUILTIN,
   type Urn,
 } from '../../model/names.ts';
-import type { PlanBase } from '../../model/plan-base.ts';
+import type { JudgedPlan, PlanBase } from '../../model/plan-base.ts';
 import {
   containsSecret,
   containsUnknown,
@@ -21,14 +22,24 @@ import {
   type Value,
   type ValueMap,
 } from '../../model/values.ts';
-import type { PlannedEvent, PlanReport } from '../steps.ts';
+import { sortChanges } from '../changes.ts';
+import type { PlannedEvent } from '../steps.ts';
 import { jsonValue } from '../values.ts';
-import { terraformType } from './messages.ts';
+import { propertyChange, terraformType } from './messages.ts';
 import { actionsOf, outputSides, placesOf, replacePathsOf, valuesOf } from './plan.ts';
 
 const FORMAT = '1.2';
 /** Tools tell a plan from other JSON by this field, so it names the release whose format this is. */
 const WRITTEN_AS = '1.11.0';
+
+type Plan = Omit<JudgedPlan, 'base'>;
+
+interface Form {
+  /** Each change also says how the resource's options change, and whether only the state does. */
+  forPolicy?: boolean;
+  /** The objects that do not change are only in the prior state. */
+  onlyChanges?: boolean;
+}
 
 /** One object before and after the plan. A side is null where the object does not exist. */
 interface Row {
@@ -58,10 +69,25 @@ function changeOf(actions: string[], before: Value = null, after: Value = null):
   };
 }
 
+/** A resource that is not of HCL is addressed by its type and its name. */
+function addressOf(urn: Urn): Address {
+  const { type, name } = parseUrn(urn);
+  return (
+    addressOfUrn(urn) ?? { modules: [], resource: { mode: 'managed', type: displayType(type), name, key: undefined } }
+  );
+}
+
+/** As in its URN, the types of a resource's parents tell it from another of the same name. */
+function textOfAddress({ urn, address }: Pick<Row, 'urn' | 'address'>): string {
+  if (addressOfUrn(urn)) return formatAddress(address);
+  const { qualifiedType, name } = parseUrn(urn);
+  return `${qualifiedType.split('$').map(displayType).join('$')}.${name}`;
+}
+
 function addressed<T extends { urn: Urn }>(items: T[]): (T & Pick<Row, 'address'>)[] {
   return items
     .flatMap((item) => {
-      const { modules = [], resource } = addressOfUrn(item.urn) ?? {};
+      const { modules = [], resource } = addressOf(item.urn);
       return resource ? { ...item, address: { modules, resource } } : [];
     })
     .sort((left, right) => compareAddresses(left.address, right.address));
@@ -70,24 +96,29 @@ function addressed<T extends { urn: Urn }>(items: T[]): (T & Pick<Row, 'address'
 const keyOf = (urn: Urn, deposed: boolean | undefined): string => `${Boolean(deposed)} ${urn}`;
 
 /** The objects as the plan has read them, under their new addresses. */
-function priorRows({ changes, drift = [] }: PlanReport, { resources }: PlanBase): Row[] {
+function priorRows({ changes, drift = [] }: Plan, { resources }: PlanBase): Row[] {
   const read = new Map(drift.map((each) => [keyOf(each.previousUrn ?? each.urn, each.deposed), each]));
   const moves = new Map(changes.flatMap(({ urn, previousUrn }) => (previousUrn ? [[previousUrn, urn]] : [])));
   return addressed(
     resources.flatMap(({ urn, deposed, values }) => {
       const found = deposed ? undefined : read.get(keyOf(urn, deposed));
-      const now = found?.values?.after ?? values;
+      const now = (found?.whole ?? found?.values)?.after ?? values;
       return found?.action === 'delete' ? [] : { urn: moves.get(urn) ?? urn, deposed, before: now, after: now };
     }),
   );
 }
 
 /** Every object, whether or not it changes. */
-function plannedRows({ changes }: PlanReport, prior: Row[]): Row[] {
+function plannedRows(plan: Plan, prior: Row[]): Row[] {
+  const changes = plan.changes.filter(({ unmanaged }) => !unmanaged);
+  const priors = new Map(prior.map(({ urn, deposed, before }) => [keyOf(urn, deposed), before]));
   const changing = new Set(changes.map(({ urn, deposed }) => keyOf(urn, deposed)));
   const changed = changes.map((step) => {
     const { urn, action, deposed } = step;
-    const { before, after } = step.values ?? valuesOf(step.changes);
+    // Outside HCL, the event of a delete or of a change to the options alone has only the inputs.
+    const recorded = addressOfUrn(urn) ? undefined : priors.get(keyOf(urn, deposed));
+    const unchanged = recorded ? { before: recorded, after: recorded } : undefined;
+    const { before, after } = step.whole ?? unchanged ?? step.values ?? valuesOf(step.changes);
     const [isNew, leaves] = [action === 'create' || action === 'read', action === 'delete' || action === 'forget'];
     return { urn, deposed, step, before: isNew ? null : before, after: leaves ? null : after };
   });
@@ -99,7 +130,8 @@ function identify({ urn, address }: Pick<Row, 'urn' | 'address'>, { sources }: P
   const packageName = packageOf(parseUrn(urn).type);
   const source = packageName === TERRAFORM_BUILTIN ? BUILTIN_SOURCE : own(sources, packageName);
   return {
-    address: formatAddress(address),
+    address: textOfAddress({ urn, address }),
+    urn: addressOfUrn(urn) ? undefined : urn,
     mode,
     type,
     name,
@@ -123,13 +155,14 @@ function reasonOf({ action, reason }: PlannedEvent): string | undefined {
 /** A deposed object has no key here, so its place among the rows stands in for one. */
 function placeOf({ address, deposed }: Pick<Row, 'address' | 'deposed'>, at: number, previousUrn?: Urn): object {
   return {
-    previous_address: previousUrn && parseUrn(previousUrn).name,
+    previous_address:
+      previousUrn && textOfAddress({ urn: previousUrn, address: addressOf(previousUrn) as Row['address'] }),
     module_address: formatAddress({ modules: address.modules }) || undefined,
     deposed: deposed ? at.toString(16).padStart(8, '0') : undefined,
   };
 }
 
-function resourceChange(row: Row, at: number, base: PlanBase): object {
+function resourceChange(row: Row, at: number, base: PlanBase, { forPolicy }: Form): object {
   const { step, before, after } = row;
   const paths = step ? replacePathsOf(step) : [];
   return {
@@ -138,6 +171,10 @@ function resourceChange(row: Row, at: number, base: PlanBase): object {
     change: {
       ...changeOf(step ? actionsOf({ ...step, options: undefined }) : ['no-op'], before, after),
       replace_paths: paths.length > 0 ? paths : undefined,
+      ...(forPolicy && {
+        options: step?.options && sortChanges(step.options).map(propertyChange),
+        state_only: step?.stateOnly,
+      }),
       importing: step?.action === 'import' ? { id: knownPart(before?.id ?? null) } : undefined,
     },
     action_reason: step && reasonOf(step),
@@ -145,11 +182,12 @@ function resourceChange(row: Row, at: number, base: PlanBase): object {
 }
 
 function resourceDrift(drift: Drift & Pick<Row, 'address'>, at: number, base: PlanBase): object {
-  const after = drift.action === 'delete' ? null : drift.values?.after;
+  const values = drift.whole ?? drift.values;
+  const after = drift.action === 'delete' ? null : values?.after;
   return {
     ...identify(drift, base),
     ...placeOf(drift, at, drift.previousUrn),
-    change: changeOf([drift.action], drift.values?.before, after),
+    change: changeOf([drift.action], values?.before, after),
   };
 }
 
@@ -203,9 +241,9 @@ function outputChange({ actions, before = null, after = null }: ReturnType<typeo
   };
 }
 
-export function terraformPlanJson(plan: PlanReport, base: PlanBase): object {
+export function terraformPlanJson(plan: Plan, base: PlanBase, form: Form = {}): object {
   const prior = priorRows(plan, base);
-  const rows = plannedRows(plan, prior);
+  const rows = plannedRows(plan, prior).filter(({ step }) => step || !form.onlyChanges);
   const outputs = mapValues(plan.outputs, outputSides);
   const valuesAt = (side: 'before' | 'after', of: Row[]): object => ({
     outputs: outputValues(mapValues(outputs, (each) => each[side])),
@@ -214,9 +252,10 @@ export function terraformPlanJson(plan: PlanReport, base: PlanBase): object {
   return {
     format_version: FORMAT,
     terraform_version: WRITTEN_AS,
+    variables: base.variables && mapValues(base.variables, (value) => ({ value: knownPart(value) })),
     planned_values: valuesAt('after', rows),
     resource_drift: addressed(plan.drift ?? []).map((each, at) => resourceDrift(each, at, base)),
-    resource_changes: rows.map((row, at) => resourceChange(row, at, base)),
+    resource_changes: rows.map((row, at) => resourceChange(row, at, base, form)),
     output_changes: mapValues(outputs, outputChange),
     prior_state: { format_version: '1.0', terraform_version: WRITTEN_AS, values: valuesAt('before', prior) },
     configuration: base.configuration,

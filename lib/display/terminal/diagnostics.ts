@@ -1,7 +1,9 @@
 // Renders a diagnostic for people: what is wrong, where, and what to do next.
+
 import widthOf from 'fast-string-width';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { displayUrn, parseUrn, STACK_TYPE } from '../../model/names.ts';
+import { describeVerdict } from '../results.ts';
 import { indent, type Paint } from '../text.ts';
 import { oneLine, plain } from './text.ts';
 
@@ -12,7 +14,8 @@ export function renderDiagnostic(diagnostic: Diagnostic, paint: Paint): string[]
   const { severity, summary, detail, urn, range } = diagnostic;
   // What is said of the whole stack needs no subject.
   const isPlain = urn === undefined || parseUrn(urn).type === STACK_TYPE || summary.includes(displayUrn(urn));
-  const subject = isPlain ? '' : `${oneLine(displayUrn(urn))}: `;
+  const about = diagnostic.policy ? describeVerdict(diagnostic.policy) : !isPlain && displayUrn(urn);
+  const subject = about ? `${oneLine(about)}: ` : '';
   const [headline, ...rest] = plain(summary).trim().split('\n');
   // An `info` with a position but no source line is something that a program printed. Its position goes on the same
   // line, to keep long output compact.

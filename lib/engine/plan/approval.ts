@@ -25,3 +25,8 @@ export function heldToItsPlan(work: RunWork): RunWork {
   if (!isDeployment(work)) return work;
   return { ...work, mode: work.mode === 'apply' && work.plan ? 'apply' : 'plan-and-apply', strict: true };
 }
+
+/** Under a policy a run cannot skip its preview. It may still create what its plan did not show, which is judged then. */
+export function heldToPolicies(work: RunWork): RunWork {
+  return isDeployment(work) && work.mode === 'apply' && !work.plan ? { ...work, mode: 'plan-and-apply' } : work;
+}

@@ -8,6 +8,7 @@ import { displayUrn, hasAddress, packageOf, type Urn } from '../../model/names.t
 import { own, sameValue } from '../../model/values.ts';
 import { maskBothSides } from '../../state/diff.ts';
 import { followsDrift, isPlannedAt } from '../../state/drift.ts';
+import { valuesOfRecord } from '../../state/plan-base.ts';
 import { isStateOnly } from '../../state/provider-changes.ts';
 import type { PassContext } from '../pass.ts';
 import type { Evaluator } from '../program/evaluator.ts';
@@ -127,7 +128,8 @@ export function reportDrift({
     .sort((left, right) => left - right)
     .flatMap((slot): Drift[] => {
       const reading = tables.readings.require(slot);
-      const { urn: oldUrn, delete: deposed, outputs = {} } = inventory.requireOriginal(slot);
+      const record = inventory.requireOriginal(slot);
+      const { urn: oldUrn, delete: deposed, outputs = {} } = record;
       const renamed = moves.get(oldUrn);
       const urn = renamed !== undefined && inventory.liveSlot(renamed) === undefined ? renamed : oldUrn;
       const action = actionOf(reading, showsAll && urn !== oldUrn && !deposed);
@@ -135,6 +137,20 @@ export function reportDrift({
       const changes = (reading.drift ?? []).map((change) => (showsAll ? { ...change, relevant: true } : change));
       const previousUrn = urn === oldUrn ? undefined : oldUrn;
       const values = hasAddress(urn) ? maskBothSides(outputs, reading.state?.outputs ?? {}) : undefined;
-      return [{ urn, previousUrn, deposed, action, changes, values, relevant: showsAll || reading.relevant }];
+      const whole =
+        pass.needsWholeValues(urn) &&
+        maskBothSides(valuesOfRecord(record), valuesOfRecord({ ...record, ...reading.state }));
+      return [
+        {
+          urn,
+          previousUrn,
+          deposed,
+          action,
+          changes,
+          values,
+          ...(whole && { whole }),
+          relevant: showsAll || reading.relevant,
+        },
+      ];
     });
 }

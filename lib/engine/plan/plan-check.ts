@@ -22,6 +22,12 @@
 //   outputs          the stack's outputs
 //   made             that the plan is whole
 //
+// These serve policy-check.ts:
+//
+//   judged           that policies have judged the plan, and whether it changes anything
+//   judged:N         an event of that plan
+//   certain:URN      that the plan knew all the resource's inputs, and all its provider's settings
+//
 // These serve untrusted.ts:
 //
 //   shown:N          an event of the plan, in a saved plan only

@@ -18,7 +18,12 @@ export function partToKeep(event: RunEvent): ShownEvent | undefined {
   const changes = isRemoval ? [] : event.changes.map(({ path, after }) => ({ path, after }));
   const keys = new Set(changes.map(({ path }) => path[0]));
   const after = Object.fromEntries(Object.entries(event.values?.after ?? {}).filter(([key]) => keys.has(key)));
-  return { ...event, changes, values: event.values && { before: {}, after } };
+  return { ...event, changes, whole: undefined, values: event.values && { before: {}, after } };
+}
+
+export function withoutWholeValues(event: ShownEvent): ShownEvent {
+  if (event.type === 'planned') return { ...event, whole: undefined };
+  return { ...event, drift: event.drift?.map((each) => ({ ...each, whole: undefined })) };
 }
 
 const SMALLER: Partial<Record<Action, Action[]>> = {

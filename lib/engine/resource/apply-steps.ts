@@ -18,6 +18,7 @@ import { providerIdOf, stateOf, timeLimitOf } from '../../state/records.ts';
 import { findStandIn } from '../../state/stand-ins.ts';
 import type { PassContext, Refusal } from '../pass.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
+import type { PolicyCheck } from '../plan/policy-check.ts';
 import type { TaskStage } from '../tables.ts';
 import { readingPool } from '../tickets/pools.ts';
 import type { Steps } from '../tickets/steps.ts';
@@ -30,6 +31,7 @@ import type { Task } from './task.ts';
 interface Parts {
   pass: PassContext;
   planCheck: PlanCheck;
+  policyCheck: PolicyCheck;
   providerChecks: ProviderChecks;
   steps: Steps;
   hooks: Hooks;
@@ -86,7 +88,8 @@ export class ApplySteps {
     const timeout = timeLimitOf({ type, inputs, ...options }, isCreate ? 'create' : 'update');
     const poolToRead = readingPool(pass.inputs.pools, type, options.pool);
     const poolToChange = steps.poolToChange({ type, provider: task.provider, pool: options.pool }, timeout);
-    const allow = this.#allowedOperation(task, next.stage, poolToRead === poolToChange.pool);
+    const isCleared = this.#parts.policyCheck.clears(task);
+    const allow = isCleared ? this.#allowedOperation(task, next.stage, poolToRead === poolToChange.pool) : undefined;
     const step: ApplyStep = {
       kind: 'apply',
       urn,

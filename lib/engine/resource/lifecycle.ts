@@ -1,5 +1,6 @@
 // Takes a resource that a provider manages from what it is to what its goal says. It is created, kept as it is or
 // updated here. If it must be replaced, replacements.ts takes over until the create is sent.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Action } from '../../model/events.ts';
 import { hasAddress, type Urn } from '../../model/names.ts';
@@ -12,6 +13,7 @@ import type { PassContext, Refusal } from '../pass.ts';
 import { traceToDrift } from '../plan/drift-report.ts';
 import { optionChanges } from '../plan/options.ts';
 import type { PlanCheck } from '../plan/plan-check.ts';
+import type { PolicyCheck } from '../plan/policy-check.ts';
 import type { FailedCall, Replacement } from '../tables.ts';
 import { type Delivery, reportDelivery } from '../tickets/dispatcher.ts';
 import type { ApplySteps } from './apply-steps.ts';
@@ -26,6 +28,7 @@ import type { Task, Tasks } from './task.ts';
 interface Parts {
   pass: PassContext;
   planCheck: PlanCheck;
+  policyCheck: PolicyCheck;
   tasks: Tasks;
   providerChecks: ProviderChecks;
   refresh: Refresh;
@@ -138,6 +141,7 @@ export class Lifecycle {
       case 'applied':
         return isCreate ? this.#finishCreate(task, outcome.state) : this.#keep(task, outcome.state, 'update');
       case 'planned':
+        if (this.#parts.policyCheck.holds(task, outcome)) return;
         if (!isCreate) return this.#followPlan(task, outcome, began !== undefined || hooks.isRetrying(task.goal.urn));
         return pass.planning || hooks.holdsBack(task.goal, 'Create') ? this.change(task, outcome) : task.fail();
       case 'gone':
@@ -190,6 +194,13 @@ export class Lifecycle {
     if (!failure || !this.#parts.hooks.takeFailure(task, failure, { kind: 'conclude-change', failure })) return false;
     if (failure.partial && failure.operation === 'create') this.#keepPartial(task, failure.partial);
     return true;
+  }
+
+  /** Goes on with a plan that policies have judged in the apply. Its step was allowed no change. */
+  followJudgedPlan(task: Task, plan: Planned): void {
+    if (this.#parts.pass.stopping) task.fail();
+    else if (task.stage !== 'create') this.#followPlan(task, plan, false);
+    else this.change(task, plan);
   }
 
   /** The plan found nothing to do for these very inputs, so the apply need not ask the provider again. */
@@ -300,8 +311,10 @@ export class Lifecycle {
       delete: slot === undefined ? undefined : pass.tables.provisioned.get(slot),
       create: action === 'create' || action === 'replace' ? goal.provisioners : undefined,
     };
+    const whole = this.#parts.policyCheck.foresee(task, next, shown);
     pass.emit({
       type: 'planned',
+      ...(whole && { whole }),
       ...((provisioners.delete || provisioners.create) && { provisioners }),
       urn: goal.urn,
       action,

@@ -1,14 +1,18 @@
 // Loads an HCL program: reads its tree of modules into a configuration, which each pass of a run evaluates afresh.
+
 import { sourceTreeOf } from '../../bundles/source-tree.ts';
 import { errorDiagnostic } from '../../model/diagnostics.ts';
 import type { Program, ProgramSource } from '../../model/program.ts';
+import { Problems } from '../project/places.ts';
 import type { Settings } from '../project/settings.ts';
 import { quote } from '../project/suggestions.ts';
 import type { Loader, RuntimeProgram } from '../roles.ts';
 import type { Configuration } from './config/configuration.ts';
+import { outlineForPolicies } from './gather/outline.ts';
 import { configKeysOf, inputsFromConfig } from './inputs/config.ts';
 import { hostFiles } from './inputs/host-files.ts';
 import { withRelativePaths } from './inputs/relative-paths.ts';
+import { EarlyScope } from './modules/early-scope.ts';
 import { loadInstalled, refuseChangedSources } from './modules/installed.ts';
 import { requireProviders } from './modules/providers.ts';
 import { ModuleReader } from './modules/reader.ts';
@@ -80,6 +84,10 @@ function load(settings: Settings): RuntimeProgram {
     configUse: () => ({ project: project.name, keys: configKeysOf(root.module, project.name) }),
     readsConfig: () => [...configKeysOf(root.module, project.name), 'pulumi:'],
     instantiate: (context) => withRelativePaths(createProgram(configuration, context), reader.tree.cwd),
+    outline: (context) =>
+      outlineForPolicies(
+        EarlyScope.ofRoot(root, inputsFromConfig(root.module, context, new Problems()), configuration.files),
+      ),
   };
 }
 

@@ -7,7 +7,9 @@ import type { Deployment } from '../../model/checkpoint.ts';
 import type { Config } from '../../model/config.ts';
 import type { Diagnostic } from '../../model/diagnostics.ts';
 import type { Access } from '../../model/isolation.ts';
+import type { StackName } from '../../model/names.ts';
 import type { Pin } from '../../model/pins.ts';
+import type { PolicyInfo } from '../../model/policies.ts';
 import type { RunRequest } from '../../model/runs.ts';
 import type { SharedBasis } from '../../model/shared.ts';
 import type { Shelves } from '../../model/shelves.ts';
@@ -29,6 +31,8 @@ export interface Setup
   sharedBasis?: SharedBasis;
   /** The rule that the run's plan has to satisfy before it is applied. */
   gate?: ApprovalRule;
+  /** Absent if no policy judges the run. */
+  policies?: RunPolicies;
   /** Release 0.1.0 noted none. */
   access?: Access;
   /** The saved plan that the run follows is untrusted, so the run makes one of its own. */
@@ -44,6 +48,15 @@ export interface Setup
   late: LateResult[];
   /** The stack's watched tickets that still owe a result. */
   watched: WatchedTicket[];
+}
+
+/** The policies that judge a run, and what they are told of its stack. */
+export interface RunPolicies {
+  all: PolicyInfo[];
+  stack: StackName;
+  tags: Record<string, string>;
+  /** What they take for the present time. */
+  atMs: number;
 }
 
 /** A plugin that the run takes from an earlier run: see coordinator/borrowed-plugins.ts. */

@@ -9,6 +9,7 @@ import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
 import { changesState, type RunRequest } from '../../model/runs.ts';
 import { stackCipher } from '../../stacks/stack.ts';
+import { PolicyStore } from '../../store/policies.ts';
 import { RequestStore } from '../../store/requests.ts';
 import type { RunHead, RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
@@ -23,7 +24,7 @@ import { advance, type Progress } from './progress.ts';
 const NOTE = 'The pulumi CLI performs this run. Its diffs, errors and outputs are shown only there';
 
 /** Throws unless the pulumi CLI may change the stack, by an update or in any other way. */
-export function checkOpenToPulumiCli({ name, freeze, settings }: StackRecord): void {
+export async function checkOpenToPulumiCli(store: Store, { name, freeze, settings }: StackRecord): Promise<void> {
   if (freeze) {
     throw new RunConflictError(
       `${formatStackName(name)} was frozen by ${freeze.by}: ${freeze.reason}`,
@@ -34,6 +35,13 @@ export function checkOpenToPulumiCli({ name, freeze, settings }: StackRecord): v
     throw new RunConflictError(
       `Changes to ${formatStackName(name)} need approval, and the pulumi CLI cannot be held to an approved plan`,
       'It can still preview. Make the change with `updraft`, or have an admin lift the rule with `updraft stack settings`.',
+    );
+  }
+  const [policy] = await store.open(PolicyStore).over(name);
+  if (policy) {
+    throw new RunConflictError(
+      `The policy ${policy.name} applies to ${formatStackName(name)}, and the pulumi CLI cannot be held to a policy`,
+      'It can still preview. Make the change with `updraft`.',
     );
   }
 }
@@ -74,7 +82,7 @@ export async function createPulumiCliRun(
     provenance: request.provenance,
     outside: true,
   };
-  if (!head.readOnly) checkOpenToPulumiCli(stack);
+  if (!head.readOnly) await checkOpenToPulumiCli(store, stack);
   await store.open(RequestStore).save(await stackCipher(store, stack), head, request);
   return store.runs.create(head, head.createdAtMs);
 }
@@ -86,7 +94,7 @@ async function takeLock(store: Store, run: RunRecord): Promise<StackRecord> {
   if (stack.queue[0] !== run.id) throw new RunConflictError('The update was cancelled before it began');
   if (stack.removed || formatStackName(stack.name) !== formatStackName(run.stack))
     throw new RunConflictError(`${formatStackName(run.stack)} has just been renamed or removed`);
-  checkOpenToPulumiCli(stack);
+  await checkOpenToPulumiCli(store, stack);
   return stack;
 }
 

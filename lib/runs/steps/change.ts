@@ -148,7 +148,7 @@ function plannedOutcome(
     state: withSecretsMarked(expected, step, tools),
     partial: plan.partial,
     changes: markForcing(changes, forcing, sets),
-    values: sides && old && step.preview ? maskBothSides(...sides) : undefined,
+    values: sides && old && !step.allow ? maskBothSides(...sides) : undefined,
     deleteBeforeReplace: plan.deleteBeforeReplace,
   };
 }

@@ -38,6 +38,8 @@ async function showPlan(client: Client, run: RunInfo, view: RunView): Promise<vo
   view.notice([`To be approved: ${describeRun(run)}`, ...details(run)].join('\n'));
   view.begin({ ...run, readOnly: true });
   await followRun(client, run.plan ?? run.id, view);
+  // The run that follows a saved plan is judged again, and its own verdicts are what is to be approved.
+  if (run.result?.heldByPolicy && run.plan && run.plan !== run.id) await followRun(client, run.id, view);
   view.leave();
 }
 

@@ -102,7 +102,7 @@ async function preview(
   const work = { kind, mode: 'preview', options: await runOptions(context, starter, kind, flags) } as const;
   if (flags.detach) return exitCodeOf(await starter.detach(work), flags);
   const save = file === undefined ? undefined : await planSaver(context, starter, file);
-  const ended = await starter.perform(work);
+  const ended = await starter.perform(save ? { ...work, wholeValues: true } : work);
   if (save && recorder?.plan) view.notice(await save(ended, work.options, recorder.plan));
   if (!flags.downstream || ended.result.status !== 'succeeded') return exitCodeOf(ended.result, flags);
   if (ended.interrupted) return FAILED;

@@ -48,7 +48,7 @@ const PlanFileSchema = SummaryEventSchema.pick({ counts: true, records: true, ou
   options: RunOptionsSchema,
   changed: z.boolean(),
   changes: z.array(PlannedEventSchema),
-  /** Only the plan of an HCL stack has this. */
+  /** Release 0.1.0 saved none. Only that of an HCL stack has a `configuration`. */
   base: PlanBaseSchema.optional(),
 });
 export type PlanFile = z.infer<typeof PlanFileSchema>;
@@ -57,21 +57,28 @@ function writePlanFile(context: CliContext, file: string, plan: PlanFile): void 
   saveFile(resolve(context.cwd, file), `${toJson(plan, 2)}\n`);
 }
 
-export function readPlanFile(context: CliContext, file: string): PlanFile {
+const REMEDY = 'Make one with `updraft preview --save-plan FILE`.';
+
+export function readPlanJson(context: CliContext, file: string): unknown {
   const path = resolve(context.cwd, file);
-  const remedy = 'Make one with `updraft preview --save-plan FILE`.';
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats || stats.isDirectory()) throw new UserError(`There is no plan file ${file}`, remedy);
+  if (!stats || stats.isDirectory()) throw new UserError(`There is no plan file ${file}`, REMEDY);
   if (stats.size > MAX_PLAN_BYTES) throw new UserError(`${file} is over the limit of ${MAX_PLAN_BYTES / 2 ** 20} MB`);
   const text = decodeText(file, readFileSync(path));
-  let data: { kind?: unknown } | null;
   try {
-    data = parseExactJson(text) as typeof data;
+    return parseExactJson(text);
   } catch {
-    throw new UserError(`${file} is not a plan: it is not JSON, or is cut short`, remedy);
+    throw new UserError(`${file} is not a plan: it is not JSON, or is cut short`, REMEDY);
   }
-  if (data?.kind !== 'updraft-plan') throw new UserError(`${file} is not a plan that updraft saved`, remedy);
-  return parseVersioned(PlanFileSchema, `plan ${file}`, data);
+}
+
+export const parsePlanFile = (file: string, data: unknown): PlanFile =>
+  parseVersioned(PlanFileSchema, `plan ${file}`, data);
+
+export function readPlanFile(context: CliContext, file: string): PlanFile {
+  const data = readPlanJson(context, file) as { kind?: unknown } | null;
+  if (data?.kind !== 'updraft-plan') throw new UserError(`${file} is not a plan that updraft saved`, REMEDY);
+  return parsePlanFile(file, data);
 }
 
 /**
@@ -110,12 +117,13 @@ export async function planSaver(
   return async ({ id, result }, options, report) => {
     const { bundle, pins } = prepared.request;
     // If the state has changed since the plan began, the plan is stale, and cannot be applied.
-    const base = configuration && {
+    const base = {
       ...planBaseOf(await fetchDeployment(client, stack, 'committed'), pins),
       configuration,
     };
     const head = { v: FORMAT_VERSION, kind: 'updraft-plan', stack, run: id, bundle, sources, options } as const;
     writePlanFile(context, file, { ...head, variables, changed: result.changed, ...report, base });
+    if (result.status !== 'succeeded') return 'Saved the plan, which can be shown and tested, but not applied.';
     return `Saved the plan. Apply it with: updraft up --plan ${shellWord(file)}`;
   };
 }
@@ -166,7 +174,8 @@ export function showPlan(context: CliContext, file: string, flags: { json?: bool
   const { paint } = output;
   const plan = readPlanFile(context, file);
   const stack = formatStackName(plan.stack);
-  if (flags.json && plan.base) output.printJson({ ...terraformPlanJson(plan, plan.base), stack, run: plan.run });
+  if (flags.json && plan.base?.configuration)
+    output.printJson({ ...terraformPlanJson(plan, plan.base), stack, run: plan.run });
   else if (flags.json) output.printJson(planJson({ ...plan, stack }));
   else if (flags.markdown) output.printRendered(renderMarkdown({ stack, plan, diagnostics: [] }));
   else {

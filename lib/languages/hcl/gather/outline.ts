@@ -1,13 +1,16 @@
 // The `configuration` of `show --json`, from which tools learn a provider's region and how resources refer to each other.
-// A constant may be a secret, so no other is given.
+// A constant may be a secret, so no other is given, except to the service's policies.
 
 import { formatKey } from '../../../model/addresses.ts';
+import type { PlanBase } from '../../../model/plan-base.ts';
+import { containsUnknown, mask, secret, UNKNOWN } from '../../../model/values.ts';
 import type { Resource } from '../config/declarations.ts';
 import type { EarlyScope } from '../modules/early-scope.ts';
 import { isLocalSource, literalText } from '../modules/walk.ts';
 import type { Body, Expression, Reference } from '../syntax/ast.ts';
 import { SILENT } from '../syntax/bodies.ts';
 import { referencesIn } from '../syntax/walk.ts';
+import { toValue } from '../values/plain.ts';
 
 /** A reference, and then each shorter one that still names something. */
 function spellingsOf({ name, steps }: Reference): string[] {
@@ -21,13 +24,16 @@ function spellingsOf({ name, steps }: Reference): string[] {
   );
 }
 
-function outlineOfExpression(expression: Expression): object {
+/** With `scope`, a constant is given too. As in OpenTofu, the result of a function is none. */
+function outlineOfExpression(expression: Expression, scope?: EarlyScope): object {
   const references = referencesIn(expression).flatMap(spellingsOf);
-  return references.length > 0 ? { references } : {};
+  if (references.length > 0) return { references };
+  const value = scope && expression.kind !== 'call' ? toValue(scope.attempt(expression)) : UNKNOWN;
+  return containsUnknown(value) ? {} : { constant_value: value };
 }
 
-const outlineOfArguments = (attributes: ReturnType<Body['attributes']>): Record<string, object> =>
-  Object.fromEntries([...attributes].map(([name, { value }]) => [name, outlineOfExpression(value)]));
+const outlineOfArguments = (attributes: ReturnType<Body['attributes']>, scope?: EarlyScope): Record<string, object> =>
+  Object.fromEntries([...attributes].map(([name, { value }]) => [name, outlineOfExpression(value, scope)]));
 
 function outlineOfMeta({ repetition, dependsOn }: Pick<Resource, 'repetition' | 'dependsOn'>): object {
   return {
@@ -41,10 +47,16 @@ const nameOf = ({ localName, alias }: { localName: string; alias: string | undef
 
 class Outliner {
   readonly providers = new Map<string, object>();
+  readonly #withConstants: boolean;
+
+  constructor(withConstants: boolean) {
+    this.#withConstants = withConstants;
+  }
 
   /** `inherited` gives the key in `providers` of a configuration that the module's caller passes to it. */
   module(scope: EarlyScope, address: string, inherited: (name: string) => string): object {
     const { module, children } = scope.tree;
+    const constants = this.#withConstants ? scope : undefined;
     const keyOf = (name: string): string =>
       module.providers.has(name) && address !== '' ? `${address}:${name}` : inherited(name);
     for (const [name, block] of module.providers) {
@@ -71,7 +83,7 @@ class Outliner {
       const outline = {
         // Any other source may hold a password.
         source: source && (isLocalSource(source) || /^[\w./-]+$/.test(source)) ? source : undefined,
-        expressions: outlineOfArguments(call.arguments),
+        expressions: outlineOfArguments(call.arguments, constants),
         ...outlineOfMeta(call),
         module: child && this.module(scope.enter(call, child), inner, (each) => keyOf(passed.get(each) ?? each)),
       };
@@ -80,7 +92,9 @@ class Outliner {
     const resources = [...module.resources].map(([name, resource]) => ({
       ...{ address: name, mode: resource.mode, type: resource.type, name: resource.name },
       provider_config_key: keyOf(nameOf(resource.provider)),
-      expressions: outlineOfArguments(resource.body.attributes(SILENT)),
+      expressions: outlineOfArguments(resource.body.attributes(SILENT), constants),
+      ...(constants &&
+        resource.provisioners.length > 0 && { provisioners: resource.provisioners.map(({ type }) => ({ type })) }),
       ...outlineOfMeta(resource),
     }));
     const outputs = [...module.outputs].map(([name, { value }]) => [name, { expression: outlineOfExpression(value) }]);
@@ -88,8 +102,16 @@ class Outliner {
   }
 }
 
-export function outlineOf(root: EarlyScope): object {
-  const outliner = new Outliner();
+export function outlineOf(root: EarlyScope, withConstants = false): object {
+  const outliner = new Outliner(withConstants);
   const module = outliner.module(root, '', (name) => name);
   return { provider_config: Object.fromEntries(outliner.providers), root_module: module };
+}
+
+export function outlineForPolicies(root: EarlyScope): Pick<PlanBase, 'configuration' | 'variables'> {
+  const variables = [...root.tree.module.variables].map(([name, { sensitive, ephemeral }]) => [
+    name,
+    sensitive || ephemeral ? secret(null) : mask(toValue(root.variable(name))),
+  ]);
+  return { configuration: outlineOf(root, true), variables: Object.fromEntries(variables) };
 }

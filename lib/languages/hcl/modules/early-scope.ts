@@ -75,6 +75,16 @@ export class EarlyScope implements Scope {
     }
   }
 
+  /** The value of one of the module's variables. A mistake makes it unknown. */
+  variable(name: string): Val {
+    try {
+      return this.#valueOf('var', name) ?? UNKNOWN;
+    } catch (error) {
+      if (error instanceof Mistake) return UNKNOWN;
+      throw error;
+    }
+  }
+
   lookUp({ name, steps }: Reference): { value: Val; used: number } {
     const [step] = steps;
     const value = step?.kind === 'attribute' ? this.#valueOf(name, step.name) : undefined;
