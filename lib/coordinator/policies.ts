@@ -118,6 +118,24 @@ export async function judgeOperation(
   return judgeStateChange(services, open, policies, { before, after });
 }
 
+type Party = OpenRun & { stack: StackRecord; after: Deployment };
+
+/** Each stack's policies judge its own next state. One approval covers what both have held. */
+export async function judgeMove(services: CoordinatorServices, source: Party, dest: Party): Promise<Judgement> {
+  const judgements: Judgement[] = [];
+  for (const party of [source, dest]) {
+    const policies = await policiesOf(services, party, party.stack);
+    const unapproved = { ...party, request: { ...party.request, approvedHold: undefined } };
+    if (policies) judgements.push(await judgeOperation(services, unapproved, party.stack, policies, party.after));
+  }
+  const hold = judgements.flatMap(({ heldByPolicy }) => heldByPolicy ?? []).join('+') || undefined;
+  return {
+    events: judgements.flatMap(({ events }) => events),
+    isDenied: judgements.some(({ isDenied }) => isDenied),
+    heldByPolicy: hold === source.request.approvedHold ? undefined : hold,
+  };
+}
+
 /**
  * Judges what an `import`, a `resolve` or an `untaint` is about to record. Such a run has changed nothing in the world, so
  * it can still be dropped whole. Then this gives its `end`, and leaves out the summary of what it has done.

@@ -170,6 +170,19 @@ describeWith(['opa', 'pulumi', 'tofu', 'conftest', 'random'], 'policies', () => 
     expect([await stack.records('stray'), await stack.records('web')].map(({ length }) => length)).toEqual([1, 0]);
   });
 
+  it('judges a move in both of its stacks', async () => {
+    const [from, to] = [await governed(), await governed()];
+    await from.up(things({ db: 'fine', web: 'bad', cache: 'risky' }));
+    await Promise.all([from.add(), to.add()]);
+    const move = (name) => ['state', 'move', '--dest', to.scope, name, '--yes'];
+    expect(await from.refusal(move('db'))).toContain('db must stay');
+    expect(await from.refusal(move('web'))).toContain('web is bad');
+    const proposal = await from.propose(...move('cache'));
+    expect(await to.records('cache')).toEqual([]);
+    await from.ok(['approve', proposal], as.cy);
+    expect([await from.records('cache'), await to.records('cache')].map(({ length }) => length)).toEqual([0, 1]);
+  });
+
   it('shows the text that runs, and refuses a policy that could not', async () => {
     const stack = await governed();
     await stack.add();
