@@ -65,7 +65,7 @@ const isError = ({ severity }: Diagnostic): boolean => severity === 'error';
  */
 function gistOf(diagnostic: Diagnostic): string {
   const { severity, summary, urn, range } = diagnostic;
-  if ('policy' in diagnostic) return JSON.stringify([diagnostic.policy, summary]);
+  if (diagnostic.policy) return JSON.stringify([diagnostic.policy, summary]);
   const hasPlace = range !== undefined || (urn !== undefined && parseUrn(urn).type !== STACK_TYPE);
   const words = hasPlace ? [] : summary.split(/\s+/).filter((word) => !/\d/.test(word));
   return JSON.stringify([severity, urn, range, words]);
@@ -118,7 +118,7 @@ export function effectOf(entry: DownstreamStack, events: RunEvent[], baselineEve
   const result = entry.run?.result;
   const ending = result && result.status !== 'cancelled' && resultDiagnostic(result, errors.length);
   // A warning that the stack gives anyway is no news, unless it is a policy's verdict on this plan.
-  const said = plan.diagnostics.filter((each) => isError(each) || 'policy' in each || (entry.baseline && isNew(each)));
+  const said = plan.diagnostics.filter((each) => isError(each) || each.policy || (entry.baseline && isNew(each)));
   const diagnostics = [...(ending ? [ending] : []), ...sortDiagnostics(said)];
   // With no baseline, nothing can be put down to the change.
   return {
