@@ -124,8 +124,10 @@ export function sprintf(format: unknown, values: unknown, sets: SetPaths): strin
     if (index !== undefined) [next, isReordered] = [Number(index) - 1, true];
     const argument = all[next++];
     if (argument === undefined) return `%!${verb}(${index === undefined ? 'MISSING' : 'BADINDEX'})`;
-    const shown = formatOne(argument, verb, flags, precision === undefined ? undefined : Number(precision));
-    return shown === undefined ? `%!${verb}(${described(argument)})` : pad(shown, flags, Number(width));
+    const places = precision === undefined ? undefined : Number(precision);
+    const shown = formatOne(argument, verb, flags, places);
+    const padded = pad(shown ?? formatOne(argument, 'v', flags, places) ?? '', flags, Number(width));
+    return shown === undefined ? `%!${verb}(${typeOf(argument)}=${padded})` : padded;
   });
   return isReordered || next >= all.length ? text : `${text}%!(EXTRA ${all.slice(next).map(described).join(', ')})`;
 }
