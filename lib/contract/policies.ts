@@ -7,14 +7,14 @@ import type { RouteTable } from './route.ts';
 
 const ScopeQuerySchema = z.object({ scope: ScopeSchema });
 
-export const AddPolicySchema = z.strictObject({
+const AddPolicySchema = z.strictObject({
   v: FormatVersion,
   content: PolicyContentSchema,
   replace: z.boolean().optional(),
 });
 
-export const PolicyListSchema = z.object({ policies: z.array(PolicyInfoSchema) });
-export const PolicySchema = PolicyInfoSchema.extend({ content: PolicyContentSchema });
+const PolicyListSchema = z.object({ policies: z.array(PolicyInfoSchema) });
+const PolicySchema = PolicyInfoSchema.extend({ content: PolicyContentSchema });
 
 const ONE = { path: '/v1/policies/{name}', query: ScopeQuerySchema } as const;
 

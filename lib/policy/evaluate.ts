@@ -8,7 +8,7 @@ import { EXCEPTION_RULE, meaningOf } from './module.ts';
 
 const PAGE_BYTES = 65_536;
 
-export type Message = Pick<Verdict, 'verdict' | 'message'>;
+type Message = Pick<Verdict, 'verdict' | 'message'>;
 /** `failure` completes a sentence that begins "The policy". */
 export type Evaluation = { messages: Message[] } | { failure: string };
 
