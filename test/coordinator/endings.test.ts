@@ -37,7 +37,7 @@ it("watches only as many silent workers' tickets as a stack's record can hold, t
 });
 
 it("refuses a state from the pulumi CLI whose list of plugins the stack's record could not hold", async () => {
-  const inputs = { pluginDownloadURL: 'x'.repeat(DYNAMODB_ITEM_BYTES) };
+  const inputs = { pluginDownloadURL: `https://${'x'.repeat(DYNAMODB_ITEM_BYTES)}` };
   const resources = [{ urn: 'urn', type: 'pulumi:providers:toy', custom: true, inputs }];
   const services = { clock: { randomId: () => 'id', nowMs: () => 0 } };
   const upload = { deployment: { ...emptyDeployment(), resources } };

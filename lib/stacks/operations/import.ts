@@ -104,9 +104,15 @@ export function checkPluginList({ plugins }: StateSummary): void {
     );
 }
 
+/** Those of the `features` of Pulumi's version 4 that our runs act on. */
+const OUR_FEATURES = ['hooks', 'replaceWith'];
+
 function cautions(deployment: Deployment): Diagnostic[] {
   const names = resourcesInDoubt(deployment).map(({ urn }) => displayUrn(urn));
-  const features = [deployment.envelope?.features ?? []].flat().map(String);
+  const features = [deployment.envelope?.features ?? []]
+    .flat()
+    .map(String)
+    .filter((name) => !OUR_FEATURES.includes(name));
   const warnings: Diagnostic[] = [];
   if (names.length > 0) {
     const advice = 'Look whether each exists, then settle it with `updraft state resolve`.';
