@@ -32,7 +32,7 @@ export type ImportFile = (path: string) => Promise<unknown>;
 export class CliContext {
   readonly env = process.env;
   readonly stdin = process.stdin;
-  readonly output = new Output(process.stdout, process.stderr, process.env);
+  output = new Output(process.stdout, process.stderr, process.env);
   /** The folder UPDRAFT_HOME, which may not exist yet. */
   readonly home = resolve(process.env.UPDRAFT_HOME || join(homedir(), '.updraft'));
   /** The arguments as `readCommandLine` rewrote them, in which each switch that is on has its long name. */
@@ -100,6 +100,14 @@ export class CliContext {
       },
     );
     return this.#connection;
+  }
+
+  /** A context for another folder or stack, which shares this one's output and its connection to the service. */
+  async with(options: GlobalOptions): Promise<CliContext> {
+    const other = new CliContext(this.#distDir, this.#importFile);
+    other.connected = await this.client();
+    other.#connection = this.#connection;
+    return Object.assign(other, { output: this.output, args: this.args, options: { ...this.options, ...options } });
   }
 
   findProject(): Promise<CurrentProject | undefined> {

@@ -37,6 +37,15 @@ export function secondsIn(text: string): number | undefined {
   return count === undefined ? undefined : Number(count) * (UNIT_SECONDS[unit] ?? 1);
 }
 
+export const MAX_LIFE_DAYS = 3650;
+
+/** Parses a stack's time to live, into seconds. */
+export function timeToLive(text: string): number {
+  const seconds = secondsIn(text);
+  if (seconds && seconds <= MAX_LIFE_DAYS * 86_400) return seconds;
+  throw new InvalidArgumentError(`Expected a duration like 90m, 8h or 3d, of at most ${MAX_LIFE_DAYS}d.`);
+}
+
 /**
  * Parses a time, or a duration that means so long ago, into ISO 8601. A time with no zone is in UTC, like the times
  * that listings show.

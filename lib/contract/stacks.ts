@@ -81,6 +81,17 @@ export const stackRoutes = {
     audit: 'stack.create',
     answer: StackInfoSchema,
   },
+  copyStack: {
+    method: 'POST',
+    path: `${STACK_PATH}/copy`,
+    summary: 'Create a stack with the variables, roles and pools of another',
+    notes:
+      '`from` is a stack of the same project, and the token must be able to deploy it too. Secret variables need the right to read secrets. If the other stack has an approval rule or a policy of its own, its roles and variables need `admin`.',
+    needs: 'deploy',
+    audit: 'stack.create',
+    body: z.strictObject({ from: NameSchema }),
+    answer: StackInfoSchema,
+  },
   getStack: {
     method: 'GET',
     path: STACK_PATH,

@@ -11,7 +11,7 @@ function occasionOf(spec: TriggerSpec): string {
     case 'schedule':
       return `on the schedule ${spec.cron} (${spec.timeZone})`;
     case 'ttl':
-      return `at ${timestamp(spec.atMs)}`;
+      return `at ${timestamp(spec.atMs)}${spec.remove ? ', then remove the stack' : ''}`;
     case 'webhook':
       return 'on a webhook';
   }

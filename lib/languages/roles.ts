@@ -112,6 +112,8 @@ export interface Gathered {
   foreignState(): Diagnostic | undefined;
   /** Call this once the program has been loaded. `named` are paths that must be sent even if they are ignored. */
   pack(named: string[], withModes: boolean): Bundle;
+  /** The absolute paths of all that `pack` would send or look for, and of the files that set variables. */
+  pathsUsed(named: string[]): string[];
   /** A hash of the program's own files, for a saved plan. */
   hashSources(): string;
   /** The program's resources and their references, for a saved plan. */
@@ -136,6 +138,8 @@ export interface Packer {
     program: ProgramNeeds,
     run: { kind: RunWork['kind']; statePlugins: StatePlugin[] },
   ): Promise<Packed>;
+  /** The absolute paths of the sources that `pack` would send, and of the files that decide which packages it sends. */
+  pathsUsed(host: PackHost, program: ProgramNeeds): Promise<string[]>;
   /** Gives the plugins that the packages ask for. With `mustBeInstalled`, a project that lacks its SDK is an error. */
   findPlugins(
     host: PackHost,

@@ -36,3 +36,6 @@ export type ChangedRead = z.infer<typeof ChangedReadSchema>;
  */
 export const VERDICTS = ['breaks', 'changes', 'undecided', 'broken', 'unchanged', 'unfinished', 'skipped'] as const;
 export type Verdict = (typeof VERDICTS)[number];
+
+/** The summary of a note whose detail names a stack that the run has read. Only a run with `namesReads` has these. */
+export const STACK_READ = 'Reads the outputs of another stack';

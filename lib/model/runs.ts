@@ -178,6 +178,8 @@ export const RunRequestSchema = z.strictObject({
    * those stacks' own, and saves no plan.
    */
   assumes: z.array(RunIdSchema).max(MAX_DOWNSTREAM_STACKS).optional(),
+  /** The run's events name each stack whose outputs it asks for. */
+  namesReads: z.literal(true).optional(),
   message: z.string().max(MAX_MESSAGE_LENGTH).optional(),
   provenance: ProvenanceSchema.optional(),
   /** What the stock pulumi CLI reports about its environment. It is kept unchanged, for that CLI's history. */

@@ -34,7 +34,13 @@ export const TriggerSpecSchema = z.discriminatedUnion('on', [
     set,
   }),
   z.strictObject({ on: z.literal('schedule'), ...common, cron: z.string().max(200), timeZone: z.string().max(64) }),
-  z.strictObject({ on: z.literal('ttl'), ...common, atMs: z.int().min(0).max(Date.UTC(9999, 0)) }),
+  z.strictObject({
+    on: z.literal('ttl'),
+    ...common,
+    atMs: z.int().min(0).max(Date.UTC(9999, 0)),
+    /** The stack is removed too, once it holds nothing. */
+    remove: z.literal(true).optional(),
+  }),
   z.strictObject({ on: z.literal('webhook'), ...common, pattern: z.unknown().optional(), set }),
 ]);
 export type TriggerSpec = z.infer<typeof TriggerSpecSchema>;

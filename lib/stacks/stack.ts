@@ -24,14 +24,15 @@ async function inheritedSettings(store: Store, name: StackName): Promise<StackSe
   return last?.settings.approval ? { approval: last.settings.approval } : {};
 }
 
-/** Returns undefined if a stack of that name exists. */
+/** Returns undefined if a stack of that name exists. What `furnish` adds is stored in the same write as the stack. */
 export async function createStack(
   store: Store,
   name: StackName,
   id: string = randomUUID(),
+  furnish = async (bare: StackRecord): Promise<StackRecord> => bare,
 ): Promise<StackRecord | undefined> {
   if (await store.stacks.find(name)) return undefined;
-  const stack: StackRecord = {
+  const stack = await furnish({
     v: FORMAT_VERSION,
     id,
     name,
@@ -43,7 +44,7 @@ export async function createStack(
     settings: await inheritedSettings(store, name),
     beforeGrants: null,
     environment: [],
-  };
+  });
   return (await store.stacks.create(stack)) ? stack : undefined;
 }
 

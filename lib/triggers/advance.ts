@@ -13,6 +13,7 @@ import type { Store } from '../store/store.ts';
 import { type TriggerRecord, TriggerStore } from '../store/triggers.ts';
 import { followProject, isWaiting, takeStandingDemands, turnDown } from './demands.ts';
 import { dispatch, endLaunch } from './dispatch.ts';
+import { removeIfExpired } from './expiry.ts';
 import { holdOwedValues, submitLaunch } from './launch.ts';
 import { dismantle } from './manage.ts';
 import type { TriggerServices } from './services.ts';
@@ -145,4 +146,5 @@ export async function advance(services: TriggerServices, stackId: string, news: 
     stackId,
   );
   if (await act(services, stack, after)) await advance(services, stackId);
+  else await removeIfExpired(services.store, stack, after, services.clock.nowMs());
 }

@@ -25,6 +25,7 @@ import { type Answers, type Call, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demand, demandOver, permits } from '../guard.ts';
 import { readPath } from '../requests.ts';
+import { copyStack } from './copies.ts';
 import { demandRightToTags } from './policies.ts';
 
 const IAM_ARN_LENGTH = 2048;
@@ -56,6 +57,8 @@ export const stackAnswers: Answers<typeof stackRoutes> = {
     if (!stack) throw new HttpError(409, `The stack ${formatStackName(name)} already exists.`);
     return stackInfo(store, stack);
   },
+
+  copyStack: async (call) => stackInfo(call.store, await copyStack(call, call.body().from)),
 
   async getStack(call) {
     const stack = await stackOf(call);

@@ -48,6 +48,11 @@ export interface DeployFlags extends RunFlags {
   markdown?: boolean;
   downstream?: boolean;
   plan?: string;
+  /** A destroy then removes the stack. */
+  remove?: boolean;
+  /** The command is for every project under the folder, or for those that differ from a git ref. */
+  all?: boolean;
+  changedSince?: string;
   /** Run the program that made this version of the stack, in place of the project's files. */
   rollBackTo?: number;
 }

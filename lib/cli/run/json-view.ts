@@ -50,6 +50,7 @@ export class JsonView implements RunView {
 
   begin(run: RunInfo): void {
     this.#run = run;
+    this.#applied = undefined;
     this.#emitRun('submitted');
     this.#flush();
   }

@@ -6,6 +6,7 @@ import type { TicketRow } from '../../engine/tables.ts';
 import type { TicketNews } from '../../engine/tickets/dispatcher.ts';
 import { isRoot } from '../../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../../model/diagnostics.ts';
+import { STACK_READ } from '../../model/downstream.ts';
 import { formatStackName, STACK_REFERENCE_TYPE, type StackName } from '../../model/names.ts';
 import type { Provider } from '../../model/provider.ts';
 import type { RunRequest } from '../../model/runs.ts';
@@ -34,26 +35,33 @@ export async function performBuiltinTicket(
 ): Promise<TicketNews> {
   // These steps change nothing but the state, so a run that is stopping can leave them undone.
   const steps = engine.status?.stop ? [] : engine.describeTicket(row).steps;
-  const provider = builtinProvider(open.run.stack, {
-    async outputsOf(name) {
-      const shared = await readOutputs(store, open, name);
-      checkExpectedOutputs(name, shared, open.request.expectedOutputs);
-      return shared;
-    },
-    stackAt: async (address) => (await store.open(BackendClaims).find(address, open.run.stack))?.name,
-  });
+  const providerFor = (report: StepTools['report']): Provider =>
+    builtinProvider(open.run.stack, {
+      async outputsOf(name) {
+        if (open.request.namesReads) report({ severity: 'info', summary: STACK_READ, detail: formatStackName(name) });
+        const shared = await readOutputs(store, open, name);
+        checkExpectedOutputs(name, shared, open.request.expectedOutputs);
+        return shared;
+      },
+      stackAt: async (address) => (await store.open(BackendClaims).find(address, open.run.stack))?.name,
+    });
   const claims: Claim[] = [];
-  const results = await Promise.all(steps.map(({ id, step }) => performStep(provider, id, step, claims)));
+  const results = await Promise.all(steps.map(({ id, step }) => performStep(providerFor, id, step, claims)));
   return { pool: row.pool, ticket: row.ticket, claims, results, closed: true };
 }
 
-async function performStep(provider: Provider, id: string, step: Step, claims: Claim[]): Promise<StepResult> {
+async function performStep(
+  providerFor: (report: StepTools['report']) => Provider,
+  id: string,
+  step: Step,
+  claims: Claim[],
+): Promise<StepResult> {
   const diagnostics: Diagnostic[] = [];
   const secrets = new SecretTexts(...givenValues(step));
   const tools: StepTools = {
     secrets,
     config: {},
-    provider: async () => provider,
+    provider: async () => providerFor(tools.report),
     describe: async (wanted) => describeBuiltin(wanted),
     // Nothing but the state changes, so the claim need not be stored first. It reaches the journal with the result.
     claim: async (operation, inputs) => void claims.push({ step: id, operation, inputs }),

@@ -2,6 +2,8 @@
 // nothing that is there.
 import { z } from 'zod';
 import { ChangedOutputSchema, VERDICTS } from '../../model/downstream.ts';
+import { CountsSchema } from '../../model/events.ts';
+import { PROJECT_STATUSES } from '../projects.ts';
 
 const anyValue = z.unknown().describe('Any JSON. A secret is "[secret]", and an unknown "(known after apply)".');
 
@@ -163,6 +165,20 @@ const BodySchema = z.discriminatedUnion('type', [
       truncated: z.boolean(),
     }),
   }),
+  message(['project'], {
+    project: z.object({
+      folder: z.string().describe('From the top of the repository.'),
+      stack: z.string().optional(),
+      status: z.enum(PROJECT_STATUSES),
+      run: z.string().optional(),
+      counts: CountsSchema.optional(),
+      changed_file: z.string().optional().describe('One of the changed files that the project uses.'),
+      needs_approval: z.boolean().optional().describe('A policy will hold the apply.'),
+      stopped_by: z.string().optional().describe('The stack that had to go first.'),
+      resources_left: count.optional().describe("In a deleted project's stack."),
+    }),
+  }),
+  message(['project_summary'], { projects: z.object({ count, failed: z.boolean() }) }),
   message(['outputs'], { outputs: z.record(z.string(), Output) }),
 ]);
 

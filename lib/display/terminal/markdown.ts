@@ -67,26 +67,45 @@ export function fenced(language: string, lines: string[]): string[] {
   return [fence + language, ...(language === 'diff' ? lines.map(markFirst) : lines), fence];
 }
 
-export function renderMarkdown({ stack, plan, diagnostics, downstream }: Comment): string[] {
-  const { shown, remark } = siftDrift(plan?.drift);
+/** The fenced parts of one stack's preview, each under a heading of this level. Their lines fit into `whole` bytes. */
+export function renderSections({ plan, diagnostics }: Comment, whole: number, level: string): string[] {
+  const { shown } = siftDrift(plan?.drift);
   const steps = sortPlan(plan?.changes ?? []).sort((a, b) => ORDER.indexOf(a.action) - ORDER.indexOf(b.action));
   const said = (severity: Diagnostic['severity']): Item[] =>
-    diagnostics.filter((each) => each.severity === severity).map((each) => renderDiagnostic(each, withoutColor));
+    diagnostics
+      .filter((each) => each.severity === severity && !each.policy)
+      .map((each) => renderDiagnostic(each, withoutColor));
+  const verdicts = ['deny', 'needs_approval', 'warn'].flatMap((verdict) =>
+    diagnostics.filter(({ policy }) => policy?.verdict === verdict),
+  );
   const outputs = renderOutputChanges(plan?.outputs ?? {}, withoutColor).slice(1);
   const sections: [title: string, language: string, items: Item[], share: number][] = [
+    ['Policies', 'text', verdicts.map((each) => renderDiagnostic(each, withoutColor)), 0.5],
     ['Errors', 'text', said('error'), 1],
     ['Warnings', 'text', [...said('warning'), ...said('info')], 0.1],
     ['Drift', 'diff', shown.map((each) => renderOneDrift(each, withoutColor)), 0.2],
     ['Changes', 'diff', renderPlanSteps(steps, withoutColor), 0.9],
     ['Outputs', 'diff', outputs.length > 0 ? [outputs] : [], 1],
   ];
-  let room = MAX_COMMENT_LENGTH - FRAME_LENGTH - lengthOf(downstream?.details ?? []);
-  const body = sections.flatMap(([title, language, items, share]) => {
+  let room = whole;
+  return sections.flatMap(([title, language, items, share]) => {
     if (items.length === 0) return [];
     const fitted = cutToFit(items.map(shorten), room * share);
     room -= lengthOf(fitted.lines);
-    return ['', `#### ${title}`, '', ...fenced(language, fitted.lines), ...(fitted.remark ? ['', fitted.remark] : [])];
+    return [
+      '',
+      `${level} ${title}`,
+      '',
+      ...fenced(language, fitted.lines),
+      ...(fitted.remark ? ['', fitted.remark] : []),
+    ];
   });
+}
+
+export function renderMarkdown(comment: Comment): string[] {
+  const { stack, plan, downstream } = comment;
+  const { remark } = siftDrift(plan?.drift);
+  const body = renderSections(comment, MAX_COMMENT_LENGTH - FRAME_LENGTH - lengthOf(downstream?.details ?? []), '####');
   const bold = (style: string, text: string): string => (style === 'bold' ? `**${text}**` : text);
   return [
     `### updraft preview${stack ? ` of \`${stack}\`` : ''}`,

@@ -5,7 +5,7 @@ import { Problems } from '../project/places.ts';
 import type { Gathered, Gatherer, GatherHost, GatherRequest, GivenVariables } from '../roles.ts';
 import type { RootInputs } from './config/configuration.ts';
 import type { Module } from './config/declarations.ts';
-import { packTree } from './gather/bundle.ts';
+import { type Contents, packTree, pathsUsedIn } from './gather/bundle.ts';
 import { DiskTree } from './gather/disk-tree.ts';
 import { foreignStateOf } from './gather/foreign-state.ts';
 import { formerHomeOf } from './gather/former-home.ts';
@@ -64,26 +64,23 @@ async function gather(host: GatherHost, request: GatherRequest): Promise<Gathere
   const folders = [...new Set([...everyModule(root)].map(({ path }) => path))];
   tree.placeUnder(folders);
   const moduleFiles = folders.flatMap((folder) => reader.filesIn(folder));
+  const contentsWith = (named: string[]): Contents => ({
+    home: host.home,
+    folders,
+    moduleFiles,
+    variableFiles,
+    variables: root.module.variables,
+    named,
+    ...findUsedPaths(scopeOf()),
+  });
 
   return {
     files: { ...host.files, tree: () => tree },
     errors: problems.failed ? problems.diagnostics() : [],
     variables,
     foreignState: () => foreignStateOf(host.root, root.module, request),
-    pack: (named, withModes) =>
-      packTree(
-        tree,
-        {
-          home: host.home,
-          folders,
-          moduleFiles,
-          variableFiles,
-          variables: root.module.variables,
-          named,
-          ...findUsedPaths(scopeOf()),
-        },
-        withModes,
-      ),
+    pack: (named, withModes) => packTree(tree, contentsWith(named), withModes),
+    pathsUsed: (named) => pathsUsedIn(tree, contentsWith(named)),
     outline: () => outlineOf(scopeOf()),
     formerHome: (file) =>
       formerHomeOf(

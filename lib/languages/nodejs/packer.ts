@@ -1,5 +1,6 @@
 // What a run of a Node.js project needs from the user's machine: two bundles, and the plugins that its packages name.
 // The first bundle holds what people edit. The second holds the installed packages, and seldom changes.
+import { join } from 'node:path';
 import { needsModes } from '../../bundles/pack.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
@@ -7,11 +8,18 @@ import { loadsPackages } from '../code/dependencies.ts';
 import type { Packed, Packer, PackHost, ProgramNeeds } from '../roles.ts';
 import { chooseContents, sendDependencies } from './pack/dependencies.ts';
 import { layOut, packSources } from './pack/layout.ts';
+import { foldersUp } from './pack/packages.ts';
 import { pluginsOf } from './pack/plugins.ts';
 import { leftOutNote, refuseMisfits, warningsOf } from './pack/remarks.ts';
 import { requireSdk, surveyProject } from './pack/survey.ts';
 
-export const packer: Packer = { pack, findPlugins };
+export const packer: Packer = { pack, pathsUsed, findPlugins };
+
+/** In a workspace these lie above the project. */
+const INSTALLER_FILES = [
+  ...['package.json', 'package-lock.json', 'npm-shrinkwrap.json', 'yarn.lock'],
+  ...['pnpm-lock.yaml', 'pnpm-workspace.yaml', 'bun.lock', 'bun.lockb'],
+];
 
 async function pack(
   host: PackHost,
@@ -38,6 +46,18 @@ async function pack(
     host.uploadBundle(sha256, bytes),
   ]);
   return { requirements, sent: { bundle: sha256, dependencies } };
+}
+
+async function pathsUsed(host: PackHost, program: ProgramNeeds): Promise<string[]> {
+  const found = surveyProject(host, program);
+  // Until the packages are installed, nothing leads to those of the workspace.
+  requireSdk(found);
+  const parts = [{ folder: found.root, sources: found.sources }, ...found.packages];
+  return [
+    ...parts.flatMap(({ folder, sources }) => [...(sources?.files.keys() ?? [])].map((path) => join(folder, path))),
+    ...found.tsconfigs,
+    ...foldersUp(found.root).flatMap((folder) => INSTALLER_FILES.map((name) => join(folder, name))),
+  ];
 }
 
 /** A broken package must not stop a destroy or a repair, and the state names the stack's plugins too. */

@@ -1,6 +1,6 @@
 // What a run of a Python project needs from the user's machine: two bundles, the interpreter, and the plugins that its
 // packages name. The first bundle holds what people edit. The second holds the wheels for the service's platform.
-import { posix } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { needsModes, packedText, packFiles } from '../../bundles/pack.ts';
 import { SITE_PACKAGES } from '../../bundles/paths.ts';
 import { compareText } from '../../display/text.ts';
@@ -14,9 +14,10 @@ import type { Packed, Packer, PackHost, ProgramNeeds } from '../roles.ts';
 import { labelOf } from './pack/distributions.ts';
 import { pluginsOf } from './pack/plugins.ts';
 import { refuseMisfits, requireSdk, warningsOf } from './pack/remarks.ts';
+import { readRequirements } from './pack/requirements.ts';
 import { type Survey, surveyProject } from './pack/survey.ts';
 
-export const packer: Packer = { pack, findPlugins };
+export const packer: Packer = { pack, pathsUsed, findPlugins };
 
 async function pack(host: PackHost, program: ProgramNeeds, run: Parameters<Packer['pack']>[2]): Promise<Packed> {
   // The state and the lock file name the plugins of any other run, so it needs neither uv nor an index.
@@ -48,6 +49,14 @@ async function pack(host: PackHost, program: ProgramNeeds, run: Parameters<Packe
     host.uploadBundle(sha256, bytes),
   ]);
   return { requirements, sent: { bundle: sha256, dependencies } };
+}
+
+async function pathsUsed(host: PackHost, program: ProgramNeeds): Promise<string[]> {
+  const { project, sources, packages } = await surveyProject(host, program);
+  const { root, list, pyproject = list } = project;
+  const included = list.endsWith('.txt') ? readRequirements(root, [list], host.environment).files : [];
+  const owners = [dirname(list), ...packages.flatMap(({ editable }) => editable?.folder ?? [])];
+  return [...sources.locations, list, pyproject, ...included, ...owners.map((each) => join(each, 'pyproject.toml'))];
 }
 
 /** The packages, with a `.pth` file that leads to the code of the editable ones. */

@@ -29,7 +29,7 @@ export function registerConfig(program: Command, context: CliContext): void {
       if (unknown === undefined) return (await import('./show.ts')).listConfig(context, options);
       throw new UserError(
         `There is no command \`updraft config ${unknown}\``,
-        'Its commands are get, set, rm and refresh.',
+        'Its commands are get, set, rm, cp and refresh.',
       );
     });
 
@@ -78,6 +78,16 @@ export function registerConfig(program: Command, context: CliContext): void {
     .addHelpText('after', examples('updraft config rm size'))
     .action(async (key, _options, command) =>
       (await import('./change.ts')).removeConfig(context, key, command.optsWithGlobals()),
+    );
+
+  config
+    .command('cp [key]')
+    .description('Copy one value, or all, to another stack of the project')
+    .requiredOption('-d, --dest <stack>', 'the stack to copy to')
+    .option(...PATH)
+    .addHelpText('after', examples('updraft config cp --stack staging --dest pr-42', 'updraft config cp size -d prod'))
+    .action(async (key, _options, command) =>
+      (await import('./copy.ts')).copyConfig(context, key, command.optsWithGlobals()),
     );
 
   config

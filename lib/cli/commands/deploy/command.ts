@@ -30,6 +30,21 @@ const UNUSED_IN_REFRESH = new Set(['--refresh', '--no-refresh', '--continue-on-e
 
 const downstreamOption = (words: string): Option => new Option('--downstream', words).conflicts('detach');
 
+/** These name resources, files or runs of one stack. */
+const FOR_ONE_PROJECT = [
+  ...['target', 'exclude', 'replace', 'targetReplace', 'acceptProviderChange'],
+  ...['savePlan', 'plan', 'configFile', 'detach'],
+];
+
+function addProjectsOptions(command: Command, kind: 'up' | 'destroy'): void {
+  const all = new Option('--all', 'act on the stack of this name in every project under this folder');
+  const changed = new Option(
+    '--changed-since <ref>',
+    'like --all, but only what has changed since the branch left ref',
+  );
+  for (const option of kind === 'up' ? [all, changed] : [all]) command.addOption(option.conflicts(FOR_ONE_PROJECT));
+}
+
 function deployCommand(program: Command, context: CliContext, name: keyof typeof COMMANDS): Command {
   const { kind, isReadOnly } = COMMANDS[name];
   const command = addDeployOptions(addApprovalOptions(program.command(name), { hidden: isReadOnly }));
@@ -41,9 +56,12 @@ function deployCommand(program: Command, context: CliContext, name: keyof typeof
   if (!isReadOnly) addLockOptions(command);
   if (kind === 'refresh')
     for (const option of command.options) option.hidden ||= UNUSED_IN_REFRESH.has(option.long ?? '');
-  return addRunOptions(command, context).action(async (flags: DeployFlags) => {
-    const { deploy } = await import('./deploy.ts');
-    await deploy(context, kind, { ...flags, previewOnly: isReadOnly || flags.previewOnly });
+  else addProjectsOptions(command, kind);
+  return addRunOptions(command, context).action(async (given: DeployFlags) => {
+    const flags = { ...given, previewOnly: isReadOnly || given.previewOnly };
+    if (kind !== 'refresh' && (flags.all || flags.changedSince !== undefined))
+      await (await import('./projects.ts')).deployProjects(context, kind, flags);
+    else await (await import('./deploy.ts')).deploy(context, kind, flags);
   });
 }
 
@@ -61,6 +79,7 @@ export function registerDeploy(program: Command, context: CliContext): void {
         'updraft preview --json --detailed-exitcode',
         'updraft preview --save-plan plan.json',
         'updraft preview --downstream',
+        'updraft preview --changed-since origin/main --stack prod --markdown',
       ),
     );
 
@@ -74,6 +93,14 @@ export function registerDeploy(program: Command, context: CliContext): void {
     .aliases(['down', 'dn'])
     .description("Delete the stack's resources")
     .addOption(downstreamOption("with --preview-only, also preview the stacks that read this one's outputs"))
+    .addOption(
+      new Option('--remove', 'then remove the stack and its stack file').conflicts([
+        'target',
+        'exclude',
+        'previewOnly',
+        'detach',
+      ]),
+    )
     .option('--run-program', 'run a TypeScript or Python program first, as a stack with delete hooks always does')
     .addHelpText('after', examples('updraft destroy', 'updraft destroy --yes --target web --target-dependents'));
 

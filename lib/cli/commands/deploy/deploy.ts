@@ -28,8 +28,8 @@ import { planSaver, readPlanFile, stalePlan, starterForPlan } from './saved-plan
 type DeployWork = Extract<RunWork, { kind: 'up' | 'destroy' | 'refresh' }>;
 type Kind = DeployWork['kind'];
 
-const FAILED = 1;
-const CHANGED = 2;
+export const FAILED = 1;
+export const CHANGED = 2;
 
 const PREVIEWS: Record<Kind, string> = { up: 'preview', destroy: 'destroy --preview-only', refresh: 'drift' };
 const QUESTIONS: Record<Kind, (stack: string) => string> = {
@@ -42,7 +42,7 @@ export async function deploy(context: CliContext, kind: Kind, flags: DeployFlags
   if (flags.markdown) context.exitCode = await previewAsComment(context, flags);
   else if (flags.previewOnly) context.exitCode = await preview(context, openView(context, flags), kind, flags);
   else if (flags.plan !== undefined) context.exitCode = await applySaved(context, flags.plan, flags);
-  else context.exitCode = await change(context, kind, flags);
+  else context.exitCode = await change(context, openView(context, flags), kind, flags);
 }
 
 export async function validate(context: CliContext, flags: RunFlags): Promise<void> {
@@ -60,26 +60,34 @@ function modeOf({ skipPreview, yes }: DeployFlags): 'apply' | 'plan-and-apply' |
   return yes ? 'plan-and-apply' : 'ask';
 }
 
-async function change(context: CliContext, kind: Kind, flags: DeployFlags): Promise<number> {
-  const view = openView(context, flags);
-  const mode = modeOf(flags);
+/** Refuses the flags with which a command cannot change anything. */
+export function checkMayChange(context: CliContext, kind: Kind, flags: DeployFlags): void {
   if (flags.downstream)
     throw new UserError('--downstream is for previews', `Run \`updraft ${PREVIEWS[kind]} --downstream\` first.`);
-  if (mode === 'ask' && (flags.json || !context.interactive)) {
-    const rollback = flags.rollBackTo && `rollback ${flags.rollBackTo}`;
-    if (!rollback) await context.project();
-    throw new UserError(
-      `\`updraft ${rollback || kind}\` asks before it changes anything, and cannot ${flags.json ? 'under --json' : 'without a terminal'}`,
-      `Pass --yes to go ahead, or see the plan with \`updraft ${rollback ? `${rollback} --preview-only` : PREVIEWS[kind]}\`.`,
-    );
-  }
-  const starter = await openStarter(context, view, kind, flags);
-  const options = await runOptions(context, starter, kind, flags);
-  if (mode === 'ask') return askThenApply(context, starter, { kind, options }, flags);
-  return exitCodeOf(await finalRun(starter, { kind, mode, options }, flags), flags);
+  if (modeOf(flags) !== 'ask' || (context.interactive && !flags.json)) return;
+  const rollback = flags.rollBackTo && `rollback ${flags.rollBackTo}`;
+  throw new UserError(
+    `\`updraft ${rollback || kind}\` asks before it changes anything, and cannot ${flags.json ? 'under --json' : 'without a terminal'}`,
+    `Pass --yes to go ahead, or see the plan with \`updraft ${rollback ? `${rollback} --preview-only` : PREVIEWS[kind]}\`.`,
+  );
 }
 
-function printDownstream(context: CliContext, report: DownstreamReport, flags: DeployFlags): void {
+export async function change(context: CliContext, view: RunView, kind: Kind, flags: DeployFlags): Promise<number> {
+  const mode = modeOf(flags);
+  if (flags.rollBackTo === undefined) await context.project();
+  checkMayChange(context, kind, flags);
+  const starter = await openStarter(context, view, kind, flags);
+  const options = await runOptions(context, starter, kind, flags);
+  const code =
+    mode === 'ask'
+      ? await askThenApply(context, starter, { kind, options }, flags)
+      : exitCodeOf(await finalRun(starter, { kind, mode, options }, flags), flags);
+  if (!flags.remove || code === FAILED) return code;
+  const { removeAndForget } = await import('../stack/remove.ts');
+  return (await removeAndForget(context, view, starter.stack, flags)) ? code : FAILED;
+}
+
+export function printDownstream(context: CliContext, report: DownstreamReport, flags: DeployFlags): void {
   const [{ output }, { linkTo }] = [context, viewOptions(context, flags)];
   output.printRendered(
     flags.json
@@ -163,13 +171,14 @@ async function askThenApply(
   work: Pick<DeployWork, 'kind' | 'options'>,
   flags: DeployFlags,
 ): Promise<number> {
-  const question = QUESTIONS[work.kind](formatStackName(starter.stack));
+  const name = formatStackName(starter.stack);
+  const question = flags.remove ? `Destroy the resources of ${name}, and remove it?` : QUESTIONS[work.kind](name);
   for (;;) {
     const plan = await starter.perform({ ...work, mode: 'preview' });
     if (plan.result.status !== 'succeeded' || plan.interrupted) return FAILED;
     // A plan with no changes is still applied, without asking. That makes this program the one that triggers repeat,
     // and stores a provider's rotated token.
-    if (plan.result.changed && !(await confirm(context, question))) {
+    if ((plan.result.changed || flags.remove) && !(await confirm(context, question))) {
       context.output.note('Nothing was changed.');
       return FAILED;
     }
@@ -223,7 +232,7 @@ function selectByAddress(selection: Selection): RunOptions {
   return selection;
 }
 
-async function runOptions(
+export async function runOptions(
   context: CliContext,
   starter: RunStarter,
   kind: Kind,

@@ -7,10 +7,14 @@ import type { Diagnostic } from '../../../model/diagnostics.ts';
 import type { RunEvent } from '../../../model/events.ts';
 import { formatStackName } from '../../../model/names.ts';
 import type { RunResult } from '../../../model/runs.ts';
+import type { ValueMap } from '../../../model/values.ts';
 import type { RunView } from '../../run/view.ts';
 
 export class PlanRecorder implements RunView {
   stack?: string;
+  /** Of the last run that was shown. */
+  runId?: string;
+  result?: RunResult;
   /** Set once the preview has succeeded. */
   plan?: PlanReport;
   readonly #changes: PlannedEvent[] = [];
@@ -27,6 +31,7 @@ export class PlanRecorder implements RunView {
 
   begin(run: RunInfo): void {
     this.stack = formatStackName(run.stack);
+    this.runId = run.id;
     this.#view.begin(run);
   }
 
@@ -52,10 +57,11 @@ export class PlanRecorder implements RunView {
     this.#view.report(diagnostic);
   }
 
-  end(result: RunResult): void {
+  end(result: RunResult, revealed?: ValueMap): void {
+    this.result = result;
     const problem = resultDiagnostic(result, this.#said.filter(({ severity }) => severity === 'error').length);
     if (problem) this.#said.push(problem);
-    this.#view.end(result);
+    this.#view.end(result, revealed);
   }
 
   leave(): void {

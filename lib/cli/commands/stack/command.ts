@@ -6,10 +6,11 @@ import { MAX_MESSAGE_LENGTH } from '../../../model/runs.ts';
 import { ApprovalRuleSchema } from '../../../model/stacks.ts';
 import { withoutCredentials } from '../../../secrets/credentials.ts';
 import type { CliContext } from '../../context.ts';
-import { alreadySo, examples, PLUGIN_DIR_OPTION, repeated, versionNumber } from '../../options.ts';
+import { alreadySo, examples, PLUGIN_DIR_OPTION, repeated, timeToLive, versionNumber } from '../../options.ts';
 import { addPageOptions, type PageFlags } from '../../paging.ts';
 import { addJsonOption, addLockOptions } from '../../run/flags.ts';
 import type { OperationFlags } from '../../run/state-operation.ts';
+import type { CreateFlags } from './create.ts';
 import type { ExportFlags } from './export.ts';
 import type { GraphFlags } from './history.ts';
 import type { ImportFlags } from './import.ts';
@@ -35,30 +36,37 @@ const BACKEND_ADDRESS_OPTION = [
 
 const NAME_FORMS = 'STACK, ORG/STACK or ORG/PROJECT/STACK';
 
+function addCreateOptions(command: Command): Command {
+  return command
+    .option('--copy-config-from <stack>', "start with that stack's config, secrets, variables, roles and pools")
+    .option('--ttl <duration>', 'destroy and remove the stack after this long, such as 8h or 3d', timeToLive);
+}
+
 export function registerStack(program: Command, context: CliContext): void {
   const stack = program
     .command('stack')
     .description('Show the current stack, or manage stacks')
     .addHelpText('after', examples('updraft stack', 'updraft stack init dev', 'updraft stack output --json'));
 
-  stack
-    .command('init')
+  addCreateOptions(stack.command('init'))
     .description('Create a stack and select it')
     .argument('[name]', 'STACK, ORG/STACK or ORG/PROJECT/STACK')
     .option('--no-select', 'leave the selected stack as it is')
-    .addHelpText('after', examples('updraft stack init dev'))
-    .action(async (text: string | undefined, { select }: { select: boolean }) =>
-      (await import('./select.ts')).initStack(context, text, select),
+    .addHelpText(
+      'after',
+      examples('updraft stack init dev', 'updraft stack init pr-42 --copy-config-from staging --ttl 3d'),
+    )
+    .action(async (text: string | undefined, flags: CreateFlags & { select: boolean }) =>
+      (await import('./select.ts')).initStack(context, text, flags),
     );
 
-  stack
-    .command('select')
+  addCreateOptions(stack.command('select'))
     .description('Choose the stack that commands in this project act on')
     .argument('[name]', 'STACK, ORG/STACK or ORG/PROJECT/STACK')
     .option('-c, --create', 'create it if there is none')
     .addHelpText('after', examples('updraft stack select prod', 'updraft stack select --create pr-42'))
-    .action(async (text: string | undefined, { create }: { create?: boolean }) =>
-      (await import('./select.ts')).selectStack(context, text, create),
+    .action(async (text: string | undefined, flags: CreateFlags & { create?: boolean }) =>
+      (await import('./select.ts')).selectStack(context, text, flags),
     );
 
   addPageOptions(stack.command('ls'))

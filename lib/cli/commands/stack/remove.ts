@@ -55,17 +55,32 @@ export async function removeStack(context: CliContext, text: string | undefined,
       'Pass --yes to go ahead.',
     );
   }
-  const here = await projectOf(context, stack);
   for (const warning of await referrerWarnings(client, stack, 'Without it their next run fails:')) view.report(warning);
   const loss = resourceCount > 0 ? `, and leave ${plural(resourceCount, 'resource')} behind` : '';
   if (await declines(context, flags, `Remove ${name}${loss}?`)) return;
-  if ((await performOperation(context, view, stack, { kind: 'remove-stack', force }, flags)).status !== 'succeeded')
-    return;
+  await removeAndForget(context, view, stack, flags);
+}
+
+/** Removes the stack, and then its file and its selection. Returns false if the stack stays. */
+export async function removeAndForget(
+  context: CliContext,
+  view: RunView,
+  stack: StackName,
+  flags: RemoveFlags,
+): Promise<boolean> {
+  const [here, work] = [
+    await projectOf(context, stack),
+    { kind: 'remove-stack', force: flags.force ?? false } as const,
+  ];
+  if ((await performOperation(context, view, stack, work, flags)).status !== 'succeeded') return false;
   await forgetSelection(context, stack);
   if (here) await forgetUse(context, stackFileOf(here, stack), stack);
   const fate = here && !flags.preserveConfig && (await deleteStackFile(context, here, stack));
   if (fate) view.notice(fate);
-  view.notice(`For ${RESTORABLE_DAYS} days, \`updraft stack restore ${name}\` brings the stack back.`);
+  view.notice(
+    `For ${RESTORABLE_DAYS} days, \`updraft stack restore ${formatStackName(stack)}\` brings the stack back.`,
+  );
+  return true;
 }
 
 async function findRemoved(client: Client, view: RunView, stack: StackName, id?: string): Promise<RemovedStack> {

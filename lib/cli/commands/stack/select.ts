@@ -1,29 +1,19 @@
 // `updraft stack init` and `stack select`.
 import { rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { ApiError } from '../../../client/calls.ts';
-import type { Client } from '../../../client/client.ts';
 import { createFile } from '../../../disk/files.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, NAME_RULE, NameSchema, type StackName } from '../../../model/names.ts';
 import { type CliContext, holdsHcl } from '../../context.ts';
 import { projectNameFor } from '../new/command.ts';
+import { type CreateFlags, createStack } from './create.ts';
+
+type InitFlags = CreateFlags & { select: boolean };
 
 function namedStack(context: CliContext, argument: string | undefined, command: string): Promise<StackName> {
   const text = argument ?? context.options.stack;
   if (text !== undefined) return context.stackArgument(text);
   throw new UserError("The stack's name is missing", `For example: updraft stack ${command} dev`);
-}
-
-/** Returns false if the stack already exists. */
-async function createStack(client: Client, name: StackName): Promise<boolean> {
-  try {
-    await client.call('createStack', { stack: name, body: {} });
-    return true;
-  } catch (error) {
-    if (error instanceof ApiError && error.status === 409) return false;
-    throw error;
-  }
 }
 
 /** Makes a folder of .tf files a project, and returns the path of its new project file. */
@@ -54,10 +44,10 @@ async function startHclProject(context: CliContext, text = context.options.stack
   return path;
 }
 
-export async function initStack(context: CliContext, text: string | undefined, select: boolean): Promise<void> {
+export async function initStack(context: CliContext, text: string | undefined, flags: InitFlags): Promise<void> {
   const written = await startHclProject(context, text);
   try {
-    await createAndSelect(context, text, select);
+    await createAndSelect(context, text, flags);
   } catch (error) {
     if (written) rmSync(written);
     throw error;
@@ -65,9 +55,10 @@ export async function initStack(context: CliContext, text: string | undefined, s
   if (written) context.output.note(`Wrote ${written}. Commit that file.`);
 }
 
-async function createAndSelect(context: CliContext, text: string | undefined, select: boolean): Promise<void> {
+async function createAndSelect(context: CliContext, text: string | undefined, flags: InitFlags): Promise<void> {
   const name = await namedStack(context, text, 'init');
-  if (!(await createStack(await context.client(), name))) {
+  const { isNew, remarks } = await createStack(context, name, flags, { mayExist: false });
+  if (!isNew) {
     throw new UserError(
       `The stack ${formatStackName(name)} already exists`,
       `Choose it with \`updraft stack select ${text ?? name.stack}\`.`,
@@ -75,23 +66,29 @@ async function createAndSelect(context: CliContext, text: string | undefined, se
   }
   const here = await context.findProject();
   if (here?.project.name === name.project) {
-    if (select) await context.selectStack(name);
+    if (flags.select) await context.selectStack(name);
     await (await import('../../stack-file/sharing.ts')).adoptStackFile(context, { ...here, stack: name });
   }
-  context.output.print(`Created stack ${formatStackName(name)}.`);
+  context.output.print([`Created stack ${formatStackName(name)}.`, ...remarks].join('\n'));
 }
 
-export async function selectStack(context: CliContext, text: string | undefined, create = false): Promise<void> {
+export async function selectStack(
+  context: CliContext,
+  text: string | undefined,
+  flags: CreateFlags & { create?: boolean },
+): Promise<void> {
+  if (!flags.create && (flags.copyConfigFrom ?? flags.ttl) !== undefined)
+    throw new UserError('--copy-config-from and --ttl need --create');
   const { root, project } = await context.project();
   const name = await namedStack(context, text, 'select');
   if (name.project !== project.name) {
     throw new UserError(`${formatStackName(name)} is not a stack of project ${project.name}`, 'Pass it as --stack.');
   }
-  const client = await context.client();
-  const created = create && (await client.retrying(() => createStack(client, name)));
-  if (!create) await client.stack(name);
+  const made = flags.create ? await createStack(context, name, flags, { mayExist: true }) : undefined;
+  if (!made) await (await context.client()).stack(name);
   await context.selectStack(name);
-  if (created)
+  if (made?.isNew)
     await (await import('../../stack-file/sharing.ts')).adoptStackFile(context, { root, project, stack: name });
-  context.output.print(`${created ? 'Created and selected' : 'Selected'} stack ${formatStackName(name)}.`);
+  const done = `${made?.isNew ? 'Created and selected' : 'Selected'} stack ${formatStackName(name)}.`;
+  context.output.print([done, ...(made?.remarks ?? [])].join('\n'));
 }

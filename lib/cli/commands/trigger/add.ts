@@ -13,7 +13,7 @@ import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { formatStackName } from '../../../model/names.ts';
 import type { TriggerAction, TriggerSpec } from '../../../model/triggers.ts';
 import type { CliContext } from '../../context.ts';
-import { flagOf, secondsIn } from '../../options.ts';
+import { flagOf, MAX_LIFE_DAYS, secondsIn } from '../../options.ts';
 import { checkName, parseData, readData, signingSecret } from './input.ts';
 
 /** The choices of `--on`. `s3` is a shorthand for an `event` trigger with a ready-made pattern. */
@@ -32,19 +32,18 @@ export interface AddFlags {
   timeZone?: string;
   after?: string;
   at?: string;
+  keepStack?: boolean;
   secretStdin?: boolean;
   replace?: boolean;
   json?: boolean;
 }
-
-const MAX_LIFE_DAYS = 3650;
 
 const FLAGS_OF_KIND: Record<TriggerKind, (keyof AddFlags)[]> = {
   upstream: [],
   event: ['pattern', 'bus', 'set'],
   s3: ['bucket', 'prefix', 'set'],
   schedule: ['cron', 'timeZone'],
-  ttl: ['after', 'at'],
+  ttl: ['after', 'at', 'keepStack'],
   webhook: ['pattern', 'set', 'secretStdin'],
 };
 
@@ -121,7 +120,13 @@ async function specOf(context: CliContext, flags: AddFlags, project: string): Pr
         timeZone: flags.timeZone ?? 'UTC',
       };
     case 'ttl':
-      return { on, action: action ?? 'destroy', approval, atMs: endOfLifeMs(flags) };
+      return {
+        on,
+        action: action ?? 'destroy',
+        approval,
+        atMs: endOfLifeMs(flags),
+        remove: flags.keepStack ? undefined : true,
+      };
     case 'webhook':
       return {
         on,

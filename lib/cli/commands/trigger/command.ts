@@ -28,6 +28,7 @@ function registerAdd(trigger: Command, context: CliContext): void {
     .option('--time-zone <zone>', 'schedule: such as Europe/Berlin (default: UTC)')
     .option('--after <duration>', 'ttl: how long from now, such as 90m, 8h or 3d')
     .option('--at <time>', 'ttl: when, such as 2030-01-31T18:00:00Z')
+    .option('--keep-stack', 'ttl: leave the empty stack, instead of removing it')
     .option('--secret-stdin', 'webhook: read the signing secret from standard input, instead of making one')
     .option('--replace', 'replace a trigger of the same name')
     .option('-j, --json', 'print JSON')

@@ -209,7 +209,7 @@ class Choice {
   }
 }
 
-export function packTree(tree: DiskTree, contents: Contents, withModes = false): Bundle {
+function choose(tree: DiskTree, contents: Contents): Choice {
   const choice = new Choice(tree, contents);
   const moduleFolders = new Set(contents.folders.map((folder) => tree.clean(folder)));
   for (const folder of moduleFolders) choice.takeFolder(folder, { rules: true, otherModules: false });
@@ -225,6 +225,16 @@ export function packTree(tree: DiskTree, contents: Contents, withModes = false):
     else if (stats && (path === '' || !isAbove(path)))
       choice.takeFolder(path, { rules: moduleFolders.has(path), otherModules: true });
   }
+  return choice;
+}
+
+export function pathsUsedIn(tree: DiskTree, contents: Contents): string[] {
+  const paths = [...choose(tree, contents).files.keys(), ...tree.asked, ...tree.listed];
+  return [...paths.map((path) => tree.locate(path)), ...contents.variableFiles];
+}
+
+export function packTree(tree: DiskTree, contents: Contents, withModes = false): Bundle {
+  const choice = choose(tree, contents);
   const leftOut = choice.leftOut();
   const root = tree.namesAbove(choice.climb);
   const added = [...tree.added].map(([path, bytes]) => ({

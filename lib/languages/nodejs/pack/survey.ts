@@ -24,6 +24,8 @@ export interface Survey {
   sources: Sources;
   /** The files that are sent in place of those on disk, or beside them. */
   made: PackedFile[];
+  /** The absolute paths of the tsconfig and of all that it extends. */
+  tsconfigs: string[];
   mappings: Mappings;
   finder: Packages;
   /** All the packages that are needed, nearest first. The first is the project's root. */
@@ -85,6 +87,7 @@ export function surveyProject(host: PackHost, needs: ProgramNeeds): Survey {
     root,
     sources,
     made: [...mappings.pointedAtBundle(tsconfig.files), ...mappings.moduleTypes()],
+    tsconfigs: tsconfig.locations,
     mappings,
     finder,
     packages,

@@ -17,8 +17,11 @@ const VALUE = /(?<=[:,[]\s*)"([^"]*)"/g;
 const readIfFile = (file: string): Buffer | undefined =>
   unlessAbsent(file, () => (file.endsWith('.json') ? readFileSync(file) : undefined));
 
-/** Gives the files to send in place of those on disk, and the packages that they name. */
-export function gatherTsconfig(root: string, path: string): { files: PackedFile[]; packages: string[] } {
+/** Gives the files to send in place of those on disk, where those are, and the packages that they name. */
+export function gatherTsconfig(
+  root: string,
+  path: string,
+): { files: PackedFile[]; locations: string[]; packages: string[] } {
   const files: PackedFile[] = [];
   const packages: string[] = [];
   const places = new Map<string, string>();
@@ -45,5 +48,5 @@ export function gatherTsconfig(root: string, path: string): { files: PackedFile[
   }
 
   take(resolve(root, path));
-  return { files, packages };
+  return { files, locations: [...places.keys()], packages };
 }

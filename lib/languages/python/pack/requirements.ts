@@ -12,6 +12,8 @@ export interface Requirements {
   options: [name: string, value: string][];
   /** The values of the variables that the lines name. */
   secrets: string[];
+  /** The files that were read. */
+  files: string[];
 }
 
 const OPTION = /^(--[a-z-]+|-[a-z])\s*=?\s*(.*)$/;
@@ -50,7 +52,7 @@ function linesOf(text: string): [number: number, line: string][] {
 }
 
 export function readRequirements(root: string, files: string[], environment: NodeJS.ProcessEnv): Requirements {
-  const all: Requirements = { packages: [], constraints: [], options: [], secrets: [] };
+  const all: Requirements = { packages: [], constraints: [], options: [], secrets: [], files: [] };
   const seen = new Set<string>();
 
   function expand(written: string, name: string): string {
@@ -62,6 +64,7 @@ export function readRequirements(root: string, files: string[], environment: Nod
   function read(file: string, into: string[]): void {
     if (seen.has(`${into === all.packages} ${file}`)) return;
     seen.add(`${into === all.packages} ${file}`);
+    all.files.push(file);
     for (const [number, written] of linesOf(readText(file) ?? '')) {
       const range = { file: relative(root, file), line: number, column: 1, source: withoutCredentials(written) };
       const line = written.replace(VARIABLE, expand);

@@ -50,6 +50,8 @@ interface Part {
 
 export class Sources {
   readonly files: PackedFile[] = [];
+  /** Where those files are on this machine. */
+  readonly locations: string[] = [];
   readonly gaps: Gaps = { leftOut: [], folders: [] };
   /** The top-level modules that the code imports. */
   readonly modules = new Set<string>();
@@ -152,12 +154,13 @@ export class Sources {
     }
   }
 
-  #collect({ place, selection }: Part): void {
+  #collect({ folder, place, selection }: Part): void {
     const { leftOut, folders } = selection.gaps?.() ?? { leftOut: [], folders: [] };
     const isSent = (path: string): boolean => !CACHE.test(path) && !`${path}/`.startsWith(`${OWN_FOLDER}/`);
     const withheld: LeftOut[] = [];
     for (const file of selection.files.values()) {
       const { path } = file;
+      this.locations.push(join(folder, path));
       const holdsPassword =
         INSTALLER_FILE.test(path) &&
         !selection.tree.directives.names(path) &&
@@ -167,7 +170,7 @@ export class Sources {
     }
     for (const each of [...leftOut, ...withheld].filter(({ path }) => isSent(path)))
       this.gaps.leftOut.push({ ...each, path: posix.join(place, each.path), ...(place && { owner: place }) });
-    this.gaps.folders.push(...folders.filter(isSent).map((folder) => posix.join(place, folder)));
+    this.gaps.folders.push(...folders.filter(isSent).map((each) => posix.join(place, each)));
   }
 }
 

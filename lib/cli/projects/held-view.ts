@@ -1,0 +1,61 @@
+// A view that holds a preview back until it is known to be worth showing, and notes which stacks the preview has read.
+import type { RunInfo } from '../../contract/runs.ts';
+import type { Diagnostic } from '../../model/diagnostics.ts';
+import { STACK_READ } from '../../model/downstream.ts';
+import type { RunEvent } from '../../model/events.ts';
+import type { RunResult } from '../../model/runs.ts';
+import type { RunView } from '../run/view.ts';
+
+/** CI services end a job that stays silent. */
+const REMINDER_MS = 30_000;
+
+export class HeldView implements RunView {
+  readonly reads = new Set<string>();
+  readonly #calls: ((view: RunView) => void)[] = [];
+  readonly #view: RunView;
+  readonly #stack: string;
+  #remindAtMs = Date.now() + REMINDER_MS;
+
+  constructor(view: RunView, stack: string) {
+    this.#view = view;
+    this.#stack = stack;
+  }
+
+  /** Shows all that was held back. */
+  release(): void {
+    for (const call of this.#calls.splice(0)) call(this.#view);
+  }
+
+  begin(run: RunInfo): void {
+    this.#calls.push((view) => view.begin(run));
+  }
+
+  show(events: RunEvent[]): void {
+    const shown = events.filter((event) => {
+      if (event.type !== 'diagnostic' || event.diagnostic.summary !== STACK_READ) return true;
+      this.reads.add(event.diagnostic.detail ?? '');
+      return false;
+    });
+    this.#calls.push((view) => view.show(shown, []));
+    if (Date.now() < this.#remindAtMs) return;
+    this.#remindAtMs = Date.now() + REMINDER_MS;
+    this.notice(`Still planning ${this.#stack}`);
+  }
+
+  notice(text: string): void {
+    this.#view.notice(text);
+  }
+
+  report(diagnostic: Diagnostic): void {
+    this.#view.report(diagnostic);
+  }
+
+  end(result: RunResult): void {
+    this.#calls.push((view) => view.end(result));
+  }
+
+  leave(): void {
+    this.release();
+    this.#view.leave();
+  }
+}
