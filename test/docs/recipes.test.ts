@@ -5,13 +5,13 @@ import { parse } from 'yaml';
 import { describeWith, toolPath } from '../support/tools.ts';
 
 const page = readFileSync(new URL('../../docs/ci.md', import.meta.url), 'utf8');
-const [github, gitlab] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
+const [github, gitlab, review] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
 
-describeWith(['actionlint'], 'the recipe for GitHub Actions', () => {
+describeWith(['actionlint'], 'the recipes for GitHub Actions', () => {
   const lint = (input) => spawnSync(toolPath('actionlint'), ['-no-color', '-'], { input, encoding: 'utf8' });
 
-  it('passes actionlint, which refuses it with a slip', () => {
-    expect(lint(github)).toMatchObject({ status: 0, stdout: '' });
+  it('pass actionlint, which refuses one with a slip', () => {
+    for (const recipe of [github, review]) expect(lint(recipe)).toMatchObject({ status: 0, stdout: '' });
     expect(lint(github.replace('github.event_name', 'github.event_nmae')).status).toBe(1);
   });
 });

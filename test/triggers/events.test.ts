@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { nudgeTriggers, reviveEvent } from '../../lib/runs/outbox.ts';
 import { approveRun } from '../../lib/runs/proposals.ts';
 import { checkSameSettings } from '../../lib/triggers/ambient-check.ts';
@@ -274,6 +274,46 @@ it('ends a life without asking, though the last up was partial', async () => {
   await service.add('app', 'ttl', { on: 'ttl', atMs: service.nowMs + 5_000, action: 'destroy' });
   await service.pass();
   expect(service.triggered).toMatchObject([{ kind: 'destroy', status: 'succeeded' }]);
+});
+
+describe('a time to live that removes its stack', () => {
+  async function expire(service, more = {}) {
+    await service.add('app', 'ttl', {
+      on: 'ttl',
+      atMs: service.nowMs + 5_000,
+      action: 'destroy',
+      remove: true,
+      ...more,
+    });
+    await service.pass();
+  }
+  const runsOf = (service) => service.triggered.map(({ kind, status }) => `${kind} ${status}`);
+  const isRemoved = (service) => service.call(async ({ store }) => Boolean((await store.stacks.get('id-app')).removed));
+
+  it('does so after the destroy, or at once if nothing was deployed', async () => {
+    const [used, unused] = [await deployed(), new TriggerWorld()];
+    for (const service of [used, unused]) await expire(service);
+    expect(runsOf(used)).toEqual(['destroy succeeded', 'remove-stack succeeded']);
+    expect(runsOf(unused)).toEqual(['remove-stack succeeded']);
+    expect([await isRemoved(used), await isRemoved(unused)]).toEqual([true, true]);
+  });
+
+  it('leaves a stack whose destroy has failed', async () => {
+    const service = new TriggerWorld();
+    await service.run('app', { resources: { thing: { ...data(1), options: { protect: true } } } });
+    await expire(service);
+    expect([runsOf(service), await isRemoved(service)]).toEqual([['destroy failed'], false]);
+  });
+
+  it('waits until the destroy has been approved', async () => {
+    const service = await deployed();
+    await expire(service, { approval: true });
+    expect(await isRemoved(service)).toBe(false);
+    const approve = async ({ store }) =>
+      approveRun(store, await store.runs.require(service.triggered[0].id), 'cy', service.nowMs);
+    await service.call(approve, 200_000);
+    expect(await isRemoved(service)).toBe(true);
+  });
 });
 
 const ENDS = {

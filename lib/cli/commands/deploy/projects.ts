@@ -10,7 +10,7 @@ import { renderMarkdown } from '../../../display/terminal/markdown.ts';
 import { renderProjects, renderProjectsComment } from '../../../display/terminal/projects.ts';
 import { toJson } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { MAX_DOWNSTREAM_STACKS } from '../../../model/downstream.ts';
+import { MAX_DOWNSTREAM_STACKS } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
 import { type Found, findProjects, type Member } from '../../projects/find.ts';
 import { HeldView } from '../../projects/held-view.ts';
@@ -113,7 +113,7 @@ class Walk {
 
   async #preview({ context, flags }: Member, view: RunView): Promise<void> {
     const prepared = await prepareRun(context, this.#kind, { ...flags, previewOnly: true }, []);
-    const request = { ...prepared.request, assumes: [...this.previews], namesReads: true } as const;
+    const request = { ...prepared.request, assumes: [...this.previews], namesReads: true as const };
     const starter = new RunStarter(await context.client(), view, { ...prepared, request });
     const options = await runOptions(context, starter, this.#kind, flags);
     await starter.perform({ kind: this.#kind, mode: 'preview', options });

@@ -1,0 +1,3 @@
+name: estate-data
+runtime: hcl
+description: The table and the bucket of the estate

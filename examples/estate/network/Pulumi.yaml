@@ -1,0 +1,3 @@
+name: estate-network
+runtime: hcl
+description: The network of the estate
