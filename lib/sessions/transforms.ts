@@ -104,6 +104,8 @@ export class Transforms {
     let options = before;
     for (const callback of callbacks) {
       const { type, name, custom, parent } = request;
+      // A trigger may be secret too, and the transform may print it.
+      await this.#parts.codec.decodeOne(options.replacementTrigger);
       const sent = withoutEmpty({ ...options, aliases: options.aliases.map(aliasToSend) });
       const fields = { type, name, custom, parent, values: encodeStruct(values), options: sent };
       const response = await this.#call('Resource', callback, fields);

@@ -44,3 +44,11 @@ it('fails at the resource whose transform throws, with no secret shown', async (
     { summary: 'A transform failed: Error: no [secret]', range: { start: { line: FIRST_LINE } } },
   ]);
 });
+
+it('masks a secret replacementTrigger that a transform prints', async () => {
+  const { text } = await trial.failing(`thing('new', {}, {
+    replacementTrigger: pulumi.secret(['hunter2', 'trigger'].join('-')),
+    transforms: [({ opts }) => { throw new Error('no ' + JSON.stringify(opts.replacementTrigger)); }] })`);
+  expect(text).toContain('[secret]');
+  expect(text).not.toContain('hunter2-trigger');
+});
