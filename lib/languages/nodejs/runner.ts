@@ -31,11 +31,11 @@ export type NodeWorkload = z.infer<typeof NodeWorkloadSchema>;
 function command(launch: Launch): Command {
   const { place, stack, config, preview, address, memoryMb } = launch;
   const { folder, entry, typescript, tsconfig, nodeArguments } = NodeWorkloadSchema.parse(launch.workload);
+  // The project's name is only in the environment, because tsconfig-paths takes a `--project` for a tsconfig's folder.
   const flags = {
     monitor: address,
     engine: address,
     organization: stack.org,
-    project: stack.project,
     stack: stack.stack,
     'root-directory': place.directory,
     pwd: join(place.directory, folder),

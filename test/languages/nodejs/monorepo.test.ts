@@ -1,10 +1,25 @@
 import { execFileSync } from 'node:child_process';
 import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from 'vitest';
+import { runner } from '../../../lib/languages/nodejs/runner.ts';
 import { anyVersion, laptop, packageAt, SDK, under } from './laptop.ts';
 
 const RESOLVER = createRequire(import.meta.url).resolve('tsconfig-paths/register');
-const run = (cwd: string) => execFileSync(process.execPath, ['-r', RESOLVER, 'index.js'], { cwd, encoding: 'utf8' });
+const REPOSITORY = fileURLToPath(new URL('../../..', import.meta.url));
+
+/** The resolver reads the process's flags, so it is given those that the SDK gets on the service. */
+function run(cwd: string) {
+  const { args } = runner.command({
+    workload: { kind: 'nodejs', folder: '.', entry: '.', typescript: false, nodeArguments: ['-r', RESOLVER] },
+    place: { directory: REPOSITORY },
+    stack: { org: 'acme', project: 'app', stack: 'dev' },
+    config: {},
+  });
+  const flags = args.slice(args.indexOf(RESOLVER) + 2);
+  return execFileSync(process.execPath, ['-r', RESOLVER, 'index.js', ...flags], { cwd, encoding: 'utf8' });
+}
+
 const plugin = (name: string, fields = {}) =>
   packageAt(`node_modules/@pulumi/${name}`, { pulumi: { resource: true }, ...fields });
 
