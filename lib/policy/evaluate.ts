@@ -54,7 +54,9 @@ function readRules(rules: Record<string, unknown>): Message[] {
 export async function evaluate(module: Uint8Array, input: string | undefined, nowMs: number): Promise<Evaluation> {
   try {
     const functions = builtIns(nowMs);
-    const policy = await loadPolicy(module, { initial: 64, maximum: MAX_POLICY_MEMORY_BYTES / PAGE_BYTES }, functions);
+    // The module grows its memory a page at a time, and each time V8 may collect garbage. A page costs nothing until it is used.
+    const pages = MAX_POLICY_MEMORY_BYTES / PAGE_BYTES;
+    const policy = await loadPolicy(module, { initial: pages, maximum: pages }, functions);
     const lacking = wantedBy(policy).filter(
       (name) => !Object.hasOwn(functions, name) && !OF_THE_RUNTIME.includes(name),
     );

@@ -10,11 +10,11 @@ database_types := {
 	"aws_redshift_cluster", "aws:redshift/cluster:Cluster",
 }
 
-databases contains resource if {
+databases := [resource |
 	regex.match(`/prod(uction)?$`, input.stack)
 	some resource in input.resource_changes
 	resource.type in database_types
-}
+]
 
 deny contains sprintf("%s is a database in production, and would be %s", [resource.address, fate(resource.change)]) if {
 	some resource in databases

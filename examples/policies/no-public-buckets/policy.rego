@@ -20,11 +20,12 @@ block_settings := {
 	"restrict_public_buckets": "restrictPublicBuckets",
 }
 
-written contains resource if {
+# This is a list, because a large set of objects is slow to build.
+written := [resource |
 	some resource in input.resource_changes
 	some action in resource.change.actions
 	action in {"create", "update"}
-}
+]
 
 deny contains sprintf("%s has the public ACL %s", [resource.address, resource.change.after.acl]) if {
 	some resource in written
