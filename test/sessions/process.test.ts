@@ -24,7 +24,7 @@ async function run(code: string) {
     workload: { kind: 'nodejs', folder: '.' },
     runner: { ...runner, command: () => ({ command: process.execPath, args, environment: {} }) },
     place: { directory, environment: {} },
-    monitor: { stackOutputs: {}, busy: 0 },
+    monitor: { registry: { stackOutputs: {} }, busy: 0 },
     output,
   });
   output.flush();
