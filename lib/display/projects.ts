@@ -7,7 +7,15 @@ import type { PlanReport } from './steps.ts';
 import { plural } from './text.ts';
 
 const FAILURES = ['failed', 'denied', 'waiting', 'declined', 'skipped'] as const;
-export const PROJECT_STATUSES = [...FAILURES, 'changed', 'unchanged', 'new', 'no-stack', 'deleted'] as const;
+export const PROJECT_STATUSES = [
+  ...FAILURES,
+  'changed',
+  'unchanged',
+  'new',
+  'no-stack',
+  'unsupported',
+  'deleted',
+] as const;
 
 export interface ProjectOutcome {
   /** From the top of the repository. */
@@ -70,6 +78,8 @@ export function describeOutcome(outcome: ProjectOutcome, pass: Pass): string {
       return 'new project, which runs once `updraft stack init` has made this stack';
     case 'no-stack':
       return 'has no such stack';
+    case 'unsupported':
+      return 'not run, because only the stock `pulumi` CLI runs its language';
     case 'deleted':
       return left
         ? `project deleted, but its stack still has ${plural(left, 'resource')}: run \`updraft destroy --remove\` in a checkout that has the project`
@@ -91,7 +101,7 @@ export function summarizeProjects({ outcomes, since }: ProjectsReport): string {
     count(hasStatus('failed'), 'failed'),
     count(hasStatus('denied'), 'denied'),
     count(hasStatus('waiting'), 'waiting for approval'),
-    count(hasStatus('skipped', 'declined'), 'skipped'),
+    count(hasStatus('skipped', 'declined', 'unsupported'), 'skipped'),
     count(hasStatus('new', 'no-stack'), 'with no stack'),
     count(hasStatus('deleted'), 'deleted'),
   ];

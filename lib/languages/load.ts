@@ -10,7 +10,7 @@ import type { ProgramNeeds, RuntimeProgram } from './roles.ts';
 import { RUNTIMES, runtimeNamed } from './runtimes.ts';
 import { readOwnPlugins } from './yaml/read/plugin.ts';
 
-const PULUMI_RUNTIMES = ['go', 'dotnet', 'java', 'bun'];
+export const PULUMI_RUNTIMES = ['go', 'dotnet', 'java', 'bun'];
 
 export interface LoadedProgram extends ProgramSource, ProgramNeeds {
   /**

@@ -1,6 +1,6 @@
 // Takes examples/estate through a pull request, with the real AWS provider against moto. The steps share their stacks.
 import { once } from 'node:events';
-import { cpSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
@@ -97,6 +97,8 @@ describeWith(['aws', 'moto_server', 'opa'], 'examples/estate', () => {
       filter: (path) => !/Pulumi\..+\.yaml$|\.lock\.json$|\/(node_modules|sdks)$/.test(path),
     });
     installSdk(join(estate.dir, 'app'));
+    mkdirSync(join(estate.dir, 'app/node_modules/@estate'));
+    symlinkSync('../../../libs/names', join(estate.dir, 'app/node_modules/@estate/names'));
     const override = `provider "aws" {\n${FOR_MOTO.map((name) => `  ${name} = true\n`).join('')}}\n`;
     const config = Object.fromEntries([
       ['aws:region', 'us-east-1'],

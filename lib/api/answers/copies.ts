@@ -17,7 +17,7 @@ import { readPath } from '../requests.ts';
  */
 async function demandRightToCopy(call: Call, source: StackRecord): Promise<void> {
   const { name, environment, settings } = source;
-  if (environment.some(({ secret }) => secret)) demand(call, 'secrets', name);
+  if (environment.some(({ secret }) => secret) && !permits(call, 'secrets', name)) demand(call, 'secrets', name);
   const leadsToAccount = environment.length > 0 || Boolean(settings.deployRole ?? settings.readOnlyRole);
   if (!leadsToAccount || permits(call, 'admin', name)) return;
   const policies = await call.store.open(PolicyStore).over(name);

@@ -6,6 +6,7 @@ import { directoryFiles } from '../../bundles/directory.ts';
 import { isInPackages } from '../../bundles/paths.ts';
 import type { ProjectOutcome } from '../../display/projects.ts';
 import { compareText } from '../../display/text.ts';
+import { PULUMI_RUNTIMES } from '../../languages/load.ts';
 import { loadProject, PROJECT_FILE_NAMES } from '../../languages/project/project.ts';
 import { runtimeNamed } from '../../languages/runtimes.ts';
 import { errorDiagnostic, UserError } from '../../model/diagnostics.ts';
@@ -91,6 +92,10 @@ class Search {
       }
       const { upstreams } = await (await context.client()).call('listTriggers', { stack: name });
       this.found.reads.set(stack, new Set(upstreams.map((each) => each.stack)));
+      if (PULUMI_RUNTIMES.includes(project.runtime)) {
+        if (change || !difference) this.found.settled.push({ folder, stack, status: 'unsupported', diagnostics: [] });
+        return;
+      }
       const flags = runtimeNamed(project.runtime).gatherer ? this.#flags : { ...this.#flags, variables: undefined };
       if (difference?.paths.length)
         change ??= sharedChange(root, await pathsUsed(await silenced(context), name, flags), difference);

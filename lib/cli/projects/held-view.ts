@@ -14,9 +14,11 @@ export class HeldView implements RunView {
   readonly #calls: ((view: RunView) => void)[] = [];
   readonly #view: RunView;
   readonly #stack: string;
+  readonly #isPlanned: (stack: string) => boolean;
   #remindAtMs = Date.now() + REMINDER_MS;
 
-  constructor(view: RunView, stack: string) {
+  constructor(view: RunView, stack: string, isPlanned: (stack: string) => boolean) {
+    this.#isPlanned = isPlanned;
     this.#view = view;
     this.#stack = stack;
   }
@@ -27,7 +29,10 @@ export class HeldView implements RunView {
   }
 
   begin(run: RunInfo): void {
-    this.#calls.push((view) => view.begin(run));
+    // A view remarks on the plans that a run assumes, which matters only if it has read one.
+    this.#calls.push((view) =>
+      view.begin([...this.reads].some(this.#isPlanned) ? run : { ...run, assumes: undefined }),
+    );
   }
 
   show(events: RunEvent[]): void {

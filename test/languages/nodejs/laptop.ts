@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { directoryFiles } from '../../../lib/bundles/directory.ts';
 import { bundleContents } from '../../../lib/bundles/open.ts';
@@ -50,20 +50,27 @@ export function laptop(files, { project = '', platform = 'linux_amd64' } = {}) {
     }
   }
 
+  const hostWith = (said: string[]) => ({
+    root,
+    files: directoryFiles(root),
+    home: join(base, 'home'),
+    platform,
+    hasBundle: async (hash) => store.has(hash),
+    uploadBundle: async (hash, bytes) => store.set(hash, bytes),
+    note: (text) => said.push(text),
+    report: (each) => said.push(`${each.summary}. ${each.detail}`),
+  });
+
+  /** From the top of the disk. */
+  async function pathsUsed() {
+    const host = hostWith([]);
+    return (await packer.pathsUsed(host, loadProgram(host.files))).map((path) => relative(disk, path));
+  }
+
   async function pack(kind = 'up', statePlugins = []) {
     const said: string[] = [];
-    const files = directoryFiles(root);
-    const host = {
-      root,
-      files,
-      home: join(base, 'home'),
-      platform,
-      hasBundle: async (hash) => store.has(hash),
-      uploadBundle: async (hash, bytes) => store.set(hash, bytes),
-      note: (text) => said.push(text),
-      report: (each) => said.push(`${each.summary}. ${each.detail}`),
-    };
-    const { requirements, sent } = await packer.pack(host, loadProgram(files), { kind, statePlugins });
+    const host = hostWith(said);
+    const { requirements, sent } = await packer.pack(host, loadProgram(host.files), { kind, statePlugins });
     const contents = (hash) => (hash ? bundleContents(store.get(hash)) : { files: [], links: [] });
     const [own, packed] = [sent?.bundle, sent?.dependencies].map((hash) =>
       contents(hash).files.map(({ path }) => path),
@@ -86,7 +93,7 @@ export function laptop(files, { project = '', platform = 'linux_amd64' } = {}) {
     );
 
   write(files);
-  return { base, disk, root, store, write, pack, refusal };
+  return { base, disk, root, store, write, pack, pathsUsed, refusal };
 }
 
 /** What Node itself loads from a folder, and from each package that it reaches. Two names of one copy share a number. */

@@ -71,6 +71,20 @@ describe("a tsconfig's paths", () => {
     expect(said).not.toContain('lead out');
   });
 
+  it('count among the paths that a project uses, with linked packages and the lock file', async () => {
+    const used = await monorepo({
+      ...LIBRARIES,
+      ...packageAt('packages/tags'),
+      'node_modules/tags': { link: 'packages/tags' },
+      'apps/infra/index.js': `require('@acme/names'); require('tags');`,
+      'apps/infra/tsconfig.json': { extends: '../../tsconfig.base.json' },
+      'tsconfig.base.json': { compilerOptions: { baseUrl: '.', paths: { '@acme/*': ['libs/*'] } } },
+    }).pathsUsed();
+    const shared = ['libs/names/src/data.txt', 'libs/util/pad.js', 'packages/tags/index.js'];
+    expect(used).toEqual(expect.arrayContaining([...shared, 'tsconfig.base.json', 'package-lock.json']));
+    expect(used.join()).not.toContain('unused');
+  });
+
   it('do not send the whole repository for a file at its top', async () => {
     const { own, said } = await monorepo({
       'names.ts': '',

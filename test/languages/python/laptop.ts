@@ -1,7 +1,7 @@
 // Python projects on a make-believe laptop, packed in process by the real uv from small wheels that the tests make.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { directoryFiles } from '../../../lib/bundles/directory.ts';
 import { bundleContents } from '../../../lib/bundles/open.ts';
@@ -78,24 +78,31 @@ export function laptop(files, wheels = {}, { project = 'app' } = {}) {
   }
   const publish = (more) => write(under(`${'../'.repeat(project.split('/').length)}index`, more));
 
+  const hostWith = (said: string[], environment = {}, options = {}) => ({
+    root,
+    files: directoryFiles(root),
+    home: join(disk, 'home'),
+    platform: 'linux_amd64',
+    isLocal: false,
+    lockMode: 'use',
+    environment: { ...variables, ...environment },
+    hasBundle: async (hash) => store.has(hash),
+    uploadBundle: async (hash, bytes) => store.set(hash, bytes),
+    note: (text) => said.push(text),
+    report: (each) => said.push(`${each.summary}. ${each.detail}`),
+    ...options,
+  });
+
+  /** From the top of the disk. */
+  async function pathsUsed() {
+    const host = hostWith([]);
+    return (await packer.pathsUsed(host, loadProgram(host.files))).map((path) => relative(disk, path));
+  }
+
   async function pack({ kind = 'up', statePlugins = [], environment = {}, ...options } = {}) {
     const said: string[] = [];
-    const files = directoryFiles(root);
-    const host = {
-      root,
-      files,
-      home: join(disk, 'home'),
-      platform: 'linux_amd64',
-      isLocal: false,
-      lockMode: 'use',
-      environment: { ...variables, ...environment },
-      hasBundle: async (hash) => store.has(hash),
-      uploadBundle: async (hash, bytes) => store.set(hash, bytes),
-      note: (text) => said.push(text),
-      report: (each) => said.push(`${each.summary}. ${each.detail}`),
-      ...options,
-    };
-    const { requirements, sent } = await packer.pack(host, loadProgram(files), { kind, statePlugins });
+    const host = hostWith(said, environment, options);
+    const { requirements, sent } = await packer.pack(host, loadProgram(host.files), { kind, statePlugins });
     const [own = [], packed = []] = [sent?.bundle, sent?.dependencies].map(
       (hash) => hash && bundleContents(store.get(hash)).files,
     );
@@ -135,5 +142,5 @@ export function laptop(files, wheels = {}, { project = 'app' } = {}) {
 
   write({ ...PROJECT, ...files });
   publish({ ...wheel('pulumi', '3.248.0'), ...wheels });
-  return { disk, root, index, variables, write, publish, pack, refusal };
+  return { disk, root, index, variables, write, publish, pack, pathsUsed, refusal };
 }

@@ -83,6 +83,16 @@ describeWith(PYTHON_TOOLS, 'packing a project with a requirements.txt', () => {
     expect([await packed('main', 'two'), await packed('next', 'two')]).toEqual(['1', '2']);
   });
 
+  it('names the files that it uses outside the project', async () => {
+    const project = laptop({
+      'requirements.txt': '-r ../base.txt\n-e ../names\n',
+      '../base.txt': 'pulumi\n',
+      ...under('../names', localPackage('names')),
+    });
+    const outside = (await project.pathsUsed()).filter((path) => !path.startsWith('app/'));
+    expect(outside.sort()).toEqual(['base.txt', 'names/pyproject.toml', 'names/src/names/__init__.py']);
+  });
+
   it('does no work for an unchanged project, and none but the sources after an edit', async () => {
     const project = laptop({
       'requirements.txt': 'pulumi\n-e ../names\n',

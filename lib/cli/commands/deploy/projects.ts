@@ -10,6 +10,7 @@ import { renderMarkdown } from '../../../display/terminal/markdown.ts';
 import { renderProjects, renderProjectsComment } from '../../../display/terminal/projects.ts';
 import { toJson } from '../../../display/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
+import type { RunResult } from '../../../model/runs.ts';
 import { MAX_DOWNSTREAM_STACKS } from '../../../model/runs.ts';
 import type { CliContext } from '../../context.ts';
 import { type Found, findProjects, type Member } from '../../projects/find.ts';
@@ -29,8 +30,8 @@ type Kind = 'up' | 'destroy';
 
 class Walk {
   readonly outcomes: ProjectOutcome[] = [];
-  /** The previews that have succeeded. Each later one reads their planned outputs. */
-  readonly previews: string[] = [];
+  /** The run of each stack whose preview has succeeded. Each later preview reads their planned outputs. */
+  readonly previews = new Map<string, string>();
   isInterrupted = false;
   readonly #view: RunView;
   readonly #kind: Kind;
@@ -91,9 +92,9 @@ class Walk {
     const mayReadMore = this.#kind === 'up' && (this.#pending.length > 1 || this.#unmet.size > 0);
     try {
       if (flags.previewOnly || mayReadMore) {
-        const held = new HeldView(recorder, stack);
-        await this.#preview(member, held);
-        if (this.#kind === 'up') for (const read of held.reads) this.#order.add(stack, read);
+        const held = new HeldView(recorder, stack, (read) => this.previews.has(read));
+        const isWhole = (await this.#preview(member, held)).status === 'succeeded';
+        if (this.#kind === 'up') this.#order.learn(stack, held.reads, { isWhole });
         const stopped = this.#stopped(stack);
         if (stopped || this.#mustWait(stack)) return stopped;
         if (flags.previewOnly) held.release();
@@ -101,7 +102,7 @@ class Walk {
       const isDeclined = !flags.previewOnly && (await change(context, recorder, this.#kind, flags)) === FAILED;
       const result = resultOf(recorder, flags, isDeclined);
       if (flags.previewOnly && this.#kind === 'up' && recorder.result?.status === 'succeeded' && recorder.runId)
-        this.previews.push(recorder.runId);
+        this.previews.set(stack, recorder.runId);
       return result;
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
@@ -111,12 +112,12 @@ class Walk {
     }
   }
 
-  async #preview({ context, flags }: Member, view: RunView): Promise<void> {
+  async #preview({ context, flags }: Member, view: RunView): Promise<RunResult> {
     const prepared = await prepareRun(context, this.#kind, { ...flags, previewOnly: true }, []);
-    const request = { ...prepared.request, assumes: [...this.previews], namesReads: true as const };
+    const request = { ...prepared.request, assumes: [...this.previews.values()], namesReads: true as const };
     const starter = new RunStarter(await context.client(), view, { ...prepared, request });
     const options = await runOptions(context, starter, this.#kind, flags);
-    await starter.perform({ kind: this.#kind, mode: 'preview', options });
+    return (await starter.perform({ kind: this.#kind, mode: 'preview', options })).result;
   }
 }
 
@@ -152,7 +153,7 @@ async function runAll(context: CliContext, view: RunView, kind: Kind, flags: Dep
   }
   const walk = new Walk(view, kind, found);
   await walk.run();
-  const last = flags.downstream && !walk.isInterrupted ? walk.previews.at(-1) : undefined;
+  const last = flags.downstream && !walk.isInterrupted ? [...walk.previews.values()].at(-1) : undefined;
   let downstream: DownstreamReport | undefined;
   if (last) downstream = await previewDownstream(await context.client(), last, view);
   if (downstream && flags.suppressOutputs)
