@@ -186,6 +186,8 @@ export interface Runner {
   earlyExitHint?: string;
   /** Matches the start of the report that the interpreter writes to stderr before it aborts for lack of memory. */
   outOfMemoryReport?: RegExp;
+  /** Matches a warning that the SDK gives only because the program runs in a copy of its project. It is not shown. */
+  falseWarning?: RegExp;
 }
 
 export interface Launch {

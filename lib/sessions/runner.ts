@@ -87,7 +87,8 @@ async function runIn(place: Workplace, host: ProjectHost, session: Session, cont
   const monitor = new Monitor(parts);
   const logs = engineHandlers((request) => {
     const diagnostic = readLogLine(request);
-    if (diagnostic) output.log(diagnostic);
+    const isFalse = diagnostic?.severity === 'warning' && runner.falseWarning?.test(diagnostic.summary);
+    if (diagnostic && !isFalse) output.log(diagnostic);
   });
   const server = await serveRpc([...monitor.handlers(), ...logs]);
   plugins.monitorAddress = server.address;

@@ -1,5 +1,7 @@
 // Programs that go wrong or are cut off, and components from YAML. What takes long is in test/long.
-import { describe, expect, it } from 'vitest';
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { FIRST_LINE, useTrial } from './trial.ts';
 
 const trial = useTrial();
@@ -30,6 +32,17 @@ describe('a program that has the text of a secret', () => {
     expect(named.errors[0].summary).toContain('holds a secret');
     expect(named.text).not.toContain('hunter2');
   });
+});
+
+it('does not warn of a project that has no package.json of its own, as in a monorepo', async () => {
+  const [file, aside] = [join(trial.project.dir, 'package.json'), join(trial.project.scratch, 'package.json')];
+  renameSync(file, aside);
+  onTestFinished(() => renameSync(aside, file));
+  trial.program(`pulumi.log.warn('a true warning');`);
+  const { code, text } = await trial.stack.json('preview');
+  expect(code, text).toBe(0);
+  expect(text).toContain('a true warning');
+  expect(text).not.toContain('package.json');
 });
 
 describe('a program that goes wrong', () => {

@@ -74,4 +74,6 @@ export const runner: Runner = {
   traceReader: (root, folder) => new NodeTraces(root, folder),
   earlyExitHint: 'Look for a call of process.exit, or a promise that never settles.',
   outOfMemoryReport: /<--- Last few GCs --->|heap out of memory/,
+  // A monorepo may have its only package.json above the project, and that file is not sent.
+  falseWarning: /^Could not find a package\.json /,
 };
