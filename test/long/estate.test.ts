@@ -166,7 +166,7 @@ describeWith(['aws', 'moto_server', 'opa'], 'examples/estate', () => {
     const { result, errors } = await all('up', '--all', '--stack', 'pr-7');
     expect(result, errors).toEqual([0, 'network changed', 'data changed', 'app changed']);
     expect(await parameter('pr-7/api-key')).toBe('key-of-the-shop');
-    expect(await tables()).toEqual(['estate-orders-prod', 'estate-orders-pr-7']);
+    expect((await tables()).sort()).toEqual(['estate-orders-pr-7', 'estate-orders-prod']);
   });
 
   it('removes one by its time to live, and the others by one command', { timeout: STEP_MS }, async () => {
@@ -198,7 +198,11 @@ describeWith(['aws', 'moto_server', 'opa'], 'examples/estate', () => {
   it('moves a bucket to another stack, and changes nothing in AWS', { timeout: STEP_MS }, async () => {
     const before = await buckets();
     const [source, dest] = ['network', 'data'].map((name) => `organization/estate-${name}/prod`);
-    await estate.ok(['state', 'move', '--source', source, '--dest', dest, 'aws_s3_bucket.logs', '--yes'], deployer);
+    const move = ['state', 'move', '--source', source, '--dest', dest, 'aws_s3_bucket.logs', '--yes', '--json'];
+    // The destination's approval rule holds the move too.
+    const { run } = jsonLines((await estate.run(move, deployer)).stdout).findLast(({ type }) => type === 'run');
+    expect(run.status).toBe('refused');
+    await estate.ok(['approve', run.id, '--yes'], reviewer);
     renameSync(join(estate.dir, 'network/logs.tf'), join(estate.dir, 'data/logs.tf'));
     // The app's library has changed too, though not in what it does.
     edit('libs/names/index.ts', 'Where the app', 'Where an app');
