@@ -213,7 +213,7 @@ const TALLIES: Record<Verdict, string> = {
 /** The whole report in one line. The words follow "Downstream:". */
 export function summarize({ status, effects, hidden }: DownstreamReport): string {
   if (effects.length === 0 && hidden === 0)
-    return status === 'done' ? 'no stack reads an output that changes' : 'no stack was previewed';
+    return status === 'done' ? 'no other stack reads an output that changes' : 'no stack was previewed';
   const tallies = VERDICTS.map((verdict): [number, string] => [
     effects.filter((each) => each.verdict === verdict).length,
     TALLIES[verdict],

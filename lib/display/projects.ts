@@ -49,19 +49,19 @@ export interface ProjectsReport {
 
 export const isFailure = ({ status }: ProjectOutcome): boolean => FAILURES.some((each) => each === status);
 
-function describeCounts(counts: Counts, pass: Pass): string {
+function describeCounts({ counts = {}, plan }: ProjectOutcome, pass: Pass): string {
   const words = ActionSchema.options
     .filter((action) => counts[action])
     .map((action) => `${counts[action]} ${pass === 'plan' ? `to ${action}` : DONE[action]}`);
-  return words.join(', ') || 'changes to outputs or to the state alone';
+  return words.join(', ') || (plan?.records ? 'only the state changes' : 'only outputs change');
 }
 
 /** This holds no text of a user's but the names of stacks, so it is safe in Markdown. */
 export function describeOutcome(outcome: ProjectOutcome, pass: Pass): string {
-  const { counts = {}, stoppedBy, left, runId } = outcome;
+  const { stoppedBy, left, runId } = outcome;
   switch (outcome.status) {
     case 'changed':
-      return describeCounts(counts, pass) + (outcome.needsApproval ? '; a policy will ask for approval' : '');
+      return describeCounts(outcome, pass) + (outcome.needsApproval ? '; a policy will ask for approval' : '');
     case 'unchanged':
       return 'no changes';
     case 'failed':

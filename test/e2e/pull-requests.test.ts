@@ -88,7 +88,7 @@ resources:
     expect(comment).toMatch(/\| `c-net` \|.*`modules\/names\/main.tf` \|\n\| `b-db` \|.*\*\*1 to replace\*\*/);
     expect(comment).toContain('triggers_replace: "one" => "two"');
     expect(comment).toMatch(/Downstream .*organization\/pr-app\/prod.*: 1 to update/);
-    expect(comment).not.toContain('Reads the outputs of');
+    expect(comment).not.toMatch(/Reads the outputs of|outputs that other stacks read/);
   });
 
   it('stops what depends on a stack that waits for approval, and deploys the rest', async () => {

@@ -87,12 +87,14 @@ class Walk {
   /** Gives undefined if the project turns out to read a stack that has yet to run. */
   async #attempt(member: Member): Promise<Result | undefined> {
     const { context, flags, stack, folder } = member;
-    const recorder = new PlanRecorder(flags.downstream ? withoutReaders(this.#view) : this.#view);
+    const recorder = new PlanRecorder(this.#view);
     // Only a preview can tell what a changed program reads. That matters until every other stack has been deployed.
     const mayReadMore = this.#kind === 'up' && (this.#pending.length > 1 || this.#unmet.size > 0);
     try {
       if (flags.previewOnly || mayReadMore) {
-        const held = new HeldView(recorder, stack, (read) => this.previews.has(read));
+        const held = new HeldView(flags.downstream ? withoutReaders(recorder) : recorder, stack, (read) =>
+          this.previews.has(read),
+        );
         const isWhole = (await this.#preview(member, held)).status === 'succeeded';
         if (this.#kind === 'up') this.#order.learn(stack, held.reads, { isWhole });
         const stopped = this.#stopped(stack);
