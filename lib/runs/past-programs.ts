@@ -86,12 +86,15 @@ async function laterPins(
       ? `${name}@${version}`
       : name;
   const missing = new Set(stack.state?.plugins.map((plugin) => keyOf(plugin.package, plugin.version)));
-  for (const pin of pins) missing.delete(keyOf(pin.package, pin.version));
+  // Any version can serve a provider whose record names none.
+  const ticksOff = (pin: Pin): boolean =>
+    [pin.version, undefined].filter((version) => missing.delete(keyOf(pin.package, version))).length > 0;
+  for (const pin of pins) ticksOff(pin);
   const found: Pick<RunRequest, 'pins' | 'shelves'> = { pins: [] };
   for await (const [run] of missing.size > 0 ? versionRuns(store, stack) : []) {
     const request = run.outside ? undefined : await loadRequest(store, cipher, run);
     for (const pin of request?.pins ?? []) {
-      if (pin.base || !missing.delete(keyOf(pin.package, pin.version))) continue;
+      if (pin.base || !ticksOff(pin)) continue;
       if (pin.artifact.kind !== 'store' && hasPackage(pin.package)) continue;
       if (pin.artifact.kind !== 'store') {
         throw new UserError(

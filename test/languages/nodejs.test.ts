@@ -11,7 +11,7 @@ function load(text: string, others: string[] = [], config = {}, scope = 'all') {
     list: (folder) => others.filter((path) => path.startsWith(`${folder}/`)),
     hash: () => '',
   };
-  return loadProgram(files).instantiate({ stack: STACK, config, packages: {}, scope });
+  return loadProgram(files).instantiate({ stack: STACK, config, packages: {}, scope, run: { options: {} } });
 }
 
 it.each([

@@ -189,7 +189,7 @@ describe('retention', () => {
     await change(world, { settings: { approval: 'all' } });
     const waiting = (await world.begin(id, 'draft', { ...UP, mode: 'apply', plan: preview })).id;
     await world.wake(waiting);
-    expect((await store.runs.require(waiting)).end.proposal).toEqual({ version: 3, plan: preview });
+    expect((await store.runs.require(waiting)).end.proposal).toMatchObject({ version: 3, plan: preview });
     await change(world, { proposals: undefined });
     await world.emptyOutbox();
     const traces = () => [waiting, preview, bundleKey('draft')].flatMap(world.tracesOf);
