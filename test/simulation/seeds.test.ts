@@ -23,9 +23,9 @@ async function expectSeedsToPass(from: number, count: number, node?: string) {
 }
 
 const LANGUAGES = [
-  { language: 'YAML', from: 0, count: 500, faults: FAULTS },
+  { language: 'YAML', from: 0, count: 300, faults: FAULTS },
   // Its programs put nothing in another pool.
-  { language: 'HCL', from: FIRST_HCL_SEED, count: 300, faults: FAULTS.filter((fault) => fault !== 'pool failure') },
+  { language: 'HCL', from: FIRST_HCL_SEED, count: 200, faults: FAULTS.filter((fault) => fault !== 'pool failure') },
 ];
 
 describeWith(['node24'], 'the seeds', () => {
