@@ -96,6 +96,14 @@ describe("a tsconfig's paths", () => {
   });
 });
 
+it("a project is an ES module if the monorepo's only package.json says so", async () => {
+  const { unpack } = await monorepo({
+    'package.json': { type: 'module' },
+    'apps/infra/index.js': 'console.log(typeof require);',
+  }).pack();
+  expect(execFileSync(process.execPath, ['index.js'], { cwd: await unpack(), encoding: 'utf8' })).toBe('undefined\n');
+});
+
 describe('a plugin is needed', () => {
   async function pluginsFor(code: string) {
     const { requirements } = await monorepo({

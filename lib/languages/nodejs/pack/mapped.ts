@@ -128,12 +128,13 @@ export class Mappings {
     });
   }
 
-  /** The nearest package.json says whether a file is CommonJS or an ES module. In the bundle that would be the project's. */
+  /** The nearest package.json says whether a file is CommonJS or an ES module. One at a monorepo's top is not sent. */
   moduleTypes(): PackedFile[] {
-    return [...this.libraries].flatMap(({ folder }) => {
+    return [this.#root, ...[...this.libraries].map(({ folder }) => folder)].flatMap((folder) => {
       const home = foldersUp(folder).find((each) => existsSync(join(each, 'package.json')));
-      const text = JSON.stringify({ type: home && readPackageFile(home).type });
-      return home === folder ? [] : packedText(posix.join(this.placeOf(folder), 'package.json'), text);
+      const type = home && readPackageFile(home).type;
+      if (home === folder || (folder === this.#root && type !== 'module')) return [];
+      return packedText(posix.join(this.placeOf(folder), 'package.json'), JSON.stringify({ type }));
     });
   }
 }
