@@ -21,6 +21,12 @@ describeWith([...PYTHON_TOOLS, 'roster', 'random'], 'a Python program', () => {
     return JSON.parse(await stack.ok('stack', 'output', '--json'));
   }
 
+  it('is given the keys of an output in one order', async () => {
+    const text = `tags = Thing("tags", value={key: {"z": 1, "y": 2, "x": 3} for key in "gfedcba"}).value
+pulumi.export("keys", tags.apply(lambda all: "".join([*all, *all["a"]])))`;
+    expect(await outputsOf('order', text)).toEqual({ keys: 'abcdefgxyz' });
+  });
+
   describe('that exits', () => {
     it.each([
       'sys.exit(0)\nThing("spare")',

@@ -31,7 +31,12 @@ write_cache = SourceFileLoader.set_data
 SourceFileLoader.set_data = lambda loader, *args, **options: is_own(loader.path) or write_cache(loader, *args, **options)
 
 import pulumi
+from google.protobuf.struct_pb2 import Struct
 from _updraft import dynamic, invokes, program, unknowns, withheld
+
+# Protobuf orders a map's keys anew in each process, so text made from an output would differ between plan and apply.
+Struct.keys = lambda struct: sorted(struct.fields)
+Struct.__iter__ = lambda struct: iter(struct.keys())
 
 # Each debug line would cost a round trip, and is never shown.
 pulumi.log.debug = lambda *_args, **_options: None
