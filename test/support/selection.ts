@@ -5,7 +5,7 @@ import { existsSync, readdirSync } from 'node:fs';
 export const OWN_COMMANDS = ['install', 'long'];
 
 /** These files start, kill and wait for whole services. They take more time than all the other tests together. */
-const SLOW = /^test\/(e2e\/|sessions\/failures|local\/(lifecycle|durability))/;
+const SLOW = /^test\/(e2e\/|local\/(lifecycle|durability))/;
 /** Even the quick suite deploys through the CLI, and opens what the first release stored. */
 const ALWAYS = /^test\/e2e\/(quickstart|cli|stored-formats)\.test\.ts$/;
 

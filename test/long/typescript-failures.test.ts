@@ -1,8 +1,8 @@
-// Programs that go wrong or are cut off, and components from YAML. What takes long is in test/long.
+// Programs that go wrong or are cut off, and components from YAML.
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { FIRST_LINE, useTrial } from './trial.ts';
+import { FIRST_LINE, useTrial } from '../sessions/trial.ts';
 
 const trial = useTrial();
 const { failing } = trial;

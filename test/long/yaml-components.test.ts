@@ -1,6 +1,6 @@
 // A component plugin in YAML, used from YAML and from JavaScript.
 import { expect, it } from 'vitest';
-import { namesIn, useTrial } from './trial.ts';
+import { namesIn, useTrial } from '../sessions/trial.ts';
 
 const PLUGIN = `name: kit
 version: 1.2.0

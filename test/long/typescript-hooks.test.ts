@@ -2,7 +2,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { useTrial } from './trial.ts';
+import { useTrial } from '../sessions/trial.ts';
 
 const trial = useTrial();
 

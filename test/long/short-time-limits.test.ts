@@ -1,4 +1,4 @@
-// Deployments and steps that outlast a function's time limit. test/long/time-limits.test.ts has them at full length.
+// Deployments and steps that outlast a function's time limit. time-limits.test.ts has them at full length.
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { callsIn, chain, fixtures, pause, thing } from '../crash/stack.ts';
 import { type Service, startService } from '../support/service.ts';
