@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { ConfigSchema } from './config.ts';
 import { CountsSchema } from './events.ts';
-import { FormatVersion } from './formats.ts';
+import { FORMAT_VERSION, FormatVersion } from './formats.ts';
 import { SealedVariablesSchema } from './input-variables.ts';
 import { NameSchema, PoolNameSchema, RunIdSchema, Sha256Schema, UrnSchema } from './names.ts';
 import { PinSchema } from './pins.ts';
@@ -288,4 +288,9 @@ export function authorAmong(names: string[], run: Authorship): string | undefine
 export function coauthorsOf(author: string, parts: Authorship[]): string[] | undefined {
   const others = [...new Set(parts.flatMap(authorsOf))].filter((each) => each !== author);
   return others.length > 0 ? others : undefined;
+}
+
+/** The request for work that runs no program, such as a state edit. */
+export function withoutProgram(work: RunRequest['work']): RunRequest {
+  return { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [] };
 }

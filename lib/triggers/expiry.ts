@@ -2,8 +2,7 @@
 // from the end of one run, so it also covers a destroy that was approved later, and a stack that was never deployed.
 import { stableId } from '../encoding/hashes.ts';
 import { scopeOf } from '../model/access.ts';
-import { FORMAT_VERSION } from '../model/formats.ts';
-import { NO_BUNDLE, type RunRequest } from '../model/runs.ts';
+import { type RunRequest, withoutProgram } from '../model/runs.ts';
 import { RunConflictError, submitRun } from '../runs/submit.ts';
 import { AuditLog, newAuditKey } from '../store/audit.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -34,11 +33,7 @@ export async function removeIfExpired(
   const { author, coauthors, name } = trigger;
   const cause = `trigger ${name}: the time to live has passed`;
   const request: RunRequest = {
-    v: FORMAT_VERSION,
-    work: { kind: 'remove-stack', force: false },
-    bundle: NO_BUNDLE,
-    config: {},
-    pins: [],
+    ...withoutProgram({ kind: 'remove-stack', force: false }),
     expectedVersion: stack.version,
   };
   try {

@@ -1,8 +1,7 @@
 // Reads a stack's history and the programs that made its versions, and lists and restores removed stacks.
 import type { historyRoutes } from '../../contract/history.ts';
-import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName, StackNameSchema } from '../../model/names.ts';
-import { NO_BUNDLE, type RunRequest } from '../../model/runs.ts';
+import { type RunRequest, withoutProgram } from '../../model/runs.ts';
 import { runInfo } from '../../runs/journal/event-pages.ts';
 import { deployedConfig, pastProgram } from '../../runs/past-programs.ts';
 import { submitRun } from '../../runs/submit.ts';
@@ -68,7 +67,7 @@ export const historyAnswers: Answers<typeof historyRoutes> = {
     }
     await audit(call, { action: 'stack.restore', detail: `run ${runId}, as ${formatStackName(to)}` });
     const work = { kind: 'restore-stack', to } as const;
-    const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [], ...options };
+    const request: RunRequest = { ...withoutProgram(work), ...options };
     const { user: author, actors: coauthors } = holder;
     return runInfo(await submitRun(store, { id: runId, stack, request, author, coauthors, nowMs: Date.now() }));
   },

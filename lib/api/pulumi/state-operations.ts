@@ -3,8 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../../model/events.ts';
-import { FORMAT_VERSION } from '../../model/formats.ts';
-import { NO_BUNDLE, type RunRequest, type StateOperation } from '../../model/runs.ts';
+import { type RunRequest, type StateOperation, withoutProgram } from '../../model/runs.ts';
 import { readEventPage } from '../../runs/journal/event-pages.ts';
 import { checkLock, checkOpenToPulumiCli } from '../../runs/pulumi-cli/start.ts';
 import { submitRun } from '../../runs/submit.ts';
@@ -36,15 +35,7 @@ export function submitStateOperation(
   stack: StackRecord,
   work: StateOperation,
 ): Promise<RunRecord> {
-  const request: RunRequest = {
-    v: FORMAT_VERSION,
-    work,
-    bundle: NO_BUNDLE,
-    config: {},
-    pins: [],
-    noWait: true,
-    expectedVersion: stack.version,
-  };
+  const request: RunRequest = { ...withoutProgram(work), noWait: true, expectedVersion: stack.version };
   return submitRun(store, { id: randomUUID(), stack, request, author: holder.user, nowMs: Date.now() });
 }
 

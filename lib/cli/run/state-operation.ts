@@ -1,8 +1,7 @@
 // Starts a state operation: a run that changes the state without a program or a provider, and so needs no project
 // folder, bundle or plugin.
-import { FORMAT_VERSION } from '../../model/formats.ts';
 import type { StackName } from '../../model/names.ts';
-import { NO_BUNDLE, type RunRequest, type RunResult } from '../../model/runs.ts';
+import { type RunRequest, type RunResult, withoutProgram } from '../../model/runs.ts';
 import type { StateEdit, StateMove } from '../../model/state-operations.ts';
 import type { CliContext } from '../context.ts';
 import { confirm } from '../prompt.ts';
@@ -40,15 +39,7 @@ export async function performOperation(
   expectedVersion?: number,
 ): Promise<RunResult> {
   const options = await commonRequestFields(context, flags);
-  const request: RunRequest = {
-    v: FORMAT_VERSION,
-    work,
-    bundle: NO_BUNDLE,
-    config: {},
-    pins: [],
-    expectedVersion,
-    ...options,
-  };
+  const request: RunRequest = { ...withoutProgram(work), expectedVersion, ...options };
   return concludeRun(context, view, (await performRun(await context.client(), stack, request, view)).result);
 }
 

@@ -9,7 +9,7 @@ import { CheckpointSchema } from '../../../model/checkpoint.ts';
 import { messageOf, UserError } from '../../../model/diagnostics.ts';
 import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
-import { NO_BUNDLE, type RunRequest } from '../../../model/runs.ts';
+import { withoutProgram } from '../../../model/runs.ts';
 import { DEFAULT_POOL, LONG_POOL, SERVICE_POOLS } from '../../../model/topology.ts';
 import type { CliContext } from '../../context.ts';
 import { pollDelayMs } from '../../run/follow.ts';
@@ -178,8 +178,7 @@ async function probePool(
   pool: string,
   seconds: number,
 ): Promise<Omit<Finding, 'name'>> {
-  const work = { kind: 'probe', pool } as const;
-  const request: RunRequest = { v: FORMAT_VERSION, work, bundle: NO_BUNDLE, config: {}, pins: [] };
+  const request = withoutProgram({ kind: 'probe', pool });
   const startedAtMs = Date.now();
   const { id } = await submitRun(client, stack, request);
   for (let waitedMs = 0; waitedMs < seconds * 1000; waitedMs = Date.now() - startedAtMs) {

@@ -11,10 +11,9 @@ import { type ResealTools, reseal } from '../../../migrate/reseal.ts';
 import { isTerraformState } from '../../../migrate/terraform/state-file.ts';
 import type { Deployment } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { FORMAT_VERSION } from '../../../model/formats.ts';
 import { MAX_IMPORT_BYTES, MAX_STATE_FILE_BYTES, megabytes } from '../../../model/limits.ts';
 import { formatStackName, type StackName } from '../../../model/names.ts';
-import { NO_BUNDLE, type RunRequest, type RunResult } from '../../../model/runs.ts';
+import { type RunRequest, type RunResult, withoutProgram } from '../../../model/runs.ts';
 import type { StateImport } from '../../../model/state-operations.ts';
 import type { Value } from '../../../model/values.ts';
 import { showSecrets } from '../../../secrets/deployments.ts';
@@ -97,18 +96,14 @@ export async function importDeployment(
   await reseal(tools, name, deployment);
   const { allowForget, allowUnprotect, allowManaged } = flags;
   const request: RunRequest = {
-    v: FORMAT_VERSION,
-    work: {
+    ...withoutProgram({
       kind: 'import-state',
       upload: await upload(client, name, deployment),
       otherUrns,
       allowForget,
       allowUnprotect,
       allowManaged,
-    },
-    bundle: NO_BUNDLE,
-    config: {},
-    pins: [],
+    }),
     expectedVersion: version,
     message: flags.message,
     ...(await commonRequestFields(context, flags)),
