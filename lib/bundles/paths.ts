@@ -1,5 +1,5 @@
 // Paths inside a project. They are separated by `/` and relative to the project's root, and the root itself is ''.
-import { posix } from 'node:path';
+import { dirname, posix, relative } from 'node:path';
 import { UserError } from '../model/diagnostics.ts';
 
 /** Where a worker writes assets, inside its copy of the bundle. */
@@ -15,6 +15,13 @@ export function insidePath(path: string): string | undefined {
   if (path.startsWith('/') || path.includes('\0') || clean === '..' || clean.startsWith('../')) return undefined;
   return clean === '.' ? '' : clean;
 }
+
+/** Whether a path on this machine is the folder itself or lies under it. */
+export const holds = (folder: string, path: string): boolean => insidePath(relative(folder, path)) !== undefined;
+
+/** A folder on this machine and those above it, nearest first. */
+export const foldersUp = (folder: string): string[] =>
+  folder === dirname(folder) ? [folder] : [folder, ...foldersUp(dirname(folder))];
 
 export function requireInside(path: string): string {
   const clean = insidePath(path);

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, relative } from 'node:path';
 import { Writable } from 'node:stream';
 import { directoryFiles } from '../../bundles/directory.ts';
-import { isInPackages } from '../../bundles/paths.ts';
+import { holds, isInPackages } from '../../bundles/paths.ts';
 import type { ProjectOutcome } from '../../display/projects.ts';
 import { compareText } from '../../display/text.ts';
 import { PULUMI_RUNTIMES } from '../../languages/load.ts';
@@ -14,7 +14,7 @@ import { formatStackName, parseStackName, type StackName } from '../../model/nam
 import type { CliContext } from '../context.ts';
 import { Output } from '../output.ts';
 import type { DeployFlags } from '../run/flags.ts';
-import { holds, ownChange, pathsUsed, sharedChange } from './footprint.ts';
+import { ownChange, pathsUsed, sharedChange } from './footprint.ts';
 import { type Difference, Repository } from './git.ts';
 
 /** A project whose stack the command is to run. */

@@ -1,9 +1,9 @@
 // Decides whether a branch has changed a project. Which files a project uses outside its folder is asked of the gatherer
 // or the packer that would send them.
 import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, relative } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { unlessAbsent } from '../../bundles/directory.ts';
-import { insidePath, isStackFile } from '../../bundles/paths.ts';
+import { holds, isStackFile } from '../../bundles/paths.ts';
 import { loadProgram } from '../../languages/load.ts';
 import { stackFilePaths } from '../../languages/project/stack-file.ts';
 import { runtimeNamed } from '../../languages/runtimes.ts';
@@ -14,8 +14,6 @@ import type { RunFlags } from '../run/flags.ts';
 import { gatherProject } from '../run/gather.ts';
 import { packHost } from '../run/prepare.ts';
 import type { Difference } from './git.ts';
-
-export const holds = (folder: string, path: string): boolean => insidePath(relative(folder, path)) !== undefined;
 
 /** The first of the folders above a path that passes the test. */
 function nearestAbove(path: string, test: (folder: string) => boolean): string | undefined {

@@ -4,10 +4,8 @@ import type { Diagnostic } from '../../model/diagnostics.ts';
 import { STACK_READ } from '../../model/downstream.ts';
 import type { RunEvent } from '../../model/events.ts';
 import type { RunResult } from '../../model/runs.ts';
+import { REMINDER_MS } from '../run/text-view.ts';
 import type { RunView } from '../run/view.ts';
-
-/** CI services end a job that stays silent. */
-const REMINDER_MS = 30_000;
 
 export class HeldView implements RunView {
   readonly reads = new Set<string>();

@@ -15,11 +15,10 @@ import { UNWATCHED_MS } from '../../model/downstream.ts';
 import type { RunEvent } from '../../model/events.ts';
 import { formatStackName } from '../../model/names.ts';
 import { followRun, leastGapMs } from './follow.ts';
+import { REMINDER_MS } from './text-view.ts';
 import type { RunView } from './view.ts';
 
 const MIN_POLL_MS = 50;
-/** CI services end a job that stays silent. */
-const REMINDER_MS = 30_000;
 const STACKS_READ_AT_ONCE = 8;
 
 /** A view that passes everything on to another, but for its events, which go through `show`. */

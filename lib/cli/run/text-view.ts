@@ -36,7 +36,7 @@ import type { RunView, ViewOptions } from './view.ts';
 /**
  * Without live progress, a slow provider call is mentioned this often, because CI services end a job that stays silent.
  */
-const REMINDER_MS = 30_000;
+export const REMINDER_MS = 30_000;
 
 const ACTIVITIES = { plan: 'Planning', apply: 'Applying' } as const;
 

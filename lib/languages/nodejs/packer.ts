@@ -2,13 +2,13 @@
 // The first bundle holds what people edit. The second holds the installed packages, and seldom changes.
 import { join } from 'node:path';
 import { needsModes } from '../../bundles/pack.ts';
+import { foldersUp } from '../../bundles/paths.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import type { PluginRequirement } from '../../model/pins.ts';
 import { loadsPackages } from '../code/dependencies.ts';
 import type { Packed, Packer, PackHost, ProgramNeeds } from '../roles.ts';
 import { chooseContents, sendDependencies } from './pack/dependencies.ts';
 import { layOut, packSources } from './pack/layout.ts';
-import { foldersUp } from './pack/packages.ts';
 import { pluginsOf } from './pack/plugins.ts';
 import { leftOutNote, refuseMisfits, warningsOf } from './pack/remarks.ts';
 import { requireSdk, surveyProject } from './pack/survey.ts';

@@ -7,17 +7,16 @@ import { createPathsMatcher, parseTsconfig } from 'get-tsconfig';
 import { applyEdits, modify } from 'jsonc-parser';
 import { unlessAbsent } from '../../../bundles/directory.ts';
 import { type PackedFile, packedText } from '../../../bundles/pack.ts';
-import { insidePath, isInPackages } from '../../../bundles/paths.ts';
+import { foldersUp, holds, insidePath, isInPackages } from '../../../bundles/paths.ts';
 import { decodeLoosely } from '../../../encoding/text.ts';
 import { readPackageFile } from './package-file.ts';
-import { foldersUp, LINKED_FOLDER, type Package, type Packages } from './packages.ts';
+import { LINKED_FOLDER, type Package, type Packages } from './packages.ts';
 import { type Sources, spellingsOf } from './sources.ts';
 
 const MIRROR = `${LINKED_FOLDER}/_`;
 /** A folder that has one of these is a library of its own. */
 const LIBRARY_FILES = ['package.json', 'project.json', 'tsconfig.json'];
 
-const holds = (folder: string, path: string): boolean => insidePath(relative(folder, path)) !== undefined;
 const statOf = (path: string): ReturnType<typeof statSync> => unlessAbsent(path, () => statSync(path));
 
 /** Gives the file that an import of this path loads, or the package.json that says which. */

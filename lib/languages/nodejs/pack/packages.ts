@@ -37,10 +37,6 @@ export const LINKED_FOLDER = '.linked';
 
 export const labelOf = ({ name, file }: Package): string => (file.version ? `${name} ${file.version}` : name);
 
-export function foldersUp(start: string): string[] {
-  return start === dirname(start) ? [start] : [start, ...foldersUp(dirname(start))];
-}
-
 export class Packages {
   readonly #root: string;
   readonly #platform: Platform;

@@ -6,7 +6,7 @@ import { join, posix } from 'node:path';
 import { reading } from '../../../bundles/directory.ts';
 import { readPatterns } from '../../../bundles/ignored.ts';
 import type { PackedFile } from '../../../bundles/pack.ts';
-import { insidePath } from '../../../bundles/paths.ts';
+import { foldersUp, insidePath } from '../../../bundles/paths.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { Problems } from '../../project/places.ts';
 import { readProjectFile } from '../../project/project.ts';
@@ -15,7 +15,7 @@ import { readNodeProgram } from '../workload.ts';
 import { Mappings } from './mapped.ts';
 import { nodePlatform } from './native.ts';
 import { packageNameIn, readPackageFile, SDK } from './package-file.ts';
-import { foldersUp, type Package, Packages } from './packages.ts';
+import { type Package, Packages } from './packages.ts';
 import { Sources } from './sources.ts';
 import { gatherTsconfig } from './tsconfig.ts';
 

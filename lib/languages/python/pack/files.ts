@@ -1,15 +1,12 @@
 // Reads the files of Python's tools on the user's machine.
 import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import { unlessAbsent } from '../../../bundles/directory.ts';
+import { foldersUp } from '../../../bundles/paths.ts';
 import { decodeText } from '../../../encoding/text.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-
-/** A folder and those above it, nearest first. */
-export const foldersUp = (folder: string): string[] =>
-  folder === dirname(folder) ? [folder] : [folder, ...foldersUp(dirname(folder))];
 
 export const findUp = (folder: string, name: string): string | undefined =>
   foldersUp(folder)

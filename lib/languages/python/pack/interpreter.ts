@@ -3,11 +3,12 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { z } from 'zod';
+import { foldersUp } from '../../../bundles/paths.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { LOCK_FILE } from '../../../plugins/lock.ts';
 import { errorAt } from '../../../plugins/needs.ts';
 import type { PackHost } from '../../roles.ts';
-import { foldersUp, readText, readToml } from './files.ts';
+import { readText, readToml } from './files.ts';
 import type { PythonProject } from './project.ts';
 import { allowsPython } from './specifiers.ts';
 

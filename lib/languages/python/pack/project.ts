@@ -3,13 +3,13 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isVirtualenv, unlessAbsent } from '../../../bundles/directory.ts';
-import { insidePath } from '../../../bundles/paths.ts';
+import { foldersUp, insidePath } from '../../../bundles/paths.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { Problems } from '../../project/places.ts';
 import { readProjectFile } from '../../project/project.ts';
 import type { PackHost, ProgramNeeds } from '../../roles.ts';
 import { readPythonOptions, readPythonProgram } from '../workload.ts';
-import { findUp, foldersUp, readText } from './files.ts';
+import { findUp, readText } from './files.ts';
 import { installedCommit } from './git.ts';
 import { canonicalName } from './specifiers.ts';
 

@@ -4,13 +4,12 @@ import { dirname, join, posix, relative, resolve } from 'node:path';
 import { DirectoryTree, isVirtualenv } from '../../../bundles/directory.ts';
 import type { LeftOut } from '../../../bundles/left-out.ts';
 import type { PackedFile } from '../../../bundles/pack.ts';
-import { foldersAbove, insidePath, SITE_PACKAGES } from '../../../bundles/paths.ts';
+import { foldersAbove, holds, insidePath, OWN_FOLDER } from '../../../bundles/paths.ts';
 import { type Gaps, Selection } from '../../../bundles/selection.ts';
 import type { TreeFile } from '../../../bundles/tree.ts';
 import { decodeLoosely } from '../../../encoding/text.ts';
 import { importsOf } from './imports.ts';
 
-const OWN_FOLDER = posix.dirname(SITE_PACKAGES);
 const LINKED_FOLDER = `${OWN_FOLDER}/linked`;
 
 /** Python and its tools write these as they run. No program needs them, and they must not change a bundle's hash. */
@@ -136,9 +135,7 @@ export class Sources {
   #takeModule(location: string): void {
     if (this.#tried.has(location)) return;
     this.#tried.add(location);
-    const holders = [...this.#parts.values()].filter(
-      ({ folder }) => insidePath(relative(folder, location)) !== undefined,
-    );
+    const holders = [...this.#parts.values()].filter(({ folder }) => holds(folder, location));
     const part = holders.find(({ selection }) => selection.gaps) ?? holders[0];
     if (!part) return;
     const { tree, files } = part.selection;

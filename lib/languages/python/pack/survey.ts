@@ -1,7 +1,7 @@
 // Finds what a Python project consists of: its interpreter, its own files, and the packages that it needs.
 import { existsSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
-import { insidePath } from '../../../bundles/paths.ts';
+import { basename, join } from 'node:path';
+import { holds } from '../../../bundles/paths.ts';
 import { PYTHON_PACKAGE } from '../../../model/pins.ts';
 import { own } from '../../../model/values.ts';
 import { lockPath, readLock } from '../../project/lock-file.ts';
@@ -44,7 +44,7 @@ export async function surveyProject(host: PackHost, needs: ProgramNeeds): Promis
 
   const declared = all.filter(({ name }) => !installation.development.includes(name) || [SDK, ...added].includes(name));
   const holdsProject = ({ editable }: Distribution): boolean =>
-    editable !== undefined && insidePath(relative(editable.folder, folder)) !== undefined;
+    editable !== undefined && holds(editable.folder, folder);
   const sources = new Sources(root, {
     paths: needs.referencedPaths,
     running: [folder, ...plugins],
