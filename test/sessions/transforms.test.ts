@@ -8,6 +8,9 @@ it('keeps secrets, assets, dependencies and the order of a replacement through e
   const stack = await trial.project.stack('tagged');
   trial.program(`const tag = (name) => ({ type, props, opts }) =>
   type === 'toy:index:Thing' ? { props: { ...props, tags: { ...props.tags, [name]: 'yes' } }, opts } : undefined;
+for (const label of ['a', 'b', 'c'])
+  pulumi.runtime.registerResourceTransform(({ name, props, opts }) =>
+    name === 'first' ? { props: { ...props, value: (props.value ?? '') + label }, opts } : undefined);
 const [first, second] = [thing('first'), thing('second')];
 const group = new pulumi.ComponentResource('a:b:Group', 'group', {}, {
   protect: true,
@@ -29,6 +32,7 @@ thing('child', { value, tags: { password: pulumi.secret('hunter2-tag') } }, opti
   const { resources } = await stack.state();
   const [first, second, child] = ['first', 'second', 'child'].map((name) => resources.find(({ id }) => id === name));
   expect(stack.cloud.get('child').tags).toEqual({ password: 'hunter2-tag', own: 'yes', group: 'yes' });
+  expect(first.inputs.value).toBe('abc');
   expect(child.inputs.value).toMatchObject({ url: first.outputs.url, file: { hash: expect.any(String) } });
   expect(child.propertyDependencies.value).toEqual([first.urn]);
   expect(child.dependencies.toSorted()).toEqual([first.urn, second.urn]);
