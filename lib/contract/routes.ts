@@ -1,6 +1,6 @@
 // The table of routes: every route of the HTTP API, by name, with its schemas and its documentation. lib/api supplies
 // an answer for each name, the CLI and the console call routes through the table, and `npm run docs` writes
-// docs/openapi.json and docs/api-reference.md from it, in this order.
+// docs/generated/openapi.json and docs/generated/api-reference.md from it, in this order.
 
 import { adminRoutes } from './admin.ts';
 import { downstreamRoutes } from './downstream.ts';

@@ -54,8 +54,8 @@ function checkRuntime({ project, root, problems }: Settings): void {
   const names = Object.keys(RUNTIMES).map((name) => `\`${name}\``);
   const ours = `${names.slice(0, -1).join(', ')} or ${names.at(-1)}`;
   const detail = PULUMI_RUNTIMES.includes(project.runtime)
-    ? `Deploy it with the stock pulumi CLI, which can keep its state here: \`pulumi login URL\`, with the service's URL. See docs/pulumi-cli.md. updraft itself runs ${ours}.`
-    : `Use ${ours}. The stock pulumi CLI can run any other, and keep its state here: see docs/pulumi-cli.md.`;
+    ? `Deploy it with the stock pulumi CLI, which can keep its state here: \`pulumi login URL\`, with the service's URL. See docs/move/pulumi-cli.md. updraft itself runs ${ours}.`
+    : `Use ${ours}. The stock pulumi CLI can run any other, and keep its state here: see docs/move/pulumi-cli.md.`;
   problems.error(root.entries.get('runtime'), `The runtime ${quote(project.runtime)} is not supported`, detail);
 }
 

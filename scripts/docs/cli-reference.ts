@@ -62,7 +62,7 @@ export function cliReference(): string {
   ]);
   return [
     '# Commands',
-    'Written from the code by `npm run docs`, and the same as `--help`. A command also takes the flags of those above it. [The command line](cli.md) explains how they work together.',
+    'Written from the code by `npm run docs`, and the same as `--help`. A command also takes the flags of those above it. [The command line](../deploy/cli.md) explains how they work together.',
     table(['Command', 'Does', 'Subcommands'], index),
     ...withDescendants(program).flatMap(sectionOf),
   ].join('\n\n');

@@ -1,4 +1,4 @@
-// The schemas that docs/openapi.json names as components. Every other schema is written out where it is used. Users
+// The schemas that docs/generated/openapi.json names as components. Every other schema is written out where it is used. Users
 // generate clients from these names, so a name stays even when its schema is renamed in the code.
 import type { z } from 'zod';
 import {

@@ -1,10 +1,10 @@
-// The files of docs/ that are written from the code.
+// The files of docs/generated, which are written from the code.
 import { messageJsonSchema } from '../../lib/display/json/schemas.ts';
 import { cliReference } from './cli-reference.ts';
 import { limitsPage } from './limits.ts';
 import { openApiDocument, routesPage } from './openapi.ts';
 
-export const DOCS = new URL('../../docs/', import.meta.url);
+export const DOCS = new URL('../../docs/generated/', import.meta.url);
 
 const asJson = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 

@@ -63,15 +63,15 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['One secret in config', size(limits.MAX_SECRET_BYTES)],
     ['The inputs of one resource', size(limits.MAX_INPUT_BYTES)],
     [
-      "A [project's files](project-files.md), and again its npm packages",
+      "A [project's files](../write/project-files.md), and again its npm packages",
       `${size(limits.MAX_BUNDLE_BYTES)} before compression, in ${count(limits.MAX_BUNDLE_FILES)} files`,
     ],
     [
-      "A [Python project's packages](project-files.md#python-projects)",
+      "A [Python project's packages](../write/project-files.md#python-projects)",
       `${size(limits.MAX_WHEELS_BYTES)} before compression, and ${size(limits.MAX_BUNDLE_UPLOAD_BYTES)} after`,
     ],
     [
-      'The [files that a run writes](written-files.md), and those that a stack keeps',
+      'The [files that a run writes](../write/written-files.md), and those that a stack keeps',
       `${size(limits.MAX_WRITTEN_BYTES)} in ${count(limits.MAX_WRITTEN_FILES)} files`,
     ],
     ['A remote asset; an archive once unpacked', size(limits.MAX_ASSET_BYTES)],
@@ -88,7 +88,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['A run', `${hours(limits.MAX_RUN_MS / 1000)}, and ${count(limits.MAX_RUN_HOPS)} invocations of a coordinator`],
     [
       'A step on Lambda',
-      `10 to ${limits.WORKER_SECONDS / 60} minutes, by how long its worker has been running. Slow ones go to the [long pool](guarantees.md#time-limits-and-slow-resources).`,
+      `10 to ${limits.WORKER_SECONDS / 60} minutes, by how long its worker has been running. Slow ones go to the [long pool](../judge/guarantees.md#time-limits-and-slow-resources).`,
     ],
     ["A plugin's start", `${limits.PLUGIN_START_SECONDS} seconds`],
     ['A `--message`', `${count(MAX_MESSAGE_LENGTH)} characters`],
@@ -98,14 +98,14 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
       'A state, as JSON with no indentation',
       `${size(limits.MAX_STATE_BYTES)}. A run stops before the step that would pass it, and records the steps in flight whatever they return.`,
     ],
-    ['A state that is [imported](moving.md), measured in the same way', size(limits.MAX_IMPORT_BYTES)],
+    ['A state that is [imported](../move/from-pulumi.md), measured in the same way', size(limits.MAX_IMPORT_BYTES)],
     [
       'The file that it comes from, once inflated',
       `${size(limits.MAX_STATE_FILE_BYTES)} as \`updraft stack export --file\` writes it, and otherwise ${size(limits.MAX_IMPORT_BYTES)}`,
     ],
     ['One secret in a state, to be shown or imported', size(limits.MAX_STATE_SECRET_BYTES)],
     [
-      'A state that the [stock `pulumi` CLI](pulumi-cli.md#size) keeps here',
+      'A state that the [stock `pulumi` CLI](../move/pulumi-cli.md#size) keeps here',
       `${size(limits.MAX_API_BODY_BYTES)} as gzip, and ${size(limits.MAX_PULUMI_STATE_BYTES)} as JSON`,
     ],
   ],
@@ -119,7 +119,10 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ],
     ['Pool rules', count(limits.MAX_POOL_RULES)],
     ['Secret readers', `${count(MAX_SECRET_READER_CHARACTERS)} characters in all`],
-    ['[Triggers](triggers.md)', `${triggers.MAX_TRIGGERS}, with ${triggers.MAX_TRIGGER_SETTINGS} \`--set\` keys each`],
+    [
+      '[Triggers](../deploy/triggers.md)',
+      `${triggers.MAX_TRIGGERS}, with ${triggers.MAX_TRIGGER_SETTINGS} \`--set\` keys each`,
+    ],
     [
       "A trigger's pattern",
       `${count(MAX_PATTERN_CHARACTERS)} characters. On AWS, 2,048 until you raise EventBridge's quota.`,
@@ -147,7 +150,7 @@ export function limitsPage(): string {
   ]);
   return [
     '# Limits',
-    'Written from the code by `npm run docs`. Input past a limit is refused, unless its row says otherwise. [TypeScript programs](typescript.md#failures) have a few of their own, and AWS has [quotas to raise](install.md#what-to-raise).',
+    'Written from the code by `npm run docs`. Input past a limit is refused, unless its row says otherwise. [TypeScript programs](../write/typescript.md#failures) have a few of their own, and AWS has [quotas to raise](../operate/install.md#what-to-raise).',
     ...Object.entries(SECTIONS).flatMap(([title, rows]) => [`## ${title}`, table(['What', 'At most'], rows)]),
     '## Functions',
     table(['Function', 'Memory', 'Time'], functions),

@@ -1,4 +1,4 @@
-// `npm run docs`: writes each generated file into docs/.
+// `npm run docs`: writes each generated file into docs/generated.
 import { writeFileSync } from 'node:fs';
 import { DOCS, GENERATED } from './generated.ts';
 

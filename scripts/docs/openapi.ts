@@ -122,7 +122,7 @@ export function routesPage(): string {
   ]);
   return [
     '# Routes',
-    'Written from the code by `npm run docs`. [openapi.json](openapi.json) has the shapes, and [HTTP API](api.md) what holds for every route.',
+    'Written from the code by `npm run docs`. [openapi.json](openapi.json) has the shapes, and [HTTP API](../deploy/api.md) what holds for every route.',
     table(
       ['Short for', 'Path'],
       Object.entries(SHORT_PATHS).map((pair) => pair.map((text) => `\`${text}\``)),

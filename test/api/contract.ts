@@ -1,9 +1,9 @@
-// Holds an exchange with the API against docs/openapi.json, with a validator that knows nothing of zod.
+// Holds an exchange with the API against docs/generated/openapi.json, with a validator that knows nothing of zod.
 import { readFileSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect } from 'vitest';
 
-export const openApi = JSON.parse(readFileSync(new URL('../../docs/openapi.json', import.meta.url), 'utf8'));
+export const openApi = JSON.parse(readFileSync(new URL('../../docs/generated/openapi.json', import.meta.url), 'utf8'));
 
 const ajv = new Ajv2020({ strict: false, validateFormats: false }).addSchema(openApi, 'openapi');
 const JSON_SCHEMA = ['content', 'application/json', 'schema'];
@@ -22,7 +22,7 @@ export function expectDocumented(route: string | undefined, sent: unknown, { sta
   const [method, path] = route.replace('+}', '}').split(' ');
   const operation = ['paths', path, method.toLowerCase()];
   const statuses = Object.keys(openApi.paths[path]?.[method.toLowerCase()]?.responses ?? {});
-  expect(statuses, `${route} in docs/openapi.json, which \`npm run docs\` writes`).toContain(String(status));
+  expect(statuses, `${route} in docs/generated/openapi.json, which \`npm run docs\` writes`).toContain(String(status));
   if (sent !== undefined) expectValid(sent, ...operation, 'requestBody');
   expectValid(body, ...operation, 'responses', String(status));
 }

@@ -1,4 +1,4 @@
-// The chart of docs/performance.md: updraft's time as a share of its peer's.
+// The chart of docs/judge/performance.md: updraft's time as a share of its peer's.
 import type { Race } from './race.ts';
 import { figure, medianSeconds, rowsOf } from './tables.ts';
 

@@ -1,4 +1,4 @@
-// `npm run bench`: see docs/performance.md.
+// `npm run bench`: see docs/judge/performance.md.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

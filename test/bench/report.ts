@@ -160,8 +160,8 @@ export function documents(results: Results): Record<string, string> {
       /(<!-- bench:(\w+) -->).*?(<!-- \/bench -->)/gs,
       (_, open, name, close) => [open, parts[name] ?? 'Not measured.', close].join('\n\n'),
     );
-  const pages = ['README.md', 'docs/performance.md'].map((path) => [path, filled(path)]);
-  return { ...Object.fromEntries(pages), 'docs/performance.svg': chart(results.races) };
+  const pages = ['README.md', 'docs/judge/performance.md'].map((path) => [path, filled(path)]);
+  return { ...Object.fromEntries(pages), 'docs/generated/performance.svg': chart(results.races) };
 }
 
 /** Lays new results over the saved ones. */

@@ -1,4 +1,4 @@
-// The results as Markdown, for the terminal and for docs/performance.md.
+// The results as Markdown, for the terminal and for docs/judge/performance.md.
 import { type Race, US } from './race.ts';
 import type { Sample } from './usage.ts';
 import { actionOf, describeWork, WORKLOADS } from './workloads.ts';

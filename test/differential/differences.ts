@@ -1,4 +1,4 @@
-// The differences that docs/pulumi-differences.md lists, under the same names. Each excuses only its own signs.
+// The differences that docs/move/pulumi-differences.md lists, under the same names. Each excuses only its own signs.
 import { callsOf, type Mismatch, recordsOf, revealed, usedBy } from './compare.ts';
 import type { Outcome, Trial } from './engines.ts';
 import { find, idOf, referencesOf } from './program.ts';

@@ -57,7 +57,7 @@ function readRecords(resources = [], cloud: ToyCloud, decrypt = (_: string) => '
   });
 }
 
-/** Pulumi 3.125 and its Node.js SDK do not spread `dependsOn` and `retainOnDelete` as docs/yaml.md says that ours do. */
+/** Pulumi 3.125 and its Node.js SDK do not spread `dependsOn` and `retainOnDelete` as docs/write/yaml.md says that ours do. */
 function forLanguageHost({ program }: Step) {
   return program.map((each) => ({
     ...each,

@@ -24,7 +24,7 @@ const { publicKey, privateKey } = generateKeyPairSync('rsa', { modulusLength: 10
 
 /** Between them these fill several blocks of each kind, and move the window along. */
 const COMPRESSED = {
-  'gzip/script': readFileSync(new URL('../../docs/yaml.md', import.meta.url), 'utf8').repeat(5),
+  'gzip/script': readFileSync(new URL('../../docs/write/yaml.md', import.meta.url), 'utf8').repeat(5),
   'gzip/noise': noise(1000, 'base64'),
   'gzip/run': 'a'.repeat(70_000),
   'gzip/stored': String.fromCodePoint(...[...hash('sha512', '', 'buffer')].map((byte, at) => 0x4e00 + byte * 64 + at)),

@@ -17,7 +17,7 @@ import { HclAuthor, type Step } from './hcl-draw.ts';
 const { DIFFERENTIAL_SEEDS = 5, DIFFERENTIAL_FIRST_SEED = 1 } = process.env;
 const SEEDS = Array.from({ length: Number(DIFFERENTIAL_SEEDS) }, (_, index) => Number(DIFFERENTIAL_FIRST_SEED) + index);
 const EDITS = 4;
-/** docs/hcl.md lists these differences. The step is then left out, and both keep their state. */
+/** docs/write/hcl.md lists these differences. The step is then left out, and both keep their state. */
 const ONLY_TOFU_REFUSES = /^Cycle: .*destroy|^Moved resource instances excluded|^no change found for/;
 const ONLY_WE_REFUSE = /^It is not deleted, because|refers to itself$/;
 
@@ -90,7 +90,7 @@ class Tofu {
       for (const each of before) for (const further of needs.get(each)?.filter(hasInstance) ?? []) before.add(further);
       return [...before].map((each): [string, string] => [nameOf(each), nameOf(node)]);
     });
-    // docs/hcl.md lists the order that is left out.
+    // docs/write/hcl.md lists the order that is left out.
     return pairs.filter(([first, then]) => !areInOtherInstances(first, then));
   }
 

@@ -1,5 +1,5 @@
 // Gives the same programs and edits to the real pulumi engine and to ours. They must agree, apart from what
-// docs/pulumi-differences.md lists. DIFFERENTIAL_SEEDS says how many seeds run, and DIFFERENTIAL_FIRST_SEED from which.
+// docs/move/pulumi-differences.md lists. DIFFERENTIAL_SEEDS says how many seeds run, and DIFFERENTIAL_FIRST_SEED from which.
 import { readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { useSharedService } from '../support/shared-service.ts';
@@ -17,7 +17,7 @@ const EDITS = 4;
 const TIMEOUT_MS = 600_000;
 
 it('excuses exactly the differences that the docs list', () => {
-  const page = readFileSync(new URL('../../docs/pulumi-differences.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/move/pulumi-differences.md', import.meta.url), 'utf8');
   const listed = [...page.matchAll(/^\| \*\*(.+?)\*\*/gm)].map(([, name]) => name);
   expect(listed.sort()).toEqual(DIFFERENCES.toSorted());
 });

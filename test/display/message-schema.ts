@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Ajv } from 'ajv';
 
-const SCHEMA_FILE = fileURLToPath(new URL('../../docs/json-messages.schema.json', import.meta.url));
+const SCHEMA_FILE = fileURLToPath(new URL('../../docs/generated/json-messages.schema.json', import.meta.url));
 
 let validate;
 

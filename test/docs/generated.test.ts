@@ -5,9 +5,9 @@ import { routes } from '../../lib/contract/routes.ts';
 import { DOCS, GENERATED } from '../../scripts/docs/generated.ts';
 import { openApi, schemaAt } from '../api/contract.ts';
 
-it.each(Object.keys(GENERATED))('docs/%s is current', (name) => {
+it.each(Object.keys(GENERATED))('docs/generated/%s is current', (name) => {
   const isCurrent = readFileSync(new URL(name, DOCS), 'utf8') === GENERATED[name]();
-  expect(isCurrent, `docs/${name} is stale: run \`npm run docs\``).toBe(true);
+  expect(isCurrent, `docs/generated/${name} is stale: run \`npm run docs\``).toBe(true);
 });
 
 it('openapi.json passes a validator, which refuses it with a slip', async () => {

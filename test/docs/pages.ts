@@ -17,7 +17,9 @@ export function readPage(path: string) {
 }
 
 const markdownIn = (folder: string) =>
-  readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? `${folder}/${name}` : []));
+  readdirSync(join(ROOT, folder), { recursive: folder === 'docs', encoding: 'utf8' }).flatMap((name) =>
+    name.endsWith('.md') ? `${folder}/${name}` : [],
+  );
 
 export const PAGES = [
   'README.md',

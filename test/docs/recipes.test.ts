@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { describeWith, toolPath } from '../support/tools.ts';
 
-const page = readFileSync(new URL('../../docs/ci.md', import.meta.url), 'utf8');
+const page = readFileSync(new URL('../../docs/deploy/ci.md', import.meta.url), 'utf8');
 const [github, gitlab, review] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
 
 describeWith(['actionlint'], 'the recipes for GitHub Actions', () => {

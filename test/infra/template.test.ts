@@ -284,8 +284,8 @@ describe('an upgrade from shared workers', () => {
   });
 });
 
-it('docs/operations.md names each alarm, with its threshold', () => {
-  const page = readFileSync(new URL('../../docs/operations.md', import.meta.url), 'utf8');
+it('docs/operate/operations.md names each alarm, with its threshold', () => {
+  const page = readFileSync(new URL('../../docs/operate/operations.md', import.meta.url), 'utf8');
   const rows = [...page.matchAll(/^\| `(\w+)` \| ([\d,]+) /gm)];
   const alarms = Object.entries(stacks.defaults).filter(([, { Type }]) => Type === 'AWS::CloudWatch::Alarm');
   expect(Object.fromEntries(rows.map(([, name, count]) => [name, Number(count.replace(',', ''))]))).toEqual(

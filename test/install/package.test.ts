@@ -1,4 +1,4 @@
-// updraft as users get it: installed outside the checkout, by the commands of docs/install.md.
+// updraft as users get it: installed outside the checkout, by the commands of docs/operate/install.md.
 import { execFileSync, spawn } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -23,8 +23,8 @@ function projectWith(files = {}, ...copied: string[]) {
   return project;
 }
 
-describeWith(['random'], 'docs/operations.md', () => {
-  const block = (words: string) => blockWith('docs/operations.md', words);
+describeWith(['random'], 'docs/operate/operations.md', () => {
+  const block = (words: string) => blockWith('docs/operate/operations.md', words);
   const program = `
 name: shop
 runtime: yaml

@@ -19,7 +19,7 @@ export interface Run {
   world?: object;
   /** The names of the tokens that the run has opened. All must be closed. */
   tokens?: string[];
-  /** docs/terraform-providers.md lists the difference, or tofu fails by a fault of its own. */
+  /** docs/write/terraform-providers.md lists the difference, or tofu fails by a fault of its own. */
   notInTofu?: true;
 }
 

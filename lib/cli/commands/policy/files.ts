@@ -35,6 +35,9 @@ export async function buildPolicy(context: CliContext, paths: string[]): Promise
   const content = await compilePolicy(readFiles(context, paths), context.env);
   const flaw = await flawOf(threadEntry(context), content.module);
   if (flaw)
-    throw new UserError(`The policy ${flaw}`, 'It would deny every run. docs/policies.md lists what it may call.');
+    throw new UserError(
+      `The policy ${flaw}`,
+      'It would deny every run. docs/deploy/policies.md lists what it may call.',
+    );
   return content;
 }

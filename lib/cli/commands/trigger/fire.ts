@@ -40,7 +40,7 @@ export async function fire(
   if (given.length === 0 || !given.every(isMap))
     throw new UserError(
       `${file} does not hold an event, or a list of events`,
-      'docs/triggers.md shows what one looks like.',
+      'docs/deploy/triggers.md shows what one looks like.',
     );
   if (given.length > MAX_FIRED_EVENTS)
     throw new UserError(
