@@ -3,6 +3,7 @@ import type { JSX } from 'preact';
 import { runPage } from '../../contract/links.ts';
 import type { RunInfo } from '../../contract/runs.ts';
 import { DONE } from '../../display/results.ts';
+import { statusOfRun } from '../../display/run-status.ts';
 import { ACTION_MARKS } from '../../display/steps.ts';
 import { visible } from '../../display/text.ts';
 import { type Action, ActionSchema, type Counts } from '../../model/events.ts';
@@ -24,28 +25,6 @@ export interface StatusLabel {
   text: string;
   tone: Tone;
   icon: IconName;
-}
-
-const STATUS_LABELS = {
-  running: { text: 'Running', tone: 'blue', icon: 'spinner' },
-  queued: { text: 'Queued', tone: 'dim', icon: 'clock' },
-  cancelling: { text: 'Cancelling', tone: 'yellow', icon: 'spinner' },
-  waiting: { text: 'Needs approval', tone: 'magenta', icon: 'clock' },
-  approved: { text: 'Approved', tone: 'green', icon: 'check' },
-  rejected: { text: 'Rejected', tone: 'dim', icon: 'stop' },
-  succeeded: { text: 'Succeeded', tone: 'green', icon: 'check' },
-  drifted: { text: 'Found drift', tone: 'yellow', icon: 'warning' },
-  failed: { text: 'Failed', tone: 'red', icon: 'cross' },
-  cancelled: { text: 'Cancelled', tone: 'yellow', icon: 'stop' },
-  stale: { text: 'Stale', tone: 'yellow', icon: 'stop' },
-  refused: { text: 'Refused', tone: 'red', icon: 'stop' },
-} satisfies Record<string, StatusLabel>;
-
-export function statusLabelOf({ kind, readOnly, result, decision, cancel }: RunInfo, isQueued = false): StatusLabel {
-  if (kind === 'refresh' && readOnly && result?.status === 'succeeded' && result.changed) return STATUS_LABELS.drifted;
-  if (result) return STATUS_LABELS[decision?.verdict ?? result.approval ?? result.status];
-  if (cancel) return STATUS_LABELS.cancelling;
-  return isQueued ? STATUS_LABELS.queued : STATUS_LABELS.running;
 }
 
 export const Status = ({ text, tone, icon }: StatusLabel): JSX.Element => (
@@ -91,7 +70,7 @@ export function RunLine({
   return (
     <li>
       <a class="run-row" href={runPage(id)}>
-        <Status {...statusLabelOf(run, isQueued)} />
+        <Status {...statusOfRun(run, isQueued)} />
         <span class="what">
           <span class="name">{message ? visible(message) : kindOf(run)}</span>
           <span class="muted">

@@ -5,6 +5,7 @@ import { useMemo, useState } from 'preact/hooks';
 import { runPage } from '../../contract/links.ts';
 import type { RunInfo } from '../../contract/runs.ts';
 import { describeCommit, outputValues, resultDiagnostic } from '../../display/results.ts';
+import { statusOfRun } from '../../display/run-status.ts';
 import type { PluginUsed } from '../../display/steps.ts';
 import { timestamp, visible } from '../../display/text.ts';
 import { buildTimeline } from '../../display/timeline.ts';
@@ -22,7 +23,7 @@ import { Changes, DriftFound, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
 import { Assumed, DownstreamStacks } from './downstream.tsx';
 import { awaitsApproval, loadRunFeed, type RunFeed } from './feed.ts';
-import { ChangeCounts, kindOf, RunLine, Status, statusLabelOf } from './labels.tsx';
+import { ChangeCounts, kindOf, RunLine, Status } from './labels.tsx';
 import { type Change, changesOf, type Progress, type SortedEvents, sortEvents } from './sorted-events.ts';
 import { TimelineChart } from './timeline.tsx';
 
@@ -128,7 +129,7 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
   const applied = sorted.summaries.apply;
   const drift = (applied?.drift?.length ? applied : planned)?.drift ?? [];
   const diagnostics = diagnosticsOf(feed, sorted);
-  const statusLabel = statusLabelOf(run, waitingFor.length > 0);
+  const statusLabel = statusOfRun(run, waitingFor.length > 0);
   const isLoaded = complete && (planId === undefined || planRun.data?.complete === true);
   // A state operation has no pass, so its success is what shows that it was applied.
   const hasApplied = pass === 'apply' || (!run.readOnly && result?.status === 'succeeded');

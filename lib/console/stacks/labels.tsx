@@ -1,9 +1,10 @@
 // The short labels of a stack: its status, the badges of its conditions, and its tags.
 import type { JSX } from 'preact';
 import type { StackStatus } from '../../contract/statuses.ts';
+import { statusOfRun } from '../../display/run-status.ts';
 import { sortedEntries, visible } from '../../display/text.ts';
 import type { Tone } from '../parts/notices.tsx';
-import { Status, statusLabelOf } from '../runs/labels.tsx';
+import { Status } from '../runs/labels.tsx';
 
 export interface Condition {
   value: string;
@@ -23,7 +24,7 @@ export const CONDITIONS: Condition[] = [
 
 export function LastRunStatus({ stack: { running, last } }: { stack: StackStatus }): JSX.Element {
   const run = running ?? last;
-  return run ? <Status {...statusLabelOf(run)} /> : <Status text="Not deployed" tone="dim" icon="stop" />;
+  return run ? <Status {...statusOfRun(run)} /> : <Status text="Not deployed" tone="dim" icon="stop" />;
 }
 
 export const Conditions = ({ stack }: { stack: StackStatus }): JSX.Element => (
