@@ -185,7 +185,7 @@ function coordinatorRights(pools: string[]): Rights {
     objects: {
       // It signs the links by which workers fetch plugins.
       GetObject: [bundles, plugins, requests, journals, plans, checkpoints, results, FOLDERS.imports, FOLDERS.policies],
-      PutObject: [requests, journals, plans, checkpoints, tickets],
+      PutObject: [requests, journals, plans, checkpoints, tickets, FOLDERS.imports],
       DeleteObject: [`${journals}*/uploads/`, FOLDERS.imports],
       DeleteObjectVersion: [FOLDERS.imports],
     },

@@ -41,10 +41,11 @@ export async function commitEnd({ store, observer }: Services, run: RunRecord, e
 }
 
 /** The stack's record with the run's end applied. The pointer moves and the lock is freed in this one write. */
-function stackAfterRun(stack: StackRecord, run: RunRecord, { commit, proposal, result }: RunEnd): StackRecord {
-  const queue = stack.queue.filter((id) => id !== run.id);
+function stackAfterRun(before: StackRecord, run: RunRecord, { commit, proposal, result }: RunEnd): StackRecord {
+  const queue = before.queue.filter((id) => id !== run.id);
   // A run that does not hold the lock either never had it, or has been committed already.
-  if (stack.queue[0] !== run.id) return { ...stack, queue };
+  if (before.queue[0] !== run.id) return { ...before, queue };
+  const stack = { ...before, importing: undefined };
   if (proposal && !whyStale(proposal, stack))
     return { ...stack, queue, proposals: [...(stack.proposals ?? []), run.id].slice(-MAX_LISTED_PROPOSALS) };
   if (!commit) return { ...stack, queue };

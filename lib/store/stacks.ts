@@ -46,6 +46,8 @@ const StackRecordSchema = z.object({
   state: StateSummarySchema.optional(),
   /** Tells which objects that version of the state may manage: see state/managed-filter.ts. */
   managed: z.object({ version: z.int(), filter: z.string() }).optional(),
+  /** What the run that holds the lock is importing, as uploaded states and their filters: see stacks/managers.ts. */
+  importing: z.array(z.object({ upload: z.string(), filter: z.string() })).optional(),
   /** The stack's data key, encrypted by KMS. */
   wrappedKey: z.base64(),
   /** The ids of the runs that want to change the stack. The first run in the queue holds the lock. */

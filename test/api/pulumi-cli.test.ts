@@ -140,6 +140,33 @@ outputs:
     expect((await records()).map(nameOf).sort()).toEqual(['a', 'b', 'd']);
   });
 
+  it('cannot undo a move or import what another stack manages, and loses none of its other steps', async () => {
+    const { pulumi, refusal, updraft, cloud, urn } = project('split');
+    const up = (stack, things) => `up --yes --skip-preview --stack ${stack} --config things=${things} ${host.flag}`;
+    const names = async (stack) => {
+      const { resources, pending_operations = [] } = JSON.parse(await updraft('stack export', stack)).deployment;
+      expect(pending_operations).toEqual([]);
+      return resources.flatMap(({ type, id }) => (type === 'toy:index:Thing' ? id : [])).sort();
+    };
+    await Promise.all(['dev', 'other'].map((stack) => pulumi(`stack init ${stack} --no-select`)));
+    await pulumi(up('dev', 'moved,stays'));
+    expect(await refusal(up('other', 'moved=moved'))).toContain('another stack manages it');
+    expect(await names('other')).toEqual([]);
+
+    await updraft('state move --dest other moved');
+    const refusals = await Promise.all([refusal(up('dev', 'beside,moved,stays')), refusal(up('other', 'own'))]);
+    expect(refusals).toEqual([
+      expect.stringContaining('was moved to organization/split/other'),
+      expect.stringContaining('was moved here from organization/split/dev'),
+    ]);
+    expect(cloud.changes().filter((change) => change.endsWith('moved'))).toEqual(['create moved']);
+    expect((await Promise.all(['dev', 'other'].map(names))).flat().sort()).toEqual(cloud.names());
+
+    await Promise.all([pulumi(up('dev', 'beside,stays')), pulumi(up('other', 'moved,own'))]);
+    expect(await names('other')).toEqual(['moved', 'own']);
+    expect(await updraft('stack export')).toContain(urn('toy:index:Thing::moved'));
+  });
+
   it('holds the one lock, and loses nothing when it is killed', async () => {
     const { pulumi, start, json, refusal, updraft, cloud, urn } = project('busy');
     await pulumi('stack init dev');

@@ -9,6 +9,12 @@ async function program() {
   const config = new pulumi.Config();
   const source = config.get('source');
   if (source) return { copied: new pulumi.StackReference(source).getOutput('password') };
+  const things = config.get('things');
+  if (things) {
+    for (const [name, id] of things.split(',').map((each) => each.split('=')))
+      new pulumi.CustomResource('toy:index:Thing', name, { name }, { import: id });
+    return {};
+  }
   const password = config.requireSecret('password');
   const first = new pulumi.CustomResource('toy:index:Thing', 'a', { name: 'a', password });
   new pulumi.CustomResource('toy:index:Thing', 'b', { name: 'b' }, { dependsOn: [first] });

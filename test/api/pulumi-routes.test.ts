@@ -137,6 +137,43 @@ it('exports the resources of an update in progress, but only committed outputs',
   expect(await exported()).toEqual(['new', 'b']);
 });
 
+it('refuses the upload that would undo a move, also when it is sent again, and takes the later ones', async () => {
+  const stack = await newStack();
+  const [gone, kept] = [thing('gone'), thing('kept')];
+  const movedOut = [{ urn: gone.urn, to: 'acme/db/prod' }];
+  const checkpoint = await api.store.checkpoints.write((await stack.record()).id, 1, {
+    ...emptyDeployment(),
+    movedOut,
+  });
+  await stack.change({ checkpoint, version: 1 });
+  const update = await stack.begin();
+  const creating = (...resources) => {
+    const state = stateOf(...resources);
+    state.deployment.pending_operations = [{ type: 'creating', resource: gone }];
+    return state;
+  };
+  const refused = { status: 409, body: { message: expect.stringContaining('was moved to acme/db/prod') } };
+  expect([await update.upload(creating()), await update.upload(creating())]).toMatchObject([refused, refused]);
+  expect((await update.upload(creating(kept))).status).toBeLessThan(300);
+  await update.complete();
+  const left = await api.store.checkpoints.read((await stack.record()).checkpoint);
+  expect(left).toMatchObject({ resources: [kept], pending_operations: [], movedOut });
+});
+
+it('refuses an up that lacks the shared config with which updraft deploys the stack', async () => {
+  const stack = await newStack();
+  const share = (method, route, body) => api.call(method, `/v1/shared/${route}?scope=acme/shop`, { body });
+  await share('PUT', 'config', { key: 'shop:size', value: { kind: 'string', text: 'large' } });
+  const warned = { status: 200, body: { messages: [{ message: expect.stringContaining('shop:size') }] } };
+  expect(await stack.create()).toMatchObject(warned);
+  await stack.change({ deployed: { runId: 'earlier', partial: false } });
+  expect(await stack.create()).toMatchObject({ status: 409, body: { message: expect.stringContaining('shop:size') } });
+  expect([await stack.create('preview'), await stack.create('destroy')]).toMatchObject([warned, warned]);
+  const own = { config: { 'shop:size': { string: 'large', secret: false, object: false } } };
+  expect(await stack.create('update', own)).toMatchObject({ status: 200, body: { messages: [] } });
+  await share('POST', 'config/remove', { key: 'shop:size' });
+});
+
 it('lets a lease lapse only in its own term, and refuses what comes late', async () => {
   const stack = await newStack();
   const update = await stack.begin();

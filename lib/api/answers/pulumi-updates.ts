@@ -4,7 +4,6 @@
 import { z } from 'zod';
 import type { pulumiUpdateRoutes } from '../../contract/pulumi-updates.ts';
 import type { AnswerOf } from '../../contract/route.ts';
-import type { Config } from '../../model/config.ts';
 import { FORMAT_VERSION, parseVersioned } from '../../model/formats.ts';
 import { RunIdSchema } from '../../model/names.ts';
 import { MAX_MESSAGE_LENGTH, NO_BUNDLE, RunRequestSchema } from '../../model/runs.ts';
@@ -13,10 +12,9 @@ import { cloudWatchObserver, once } from '../../runs/entry-points.ts';
 import { cancelPulumiCliRun, completeRun } from '../../runs/pulumi-cli/end.ts';
 import { findLeased, type Leased, LeaseEndedError, recordEvents, renewLease } from '../../runs/pulumi-cli/lease.ts';
 import { createPulumiCliRun, startPulumiCliRun } from '../../runs/pulumi-cli/start.ts';
-import { recordUpload } from '../../runs/pulumi-cli/uploads.ts';
+import { recordUpload, type Upload } from '../../runs/pulumi-cli/uploads.ts';
 import { type Services, systemClock } from '../../runs/services.ts';
 import { cancelRun } from '../../runs/submit.ts';
-import { inheritanceOf, within } from '../../stacks/shared.ts';
 import { changeTags } from '../../stacks/stack.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
@@ -24,6 +22,7 @@ import { type Answers, type BodyOf, type Call, type ParsedCall, stackOf } from '
 import { HttpError } from '../errors.ts';
 import { audit, demand, permits } from '../guard.ts';
 import { fromPulumiConfig, provenanceOf } from '../pulumi/conversions.ts';
+import { checkSharedValues } from '../pulumi/shared-values.ts';
 import { checkStateSize, readState, readVerbatimState } from '../pulumi/state-bodies.ts';
 import { readPath } from '../requests.ts';
 
@@ -64,11 +63,11 @@ export const pulumiUpdateAnswers: Answers<typeof pulumiUpdateRoutes> = {
   },
 
   async pulumiSaveState(call) {
-    await withLease(call, (lease) => recordUpload(servicesOf(call), lease, readState(call)));
+    await saveState(call, readState);
   },
 
   async pulumiSaveVerbatimState(call) {
-    await withLease(call, (lease) => recordUpload(servicesOf(call), lease, readVerbatimState(call)));
+    await saveState(call, readVerbatimState);
   },
 
   /**
@@ -115,15 +114,6 @@ export async function updateOf(call: Call): Promise<{ stack: StackRecord; run: R
 
 const describeUpdate = ({ id, kind, readOnly }: RunRecord): string => `${kind} ${id}${readOnly ? ' preview' : ''}`;
 
-/** The pulumi CLI runs the program on its own machine, with the stack file's config alone. */
-async function warnOfSharedValues({ store }: Call, stack: StackRecord, own: Config): Promise<string | undefined> {
-  const { config, environment } = within(await inheritanceOf(store, stack), { hidden: Object.keys(own) });
-  const names = [...config.map(({ key }) => key), ...environment.map(({ name }) => name)];
-  if (names.length === 0) return undefined;
-  const listed = names.slice(0, 10).join(', ') + (names.length > 10 ? ` and ${names.length - 10} more` : '');
-  return `The pulumi CLI does not get the values that this stack's org and project share: ${listed}. If the program needs one, set it in the stack file or in your shell.`;
-}
-
 async function createUpdate(
   call: ParsedCall<BodyOf<typeof pulumiUpdateRoutes.pulumiCreateUp>>,
   command: 'up' | 'preview' | 'refresh' | 'destroy',
@@ -144,7 +134,7 @@ async function createUpdate(
     surroundings: metadata?.environment,
   });
   const warning = preview ? undefined : await checkStateSize(call, stack);
-  const warnings = [warning, await warnOfSharedValues(call, stack, request.config)];
+  const warnings = [warning, await checkSharedValues(call.store, stack, request)];
   const previewOnly = permits(call, 'deploy', stack.name) ? undefined : true;
   const run = await createPulumiCliRun(servicesOf(call), stack, request, { author: call.holder.user, previewOnly });
   return {
@@ -152,6 +142,11 @@ async function createUpdate(
     messages: warnings.flatMap((message) => (message ? { severity: 'warning', message } : [])),
   };
 }
+
+const saveState = (call: Call, read: (call: Call) => Upload): Promise<void> =>
+  withLease(call, (lease) =>
+    recordUpload(servicesOf(call), lease, read(call), call.environment.UPDRAFT_AMBIENT_DIGEST),
+  );
 
 const leaseTokenOf = ({ event }: Call): string | undefined =>
   /^update-token +(\S+)$/i.exec(event.headers.authorization ?? '')?.[1];

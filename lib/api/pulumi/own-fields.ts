@@ -22,6 +22,7 @@ const RECORD_FIELDS = [
 interface OwnFields {
   fields: Map<string, Partial<Resource> & Pick<PendingOperation, 'step' | 'providerChanged'>>;
   restoreDigits?: DigitRestorer;
+  movedOut?: Deployment['movedOut'];
 }
 
 const keyOf = ({ urn, id }: Resource): string => JSON.stringify([urn, id]);
@@ -31,7 +32,7 @@ export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<Own
   const { checkpoint } = stack;
   try {
     if (!(await store.checkpoints.isSmall(checkpoint))) return { fields: new Map() };
-    const { resources, pending_operations } = await store.checkpoints.read(checkpoint);
+    const { resources, pending_operations, movedOut } = await store.checkpoints.read(checkpoint);
     const records = [
       ...resources.map((resource) => ({ resource, step: undefined, providerChanged: undefined })),
       ...pending_operations,
@@ -44,17 +45,16 @@ export async function ownFieldsOf(store: Store, stack: StackRecord): Promise<Own
       }),
     );
     const before = records.map(({ resource }) => resource);
-    return { fields, restoreDigits: await digitRestorer(before, () => stackCipher(store, stack)) };
+    return { fields, movedOut, restoreDigits: await digitRestorer(before, () => stackCipher(store, stack)) };
   } catch (error) {
     if (error instanceof UserError) return { fields: new Map() };
     throw error;
   }
 }
 
-export function restoreOwnFields(
-  { resources, pending_operations }: Deployment,
-  { fields, restoreDigits }: OwnFields,
-): void {
+export function restoreOwnFields(deployment: Deployment, { fields, restoreDigits, movedOut }: OwnFields): void {
+  const { resources, pending_operations } = deployment;
+  if (movedOut) deployment.movedOut ??= movedOut;
   for (const resource of [...resources, ...pending_operations.map((operation) => operation.resource)]) {
     const kept = fields.get(keyOf(resource)) ?? {};
     restoreDigits?.(resource);

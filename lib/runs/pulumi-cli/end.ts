@@ -10,6 +10,7 @@ import { managedFilterOf } from '../../state/managed-filter.ts';
 import type { RunEnd, RunRecord } from '../../store/runs.ts';
 import { commitEnd } from '../commit-end.ts';
 import type { Services } from '../services.ts';
+import { withMoves } from './guards.ts';
 import { type Leased, LeaseEndedError, setLapse } from './lease.ts';
 import { advance, type Entry, type Progress, readTip } from './progress.ts';
 import { discardUploads, readUpload } from './uploads.ts';
@@ -26,11 +27,11 @@ const LAPSED: Verdict = {
 };
 
 /** A run holds the lock until it has an end, so the stack's version is still the one from which the run began. */
-async function commitOf({ store }: Services, run: RunRecord, { upload }: Progress): Promise<RunEnd['commit']> {
+async function commitOf({ store }: Services, run: RunRecord, { upload, moves }: Progress): Promise<RunEnd['commit']> {
   const stack = await store.stacks.get(run.stackId);
   if (!upload) return { watched: stack.watched };
   const version = stack.version + 1;
-  const deployment = await readUpload(store, upload.key);
+  const deployment = withMoves(await readUpload(store, upload.key), moves);
   const key = await store.checkpoints.write(stack.id, version, deployment);
   return {
     checkpoint: { key, version, state: upload.state, managed: managedFilterOf(deployment) },

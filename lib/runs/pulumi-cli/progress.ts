@@ -11,6 +11,7 @@ import type { Store } from '../../store/store.ts';
 import { EVENT_PAGE_BYTES } from '../journal/event-pages.ts';
 import type { Services } from '../services.ts';
 import { TallySchema } from './events.ts';
+import { GuardSchema, MovesSchema } from './guards.ts';
 
 const ProgressSchema = z.object({
   v: FormatVersion,
@@ -24,6 +25,10 @@ const ProgressSchema = z.object({
     .optional(),
   /** The newest state that the CLI has sent: the S3 key of a gzip checkpoint. */
   upload: z.object({ key: z.string(), state: StateSummarySchema }).optional(),
+  moves: MovesSchema.optional(),
+  guard: GuardSchema.optional(),
+  /** The last upload that was refused, so that it is refused again if the CLI did not hear the answer. */
+  refused: z.object({ sha256: z.string(), why: z.string() }).optional(),
   tally: TallySchema.optional(),
   end: RunEndSchema.optional(),
 });

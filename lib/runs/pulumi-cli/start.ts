@@ -18,6 +18,7 @@ import { hashRequest } from '../requests.ts';
 import type { Services } from '../services.ts';
 import { joinQueue, RunConflictError } from '../submit.ts';
 import { endRun } from './end.ts';
+import { movesOf } from './guards.ts';
 import { newLeaseToken, setLapse } from './lease.ts';
 import { advance, type Progress } from './progress.ts';
 
@@ -118,7 +119,10 @@ export async function startPulumiCliRun(
     await setLapse(services, run.id, lease.term);
     await store.runs.activate(run.id);
     const stack = await takeLock(store, run);
-    const first = { progress: { v: FORMAT_VERSION, lease }, events } as const;
+    const moves = run.readOnly
+      ? undefined
+      : movesOf(await store.checkpoints.read(stack.checkpoint, { withoutValues: true }));
+    const first = { progress: { v: FORMAT_VERSION, lease, moves }, events } as const;
     const progress = await advance(services, run.id, { next: 0, progress: undefined }, (had) =>
       had ? undefined : first,
     );

@@ -2,15 +2,18 @@
 // and the last one becomes the stack's checkpoint when the run ends.
 
 import { isDeepStrictEqual } from 'node:util';
+import { sha256Of } from '../../encoding/hashes.ts';
 import { type Deployment, foreignSecretsProvider, isRoot, type Resource } from '../../model/checkpoint.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { checkPluginList } from '../../stacks/operations/import.ts';
-import { decodeCheckpoint } from '../../state/checkpoint-file.ts';
+import { decodeCheckpoint, encodeCheckpoint } from '../../state/checkpoint-file.ts';
 import { summarize } from '../../state/summary.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
 import type { Store } from '../../store/store.ts';
 import type { Services } from '../services.ts';
+import { RunConflictError } from '../submit.ts';
+import { guardUpload } from './guards.ts';
 import { advanceLeased, type Leased, LeaseEndedError } from './lease.ts';
 import { readTip } from './progress.ts';
 
@@ -21,20 +24,27 @@ export interface Upload {
   deployment: Deployment;
 }
 
-export async function recordUpload(services: Services, leased: Leased, { bytes, deployment }: Upload): Promise<void> {
+/** An upload with a forbidden step is recorded without that step, and then refused: see guards.ts. */
+export async function recordUpload(services: Services, leased: Leased, sent: Upload, ambient?: string): Promise<void> {
   const { store, clock } = services;
   const { run, tip } = leased;
-  if (tip.progress?.end) throw new LeaseEndedError(tip.progress.end);
+  const before = tip.progress;
+  if (before?.end) throw new LeaseEndedError(before.end);
   if (run.readOnly) throw new UserError('A preview holds no lock, so it cannot save a state');
+  if (before?.refused && before.refused.sha256 === sha256Of(sent.bytes)) throw new RunConflictError(before.refused.why);
+  const { deployment, guard, refusal } = await guardUpload({ store, ambient }, run, sent.deployment, before ?? {});
+  const bytes = deployment === sent.deployment ? sent.bytes : encodeCheckpoint(deployment).bytes;
   const state = summarize(deployment, clock.nowMs());
   checkPluginList(state);
   const upload = { key: await store.journal.putUpload(run.id, clock.randomId(), bytes), state };
+  const refused = refusal === undefined ? undefined : { sha256: sha256Of(sent.bytes), why: refusal };
   await advanceLeased(services, leased, (progress) => {
     // The CLI uploads one state at a time, so if two overlap, it has given up on one of them. This one fails, so that
     // it cannot overwrite a newer state. If it is the one that the CLI still waits for, the CLI sends it again.
-    if (progress.upload?.key !== tip.progress?.upload?.key) throw new Error('another upload overtook this one');
-    return { progress: { ...progress, upload } };
+    if (progress.upload?.key !== before?.upload?.key) throw new Error('another upload overtook this one');
+    return { progress: { ...progress, upload, guard, refused } };
   });
+  if (refused) throw new RunConflictError(refused.why);
 }
 
 /**
