@@ -64,7 +64,7 @@ export const CASES: Record<string, [Step, ...string[]][]> = {
       'A carrier that stays',
       'Moving to another provider',
       'The provider asks to delete first',
-      'Dependents are judged by the new program',
+      'Which dependents are deleted first',
       'A dependent that is itself deleted first',
       'Replacing a retained resource',
       "A secret's text",
@@ -76,13 +76,13 @@ export const CASES: Record<string, [Step, ...string[]][]> = {
       up([...change(thing('t02', { key: idOf('t01') }, { deleteBeforeReplace: false })), plain], {
         replaces: [urn('t01')],
       }),
-      'A dependent that may not go first',
+      'A dependent that must not be deleted first',
     ],
     [
       up([...settled, plain, late, declare('g08')], { targets: [urn('t03')], replaces: [urn('t06')] }),
       '`--replace` with `--target`',
       'An import under `--target`',
-      'Groups and providers under `--target`',
+      'Components and providers under `--target`',
     ],
     [up([...settled.slice(0, -2), thing('t10')], { targets: [urn('t09')] }), 'Removing a target that is still used'],
     // Both refuse to replace what says `import`, to remove a protected group and to replace a protected provider.

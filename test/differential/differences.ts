@@ -50,7 +50,7 @@ const FATES: Record<string, (facts: ReturnType<typeof factsOf>) => unknown> = {
     !they.goesEarly &&
     declared?.inputs.deleteBeforeReplace &&
     (isRequested || old.provider !== now.provider),
-  'Dependents are judged by the new program': ({ we, they, declared, remadeSources, weRemake }) => {
+  'Which dependents are deleted first': ({ we, they, declared, remadeSources, weRemake }) => {
     const { inputs, options } = declared ?? { inputs: {}, options: {} };
     const letsGo = (source: string) => inputs.key?.ref !== source || options.ignoreChanges?.includes('key');
     const takesHold = weRemake(inputs.key?.ref) && !remadeSources('key').includes(inputs.key?.ref);
@@ -103,7 +103,7 @@ const RESULTS: Record<string, (trial: Trial) => unknown> = {
     ours.succeeded &&
     /Target '.*' could not be found in the stack/.test(theirs.text) &&
     step.replaces?.some((urn) => !before.some((record) => record.urn === urn)),
-  'A dependent that may not go first': ({ ours }) =>
+  'A dependent that must not be deleted first': ({ ours }) =>
     ours.calls.length === 0 &&
     /would delete it first, but it (says `deleteBeforeReplace: false`|is not a target)/.test(ours.text),
   'Replacing a carrier': ({ before, ours, theirs }) =>
@@ -123,7 +123,7 @@ const RESULTS: Record<string, (trial: Trial) => unknown> = {
     /It is not deleted, because .* uses it/.test(ours.text) &&
     step.command === 'up' &&
     step.targets.some((urn) => !find(step.program, idOf(urn)) && theirs.resources.some((each) => each.urn === urn)),
-  'Groups and providers under `--target`': ({ ours, theirs }) =>
+  'Components and providers under `--target`': ({ ours, theirs }) =>
     ours.succeeded && /depends on '\S+Group::\w+' which was (was )?not specified in --target/.test(theirs.text),
   'Runs that break Pulumi': ({ step, ours, theirs }) =>
     ours.succeeded &&
@@ -158,7 +158,7 @@ const DETAILS: Record<string, (mismatch: Mismatch, trial: Trial) => unknown> = {
     const [weHave, theyHave] = [ours, theirs].map(({ resources }) => resources.some((each) => each.id === name));
     return name && step.targets?.length && theyHave && !weHave;
   },
-  'Groups and providers under `--target`': ({ id }, { step }) =>
+  'Components and providers under `--target`': ({ id }, { step }) =>
     !id.startsWith('t') && step.targets?.length && !step.targets.some((urn) => idOf(urn) === id),
 };
 
