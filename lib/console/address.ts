@@ -1,16 +1,18 @@
 // The browser's address, which decides the page that is shown. Every page has an address that can be shared, and a link
 // changes the address without loading the document again.
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { CONSOLE_PATH, stackPage } from '../contract/links.ts';
 import type { StackName } from '../model/names.ts';
+import { changePlace, returnToPlace } from './place.ts';
 
 export const searchPage = (query: string): string => `${CONSOLE_PATH}/search?q=${encodeURIComponent(query)}`;
 export const resourcePage = (stack: StackName, urn: string): string =>
   `${stackPage(stack)}/resource?urn=${encodeURIComponent(urn)}`;
 
 export function navigate(href: string): void {
-  history.pushState(null, '', href);
-  scrollTo(0, 0);
+  // As in a browser, a link to the page that is open adds nothing for Back to step through.
+  if (new URL(href, location.href).href === location.href) history.replaceState(null, '', href);
+  else history.pushState(null, '', href);
   dispatchEvent(new PopStateEvent('popstate'));
 }
 
@@ -24,8 +26,12 @@ function followLink(event: MouseEvent): void {
 /** `visit` counts navigations. A page that keeps state in its address uses it as a key, to start afresh after each. */
 export function useAddress(): { url: URL; visit: number } {
   const [visit, setVisit] = useState(0);
-  useEffect(() => {
-    const moved = (): void => setVisit((count) => count + 1);
+  useLayoutEffect(returnToPlace, [visit]);
+  useLayoutEffect(() => {
+    function moved(): void {
+      changePlace();
+      setVisit((count) => count + 1);
+    }
     addEventListener('popstate', moved);
     addEventListener('click', followLink);
     return () => {
@@ -44,7 +50,7 @@ export function useParameter(name: string): [string, (value: string) => void] {
     const url = new URL(location.href);
     if (next === '') url.searchParams.delete(name);
     else url.searchParams.set(name, next);
-    history.replaceState(null, '', url);
+    history.replaceState(history.state, '', url);
   };
   return [value, change];
 }

@@ -5,12 +5,18 @@ import { ApiError, isTransient, NetworkError } from '../client/calls.ts';
 import { ApiErrorSchema } from '../contract/route.ts';
 import { type AnswerFrom, encodeCall, type RequestTo, type RouteName } from '../contract/routes.ts';
 import { type NewToken, NewTokenSchema } from '../contract/tokens.ts';
+import { noteDelay, pause, sleep } from './attention.ts';
 
-const READ_ATTEMPTS = 3;
+export { sleep };
+
+/** A read fails this often before the page says so: a small account's Lambda quota can refuse the second of two requests. */
+const QUIET_ATTEMPTS = 2;
 const BACKOFF_MS = 400;
+const MAX_UNREACHABLE_MS = 3_000;
+const MAX_FAILING_MS = 20_000;
+/** AWS's gateway answers within 30 seconds, so after this long the request has been lost. */
+const ANSWER_MS = 35_000;
 const STORAGE_KEY = 'updraft.sign-in';
-
-export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 interface Options {
   /** A token to send in place of the browser's own. */
@@ -30,7 +36,12 @@ export async function call<Name extends RouteName>(
     signal?.throwIfAborted();
     throw new NetworkError('The service cannot be reached. If it is local mode, `updraft console` starts it again.');
   };
-  const response = await fetch(address, { method: route.method, headers, body: json, signal }).catch(unreachable);
+  const lost = new AbortController();
+  const timer = setTimeout(() => lost.abort(), ANSWER_MS);
+  const either = AbortSignal.any(signal ? [signal, lost.signal] : [lost.signal]);
+  const response = await fetch(address, { method: route.method, headers, body: json, signal: either })
+    .catch(unreachable)
+    .finally(() => clearTimeout(timer));
   if (!response.ok) {
     const message = ApiErrorSchema.safeParse(await response.json().catch(() => undefined)).data?.message;
     if (response.status === 401 && token === currentSignIn()?.token) keepSignIn(undefined);
@@ -41,19 +52,31 @@ export async function call<Name extends RouteName>(
   throw new Error('The answer is not what this page expects. The service may have been upgraded: reload the page.');
 }
 
-/** Calls a route that only reads, and retries: a small account's Lambda quota can refuse the second of two requests. */
+/**
+ * Calls a route that only reads. While the service is away or failing, this keeps trying, and the page says that it is out
+ * of date. So every load goes on from where it was when the service comes back.
+ */
 export async function read<Name extends RouteName>(
   name: Name,
   request: RequestTo<Name>,
   signal: AbortSignal,
 ): Promise<AnswerFrom<Name>> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await call(name, request, { signal });
-    } catch (error) {
-      if (attempt === READ_ATTEMPTS || !isTransient(error)) throw error;
-      await sleep(attempt * BACKOFF_MS);
+  try {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await call(name, request, { signal });
+      } catch (error) {
+        if (!isTransient(error)) throw error;
+        if (attempt > QUIET_ATTEMPTS) noteDelay(signal, `${error.message} The page keeps trying.`);
+        const backoffMs = BACKOFF_MS * 2 ** (attempt - 1);
+        // A request that reaches nothing costs nothing, so it is repeated even while nobody is looking.
+        if (error instanceof NetworkError) await sleep(Math.min(backoffMs, MAX_UNREACHABLE_MS));
+        else if (attempt <= QUIET_ATTEMPTS) await sleep(backoffMs);
+        else await pause(Math.min(backoffMs, MAX_FAILING_MS), signal);
+      }
     }
+  } finally {
+    noteDelay(signal, undefined);
   }
 }
 

@@ -7,8 +7,10 @@ import type { NewToken } from '../contract/tokens.ts';
 import { RunIdSchema, StackNameSchema } from '../model/names.ts';
 import { navigate, searchPage, useAddress } from './address.ts';
 import { signOut, useSignIn } from './api.ts';
+import { useDelay } from './attention.ts';
 import { Icon, Logo } from './parts/icons.tsx';
-import { NoSuchPage } from './parts/notices.tsx';
+import { NoSuchPage, Notice } from './parts/notices.tsx';
+import { Prose } from './parts/words.tsx';
 import { RunPage } from './runs/run.tsx';
 import { SearchPage } from './search.tsx';
 import { SignInPage, useSignInCode } from './sign-in.tsx';
@@ -22,7 +24,7 @@ function pageAt(url: URL, visit: number): JSX.Element {
   const runId = RunIdSchema.safeParse(rest.join('/')).data;
   if (section === '') return <StackListPage key={visit} />;
   if (section === 'search') return <SearchPage key={visit} query={url.searchParams.get('q') ?? ''} />;
-  if (section === 'runs' && runId) return <RunPage key={runId} id={runId} />;
+  if (section === 'runs' && runId) return <RunPage key={visit} id={runId} />;
   if (section !== 'stacks' || !name) return <NoSuchPage />;
   return <StackPage key={rest.slice(0, 3).join('/')} name={name} tab={tab} visit={visit} />;
 }
@@ -78,6 +80,19 @@ function Masthead({ signIn, query }: { signIn: NewToken; query: string }): JSX.E
   );
 }
 
+function OutOfDate(): JSX.Element {
+  const reason = useDelay();
+  return (
+    <div class="out-of-date" aria-live="polite">
+      {reason && (
+        <Notice tone="yellow" title="This page is out of date">
+          <Prose text={reason} />
+        </Notice>
+      )}
+    </div>
+  );
+}
+
 export function App(): JSX.Element | null {
   const { url, visit } = useAddress();
   const { busy, problem } = useSignInCode(url);
@@ -93,6 +108,7 @@ export function App(): JSX.Element | null {
   return (
     <>
       <Masthead signIn={signIn} query={query ?? ''} />
+      <OutOfDate />
       <main key={signIn.id} ref={main} tabIndex={-1}>
         {pageAt(url, visit)}
       </main>

@@ -1,24 +1,9 @@
 // Loading a page's data, and keeping it fresh for as long as somebody is looking.
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../model/diagnostics.ts';
-import { sleep } from './api.ts';
+import { pause } from './attention.ts';
 
-/** Polling stops after this long without input, because a tab that was left open must not keep the service busy. */
-const ATTENTION_MS = 10 * 60_000;
-const ATTENTION_CHECK_MS = 500;
-
-let lastInputAtMs = Date.now();
-for (const type of ['pointermove', 'pointerdown', 'keydown', 'wheel', 'visibilitychange']) {
-  document.addEventListener(type, () => (lastInputAtMs = Date.now()), { passive: true });
-}
-
-/** Waits at least this long, and then until the page is visible and has had input lately. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await sleep(ms);
-  while (!signal.aborted && (document.hidden || Date.now() - lastInputAtMs > ATTENTION_MS)) {
-    await sleep(ATTENTION_CHECK_MS);
-  }
-}
+export { pause };
 
 export interface Loaded<T> {
   data?: T;

@@ -2,6 +2,8 @@
 import './jitless.ts';
 import './styles/index.css';
 import { render } from 'preact';
+import { ignoreSecondClick } from './action.ts';
 import { App } from './app.tsx';
 
+addEventListener('click', ignoreSecondClick, { capture: true });
 render(<App />, document.getElementById('app') as HTMLElement);

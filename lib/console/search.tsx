@@ -1,23 +1,24 @@
 // The page that searches for resources in all stacks.
 import type { JSX } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useRef } from 'preact/hooks';
 import { pagesOf } from '../client/calls.ts';
 import type { SearchPage as Results } from '../contract/resources.ts';
 import { formatStackName } from '../model/names.ts';
 import { resourcePage, useTitle } from './address.ts';
 import { read } from './api.ts';
 import { useLoad } from './load.ts';
-import { Crumbs } from './parts/layout.tsx';
+import { Crumbs, More } from './parts/layout.tsx';
 import { Empty, Loading, Notice, Problem } from './parts/notices.tsx';
 import { ResourceLine } from './parts/resources.tsx';
 import { counted } from './parts/words.tsx';
+import { useKept } from './place.ts';
 
 /** The search pauses after about this many hits, until the user asks for more. */
 const STEP_HITS = 100;
 
 export function SearchPage({ query }: { query: string }): JSX.Element {
   useTitle(query || 'Search');
-  const [wanted, setWanted] = useState(STEP_HITS);
+  const [wanted, setWanted] = useKept('hits', STEP_HITS);
   const found = useRef<Results>({ hits: [], searched: 0, skipped: [] });
   const { data, error } = useLoad<Results>(
     async (signal, show) => {
@@ -66,9 +67,7 @@ export function SearchPage({ query }: { query: string }): JSX.Element {
         {searching && <Loading text={searched > 0 ? `Searched ${counted(searched, 'stack')}` : 'Searching'} />}
         {data && !searching && hits.length === 0 && <Empty>No resource has that in its type, name or id.</Empty>}
         {next !== undefined && !searching && (
-          <button type="button" class="more" onClick={() => setWanted(Math.max(wanted, hits.length) + STEP_HITS)}>
-            Find more
-          </button>
+          <More onClick={() => setWanted(Math.max(wanted, hits.length) + STEP_HITS)}>Find more</More>
         )}
       </div>
     </>

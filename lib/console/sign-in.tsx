@@ -15,7 +15,7 @@ export function useSignInCode(url: URL): { busy: boolean; problem?: string } {
   const code = url.hash.startsWith(CODE_FRAGMENT) ? url.hash.slice(CODE_FRAGMENT.length) : undefined;
   useEffect(() => {
     if (code === undefined) return;
-    history.replaceState(null, '', location.pathname + location.search);
+    history.replaceState(history.state, '', location.pathname + location.search);
     setState({ busy: true });
     signInWithCode(code).then(
       () => setState({ busy: false }),

@@ -1,8 +1,9 @@
 // The pieces that pages are laid out with.
 import type { ComponentChildren, JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext } from 'preact/hooks';
 import { CONSOLE_PATH, stackPage } from '../../contract/links.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
+import { Path, useKept } from '../place.ts';
 import { number } from './words.tsx';
 
 export const Crumbs = ({ stack }: { stack?: StackName }): JSX.Element => (
@@ -10,6 +11,11 @@ export const Crumbs = ({ stack }: { stack?: StackName }): JSX.Element => (
     <a href={CONSOLE_PATH}>Stacks</a>
     {stack && <a href={stackPage(stack)}>{formatStackName(stack)}</a>}
   </nav>
+);
+
+/** Names a part of the page, so that what `useKept` keeps in it is not taken for another part's. */
+export const Within = ({ name, children }: { name: string; children: ComponentChildren }): JSX.Element => (
+  <Path.Provider value={`${useContext(Path)}/${name}`}>{children}</Path.Provider>
 );
 
 interface SectionProps {
@@ -25,7 +31,7 @@ export const Section = ({ title, aside, children }: SectionProps): JSX.Element =
       <h2>{title}</h2>
       {aside}
     </header>
-    {children}
+    <Within name={title}>{children}</Within>
   </section>
 );
 
@@ -44,6 +50,37 @@ export const Facts = ({ facts }: { facts: Record<string, ComponentChildren> }): 
   </dl>
 );
 
+/** Gives the focus to the first row or line that is added beside `button`, unless the user has moved the focus by then. */
+function focusWhatComes(button: HTMLElement): void {
+  const list = button.parentElement as HTMLElement;
+  const items = (): NodeListOf<HTMLElement> => list.querySelectorAll(':scope > .rows > li, :scope > pre > .line');
+  const count = items().length;
+  const observer = new MutationObserver(() => {
+    const first = items()[count];
+    if (!first) return;
+    observer.disconnect();
+    if (document.activeElement !== button && document.activeElement !== document.body) return;
+    const control = first.querySelector<HTMLElement>(':scope > a, summary');
+    if (!control) first.tabIndex = -1;
+    (control ?? first).focus({ preventScroll: true });
+  });
+  observer.observe(list, { childList: true, subtree: true });
+}
+
+/** The button at the end of a list that makes the list longer. The keyboard goes on from the first new row. */
+export const More = ({ onClick, children }: { onClick: () => void; children: ComponentChildren }): JSX.Element => (
+  <button
+    type="button"
+    class="more"
+    onClick={({ currentTarget }) => {
+      focusWhatComes(currentTarget);
+      onClick();
+    }}
+  >
+    {children}
+  </button>
+);
+
 interface RowsProps<T> {
   items: T[];
   step?: number;
@@ -52,14 +89,14 @@ interface RowsProps<T> {
 
 /** A list that draws `step` items at first and more on request, so that a list of ten thousand opens quickly. */
 export function Rows<T>({ items, step = 100, children }: RowsProps<T>): JSX.Element {
-  const [shown, setShown] = useState(step);
+  const [shown, setShown] = useKept('rows', step);
   return (
     <>
       <ul class="rows">{items.slice(0, shown).map(children)}</ul>
       {items.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown * 2)}>
+        <More onClick={() => setShown(shown * 2)}>
           Show {number(Math.min(shown, items.length - shown))} more of {number(items.length)}
-        </button>
+        </More>
       )}
     </>
   );

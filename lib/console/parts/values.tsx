@@ -1,13 +1,14 @@
 // Values and their differences, in the lines that the CLI prints.
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import type { ShownValues } from '../../contract/resources.ts';
 import { renderChanges } from '../../display/changes.ts';
 import { type Paint, sortedEntries, visible } from '../../display/text.ts';
 import { renderValue, SECRET_TEXT, textLines } from '../../display/values.ts';
 import type { PropertyChange } from '../../model/events.ts';
 import { isSecret, type Value } from '../../model/values.ts';
-import { Rows } from './layout.tsx';
+import { useKept } from '../place.ts';
+import { More, Rows, Within } from './layout.tsx';
 import { Empty } from './notices.tsx';
 import { number } from './words.tsx';
 
@@ -27,7 +28,7 @@ const Line = ({ text }: { text: string }): JSX.Element => (
 );
 
 function Lines({ lines }: { lines: string[] }): JSX.Element {
-  const [shown, setShown] = useState(FIRST_LINES);
+  const [shown, setShown] = useKept('lines', FIRST_LINES);
   return (
     <>
       <pre>
@@ -36,9 +37,7 @@ function Lines({ lines }: { lines: string[] }): JSX.Element {
         ))}
       </pre>
       {lines.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown * 10)}>
-          Show more of {number(lines.length)} lines
-        </button>
+        <More onClick={() => setShown(shown * 10)}>Show more of {number(lines.length)} lines</More>
       )}
     </>
   );
@@ -72,7 +71,9 @@ export function Values({ values, omitted = [] }: Pick<ShownValues, 'values'> & P
                 Too large to show. <code>updraft stack export</code> has it.
               </span>
             ) : (
-              <ValueText value={value} />
+              <Within name={name}>
+                <ValueText value={value} />
+              </Within>
             )}
           </div>
         </li>
