@@ -27,6 +27,7 @@ import { stackCipher } from '../stacks/stack.ts';
 import { leaseIsLive, type RunEnd, type RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
+import type { TicketRecord } from '../store/tickets.ts';
 import { ApprovalNeeded, admit, checkNames, checkStack, checkStackFile, RunRefused } from './admission.ts';
 import { borrowPlugins } from './borrowed-plugins.ts';
 import type { AdmittedRun, CoordinatorServices } from './context.ts';
@@ -37,7 +38,10 @@ import { handOverRule } from './pacing.ts';
 import { ticketCountsOf } from './prepare-end.ts';
 import { commitWithArrival, moveState, tendArrival } from './state-move.ts';
 import { runStateOperation } from './state-operation.ts';
+import type { Beats } from './tickets/heartbeats.ts';
 import { checkSender } from './wake-ups.ts';
+
+const TIMER_RETRY_SECONDS = 1;
 
 /** Handles one message of the runs queue. Wake-ups come late, twice and for no reason, and all of that is harmless. */
 export async function coordinate(
@@ -51,7 +55,9 @@ export async function coordinate(
   if (run?.outside) return tendPulumiCliRun(services, run, wake);
   if (run?.end) return commitWithArrival(services, run, run.end);
   if (run?.move?.isArrival) return tendArrival(services, run, run.move);
-  if (!run || leaseIsLive(run, clock.nowMs()) || (await isSpentTimer(store, run, wake))) return;
+  if (!run) return;
+  if (leaseIsLive(run, clock.nowMs())) return keepTimer(store, run, wake);
+  if (await isSpentTimer(store, run, wake)) return;
   const lease = await Lease.take(services, run);
   if (!lease) return;
   try {
@@ -71,8 +77,21 @@ export async function coordinate(
  */
 async function isSpentTimer(store: Store, run: RunRecord, { timer }: WakeMessage): Promise<boolean> {
   if (!timer || timer.id === run.timer) return false;
-  const records = await store.tickets.getMany(timer.beats.map((ticket) => ({ ...ticket, runId: run.id })));
-  return timer.beats.every(({ beat }, index) => records[index]?.beat !== beat);
+  return (await silentTickets(store, run, timer.beats)).length === 0;
+}
+
+async function silentTickets(store: Store, run: RunRecord, beats: Beats): Promise<TicketRecord[]> {
+  const records = await store.tickets.getMany(beats.map((ticket) => ({ ...ticket, runId: run.id })));
+  return beats.flatMap(({ beat }, index) => (records[index]?.beat === beat ? records[index] : []));
+}
+
+/**
+ * A timer that finds the lease held is sent again, for as long as it shows a silent worker that no turn has noticed.
+ * Short turns that come at a steady pace could otherwise meet every timer, and never see the silence themselves.
+ */
+async function keepTimer(store: Store, run: RunRecord, { timer }: WakeMessage): Promise<void> {
+  const silent = timer ? await silentTickets(store, run, timer.beats) : [];
+  if (silent.some(({ closed }) => !closed)) await store.wake(run.id, timer, TIMER_RETRY_SECONDS);
 }
 
 /** The head of a stack's queue holds the lock. A read-only run needs none. */
