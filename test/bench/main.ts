@@ -1,4 +1,4 @@
-// `npm run bench`: see docs/judge/performance.md.
+// `npm run bench`: docs/judge/evidence.md has its method, and docs/judge/performance.md its results.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

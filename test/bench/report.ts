@@ -41,6 +41,8 @@ export interface Results {
 
 const RESULTS = new URL('results.json', import.meta.url);
 const inRepository = (path: string) => new URL(`../../${path}`, import.meta.url);
+/** The pages that hold parts of the results. */
+const PAGES = ['README.md', 'docs/judge/performance.md', 'docs/judge/evidence.md'];
 const TARGETS = { growth: 11, peakMb: 512, usd: 0.02 };
 
 export const savedResults = (): Results => JSON.parse(readFileSync(RESULTS, 'utf8'));
@@ -74,8 +76,8 @@ function growth({ races: { wide, huge } }: Results): string | undefined {
   const [fewer, more] = [wide, huge].map(({ samples }) => samples.up[US]);
   const times = medianSeconds(more) / medianSeconds(fewer);
   return [
-    `${whole(huge.size)} resources take ${times.toFixed(1)} times as long as ${whole(wide.size)} (${against(times, TARGETS.growth)}),`,
-    `and their largest process holds ${peakOf(more)} MB (${against(peakOf(more), TARGETS.peakMb)}).`,
+    `An \`up\` of ${whole(huge.size)} resources takes ${times.toFixed(1)} times as long as an \`up\` of ${whole(wide.size)} (${against(times, TARGETS.growth)}).`,
+    `Its largest process holds ${peakOf(more)} MB (${against(peakOf(more), TARGETS.peakMb, ' MB')}).`,
   ].join(' ');
 }
 
@@ -84,12 +86,12 @@ function vpcLoad({ samples }: Race): string {
     Object.values(each).flatMap((all) => all.map(({ load }) => load)),
   );
   const [least, most] = [Math.min(...loads), Math.max(...loads)].map((load) => load.toFixed(1));
-  return `The machine's load average during these rows was between ${least} and ${most}, including their own work.`;
+  return `The machine's load average during the VPC module's rows was between ${least} and ${most}, which includes the benchmark's own work.`;
 }
 
 function serviceStart(starts: Results['start']): string {
   const [start, up] = ['start', 'up'].map((part) => spread(starts.map((each) => each[part])));
-  return `A stopped service answers after ${start}. Its first \`up\`, of ${WARM_UP_SIZE} resources, then takes ${up}, which includes uploading and unpacking the plugin.`;
+  return `Local mode starts and answers its first request in ${start}. Its first \`up\`, of ${WARM_UP_SIZE} resources, then takes ${up}. That includes uploading and unpacking the plugin.`;
 }
 
 function costTable(costs: Results['costs']): string {
@@ -103,15 +105,15 @@ function costTable(costs: Results['costs']): string {
       return [titleOf(name, action, costs[name].size), ...counts, ...parts, `**${usd(total)}**${verdict}`];
     }),
   );
-  return markdown(['Work', 'Invocations', 'GB-s', 'Requests', 'MB', 'Lambda', 'DynamoDB', 'Other', 'USD'], rows);
+  return markdown(['Work', 'Invocations', 'GB-s', 'Requests', 'MB', 'Lambda', 'DynamoDB', 'Other', 'Total'], rows);
 }
 
 function stacks({ stacks, each, togetherSeconds, large, largeSeconds, besideSeconds }: Crowd): string {
-  const beside = besideSeconds.length > 0 ? `takes ${spread(besideSeconds)}` : 'did not end first';
+  const beside = besideSeconds.length > 0 ? `took ${spread(besideSeconds)}` : 'did not finish first';
   return [
-    `In local mode, ${stacks} stacks of ${each} resources that start together, each from its own CLI, have all ended after`,
-    `${figure(Math.max(...togetherSeconds))} s (half of them after ${figure(median(togetherSeconds))} s), and every state is whole.`,
-    `While a run of ${whole(large)} keeps the machine busy for ${figure(largeSeconds)} s, a run of ${each} ${beside}.`,
+    `In local mode, ${stacks} stacks of ${each} resources were deployed at once, each from its own CLI. All had finished after`,
+    `${figure(Math.max(...togetherSeconds))} s, half of them after ${figure(median(togetherSeconds))} s, and every state was complete.`,
+    `While a run of ${whole(large)} resources kept the machine busy for ${figure(largeSeconds)} s, a run of ${each} resources ${beside}.`,
   ].join(' ');
 }
 
@@ -146,7 +148,7 @@ export function sections(results: Results): Record<string, string> {
     stacks: results.stacks && stacks(results.stacks),
     costs: Object.keys(costs).length > 0 && costTable(costs),
     prediction: prediction && predictionTable(prediction),
-    sharing: prediction && markdown(['Already running', 'Predicted for 10 resources'], small),
+    sharing: prediction && markdown(['Already running', 'Predicted time for 10 resources'], small),
     machine,
   };
   return Object.fromEntries(Object.entries(all).filter(([, text]) => text));
@@ -160,7 +162,7 @@ export function documents(results: Results): Record<string, string> {
       /(<!-- bench:(\w+) -->).*?(<!-- \/bench -->)/gs,
       (_, open, name, close) => [open, parts[name] ?? 'Not measured.', close].join('\n\n'),
     );
-  const pages = ['README.md', 'docs/judge/performance.md'].map((path) => [path, filled(path)]);
+  const pages = PAGES.map((path) => [path, filled(path)]);
   return { ...Object.fromEntries(pages), 'docs/generated/performance.svg': chart(results.races) };
 }
 

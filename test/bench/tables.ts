@@ -1,4 +1,4 @@
-// The results as Markdown, for the terminal and for docs/judge/performance.md.
+// The results as Markdown, for the terminal and for the pages in docs/judge.
 import { type Race, US } from './race.ts';
 import type { Sample } from './usage.ts';
 import { actionOf, describeWork, WORKLOADS } from './workloads.ts';
@@ -103,6 +103,12 @@ export function motoTable(races: Record<string, Race>): string | undefined {
   const rows = rowsOf(races)
     .filter(({ ours }) => ours[0].moto)
     .map(({ title, ours, theirs }) => [title, ...cells(ours), ...cells(theirs)]);
-  const head = ['moto', 'Requests from updraft', 'CPU seconds', 'Requests from `tofu`', 'CPU seconds'];
+  const head = [
+    'Work',
+    "updraft's requests",
+    "moto's CPU seconds for them",
+    "`tofu`'s requests",
+    "moto's CPU seconds for them",
+  ];
   return rows.length > 0 ? markdown(head, rows) : undefined;
 }
