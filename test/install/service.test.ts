@@ -11,6 +11,8 @@ import { EnvironmentVariablesSchema } from '../../lib/model/topology.ts';
 import { connectAws } from '../../lib/store/aws/connect.ts';
 import { TokenStore } from '../../lib/store/tokens.ts';
 import { UpgradeStore } from '../../lib/store/upgrades.ts';
+import { runShell } from '../docs/shell.ts';
+import { missingLines, STEPS } from '../docs/tutorial.ts';
 import { startMoto } from '../infra/moto.ts';
 import { makeProject, type TestProject } from '../support/cli.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
@@ -198,6 +200,13 @@ describeWith(['moto_server', 'random'], 'updraft service, against moto', () => {
     expect(later.stderr).toMatch(/--worker-concurrency +16 \(was 2\)/);
     expect([later.code, later.stderr.includes('Pausing'), await cutOffs()]).toEqual([0, false, before]);
   }, 900_000);
+
+  it("installs by the tutorial's command, and prints what the tutorial shows", async () => {
+    const { commands, shown } = STEPS.find((step) => step.commands.includes('service install'));
+    const printed = await runShell(project, commands);
+    expect(shown).toContain('Admin token');
+    expect(missingLines(shown, printed), printed).toEqual([]);
+  });
 
   it('reaches AWS through the proxy', async () => {
     const { stderr } = await project.run(['service', 'install', '--yes'], { env: { NO_PROXY: '' } });
