@@ -2,7 +2,14 @@
 import { z } from 'zod';
 import { RunEventSchema } from '../model/events.ts';
 import { StackNameSchema } from '../model/names.ts';
-import { CancelSchema, DecisionSchema, RunOriginSchema, RunRequestSchema, RunResultSchema } from '../model/runs.ts';
+import {
+  AppliedBySchema,
+  CancelSchema,
+  DecisionSchema,
+  RunOriginSchema,
+  RunRequestSchema,
+  RunResultSchema,
+} from '../model/runs.ts';
 import { digitsSchema, type RouteTable, STACK_PATH, WholeNumberSchema } from './route.ts';
 
 export const RunInfoSchema = z.object({
@@ -21,6 +28,8 @@ export const RunInfoSchema = z.object({
   /** For a proposal: the run whose events show the proposal's plan. */
   plan: z.string().optional(),
   decision: DecisionSchema.optional(),
+  /** For a preview or an approved proposal: the run that has carried its plan out. */
+  appliedBy: AppliedBySchema.optional(),
 });
 export type RunInfo = z.infer<typeof RunInfoSchema>;
 

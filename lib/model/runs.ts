@@ -243,6 +243,18 @@ export const DecisionSchema = z.object({
 });
 export type Decision = z.infer<typeof DecisionSchema>;
 
+/** The run that has carried a plan out. It has no status until it ends. */
+export const AppliedBySchema = z.object({ run: z.string(), status: RunResultSchema.shape.status.optional() });
+export type AppliedBy = z.infer<typeof AppliedBySchema>;
+
+/** Whether a run leaves a part of the stack out. The pulumi CLI names the flags that it was given among its surroundings. */
+export function isTargeted({ work, surroundings = {} }: RunRequest): boolean {
+  if ('options' in work && (work.options.targets?.length || work.options.excludes?.length)) return true;
+  return ['target', 'target-replace', 'exclude', 'exclude-protected'].some(
+    (flag) => `pulumi.flag.${flag}` in surroundings,
+  );
+}
+
 /** Why a run was made, and who asked for it. */
 export const RunOriginSchema = z.object({
   message: z.string().optional(),

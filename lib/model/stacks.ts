@@ -51,6 +51,19 @@ export type StateSummary = z.infer<typeof StateSummarySchema>;
 export const DeployedSchema = z.object({ runId: z.string(), partial: z.boolean() });
 export type Deployed = z.infer<typeof DeployedSchema>;
 
+/**
+ * The last update or destroy that covered the whole stack and succeeded, or a later one that failed or was cancelled.
+ * `halfWay` means that the run had changed the state by then.
+ */
+export const OutcomeSchema = z.object({
+  run: z.string(),
+  kind: z.enum(['up', 'destroy']),
+  status: z.enum(['succeeded', 'failed', 'cancelled']),
+  atMs: z.number(),
+  halfWay: z.literal(true).optional(),
+});
+export type Outcome = z.infer<typeof OutcomeSchema>;
+
 /** The name of one of the variables that a stack gives its plugins. */
 export const VariableNameSchema = z
   .string()

@@ -98,6 +98,7 @@ export const PARTITIONS = {
   journal: 'journal#',
   stack: 'stack#',
   history: 'history#',
+  previews: 'previews#',
   names: 'names#',
   token: 'token#',
   trigger: 'trigger#',

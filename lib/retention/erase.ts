@@ -7,6 +7,7 @@ import { RunConflictError } from '../runs/submit.ts';
 import { CleanupStore } from '../store/cleanup.ts';
 import { PlanStore } from '../store/plans.ts';
 import type { VersionedObject } from '../store/ports.ts';
+import { PreviewList } from '../store/previews.ts';
 import { RequestStore, requestAt } from '../store/requests.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -42,6 +43,7 @@ export async function eraseRun(store: Store, { request, run }: ListedRun): Promi
     const { id, stackId, end } = run;
     if (end?.commit) await store.stacks.dropHistory(stackId, { id, endedAtMs: end.result.atMs });
     if (!run.condemned && !(await store.runs.condemn(run))) return false;
+    if (!end?.commit) await store.open(PreviewList).drop(run);
     for (const [pool, count] of Object.entries(end?.ticketCounts ?? {})) await store.tickets.erase(pool, id, count);
     await store.journal.erase(id);
     await store.open(PlanStore).erase(stackId, id);
@@ -90,6 +92,7 @@ export async function eraseSomeOf(
   await pLimit(AT_ONCE).map(listed, (each) => eraseRun(store, each));
   if (requests.length > 0) return 'more';
   await store.open(CleanupStore).eraseStackData(id);
+  await store.open(PreviewList).erase(id);
   await records.erase(id);
   return 'done';
 }

@@ -59,13 +59,15 @@ async function versionAt(store: Store, stack: StackRecord, atMs: number): Promis
 }
 
 async function namedRuns(store: Store, stack: StackRecord): Promise<(string | undefined)[]> {
-  const [{ launch, proposals }, [drift], waiting] = await Promise.all([
+  const [{ launch, proposals, triggers }, [drift], [failedCheck], waiting] = await Promise.all([
     store.open(TriggerStore).get(stack.id),
     store.open(TriggerStore).driftOf([stack.id]),
+    store.open(TriggerStore).failedChecksOf([stack.id]),
     store.runs.getMany([...stack.queue, ...(stack.proposals ?? [])]),
   ]);
   return [
     stack.lastRun,
+    stack.outcome?.status === 'succeeded' ? undefined : stack.outcome?.run,
     stack.files,
     stack.deployed?.runId,
     ...stack.watched.map(({ runId }) => runId),
@@ -74,6 +76,8 @@ async function namedRuns(store: Store, stack: StackRecord): Promise<(string | un
     launch?.runId,
     launch?.basedOn,
     drift?.run,
+    failedCheck && failedCheck.atMs > (drift?.atMs ?? 0) ? failedCheck.run : undefined,
+    ...triggers.map(({ last }) => last?.run),
   ];
 }
 

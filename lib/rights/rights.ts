@@ -51,7 +51,7 @@ export interface Rights {
 }
 
 const { run, active, journal, stack, history, names, token, trust, audit, trigger, webhook, outbox } = PARTITIONS;
-const { upload, cleanup, job, slot, policy, shared } = PARTITIONS;
+const { upload, cleanup, job, slot, policy, shared, previews } = PARTITIONS;
 const { bundles, plugins, tickets, results, requests, journals, plans, checkpoints, exports } = FOLDERS;
 
 const STACK_KEY: KeyContext = { stack: '*' };
@@ -135,12 +135,13 @@ function apiRights(): Rights {
       GetItem: [policy, upload, cleanup, run, stack, shared, names, token, trust, trigger],
       BatchGetItem: [run, stack, shared, trigger],
       DeleteItem: [stack],
-      Query: [active, outbox, journal, history, names, token, trust, audit, trigger, webhook],
+      Query: [active, outbox, journal, history, previews, names, token, trust, audit, trigger, webhook],
       // The API needs `journal` and `history` to record and finish Pulumi CLI runs.
       PutItem: [
         cleanup,
         journal,
         history,
+        previews,
         run,
         active,
         stack,
@@ -176,7 +177,7 @@ function coordinatorRights(pools: string[]): Rights {
       Query: [journal, active, names, history],
       DeleteItem: [names],
       // It starts the run that a `state move` has on its destination.
-      PutItem: [run, active, journal, stack, names, history, outbox],
+      PutItem: [run, active, journal, stack, names, history, previews, outbox],
       UpdateItem: [run, active],
       BatchWriteItem: [active],
     },
@@ -201,7 +202,7 @@ function triggerRights(): Rights {
       GetItem: [run, stack, names, trigger, webhook],
       BatchGetItem: [trigger],
       Query: [journal, trigger, webhook],
-      PutItem: [run, active, stack, trigger, outbox, audit],
+      PutItem: [run, active, stack, previews, trigger, outbox, audit],
       UpdateItem: [upload, run, webhook, outbox],
       BatchWriteItem: [trigger, outbox],
     },
@@ -232,11 +233,11 @@ function cleanerRights(): Rights {
     main: {
       GetItem: [cleanup, run, stack, trigger],
       BatchGetItem: [run, trigger, upload],
-      Query: [active, outbox, removals, history, journal, trigger, `${webhook}stack#`, upload],
+      Query: [active, outbox, removals, history, previews, journal, trigger, `${webhook}stack#`, upload],
       PutItem: [cleanup, stack, active, audit],
       UpdateItem: [run, upload],
       DeleteItem: [run, upload],
-      BatchWriteItem: [active, removals, history, journal, trigger, `${webhook}stack#`],
+      BatchWriteItem: [active, removals, history, previews, journal, trigger, `${webhook}stack#`],
     },
     tickets: { BatchWriteItem: ANY },
     objects: { GetObject: [requests], DeleteObjectVersion: Object.values(FOLDERS) },

@@ -7,6 +7,8 @@
 
 import type { TicketAddress } from '../model/steps.ts';
 import { underName } from '../stacks/operations/rename.ts';
+import { knownOutcome, outcomeAfter } from '../stacks/outcome.ts';
+import { PreviewList } from '../store/previews.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import { applyHeldChange } from './held-config.ts';
@@ -33,6 +35,8 @@ export async function commitEnd({ store, observer }: Services, run: RunRecord, e
         { id: run.id, endedAtMs: end.result.atMs },
         end.commit.checkpoint?.key,
       );
+    else await store.open(PreviewList).add(run);
+    if (end.commit) await noteOnPlan(store, run, end);
     if (stack.queue[0]) await store.wake(stack.queue[0]);
   }
   await announceEnd(store, run, end);
@@ -40,8 +44,16 @@ export async function commitEnd({ store, observer }: Services, run: RunRecord, e
   await store.runs.deactivate(run.id);
 }
 
+/** Tells the plan that a run has followed what came of it. */
+async function noteOnPlan(store: Services['store'], run: RunRecord, { result }: RunEnd): Promise<void> {
+  const plan = run.follows && (await store.runs.get(run.follows));
+  if (plan && plan.stackId === run.stackId)
+    await store.runs.noteApplied(plan.id, { run: run.id, status: result.status });
+}
+
 /** The stack's record with the run's end applied. The pointer moves and the lock is freed in this one write. */
-function stackAfterRun(before: StackRecord, run: RunRecord, { commit, proposal, result }: RunEnd): StackRecord {
+function stackAfterRun(before: StackRecord, run: RunRecord, end: RunEnd): StackRecord {
+  const { commit, proposal, result } = end;
   const queue = before.queue.filter((id) => id !== run.id);
   // A run that does not hold the lock either never had it, or has been committed already.
   if (before.queue[0] !== run.id) return { ...before, queue };
@@ -69,6 +81,7 @@ function stackAfterRun(before: StackRecord, run: RunRecord, { commit, proposal, 
     queue,
     watched,
     lastRun: run.id,
+    outcome: outcomeAfter(knownOutcome(stack), run, end),
   };
 }
 

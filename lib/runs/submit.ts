@@ -3,10 +3,11 @@
 
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
-import { type Cancel, changesState, type RunRequest } from '../model/runs.ts';
+import { type Cancel, changesState, isTargeted, type RunRequest } from '../model/runs.ts';
 import { uploadsOf } from '../model/shelves.ts';
 import type { Freeze } from '../model/stacks.ts';
 import { stackCipher } from '../stacks/stack.ts';
+import { isPreview, PreviewList } from '../store/previews.ts';
 import { RequestStore } from '../store/requests.ts';
 import type { RunHead, RunRecord } from '../store/runs.ts';
 import type { StackRecord } from '../store/stacks.ts';
@@ -71,6 +72,7 @@ export async function submitRun(store: Store, submission: Submission): Promise<R
     noWait: request.noWait ?? false,
     ...origin,
     previewOnly: origin.previewOnly ?? false,
+    targeted: isTargeted(request) || undefined,
     move: origin.move ?? linkToArrival(id, request),
     createdAtMs: nowMs,
     requestHash: hashRequest(request, stack.wrappedKey),
@@ -102,6 +104,7 @@ export async function launchRun(store: Store, run: RunRecord): Promise<RunRecord
   if (run.end) return run;
   await store.runs.activate(run.id);
   if (!run.readOnly) await joinQueue(store, run);
+  if (isPreview(run)) await store.open(PreviewList).add(run);
   await store.wake(run.id);
   return run;
 }

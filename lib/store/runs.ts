@@ -8,6 +8,8 @@ import { AccessSchema, type Permit, PermitSchema } from '../model/isolation.ts';
 import { StackNameSchema } from '../model/names.ts';
 import { noSuchRun } from '../model/retention.ts';
 import {
+  type AppliedBy,
+  AppliedBySchema,
   type Cancel,
   CancelSchema,
   type Decision,
@@ -42,6 +44,8 @@ const RunHeadSchema = z.object({
   ambient: z.string().optional(),
   /** The token that asked for the run may not deploy. Release 0.1.0 did not say either way. */
   previewOnly: z.boolean().optional(),
+  /** The run leaves a part of the stack out. Earlier releases did not say either way. */
+  targeted: z.literal(true).optional(),
   /** The least access among the previews whose planned outputs the run reads. */
   maxAccess: AccessSchema.optional(),
   /** For either run of a `state move`: the other one, and its stack. See runs/moves.ts. */
@@ -127,6 +131,8 @@ const RunItemSchema = z.object({
   snapshot: z.int().optional(),
   end: json(RunEndSchema).optional(),
   decision: json(DecisionSchema).optional(),
+  /** The last run that has followed this run's plan to an end. */
+  appliedBy: json(AppliedBySchema).optional(),
   /** When another run last set out to follow this run's plan. */
   followedAtMs: z.number().optional(),
   /** The stack's version at the last time when a run that follows this run's plan began to wait for approval. */
@@ -272,6 +278,10 @@ export class RunStore {
     const undecided: Condition = { all: [exists, { absent: 'decision' }] };
     await this.#table.update(runKey(id), { set: { decision: JSON.stringify(decision) } }, undecided);
     return (await this.require(id)).decision ?? decision;
+  }
+
+  async noteApplied(id: string, appliedBy: AppliedBy): Promise<void> {
+    await this.#table.update(runKey(id), { set: { appliedBy: JSON.stringify(appliedBy) } }, exists);
   }
 
   /**

@@ -6,7 +6,13 @@ import { ConfigSchema } from '../model/config.ts';
 import { FORMAT_VERSION, FormatVersion, parseVersioned } from '../model/formats.ts';
 import { formatStackName, type StackName, StackNameSchema } from '../model/names.ts';
 import { StackGrantsSchema } from '../model/stack-grants.ts';
-import { DeployedSchema, FreezeSchema, StackSettingsSchema, StateSummarySchema } from '../model/stacks.ts';
+import {
+  DeployedSchema,
+  FreezeSchema,
+  OutcomeSchema,
+  StackSettingsSchema,
+  StateSummarySchema,
+} from '../model/stacks.ts';
 import { WatchedTicketSchema } from '../model/steps.ts';
 import { PARTITIONS } from '../model/topology.ts';
 import { mapOf } from '../model/values.ts';
@@ -53,6 +59,8 @@ const StackRecordSchema = z.object({
   /** The ids of the runs that want to change the stack. The first run in the queue holds the lock. */
   queue: z.array(z.string()),
   lastRun: z.string().optional(),
+  /** Null means none. If it is absent, only the history can tell: see stacks/outcome.ts. */
+  outcome: OutcomeSchema.nullish(),
   /** Tickets of ended runs whose workers may still report a result. */
   watched: z.array(WatchedTicketSchema),
   freeze: FreezeSchema.optional(),

@@ -186,6 +186,7 @@ const DriftRowSchema = DriftCheckSchema.extend({ v: FormatVersion });
 
 const recordKey = (stackId: string): Key => ({ pk: `${PARTITIONS.trigger}stack#${stackId}`, sk: 'automation' });
 const driftKey = (stackId: string): Key => ({ ...recordKey(stackId), sk: 'drift' });
+const failedCheckKey = (stackId: string): Key => ({ ...recordKey(stackId), sk: 'failed-check' });
 const seenKey = (stackId: string, event: string): Key => ({ pk: `${PARTITIONS.trigger}seen#${stackId}`, sk: event });
 /** Readers are listed under the upstream stack's name and not its id, because stack references go by name. */
 const readersOf = (stackName: string): string => `${PARTITIONS.trigger}readers#${stackName}`;
@@ -283,13 +284,30 @@ export class TriggerStore {
    * Keeps the latest that is known of a stack's drift. It needs a row of its own, because a drift check takes no lock
    * and so is not in the stack's history. An earlier check that is reported late changes nothing.
    */
-  async recordDrift(stackId: string, check: DriftCheck): Promise<void> {
-    const item = { ...driftKey(stackId), v: FORMAT_VERSION, ...check };
+  recordDrift(stackId: string, check: DriftCheck): Promise<void> {
+    return this.#keepLatest(driftKey(stackId), check);
+  }
+
+  driftOf(stackIds: string[]): Promise<(DriftCheck | undefined)[]> {
+    return this.#readChecks(stackIds.map(driftKey));
+  }
+
+  /** Keeps the latest drift check that failed, beside what is known of the drift. */
+  recordFailedCheck(stackId: string, check: DriftCheck): Promise<void> {
+    return this.#keepLatest(failedCheckKey(stackId), check);
+  }
+
+  failedChecksOf(stackIds: string[]): Promise<(DriftCheck | undefined)[]> {
+    return this.#readChecks(stackIds.map(failedCheckKey));
+  }
+
+  async #keepLatest(key: Key, check: DriftCheck): Promise<void> {
+    const item = { ...key, v: FORMAT_VERSION, ...check };
     await this.#table.put(item, { any: [{ absent: 'pk' }, { below: ['atMs', check.atMs] }] });
   }
 
-  async driftOf(stackIds: string[]): Promise<(DriftCheck | undefined)[]> {
-    const items = await this.#table.getMany(stackIds.map(driftKey));
+  async #readChecks(keys: Key[]): Promise<(DriftCheck | undefined)[]> {
+    const items = await this.#table.getMany(keys);
     return items.map((item) => item && DriftCheckSchema.parse(parseVersioned(DriftRowSchema, 'record of drift', item)));
   }
 }

@@ -37,12 +37,15 @@ const isUsersFault = (error: unknown): error is UserError =>
 
 /**
  * Records what an ended run says about its stack's drift. A drift check gives the number of drifted resources. A run
- * that read every resource and then recorded, repaired or destroyed it leaves no drift. Other runs say nothing.
+ * that read every resource and then recorded, repaired or destroyed it leaves no drift. A check that failed is kept apart,
+ * since it may have missed some. Other runs say nothing.
  */
 export async function noteDrift(store: Store, run: RunRecord, { status, counts, atMs }: RunResult): Promise<void> {
   const isCheck = run.readOnly && run.kind === 'refresh';
-  if (status !== 'succeeded' || (run.readOnly && !isCheck)) return;
   const drifted = isCheck ? (counts.update ?? 0) + (counts.delete ?? 0) : 0;
+  if (isCheck && status === 'failed')
+    return store.open(TriggerStore).recordFailedCheck(run.stackId, { run: run.id, atMs: run.createdAtMs, drifted });
+  if (status !== 'succeeded' || (run.readOnly && !isCheck)) return;
   // A check is dated by its start, because the drift that it saw may have been repaired before it ended.
   let readAtMs = isCheck ? run.createdAtMs : atMs;
   if (drifted === 0) {

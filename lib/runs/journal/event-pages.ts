@@ -32,6 +32,7 @@ export function runInfo(run: RunRecord): RunInfo {
     result: end?.result,
     plan: end?.proposal?.plan,
     decision,
+    appliedBy: run.appliedBy,
   };
 }
 

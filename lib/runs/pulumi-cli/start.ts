@@ -7,9 +7,10 @@ import { messageOf } from '../../model/diagnostics.ts';
 import type { RunEvent } from '../../model/events.ts';
 import { FORMAT_VERSION } from '../../model/formats.ts';
 import { formatStackName } from '../../model/names.ts';
-import { changesState, type RunRequest } from '../../model/runs.ts';
+import { changesState, isTargeted, type RunRequest } from '../../model/runs.ts';
 import { stackCipher } from '../../stacks/stack.ts';
 import { PolicyStore } from '../../store/policies.ts';
+import { PreviewList } from '../../store/previews.ts';
 import { RequestStore } from '../../store/requests.ts';
 import type { RunHead, RunRecord } from '../../store/runs.ts';
 import type { StackRecord } from '../../store/stacks.ts';
@@ -81,6 +82,7 @@ export async function createPulumiCliRun(
     requestHash: hashRequest(request, stack.wrappedKey),
     message: request.message,
     provenance: request.provenance,
+    targeted: isTargeted(request) || undefined,
     outside: true,
   };
   if (!head.readOnly) await checkOpenToPulumiCli(store, stack);
@@ -118,6 +120,7 @@ export async function startPulumiCliRun(
     // lapses and the lock is freed.
     await setLapse(services, run.id, lease.term);
     await store.runs.activate(run.id);
+    if (run.readOnly) await store.open(PreviewList).add(run);
     const stack = await takeLock(store, run);
     const moves = run.readOnly
       ? undefined
