@@ -47,7 +47,7 @@ function sectionOf(command: Command): string[] {
     `\`${`${nameOf(command)} ${command.usage()}`.trim()}\`${aliases.length > 0 ? ` (also ${aliases.join(', ')})` : ''}`,
     prose(command.description()).replace(/\.?$/, '.'),
     /^ /m.test(notes) ? fenced('text', notes.trim()) : prose(notes.trim()),
-    flags.length > 0 ? table(['Takes', 'Meaning'], flags) : '',
+    flags.length > 0 ? table(['Argument or flag', 'Meaning'], flags) : '',
     fenced('sh', examples.replace(/^ {2}\$ /gm, '')),
   ].filter(Boolean);
 }
@@ -62,8 +62,10 @@ export function cliReference(): string {
   ]);
   return [
     '# Commands',
-    'Written from the code by `npm run docs`, and the same as `--help`. A command also takes the flags of those above it. [The command line](../deploy/cli.md) explains how they work together.',
-    table(['Command', 'Does', 'Subcommands'], index),
+    'This page lists every command of the CLI with its flags. `npm run docs` generates it from the code, and `--help` prints the same text:',
+    fenced('sh', 'updraft stack import --help'),
+    'A subcommand also takes the flags of its parent commands, so every command takes [the flags of `updraft`](#updraft). [The command line](../deploy/cli.md) explains how the commands work together.',
+    table(['Command', 'What it does', 'Subcommands'], index),
     ...withDescendants(program).flatMap(sectionOf),
   ].join('\n\n');
 }

@@ -23,10 +23,10 @@ function size(bytes: number): string {
 
 const SECTIONS: Record<string, [what: string, limit: string][]> = {
   Policies: [
-    ['Policies of an org, its projects and its stacks', count(limits.MAX_POLICIES)],
+    ['The policies in one org, including those of its projects and stacks', count(limits.MAX_POLICIES)],
     ["A policy's files", size(limits.MAX_POLICY_TEXT_BYTES)],
     [
-      'One policy on one plan',
+      'Checking one plan against one policy',
       `${limits.POLICY_SECONDS} seconds and ${size(limits.MAX_POLICY_MEMORY_BYTES)} of memory`,
     ],
     [
@@ -38,7 +38,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['Resources in a YAML program', count(limits.MAX_PROGRAM_RESOURCES)],
     ['A YAML or JSON file', `${size(limits.MAX_DOCUMENT_BYTES)}, nested ${limits.MAX_DOCUMENT_DEPTH} levels deep`],
     [
-      'What aliases add to a file; one value with its references filled in',
+      'The content that YAML aliases add to a file, or one value once its references are filled in',
       `${count(limits.MAX_EXPANDED_VALUES)} values and ${size(limits.MAX_EXPANDED_CHARACTERS)} of text`,
     ],
     [
@@ -55,15 +55,18 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ],
     ['A number in HCL, when it is written out', `${count(limits.MAX_HCL_DIGITS)} digits`],
     ['Calls of modules in HCL', `${count(limits.MAX_MODULES)}, nested ${limits.MAX_MODULE_DEPTH} deep`],
-    ['The values in tfvars files and `TF_VAR_`; those in flags', `${size(limits.MAX_SECRET_BYTES)} each`],
-    ['Templates that fill in other templates', `${limits.MAX_TEMPLATE_DEPTH} deep`],
+    [
+      'The values from tfvars files and `TF_VAR_` variables, and separately the values from flags',
+      `${size(limits.MAX_SECRET_BYTES)} each`,
+    ],
+    ['Templates that render other templates', `${limits.MAX_TEMPLATE_DEPTH} deep`],
     ['The cost of `bcrypt`', `${limits.MAX_BCRYPT_COST}`],
     ['A config value', `${limits.MAX_CONFIG_DEPTH} levels deep`],
     ['Any other value', `${limits.MAX_VALUE_DEPTH} levels deep`],
     ['One secret in config', size(limits.MAX_SECRET_BYTES)],
     ['The inputs of one resource', size(limits.MAX_INPUT_BYTES)],
     [
-      "A [project's files](../write/project-files.md), and again its npm packages",
+      "A [project's files](../write/project-files.md), and separately its npm packages",
       `${size(limits.MAX_BUNDLE_BYTES)} before compression, in ${count(limits.MAX_BUNDLE_FILES)} files`,
     ],
     [
@@ -71,10 +74,10 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
       `${size(limits.MAX_WHEELS_BYTES)} before compression, and ${size(limits.MAX_BUNDLE_UPLOAD_BYTES)} after`,
     ],
     [
-      'The [files that a run writes](../write/written-files.md), and those that a stack keeps',
+      'The [files that a run writes](../write/written-files.md), and the written files that a stack keeps',
       `${size(limits.MAX_WRITTEN_BYTES)} in ${count(limits.MAX_WRITTEN_FILES)} files`,
     ],
-    ['A remote asset; an archive once unpacked', size(limits.MAX_ASSET_BYTES)],
+    ['A remote asset, or an archive once it is unpacked', size(limits.MAX_ASSET_BYTES)],
     [
       'A plugin',
       `${size(limits.MAX_PLUGIN_UPLOAD_BYTES)} compressed, and ${size(limits.MAX_PLUGIN_BYTES)} in ${count(limits.MAX_PLUGIN_FILES)} files unpacked`,
@@ -88,7 +91,7 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
     ['A run', `${hours(limits.MAX_RUN_MS / 1000)}, and ${count(limits.MAX_RUN_HOPS)} invocations of a coordinator`],
     [
       'A step on Lambda',
-      `10 to ${limits.WORKER_SECONDS / 60} minutes, by how long its worker has been running. Slow ones go to the [long pool](../judge/guarantees.md#time-limits-and-slow-resources).`,
+      `10 to ${limits.WORKER_SECONDS / 60} minutes, depending on how long its worker has been running. Slower steps belong in the [long pool](../judge/guarantees.md#time-limits-and-slow-resources).`,
     ],
     ["A plugin's start", `${limits.PLUGIN_START_SECONDS} seconds`],
     ['A `--message`', `${count(MAX_MESSAGE_LENGTH)} characters`],
@@ -96,12 +99,12 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   States: [
     [
       'A state, as JSON with no indentation',
-      `${size(limits.MAX_STATE_BYTES)}. A run stops before the step that would pass it, and records the steps in flight whatever they return.`,
+      `${size(limits.MAX_STATE_BYTES)}. A run stops before the step that would exceed this size. It still records the results of the steps in flight.`,
     ],
     ['A state that is [imported](../move/from-pulumi.md), measured in the same way', size(limits.MAX_IMPORT_BYTES)],
     [
-      'The file that it comes from, once inflated',
-      `${size(limits.MAX_STATE_FILE_BYTES)} as \`updraft stack export --file\` writes it, and otherwise ${size(limits.MAX_IMPORT_BYTES)}`,
+      'The file of an imported state, once it is decompressed',
+      `${size(limits.MAX_STATE_FILE_BYTES)} if \`updraft stack export --file\` wrote it, and otherwise ${size(limits.MAX_IMPORT_BYTES)}`,
     ],
     ['One secret in a state, to be shown or imported', size(limits.MAX_STATE_SECRET_BYTES)],
     [
@@ -112,10 +115,13 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
   Stacks: [
     ["Each part of a stack's name", NAME_RULE],
     ['Tags', `${tags.MAX_TAGS}, of ${size(tags.MAX_VALUE_BYTES)} each`],
-    ['Variables', `${limits.MAX_STACK_VARIABLES}, of ${size(limits.MAX_STACK_ENV_BYTES)} in all`],
+    [
+      'Environment variables (`updraft env`)',
+      `${limits.MAX_STACK_VARIABLES}, of ${size(limits.MAX_STACK_ENV_BYTES)} in all`,
+    ],
     [
       'Shared values',
-      `For its org and its project, each as many variables again, and ${size(limits.MAX_SHARED_CONFIG_BYTES)} of config`,
+      `An org and a project may each have as many variables as a stack, and ${size(limits.MAX_SHARED_CONFIG_BYTES)} of config`,
     ],
     ['Pool rules', count(limits.MAX_POOL_RULES)],
     ['Secret readers', `${count(MAX_SECRET_READER_CHARACTERS)} characters in all`],
@@ -127,16 +133,25 @@ const SECTIONS: Record<string, [what: string, limit: string][]> = {
       "A trigger's pattern",
       `${count(MAX_PATTERN_CHARACTERS)} characters. On AWS, 2,048 until you raise EventBridge's quota.`,
     ],
-    ['Config values that events hold', `${triggers.MAX_HELD_VALUES}, of ${size(triggers.MAX_HELD_VALUE_BYTES)} each`],
+    [
+      'Config values that triggers have set from events',
+      `${triggers.MAX_HELD_VALUES}, of ${size(triggers.MAX_HELD_VALUE_BYTES)} each`,
+    ],
     ['Events in one `updraft trigger fire`', count(triggers.MAX_FIRED_EVENTS)],
-    ['Upstream stacks that are watched', `${MAX_UPSTREAMS}. Any more are read as usual, and fire nothing.`],
+    [
+      'Upstream stacks that are watched',
+      `${MAX_UPSTREAMS}. The stack can read more, but changes to those start no run.`,
+    ],
     ['Stacks that `preview --downstream` looks at', `${MAX_DOWNSTREAM_STACKS}. The report says if there are more.`],
     ['Outgoing webhooks, of a stack or of an org', count(MAX_WEBHOOKS)],
   ],
   'An installation': [
-    ["A request's body, inflated. A run's holds its config.", size(limits.MAX_API_BODY_BYTES)],
-    ['An answer', size(limits.LAMBDA_PAYLOAD_BYTES)],
-    ['A presigned URL', `${limits.PRESIGNED_URL_SECONDS / 60} minutes`],
+    [
+      "A request's body, once it is decompressed. The request for a run includes the stack's config.",
+      size(limits.MAX_API_BODY_BYTES),
+    ],
+    ['A response', size(limits.LAMBDA_PAYLOAD_BYTES)],
+    ['The lifetime of a presigned URL', `${limits.PRESIGNED_URL_SECONDS / 60} minutes`],
     ['Trust rules', `${MAX_TRUST_RULES}, whose tokens last up to ${hours(MAX_CI_TOKEN_SECONDS)}`],
     ['Pools of your own', count(limits.MAX_EXTRA_POOLS)],
   ],
@@ -150,9 +165,11 @@ export function limitsPage(): string {
   ]);
   return [
     '# Limits',
-    'Written from the code by `npm run docs`. Input past a limit is refused, unless its row says otherwise. [TypeScript programs](../write/typescript.md#failures) have a few of their own, and AWS has [quotas to raise](../operate/install.md#what-to-raise).',
+    'This page lists the largest sizes, counts and times that updraft accepts. `npm run docs` generates it from the code. updraft refuses input that exceeds a limit, unless the row says otherwise.',
+    'A few more limits apply to [TypeScript programs](../write/typescript.md#failures), and AWS has [quotas that you may need to raise](../operate/install.md#what-to-raise). [The glossary](../change/glossary.md) explains the words.',
     ...Object.entries(SECTIONS).flatMap(([title, rows]) => [`## ${title}`, table(['What', 'At most'], rows)]),
     '## Functions',
+    "Each of the service's Lambda functions has this much memory, and this much time for one invocation.",
     table(['Function', 'Memory', 'Time'], functions),
   ].join('\n\n');
 }

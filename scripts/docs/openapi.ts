@@ -10,8 +10,8 @@ import { table } from './markdown.ts';
 const ROUTES: Route[] = Object.values(routes);
 
 const GROUPS = {
-  updraft: "updraft's own routes.",
-  Pulumi: "The part of Pulumi's service API that the stock `pulumi` CLI needs.",
+  updraft: 'The CLI and the console use these routes.',
+  Pulumi: "These routes are the part of Pulumi's service API that the stock `pulumi` CLI needs.",
 };
 const groupOf = ({ path }: Route): string => (path.startsWith('/api/') ? 'Pulumi' : 'updraft');
 
@@ -91,7 +91,7 @@ export function openApiDocument(): object {
     info: {
       title: 'updraft',
       version: manifest.version,
-      description: 'Written from the code by `npm run docs`. api.md has what holds for every route.',
+      description: 'Generated from the code by `npm run docs`. docs/deploy/api.md has the rules for every route.',
       license: { name: manifest.license, identifier: manifest.license },
     },
     tags: Object.entries(GROUPS).map(([name, description]) => ({ name, description })),
@@ -118,13 +118,14 @@ export function routesPage(): string {
   const sections = Object.entries(GROUPS).flatMap(([name, description]) => [
     `## ${name}`,
     description,
-    table(['Route', 'Needs', 'Does'], ROUTES.filter((route) => groupOf(route) === name).map(rowOf)),
+    table(['Route', 'The caller needs', 'What it does'], ROUTES.filter((route) => groupOf(route) === name).map(rowOf)),
   ]);
   return [
     '# Routes',
-    'Written from the code by `npm run docs`. [openapi.json](openapi.json) has the shapes, and [HTTP API](../deploy/api.md) what holds for every route.',
+    'This page lists every route of the HTTP API, with the role or other proof that a caller needs. `npm run docs` generates it from the code. [openapi.json](openapi.json) has the schemas of the requests and responses, and [HTTP API](../deploy/api.md) has examples and the rules that apply to every route.',
+    'The tables shorten three paths to one letter. For example, `GET S/history` for the stack `acme/shop/prod` is `GET /v1/stacks/acme/shop/prod/history`.',
     table(
-      ['Short for', 'Path'],
+      ['Letter', 'Full path'],
       Object.entries(SHORT_PATHS).map((pair) => pair.map((text) => `\`${text}\``)),
     ),
     ...sections,
