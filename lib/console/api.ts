@@ -1,13 +1,11 @@
-// The console's client of the API, and the browser's own token, with which it calls. All tabs share that token, so a
-// tab that waits for a sign-in goes on as soon as any tab has signed in.
-import { useEffect, useState } from 'preact/hooks';
+// The console's client of the API, which calls with the browser's own token.
 import { ApiError, isTransient, NetworkError } from '../client/calls.ts';
 import { ApiErrorSchema } from '../contract/route.ts';
 import { type AnswerFrom, encodeCall, type RequestTo, type RouteName } from '../contract/routes.ts';
-import { type NewToken, NewTokenSchema } from '../contract/tokens.ts';
 import { noteDelay, pause, sleep } from './attention.ts';
+import { currentSignIn, endSession } from './session.ts';
 
-export { sleep };
+export { currentSignIn, sleep };
 
 /** A read fails this often before the page says so: a small account's Lambda quota can refuse the second of two requests. */
 const QUIET_ATTEMPTS = 2;
@@ -16,7 +14,6 @@ const MAX_UNREACHABLE_MS = 3_000;
 const MAX_FAILING_MS = 20_000;
 /** AWS's gateway answers within 30 seconds, so after this long the request has been lost. */
 const ANSWER_MS = 35_000;
-const STORAGE_KEY = 'updraft.sign-in';
 
 interface Options {
   /** A token to send in place of the browser's own. */
@@ -44,7 +41,12 @@ export async function call<Name extends RouteName>(
     .finally(() => clearTimeout(timer));
   if (!response.ok) {
     const message = ApiErrorSchema.safeParse(await response.json().catch(() => undefined)).data?.message;
-    if (response.status === 401 && token === currentSignIn()?.token) keepSignIn(undefined);
+    const signIn = currentSignIn();
+    if (response.status === 401 && signIn && token === signIn.token) {
+      // The service forgets a token some time after its expiry, and the browser's clock may be wrong. So either may tell.
+      const hasExpired = message?.includes('expired at') || (signIn.expiresAtMs ?? Infinity) <= Date.now();
+      endSession(signIn, hasExpired ? 'expired' : 'revoked');
+    }
     throw new ApiError(response.status, message ?? `The service answered with HTTP status ${response.status}.`);
   }
   const parsed = route.answer?.safeParse(await response.json().catch(unreachable));
@@ -78,47 +80,4 @@ export async function read<Name extends RouteName>(
   } finally {
     noteDelay(signal, undefined);
   }
-}
-
-export function currentSignIn(): NewToken | undefined {
-  try {
-    return NewTokenSchema.parse(JSON.parse(localStorage.getItem(STORAGE_KEY) ?? ''));
-  } catch {
-    return undefined;
-  }
-}
-
-function keepSignIn(signIn: NewToken | undefined): void {
-  if (signIn) localStorage.setItem(STORAGE_KEY, JSON.stringify(signIn));
-  else localStorage.removeItem(STORAGE_KEY);
-  // The browser sends this event only to the other tabs, and this tab needs it too.
-  dispatchEvent(new Event('storage'));
-}
-
-export function useSignIn(): NewToken | undefined {
-  const [signIn, setSignIn] = useState(currentSignIn);
-  useEffect(() => {
-    const changed = (): void => setSignIn(currentSignIn());
-    changed();
-    addEventListener('storage', changed);
-    return () => removeEventListener('storage', changed);
-  }, []);
-  return signIn;
-}
-
-export async function signInWithCode(code: string): Promise<void> {
-  keepSignIn(await call('signIn', { body: { code } }, { token: '' }));
-}
-
-/** The pasted token is used for one request, which gets a sign-in code. The browser never keeps that token. */
-export async function signInWithToken(token: string): Promise<void> {
-  if (!/^[!-~]+$/.test(token))
-    throw new Error('That is not an access token. A token is one word that begins with `upd_`.');
-  await signInWithCode((await call('createSignInCode', {}, { token })).code);
-}
-
-/** The browser forgets its token even if the service could not revoke it. */
-export function signOut({ id }: NewToken): Promise<void> {
-  const forget = (): void => keepSignIn(undefined);
-  return call('revokeToken', { tokenId: id }).then(forget, forget);
 }

@@ -2,18 +2,17 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { CONSOLE_PATH } from '../contract/links.ts';
-import { MAX_QUERY_LENGTH } from '../contract/resource-query.ts';
 import type { NewToken } from '../contract/tokens.ts';
 import { RunIdSchema, StackNameSchema } from '../model/names.ts';
 import { navigate, searchPage, useAddress } from './address.ts';
-import { signOut, useSignIn } from './api.ts';
 import { useDelay } from './attention.ts';
 import { Icon, Logo } from './parts/icons.tsx';
 import { NoSuchPage, Notice } from './parts/notices.tsx';
 import { Prose } from './parts/words.tsx';
 import { RunPage } from './runs/run.tsx';
 import { SearchPage } from './search.tsx';
-import { SignInPage, useSignInCode } from './sign-in.tsx';
+import { useSession } from './session.ts';
+import { SignInPage, useSignInCode, useSignOut } from './sign-in.tsx';
 import { StackListPage } from './stacks/list.tsx';
 import { StackPage } from './stacks/stack.tsx';
 
@@ -42,7 +41,7 @@ function SearchBox({ query }: { query: string }): JSX.Element {
   }, []);
   const submit = (event: Event): void => {
     event.preventDefault();
-    navigate(searchPage(input.current?.value ?? ''));
+    navigate(searchPage(input.current?.value.trim() ?? ''));
   };
   return (
     <search class="search-box">
@@ -54,7 +53,6 @@ function SearchBox({ query }: { query: string }): JSX.Element {
           type="search"
           aria-label="Search resources in all stacks"
           placeholder="Search resources"
-          maxLength={MAX_QUERY_LENGTH}
           defaultValue={query}
         />
         <kbd>/</kbd>
@@ -63,7 +61,15 @@ function SearchBox({ query }: { query: string }): JSX.Element {
   );
 }
 
-function Masthead({ signIn, query }: { signIn: NewToken; query: string }): JSX.Element {
+function Masthead({
+  signIn,
+  query,
+  onSignOut,
+}: {
+  signIn: NewToken;
+  query: string;
+  onSignOut: () => void;
+}): JSX.Element {
   return (
     <header class="masthead">
       <a class="brand" href={CONSOLE_PATH} aria-label="updraft: all stacks">
@@ -73,7 +79,7 @@ function Masthead({ signIn, query }: { signIn: NewToken; query: string }): JSX.E
       <span class="who" title={`On ${signIn.scope ?? 'every org'}`}>
         {signIn.user} <span class="tag">{signIn.role}</span>
       </span>
-      <button type="button" class="quiet" onClick={() => signOut(signIn)}>
+      <button type="button" class="quiet" onClick={onSignOut}>
         Sign out
       </button>
     </header>
@@ -95,19 +101,20 @@ function OutOfDate(): JSX.Element {
 
 export function App(): JSX.Element | null {
   const { url, visit } = useAddress();
-  const { busy, problem } = useSignInCode(url);
-  const signIn = useSignIn();
+  const { signIn, ending } = useSession();
+  const { busy, problem } = useSignInCode(url, signIn);
+  const signOut = useSignOut(signIn);
   const main = useRef<HTMLElement>(null);
   // A link that was followed has disappeared with its page, so the keyboard's focus moves to the new page.
   useEffect(() => {
     if (visit > 0 && document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [visit]);
   if (busy) return null;
-  if (!signIn) return <SignInPage problem={problem} />;
+  if (!signIn) return <SignInPage {...{ problem, ending, signOut }} />;
   const query = url.pathname === `${CONSOLE_PATH}/search` ? url.searchParams.get('q') : '';
   return (
     <>
-      <Masthead signIn={signIn} query={query ?? ''} />
+      <Masthead signIn={signIn} query={query ?? ''} onSignOut={() => signOut.start(signIn)} />
       <OutOfDate />
       <main key={signIn.id} ref={main} tabIndex={-1}>
         {pageAt(url, visit)}

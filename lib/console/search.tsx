@@ -2,6 +2,7 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
 import { pagesOf } from '../client/calls.ts';
+import { resourceTest, shortQuery } from '../contract/resource-query.ts';
 import type { SearchPage as Results } from '../contract/resources.ts';
 import { formatStackName } from '../model/names.ts';
 import { resourcePage, useTitle } from './address.ts';
@@ -23,11 +24,12 @@ export function SearchPage({ query }: { query: string }): JSX.Element {
   const { data, error } = useLoad<Results>(
     async (signal, show) => {
       const readPage = (after?: string): Promise<Results> =>
-        read('searchResources', { query: { q: query, after } }, signal);
+        read('searchResources', { query: { q: shortQuery(query), after } }, signal);
+      const test = resourceTest(query);
       for await (const page of pagesOf(readPage, found.current.next)) {
         const { hits, searched, skipped } = found.current;
         found.current = {
-          hits: [...hits, ...page.hits],
+          hits: [...hits, ...page.hits.filter(test)],
           searched: searched + page.searched,
           skipped: [...skipped, ...page.skipped],
           next: page.next,
@@ -48,8 +50,8 @@ export function SearchPage({ query }: { query: string }): JSX.Element {
       <h1>Search</h1>
       <p class="lede" role="status">
         <span>
-          {data && `${counted(hits.length, 'resource')} found ${reach}. `}Narrow it with <code>type:</code>,{' '}
-          <code>name:</code> or <code>id:</code>.
+          {data && `${counted(hits.length, 'resource')} found ${reach}. `}Paste a URN or an address, or narrow the
+          search with <code>type:</code>, <code>name:</code> or <code>id:</code>.
         </span>
       </p>
       <Problem text={error} />

@@ -44,7 +44,7 @@ export const ResourceRecordsSchema = z.object({
 export type ResourceRecords = z.infer<typeof ResourceRecordsSchema>;
 
 const SearchQuerySchema = z.object({
-  /** Words that must each be part of the type, name or id. A prefix `type:`, `name:` or `id:` picks one field. */
+  /** Words that must each be part of the type, name or id. A prefix `type:`, `name:` or `id:` picks one field. A whole URN finds its own resource. */
   q: z.string().max(MAX_QUERY_LENGTH).default(''),
   /** A stack's full name, followed by `:ROW` if the last page ended inside that stack. */
   after: cursorSchema(/^[\w.-]{1,100}\/[\w.-]{1,100}\/[\w.-]{1,100}(:\d{1,9})?$/),

@@ -42,6 +42,8 @@ export const NeighboursSchema = z.object({
   edges: z.array(z.object({ from: z.string(), to: z.string() })),
   /** The stack has more neighbours than the answer lists. */
   partial: z.boolean(),
+  /** Every stack that the stack itself reads, and every stack that reads it directly, however many they are. */
+  direct: z.object({ reads: z.array(z.string()), readers: z.array(z.string()) }),
 });
 export type Neighbours = z.infer<typeof NeighboursSchema>;
 

@@ -88,5 +88,9 @@ export async function neighboursOf(store: Store, centre: string, among: StackRec
     stacks: among.flatMap((stack, at) => (shown.has(formatStackName(stack.name)) ? outlineOf(stack, records[at]) : [])),
     edges: edges.filter(({ from, to }) => shown.has(from) && shown.has(to)),
     partial,
+    direct: {
+      reads: edges.flatMap(({ from, to }) => (to === centre ? from : [])),
+      readers: edges.flatMap(({ from, to }) => (from === centre ? to : [])),
+    },
   };
 }

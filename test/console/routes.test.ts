@@ -86,6 +86,16 @@ it.each([
   ['logs other', false],
   ['tf-aws', false],
   ['.*', false],
+  ['tf-aws:index:aws_s3_bucket', true],
+  ['type:tf-aws:index:aws_s3_bucket logs', true],
+  ['"type": "tf-aws:index:aws_s3_bucket",', true],
+  ['`aws_s3_bucket.My logs`', true],
+  [' urn:pulumi:dev::shop::tf-aws:index:aws_s3_ bucket::My logs\n', true],
+  ['“urn:pulumi:dev::shop::tf-aws:index:aws_s3_bucket::My logs”', true],
+  ['urn:pulumi:dev::shop::tf-aws:index:aws_s3_bucket::My logs::arn:aws:s3:::b', true],
+  ['urn:pulumi:dev::shop::', true],
+  ['urn:pulumi:dev::shop::tf-aws:index:aws_s3_bucket::My log', false],
+  ['urn:pulumi:prod::shop::tf-aws:index:aws_s3_bucket::My logs', false],
 ])('the query %j finds a bucket named "My logs": %s', (query, expected) => {
   const urn = 'urn:pulumi:dev::shop::tf-aws:index:aws_s3_bucket::My logs';
   expect(resourceTest(query)({ urn, id: 'arn:aws:s3:::b' })).toBe(expected);
@@ -160,6 +170,16 @@ it("neighbours lie above and below, a ring ends, and readers beyond the token's 
   const within = ['app/db > app/prod', 'gone/prod > app/db', 'net/prod > app/db'];
   expect(await edges(TOKEN)).toEqual([...within, 'app/db > hidden/prod', 'app/prod > net/prod'].sort());
   expect(await edges((await tokenOf({ scope: 'ring/app' })).token)).toEqual(within);
+});
+
+it('neighbours that are too many to draw still name every direct reader', async () => {
+  const centre = await commit('fan/net/prod', deployment([]), ['fan/base/prod']);
+  const readers = Array.from({ length: 85 }, (_, at) => `fan/app/n${100 + at}`);
+  await Promise.all(readers.map((reader) => commit(reader, deployment([]), ['fan/net/prod'])));
+  expect(await get(`${centre}/neighbours`)).toMatchObject({
+    partial: true,
+    direct: { reads: ['fan/base/prod'], readers },
+  });
 });
 
 it('drift stands from the check that found it until a run has read every resource', async () => {

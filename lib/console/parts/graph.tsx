@@ -2,14 +2,18 @@
 import { type EdgeLabel, Graph as Layout, layout } from '@dagrejs/dagre';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useKeeper } from '../place.ts';
+import { wrap } from './wrap.ts';
 
 /** A drawing with more nodes or edges than this is slow to lay out, and too crowded to read. */
 export const MAX_NODES = 100;
 export const MAX_EDGES = 250;
 
-const NODE_HEIGHT = 48;
-const MAX_CHARACTERS = 30;
-const CHARACTER_WIDTH = 7.3;
+const LINE_HEIGHT = 16;
+const MIN_TEXT_WIDTH = 72;
+const MAX_TEXT_WIDTH = 232;
+/** As in graph.css. */
+const FONTS = { title: '600 12px', detail: '400 11px' };
 const PADDING = 12;
 /** A drawing that is too wide shrinks down to this scale, and beyond that it scrolls. */
 const LEAST_SCALE = 0.85;
@@ -36,9 +40,25 @@ export interface Drawing {
   edges: GraphEdge[];
 }
 
-/** The middle goes, since names that begin alike differ at their ends. */
-const clipped = (text: string): string =>
-  text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS / 2)}…${text.slice(1 - MAX_CHARACTERS / 2)}` : text;
+interface Line {
+  text: string;
+  look: keyof typeof FONTS;
+  width: number;
+}
+
+/** Text is measured in the reader's own fonts, since no count of characters gives the width of every script. */
+function linesOf(nodes: GraphNode[]): Line[][] {
+  const ruler = document.createElement('canvas').getContext('2d') as CanvasRenderingContext2D;
+  const family = getComputedStyle(document.documentElement).getPropertyValue('--mono');
+  const widthOf = (text: string): number => ruler.measureText(text).width;
+  return nodes.map((node) =>
+    (['title', 'detail'] as const).flatMap((look) => {
+      ruler.font = `${FONTS[look]} ${family}`;
+      const lines = wrap(node[look], (line) => widthOf(line) <= MAX_TEXT_WIDTH);
+      return lines.map((text) => ({ text, look, width: widthOf(text) }));
+    }),
+  );
+}
 
 /** An SVG path through the points, which is horizontal at each of them. So an arrow meets a node's side squarely. */
 function curveThrough(points: { x: number; y: number }[]): string {
@@ -62,16 +82,14 @@ function place({ nodes, edges }: Drawing) {
   const keys = new Map(nodes.map(({ id }, at) => [id, `n${at}`]));
   const keyOf = (id: string): string => keys.get(id) as string;
   // All nodes get the same width. Otherwise the arrow of a narrow node could pass behind a wider node in its column.
-  const characters = Math.max(
-    10,
-    ...nodes.flatMap(({ title, detail }) => [clipped(title).length, clipped(detail).length * 0.92]),
-  );
-  for (const { id } of nodes)
-    graph.setNode(keyOf(id), { width: characters * CHARACTER_WIDTH + 2 * PADDING, height: NODE_HEIGHT });
+  const lines = linesOf(nodes);
+  const across = Math.max(MIN_TEXT_WIDTH, ...lines.flat().map(({ width }) => width)) + 2 * PADDING;
+  for (const [at, { length }] of lines.entries())
+    graph.setNode(`n${at}`, { width: Math.ceil(across), height: (length + 1) * LINE_HEIGHT });
   const drawn = edges.filter(({ from, to }) => from !== to && keys.has(from) && keys.has(to));
   for (const { from, to } of drawn) graph.setEdge(keyOf(from), keyOf(to), {});
   layout(graph);
-  const boxOf = (id: string): { x: number; y: number; width: number } => graph.node(keyOf(id));
+  const boxOf = (id: string): { x: number; y: number; width: number; height: number } => graph.node(keyOf(id));
   const pathOf = ({ from, to }: GraphEdge): string => {
     const [start, end] = [boxOf(from), boxOf(to)];
     const { points = [] }: EdgeLabel = graph.edge(keyOf(from), keyOf(to));
@@ -87,7 +105,7 @@ function place({ nodes, edges }: Drawing) {
   return {
     width,
     height,
-    nodes: nodes.map((node) => ({ ...node, ...boxOf(node.id) })),
+    nodes: nodes.map((node, at) => ({ ...node, ...boxOf(node.id), lines: lines[at] ?? [] })),
     edges: drawn.map((edge) => ({ ...edge, path: pathOf(edge) })),
   };
 }
@@ -97,9 +115,11 @@ export function Graph({ drawing, label }: { drawing: Drawing; label: string }): 
   const { width, height, nodes, edges } = useMemo(() => place(drawing), [drawing]);
   const [lit, setLit] = useState<string>();
   const frame = useRef<HTMLDivElement>(null);
-  // Scrolls the `current` node, if there is one, to the middle of the frame.
+  const [left, top] = [useKeeper<number>('graph left'), useKeeper<number>('graph top')];
+  // Scrolls to where the user was, or else brings the `current` node, if there is one, to the middle of the frame.
   useLayoutEffect(() => {
     const [outer, node] = [frame.current, frame.current?.querySelector('.current')];
+    if (left.value !== undefined) return outer?.scrollTo(left.value, top.value ?? 0);
     if (!outer || !node) return;
     const [around, inner] = [outer.getBoundingClientRect(), node.getBoundingClientRect()];
     outer.scrollBy(
@@ -108,7 +128,14 @@ export function Graph({ drawing, label }: { drawing: Drawing; label: string }): 
     );
   }, []);
   return (
-    <div class="graph" ref={frame}>
+    <div
+      class="graph"
+      ref={frame}
+      onScroll={({ currentTarget }) => {
+        left.keep(currentTarget.scrollLeft);
+        top.keep(currentTarget.scrollTop);
+      }}
+    >
       <svg
         viewBox={`0 0 ${width} ${height}`}
         style={{ width: `${width}px`, minWidth: `${width * LEAST_SCALE}px` }}
@@ -129,24 +156,23 @@ export function Graph({ drawing, label }: { drawing: Drawing; label: string }): 
         {edges.map(({ from, to, path, look = '' }) => (
           <path class={`edge ${look} ${from === lit || to === lit ? 'lit' : ''}`} d={path} marker-end="url(#arrow)" />
         ))}
-        {nodes.map(({ id, title, detail, href, look = '', x, y, width: across }) => (
+        {nodes.map(({ id, title, detail, href, look = '', x, y, width: across, height: down, lines }) => (
           <a
             key={id}
             class={`node ${look}`}
             href={href}
+            aria-label={`${title}, ${detail}`}
             onFocus={() => setLit(id)}
             onPointerEnter={() => setLit(id)}
             onPointerLeave={() => setLit(undefined)}
           >
-            <g transform={`translate(${x - across / 2},${y - NODE_HEIGHT / 2})`}>
-              <title>{`${title}, ${detail}`}</title>
-              <rect width={across} height={NODE_HEIGHT} rx="8" />
-              <text x={PADDING} y="20">
-                {clipped(title)}
-              </text>
-              <text x={PADDING} y="37" class="detail">
-                {clipped(detail)}
-              </text>
+            <g transform={`translate(${x - across / 2},${y - down / 2})`}>
+              <rect width={across} height={down} rx="8" />
+              {lines.map((line, at) => (
+                <text x={PADDING} y={(at + 1.25) * LINE_HEIGHT} class={line.look}>
+                  {line.text}
+                </text>
+              ))}
             </g>
           </a>
         ))}

@@ -33,6 +33,9 @@ export const Flags = ({ flags = [] }: Pick<ResourceRow, 'flags'>): JSX.Element =
   </>
 );
 
+/** Keeps a row, and the focus in it, with its resource when a refresh moves it. */
+export const rowKey = ({ urn, id }: ResourceRow): string => `${urn} ${id}`;
+
 interface LineProps {
   resource: ResourceRow;
   href: string;

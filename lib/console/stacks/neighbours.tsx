@@ -3,12 +3,17 @@ import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { stackPage } from '../../contract/links.ts';
 import type { Neighbours, StackStatus } from '../../contract/statuses.ts';
-import { formatStackName, type StackName } from '../../model/names.ts';
-import { currentSignIn, read } from '../api.ts';
+import { formatStackName, parseStackName, type StackName } from '../../model/names.ts';
+import { read } from '../api.ts';
 import { useLoad } from '../load.ts';
-import { type Drawing, Graph, type GraphNode, MAX_EDGES } from '../parts/graph.tsx';
+import { type Drawing, Graph, type GraphEdge, type GraphNode, MAX_EDGES } from '../parts/graph.tsx';
+import { Rows, Section } from '../parts/layout.tsx';
 import { Await, Empty } from '../parts/notices.tsx';
 import { counted } from '../parts/words.tsx';
+import { currentSignIn } from '../session.ts';
+
+/** A reader turns stale, or begins to read this stack, with no change to this stack's own status. */
+const REFRESH_MS = 15_000;
 
 function draw(centre: StackName, { stacks, edges }: Neighbours): Drawing {
   const known = new Map(stacks.map((stack) => [formatStackName(stack.name), stack]));
@@ -20,13 +25,18 @@ function draw(centre: StackName, { stacks, edges }: Neighbours): Drawing {
     const look = id === formatStackName(centre) ? 'current' : stack.stale && 'yellow';
     return { id, title, detail, look, href: stackPage(stack.name) };
   }
+  // If some arrows must go, those of this stack stay.
+  const isOwn = ({ from, to }: GraphEdge): number => Number([from, to].includes(formatStackName(centre)));
   return {
     nodes: [...new Set(edges.flatMap(({ from, to }) => [from, to]))].map(nodeOf),
     edges: edges
+      .toSorted((left, right) => isOwn(right) - isOwn(left))
       .slice(0, MAX_EDGES)
       .map((edge) => ({ ...edge, look: known.get(edge.to)?.stale?.includes(edge.from) ? 'changed' : undefined })),
   };
 }
+
+const isCut = ({ partial, edges }: Neighbours): boolean => partial || edges.length > MAX_EDGES;
 
 function NeighbourGraph({ name, neighbours }: { name: StackName; neighbours: Neighbours }): JSX.Element {
   const drawing = useMemo(() => draw(name, neighbours), [neighbours]);
@@ -38,7 +48,7 @@ function NeighbourGraph({ name, neighbours }: { name: StackName; neighbours: Nei
     <>
       <p class="toolbar muted">
         An arrow leads to a stack that reads outputs. It is amber if they have changed since.
-        {(neighbours.partial || neighbours.edges.length > MAX_EDGES) && ' There are too many to draw them all.'}
+        {isCut(neighbours) && ' There are too many to draw them all, so the nearest are listed below.'}
         {reach}
       </p>
       <Graph drawing={drawing} label="Stacks that read each other's outputs" />
@@ -46,11 +56,37 @@ function NeighbourGraph({ name, neighbours }: { name: StackName; neighbours: Nei
   );
 }
 
-export function NeighboursTab({ stack: { name, version, stale } }: { stack: StackStatus }): JSX.Element {
-  const loaded = useLoad((signal) => read('getNeighbours', { stack: name }, signal), [version, String(stale)]);
+function StackNames({ title, names }: { title: string; names: string[] }): JSX.Element | null {
+  if (names.length === 0) return null;
   return (
-    <div class="card">
-      <Await loaded={loaded}>{(neighbours) => <NeighbourGraph {...{ name, neighbours }} />}</Await>
-    </div>
+    <Section title={title} aside={<span class="muted">{counted(names.length, 'stack')}</span>}>
+      <Rows items={names}>
+        {(name) => (
+          <li key={name}>
+            <a class="resource-row" href={stackPage(parseStackName(name, { org: '' }))}>
+              {name}
+            </a>
+          </li>
+        )}
+      </Rows>
+    </Section>
+  );
+}
+
+export function NeighboursTab({ stack: { name, version, stale } }: { stack: StackStatus }): JSX.Element {
+  const loaded = useLoad(
+    (signal) => read('getNeighbours', { stack: name }, signal),
+    [version, String(stale)],
+    REFRESH_MS,
+  );
+  const direct = loaded.data && isCut(loaded.data) ? loaded.data.direct : undefined;
+  return (
+    <>
+      <div class="card">
+        <Await loaded={loaded}>{(neighbours) => <NeighbourGraph {...{ name, neighbours }} />}</Await>
+      </div>
+      <StackNames title="Stacks that it reads" names={direct?.reads ?? []} />
+      <StackNames title="Stacks that read it" names={direct?.readers ?? []} />
+    </>
   );
 }

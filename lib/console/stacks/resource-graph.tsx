@@ -12,7 +12,7 @@ import { type Drawing, Graph, type GraphEdge, type GraphNode, MAX_EDGES, MAX_NOD
 import { Choices } from '../parts/layout.tsx';
 import { Await, Empty } from '../parts/notices.tsx';
 import { nameOf, typeOf } from '../parts/resources.tsx';
-import { counted } from '../parts/words.tsx';
+import { counted, number } from '../parts/words.tsx';
 import { useOutline } from './resources.tsx';
 
 function ResourceGraph({ name, rows }: { name: StackName; rows: ResourceRow[] }): JSX.Element {
@@ -33,7 +33,9 @@ function ResourceGraph({ name, rows }: { name: StackName; rows: ResourceRow[] })
         <span class="muted">
           An arrow leads to what depends on a resource, and a dashed one to a child.
           {!fits && " There are too many to draw each: a resource's own page shows those around it."}
-          {by === 'type' && types.partial && ' Only the most common types and arrows are drawn.'}
+          {by === 'type' &&
+            types.partial &&
+            ' Only the most common types and arrows are drawn. The Resources tab lists every type.'}
         </span>
       </div>
       <Graph key={by} drawing={by === 'type' ? types : each} label="Resources and their dependencies" />
@@ -105,12 +107,23 @@ function drawTypes(stack: StackName, all: Drawing): Trimmed {
   return { nodes: nodes.slice(0, MAX_NODES), edges: edges.slice(0, MAX_EDGES), partial };
 }
 
-export function drawAround(all: Drawing, centre: string): Trimmed {
-  const sides = [all.edges.filter(({ to }) => to === centre), all.edges.filter(({ from }) => from === centre)];
-  const edges = sides.flatMap((side) => side.slice(0, MAX_ON_A_SIDE));
+/** The arrows that lead to a node, and those that lead from it. */
+function sidesOf({ edges }: Drawing, centre: string): [GraphEdge[], GraphEdge[]] {
+  return [edges.filter(({ to }) => to === centre), edges.filter(({ from }) => from === centre)];
+}
+
+/** On a side with too many resources, one faint node stands for those that are not drawn. */
+export function drawAround(all: Drawing, centre: string): Drawing {
+  const [before, after] = sidesOf(all, centre);
+  const edges = [before, after].flatMap((side) => side.slice(0, MAX_ON_A_SIDE));
   const ids = new Set(edges.flatMap(({ from, to }) => [from, to]));
   const nodes = all.nodes
     .filter(({ id }) => ids.has(id))
     .map((node) => (node.id === centre ? { ...node, look: 'current' } : node));
-  return { nodes, edges, partial: sides.some((side) => side.length > MAX_ON_A_SIDE) };
+  for (const [id, { length }] of Object.entries({ before, after })) {
+    if (length <= MAX_ON_A_SIDE) continue;
+    nodes.push({ id, title: `${number(length - MAX_ON_A_SIDE)} more`, detail: 'Listed below', look: 'faint' });
+    edges.push(id === 'before' ? { from: id, to: centre } : { from: centre, to: id });
+  }
+  return { nodes, edges };
 }

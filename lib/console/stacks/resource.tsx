@@ -1,37 +1,62 @@
-// The view of one resource: the state's records of the resource, and a graph of its direct dependencies and dependents.
+// The view of one resource: the state's records of the resource, and the resources next to it.
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { ResourceRecords } from '../../contract/resources.ts';
+import type { ResourceRecords, ResourceRow } from '../../contract/resources.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
 import { visible } from '../../display/text.ts';
 import { resourcePage, useParameter } from '../address.ts';
 import { read } from '../api.ts';
 import { useLoad } from '../load.ts';
 import { Graph } from '../parts/graph.tsx';
-import { Facts, Section } from '../parts/layout.tsx';
+import { Facts, Rows, Section, Within } from '../parts/layout.tsx';
 import { Await, Problem } from '../parts/notices.tsx';
-import { Flags, nameOf, ResourceName } from '../parts/resources.tsx';
+import { Flags, nameOf, ResourceLine, ResourceName, rowKey } from '../parts/resources.tsx';
 import { Values } from '../parts/values.tsx';
-import { When } from '../parts/words.tsx';
+import { counted, When } from '../parts/words.tsx';
 import { drawAround, drawResources } from './resource-graph.tsx';
 import { useOutline } from './resources.tsx';
 
 type Props = { stack: StackStatus; urn: string };
 
+const NO_ROWS: ResourceRow[] = [];
+
+/** An old copy of a resource shares its URN, and may have dependents of its own. */
+function relativesOf(rows: ResourceRow[], urn: string): Record<string, ResourceRow[]> {
+  const own = new Set<number | undefined>(rows.flatMap((row, at) => (row.urn === urn ? at : [])));
+  const used = new Set(rows.flatMap((row) => (row.urn === urn ? (row.uses ?? []) : [])));
+  return {
+    Dependencies: rows.filter((_, at) => used.has(at)),
+    Dependents: rows.filter(({ uses = [] }) => uses.some((at) => own.has(at))),
+    Children: rows.filter(({ parent }) => own.has(parent)),
+  };
+}
+
 function NearbyResources({ stack, urn }: Props): JSX.Element {
-  const { data: rows, error } = useOutline(stack);
+  const { data: rows = NO_ROWS, error } = useOutline(stack);
   const drawing = useMemo(
-    () => rows && drawAround(drawResources(stack.name, rows), `${rows.findIndex((row) => row.urn === urn)}`),
+    () => drawAround(drawResources(stack.name, rows), `${rows.findIndex((row) => row.urn === urn)}`),
     [rows],
   );
-  if (!drawing?.edges.length) return <Problem text={error} />;
+  const relatives = useMemo(
+    () => Object.entries(relativesOf(rows, urn)).filter(([, { length }]) => length > 0),
+    [rows],
+  );
   return (
-    <Section
-      title="Around it"
-      aside={drawing.partial && <span class="muted">Only the first on each side are drawn.</span>}
-    >
-      <Graph drawing={drawing} label="What it depends on, and what depends on it" />
-    </Section>
+    <>
+      <Problem text={error} />
+      {drawing.edges.length > 0 && (
+        <Section title="Around it">
+          <Graph drawing={drawing} label="What it depends on, and what depends on it" />
+        </Section>
+      )}
+      {relatives.map(([title, items]) => (
+        <Section key={title} title={title} aside={<span class="muted">{counted(items.length, 'resource')}</span>}>
+          <Rows items={items}>
+            {(row) => <ResourceLine key={rowKey(row)} resource={row} href={resourcePage(stack.name, row.urn)} />}
+          </Rows>
+        </Section>
+      ))}
+    </>
   );
 }
 
@@ -83,7 +108,13 @@ export function ResourceTab({ stack }: { stack: StackStatus }): JSX.Element {
   );
   return (
     <Await loaded={loaded}>
-      {({ records }) => records.map((record, at) => <RecordView {...{ stack, urn, record }} isFirst={at === 0} />)}
+      {({ records }) =>
+        records.map((record, at) => (
+          <Within name={`${at}`}>
+            <RecordView {...{ stack, urn, record }} isFirst={at === 0} />
+          </Within>
+        ))
+      }
     </Await>
   );
 }

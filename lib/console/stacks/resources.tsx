@@ -11,7 +11,7 @@ import { read } from '../api.ts';
 import { type Loaded, useLoad } from '../load.ts';
 import { Choices, Filter, Rows } from '../parts/layout.tsx';
 import { Await, Empty } from '../parts/notices.tsx';
-import { ResourceLine, typeOf } from '../parts/resources.tsx';
+import { ResourceLine, rowKey, typeOf } from '../parts/resources.tsx';
 import { capitalized, number } from '../parts/words.tsx';
 
 interface Branch {
@@ -86,6 +86,7 @@ function ResourceList({ stack, rows }: { stack: StackStatus; rows: ResourceRow[]
       <Rows items={shown}>
         {({ row, depth }) => (
           <ResourceLine
+            key={rowKey(row)}
             resource={row}
             href={resourcePage(stack.name, row.urn)}
             depth={shown.length === tree.length ? depth : 0}
