@@ -33,6 +33,24 @@ export const RunInfoSchema = z.object({
 });
 export type RunInfo = z.infer<typeof RunInfoSchema>;
 
+/** A run, with what may change after its end and what depends on who asks. */
+const RunStatusSchema = z.object({
+  run: RunInfoSchema,
+  /** The run's stack as it is now. `run.stack` is the name that it had then, which another stack may have taken. */
+  stack: z.object({
+    name: StackNameSchema,
+    version: z.int(),
+    removed: z.object({ atMs: z.number(), by: z.string() }).optional(),
+  }),
+  /** For a proposal that is not decided: what has changed since its plan was made. */
+  stale: z.string().optional(),
+  /** Why this token could not decide on a run that waits for approval, or cancel one that has not ended. */
+  refusals: z.object({ approve: z.string(), reject: z.string(), cancel: z.string() }).partial(),
+  /** Which of the other runs that `run` names still exist, and may be read with this token. */
+  readableRuns: z.array(z.string()),
+});
+export type RunStatus = z.infer<typeof RunStatusSchema>;
+
 /** `from` is a position in the run's journal. */
 const EventsQuerySchema = z.object({ from: digitsSchema('the `next` of an earlier page').default(0) });
 
@@ -85,6 +103,14 @@ export const runRoutes = {
     summary: 'Read a run',
     needs: 'token',
     answer: RunInfoSchema,
+  },
+  getRunStatus: {
+    method: 'GET',
+    path: '/v1/runs/{runId}/status',
+    summary: "Read a run with its stack's present name, and what this token may do with it",
+    notes: '`refusals` has the message with which `approve`, `reject` or `cancel` would be refused.',
+    needs: 'token',
+    answer: RunStatusSchema,
   },
   getEvents: {
     method: 'GET',

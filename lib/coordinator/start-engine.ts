@@ -51,7 +51,9 @@ export async function startEngine(
   const { problems, program, savedPlan }: Loaded = windingDown
     ? { problems: stops }
     : await loadProgramAndPlan(services, turn, files);
-  const work = setup.gate ? heldToItsPlan(request.work) : request.work;
+  // A refresh reports the whole record of what has drifted, so that a person can tell which object it is.
+  const asked = request.work.kind === 'refresh' ? { ...request.work, wholeValues: true } : request.work;
+  const work = setup.gate ? heldToItsPlan(asked) : asked;
   const inputs = {
     runId: run.id,
     stack: run.stack,

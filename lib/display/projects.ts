@@ -1,8 +1,8 @@
 // The words for what came of each project in a command that covers several.
 import type { Diagnostic } from '../model/diagnostics.ts';
-import { ActionSchema, type Counts, type Pass } from '../model/events.ts';
+import type { Counts, Pass } from '../model/events.ts';
+import { wordsFor } from './counts.ts';
 import type { DownstreamReport } from './downstream.ts';
-import { DONE } from './results.ts';
 import type { PlanReport } from './steps.ts';
 import { plural } from './text.ts';
 
@@ -50,9 +50,7 @@ export interface ProjectsReport {
 export const isFailure = ({ status }: ProjectOutcome): boolean => FAILURES.some((each) => each === status);
 
 function describeCounts({ counts = {}, plan }: ProjectOutcome, pass: Pass): string {
-  const words = ActionSchema.options
-    .filter((action) => counts[action])
-    .map((action) => `${counts[action]} ${pass === 'plan' ? `to ${action}` : DONE[action]}`);
+  const words = wordsFor(counts, pass).map(({ count, words }) => `${count} ${words}`);
   return words.join(', ') || (plan?.records ? 'only the state changes' : 'only outputs change');
 }
 

@@ -6,17 +6,6 @@ import type { Summary } from './steps.ts';
 import { compareText, indent } from './text.ts';
 import { renderEntries } from './values.ts';
 
-export const DONE = {
-  create: 'created',
-  update: 'updated',
-  replace: 'replaced',
-  delete: 'deleted',
-  forget: 'forgotten',
-  import: 'imported',
-  move: 'moved',
-  read: 'read',
-} as const;
-
 export function outputValues(outputs: Summary['outputs']): ValueMap {
   const kept = Object.entries(outputs).filter(([, { action }]) => action !== 'delete');
   return Object.fromEntries(kept.map(([name, { value }]) => [name, value ?? null]));

@@ -97,7 +97,9 @@ const VERBS = {
 
 export const isFailure = (event: CallEvent): boolean => event.type === 'errored' && !event.notRun;
 
-export function describeCall(event: CallEvent): string {
+type CallStage = Pick<CallEvent, 'type' | 'operation' | 'replacing'> & { notRun?: boolean; inDoubt?: boolean };
+
+export function describeCall(event: CallStage): string {
   const { type, operation, replacing } = event;
   const half = operation === 'create' ? ' the replacement' : ' the original';
   if (event.type === 'errored' && event.notRun) return 'not run';
@@ -112,9 +114,10 @@ export interface SiftedDrift {
   remark?: string;
 }
 
+/** A provider may report an object as gone although it exists, as `local` does with a file that has been edited. */
 export const DRIFT_WORDS = {
   update: 'has changed',
-  delete: 'has been deleted',
+  delete: 'is reported gone by its provider',
   move: 'has moved, which `updraft up` will record',
 };
 
@@ -126,7 +129,10 @@ export function siftDrift(drift: Drift[] = []): SiftedDrift {
   }));
   const attributes = drift.flatMap(({ changes }) => changes.filter(({ relevant }) => !relevant)).length;
   const deleted = drift.filter(({ action, relevant }) => action === 'delete' && !relevant).length;
-  const parts = [attributes && plural(attributes, 'changed attribute'), deleted && plural(deleted, 'deleted resource')];
+  const parts = [
+    attributes && plural(attributes, 'changed attribute'),
+    deleted && `${plural(deleted, 'resource')} reported gone`,
+  ];
   const counted = parts.filter(Boolean).join(' and ');
   const remark = counted ? `Drift that leads to no change: ${counted}. \`updraft drift\` shows all.` : undefined;
   return { shown, notShown: { attributes, deleted }, remark };

@@ -30,7 +30,7 @@ export const DriftSchema = z.object({
   changes: z.array(PropertyChangeSchema.extend({ relevant: z.boolean().optional() })),
   /** Only a resource of HCL has these. */
   values: BeforeAndAfterSchema.optional(),
-  /** As in a `planned` event. */
+  /** As in a `planned` event. A refresh always has these. */
   whole: BeforeAndAfterSchema.optional(),
   relevant: z.boolean().optional(),
 });

@@ -72,6 +72,13 @@ export function rootUrn(where: { stack: string; project: string }): Urn {
   return makeUrn(where, STACK_TYPE, `${where.project}-${where.stack}`);
 }
 
+/** The URN that a resource has once its stack has been renamed. A URN that names another stack stays as it is. */
+export function urnInStack(urn: Urn, from: StackName, to: StackName): Urn {
+  const prefixOf = ({ stack, project }: StackName): string => `urn:pulumi:${stack}::${project}::`;
+  if (!urn.startsWith(prefixOf(from))) return urn;
+  return parseUrn(urn).qualifiedType === STACK_TYPE ? rootUrn(to) : prefixOf(to) + urn.slice(prefixOf(from).length);
+}
+
 export const isProviderType = (type: string): boolean => type.startsWith(PROVIDER_TYPE_PREFIX);
 export const providerType = (packageName: string): string => PROVIDER_TYPE_PREFIX + packageName;
 

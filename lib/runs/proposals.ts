@@ -7,11 +7,10 @@ import { authorAmong, type Decision, type RunRequest, type RunResult } from '../
 import type { SharedBasis } from '../model/shared.ts';
 import { stackCipher } from '../stacks/stack.ts';
 import type { RunEnd, RunRecord } from '../store/runs.ts';
-import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type Versions, whyProposalIsStale } from './plans.ts';
 import { loadRequest } from './requests.ts';
-import { frozenMessage, RunConflictError, submitRun } from './submit.ts';
+import { frozenMessage, RunConflictError, refuseIfQueueIsFull, submitRun } from './submit.ts';
 
 /** The end of a run that needs approval. `plan` is the id of the run that saved its plan, if it has one. */
 export function proposalEnd(
@@ -77,14 +76,10 @@ async function passOn(store: Store, arrival: RunRecord, decision: Decision): Pro
   await unlist(store, arrival);
 }
 
-/** `approver` holds every name that the approver is known by. None of them may count as an author of the run. */
-async function checkApprovable(
-  store: Store,
-  run: RunRecord,
-  request: RunRequest,
-  stack: StackRecord,
-  approver: string[],
-): Promise<void> {
+async function checkOnItsStack(store: Store, run: RunRecord, asked: RunRecord, approver: string[]): Promise<void> {
+  const stack = await store.stacks.get(run.stackId);
+  if (stack.erased || (stack.removed && run.kind !== 'restore-stack'))
+    throw new RunConflictError(`The stack of run ${run.id} has been removed`);
   const author = authorAmong(approver, run);
   if ((stack.settings.approval || run.end?.result.heldByPolicy) && author) {
     const part = author === run.author ? '' : ` (the run of ${run.author} counts as theirs)`;
@@ -102,7 +97,22 @@ async function checkApprovable(
         : 'Its author can run the command again for a new plan.',
     );
   }
-  if (stack.freeze && !request.overrideFreeze) throw new RunConflictError(frozenMessage(stack, stack.freeze));
+  if (stack.freeze && !(await requestOf(store, asked)).overrideFreeze)
+    throw new RunConflictError(frozenMessage(stack, stack.freeze));
+  refuseIfQueueIsFull(stack);
+}
+
+async function requestOf(store: Store, run: RunRecord): Promise<RunRequest> {
+  return loadRequest(store, await stackCipher(store, await store.stacks.get(run.stackId)), run);
+}
+
+/**
+ * Throws if a proposal cannot be approved as things stand. It writes nothing. `approver` holds every name that the
+ * approver is known by, and none of them may count as an author of the run.
+ */
+export async function checkApproval(store: Store, run: RunRecord, approver: string[]): Promise<void> {
+  await checkOnItsStack(store, run, run, approver);
+  if (run.move) await checkOnItsStack(store, await store.runs.require(run.move.runId), run, approver);
 }
 
 /** Returns the run that carries the proposal out. If the approver is a CI job, `actors` are the people behind it. */
@@ -114,12 +124,10 @@ export async function approveRun(
   actors: string[] = [],
 ): Promise<RunRecord> {
   const proposal = proposalOf(run);
+  if (!run.decision) await checkApproval(store, run, [by, ...actors]);
   const stack = await store.stacks.get(run.stackId);
   const request = await loadRequest(store, await stackCipher(store, stack), run);
   const arrival = run.move && (await store.runs.require(run.move.runId));
-  if (!run.decision) await checkApprovable(store, run, request, stack, [by, ...actors]);
-  if (!run.decision && arrival)
-    await checkApprovable(store, arrival, request, await store.stacks.get(arrival.stackId), [by, ...actors]);
   if (request.work.kind === 'state-move') request.work.destVersion = run.end?.arrival?.proposal?.version;
   const decision = await decide(store, run, { verdict: 'approved', by, atMs: nowMs, run: approvedRunId(run.id) });
   // An approval that release 0.1.0 has recorded names its run in another way.

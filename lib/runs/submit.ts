@@ -45,12 +45,18 @@ export function frozenMessage(stack: StackRecord, freeze: Freeze): string {
   return `${formatStackName(stack.name)} was frozen by ${freeze.by}: ${freeze.reason}. An admin can run \`updraft stack unfreeze\`, or pass --override-freeze.`;
 }
 
+export function refuseIfQueueIsFull({ name, queue }: StackRecord): void {
+  if (queue.length < MAX_QUEUED_RUNS) return;
+  throw new RunConflictError(
+    `${formatStackName(name)} has ${MAX_QUEUED_RUNS} runs waiting`,
+    'Let some finish, or cancel them.',
+  );
+}
+
 async function refuseConflicts(store: Store, { stack, request }: Submission): Promise<void> {
   if (stack.freeze && !request.overrideFreeze) throw new RunConflictError(frozenMessage(stack, stack.freeze));
+  refuseIfQueueIsFull(stack);
   const name = formatStackName(stack.name);
-  if (stack.queue.length >= MAX_QUEUED_RUNS) {
-    throw new RunConflictError(`${name} has ${MAX_QUEUED_RUNS} runs waiting`, 'Let some finish, or cancel them.');
-  }
   if (request.noWait && stack.queue[0]) {
     const holder = await store.runs.require(stack.queue[0]);
     throw new RunConflictError(

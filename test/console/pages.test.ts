@@ -126,14 +126,10 @@ describeWith(['chromium'], 'the console', () => {
       await press('Approve…');
       await press('Approve and apply');
     }
-    await approve();
-    await page.getByRole('alert').getByText("other than the run's author").waitFor();
-    await page.keyboard.press('Escape');
+    await page.getByText("other than the run's author").waitFor();
 
     await signInAs('rita', 'read');
-    await approve();
-    await page.getByRole('alert').getByText('This needs the role deploy, and this token has the role read').waitFor();
-    await page.keyboard.press('Escape');
+    await page.getByText('This needs the role deploy, and this token has the role read').waitFor();
     expect(stack.cloud.get('c').size).toBe(1);
 
     await signInAs('bo', 'deploy');
@@ -168,7 +164,7 @@ describeWith(['chromium'], 'the console', () => {
   it('the list of stacks shows what a drift check found, and fits a phone', async () => {
     stack.cloud.remove('a');
     await page.goto(await detach('drift'));
-    await section('Drift').getByText('has been deleted').waitFor();
+    await section('Drift').getByText('is reported gone').waitFor();
     await expect
       .poll(async () => (await api('GET', `/v1/stacks/${STACK}/status`)).drift?.drifted, { timeout: 60_000 })
       .toBe(1);

@@ -40,7 +40,9 @@ it('refreshes and destroys with a rotated token, whatever has become of the prog
   await rotate('token-2');
   stack.cloud.remove('b');
   stack.write({ 'Pulumi.yaml': `name: ${stack.name}\nruntime: cobol\n` });
-  expect(await stack.ok(['refresh', '--yes'])).toMatch(/"b": has been deleted.*State: 1 removed, 1 unchanged/s);
+  expect(await stack.ok(['refresh', '--yes'])).toMatch(
+    /"b": is reported gone by its provider.*State: 1 removed, 1 unchanged/s,
+  );
 
   await rotate('token-3');
   stack.program('resources: { a: { type: misspelt_thing } }');

@@ -24,6 +24,7 @@ import { audit, demand, permits } from '../guard.ts';
 import { nameManagers } from '../managers.ts';
 import { admitMove, runToDecide } from '../moves.ts';
 import { readPath } from '../requests.ts';
+import { ROLE_TO, runStatus, runToApprove } from '../run-status.ts';
 import { placeUploads } from '../uploads.ts';
 
 /** In base64, a piece of this size still fits in Lambda's limit on an answer. */
@@ -62,6 +63,11 @@ export const runAnswers: Answers<typeof runRoutes> = {
     return runInfo(await runOf(call, () => 'read'));
   },
 
+  async getRunStatus(call) {
+    const run = await runOf(call, () => 'read');
+    return { run: runInfo(run), ...(await runStatus(call, run)) };
+  },
+
   async getEvents(call) {
     const { from } = call.query();
     const run = await runOf(call, () => 'read');
@@ -74,19 +80,18 @@ export const runAnswers: Answers<typeof runRoutes> = {
 
   async cancelRun(call) {
     const { cancel } = call.body();
-    const run = await runOf(call, ({ readOnly }) => (readOnly ? 'plan' : 'deploy'));
+    const run = await runOf(call, ROLE_TO.cancel);
     return runInfo(await cancelRun(call.store, run, cancel));
   },
 
   async approveRun(call) {
-    const { store, environment, holder } = call;
-    const run = await runToDecide(call, await runOf(call, () => 'deploy'), 'deploy');
-    await checkSameSettings({ store, ambient: environment.UPDRAFT_AMBIENT_DIGEST }, run);
+    const { store, holder } = call;
+    const run = await runToApprove(call, await runOf(call, ROLE_TO.approve));
     return runInfo(await approveRun(store, run, holder.user, Date.now(), holder.actors));
   },
 
   async rejectRun(call) {
-    const run = await runToDecide(call, await runOf(call, () => 'deploy'));
+    const run = await runToDecide(call, await runOf(call, ROLE_TO.reject));
     const { reason } = call.body();
     return runInfo(await rejectRun(call.store, run, { by: call.holder.user, atMs: Date.now(), reason }));
   },

@@ -1,56 +1,57 @@
-// The buttons that approve, reject and cancel a run. The page does not enforce who may press them: the service decides,
-// as it does for the CLI, and the page shows the service's refusal.
+// The buttons that approve, reject and cancel a run. The page does not work out who may press them: the service says
+// what it would refuse, and why.
 import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { runPage } from '../../contract/links.ts';
-import type { RunInfo } from '../../contract/runs.ts';
-import { messageOf } from '../../model/diagnostics.ts';
+import type { RunStatus } from '../../contract/runs.ts';
+import { describeReach } from '../../display/counts.ts';
 import { formatStackName } from '../../model/names.ts';
-import { authorAmong, CancelSchema, MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
+import { CancelSchema, MAX_MESSAGE_LENGTH } from '../../model/runs.ts';
+import { useAction } from '../action.ts';
 import { navigate } from '../address.ts';
-import { call, currentSignIn, read } from '../api.ts';
-import { useLoad } from '../load.ts';
+import { call } from '../api.ts';
 import { Notice, Problem } from '../parts/notices.tsx';
+import { capitalized, Prose } from '../parts/words.tsx';
 import { ChangeCounts } from './labels.tsx';
-
-const STATUS_REFRESH_MS = 15_000;
 
 interface ConfirmProps {
   /** The labels of the button that opens the dialog, and of the button in the dialog that acts. */
   labels: [ask: string, act: string];
   look: 'primary' | 'danger';
   question: string;
+  /** Turns the button off. If it comes while the dialog is open, the dialog shows it. */
+  refusal: string | undefined;
   children: ComponentChildren;
   act: (fields: FormData) => Promise<void>;
 }
 
-function Confirm({ labels, look, question, children, act }: ConfirmProps): JSX.Element {
+function Confirm({ labels, look, question, refusal, children, act }: ConfirmProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [state, setState] = useState<{ busy?: boolean; problem?: string }>({});
+  const [isOpen, setOpen] = useState(false);
+  const { start, busy, problem } = useAction((fields: FormData) => act(fields).then(() => dialog.current?.close()));
   function submit(event: Event): void {
     event.preventDefault();
-    if (state.busy) return;
-    setState({ busy: true });
-    act(new FormData(event.currentTarget as HTMLFormElement)).then(
-      () => dialog.current?.close(),
-      (error) => setState({ problem: messageOf(error) }),
-    );
+    if (!refusal) start(new FormData(event.currentTarget as HTMLFormElement));
+  }
+  function open(): void {
+    dialog.current?.showModal();
+    setOpen(true);
   }
   return (
     <>
-      <button type="button" class={look === 'primary' ? look : ''} onClick={() => dialog.current?.showModal()}>
+      <button type="button" class={look === 'primary' ? look : ''} disabled={!!refusal} title={refusal} onClick={open}>
         {labels[0]}
       </button>
-      <dialog ref={dialog} aria-label={question} onClose={() => setState({})}>
+      <dialog ref={dialog} aria-label={question} onClose={() => setOpen(false)}>
         <form onSubmit={submit}>
           <h2>{question}</h2>
           {children}
-          <Problem text={state.problem} />
+          <Problem text={isOpen && !busy ? (refusal ?? problem) : undefined} />
           <div class="actions">
             <button type="button" onClick={() => dialog.current?.close()}>
               Back
             </button>
-            <button type="submit" class={look} aria-busy={state.busy}>
+            <button type="submit" class={look} aria-busy={busy} disabled={!!refusal}>
               {labels[1]}
             </button>
           </div>
@@ -61,16 +62,16 @@ function Confirm({ labels, look, question, children, act }: ConfirmProps): JSX.E
 }
 
 interface ActionProps {
-  run: RunInfo;
-  /** Called with the run as the action has left it. */
-  onChange: (run: RunInfo) => void;
+  status: RunStatus;
+  onChange: () => void;
 }
 
-export const CancelButton = ({ run, onChange }: ActionProps): JSX.Element => (
+export const CancelButton = ({ status: { run, refusals }, onChange }: ActionProps): JSX.Element => (
   <Confirm
     labels={['Cancel…', 'Cancel the run']}
     look="danger"
     question="Cancel this run?"
+    refusal={refusals.cancel}
     act={(fields) =>
       call('cancelRun', { runId: run.id, body: { cancel: CancelSchema.parse(fields.get('cancel')) } }).then(onChange)
     }
@@ -85,25 +86,16 @@ export const CancelButton = ({ run, onChange }: ActionProps): JSX.Element => (
 );
 
 /** `isLoaded` is false until the whole plan is on the page. Until then there is no button to approve it. */
-export function Approval({ run, onChange, isLoaded }: ActionProps & { isLoaded: boolean }): JSX.Element {
-  const { result, stack } = run;
-  const status = useLoad((signal) => read('getStatus', { stack }, signal), [], STATUS_REFRESH_MS).data;
-  const { user, role } = currentSignIn() ?? {};
-  const hindrances = [
-    (status?.state?.updatedAtMs ?? 0) > (result?.atMs ?? 0) && 'The stack has changed since, so this plan is stale.',
-    (role === 'read' || role === 'plan') && `Deciding needs the role deploy, and you have the role ${role}.`,
-    (status?.approval || run.result?.heldByPolicy) &&
-      user &&
-      authorAmong([user], run) &&
-      'It is your own run, so someone else has to approve it.',
-    status?.freeze && 'The stack is frozen.',
-  ];
+export function Approval({ status, onChange, isLoaded }: ActionProps & { isLoaded: boolean }): JSX.Element {
+  const { run, stack, stale, refusals } = status;
+  const reach = describeReach(run);
   const buttons = (
     <>
       <Confirm
         labels={['Reject…', 'Reject the plan']}
         look="danger"
         question="Reject this plan?"
+        refusal={refusals.reject}
         act={(fields) =>
           call('rejectRun', { runId: run.id, body: { reason: fields.get('reason')?.toString() || undefined } }).then(
             onChange,
@@ -117,18 +109,24 @@ export function Approval({ run, onChange, isLoaded }: ActionProps & { isLoaded: 
         <Confirm
           labels={['Approve…', 'Approve and apply']}
           look="primary"
-          question={`Apply this plan to ${formatStackName(stack)}?`}
+          question={`Apply this plan to ${formatStackName(stack.name)}?`}
+          refusal={refusals.approve}
           act={() => call('approveRun', { runId: run.id }).then(({ id }) => navigate(runPage(id)))}
         >
-          <ChangeCounts counts={result?.counts ?? {}} tense="plan" />
+          <ChangeCounts run={run} />
+          {reach && <p>{reach}</p>}
           <p class="muted">A new run starts at once, and does no more than this plan shows.</p>
         </Confirm>
       )}
     </>
   );
+  const title = stale ? 'This plan is stale, and cannot be applied' : 'This plan waits for approval';
   return (
-    <Notice tone="magenta" title="This plan waits for approval" action={buttons}>
-      {hindrances.find(Boolean) || 'Nothing has been changed, and no lock is held.'}
+    <Notice tone={stale ? 'yellow' : 'magenta'} title={title} action={buttons}>
+      {stale && !refusals.approve?.includes(stale) && <p>{capitalized(stale)} since it was made.</p>}
+      <p class="refusal">
+        <Prose text={refusals.approve ?? 'Nothing has been changed, and no lock is held.'} />
+      </p>
     </Notice>
   );
 }

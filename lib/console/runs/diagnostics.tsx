@@ -6,8 +6,8 @@ import { printed } from '../../display/text.ts';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { Icon } from '../parts/icons.tsx';
 import { Rows, Section } from '../parts/layout.tsx';
-import { ResourceName } from '../parts/resources.tsx';
 import { Prose } from '../parts/words.tsx';
+import { ResourceLink } from './links.tsx';
 
 const LOOKS = {
   error: { tone: 'red', icon: 'cross' },
@@ -24,8 +24,9 @@ function SourceExcerpt({ file, line, column, source }: SourceRange): JSX.Element
       <span class="dim">{`${printed(file)}:${line}:${column}`}</span>
       {source !== undefined && (
         <>
-          {`\n${printed(source.slice(Math.max(0, at - EXCERPT_WIDTH), at))}`}
+          {`\n${at > EXCERPT_WIDTH ? '…' : ''}${printed(source.slice(Math.max(0, at - EXCERPT_WIDTH), at))}`}
           <mark>{printed(source.slice(at, at + EXCERPT_WIDTH))}</mark>
+          {source.length > at + EXCERPT_WIDTH && '…'}
         </>
       )}
     </pre>
@@ -41,7 +42,7 @@ export const Diagnostics = ({ diagnostics }: { diagnostics: Diagnostic[] }): JSX
             <Icon name={LOOKS[severity].icon} />
           </span>
           <div>
-            {urn !== undefined && <ResourceName urn={urn} />}
+            {urn !== undefined && <ResourceLink urn={urn} />}
             {policy && <strong title={`Added to ${policy.scope}`}>{describeVerdict(policy)}</strong>}
             <p>
               <Prose text={summary.trim()} />

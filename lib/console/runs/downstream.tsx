@@ -5,7 +5,7 @@ import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Downstream, DownstreamStack } from '../../contract/downstream.ts';
 import { runPage } from '../../contract/links.ts';
-import type { RunInfo } from '../../contract/runs.ts';
+import type { RunInfo, RunStatus } from '../../contract/runs.ts';
 import {
   AVERTED_CHANGES,
   type DownstreamReport,
@@ -18,24 +18,28 @@ import {
   remarksOn,
   summarize,
 } from '../../display/downstream.ts';
+import { changesOf } from '../../display/outcomes.ts';
 import type { PlannedEvent } from '../../display/steps.ts';
 import { visible } from '../../display/text.ts';
 import type { Verdict } from '../../model/downstream.ts';
 import type { RunEvent } from '../../model/events.ts';
 import { formatStackName } from '../../model/names.ts';
 import { read } from '../api.ts';
-import { type Loader, pause, useLoad } from '../load.ts';
-import { Section } from '../parts/layout.tsx';
+import { pause } from '../attention.ts';
+import { type Loader, useLoad } from '../load.ts';
+import { Section, Within } from '../parts/layout.tsx';
 import { Notice, Problem, type Tone } from '../parts/notices.tsx';
 import { capitalized, Prose } from '../parts/words.tsx';
 import { Changes, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
 import { loadRunFeed } from './feed.ts';
-import { changesOf } from './sorted-events.ts';
+import { ResourceLinks } from './links.tsx';
 
 const POLL_MS = 2_000;
 /** The CLI asks for the downstream previews just after the preview has ended, so the page looks out for that long. */
 const EXPECT_MS = 40_000;
+/** A report that has failed to load, or that nobody had asked for, may be there later. */
+const REFRESH_MS = 30_000;
 
 const TONES: Record<Verdict, Tone> = {
   breaks: 'red',
@@ -48,9 +52,8 @@ const TONES: Record<Verdict, Tone> = {
 };
 
 const loadReport =
-  ({ id, result }: RunInfo): Loader<DownstreamReport> =>
+  ({ id, result }: RunInfo, ended: Map<string, RunEvent[]>): Loader<DownstreamReport> =>
   async (signal, show) => {
-    const ended = new Map<string, RunEvent[]>();
     const eventsOf = async (run: RunInfo | undefined): Promise<RunEvent[]> => {
       if (!run?.result) return [];
       const events = ended.get(run.id) ?? (await loadRunFeed(run.id)(signal, () => {})).events;
@@ -70,14 +73,19 @@ const loadReport =
     }
   };
 
-function Steps({ title, run, steps }: { title: string; run: RunInfo; steps: PlannedEvent[] }): JSX.Element | null {
-  const changes = useMemo(() => changesOf(run, steps, [], false), [steps]);
-  return changes.length > 0 ? <Changes title={title} changes={changes} inDoubt={new Set()} /> : null;
+function Steps({ title, steps }: { title: string; steps: PlannedEvent[] }): JSX.Element | null {
+  const changes = useMemo(() => changesOf(steps), [steps]);
+  return changes.length > 0 ? <Changes title={title} changes={changes} /> : null;
 }
 
 function OneStack({ effect }: { effect: Effect }): JSX.Element {
   const { stack, verdict, reads, run, baseline, diagnostics, caused, averted, own, outputs } = effect;
   const name = formatStackName(stack);
+  const linkedId = diagnostics.length + caused.length + averted.length + own.length > 0 ? run?.id : undefined;
+  const { data: status } = useLoad(
+    async (signal) => (linkedId ? read('getRunStatus', { runId: linkedId }, signal) : undefined),
+    [linkedId, name],
+  );
   const links = run && (
     <>
       <a class="button" href={runPage(run.id)}>
@@ -102,18 +110,21 @@ function OneStack({ effect }: { effect: Effect }): JSX.Element {
           </div>
         ))}
       </Notice>
-      {diagnostics.length > 0 && <Diagnostics diagnostics={diagnostics} />}
-      {run && <Steps title="Caused by this change" run={run} steps={caused} />}
-      <OutputChanges outputs={outputs} />
-      {run && <Steps title={AVERTED_CHANGES} run={run} steps={averted} />}
-      {run && <Steps title={OWN_CHANGES} run={run} steps={own} />}
+      <ResourceLinks status={status}>
+        {diagnostics.length > 0 && <Diagnostics diagnostics={diagnostics} />}
+        <Steps title="Caused by this change" steps={caused} />
+        <OutputChanges outputs={outputs} />
+        <Steps title={AVERTED_CHANGES} steps={averted} />
+        <Steps title={OWN_CHANGES} steps={own} />
+      </ResourceLinks>
     </section>
   );
 }
 
 /** Shows nothing unless somebody has carried the preview downstream. */
 export function DownstreamStacks({ run }: { run: RunInfo }): JSX.Element | null {
-  const { data: report, error } = useLoad(loadReport(run), [run.id]);
+  const ended = useMemo(() => new Map<string, RunEvent[]>(), [run.id]);
+  const { data: report, error } = useLoad(loadReport(run, ended), [run.id], REFRESH_MS);
   if (!report || report.status === 'none') return error ? <Problem text={error} /> : null;
   const headline = report.status === 'running' ? 'Previewing the stacks that read this one' : summarize(report);
   return (
@@ -124,23 +135,27 @@ export function DownstreamStacks({ run }: { run: RunInfo }): JSX.Element | null 
           <Notice key={gap} tone="yellow" title={gap} />
         ))}
         {report.effects.map((effect) => (
-          <OneStack key={formatStackName(effect.stack)} effect={effect} />
+          <Within key={formatStackName(effect.stack)} name={formatStackName(effect.stack)}>
+            <OneStack effect={effect} />
+          </Within>
         ))}
       </div>
     </Section>
   );
 }
 
-export function Assumed({ assumes, downstream }: RunInfo): JSX.Element | null {
+export function Assumed({ run: { assumes, downstream }, readableRuns }: RunStatus): JSX.Element | null {
   if (!assumes) return null;
   const title = downstream?.isBaseline
     ? 'This preview shows what the stack would do without a change to a stack above it'
     : 'This preview reads outputs that other stacks have only planned';
-  const back = (downstream ? [downstream.of] : assumes).map((id) => (
-    <a key={id} class="button" href={runPage(id)}>
-      See the upstream plan
-    </a>
-  ));
+  const back = (downstream ? [downstream.of] : assumes)
+    .filter((id) => readableRuns.includes(id))
+    .map((id) => (
+      <a key={id} class="button" href={runPage(id)}>
+        See the upstream plan
+      </a>
+    ));
   return (
     <Notice tone="cyan" title={title} action={back}>
       It cannot be applied.

@@ -1,21 +1,25 @@
-// Polls a run for its events. Pages of events go by position in the journal, so no event is missed or shown twice.
-import { isTransient } from '../../client/calls.ts';
-import type { EventPage, EventPiece, RunInfo } from '../../contract/runs.ts';
+// Polls a run for its events and its status. Pages of events go by position in the journal, so no event is missed or
+// shown twice.
+import { useState } from 'preact/hooks';
+import type { EventPage, EventPiece, RunInfo, RunStatus } from '../../contract/runs.ts';
 import { type RunEvent, RunEventSchema } from '../../model/events.ts';
-import { read, sleep } from '../api.ts';
-import { type Loader, pause } from '../load.ts';
+import { read } from '../api.ts';
+import { sleep } from '../attention.ts';
+import { type Loaded, type Loader, useLoad } from '../load.ts';
 
 const MIN_POLL_MS = 400;
 const MAX_POLL_MS = 2_000;
-const DECISION_POLL_MS = 5_000;
+/** How often a run's status is read while somebody may act on the run, and after that. */
+const OPEN_STATUS_MS = 3_000;
+const SETTLED_STATUS_MS = 15_000;
 
 export interface RunFeed {
   run: RunInfo;
   events: RunEvent[];
   waitingFor: RunInfo[];
+  heldUpBy?: string;
   /** The run has ended, and all its events are here. */
   complete: boolean;
-  offline?: boolean;
 }
 
 export const awaitsApproval = ({ result, decision }: RunInfo): boolean => result?.approval !== undefined && !decision;
@@ -37,38 +41,53 @@ async function readPage(id: string, from: number, signal: AbortSignal): Promise<
   return page.more ? { ...page, events: page.events.concat(await readLargeEvents(id, page.next - 1, signal)) } : page;
 }
 
-/** The loader ends when the run can change no more: the run has ended, and does not wait for approval. */
+/** The loader ends with the run's last event. */
 export const loadRunFeed =
   (id: string): Loader<RunFeed> =>
   async (signal, show) => {
-    const describe = (): Promise<RunInfo> => read('getRun', { runId: id }, signal);
-    let feed: RunFeed = { run: await describe(), events: [], waitingFor: [], complete: false };
+    let feed: RunFeed = {
+      run: await read('getRun', { runId: id }, signal),
+      events: [],
+      waitingFor: [],
+      complete: false,
+    };
     let [position, delayMs] = [0, MIN_POLL_MS];
     async function advance(): Promise<void> {
-      if (feed.complete) {
-        await pause(DECISION_POLL_MS, signal);
-        feed = { ...feed, run: await describe() };
-        return;
-      }
-      const { events, next, waitingFor, result } = await readPage(id, position, signal);
+      const { events, next, waitingFor, heldUpBy, result } = await readPage(id, position, signal);
       // All the pages of a run that has ended are there already, so they are read without a pause.
       const catchingUp = result !== undefined || (next > position && feed.run.result !== undefined);
       if (catchingUp) delayMs = 0;
       else delayMs = next > position ? MIN_POLL_MS : Math.min(delayMs * 1.25 + 1, MAX_POLL_MS);
       position = next;
       const all = events.length > 0 ? feed.events.concat(events) : feed.events;
-      feed = { run: { ...feed.run, result: result ?? feed.run.result }, events: all, waitingFor, complete: !!result };
+      feed = {
+        run: { ...feed.run, result: result ?? feed.run.result },
+        events: all,
+        waitingFor,
+        heldUpBy,
+        complete: !!result,
+      };
     }
-    while (!feed.complete || awaitsApproval(feed.run)) {
-      try {
-        await advance();
-        show(feed);
-      } catch (error) {
-        if (!isTransient(error)) throw error;
-        show({ ...feed, offline: true });
-        await pause(MAX_POLL_MS, signal);
-      }
+    while (!feed.complete) {
+      await advance();
+      show(feed);
       await sleep(delayMs);
     }
     return feed;
   };
+
+/**
+ * What others can do to a run sends no event: a cancel, a decision, a change that makes its plan stale, or a rename of
+ * its stack. The function reads the status again at once.
+ */
+export function useRunStatus(id: string, isComplete: boolean): [Loaded<RunStatus>, () => void] {
+  const [asked, setAsked] = useState(0);
+  const [isOpen, setOpen] = useState(true);
+  const everyMs = isOpen ? OPEN_STATUS_MS : SETTLED_STATUS_MS;
+  async function load(signal: AbortSignal): Promise<RunStatus> {
+    const status = await read('getRunStatus', { runId: id }, signal);
+    setOpen(!status.run.result || awaitsApproval(status.run));
+    return status;
+  }
+  return [useLoad(load, [id, isComplete, asked, everyMs], everyMs), () => setAsked((count) => count + 1)];
+}

@@ -2,11 +2,10 @@
 import type { JSX } from 'preact';
 import { runPage } from '../../contract/links.ts';
 import type { RunInfo } from '../../contract/runs.ts';
-import { DONE } from '../../display/results.ts';
+import { type CountWords, describeCounts } from '../../display/counts.ts';
 import { statusOfRun } from '../../display/run-status.ts';
 import { ACTION_MARKS } from '../../display/steps.ts';
 import { visible } from '../../display/text.ts';
-import { type Action, ActionSchema, type Counts } from '../../model/events.ts';
 import { own } from '../../model/values.ts';
 import { Icon, type IconName } from '../parts/icons.tsx';
 import type { Tone } from '../parts/notices.tsx';
@@ -33,26 +32,20 @@ export const Status = ({ text, tone, icon }: StatusLabel): JSX.Element => (
   </span>
 );
 
-interface CountsProps {
-  counts: Counts;
-  /** `brief` gives signs in place of words. */
-  tense: 'plan' | 'done' | 'brief';
-}
-
-export function ChangeCounts({ counts, tense }: CountsProps): JSX.Element {
-  const words = (action: Action): string =>
-    `${number(counts[action] ?? 0)} ${tense === 'plan' ? `to ${action}` : DONE[action]}`;
-  const signAndCount = (action: Action): string =>
-    (action === 'replace' ? '±' : ACTION_MARKS[action].sign) + number(counts[action] ?? 0);
-  const actions = ActionSchema.options.filter((action) => counts[action]);
+/** `isBrief` gives signs in place of words. What changes only the state keeps its words, since a sign would mislead. */
+export function ChangeCounts({ run, isBrief }: { run: RunInfo; isBrief?: boolean }): JSX.Element {
+  const same = run.result?.counts.same;
+  const inWords = ({ count, words }: CountWords): string => `${number(count)} ${words}`;
+  const inSigns = ({ count, action }: CountWords): string =>
+    (action === 'replace' ? '±' : ACTION_MARKS[action].sign) + number(count);
   return (
     <span class="counts">
-      {actions.map((action) => (
-        <span key={action} class={ACTION_MARKS[action].style} title={words(action)}>
-          {tense === 'brief' ? signAndCount(action) : words(action)}
+      {describeCounts(run).map((each) => (
+        <span key={each.action} class={each.style} title={inWords(each)}>
+          {isBrief && run.kind !== 'refresh' && each.action !== 'forget' ? inSigns(each) : inWords(each)}
         </span>
       ))}
-      {tense !== 'brief' && !!counts.same && <span class="dim">{number(counts.same)} unchanged</span>}
+      {!isBrief && !!same && <span class="dim">{number(same)} unchanged</span>}
     </span>
   );
 }
@@ -79,7 +72,7 @@ export function RunLine({
             {visible(cause ?? author)}
           </span>
         </span>
-        <ChangeCounts counts={result?.counts ?? {}} tense="brief" />
+        <ChangeCounts run={run} isBrief />
         <span class="when muted">
           <When atMs={createdAtMs} />
           {result && <span>{elapsed(result.atMs - createdAtMs)}</span>}

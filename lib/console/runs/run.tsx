@@ -1,9 +1,10 @@
-// A run's page. The page stays live until the run has ended and, if it is a proposal, has been approved or rejected.
+// A run's page. It follows the run, and what others do to the run or to its stack.
 
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import { runPage } from '../../contract/links.ts';
-import type { RunInfo } from '../../contract/runs.ts';
+import type { RunInfo, RunStatus } from '../../contract/runs.ts';
+import { type Change, changesOf, type Progress } from '../../display/outcomes.ts';
 import { describeCommit, outputValues, resultDiagnostic } from '../../display/results.ts';
 import { statusOfRun } from '../../display/run-status.ts';
 import type { PluginUsed } from '../../display/steps.ts';
@@ -19,12 +20,14 @@ import { Await, Loading, Notice, Problem } from '../parts/notices.tsx';
 import { Values } from '../parts/values.tsx';
 import { elapsed, number, When } from '../parts/words.tsx';
 import { Approval, CancelButton } from './actions.tsx';
-import { Changes, DriftFound, OutputChanges } from './changes.tsx';
+import { Changes, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
 import { Assumed, DownstreamStacks } from './downstream.tsx';
-import { awaitsApproval, loadRunFeed, type RunFeed } from './feed.ts';
+import { DriftFound } from './drift.tsx';
+import { awaitsApproval, loadRunFeed, type RunFeed, useRunStatus } from './feed.ts';
 import { ChangeCounts, kindOf, RunLine, Status } from './labels.tsx';
-import { type Change, changesOf, type Progress, type SortedEvents, sortEvents } from './sorted-events.ts';
+import { ResourceLinks } from './links.tsx';
+import { type SortedEvents, sortEvents } from './sorted-events.ts';
 import { TimelineChart } from './timeline.tsx';
 
 const TICK_MS = 1_000;
@@ -38,7 +41,7 @@ interface MeterProps {
 function Meter({ changes: all, pass, hasPlan }: MeterProps): JSX.Element {
   const changes = all.filter(({ progress }) => progress);
   const count = (wanted: Progress): number => changes.filter(({ progress }) => progress === wanted).length;
-  const [done, failed, running] = [count('done'), count('failed'), count('running')];
+  const [done, failed, running] = [count('done'), count('failed') + count('in doubt'), count('running')];
   const parts = [
     `${number(done)}${hasPlan ? ` of ${number(changes.length)}` : ''} done`,
     running > 0 && `${number(running)} running`,
@@ -59,7 +62,7 @@ function Meter({ changes: all, pass, hasPlan }: MeterProps): JSX.Element {
   );
 }
 
-function Decided({ decision }: RunInfo): JSX.Element | null {
+function Decided({ run: { decision }, readableRuns }: RunStatus): JSX.Element | null {
   if (!decision) return null;
   const { verdict, by, atMs, reason, run } = decision;
   const title = (
@@ -67,7 +70,7 @@ function Decided({ decision }: RunInfo): JSX.Element | null {
       {by} {verdict} this plan <When atMs={atMs} />
     </>
   );
-  const sequel = run && (
+  const sequel = run && readableRuns.includes(run) && (
     <a class="button" href={runPage(run)}>
       See it applied
     </a>
@@ -75,6 +78,15 @@ function Decided({ decision }: RunInfo): JSX.Element | null {
   return (
     <Notice tone={run ? 'green' : 'dim'} title={title} action={sequel}>
       {reason && visible(reason)}
+    </Notice>
+  );
+}
+
+function Removed({ stack: { name, removed } }: RunStatus): JSX.Element | null {
+  if (!removed) return null;
+  return (
+    <Notice tone="dim" title={`This run's stack, ${formatStackName(name)}, has been removed`}>
+      {removed.by} removed it <When atMs={removed.atMs} />. Any stack that has this name now is another one.
     </Notice>
   );
 }
@@ -102,12 +114,18 @@ function passOf({ outside, readOnly }: RunInfo, { pass }: SortedEvents): Pass | 
   return readOnly ? 'plan' : 'apply';
 }
 
-function Run({ feed }: { feed: RunFeed }): JSX.Element {
+interface RunProps {
+  feed: RunFeed;
+  status: RunStatus;
+  onChange: () => void;
+}
+
+function Run({ feed, status, onChange }: RunProps): JSX.Element {
   const { events, waitingFor, complete } = feed;
-  // The run as the user's own cancel or reject has left it, which is shown before the next poll confirms it.
-  const [acted, setActed] = useState<RunInfo>();
-  const run = { ...feed.run, cancel: acted?.cancel ?? feed.run.cancel, decision: feed.run.decision ?? acted?.decision };
-  const { id, stack, message, author, cause, createdAtMs, result } = run;
+  // The result comes with the last events, so that the page never shows the end of a run beside its steps in flight.
+  const run = { ...status.run, result: feed.run.result };
+  const { id, message, author, cause, createdAtMs, result } = run;
+  const stack = status.stack.name;
   const nowMs = useNow(result ? undefined : TICK_MS);
 
   // A run that applies a saved plan, or proposes to, has no plan pass. Its plan is in the events of an earlier run.
@@ -124,29 +142,33 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
   } = earlier ?? sorted;
   const timeline = useMemo(() => buildTimeline(run, events, nowMs), [events, result, nowMs]);
   const pass = passOf(run, sorted);
-  const changes = useMemo(() => changesOf(run, plan, timeline.spans, pass === 'apply'), [plan, timeline]);
+  // Until the last events are here, a change with no call may only seem to have had none.
+  const progress = { result: complete ? result : undefined, spans: timeline.spans, inDoubt: sorted.inDoubt };
+  const changes = useMemo(() => changesOf(plan, pass === 'apply' ? progress : undefined), [plan, timeline, complete]);
 
   const applied = sorted.summaries.apply;
   const drift = (applied?.drift?.length ? applied : planned)?.drift ?? [];
   const diagnostics = diagnosticsOf(feed, sorted);
-  const statusLabel = statusOfRun(run, waitingFor.length > 0);
+  // A proposal's own record does not change when it goes stale.
+  const staleResult = result && status.stale ? ({ ...result, status: 'stale', approval: undefined } as const) : result;
+  const statusLabel = statusOfRun({ ...run, result: staleResult }, waitingFor.length > 0);
   const isLoaded = complete && (planId === undefined || planRun.data?.complete === true);
-  // A state operation has no pass, so its success is what shows that it was applied.
-  const hasApplied = pass === 'apply' || (!run.readOnly && result?.status === 'succeeded');
   const isDeployment = ['up', 'destroy'].includes(run.kind);
   const isQuiet = isLoaded && result?.status === 'succeeded' && changes.length + drift.length === 0;
   const mayHaveDownstream =
     isDeployment && run.readOnly && result?.status === 'succeeded' && !run.outside && !run.downstream;
   useTitle(`${statusLabel.text}: ${kindOf(run)} of ${formatStackName(stack)}`);
   return (
-    <>
-      <Crumbs stack={stack} />
+    <ResourceLinks
+      status={changes.length + drift.length > 0 || diagnostics.some(({ urn }) => urn) ? status : undefined}
+    >
+      <Crumbs stack={status.stack.removed ? undefined : stack} />
       <div class="heading">
         <h1>{message ? visible(message) : kindOf(run)}</h1>
         <span class="pill" role="status">
           <Status {...statusLabel} />
         </span>
-        <span class="actions">{!result && <CancelButton run={run} onChange={setActed} />}</span>
+        <span class="actions">{!result && <CancelButton status={status} onChange={onChange} />}</span>
       </div>
       <p class="lede">
         <span>
@@ -154,15 +176,21 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           {' · '}
           {elapsed((result?.atMs ?? nowMs) - createdAtMs)}
         </span>
-        {result && run.kind !== 'refresh' && (
-          <ChangeCounts counts={result.counts} tense={hasApplied ? 'done' : 'plan'} />
-        )}
+        {result && <ChangeCounts run={run} />}
       </p>
       <Problem text={planRun.error} />
-      {feed.offline && <Notice tone="yellow" title="The service cannot be reached. Trying again." />}
-      {awaitsApproval(run) && <Approval run={run} onChange={setActed} isLoaded={isLoaded} />}
-      <Decided {...run} />
-      <Assumed {...run} />
+      <Removed {...status} />
+      {!result && status.refusals.cancel && (
+        <p class="muted refusal">You cannot cancel this run. {status.refusals.cancel}</p>
+      )}
+      {feed.heldUpBy && (
+        <Notice tone="yellow" title="The run is held up, and keeps trying">
+          {visible(feed.heldUpBy)}
+        </Notice>
+      )}
+      {result && awaitsApproval(status.run) && <Approval status={status} onChange={onChange} isLoaded={isLoaded} />}
+      <Decided {...status} />
+      <Assumed {...status} />
       {!result && waitingFor.length === 0 && <Meter changes={changes} pass={pass} hasPlan={plan.length > 0} />}
       <div class="columns">
         <div>
@@ -177,8 +205,8 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           )}
           {diagnostics.length > 0 && <Diagnostics diagnostics={diagnostics} />}
           {timeline.spans.length > 0 && <TimelineChart timeline={timeline} />}
-          {drift.length > 0 && <DriftFound drift={drift} />}
-          {changes.length > 0 && <Changes changes={changes} inDoubt={sorted.inDoubt} />}
+          {drift.length > 0 && <DriftFound run={run} drift={drift} />}
+          {changes.length > 0 && <Changes changes={changes} />}
           {isQuiet && <p class="card empty">{quietWords(run)}</p>}
           {applied?.succeeded && isDeployment && Object.keys(outputValues(applied.outputs)).length > 0 ? (
             <Section title="Outputs">
@@ -191,14 +219,21 @@ function Run({ feed }: { feed: RunFeed }): JSX.Element {
           {timeline.spans.length === 0 && sorted.pass && <TimelineChart timeline={timeline} />}
           {result && !isLoaded && !planRun.error && <Loading text="Reading its events" />}
         </div>
-        <RunFacts run={run} plugins={sorted.plugins} />
+        <RunFacts status={status} plugins={sorted.plugins} />
       </div>
-    </>
+    </ResourceLinks>
   );
 }
 
 export function RunPage({ id }: { id: string }): JSX.Element {
-  return <Await loaded={useLoad(loadRunFeed(id), [id])}>{(feed) => <Run feed={feed} />}</Await>;
+  const { data: feed, error } = useLoad(loadRunFeed(id), [id]);
+  const [status, readAgain] = useRunStatus(id, feed?.complete === true);
+  const data = feed && status.data && { feed, status: status.data };
+  return (
+    <Await loaded={{ data, error: error ?? status.error }}>
+      {(loaded) => <Run {...loaded} onChange={readAgain} />}
+    </Await>
+  );
 }
 
 function Build({ system, build, pullRequest, url = '' }: NonNullable<Provenance['ci']>): JSX.Element {
@@ -215,16 +250,25 @@ function Build({ system, build, pullRequest, url = '' }: NonNullable<Provenance[
 }
 
 /** Why the run was made, by whom, and from which commit. */
-function RunFacts({ run, plugins }: { run: RunInfo; plugins: PluginUsed[] }): JSX.Element {
+function RunFacts({ status, plugins }: { status: RunStatus; plugins: PluginUsed[] }): JSX.Element {
+  const { run, stack, readableRuns } = status;
+  const nameThen = formatStackName(run.stack);
   const { id, author, coauthors, cause, approvedBy, follows, provenance, createdAtMs, outside } = run;
   const used = new Set(plugins.map((plugin) => visible(`${localPackageName(plugin.package)} ${plugin.version}`)));
   const facts = {
+    "Stack's name then": nameThen !== formatStackName(stack.name) && nameThen,
     Cause: cause && visible(cause),
     Author: author + (outside ? ', with the pulumi CLI' : ''),
     'Also counts as author': coauthors && visible(coauthors.join(', ')),
     'Approved by': approvedBy,
     Submitted: timestamp(createdAtMs),
-    Plan: follows && <a href={runPage(follows)}>The run that made it</a>,
+    Plan:
+      follows &&
+      (readableRuns.includes(follows) ? (
+        <a href={runPage(follows)}>The run that made it</a>
+      ) : (
+        'The run that made it has been erased'
+      )),
     Commit: provenance?.git && visible(describeCommit(provenance.git)),
     CI: provenance?.ci && <Build {...provenance.ci} />,
     Plugins: [...used].sort().join(', '),

@@ -1,11 +1,12 @@
 // Where a run's time went: its phases, each change, and the critical path, which decided the run's length.
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import { ACTION_MARKS } from '../../display/steps.ts';
 import type { Timeline } from '../../display/timeline.ts';
 import { Choices, Rows, Section } from '../parts/layout.tsx';
-import { ResourceName } from '../parts/resources.tsx';
 import { capitalized, elapsed, number } from '../parts/words.tsx';
+import { useKept } from '../place.ts';
+import { ResourceLink } from './links.tsx';
 
 /** With more changes than this, the timeline first shows only the critical path, and a chart of the changes in flight. */
 const FEW = 25;
@@ -46,9 +47,12 @@ function InFlightChart({ timeline }: { timeline: Timeline }): JSX.Element {
   );
 }
 
+const describePhase = ({ name, startMs, endMs }: Timeline['phases'][number]): string =>
+  `${capitalized(name)} ${elapsed(endMs - startMs)}`;
+
 export function TimelineChart({ timeline }: { timeline: Timeline }): JSX.Element {
   const { startMs, endMs, phases, spans, criticalPath, inferred } = timeline;
-  const [choice, setChoice] = useState('critical');
+  const [choice, setChoice] = useKept('choice', 'critical');
   const critical = new Set(criticalPath);
   const isMany = spans.length > FEW;
   const percent = (ms: number): string => `${(100 * ms) / Math.max(1, endMs - startMs)}%`;
@@ -75,7 +79,7 @@ export function TimelineChart({ timeline }: { timeline: Timeline }): JSX.Element
           <span class="muted">Phases</span>
           <span class="track phases">
             {phases.map((phase) => {
-              const text = `${capitalized(phase.name)} ${elapsed(phase.endMs - phase.startMs)}`;
+              const text = describePhase(phase);
               return (
                 <span key={phase.name} class={`phase ${phase.name}`} style={over(phase)} title={text}>
                   <span>{text}</span>
@@ -85,13 +89,14 @@ export function TimelineChart({ timeline }: { timeline: Timeline }): JSX.Element
           </span>
           <span class="took">{elapsed(endMs - startMs)}</span>
         </div>
+        <p class="phase-times muted">{phases.map(describePhase).join(' · ')}</p>
         {isMany && <InFlightChart timeline={timeline} />}
         <Rows items={isMany && choice === 'critical' ? criticalPath : spans} step={FEW}>
           {(span) => (
             <li class="lane">
               <span class="label">
                 <b class={ACTION_MARKS[span.operation].style}>{ACTION_MARKS[span.operation].sign}</b>{' '}
-                <ResourceName urn={span.urn} />
+                <ResourceLink urn={span.urn} />
               </span>
               <span class="track">
                 <i

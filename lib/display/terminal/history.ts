@@ -3,9 +3,9 @@
 import type { HistoryPage } from '../../contract/history.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import type { Provenance } from '../../model/runs.ts';
+import { countsText } from '../counts.ts';
 import { describeCommit } from '../results.ts';
-import { duration, indent, type Paint, timestamp, withoutColor } from '../text.ts';
-import { renderCounts } from './summary.ts';
+import { duration, indent, type Paint, timestamp } from '../text.ts';
 import { oneLine, table } from './text.ts';
 
 export type Update = HistoryPage['updates'][number];
@@ -17,7 +17,6 @@ function describeCi({ system, build, pullRequest, url }: NonNullable<Provenance[
 
 function renderUpdate(update: Update, current: StackName, paint: Paint): string[] {
   const { id, kind, author, createdAtMs, result, version, madeVersion, provenance } = update;
-  const counts = renderCounts('apply', result.counts, withoutColor).replace(/^\S+ /, '');
   const name = formatStackName(update.stack);
   const facts = {
     When: `${timestamp(createdAtMs)}, for ${duration(result.atMs - createdAtMs)}`,
@@ -25,7 +24,7 @@ function renderUpdate(update: Update, current: StackName, paint: Paint): string[
     Cause: update.cause,
     'Approved by': update.approvedBy,
     Message: update.message,
-    Resources: Object.keys(result.counts).length > 0 ? counts : undefined,
+    Resources: countsText(update),
     Commit: provenance?.git && describeCommit(provenance.git),
     CI: provenance?.ci && describeCi(provenance.ci),
     'Named then': name === formatStackName(current) ? undefined : name,

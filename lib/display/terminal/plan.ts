@@ -2,6 +2,7 @@
 
 import type { Counts, Drift, Pass } from '../../model/events.ts';
 import { renderChanges } from '../changes.ts';
+import { lastRecorded } from '../drift.ts';
 import {
   ACTION_MARKS,
   DRIFT_WORDS,
@@ -14,6 +15,7 @@ import {
   sortPlan,
 } from '../steps.ts';
 import { indent, type Paint, visible } from '../text.ts';
+import { inlineValue, renderKey } from '../values.ts';
 import { oneLine, resourceLabel } from './text.ts';
 
 export const renderPlan = (plan: PlannedEvent[], paint: Paint): string[] =>
@@ -52,14 +54,19 @@ function describePrevious(urn: string, currentLabel: string): string {
   return resourceLabel(urn) === currentLabel ? visible(urn) : resourceLabel(urn);
 }
 
-export function renderOneDrift({ urn, previousUrn, deposed, action, changes }: Drift, paint: Paint): string[] {
+export function renderOneDrift(drift: Drift, paint: Paint): string[] {
+  const { urn, previousUrn, deposed, action, changes } = drift;
   const { sign, style } = ACTION_MARKS[action];
   const label = resourceLabel(urn);
   const words = deposed ? `a deposed copy ${DRIFT_WORDS[action]}` : DRIFT_WORDS[action];
   const was = previousUrn ? [paint('dim', `# was ${oneLine(describePrevious(previousUrn, label))}`)] : [];
+  const identity = (action === 'delete' ? lastRecorded(drift) : []).map(
+    ([name, value]) => `${renderKey(name)}: ${inlineValue(value)}`,
+  );
+  const recorded = identity.length > 0 ? [paint('dim', `# last recorded with ${identity.join(', ')}`)] : [];
   return [
     `${paint(style, sign.padStart(3))} ${paint('bold', label)}: ${paint(style, words)}`,
-    ...indent([...was, ...renderChanges(changes, paint)], 6),
+    ...indent([...was, ...recorded, ...renderChanges(changes, paint)], 6),
   ];
 }
 
@@ -83,7 +90,7 @@ function renderDrift(drift: Drift[] | undefined, paint: Paint): string[] {
 
 /** The last line of a refresh, or of its preview. */
 export function renderDriftCounts(pass: Pass, { update, delete: deleted, same }: Counts, paint: Paint): string {
-  const [changed, gone] = pass === 'plan' ? ['changed', 'deleted'] : ['updated', 'removed'];
+  const [changed, gone] = pass === 'plan' ? ['changed', 'reported gone'] : ['updated', 'removed'];
   const parts = [update && paint('yellow', `${update} ${changed}`), deleted && paint('red', `${deleted} ${gone}`)];
   const found = parts.some(Boolean) ? parts : ['no drift'];
   const title = pass === 'plan' ? 'Resources:' : 'State:';

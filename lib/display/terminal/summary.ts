@@ -1,9 +1,9 @@
 // Renders what a pass or a run came to: its counts, its outputs and the plugins that it used.
 import type { RunInfo } from '../../contract/runs.ts';
-import { ActionSchema, type Counts, type Pass } from '../../model/events.ts';
+import type { Counts, Pass } from '../../model/events.ts';
 import { localPackageName } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
-import { DONE } from '../results.ts';
+import { wordsFor } from '../counts.ts';
 import { ACTION_MARKS, type PluginUsed, type Summary } from '../steps.ts';
 import { compareText, indent, type Paint, sortedEntries, timestamp } from '../text.ts';
 import { labelled, renderEntries, renderKey, renderValue } from '../values.ts';
@@ -18,11 +18,7 @@ function describeOtherChanges({ outputs = {}, records }: Partial<Summary>): stri
 }
 
 export function renderCounts(pass: Pass, counts: Counts, paint: Paint, others: Partial<Summary> = {}): string {
-  const changes = ActionSchema.options
-    .filter((action) => counts[action])
-    .map((action) =>
-      paint(ACTION_MARKS[action].style, `${counts[action]} ${pass === 'plan' ? `to ${action}` : DONE[action]}`),
-    );
+  const changes = wordsFor(counts, pass).map(({ count, words, style }) => paint(style, `${count} ${words}`));
   const parts = [
     ...(changes.length > 0 ? changes : [describeOtherChanges(others)]),
     counts.same && `${counts.same} unchanged`,

@@ -2,7 +2,7 @@
 
 import { parseExactJson, toExactJson } from '../../encoding/exact-json.ts';
 import type { Deployment, Resource } from '../../model/checkpoint.ts';
-import { parseUrn, providerUrnOf, rootUrn, STACK_TYPE, type StackName, type Urn } from '../../model/names.ts';
+import { providerUrnOf, type StackName, type Urn, urnInStack } from '../../model/names.ts';
 import {
   isReference,
   isSecret,
@@ -74,10 +74,5 @@ export function moveUrns(deployment: Deployment, cipher: Cipher, move: Move): De
  * Moves a state to another stack name. A URN of some other stack, as in a stack reference's outputs, stays as it is.
  */
 export function moveToStack(deployment: Deployment, cipher: Cipher, from: StackName, to: StackName): Deployment {
-  const prefixOf = ({ stack, project }: StackName): string => `urn:pulumi:${stack}::${project}::`;
-  const [before, after] = [prefixOf(from), prefixOf(to)];
-  return moveUrns(deployment, cipher, (urn) => {
-    if (!urn.startsWith(before)) return urn;
-    return parseUrn(urn).qualifiedType === STACK_TYPE ? rootUrn(to) : after + urn.slice(before.length);
-  });
+  return moveUrns(deployment, cipher, (urn) => urnInStack(urn, from, to));
 }

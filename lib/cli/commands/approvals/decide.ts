@@ -2,9 +2,10 @@
 
 import type { Client } from '../../../client/client.ts';
 import type { RunInfo } from '../../../contract/runs.ts';
-import { describeRun, renderCounts } from '../../../display/terminal/summary.ts';
+import { countsText, describeReach } from '../../../display/counts.ts';
+import { describeRun } from '../../../display/terminal/summary.ts';
 import { oneLine } from '../../../display/terminal/text.ts';
-import { withoutColor } from '../../../display/text.ts';
+import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName } from '../../../model/names.ts';
 import type { CliContext } from '../../context.ts';
 import { confirm } from '../../prompt.ts';
@@ -27,8 +28,8 @@ export async function listApprovals(context: CliContext, { json }: { json?: bool
   if (json) return output.printJson(runs);
   if (runs.length === 0) return output.note(`No run of ${formatStackName(stack)} waits for approval.`);
   for (const run of runs) {
-    const counts = run.result?.counts ?? {};
-    const plan = Object.keys(counts).length > 0 ? [`  ${renderCounts('plan', counts, withoutColor)}`] : [];
+    const counts = countsText(run);
+    const plan = counts ? [`  Plan: ${counts}`] : [];
     for (const line of [describeRun(run), ...details(run), ...plan]) output.print(line);
   }
   output.note('`updraft approve RUN` shows one in full, and `updraft reject RUN` turns it down.');
@@ -41,6 +42,15 @@ async function showPlan(client: Client, run: RunInfo, view: RunView): Promise<vo
   // The run that follows a saved plan is judged again, and its own verdicts are what is to be approved.
   if (run.result?.heldByPolicy && run.plan && run.plan !== run.id) await followRun(client, run.id, view);
   view.leave();
+  const reach = describeReach(run);
+  if (reach) view.notice(reach);
+}
+
+/** Nobody is asked a question whose answer the service would refuse. */
+async function askToApprove(context: CliContext, client: Client, run: RunInfo): Promise<boolean> {
+  const { stack, refusals } = await client.call('getRunStatus', { runId: run.id });
+  if (refusals.approve) throw new UserError(refusals.approve);
+  return confirm(context, `Approve this for ${formatStackName(stack.name)}?`);
 }
 
 export async function approve(context: CliContext, id: string, flags: ApproveFlags): Promise<void> {
@@ -49,7 +59,7 @@ export async function approve(context: CliContext, id: string, flags: ApproveFla
   if (run.result?.approval && !run.decision) {
     await showPlan(client, run, view);
     const asks = context.interactive && !flags.yes && !flags.json;
-    if (asks && !(await confirm(context, `Approve this for ${formatStackName(run.stack)}?`))) {
+    if (asks && !(await askToApprove(context, client, run))) {
       context.exitCode = 1;
       return view.notice('It still waits. `updraft reject` turns it down.');
     }
