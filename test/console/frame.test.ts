@@ -158,7 +158,7 @@ describeWith(['chromium'], "the console's frame", () => {
 
   it('all the dependents of a resource can be reached, and the graph says how many it leaves out', async () => {
     await open(resource(BIG, hub.urn));
-    await section('Around it').getByText('18 more').waitFor();
+    await section('Around it').getByText('23 more').waitFor();
     expect(await rowNames(section('Dependents'))).toEqual(Array.from({ length: 30 }, (_, at) => `web-${at}`));
     await row('web-29').click();
     await section('Dependencies').waitFor();

@@ -87,7 +87,8 @@ function place({ nodes, edges }: Drawing) {
   for (const [at, { length }] of lines.entries())
     graph.setNode(`n${at}`, { width: Math.ceil(across), height: (length + 1) * LINE_HEIGHT });
   const drawn = edges.filter(({ from, to }) => from !== to && keys.has(from) && keys.has(to));
-  for (const { from, to } of drawn) graph.setEdge(keyOf(from), keyOf(to), {});
+  // dagre stacks a node's successors from the bottom up.
+  for (const { from, to } of drawn.toReversed()) graph.setEdge(keyOf(from), keyOf(to), {});
   layout(graph);
   const boxOf = (id: string): { x: number; y: number; width: number; height: number } => graph.node(keyOf(id));
   const pathOf = ({ from, to }: GraphEdge): string => {

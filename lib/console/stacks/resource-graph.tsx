@@ -49,7 +49,8 @@ export const GraphTab = ({ stack }: { stack: StackStatus }): JSX.Element => (
   </div>
 );
 
-const MAX_ON_A_SIDE = 12;
+/** So many fit in the graph's frame without scrolling, with the node that stands for the others. */
+const MAX_ON_A_SIDE = 7;
 
 interface Trimmed extends Drawing {
   /** Some nodes or edges were left out to keep the drawing readable. */
