@@ -9,6 +9,7 @@ import { Store } from '../../lib/store/store.ts';
 import { statesOf } from '../stacks/states.ts';
 import { awsOf } from '../support/aws.ts';
 import { startService } from '../support/service.ts';
+import { makeStack } from '../support/stack.ts';
 import { describeWith } from '../support/tools.ts';
 import { startBrowser } from './browser.ts';
 import { cutOff } from './cut-off.ts';
@@ -289,5 +290,57 @@ describeWith(['chromium'], "the console's frame", () => {
     await tab.reload();
     await tab.getByText(/Your session expired at \d{4}/).waitFor();
     await tab.context().close();
+  });
+
+  it('nothing is cut off on any page at 360 pixels, and Back keeps what is unfolded', async () => {
+    const stack = await makeStack(service, { toy: true, name: 'shop' });
+    const path = '/stacks/organization/shop/dev';
+    const program = (size: number) => ({
+      resources: Object.fromEntries(
+        ALIKE.map((name, at) => [`r${at}`, { type: 'toy:index:Thing', name, properties: { name: `n${at}`, size } }]),
+      ),
+    });
+    await stack.up(program(1), '--message', ALIKE.join(' '));
+    await api('PUT', `/v1${path}/settings`, { approval: 'all' });
+    stack.program(program(2));
+    const { stderr } = await stack.run(['up', '--yes', '--detach']);
+    const proposal = /\/console(\/runs\/\S+)/.exec(stderr)[1];
+    const applied = `/runs/${(await api('GET', `/v1${path}/status`)).last.id}`;
+
+    await page.setViewportSize({ width: 360, height: 700 });
+    const pages = {
+      '': LONG_PROJECT,
+      '/search?q=replica': ALIKE[3],
+      '/nowhere': 'There is no such page',
+      [applied]: 'Timeline',
+      [proposal]: 'size: 1 => 2',
+      [path]: 'Version 1',
+      [`${path}/history`]: ALIKE[3],
+      [ODD]: ALIKE[4],
+      [`${ODD}/resources`]: ALIKE[3],
+      [resource(ODD, DEEP)]: DEEP,
+      [resource(ODD, statesOf(LONG_PROJECT, 'dev').thing(ALIKE[0]).urn)]: 'Dependents',
+      [`${ODD}/graph`]: 'toy:index:Thing',
+      [`${ODD}/neighbours`]: 'An arrow leads',
+    };
+    for (const [address, text] of Object.entries(pages)) {
+      await open(address);
+      await page.getByText(text).filter({ visible: true }).first().waitFor();
+      await expect.poll(() => page.locator('.loading').count(), PATIENTLY).toBe(0);
+      expect.soft(await cutOff(page), address).toEqual([]);
+    }
+
+    await open(proposal);
+    await button('Reject…').click();
+    expect(await cutOff(page)).toEqual([]);
+
+    await open(applied);
+    const change = section('Changes').getByRole('listitem').filter({ hasText: ALIKE[3] });
+    await change.locator('summary').click();
+    await change.getByText('size: 1').waitFor();
+    await page.getByRole('link', { name: 'organization/shop/dev' }).click();
+    await section('Recent runs').waitFor();
+    await page.goBack();
+    await change.getByText('size: 1').waitFor();
   });
 });
