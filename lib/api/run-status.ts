@@ -27,8 +27,9 @@ export async function runToApprove(call: Call, named: RunRecord): Promise<RunRec
 }
 
 /** The runs that this one names, as far as they still exist and the caller may read them. */
-async function readableRuns(call: Call, { follows, decision, downstream, assumes }: RunRecord): Promise<string[]> {
-  const named = [follows, decision?.run, ...(downstream ? [downstream.of] : (assumes ?? []))];
+async function readableRuns(call: Call, run: RunRecord): Promise<string[]> {
+  const { follows, decision, appliedBy, downstream, assumes } = run;
+  const named = [follows, decision?.run, appliedBy?.run, ...(downstream ? [downstream.of] : (assumes ?? []))];
   const runs = await call.store.runs.getMany([...new Set(named.flatMap((id) => id ?? []))]);
   const stacks = await call.store.stacks.readMany([...new Set(runs.map(({ stackId }) => stackId))]);
   const readable = new Set(stacks.flatMap((stack) => (stack && permits(call, 'read', stack.name) ? stack.id : [])));

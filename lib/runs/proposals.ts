@@ -19,7 +19,7 @@ export function proposalEnd(
   { atMs, counts, changed, heldByPolicy }: Pick<RunResult, 'atMs' | 'counts' | 'changed' | 'heldByPolicy'>,
   plan?: string,
 ): RunEnd {
-  const message = `Nothing was changed: this needs approval. To give it, run \`updraft approve ${run.id}\`.`;
+  const message = `Nothing was changed: this needs approval. Whoever may give it can run \`updraft approve ${run.id}\`.`;
   const result = { status: 'refused', approval: 'waiting', atMs, counts, changed, heldByPolicy, message } as const;
   return { result, proposal: { version, settingsVersion, sharedBasis, plan }, ticketCounts: {} };
 }

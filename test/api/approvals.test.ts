@@ -69,6 +69,22 @@ async function stackWith(settings: object) {
 
 const approve = ({ id }, by = cy) => by('POST', `/v1/runs/${id}/approve`);
 
+describe("a run's status", () => {
+  it.each([
+    ['has been removed', { removed: { atMs: 1, by: 'ana' } }],
+    ['runs waiting', { queue: Array.from({ length: 100 }, (_, at) => `run-${at}`) }],
+  ])('has the refusal that an approval meets, which then decides nothing: %s', async (reason, fields) => {
+    const { name, run } = await stackWith({ approval: 'all' });
+    const proposal = await run();
+    const status = async () => (await cy('GET', `/v1/runs/${proposal.id}/status`)).body;
+    expect((await status()).refusals).toEqual({});
+    await api.store.stacks.change((await api.store.stacks.find(name)).id, (stack) => ({ ...stack, ...fields }));
+    const refused = await approve(proposal);
+    expect(refused).toEqual(refusal(409, reason));
+    expect((await status()).refusals).toEqual({ approve: refused.body.message });
+  });
+});
+
 describe('what decides where a run acts', () => {
   const CHANGES = {
     'a new variable': (path) => admin('PUT', `${path}/env/AWS_PROFILE`, PROFILE),

@@ -102,6 +102,7 @@ describeWith(['chromium', 'opa', 'local'], "a run's page", () => {
     stack.program(program(2));
     stack.cloud.hold('delete', 'web');
     await open(['up', '--yes']);
+    await expect.poll(() => stack.cloud.changes(), { timeout: 60_000 }).toContain('delete web');
     await row('web').getByText('Created the replacement. Deleting the original.').waitFor();
     await expectRefused('Cancel…', 'cancel', planner, 'needs the role deploy', { cancel: 'finish' });
     await api('POST', `${runPath()}/cancel`, { cancel: 'finish' });
@@ -155,6 +156,8 @@ describeWith(['chromium', 'opa', 'local'], "a run's page", () => {
     await page.locator('.lede').getByText('1 removed from the state').waitFor();
     await row('seed', 'Drift').getByText('id: "seed"').waitFor();
     expect(JSON.stringify(await api('GET', `${runPath()}/events`))).not.toContain(SECRET);
+    await page.goBack();
+    await page.getByRole('link', { name: 'See the apply' }).waitFor();
     await page.goto(`${service.url}/console/stacks/organization/shop/dev/history`);
     await page.getByRole('link', { name: 'Refresh' }).getByText('1 removed from the state').waitFor();
     await api('PUT', `${PATH}/settings`, {});
@@ -169,14 +172,10 @@ describeWith(['chromium', 'opa', 'local'], "a run's page", () => {
     stack.program(program(2, 9));
     await page.goto(linkIn((await stack.run(['preview', '--downstream'])).stderr));
     const below = section('organization/app/dev');
-    for (const verdict of ['denies too big', 'warns mind the bill']) {
-      const [verb, ...message] = verdict.split(' ');
-      await below
-        .getByRole('listitem')
-        .filter({ hasText: `policy rules ${verb}` })
-        .getByText(message.join(' '))
-        .waitFor();
-    }
+    await page.getByText('1 downstream stack would fail because of this change').waitFor();
+    await below.getByRole('listitem').filter({ hasText: 'Policy rules denies' }).getByText('too big').waitFor();
+    await below.getByRole('listitem').filter({ hasText: 'Policy rules warns' }).getByText('mind the bill').waitFor();
+    await below.getByRole('link', { name: 'site' }).waitFor();
     await below.getByRole('link', { name: 'Its plan' }).click();
     await page.getByRole('link', { name: 'See the upstream plan' }).waitFor();
     await signIn({ user: 'al', role: 'read', scope: 'organization/app' });

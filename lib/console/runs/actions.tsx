@@ -115,6 +115,7 @@ export function Approval({ status, onChange, isLoaded }: ActionProps & { isLoade
         >
           <ChangeCounts run={run} />
           {reach && <p>{reach}</p>}
+          {run.result?.heldByPolicy && <p>A policy requires this approval. Its reasons are under Diagnostics.</p>}
           <p class="muted">A new run starts at once, and does no more than this plan shows.</p>
         </Confirm>
       )}

@@ -6,7 +6,7 @@ import { printed } from '../../display/text.ts';
 import type { Diagnostic, SourceRange } from '../../model/diagnostics.ts';
 import { Icon } from '../parts/icons.tsx';
 import { Rows, Section } from '../parts/layout.tsx';
-import { Prose } from '../parts/words.tsx';
+import { capitalized, Prose } from '../parts/words.tsx';
 import { ResourceLink } from './links.tsx';
 
 const LOOKS = {
@@ -43,10 +43,15 @@ export const Diagnostics = ({ diagnostics }: { diagnostics: Diagnostic[] }): JSX
           </span>
           <div>
             {urn !== undefined && <ResourceLink urn={urn} />}
-            {policy && <strong title={`Added to ${policy.scope}`}>{describeVerdict(policy)}</strong>}
+            {policy && (
+              <strong>
+                <Prose text={capitalized(describeVerdict({ ...policy, name: `\`${policy.name}\`` }))} />
+              </strong>
+            )}
             <p>
               <Prose text={summary.trim()} />
             </p>
+            {policy && <p class="muted">The policy applies to {policy.scope}.</p>}
             {range && <SourceExcerpt {...range} />}
             {detail && <pre class="muted">{printed(detail.trimEnd())}</pre>}
           </div>

@@ -26,10 +26,10 @@ import type { RunEvent } from '../../model/events.ts';
 import { formatStackName } from '../../model/names.ts';
 import { read } from '../api.ts';
 import { pause } from '../attention.ts';
-import { type Loader, useLoad } from '../load.ts';
+import { type Loaded, type Loader, useLoad } from '../load.ts';
 import { Section, Within } from '../parts/layout.tsx';
 import { Notice, Problem, type Tone } from '../parts/notices.tsx';
-import { capitalized, Prose } from '../parts/words.tsx';
+import { capitalized, counted, Prose } from '../parts/words.tsx';
 import { Changes, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
 import { loadRunFeed } from './feed.ts';
@@ -121,10 +121,32 @@ function OneStack({ effect }: { effect: Effect }): JSX.Element {
   );
 }
 
+/** Only a deployment's preview that has succeeded can be carried downstream. */
+export function useDownstream(run: RunInfo): Loaded<DownstreamReport | undefined> {
+  const { id, kind, readOnly, result, outside, downstream } = run;
+  const mayHave =
+    ['up', 'destroy'].includes(kind) && readOnly && result?.status === 'succeeded' && !outside && !downstream;
+  const ended = useMemo(() => new Map<string, RunEvent[]>(), [id]);
+  return useLoad(
+    async (signal, show) => (mayHave ? loadReport(run, ended)(signal, show) : undefined),
+    [id, mayHave],
+    mayHave ? REFRESH_MS : undefined,
+  );
+}
+
+/** The preview itself has succeeded, and its downstream stacks come last on the page, so this is said at the top. */
+export function BreaksDownstream({ data: report }: Loaded<DownstreamReport | undefined>): JSX.Element | null {
+  const broken = report?.effects.filter(({ verdict }) => verdict === 'breaks') ?? [];
+  if (broken.length === 0) return null;
+  return (
+    <Notice tone="red" title={`${counted(broken.length, 'downstream stack')} would fail because of this change`}>
+      {broken.map(({ stack }) => formatStackName(stack)).join(', ')}
+    </Notice>
+  );
+}
+
 /** Shows nothing unless somebody has carried the preview downstream. */
-export function DownstreamStacks({ run }: { run: RunInfo }): JSX.Element | null {
-  const ended = useMemo(() => new Map<string, RunEvent[]>(), [run.id]);
-  const { data: report, error } = useLoad(loadReport(run, ended), [run.id], REFRESH_MS);
+export function DownstreamStacks({ data: report, error }: Loaded<DownstreamReport | undefined>): JSX.Element | null {
   if (!report || report.status === 'none') return error ? <Problem text={error} /> : null;
   const headline = report.status === 'running' ? 'Previewing the stacks that read this one' : summarize(report);
   return (

@@ -22,7 +22,7 @@ import { elapsed, number, When } from '../parts/words.tsx';
 import { Approval, CancelButton } from './actions.tsx';
 import { Changes, OutputChanges } from './changes.tsx';
 import { Diagnostics } from './diagnostics.tsx';
-import { Assumed, DownstreamStacks } from './downstream.tsx';
+import { Assumed, BreaksDownstream, DownstreamStacks, useDownstream } from './downstream.tsx';
 import { DriftFound } from './drift.tsx';
 import { awaitsApproval, loadRunFeed, type RunFeed, useRunStatus } from './feed.ts';
 import { ChangeCounts, kindOf, RunLine, Status } from './labels.tsx';
@@ -62,22 +62,24 @@ function Meter({ changes: all, pass, hasPlan }: MeterProps): JSX.Element {
   );
 }
 
-function Decided({ run: { decision }, readableRuns }: RunStatus): JSX.Element | null {
-  if (!decision) return null;
-  const { verdict, by, atMs, reason, run } = decision;
-  const title = (
+function Decided({ run: { decision, appliedBy }, readableRuns }: RunStatus): JSX.Element | null {
+  const applyId = appliedBy?.run ?? decision?.run;
+  if (!decision && !applyId) return null;
+  const title = decision ? (
     <>
-      {by} {verdict} this plan <When atMs={atMs} />
+      {decision.by} {decision.verdict} this plan <When atMs={decision.atMs} />
     </>
+  ) : (
+    'Another run has set out to apply this plan'
   );
-  const sequel = run && readableRuns.includes(run) && (
-    <a class="button" href={runPage(run)}>
-      See it applied
+  const sequel = applyId && readableRuns.includes(applyId) && (
+    <a class="button" href={runPage(applyId)}>
+      See the apply
     </a>
   );
   return (
-    <Notice tone={run ? 'green' : 'dim'} title={title} action={sequel}>
-      {reason && visible(reason)}
+    <Notice tone={appliedBy?.status === 'succeeded' ? 'green' : 'dim'} title={title} action={sequel}>
+      {decision?.reason && visible(decision.reason)}
     </Notice>
   );
 }
@@ -155,8 +157,7 @@ function Run({ feed, status, onChange }: RunProps): JSX.Element {
   const isLoaded = complete && (planId === undefined || planRun.data?.complete === true);
   const isDeployment = ['up', 'destroy'].includes(run.kind);
   const isQuiet = isLoaded && result?.status === 'succeeded' && changes.length + drift.length === 0;
-  const mayHaveDownstream =
-    isDeployment && run.readOnly && result?.status === 'succeeded' && !run.outside && !run.downstream;
+  const downstream = useDownstream(run);
   useTitle(`${statusLabel.text}: ${kindOf(run)} of ${formatStackName(stack)}`);
   return (
     <ResourceLinks
@@ -168,7 +169,7 @@ function Run({ feed, status, onChange }: RunProps): JSX.Element {
         <span class="pill" role="status">
           <Status {...statusLabel} />
         </span>
-        <span class="actions">{!result && <CancelButton status={status} onChange={onChange} />}</span>
+        <span class="actions">{!status.run.result && <CancelButton status={status} onChange={onChange} />}</span>
       </div>
       <p class="lede">
         <span>
@@ -191,6 +192,7 @@ function Run({ feed, status, onChange }: RunProps): JSX.Element {
       {result && awaitsApproval(status.run) && <Approval status={status} onChange={onChange} isLoaded={isLoaded} />}
       <Decided {...status} />
       <Assumed {...status} />
+      <BreaksDownstream {...downstream} />
       {!result && waitingFor.length === 0 && <Meter changes={changes} pass={pass} hasPlan={plan.length > 0} />}
       <div class="columns">
         <div>
@@ -215,7 +217,7 @@ function Run({ feed, status, onChange }: RunProps): JSX.Element {
           ) : (
             planned && !applied && <OutputChanges outputs={planned.outputs} />
           )}
-          {mayHaveDownstream && <DownstreamStacks run={run} />}
+          <DownstreamStacks {...downstream} />
           {timeline.spans.length === 0 && sorted.pass && <TimelineChart timeline={timeline} />}
           {result && !isLoaded && !planRun.error && <Loading text="Reading its events" />}
         </div>
