@@ -127,5 +127,5 @@ export async function stopLocalService(context: Surroundings, dataDir: string): 
   clearTimeout(timer);
   for (const untilMs = Date.now() + EXIT_WAIT_MS; isRunning(service.pid) && Date.now() < untilMs; )
     await sleep(POLL_MS);
-  context.output.print('Stopped local mode.');
+  context.output.print(`Stopped local mode, whose data is in ${dataDir}.`);
 }

@@ -129,7 +129,7 @@ export class Client {
       `There is no stack named ${formatStackName(name)}`,
       found
         ? `Did you mean ${formatStackName(found.name)}?`
-        : `\`updraft stack ls\` lists the stacks, and \`updraft stack init ${name.stack}\` creates one.`,
+        : `\`updraft stack ls --all\` lists the stacks, and \`updraft stack init ${formatStackName(name)}\` creates this one.`,
     );
   }
 

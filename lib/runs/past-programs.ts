@@ -1,7 +1,7 @@
 // Finds in a stack's history what earlier runs were given: the program that made a version, for a rollback, and the
 // config that was last deployed.
 
-import type { PastProgram } from '../contract/history.ts';
+import { MAX_HISTORY_PAGE, type PastProgram } from '../contract/history.ts';
 import type { Config } from '../model/config.ts';
 import { UserError } from '../model/diagnostics.ts';
 import { formatStackName } from '../model/names.ts';
@@ -9,7 +9,7 @@ import { hasVersions, type Pin } from '../model/pins.ts';
 import type { RunRequest, RunWork } from '../model/runs.ts';
 import { type Shelves, shelvesOf, uploadsOf } from '../model/shelves.ts';
 import type { Cipher } from '../secrets/cipher.ts';
-import { checkVersionKept, historyRows, rowOfVersion, versionOfKey } from '../stacks/history.ts';
+import { checkVersionKept, historyRows, readHistory, rowOfVersion, versionOfKey } from '../stacks/history.ts';
 import { keysInProject } from '../stacks/operations/rename.ts';
 import { stackCipher } from '../stacks/stack.ts';
 import type { RunRecord } from '../store/runs.ts';
@@ -161,12 +161,40 @@ export async function repeatedRequest(
   return { v, work, bundle, dependencies, config, inputVariables, pins, shelves, basedOn };
 }
 
+/**
+ * The version of a `state move` that the program of `version` may not know of. The guards in the state end once the
+ * code has moved, so an older program would then create what has left, or delete what has arrived.
+ */
+async function moveUnknownTo(store: Store, stack: StackRecord, version: number): Promise<number | undefined> {
+  let after: string | undefined;
+  do {
+    const { entries, next } = await readHistory(store, stack, { limit: MAX_HISTORY_PAGE, after });
+    for (const { run, checkpoint, version: made } of entries) {
+      if (run.move && checkpoint) return made;
+      // Only a whole deployment has passed the guards. A targeted or failed one may still have run the old code.
+      if (made <= version && checkpoint && run.end?.commit?.deployed?.partial === false) return undefined;
+    }
+    after = next;
+  } while (after !== undefined);
+  return undefined;
+}
+
 async function readProgram(store: Store, stack: StackRecord, version: number): Promise<ShelvedProgram> {
   const run = await runOfVersion(store, stack, version);
   if (run.stack.project !== stack.name.project) {
     throw new UserError(
       `The program of version ${version} is of the project ${run.stack.project}, which the stack has since left`,
       'Check out that program, give it the new project name, and run `updraft up`.',
+    );
+  }
+  const move = await moveUnknownTo(store, stack, version);
+  if (move !== undefined) {
+    throw new UserError(
+      `The program of version ${version} could undo the \`state move\` that made version ${move} of ${formatStackName(stack.name)}`,
+      [
+        'It could create again what has moved out, or delete what has moved in.',
+        'Roll back to a version that a whole `up` made after the move. Or check out the old program, change it to match the move, and run `updraft up`.',
+      ].join('\n'),
     );
   }
   const cipher = await stackCipher(store, stack);

@@ -7,6 +7,7 @@ import { checkpointOfVersion, readHistory } from '../../lib/stacks/history.ts';
 import { referrersOf } from '../../lib/stacks/referrers.ts';
 import { setTags } from '../../lib/stacks/stack.ts';
 import { integrityProblems } from '../../lib/state/integrity.ts';
+import { TriggerStore } from '../../lib/store/triggers.ts';
 import { memoryService, named } from './memory-service.ts';
 
 const cipher = new Cipher(Buffer.alloc(32));
@@ -124,6 +125,19 @@ describe('a rename', () => {
     await deployed('damaged', emptyDeployment(), { state: summary, checkpoint: 'checkpoints/gone' });
     const stacks = ['older', 'short', 'acme/web/full'].map(named);
     expect(await referrersOf(store, await record())).toEqual({ stacks, unchecked: 1 });
+  });
+
+  it('finds a stack whose last run read the outputs, though its state has no reference', async () => {
+    const { store, deployed, record } = await stackWith();
+    const state = { updatedAtMs: 0, resourceCount: 0, inDoubtCount: 0, plugins: [], references: [] };
+    const triggers = store.open(TriggerStore);
+    for (const [name, stack] of Object.entries({ reader: 'acme/shop/dev', former: 'acme/shop/other' })) {
+      const { id } = await deployed(name, emptyDeployment(), { state });
+      const reads = { deployedAtMs: 0, upstreams: [{ stack, seen: [], current: [], gone: false }] };
+      await triggers.change(id, (stored) => ({ ...stored, reads }));
+      await triggers.addReader('acme/shop/dev', id);
+    }
+    expect(await referrersOf(store, await record())).toEqual({ stacks: [named('reader')], unchecked: 0 });
   });
 });
 

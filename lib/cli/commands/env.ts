@@ -74,7 +74,7 @@ async function setVariable(
   const old = await variableOf(owner, name);
   if (!secret && !plaintext) refuseLikelySecret({ label: name, name, text: value, wasSecret: old?.secret === true });
   await owner.set(name, { value, secret, previews: previews || undefined });
-  if (owner.scope !== undefined) await warnIfUnused(context, owner.scope);
+  if (owner.scope !== undefined) await warnIfUnused(context, owner.scope, 'value');
   if (old?.previews && secret && !previews)
     context.output.note(`${name} is no longer marked for previews. To keep the mark, set it again with --previews.`);
 }

@@ -87,7 +87,10 @@ async function readOutputs(store: Store, { run, setup }: Reading, name: StackNam
   // A missing stack and a forbidden one get the same error, so that a program cannot learn which stacks exist.
   if (!stack || sight === 'none') {
     const grant = `updraft stack settings --stack ${formatStackName(name)} --reader ${formatStackName(from)}`;
-    const remedy = `If there is, it has not been granted to this one. An admin grants it with \`${grant}\`.`;
+    const remedy = [
+      'If it was renamed, give the program its new name, which `updraft stack ls --all` shows.',
+      `If it exists, this stack is not one of its readers. An admin adds it with \`${grant}\`.`,
+    ].join('\n');
     throw new UserError(`There is no stack ${formatStackName(name)} to refer to`, remedy);
   }
   const assumed = await assumedOutputs(store, run, stack);

@@ -153,8 +153,8 @@ class Comparison {
     const names = urns.slice(0, MAX_NAMED).map(displayUrn).join(', ') + rest;
     const { inventory, root } = this.#pass;
     const summary = inventory.original(inventory.liveSlot(root))?.undeclared
-      ? "The imported state takes up the program's inputs and references, which changes no resource"
-      : `The state takes up new inputs or references, which change no resource: ${names}`;
+      ? "The first `up` after an import records the program's inputs and dependencies in the state. That changes no resource"
+      : `These resources do not change, but the state will record their new inputs or dependencies: ${names}`;
     this.#pass.report({ severity: 'info', summary, urn: this.#pass.root });
   }
 

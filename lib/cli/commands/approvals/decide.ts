@@ -32,7 +32,9 @@ export async function listApprovals(context: CliContext, { json }: { json?: bool
     const plan = counts ? [`  Plan: ${counts}`] : [];
     for (const line of [describeRun(run), ...details(run), ...plan]) output.print(line);
   }
-  output.note('`updraft approve RUN` shows one in full, and `updraft reject RUN` turns it down.');
+  output.note(
+    '`updraft watch RUN` shows a plan and changes nothing. `updraft approve RUN` applies it, and `updraft reject RUN` turns it down.',
+  );
 }
 
 async function showPlan(client: Client, run: RunInfo, view: RunView): Promise<void> {

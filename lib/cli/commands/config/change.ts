@@ -87,7 +87,7 @@ async function setShared(
     query: { scope },
     body: { key, path: options.path, value },
   });
-  await warnIfUnused(context, scope);
+  await warnIfUnused(context, scope, 'value');
 }
 
 export async function setConfig(

@@ -8,6 +8,7 @@ import type { PolicyContent, PolicyInfo } from '../../../model/policies.ts';
 import { compilePolicy } from '../../../policy/compile.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';
+import { warnIfUnused } from '../../shared-scope.ts';
 import { checkName } from '../trigger/input.ts';
 import { buildPolicy } from './files.ts';
 
@@ -49,10 +50,7 @@ export async function addPolicy(
   const client = await context.client();
   await client.call('addPolicy', { ...address, body });
   context.output.print(`Added the policy ${name} to ${flags.scope}. It judges every run that begins from now on.`);
-  const [org, project, stack] = flags.scope.split('/');
-  const { stacks, next } = await client.call('listStacks', { query: { org, project } });
-  if (next || stacks.some((each) => stack === undefined || each.name.stack === stack)) return;
-  context.output.warn(`${flags.scope} has no stack yet`, 'If the scope is misspelt, the policy guards nothing.');
+  await warnIfUnused(context, flags.scope, 'policy');
 }
 
 export async function listPolicies(context: CliContext, flags: Flags & PageFlags): Promise<void> {

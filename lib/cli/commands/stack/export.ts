@@ -6,7 +6,7 @@ import { saveFile } from '../../../disk/files.ts';
 import { exportText, providerToName } from '../../../migrate/pulumi/export.ts';
 import type { Deployment } from '../../../model/checkpoint.ts';
 import { UserError } from '../../../model/diagnostics.ts';
-import { formatStackName } from '../../../model/names.ts';
+import { formatStackName, hasAddress } from '../../../model/names.ts';
 import { toValues } from '../../../secrets/stored-secrets.ts';
 import type { CliContext } from '../../context.ts';
 import { passphraseIn } from '../../input.ts';
@@ -58,7 +58,9 @@ export async function exportState(context: CliContext, flags: ExportFlags): Prom
 }
 
 export async function writeState(context: CliContext, state: Deployment, flags: ExportFlags): Promise<void> {
-  if (flags.showSecrets && state.secrets_providers?.type === 'service')
+  // Pulumi cannot run an HCL program, so nobody takes its state there.
+  const isHcl = state.resources.some(({ urn }) => hasAddress(urn));
+  if (flags.showSecrets && !isHcl && state.secrets_providers?.type === 'service')
     context.output.note(
       'To import this into a self-managed Pulumi backend, export it with PULUMI_CONFIG_PASSPHRASE set.',
     );

@@ -1,6 +1,7 @@
 // `updraft stack rename`: renames the stack in the service, and then brings the project's files into line.
 
 import type { Client } from '../../../client/client.ts';
+import { encloses, scopeOf } from '../../../model/access.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import { formatStackName, isSameStack, parseStackName, type StackName } from '../../../model/names.ts';
 import type { CliContext, CurrentProject } from '../../context.ts';
@@ -57,8 +58,10 @@ async function renameInService(
   flags: OperationFlags,
 ): Promise<boolean> {
   const client = await context.client();
-  await client.stack(from);
-  const advice = `Their next run fails until they name ${formatStackName(to)}:`;
+  const { backend } = await client.stack(from);
+  const keepsAddress = backend && encloses(backend.scope, scopeOf(to));
+  const exception = keepsAddress ? `, unless they read it by its backend address ${backend.address}` : '';
+  const advice = `Their next run fails until they name ${formatStackName(to)}${exception}:`;
   const warnings = await referrerWarnings(client, from, advice);
   const { status, approval } = await performOperation(context, view, from, { kind: 'rename-stack', to }, flags);
   if (status === 'succeeded' || approval) for (const warning of warnings) view.report(warning);

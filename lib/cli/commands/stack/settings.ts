@@ -110,7 +110,7 @@ function render({ name, settings, grants, backend }: StackInfo): string[] {
         .map(([pool, access]) => formatPoolGrant(pool, access))
         .join(', ') || 'none',
     ],
-    ['Spread:', spread.join(', ') || 'none'],
+    ['Spread:', spread.join(', ') || 'none (one worker makes all the changes of a provider)'],
     ['Approval:', approval ?? 'none'],
     ['Readers:', readersOf(name, settings).join(', ') || 'none'],
     ['Secret readers:', grants?.secretReaders?.join(', ') || 'none'],

@@ -81,12 +81,15 @@ export function registerTrigger(program: Command, context: CliContext): void {
     .addHelpText('after', examples('updraft trigger rm nightly'))
     .action(async (name) => (await import('./manage.ts')).removeTrigger(context, name));
   trigger
-    .command('fire <file>')
+    .command('fire [file]')
     .description("Deliver the event in a JSON file, or a list of them, to the stack's triggers; - is standard input")
-    .option('--trigger <name>', 'deliver to this trigger alone')
+    .option(
+      '--trigger <name>',
+      'deliver to this trigger alone; with no file, fire this schedule or upstream trigger now',
+    )
     .option('--fresh', 'give each event a new id and the present time, so that it is not taken for a copy')
     .option('-j, --json', 'print JSON')
-    .addHelpText('after', examples('updraft trigger fire events/trigger-ecr-push.json --fresh'))
+    .addHelpText('after', examples('updraft trigger fire --trigger nightly', 'updraft trigger fire event.json --fresh'))
     .action(async (file, flags) => (await import('./fire.ts')).fire(context, file, flags));
   registerHeldConfig(trigger, context);
 }
