@@ -6,6 +6,7 @@ import type { Client } from '../client/client.ts';
 import { openWithService } from '../client/secrets.ts';
 import type { RemovedStack } from '../contract/history.ts';
 import type { StackInfo } from '../contract/stacks.ts';
+import type { StackStatus } from '../contract/statuses.ts';
 import { plural } from '../display/text.ts';
 import { type Deployment, resourcesInDoubt } from '../model/checkpoint.ts';
 import { type Diagnostic, UserError } from '../model/diagnostics.ts';
@@ -23,6 +24,15 @@ export async function fetchStacks(client: Client, { org, project }: StackFilter)
   const stacks: StackInfo[] = [];
   for await (const page of pages) stacks.push(...page.stacks);
   return stacks;
+}
+
+export async function fetchStatuses(client: Client, { org, project }: StackFilter): Promise<StackStatus[]> {
+  const query = { org: org || undefined, project: project || undefined };
+  const stacks: StackStatus[] = [];
+  for await (const page of pagesOf((after) => client.call('listStatuses', { query: { ...query, after } })))
+    stacks.push(...page.stacks);
+  // The service of an earlier release ignores the filter.
+  return stacks.filter(({ name }) => name.org === (org || name.org) && name.project === (project || name.project));
 }
 
 /** The removed stacks, most recently removed first. */

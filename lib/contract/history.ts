@@ -30,6 +30,8 @@ export const HistoryPageSchema = z.object({
 });
 export type HistoryPage = z.infer<typeof HistoryPageSchema>;
 
+const PreviewPageSchema = z.object({ runs: z.array(RunInfoSchema), next: z.string().optional() });
+
 const ProgramQuerySchema = z.object({ version: WholeNumberSchema.optional() });
 
 /** What was given to the `up` that made a version. */
@@ -93,6 +95,16 @@ export const historyRoutes = {
     needs: 'read',
     query: HistoryQuerySchema,
     answer: HistoryPageSchema,
+  },
+  listPreviews: {
+    method: 'GET',
+    path: `${STACK_PATH}/previews`,
+    summary: "List a stack's previews, newest first",
+    notes:
+      'With them come its drift checks, its proposals, and the runs that ended before they began to work. None of these is in its history.',
+    needs: 'read',
+    query: HistoryQuerySchema.omit({ skip: true }),
+    answer: PreviewPageSchema,
   },
   getPastProgram: {
     method: 'GET',

@@ -30,6 +30,8 @@ export const RunInfoSchema = z.object({
   decision: DecisionSchema.optional(),
   /** For a preview or an approved proposal: the run that has carried its plan out. */
   appliedBy: AppliedBySchema.optional(),
+  /** For a proposal that is not decided: what has changed since its plan was made. */
+  stale: z.string().optional(),
 });
 export type RunInfo = z.infer<typeof RunInfoSchema>;
 

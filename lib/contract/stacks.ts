@@ -34,9 +34,9 @@ export type StackInfo = z.infer<typeof StackInfoSchema>;
 export const StackPageSchema = z.object({ stacks: z.array(StackInfoSchema), next: z.string().optional() });
 
 /** A listing of stacks goes on after a stack's full name. */
-export const StackCursorSchema = cursorSchema(/^[\w./-]{1,302}$/);
+const StackCursorSchema = cursorSchema(/^[\w./-]{1,302}$/);
 
-const StackQuerySchema = z.object({
+export const StackQuerySchema = z.object({
   org: NameSchema.optional(),
   project: NameSchema.optional(),
   after: StackCursorSchema,

@@ -1,13 +1,18 @@
 // The routes from which the console shows how stacks stand, and which stacks read each other.
 import { z } from 'zod';
-import { ApprovalRuleSchema, StateSummarySchema } from '../model/stacks.ts';
+import { ApprovalRuleSchema, OutcomeSchema, StateSummarySchema } from '../model/stacks.ts';
+import { LastFiringSchema } from '../model/triggers.ts';
 import { type RouteTable, STACK_PATH } from './route.ts';
 import { RunInfoSchema } from './runs.ts';
-import { StackCursorSchema, StackInfoSchema } from './stacks.ts';
+import { StackInfoSchema, StackQuerySchema } from './stacks.ts';
 
 /** The last run that looked for drift, or that left none behind. `drifted` counts resources. */
 export const DriftCheckSchema = z.object({ run: z.string(), atMs: z.number(), drifted: z.int() });
 export type DriftCheck = z.infer<typeof DriftCheckSchema>;
+
+/** A trigger fired, and either its run failed or `problem` kept it from starting one. */
+const FailedFiringSchema = LastFiringSchema.extend({ trigger: z.string() });
+export type FailedFiring = z.infer<typeof FailedFiringSchema>;
 
 export const StackStatusSchema = StackInfoSchema.pick({
   name: true,
@@ -26,11 +31,16 @@ export const StackStatusSchema = StackInfoSchema.pick({
   queued: z.int(),
   /** How many runs wait for approval. */
   proposals: z.int(),
+  /** The update or destroy that says whether the stack is as its program has it. Other runs do not change it. */
+  outcome: OutcomeSchema.optional(),
   drift: DriftCheckSchema.optional(),
+  /** A drift check that is newer than `drift`, and failed or could not start. `drifted` counts what it did find. */
+  failedCheck: FailedFiringSchema.partial({ trigger: true }).extend({ drifted: z.int().optional() }).optional(),
+  failedTriggers: z.array(FailedFiringSchema).optional(),
+  /** It rises whenever the stack's record or its triggers change. */
+  revision: z.int().optional(),
 });
 export type StackStatus = z.infer<typeof StackStatusSchema>;
-
-const StatusQuerySchema = z.object({ after: StackCursorSchema });
 
 export const StatusPageSchema = z.object({ stacks: z.array(StackStatusSchema), next: z.string().optional() });
 
@@ -51,15 +61,15 @@ export const statusRoutes = {
   listStatuses: {
     method: 'GET',
     path: '/v1/statuses',
-    summary: 'List stacks with their last run, drift and staleness',
+    summary: 'List stacks with their outcome, drift, failed triggers and staleness',
     needs: 'token',
-    query: StatusQuerySchema,
+    query: StackQuerySchema,
     answer: StatusPageSchema,
   },
   getStatus: {
     method: 'GET',
     path: `${STACK_PATH}/status`,
-    summary: "Get a stack's last run, drift and staleness",
+    summary: "Get a stack's outcome, drift, failed triggers and staleness",
     needs: 'read',
     answer: StackStatusSchema,
   },

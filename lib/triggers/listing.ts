@@ -2,27 +2,16 @@
 import { addressOf } from '../contract/route.ts';
 import type { TriggerInfo, TriggerList } from '../contract/triggers.ts';
 import { triggerRoutes } from '../contract/triggers.ts';
+import { statusOfRun } from '../display/run-status.ts';
+import { currentInfos } from '../runs/current-info.ts';
 import { heldConfig } from '../runs/held-config.ts';
-import { whyProposalIsStale } from '../runs/plans.ts';
 import { approvedRunId } from '../runs/proposals.ts';
-import type { RunRecord } from '../store/runs.ts';
+import { holdsCredential } from '../secrets/credentials.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type HeldValue, type TriggerRecord, TriggerStore } from '../store/triggers.ts';
 import { NOT_DEPLOYED, reasonToHoldAll } from './dispatch.ts';
 import { changedOutputs } from './upstream/reads.ts';
-
-/** The path uses the stack's id and not its name, so a sender's URL keeps working after a rename. */
-
-async function statusOf(store: Store, run: RunRecord, stack: StackRecord): Promise<string> {
-  if (!run.end) return 'running';
-  const [{ proposal }, { status, changed }] = [run.end, run.end.result];
-  if (proposal)
-    return (
-      run.decision?.verdict ?? ((await whyProposalIsStale(store, proposal, stack)) ? 'stale' : 'awaiting approval')
-    );
-  return status === 'succeeded' && run.kind === 'refresh' && changed ? 'drifted' : status;
-}
 
 /** Lists the values that are held, and then those that may yet come to be held. */
 async function listValues(
@@ -44,7 +33,8 @@ async function listValues(
     .filter(mayHold)
     .map(({ key, value, trigger, atMs }) => ({ key, value: value.text, trigger, atMs, inForce: false }))
     .filter(({ key, value }) => !held.some((each) => each.key === key && each.value === value));
-  return [...held, ...coming];
+  // An event that holds a credential is refused, but an earlier release may have let one in.
+  return [...held, ...coming].map((each) => (holdsCredential(each.value) ? { ...each, value: '[secret]' } : each));
 }
 
 export async function listTriggers(
@@ -54,22 +44,23 @@ export async function listTriggers(
 ): Promise<TriggerList> {
   const record = await store.open(TriggerStore).get(stack.id);
   const runs = await store.runs.getMany(record.triggers.flatMap(({ last }) => last?.run ?? []));
-  const statuses = new Map(
-    await Promise.all(runs.map(async (run) => [run.id, await statusOf(store, run, stack)] as const)),
-  );
+  const statuses = new Map((await currentInfos(store, runs, [stack])).map((run) => [run.id, statusOfRun(run).name]));
+  // A run that has no record is either about to be submitted, or was erased by an earlier release.
+  const statusOf = (id: string): string => statuses.get(id) ?? (id === record.launch?.runId ? 'running' : 'erased');
   const triggers = record.triggers.map(
     ({ name, spec, author, createdAtMs, nextAtMs, last }): TriggerInfo => ({
       name,
       spec,
       author,
       createdAtMs,
+      // The path has the stack's id and not its name, so a sender's URL keeps working after a rename.
       url:
         spec.on === 'webhook'
           ? origin + addressOf(triggerRoutes.receiveWebhook, { stackId: stack.id, name })
           : undefined,
       nextAtMs,
       waiting: record.waiting.find((each) => each.trigger === name)?.reason,
-      last: last?.run ? { ...last, status: statuses.get(last.run) ?? 'running' } : last,
+      last: last?.run ? { ...last, status: statusOf(last.run) } : last,
     }),
   );
   const { reads } = record;

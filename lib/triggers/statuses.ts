@@ -1,16 +1,21 @@
-// Describes many stacks at once for the console: how each stands, and which stacks read which. It takes a few batched
+// Describes many stacks at once for the console and the CLI: how each stands, and which stacks read which. It takes a few batched
 // reads, and opens no checkpoint.
 
+import assert from 'node:assert';
+import pLimit from 'p-limit';
 import type { RunInfo } from '../contract/runs.ts';
 import type { Neighbours, StackStatus } from '../contract/statuses.ts';
 import { formatStackName, parseStackName } from '../model/names.ts';
-import { runInfo } from '../runs/journal/event-pages.ts';
+import { currentInfos } from '../runs/current-info.ts';
+import { outcomeOf } from '../stacks/outcome.ts';
 import type { StackRecord } from '../store/stacks.ts';
 import type { Store } from '../store/store.ts';
 import { type TriggerRecord, TriggerStore } from '../store/triggers.ts';
+import { failuresOf } from './failures.ts';
 import { staleIn } from './upstream/graph.ts';
 
 const MAX_NEIGHBOURS = 80;
+const HISTORIES_AT_ONCE = 8;
 
 function outlineOf(stack: StackRecord, record: TriggerRecord | undefined): Neighbours['stacks'][number] {
   const { name, state } = stack;
@@ -19,28 +24,44 @@ function outlineOf(stack: StackRecord, record: TriggerRecord | undefined): Neigh
   return { name, state: state && { updatedAtMs, resourceCount, inDoubtCount }, stale };
 }
 
-export async function statusesOf(store: Store, stacks: StackRecord[]): Promise<StackStatus[]> {
+export async function statusesOf(
+  { store, ambient }: { store: Store; ambient?: string },
+  stacks: StackRecord[],
+): Promise<StackStatus[]> {
   const ids = stacks.map(({ id }) => id);
-  const runIds = new Set(stacks.flatMap(({ queue, lastRun }) => [queue[0] ?? [], lastRun ?? []].flat()));
-  const [runs, records, drift] = await Promise.all([
-    store.runs.getMany([...runIds]),
-    store.open(TriggerStore).getMany(ids),
-    store.open(TriggerStore).driftOf(ids),
+  const triggers = store.open(TriggerStore);
+  const [records, drifts, failedChecks, outcomes] = await Promise.all([
+    triggers.getMany(ids),
+    triggers.driftOf(ids),
+    triggers.failedChecksOf(ids),
+    pLimit(HISTORIES_AT_ONCE).map(stacks, (stack) => outcomeOf(store, stack)),
   ]);
-  const infos = new Map<string | undefined, RunInfo>(runs.map((run) => [run.id, runInfo(run)]));
+  const named = [
+    ...stacks.flatMap(({ queue, lastRun, proposals = [] }) => [queue[0], lastRun, ...proposals]),
+    ...records.flatMap((record) => record.triggers.map(({ last }) => last?.run)),
+  ];
+  const found = await store.runs.getMany([...new Set(named.flatMap((id) => id ?? []))]);
+  const runs = new Map<string | undefined, RunInfo>(
+    (await currentInfos(store, found, stacks)).map((run) => [run.id, run]),
+  );
   return stacks.map((stack, at) => {
     const { version, freeze, tags, settings, queue, lastRun, proposals = [] } = stack;
+    const [record, outcome, drift, failedCheck] = [records[at], outcomes[at], drifts[at], failedChecks[at]];
+    assert(record, 'a stack with no triggers has a blank record');
     return {
-      ...outlineOf(stack, records[at]),
+      ...outlineOf(stack, record),
       version,
       freeze,
       tags,
       approval: settings.approval,
-      running: infos.get(queue[0]),
-      last: infos.get(lastRun),
+      running: runs.get(queue[0]),
+      last: runs.get(lastRun),
       queued: Math.max(0, queue.length - 1),
-      proposals: proposals.length,
-      drift: drift[at],
+      proposals: proposals.filter((id) => !runs.get(id)?.stale).length,
+      outcome,
+      drift,
+      ...failuresOf({ stack, record, outcome, runs, drift, failedCheck, ambient }),
+      revision: stack.revision + record.revision,
     };
   });
 }

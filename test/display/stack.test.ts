@@ -11,6 +11,7 @@ it('shows the lock, the freeze, the tree and whatever needs settling', () => {
   const run = { id: 'run-0001', stack: name, kind: 'up', readOnly: false, author: 'ana', createdAtMs: 0 };
   const page = {
     info: { name, version: 0, queue: [run], freeze: { reason: 'audit', by: 'bo', atMs: 0 }, settings: {} },
+    status: { name, running: run, proposals: 0, outcome: { run: 'run-0000', kind: 'up', status: 'failed', atMs: 0 } },
     url: 'https://example.com',
     resources: [
       { urn: root },
@@ -23,7 +24,9 @@ it('shows the lock, the freeze, the tree and whatever needs settling', () => {
   };
   expect(renderStack(page, withoutColor).join('\n')).toBe(`Stack acme/shop/dev
   Service:  https://example.com
+  Status:   running
   Updated:  never
+  Drift:    never checked
   Lock:     held by run run-0001 (up by ana, submitted 1970-01-01 00:00:00 UTC)
   Frozen:   audit (by bo, 1970-01-01 00:00:00 UTC)
 
@@ -35,6 +38,10 @@ Resources:
 
 Outputs:
   port: 80
+
+warning: An update failed (1970-01-01 00:00:00 UTC)
+  The stack may not match its program. Run \`updraft up\` on the whole stack, or go back with \`updraft rollback\`.
+  To see the run: updraft watch run-0000
 
 warning: toy:index:Queue "jobs": in doubt: its create was interrupted, and it may or may not exist
   It was to be created with:

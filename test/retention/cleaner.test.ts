@@ -151,6 +151,10 @@ describe('retention', () => {
       change(world, { watched: [{ runId, pool: 'lambda', ticket: 1, wrappedKey: '', sinceMs: 0, steps: ['s'] }] }),
     'found the drift that the stack shows': ({ store, id }, run) =>
       store.open(TriggerStore).recordDrift(id, { run, atMs: 1, drifted: 1 }),
+    'left the stack half deployed': (world, run) =>
+      change(world, { outcome: { run, kind: 'up', status: 'failed', atMs: 1, halfWay: true } }),
+    'is the drift check that the stack shows as failed': ({ store, id }, run) =>
+      store.open(TriggerStore).recordFailedCheck(id, { run, atMs: 2, drifted: 0 }),
     'a webhook has yet to hear of': ({ store }, runId) =>
       store.open(Outbox).put(4e12, 'notice', { kind: 'notice', runId, type: 'run.succeeded', failures: 9 }),
     'a trigger is about to repeat': ({ store, id }, basedOn) =>

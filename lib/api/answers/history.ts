@@ -2,11 +2,13 @@
 import type { historyRoutes } from '../../contract/history.ts';
 import { formatStackName, StackNameSchema } from '../../model/names.ts';
 import { type RunRequest, withoutProgram } from '../../model/runs.ts';
+import { currentInfos } from '../../runs/current-info.ts';
 import { runInfo } from '../../runs/journal/event-pages.ts';
 import { deployedConfig, pastProgram } from '../../runs/past-programs.ts';
 import { submitRun } from '../../runs/submit.ts';
 import { readHistory } from '../../stacks/history.ts';
 import { restorableStacks } from '../../stacks/operations/removal.ts';
+import { PreviewList } from '../../store/previews.ts';
 import { type Answers, stackOf } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit, demand, permits } from '../guard.ts';
@@ -26,6 +28,16 @@ export const historyAnswers: Answers<typeof historyRoutes> = {
       madeVersion: checkpoint !== undefined,
     }));
     return { updates, next, oldestVersion: stack.oldestVersion };
+  },
+
+  async listPreviews(call) {
+    const { store } = call;
+    const { limit, after } = call.query();
+    const stack = await stackOf(call);
+    const { ids, next } = await store.open(PreviewList).page(stack.id, limit, after);
+    // Clients choose the ids of runs, so an erased run's id may have gone to a run of another stack.
+    const runs = (await store.runs.getMany(ids)).filter(({ stackId }) => stackId === stack.id);
+    return { runs: await currentInfos(store, runs, [stack]), next };
   },
 
   async getPastProgram(call) {

@@ -7,9 +7,9 @@ import type { Role } from '../../model/access.ts';
 import { formatStackName, RunIdSchema, type StackName } from '../../model/names.ts';
 import { noSuchRun } from '../../model/retention.ts';
 import { changesState, type RunRequest } from '../../model/runs.ts';
+import { currentInfo, currentInfos } from '../../runs/current-info.ts';
 import { openInputVariables } from '../../runs/input-variables.ts';
 import { readEventPage, runInfo } from '../../runs/journal/event-pages.ts';
-import { whyProposalIsStale } from '../../runs/plans.ts';
 import { approveRun, rejectRun } from '../../runs/proposals.ts';
 import { cancelRun, submitRun } from '../../runs/submit.ts';
 import { decryptConfig } from '../../secrets/deployments.ts';
@@ -60,12 +60,12 @@ export const runAnswers: Answers<typeof runRoutes> = {
   },
 
   async getRun(call) {
-    return runInfo(await runOf(call, () => 'read'));
+    return currentInfo(call.store, await runOf(call, () => 'read'));
   },
 
   async getRunStatus(call) {
     const run = await runOf(call, () => 'read');
-    return { run: runInfo(run), ...(await runStatus(call, run)) };
+    return { run: await currentInfo(call.store, run), ...(await runStatus(call, run)) };
   },
 
   async getEvents(call) {
@@ -100,10 +100,8 @@ export const runAnswers: Answers<typeof runRoutes> = {
     const stack = await stackOf(call);
     const runs = await call.store.runs.getMany(stack.proposals ?? []);
     // A change of shared values writes to no stack, so the proposals that it has made stale are still on the list.
-    const stale = await Promise.all(
-      runs.map(({ end }) => end?.proposal && whyProposalIsStale(call.store, end.proposal, stack)),
-    );
-    return { runs: runs.filter(({ decision }, at) => decision?.verdict !== 'rejected' && !stale[at]).map(runInfo) };
+    const infos = await currentInfos(call.store, runs, [stack]);
+    return { runs: infos.filter(({ decision, stale }) => decision?.verdict !== 'rejected' && !stale) };
   },
 
   async getEventPiece(call) {

@@ -3,29 +3,41 @@ import assert from 'node:assert';
 import type { StackStatus, statusRoutes } from '../../contract/statuses.ts';
 import { formatStackName } from '../../model/names.ts';
 import { ANSWER_BYTES } from '../../stacks/outline.ts';
+import type { Store } from '../../store/store.ts';
 import { neighboursOf, statusesOf } from '../../triggers/statuses.ts';
-import { type Answers, stackOf } from '../call.ts';
+import { type Answers, type Call, stackOf } from '../call.ts';
 import { PAGE_STACKS, readStackPage } from './stacks.ts';
 
 /** Neighbours are looked for among this many stacks. */
 const MAX_STACKS = 10_000;
 
+const servicesOf = ({ store, environment }: Call): { store: Store; ambient?: string } => ({
+  store,
+  ambient: environment.UPDRAFT_AMBIENT_DIGEST,
+});
+
 export const statusAnswers: Answers<typeof statusRoutes> = {
   async listStatuses(call) {
-    const found = await readStackPage(call, call.query());
+    const query = call.query();
+    const found = await readStackPage(call, query);
+    const page = found.slice(0, PAGE_STACKS);
+    const wanted = page.filter(({ name }) => {
+      const { org = name.org, project = name.project } = query;
+      return name.org === org && name.project === project;
+    });
     const stacks: StackStatus[] = [];
     let bytes = 0;
-    for (const status of await statusesOf(call.store, found.slice(0, PAGE_STACKS))) {
+    for (const status of await statusesOf(servicesOf(call), wanted)) {
       if (bytes > ANSWER_BYTES) break;
       stacks.push(status);
       bytes += Buffer.byteLength(JSON.stringify(status));
     }
-    const last = stacks.at(-1);
-    return { stacks, next: last && stacks.length < found.length ? formatStackName(last.name) : undefined };
+    const last = stacks.length < wanted.length ? stacks.at(-1) : page.length < found.length && page.at(-1);
+    return { stacks, next: last ? formatStackName(last.name) : undefined };
   },
 
   async getStatus(call) {
-    const [status] = await statusesOf(call.store, [await stackOf(call)]);
+    const [status] = await statusesOf(servicesOf(call), [await stackOf(call)]);
     assert(status, 'every stack has a status');
     return status;
   },

@@ -3,6 +3,14 @@ import type { JSX } from 'preact';
 import { pagesOf } from '../../client/calls.ts';
 import { stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
+import {
+  CONDITIONS,
+  type Condition,
+  hasFailed,
+  needsAttention,
+  statusOfStack,
+  statusTime,
+} from '../../display/stack-status.ts';
 import { formatStackName } from '../../model/names.ts';
 import { useParameter, useTitle } from '../address.ts';
 import { read } from '../api.ts';
@@ -10,15 +18,17 @@ import { type Loader, useLoad } from '../load.ts';
 import { Choices, Filter, Rows } from '../parts/layout.tsx';
 import { Await, Empty } from '../parts/notices.tsx';
 import { counted, When } from '../parts/words.tsx';
-import { CONDITIONS, type Condition, Conditions, LastRunStatus, Tags, tagsOf } from './labels.tsx';
+import { Status } from '../runs/labels.tsx';
+import { Conditions, Tags, tagsOf } from './labels.tsx';
 
 const REFRESH_MS = 15_000;
 const SHOWN_TAGS = 3;
 
 const FILTERS: Omit<Condition, 'tone'>[] = [
   { value: '', text: 'All', holds: () => true },
+  { value: 'attention', text: 'Needs attention', holds: needsAttention },
   { value: 'running', text: 'Running', holds: ({ running }) => running !== undefined },
-  { value: 'failed', text: 'Failed', holds: ({ running, last }) => !running && last?.result?.status === 'failed' },
+  { value: 'failed', text: 'Failed', holds: hasFailed },
   ...CONDITIONS,
 ];
 
@@ -32,8 +42,9 @@ const loadStacks: Loader<StackStatus[]> = async (signal, show) => {
 };
 
 function StackLine({ stack, withOrg }: { stack: StackStatus; withOrg: boolean }): JSX.Element {
-  const { name, state, running, last } = stack;
-  const atMs = running?.createdAtMs ?? last?.result?.atMs;
+  const { name, state } = stack;
+  const tags = tagsOf(stack);
+  const atMs = statusTime(stack);
   return (
     <li>
       <a class="stack-row" href={stackPage(name)}>
@@ -46,9 +57,14 @@ function StackLine({ stack, withOrg }: { stack: StackStatus; withOrg: boolean })
             {name.stack}
           </span>
           <Conditions stack={stack} />
-          <Tags tags={tagsOf(stack).slice(0, SHOWN_TAGS)} />
+          <Tags tags={tags.slice(0, SHOWN_TAGS)} />
+          {tags.length > SHOWN_TAGS && (
+            <span class="tag" title={tags.slice(SHOWN_TAGS).join(', ')}>
+              +{tags.length - SHOWN_TAGS}
+            </span>
+          )}
         </span>
-        <LastRunStatus stack={stack} />
+        <Status {...statusOfStack(stack)} />
         <span class="size muted">{state && counted(state.resourceCount, 'resource')}</span>
         <span class="when muted">{atMs !== undefined && <When atMs={atMs} />}</span>
       </a>

@@ -3,9 +3,8 @@
 import type { JSX } from 'preact';
 import { runPage, stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
-import type { TriggerInfo } from '../../contract/triggers.ts';
+import { concernsOf, describeDrift } from '../../display/stack-status.ts';
 import { visible } from '../../display/text.ts';
-import { describeTrigger } from '../../display/triggers.ts';
 import { type ConfigValue, shortConfigKey } from '../../model/config.ts';
 import { formatStackName } from '../../model/names.ts';
 import { read } from '../api.ts';
@@ -15,15 +14,18 @@ import { Await, Notice, Problem } from '../parts/notices.tsx';
 import { Values } from '../parts/values.tsx';
 import { counted, number, Prose, When } from '../parts/words.tsx';
 import { RunLine } from '../runs/labels.tsx';
-import { History } from './history.tsx';
+import { RecentRuns } from './history.tsx';
 import { Tags, tagsOf } from './labels.tsx';
+import { Triggers } from './triggers.tsx';
 
-const RECENT_RUNS = 5;
+/** For what an org or a project shares, since a change to that leaves the stack's revision as it is. */
+const SHARED_REFRESH_MS = 30_000;
 const RULES = { all: 'Every change', destructive: 'Deletes and replacements' };
 
 type Props = { stack: StackStatus };
 
-function Alerts({ stack: { name, freeze, state, drift, stale } }: Props): JSX.Element {
+function Alerts({ stack }: Props): JSX.Element {
+  const { name, freeze, state, stale } = stack;
   const link = (href: string, text: string): JSX.Element => (
     <a class="button" href={href}>
       {text}
@@ -31,6 +33,20 @@ function Alerts({ stack: { name, freeze, state, drift, stale } }: Props): JSX.El
   );
   return (
     <>
+      {concernsOf(stack).map(({ tone, title, detail, atMs, run }) => (
+        <Notice
+          key={title}
+          tone={tone}
+          title={
+            <>
+              {title}, <When atMs={atMs} />
+            </>
+          }
+          action={run && link(runPage(run), 'See the run')}
+        >
+          <Prose text={detail} />
+        </Notice>
+      ))}
       {freeze && (
         <Notice
           tone="cyan"
@@ -52,16 +68,6 @@ function Alerts({ stack: { name, freeze, state, drift, stale } }: Props): JSX.El
           <Prose text="A create was interrupted, and may or may not have happened. `updraft state resolve` settles it." />
         </Notice>
       )}
-      {!!drift?.drifted && (
-        <Notice
-          tone="yellow"
-          title={`${counted(drift.drifted, 'resource')} drifted`}
-          action={link(runPage(drift.run), 'See the drift')}
-        >
-          Found <When atMs={drift.atMs} />.{' '}
-          <Prose text="`updraft up --refresh` repairs it, and `updraft refresh` accepts it." />
-        </Notice>
-      )}
       {stale && (
         <Notice tone="yellow" title="Stale" action={link(`${stackPage(name)}/neighbours`, 'See neighbours')}>
           The outputs of {stale.join(', ')} have changed since this stack was deployed.
@@ -71,7 +77,7 @@ function Alerts({ stack: { name, freeze, state, drift, stale } }: Props): JSX.El
   );
 }
 
-function RunsUnderWay({ stack: { name, running, queued, proposals } }: Props): JSX.Element {
+function RunsUnderWay({ stack: { name, running, queued, proposals, revision } }: Props): JSX.Element {
   const { data = [], error } = useLoad(
     async (signal) => {
       // The status names only the run that holds the lock, so the queue is fetched if other runs wait in it.
@@ -80,7 +86,7 @@ function RunsUnderWay({ stack: { name, running, queued, proposals } }: Props): J
       const undecided = proposals > 0 ? (await read('listProposals', { stack: name }, signal)).runs : [];
       return [...queue, ...undecided];
     },
-    [running?.id, queued, proposals],
+    [revision, running?.cancel, proposals],
   );
   return (
     <>
@@ -98,40 +104,11 @@ function RunsUnderWay({ stack: { name, running, queued, proposals } }: Props): J
   );
 }
 
-function Trigger({ spec, last, waiting }: TriggerInfo): JSX.Element {
-  return (
-    <>
-      {visible(describeTrigger(spec))}
-      {last && (
-        <div class="muted">
-          Fired <When atMs={last.atMs} />:{' '}
-          {last.run ? <a href={runPage(last.run)}>{last.status}</a> : <Prose text={last.problem ?? ''} />}
-        </div>
-      )}
-      {waiting && (
-        <div class="muted">
-          <Prose text={waiting} />
-        </div>
-      )}
-    </>
-  );
-}
-
-function Triggers({ stack: { name, last, drift } }: Props): JSX.Element {
-  const { data, error } = useLoad((signal) => read('listTriggers', { stack: name }, signal), [last?.id, drift?.run]);
-  if (!data?.triggers.length) return <Problem text={error} />;
-  const facts = Object.fromEntries(data.triggers.map((trigger) => [trigger.name, <Trigger {...trigger} />]));
-  return (
-    <Section title="Triggers">
-      <Facts facts={{ ...facts, 'All held back': data.blocked && <Prose text={data.blocked} /> }} />
-    </Section>
-  );
-}
-
-function Policies({ stack: { name } }: Props): JSX.Element {
+function Policies({ stack: { name, revision } }: Props): JSX.Element {
   const { data, error } = useLoad(
     (signal) => read('listPolicies', { query: { scope: formatStackName(name) } }, signal),
-    [],
+    [revision],
+    SHARED_REFRESH_MS,
   );
   if (!data?.policies.length) return <Problem text={error} />;
   const facts = data.policies.map((policy) => [
@@ -147,8 +124,12 @@ function Policies({ stack: { name } }: Props): JSX.Element {
   );
 }
 
-function Variables({ stack: { name } }: Props): JSX.Element {
-  const { data, error } = useLoad((signal) => read('listVariables', { stack: name }, signal), []);
+function Variables({ stack: { name, revision } }: Props): JSX.Element {
+  const { data, error } = useLoad(
+    (signal) => read('listVariables', { stack: name }, signal),
+    [revision],
+    SHARED_REFRESH_MS,
+  );
   if (!data?.variables.length) return <Problem text={error} />;
   const facts = data.variables.map(({ name: label, value, previews, scope }) => [
     scope ? `${label}, from ${scope}` : label,
@@ -166,8 +147,12 @@ function Variables({ stack: { name } }: Props): JSX.Element {
 }
 
 /** The stack's own config is in its file, which the service does not keep apart from its runs. */
-function SharedConfig({ stack: { name } }: Props): JSX.Element {
-  const { data, error } = useLoad((signal) => read('getInheritedConfig', { stack: name }, signal), []);
+function SharedConfig({ stack: { name, revision } }: Props): JSX.Element {
+  const { data, error } = useLoad(
+    (signal) => read('getInheritedConfig', { stack: name }, signal),
+    [revision],
+    SHARED_REFRESH_MS,
+  );
   if (!data?.shared.length) return <Problem text={error} />;
   const facts = data.shared.map(({ key, value, scope }) => [
     `${visible(shortConfigKey(key, name.project))}, from ${scope}`,
@@ -189,7 +174,18 @@ function configText(value: ConfigValue): string {
 }
 
 export function OverviewTab({ stack }: Props): JSX.Element {
-  const { name, version, state, approval, drift } = stack;
+  const { name, version, state, approval } = stack;
+  const drift = describeDrift(stack);
+  const driftText = (
+    <>
+      {drift.text}
+      {drift.atMs !== undefined && (
+        <>
+          , <When atMs={drift.atMs} />
+        </>
+      )}
+    </>
+  );
   const outputs = useLoad((signal) => read('getOutputs', { stack: name }, signal), [version]);
   const tags = tagsOf(stack);
   const facts = {
@@ -199,13 +195,7 @@ export function OverviewTab({ stack }: Props): JSX.Element {
         {version}, made <When atMs={state.updatedAtMs} />
       </>
     ),
-    Drift: drift ? (
-      <a href={runPage(drift.run)}>
-        {drift.drifted > 0 ? counted(drift.drifted, 'resource') : 'None'}, <When atMs={drift.atMs} />
-      </a>
-    ) : (
-      'Never checked'
-    ),
+    Drift: drift.run ? <a href={runPage(drift.run)}>{driftText}</a> : driftText,
     'Needs approval': approval && RULES[approval],
     Tags: tags.length > 0 && <Tags tags={tags} />,
   };
@@ -219,15 +209,15 @@ export function OverviewTab({ stack }: Props): JSX.Element {
             <Await loaded={outputs}>{(shown) => <Values {...shown} />}</Await>
           </Section>
           <Section title="Recent runs" aside={<a href={`${stackPage(name)}/history`}>All history</a>}>
-            <History stack={stack} limit={RECENT_RUNS} />
+            <RecentRuns stack={stack} />
           </Section>
+          <Triggers stack={stack} />
         </div>
         <div>
           <Section title="Details">
             <Facts facts={facts} />
           </Section>
           <Policies stack={stack} />
-          <Triggers stack={stack} />
           <SharedConfig stack={stack} />
           <Variables stack={stack} />
         </div>

@@ -2,6 +2,7 @@
 import type { JSX } from 'preact';
 import { stackPage } from '../../contract/links.ts';
 import type { StackStatus } from '../../contract/statuses.ts';
+import { statusOfStack } from '../../display/stack-status.ts';
 import { formatStackName, type StackName } from '../../model/names.ts';
 import { own } from '../../model/values.ts';
 import { useTitle } from '../address.ts';
@@ -9,8 +10,9 @@ import { read } from '../api.ts';
 import { useLoad } from '../load.ts';
 import { Crumbs } from '../parts/layout.tsx';
 import { Await, NoSuchPage } from '../parts/notices.tsx';
-import { HistoryTab } from './history.tsx';
-import { Conditions, LastRunStatus } from './labels.tsx';
+import { Status } from '../runs/labels.tsx';
+import { HistoryTab, PreviewsTab } from './history.tsx';
+import { Conditions } from './labels.tsx';
 import { NeighboursTab } from './neighbours.tsx';
 import { OverviewTab } from './overview.tsx';
 import { ResourceTab } from './resource.tsx';
@@ -23,6 +25,7 @@ const REFRESH_MS = 5_000;
 const TABS: Record<string, { View: (props: { stack: StackStatus }) => JSX.Element; title?: string; under?: string }> = {
   '': { View: OverviewTab, title: 'Overview' },
   history: { View: HistoryTab, title: 'History' },
+  previews: { View: PreviewsTab, title: 'Previews' },
   resources: { View: ResourcesTab, title: 'Resources' },
   resource: { View: ResourceTab, under: 'resources' },
   graph: { View: GraphTab, title: 'Graph' },
@@ -47,7 +50,7 @@ export function StackPage({ name, tab, visit }: { name: StackName; tab: string; 
         {loaded.data && (
           <>
             <span class="pill">
-              <LastRunStatus stack={loaded.data} />
+              <Status {...statusOfStack(loaded.data)} />
             </span>
             <Conditions stack={loaded.data} />
           </>

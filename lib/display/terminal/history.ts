@@ -5,6 +5,7 @@ import { formatStackName, type StackName } from '../../model/names.ts';
 import type { Provenance } from '../../model/runs.ts';
 import { countsText } from '../counts.ts';
 import { describeCommit } from '../results.ts';
+import { paintStatus, statusOfRun } from '../run-status.ts';
 import { duration, indent, type Paint, timestamp } from '../text.ts';
 import { oneLine, table } from './text.ts';
 
@@ -32,10 +33,7 @@ function renderUpdate(update: Update, current: StackName, paint: Paint): string[
   };
   const rows = Object.entries(facts).flatMap(([label, text]) => (text ? [[`${label}:`, text]] : []));
   const title = paint('bold', `${madeVersion ? 'Version' : 'Still version'} ${version}: ${oneLine(kind)}`);
-  return [
-    `${title} ${paint(result.status === 'succeeded' ? 'green' : 'red', result.status)}`,
-    ...indent(table(rows), 2),
-  ];
+  return [`${title} ${paintStatus(statusOfRun(update), paint)}`, ...indent(table(rows), 2)];
 }
 
 export function renderHistory(updates: Update[], current: StackName, paint: Paint): string[] {

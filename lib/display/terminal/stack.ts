@@ -1,9 +1,11 @@
 // The page that `updraft stack` prints.
 import type { StackInfo } from '../../contract/stacks.ts';
+import type { StackStatus } from '../../contract/statuses.ts';
 import { BARRIER_TYPE, formatStackName, hasAddress, isProviderType, parseUrn, type Urn } from '../../model/names.ts';
 import type { ValueMap } from '../../model/values.ts';
 import { flagsOf, isTainted } from '../resources.ts';
 import { howToResolve, inDoubtDiagnostic } from '../results.ts';
+import { concernsOf, describeDrift, isDestroyed, statusOfStack } from '../stack-status.ts';
 import { sortPlan } from '../steps.ts';
 import { indent, type Paint, shellWord, sortedEntries, timestamp } from '../text.ts';
 import { renderDiagnostic } from './diagnostics.ts';
@@ -23,6 +25,7 @@ interface ShownResource {
 
 export interface StackPage {
   info: StackInfo;
+  status: StackStatus;
   url: string;
   resources: ShownResource[];
   inDoubt: { urn: Urn; inputs: ValueMap }[];
@@ -34,6 +37,11 @@ export interface StackPage {
 export function renderStack(page: StackPage, paint: Paint): string[] {
   const tree = renderTree(page, paint);
   const warnings = [
+    ...concernsOf(page.status).map(({ title, detail, atMs, run }) => ({
+      severity: 'warning' as const,
+      summary: `${title} (${timestamp(atMs)})`,
+      detail: run ? `${detail}\nTo see the run: updraft watch ${run}` : detail,
+    })),
     ...page.inDoubt.map(({ urn, inputs }) => inDoubtDiagnostic(urn, inputs)),
     ...(page.inDoubt.length > 0 ? [howToResolve(page.inDoubt.length)] : []),
     ...page.resources.filter(isTainted).map(({ urn }) => ({
@@ -47,18 +55,23 @@ export function renderStack(page: StackPage, paint: Paint): string[] {
     [paint('bold', `Stack ${formatStackName(page.info.name)}`), ...indent(table(factsOf(page)), 2)],
     tree.length > 0
       ? [paint('bold', 'Resources:'), ...indent(tree, 2)]
-      : ['It has no resources yet. `updraft up` deploys them.'],
+      : [`It has no resources${isDestroyed(page.status) ? '' : ' yet'}. \`updraft up\` deploys them.`],
     renderOutputs(page.outputs, paint),
     ...warnings.map((warning) => renderDiagnostic(warning, paint)),
   ];
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index === 0 ? block : ['', ...block]));
 }
 
-function factsOf({ info: { state, version, freeze, queue, tags = {} }, url }: StackPage): string[][] {
+function factsOf({ info: { state, version, freeze, queue, tags = {} }, status, url }: StackPage): string[][] {
   const [holder, ...waiting] = queue;
+  const drift = describeDrift(status);
   return [
     ['Service:', url],
+    ['Status:', statusOfStack(status).name],
     ['Updated:', state ? `${timestamp(state.updatedAtMs)} (version ${version})` : 'never'],
+    ['Drift:', `${drift.text.toLowerCase()}${drift.atMs === undefined ? '' : ` (${timestamp(drift.atMs)})`}`],
+    ...(status.stale ? [['Stale:', `the outputs of ${status.stale.join(', ')} have changed`]] : []),
+    ...(status.proposals > 0 ? [['Approval:', `${status.proposals} waiting (see \`updraft approvals\`)`]] : []),
     ['Lock:', holder ? `held by ${describeRun(holder)}` : 'free'],
     ...waiting.map((run) => ['Queued:', describeRun(run)]),
     ...sortedEntries(tags).map(([name, value], index) => [index === 0 ? 'Tags:' : '', `${name}=${value}`]),

@@ -1,6 +1,7 @@
 // `updraft stack ls`.
 import type { RemovedStack } from '../../../contract/history.ts';
-import type { StackInfo } from '../../../contract/stacks.ts';
+import type { StackStatus } from '../../../contract/statuses.ts';
+import { CONDITIONS, type Condition, needsAttention, statusOfStack } from '../../../display/stack-status.ts';
 import { table } from '../../../display/terminal/text.ts';
 import { compareText, timestamp } from '../../../display/text.ts';
 import { formatStackName, isSameStack, type StackName } from '../../../model/names.ts';
@@ -8,7 +9,7 @@ import { RESTORABLE_DAYS } from '../../../model/state-operations.ts';
 import { own } from '../../../model/values.ts';
 import type { CliContext } from '../../context.ts';
 import { type PageFlags, takePage } from '../../paging.ts';
-import { fetchRemoved, fetchStacks } from '../../stacks.ts';
+import { fetchRemoved, fetchStatuses } from '../../stacks.ts';
 
 export interface ListFlags extends PageFlags {
   all?: boolean;
@@ -21,20 +22,26 @@ export interface ListFlags extends PageFlags {
 }
 
 /** `wanted` is `NAME` or `NAME=VALUE`. */
-function hasTag({ tags }: StackInfo, wanted: string): boolean {
+function hasTag({ tags }: StackStatus, wanted: string): boolean {
   const [name = '', ...value] = wanted.split('=');
   return value.length === 0 ? own(tags, name) !== undefined : own(tags, name) === value.join('=');
 }
 
-function statusOf({ queue: [holder, ...waiting], freeze, state, stale }: StackInfo): string {
-  const parts = [
-    holder && `running (${holder.kind} by ${holder.author})`,
-    waiting.length > 0 && `${waiting.length} queued`,
-    freeze && 'frozen',
-    stale && `stale (${stale.join(', ')} changed)`,
-    state?.inDoubtCount && `${state.inDoubtCount} in doubt`,
-  ];
-  return parts.filter(Boolean).join(', ');
+/** The words of the conditions that have more to say here than the console's badges. */
+const DETAILS: Record<string, (stack: StackStatus) => string> = {
+  stale: ({ stale }) => `stale (${stale?.join(', ')} changed)`,
+  doubt: ({ state }) => `${state?.inDoubtCount} in doubt`,
+};
+
+const conditionsOf = (stack: StackStatus): Condition[] => CONDITIONS.filter(({ holds }) => holds(stack));
+
+function describeStatus(stack: StackStatus): string {
+  const { running, queued } = stack;
+  return [
+    statusOfStack(stack).name + (running ? ` (${running.kind} by ${running.author})` : ''),
+    ...(queued > 0 ? [`${queued} queued`] : []),
+    ...conditionsOf(stack).map(({ value, text }) => DETAILS[value]?.(stack) ?? text.toLowerCase()),
+  ].join(', ');
 }
 
 export async function listStacks(context: CliContext, flags: ListFlags): Promise<void> {
@@ -51,7 +58,7 @@ export async function listStacks(context: CliContext, flags: ListFlags): Promise
 
   const selected = here && (await context.selectedStack());
   const isCurrent = (name: StackName): boolean => isSameStack(name, selected);
-  const all = (await fetchStacks(client, { org, project }))
+  const all = (await fetchStatuses(client, { org, project }))
     .filter((stack) => flags.tag === undefined || hasTag(stack, flags.tag))
     .sort((left, right) => compareText(shown(left.name), shown(right.name)));
   const stacks = await takePage(context, all, flags);
@@ -65,17 +72,21 @@ export async function listStacks(context: CliContext, flags: ListFlags): Promise
     shown(stack.name) + (isCurrent(stack.name) ? '*' : ''),
     stack.state ? timestamp(stack.state.updatedAtMs) : 'never',
     String(stack.state?.resourceCount ?? 0),
-    statusOf(stack),
+    describeStatus(stack),
   ]);
   output.printRendered(table([['NAME', 'LAST UPDATE', 'RESOURCES', 'STATUS'], ...cells]));
 }
 
-function stackJson({ state, queue, freeze, stale, tags = {} }: StackInfo, name: string, current: boolean): object {
+function stackJson(stack: StackStatus, name: string, current: boolean): object {
+  const { state, running, freeze, stale, tags = {} } = stack;
   return {
     name,
     current,
     lastUpdate: state && new Date(state.updatedAtMs),
-    updateInProgress: queue.length > 0,
+    updateInProgress: running !== undefined,
+    status: statusOfStack(stack).name,
+    conditions: conditionsOf(stack).map(({ text }) => text.toLowerCase()),
+    needsAttention: needsAttention(stack),
     resourceCount: state?.resourceCount ?? 0,
     inDoubtCount: state?.inDoubtCount ?? 0,
     frozen: freeze !== undefined,

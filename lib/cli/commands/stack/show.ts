@@ -43,10 +43,14 @@ export async function showStack(context: CliContext, { showName, ...flags }: Sho
   const { client, name, info } = await currentStack(context);
   if (showName) return context.output.print(name.stack);
   // The `latest` state would show the creates of a run in progress as being in doubt.
-  const deployment = await fetchDeployment(client, name, 'committed');
+  const [deployment, status] = await Promise.all([
+    fetchDeployment(client, name, 'committed'),
+    client.call('getStatus', { stack: name }),
+  ]);
   const page = {
     ...flags,
     info,
+    status,
     url: client.url,
     resources: deployment.resources,
     inDoubt: resourcesInDoubt(deployment).map(({ urn, inputs }) => ({ urn, inputs: toValues(inputs ?? {}) })),

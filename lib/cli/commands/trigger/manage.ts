@@ -2,7 +2,7 @@
 import type { TriggerInfo, TriggerList } from '../../../contract/triggers.ts';
 import { oneLine, table } from '../../../display/terminal/text.ts';
 import { indent, timestamp } from '../../../display/text.ts';
-import { describeTrigger } from '../../../display/triggers.ts';
+import { describeTrigger, settingsOf } from '../../../display/triggers.ts';
 import { parseAddress } from '../../../languages/project/trees.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { CliContext } from '../../context.ts';
@@ -19,20 +19,12 @@ function describeLast({ last }: TriggerInfo): string {
   return `${timestamp(last.atMs)}: ${last.run ? `run ${last.run}, ${last.status}` : `no run. ${last.problem}`}`;
 }
 
-function renderTrigger(trigger: TriggerInfo, { upstreams }: TriggerList): string[] {
-  const { name, spec, url, nextAtMs, waiting } = trigger;
-  const reads = spec.on === 'upstream' ? upstreams : [];
+function renderTrigger(trigger: TriggerInfo, list: TriggerList): string[] {
+  const { name, spec, nextAtMs, waiting } = trigger;
   const facts: [string, string | false | undefined][] = [
-    ...reads.map(({ stack, outputs, changed }): [string, string] => [
-      'reads',
-      `${stack}: ${outputs ? outputs.join(', ') || 'no output' : 'every output'}${changed ? ' (changed)' : ''}`,
-    ]),
-    ['url', url],
-    ['pattern', 'pattern' in spec && JSON.stringify(spec.pattern)],
-    ...Object.entries(('set' in spec && spec.set) || {}).map(([key, field]): [string, string] => [
-      'sets',
-      `${key} from ${field}`,
-    ]),
+    ...Object.entries(settingsOf(trigger, list)).flatMap(([label, texts]) =>
+      texts.map((text): [string, string] => [label, text]),
+    ),
     ['next', spec.on === 'schedule' && nextAtMs !== undefined && timestamp(nextAtMs)],
     ['last', describeLast(trigger)],
     ['waiting', waiting],
