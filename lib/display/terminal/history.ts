@@ -32,7 +32,7 @@ function renderUpdate(update: Update, current: StackName, paint: Paint): string[
     Run: id,
   };
   const rows = Object.entries(facts).flatMap(([label, text]) => (text ? [[`${label}:`, text]] : []));
-  const title = paint('bold', `${madeVersion ? 'Version' : 'Still version'} ${version}: ${oneLine(kind)}`);
+  const title = paint('bold', `${madeVersion ? `Version ${version}` : 'No new version'}: ${oneLine(kind)}`);
   return [`${title} ${paintStatus(statusOfRun(update), paint)}`, ...indent(table(rows), 2)];
 }
 
