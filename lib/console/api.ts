@@ -5,8 +5,6 @@ import { type AnswerFrom, encodeCall, type RequestTo, type RouteName } from '../
 import { noteDelay, pause, sleep } from './attention.ts';
 import { currentSignIn, endSession } from './session.ts';
 
-export { currentSignIn, sleep };
-
 /** A read fails this often before the page says so: a small account's Lambda quota can refuse the second of two requests. */
 const QUIET_ATTEMPTS = 2;
 const BACKOFF_MS = 400;

@@ -3,8 +3,6 @@ import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../model/diagnostics.ts';
 import { pause } from './attention.ts';
 
-export { pause };
-
 export interface Loaded<T> {
   data?: T;
   /** If `data` is present too, this is why the data could not be refreshed. */

@@ -62,21 +62,21 @@ export interface SignOut {
   busy: boolean;
   /** The token that this tab has signed out with. It stays in the tab's memory, so that revoking it can be tried again. */
   last?: NewToken;
-  /** The id of the last token with which this tab has shown a page. */
-  had?: string;
+  /** This tab has been signed in, so a sign-out that it did not start was another tab's. */
+  wasSignedIn: boolean;
 }
 
 /** The browser forgets its token first, since the user may leave before the service answers. */
 export function useSignOut(current: NewToken | undefined): SignOut {
-  const had = useRef<string>(undefined);
-  if (current) had.current = current.id;
+  const wasSignedIn = useRef(false);
+  if (current) wasSignedIn.current = true;
   const [last, setLast] = useState<NewToken>();
   const { start, busy } = useAction(async (signIn: NewToken) => {
     setLast(signIn);
     endSession(signIn, 'unrevoked');
     if (await revoke(signIn)) endSession(signIn, 'signed out');
   });
-  return { start, busy, last, had: had.current };
+  return { start, busy, last, wasSignedIn: wasSignedIn.current };
 }
 
 function WhyEnded({ ending, signOut }: { ending: Ending; signOut: SignOut }): JSX.Element {
@@ -93,7 +93,7 @@ function WhyEnded({ ending, signOut }: { ending: Ending; signOut: SignOut }): JS
     );
   }
   if (ended === 'signed out' || expiresAtMs < Date.now()) {
-    const isElsewhere = !own && signOut.had === id;
+    const isElsewhere = !own && signOut.wasSignedIn;
     return <Notice tone="dim" title={isElsewhere ? 'You signed out in another tab' : 'You have signed out'} />;
   }
   const retry = own && (

@@ -72,6 +72,14 @@ describeWith(['chromium'], "the console's frame", () => {
   const tokensOf = async (user: string) =>
     (await api('GET', '/v1/tokens')).tokens.filter((each) => each.user === user && each.browser);
 
+  /** Holds these requests back until `release`, so that a second press comes while the first is under way. */
+  async function holdRequests(tab, pattern: string) {
+    const held = { count: 0, release: () => {} };
+    const released = new Promise<void>((resolve) => (held.release = resolve));
+    await tab.route(pattern, (route) => ++held.count && released.then(() => route.continue()));
+    return held;
+  }
+
   /** The page's timers run as usual, and `clock.fastForward` saves waiting for them. */
   async function signInPage(user: string) {
     const tab = await browser.visitor();
@@ -218,14 +226,14 @@ describeWith(['chromium'], "the console's frame", () => {
     await banner.waitFor();
     expect(await rowNames()).toEqual(['web-14', 'web-140']);
     await commitBig(142);
-    await page.unrouteAll();
+    await page.unrouteAll({ behavior: 'wait' });
     await row('web-141').waitFor();
     await banner.waitFor({ state: 'hidden' });
 
     await page.route('**/v1/**', (route) => route.fulfill({ status: 503 }));
     await open('/search?q=name:hub');
     await page.getByText('HTTP status 503').waitFor();
-    await page.unrouteAll();
+    await page.unrouteAll({ behavior: 'wait' });
     await row('hub').waitFor();
     await banner.waitFor({ state: 'hidden' });
   });
@@ -241,15 +249,12 @@ describeWith(['chromium'], "the console's frame", () => {
 
   it('signing in twice leaves one token, and other tabs are told of a sign-out', async () => {
     const tab = await signInPage('bo');
-    let resolve: () => void;
-    const pressed = new Promise<void>((done) => (resolve = done));
-    let asked = 0;
-    await tab.route('**/v1/sign-in-codes', (route) => ++asked && pressed.then(() => route.continue()));
+    const sent = await holdRequests(tab, '**/v1/sign-in-codes');
     await button('Sign in', tab).dblclick();
     await tab.keyboard.press('Enter');
-    resolve();
+    sent.release();
     await tab.getByRole('heading', { name: 'Stacks' }).waitFor();
-    expect(asked).toBe(1);
+    expect(sent.count).toBe(1);
     const [first, ...others] = await tokensOf('bo');
     expect(others).toEqual([]);
 
@@ -273,7 +278,7 @@ describeWith(['chromium'], "the console's frame", () => {
     expect(await tab.evaluate('JSON.stringify([localStorage, sessionStorage])')).not.toContain('upd_');
     await tab.setViewportSize({ width: 360, height: 700 });
     expect(await cutOff(tab)).toEqual([]);
-    await tab.unrouteAll();
+    await tab.unrouteAll({ behavior: 'wait' });
     await button('Try again', tab).click();
     await tab.getByText('You have signed out').waitFor();
     expect(await tokensOf('cy')).toEqual([]);
@@ -316,6 +321,7 @@ describeWith(['chromium'], "the console's frame", () => {
       [proposal]: 'size: 1 => 2',
       [path]: 'Version 1',
       [`${path}/history`]: ALIKE[3],
+      [`${path}/previews`]: 'Needs approval',
       [ODD]: ALIKE[4],
       [`${ODD}/resources`]: ALIKE[3],
       [resource(ODD, DEEP)]: DEEP,
@@ -342,5 +348,18 @@ describeWith(['chromium'], "the console's frame", () => {
     await section('Recent runs').waitFor();
     await page.goBack();
     await change.getByText('size: 1').waitFor();
+  });
+
+  it('a double click on a confirmation sends one request', async () => {
+    const [{ id }] = (await api('GET', '/v1/stacks/organization/shop/dev/approvals')).runs;
+    const tab = await signedIn('ed');
+    const sent = await holdRequests(tab, `**/v1/runs/${id}/reject*`);
+    await open(`/runs/${id}`, tab);
+    await button('Reject…', tab).click();
+    await button('Reject the plan', tab).dblclick();
+    await tab.keyboard.press('Enter');
+    sent.release();
+    await tab.getByText('ed rejected this plan').waitFor();
+    expect(sent.count).toBe(1);
   });
 });
