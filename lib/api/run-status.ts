@@ -2,7 +2,6 @@
 // a button is off exactly when its route would refuse.
 import type { RunStatus } from '../contract/runs.ts';
 import type { Role } from '../model/access.ts';
-import { whyProposalIsStale } from '../runs/plans.ts';
 import { checkApproval } from '../runs/proposals.ts';
 import type { RunRecord } from '../store/runs.ts';
 import { checkSameSettings } from '../triggers/ambient-check.ts';
@@ -57,7 +56,6 @@ export async function runStatus(call: Call, run: RunRecord): Promise<Omit<RunSta
   const { name, version, removed } = stack;
   return {
     stack: { name, version, removed },
-    stale: proposal && (await whyProposalIsStale(store, proposal, stack)),
     refusals: {
       approve: proposal && (await refusalTo('approve', approvable)),
       reject: proposal && (await refusalTo('reject')),

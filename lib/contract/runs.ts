@@ -44,8 +44,6 @@ const RunStatusSchema = z.object({
     version: z.int(),
     removed: z.object({ atMs: z.number(), by: z.string() }).optional(),
   }),
-  /** For a proposal that is not decided: what has changed since its plan was made. */
-  stale: z.string().optional(),
   /** Why this token could not decide on a run that waits for approval, or cancel one that has not ended. */
   refusals: z.object({ approve: z.string(), reject: z.string(), cancel: z.string() }).partial(),
   /** Which of the other runs that `run` names still exist, and may be read with this token. */

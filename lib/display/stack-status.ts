@@ -100,7 +100,7 @@ function outcomeConcern({ run, kind, status, atMs, halfWay }: Outcome): Concern 
   const [noun, verb] = [kind === 'up' ? 'An update' : 'A destroy', status === 'failed' ? 'failed' : 'was cancelled'];
   const detail =
     kind === 'up'
-      ? 'The stack may not match its program. Run `updraft up` on the whole stack, or go back with `updraft rollback`.'
+      ? 'The stack may not match its program. Run `updraft up` on the whole stack, or go back with `updraft rollback VERSION`.'
       : 'Run `updraft destroy` to finish it, or `updraft up` on the whole stack to keep the resources.';
   const title = `${noun} ${verb}${halfWay ? ' half way' : ''}`;
   return { tone: status === 'failed' ? 'red' : 'yellow', title, detail, atMs, run };

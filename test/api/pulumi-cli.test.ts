@@ -64,6 +64,18 @@ describeWith(['pulumi', 'random'], 'the pulumi CLI', () => {
     expect(filesUnder(data()).filter((file) => file.read().includes('marker-1'))).toEqual([]);
   });
 
+  it('leaves a stack failed until an update of the whole stack succeeds', async () => {
+    const { pulumi, refusal, updraft, cloud, urn } = project('halves');
+    await pulumi('stack init dev');
+    await pulumi('config set --secret password any');
+    cloud.failOnce('create', 'b');
+    await refusal(`up --yes --skip-preview ${host.flag}`);
+    await pulumi(`up --yes --skip-preview --target ${urn('toy:index:Thing::a')} ${host.flag}`);
+    expect(await updraft('stack')).toMatch(/Status: +update failed/);
+    await pulumi(`up --yes --skip-preview ${host.flag}`);
+    expect(await updraft('stack')).toMatch(/Status: +succeeded/);
+  });
+
   it('keeps working on a passphrase stack, which our runs refuse until it has changed provider', async () => {
     const { pulumi, json, run, updraft, urn } = project('vault', { env: PASSPHRASE });
     await pulumi('stack init dev --secrets-provider passphrase');

@@ -168,7 +168,10 @@ describeWith(['chromium'], "the console's stacks", () => {
     const { token } = await api('POST', '/tokens', { user: 'bo', role: 'deploy' });
     async function propose() {
       await stack.run(['destroy', '--yes']);
-      return (await api('GET', `/stacks/${name}/approvals`)).runs[0].id;
+      // The CLI hears of a run's end just before the stack lists it.
+      const waiting = async () => (await api('GET', `/stacks/${name}/approvals`)).runs;
+      await expect.poll(waiting, PATIENCE).toHaveLength(1);
+      return (await waiting())[0].id;
     }
     await api('POST', `/runs/${await propose()}/reject`, {});
     await open('/previews');

@@ -40,7 +40,7 @@ Outputs:
   port: 80
 
 warning: An update failed (1970-01-01 00:00:00 UTC)
-  The stack may not match its program. Run \`updraft up\` on the whole stack, or go back with \`updraft rollback\`.
+  The stack may not match its program. Run \`updraft up\` on the whole stack, or go back with \`updraft rollback VERSION\`.
   To see the run: updraft watch run-0000
 
 warning: toy:index:Queue "jobs": in doubt: its create was interrupted, and it may or may not exist

@@ -87,7 +87,8 @@ export const CancelButton = ({ status: { run, refusals }, onChange }: ActionProp
 
 /** `isLoaded` is false until the whole plan is on the page. Until then there is no button to approve it. */
 export function Approval({ status, onChange, isLoaded }: ActionProps & { isLoaded: boolean }): JSX.Element {
-  const { run, stack, stale, refusals } = status;
+  const { run, stack, refusals } = status;
+  const { stale } = run;
   const reach = describeReach(run);
   const buttons = (
     <>

@@ -151,9 +151,7 @@ function Run({ feed, status, onChange }: RunProps): JSX.Element {
   const applied = sorted.summaries.apply;
   const drift = (applied?.drift?.length ? applied : planned)?.drift ?? [];
   const diagnostics = diagnosticsOf(feed, sorted);
-  // A proposal's own record does not change when it goes stale.
-  const staleResult = result && status.stale ? ({ ...result, status: 'stale', approval: undefined } as const) : result;
-  const statusLabel = statusOfRun({ ...run, result: staleResult }, waitingFor.length > 0);
+  const statusLabel = statusOfRun(run, waitingFor.length > 0);
   const isLoaded = complete && (planId === undefined || planRun.data?.complete === true);
   const isDeployment = ['up', 'destroy'].includes(run.kind);
   const isQuiet = isLoaded && result?.status === 'succeeded' && changes.length + drift.length === 0;

@@ -1,5 +1,6 @@
 // `updraft watch` and `updraft cancel`.
 
+import { statusOfRun } from '../../../display/run-status.ts';
 import { describeRun } from '../../../display/terminal/summary.ts';
 import { UserError } from '../../../model/diagnostics.ts';
 import type { Cancel } from '../../../model/runs.ts';
@@ -16,7 +17,7 @@ export async function watch(context: CliContext, id: string | undefined, flags: 
 
 export async function cancel(context: CliContext, id: string | undefined, how: Cancel): Promise<void> {
   const found = await findRun(context, id);
-  if (found.result) throw new UserError(`Run ${found.id} has already ended (${found.result.status})`);
+  if (found.result) throw new UserError(`Run ${found.id} has already ended (${statusOfRun(found).name})`);
   const run = await cancelRun(await context.client(), found.id, how);
   const effect = run.outside
     ? 'the last state that the pulumi CLI sent will be recorded, and its next one refused'
