@@ -342,7 +342,7 @@ describeWith(['chromium'], "the console's frame", () => {
 
     await open(applied);
     const change = section('Changes').getByRole('listitem').filter({ hasText: ALIKE[3] });
-    await change.locator('summary').click();
+    await change.locator('summary').press('Enter');
     await change.getByText('size: 1').waitFor();
     await page.getByRole('link', { name: 'organization/shop/dev' }).click();
     await section('Recent runs').waitFor();
