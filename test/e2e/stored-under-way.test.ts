@@ -5,17 +5,13 @@
 // server got `kill -9` while the toy plugin was inside an update of `busy`.
 //
 // Logs, ports and other people's code were then taken out: the bundle of node_modules, and the random provider with
-// its schema. The toy plugin is stored as a script that runs `updraft-toy` from the PATH, so it names no folder.
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { extract } from 'tar';
+// its schema.
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { makeProject } from '../support/cli.ts';
-import { nodeAt } from '../support/past.ts';
-import { type Service, startService, temporaryFolder } from '../support/service.ts';
+import { type Service, temporaryFolder } from '../support/service.ts';
+import { serveStored } from '../support/stored.ts';
 import { describeWith, pluginDir } from '../support/tools.ts';
-import { installToy, toyCloud } from '../support/toy.ts';
+import { toyCloud } from '../support/toy.ts';
 import { installSdk } from '../support/typescript.ts';
 
 const folder = temporaryFolder();
@@ -28,24 +24,7 @@ const resourcesOf = async (name) =>
   JSON.parse(await cli(name, 'stack', 'export', '--show-secrets')).deployment.resources;
 
 beforeAll(async () => {
-  const file = fileURLToPath(new URL('../fixtures/stored/format-1-under-way.tar.gz', import.meta.url));
-  await extract({ file, cwd: folder });
-  expected = JSON.parse(readFileSync(join(folder, 'expected.json'), 'utf8'));
-  const bin = temporaryFolder();
-  const script = `#!/bin/sh\nTOY_CLOUD='${join(folder, 'cloud')}' exec '${installToy(bin)}' "$@"\n`;
-  writeFileSync(join(bin, 'updraft-toy'), script, { mode: 0o755 });
-  // Under other AWS settings than it was begun with, local mode would cancel the run.
-  const env = {
-    ...Object.fromEntries(Object.keys(process.env).flatMap((name) => (/^AWS_/i.test(name) ? [[name, undefined]] : []))),
-    AWS_EC2_METADATA_DISABLED: 'true',
-    HOME: '/nonexistent',
-    PATH: bin + delimiter + process.env.PATH,
-  };
-  // A minute has passed for the server, so no run, proposal or removed stack has expired, whatever today's date is.
-  const node = nodeAt(new Date(Date.parse(expected.killedAt) + 60_000).toISOString());
-  service = await startService({ data: join(folder, 'data'), env, node });
-  project = makeProject(service, {}, { UPDRAFT_PLUGIN_DIR: join(folder, 'plugins') });
-  cpSync(join(folder, 'projects'), project.dir, { recursive: true });
+  ({ service, project, expected } = await serveStored('format-1-under-way', folder));
 });
 afterAll(() => service.stop());
 
