@@ -34,7 +34,7 @@ export function movesOf({ resources, movedOut = [] }: Deployment): Moves | undef
   return arrived.length + movedOut.length > 0 ? { out: movedOut, in: arrived } : undefined;
 }
 
-/** Nothing tells whether an update ran the whole program, so it never shows that the code has followed a move. */
+/** An update may have run no program, as with `pulumi import`, so it never shows that the code has followed a move. */
 export function withMoves(deployment: Deployment, moves: Moves | undefined): Deployment {
   if (!moves) return deployment;
   const origins = new Map(moves.in.map(({ urn, from }) => [urn, from]));
