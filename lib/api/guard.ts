@@ -30,11 +30,13 @@ export async function authenticate({ store }: ApiServices, event: APIGatewayProx
 
 function demandRight(holder: Holder, right: Right): void {
   if (hasRight(holder, right)) return;
+  // A route is guarded before its run is known, and a token of the role plan would be refused a change in its turn.
+  const more = right === 'plan' ? ' To make or cancel a change, it needs the role deploy.' : '';
   throw new HttpError(
     403,
     right === 'secrets'
       ? 'This token may not read secrets. Ask an admin for one made with `updraft token create --secrets`.'
-      : `This needs the role ${right}, and this token has the role ${holder.role}. Ask an admin for another.`,
+      : `This needs the role ${right}, and this token has the role ${holder.role}.${more} Ask an admin for another.`,
   );
 }
 

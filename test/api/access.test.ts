@@ -116,6 +116,9 @@ describe('roles', () => {
     expect(await plan('PUT', `${S}/runs/change-01`, runRequest())).toEqual(refusal(403, 'role deploy'));
     expect((await deploy('PUT', `${S}/runs/change-01`, runRequest())).status).toBe(200);
     expect((await plan('POST', '/v1/runs/change-01/cancel', { cancel: 'now' })).status).toBe(403);
+    const read = await holder({ role: 'read' });
+    expect(await read('POST', '/v1/runs/change-01/cancel', { cancel: 'now' })).toEqual(refusal(403, 'role deploy'));
+    expect(await read('PUT', `${S}/runs/change-03`, runRequest())).toEqual(refusal(403, 'role deploy'));
 
     expect((await deploy('PUT', `${S}/freeze`, { reason: 'why' })).status).toBe(200);
     const override = runRequest({ overrideFreeze: true });
