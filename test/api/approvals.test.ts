@@ -114,6 +114,8 @@ describe('what decides where a run acts', () => {
     const proposal = await run();
     await CHANGES[what](path);
     expect(await approve(proposal)).toEqual(refusal(409, 'stale'));
+    const { runs } = (await cy('GET', `${path}/previews`)).body;
+    expect(runs.find(({ id }) => id === proposal.id).stale).toContain('changed');
     expect((await cy('GET', `${path}/approvals`)).body.runs).toEqual([]);
   });
 
