@@ -166,10 +166,11 @@ outputs:
     expect(await names('other')).toEqual([]);
 
     await updraft('state move --dest other moved');
-    const refusals = await Promise.all([refusal(up('dev', 'beside,moved,stays')), refusal(up('other', 'own'))]);
+    // The programs share one process, in which an uncaught error of either would fail both.
+    const refusals = [await refusal(up('other', 'own')), await refusal(up('dev', 'beside,moved,stays'))];
     expect(refusals).toEqual([
-      expect.stringContaining('was moved to organization/split/other'),
       expect.stringContaining('was moved here from organization/split/dev'),
+      expect.stringContaining('was moved to organization/split/other'),
     ]);
     expect(cloud.changes().filter((change) => change.endsWith('moved'))).toEqual(['create moved']);
     expect((await Promise.all(['dev', 'other'].map(names))).flat().sort()).toEqual(cloud.names());

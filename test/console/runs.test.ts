@@ -146,6 +146,7 @@ describeWith(['chromium', 'opa', 'local'], "a run's page", () => {
 
   it('says that a refresh removes records, and deletes nothing', async () => {
     await open(['refresh', '--yes']);
+    await status('Needs approval');
     await button('Approve…').click();
     expect(await page.getByRole('dialog').textContent()).toMatch(
       /1 to remove from the state.*Nothing in the cloud is created, changed or deleted/,
@@ -186,12 +187,14 @@ describeWith(['chromium', 'opa', 'local'], "a run's page", () => {
     app.program({ resources: { site: thing({ size: 3 }) } });
     await open(['up', '--yes'], app);
     await section('Diagnostics').getByText('the platform team must look').waitFor();
+    await status('Needs approval');
     await expectRefused('Approve…', 'approve', service.token, "other than the run's author");
   });
 
   it('leads to its own stack and resources after a rename, and to none after a removal', async () => {
     await stack.ok(['stack', 'rename', 'live']);
-    await api('POST', PATH);
+    // The old name is freed just after the CLI has heard of the run's end.
+    await expect.poll(async () => (await api('POST', PATH)).status, { timeout: 60_000 }).toBeLessThan(300);
     await page.goto(firstRun);
     await section('Details').getByText('organization/shop/dev').waitFor();
     await row('db').getByRole('link').click();

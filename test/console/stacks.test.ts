@@ -21,6 +21,7 @@ describeWith(['chromium'], "the console's stacks", () => {
   let service, browser, stack, page, list;
   let name = 'organization/shop/dev';
   let requests = 0;
+  const underWay = new Set();
 
   function send(method: string, path: string, body?: object, token = service.token) {
     const headers = { authorization: `token ${token}` };
@@ -51,9 +52,12 @@ describeWith(['chromium'], "the console's stacks", () => {
 
   /** Waits for an open page to change by itself. Its clock is put forward, so that it need not wait for its next look. */
   async function follows(locator, count = 1) {
+    // No event ends a request whose page has gone.
+    underWay.clear();
     const look = async () => {
       await locator.page().keyboard.press('Shift');
-      await page.clock.fastForward(15_000);
+      // A page gives a request up after 35 seconds of its clock, which a slow answer must not be made to outlast.
+      if (underWay.size === 0) await page.clock.fastForward(15_000);
       return locator.count();
     };
     await expect.poll(look, PATIENCE).toBe(count);
@@ -63,6 +67,9 @@ describeWith(['chromium'], "the console's stacks", () => {
     [service, browser] = await Promise.all([startService(), startBrowser()]);
     [stack, page] = await Promise.all([makeStack(service, { toy: true, name: 'shop' }), browser.visitor()]);
     await page.clock.install();
+    const context = page.context();
+    context.on('request', (request) => underWay.add(request));
+    for (const end of ['requestfinished', 'requestfailed']) context.on(end, (request) => underWay.delete(request));
     await page.goto((await stack.ok(['console'])).trim());
     await heading('Not deployed').waitFor();
     list = await page.context().newPage();
