@@ -33,7 +33,10 @@ const offer = (bytes) =>
   api.call('POST', `${PATH}/imports`, { body: { sha256: sha256Of(bytes), bytes: bytes.length } });
 const send = ({ put }, body) => fetch(put.url, { method: 'PUT', headers: put.headers, body });
 const judge = (work, fields = {}) =>
-  importState({ store: api.store, stack: { ...stack, ...fields }, cipher } as never, { kind: 'import-state', ...work });
+  importState({ store: api.store, stack: { ...stack, ...fields }, cipher, run: { id: 'import' } } as never, {
+    kind: 'import-state',
+    ...work,
+  });
 
 async function upload(state) {
   const bytes = Buffer.isBuffer(state) ? state : encodeCheckpoint(state).bytes;
