@@ -49,15 +49,18 @@ async function awaitEveryRun(simulation: Simulation): Promise<void> {
 async function perform(simulation: Simulation, design: Design, work: RunWork): Promise<Run> {
   const run = await simulation.perform(design, work);
   if (!run.errors.some((error) => ELSEWHERE.test(error))) return run;
-  if ('options' in work)
-    return simulation.perform(design, { ...work, options: { ...work.options, acceptProviderChanges: PROVIDER_NAMES } });
-  return run;
+  const accepted = { acceptProviderChanges: PROVIDER_NAMES };
+  if ('options' in work) return simulation.perform(design, { ...work, options: { ...work.options, ...accepted } });
+  if (work.kind !== 'resolve') return run;
+  // `state resolve` has no such flag, so its error asks for an `up` first.
+  await simulation.perform(design, { kind: 'up', mode: 'apply', options: accepted });
+  return simulation.perform(design, work);
 }
 
 async function settleDoubts(simulation: Simulation, design: Design): Promise<void> {
   for (const doubt of simulation.doubts()) {
     if (!simulation.doubts().some(({ step }) => step === doubt.step)) continue;
-    const { errors } = await simulation.perform(design, simulation.resolution(doubt));
+    const { errors } = await perform(simulation, design, simulation.resolution(doubt));
     check(
       !simulation.doubts().some(({ step }) => step === doubt.step),
       () => `${doubt.resource.urn} stays in doubt: ${errors}`,
