@@ -94,7 +94,13 @@ function firstDifference(before: Deployment, after: Deployment): string {
 
 /** When a run learns late that a value is secret, only the next run marks the copies that were recorded earlier. */
 function onlyHidesMore(before: Deployment, after: Deployment): boolean {
-  const [old, now] = [before, after].map(({ resources }) => resources as unknown as Value);
+  // An id is marked by masking it, and keeping it as a secret output.
+  const withIdMarked = ({ outputs: { __id, ...outputs } = {}, ...record }: Resource) => ({
+    ...record,
+    id: __id ?? record.id ?? null,
+    outputs,
+  });
+  const [old, now] = [before, after].map(({ resources }) => resources.map(withIdMarked) as unknown as Value);
   const secrets = (value: Value) => JSON.stringify(value).split(SECRET_TAG).length;
   return isDeepStrictEqual(reveal(old), reveal(now)) && secrets(now) > secrets(old);
 }
