@@ -23,9 +23,11 @@ const isLive = (record: Resource) =>
   !record.delete && !isRoot(record) && !isDefaultProvider(record.urn) && !isImplied(record);
 
 function pairsOf(run: Run, after: Resource[]): Pair[] {
-  const moved = (urn: string | undefined) => run.tables.moves.get(urn ?? '') ?? urn;
-  const olds = new Map(run.base?.resources.filter(isLive).map((record) => [moved(record.urn), record]));
   const news = new Map(after.filter(isLive).map((record) => [record.urn, record]));
+  // A run that fails in its plan has moved nothing, and may still commit a worker's late result.
+  const hasApplied = run.events.apply.length > 0;
+  const moved = (urn: string | undefined) => (hasApplied && run.tables.moves.get(urn ?? '')) || urn;
+  const olds = new Map(run.base?.resources.filter(isLive).map((record) => [moved(record.urn), record]));
   return [...new Set([...olds.keys(), ...news.keys()])].map((urn) => {
     const [old, now] = [olds.get(urn), news.get(urn as string)];
     const was = { ...old, deletedWith: moved(old?.deletedWith) };
