@@ -65,3 +65,9 @@ export async function stackOf({ store, event }: Call): Promise<StackRecord> {
   if (!stack) throw new HttpError(404, `There is no stack named ${formatStackName(name)}.`);
   return stack;
 }
+
+/** `ambient` is the digest of the shell's AWS settings, which only local mode has. */
+export const storeAndAmbient = ({ store, environment }: Call): { store: Store; ambient?: string } => ({
+  store,
+  ambient: environment.UPDRAFT_AMBIENT_DIGEST,
+});

@@ -5,7 +5,7 @@ import type { Role } from '../model/access.ts';
 import { checkApproval } from '../runs/proposals.ts';
 import type { RunRecord } from '../store/runs.ts';
 import { checkSameSettings } from '../triggers/ambient-check.ts';
-import type { Call } from './call.ts';
+import { type Call, storeAndAmbient } from './call.ts';
 import { refusalOf } from './errors.ts';
 import { demand, permits } from './guard.ts';
 import { runToDecide } from './moves.ts';
@@ -21,7 +21,7 @@ export const ROLE_TO: Record<Act, (run: RunRecord) => Role> = {
 /** Gives the run on which an approval is recorded. */
 export async function runToApprove(call: Call, named: RunRecord): Promise<RunRecord> {
   const run = await runToDecide(call, named, 'deploy');
-  await checkSameSettings({ store: call.store, ambient: call.environment.UPDRAFT_AMBIENT_DIGEST }, run);
+  await checkSameSettings(storeAndAmbient(call), run);
   return run;
 }
 

@@ -3,18 +3,12 @@ import assert from 'node:assert';
 import type { StackStatus, statusRoutes } from '../../contract/statuses.ts';
 import { formatStackName } from '../../model/names.ts';
 import { ANSWER_BYTES } from '../../stacks/outline.ts';
-import type { Store } from '../../store/store.ts';
 import { neighboursOf, statusesOf } from '../../triggers/statuses.ts';
-import { type Answers, type Call, stackOf } from '../call.ts';
+import { type Answers, stackOf, storeAndAmbient } from '../call.ts';
 import { PAGE_STACKS, readStackPage } from './stacks.ts';
 
 /** Neighbours are looked for among this many stacks. */
 const MAX_STACKS = 10_000;
-
-const servicesOf = ({ store, environment }: Call): { store: Store; ambient?: string } => ({
-  store,
-  ambient: environment.UPDRAFT_AMBIENT_DIGEST,
-});
 
 export const statusAnswers: Answers<typeof statusRoutes> = {
   async listStatuses(call) {
@@ -27,7 +21,7 @@ export const statusAnswers: Answers<typeof statusRoutes> = {
     });
     const stacks: StackStatus[] = [];
     let bytes = 0;
-    for (const status of await statusesOf(servicesOf(call), wanted)) {
+    for (const status of await statusesOf(storeAndAmbient(call), wanted)) {
       if (bytes > ANSWER_BYTES) break;
       stacks.push(status);
       bytes += Buffer.byteLength(JSON.stringify(status));
@@ -37,7 +31,7 @@ export const statusAnswers: Answers<typeof statusRoutes> = {
   },
 
   async getStatus(call) {
-    const [status] = await statusesOf(servicesOf(call), [await stackOf(call)]);
+    const [status] = await statusesOf(storeAndAmbient(call), [await stackOf(call)]);
     assert(status, 'every stack has a status');
     return status;
   },

@@ -4,13 +4,12 @@ import type { TriggerList, triggerRoutes } from '../../contract/triggers.ts';
 import { UserError } from '../../model/diagnostics.ts';
 import { NameSchema } from '../../model/names.ts';
 import { stackCipher } from '../../stacks/stack.ts';
-import type { Store } from '../../store/store.ts';
 import { TriggerStore } from '../../store/triggers.ts';
 import { listTriggers } from '../../triggers/listing.ts';
 import { addTrigger, clearHeldValues, removeTrigger } from '../../triggers/manage.ts';
 import { enqueueFirings, firedByHand, parseWebhookBody, webhookFiring } from '../../triggers/sources/inbox.ts';
 import { isSigned, proofOf } from '../../triggers/webhook-signatures.ts';
-import { type Answers, type Call, Reply, stackOf } from '../call.ts';
+import { type Answers, type Call, Reply, stackOf, storeAndAmbient } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { audit } from '../guard.ts';
 import { bodyBytes, originOf, readPath } from '../requests.ts';
@@ -27,7 +26,7 @@ export const triggerAnswers: Answers<typeof triggerRoutes> = {
     const stack = await stackOf(call);
     await audit(call, { action: 'trigger.add', detail: `${name}: ${request.spec.action} on ${request.spec.on}` });
     const { user: author, actors: coauthors, id: tokenId } = call.holder;
-    await addTrigger(triggerServices(call), { stack, name, request, author, coauthors, tokenId, nowMs: Date.now() });
+    await addTrigger(storeAndAmbient(call), { stack, name, request, author, coauthors, tokenId, nowMs: Date.now() });
     return list(call);
   },
 
@@ -93,11 +92,6 @@ export const triggerAnswers: Answers<typeof triggerRoutes> = {
   },
 };
 
-const triggerServices = ({ store, environment }: Call): { store: Store; ambient?: string } => ({
-  store,
-  ambient: environment.UPDRAFT_AMBIENT_DIGEST,
-});
-
 async function list(call: Call): Promise<TriggerList> {
-  return listTriggers(triggerServices(call), await stackOf(call), originOf(call.event));
+  return listTriggers(storeAndAmbient(call), await stackOf(call), originOf(call.event));
 }
