@@ -31,8 +31,7 @@ export async function fetchStatuses(client: Client, { org, project }: StackFilte
   const stacks: StackStatus[] = [];
   for await (const page of pagesOf((after) => client.call('listStatuses', { query: { ...query, after } })))
     stacks.push(...page.stacks);
-  // The service of an earlier release ignores the filter.
-  return stacks.filter(({ name }) => name.org === (org || name.org) && name.project === (project || name.project));
+  return stacks;
 }
 
 /** The removed stacks, most recently removed first. */
